@@ -1,0 +1,1 @@
+"""Covey: a self-hosted home for coding agents."""

@@ -1,0 +1,1 @@
+"""The command line. It prints, and nothing below it does."""

@@ -1,0 +1,1 @@
+"""The Python client, over HTTP or in process."""

@@ -1,0 +1,1 @@
+"""Assembly, the method table, scheduling and recovery."""

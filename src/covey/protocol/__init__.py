@@ -1,0 +1,1 @@
+"""Events, methods, errors, and pure functions on them. Imports only msgspec."""

@@ -1,0 +1,55 @@
+"""Approvals and questions: what waits for a person, and their answers."""
+
+from typing import Literal
+
+from covey.protocol.base import Wire
+
+
+class Approval(Wire, tag="approval", tag_field="kind"):
+    tool: str
+    action: Literal["read", "edit", "command", "fetch"]
+    target: str
+    """The real path, the command or the URL."""
+    why: str
+    """Why this needs a person's approval, in one sentence."""
+    diff: str | None = None
+    rules: list[str] = []
+    """What `always` would save. Empty where no short rule fits; then `always` allows once."""
+
+
+class Question(Wire):
+    id: str
+    text: str
+    options: list[str] = []
+    multiple: bool = False
+
+
+class Questions(Wire, tag="question", tag_field="kind"):
+    questions: list[Question]
+
+
+class Ask(Wire):
+    ask_id: str
+    """Also the `rpcId` of its `/requested` frame."""
+    session_id: str
+    call_id: str
+    request: Approval | Questions
+    asked_at: int
+
+
+class Decision(Wire):
+    decision: Literal["allow", "always", "deny"]
+    reason: str | None = None
+    rules: list[str] | None = None
+    """With `always`: rules to save in place of the suggested ones."""
+
+
+class Answer(Wire):
+    id: str
+    selected: list[str] = []
+    text: str | None = None
+
+
+class Answers(Wire):
+    answers: list[Answer]
+    """A question that is left out, or has neither a selection nor text, was skipped."""

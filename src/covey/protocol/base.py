@@ -1,0 +1,37 @@
+"""The base of every wire type, and the words they share."""
+
+import time
+from typing import Any, Literal, dataclass_transform
+
+import msgspec
+
+PROTOCOL_VERSION = 1
+
+Mode = Literal["plan", "ask", "auto", "full"]
+Effort = Literal["default", "off", "low", "medium", "high", "max"]
+Status = Literal["running", "waiting_for_children", "idle"]
+Delivery = Literal["queue", "steer", "inject"]
+Outcome = Literal["completed", "failed", "cancelled", "interrupted", "limit", "deleted"]
+ModelProtocol = Literal["openai-chat", "openai-responses", "anthropic"]
+
+JsonObject = dict[str, Any]
+
+
+@dataclass_transform(field_specifiers=(msgspec.field,))
+class Wire(msgspec.Struct, rename="camel"):
+    """A value that is stored or sent. Readers ignore fields that they don't know.
+
+    Stored values outlive releases, so a field may be added only with a default.
+    """
+
+
+def now() -> int:
+    """Milliseconds since the epoch, the unit of every time on the wire."""
+    return time.time_ns() // 1_000_000
+
+
+def well_formed(text: str) -> str:
+    """Join split surrogate pairs and replace lone ones, which no JSON reader accepts."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

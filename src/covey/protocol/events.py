@@ -1,0 +1,287 @@
+"""A session's log: the event envelope, and the payload of each event type."""
+
+from typing import ClassVar, Literal
+
+import msgspec
+
+from covey.protocol.asks import Answers, Ask, Decision
+from covey.protocol.base import Delivery, Effort, Mode, Outcome, Status, Wire
+from covey.protocol.content import (
+    Block,
+    FileChange,
+    Image,
+    Limits,
+    Text,
+    TextFile,
+    Todo,
+    ToolCall,
+    ToolSpec,
+    Usage,
+)
+
+
+class Payload(Wire):
+    """The data of one type of event."""
+
+    TYPE: ClassVar[str]
+
+
+class Entry(Payload):
+    """A payload that belongs to a branch: its event has a `parent`, and becomes the head."""
+
+
+class SessionCreated(Payload):
+    """Always `seq` 1, and the root of the entry tree."""
+
+    TYPE = "session/created"
+    cwd: str
+    agent: str
+    model: str | None
+    effort: Effort
+    mode: Mode
+    title: str = ""
+    parent_id: str | None = None
+
+
+class SessionChanged(Payload, omit_defaults=True):
+    """Only what changed is present."""
+
+    TYPE = "session/changed"
+    title: str | None = None
+    pinned: bool | None = None
+    archived: bool | None = None
+    unread: bool | None = None
+    model: str | None = None
+    effort: Effort | None = None
+    mode: Mode | None = None
+
+
+class StatusChanged(Payload):
+    TYPE = "session/status"
+    previous_status: Status
+    status: Status
+
+
+class SessionStopped(Payload):
+    """The open turn, if any, must end; inputs are held until the session resumes."""
+
+    TYPE = "session/stopped"
+    by: Literal["person", "crash"]
+
+
+class SessionResumed(Payload):
+    TYPE = "session/resumed"
+
+
+class Input(Wire):
+    input_id: str
+    delivery: Delivery
+    text: str
+    images: list[Image] = []
+    files: list[TextFile] = []
+    limits: Limits | None = None
+    """For the turn that this input starts."""
+
+
+class InputQueued(Payload):
+    """An input entered the inbox. It leaves with a `user/message` or an `input/removed`."""
+
+    TYPE = "input/queued"
+    input: Input
+
+
+class InputEdited(Payload):
+    """Replaces the waiting input of the same id, which keeps its place."""
+
+    TYPE = "input/edited"
+    input: Input
+
+
+class InputRemoved(Payload):
+    TYPE = "input/removed"
+    input_id: str
+
+
+class Task(Wire):
+    """A command that runs in the background."""
+
+    task_id: str
+    command: str
+    state: Literal["running", "exited", "stopped", "lost"]
+    """`lost`: it ended with the Covey process that ran it."""
+    started_at: int
+    ended_at: int | None = None
+    exit_code: int | None = None
+
+
+class TaskChanged(Payload):
+    TYPE = "task/changed"
+    task: Task
+
+
+class TurnStart(Entry):
+    TYPE = "turn/start"
+    limits: Limits
+
+
+class Failure(Wire):
+    kind: Literal["setup", "provider", "agent", "crash", "internal"]
+    """`setup`: nothing will work until the person changes a key, an address or a setting."""
+    message: str
+
+
+class TurnEnd(Entry):
+    TYPE = "turn/end"
+    outcome: Outcome
+    error: Failure | None = None
+    """Why, for any outcome but `completed` and `cancelled`."""
+
+
+class ContextSetup(Entry):
+    """The system prompt and the tools. Frozen, because caches and signed reasoning bind to them.
+
+    A later one on the same branch replaces the earlier one.
+    """
+
+    TYPE = "context/setup"
+    system: str
+    tools: list[ToolSpec]
+
+
+class ContextNote(Entry):
+    """Something that Covey tells the model, in the user's role."""
+
+    TYPE = "context/note"
+    topic: str
+    """Such as `instructions`, `mode`, `nudge` or `continue`."""
+    text: str
+
+
+class ContextTrimmed(Entry):
+    """From here on, requests leave this out of all earlier messages: a provider refused it."""
+
+    TYPE = "context/trimmed"
+    drop: Literal["images", "reasoning"]
+    cause: str
+
+
+class UserMessage(Entry):
+    TYPE = "user/message"
+    input_id: str
+    delivery: Delivery
+    text: str
+    images: list[Image] = []
+    files: list[TextFile] = []
+
+
+class Timing(Wire):
+    started_at: int
+    first_token_ms: int | None
+    total_ms: int
+
+
+class AssistantMessage(Entry):
+    TYPE = "assistant/message"
+    model: str
+    """`provider/model`."""
+    blocks: list[Block]
+    stop: Literal["end", "length", "pause", "refusal", "interrupted"] = "end"
+    """`interrupted`: cancelled or cut by a crash, so it holds only the text and thoughts so far."""
+    usage: Usage = msgspec.field(default_factory=Usage)
+    context_window: int | None = None
+    timing: Timing | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(block.text for block in self.blocks if isinstance(block, Text))
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [block for block in self.blocks if isinstance(block, ToolCall)]
+
+
+class StepRetry(Entry):
+    """A model request failed, what it had streamed is void, and it will be sent again."""
+
+    TYPE = "step/retry"
+    attempt: int
+    """The one that failed, from 1."""
+    max_attempts: int
+    delay_ms: int
+    cause: str
+
+
+class StepWarning(Entry):
+    """For the person, not the model."""
+
+    TYPE = "step/warning"
+    text: str
+
+
+class ToolStart(Entry):
+    """Committed before the call has any effect. A call that was refused has none."""
+
+    TYPE = "tool/start"
+    call_id: str
+    read_only: bool
+    """Whether it may safely run again after a crash."""
+
+
+class ToolResult(Entry):
+    """Answers the call of this id in the latest assistant message."""
+
+    TYPE = "tool/result"
+    call_id: str
+    name: str
+    text: str
+    state: Literal["done", "failed", "denied", "not-run", "unknown"] = "done"
+    """`unknown`: it started, and was cancelled or cut by a crash before its end."""
+    images: list[Image] = []
+    change: FileChange | None = None
+    seen: dict[str, str] = {}
+    """The content hash of each real path that the model now knows, to catch stale edits."""
+    duration_ms: int | None = None
+
+
+class TodoList(Entry):
+    TYPE = "todo/list"
+    todos: list[Todo]
+
+
+class AskRequested(Entry):
+    TYPE = "ask/requested"
+    ask: Ask
+
+
+class AskResolved(Entry):
+    """With neither a decision nor answers, the ask expired."""
+
+    TYPE = "ask/resolved"
+    ask_id: str
+    decision: Decision | None = None
+    answers: Answers | None = None
+
+
+PAYLOAD_TYPES: dict[str, type[Payload]] = {
+    payload.TYPE: payload
+    for payload in (*Payload.__subclasses__(), *Entry.__subclasses__())
+    if payload is not Entry
+}
+
+
+class Event(Wire, omit_defaults=True):
+    """An immutable fact in a session's log."""
+
+    seq: int
+    """Counts from 1 with no gaps. An entry's id is its `seq`."""
+    type: str
+    time: int
+    data: msgspec.Raw
+    """Kept as it was written, so that types and fields from a newer Covey survive."""
+    parent: int | None = None
+    """Present on entries only."""
+
+    def decode(self) -> Payload | None:
+        """The typed data, or None for a type that this version does not know."""
+        payload_type = PAYLOAD_TYPES.get(self.type)
+        return msgspec.json.decode(self.data, type=payload_type) if payload_type else None

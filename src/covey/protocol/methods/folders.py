@@ -1,0 +1,44 @@
+"""Folders on the host's machine."""
+
+from covey.protocol.base import Wire
+from covey.protocol.methods.request import Request
+
+
+class Folder(Wire):
+    path: str
+    """Absolute and real."""
+    parent: str | None
+    folders: list[str]
+    """The names of the folders in it, sorted."""
+    trusted: bool
+    needs_trust: bool
+    """Whether it holds project settings that are ignored until it is trusted."""
+
+
+class FolderGet(Request[Folder]):
+    """Browse a folder: by default, the one in which the host was started."""
+
+    METHOD = "folder.get"
+    path: str | None = None
+
+
+class FolderTrust(Request[Folder]):
+    """Let a folder's own settings load, or stop them."""
+
+    METHOD = "folder.trust"
+    MUTATES = True
+    path: str
+    trusted: bool = True
+
+
+class Paths(Wire):
+    paths: list[str]
+    """Relative to the folder, best match first."""
+
+
+class FolderFind(Request[Paths]):
+    """Up to 50 files under a folder whose path matches `query`, for completion."""
+
+    METHOD = "folder.find"
+    path: str
+    query: str = ""

@@ -1,0 +1,28 @@
+"""The host itself."""
+
+from covey.protocol.base import Wire
+from covey.protocol.methods.request import Request
+
+
+class SandboxState(Wire):
+    available: bool
+    reason: str | None = None
+    """Why there is none, and how to get one."""
+
+
+class HostDescription(Wire):
+    version: str
+    protocol_version: int
+    sandbox: SandboxState
+    cwd: str
+    """The folder in which the host was started."""
+    user_home: str
+    demo: bool
+    storage_error: str | None
+    """Set while writes fail."""
+
+
+class HostDescribe(Request[HostDescription]):
+    """The host's version and state."""
+
+    METHOD = "host.describe"

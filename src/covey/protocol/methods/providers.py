@@ -1,0 +1,73 @@
+"""Providers and their models."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from covey.protocol.base import ModelProtocol, Wire
+from covey.protocol.methods.request import Done, Request
+
+ProviderName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")]
+
+
+class ProviderInfo(Wire):
+    name: str
+    protocol: ModelProtocol
+    base_url: str
+    built_in: bool
+    local: bool
+    """A server that the person runs, such as Ollama, which needs no key."""
+    key: Literal["stored", "environment", "missing", "not-needed"]
+    """Where its key comes from. The key itself never leaves the host."""
+    key_variable: str | None
+
+
+class Providers(Wire):
+    providers: list[ProviderInfo]
+
+
+class ProviderList(Request[Providers]):
+    """The built-in providers and the configured ones."""
+
+    METHOD = "provider.list"
+
+
+class ModelInfo(Wire):
+    id: str
+    """`provider/model`."""
+    context_window: int | None = None
+
+
+class Models(Wire):
+    models: list[ModelInfo]
+    errors: dict[str, str] = {}
+    """Why a provider's models are missing, by its name."""
+
+
+class ModelList(Request[Models]):
+    """Ask one provider for its models, or all that are configured or have a key."""
+
+    METHOD = "model.list"
+    provider: str | None = None
+
+
+class ProviderConnect(Request[Models]):
+    """Try a provider by fetching its models, and save what is given only if that works.
+
+    A new provider needs `protocol` and `baseUrl`. A saved key is never sent to a new address.
+    """
+
+    METHOD = "provider.connect"
+    MUTATES = True
+    name: ProviderName
+    api_key: str | None = None
+    base_url: str | None = None
+    protocol: ModelProtocol | None = None
+
+
+class ProviderRemove(Request[Done]):
+    """Forget a provider's stored key and its settings."""
+
+    METHOD = "provider.remove"
+    MUTATES = True
+    name: ProviderName

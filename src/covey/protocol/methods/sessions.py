@@ -1,0 +1,253 @@
+"""Sessions and their history."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from covey.protocol.base import Delivery, Effort, Mode, Wire
+from covey.protocol.content import Limits, Todo
+from covey.protocol.events import Event, Input, Task
+from covey.protocol.methods.request import Done, Key, Request, Title
+from covey.protocol.sessions import Reply, Summary
+
+PageSize = Annotated[int, Meta(ge=1, le=1000)]
+Seq = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+class SessionCreate(Request[Summary]):
+    """Store a new session, with its first prompt if given. The same `key` gives the same one."""
+
+    METHOD = "session.create"
+    MUTATES = True
+    cwd: str
+    title: Title | None = None
+    agent: str | None = None
+    model: str | None = None
+    effort: Effort | None = None
+    mode: Mode | None = None
+    parent_id: str | None = None
+    prompt: str | None = None
+    key: Key | None = None
+
+
+class SessionGet(Request[Summary]):
+    """A session's summary."""
+
+    METHOD = "session.get"
+    session_id: str
+
+
+class SessionPage(Wire):
+    sessions: list[Summary]
+    next: str | None
+    """The `after` of the next page; null on the last."""
+    cursor: str
+    """The `since` at which the stream takes over."""
+
+
+class SessionList(Request[SessionPage]):
+    """Sessions, pinned first, then latest updated. Each filter that is given narrows the list."""
+
+    METHOD = "session.list"
+    parent_id: str | None = None
+    cwd: str | None = None
+    archived: bool | None = None
+    limit: PageSize = 100
+    after: str | None = None
+
+
+class Hit(Wire):
+    session_id: str
+    title: str
+    seq: int
+    """The matching event: a message, or the one that set the title."""
+    type: str
+    snippet: str
+    time: int
+
+
+class Hits(Wire):
+    hits: list[Hit]
+
+
+class SessionSearch(Request[Hits]):
+    """Messages and titles that hold every word of the query, or its beginning; newest first."""
+
+    METHOD = "session.search"
+    query: Annotated[str, Meta(max_length=1000)]
+    limit: PageSize = 50
+
+
+class SessionUpdate(Request[Summary]):
+    """Change what is given. A model, effort or mode applies from the next step or call."""
+
+    METHOD = "session.update"
+    MUTATES = True
+    session_id: str
+    title: Title | None = None
+    pinned: bool | None = None
+    archived: bool | None = None
+    unread: bool | None = None
+    model: str | None = None
+    effort: Effort | None = None
+    mode: Mode | None = None
+
+
+class SessionDelete(Request[Done]):
+    """Stop a session and remove it for good. Its children lose their parent and stay."""
+
+    METHOD = "session.delete"
+    MUTATES = True
+    session_id: str
+
+
+class Attachment(Wire):
+    name: Title
+    data: bytes
+    """An image or a UTF-8 text file, in Base64."""
+
+
+class Queued(Wire):
+    input_id: str
+
+
+class SessionPrompt(Request[Queued]):
+    """Commit an input to the inbox. Unless it is an `inject`, it also resumes a stopped session."""
+
+    METHOD = "session.prompt"
+    MUTATES = True
+    session_id: str
+    text: str
+    delivery: Delivery = "queue"
+    attachments: list[Attachment] = []
+    limits: Limits | None = None
+    key: Key | None = None
+
+
+class ReplyState(Wire):
+    reply: Reply | None
+    """Null while the input waits or its turn is open."""
+
+
+class SessionReply(Request[ReplyState]):
+    """How the turn that read an input ended. A held or removed input counts as `cancelled`."""
+
+    METHOD = "session.reply"
+    session_id: str
+    input_id: str
+
+
+class SessionCancel(Request[Summary]):
+    """Stop the session, and answer once its turn has ended. Queued inputs are held, not lost."""
+
+    METHOD = "session.cancel"
+    MUTATES = True
+    session_id: str
+
+
+class SessionResume(Request[Summary]):
+    """Release held inputs, or else carry on a turn that failed, hit a limit or was interrupted."""
+
+    METHOD = "session.resume"
+    MUTATES = True
+    session_id: str
+
+
+class History(Wire):
+    events: list[Event]
+    """Oldest first."""
+    has_more: bool
+    cursor: str
+    """The `since` at which the stream takes over. What follows is as of this cursor too."""
+    session: Summary
+    inbox: list[Input]
+    todos: list[Todo]
+    tasks: list[Task]
+
+
+class SessionHistory(Request[History]):
+    """A page of the branch from its end, or from just before the entry `before`.
+
+    A page grows past `limit` rather than part a message from its tool results.
+    """
+
+    METHOD = "session.history"
+    session_id: str
+    before: Seq | None = None
+    limit: PageSize = 50
+
+
+class ModelRequest(Wire):
+    model: str
+    body: msgspec.Raw
+    """The JSON body, rebuilt from the branch with today's provider settings."""
+
+
+class SessionInspect(Request[ModelRequest]):
+    """What the model was sent to get the assistant message `entry`."""
+
+    METHOD = "session.inspect"
+    session_id: str
+    entry: Seq
+
+
+class Log(Wire):
+    events: list[Event]
+    has_more: bool
+
+
+class SessionLog(Request[Log]):
+    """Every event of a session in order, on the branch or not: what an export holds."""
+
+    METHOD = "session.log"
+    session_id: str
+    after: Seq = 0
+    limit: PageSize = 1000
+
+
+class Imported(Wire):
+    session: Summary
+    created: bool
+    """False if the session was here already, with all of these events."""
+
+
+class SessionImport(Request[Imported]):
+    """Restore a session from its whole log. Work that was under way arrives stopped."""
+
+    METHOD = "session.import"
+    MUTATES = True
+    session_id: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")]
+    events: Annotated[list[Event], Meta(min_length=1)]
+
+
+class Command(Wire):
+    name: str
+    description: str
+    usage: str = ""
+    """What follows the name, such as `PROVIDER/MODEL`."""
+
+
+class Commands(Wire):
+    commands: list[Command]
+
+
+class SessionCommands(Request[Commands]):
+    """The slash commands that a session takes."""
+
+    METHOD = "session.commands"
+    session_id: str
+
+
+class CommandOutput(Wire):
+    text: str
+
+
+class SessionCommand(Request[CommandOutput]):
+    """Run a slash command, named without its slash."""
+
+    METHOD = "session.command"
+    MUTATES = True
+    session_id: str
+    name: str
+    args: str = ""

@@ -1,0 +1,38 @@
+"""Commands that run in the background."""
+
+from covey.protocol.base import Wire
+from covey.protocol.events import Task
+from covey.protocol.methods.request import Request
+
+
+class Tasks(Wire):
+    tasks: list[Task]
+
+
+class TaskList(Request[Tasks]):
+    """A session's running tasks, and the latest that have ended."""
+
+    METHOD = "task.list"
+    session_id: str
+
+
+class TaskText(Wire):
+    task: Task
+    text: str
+
+
+class TaskOutput(Request[TaskText]):
+    """The end of what a task has printed."""
+
+    METHOD = "task.output"
+    session_id: str
+    task_id: str
+
+
+class TaskStop(Request[Task]):
+    """End a task, and answer once it has stopped."""
+
+    METHOD = "task.stop"
+    MUTATES = True
+    session_id: str
+    task_id: str

@@ -1,0 +1,60 @@
+"""What the API says about a session."""
+
+from typing import Literal
+
+from covey.protocol.asks import Ask
+from covey.protocol.base import Effort, Mode, Outcome, Status, Wire
+from covey.protocol.content import Usage
+from covey.protocol.events import Failure
+
+
+class Mount(Wire):
+    server: str
+    state: Literal["starting", "ready", "failed", "needs_auth", "disabled"]
+    error: str | None = None
+    retryable: bool | None = None
+
+
+class Startup(Wire):
+    stage: Literal["stored", "agent", "mounts", "started"]
+    error: str | None = None
+    retryable: bool | None = None
+
+
+class Summary(Wire):
+    session_id: str
+    title: str
+    cwd: str
+    agent: str
+    model: str | None
+    """`provider/model`; null until one is set up."""
+    effort: Effort
+    mode: Mode
+    status: Status
+    parent_id: str | None
+    pinned: bool
+    archived: bool
+    unread: bool
+    """A turn has ended since somebody last marked the session as read."""
+    stopped: bool
+    head: int
+    asks: list[Ask]
+    mounts: list[Mount]
+    startup: Startup
+    usage: Usage
+    """The sum of all steps."""
+    context_tokens: int
+    """The size of the latest request and its reply."""
+    context_window: int | None
+    last_outcome: Outcome | None
+    created_at: int
+    updated_at: int
+
+
+class Reply(Wire):
+    """How the turn that read an input ended."""
+
+    outcome: Outcome
+    text: str
+    """The turn's last assistant message."""
+    error: Failure | None = None

@@ -1,0 +1,37 @@
+"""Where Covey keeps things."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Home:
+    """`COVEY_HOME`. Tools and sandboxed commands see none of it, except a session's outputs."""
+
+    path: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        if given := os.environ.get("COVEY_HOME"):
+            return cls(Path(given).expanduser().resolve())
+        import platformdirs
+
+        return cls(platformdirs.user_data_path("covey").resolve())
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def database(self) -> Path:
+        return self.path / "covey.db"
+
+    @property
+    def processes(self) -> Path:
+        """Holds the lock and the bell of each running Covey process."""
+        return self.path / "processes"
+
+    def outputs(self, session_id: str) -> Path:
+        """Holds the output that was too long to show to the model. It goes with the session."""
+        return self.path / "outputs" / session_id

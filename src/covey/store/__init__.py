@@ -1,0 +1,1 @@
+"""Everything durable, in one SQLite database."""
