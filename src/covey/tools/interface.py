@@ -1,0 +1,102 @@
+"""What a tool is, and what it may ask of the turn that calls it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+import msgspec
+
+from covey.protocol.asks import Answers, Questions
+from covey.protocol.content import FileChange, Image, ToolSpec
+from covey.protocol.events import Entry
+from covey.tools.needs import Need
+from covey.workspace.workspace import Workspace
+
+Arguments = TypeVar("Arguments", bound=msgspec.Struct)
+
+Confinement = Literal["none", "folder", "read-only"]
+"""The sandbox in which a permitted command must run: none, or one that may write or may not."""
+
+
+class ToolError(Exception):
+    """The call failed in a way that the model can act on. The message is its result."""
+
+
+@dataclass
+class Output:
+    text: str
+    failed: bool = False
+    images: list[Image] = field(default_factory=list)
+    change: FileChange | None = None
+    seen: dict[str, str] = field(default_factory=dict)
+    entries: list[Entry] = field(default_factory=list)
+    """Committed in one transaction with the result."""
+
+
+class Call(Protocol):
+    """One call of a tool, as the tool sees it.
+
+    After a crash, a call runs again from its top unless it had been permitted an effect. So a tool
+    must change nothing before `permit` returns, and is then given the same answers as before.
+    """
+
+    @property
+    def workspace(self) -> Workspace: ...
+
+    @property
+    def seen(self) -> Mapping[str, str]:
+        """The content hash of each real path as the model last read or wrote it on this branch."""
+
+    async def permit(self, need: Need) -> Confinement:
+        """Judge a need, ask a person if it takes that, and commit that the call has started.
+
+        Raises if the answer is no; let that pass. It may wait for days, so hold no lock.
+        """
+
+    def may_read(self, path: Path) -> bool:
+        """Whether a real path is readable without asking: the filter for search results."""
+
+    async def ask(self, questions: Questions) -> Answers:
+        """Put questions to a person. Raises if there is nobody to ask; let that pass."""
+
+    def stream(self, output: str) -> None:
+        """Show output as it comes. Its end survives a cancel or a crash."""
+
+
+@dataclass(frozen=True)
+class Tool(Generic[Arguments]):
+    name: str
+    description: str
+    arguments: type[Arguments]
+    """Describe a field to the model with `Annotated[..., Meta(description=...)]`."""
+    run: Callable[[Arguments, Call], Awaitable[Output]]
+    read_only: bool
+    """Read-only calls run in parallel, and run again after a crash."""
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        (root,), definitions = msgspec.json.schema_components(
+            [self.arguments], ref_template="{name}"
+        )
+        return ToolSpec(self.name, self.description, _compact(root, definitions))
+
+
+def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Inline references and drop what only costs tokens; small models also follow this better."""
+    schema = dict(schema)
+    if name := schema.pop("$ref", None):
+        schema = {k: v for k, v in definitions[name].items() if k != "description"} | schema
+    options = [option for option in schema.get("anyOf", []) if option != {"type": "null"}]
+    if len(options) == 1:
+        del schema["anyOf"]
+        schema |= _compact(options[0], definitions)
+    if "enum" in schema:
+        schema.setdefault("type", "string")
+    if "items" in schema:
+        schema["items"] = _compact(schema["items"], definitions)
+    if "properties" in schema:
+        properties = schema["properties"].items()
+        schema["properties"] = {key: _compact(value, definitions) for key, value in properties}
+    return {key: value for key, value in schema.items() if key not in ("title", "default")}
