@@ -19,9 +19,29 @@ class Home:
 
         return cls(platformdirs.user_data_path("covey").resolve())
 
+    def create(self) -> None:
+        """Make the folder, for its owner alone, unless it is there."""
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
     @property
     def config_file(self) -> Path:
         return self.path / "config.toml"
+
+    @property
+    def rules_file(self) -> Path:
+        return self.path / "rules.toml"
+
+    @property
+    def trust_file(self) -> Path:
+        return self.path / "trust.json"
+
+    @property
+    def secrets_file(self) -> Path:
+        return self.path / "secrets.json"
+
+    @property
+    def settings_lock(self) -> Path:
+        return self.path / "settings.lock"
 
     @property
     def database(self) -> Path:

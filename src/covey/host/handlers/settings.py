@@ -1,0 +1,1 @@
+"""Defaults for new sessions, and permission rules."""

@@ -1,0 +1,115 @@
+"""Where permission rules are kept. What a rule means is the policy's business."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from covey.protocol.errors import not_found
+from covey.protocol.methods.settings import Effect
+from covey.settings import project
+from covey.settings.config import Section
+from covey.settings.home import Home
+from covey.settings.storage import mistake, read_text
+from covey.settings.toml_files import convert, dotted, editing_toml, parse
+
+
+class RuleLists(Section, frozen=True):
+    """A project's `rules.toml`. An item of the wrong type is one bad rule, not a bad file."""
+
+    allow: list[Any] = []
+    ask: list[Any] = []
+    deny: list[Any] = []
+
+
+class HomeRules(RuleLists, frozen=True):
+    folders: dict[str, RuleLists] = {}
+
+
+@dataclass(frozen=True)
+class StoredRule:
+    effect: Effect
+    text: str
+    folder: Path | None
+    """The real path to which it is limited."""
+    file: Path
+
+
+class RuleFiles:
+    """Reading raises if a file is malformed: a caller must not take that for "no rules"."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def of_home(self) -> list[StoredRule]:
+        file = self._home.rules_file
+        lists = _load(file, read_text(file), HomeRules)
+        assert isinstance(lists, HomeRules)
+        rules = list(_rules(lists, None, file))
+        for name, limited in lists.folders.items():
+            rules.extend(_rules(limited, self._folder(name), file))
+        return rules
+
+    def of_project(self, folder: Path) -> list[StoredRule]:
+        file = folder / project.RULES
+        return list(_rules(_load(file, read_text(file), RuleLists), folder, file))
+
+    def add(
+        self, effect: Effect, rules: Sequence[str], folder: Path | None, replaces: str | None = None
+    ) -> None:
+        import tomlkit
+
+        with editing_toml(self._home, self._home.rules_file, HomeRules) as document:
+            tables = self._tables(document, folder)
+            if replaces is not None:
+                _remove(tables, effect, replaces)
+            if not tables:
+                folders = document.setdefault("folders", tomlkit.table(is_super_table=True))
+                tables = [folders.setdefault(str(folder), {})]
+            saved = tables[0].setdefault(effect, tomlkit.array().multiline(True))
+            for rule in rules:
+                if not any(rule in table.get(effect, ()) for table in tables):
+                    saved.append(rule)
+
+    def remove(self, effect: Effect, rule: str, folder: Path | None) -> None:
+        with editing_toml(self._home, self._home.rules_file, HomeRules) as document:
+            _remove(self._tables(document, folder), effect, rule)
+
+    def _tables(self, document: Any, folder: Path | None) -> list[Any]:
+        """The tables that hold a folder's rules: a person may spell one folder in several ways."""
+        convert(self._home.rules_file, document.unwrap(), HomeRules)
+        if folder is None:
+            return [document]
+        folders = document.get("folders", {})
+        return [folders[name] for name in folders if self._folder(name) == folder]
+
+    def _folder(self, name: str) -> Path:
+        if "\0" in name or not (name.startswith(("/", "~/")) or name == "~"):
+            key = dotted(("folders", name))
+            raise mistake(self._home.rules_file, f"{key}: give an absolute path.", key=key)
+        return Path(name).expanduser().resolve()
+
+
+@lru_cache(maxsize=32)
+def _load(file: Path, text: str, shape: type[RuleLists]) -> RuleLists:
+    return convert(file, parse(file, text), shape)
+
+
+def _rules(lists: RuleLists, folder: Path | None, file: Path) -> Iterator[StoredRule]:
+    yield from (StoredRule("deny", str(rule), folder, file) for rule in lists.deny)
+    yield from (StoredRule("ask", str(rule), folder, file) for rule in lists.ask)
+    yield from (StoredRule("allow", str(rule), folder, file) for rule in lists.allow)
+
+
+def _remove(tables: list[Any], effect: Effect, rule: str) -> None:
+    places = [
+        (table[effect], index)
+        for table in tables
+        for index, saved in enumerate(table.get(effect, ()))
+        if str(saved) == rule
+    ]
+    if not places:
+        raise not_found(f"{effect} rule", rule)
+    for rules, index in reversed(places):
+        del rules[index]

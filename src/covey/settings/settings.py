@@ -1,0 +1,103 @@
+"""All that people configure, as it stands on disk now."""
+
+import os
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from covey.protocol.errors import CoveyError
+from covey.settings import project
+from covey.settings.config import Config
+from covey.settings.home import Home
+from covey.settings.rule_files import RuleFiles
+from covey.settings.secrets import Secrets
+from covey.settings.storage import mistake, read_text
+from covey.settings.toml_files import Keys, Table, convert, dotted, editing_toml, parse
+from covey.settings.trust import Trust
+
+
+class Settings:
+    """Reads are cheap enough for each step, and see what other processes and editors have saved.
+
+    Writes wait for the disk, so call them in a thread.
+    """
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.secrets = Secrets(home)
+        self.trust = Trust(home)
+        self.rules = RuleFiles(home)
+
+    def config(self, cwd: Path | None = None) -> Config:
+        """The home's file, under those of a trusted project, under `COVEY_MODEL`."""
+        folders = project.project_folders(self.home, cwd) if cwd else []
+        trusted = [folder / project.CONFIG for folder in folders if self.trust.is_trusted(folder)]
+        config = _load(*((file, read_text(file)) for file in (self.home.config_file, *trusted)))
+        if model := os.environ.get("COVEY_MODEL"):
+            return msgspec.structs.replace(config, model=model)
+        return config
+
+    def edit_config(self, changes: Mapping[Keys, object | None]) -> None:
+        """Set keys of the home's file, or remove them with None."""
+        file = self.home.config_file
+        with editing_toml(self.home, file, Config) as document:
+            for keys, value in changes.items():
+                _change(file, document, keys, value)
+
+    def ignored_project(self, cwd: Path) -> Path | None:
+        """The outermost folder with settings that would apply in `cwd` if it were trusted."""
+        for folder in project.project_folders(self.home, cwd):
+            if not self.trust.is_trusted(folder) and self._holds_gated_settings(folder):
+                return folder
+        return None
+
+    def _holds_gated_settings(self, folder: Path) -> bool:
+        if os.path.exists(folder / project.CONFIG):
+            return True
+        try:
+            return any(rule.effect == "allow" for rule in self.rules.of_project(folder))
+        except CoveyError:
+            return False  # Trust would not mend the file, and the policy reports it.
+
+
+@lru_cache(maxsize=32)
+def _load(*layers: tuple[Path, str]) -> Config:
+    """Checks each layer as it is added, so that an error names the file that brought it."""
+    table: Table = {}
+    config = Config()
+    for file, text in layers:
+        table = _overlay(table, parse(file, text))
+        config = convert(file, table, Config)
+    return config
+
+
+def _overlay(below: Table, above: Table) -> Table:
+    merged = below | above
+    for key, value in above.items():
+        if isinstance(value, dict) and isinstance(below.get(key), dict):
+            merged[key] = _overlay(below[key], value)
+    return merged
+
+
+def _change(file: Path, document: Any, keys: Keys, value: object | None) -> None:
+    table = document
+    for depth, key in enumerate(keys[:-1], start=1):
+        if key not in table:
+            if value is not None:
+                table[key] = _nested(keys[depth:], value)
+            return
+        table = table[key]
+        if not isinstance(table, dict):
+            name = dotted(keys[:depth])
+            raise mistake(file, f"{name}: expected a table.", key=name)
+    if value is None:
+        table.pop(keys[-1], None)
+    else:
+        table[keys[-1]] = value
+
+
+def _nested(keys: Keys, value: object) -> object:
+    return {keys[0]: _nested(keys[1:], value)} if keys else value

@@ -1,0 +1,82 @@
+"""Reading and replacing the small files that hold settings."""
+
+import fcntl
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from covey.protocol.errors import CoveyError, ErrorDetails, invalid
+from covey.settings.home import Home
+
+MAX_BYTES = 1_000_000
+
+
+def read_text(path: Path) -> str:
+    """The text of a settings file, with its line ends as they are. A missing file is empty."""
+    try:
+        status = path.stat()
+        # A project that nobody trusts may link its settings to a pipe or to an endless device.
+        if not stat.S_ISREG(status.st_mode):
+            raise mistake(path, "this is not a regular file.")
+        if status.st_size > MAX_BYTES:
+            raise mistake(path, f"the file is over the limit of {MAX_BYTES:,} bytes.")
+        return path.read_bytes().decode("utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise mistake(path, f"line {line} is not UTF-8. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise mistake(path, f"cannot read it: {error.strerror}.") from None
+
+
+def mistake(path: Path, cause: str, *, key: str | None = None) -> CoveyError:
+    return invalid(f"{path}: {cause}", field=key, file=str(path))
+
+
+class Draft:
+    """The text of a file that is being changed."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+@contextmanager
+def editing(home: Home, path: Path, *, private: bool = False) -> Iterator[Draft]:
+    """Change a file of the home: atomically, durably, and one process or thread at a time.
+
+    Nothing is written if the block raises. This waits for the disk, so call it in a thread.
+    """
+    try:
+        home.create()
+        with home.settings_lock.open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            before = read_text(path)
+            draft = Draft(before)
+            yield draft
+            if draft.text != before:
+                _replace(path.resolve(), draft.text.encode(), private=private)
+    except OSError as error:
+        message = f"Cannot save {path}: {error.strerror}."
+        raise CoveyError("storage", message, ErrorDetails(file=str(path))) from error
+
+
+def _replace(path: Path, content: bytes, *, private: bool) -> None:
+    mode = 0o600 if private or not path.exists() else stat.S_IMODE(path.stat().st_mode)
+    temporary = path.with_name(f".{path.name}.new")
+    try:
+        with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            os.fchmod(file.fileno(), mode)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
