@@ -1,0 +1,131 @@
+"""What is hidden, what is protected and what is "the folder", for file tools and the sandbox."""
+
+import os
+import re
+from functools import cached_property
+from pathlib import Path
+
+from covey.settings.home import Home
+
+CREDENTIALS = (
+    ".aws",
+    ".azure",
+    ".cache/huggingface/token",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".claude.json",
+    ".claude/.credentials.json",
+    ".codex/auth.json",
+    ".config/gcloud",
+    ".config/gh",
+    ".config/git/credentials",
+    ".docker/config.json",
+    ".gem/credentials",
+    ".git-credentials",
+    ".gnupg",
+    ".kube",
+    ".local/share/keyrings",
+    ".netrc",
+    ".npmrc",
+    ".password-store",
+    ".pgpass",
+    ".pypirc",
+    ".ssh",
+    ".terraform.d/credentials.tfrc.json",
+    ".vault-token",
+    "Library/Keychains",
+)
+"""Under the user's home."""
+
+PROJECT_FILES = (".mcp.json", ".claude", ".codex", ".covey/config.toml", ".covey/extensions")
+"""With `.git`, what other programs take code from when they open a project."""
+
+LOGIN_FILES = (
+    ".bash_profile",
+    ".bashrc",
+    ".config/fish",
+    ".config/git",
+    ".gitconfig",
+    ".profile",
+    ".zprofile",
+    ".zshenv",
+    ".zshrc",
+)
+"""The like under the user's home, which matters when that is the folder."""
+
+_PROCESS_FILE = re.compile(r"/proc/(\d+|self|thread-self|kcore)(/|$)")
+
+
+class Boundaries:
+    """The limits of one session. Every path given to it must be a real path."""
+
+    def __init__(self, cwd: Path, home: Home, session_id: str) -> None:
+        self.cwd = cwd
+        self._home = home
+        self._session_id = session_id
+
+    def is_hidden(self, path: Path) -> bool:
+        """Whether it may not even be read.
+
+        A folder that lies inside a hidden one is visible, since the user chose to work there.
+        """
+        if _PROCESS_FILE.match(str(path)):
+            return True
+        name = _folded(path)
+        covers = [root for root in self._hidden_names if name.startswith(root)]
+        if not covers:
+            return False
+        return not any(
+            path.is_relative_to(opening) and len(_folded(opening)) > max(map(len, covers))
+            for opening in (self.cwd, self.outputs)
+        )
+
+    def is_protected(self, path: Path) -> bool:
+        """Whether changing it could run code outside the sandbox.
+
+        That takes in all of `.git`: only git has business there, and much of it can name a program.
+        """
+        name = _folded(path)
+        if any(name.startswith(_folded(root)) for root in self.protected):
+            return True
+        if path.is_relative_to(self.cwd):
+            name = _folded("/" / path.relative_to(self.cwd))
+        return any(f"/{part}/" in name for part in (".git", *PROJECT_FILES))
+
+    def in_folder(self, path: Path) -> bool:
+        return path.is_relative_to(self.cwd) and not (
+            self.is_hidden(path) or self.is_protected(path)
+        )
+
+    @cached_property
+    def outputs(self) -> Path:
+        """The one part of Covey's home that the session may read."""
+        return _real(self._home.outputs(self._session_id))
+
+    @cached_property
+    def hidden(self) -> list[Path]:
+        """The real paths of the hidden files and folders, whether or not they exist."""
+        user_home = Path.home()
+        return [_real(self._home.path), *(_real(user_home / name) for name in CREDENTIALS)]
+
+    @cached_property
+    def protected(self) -> list[Path]:
+        """Where the protected names lead, since a link puts one under an innocent name."""
+        user_home = Path.home()
+        paths = [self.cwd / name for name in (".git/hooks", ".git/config", *PROJECT_FILES)]
+        paths += [user_home / name for name in LOGIN_FILES]
+        return [_real(path) for path in (*paths, self._home.path / "extensions")]
+
+    @cached_property
+    def _hidden_names(self) -> list[str]:
+        return [_folded(path) for path in self.hidden]
+
+
+def _real(path: Path) -> Path:
+    """Unlike `Path.resolve`, this does not raise on a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+def _folded(path: Path) -> str:
+    """A form to compare by prefix. Case is dropped because macOS opens `.GIT` as `.git`."""
+    return f"{str(path).rstrip('/')}/".casefold()
