@@ -146,6 +146,8 @@ class ContextSetup(Entry):
     TYPE = "context/setup"
     system: str
     tools: list[ToolSpec]
+    facts: dict[str, str] = {}
+    """A hash of each part of `system` that can go stale, by the topic of the note to update it."""
 
 
 class ContextNote(Entry):

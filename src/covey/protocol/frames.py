@@ -23,7 +23,7 @@ class SessionAdded(FramePayload):
 
 
 class SessionUpdated(FramePayload):
-    """Something in the summary changed, other than `head` and `updatedAt` alone."""
+    """Something in the summary changed, other than `head`, `seq` and `updatedAt` alone."""
 
     METHOD = "session/updated"
     session_id: str
@@ -41,6 +41,8 @@ class SessionStatus(FramePayload):
     previous_status: Status
     status: Status
     occurred_at: int
+    seq: int
+    """That of its `session/status` event."""
 
 
 class SessionEvent(FramePayload):

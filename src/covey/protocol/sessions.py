@@ -38,6 +38,8 @@ class Summary(Wire):
     """A turn has ended since somebody last marked the session as read."""
     stopped: bool
     head: int
+    seq: int
+    """That of its latest event."""
     asks: list[Ask]
     mounts: list[Mount]
     startup: Startup

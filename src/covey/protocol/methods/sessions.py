@@ -95,7 +95,7 @@ class SessionUpdate(Request[Summary]):
 
 
 class SessionDelete(Request[Done]):
-    """Stop a session and remove it for good. Its children lose their parent and stay."""
+    """Stop a session and remove it for good. Its children stay."""
 
     METHOD = "session.delete"
     MUTATES = True

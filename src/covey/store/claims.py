@@ -1,0 +1,73 @@
+"""Which process runs a session, and which runs a background task."""
+
+from dataclasses import dataclass
+
+from covey.store.table import Table
+
+
+class ClaimLostError(Exception):
+    """The session was deleted, or another runner has it now. Nothing more may be written."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    epoch: int
+    """Never used twice, so it fences out an earlier owner."""
+    session_id: str
+    owner: str
+    resident: bool
+    """Whether the owner is a web host, whose turns go on after its death."""
+    crashes: int
+    """How many owners in a row died with this turn getting no further."""
+
+
+_COLUMNS = "epoch, session_id, owner, resident, crashes"
+
+
+class Claims(Table):
+    def get(self, session_id: str) -> Claim | None:
+        query = f"SELECT {_COLUMNS} FROM claims WHERE session_id = ?"
+        row = self._db.execute(query, (session_id,)).fetchone()
+        return Claim(*row) if row else None
+
+    def take(self, session_id: str, owner: str, resident: bool, crashes: int = 0) -> Claim:
+        cursor = self._db.execute(
+            "REPLACE INTO claims (session_id, owner, resident, crashes) VALUES (?, ?, ?, ?)",
+            (session_id, owner, resident, crashes),
+        )
+        assert cursor.lastrowid
+        return Claim(cursor.lastrowid, session_id, owner, resident, crashes)
+
+    def holds(self, claim: Claim) -> bool:
+        query = "SELECT 1 FROM claims WHERE epoch = ?"
+        return self._db.execute(query, (claim.epoch,)).fetchone() is not None
+
+    def note_progress(self, claim: Claim) -> None:
+        self._db.execute(
+            "UPDATE claims SET crashes = 0 WHERE epoch = ? AND crashes", (claim.epoch,)
+        )
+
+    def release(self, claim: Claim) -> None:
+        self._db.execute("DELETE FROM claims WHERE epoch = ?", (claim.epoch,))
+
+    def owners(self) -> list[str]:
+        """The processes that are recorded as running a session or a task."""
+        query = "SELECT owner FROM claims UNION SELECT owner FROM task_owners"
+        return [owner for (owner,) in self._db.execute(query)]
+
+    def of(self, owner: str) -> list[Claim]:
+        query = f"SELECT {_COLUMNS} FROM claims WHERE owner = ? ORDER BY epoch"
+        return [Claim(*row) for row in self._db.execute(query, (owner,))]
+
+    def take_task(self, session_id: str, task_id: str, owner: str) -> None:
+        query = "REPLACE INTO task_owners (session_id, task_id, owner) VALUES (?, ?, ?)"
+        self._db.execute(query, (session_id, task_id, owner))
+
+    def release_task(self, session_id: str, task_id: str) -> None:
+        query = "DELETE FROM task_owners WHERE session_id = ? AND task_id = ?"
+        self._db.execute(query, (session_id, task_id))
+
+    def tasks_of(self, owner: str) -> list[tuple[str, str]]:
+        """Pairs of session id and task id."""
+        query = "SELECT session_id, task_id FROM task_owners WHERE owner = ?"
+        return self._db.execute(query, (owner,)).fetchall()

@@ -1,0 +1,115 @@
+"""The tables, as the migrations that build them."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from covey.protocol.errors import CoveyError
+
+# The schema version is the number of migrations applied. Never edit one that was released.
+MIGRATIONS: Sequence[str] = (
+    """
+    -- `state` is the fold of the session's events. The other columns repeat parts of it, to index.
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY,
+        parent_id TEXT,
+        cwd TEXT NOT NULL,
+        pinned INTEGER NOT NULL,
+        archived INTEGER NOT NULL,
+        updated_at INTEGER NOT NULL,
+        active INTEGER NOT NULL,
+        state TEXT NOT NULL
+    );
+    CREATE INDEX sessions_in_order ON sessions (pinned, updated_at);
+    CREATE INDEX sessions_by_parent ON sessions (parent_id) WHERE parent_id IS NOT NULL;
+    CREATE INDEX sessions_active ON sessions (active) WHERE active;
+
+    -- Events and notices draw `position` from one sequence, in commit order: the stream's cursor.
+    CREATE TABLE events (
+        position INTEGER PRIMARY KEY,
+        session_id TEXT NOT NULL,
+        seq INTEGER NOT NULL,
+        parent INTEGER,
+        type TEXT NOT NULL,
+        body TEXT NOT NULL,
+        UNIQUE (session_id, seq)
+    );
+    CREATE TABLE notices (
+        position INTEGER PRIMARY KEY,
+        session_id TEXT NOT NULL,
+        method TEXT NOT NULL,
+        ask_id TEXT,
+        payload TEXT NOT NULL
+    );
+    CREATE INDEX notices_by_session ON notices (session_id);
+
+    -- The rowid is the event's position.
+    CREATE VIRTUAL TABLE search USING fts5 (words, tokenize = 'unicode61 remove_diacritics 2');
+
+    CREATE TABLE claims (
+        epoch INTEGER PRIMARY KEY AUTOINCREMENT,
+        session_id TEXT NOT NULL UNIQUE REFERENCES sessions ON DELETE CASCADE,
+        owner TEXT NOT NULL,
+        resident INTEGER NOT NULL,
+        crashes INTEGER NOT NULL
+    );
+    CREATE TABLE task_owners (
+        session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        task_id TEXT NOT NULL,
+        owner TEXT NOT NULL,
+        PRIMARY KEY (session_id, task_id)
+    ) WITHOUT ROWID;
+    CREATE TABLE drafts (
+        session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        kind TEXT NOT NULL,
+        call_id TEXT NOT NULL,
+        anchor INTEGER NOT NULL,
+        dropped INTEGER NOT NULL,
+        text TEXT NOT NULL,
+        PRIMARY KEY (session_id, kind, call_id)
+    );
+
+    -- The first answers to mutating requests: for a day, or for as long as a session exists.
+    CREATE TABLE receipts (
+        scope TEXT NOT NULL,
+        name TEXT NOT NULL,
+        digest TEXT NOT NULL,
+        answer TEXT NOT NULL,
+        expires_at INTEGER,
+        session_id TEXT REFERENCES sessions ON DELETE CASCADE,
+        PRIMARY KEY (scope, name)
+    );
+    CREATE INDEX receipts_by_expiry ON receipts (expires_at) WHERE expires_at IS NOT NULL;
+    CREATE INDEX receipts_by_session ON receipts (session_id) WHERE session_id IS NOT NULL;
+
+    CREATE TABLE tokens (
+        hash TEXT PRIMARY KEY,
+        kind TEXT NOT NULL,
+        name TEXT NOT NULL,
+        created_at INTEGER NOT NULL,
+        expires_at INTEGER
+    ) WITHOUT ROWID;
+    """,
+)
+
+
+def check_version(db: sqlite3.Connection, migrations: Sequence[str] = MIGRATIONS) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(migrations):
+        raise CoveyError(
+            "storage",
+            f"This home was written by a newer Covey (schema {version}; this one knows up to "
+            f"{len(migrations)}). Upgrade Covey, or set COVEY_HOME to another folder.",
+        )
+    return version
+
+
+def migrate(db: sqlite3.Connection, migrations: Sequence[str] = MIGRATIONS) -> None:
+    """Apply what is missing, all or nothing. The caller keeps other processes from doing so too."""
+    if missing := migrations[check_version(db, migrations) :]:
+        script = "\n".join(missing)
+        try:
+            db.executescript(
+                f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {len(migrations)}; COMMIT;"
+            )
+        finally:
+            db.rollback()

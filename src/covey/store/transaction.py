@@ -1,0 +1,119 @@
+"""One atomic change, or one consistent read."""
+
+import sqlite3
+
+import msgspec
+
+from covey.protocol import events as ev
+from covey.protocol.base import now
+from covey.protocol.errors import not_found
+from covey.protocol.frames import SessionAdded, SessionRemoved, SessionStatus
+from covey.protocol.notices import notices_of_change
+from covey.protocol.sessions import Summary
+from covey.protocol.state import SessionState
+from covey.store.claims import Claims
+from covey.store.drafts import Drafts
+from covey.store.feed import Feed
+from covey.store.log import Log
+from covey.store.receipts import Receipts
+from covey.store.search import Search
+from covey.store.sessions import Sessions
+
+
+class Transaction:
+    """A session changes only by `append`, so its state, status and frames cannot disagree."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.sessions = Sessions(db)
+        self.log = Log(db)
+        self.feed = Feed(db)
+        self.search = Search(db)
+        self.claims = Claims(db)
+        self.drafts = Drafts(db)
+        self.receipts = Receipts(db)
+        self.changed: dict[str, SessionState] = {}
+        """The sessions that this transaction has created or appended to."""
+        self._loaded: dict[str, SessionState] = {}
+        self._announced: dict[str, Summary] = {}
+
+    def find(self, session_id: str) -> SessionState | None:
+        """The session's state, which follows this transaction's appends."""
+        if session_id not in self._loaded and (session := self.sessions.load(session_id)):
+            self._loaded[session_id] = session
+        return self._loaded.get(session_id)
+
+    def session(self, session_id: str) -> SessionState:
+        if session := self.find(session_id):
+            return session
+        raise not_found("session", session_id)
+
+    def create(self, session_id: str, created: ev.SessionCreated) -> SessionState:
+        return self.restore(session_id, [_event(1, created, None)])
+
+    def restore(self, session_id: str, events: list[ev.Event]) -> SessionState:
+        """Create a session from a valid log."""
+        created = events[0].decode()
+        assert isinstance(created, ev.SessionCreated)
+        session = SessionState.begin(session_id, created, events[0].time)
+        self.sessions.insert(session)
+        self._loaded[session_id] = self.changed[session_id] = session
+        for event in events:
+            self._record(session, event, event.decode())
+        self.feed.announce(session_id, SessionAdded(session_id, session.summary()))
+        self._announced[session_id] = session.summary()
+        return session
+
+    def append(self, session: SessionState, payload: ev.Payload) -> ev.Event:
+        """Add an event; an entry goes under the head, and becomes it."""
+        if session.session_id not in self._announced:
+            self._announced[session.session_id] = session.summary()
+            self.changed[session.session_id] = session
+        parent = session.head if isinstance(payload, ev.Entry) else None
+        event = _event(session.seq + 1, payload, parent)
+        self._record(session, event, payload)
+        self.drafts.remove_ended_by(session.session_id, payload)
+        return event
+
+    def delete(self, session: SessionState) -> None:
+        session_id = session.session_id
+        self.settle()
+        # The notice comes first: it holds the highest position, so none is ever used twice.
+        self.feed.announce(session_id, SessionRemoved(session_id))
+        self.feed.forget(session_id)
+        self.search.forget(session_id)
+        self.log.forget(session_id)
+        self.sessions.delete(session_id)
+        del self._loaded[session_id]
+        self.changed.pop(session_id, None)
+
+    def settle(self) -> None:
+        """Derive status and frames from the changes so far, and save them.
+
+        It runs at the end of every write. Call it earlier only to read a summary that is final.
+        """
+        for session_id, before in list(self._announced.items()):
+            session = self._loaded[session_id]
+            status_change = self._log_status(session)
+            for notice in notices_of_change(before, session.summary()):
+                self.feed.announce(session_id, notice)
+            if status_change:
+                self.feed.announce(session_id, status_change)
+            self.sessions.update(session)
+        self._announced.clear()
+
+    def _log_status(self, session: SessionState) -> SessionStatus | None:
+        previous, status = session.status, session.true_status()
+        if status == previous:
+            return None
+        event = self.append(session, ev.StatusChanged(previous, status))
+        return SessionStatus(session.session_id, previous, status, event.time, event.seq)
+
+    def _record(self, session: SessionState, event: ev.Event, payload: ev.Payload | None) -> None:
+        position = self.feed.advance()
+        self.log.insert(position, session.session_id, event)
+        self.search.index(position, payload)
+        session.apply(event, payload)
+
+
+def _event(seq: int, payload: ev.Payload, parent: int | None) -> ev.Event:
+    return ev.Event(seq, payload.TYPE, now(), msgspec.Raw(msgspec.json.encode(payload)), parent)
