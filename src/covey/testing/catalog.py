@@ -1,0 +1,51 @@
+"""What providers say about their models."""
+
+from covey.protocol.base import JsonObject
+from covey.testing.rules import Rules
+
+TRAINED_WINDOW = 131_072
+"""What local servers say a model could take, whatever it was loaded with."""
+
+
+def _names(rules: Rules) -> list[str]:
+    return ["scripted"] if rules.models is None else rules.models
+
+
+def openai_models(rules: Rules) -> JsonObject:
+    extra: JsonObject = {}
+    if rules.dialect == "openrouter":
+        extra = {
+            "context_length": rules.context_window,
+            "top_provider": {"max_completion_tokens": rules.max_output},
+        }
+    elif rules.dialect == "llamacpp":
+        extra = {"meta": {"n_ctx": rules.context_window, "n_ctx_train": TRAINED_WINDOW}}
+    models = [
+        {"id": name, "object": "model", "created": 0, "owned_by": "covey", **extra}
+        for name in _names(rules)
+    ]
+    return {"object": "list", "data": models}
+
+
+def anthropic_models(rules: Rules) -> JsonObject:
+    models = [
+        {
+            "id": name,
+            "type": "model",
+            "display_name": name,
+            "created_at": "1970-01-01T00:00:00Z",
+            "max_input_tokens": rules.context_window,
+            "max_tokens": rules.max_output,
+        }
+        for name in _names(rules)
+    ]
+    return {"data": models, "has_more": False}
+
+
+def ollama_loaded_models(rules: Rules) -> JsonObject:
+    window = rules.context_window
+    return {"models": [{"name": n, "model": n, "context_length": window} for n in _names(rules)]}
+
+
+def llamacpp_properties(rules: Rules) -> JsonObject:
+    return {"default_generation_settings": {"n_ctx": rules.context_window}}

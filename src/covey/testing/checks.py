@@ -1,0 +1,97 @@
+"""Rules that the protocols share."""
+
+import base64
+import hashlib
+import io
+import json
+import re
+from collections.abc import Iterable
+
+from covey.protocol.base import JsonObject
+from covey.testing.refusal import Refusal, require
+from covey.testing.request import Picture
+
+IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
+OPENAI_IMAGE_BYTES = 20 * 2**20
+
+
+def seal(*values: object) -> str:
+    """A digest that stands in for a provider's signature."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def check_name(name: str, what: str, max_length: int = 64) -> None:
+    pattern = f"^[a-zA-Z0-9_-]{{1,{max_length}}}$"
+    require(re.fullmatch(pattern, name), f"{what} {name!r} should match pattern '{pattern}'")
+
+
+def check_tools(tools: Iterable[tuple[str, JsonObject]], max_name: int = 64) -> None:
+    names = set()
+    for name, schema in tools:
+        check_name(name, "Tool name", max_name)
+        require(name not in names, "tools: Tool names must be unique.")
+        names.add(name)
+        require(
+            not schema.keys() & {"oneOf", "allOf", "anyOf"},
+            f"Invalid schema for '{name}': oneOf, allOf and anyOf are not supported at the top level",
+        )
+        require(
+            schema.get("type") == "object",
+            f"Invalid schema for '{name}': schema must be a JSON Schema of 'type: \"object\"'",
+        )
+
+
+def check_strict_schema(function: JsonObject) -> None:
+    if not function.get("strict"):
+        return
+    schema = function["parameters"]
+    require(
+        schema.get("additionalProperties") is False
+        and set(schema.get("required", [])) == set(schema.get("properties", {})),
+        f"Invalid schema for function '{function['name']}': in strict mode, 'required' must list "
+        "every property and 'additionalProperties' must be false.",
+        "invalid_function_parameters",
+    )
+
+
+def check_arguments(arguments: str, status: int = 400) -> None:
+    try:
+        is_object = isinstance(json.loads(arguments), dict)
+    except ValueError:
+        is_object = False
+    if not is_object:
+        raise Refusal(f"Failed to parse tool call arguments as JSON: {arguments[:80]}", status)
+
+
+def check_temperature(body: JsonObject) -> None:
+    """The newest models of both OpenAI and Anthropic take only the default."""
+    require(
+        body.get("temperature") in (None, 1),
+        "Unsupported value: 'temperature' supports only the default (1) with this model.",
+        "unsupported_value",
+    )
+
+
+def check_image(picture: Picture, max_bytes: int, max_side: int | None = None) -> None:
+    from PIL import Image
+
+    code = "invalid_image_format"
+    require(picture.media_type in IMAGE_TYPES, f"image type must be one of {IMAGE_TYPES}", code)
+    require(
+        len(picture.data) <= max_bytes,
+        f"image exceeds {max_bytes >> 20} MB maximum: {len(picture.data)} bytes > {max_bytes} bytes",
+        "image_too_large",
+    )
+    try:
+        image = Image.open(io.BytesIO(base64.b64decode(picture.data, validate=True)))
+    except (OSError, ValueError, Image.DecompressionBombError):
+        raise Refusal("Could not process image", code="image_parse_error") from None
+    require(
+        image.get_format_mimetype() == picture.media_type,
+        f"Image does not match the provided media type {picture.media_type}",
+        code,
+    )
+    require(
+        max_side is None or max(image.size) <= max_side,
+        f"At least one of the image dimensions exceed max allowed size: {max_side} pixels",
+    )

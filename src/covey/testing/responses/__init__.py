@@ -1,0 +1,1 @@
+"""OpenAI Responses, in its stateless form."""

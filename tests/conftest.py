@@ -1,0 +1,111 @@
+"""Fixtures for every test. `covey.testing.steps` shows how to script the model.
+
+async def test_a_file_is_written(covey, model, project):
+    model.script(Calls(call("write", path="a", content="b")), Say("done"))
+    session = await covey.create(cwd=str(project))
+    reply = await session.run("write it")
+    assert reply.text == "done"
+    assert model.requests[-1].results
+"""
+
+import os
+from pathlib import Path
+from unittest import mock
+
+import platformdirs
+import pytest
+
+from covey.protocol.events import ToolResult
+from covey.testing import Calls, Say, ScriptedModel, call
+from tests.support import PROTOCOLS, Cli, ScriptedHome, history
+
+KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "PYTEST_CURRENT_TEST")
+BROWSERS = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or platformdirs.user_cache_dir(
+    "ms-playwright"
+)
+
+
+@pytest.fixture
+def scratch(tmp_path_factory) -> Path:
+    """A folder for the fixtures' own files, which leaves `tmp_path` empty for the test."""
+    return tmp_path_factory.mktemp("covey").resolve()
+
+
+@pytest.fixture(autouse=True)
+def environment(scratch):
+    """`os.environ` with a fresh HOME and COVEY_HOME, and none of the developer's keys or proxies."""
+    clean = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+    clean["HOME"] = str(scratch / "user")
+    clean["COVEY_HOME"] = str(scratch / "home")
+    clean["PLAYWRIGHT_BROWSERS_PATH"] = BROWSERS
+    (scratch / "user").mkdir()
+    with mock.patch.dict(os.environ, clean, clear=True):
+        yield os.environ
+
+
+@pytest.fixture
+def project(scratch) -> Path:
+    """An empty working folder."""
+    folder = scratch / "project"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def model():
+    """A `ScriptedModel`. A malformed request fails the test, unless `take_refusals` claims it."""
+    with ScriptedModel().in_thread() as model:
+        yield model
+    faults = [refusal for refusal in model.refusals if refusal.cause in ("malformed", "script")]
+    if faults:
+        raise ExceptionGroup("The scripted model refused requests", faults)
+
+
+@pytest.fixture(params=PROTOCOLS)
+def protocol(request):
+    """Runs the test once for each protocol. `home` follows it."""
+    return request.param
+
+
+@pytest.fixture
+def home(request, scratch, model) -> ScriptedHome:
+    """COVEY_HOME, with the model `test/scripted`, the mode `full` and retries that hardly wait."""
+    chosen = "protocol" in request.fixturenames
+    protocol = request.getfixturevalue("protocol") if chosen else "openai-chat"
+    return ScriptedHome(scratch / "home", model.base_url, protocol)
+
+
+@pytest.fixture
+def cli(home, project, scratch):
+    """A `Cli`. What it started is killed when the test ends."""
+    runner = Cli(project, scratch / "processes")
+    yield runner
+    runner.close()
+
+
+@pytest.fixture
+async def covey(home):
+    """A client with a host of its own, in this process."""
+    from covey import Client
+
+    async with Client.embedded() as client:
+        yield client
+
+
+@pytest.fixture
+async def session(covey, project):
+    """A new session in `project`."""
+    return await covey.create(cwd=str(project))
+
+
+@pytest.fixture
+def use_tool(covey, session, model):
+    """`await use_tool("read", path="a")` is a turn of `session`, and gives its `ToolResult`."""
+
+    async def use(name, /, **arguments):
+        model.script(Calls(call(name, **arguments)), Say("done"))
+        reply = await session.run(f"Use {name}.")
+        assert reply.outcome == "completed", reply
+        return (await history(covey, session.id, ToolResult))[-1]
+
+    return use
