@@ -1,0 +1,52 @@
+"""The steps that `write` and `edit` share, so that neither overwrites what the model never saw."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+
+from covey.protocol.content import FileChange
+from covey.tools.interface import Call, Output, ToolError
+from covey.tools.needs import EditFile, ReadPath
+from covey.workspace.diffs import unified_diff
+from covey.workspace.encodings import readable_text
+from covey.workspace.paths import spell
+from covey.workspace.reading import check_size, digest
+
+
+@dataclass(frozen=True)
+class Target:
+    path: Path
+    name: str
+    data: bytes | None
+    """None if the file does not exist."""
+    unread: bool
+    """Whether it holds something that the model has never read."""
+
+
+async def open_target(given: str, call: Call) -> Target:
+    """Load the file that is to change. Refuses one that has changed since the model read it."""
+    files = call.workspace.files
+    if not given or given.endswith("/"):
+        raise ToolError("path must name a file, not a folder.")
+    path = files.resolve(given)
+    # Even an error about its content would tell something of a hidden file.
+    await call.permit(ReadPath(path))
+    data = await files.read_whole(path)
+    seen = call.seen.get(spell(path))
+    if data is not None and seen and seen != await asyncio.to_thread(digest, data):
+        raise ToolError(f"{files.name(path)} has changed since you read it. Read it again first.")
+    return Target(path, files.name(path), data, unread=bool(data) and not seen)
+
+
+async def apply_change(target: Target, data: bytes, call: Call, report: str) -> Output:
+    check_size(data)
+    diff, new_digest = await asyncio.to_thread(_describe, target, data)
+    await call.permit(EditFile(target.path, diff))
+    await call.workspace.files.save(target.path, data, expected=target.data)
+    seen = {} if target.unread else {spell(target.path): new_digest}
+    return Output(report, change=FileChange(target.name, diff), seen=seen)
+
+
+def _describe(target: Target, data: bytes) -> tuple[str, str]:
+    before = None if target.data is None else readable_text(target.data)
+    return unified_diff(target.name, before, readable_text(data)), digest(data)

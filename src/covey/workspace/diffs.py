@@ -1,0 +1,76 @@
+"""Unified diffs for people to read, bounded in size and in time."""
+
+import time
+from collections.abc import Iterator, Sequence
+from difflib import Match, SequenceMatcher
+from itertools import takewhile
+
+MAX_DIFF_CHARACTERS = 100_000
+
+_CONTEXT = 3
+_MAX_COMPARED_LINES = 50_000
+_SECONDS = 1.0
+
+
+class _HastyMatcher(SequenceMatcher[str]):
+    """Matching is quadratic at worst. Giving up makes a diff longer, but never wrong."""
+
+    def __init__(self, old: list[str], new: list[str]) -> None:
+        super().__init__(None, old, new)
+        small = len(old) <= _MAX_COMPARED_LINES
+        self._deadline = time.monotonic() + (_SECONDS if small else 0)
+
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> Match:
+        if time.monotonic() >= self._deadline:
+            return Match(alo, blo, 0)
+        return super().find_longest_match(alo, ahi, blo, bhi)
+
+
+def unified_diff(name: str, before: str | None, after: str) -> str:
+    """`before` is None for a new file."""
+    pieces = [f"--- {'/dev/null' if before is None else name}\n+++ {name}\n"]
+    room = MAX_DIFF_CHARACTERS
+    for line in _hunks(_lines(before or ""), _lines(after)):
+        if len(line) > room:
+            pieces.append(f"{line[:room]}\n\\ The diff is cut here; the change goes on\n")
+            break
+        pieces.append(line)
+        room -= len(line)
+    return "".join(pieces)
+
+
+def _lines(text: str) -> list[str]:
+    *ended, last = text.split("\n")
+    lines = [line + "\n" for line in ended]
+    if last:
+        lines.append(last + "\n\\ No newline at end of file\n")
+    return lines
+
+
+def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+    skipped = max(0, shared_length(old, new) - _CONTEXT)
+    old, new = old[skipped:], new[skipped:]
+    dropped = max(0, shared_length(old[_CONTEXT:][::-1], new[_CONTEXT:][::-1]) - _CONTEXT)
+    old, new = old[: len(old) - dropped], new[: len(new) - dropped]
+    for group in _HastyMatcher(old, new).get_grouped_opcodes(_CONTEXT):
+        (_, old_first, _, new_first, _), (_, _, old_last, _, new_last) = group[0], group[-1]
+        old_range = _range(skipped + old_first, old_last - old_first)
+        new_range = _range(skipped + new_first, new_last - new_first)
+        yield f"@@ -{old_range} +{new_range} @@\n"
+        for tag, old_start, old_end, new_start, new_end in group:
+            if tag == "equal":
+                yield from (" " + line for line in old[old_start:old_end])
+            else:
+                yield from ("-" + line for line in old[old_start:old_end])
+                yield from ("+" + line for line in new[new_start:new_end])
+
+
+def shared_length(old: Sequence[str], new: Sequence[str]) -> int:
+    """How many lines or characters the two begin with in common."""
+    return sum(takewhile(bool, map(str.__eq__, old, new)))
+
+
+def _range(start: int, length: int) -> str:
+    return f"{start + 1 if length else start},{length}"

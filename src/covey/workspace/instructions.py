@@ -1,0 +1,75 @@
+"""A project's standing instructions to agents: AGENTS.md, or else CLAUDE.md."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from covey.workspace.encodings import is_binary, readable_text
+from covey.workspace.errors import FileError
+from covey.workspace.paths import project_folders, spell
+from covey.workspace.reading import read_start
+
+MAX_BYTES = 40_000
+
+_NAMES = ("AGENTS.md", "CLAUDE.md")
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Instructions:
+    path: Path
+    text: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a file was left out or cut short. `str()` gives a warning for a person."""
+
+    path: Path
+    cause: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = f":{self.line}" if self.line else ""
+        return f"{spell(self.path)}{place}: {self.cause}"
+
+
+@dataclass(frozen=True)
+class Found(Generic[Item]):
+    items: list[Item] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def find_instructions(cwd: Path, readable: Callable[[Path], bool]) -> Found[Instructions]:
+    """At most one file for each folder from the repository's root down to `cwd`. Blocks."""
+    found: Found[Instructions] = Found()
+    for folder in project_folders(cwd):
+        for path in (folder / name for name in _NAMES if os.path.lexists(folder / name)):
+            try:
+                text, cut = read_guidance(path, readable)
+            except OSError as error:
+                found.problems.append(Problem(path, error.strerror or str(error)))
+                continue
+            if cut:
+                found.problems.append(Problem(path, f"Only the first {MAX_BYTES} bytes are used."))
+            if text:
+                found.items.append(Instructions(path, text))
+                break
+    return found
+
+
+def read_guidance(path: Path, readable: Callable[[Path], bool]) -> tuple[str, bool]:
+    """The text of a file that goes to the model whole, and whether it had to be cut. Blocks."""
+    real = Path(os.path.realpath(path))
+    if not readable(real):
+        raise FileError(f"Left out, because the agent may not read {spell(real)}.")
+    data = read_start(real, MAX_BYTES + 1)
+    if is_binary(data):
+        raise FileError("Left out, because it is not text.")
+    text = readable_text(data[:MAX_BYTES]).strip()
+    if len(data) <= MAX_BYTES:
+        return text, False
+    return f"{text}\n[Cut at {MAX_BYTES} bytes. Read {spell(path)} for the rest.]", True

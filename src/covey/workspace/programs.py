@@ -1,0 +1,47 @@
+"""Runs the system's search programs: with no shell, none of Covey's secrets, and no survivors."""
+
+import asyncio
+import os
+import signal
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from covey.workspace.errors import FileError
+from covey.workspace.paths import repository_root
+
+_INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME")
+
+
+@asynccontextmanager
+async def output_of(command: Sequence[str], cwd: Path) -> AsyncIterator[asyncio.StreamReader]:
+    """A program's standard output. Leaving early, or a cancel, kills the program.
+
+    Raises FileError if it ran to its end, failed, and said why.
+    """
+    process = await asyncio.create_subprocess_exec(
+        *command,
+        cwd=cwd,
+        env={name: os.environ[name] for name in _INHERITED if name in os.environ} | {"LC_ALL": "C"},
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+    )
+    assert process.stdout is not None
+    try:
+        yield process.stdout
+    finally:
+        if process.returncode is None and not process.stdout.at_eof():
+            # Not `process.kill()`, which may reap the child behind the event loop's back.
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, signal.SIGKILL)
+        _, complaint = await process.communicate()
+    if complaint and process.returncode is not None and process.returncode > 1:
+        raise FileError(complaint[:1000].decode(errors="replace").strip())
+
+
+def ripgrep(folder: Path, *options: str) -> list[str]:
+    """A command line for rg that covers hidden files but not ignored ones, nor `.git`."""
+    command = ["rg", "--no-config", "--no-messages", "--null", "--hidden", *options, "--glob=!.git"]
+    # Inside a repository, this flag would also bring in ignore files from above its root.
+    return command if repository_root(folder) else [*command, "--no-require-git"]

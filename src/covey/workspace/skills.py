@@ -1,0 +1,99 @@
+"""Skills: folders with a SKILL.md, which the model sees by name and loads when it needs them."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from covey.protocol.base import well_formed
+from covey.workspace.instructions import Found, Problem, read_guidance
+from covey.workspace.paths import project_folders, spell
+
+MAX_SKILLS = 200
+MAX_NAME = 64
+MAX_DESCRIPTION = 1_024
+
+_FOLDER = Path(".agents", "skills")
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    path: Path
+    """The real path of its SKILL.md."""
+
+
+class _BrokenSkillError(Exception):
+    def __init__(self, cause: str, line: int = 1) -> None:
+        super().__init__(cause)
+        self.line = line
+
+
+def find_skills(cwd: Path, readable: Callable[[Path], bool]) -> Found[Skill]:
+    """The person's and the project's skills. Of two with one name, the nearer wins. Blocks."""
+    skills: dict[str, Skill] = {}
+    problems = []
+    for path in _skill_files(cwd):
+        if len(skills) == MAX_SKILLS:
+            problems.append(Problem(path, f"Left out, with all after the first {MAX_SKILLS}."))
+            break
+        try:
+            skill = _parse(path, read_guidance(path, readable)[0])
+        except OSError as error:
+            problems.append(Problem(path, error.strerror or str(error)))
+        except _BrokenSkillError as error:
+            problems.append(Problem(path, str(error), error.line))
+        else:
+            skills.setdefault(skill.name, skill)
+    return Found(sorted(skills.values(), key=lambda skill: skill.name), problems)
+
+
+def read_skill(skill: Skill, readable: Callable[[Path], bool]) -> str:
+    """A skill's instructions, without the front matter. Blocks."""
+    text, _ = read_guidance(skill.path, readable)
+    front_matter = _FRONT_MATTER.match(text)
+    return text[front_matter.end() :].strip() if front_matter else text
+
+
+def _skill_files(cwd: Path) -> Iterator[Path]:
+    nearest_first = [*reversed(project_folders(cwd)), Path(os.path.expanduser("~"))]
+    for folder in dict.fromkeys(nearest_first):
+        if os.path.isdir(folder / _FOLDER):
+            candidates = (child / "SKILL.md" for child in (folder / _FOLDER).glob("*"))
+            yield from sorted(filter(os.path.lexists, candidates))
+
+
+def _parse(path: Path, text: str) -> Skill:
+    fields = _front_matter(text)
+    name = fields.get("name") or spell(path.parent.name)
+    description = fields.get("description")
+    if not isinstance(name, str) or len(name) > MAX_NAME:
+        raise _BrokenSkillError(f"`name` must be text of up to {MAX_NAME} characters.")
+    if not isinstance(description, str) or not description.strip():
+        raise _BrokenSkillError("The front matter needs a `description` of when to use the skill.")
+    real = Path(os.path.realpath(path))
+    return Skill(_one_line(name), _one_line(description)[:MAX_DESCRIPTION], real)
+
+
+def _front_matter(text: str) -> dict[str, object]:
+    import yaml
+
+    match = _FRONT_MATTER.match(text)
+    if match is None:
+        raise _BrokenSkillError("It must begin with YAML front matter between two `---` lines.")
+    try:
+        # BaseLoader builds only strings, lists and dicts, so `name: 2048` and `name: no` are text.
+        fields = yaml.load(match[1], yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 2 if error.problem_mark else 1
+        raise _BrokenSkillError(f"Invalid YAML: {error.problem}.", line) from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise _BrokenSkillError(f"Invalid YAML: {_one_line(str(error))}.") from None
+    return fields if isinstance(fields, dict) else {}
+
+
+def _one_line(text: str) -> str:
+    return " ".join(well_formed(text).split())

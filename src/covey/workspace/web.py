@@ -1,0 +1,168 @@
+"""One HTTP GET, sent only to addresses that were looked up, and so could be judged, beforehand."""
+
+import asyncio
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+from yarl import URL
+
+from covey.version import VERSION
+
+MAX_BYTES = 10_000_000
+SECONDS = 30
+
+_LOOKUP_SECONDS = 10
+_REDIRECTS = (301, 302, 303, 307, 308)
+_NAT64 = ip_network("64:ff9b::/96")
+_HEADERS = {
+    "User-Agent": f"Covey/{VERSION}",
+    "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8",
+}
+
+
+class WebError(OSError):
+    """The message names the cause."""
+
+
+@dataclass(frozen=True)
+class Route:
+    url: URL
+    addresses: list[str]
+    """Empty if only the proxy can look the host up."""
+    proxy: str | None
+
+    @property
+    def private(self) -> bool:
+        """A host that we cannot look up might be anywhere, so it counts as private."""
+        return not self.addresses or any(map(is_private, self.addresses))
+
+
+@dataclass(frozen=True)
+class Redirect:
+    location: str
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    media_type: str
+    charset: str | None
+    body: bytes
+    complete: bool
+
+
+def is_private(address: str) -> bool:
+    """Whether an address is anything but a public one, also when IPv6 wraps an IPv4 address."""
+    ip = ip_address(address)
+    if isinstance(ip, IPv6Address):
+        if ip.is_site_local:
+            return True
+        translated = IPv4Address(ip.packed[-4:]) if ip in _NAT64 else None
+        ip = ip.ipv4_mapped or ip.sixtofour or translated or ip
+    return not ip.is_global or ip.is_multicast or ip.is_reserved
+
+
+def choose_proxy(url: URL, addresses: list[str], proxies: Mapping[str, str]) -> str | None:
+    """The proxy that the environment names for a URL. This machine itself is never proxied."""
+    if any(ip_address(address).is_loopback for address in addresses):
+        return None
+    if proxy_bypass_environment(f"{url.raw_host}:{url.port}", proxies):
+        return None
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+async def find_route(address: str, base: URL | None = None) -> Route:
+    """Look up a URL's host. `base` is the URL that redirected to it."""
+    try:
+        url = base.join(URL(address)) if base else URL(address.strip())
+    except ValueError as error:
+        raise WebError(f"{address[:200]!r} is not a valid URL: {error}") from None
+    if url.scheme not in ("http", "https") or not url.raw_host:
+        raise WebError(f"{address[:200]!r} is not a URL that starts with http:// or https://.")
+    addresses = await _look_up(url.raw_host)
+    proxy = choose_proxy(url, addresses, getproxies_environment())
+    if not addresses and not proxy:
+        raise WebError(f"The host {url.raw_host} was not found.")
+    return Route(url, addresses, proxy)
+
+
+async def _look_up(host: str) -> list[str]:
+    try:
+        async with asyncio.timeout(_LOOKUP_SECONDS):
+            loop = asyncio.get_running_loop()
+            records = await loop.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, ValueError):
+        return []
+    return list(dict.fromkeys(str(record[4][0]) for record in records))
+
+
+class _PinnedResolver(AbstractResolver):
+    """Answers with the judged addresses: a second look-up might give others."""
+
+    def __init__(self, addresses: list[str]) -> None:
+        self._addresses = addresses
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
+        return [
+            ResolveResult(
+                hostname=host,
+                host=address,
+                port=port,
+                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
+                proto=0,
+                flags=socket.AI_NUMERICHOST,
+            )
+            for address in self._addresses
+        ]
+
+    async def close(self) -> None:
+        pass
+
+
+async def get(route: Route) -> Response | Redirect:
+    resolver = None if route.proxy else _PinnedResolver(route.addresses)
+    try:
+        async with (
+            aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(resolver=resolver),
+                timeout=aiohttp.ClientTimeout(total=SECONDS),
+                headers=_HEADERS,
+            ) as session,
+            session.get(route.url, proxy=route.proxy, allow_redirects=False) as response,
+        ):
+            if response.status in _REDIRECTS and "Location" in response.headers:
+                return Redirect(response.headers["Location"])
+            body, complete = await _read_capped(response.content)
+            has_type = "Content-Type" in response.headers
+            media_type = response.content_type if has_type else ""
+            return Response(response.status, media_type, response.charset, body, complete)
+    except TimeoutError:
+        raise WebError(f"{route.url.raw_host} did not answer within {SECONDS} s.") from None
+    except aiohttp.ClientHttpProxyError as error:
+        # The error's own text holds the proxy's URL, and with it any password.
+        raise WebError(f"The proxy refused the request with HTTP {error.status}.") from None
+    except (aiohttp.ClientError, ValueError) as error:
+        raise WebError(f"The request to {route.url.raw_host} failed: {error}") from None
+
+
+async def _read_capped(content: aiohttp.StreamReader) -> tuple[bytes, bool]:
+    """The body, or as much as came before a limit or a break; and whether that is all of it."""
+    body = bytearray()
+    try:
+        async for chunk in content.iter_chunked(1 << 16):
+            body += chunk
+            if len(body) > MAX_BYTES:
+                return bytes(body[:MAX_BYTES]), False
+    except (TimeoutError, aiohttp.ClientPayloadError):
+        if not body:
+            raise
+        return bytes(body), False
+    return bytes(body), True
