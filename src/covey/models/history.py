@@ -1,0 +1,235 @@
+"""A branch as alternating turns that any provider accepts, whatever happened on it."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+from msgspec.structs import replace
+
+from covey.models.catalog import Provider
+from covey.models.estimate import entry_tokens
+from covey.protocol.content import Block, Image, Reasoning, Text, ToolCall
+from covey.protocol.events import (
+    AssistantMessage,
+    ContextNote,
+    ContextSetup,
+    ContextTrimmed,
+    Entry,
+    ToolResult,
+    UserMessage,
+)
+
+_UNANSWERED = "This call was interrupted, and its effects are unknown. Check before repeating it."
+_NO_OUTPUT = "(no output)"
+_IMAGE_REMOVED = "[An image was here. It was removed because the provider refused it.]"
+_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+
+
+@dataclass
+class Result:
+    call_id: str
+    text: str = _UNANSWERED
+    failed: bool = True
+    images: Sequence[Image] = ()
+
+
+@dataclass
+class Said:
+    """One message in the user's role. It has text, images or both."""
+
+    text: str
+    images: Sequence[Image] = ()
+
+
+@dataclass
+class UserTurn:
+    results: list[Result] = field(default_factory=list)
+    """One for each call of the turn before, in the order of the calls."""
+    messages: list[Said] = field(default_factory=list)
+
+
+@dataclass
+class AssistantTurn:
+    blocks: list[Block]
+    """Some text or a call is among them, and any `wire` is fit for this model."""
+
+
+Turn = UserTurn | AssistantTurn
+
+
+class History:
+    """Grows with a branch. Only the last turn changes, unless `revision` does."""
+
+    def __init__(self, provider: Provider, model: str) -> None:
+        self._provider = provider
+        self._model = f"{provider.name}/{model}"
+        self._entries_read = 0
+        self._call_ids: set[str] = set()
+        self._awaited: dict[str, Result] = {}
+        self._blank_reasoning: Reasoning | None = None
+        self.setup = ContextSetup(system="", tools=[])
+        self.turns: list[Turn] = []
+        self.revision = 0
+        self.first_input_id = ""
+        self.provider_has_answered = False
+        self.estimated_tokens = 0
+        """A guess from the text alone, which is seldom too high."""
+        self.tokens = 0
+        """The provider's last count, if it was higher, plus a guess at what came since."""
+
+    def extend(self, branch: Sequence[Entry]) -> None:
+        for entry in branch[self._entries_read :]:
+            self._count(entry_tokens(entry))
+            self._add(entry)
+        self._entries_read = len(branch)
+
+    def _add(self, entry: Entry) -> None:
+        match entry:
+            case ToolResult():
+                self._add_result(entry)
+            case AssistantMessage():
+                self._add_reply(entry)
+            case UserMessage():
+                self.first_input_id = self.first_input_id or entry.input_id
+                self._say(_with_files(entry), entry.images)
+            case ContextNote():
+                self._say(entry.text)
+            case ContextSetup():
+                self._count(-entry_tokens(self.setup))
+                if entry != self.setup:
+                    self.setup = entry
+                    self._start_revision()
+            case ContextTrimmed(drop="images"):
+                self._drop_images()
+                self._start_revision()
+            case ContextTrimmed(drop="reasoning"):
+                self._drop_reasoning()
+                self._start_revision()
+
+    def _count(self, tokens: int) -> None:
+        self.estimated_tokens += tokens
+        self.tokens += tokens
+
+    def _say(self, text: str, images: Sequence[Image] = ()) -> None:
+        said = Said(text if text.strip() else "", images)
+        if not (said.text or said.images):
+            return
+        if self.turns and isinstance(last := self.turns[-1], UserTurn):
+            last.messages.append(said)
+        else:
+            self.turns.append(UserTurn(messages=[said]))
+
+    def _add_result(self, entry: ToolResult) -> None:
+        if result := self._awaited.pop(entry.call_id, None):
+            result.text = entry.text if entry.text.strip() else _NO_OUTPUT
+            result.failed = entry.state != "done"
+            result.images = entry.images
+
+    def _add_reply(self, message: AssistantMessage) -> None:
+        if self._is_from_provider(message):
+            self.provider_has_answered = True
+        if message.model == self._model and message.usage.input_tokens:
+            counted = message.usage.input_tokens + message.usage.output_tokens
+            self.tokens = max(self.estimated_tokens, counted)
+
+        self._awaited = {}
+        blocks = self._replayable(message)
+        if all(isinstance(block, Reasoning) for block in blocks):
+            return
+        results = []
+        for position, block in enumerate(blocks):
+            if isinstance(block, ToolCall):
+                blocks[position] = call = self._valid_call(block, message)
+                results.append(Result(call.id))
+                self._awaited.setdefault(block.id, results[-1])
+
+        if self.turns and isinstance(last := self.turns[-1], AssistantTurn):
+            last.blocks += blocks
+        else:
+            self.turns.append(AssistantTurn(self._with_reasoning_field(blocks)))
+        if results:
+            self.turns.append(UserTurn(results))
+
+    def _replayable(self, message: AssistantMessage) -> list[Block]:
+        if message.stop == "interrupted":
+            return [Text(message.text)] if message.text.strip() else []
+        # These providers take one model's reasoning for another. A router's models are strangers.
+        shared = self._provider.protocol == "anthropic" or self._provider.dialect == "deepseek"
+        own = message.model == self._model or (shared and self._is_from_provider(message))
+        blocks: list[Block] = []
+        for block in message.blocks:
+            if isinstance(block, Text) and not block.text.strip():
+                continue
+            if own and block.wire and block.wire.get("protocol") == self._provider.protocol:
+                blocks.append(block)
+            elif not isinstance(block, Reasoning):
+                blocks.append(replace(block, wire=None))
+        return blocks
+
+    def _with_reasoning_field(self, blocks: list[Block]) -> list[Block]:
+        """A server that has sent plain reasoning may insist on that field in each later turn."""
+        thoughts = [block for block in blocks if isinstance(block, Reasoning)]
+        if not thoughts:
+            return [self._blank_reasoning, *blocks] if self._blank_reasoning else blocks
+        if not _is_sealed(thoughts[0]):
+            self._blank_reasoning = replace(thoughts[0], text="")
+        return blocks
+
+    def _valid_call(self, call: ToolCall, message: AssistantMessage) -> ToolCall:
+        """Chat servers get their own ids back as they were. Elsewhere ids must not repeat."""
+        call_id = call.id
+        as_issued = self._provider.protocol == "openai-chat" and self._is_from_provider(message)
+        fits = _PORTABLE_ID.fullmatch(call_id) and call_id not in self._call_ids
+        if not (as_issued or fits):
+            seed = f"{len(self._call_ids)} {call_id}".encode(errors="replace")
+            call_id = f"call_{hashlib.sha256(seed).hexdigest()[:24]}"
+        self._call_ids.add(call_id)
+        name = _NOT_IN_A_NAME.sub("_", call.name)[:64] or "unnamed"
+        arguments = call.arguments if _is_json_object(call.arguments) else "{}"
+        return ToolCall(call_id, name, arguments, call.wire)
+
+    def _is_from_provider(self, message: AssistantMessage) -> bool:
+        return message.model.partition("/")[0] == self._provider.name
+
+    def _start_revision(self) -> None:
+        """Call after any change to what was already sent: sealed reasoning is bound to that."""
+        self.revision += 1
+        for turn in self.turns:
+            if isinstance(turn, AssistantTurn):
+                turn.blocks = [block for block in turn.blocks if not _is_sealed(block)]
+
+    def _drop_reasoning(self) -> None:
+        self._blank_reasoning = None
+        for turn in self.turns:
+            if isinstance(turn, AssistantTurn):
+                kept = [block for block in turn.blocks if not isinstance(block, Reasoning)]
+                turn.blocks = [replace(block, wire=None) for block in kept]
+
+    def _drop_images(self) -> None:
+        for turn in self.turns:
+            if isinstance(turn, UserTurn):
+                holders: list[Result | Said] = [*turn.results, *turn.messages]
+                for holder in holders:
+                    if holder.images:
+                        holder.text = f"{holder.text}\n\n{_IMAGE_REMOVED}".lstrip("\n")
+                        holder.images = ()
+
+
+def _is_sealed(block: Block) -> bool:
+    """Signed or encrypted reasoning is kept as the provider's `item`; plain text needs none."""
+    return isinstance(block, Reasoning) and "item" in (block.wire or {})
+
+
+def _with_files(message: UserMessage) -> str:
+    files = [f"<file name={file.name!r}>\n{file.text}\n</file>" for file in message.files]
+    return "\n\n".join(filter(None, [*files, message.text]))
+
+
+def _is_json_object(text: str) -> bool:
+    try:
+        return isinstance(msgspec.json.decode(text), dict)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return False

@@ -1,0 +1,266 @@
+"""OpenAI's Responses protocol, in its stateless form."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from covey.models.adapter import Adapter, EventReader, data_url
+from covey.models.assembly import Assembly, Part, PartKind
+from covey.models.history import AssistantTurn, UserTurn
+from covey.models.rejections import Rejection
+from covey.models.wire_json import decode, encode
+from covey.protocol.base import Effort, JsonObject
+from covey.protocol.content import Image, Reasoning, Text, ToolCall, Usage
+from covey.protocol.events import ContextSetup
+
+_EFFORTS = {"low": "low", "medium": "medium", "high": "high", "max": "xhigh"}
+_ITEM_KINDS: dict[str, PartKind] = {
+    "message": "text",
+    "reasoning": "reasoning",
+    "function_call": "call",
+}
+_DELTA_KINDS: dict[str, PartKind] = {
+    "response.output_text.delta": "text",
+    "response.refusal.delta": "text",
+    "response.reasoning_summary_text.delta": "reasoning",
+    "response.reasoning_text.delta": "reasoning",
+    "response.function_call_arguments.delta": "call",
+}
+
+
+class ResponsesAdapter(Adapter):
+    PATH = "responses"
+    MESSAGES_FIELD = "input"
+
+    def setup_fields(self, setup: ContextSetup) -> JsonObject:
+        fields: JsonObject = {"store": False, "include": ["reasoning.encrypted_content"]}
+        if setup.system:
+            fields["instructions"] = setup.system
+        if setup.tools:
+            fields["tools"] = [
+                {
+                    "type": "function",
+                    "name": tool.name,
+                    "description": tool.description,
+                    "parameters": tool.parameters,
+                    # Left out, it makes the model fill in every optional parameter.
+                    "strict": False,
+                }
+                for tool in setup.tools
+            ]
+        return fields
+
+    def step_fields(self, effort: Effort, cap: int | None, cache_key: str) -> JsonObject:
+        fields: JsonObject = {}
+        if effort == "off":
+            fields["reasoning"] = {"effort": "none"}
+        elif effort != "default":
+            fields["reasoning"] = {"effort": _EFFORTS[effort], "summary": "auto"}
+        if cap:
+            fields["max_output_tokens"] = cap
+        if self.dialect == "openai" and cache_key:
+            fields["prompt_cache_key"] = cache_key
+        return fields
+
+    def user_messages(self, turn: UserTurn) -> list[JsonObject]:
+        items: list[JsonObject] = [
+            {
+                "type": "function_call_output",
+                "call_id": result.call_id,
+                "output": _content(result.text, result.images) if result.images else result.text,
+            }
+            for result in turn.results
+        ]
+        return items + [
+            {"type": "message", "role": "user", "content": _content(said.text, said.images)}
+            for said in turn.messages
+        ]
+
+    def assistant_messages(self, turn: AssistantTurn) -> list[JsonObject]:
+        """Reasoning and the item that it led to go together, tied by that item's id."""
+        items: list[JsonObject] = []
+        thoughts: list[JsonObject] = []
+        reasoned = False
+        for block in turn.blocks:
+            if isinstance(block, Reasoning):
+                thoughts.append((block.wire or {})["item"])
+                reasoned = True
+            else:
+                items += [*thoughts, _output_item(block, with_id=reasoned)]
+                thoughts = []
+        return items
+
+    def reader(self, reply: Assembly) -> EventReader:
+        return _Reader(reply).read
+
+
+def _content(text: str, images: Sequence[Image]) -> list[JsonObject]:
+    content: list[JsonObject] = [{"type": "input_text", "text": text}] if text else []
+    return content + [
+        {"type": "input_image", "image_url": data_url(image), "detail": "auto"} for image in images
+    ]
+
+
+def _output_item(block: Text | ToolCall, *, with_id: bool) -> JsonObject:
+    item: JsonObject
+    if isinstance(block, Text):
+        content = [{"type": "output_text", "text": block.text, "annotations": []}]
+        item = {"type": "message", "role": "assistant", "status": "completed", "content": content}
+    else:
+        item = {
+            "type": "function_call",
+            "call_id": block.id,
+            "name": block.name,
+            "arguments": block.arguments,
+        }
+    wire = block.wire or {}
+    names = ("id", "phase", "namespace") if with_id else ("phase", "namespace")
+    return item | {name: wire[name] for name in names if name in wire}
+
+
+class _Piece(msgspec.Struct):
+    text: str | None = None
+    refusal: str | None = None
+
+
+class _Item(msgspec.Struct):
+    type: str = ""
+    id: str | None = None
+    call_id: str | None = None
+    name: str | None = None
+    arguments: str | None = None
+    content: list[_Piece] | None = None
+    summary: list[_Piece] | None = None
+    encrypted_content: str | None = None
+    phase: str | None = None
+    namespace: str | None = None
+
+
+class _InputDetails(msgspec.Struct):
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+
+
+class _Counts(msgspec.Struct):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    input_tokens_details: _InputDetails | None = None
+    cost: Any = None
+
+
+class _Response(msgspec.Struct):
+    output: list[JsonObject] | None = None
+    usage: _Counts | None = None
+    incomplete_details: JsonObject | None = None
+    error: Any = None
+
+
+class _Event(msgspec.Struct):
+    type: str = ""
+    item_id: str | None = None
+    output_index: int | None = None
+    summary_index: int | None = None
+    delta: Any = None
+    item: JsonObject = {}
+    response: _Response | None = None
+    error: Any = None
+
+
+_EVENTS = msgspec.json.Decoder(_Event)
+
+
+class _Reader:
+    def __init__(self, reply: Assembly) -> None:
+        self._reply = reply
+        self._parts: dict[tuple[PartKind, str | int], Part] = {}
+
+    def read(self, data: str) -> None:
+        event = decode(data, _EVENTS)
+        if kind := _DELTA_KINDS.get(event.type):
+            part = self._find(kind, event.item_id, event.output_index) or self._latest(kind)
+            self._remember(part, event.item_id, event.output_index)
+            self._reply.write(part, str(event.delta or ""))
+            return
+        if event.error or event.type == "error":
+            raise Rejection.in_stream(data)
+        match event.type:
+            case "response.output_item.added":
+                self._read_item(event.item, event.output_index, done=False)
+            case "response.output_item.done":
+                self._read_item(event.item, event.output_index, done=True)
+            case "response.reasoning_summary_part.added" if event.summary_index:
+                if thought := self._find("reasoning", event.item_id, event.output_index):
+                    self._reply.write(thought, "\n\n")
+            case "response.completed" | "response.incomplete" | "response.failed":
+                self._finish(event.type, event.response or _Response())
+            case "response.queued" | "keepalive" if not self._reply.parts:
+                self._reply.show_queued()
+
+    def _find(self, kind: PartKind, *names: str | int | None) -> Part | None:
+        """Servers omit the index, or change the id from event to event, so any name will do."""
+        for name in names:
+            if name is not None and (part := self._parts.get((kind, name))):
+                return part
+        return None
+
+    def _remember(self, part: Part, *names: str | int | None) -> None:
+        for name in names:
+            if name not in (None, ""):
+                assert name is not None
+                self._parts[part.kind, name] = part
+
+    def _latest(self, kind: PartKind) -> Part:
+        parts = self._reply.parts
+        return parts[-1] if parts and parts[-1].kind == kind else self._reply.begin(kind)
+
+    def _read_item(self, raw: JsonObject, index: int | None, *, done: bool) -> None:
+        kind = _ITEM_KINDS.get(str(raw.get("type")))
+        if kind is None:
+            return
+        item = msgspec.convert(raw, _Item)
+        names = (item.id, index, item.call_id)
+        part = (self._find(kind, *names) if done else None) or self._reply.begin(kind)
+        self._remember(part, *names)
+        part.call_id = item.call_id or part.call_id
+        part.name = item.name or part.name
+        if done:
+            self._reply.settle(part, _text_of(item))
+        if kind != "reasoning":
+            kept = {"id": item.id, "phase": item.phase, "namespace": item.namespace}
+            part.wire.update({name: value for name, value in kept.items() if value})
+        elif done and item.encrypted_content:
+            # Nothing is stored, so an item without its content could not be sent back.
+            replayed = {name: value for name, value in raw.items() if value and name != "status"}
+            part.wire.setdefault("item", {"summary": [], **replayed})
+
+    def _finish(self, ending: str, response: _Response) -> None:
+        if ending == "response.failed" or response.error:
+            error = response.error or "the response failed"
+            raise Rejection.in_stream(encode({"error": error}).decode())
+        # Azure may give the encrypted reasoning only here, and some gateways every item.
+        for index, item in enumerate(response.output or ()):
+            self._read_item(item, index, done=True)
+        if counts := response.usage:
+            details = counts.input_tokens_details or _InputDetails()
+            self._reply.usage = Usage(
+                input_tokens=counts.input_tokens or 0,
+                output_tokens=counts.output_tokens or 0,
+                cache_read_tokens=details.cached_tokens or 0,
+                cache_write_tokens=details.cache_write_tokens or 0,
+                cost=float(counts.cost) if isinstance(counts.cost, int | float) else None,
+            )
+        if ending == "response.completed":
+            self._reply.stop = "end"
+        elif (response.incomplete_details or {}).get("reason") == "content_filter":
+            self._reply.stop = "refusal"
+        else:
+            self._reply.stop = "length"
+        self._reply.closed = True
+
+
+def _text_of(item: _Item) -> str:
+    if item.summary:
+        return "\n\n".join(piece.text or "" for piece in item.summary)
+    pieces = [piece.text or piece.refusal or "" for piece in item.content or ()]
+    return item.arguments or "".join(pieces)

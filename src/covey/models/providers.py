@@ -1,0 +1,202 @@
+"""The way in to all models: opens them by name, lists them, and sets providers up."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from covey.models.catalog import BUILT_IN, Provider, resolve
+from covey.models.discovery import fetch_models
+from covey.models.facts import ModelFacts
+from covey.models.interface import Model, ModelError
+from covey.models.remote import RemoteModel
+from covey.models.transport import Transport, UnreachableError
+from covey.protocol.errors import CoveyError, ErrorDetails, invalid, not_found
+from covey.protocol.methods.providers import Models, ProviderConnect, ProviderInfo
+from covey.settings.config import Config, ProviderConfig
+from covey.settings.settings import Settings
+
+NO_MODEL = (
+    "No model is set up: set a provider's key, such as ANTHROPIC_API_KEY, and name a model with "
+    '-m PROVIDER/MODEL or with model = "PROVIDER/MODEL" in config.toml; or run `covey web`.'
+)
+
+
+class Providers:
+    """One for each process, so that all sessions share its connections."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._transport = Transport()
+        self._facts: dict[str, list[ModelFacts]] = {}
+
+    def open(self, name: str | None, cwd: Path) -> Model:
+        """A model for one branch. Raises a `setup` error if no request to it could work."""
+        if not name:
+            raise ModelError("setup", NO_MODEL)
+        config = self._settings.config(cwd)
+        provider_name, model = _split(name, config)
+        provider = self._provider(provider_name, config)
+        provider.require_usable()
+        return RemoteModel(self._transport, provider, model, self._facts_about(provider, model))
+
+    def check(self, name: str, cwd: Path) -> None:
+        """Refuse a name that is not PROVIDER/MODEL with a known provider."""
+        try:
+            _split(name, self._settings.config(cwd))
+        except ModelError as error:
+            raise invalid(error.message, field="$.model") from None
+
+    def describe(self) -> list[ProviderInfo]:
+        config = self._settings.config()
+        described = []
+        for name in _names(config):
+            try:
+                described.append(_describe(self._provider(name, config)))
+            except ModelError as error:
+                raise invalid(error.message) from None
+        return described
+
+    async def list_models(self, provider: str | None) -> Models:
+        """The models of one provider, or of all that are configured or have a key."""
+        config = self._settings.config()
+        if provider is None:
+            names = [name for name in _names(config) if self._is_set_up(name, config)]
+        elif provider in _names(config):
+            names = [provider]
+        else:
+            raise not_found("provider", provider)
+
+        async def list_one(name: str) -> Models:
+            try:
+                return Models(await fetch_models(self._transport, self._provider(name, config)))
+            except ModelError as error:
+                return Models([], {name: error.message})
+
+        lists = await asyncio.gather(*map(list_one, names))
+        return Models(
+            models=[model for each in lists for model in each.models],
+            errors={name: error for each in lists for name, error in each.errors.items()},
+        )
+
+    async def connect(self, request: ProviderConnect) -> Models:
+        """Try a provider, and save what the request gives only if that works."""
+        given = {"protocol": request.protocol, "base_url": (request.base_url or "").strip()}
+        changes = {key: value for key, value in given.items() if value}
+        key = (request.api_key or "").strip()
+        try:
+            provider = self._candidate(request.name, changes, key)
+            models = await fetch_models(self._transport, provider)
+        except ModelError as error:
+            if error.kind == "transient" or isinstance(error, UnreachableError):
+                details = ErrorDetails(kind="provider", id=request.name)
+                raise CoveyError("unavailable", error.message, details) from None
+            raise invalid(error.message) from None
+        if not (changes or provider.key_variable or provider.key):
+            # Without a key, only its table shows that a built-in local server is in use.
+            changes = {"base_url": provider.base_url}
+        await asyncio.to_thread(self._save, provider, changes)
+        return Models(models)
+
+    async def remove(self, name: str) -> None:
+        if name not in _names(self._settings.config()):
+            raise not_found("provider", name)
+        await asyncio.to_thread(self._settings.secrets.remove, name)
+        await asyncio.to_thread(self._settings.edit_config, {("providers", name): None})
+
+    def key_variables(self, cwd: Path) -> frozenset[str]:
+        """Every environment variable that may hold a provider's key."""
+        variables = {name for built_in in BUILT_IN.values() for name in built_in.key_variables}
+        for config in (self._settings.config(), self._settings.config(cwd)):
+            variables |= {
+                each.api_key_env for each in config.providers.values() if each.api_key_env
+            }
+        return frozenset(variables)
+
+    async def close(self) -> None:
+        for variants in self._facts.values():
+            for facts in variants:
+                await facts.close()
+        await self._transport.close()
+
+    def _provider(self, name: str, config: Config) -> Provider:
+        own = config.providers.get(name, ProviderConfig())
+        return resolve(name, own, self._settings.secrets.get(name))
+
+    def _is_set_up(self, name: str, config: Config) -> bool:
+        in_use = (config.model or "").partition("/")[0] == name
+        return in_use or name in config.providers or bool(self._provider(name, config).key)
+
+    def _facts_about(self, provider: Provider, model: str) -> ModelFacts:
+        """Projects may configure one name differently, and settings change."""
+        variants = self._facts.setdefault(f"{provider.name}/{model}", [])
+        for facts in variants:
+            if facts.provider == provider:
+                return facts
+        variants.append(ModelFacts(self._transport, provider, model))
+        return variants[-1]
+
+    def _candidate(self, name: str, changes: dict[str, str], key: str) -> Provider:
+        """The provider as it would be with these changes."""
+        config = self._settings.config()
+        if name not in _names(config) and len(changes) < 2:
+            raise invalid(f"The new provider {name} needs both a protocol and an address.")
+        own = config.providers.get(name, ProviderConfig())
+        candidate = resolve(name, msgspec.structs.replace(own, **changes), key or None)
+        if key or name not in _names(config):
+            return candidate
+        current = self._provider(name, config)
+        if current.key and current.base_url.rstrip("/") != candidate.base_url.rstrip("/"):
+            message = f"The key of {name} is not sent to a new address: give a key with it."
+            raise invalid(message, field="$.apiKey")
+        return replace(candidate, key=current.key, key_is_stored=current.key_is_stored)
+
+    def _save(self, provider: Provider, changes: dict[str, str]) -> None:
+        """In this order, no crash leaves a saved key with an address that it was not meant for."""
+        secrets, name = self._settings.secrets, provider.name
+        key = provider.key if provider.key_is_stored else None
+        if changes:
+            if secrets.get(name) != key:
+                secrets.remove(name)
+            paths = {("providers", name, setting): value for setting, value in changes.items()}
+            self._settings.edit_config(paths)
+        if key:
+            secrets.set(name, key)
+
+
+def _names(config: Config) -> list[str]:
+    return list(dict.fromkeys([*BUILT_IN, *config.providers]))
+
+
+def _split(name: str, config: Config) -> tuple[str, str]:
+    provider, _, model = name.partition("/")
+    known = ", ".join(_names(config))
+    if not (provider and model.strip()):
+        message = f"Name the model as PROVIDER/MODEL, not {name!r}; the providers are {known}."
+        raise ModelError("setup", message)
+    if provider not in _names(config):
+        raise ModelError(
+            "setup",
+            f"There is no provider {provider!r}: use one of {known}, "
+            f"or add [providers.{provider}] to config.toml.",
+        )
+    return provider, model
+
+
+def _describe(provider: Provider) -> ProviderInfo:
+    key: Literal["stored", "environment", "missing", "not-needed"]
+    if provider.key:
+        key = "stored" if provider.key_is_stored else "environment"
+    else:
+        key = "missing" if provider.key_variable else "not-needed"
+    return ProviderInfo(
+        name=provider.name,
+        protocol=provider.protocol,
+        base_url=provider.address,
+        built_in=provider.name in BUILT_IN,
+        local=provider.local,
+        key=key,
+        key_variable=provider.key_variable,
+    )

@@ -1,0 +1,139 @@
+"""HTTP to providers: one pool of connections, and failures put into words."""
+
+import asyncio
+import contextlib
+import io
+import os
+import urllib.request
+from collections.abc import AsyncIterator
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from covey.models.catalog import Provider, is_loopback
+from covey.models.interface import ModelError
+from covey.models.rejections import Rejection, quote, wrong_address
+from covey.version import VERSION
+
+_CONNECT_SECONDS = 15.0
+_LOOKUP_SECONDS = 10.0
+_ERROR_BYTES = 64_000
+_LOOKUP_BYTES = 16_000_000
+
+
+class UnreachableError(ModelError):
+    """No connection was made. That is a wrong address, unless the address has worked before."""
+
+
+class Transport:
+    """Redirects are never followed, because the key would follow them too."""
+
+    def __init__(self) -> None:
+        self._session: aiohttp.ClientSession | None = None
+        self._proxies: dict[str, str | None] = {}
+        self.reached: set[str] = set()
+        """The base URLs that have answered."""
+
+    @contextlib.asynccontextmanager
+    async def request(
+        self, provider: Provider, url: str, body: bytes | None = None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Yield a successful response. Raises `Rejection` or `ModelError`."""
+        headers = provider.headers()
+        if body is not None:
+            headers["Content-Type"] = "application/json"
+        timeout = aiohttp.ClientTimeout(
+            total=_LOOKUP_SECONDS if body is None else None,
+            connect=_CONNECT_SECONDS,
+            sock_read=provider.config.idle_timeout,
+        )
+        try:
+            async with self._open_session().request(
+                "GET" if body is None else "POST",
+                url,
+                data=None if body is None else io.BytesIO(body),
+                headers=headers,
+                timeout=timeout,
+                proxy=await self._proxy_for(provider.base_url),
+                allow_redirects=False,
+            ) as response:
+                self.reached.add(provider.base_url)
+                if response.status >= 300:
+                    text = await _read_text(response, _ERROR_BYTES)
+                    raise Rejection.from_body(response.status, text, response.headers)
+                yield response
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise _explain(error, provider) from None
+
+    async def get(self, provider: Provider, url: str) -> str:
+        async with self.request(provider, url) as response:
+            return await _read_text(response, _LOOKUP_BYTES)
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    def _open_session(self) -> aiohttp.ClientSession:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=60),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={"User-Agent": f"covey/{VERSION}"},
+            )
+        return self._session
+
+    async def _proxy_for(self, url: str) -> str | None:
+        """Like aiohttp's `trust_env`, which would look again, in a thread, for each request."""
+        if url not in self._proxies:
+            direct = is_loopback(url)
+            self._proxies[url] = None if direct else await asyncio.to_thread(_system_proxy, url)
+        return self._proxies[url]
+
+
+def _system_proxy(url: str) -> str | None:
+    parts = urlsplit(url)
+    proxy = urllib.request.getproxies().get(parts.scheme)
+    if not proxy or urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+async def _read_text(response: aiohttp.ClientResponse, limit: int) -> str:
+    body = bytearray()
+    while len(body) < limit and (chunk := await response.content.readany()):
+        body += chunk
+    return body.decode("utf-8-sig", errors="replace")
+
+
+def _explain(error: Exception, provider: Provider) -> ModelError:
+    name, address = provider.name, provider.address
+    match error:
+        case aiohttp.ClientProxyConnectionError() | aiohttp.ClientHttpProxyError():
+            message = f"The proxy did not connect to {address}: check HTTPS_PROXY and NO_PROXY."
+            return UnreachableError("setup", message)
+        case aiohttp.ClientSSLError():
+            return UnreachableError(
+                "setup",
+                f"No secure connection to {address} could be made "
+                f"({quote(str(error.__cause__), provider)}): check base_url under "
+                f"{provider.table}, or set SSL_CERT_FILE if its certificate is private.",
+            )
+        case aiohttp.ClientConnectorError():
+            unknown_host = isinstance(error, aiohttp.ClientConnectorDNSError)
+            cause = "unknown host" if unknown_host else os.strerror(error.errno or 0).lower()
+            check = "start the server" if is_loopback(provider.base_url) else "check the network"
+            return UnreachableError(
+                "setup",
+                f"Cannot connect to {name} at {address} ({cause}): "
+                f"{check}, or correct base_url under {provider.table}.",
+            )
+        case aiohttp.InvalidURL():
+            return ModelError("setup", f"Correct base_url under {provider.table}: it is no URL.")
+        case aiohttp.ClientResponseError():
+            return wrong_address(provider, "something other than HTTP")
+        case aiohttp.SocketTimeoutError():
+            seconds = provider.config.idle_timeout
+            return ModelError("transient", f"The provider {name} was silent for {seconds:g} s.")
+        case TimeoutError():
+            return ModelError("transient", f"The provider {name} at {address} did not answer.")
+    return ModelError("transient", f"The connection to {name} broke before the reply was complete.")
