@@ -1,0 +1,142 @@
+"""Judging a parsed command: each program in it, and each file that it names or redirects to."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from covey.tools.policy import read_only
+from covey.tools.policy.command_paths import Places, names_in
+from covey.tools.policy.paths import PathJudge
+from covey.tools.policy.patterns import CommandPattern, Words
+from covey.tools.policy.shell_syntax import Command, Script
+from covey.tools.policy.shell_words import Word
+from covey.tools.policy.verdicts import Deny, Doubt
+from covey.tools.policy.wrappers import forms, without_timer
+
+
+@dataclass(frozen=True)
+class CommandJudge:
+    script: Script
+    paths: PathJudge
+    outside_sandbox: bool
+    reads_are_free: bool
+    """Whether a plainly read-only command needs no rule."""
+
+    @property
+    def rule_kind(self) -> str:
+        """The kind of allow rule that counts: `bash(...)` never lifts the sandbox."""
+        return "unsandboxed" if self.outside_sandbox else "bash"
+
+    def objection(self) -> Deny | Doubt | None:
+        objections = [objection for objection in self._objections() if objection]
+        denials = [objection for objection in objections if isinstance(objection, Deny)]
+        return next(iter(denials or objections), None)
+
+    def is_granted(self) -> bool:
+        """Whether all of it may run without an ask, if nothing objects to it."""
+        script = self.script
+        if not (script.understood and script.plain and script.commands):
+            return False
+        redirects = [*script.reads, *script.writes]
+        return (
+            all(word.text is not None and self._places.is_certain(word.text) for word in redirects)
+            and all(self._is_readable(path) for path in self._targets(script.reads))
+            and not any(map(self.paths.objection_to_edit, self._targets(script.writes)))
+            and not self.ungranted_writes()
+            and not self.ungranted_commands()
+        )
+
+    def ungranted_commands(self) -> list[Command]:
+        return [command for command in self.script.commands if not self._is_granted(command)]
+
+    def ungranted_writes(self) -> list[Path]:
+        return [
+            path for path in self._targets(self.script.writes) if not self.paths.grants_edit(path)
+        ]
+
+    @cached_property
+    def _places(self) -> Places:
+        return Places.of(self.script, self.paths.boundaries.cwd)
+
+    def _objections(self) -> Iterator[Deny | Doubt | None]:
+        rules, kinds = self.paths.rules, ("bash", self.rule_kind)
+        all_forms = forms(self.script)
+        yield rules.objection(kinds, CommandPattern, lambda rule: any(map(rule.matches, all_forms)))
+        yield from map(self.paths.objection_to_read, self._targets(self.script.reads))
+        yield from map(self.paths.objection_to_edit, self._targets(self.script.writes))
+        unsure = [form for form in all_forms if None in form]
+        for effect in ("deny", "ask"):
+            for rule, pattern in rules.select(effect, kinds, CommandPattern):
+                if any(map(pattern.may_match, unsure)):
+                    yield Doubt(f"Covey cannot tell whether the rule {rule.text} applies to this.")
+
+    def _targets(self, redirects: list[Word]) -> list[Path]:
+        names = [word.text for word in redirects if word.text is not None]
+        return [path for name in names for path in self._places.resolve(name)]
+
+    def _is_granted(self, command: Command) -> bool:
+        bare = without_timer(command)
+        if self.paths.mode != "plan" and (self._has_rule(command) or self._has_rule(bare)):
+            arguments = [text for word in bare[1:] for text in self._places.expand(word) or ()]
+            return bare[0].text in read_only.TOUCH_NO_FILE or self._names_only_readable(arguments)
+        has_writes = bool(self._targets(self.script.writes))
+        return self.reads_are_free and not has_writes and self._only_reads(bare)
+
+    def _has_rule(self, command: Command) -> bool:
+        words: Words = [word.text for word in command]
+        allowed = self.paths.rules.select("allow", (self.rule_kind,), CommandPattern)
+        return any(pattern.matches(words) for _, pattern in allowed)
+
+    def _only_reads(self, command: Command) -> bool:
+        name, arguments = command[0].text, list[str]()
+        for word in command[1:]:
+            if (expanded := self._places.expand(word)) is None:
+                return False
+            arguments += expanded
+        if name is None or (reach := read_only.reach(name, arguments)) is None:
+            return False
+        if name in read_only.TOUCH_NO_FILE:
+            return True
+        names = [".", *(name for argument in arguments for name in names_in(argument))]
+        if not (all(map(self._places.is_certain, names)) and self._names_only_readable(names)):
+            return False
+        if reach.files_only and any(map(os.path.isdir, self._resolve(arguments))):
+            return False
+        return self._may_descend(self._resolve(list(reach.below))) and self._may_run_git(reach)
+
+    def _may_run_git(self, reach: read_only.Reach) -> bool:
+        """git runs what a repository's config names, and only the session's own is protected."""
+        if reach.repository == "none":
+            return True
+        roots = {_repository_root(folder) for folder in self._resolve(["."])} - {None}
+        for root in filter(None, roots):
+            if not (
+                self.paths.boundaries.cwd.is_relative_to(root) and os.path.exists(root / ".git")
+            ):
+                return False
+            if reach.repository == "contents" and not self._may_descend([root]):
+                return False
+        return True
+
+    def _may_descend(self, paths: list[Path]) -> bool:
+        return all(self.paths.may_read_all_below(path) for path in paths if os.path.isdir(path))
+
+    def _names_only_readable(self, arguments: list[str]) -> bool:
+        names = [name for argument in arguments for name in names_in(argument)]
+        return all(map(self._is_readable, self._resolve(names)))
+
+    def _is_readable(self, path: Path) -> bool:
+        return self.paths.objection_to_read(path) is None
+
+    def _resolve(self, names: list[str]) -> list[Path]:
+        return [path for name in dict.fromkeys(names) for path in self._places.resolve(name)]
+
+
+def _repository_root(folder: Path) -> Path | None:
+    """Where git would stop looking: at a `.git`, or at what may be a bare repository."""
+    for candidate in (folder, *folder.parents):
+        if os.path.lexists(candidate / ".git") or os.path.lexists(candidate / "HEAD"):
+            return candidate
+    return None

@@ -1,0 +1,155 @@
+"""The mode table, with the user's rules on top of it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+
+from covey.protocol.asks import Approval
+from covey.protocol.base import Mode
+from covey.protocol.methods.host import SandboxState
+from covey.settings.settings import Settings
+from covey.tools.interface import Confinement
+from covey.tools.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand
+from covey.tools.policy import suggestions
+from covey.tools.policy.paths import PathJudge
+from covey.tools.policy.patterns import HostPattern, address
+from covey.tools.policy.rules import RuleBook
+from covey.tools.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
+from covey.workspace.boundaries import Boundaries
+
+__all__ = ["Allow", "AskFirst", "Deny", "Policy", "Verdict"]
+
+_AUTO = "--mode auto"
+_FULL = "--mode full"
+
+
+class Policy:
+    """Judges the needs of one turn.
+
+    The same need, rules and files give an equal verdict: that is how a pending ask is found again
+    after a crash. Rules are read for each need, so one saved in mid-turn holds at once.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        boundaries: Boundaries,
+        sandbox: Callable[[], Awaitable[SandboxState]],
+    ) -> None:
+        self._settings = settings
+        self._boundaries = boundaries
+        self._sandbox = sandbox
+        self._rules = RuleBook.load(settings, boundaries.cwd)
+
+    async def judge(self, tool: str, need: Need, mode: Mode) -> Verdict:
+        self._rules = RuleBook.load(self._settings, self._boundaries.cwd)
+        paths = PathJudge(self._rules, self._boundaries, mode)
+        match need:
+            case ReadPath():
+                return _judge_read(tool, need, paths)
+            case EditFile():
+                return _judge_edit(tool, need, paths)
+            case FetchUrl():
+                return _judge_fetch(tool, need, self._rules, mode)
+            case RunCommand():
+                return await self._judge_command(tool, need, paths)
+
+    def may_read(self, path: Path, mode: Mode) -> bool:
+        """Whether a real path is readable without asking, by the rules of the last `judge`."""
+        return PathJudge(self._rules, self._boundaries, mode).objection_to_read(path) is None
+
+    def problems(self) -> list[str]:
+        """What is wrong with the rules, a sentence each."""
+        suffix = " Until it is mended, every call needs approval."
+        return [problem + suffix for problem in self._rules.bad_files] + self._rules.bad_rules
+
+    async def _judge_command(self, tool: str, need: RunCommand, paths: PathJudge) -> Verdict:
+        mode = paths.mode
+        if need.outside_sandbox and mode == "plan":
+            return Deny("In plan mode no command runs outside the sandbox.")
+        confinement: Confinement = "none"
+        if mode != "full" and not need.outside_sandbox and (await self._sandbox()).available:
+            confinement = "read-only" if mode == "plan" else "folder"
+        kinds = ("bash", "unsandboxed") if need.outside_sandbox else ("bash",)
+        if _mode_runs_commands(mode, confinement) and not paths.rules.restricts(kinds):
+            return Allow(confinement)
+        return await asyncio.to_thread(_judge_script, tool, need, paths, confinement)
+
+
+def _judge_read(tool: str, need: ReadPath, paths: PathJudge) -> Verdict:
+    objection = paths.objection_to_read(need.path)
+    if isinstance(objection, Doubt):
+        return AskFirst(Approval(tool, "read", str(need.path), objection.why), "none", "")
+    return objection or Allow()
+
+
+def _judge_edit(tool: str, need: EditFile, paths: PathJudge) -> Verdict:
+    objection = paths.objection_to_edit(need.path)
+    if isinstance(objection, Deny):
+        return objection
+    if paths.mode == "plan":
+        return Deny("In plan mode no file may be changed. Describe the change instead.")
+    if objection:
+        return AskFirst(
+            Approval(tool, "edit", str(need.path), objection.why, need.diff), "none", ""
+        )
+    if paths.grants_edit(need.path):
+        return Allow()
+    if paths.in_folder(need.path):
+        why, flag = "In ask mode every edit needs approval.", _AUTO
+    elif paths.is_protected(need.path):
+        why, flag = "Changing this file could run code outside the sandbox.", _FULL
+    else:
+        why, flag = "This file is outside the session's folder.", _FULL
+    rules = suggestions.for_edit(paths, need.path)
+    return AskFirst(Approval(tool, "edit", str(need.path), why, need.diff, rules), "none", flag)
+
+
+def _judge_fetch(tool: str, need: FetchUrl, rules: RuleBook, mode: Mode) -> Verdict:
+    try:
+        address(need.url)
+    except ValueError as error:
+        return Deny(f"The URL is malformed: {error}.")
+    objection = rules.objection(("fetch",), HostPattern, lambda pattern: pattern.matches(need.url))
+    if isinstance(objection, Deny):
+        return objection
+    if objection:
+        return AskFirst(Approval(tool, "fetch", need.url, objection.why), "none", "")
+    allowed = rules.select("allow", ("fetch",), HostPattern)
+    if not need.private or mode == "full" or any(host.matches(need.url) for _, host in allowed):
+        return Allow()
+    why = "This address is on this machine or on a private network."
+    approval = Approval(tool, "fetch", need.url, why, rules=suggestions.for_fetch(need.url))
+    return AskFirst(approval, "none", _FULL)
+
+
+def _judge_script(
+    tool: str, need: RunCommand, paths: PathJudge, confinement: Confinement
+) -> Verdict:
+    from covey.tools.policy.commands import CommandJudge
+    from covey.tools.policy.shell_syntax import parse
+
+    reads_are_free = confinement == "none" and not need.outside_sandbox
+    judge = CommandJudge(parse(need.command), paths, need.outside_sandbox, reads_are_free)
+    objection = judge.objection()
+    if isinstance(objection, Deny):
+        return objection
+    if objection:
+        return AskFirst(Approval(tool, "command", need.command, objection.why), confinement, "")
+    if _mode_runs_commands(paths.mode, confinement) or judge.is_granted():
+        return Allow(confinement)
+    if need.outside_sandbox:
+        why, flag = "The agent asks to run this command outside the sandbox.", _FULL
+    elif confinement == "none":
+        why = "There is no sandbox here, and this command is not plainly read-only."
+        in_auto = replace(judge, paths=replace(paths, mode="auto"))
+        flag = _AUTO if in_auto.is_granted() else _FULL
+    else:
+        why, flag = "In ask mode every command needs approval.", _AUTO
+    rules = suggestions.for_command(judge)
+    return AskFirst(Approval(tool, "command", need.command, why, rules=rules), confinement, flag)
+
+
+def _mode_runs_commands(mode: Mode, confinement: Confinement) -> bool:
+    return mode == "full" or (confinement != "none" and mode != "ask")
