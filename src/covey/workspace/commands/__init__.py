@@ -1,0 +1,1 @@
+"""Shell commands: their output, and the jobs that they become."""

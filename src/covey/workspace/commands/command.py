@@ -1,0 +1,117 @@
+"""One shell command, from its start to the end of its last process."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+from covey.protocol.base import now
+from covey.workspace.children.guardian import Guardian
+from covey.workspace.commands.output import Output
+from covey.workspace.commands.pump import Pump
+
+ARGUMENT_BYTES = 100_000
+"""A longer command is passed as a file, since Linux takes no argument over 128 KiB."""
+
+
+class Command:
+    def __init__(
+        self,
+        guardian: Guardian,
+        text: str,
+        output: Output,
+        *,
+        cwd: Path,
+        environment: Mapping[str, str],
+        sandbox: list[str] | None,
+    ) -> None:
+        """Start it, behind the launcher `sandbox` if there is one. Raises `OSError`."""
+        self.text = text
+        self.output = output
+        self.started_at = now()
+        self._status: int | None = None
+        # The stacks close the child's ends of the pipes always, and our own ends on failure.
+        with ExitStack() as theirs, ExitStack() as ours:
+            reader, writer = _pipe(ours, theirs)
+            argv, passed = _shell_argv(text, theirs)
+            if sandbox:
+                self._status, status_writer = _pipe(ours, theirs)
+                os.set_blocking(self._status, False)
+                argv = [*sandbox, "--json-status-fd", str(status_writer), "--", *argv]
+                passed.append(status_writer)
+            self.child = guardian.spawn(
+                argv,
+                cwd=cwd,
+                environment=environment,
+                stdout=writer,
+                stderr=writer,
+                pass_fds=passed,
+            )
+            ours.pop_all()
+        self.pump = Pump(reader, output)
+
+    @property
+    def id(self) -> str:
+        return self.output.path.stem
+
+    @property
+    def exit_code(self) -> int | None:
+        """Of the shell. None while it runs, and if a signal ended it."""
+        code = self.child.process.returncode
+        return code if code is not None and code >= 0 else None
+
+    @property
+    def signal(self) -> int | None:
+        code = self.child.process.returncode
+        return -code if code is not None and code < 0 else None
+
+    def launcher_failed(self) -> bool:
+        """Whether the sandbox exited without having run the shell. Ask only once."""
+        if self._status is None or not self.exit_code:
+            return False
+        try:
+            return b'"exit-code"' not in os.read(self._status, 4096)
+        except BlockingIOError:
+            return True
+
+    async def stop(self, grace: float) -> None:
+        try:
+            await self.child.stop(grace)
+        finally:
+            self.pump.drain()
+
+    def close(self) -> None:
+        self.pump.drain()
+        self.pump.close()
+        self.output.close()
+        if self._status is not None:
+            os.close(self._status)
+            self._status = None
+
+
+def _pipe(reader_stack: ExitStack, writer_stack: ExitStack) -> tuple[int, int]:
+    reader, writer = os.pipe()
+    reader_stack.callback(os.close, reader)
+    writer_stack.callback(os.close, writer)
+    return reader, writer
+
+
+def _shell_argv(text: str, stack: ExitStack) -> tuple[list[str], list[int]]:
+    """The arguments that run a command, and the descriptors that they need."""
+    data = text.encode()
+    if len(data) <= ARGUMENT_BYTES:
+        return [*_shell(), "-c", text], []
+    import tempfile
+
+    script = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    script.write(data)
+    script.seek(0)
+    return [*_shell(), "-c", f'eval "$(cat /dev/fd/{script.fileno()})"'], [script.fileno()]
+
+
+@cache
+def _shell() -> tuple[str, ...]:
+    bash = shutil.which("bash")
+    return (bash, "--norc") if bash else ("/bin/sh",)

@@ -1,0 +1,67 @@
+"""Every process that one Covey process starts for its sessions."""
+
+from collections.abc import Callable
+
+from covey.protocol.events import Task
+from covey.protocol.methods.host import SandboxState
+from covey.settings.home import Home
+from covey.workspace.boundaries import Boundaries
+from covey.workspace.children.guardian import Guardian
+from covey.workspace.commands.excerpt import HEAD_BYTES, TAIL_BYTES
+from covey.workspace.commands.jobs import Jobs
+from covey.workspace.sandbox.bubblewrap import Sandbox
+from covey.workspace.shell import Shell
+
+
+class Processes:
+    def __init__(self, home: Home) -> None:
+        self.guardian = Guardian(home.path / "children")
+        """Start any other long-lived child through this, and it too will end with Covey."""
+        self._sandbox = Sandbox(self.guardian)
+        self._jobs = Jobs(home, self.guardian)
+
+    async def start(self) -> None:
+        """End whatever dead Covey processes have left running."""
+        await self.guardian.sweep_dead()
+
+    async def sandbox(self) -> SandboxState:
+        """Found out once, by starting one."""
+        return await self._sandbox.state()
+
+    def shell(
+        self,
+        session_id: str,
+        boundaries: Boundaries,
+        *,
+        secret_variables: frozenset[str],
+        network: bool,
+        on_task: Callable[[Task], None],
+    ) -> Shell:
+        """`on_task` is called when a job starts and when it ends, which may be in a later turn."""
+        return Shell(
+            session_id,
+            boundaries,
+            secret_variables,
+            network,
+            on_task,
+            self.guardian,
+            self._sandbox,
+            self._jobs,
+        )
+
+    async def task_output(self, session_id: str, task_id: str) -> str:
+        """The end of what a job has printed, whichever process runs it."""
+        return self._jobs.output(session_id, task_id, HEAD_BYTES + TAIL_BYTES)
+
+    async def stop_task(self, session_id: str, task_id: str) -> None:
+        """Return once the job has ended and its `on_task` was called, whichever process runs it."""
+        await self._jobs.stop(session_id, task_id)
+
+    async def stop_session(self, session_id: str) -> None:
+        """Stop a session's jobs. A command in the foreground ends when its call is cancelled."""
+        await self._jobs.stop_session(session_id)
+
+    async def close(self) -> None:
+        """End everything, and wait. Jobs are reported as `lost`."""
+        await self._jobs.close()
+        await self.guardian.close()

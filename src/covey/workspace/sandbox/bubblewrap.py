@@ -1,0 +1,102 @@
+"""Whether bubblewrap works here, and the arguments that confine a command with it."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from covey.protocol.methods.host import SandboxState
+from covey.workspace.boundaries import Boundaries
+from covey.workspace.children.guardian import Guardian
+from covey.workspace.sandbox.layout import Access, layout
+
+PROBE_PATIENCE = 5.0
+
+_INSTALL = "Install the `bubblewrap` package (`sudo apt install bubblewrap`) and restart Covey."
+_ALLOW = (
+    "It needs user namespaces. On Ubuntu 24.04 and later, give bwrap an AppArmor profile that "
+    "allows `userns`; in a container, allow them in its seccomp and AppArmor settings. "
+    "Then restart Covey."
+)
+
+_ROOT_CAPABILITIES = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
+"""Root keeps these, to work in a folder that another user owns. None of them can undo a mount."""
+
+
+class Sandbox:
+    def __init__(self, guardian: Guardian) -> None:
+        self._guardian = guardian
+        self._program = ""
+        self._state: SandboxState | None = None
+        self._probing = asyncio.Lock()
+
+    async def state(self) -> SandboxState:
+        async with self._probing:
+            if self._state is None:
+                reason = await self._probe()
+                self._state = SandboxState(reason is None, reason)
+        return self._state
+
+    def launcher(self, boundaries: Boundaries, *, writable: bool, network: bool) -> list[str]:
+        """What goes before a command. Ask only once `state` has found a sandbox."""
+        argv = self._isolation()
+        if not network:
+            argv.append("--unshare-net")
+        if not writable:
+            argv += ["--setenv", "TMPDIR", "/dev/shm"]
+        mounts = layout(boundaries, writable=writable)
+        for path, access in mounts:
+            argv += _mount(path, access)
+        # A mask is sealed last, since what shows through it needs a place to be mounted.
+        for path, access in mounts:
+            if access is Access.HIDDEN and path.is_dir():
+                argv += ["--remount-ro", str(path)]
+        return [*argv, "--chdir", str(boundaries.cwd)]
+
+    def _isolation(self) -> list[str]:
+        # Not --die-with-parent: it would end what a command leaves running. The guardian does
+        # that job. Nor --new-session: the command is in a session with no terminal already.
+        argv = [self._program, "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]
+        if os.geteuid() == 0:
+            for capability in _ROOT_CAPABILITIES:
+                argv += ["--cap-add", capability]
+        return [*argv, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+
+    async def _probe(self) -> str | None:
+        """Why there is no sandbox, if there is none."""
+        if sys.platform != "linux":
+            return "Covey's sandbox is bubblewrap, which exists only on Linux."
+        if not (program := shutil.which("bwrap")):
+            return f"bubblewrap is not installed. {_INSTALL}"
+        self._program = str(Path(program).absolute())
+        try:
+            child = self._guardian.spawn(
+                [*self._isolation(), "--json-status-fd", "1", "--", "/bin/sh", "-c", ":"],
+                cwd=Path("/"),
+                environment={"PATH": os.environ.get("PATH", os.defpath)},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            )
+        except OSError as error:
+            return f"{program} cannot be run: {error.strerror}. {_INSTALL}"
+        assert child.process.stdout
+        with child.process.stdout as pipe:
+            try:
+                await child.wait(PROBE_PATIENCE)
+            finally:
+                await child.stop(0)
+            os.set_blocking(pipe.fileno(), False)
+            lines = (pipe.read(2000) or b"").decode(errors="replace").strip().split("\n")
+        if child.process.returncode == 0 and '"exit-code"' in lines[-1]:
+            return None
+        complaint = " ".join(line for line in lines if not line.startswith("{"))
+        return f"bubblewrap cannot start a sandbox ({complaint or 'no reason given'}). {_ALLOW}"
+
+
+def _mount(path: Path, access: Access) -> list[str]:
+    name = str(path)
+    if access is Access.HIDDEN:
+        return ["--tmpfs", name] if path.is_dir() else ["--ro-bind", "/dev/null", name]
+    return ["--bind" if access is Access.WRITE else "--ro-bind", name, name]

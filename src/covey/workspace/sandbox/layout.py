@@ -1,0 +1,128 @@
+"""Which paths a sandboxed command may write, may only read, and may not see."""
+
+import os
+import shutil
+from contextlib import suppress
+from enum import Enum
+from functools import cache
+from pathlib import Path
+
+from covey.workspace.boundaries import Boundaries
+from covey.workspace.sandbox.repository import find_repository
+
+CACHES = {
+    ".bun/install/cache": "bun",
+    ".cache": "sh",
+    ".cargo/git": "cargo",
+    ".cargo/registry": "cargo",
+    ".gradle/caches": "gradle",
+    ".local/share/pnpm/store": "pnpm",
+    ".m2/repository": "mvn",
+    ".npm": "npm",
+    ".nuget/packages": "dotnet",
+    ".yarn/berry/cache": None,
+    "go/pkg": "go",
+}
+"""Under the user's home, each with the program whose presence is reason to create it."""
+
+CACHE_VARIABLES = (
+    "GOCACHE",
+    "GOMODCACHE",
+    "PIP_CACHE_DIR",
+    "UV_CACHE_DIR",
+    "XDG_CACHE_HOME",
+    "npm_config_cache",
+)
+
+
+class Access(Enum):
+    WRITE = "write"
+    READ = "read"
+    HIDDEN = "hidden"
+
+
+def layout(boundaries: Boundaries, *, writable: bool) -> list[tuple[Path, Access]]:
+    """The mounts to lay over a read-only view of the system, outermost first.
+
+    It is worked out for each command, since the last one may have made a repository.
+    """
+    rules = {str(path): access for path, access in _rules(boundaries, writable=writable).items()}
+    mounts: dict[str, Access] = {"/": rules.pop("/", Access.READ)}
+    for path in sorted(rules, key=len):
+        outer = _ancestors(path)
+        around = next(mounts[folder] for folder in outer if folder in mounts)
+        if rules[path] is around:
+            continue
+        # A mount point cannot be renamed, but a folder above it can, and the next command would
+        # then find the contents unguarded. So each such folder becomes a mount point too.
+        for folder in outer if around is Access.WRITE else ():
+            if folder in mounts:
+                break
+            mounts[folder] = Access.WRITE
+        mounts[path] = rules[path]
+    if mounts["/"] is Access.READ:
+        del mounts["/"]
+    return [(Path(path), mounts[path]) for path in sorted(mounts, key=len)]
+
+
+def _rules(boundaries: Boundaries, *, writable: bool) -> dict[Path, Access]:
+    """Later rules override earlier ones for the same path, and inner paths override outer ones."""
+    rules = _write_rules(boundaries) if writable else {boundaries.cwd: Access.READ}
+    rules[boundaries.outputs] = Access.READ
+    rules = {
+        path: access
+        for path, access in rules.items()
+        if os.path.exists(path) and not boundaries.is_hidden(path)
+    }
+    hidden = [*boundaries.hidden, *_service_sockets()]
+    return rules | {path: Access.HIDDEN for path in hidden if os.path.exists(path)}
+
+
+def _write_rules(boundaries: Boundaries) -> dict[Path, Access]:
+    # The user's home is not scratch space, even where it lies in a temporary folder.
+    rules = {_real(Path.home()): Access.READ}
+    rules |= dict.fromkeys([*_scratch(), boundaries.cwd], Access.WRITE)
+    if repository := find_repository(boundaries.cwd):
+        rules |= dict.fromkeys(repository.writable, Access.WRITE)
+        rules |= dict.fromkeys(map(_real, repository.protected()), Access.READ)
+    return rules | dict.fromkeys(boundaries.protected, Access.READ)
+
+
+def _scratch() -> list[Path]:
+    named = tuple(os.environ.get(name, "") for name in ("TMPDIR", *CACHE_VARIABLES))
+    return _find_scratch(Path.home(), named)
+
+
+@cache
+def _find_scratch(user_home: Path, named: tuple[str, ...]) -> list[Path]:
+    """Temporary folders and package caches.
+
+    They are resolved once, so that a command cannot swap one for a link to somewhere else.
+    """
+    for name, program in CACHES.items():
+        if program and shutil.which(program):
+            with suppress(OSError):
+                (user_home / name).mkdir(parents=True, exist_ok=True)
+    folders = ["/tmp", "/var/tmp", *filter(os.path.isabs, named)]
+    paths = [*map(Path, folders), *(user_home / name for name in CACHES)]
+    return [path for path in map(_real, paths) if not path.is_relative_to("/dev")]
+
+
+@cache
+def _service_sockets() -> list[Path]:
+    """The usual services that would run a command outside the sandbox for the asking."""
+    user = os.getuid()
+    shared = ("dbus/system_bus_socket", "docker.sock", "containerd", "podman", "systemd/private")
+    own = ("bus", "docker.sock", "gnupg", "keyring", "podman", "systemd")
+    paths = [f"/run/{name}" for name in shared] + [f"/run/user/{user}/{name}" for name in own]
+    return [_real(Path(path)) for path in (*paths, f"/tmp/tmux-{user}")]
+
+
+def _ancestors(path: str) -> list[str]:
+    """Innermost first."""
+    parts = path.split("/")
+    return ["/".join(parts[:count]) or "/" for count in range(len(parts) - 1, 0, -1)]
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

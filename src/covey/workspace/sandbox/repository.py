@@ -1,0 +1,81 @@
+"""Where git needs to write for a folder, and which of its files name programs to run."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+CONTROL_FILES = ("commondir", "config", "config.worktree", "hooks")
+"""In a git directory, what names a program or says where to find the configuration."""
+
+
+@dataclass(frozen=True)
+class Repository:
+    entry: Path
+    """The `.git` of the work tree: a folder, or a file that points to one."""
+    own: Path
+    """Holds the index."""
+    common: Path
+    """Holds the objects. In a linked worktree it differs from `own`."""
+
+    @property
+    def writable(self) -> list[Path]:
+        return [self.common, self.own]
+
+    def control_files(self) -> list[Path]:
+        """Whether or not they exist."""
+        folders = {self.own, self.common, *_submodules(self.common / "modules")}
+        return [folder / name for folder in folders for name in CONTROL_FILES]
+
+    def protected(self) -> list[Path]:
+        # Only what exists can be mounted, and git itself would have made this folder.
+        with suppress(OSError):
+            (self.common / "hooks").mkdir()
+        pointer = [self.entry] if self.entry != self.own else []
+        return [*pointer, self.common / "worktrees", *self.control_files()]
+
+
+def find_repository(cwd: Path) -> Repository | None:
+    entries = (folder / ".git" for folder in (cwd, *cwd.parents))
+    entry = next(filter(os.path.lexists, entries), None)
+    try:
+        if entry is None or entry.is_symlink():
+            return None
+        if entry.is_dir():
+            return Repository(entry, entry, entry)
+        return _linked(entry) if entry.is_file() else None
+    except (OSError, ValueError):
+        return None
+
+
+def _linked(entry: Path) -> Repository | None:
+    """A command can write a `.git` file, so one counts only if its target points back."""
+    own = _follow(entry.parent, _text(entry).removeprefix("gitdir:"))
+    if own.parent.name == "worktrees":
+        common = own.parent.parent
+        genuine = _follow(own, _text(own / "gitdir")) == entry and (common / "objects").is_dir()
+        return Repository(entry, own, common) if genuine else None
+    for line in _text(own / "config").split("\n"):
+        key, _, value = line.partition("=")
+        if key.strip() == "worktree" and _follow(own, value) == entry.parent:
+            return Repository(entry, own, own)
+    return None
+
+
+def _submodules(modules: Path) -> Iterator[Path]:
+    for folder, children, files in os.walk(modules):
+        if "HEAD" in files:
+            yield Path(folder)
+            children[:] = [child for child in children if child == "modules"]
+
+
+def _follow(base: Path, target: str) -> Path:
+    return Path(os.path.realpath(base / target.strip()))
+
+
+def _text(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return os.fsdecode(file.read(65_536))

@@ -1,0 +1,186 @@
+"""A session's commands and jobs, as its tools see them."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from covey.protocol.events import Task
+from covey.workspace.boundaries import Boundaries
+from covey.workspace.children.environment import UNATTENDED, child_environment
+from covey.workspace.children.guardian import Guardian
+from covey.workspace.commands.command import Command
+from covey.workspace.commands.excerpt import Excerpt
+from covey.workspace.commands.job import STOP_GRACE
+from covey.workspace.commands.jobs import JobNews, Jobs
+from covey.workspace.commands.live import Live
+from covey.workspace.sandbox.bubblewrap import Sandbox
+from covey.workspace.sandbox.vacancies import Vacancies
+
+RUNNING_JOBS = 16
+
+CANCEL_GRACE = 0.04
+"""Seconds between SIGTERM and SIGKILL on a cancel: enough for git to remove its lock."""
+LINGER = 0.1
+"""Seconds that the shell's children get to finish before they count as a job."""
+
+Confinement = Literal["none", "folder", "read-only"]
+
+
+class LaunchError(Exception):
+    """The command could not be started, or not be kept running. The message says why."""
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    output: Excerpt
+    size: int
+    """Of all the output, in bytes."""
+    log: Path
+    """Holds more, if the excerpt is not whole."""
+    log_error: str | None
+    exit_code: int | None
+    signal: int | None
+    timed_out: bool
+    job: Task | None
+    """What still runs."""
+    set_aside: dict[Path, Path] = field(default_factory=dict)
+    """Protected paths that the command created in the sandbox, and their new names."""
+
+
+@dataclass(frozen=True)
+class Shell:
+    """Made by `Processes.shell`. It holds nothing that needs closing."""
+
+    session_id: str
+    boundaries: Boundaries
+    secret_variables: frozenset[str]
+    network: bool
+    on_task: Callable[[Task], None]
+    guardian: Guardian
+    sandbox: Sandbox
+    jobs: Jobs
+
+    async def run(
+        self, text: str, confinement: Confinement, *, timeout: float, show: Callable[[str], None]
+    ) -> CommandResult:
+        """Run a command until its shell exits. A cancel or the time limit ends all of it."""
+        return await self._run(text, confinement, timeout, show, background=False)
+
+    async def start(
+        self, text: str, confinement: Confinement, *, show: Callable[[str], None]
+    ) -> CommandResult:
+        """Start a job, and stay a moment to see whether it gets going."""
+        if self.jobs.count_running(self.session_id) >= RUNNING_JOBS:
+            raise LaunchError(f"{RUNNING_JOBS} jobs are running, which is the limit. Stop one.")
+        return await self._run(text, confinement, LINGER, show, background=True)
+
+    def list_jobs(self) -> list[Task]:
+        return self.jobs.tasks(self.session_id)
+
+    def read_job(self, task_id: str) -> JobNews:
+        return self.jobs.news(self.session_id, task_id)
+
+    async def wait_for_job(self, task_id: str, timeout: float) -> None:
+        await self.jobs.wait(self.session_id, task_id, timeout)
+
+    async def stop_job(self, task_id: str) -> None:
+        await self.jobs.stop(self.session_id, task_id)
+
+    async def _run(
+        self,
+        text: str,
+        confinement: Confinement,
+        timeout: float,
+        show: Callable[[str], None],
+        *,
+        background: bool,
+    ) -> CommandResult:
+        launcher = await self._launcher(confinement)
+        vacancies = Vacancies(self.boundaries) if confinement == "folder" else None
+        command = self._launch(text, launcher)
+        live = Live(command.output, show)
+        command.pump.on_output = live.notice
+        job = None
+        try:
+            timed_out = await _attend(command, timeout, background=background)
+            if background or command.child.is_alive():
+                job = self._adopt(command)
+        except BaseException:
+            try:
+                await command.stop(CANCEL_GRACE)
+            finally:
+                command.close()
+                live.flush()
+            raise
+        finally:
+            live.close()
+            set_aside = vacancies.clear() if vacancies else {}
+        return _conclude(command, timed_out, job, set_aside)
+
+    async def _launcher(self, confinement: Confinement) -> list[str] | None:
+        if confinement == "none":
+            return None
+        state = await self.sandbox.state()
+        if not state.available:
+            raise LaunchError(f"The command was not run: there is no sandbox. {state.reason}")
+        writable = confinement == "folder"
+        return self.sandbox.launcher(self.boundaries, writable=writable, network=self.network)
+
+    def _launch(self, text: str, launcher: list[str] | None) -> Command:
+        cwd = self.boundaries.cwd
+        environment = child_environment(self.secret_variables) | UNATTENDED | {"PWD": str(cwd)}
+        output = self.jobs.new_output(self.session_id)
+        try:
+            return Command(
+                self.guardian, text, output, cwd=cwd, environment=environment, sandbox=launcher
+            )
+        except OSError as error:
+            reason = str(error) if os.path.isdir(cwd) else f"the folder {cwd} no longer exists"
+            raise LaunchError(f"The command was not run: {reason}.") from error
+
+    def _adopt(self, command: Command) -> Task:
+        try:
+            return self.jobs.adopt(self.session_id, command, command.output.size, self.on_task)
+        except OSError as error:
+            message = f"The command ran, but was stopped, since no job could be recorded: {error}."
+            raise LaunchError(message) from error
+
+
+async def _attend(command: Command, timeout: float, *, background: bool) -> bool:
+    """Wait for the shell to exit, and tell whether it had to be stopped for lack of time."""
+    exited = await command.child.wait_for_exit(timeout)
+    if exited:
+        await command.child.wait(LINGER)
+    elif not background:
+        await command.stop(STOP_GRACE)
+        return True
+    command.pump.drain()
+    if command.launcher_failed():
+        complaint = command.output.excerpt().text.strip()
+        raise LaunchError(f"The command was not run: the sandbox failed to start. {complaint}")
+    return False
+
+
+def _conclude(
+    command: Command, timed_out: bool, job: Task | None, set_aside: dict[Path, Path]
+) -> CommandResult:
+    output = command.output
+    excerpt = output.excerpt()
+    if not excerpt.whole:
+        output.save()
+    if not job:
+        command.pump.on_output = None
+        command.close()
+    return CommandResult(
+        excerpt,
+        output.size,
+        output.path,
+        output.file_error,
+        command.exit_code,
+        command.signal,
+        timed_out,
+        job,
+        set_aside,
+    )
