@@ -33,7 +33,7 @@ def scratch(tmp_path_factory) -> Path:
 
 @pytest.fixture(autouse=True)
 def environment(scratch):
-    """`os.environ` with a fresh HOME and COVEY_HOME, and none of the developer's keys or proxies."""
+    """`os.environ` with a fresh HOME and COVEY_HOME, and nobody's keys or proxies."""
     clean = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
     clean["HOME"] = str(scratch / "user")
     clean["COVEY_HOME"] = str(scratch / "home")

@@ -33,7 +33,7 @@ def check_tools(tools: Iterable[tuple[str, JsonObject]], max_name: int = 64) -> 
         names.add(name)
         require(
             not schema.keys() & {"oneOf", "allOf", "anyOf"},
-            f"Invalid schema for '{name}': oneOf, allOf and anyOf are not supported at the top level",
+            f"Invalid schema for '{name}': oneOf, allOf and anyOf are not supported at the root",
         )
         require(
             schema.get("type") == "object",
@@ -79,7 +79,7 @@ def check_image(picture: Picture, max_bytes: int, max_side: int | None = None) -
     require(picture.media_type in IMAGE_TYPES, f"image type must be one of {IMAGE_TYPES}", code)
     require(
         len(picture.data) <= max_bytes,
-        f"image exceeds {max_bytes >> 20} MB maximum: {len(picture.data)} bytes > {max_bytes} bytes",
+        f"image exceeds {max_bytes >> 20} MB maximum: {len(picture.data)} > {max_bytes} bytes",
         "image_too_large",
     )
     try:

@@ -116,13 +116,14 @@ class ScriptedModel:
             loop.close()
 
     @web.middleware
-    async def _guard(self, http: web.Request, handler: Handler) -> web.StreamResponse:
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            self._check_key(http)
-            return await handler(http)
+            self._check_key(request)
+            return await handler(request)
         except Refusal as refusal:
             self.refusals.append(refusal)
-            return self._error(http, HttpError(refusal.status, refusal.message, code=refusal.code))
+            error = HttpError(refusal.status, refusal.message, code=refusal.code)
+            return self._error(request, error)
 
     def _check_key(self, http: web.Request) -> None:
         given = [http.headers.get("Authorization", "").removeprefix("Bearer ")]

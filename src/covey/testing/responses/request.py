@@ -63,7 +63,7 @@ class ResponsesRequest(ModelRequest):
 
         for item in self._items:
             if item["type"] in CALLS:
-                arguments = item.get("arguments", item.get("input"))
+                arguments = item["arguments" if item["type"] == "function_call" else "input"]
                 reply().calls.append(Call(item["name"], arguments, item["call_id"]))
             elif item["type"] in OUTPUTS:
                 text, images = text_of(item["output"]), _pictures(item["output"])
