@@ -1,8 +1,9 @@
 """The steps that `write` and `edit` share, so that neither overwrites what the model never saw."""
 
 import asyncio
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.protocol.content import FileChange
 from covey.tools.interface import Call, Output, ToolError
@@ -13,8 +14,7 @@ from covey.workspace.paths import spell
 from covey.workspace.reading import check_size, digest
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     path: Path
     name: str
     data: bytes | None

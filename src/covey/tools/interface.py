@@ -56,7 +56,10 @@ class Call(Protocol):
         """
 
     def may_read(self, path: Path) -> bool:
-        """Whether a real path is readable without asking: the filter for search results."""
+        """Whether a real path is readable without asking: the filter for search results.
+
+        It may be called from a worker thread.
+        """
 
     async def ask(self, questions: Questions) -> Answers:
         """Put questions to a person. Raises if there is nobody to ask; let that pass."""

@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from covey.workspace.diffs import shared_length
 from covey.workspace.encodings import Document, mask_undecodable
@@ -16,8 +17,7 @@ _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 _TAB_WIDTHS = (4, 2, 8)
 
 
-@dataclass(frozen=True)
-class Replacement:
+class Replacement(Struct, frozen=True):
     data: bytes
     count: int
     exact: bool
@@ -77,7 +77,7 @@ def rewrite(data: bytes, content: str) -> bytes:
     document = Document.decode(data)
     if document.encoding.bom:
         content = content.removeprefix("\ufeff")
-    document.check_can_hold(content)
+    content = document.admit(content)
     endings = set(re.findall("\r\n|\r|\n", document.text))
     if len(endings) == 1 and "\r" not in content:
         content = content.replace("\n", endings.pop())
@@ -90,13 +90,14 @@ def _splice(document: Document, view: _View, starts: list[int], old: str, new: s
     head = shared_length(old, new)
     tail = shared_length(old[head:][::-1], new[head:][::-1])
     inserted = new[head : len(new) - tail]
-    document.check_can_hold(inserted)
     pieces = []
     kept_from = 0
     for start in starts:
-        pieces.append(document.text[kept_from : view.original_offset(start + head)])
-        pieces.append(inserted.replace("\n", view.ending_at(start + head)))
+        cut_from = view.original_offset(start + head)
+        pieces.append(document.text[kept_from:cut_from])
         kept_from = view.original_offset(start + len(old) - tail)
+        text = document.admit(inserted, replacing=document.text[cut_from:kept_from])
+        pieces.append(text.replace("\n", view.ending_at(start + head)))
     pieces.append(document.text[kept_from:])
     return "".join(pieces)
 

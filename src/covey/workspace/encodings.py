@@ -2,17 +2,19 @@
 
 import codecs
 import re
-from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import Struct
 
 from covey.workspace.errors import FileError
 
 SNIFFED_BYTES = 8192
 
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-@dataclass(frozen=True)
-class Encoding:
+class Encoding(Struct, frozen=True):
     bom: bytes
     codec: str
     errors: str
@@ -51,8 +53,7 @@ def mask_undecodable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True, dict=True):
     """A text file, such that `encode(text)` gives back its very bytes."""
 
     text: str
@@ -75,10 +76,21 @@ class Document:
     def encode(self, text: str) -> bytes:
         return self.encoding.bom + text.encode(self.encoding.codec, self.encoding.errors)
 
-    def check_can_hold(self, new_text: str) -> None:
-        if not new_text.isascii() and self.encoding is _UNMARKED and _SURROGATE.search(self.text):
-            character = next(character for character in new_text if not character.isascii())
+    @cached_property
+    def _encoding_unknown(self) -> bool:
+        return self.encoding is _UNMARKED and _SURROGATE.search(self.text) is not None
+
+    def admit(self, new: str, replacing: str = "") -> str:
+        """Make new text fit to go into the file, or refuse it if its bytes would be a guess.
+
+        If it repeats each U+FFFD that stood for a byte of what it replaces, those bytes come back.
+        """
+        masked = _SURROGATE.findall(replacing)
+        between = new.split("\ufffd") if new.count("\ufffd") == len(masked) else [new]
+        beyond_ascii = _BEYOND_ASCII.search("".join(between))
+        if beyond_ascii and self._encoding_unknown:
             raise FileError(
-                f"The file is not UTF-8 and has no BOM, so the bytes for {character!r} in it are "
-                "unknown. Keep the new text to ASCII, or convert the file first (iconv)."
+                f"The file is not UTF-8 and has no BOM, so the bytes for {beyond_ascii[0]!r} in it "
+                "are unknown. Keep the new text to ASCII, or convert the file first (iconv)."
             )
+        return between[0] + "".join(map(str.__add__, masked, between[1:]))

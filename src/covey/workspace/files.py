@@ -3,8 +3,9 @@
 import asyncio
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.protocol.content import Image
 from covey.workspace import grep, paths, reading, saving, search, skills
@@ -12,8 +13,7 @@ from covey.workspace.errors import FileError
 from covey.workspace.globs import Glob
 
 
-@dataclass(frozen=True)
-class Files:
+class Files(Struct, frozen=True):
     """Methods take real paths, as `resolve` returns them, and raise OSError."""
 
     cwd: Path

@@ -6,8 +6,9 @@ import shutil
 import sys
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.workspace.encodings import SNIFFED_BYTES, is_binary
 from covey.workspace.errors import FileError
@@ -21,10 +22,11 @@ from covey.workspace.search import SEARCH_SECONDS, Readable, Results
 WINDOW_BYTES = 400
 
 _FILES_PER_GREP = 200
+_ANY_ENDING = "(*ANYCRLF)(?m)"
+"""Lets `$` match before the CR of a CRLF."""
 
 
-@dataclass(frozen=True, order=True)
-class Match:
+class Match(Struct, frozen=True, order=True):
     path: Path
     line: int
     text: str
@@ -32,8 +34,7 @@ class Match:
     cut: bool
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Struct, frozen=True):
     pattern: str
     glob: Glob | None
     readable: Readable
@@ -125,7 +126,7 @@ async def _grep_files(folder: Path, names: list[str], query: Query) -> AsyncGene
 
 def _grep(pattern: str) -> list[str]:
     # GNU's Perl syntax is the closest to rg's. The extended syntax of macOS knows \d and \b too.
-    syntax = ["-Pe", f"(*ANYCRLF){pattern}"] if sys.platform == "linux" else ["-Ee", pattern]
+    syntax = ["-Pe", _ANY_ENDING + pattern] if sys.platform == "linux" else ["-Ee", pattern]
     return ["grep", "-Isnb", *syntax]
 
 

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, TypeVar
+
+from msgspec import Struct
 
 from covey.workspace.encodings import is_binary, readable_text
 from covey.workspace.errors import FileError
@@ -18,14 +19,12 @@ _NAMES = ("AGENTS.md", "CLAUDE.md")
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True)
-class Instructions:
+class Instructions(Struct, frozen=True):
     path: Path
     text: str
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Struct, frozen=True):
     """Why a file was left out or cut short. `str()` gives a warning for a person."""
 
     path: Path
@@ -37,10 +36,9 @@ class Problem:
         return f"{spell(self.path)}{place}: {self.cause}"
 
 
-@dataclass(frozen=True)
-class Found(Generic[Item]):
-    items: list[Item] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+class Found(Struct, Generic[Item], frozen=True):
+    items: list[Item] = []
+    problems: list[Problem] = []
 
 
 def find_instructions(cwd: Path, readable: Callable[[Path], bool]) -> Found[Instructions]:

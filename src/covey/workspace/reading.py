@@ -5,12 +5,13 @@ import io
 import os
 import stat
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec import Struct
+
 from covey.protocol.content import Image
-from covey.workspace.encodings import SNIFFED_BYTES, encoding_of, is_binary
+from covey.workspace.encodings import SNIFFED_BYTES, encoding_of, is_binary, mask_undecodable
 from covey.workspace.errors import FileError
 from covey.workspace.images import load_image
 from covey.workspace.paths import spell
@@ -25,15 +26,13 @@ _SEEK_SECONDS = 5
 _CHUNK = 1 << 16
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     text: str
     omitted: int
     """How many characters were cut from its end."""
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(Struct, frozen=True):
     lines: list[Line]
     more: bool
     total_lines: int | None
@@ -68,7 +67,7 @@ def read_start(path: Path, size: int) -> bytes:
 def _read_up_to(file: BinaryIO, size: int) -> bytes:
     # `read(size)` allocates all of `size` at once, and most files are far smaller.
     data = file.read(min(size, _CHUNK)) or b""
-    return data + file.read(size - _CHUNK) if len(data) == _CHUNK else data
+    return data + file.read(size - _CHUNK) if len(data) == _CHUNK < size else data
 
 
 def read_whole(path: Path) -> bytes | None:
@@ -90,8 +89,8 @@ def read_page(path: Path, first: int, count: int) -> Page | Image:
     """An image, or up to `count` lines from line number `first`."""
     with open_regular(path) as file:
         size = os.fstat(file.fileno()).st_size
-        data = _read_up_to(file, MAX_FILE_BYTES if size <= MAX_FILE_BYTES else SNIFFED_BYTES)
         whole = size <= MAX_FILE_BYTES
+        data = _read_up_to(file, MAX_FILE_BYTES if whole else SNIFFED_BYTES)
         if whole and (image := _image(data, path)):
             return image
         if is_binary(data):
@@ -99,7 +98,7 @@ def read_page(path: Path, first: int, count: int) -> Page | Image:
                 f"{spell(path)} is binary ({size} bytes). Only text can be read, "
                 f"and images of up to {MAX_FILE_BYTES // 10**6} MB."
             )
-        reader = _LineReader(io.BytesIO(data) if whole else file, data[:SNIFFED_BYTES])
+        reader = _LineReader(io.BytesIO(data) if whole else file, data)
         with reader.text:
             reader.skip(first - 1)
             lines, more = reader.take(count)
@@ -122,7 +121,9 @@ class _LineReader:
         encoding = encoding_of(start)
         file.seek(len(encoding.bom))
         self._newline = "\r" if b"\r" in start and b"\n" not in start else "\n"
-        self.text = io.TextIOWrapper(file, encoding.codec, "replace", self._newline)
+        # The model must see as many U+FFFD as the editor does: one for each escaped byte.
+        errors = "surrogateescape" if encoding.errors == "surrogateescape" else "replace"
+        self.text = io.TextIOWrapper(file, encoding.codec, errors, self._newline)
         self._deadline = time.monotonic() + _SEEK_SECONDS
         self._passed = 0
 
@@ -155,7 +156,7 @@ class _LineReader:
             chunk = self._chunk()
             length += len(chunk.rstrip("\r\n"))
         self._passed += 1
-        return Line(start[:width], max(0, length - width))
+        return Line(mask_undecodable(start[:width]), max(0, length - width))
 
     def _chunk(self) -> str:
         if time.monotonic() > self._deadline:

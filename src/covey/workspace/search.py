@@ -5,10 +5,11 @@ import heapq
 import os
 from collections.abc import Callable
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
+
+from msgspec import Struct
 
 from covey.workspace.globs import Glob
 from covey.workspace.listing import list_files
@@ -22,8 +23,7 @@ Hit = TypeVar("Hit")
 Readable = Callable[[Path], bool]
 
 
-@dataclass(frozen=True)
-class Results(Generic[Hit]):
+class Results(Struct, Generic[Hit], frozen=True):
     hits: list[Hit]
     end: Literal["complete", "limit", "timeout"]
 

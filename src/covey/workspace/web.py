@@ -3,12 +3,12 @@
 import asyncio
 import socket
 from collections.abc import Mapping
-from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
+from msgspec import Struct
 from yarl import URL
 
 from covey.version import VERSION
@@ -29,8 +29,7 @@ class WebError(OSError):
     """The message names the cause."""
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(Struct, frozen=True):
     url: URL
     addresses: list[str]
     """Empty if only the proxy can look the host up."""
@@ -42,13 +41,11 @@ class Route:
         return not self.addresses or any(map(is_private, self.addresses))
 
 
-@dataclass(frozen=True)
-class Redirect:
+class Redirect(Struct, frozen=True):
     location: str
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(Struct, frozen=True):
     status: int
     media_type: str
     charset: str | None
