@@ -1,0 +1,78 @@
+"""Installs outside components, once, into a folder outside the checkout."""
+
+import fcntl
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import platformdirs
+import pytest
+
+HERE = Path(__file__).parent
+LLAMA_CPP = "llama.cpp=9222=cpu*"
+NODE = "nodejs=24"
+TINY_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+CONVERTER_NEEDS = ("gguf", "huggingface_hub", "ml_dtypes", "safetensors")
+
+
+class Components:
+    """Installers get the developer's environment, for its mirrors. What they install never does."""
+
+    def __init__(self):
+        self._environment = dict(os.environ)
+        cache = os.environ.get("COVEY_TEST_CACHE") or platformdirs.user_cache_dir("covey-tests")
+        self._cache = Path(cache).expanduser().resolve()
+        self._cache.mkdir(parents=True, exist_ok=True)
+
+    def llama_server(self):
+        return self._conda(LLAMA_CPP) / "llama-server"
+
+    def tiny_model(self):
+        def install(folder):
+            python = folder / "converter/bin/python"
+            self._run(sys.executable, "-m", "venv", folder / "converter")
+            self._run(python, "-m", "pip", "install", "--quiet", *CONVERTER_NEEDS)
+            self._run(python, HERE / "convert_model.py", TINY_MODEL, folder / "model.gguf")
+            shutil.rmtree(folder / "converter")
+
+        return self._once(TINY_MODEL, install) / "model.gguf"
+
+    def npm_folders(self, package):
+        """The folders that hold the commands of an npm package, and the Node that they need."""
+        node = self._conda(NODE)
+        path = f"{node}{os.pathsep}{self._environment['PATH']}"
+
+        def install(folder):
+            self._run(node / "npm", "install", "--prefix", folder, "--no-audit", package, PATH=path)
+
+        return self._once(package, install) / "node_modules/.bin", node
+
+    def _conda(self, package):
+        """The `bin` folder of a conda-forge package."""
+
+        def install(folder):
+            micromamba = shutil.which("micromamba", path=self._environment["PATH"])
+            if micromamba is None:
+                pytest.fail(f"Install micromamba: it is needed to get {package}.", pytrace=False)
+            options = ("--yes", "--quiet", "--override-channels", "--channel", "conda-forge")
+            self._run(micromamba, "create", *options, "--prefix", folder, package)
+
+        return self._once(package, install) / "bin"
+
+    def _once(self, name, install):
+        """An installation that was cut short is done again from nothing."""
+        folder = self._cache / re.sub(r"[^\w.]+", "-", name).strip("-")
+        finished = folder / ".installed"
+        with Path(f"{folder}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not finished.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                install(folder)
+                finished.touch()
+        return folder
+
+    def _run(self, *command, **variables):
+        subprocess.run(command, env=self._environment | variables, check=True)
