@@ -17,6 +17,7 @@ LONGEST_TIMEOUT = 3600
 
 _ASK = "If it is needed, run the command again with outside_sandbox=true, which asks the user."
 _BLOCKED_WRITE = re.compile(r"read-only file system|resource busy|\bEROFS\b|\bEBUSY\b", re.I)
+_NO_CREDENTIALS = re.compile(r"Host key verification failed|Permission denied \(publickey")
 _NO_NETWORK = re.compile(r"not resolve|name resolution|network is unreachable|EAI_AGAIN", re.I)
 
 
@@ -76,9 +77,11 @@ def _sandbox_notes(result: CommandResult, *, network: bool) -> Iterator[str]:
     """The kernel does not say what it refused, so this goes by the command's own complaints."""
     text = result.output.text
     if blocked := [line for line in text.split("\n") if _BLOCKED_WRITE.search(line)]:
-        yield f"The sandbox blocked a write: {blocked[0].strip()[:500]}. {_ASK}"
+        yield f"The sandbox seems to have blocked a write: {blocked[0].strip()[:500]}. {_ASK}"
     for path, new_path in result.set_aside.items():
         yield f"{path} may not be created in the sandbox, and is now {new_path.name}. {_ASK}"
+    if _NO_CREDENTIALS.search(text):
+        yield f"The sandbox hides ~/.ssh. {_ASK}"
     if not network and _NO_NETWORK.search(text):
         yield f"The sandbox has no network. {_ASK}"
 

@@ -100,13 +100,13 @@ class Boundaries:
     @cached_property
     def outputs(self) -> Path:
         """The one part of Covey's home that the session may read."""
-        return _real(self._home.outputs(self._session_id))
+        return real(self._home.outputs(self._session_id))
 
     @cached_property
     def hidden(self) -> list[Path]:
         """The real paths of the hidden files and folders, whether or not they exist."""
         user_home = Path.home()
-        return [_real(self._home.path), *(_real(user_home / name) for name in CREDENTIALS)]
+        return [real(self._home.path), *(real(user_home / name) for name in CREDENTIALS)]
 
     @cached_property
     def protected(self) -> list[Path]:
@@ -114,14 +114,14 @@ class Boundaries:
         user_home = Path.home()
         paths = [self.cwd / name for name in (".git/hooks", ".git/config", *PROJECT_FILES)]
         paths += [user_home / name for name in LOGIN_FILES]
-        return [_real(path) for path in (*paths, self._home.path / "extensions")]
+        return [real(path) for path in (*paths, self._home.path / "extensions")]
 
     @cached_property
     def _hidden_names(self) -> list[str]:
         return [_folded(path) for path in self.hidden]
 
 
-def _real(path: Path) -> Path:
+def real(path: Path) -> Path:
     """Unlike `Path.resolve`, this does not raise on a loop of links."""
     return Path(os.path.realpath(path))
 

@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from covey.protocol.events import Task
 from covey.workspace.boundaries import Boundaries
+from covey.workspace.children.child import STOP_GRACE
 from covey.workspace.children.environment import UNATTENDED, child_environment
 from covey.workspace.children.guardian import Guardian
 from covey.workspace.commands.command import Command
 from covey.workspace.commands.excerpt import Excerpt
-from covey.workspace.commands.job import STOP_GRACE
 from covey.workspace.commands.jobs import JobNews, Jobs
 from covey.workspace.commands.live import Live
 from covey.workspace.sandbox.bubblewrap import Sandbox
@@ -45,7 +46,7 @@ class CommandResult:
     timed_out: bool
     job: Task | None
     """What still runs."""
-    set_aside: dict[Path, Path] = field(default_factory=dict)
+    set_aside: dict[Path, Path]
     """Protected paths that the command created in the sandbox, and their new names."""
 
 
@@ -130,7 +131,7 @@ class Shell:
 
     def _launch(self, text: str, launcher: list[str] | None) -> Command:
         cwd = self.boundaries.cwd
-        environment = child_environment(self.secret_variables) | UNATTENDED | {"PWD": str(cwd)}
+        environment = self._environment
         output = self.jobs.new_output(self.session_id)
         try:
             return Command(
@@ -139,6 +140,11 @@ class Shell:
         except OSError as error:
             reason = str(error) if os.path.isdir(cwd) else f"the folder {cwd} no longer exists"
             raise LaunchError(f"The command was not run: {reason}.") from error
+
+    @cached_property
+    def _environment(self) -> dict[str, str]:
+        inherited = child_environment(self.secret_variables)
+        return inherited | UNATTENDED | {"PWD": str(self.boundaries.cwd)}
 
     def _adopt(self, command: Command) -> Task:
         try:

@@ -12,6 +12,10 @@ from contextlib import suppress
 
 from covey.workspace.children import lineage
 
+STOP_GRACE = 1.0
+"""Seconds between SIGTERM and SIGKILL."""
+CLOSING_GRACE = 0.2
+"""The same when Covey itself is ending."""
 KILL_PATIENCE = 2.0
 """Seconds. A process that is stuck in the kernel, as on a dead mount, can outlast SIGKILL."""
 

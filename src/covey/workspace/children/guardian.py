@@ -18,9 +18,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
 from covey.workspace.children import lineage
-from covey.workspace.children.child import Child
-
-CLOSING_GRACE = 0.2
+from covey.workspace.children.child import CLOSING_GRACE, Child
 
 
 class Guardian:
@@ -104,7 +102,7 @@ class Guardian:
         # A full disk must not stop commands, since it takes one to make room.
         with suppress(OSError):
             self.record()
-        sweep = [sys.executable, "-I", lineage.__file__, str(self._record)]
+        sweep = [sys.executable, "-P", lineage.__file__, str(self._record)]
         # If this Covey is another's command, that one must not kill the guardian along with it.
         with _marking(lineage.NO_MARK):
             self._watcher = subprocess.Popen(

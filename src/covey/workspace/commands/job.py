@@ -18,13 +18,13 @@ from msgspec.structs import replace
 
 from covey.protocol.base import now
 from covey.protocol.events import Task
+from covey.workspace.children.child import CLOSING_GRACE, STOP_GRACE
 from covey.workspace.commands.command import Command
 
 COMMAND_CHARACTERS = 2_000
-STOP_GRACE = 1.0
-CLOSING_GRACE = 0.2
 SAVE_INTERVAL = 0.5
 REST = 0.1
+"""Seconds between the gulps of a flood. Nobody waits for a job, so it may cost next to nothing."""
 
 Ending = Literal["exited", "stopped", "lost"]
 

@@ -68,9 +68,11 @@ class Sandbox:
         """Why there is no sandbox, if there is none."""
         if sys.platform != "linux":
             return "Covey's sandbox is bubblewrap, which exists only on Linux."
-        if not (program := shutil.which("bwrap")):
+        # A relative entry of PATH would let a project bring a sandbox of its own.
+        folders = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
+        if not (program := shutil.which("bwrap", path=folders)):
             return f"bubblewrap is not installed. {_INSTALL}"
-        self._program = str(Path(program).absolute())
+        self._program = program
         try:
             child = self._guardian.spawn(
                 [*self._isolation(), "--json-status-fd", "1", "--", "/bin/sh", "-c", ":"],

@@ -7,23 +7,23 @@ from enum import Enum
 from functools import cache
 from pathlib import Path
 
-from covey.workspace.boundaries import Boundaries
+from covey.workspace.boundaries import Boundaries, real
 from covey.workspace.sandbox.repository import find_repository
 
-CACHES = {
-    ".bun/install/cache": "bun",
-    ".cache": "sh",
-    ".cargo/git": "cargo",
-    ".cargo/registry": "cargo",
-    ".gradle/caches": "gradle",
-    ".local/share/pnpm/store": "pnpm",
-    ".m2/repository": "mvn",
-    ".npm": "npm",
-    ".nuget/packages": "dotnet",
-    ".yarn/berry/cache": None,
-    "go/pkg": "go",
-}
-"""Under the user's home, each with the program whose presence is reason to create it."""
+CACHES = (
+    ".bun/install/cache",
+    ".cache",
+    ".cargo/git",
+    ".cargo/registry",
+    ".gradle/caches",
+    ".local/share/pnpm/store",
+    ".m2/repository",
+    ".npm",
+    ".nuget/packages",
+    ".yarn/berry/cache",
+    "go/pkg",
+)
+"""Under the user's home."""
 
 CACHE_VARIABLES = (
     "GOCACHE",
@@ -51,7 +51,8 @@ def layout(boundaries: Boundaries, *, writable: bool) -> list[tuple[Path, Access
     for path in sorted(rules, key=len):
         outer = _ancestors(path)
         around = next(mounts[folder] for folder in outer if folder in mounts)
-        if rules[path] is around:
+        must_stay_put = writable and path == str(boundaries.cwd)
+        if rules[path] is around and not must_stay_put:
             continue
         # A mount point cannot be renamed, but a folder above it can, and the next command would
         # then find the contents unguarded. So each such folder becomes a mount point too.
@@ -72,19 +73,20 @@ def _rules(boundaries: Boundaries, *, writable: bool) -> dict[Path, Access]:
     rules = {
         path: access
         for path, access in rules.items()
-        if os.path.exists(path) and not boundaries.is_hidden(path)
+        if os.access(path, os.F_OK) and not boundaries.is_hidden(path)
     }
     hidden = [*boundaries.hidden, *_service_sockets()]
-    return rules | {path: Access.HIDDEN for path in hidden if os.path.exists(path)}
+    return rules | {path: Access.HIDDEN for path in hidden if os.access(path, os.F_OK)}
 
 
 def _write_rules(boundaries: Boundaries) -> dict[Path, Access]:
     # The user's home is not scratch space, even where it lies in a temporary folder.
-    rules = {_real(Path.home()): Access.READ}
+    user_home = real(Path.home())
+    rules = {} if user_home.is_relative_to(boundaries.cwd) else {user_home: Access.READ}
     rules |= dict.fromkeys([*_scratch(), boundaries.cwd], Access.WRITE)
     if repository := find_repository(boundaries.cwd):
         rules |= dict.fromkeys(repository.writable, Access.WRITE)
-        rules |= dict.fromkeys(map(_real, repository.protected()), Access.READ)
+        rules |= dict.fromkeys(map(real, repository.protected()), Access.READ)
     return rules | dict.fromkeys(boundaries.protected, Access.READ)
 
 
@@ -99,13 +101,13 @@ def _find_scratch(user_home: Path, named: tuple[str, ...]) -> list[Path]:
 
     They are resolved once, so that a command cannot swap one for a link to somewhere else.
     """
-    for name, program in CACHES.items():
-        if program and shutil.which(program):
-            with suppress(OSError):
-                (user_home / name).mkdir(parents=True, exist_ok=True)
+    # On a new account these are missing, and no command could create them.
+    for name in (".cache", ".npm") if shutil.which("npm") else (".cache",):
+        with suppress(OSError):
+            (user_home / name).mkdir()
     folders = ["/tmp", "/var/tmp", *filter(os.path.isabs, named)]
     paths = [*map(Path, folders), *(user_home / name for name in CACHES)]
-    return [path for path in map(_real, paths) if not path.is_relative_to("/dev")]
+    return [path for path in map(real, paths) if not path.is_relative_to("/dev")]
 
 
 @cache
@@ -115,14 +117,10 @@ def _service_sockets() -> list[Path]:
     shared = ("dbus/system_bus_socket", "docker.sock", "containerd", "podman", "systemd/private")
     own = ("bus", "docker.sock", "gnupg", "keyring", "podman", "systemd")
     paths = [f"/run/{name}" for name in shared] + [f"/run/user/{user}/{name}" for name in own]
-    return [_real(Path(path)) for path in (*paths, f"/tmp/tmux-{user}")]
+    return [real(Path(path)) for path in (*paths, f"/tmp/tmux-{user}")]
 
 
 def _ancestors(path: str) -> list[str]:
     """Innermost first."""
     parts = path.split("/")
     return ["/".join(parts[:count]) or "/" for count in range(len(parts) - 1, 0, -1)]
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))

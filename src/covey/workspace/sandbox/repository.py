@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from covey.workspace.boundaries import real
+
 CONTROL_FILES = ("commondir", "config", "config.worktree", "hooks")
 """In a git directory, what names a program or says where to find the configuration."""
 
@@ -71,7 +73,7 @@ def _submodules(modules: Path) -> Iterator[Path]:
 
 
 def _follow(base: Path, target: str) -> Path:
-    return Path(os.path.realpath(base / target.strip()))
+    return real(base / target.strip())
 
 
 def _text(path: Path) -> str:
