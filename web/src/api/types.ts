@@ -1,0 +1,1071 @@
+// Generated from src/covey/protocol by `make generate`. Do not edit.
+
+export type Delivery = "queue" | "steer" | "inject";
+
+export type DraftKind = "text" | "reasoning" | "activity" | "output";
+
+export type Effect = "allow" | "ask" | "deny";
+
+export type Effort = "default" | "off" | "low" | "medium" | "high" | "max";
+
+export type ErrorCode = "invalid" | "not-found" | "conflict" | "busy" | "forbidden" | "limit" | "unavailable" | "storage" | "internal";
+
+export type Mode = "plan" | "ask" | "auto" | "full";
+
+export type ModelProtocol = "openai-chat" | "openai-responses" | "anthropic";
+
+export type Outcome = "completed" | "failed" | "cancelled" | "interrupted" | "limit" | "deleted";
+
+export type Status = "running" | "waiting_for_children" | "idle";
+
+/** The answer to a `client-response`. */
+export interface Acceptance {
+  accepted: boolean;
+  reason?: "invalid" | "not-pending" | "storage";
+  /** For `invalid` and `storage`, after which the ask is still pending. */
+  message?: string;
+}
+
+export interface Answer {
+  id: string;
+  selected: string[];
+  text: string | null;
+}
+
+export interface AnswerInit {
+  id: string;
+  selected?: string[];
+  text?: string | null;
+}
+
+export interface Answers {
+  /** A question that is left out, or has neither a selection nor text, was skipped. */
+  answers: Answer[];
+}
+
+export interface AnswersInit {
+  /** A question that is left out, or has neither a selection nor text, was skipped. */
+  answers: AnswerInit[];
+}
+
+export interface Approval {
+  kind: "approval";
+  tool: string;
+  action: "command" | "edit" | "fetch" | "read";
+  /** The real path, the command or the URL. */
+  target: string;
+  /** Why this needs a person's approval, in one sentence. */
+  why: string;
+  diff: string | null;
+  /** What `always` would save. Empty where no short rule fits; then `always` allows once. */
+  rules: string[];
+}
+
+/** Its `rpcId` is the ask's id. Sent again on each connection until it is answered. */
+export interface ApprovalRequested {
+  sessionId: string;
+  ask: Ask;
+}
+
+export interface ApprovalResolved {
+  sessionId: string;
+  askId: string;
+}
+
+export interface Ask {
+  /** Also the `rpcId` of its `/requested` frame. */
+  askId: string;
+  sessionId: string;
+  callId: string;
+  request: Approval | Questions;
+  askedAt: number;
+}
+
+export interface AskRequested {
+  ask: Ask;
+}
+
+/** With neither a decision nor answers, the ask expired. */
+export interface AskResolved {
+  askId: string;
+  decision: Decision | null;
+  answers: Answers | null;
+}
+
+export interface AssistantMessage {
+  /** `provider/model`. */
+  model: string;
+  blocks: (Text | Reasoning | ToolCall)[];
+  /** `interrupted`: cancelled or cut by a crash, so it holds only the text and thoughts so far. */
+  stop: "end" | "interrupted" | "length" | "pause" | "refusal";
+  usage: Usage;
+  contextWindow: number | null;
+  timing: Timing | null;
+}
+
+export interface Attachment {
+  name: string;
+  /** An image or a UTF-8 text file, in Base64. */
+  data: string;
+}
+
+export interface ClientRequest {
+  type: "client-request";
+  rpcId: string;
+  method: string;
+  payload: unknown;
+}
+
+export interface ClientResponse {
+  type: "client-response";
+  rpcId: string;
+  result: Result;
+}
+
+export interface Command {
+  name: string;
+  description: string;
+  /** What follows the name, such as `PROVIDER/MODEL`. */
+  usage: string;
+}
+
+export interface CommandOutput {
+  text: string;
+}
+
+export interface Commands {
+  commands: Command[];
+}
+
+/** Something that Covey tells the model, in the user's role. */
+export interface ContextNote {
+  /** Such as `instructions`, `mode`, `nudge` or `continue`. */
+  topic: string;
+  text: string;
+}
+
+/**
+ * The system prompt and the tools. Frozen, because caches and signed reasoning bind to them.
+ *
+ * A later one on the same branch replaces the earlier one.
+ */
+export interface ContextSetup {
+  system: string;
+  tools: ToolSpec[];
+  /** A hash of each part of `system` that can go stale, by the topic of the note to update it. */
+  facts: Record<string, string>;
+}
+
+/** From here on, requests leave this out of all earlier messages: a provider refused it. */
+export interface ContextTrimmed {
+  drop: "images" | "reasoning";
+  cause: string;
+}
+
+export interface Decision {
+  decision: "allow" | "always" | "deny";
+  reason: string | null;
+  /** With `always`: rules to save in place of the suggested ones. */
+  rules: string[] | null;
+}
+
+export interface DecisionInit {
+  decision: "allow" | "always" | "deny";
+  reason?: string | null;
+  /** With `always`: rules to save in place of the suggested ones. */
+  rules?: string[] | null;
+}
+
+export interface Defaults {
+  model: string | null;
+  effort: Effort;
+  mode: Mode;
+  configFile: string;
+}
+
+/** The value of a method that has nothing to report. */
+export type Done = Record<string, never>;
+
+/** What a program needs to act on an error. Each code sets the fields that name it. */
+export interface ErrorDetails {
+  /** `invalid`: the path of the value at fault, such as `$.sessionId`. */
+  field?: string;
+  /** `invalid`: the file at fault, when it is not the payload. */
+  file?: string;
+  /** `not-found`, `conflict`, `busy`, `forbidden`, `unavailable`: the sort of thing. */
+  kind?: string;
+  /** With `kind`: which one. */
+  id?: string;
+  /** `limit`: its name. */
+  limit?: string;
+  /** `limit`: its value. */
+  maximum?: number;
+}
+
+/** An immutable fact in a session's log. */
+export interface Event {
+  /** Counts from 1 with no gaps. An entry's id is its `seq`. */
+  seq: number;
+  type: string;
+  time: number;
+  /** Kept as it was written, so that types and fields from a newer Covey survive. */
+  data: unknown;
+  /** Present on entries only. */
+  parent?: number;
+}
+
+/** An immutable fact in a session's log. */
+export interface EventInit {
+  /** Counts from 1 with no gaps. An entry's id is its `seq`. */
+  seq: number;
+  type: string;
+  time: number;
+  /** Kept as it was written, so that types and fields from a newer Covey survive. */
+  data: unknown;
+  /** Present on entries only. */
+  parent?: number | null;
+}
+
+export interface Failure {
+  /** `setup`: nothing will work until the person changes a key, an address or a setting. */
+  kind: "agent" | "crash" | "internal" | "provider" | "setup";
+  message: string;
+}
+
+export interface FileChange {
+  path: string;
+  /** A unified diff, capped in size. */
+  diff: string;
+}
+
+export interface Folder {
+  /** Absolute and real. */
+  path: string;
+  parent: string | null;
+  /** The names of the folders in it, sorted. */
+  folders: string[];
+  trusted: boolean;
+  /** Whether it holds project settings that are ignored until it is trusted. */
+  needsTrust: boolean;
+}
+
+/** Up to 50 files under a folder whose path matches `query`, for completion. */
+export interface FolderFind {
+  path: string;
+  query?: string;
+}
+
+/** Browse a folder: by default, the one in which the host was started. */
+export interface FolderGet {
+  path?: string | null;
+}
+
+/** Let a folder's own settings load, or stop them. */
+export interface FolderTrust {
+  path: string;
+  trusted?: boolean;
+}
+
+export interface History {
+  /** Oldest first. */
+  events: AnyEvent[];
+  hasMore: boolean;
+  /** The `since` at which the stream takes over. What follows is as of this cursor too. */
+  cursor: string;
+  session: Summary;
+  inbox: Input[];
+  todos: Todo[];
+  tasks: Task[];
+}
+
+export interface Hit {
+  sessionId: string;
+  title: string;
+  /** The matching event: a message, or the one that set the title. */
+  seq: number;
+  type: string;
+  snippet: string;
+  time: number;
+}
+
+export interface Hits {
+  hits: Hit[];
+}
+
+/** The host's version and state. */
+export type HostDescribe = Record<string, never>;
+
+export interface HostDescription {
+  version: string;
+  protocolVersion: number;
+  sandbox: SandboxState;
+  /** The folder in which the host was started. */
+  cwd: string;
+  userHome: string;
+  demo: boolean;
+  /** Set while writes fail. */
+  storageError: string | null;
+}
+
+/** Writes began to fail, or work again. It cannot be stored, so it is not replayed. */
+export interface HostStorage {
+  error: string | null;
+}
+
+/** An image that was validated and shrunk on entry, so that every provider takes it. */
+export interface Image {
+  mediaType: string;
+  /** Base64. */
+  data: string;
+  name: string;
+}
+
+export interface Imported {
+  session: Summary;
+  /** False if the session was here already, with all of these events. */
+  created: boolean;
+}
+
+/** Replace the text of a waiting input. */
+export interface InboxEdit {
+  sessionId: string;
+  inputId: string;
+  text: string;
+}
+
+/** Withdraw a waiting input. */
+export interface InboxRemove {
+  sessionId: string;
+  inputId: string;
+}
+
+/** Have a waiting input read at the next step instead of the next turn. */
+export interface InboxSteer {
+  sessionId: string;
+  inputId: string;
+}
+
+export interface Input {
+  inputId: string;
+  delivery: Delivery;
+  text: string;
+  images: Image[];
+  files: TextFile[];
+  /** For the turn that this input starts. */
+  limits: Limits | null;
+}
+
+/** Replaces the waiting input of the same id, which keeps its place. */
+export interface InputEdited {
+  input: Input;
+}
+
+/** An input entered the inbox. It leaves with a `user/message` or an `input/removed`. */
+export interface InputQueued {
+  input: Input;
+}
+
+export interface InputRemoved {
+  inputId: string;
+}
+
+/** What one turn may spend. */
+export interface Limits {
+  maxSteps: number | null;
+  /** In US dollars. */
+  maxCost: number | null;
+}
+
+/** What one turn may spend. */
+export interface LimitsInit {
+  maxSteps?: number | null;
+  /** In US dollars. */
+  maxCost?: number | null;
+}
+
+export interface Log {
+  events: AnyEvent[];
+  hasMore: boolean;
+}
+
+export interface ModelInfo {
+  /** `provider/model`. */
+  id: string;
+  contextWindow: number | null;
+}
+
+/** Ask one provider for its models, or all that are configured or have a key. */
+export interface ModelList {
+  provider?: string | null;
+}
+
+export interface ModelRequest {
+  model: string;
+  /** The JSON body, rebuilt from the branch with today's provider settings. */
+  body: unknown;
+}
+
+export interface Models {
+  models: ModelInfo[];
+  /** Why a provider's models are missing, by its name. */
+  errors: Record<string, string>;
+}
+
+export interface Mount {
+  server: string;
+  state: "disabled" | "failed" | "needs_auth" | "ready" | "starting";
+  error: string | null;
+  retryable: boolean | null;
+}
+
+export interface Paths {
+  /** Relative to the folder, best match first. */
+  paths: string[];
+}
+
+/**
+ * Try a provider by fetching its models, and save what is given only if that works.
+ *
+ * A new provider needs `protocol` and `baseUrl`. A saved key is never sent to a new address.
+ */
+export interface ProviderConnect {
+  name: string;
+  apiKey?: string | null;
+  baseUrl?: string | null;
+  protocol?: ModelProtocol | null;
+}
+
+export interface ProviderInfo {
+  name: string;
+  protocol: ModelProtocol;
+  baseUrl: string;
+  builtIn: boolean;
+  /** A server that the person runs, such as Ollama, which needs no key. */
+  local: boolean;
+  /** Where its key comes from. The key itself never leaves the host. */
+  key: "environment" | "missing" | "not-needed" | "stored";
+  keyVariable: string | null;
+}
+
+/** The built-in providers and the configured ones. */
+export type ProviderList = Record<string, never>;
+
+/** Forget a provider's stored key and its settings. */
+export interface ProviderRemove {
+  name: string;
+}
+
+export interface Providers {
+  providers: ProviderInfo[];
+}
+
+export interface Question {
+  id: string;
+  text: string;
+  options: string[];
+  multiple: boolean;
+}
+
+/** Its `rpcId` is the ask's id. Sent again on each connection until it is answered. */
+export interface QuestionRequested {
+  sessionId: string;
+  ask: Ask;
+}
+
+export interface QuestionResolved {
+  sessionId: string;
+  askId: string;
+}
+
+export interface Questions {
+  kind: "question";
+  questions: Question[];
+}
+
+export interface Queued {
+  inputId: string;
+}
+
+export interface Reasoning {
+  kind: "reasoning";
+  text: string;
+  wire?: Record<string, unknown>;
+}
+
+/** How the turn that read an input ended. */
+export interface Reply {
+  outcome: Outcome;
+  /** The turn's last assistant message. */
+  text: string;
+  error: Failure | null;
+}
+
+export interface ReplyState {
+  /** Null while the input waits or its turn is open. */
+  reply: Reply | null;
+}
+
+/** Holds `value` if `ok`, and `error` if not. */
+export interface Result {
+  ok: boolean;
+  value?: unknown;
+  error?: RpcError;
+}
+
+export interface RpcError {
+  code: ErrorCode;
+  message: string;
+  details: ErrorDetails;
+}
+
+/** Validate and save a rule, in place of the rule `replaces` of the same effect and folder. */
+export interface RuleAdd {
+  effect: Effect;
+  rule: string;
+  folder?: string | null;
+  replaces?: string | null;
+}
+
+export interface RuleInfo {
+  effect: Effect;
+  /** Such as `bash(git status *)`, `edit(docs/**)`, `read(.env)` or `fetch(localhost:3000)`. */
+  rule: string;
+  /** The folder to which it is limited; null for all. */
+  folder: string | null;
+  /** False for a project's own rules, which are changed in the project's file. */
+  editable: boolean;
+  /** Why this rule is ignored. */
+  error: string | null;
+}
+
+/** The home's rules, and with `cwd` those of that project too. */
+export interface RuleList {
+  cwd?: string | null;
+}
+
+/** Remove one of the home's rules. */
+export interface RuleRemove {
+  effect: Effect;
+  rule: string;
+  folder?: string | null;
+}
+
+export interface Rules {
+  rules: RuleInfo[];
+}
+
+export interface SandboxState {
+  available: boolean;
+  /** Why there is none, and how to get one. */
+  reason: string | null;
+}
+
+export interface ServerRequest {
+  type: "server-request";
+  rpcId: string;
+  method: string;
+  payload: unknown;
+}
+
+export interface ServerResponse {
+  type: "server-response";
+  rpcId: string;
+  result: Result;
+}
+
+export interface SessionAdded {
+  sessionId: string;
+  session: Summary;
+}
+
+/** Stop the session, and answer once its turn has ended. Queued inputs are held, not lost. */
+export interface SessionCancel {
+  sessionId: string;
+}
+
+/** Only what changed is present. */
+export interface SessionChanged {
+  title?: string;
+  pinned?: boolean;
+  archived?: boolean;
+  unread?: boolean;
+  model?: string;
+  effort?: Effort;
+  mode?: Mode;
+}
+
+/** Run a slash command, named without its slash. */
+export interface SessionCommand {
+  sessionId: string;
+  name: string;
+  args?: string;
+}
+
+/** The slash commands that a session takes. */
+export interface SessionCommands {
+  sessionId: string;
+}
+
+/** Store a new session, with its first prompt if given. The same `key` gives the same one. */
+export interface SessionCreate {
+  cwd: string;
+  title?: string | null;
+  agent?: string | null;
+  model?: string | null;
+  effort?: Effort | null;
+  mode?: Mode | null;
+  parentId?: string | null;
+  prompt?: string | null;
+  key?: string | null;
+}
+
+/** Always `seq` 1, and the root of the entry tree. */
+export interface SessionCreated {
+  cwd: string;
+  agent: string;
+  model: string | null;
+  effort: Effort;
+  mode: Mode;
+  title: string;
+  parentId: string | null;
+}
+
+/** Stop a session and remove it for good. Its children stay. */
+export interface SessionDelete {
+  sessionId: string;
+}
+
+/**
+ * More of a draft, for the sessions that the stream names. Deltas are not history.
+ *
+ * `text`, `reasoning` and `activity` (a line such as "Queued by the provider") belong to the reply
+ * under way, and end with the next `assistant/message`, `step/retry` or `turn/end`. `output`
+ * belongs to a call, and ends with its `tool/result`. The event holds the whole text: the last
+ * deltas before it may never be sent.
+ */
+export interface SessionDelta {
+  sessionId: string;
+  kind: DraftKind;
+  text: string;
+  /** Whether `text` replaces the draft instead of extending it. The first one always does. */
+  reset: boolean;
+  callId: string | null;
+}
+
+/** For the sessions that the stream names. */
+export interface SessionEvent {
+  sessionId: string;
+  event: AnyEvent;
+}
+
+/** A session's summary. */
+export interface SessionGet {
+  sessionId: string;
+}
+
+/**
+ * A page of the branch from its end, or from just before the entry `before`.
+ *
+ * A page grows past `limit` rather than part a message from its tool results.
+ */
+export interface SessionHistory {
+  sessionId: string;
+  before?: number | null;
+  limit?: number;
+}
+
+/** Restore a session from its whole log. Work that was under way arrives stopped. */
+export interface SessionImport {
+  sessionId: string;
+  events: EventInit[];
+}
+
+/** What the model was sent to get the assistant message `entry`. */
+export interface SessionInspect {
+  sessionId: string;
+  entry: number;
+}
+
+/** Sessions, pinned first, then latest updated. Each filter that is given narrows the list. */
+export interface SessionList {
+  parentId?: string | null;
+  cwd?: string | null;
+  archived?: boolean | null;
+  limit?: number;
+  after?: string | null;
+}
+
+/** Every event of a session in order, on the branch or not: what an export holds. */
+export interface SessionLog {
+  sessionId: string;
+  after?: number;
+  limit?: number;
+}
+
+export interface SessionPage {
+  sessions: Summary[];
+  /** The `after` of the next page; null on the last. */
+  next: string | null;
+  /** The `since` at which the stream takes over. */
+  cursor: string;
+}
+
+/** Commit an input to the inbox. Unless it is an `inject`, it also resumes a stopped session. */
+export interface SessionPrompt {
+  sessionId: string;
+  text: string;
+  delivery?: Delivery;
+  attachments?: Attachment[];
+  limits?: LimitsInit | null;
+  key?: string | null;
+}
+
+export interface SessionRemoved {
+  sessionId: string;
+}
+
+/** How the turn that read an input ended. A held or removed input counts as `cancelled`. */
+export interface SessionReply {
+  sessionId: string;
+  inputId: string;
+}
+
+/** Release held inputs, or else carry on a turn that failed, hit a limit or was interrupted. */
+export interface SessionResume {
+  sessionId: string;
+}
+
+export type SessionResumed = Record<string, never>;
+
+/** Messages and titles that hold every word of the query, or its beginning; newest first. */
+export interface SessionSearch {
+  query: string;
+  limit?: number;
+}
+
+export interface SessionStatus {
+  sessionId: string;
+  previousStatus: Status;
+  status: Status;
+  occurredAt: number;
+  /** That of its `session/status` event. */
+  seq: number;
+}
+
+/** The open turn, if any, must end; inputs are held until the session resumes. */
+export interface SessionStopped {
+  by: "crash" | "person";
+}
+
+/** Change what is given. A model, effort or mode applies from the next step or call. */
+export interface SessionUpdate {
+  sessionId: string;
+  title?: string | null;
+  pinned?: boolean | null;
+  archived?: boolean | null;
+  unread?: boolean | null;
+  model?: string | null;
+  effort?: Effort | null;
+  mode?: Mode | null;
+}
+
+/** Something in the summary changed, other than `head`, `seq` and `updatedAt` alone. */
+export interface SessionUpdated {
+  sessionId: string;
+  session: Summary;
+}
+
+/** What a new session starts with: in the folder `cwd`, if given. */
+export interface SettingsGet {
+  cwd?: string | null;
+}
+
+/** Change what is given in the home's `config.toml`, and keep the rest of the file. */
+export interface SettingsUpdate {
+  model?: string | null;
+  effort?: Effort | null;
+  mode?: Mode | null;
+}
+
+export interface Startup {
+  stage: "agent" | "mounts" | "started" | "stored";
+  error: string | null;
+  retryable: boolean | null;
+}
+
+export interface StatusChanged {
+  previousStatus: Status;
+  status: Status;
+}
+
+/** A model request failed, what it had streamed is void, and it will be sent again. */
+export interface StepRetry {
+  /** The one that failed, from 1. */
+  attempt: number;
+  maxAttempts: number;
+  delayMs: number;
+  cause: string;
+}
+
+/** For the person, not the model. */
+export interface StepWarning {
+  text: string;
+}
+
+export interface Summary {
+  sessionId: string;
+  title: string;
+  cwd: string;
+  agent: string;
+  /** `provider/model`; null until one is set up. */
+  model: string | null;
+  effort: Effort;
+  mode: Mode;
+  status: Status;
+  parentId: string | null;
+  pinned: boolean;
+  archived: boolean;
+  /** A turn has ended since somebody last marked the session as read. */
+  unread: boolean;
+  stopped: boolean;
+  head: number;
+  /** That of its latest event. */
+  seq: number;
+  asks: Ask[];
+  mounts: Mount[];
+  startup: Startup;
+  /** The sum of all steps. */
+  usage: Usage;
+  /** The size of the latest request and its reply. */
+  contextTokens: number;
+  contextWindow: number | null;
+  lastOutcome: Outcome | null;
+  createdAt: number;
+  updatedAt: number;
+}
+
+/** A command that runs in the background. */
+export interface Task {
+  taskId: string;
+  command: string;
+  /** `lost`: it ended with the Covey process that ran it. */
+  state: "exited" | "lost" | "running" | "stopped";
+  startedAt: number;
+  endedAt: number | null;
+  exitCode: number | null;
+}
+
+export interface TaskChanged {
+  task: Task;
+}
+
+/** A session's running tasks, and the latest that have ended. */
+export interface TaskList {
+  sessionId: string;
+}
+
+/** The end of what a task has printed. */
+export interface TaskOutput {
+  sessionId: string;
+  taskId: string;
+}
+
+/** End a task, and answer once it has stopped. */
+export interface TaskStop {
+  sessionId: string;
+  taskId: string;
+}
+
+export interface TaskText {
+  task: Task;
+  text: string;
+}
+
+export interface Tasks {
+  tasks: Task[];
+}
+
+export interface Text {
+  kind: "text";
+  text: string;
+  /** What the provider needs back unchanged. Only the adapter that wrote it reads it. */
+  wire?: Record<string, unknown>;
+}
+
+/** A text file attached to a prompt. */
+export interface TextFile {
+  name: string;
+  text: string;
+}
+
+export interface Timing {
+  startedAt: number;
+  firstTokenMs: number | null;
+  totalMs: number;
+}
+
+export interface Todo {
+  text: string;
+  state: "active" | "done" | "pending";
+}
+
+export interface TodoList {
+  todos: Todo[];
+}
+
+export interface ToolCall {
+  kind: "call";
+  /** Unique within its message only: providers repeat ids across turns. */
+  id: string;
+  name: string;
+  /** As the model wrote them, which need not be valid JSON. */
+  arguments: string;
+  wire?: Record<string, unknown>;
+}
+
+/** Answers the call of this id in the latest assistant message. */
+export interface ToolResult {
+  callId: string;
+  name: string;
+  text: string;
+  /** `unknown`: it started, and was cancelled or cut by a crash before its end. */
+  state: "denied" | "done" | "failed" | "not-run" | "unknown";
+  images: Image[];
+  change: FileChange | null;
+  /** The content hash of each real path that the model now knows, to catch stale edits. */
+  seen: Record<string, string>;
+  durationMs: number | null;
+}
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** A JSON Schema whose root is an object. */
+  parameters: Record<string, unknown>;
+}
+
+/** Committed before the call has any effect. A call that was refused has none. */
+export interface ToolStart {
+  callId: string;
+  /** Whether it may safely run again after a crash. */
+  readOnly: boolean;
+}
+
+export interface TurnEnd {
+  outcome: Outcome;
+  /** Why, for any outcome but `completed` and `cancelled`. */
+  error: Failure | null;
+}
+
+export interface TurnStart {
+  limits: Limits;
+}
+
+export interface Usage {
+  /** All of the prompt, cached or not. */
+  inputTokens: number;
+  /** Reasoning included. */
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  /** In US dollars; null where no price is known. */
+  cost: number | null;
+}
+
+export interface UserMessage {
+  inputId: string;
+  delivery: Delivery;
+  text: string;
+  images: Image[];
+  files: TextFile[];
+}
+
+export interface Methods {
+  "host.describe": { payload: HostDescribe; value: HostDescription };
+  "session.create": { payload: SessionCreate; value: Summary };
+  "session.get": { payload: SessionGet; value: Summary };
+  "session.list": { payload: SessionList; value: SessionPage };
+  "session.search": { payload: SessionSearch; value: Hits };
+  "session.update": { payload: SessionUpdate; value: Summary };
+  "session.delete": { payload: SessionDelete; value: Done };
+  "session.prompt": { payload: SessionPrompt; value: Queued };
+  "session.reply": { payload: SessionReply; value: ReplyState };
+  "session.cancel": { payload: SessionCancel; value: Summary };
+  "session.resume": { payload: SessionResume; value: Summary };
+  "session.history": { payload: SessionHistory; value: History };
+  "session.inspect": { payload: SessionInspect; value: ModelRequest };
+  "session.log": { payload: SessionLog; value: Log };
+  "session.import": { payload: SessionImport; value: Imported };
+  "session.commands": { payload: SessionCommands; value: Commands };
+  "session.command": { payload: SessionCommand; value: CommandOutput };
+  "inbox.edit": { payload: InboxEdit; value: Done };
+  "inbox.remove": { payload: InboxRemove; value: Done };
+  "inbox.steer": { payload: InboxSteer; value: Done };
+  "task.list": { payload: TaskList; value: Tasks };
+  "task.output": { payload: TaskOutput; value: TaskText };
+  "task.stop": { payload: TaskStop; value: Task };
+  "provider.list": { payload: ProviderList; value: Providers };
+  "model.list": { payload: ModelList; value: Models };
+  "provider.connect": { payload: ProviderConnect; value: Models };
+  "provider.remove": { payload: ProviderRemove; value: Done };
+  "settings.get": { payload: SettingsGet; value: Defaults };
+  "settings.update": { payload: SettingsUpdate; value: Defaults };
+  "rule.list": { payload: RuleList; value: Rules };
+  "rule.add": { payload: RuleAdd; value: Rules };
+  "rule.remove": { payload: RuleRemove; value: Rules };
+  "folder.get": { payload: FolderGet; value: Folder };
+  "folder.trust": { payload: FolderTrust; value: Folder };
+  "folder.find": { payload: FolderFind; value: Paths };
+}
+
+export interface EventData {
+  "ask/requested": AskRequested;
+  "ask/resolved": AskResolved;
+  "assistant/message": AssistantMessage;
+  "context/note": ContextNote;
+  "context/setup": ContextSetup;
+  "context/trimmed": ContextTrimmed;
+  "input/edited": InputEdited;
+  "input/queued": InputQueued;
+  "input/removed": InputRemoved;
+  "session/changed": SessionChanged;
+  "session/created": SessionCreated;
+  "session/resumed": SessionResumed;
+  "session/status": StatusChanged;
+  "session/stopped": SessionStopped;
+  "step/retry": StepRetry;
+  "step/warning": StepWarning;
+  "task/changed": TaskChanged;
+  "todo/list": TodoList;
+  "tool/result": ToolResult;
+  "tool/start": ToolStart;
+  "turn/end": TurnEnd;
+  "turn/start": TurnStart;
+  "user/message": UserMessage;
+}
+
+export interface FramePayloads {
+  "approval/requested": ApprovalRequested;
+  "approval/resolved": ApprovalResolved;
+  "host/storage": HostStorage;
+  "question/requested": QuestionRequested;
+  "question/resolved": QuestionResolved;
+  "session/added": SessionAdded;
+  "session/delta": SessionDelta;
+  "session/event": SessionEvent;
+  "session/removed": SessionRemoved;
+  "session/status": SessionStatus;
+  "session/updated": SessionUpdated;
+}
+
+export type Method = keyof Methods;
+
+/** An event of a known type. A newer host may send others, so give each `switch` a default. */
+export type AnyEvent = {
+  [Type in keyof EventData]: Omit<Event, "type" | "data"> & { type: Type; data: EventData[Type] };
+}[keyof EventData];
+
+/** A frame of a known method. A newer host may send others. */
+export type AnyFrame = {
+  [Name in keyof FramePayloads]: { rpcId: string; method: Name; payload: FramePayloads[Name] };
+}[keyof FramePayloads];
