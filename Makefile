@@ -3,24 +3,40 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+NODE_MODULES := web/node_modules/.package-lock.json
+WEB_APP := src/covey/doors/http/static/index.html
+# Folders are listed too, so that removing a file counts as a change.
+WEB_SOURCES := $(shell find web/src) web/index.html web/vite.config.ts
 
-.PHONY: run test lint format pin
+.PHONY: run test lint format generate pin web browser
 
-run: $(INSTALLED)
+run: $(INSTALLED) web
 	$(BIN)/covey $(ARGS)
 
-test: $(INSTALLED)
+test: $(INSTALLED) web browser
+	npm --prefix web test
 	$(BIN)/pytest -n auto $(ARGS)
 
-lint: $(INSTALLED)
+lint: $(INSTALLED) $(NODE_MODULES)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm --prefix web run lint
 
-format: $(INSTALLED)
+format: $(INSTALLED) $(NODE_MODULES)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+	npm --prefix web run format
+
+# Rewrites the JSON Schema, the TypeScript types and the API reference from src/covey/protocol.
+generate: $(INSTALLED)
+	$(BIN)/python -m scripts.generate
+
+web: $(WEB_APP)
+
+browser: $(INSTALLED)
+	command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium
 
 # Rewrites requirements.txt after a change of dependencies in pyproject.toml. Needs uv.
 pin:
@@ -32,3 +48,11 @@ $(INSTALLED): requirements.txt
 	$(BIN)/pip install --quiet --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
+
+$(NODE_MODULES): web/package-lock.json
+	npm --prefix web ci
+
+$(WEB_APP): $(NODE_MODULES) $(WEB_SOURCES)
+	npm --prefix web run build
+
+-include tests/real/real.mk

@@ -1,0 +1,168 @@
+import { createParser } from "eventsource-parser";
+import { Client, postJson } from "./client";
+import { ApiError, hasCode } from "./errors";
+import type { AnyFrame } from "./types";
+
+/** The host beats every 2 s. */
+const SILENCE_MS = 4_500;
+const FIRST_BACKOFF_MS = 250;
+const LONGEST_BACKOFF_MS = 8_000;
+
+export type StreamStatus = "connecting" | "live" | "lost" | "unauthorized";
+
+export type Command =
+  | { type: "watch"; sessions: string[]; ticket: number }
+  /** Reconnect now, unless the stream is live. */
+  | { type: "wake" }
+  | { type: "leave" };
+
+export type Report =
+  | { type: "status"; status: StreamStatus }
+  /** Every frame committed from now on will arrive, so a snapshot taken now leaves no gap. */
+  | { type: "watching"; ticket: number }
+  | { type: "frames"; frames: AnyFrame[] }
+  /** The host refused the cursor, so frames were missed and all snapshots are void. */
+  | { type: "reset" };
+
+export type Tab = (report: Report) => void;
+
+/**
+ * One event stream for any number of tabs: a browser allows a host only six HTTP/1.1 connections.
+ *
+ * Cursors cannot be compared, so the hub alone keeps one. A tab watches first and takes its
+ * snapshot second; the frames that overlap the snapshot are harmless to apply again.
+ */
+export class Hub {
+  private readonly tabs = new Map<Tab, Set<string>>();
+  private unconfirmed: (() => void)[] = [];
+  private status: StreamStatus = "connecting";
+  private cursor: string | null = null;
+  private failures = 0;
+  private paused = false;
+  private connection = new AbortController();
+  /** Waits for silence while connected, and for the next try while not. */
+  private timer: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(private readonly root: string) {}
+
+  handle(tab: Tab, command: Command): void {
+    switch (command.type) {
+      case "watch":
+        this.watch(tab, command.sessions, command.ticket);
+        break;
+      case "wake":
+        if (this.paused || this.status !== "live") this.connect();
+        break;
+      case "leave":
+        this.tabs.delete(tab);
+        if (this.tabs.size === 0) this.pause();
+        break;
+    }
+  }
+
+  /** Releases the connection until the next `wake` or `watch`. */
+  pause(): void {
+    this.paused = true;
+    this.disconnect();
+  }
+
+  private watch(tab: Tab, sessions: string[], ticket: number): void {
+    const before = this.tabs.get(tab);
+    this.tabs.set(tab, new Set(sessions));
+    if (!before) tab({ type: "status", status: this.status });
+    // Even if another tab has the session: only a new connection brings its current drafts.
+    if (!before || sessions.some((id) => !before.has(id))) this.connect();
+    this.unconfirmed.push(() => tab({ type: "watching", ticket }));
+    if (this.cursor !== null) this.confirm();
+  }
+
+  private confirm(): void {
+    for (const send of this.unconfirmed.splice(0)) send();
+  }
+
+  private disconnect(): void {
+    clearTimeout(this.timer);
+    this.connection.abort();
+  }
+
+  private connect(): void {
+    this.disconnect();
+    this.paused = false;
+    this.connection = new AbortController();
+    const { signal } = this.connection;
+    this.expectBeat();
+    const end = (error?: unknown) => signal.aborted || this.fail(error);
+    this.read(signal).then(end, end);
+  }
+
+  private async read(signal: AbortSignal): Promise<void> {
+    if (this.cursor === null) {
+      const { cursor } = await new Client(this.root).call("session.list", { limit: 1 });
+      signal.throwIfAborted();
+      this.cursor = cursor;
+      this.confirm();
+    }
+    const reader = (await this.open(signal)).pipeThrough(new TextDecoderStream()).getReader();
+    const frames: AnyFrame[] = [];
+    const parser = createParser({
+      onEvent: ({ id, data }) => {
+        if (data) frames.push(JSON.parse(data));
+        if (id) this.cursor = id;
+      },
+    });
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+      signal.throwIfAborted();
+      this.expectBeat();
+      this.failures = 0;
+      parser.feed(chunk.value);
+      this.announce("live");
+      this.deliver(frames.splice(0));
+    }
+  }
+
+  private async open(signal: AbortSignal) {
+    const sessions = [...new Set([...this.tabs.values()].flatMap((ids) => [...ids]))];
+    const body = JSON.stringify({ sessions, since: this.cursor });
+    const response = await postJson(`${this.root}events`, body, signal);
+    if (response.ok && response.body) return response.body;
+    const codes: Record<number, ApiError["code"]> = { 400: "invalid", 401: "unauthorized" };
+    throw new ApiError(codes[response.status] ?? "unreachable", response.statusText);
+  }
+
+  private deliver(frames: AnyFrame[]): void {
+    for (const [tab, sessions] of this.tabs) {
+      const wanted = frames.filter((frame) =>
+        frame.method === "session/event" || frame.method === "session/delta"
+          ? sessions.has(frame.payload.sessionId)
+          : true,
+      );
+      if (wanted.length > 0) tab({ type: "frames", frames: wanted });
+    }
+  }
+
+  private expectBeat(): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.fail(), SILENCE_MS);
+  }
+
+  private fail(error?: unknown): void {
+    this.disconnect();
+    if (hasCode(error, "unauthorized")) {
+      this.announce("unauthorized");
+      return;
+    }
+    this.announce("lost");
+    const ceiling = Math.min(FIRST_BACKOFF_MS * 2 ** this.failures++, LONGEST_BACKOFF_MS);
+    this.timer = setTimeout(() => this.connect(), ceiling * (0.5 + Math.random() / 2));
+    if (hasCode(error, "invalid")) {
+      this.cursor = null;
+      for (const tab of this.tabs.keys()) tab({ type: "reset" });
+    }
+  }
+
+  private announce(status: StreamStatus): void {
+    if (status === this.status) return;
+    this.status = status;
+    for (const tab of this.tabs.keys()) tab({ type: "status", status });
+  }
+}

@@ -1,0 +1,45 @@
+const CAPACITY = 500;
+const LONGEST_STRING = 2_000;
+
+export interface LoggedMessage {
+  id: number;
+  time: number;
+  kind: "client-request" | "server-response" | "server-request" | "client-response";
+  rpcId: string;
+  method: string;
+  /** Keys are masked, and long strings are cut. */
+  body: unknown;
+}
+
+/** The latest RPC messages, for the developer panel. It has the shape that `useStore` takes. */
+export class RpcLog {
+  private messages: readonly LoggedMessage[] = [];
+  private nextId = 1;
+  private readonly listeners = new Set<() => void>();
+
+  readonly get = () => this.messages;
+
+  readonly subscribe = (listener: () => void) => {
+    this.listeners.add(listener);
+    return () => void this.listeners.delete(listener);
+  };
+
+  add(kind: LoggedMessage["kind"], rpcId: string, method: string, body: unknown): void {
+    const message = { id: this.nextId++, time: Date.now(), kind, rpcId, method };
+    this.messages = [...this.messages.slice(1 - CAPACITY), { ...message, body: redact(body) }];
+    for (const listener of this.listeners) listener();
+  }
+}
+
+function redact(value: unknown): unknown {
+  if (typeof value === "string" && value.length > LONGEST_STRING) {
+    return `${value.slice(0, LONGEST_STRING)}…`;
+  }
+  if (Array.isArray(value)) {
+    return value.map(redact);
+  }
+  if (typeof value !== "object" || value === null) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, inner]) => [key, key === "apiKey" ? "••••" : redact(inner)]),
+  );
+}

@@ -1,0 +1,65 @@
+import { type Command, Hub, type Report, type Tab } from "./hub";
+
+export type StreamReport = Exclude<Report, { type: "watching" }>;
+type Send = (command: Command) => void;
+
+/** This tab's end of the hub, which lives in a shared worker where the browser has those. */
+export class Stream {
+  private send: Send;
+  private sessions: string[] = [];
+  private nextTicket = 1;
+  private waiting: { ticket: number; resolve: () => void }[] = [];
+
+  constructor(
+    private readonly root: string,
+    private readonly onReport: (report: StreamReport) => void,
+  ) {
+    this.send = "SharedWorker" in globalThis ? this.joinSharedHub() : this.startOwnHub();
+    addEventListener("online", this.wake);
+    addEventListener("pagehide", () => this.send({ type: "leave" }));
+    // A page that returns from the back-forward cache has missed frames.
+    addEventListener("pageshow", (event) => event.persisted && location.reload());
+    document.addEventListener("visibilitychange", () => document.hidden || this.wake());
+  }
+
+  /** Names the sessions to follow. Once it resolves, no later frame will be missed. */
+  watch(sessions: string[]): Promise<void> {
+    this.sessions = sessions;
+    const ticket = this.nextTicket++;
+    return new Promise((resolve) => {
+      this.waiting.push({ ticket, resolve });
+      this.send({ type: "watch", sessions, ticket });
+    });
+  }
+
+  readonly wake = () => this.send({ type: "wake" });
+
+  private readonly receive: Tab = (report) => {
+    if (report.type !== "watching") return this.onReport(report);
+    for (const { ticket, resolve } of this.waiting) if (ticket <= report.ticket) resolve();
+    this.waiting = this.waiting.filter(({ ticket }) => ticket > report.ticket);
+  };
+
+  private joinSharedHub(): Send {
+    const worker = new SharedWorker(new URL("./hub.worker.ts", import.meta.url), {
+      type: "module",
+      name: this.root,
+    });
+    worker.port.onmessage = ({ data }) => this.receive(data);
+    worker.onerror = () => {
+      this.send = this.startOwnHub();
+      void this.watch(this.sessions);
+    };
+    return (command) => worker.port.postMessage(command);
+  }
+
+  private startOwnHub(): Send {
+    const hub = new Hub(this.root);
+    const releaseIfHidden = () => document.hidden && hub.pause();
+    document.addEventListener("visibilitychange", releaseIfHidden);
+    return (command) => {
+      hub.handle(this.receive, command);
+      releaseIfHidden();
+    };
+  }
+}

@@ -1,0 +1,106 @@
+import { lazy, useEffect, useLayoutEffect } from "react";
+import { Boundary } from "../components/Boundary";
+import { Drawer } from "../components/Dialog";
+import { Toasts } from "../components/Toast";
+import { TooltipProvider } from "../components/Tooltip";
+import { useLocale } from "../i18n";
+import { host, useStore } from "../state";
+import { theme } from "../state/preferences";
+import { SessionPage } from "../views/session/SessionPage";
+import { Sidebar } from "../views/sidebar/Sidebar";
+import styles from "./App.module.css";
+import { Banners } from "./Banners";
+import { drawerOpen, narrow } from "./layout";
+import { type Route, route } from "./router";
+import { SignIn } from "./SignIn";
+import { useStrings } from "./strings";
+
+const InboxPage = lazy(() => import("../views/inbox/InboxPage"));
+const SettingsPage = lazy(() => import("../views/settings/SettingsPage"));
+const WelcomePage = lazy(() => import("../views/welcome/WelcomePage"));
+
+export function App() {
+  const signedOut = useStore(host.connection, ({ status }) => status === "unauthorized");
+  useAppearance();
+  return (
+    <TooltipProvider delayDuration={500} disableHoverableContent>
+      <Boundary>{signedOut ? <SignIn /> : <Shell />}</Boundary>
+      <Toasts />
+    </TooltipProvider>
+  );
+}
+
+function Shell() {
+  const current = useStore(route);
+  return (
+    <div className={styles.shell}>
+      <SidebarFrame />
+      <main className={styles.main}>
+        <Banners />
+        <Boundary key={current.page === "session" ? `s/${current.sessionId}` : current.page}>
+          <CurrentPage route={current} />
+        </Boundary>
+      </main>
+    </div>
+  );
+}
+
+function CurrentPage({ route }: { route: Route }) {
+  switch (route.page) {
+    case "session":
+      return <SessionPage sessionId={route.sessionId} entry={route.entry} />;
+    case "inbox":
+      return <InboxPage />;
+    case "settings":
+      return <SettingsPage section={route.section} />;
+    case "welcome":
+      return <WelcomePage cwd={route.cwd} />;
+  }
+}
+
+function closeDrawer() {
+  drawerOpen.set(false);
+}
+
+function SidebarFrame() {
+  const t = useStrings();
+  const isNarrow = useStore(narrow);
+  const open = useStore(drawerOpen);
+  useEffect(() => route.subscribe(closeDrawer), []);
+  const sidebar = (
+    <Boundary>
+      <Sidebar />
+    </Boundary>
+  );
+  if (!isNarrow) {
+    return (
+      <aside className={styles.sidebar} aria-label={t.sidebar}>
+        {sidebar}
+      </aside>
+    );
+  }
+  return (
+    open && (
+      <Drawer title={t.sidebar} onClose={closeDrawer}>
+        <div
+          className={styles.drawerContent}
+          // A link to the page that is already shown changes no route.
+          onClickCapture={({ target }) =>
+            (target as Element).closest("a") && setTimeout(closeDrawer)
+          }
+        >
+          {sidebar}
+        </div>
+      </Drawer>
+    )
+  );
+}
+
+function useAppearance() {
+  const chosen = useStore(theme);
+  const locale = useLocale();
+  useLayoutEffect(() => {
+    document.documentElement.dataset.theme = chosen;
+    document.documentElement.lang = locale;
+  }, [chosen, locale]);
+}

@@ -1,0 +1,9 @@
+import { Store } from "../state/store";
+
+const query = matchMedia("(max-width: 760px)");
+
+/** Whether the sidebar is a drawer. Style sheets use the same width. */
+export const narrow = new Store(query.matches);
+query.addEventListener("change", () => narrow.set(query.matches));
+
+export const drawerOpen = new Store(false);

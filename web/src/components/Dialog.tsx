@@ -1,0 +1,64 @@
+import * as Radix from "@radix-ui/react-dialog";
+import { X } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { IconButton } from "./Button";
+import { classes } from "./classes";
+import styles from "./Dialog.module.css";
+import { useStrings } from "./strings";
+
+interface ModalProps {
+  title: string;
+  onClose(): void;
+  children: ReactNode;
+}
+
+function Modal({
+  className,
+  onClose,
+  children,
+}: Omit<ModalProps, "title"> & { className?: string }) {
+  const [opener] = useState(document.activeElement);
+  return (
+    <Radix.Root open onOpenChange={onClose}>
+      <Radix.Portal>
+        <Radix.Overlay className={styles.scrim} />
+        <Radix.Content
+          className={className}
+          aria-describedby={undefined}
+          onCloseAutoFocus={() => opener instanceof HTMLElement && opener.focus()}
+        >
+          {children}
+        </Radix.Content>
+      </Radix.Portal>
+    </Radix.Root>
+  );
+}
+
+interface DialogProps extends ModalProps {
+  /** Buttons, the main one last. */
+  actions?: ReactNode;
+  wide?: boolean;
+}
+
+/** Open for as long as it is rendered. On a phone it is a sheet at the bottom. */
+export function Dialog({ title, actions, wide, onClose, children }: DialogProps) {
+  const t = useStrings();
+  return (
+    <Modal className={classes(styles.dialog, wide && styles.wide)} onClose={onClose}>
+      <Radix.Title className={styles.title}>{title}</Radix.Title>
+      <div className={styles.body}>{children}</div>
+      {actions && <div className={styles.actions}>{actions}</div>}
+      <IconButton className={styles.close} label={t.close} icon={<X />} onClick={onClose} />
+    </Modal>
+  );
+}
+
+/** A modal panel at the left edge, open for as long as it is rendered. */
+export function Drawer({ title, onClose, children }: ModalProps) {
+  return (
+    <Modal className={styles.drawer} onClose={onClose}>
+      <Radix.Title className="visually-hidden">{title}</Radix.Title>
+      {children}
+    </Modal>
+  );
+}

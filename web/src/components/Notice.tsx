@@ -1,0 +1,27 @@
+import type { ReactNode } from "react";
+import type { Tone } from "./Badge";
+import { classes } from "./classes";
+import styles from "./Notice.module.css";
+import tones from "./tones.module.css";
+
+interface NoticeProps {
+  tone?: Tone;
+  icon?: ReactNode;
+  action?: ReactNode;
+  className?: string;
+  children: ReactNode;
+}
+
+/** A tinted line about the state of things, which screen readers announce. */
+export function Notice({ tone = "neutral", icon, action, className, children }: NoticeProps) {
+  return (
+    <div
+      className={classes(styles.notice, tones[tone], className)}
+      role={tone === "danger" ? "alert" : "status"}
+    >
+      {icon}
+      <div className={styles.text}>{children}</div>
+      {action}
+    </div>
+  );
+}

@@ -1,0 +1,31 @@
+import type { AnyFrame, Summary } from "../api/types";
+
+export function sessionIdOf(frame: AnyFrame): string | undefined {
+  return (frame.payload as { sessionId?: string }).sessionId;
+}
+
+/** A session's summary after one of its frames; the same object if the frame has no bearing. */
+export function summaryAfter(summary: Summary | undefined, frame: AnyFrame): Summary | undefined {
+  switch (frame.method) {
+    case "session/added":
+    case "session/updated":
+      return frame.payload.session;
+    case "session/removed":
+      return undefined;
+    case "session/status":
+      return summary && { ...summary, status: frame.payload.status };
+    case "approval/requested":
+    case "question/requested": {
+      const { ask } = frame.payload;
+      if (!summary || summary.asks.some(({ askId }) => askId === ask.askId)) return summary;
+      return { ...summary, asks: [...summary.asks, ask] };
+    }
+    case "approval/resolved":
+    case "question/resolved": {
+      const { askId } = frame.payload;
+      return summary && { ...summary, asks: summary.asks.filter((ask) => ask.askId !== askId) };
+    }
+    default:
+      return summary;
+  }
+}

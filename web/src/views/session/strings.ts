@@ -1,0 +1,20 @@
+import { defineStrings } from "../../i18n";
+
+export const useStrings = defineStrings(
+  {
+    untitled: "Untitled",
+    missing: "This session does not exist",
+    failed: "This session could not be opened",
+    retry: "Try again",
+    closePanel: "Close the panel",
+    developer: "Developer",
+  },
+  {
+    untitled: "未命名",
+    missing: "此会话不存在",
+    failed: "无法打开此会话",
+    retry: "重试",
+    closePanel: "关闭面板",
+    developer: "开发者",
+  },
+);

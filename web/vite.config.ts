@@ -1,0 +1,32 @@
+import { readdirSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import react from "@vitejs/plugin-react";
+import { defineConfig, type Plugin } from "vite";
+
+const KEEP_OLD_ASSETS_MS = 10 * 60_000;
+
+/** Stands in for emptying the folder, which would break pages that a running host has served. */
+function pruneOldAssets(): Plugin {
+  return {
+    name: "prune-old-assets",
+    writeBundle({ dir = "" }) {
+      const assets = join(dir, "assets");
+      for (const name of readdirSync(assets)) {
+        const path = join(assets, name);
+        if (Date.now() - statSync(path).mtimeMs > KEEP_OLD_ASSETS_MS) rmSync(path);
+      }
+    },
+  };
+}
+
+export default defineConfig({
+  base: "./",
+  plugins: [react(), pruneOldAssets()],
+  build: {
+    outDir: process.env.COVEY_WEB_OUT ?? "../src/covey/doors/http/static",
+    emptyOutDir: false,
+    // The content security policy allows no fonts or scripts in `data:` URLs.
+    assetsInlineLimit: 0,
+    reportCompressedSize: false,
+  },
+});
