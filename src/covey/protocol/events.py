@@ -1,6 +1,7 @@
 """A session's log: the event envelope, and the payload of each event type."""
 
-from typing import ClassVar, Literal
+import builtins
+from typing import ClassVar, Literal, TypeVar
 
 import msgspec
 
@@ -24,6 +25,9 @@ class Payload(Wire):
     """The data of one type of event."""
 
     TYPE: ClassVar[str]
+
+
+P = TypeVar("P", bound=Payload)
 
 
 class Entry(Payload):
@@ -286,4 +290,8 @@ class Event(Wire, omit_defaults=True):
     def decode(self) -> Payload | None:
         """The typed data, or None for a type that this version does not know."""
         payload_type = PAYLOAD_TYPES.get(self.type)
-        return msgspec.json.decode(self.data, type=payload_type) if payload_type else None
+        return self.expect(payload_type) if payload_type else None
+
+    def expect(self, payload_type: builtins.type[P]) -> P:
+        """The data of an event whose type is known to be `payload_type`."""
+        return msgspec.json.decode(self.data, type=payload_type)

@@ -27,7 +27,7 @@ class Summary(Wire):
     cwd: str
     agent: str
     model: str | None
-    """`provider/model`; null until one is set up."""
+    """`provider/model`; null while it follows the default, which ends with its first reply."""
     effort: Effort
     mode: Mode
     status: Status

@@ -157,6 +157,7 @@ class SessionState(Wire):
                 self.turn, self.last_outcome, self.unread = None, payload.outcome, True
             case ev.AssistantMessage(usage=usage):
                 self.usage += usage
+                self.model = self.model or payload.model or None
                 self.context_tokens = (
                     usage.input_tokens + usage.output_tokens or self.context_tokens
                 )

@@ -1,5 +1,6 @@
 """Which process runs a session, and which runs a background task."""
 
+import sqlite3
 from dataclasses import dataclass
 
 from covey.store.table import Table
@@ -25,6 +26,11 @@ _COLUMNS = "epoch, session_id, owner, resident, crashes"
 
 
 class Claims(Table):
+    def __init__(self, db: sqlite3.Connection) -> None:
+        super().__init__(db)
+        self.taken: list[Claim] = []
+        """In this transaction."""
+
     def get(self, session_id: str) -> Claim | None:
         query = f"SELECT {_COLUMNS} FROM claims WHERE session_id = ?"
         row = self._db.execute(query, (session_id,)).fetchone()
@@ -36,16 +42,16 @@ class Claims(Table):
             (session_id, owner, resident, crashes),
         )
         assert cursor.lastrowid
-        return Claim(cursor.lastrowid, session_id, owner, resident, crashes)
+        self.taken.append(Claim(cursor.lastrowid, session_id, owner, resident, crashes))
+        return self.taken[-1]
 
     def holds(self, claim: Claim) -> bool:
         query = "SELECT 1 FROM claims WHERE epoch = ?"
         return self._db.execute(query, (claim.epoch,)).fetchone() is not None
 
-    def note_progress(self, claim: Claim) -> None:
-        self._db.execute(
-            "UPDATE claims SET crashes = 0 WHERE epoch = ? AND crashes", (claim.epoch,)
-        )
+    def note_progress(self, session_id: str) -> None:
+        query = "UPDATE claims SET crashes = 0 WHERE session_id = ? AND crashes"
+        self._db.execute(query, (session_id,))
 
     def release(self, claim: Claim) -> None:
         self._db.execute("DELETE FROM claims WHERE epoch = ?", (claim.epoch,))

@@ -63,6 +63,17 @@ class Store:
         except sqlite3.Error as error:
             raise self._explain(error) from None
 
+    async def until(self, ready: Callable[[Transaction], bool]) -> None:
+        """Wait until `ready` holds, whichever process makes it so."""
+        changed = asyncio.Event()
+        self.on_change.append(changed.set)
+        try:
+            while not await self.read(ready):
+                await changed.wait()
+                changed.clear()
+        finally:
+            self.on_change.remove(changed.set)
+
     async def close(self) -> None:
         self._loop.remove_reader(self.presence.bell)
         await asyncio.to_thread(self._close)

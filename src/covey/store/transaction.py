@@ -52,8 +52,7 @@ class Transaction:
 
     def restore(self, session_id: str, events: list[ev.Event]) -> SessionState:
         """Create a session from a valid log."""
-        created = events[0].decode()
-        assert isinstance(created, ev.SessionCreated)
+        created = events[0].expect(ev.SessionCreated)
         session = SessionState.begin(session_id, created, events[0].time)
         self.sessions.insert(session)
         self._loaded[session_id] = self.changed[session_id] = session
@@ -76,6 +75,8 @@ class Transaction:
 
     def delete(self, session: SessionState) -> None:
         session_id = session.session_id
+        for ask in list(session.asks):
+            self.append(session, ev.AskResolved(ask.ask_id))
         self.settle()
         # The notice comes first: it holds the highest position, so none is ever used twice.
         self.feed.announce(session_id, SessionRemoved(session_id))
@@ -86,11 +87,13 @@ class Transaction:
         del self._loaded[session_id]
         self.changed.pop(session_id, None)
 
-    def settle(self) -> None:
-        """Derive status and frames from the changes so far, and save them.
+    def summary(self, session: SessionState) -> Summary:
+        """The summary as it will be committed. Make no change after asking for it."""
+        self.settle()
+        return session.summary()
 
-        It runs at the end of every write. Call it earlier only to read a summary that is final.
-        """
+    def settle(self) -> None:
+        """Derive status and frames from the changes, and save them. Every write ends with this."""
         for session_id, before in list(self._announced.items()):
             session = self._loaded[session_id]
             status_change = self._log_status(session)

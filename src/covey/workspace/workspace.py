@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from covey.workspace.boundaries import Boundaries
 from covey.workspace.files import Files
 from covey.workspace.shell import Shell
 
@@ -13,5 +14,6 @@ class Workspace:
 
     cwd: Path
     """A real path."""
+    boundaries: Boundaries
     files: Files
     shell: Shell

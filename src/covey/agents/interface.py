@@ -1,0 +1,46 @@
+"""What an agent is, and what the host gives it to run a turn."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from covey.protocol.drafts import REPLY
+from covey.protocol.events import Entry, TurnEnd
+from covey.protocol.frames import DraftKind
+from covey.protocol.state import SessionState
+from covey.workspace.workspace import Workspace
+
+
+class Turn(Protocol):
+    """An open turn of a session that this process has claimed."""
+
+    @property
+    def session(self) -> SessionState:
+        """The latest committed state that this process has seen."""
+
+    @property
+    def branch(self) -> Sequence[Entry]:
+        """From the root to the head, with what was added and is not yet committed."""
+
+    def add(self, *entries: Entry) -> None:
+        """Put entries on the branch. They become durable together, with the next commit."""
+
+    async def commit(self) -> None:
+        """Make what was added durable, and learn of entries that others have added."""
+
+    async def read_inbox(self, *, only_if_steered: bool) -> None:
+        """Commit, and in the same transaction move steers and injections onto the branch."""
+
+    async def wait_for_change(self) -> None:
+        """Wait until somebody else has changed the session, then commit."""
+
+    def stream(self, kind: DraftKind, text: str, call_id: str = REPLY) -> None:
+        """Extend a draft; `activity` is replaced. It ends with the entry that supersedes it."""
+
+
+class Agent(Protocol):
+    async def run(self, turn: Turn, workspace: Workspace) -> TurnEnd:
+        """Carry a turn on from wherever its branch stands, and say how it ends.
+
+        It may be cancelled or killed at any point. The host then keeps its drafts, and answers
+        the calls that it left open.
+        """

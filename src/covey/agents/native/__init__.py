@@ -1,0 +1,1 @@
+"""Covey's own agent."""

@@ -1,0 +1,50 @@
+"""The native loop."""
+
+from dataclasses import dataclass
+
+from covey.agents.interface import Turn
+from covey.agents.native.calls import Calls
+from covey.agents.native.context import awaits_reply, prepare_context
+from covey.agents.native.replies import Replies
+from covey.agents.native.watch import Watch
+from covey.models.interface import ModelError
+from covey.models.providers import Providers
+from covey.protocol.events import Failure, TurnEnd
+from covey.settings.settings import Settings
+from covey.tools.builtin import BUILTIN_TOOLS
+from covey.tools.policy.policy import Policy
+from covey.workspace.processes import Processes
+from covey.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class NativeAgent:
+    settings: Settings
+    providers: Providers
+    processes: Processes
+    can_ask: bool
+
+    async def run(self, turn: Turn, workspace: Workspace) -> TurnEnd:
+        config = self.settings.config(workspace.cwd)
+        policy = Policy(self.settings, workspace.boundaries, self.processes.sandbox)
+        calls = Calls(turn, workspace, BUILTIN_TOOLS, policy, self.can_ask)
+        replies = Replies(turn, self.providers, config)
+        watch = Watch(turn, config.limits)
+
+        await calls.run_open()  # those that a restart left
+        await prepare_context(turn, BUILTIN_TOOLS, policy, self.settings)
+        while True:
+            if end := watch.review():
+                return end
+            await turn.read_inbox(only_if_steered=not awaits_reply(turn.branch))
+            if not awaits_reply(turn.branch):
+                return TurnEnd("completed")
+            try:
+                turn.add(await replies.next())
+            except ModelError as error:
+                return TurnEnd("failed", _failure(error))
+            await calls.run_open()
+
+
+def _failure(error: ModelError) -> Failure:
+    return Failure("setup" if error.kind == "setup" else "provider", error.message)

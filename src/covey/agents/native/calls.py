@@ -1,0 +1,135 @@
+"""Running the calls of a step: read-only ones together, the others in order."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import msgspec
+
+from covey.agents.interface import Turn
+from covey.agents.native.permission import CallContext, DeniedError
+from covey.protocol import events as ev
+from covey.protocol.base import well_formed
+from covey.protocol.errors import CoveyError
+from covey.protocol.steps import OpenCall, open_calls
+from covey.tools.interface import Output, Tool, ToolError
+from covey.tools.policy.policy import Policy
+from covey.workspace.workspace import Workspace
+
+logger = logging.getLogger(__name__)
+
+PARALLEL_CALLS = 8
+
+
+class Calls:
+    def __init__(
+        self,
+        turn: Turn,
+        workspace: Workspace,
+        tools: Sequence[Tool[Any]],
+        policy: Policy,
+        can_ask: bool,
+    ) -> None:
+        self._turn = turn
+        self._workspace = workspace
+        self._tools = {tool.name: tool for tool in tools}
+        self._policy = policy
+        self._can_ask = can_ask
+        self._seen = {
+            path: digest
+            for entry in turn.branch
+            if isinstance(entry, ev.ToolResult)
+            for path, digest in entry.seen.items()
+        }
+
+    async def run_open(self) -> None:
+        """Give each open call its result. The last result is left for the caller to commit."""
+        for read_only, group in groupby(open_calls(self._turn.branch), self._is_read_only):
+            calls = list(group)
+            if read_only:
+                await self._run_together(calls)
+            else:
+                for call in calls:
+                    await self._run(call)
+
+    def _is_read_only(self, open_call: OpenCall) -> bool:
+        tool = self._tools.get(open_call.call.name)
+        return tool is not None and tool.read_only
+
+    async def _run_together(self, calls: list[OpenCall]) -> None:
+        for call in calls:
+            if call.start is None:
+                call.start = ev.ToolStart(call.call.id, read_only=True)
+                self._turn.add(call.start)
+        await self._turn.commit()
+        if len(calls) == 1:
+            await self._run(calls[0])
+            return
+
+        room = asyncio.Semaphore(PARALLEL_CALLS)
+
+        async def run_and_show(call: OpenCall) -> None:
+            async with room:
+                await self._run(call)
+            await self._turn.commit()
+
+        async with asyncio.TaskGroup() as group:
+            for call in calls:
+                group.create_task(run_and_show(call))
+
+    async def _run(self, open_call: OpenCall) -> None:
+        call = open_call.call
+        context = CallContext(
+            self._turn, open_call, self._workspace, self._seen, self._policy, self._can_ask
+        )
+        try:
+            output = await self._attempt(call.name, call.arguments, context)
+        except DeniedError as denial:
+            self._turn.add(ev.ToolResult(call.id, call.name, well_formed(str(denial)), "denied"))
+            return
+        self._seen.update(output.seen)
+        result = ev.ToolResult(
+            call.id,
+            call.name,
+            well_formed(output.text),
+            "failed" if output.failed else "done",
+            output.images,
+            output.change,
+            output.seen,
+            duration_ms=round((time.monotonic() - context.started) * 1000),
+        )
+        self._turn.add(result, *output.entries)
+
+    async def _attempt(self, name: str, arguments: str, context: CallContext) -> Output:
+        try:
+            tool = self._tool(name)
+            return await tool.run(_decode(tool, arguments), context)
+        except DeniedError:
+            raise
+        except (ToolError, CoveyError, OSError) as error:
+            return Output(str(error), failed=True)
+        except Exception as error:
+            logger.exception("The tool %s raised", name)
+            return Output(f"The tool failed unexpectedly: {error!r}", failed=True)
+
+    def _tool(self, name: str) -> Tool[Any]:
+        if name not in self._tools:
+            raise ToolError(f"There is no tool {name!r}. The tools are: {', '.join(self._tools)}.")
+        return self._tools[name]
+
+
+def _decode(tool: Tool[Any], arguments: str) -> Any:
+    try:
+        fields = msgspec.json.decode(arguments.strip() or "{}")
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ToolError(
+            f"Not run: the arguments are not valid JSON ({error}). "
+            "If they were cut off, make a smaller call."
+        ) from None
+    try:
+        return msgspec.convert(fields, tool.arguments, strict=False)
+    except msgspec.ValidationError as error:
+        raise ToolError(f"Not run: wrong arguments for {tool.name}. {error}") from None

@@ -1,0 +1,96 @@
+"""Keeping what the model knows up to date, only ever by appending to the branch."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from covey.agents.interface import Turn
+from covey.agents.native.prompt import describe_facts, system_prompt
+from covey.protocol import events as ev
+from covey.protocol.base import Mode
+from covey.settings.settings import Settings
+from covey.tools.interface import Tool
+from covey.tools.policy.policy import Policy
+from covey.workspace.instructions import find_instructions
+from covey.workspace.skills import find_skills
+
+CONTINUE = "Your last reply was cut off. Carry on from where it stopped, without repeating it."
+
+
+def awaits_reply(branch: Sequence[ev.Entry]) -> bool:
+    """Whether it is the model's turn to speak."""
+    last = _last_said(branch)
+    return not isinstance(last, ev.AssistantMessage) or last.stop == "pause"
+
+
+async def prepare_context(
+    turn: Turn, tools: Sequence[Tool[Any]], policy: Policy, settings: Settings
+) -> None:
+    """Freeze the prompt and tools in a first turn. In a later one, note what has changed since."""
+    last = _last_said(turn.branch)
+    if isinstance(last, ev.AssistantMessage):
+        if last.stop == "end":
+            return  # only the turn's end was missing when the host went down
+        turn.add(ev.ContextNote("continue", CONTINUE))
+
+    cwd = Path(turn.session.cwd)
+    facts, problems = await asyncio.to_thread(_survey, cwd, turn.session.mode, policy, settings)
+    warned = {entry.text for entry in turn.branch if isinstance(entry, ev.StepWarning)}
+    turn.add(*(ev.StepWarning(problem) for problem in problems if problem not in warned))
+
+    specs = [tool.spec for tool in tools]
+    setups = (entry for entry in reversed(turn.branch) if isinstance(entry, ev.ContextSetup))
+    setup = next(setups, None)
+    if setup is None:
+        digests = {topic: _digest(text) for topic, text in facts.items()}
+        turn.add(ev.ContextSetup(system_prompt(cwd, facts), specs, digests))
+        return
+    if setup.tools != specs:
+        turn.add(replace(setup, tools=specs))
+    turn.add(*_updates(turn.branch, setup, facts))
+
+
+def _last_said(branch: Sequence[ev.Entry]) -> ev.Entry | None:
+    spoken = ev.UserMessage | ev.AssistantMessage | ev.ToolResult | ev.ContextNote
+    return next((entry for entry in reversed(branch) if isinstance(entry, spoken)), None)
+
+
+def _survey(
+    cwd: Path, mode: Mode, policy: Policy, settings: Settings
+) -> tuple[dict[str, str], list[str]]:
+    """The facts for the prompt, and what the person should know is being ignored."""
+
+    def readable(path: Path) -> bool:
+        return policy.may_read(path, mode)
+
+    instructions, skills = find_instructions(cwd, readable), find_skills(cwd, readable)
+    problems = [*map(str, instructions.problems + skills.problems), *policy.problems()]
+    if project := settings.ignored_project(cwd):
+        problems.append(
+            f"The project's settings are ignored until you run `covey trust {project}`."
+        )
+    return describe_facts(mode, instructions.items, skills.items), problems
+
+
+def _updates(
+    branch: Sequence[ev.Entry], setup: ev.ContextSetup, facts: dict[str, str]
+) -> list[ev.ContextNote]:
+    noted = {entry.topic: entry.text for entry in branch if isinstance(entry, ev.ContextNote)}
+    notes = []
+    for topic, text in facts.items():
+        update = f"This replaces what you were told of the {topic}:\n{text or '(none)'}"
+        if topic in noted:
+            is_known = noted[topic] == update
+        else:
+            is_known = setup.facts.get(topic, _digest("")) == _digest(text)
+        if not is_known:
+            notes.append(ev.ContextNote(topic, update))
+    return notes
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

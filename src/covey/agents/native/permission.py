@@ -1,0 +1,76 @@
+"""What stands between a call and its effect: the policy, a person, and the record of its start."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from covey.agents.asking import ask_person
+from covey.agents.interface import Turn
+from covey.protocol.asks import Answers, Questions
+from covey.protocol.events import ToolStart
+from covey.protocol.steps import OpenCall
+from covey.tools.interface import Confinement
+from covey.tools.needs import Need, ReadPath
+from covey.tools.policy.policy import AskFirst, Deny, Policy
+from covey.workspace.workspace import Workspace
+
+
+class DeniedError(Exception):
+    """The call may not go on. The message is its result."""
+
+
+@dataclass
+class CallContext:
+    """The `Call` that a tool is given."""
+
+    turn: Turn
+    open_call: OpenCall
+    workspace: Workspace
+    seen: Mapping[str, str]
+    policy: Policy
+    can_ask: bool
+    started: float = field(default_factory=time.monotonic)
+
+    async def permit(self, need: Need) -> Confinement:
+        name = self.open_call.call.name
+        verdict = await self.policy.judge(name, need, self.turn.session.mode)
+        if isinstance(verdict, AskFirst):
+            await self._get_approval(verdict)
+            # The mode or the rules may have become stricter while the person made up their mind.
+            current = await self.policy.judge(name, need, self.turn.session.mode)
+            verdict = current if isinstance(current, Deny) else verdict
+        if isinstance(verdict, Deny):
+            raise DeniedError(verdict.reason)
+        if self.open_call.start is None and not isinstance(need, ReadPath):
+            self.open_call.start = ToolStart(self.open_call.call.id, read_only=False)
+            self.turn.add(self.open_call.start)
+            await self.turn.commit()
+        return verdict.confinement
+
+    def may_read(self, path: Path) -> bool:
+        return self.policy.may_read(path, self.turn.session.mode)
+
+    async def ask(self, questions: Questions) -> Answers:
+        if not self.can_ask:
+            raise DeniedError(
+                "There is nobody to ask: this run has no terminal. "
+                "Choose sensibly yourself, and say what you assumed."
+            )
+        resolution = await ask_person(self.turn, self.open_call, questions)
+        return resolution.answers or Answers([])
+
+    def stream(self, output: str) -> None:
+        self.turn.stream("output", output, self.open_call.call.id)
+
+    async def _get_approval(self, verdict: AskFirst) -> None:
+        if not self.can_ask:
+            remedy = f"`{verdict.flag}` would allow it." if verdict.flag else "No flag allows it."
+            raise DeniedError(f"Denied, as there is nobody to ask. {verdict.approval.why} {remedy}")
+        decision = (await ask_person(self.turn, self.open_call, verdict.approval)).decision
+        self.started = time.monotonic()
+        if decision is None:
+            raise DeniedError("Not run: the request for approval expired.")
+        if decision.decision == "deny":
+            reason = f" Their reason: {decision.reason}" if decision.reason else ""
+            raise DeniedError(f"The user denied this.{reason}")

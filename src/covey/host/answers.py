@@ -1,0 +1,80 @@
+"""A person's answer to an ask."""
+
+import asyncio
+from pathlib import Path
+
+import msgspec
+
+from covey.host.services import Services
+from covey.protocol.asks import Answers, Approval, Ask, Decision, Questions
+from covey.protocol.envelope import Acceptance
+from covey.protocol.errors import CoveyError, invalid, over_limit
+from covey.protocol.events import AskResolved
+from covey.protocol.limits import PROMPT_BYTES
+from covey.store.transaction import Transaction
+from covey.tools.policy.rules import save_always
+
+NOT_PENDING = Acceptance(False, "not-pending")
+
+
+async def respond(host: Services, ask_id: str, value: bytes) -> Acceptance:
+    """The first valid answer wins. Any later one is `not-pending`."""
+    found = await host.store.read(lambda tx: _find(tx, ask_id))
+    if found is None:
+        return NOT_PENDING
+    ask, cwd = found
+    try:
+        resolution = _resolution(ask, value)
+        # The rule is saved first: if it is refused, the ask is still there to be answered again.
+        if rules := _rules_to_save(ask, resolution.decision):
+            await asyncio.to_thread(save_always, host.settings, cwd, rules)
+        return await host.scheduler.write(lambda tx: _resolve(host, tx, ask, resolution))
+    except CoveyError as error:
+        return Acceptance(False, "storage" if error.code == "storage" else "invalid", error.message)
+
+
+def _find(tx: Transaction, ask_id: str) -> tuple[Ask, Path] | None:
+    for session in tx.sessions.asking():
+        for ask in session.asks:
+            if ask.ask_id == ask_id:
+                return ask, Path(session.cwd)
+    return None
+
+
+def _resolution(ask: Ask, value: bytes) -> AskResolved:
+    if len(value) > PROMPT_BYTES:
+        raise over_limit("answer", PROMPT_BYTES, "bytes")
+    try:
+        if isinstance(ask.request, Approval):
+            return AskResolved(ask.ask_id, decision=msgspec.json.decode(value, type=Decision))
+        answers = msgspec.json.decode(value, type=Answers)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise invalid(f"Invalid answer: {error}") from None
+    _check_answers(ask.request, answers)
+    return AskResolved(ask.ask_id, answers=answers)
+
+
+def _check_answers(asked: Questions, answers: Answers) -> None:
+    questions = {question.id: question for question in asked.questions}
+    for answer in answers.answers:
+        if answer.id not in questions:
+            raise invalid(f"There is no question {answer.id!r}.")
+        for choice in answer.selected:
+            if choice not in questions[answer.id].options:
+                raise invalid(f"{choice!r} is not an option. Give free text as `text`.")
+
+
+def _rules_to_save(ask: Ask, decision: Decision | None) -> list[str]:
+    if isinstance(ask.request, Approval) and decision and decision.decision == "always":
+        return ask.request.rules if decision.rules is None else decision.rules
+    return []
+
+
+def _resolve(host: Services, tx: Transaction, ask: Ask, resolution: AskResolved) -> Acceptance:
+    if tx.find(ask.session_id) is None:
+        return NOT_PENDING
+    session = host.scheduler.take_over(tx, ask.session_id)
+    if ask not in session.asks:
+        return NOT_PENDING
+    tx.append(session, resolution)
+    return Acceptance(True)

@@ -1,0 +1,90 @@
+"""Moving whole sessions between homes."""
+
+import re
+
+import msgspec
+from msgspec.structs import replace
+
+from covey.host import lifecycle
+from covey.host.table import Context, handles
+from covey.protocol import events as ev
+from covey.protocol.errors import conflict, invalid
+from covey.protocol.methods.sessions import Imported, Log, SessionImport, SessionLog
+from covey.protocol.state import SessionState
+from covey.store.transaction import Transaction
+
+LATEST_TIME = 2**53
+
+
+@handles(SessionLog)
+async def log(ctx: Context[Log], request: SessionLog) -> Log:
+    def work(tx: Transaction) -> Log:
+        session = tx.session(request.session_id)
+        events = tx.log.after(session.session_id, request.after, request.limit)
+        return Log(events, has_more=bool(events) and events[-1].seq < session.seq)
+
+    return await ctx.host.store.read(work)
+
+
+@handles(SessionImport)
+async def import_session(ctx: Context[Imported], request: SessionImport) -> Imported:
+    session_id, events = request.session_id, request.events
+
+    def work(tx: Transaction) -> Imported:
+        _check_log(events)
+        if existing := tx.find(session_id):
+            if _outline(tx.log.after(session_id, 0, len(events))) != _outline(events):
+                message = (
+                    f"Session {session_id} is here already, with another history. Delete it first."
+                )
+                raise conflict(message, "session", session_id)
+            return Imported(existing.summary(), created=False)
+        session = tx.restore(session_id, events)
+        _stop_work(tx, session)
+        return Imported(tx.summary(session), created=True)
+
+    return await ctx.commit(work)
+
+
+def _outline(events: list[ev.Event]) -> list[tuple[str, int]]:
+    return [(event.type, event.time) for event in events]
+
+
+def _check_log(events: list[ev.Event]) -> None:
+    entries = {1}
+    for seq, event in enumerate(events, start=1):
+        if problem := _problem_of(event, seq, entries):
+            raise invalid(
+                f"Event {seq} cannot be imported: {problem}.", field=f"$.events[{seq - 1}]"
+            )
+        if event.parent is not None:
+            entries.add(seq)
+
+
+def _problem_of(event: ev.Event, seq: int, entries: set[int]) -> str | None:
+    try:
+        payload = event.decode()
+    except msgspec.DecodeError as error:
+        return f"its data is not that of a {event.type} ({error})"
+    if event.seq != seq:
+        return f"its seq is {event.seq}, so events are missing or out of order"
+    if not 0 <= event.time < LATEST_TIME:
+        return "its time is out of range"
+    if isinstance(payload, ev.SessionCreated) != (seq == 1):
+        return "a log starts with its only session/created"
+    if payload and isinstance(payload, ev.Entry) != (event.parent is not None):
+        return "entries have a parent, and other events have none"
+    if event.parent is not None and event.parent not in entries:
+        return f"its parent {event.parent} is not an earlier entry"
+    if isinstance(payload, ev.AskRequested) and not re.fullmatch(r"[\w-]+", payload.ask.ask_id):
+        return "its askId is not an id"
+    return None
+
+
+def _stop_work(tx: Transaction, session: SessionState) -> None:
+    if session.needs_runner:
+        lifecycle.interrupt(tx, session, "The session was exported in the middle of this turn.")
+    for ask in list(session.asks):
+        tx.append(session, ev.AskResolved(ask.ask_id))
+    for task in [task for task in session.tasks if task.state == "running"]:
+        tx.append(session, ev.TaskChanged(replace(task, state="lost")))

@@ -1,0 +1,55 @@
+"""Turning what a person sends into an input in the inbox."""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from covey.protocol import limits
+from covey.protocol.content import Image, TextFile
+from covey.protocol.errors import invalid, over_limit
+from covey.protocol.events import Input, InputQueued, SessionResumed
+from covey.protocol.methods.sessions import Attachment, SessionPrompt
+from covey.protocol.state import SessionState
+from covey.store.transaction import Transaction
+from covey.workspace.images import load_image
+
+
+async def prepare_input(prompt: SessionPrompt) -> Input:
+    """Validate a prompt and its attachments. The input has no id until it is enqueued."""
+    if len(prompt.attachments) > limits.ATTACHMENTS:
+        raise over_limit("number of attachments", limits.ATTACHMENTS, "files")
+    attached = [await asyncio.to_thread(_load, attachment) for attachment in prompt.attachments]
+    images = [item for item in attached if isinstance(item, Image)]
+    files = [item for item in attached if isinstance(item, TextFile)]
+    return checked(Input("", prompt.delivery, prompt.text, images, files, prompt.limits))
+
+
+def checked(new: Input) -> Input:
+    if not (new.text.strip() or new.images or new.files):
+        raise invalid("The prompt is empty.", field="$.text")
+    texts = [new.text, *(file.text for file in new.files)]
+    if sum(len(text.encode()) for text in texts) > limits.PROMPT_BYTES:
+        raise over_limit("prompt", limits.PROMPT_BYTES, "bytes")
+    return new
+
+
+def enqueue(tx: Transaction, session: SessionState, new: Input) -> str:
+    """Returns the input's id, which is the `seq` of the event that queued it."""
+    if len(session.inbox) >= limits.INBOX_INPUTS:
+        raise over_limit("inbox", limits.INBOX_INPUTS, "inputs")
+    if session.stopped_by and new.delivery != "inject":
+        tx.append(session, SessionResumed())
+    input_id = str(session.seq + 1)
+    tx.append(session, InputQueued(replace(new, input_id=input_id)))
+    return input_id
+
+
+def _load(attachment: Attachment) -> Image | TextFile:
+    try:
+        image = load_image(attachment.data, attachment.name)
+        return image or TextFile(attachment.name, attachment.data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        cause = "it is neither an image nor UTF-8 text. Put it in the folder and name it instead."
+    except ValueError as error:
+        cause = str(error)
+    raise invalid(f"Cannot attach {attachment.name}: {cause}", field="$.attachments")

@@ -1,0 +1,107 @@
+"""How turns begin and end. Each function is part of a transaction, and needs nothing in memory."""
+
+from covey.protocol import events as ev
+from covey.protocol.content import Block, Limits, Reasoning, Text
+from covey.protocol.drafts import REPLY
+from covey.protocol.state import SessionState, Waiting
+from covey.protocol.steps import OpenCall, entries_of, open_calls
+from covey.store.transaction import Transaction
+
+UNKNOWN_OUTCOME = (
+    "Outcome unknown: this call had started when {cause}, so it may have had some or all of its "
+    "effects. It was not run again. Check before you repeat it."
+)
+
+
+def waiting_input(tx: Transaction, session: SessionState, waiting: Waiting) -> ev.Input:
+    event = tx.log.get(session.session_id, waiting.seq)
+    payload = event.decode() if event else None
+    assert isinstance(payload, ev.InputQueued | ev.InputEdited)
+    return payload.input
+
+
+def begin_turn(tx: Transaction, session: SessionState) -> None:
+    """Open a turn on the first input that can start one, with all steers and injections."""
+    first = next(item for item in session.inbox if item.delivery != "inject")
+    tx.append(session, ev.TurnStart(waiting_input(tx, session, first).limits or Limits()))
+    _read(
+        tx, session, [item for item in session.inbox if item is first or item.delivery != "queue"]
+    )
+
+
+def read_inbox(tx: Transaction, session: SessionState, only_if_steered: bool) -> None:
+    due = [item for item in session.inbox if item.delivery != "queue"]
+    if not only_if_steered or any(item.delivery == "steer" for item in due):
+        _read(tx, session, due)
+
+
+def _read(tx: Transaction, session: SessionState, items: list[Waiting]) -> None:
+    for item in items:
+        due = waiting_input(tx, session, item)
+        tx.append(
+            session, ev.UserMessage(due.input_id, due.delivery, due.text, due.images, due.files)
+        )
+
+
+def append_entry(tx: Transaction, session: SessionState, entry: ev.Entry) -> None:
+    """Append an entry. A call's result expires whatever that call still asks."""
+    if isinstance(entry, ev.ToolResult):
+        for ask in [ask for ask in session.asks if ask.call_id == entry.call_id]:
+            tx.append(session, ev.AskResolved(ask.ask_id))
+    tx.append(session, entry)
+
+
+def salvage(tx: Transaction, session: SessionState, cause: str) -> list[OpenCall]:
+    """Turn the drafts of a runner that is gone into history, and return the calls that can run."""
+    drafts = {
+        (draft.kind, draft.call_id): draft.text for draft in tx.drafts.of([session.session_id])
+    }
+    runnable = []
+    for call in _open_calls(tx, session):
+        if not call.may_have_had_effects:
+            runnable.append(call)
+            continue
+        text = UNKNOWN_OUTCOME.format(cause=cause)
+        if output := drafts.get(("output", call.call.id)):
+            text += f"\nOutput so far:\n{output}"
+        append_entry(tx, session, ev.ToolResult(call.call.id, call.call.name, text, "unknown"))
+
+    said: list[Block] = []
+    if reasoning := drafts.get(("reasoning", REPLY)):
+        said.append(Reasoning(reasoning))
+    if text := drafts.get(("text", REPLY), ""):
+        said.append(Text(text))
+    if said:
+        tx.append(session, ev.AssistantMessage(session.model or "", said, "interrupted"))
+    return runnable
+
+
+def end_turn(tx: Transaction, session: SessionState, end: ev.TurnEnd) -> None:
+    """Close the open turn wherever it stands, leaving a branch that makes a valid request."""
+    cause = "the user stopped the turn" if end.outcome == "cancelled" else "Covey was interrupted"
+    for call in salvage(tx, session, cause):
+        text = f"Not run: {cause} first."
+        append_entry(tx, session, ev.ToolResult(call.call.id, call.call.name, text, "not-run"))
+    for ask in list(session.asks):
+        tx.append(session, ev.AskResolved(ask.ask_id))
+    tx.append(session, end)
+
+
+def interrupt(tx: Transaction, session: SessionState, why: str) -> None:
+    """Stop a session whose work nobody will carry on."""
+    if session.turn and session.turn.cancelled:
+        end_turn(tx, session, ev.TurnEnd("cancelled"))
+    elif session.turn:
+        end_turn(tx, session, ev.TurnEnd("interrupted", ev.Failure("crash", why)))
+    if not session.stopped_by:
+        tx.append(session, ev.SessionStopped("crash"))
+
+
+def _open_calls(tx: Transaction, session: SessionState) -> list[OpenCall]:
+    assert session.turn
+    message = tx.log.last(
+        session.session_id, ev.AssistantMessage, session.turn.seq, session.seq + 1
+    )
+    if message is None:
+        return []
+    return open_calls(entries_of(tx.log.after(session.session_id, message.seq - 1)))

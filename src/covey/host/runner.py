@@ -1,0 +1,163 @@
+"""Running one claimed session until it has nothing left to do."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Protocol, TypeVar
+
+from covey.agents.interface import Turn
+from covey.host import lifecycle
+from covey.host.drafts import LiveDrafts
+from covey.host.turn import ClaimedTurn, SessionWork
+from covey.protocol.errors import CoveyError
+from covey.protocol.events import Failure, TurnEnd
+from covey.protocol.state import SessionState
+from covey.protocol.steps import entries_of
+from covey.store.claims import Claim, ClaimLostError
+from covey.store.store import Store
+from covey.store.transaction import Transaction
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+STORAGE_RETRY_SECONDS = 0.5
+
+
+class Runtime(Protocol):
+    """What a runner needs of its process."""
+
+    store: Store
+    drafts: LiveDrafts
+    run_agent: Callable[[Turn], Awaitable[TurnEnd]]
+
+    async def write(self, work: Callable[[Transaction], T]) -> T: ...
+
+
+class Runner:
+    def __init__(self, claim: Claim, runtime: Runtime) -> None:
+        self.claim = claim
+        self._runtime = runtime
+        self._session: SessionState | None = None
+        self._turn: ClaimedTurn | None = None
+        self._agent: asyncio.Future[TurnEnd] | None = None
+        self._is_leaving = False
+        self.task = asyncio.create_task(self._run())
+
+    def observe(self, session: SessionState) -> None:
+        """Learn of a committed state, from whichever process. A cancel takes effect here."""
+        if self._session and session.seq < self._session.seq:
+            return
+        self._session = session
+        if self._turn:
+            self._turn.observe(session)
+        if session.turn and session.turn.cancelled:
+            self._cancel_agent()
+
+    def leave(self) -> None:
+        """Stop working, but leave the turn open and claimed: for a shutdown, or a lost claim."""
+        self._is_leaving = True
+        self._cancel_agent()
+
+    def _cancel_agent(self) -> None:
+        # Only once, or the second cancel would cut short the clean-up after the first.
+        if agent := self._agent:
+            self._agent = None
+            agent.cancel()
+
+    async def _run(self) -> None:
+        self._runtime.drafts.open(self.claim)
+        try:
+            with suppress(ClaimLostError):
+                while not self._is_leaving and await self._run_turn():
+                    pass
+        except Exception:
+            logger.exception("The runner of session %s broke", self.claim.session_id)
+            with suppress(ClaimLostError):
+                await self._write(self._give_up)
+        finally:
+            self._runtime.drafts.close(self.claim)
+
+    async def _run_turn(self) -> bool:
+        """Open or repair a turn, load its branch and carry it on. Returns whether more is due."""
+        session = await self._write(self._open_turn)
+        if session.turn is None:
+            return False
+        turn = self._turn = await self._load(session)
+        end = await self._run_agent(turn)
+        if end is None:
+            await turn.leave(lambda tx, session: None)
+            return False
+        await turn.leave(lambda tx, session: self._end_turn(tx, session, end))
+        return turn.session.needs_runner
+
+    async def _load(self, session: SessionState) -> ClaimedTurn:
+        branch = await self._runtime.store.read(
+            lambda tx: entries_of(tx.log.branch(session.session_id, session.head))
+        )
+        turn = ClaimedTurn(session, branch, self._write, self._runtime.drafts)
+        turn.observe(self._session or session)
+        return turn
+
+    async def _run_agent(self, turn: ClaimedTurn) -> TurnEnd | None:
+        """How the turn ends, or None if it stays open for the next runner."""
+        agent = self._agent = asyncio.ensure_future(self._runtime.run_agent(turn))
+        if self._is_leaving or _is_cancelled(turn.session):
+            self._cancel_agent()
+        await asyncio.wait([agent])
+        self._agent = None
+        if agent.cancelled():
+            return TurnEnd("cancelled") if _is_cancelled(turn.session) else None
+        error = agent.exception()
+        if error is None:
+            return agent.result()
+        if self._is_leaving:
+            return None
+        if isinstance(error, CoveyError):
+            return TurnEnd("failed", Failure("setup", error.message))
+        logger.error("A turn of session %s broke", self.claim.session_id, exc_info=error)
+        return TurnEnd("failed", Failure("internal", f"A bug in Covey ended the turn: {error!r}"))
+
+    def _open_turn(self, tx: Transaction, session: SessionState) -> SessionState:
+        if session.turn:
+            lifecycle.salvage(tx, session, "Covey was interrupted")
+        elif session.needs_runner:
+            lifecycle.begin_turn(tx, session)
+        else:
+            tx.claims.release(self.claim)
+        return session
+
+    def _end_turn(self, tx: Transaction, session: SessionState, end: TurnEnd) -> None:
+        lifecycle.end_turn(tx, session, end)
+        if not session.needs_runner:
+            tx.claims.release(self.claim)
+
+    def _give_up(self, tx: Transaction, session: SessionState) -> None:
+        lifecycle.interrupt(tx, session, "A bug in Covey ended the turn; its log has the details.")
+        tx.claims.release(self.claim)
+
+    async def _write(self, work: SessionWork[T]) -> T:
+        """Write under the claim. While the disk is full it keeps trying, so nothing is lost."""
+
+        def fenced(tx: Transaction) -> T:
+            if not tx.claims.holds(self.claim):
+                raise ClaimLostError
+            return work(tx, tx.session(self.claim.session_id))
+
+        while True:
+            try:
+                return await self._runtime.write(fenced)
+            except ClaimLostError:
+                self.leave()
+                raise
+            except CoveyError as error:
+                if error.code != "storage":
+                    raise
+                if self._is_leaving:
+                    raise ClaimLostError from error
+            await asyncio.sleep(STORAGE_RETRY_SECONDS)
+
+
+def _is_cancelled(session: SessionState) -> bool:
+    return session.turn is not None and session.turn.cancelled

@@ -1,0 +1,171 @@
+"""Seeing to it that every session with work to do has exactly one runner."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from typing import TypeVar
+
+from covey.agents.interface import Turn
+from covey.host.drafts import LiveDrafts
+from covey.host.recovery import Recovery
+from covey.host.runner import Runner
+from covey.protocol.errors import CoveyError
+from covey.protocol.events import TurnEnd
+from covey.protocol.state import SessionState
+from covey.store.claims import Claim
+from covey.store.store import Store
+from covey.store.transaction import Transaction
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+SWEEP_SECONDS = 1.0
+"""A process that dies rings no bell, so this is how long its death can go unnoticed."""
+
+
+class Scheduler:
+    """A resident one, the web host's, runs whatever nobody owns. Others run what they prompt."""
+
+    def __init__(
+        self, store: Store, run_agent: Callable[[Turn], Awaitable[TurnEnd]], *, resident: bool
+    ) -> None:
+        self.store = store
+        self.drafts = LiveDrafts(store)
+        self.run_agent = run_agent
+        self._resident = resident
+        self._recovery = Recovery(store.presence, resident)
+        self._runners: dict[str, Runner] = {}
+        self._running: set[asyncio.Task[None]] = set()
+        self._awaited: set[str] = set()
+        """Sessions that this process acted on while another ran them, in case that one dies."""
+        self._position = 0
+        self._bell = asyncio.Event()
+        self._watchers: list[asyncio.Task[None]] = []
+        self._is_closing = False
+
+    async def start(self) -> None:
+        self.store.on_foreign_change.append(self._bell.set)
+        self._position = await self.store.read(lambda tx: tx.feed.position)
+        await self._sweep()
+        self._watchers = [asyncio.create_task(self._listen()), asyncio.create_task(self._patrol())]
+
+    async def write(self, work: Callable[[Transaction], T]) -> T:
+        """Commit `work`. A session that it gives work to is claimed in the same transaction."""
+
+        def work_and_claim(tx: Transaction) -> tuple[T, list[Claim], list[SessionState]]:
+            value = work(tx)
+            self._claim(tx, tx.changed.values())
+            return value, tx.claims.taken, list(tx.changed.values())
+
+        value, claims, changed = await self.store.write(work_and_claim)
+        for claim in claims:
+            self._start_runner(claim)
+        self._tell_runners(changed)
+        return value
+
+    def take_over(self, tx: Transaction, session_id: str) -> SessionState:
+        """A session to act on, in a `write`: whatever a dead owner left of it is settled first."""
+        self._recovery.take_over(tx, session_id)
+        claim = tx.claims.get(session_id)
+        if claim and claim.owner != self.store.presence.name and not self._resident:
+            self._awaited.add(session_id)
+        return tx.session(session_id)
+
+    async def drop(self, session_id: str) -> None:
+        """Wait until nothing of a deleted session runs in this process."""
+        if runner := self._runners.get(session_id):
+            runner.leave()
+            await asyncio.wait([runner.task])
+
+    async def stop_runners(self) -> None:
+        self._is_closing = True
+        for watcher in self._watchers:
+            watcher.cancel()
+        for runner in self._runners.values():
+            runner.leave()
+        await asyncio.gather(*self._watchers, *self._running, return_exceptions=True)
+
+    async def hand_back(self) -> None:
+        # If even this cannot be written, the next process settles it as it would after a crash.
+        with suppress(CoveyError):
+            await self.store.write(self._recovery.hand_back)
+
+    def _claim(self, tx: Transaction, sessions: Iterable[SessionState]) -> None:
+        for session in sessions:
+            if session.needs_runner and not tx.claims.get(session.session_id):
+                tx.claims.take(session.session_id, self.store.presence.name, self._resident)
+
+    def _start_runner(self, claim: Claim) -> None:
+        if self._is_closing:
+            return
+        runner = self._runners[claim.session_id] = Runner(claim, self)
+        self._running.add(runner.task)
+        runner.task.add_done_callback(lambda _: self._forget(runner))
+
+    def _forget(self, runner: Runner) -> None:
+        self._running.discard(runner.task)
+        if self._runners.get(runner.claim.session_id) is runner:
+            del self._runners[runner.claim.session_id]
+
+    def _tell_runners(self, sessions: Iterable[SessionState]) -> None:
+        for session in sessions:
+            if runner := self._runners.get(session.session_id):
+                runner.observe(session)
+
+    async def _listen(self) -> None:
+        while True:
+            await self._bell.wait()
+            self._bell.clear()
+            if self._runners:
+                await _reporting(self._catch_up())
+
+    async def _catch_up(self) -> None:
+        """Tell the runners what other processes did to their sessions."""
+        me, since, runners = self.store.presence.name, self._position, list(self._runners.values())
+        self._position, changed, claims = await self.store.read(
+            lambda tx: (tx.feed.position, tx.sessions.changed_since(since, me), tx.claims.of(me))
+        )
+        self._tell_runners(changed)
+        held = {claim.epoch for claim in claims}
+        for runner in runners:
+            if runner.claim.epoch not in held:
+                runner.leave()
+
+    async def _patrol(self) -> None:
+        while True:
+            await asyncio.sleep(SWEEP_SECONDS)
+            await _reporting(self._sweep())
+
+    async def _sweep(self) -> None:
+        has_orphans = await self.store.read(self._has_orphans)
+        if has_orphans or self._awaited:
+            await self.write(self._adopt_orphans)
+
+    def _has_orphans(self, tx: Transaction) -> bool:
+        return self._recovery.has_work(tx) or (self._resident and bool(self._unclaimed(tx)))
+
+    def _adopt_orphans(self, tx: Transaction) -> None:
+        self._recovery.settle_dead(tx)
+        if self._resident:
+            self._claim(tx, self._unclaimed(tx))
+        for session_id in list(self._awaited):
+            self._awaited.discard(session_id)
+            if tx.find(session_id):
+                self._claim(tx, [self.take_over(tx, session_id)])
+
+    @staticmethod
+    def _unclaimed(tx: Transaction) -> list[SessionState]:
+        sessions = (tx.session(row.session_id) for row in tx.sessions.unclaimed())
+        return [session for session in sessions if session.needs_runner]
+
+
+async def _reporting(work: Awaitable[None]) -> None:
+    """A watcher outlives any failure, since sessions would be stuck without it."""
+    try:
+        await work
+    except CoveyError as error:
+        logger.warning("%s", error.message)
+    except Exception:
+        logger.exception("Watching the home failed")

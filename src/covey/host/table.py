@@ -1,0 +1,151 @@
+"""The method table: every client's one way to a handler, with validation and receipts."""
+
+import asyncio
+import hashlib
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from covey.host.background import Background
+from covey.host.services import Services
+from covey.protocol.base import Wire
+from covey.protocol.envelope import Result
+from covey.protocol.errors import CoveyError, invalid, not_found, over_limit
+from covey.protocol.limits import JSON_DEPTH
+from covey.protocol.methods import METHODS, Request
+from covey.protocol.state import SessionState
+from covey.store.receipts import ReceiptKey
+from covey.store.transaction import Transaction
+
+logger = logging.getLogger(__name__)
+
+Value = TypeVar("Value", bound=Wire)
+Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Wire]])
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """Which request of whom. Given for requests that a carrier may deliver more than once."""
+
+    caller: str
+    rpc_id: str
+
+
+@dataclass
+class Context(Generic[Value]):
+    """What a handler is given beside its request."""
+
+    host: Services
+    value_type: type[Value]
+    receipt: ReceiptKey | None = None
+    committed: Value | None = None
+
+    async def commit(self, work: Callable[[Transaction], Value]) -> Value:
+        """Commit the request's effect together with its receipt, so that it happens only once."""
+
+        def once(tx: Transaction) -> Value:
+            if self.receipt is None:
+                return work(tx)
+            if answer := tx.receipts.answer(self.receipt):
+                return msgspec.json.decode(answer, type=self.value_type)
+            value = work(tx)
+            tx.receipts.keep_for_a_day(self.receipt, msgspec.json.encode(value).decode())
+            return value
+
+        self.committed = await self.host.scheduler.write(once)
+        return self.committed
+
+    async def change(
+        self, session_id: str, work: Callable[[Transaction, SessionState], Value]
+    ) -> Value:
+        """`commit` a change to one session, after settling what a dead owner left of it."""
+        return await self.commit(lambda tx: work(tx, self.host.scheduler.take_over(tx, session_id)))
+
+
+HANDLERS: dict[type[Request[Any]], Callable[[Context[Any], Any], Awaitable[Wire]]] = {}
+
+
+def handles(request_type: type[Request[Any]]) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        HANDLERS[request_type] = handler
+        return handler
+
+    return register
+
+
+def digest_of(request: Request[Any]) -> str:
+    """Defaults are left out, so that a release that adds a field does not change old digests."""
+    given = {
+        field.name: value
+        for field in msgspec.structs.fields(request)
+        if (value := getattr(request, field.name)) != field.default and value != []
+    }
+    return hashlib.sha256(msgspec.json.encode([request.METHOD, given], order="sorted")).hexdigest()
+
+
+class MethodTable:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._mutations = Background()
+        self._under_way: dict[ReceiptKey, asyncio.Task[bytes]] = {}
+
+    async def call(self, method: str, payload: bytes, exchange: Exchange | None) -> Result:
+        try:
+            return Result(
+                True, msgspec.Raw(await self._dispatch(_decode(method, payload), exchange))
+            )
+        except CoveyError as error:
+            return Result(False, error=error.to_wire())
+        except Exception as error:
+            logger.exception("The method %s broke", method)
+            bug = CoveyError("internal", f"A bug in Covey broke {method}: {error!r}")
+            return Result(False, error=bug.to_wire())
+
+    async def close(self) -> None:
+        await self._mutations.cancel()
+
+    async def _dispatch(self, request: Request[Any], exchange: Exchange | None) -> bytes:
+        if not request.MUTATES:
+            return await self._handle(request, None)
+        # A mutation goes on when its caller goes away: it may have claimed a session to run.
+        if exchange is None:
+            return await asyncio.shield(self._mutations.start(self._handle(request, None)))
+        receipt = ReceiptKey(f"rpc:{exchange.caller}", exchange.rpc_id, digest_of(request))
+        if receipt not in self._under_way:
+            task = self._under_way[receipt] = self._mutations.start(self._handle(request, receipt))
+            task.add_done_callback(lambda _: self._under_way.pop(receipt))
+        return await asyncio.shield(self._under_way[receipt])
+
+    async def _handle(self, request: Request[Any], receipt: ReceiptKey | None) -> bytes:
+        store = self._services.store
+        if receipt and (first := await store.read(lambda tx: tx.receipts.answer(receipt))):
+            return first.encode()
+        context = Context(self._services, request.value_type(), receipt)
+        value = await HANDLERS[type(request)](context, request)
+        answer = msgspec.json.encode(value)
+        if receipt and value is not context.committed:
+            await store.write(lambda tx: tx.receipts.keep_for_a_day(receipt, answer.decode()))
+        return answer
+
+
+def _decode(method: str, payload: bytes) -> Request[Any]:
+    if method not in METHODS:
+        raise not_found("method", method)
+    try:
+        request: Request[Any] = msgspec.json.decode(payload, type=METHODS[method])
+    except RecursionError:
+        raise over_limit("JSON nesting", JSON_DEPTH, "levels") from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise invalid(f"Invalid payload for {method}: {error}", field=_field_of(error)) from None
+    return request
+
+
+def _field_of(error: Exception) -> str:
+    """The path that msgspec names in its message."""
+    place = re.search(r" - at `(\$.*)`$", str(error))
+    name = re.search(r"(?:required|unknown) field `(.*?)`", str(error))
+    return (place[1] if place else "$") + (f".{name[1]}" if name else "")

@@ -1,0 +1,119 @@
+"""An open turn as its agent sees it: a branch in memory that is committed under a claim."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Protocol, TypeVar
+
+from covey.host import lifecycle
+from covey.host.background import Background
+from covey.host.drafts import LiveDrafts
+from covey.protocol import events as ev
+from covey.protocol.drafts import REPLY, drafts_ended_by
+from covey.protocol.frames import DraftKind
+from covey.protocol.state import SessionState
+from covey.protocol.steps import entries_of
+from covey.store.transaction import Transaction
+
+T = TypeVar("T")
+
+SessionWork = Callable[[Transaction, SessionState], T]
+
+
+class FencedWrite(Protocol):
+    async def __call__(self, work: SessionWork[T]) -> T: ...
+
+
+class ClaimedTurn:
+    def __init__(
+        self, session: SessionState, branch: list[ev.Entry], write: FencedWrite, drafts: LiveDrafts
+    ) -> None:
+        self.session = session
+        self._branch = branch
+        self._write = write
+        self._drafts = drafts
+        self._head = session.head
+        self._position = 0
+        self._added: list[ev.Entry] = []
+        self._writes = Background()
+        self._writing = asyncio.Lock()
+        self._changed = asyncio.Event()
+
+    @property
+    def branch(self) -> Sequence[ev.Entry]:
+        return self._branch
+
+    def add(self, *entries: ev.Entry) -> None:
+        for entry in entries:
+            if (call_id := drafts_ended_by(entry)) is not None:
+                self._drafts.end(self.session.session_id, call_id)
+        self._branch += entries
+        self._added += entries
+
+    def stream(self, kind: DraftKind, text: str, call_id: str = REPLY) -> None:
+        self._drafts.extend(self.session.session_id, kind, call_id, text, self._position)
+
+    async def commit(self) -> None:
+        await self._commit_unless_stopped(lambda tx, session: None)
+
+    async def read_inbox(self, *, only_if_steered: bool) -> None:
+        await self._commit_unless_stopped(
+            partial(lifecycle.read_inbox, only_if_steered=only_if_steered)
+        )
+
+    async def wait_for_change(self) -> None:
+        while self.session.head <= self._head:
+            self._changed.clear()
+            await self._changed.wait()
+        await self.commit()
+
+    def observe(self, session: SessionState) -> None:
+        if session.seq > self.session.seq:
+            self.session = session
+            self._changed.set()
+
+    async def leave(self, then: SessionWork[None]) -> None:
+        """Commit what the agent left, drafts included, and `then` with it."""
+        session_id = self.session.session_id
+        drafts = list(self._drafts.of(session_id))
+        for draft in drafts:
+            self._drafts.end(session_id, draft.call_id)
+
+        def save_drafts_then(tx: Transaction, session: SessionState) -> None:
+            for draft in drafts:
+                tx.drafts.save(draft)
+            then(tx, session)
+
+        await self._commit(save_drafts_then)
+
+    async def _commit_unless_stopped(self, then: SessionWork[None]) -> None:
+        def unless_stopped(tx: Transaction, session: SessionState) -> None:
+            if session.turn and not session.turn.cancelled:
+                then(tx, session)
+
+        # Shielded, because a cancel must not leave it in doubt whether the entries were written.
+        await asyncio.shield(self._writes.start(self._commit(unless_stopped)))
+
+    async def _commit(self, then: SessionWork[None]) -> None:
+        async with self._writing:
+            added, self._added = self._added, []
+            work = partial(self._append, added, then)
+            news, self._head, self._position = await self._write(work)
+            self._branch += news
+
+    def _append(
+        self, added: list[ev.Entry], then: SessionWork[None], tx: Transaction, session: SessionState
+    ) -> tuple[list[ev.Entry], int, int]:
+        """Returns the entries that are not from `added`, the new head and the stream's position."""
+        news = _entries_after(tx, session, self._head)
+        for entry in added:
+            lifecycle.append_entry(tx, session, entry)
+        if any(isinstance(entry, ev.AssistantMessage | ev.ToolResult) for entry in added):
+            tx.claims.note_progress(session.session_id)
+        head = session.head
+        then(tx, session)
+        return news + _entries_after(tx, session, head), session.head, tx.feed.position
+
+
+def _entries_after(tx: Transaction, session: SessionState, head: int) -> list[ev.Entry]:
+    return entries_of(tx.log.after(session.session_id, head)) if session.head != head else []
