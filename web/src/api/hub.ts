@@ -124,6 +124,10 @@ export class Hub {
     const sessions = [...new Set([...this.tabs.values()].flatMap((ids) => [...ids]))];
     const body = JSON.stringify({ sessions, since: this.cursor });
     const response = await postJson(`${this.root}events`, body, signal);
+    if (response.ok && response.headers.get("Content-Type")?.includes("json")) {
+      const { code, message } = (await response.json()).result.error;
+      throw new ApiError(code, message);
+    }
     if (response.ok && response.body) return response.body;
     const codes: Record<number, ApiError["code"]> = { 400: "invalid", 401: "unauthorized" };
     throw new ApiError(codes[response.status] ?? "unreachable", response.statusText);

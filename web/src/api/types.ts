@@ -817,7 +817,7 @@ export interface Summary {
   title: string;
   cwd: string;
   agent: string;
-  /** `provider/model`; null until one is set up. */
+  /** `provider/model`; null while it follows the default, which ends with its first reply. */
   model: string | null;
   effort: Effort;
   mode: Mode;
