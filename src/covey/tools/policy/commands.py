@@ -11,7 +11,7 @@ from covey.tools.policy.command_paths import Places, names_in
 from covey.tools.policy.paths import PathJudge
 from covey.tools.policy.patterns import CommandPattern, Words
 from covey.tools.policy.shell_syntax import Command, Script
-from covey.tools.policy.shell_words import Word
+from covey.tools.policy.shell_words import UNKNOWN, Word
 from covey.tools.policy.verdicts import Deny, Doubt
 from covey.tools.policy.wrappers import forms, without_timer
 
@@ -37,7 +37,8 @@ class CommandJudge:
     def is_granted(self) -> bool:
         """Whether all of it may run without an ask, if nothing objects to it."""
         script = self.script
-        if not (script.understood and script.plain and script.commands):
+        is_plain = script.plain and bool(script.commands)
+        if not (script.understood and (is_plain or self._has_rule((UNKNOWN,)))):
             return False
         redirects = [*script.reads, *script.writes]
         return (
@@ -78,7 +79,7 @@ class CommandJudge:
 
     def _is_granted(self, command: Command) -> bool:
         bare = without_timer(command)
-        if self.paths.mode != "plan" and (self._has_rule(command) or self._has_rule(bare)):
+        if self._has_rule(command) or self._has_rule(bare):
             arguments = [text for word in bare[1:] for text in self._places.expand(word) or ()]
             return bare[0].text in read_only.TOUCH_NO_FILE or self._names_only_readable(arguments)
         has_writes = bool(self._targets(self.script.writes))
@@ -87,7 +88,7 @@ class CommandJudge:
     def _has_rule(self, command: Command) -> bool:
         words: Words = [word.text for word in command]
         allowed = self.paths.rules.select("allow", (self.rule_kind,), CommandPattern)
-        return any(pattern.matches(words) for _, pattern in allowed)
+        return self.paths.mode != "plan" and any(pattern.matches(words) for _, pattern in allowed)
 
     def _only_reads(self, command: Command) -> bool:
         name, arguments = command[0].text, list[str]()

@@ -10,6 +10,7 @@ from covey.tools.policy.patterns import PathPattern
 from covey.tools.policy.rules import RuleBook
 from covey.tools.policy.verdicts import Deny, Doubt
 from covey.workspace.boundaries import Boundaries
+from covey.workspace.paths import spell
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,8 @@ class PathJudge:
     def _objection(self, path: Path, kinds: tuple[str, ...]) -> Deny | Doubt | None:
         if self.mode != "full" and self.boundaries.is_hidden(path):
             return Deny(
-                f"{path} is hidden in {self.mode} mode, as it may hold credentials or Covey's own "
-                "data. Do not work around it."
+                f"{spell(path)} is hidden in {self.mode} mode, as it may hold credentials or "
+                "Covey's own data. Do not work around it."
             )
         return self.rules.objection(kinds, PathPattern, lambda pattern: pattern.matches(path))
 

@@ -17,6 +17,7 @@ from covey.tools.policy.patterns import HostPattern, address
 from covey.tools.policy.rules import RuleBook
 from covey.tools.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
 from covey.workspace.boundaries import Boundaries
+from covey.workspace.paths import spell
 
 __all__ = ["Allow", "AskFirst", "Deny", "Policy", "Verdict"]
 
@@ -80,7 +81,7 @@ class Policy:
 def _judge_read(tool: str, need: ReadPath, paths: PathJudge) -> Verdict:
     objection = paths.objection_to_read(need.path)
     if isinstance(objection, Doubt):
-        return AskFirst(Approval(tool, "read", str(need.path), objection.why), "none", "")
+        return AskFirst(Approval(tool, "read", spell(need.path), objection.why), "none", "")
     return objection or Allow()
 
 
@@ -92,7 +93,7 @@ def _judge_edit(tool: str, need: EditFile, paths: PathJudge) -> Verdict:
         return Deny("In plan mode no file may be changed. Describe the change instead.")
     if objection:
         return AskFirst(
-            Approval(tool, "edit", str(need.path), objection.why, need.diff), "none", ""
+            Approval(tool, "edit", spell(need.path), objection.why, need.diff), "none", ""
         )
     if paths.grants_edit(need.path):
         return Allow()
@@ -103,7 +104,7 @@ def _judge_edit(tool: str, need: EditFile, paths: PathJudge) -> Verdict:
     else:
         why, flag = "This file is outside the session's folder.", _FULL
     rules = suggestions.for_edit(paths, need.path)
-    return AskFirst(Approval(tool, "edit", str(need.path), why, need.diff, rules), "none", flag)
+    return AskFirst(Approval(tool, "edit", spell(need.path), why, need.diff, rules), "none", flag)
 
 
 def _judge_fetch(tool: str, need: FetchUrl, rules: RuleBook, mode: Mode) -> Verdict:

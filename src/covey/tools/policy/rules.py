@@ -35,7 +35,7 @@ class Rule:
         """`anchor` is where a relative path starts. Raises ValueError with the cause."""
         if len(text) > MAX_RULE_LENGTH:
             raise ValueError(f"it is over the limit of {MAX_RULE_LENGTH} characters")
-        if re.search(r"[\x00-\x1f]", text):
+        if re.search(r"[\x00-\x1f\ud800-\udfff]", text):
             raise ValueError("it must be one line of plain text")
         if not (match := _SYNTAX.fullmatch(text.strip())):
             raise ValueError("write it as kind(pattern), such as bash(git status *)")

@@ -27,13 +27,13 @@ _PLAIN_STRUCTURE = {
     *("file_redirect", "file_descriptor", "herestring_redirect", "heredoc_redirect"),
     *("heredoc_start", "heredoc_body", "heredoc_content", "heredoc_end"),
     *("word", "number", "string", "string_content", "raw_string", "ansi_c_string"),
-    *("concatenation", "brace_expression", "simple_expansion", "expansion"),
+    *("concatenation", "brace_expression", "simple_expansion", "expansion", "regex"),
     *("command_substitution", "process_substitution"),
 }
 _COMMANDS = ("command", "declaration_command", "unset_command")
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _ENDS_IN_COMMAND = ("list", "pipeline", "negated_command", "redirected_statement")
-_INERT_LEAVES = ("raw_string", "ansi_c_string", "comment", "heredoc_start", "heredoc_end")
+_INERT_LEAVES = ("raw_string", "ansi_c_string", "heredoc_end")
 _RESERVED = {"{", "}", "!", "then", "else", "elif", "fi", "do", "done", "esac", "function"}
 _RESERVED |= {"if", "while", "until", "for", "case", "select", "[["}
 
@@ -71,41 +71,50 @@ def _language() -> Language:
     return Language(tree_sitter_bash.language())
 
 
+def _spell_for_grammar(source: bytes) -> bytes:
+    """Respell, byte for byte, two everyday forms that the grammar cannot read.
+
+    It loses the dash in `python - <<EOF`, and fails on `<<EOF 2>&1 | tail`.
+    """
+    source = re.sub(rb" -(?= +<<)", b" _", source)
+    return re.sub(rb"""(<<-? ?['"]?\w+['"]? )2>&1(?= *\|)""", rb"\1    ", source)
+
+
 class _Reader:
     def __init__(self, source: bytes) -> None:
-        self._source = source
+        self._original = source
+        self._source = _spell_for_grammar(source)
         self._script = Script()
         self._words_after_redirects: dict[int, list[Node]] = {}
 
     def read(self) -> Script:
         root = Parser(_language()).parse(self._source).root_node
-        margins = self._source[: root.start_byte] + self._source[root.end_byte :]
+        first, last = (root.children[0], root.children[-1]) if root.children else (root, root)
+        margins = self._source[: first.start_byte] + self._source[last.end_byte :]
         self._require(not root.has_error and not margins.strip(b" \t\n"))
         pending = [(root, "")]
         while pending:
             node, parent_type = pending.pop()
-            if self._visit(node, parent_type):
-                pending.extend((child, node.type) for child in reversed(node.children))
+            self._visit(node, parent_type)
+            pending.extend((child, node.type) for child in reversed(node.children))
         return self._script
 
-    def _visit(self, node: Node, parent_type: str) -> bool:
-        """Returns whether the node's children are shell too."""
+    def _visit(self, node: Node, parent_type: str) -> None:
         if node.type == "((" or (node.is_named and node.type not in _PLAIN_STRUCTURE):
             self._script.plain = False
         self._check_text(node, parent_type)
         if node.type in _COMMANDS:
             self._command(node)
         elif node.type == "variable_assignment" and parent_type not in _COMMANDS:
-            self._script.commands.append((read_word(node),))
+            self._script.commands.append((self._word(node),))
         elif node.type in _REDIRECTS:
-            return self._redirect(node)
+            self._redirect(node)
         elif node.type == "redirected_statement":
             self._gather_words_after_redirects(node)
         elif node.type in ("for_statement", "while_statement", "c_style_for_statement"):
             self._loop(node)
         elif node.type == "expansion" and not _PLAIN_EXPANSION.fullmatch(self._text(node).strip()):
             self._script.plain = False
-        return True
 
     def _command(self, node: Node) -> None:
         parts = [child for child in node.children if child.type not in _REDIRECTS]
@@ -113,7 +122,7 @@ class _Reader:
         self._require(all(left.end_byte < right.start_byte for left, right in pairwise(parts)))
         if parts:
             self._require(self._text(parts[0]).decode() not in _RESERVED)
-            self._script.commands.append(tuple(map(read_word, parts)))
+            self._script.commands.append(tuple(map(self._word, parts)))
 
     def _gather_words_after_redirects(self, statement: Node) -> None:
         """In `git >log push`, the grammar gives `push` to the redirect; bash gives it to git."""
@@ -135,20 +144,23 @@ class _Reader:
         else:
             self._require(False)
 
-    def _redirect(self, node: Node) -> bool:
+    def _redirect(self, node: Node) -> None:
         if node.type != "file_redirect":
             self._script.has_inline_input = True
             if node.type == "heredoc_redirect":
                 self._check_heredoc(node)
-            return True
+            return
         operator = next((child.type for child in node.children if not child.is_named), "")
         target = node.child_by_field_name("destination")
         if target is None or operator.endswith("-") or target.type == "process_substitution":
-            return True
-        word = read_word(target)
-        if not (operator.endswith("&") and re.fullmatch(r"[0-9]+|-", word.text or "")):
-            (self._script.writes if ">" in operator else self._script.reads).append(word)
-        return True
+            return
+        word = self._word(target)
+        if operator.endswith("&"):
+            # bash expands the word after `>&` twice, so even quotes do not make it inert.
+            self._require(bool(re.fullmatch(r"[\w./-]+", word.text or "")))
+            if re.fullmatch(r"[0-9]+|-", word.text or ""):
+                return
+        (self._script.writes if ">" in operator else self._script.reads).append(word)
 
     def _loop(self, node: Node) -> None:
         self._script.loops = True
@@ -162,7 +174,13 @@ class _Reader:
         if node.type in ("heredoc_body", "heredoc_content"):
             return
         if node.type == "comment":
-            self._require(self._source[: node.start_byte][-1:] in b" \t\n;&|(")
+            self._require(self._source[node.start_byte - 1 : node.start_byte] in b" \t\n;&|(")
+        elif node.type == "file_descriptor":
+            self._require(text.isdigit())
+        elif node.type == "heredoc_start":
+            self._require(self._source[node.end_byte : node.end_byte + 1] in b" \t\n")
+        elif node.type == "test_command":
+            self._require(text.startswith((b"[ ", b"[[ ")))
         elif node.type == "``" or (text.lstrip().startswith(b"`") and node.children):
             # bash reads the inside of backticks twice, and the grammar once.
             self._require(bool(re.fullmatch(rb"[ \t]*`[^`\\#]+`", text)))
@@ -220,6 +238,9 @@ class _Reader:
     def _require(self, condition: bool) -> None:
         if not condition:
             self._script.understood = False
+
+    def _word(self, node: Node) -> Word:
+        return read_word(self._original[node.start_byte : node.end_byte].decode(errors="replace"))
 
     def _text(self, node: Node) -> bytes:
         return self._source[node.start_byte : node.end_byte]

@@ -4,8 +4,6 @@ import os
 import re
 from dataclasses import dataclass
 
-from tree_sitter import Node
-
 _PIECE = re.compile(
     r"""
     '(?P<single>[^']*)'
@@ -30,8 +28,7 @@ class Word:
 UNKNOWN = Word(None)
 
 
-def read_word(node: Node) -> Word:
-    source = (node.text or b"").decode(errors="replace")
+def read_word(source: str) -> Word:
     is_assignment = bool(_ASSIGNMENT.match(source))
     text = unquoted = ""
     position = 0

@@ -1,0 +1,121 @@
+"""Rules for paths and hosts, and rules that are wrong."""
+
+import pytest
+
+from covey.protocol.errors import CoveyError
+from covey.settings.home import Home
+from covey.settings.settings import Settings
+from covey.tools.needs import EditFile, FetchUrl, ReadPath
+from covey.tools.policy.policy import Allow, AskFirst, Deny
+from covey.tools.policy.rules import rule_error, save_always
+
+
+@pytest.mark.parametrize(
+    ("pattern", "inside", "outside"),
+    [
+        (".env", [".env", "a/b/.env", "../.env"], [".env.example", "env"]),
+        ("./.env", [".env"], ["a/.env"]),
+        ("*.pem", ["a.pem", "a/.b.pem"], ["a.pem.txt"]),
+        ("docs/**", ["docs", "docs/a/b"], ["a/docs/b", "docs2/a"]),
+        ("secrets/", ["secrets/a", "a/secrets/b"], ["secrets.txt"]),
+        ("src/*/key?", ["src/a/key1"], ["src/a/b/key1", "src/a/key"]),
+        ("app/[id]/**", ["app/[id]/page"], ["app/i/page"]),
+        ("~/私人/**", ["../user/私人/a"], ["私人/a"]),
+    ],
+)
+async def test_a_denied_path_can_be_neither_read_nor_edited(
+    judge, rules, project, pattern, inside, outside
+):
+    rules(deny=[f"read({pattern})"], allow=["edit(/**)"])
+    for name in inside + outside:
+        path, expected = (project / name).resolve(), Deny if name in inside else Allow
+        assert type(await judge(ReadPath(path), "full")) is expected, name
+        assert type(await judge(EditFile(path, ""), "full")) is expected, name
+
+
+async def test_a_link_widens_a_deny_rule_but_no_allow_rule(judge, rules, project, scratch):
+    (project / "docs").symlink_to(scratch)
+    edit = EditFile(scratch / "a", "")
+    rules(allow=["edit(docs/**)"])
+    assert isinstance(await judge(edit), AskFirst)
+    rules(deny=["edit(docs/**)"])
+    assert isinstance(await judge(edit), Deny)
+
+
+@pytest.mark.parametrize("name", [".git/hooks/pre-commit", ".mcp.json", ".covey/rules.toml"])
+async def test_only_a_rule_that_names_a_protected_file_allows_editing_it(
+    judge, rules, project, name
+):
+    edit = EditFile(project / name, "")
+    rules(allow=["edit(**)"])
+    asked = await judge(edit)
+    assert (asked.flag, asked.approval.rules) == ("--mode full", [])
+    rules(allow=[f"edit({name})"])
+    assert await judge(edit) == Allow()
+
+
+async def test_no_allow_rule_unhides_a_path_or_lets_plan_mode_edit(judge, rules, project, key):
+    rules(allow=["read(~/.ssh/**)", "edit(~/.ssh/**)", "edit(**)"])
+    assert isinstance(await judge(ReadPath(key)), Deny)
+    assert isinstance(await judge(EditFile(key, "")), Deny)
+    assert isinstance(await judge(EditFile(project / "a", ""), "plan"), Deny)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "docs/a/b.md", "$x/a", "~/a", "a (1).txt", "../out/a"])
+async def test_the_rule_offered_for_an_edit_allows_it_and_little_else(judge, project, name):
+    edit = EditFile((project / name).resolve(), "")
+    save_always(Settings(Home.locate()), project, (await judge(edit, "ask")).approval.rules)
+    assert await judge(edit, "ask") == Allow()
+    assert isinstance(await judge(EditFile(project / "other" / "a.txt", ""), "ask"), AskFirst)
+
+
+async def test_fetch_rules_go_by_host_and_port(judge, rules):
+    rules(allow=["fetch(localhost:3000)", "fetch([::1])"], deny=["fetch(*.bücher.example)"])
+    for url, private, expected in [
+        ("http://LOCALHOST:3000/a", True, Allow),
+        ("http://[::1]:9/", True, Allow),
+        ("http://localhost:3001/", True, AskFirst),
+        ("http://localhost:3000@intranet.example/", True, AskFirst),
+        ("https://docs.example/", False, Allow),
+        ("https://a.xn--bcher-kva.example./", False, Deny),
+        ("http://localhost:port/", True, Deny),
+    ]:
+        assert type(await judge(FetchUrl(url, private), "plan")) is expected, url
+
+
+async def test_an_ask_rule_beats_an_allow_rule_and_the_mode(judge, rules, project):
+    rules(ask=["edit(*.lock)"], allow=["edit(**)"])
+    asked = await judge(EditFile(project / "a.lock", "+x"), "full")
+    assert (asked.flag, asked.approval.diff, asked.approval.rules) == ("", "+x", [])
+    assert "edit(*.lock)" in asked.approval.why
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("git status", "kind(pattern)"),
+        ("write(a)", "not one of"),
+        ("bash()", "empty"),
+        ("bash(a | b)", "one command"),
+        ("bash(echo 'a)", "quote"),
+        ("bash(cat <<EOF\nx\nEOF)", "one line"),
+        ("read(*.{pem,key})", "braces"),
+        ("read($HOME/a)", "cannot start"),
+        ("fetch(https://a.example/b)", "not a URL"),
+        (f"bash({'a' * 500})", "limit"),
+    ],
+)
+def test_a_malformed_rule_is_explained_and_nothing_is_saved(project, rule, cause):
+    assert cause in rule_error(rule)
+    settings = Settings(Home.locate())
+    with pytest.raises(CoveyError, match="is not valid"):
+        save_always(settings, project, ["bash(ls)", rule])
+    assert settings.rules.of_home() == []
+
+
+async def test_saved_rules_hold_only_in_their_folder(judge, project):
+    settings = Settings(Home.locate())
+    save_always(settings, project / "below", ["bash(make)"])
+    assert isinstance(await judge("make"), AskFirst)
+    save_always(settings, project.parent, ["bash(make)"])
+    assert await judge("make") == Allow()
