@@ -55,8 +55,8 @@ def _convert(response: "Response", url: str) -> Output:
     except ValueError as error:
         raise ToolError(str(error)) from None
     if response.media_type in _HTML:
-        complete = complete and len(body) <= pages.MAX_HTML_BYTES
-        body = body[: pages.MAX_HTML_BYTES]
+        body = pages.clip_html(body)
+        complete = complete and body == response.body
         text = pages.html_to_markdown(body, response.charset, url)
         text = text or "[The page has no text. It may need JavaScript.]"
     elif body.startswith(b"%PDF-") or (is_binary(body) and not response.charset):

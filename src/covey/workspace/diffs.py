@@ -1,29 +1,35 @@
 """Unified diffs for people to read, bounded in size and in time."""
 
-import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 MAX_DIFF_CHARACTERS = 100_000
 
 _CONTEXT = 3
-_MAX_COMPARED_LINES = 50_000
-_SECONDS = 1.0
+_COMPARISONS = 5_000_000
 
 
 class _HastyMatcher(SequenceMatcher[str]):
-    """Matching is quadratic at worst. Giving up makes a diff longer, but never wrong."""
+    """Matching is quadratic at worst. Giving up makes a diff longer, but never wrong.
+
+    The budget counts work, not time: after a restart, an approval is found again by its diff.
+    """
 
     def __init__(self, old: list[str], new: list[str]) -> None:
         super().__init__(None, old, new)
-        small = len(old) <= _MAX_COMPARED_LINES
-        self._deadline = time.monotonic() + (_SECONDS if small else 0)
+        counts = Counter(new)
+        ignored_above = len(new) // 100 + 1
+        costs = (1 + (counts[line] if counts[line] <= ignored_above else 0) for line in old)
+        self._cost_up_to = [0, *accumulate(costs)]
+        self._budget = _COMPARISONS
 
     def find_longest_match(
         self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
     ) -> Match:
-        if time.monotonic() >= self._deadline:
+        self._budget -= self._cost_up_to[-1 if ahi is None else ahi] - self._cost_up_to[alo]
+        if self._budget < 0:
             return Match(alo, blo, 0)
         return super().find_longest_match(alo, ahi, blo, bhi)
 

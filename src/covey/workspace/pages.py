@@ -8,8 +8,11 @@ from covey.protocol.base import well_formed
 from covey.workspace.encodings import encoding_of, readable_text
 
 MAX_HTML_BYTES = 2_000_000
+MAX_HTML_TAGS = 40_000
+"""Conversion takes time by the tag, and a thread cannot be cancelled."""
 
-_UNSEEN = "script, style, noscript, template, svg, iframe, title, nav, [hidden]"
+_UNSEEN = {"script", "style", "noscript", "template", "svg", "iframe", "title", "nav"}
+_LINKS = {"a": "href", "img": "src"}
 
 
 def decode(body: bytes, charset: str | None) -> str:
@@ -18,6 +21,11 @@ def decode(body: bytes, charset: str | None) -> str:
         with suppress(LookupError, ValueError):
             return well_formed(body.decode(charset, "replace")).replace("\r\n", "\n")
     return readable_text(body)
+
+
+def clip_html(body: bytes) -> bytes:
+    """As much of a page as is converted."""
+    return b"<".join(body[:MAX_HTML_BYTES].split(b"<", MAX_HTML_TAGS)[:MAX_HTML_TAGS])
 
 
 def html_to_markdown(body: bytes, charset: str | None, url: str) -> str:
@@ -29,10 +37,10 @@ def html_to_markdown(body: bytes, charset: str | None, url: str) -> str:
     # The leading tag stops Beautiful Soup from warning of text that looks like a URL or XML.
     page = BeautifulSoup("<!doctype html>" + decode(body, charset), "html.parser")
     title = page.title.get_text(strip=True) if page.title else ""
-    for element in page.select(_UNSEEN):
-        element.extract()
-    for tag, attribute in (("a", "href"), ("img", "src")):
-        for element in page.select(f"{tag}[{attribute}]"):
+    for element in page.find_all(True):
+        if element.name in _UNSEEN:
+            element.extract()
+        elif (attribute := _LINKS.get(element.name)) and element.has_attr(attribute):
             element[attribute] = _absolute(str(element[attribute]), url)
     converter = MarkdownConverter(
         heading_style="ATX", bullets="-", escape_underscores=False, escape_asterisks=False

@@ -128,8 +128,10 @@ class _LineReader:
         self._passed = 0
 
     def skip(self, count: int) -> None:
-        while self._passed < count and self._next(0):
-            pass
+        while self._passed < count and (chunk := self._chunk()):
+            while chunk and not chunk.endswith(self._newline):
+                chunk = self._chunk()
+            self._passed += 1
 
     def take(self, count: int) -> tuple[list[Line], bool]:
         """The next lines that fit a page, and whether more follow."""
