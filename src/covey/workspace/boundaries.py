@@ -105,16 +105,20 @@ class Boundaries:
     @cached_property
     def hidden(self) -> list[Path]:
         """The real paths of the hidden files and folders, whether or not they exist."""
-        user_home = Path.home()
-        return [real(self._home.path), *(real(user_home / name) for name in CREDENTIALS)]
+        return [real(self._home.path), *(_real_in(self.user_home, name) for name in CREDENTIALS)]
 
     @cached_property
     def protected(self) -> list[Path]:
         """Where the protected names lead, since a link puts one under an innocent name."""
-        user_home = Path.home()
-        paths = [self.cwd / name for name in (".git/hooks", ".git/config", *PROJECT_FILES)]
-        paths += [user_home / name for name in LOGIN_FILES]
-        return [real(path) for path in (*paths, self._home.path / "extensions")]
+        return [
+            *(_real_in(self.cwd, name) for name in (".git/hooks", ".git/config", *PROJECT_FILES)),
+            *(_real_in(self.user_home, name) for name in LOGIN_FILES),
+            real(self._home.path / "extensions"),
+        ]
+
+    @cached_property
+    def user_home(self) -> Path:
+        return real(Path.home())
 
     @cached_property
     def _hidden_names(self) -> list[str]:
@@ -124,6 +128,16 @@ class Boundaries:
 def real(path: Path) -> Path:
     """Unlike `Path.resolve`, this does not raise on a loop of links."""
     return Path(os.path.realpath(path))
+
+
+def _real_in(folder: Path, name: str) -> Path:
+    """The real path of a relative name in a real folder, at a fraction of the cost of `real`."""
+    path = str(folder)
+    for part in name.split("/"):
+        path = f"{path}/{part}"
+        if os.path.islink(path):
+            return real(folder / name)
+    return folder / name
 
 
 def _folded(path: Path) -> str:

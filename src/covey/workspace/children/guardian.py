@@ -24,7 +24,7 @@ from covey.workspace.children.child import CLOSING_GRACE, Child
 class Guardian:
     def __init__(self, records: Path) -> None:
         self.records = records
-        owner = int.from_bytes(os.urandom(4)) >> 2 | 1
+        owner = lineage.new_owner()
         self._marks = itertools.count(lineage.marks_of(owner).start)
         self._record = records / str(owner)
         self._lock: int | None = None

@@ -9,6 +9,7 @@ The guardian runs this file as a script, so it imports nothing from Covey.
 """
 
 import os
+import random
 import resource
 import shutil
 import signal
@@ -22,6 +23,7 @@ from pathlib import Path
 NO_MARK = resource.RLIM_INFINITY
 MARKS_PER_OWNER = 1 << 32
 
+_ABOVE_ALL_MARKS = 1 << 62
 _RLIMIT_LOCKS = 10
 _PF_EXITING = 0x4
 _FEW_PIDS = 200
@@ -32,8 +34,8 @@ def marks_work() -> bool:
     if sys.platform != "linux":
         return False
     try:
-        with marking(1):
-            return _mark_of(os.getpid()) == 1
+        with marking(_ABOVE_ALL_MARKS):
+            return _mark_of(os.getpid()) == _ABOVE_ALL_MARKS
     except (OSError, ValueError):
         return False
 
@@ -42,11 +44,16 @@ def marks_work() -> bool:
 def marking(mark: int) -> Iterator[None]:
     """Mark whatever is started inside the block, which therefore must not await."""
     soft, hard = resource.getrlimit(_RLIMIT_LOCKS)
-    resource.setrlimit(_RLIMIT_LOCKS, (mark, NO_MARK))
+    resource.setrlimit(_RLIMIT_LOCKS, (mark, hard))
     try:
         yield
     finally:
         resource.setrlimit(_RLIMIT_LOCKS, (soft, hard))
+
+
+def new_owner() -> int:
+    """A number that gives one Covey process a range of marks to itself."""
+    return random.SystemRandom().randrange(1, _ABOVE_ALL_MARKS // MARKS_PER_OWNER)
 
 
 def marks_of(owner: int) -> range:

@@ -81,18 +81,18 @@ def _rules(boundaries: Boundaries, *, writable: bool) -> dict[Path, Access]:
 
 def _write_rules(boundaries: Boundaries) -> dict[Path, Access]:
     # The user's home is not scratch space, even where it lies in a temporary folder.
-    user_home = real(Path.home())
+    user_home = boundaries.user_home
     rules = {} if user_home.is_relative_to(boundaries.cwd) else {user_home: Access.READ}
-    rules |= dict.fromkeys([*_scratch(), boundaries.cwd], Access.WRITE)
+    rules |= dict.fromkeys([*_scratch(user_home), boundaries.cwd], Access.WRITE)
     if repository := find_repository(boundaries.cwd):
         rules |= dict.fromkeys(repository.writable, Access.WRITE)
-        rules |= dict.fromkeys(map(real, repository.protected()), Access.READ)
+        rules |= dict.fromkeys(repository.protected(), Access.READ)
     return rules | dict.fromkeys(boundaries.protected, Access.READ)
 
 
-def _scratch() -> list[Path]:
+def _scratch(user_home: Path) -> list[Path]:
     named = tuple(os.environ.get(name, "") for name in ("TMPDIR", *CACHE_VARIABLES))
-    return _find_scratch(Path.home(), named)
+    return _find_scratch(user_home, named)
 
 
 @cache

@@ -31,11 +31,13 @@ class Repository:
         return [folder / name for folder in folders for name in CONTROL_FILES]
 
     def protected(self) -> list[Path]:
+        """Real paths. Of `worktrees`, only `own` may be written."""
         # Only what exists can be mounted, and git itself would have made this folder.
         with suppress(OSError):
             (self.common / "hooks").mkdir()
         pointer = [self.entry] if self.entry != self.own else []
-        return [*pointer, self.common / "worktrees", *self.control_files()]
+        paths = [*pointer, self.common / "worktrees", *self.control_files()]
+        return [real(path) if path.is_symlink() else path for path in paths]
 
 
 def find_repository(cwd: Path) -> Repository | None:
