@@ -8,7 +8,7 @@ from itertools import accumulate, takewhile
 MAX_DIFF_CHARACTERS = 100_000
 
 _CONTEXT = 3
-_COMPARISONS = 5_000_000
+_COMPARISONS = 2_000_000
 
 
 class _HastyMatcher(SequenceMatcher[str]):

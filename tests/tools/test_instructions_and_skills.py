@@ -1,0 +1,86 @@
+import os
+from pathlib import Path
+
+from covey.workspace.instructions import find_instructions
+from covey.workspace.skills import find_skills
+
+
+def anything(path):
+    return True
+
+
+def add_skill(folder, name, text):
+    path = folder / ".agents" / "skills" / name / "SKILL.md"
+    path.parent.mkdir(parents=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def test_instructions_run_from_the_repository_root_down(project):
+    cwd = project / "a" / "b"
+    cwd.mkdir(parents=True)
+    (project / ".git").mkdir()
+    (project.parent / "AGENTS.md").write_text("above the repository")
+    (project / "AGENTS.md").write_text("root")
+    (project / "CLAUDE.md").write_text("passed over")
+    (cwd / "CLAUDE.md").write_bytes("近\r\nnear\r\n".encode("utf-16"))
+    found = find_instructions(cwd, anything)
+    assert [(item.path.parent, item.text) for item in found.items] == [
+        (project, "root"),
+        (cwd, "近\nnear"),
+    ]
+    assert found.problems == []
+
+
+def test_a_link_cannot_bring_in_a_hidden_file(project):
+    secret = project / "secret"
+    secret.write_text("---\ndescription: key\n---\n")
+    (project / "AGENTS.md").symlink_to(secret)
+    skill = add_skill(project, "a", "")
+    skill.unlink()
+    skill.symlink_to(secret)
+    for find in (find_instructions, find_skills):
+        found = find(project, lambda path: path != secret)
+        assert found.items == []
+        assert "may not read" in str(found.problems[0])
+
+
+def test_long_or_unreadable_instructions_are_reported(project):
+    os.mkfifo(project / "AGENTS.md")
+    (project / "CLAUDE.md").write_text("x" * 50_000)
+    found = find_instructions(project, anything)
+    assert found.items[0].text.startswith("x" * 40_000 + "\n[Cut at 40000 bytes. Read ")
+    assert [problem.path.name for problem in found.problems] == ["AGENTS.md", "CLAUDE.md"]
+
+
+def test_the_nearest_skill_of_a_name_wins(project):
+    add_skill(Path.home(), "review", "---\ndescription: mine\n---\n")
+    add_skill(Path.home(), "x", "---\nname: 2048\ndescription: a game\n---\n")
+    add_skill(project, "review", "\ufeff---\r\ndescription: >\r\n  the\r\n  project's\r\n---\r\n")
+    found = find_skills(project, anything)
+    assert [(skill.name, skill.description) for skill in found.items] == [
+        ("2048", "a game"),
+        ("review", "the project's"),
+    ]
+
+
+def test_a_broken_skill_is_reported_with_its_place_and_spares_the_others(project):
+    bad_yaml = add_skill(project, "a", "---\nname: a\ndescription: Use when: never\n---\n")
+    add_skill(project, "b", "No front matter")
+    add_skill(project, "c", "---\nname: c\n---\n")
+    add_skill(project, "d", "---\ndescription: fine\n---\n")
+    found = find_skills(project, anything)
+    assert [skill.name for skill in found.items] == ["d"]
+    first, second, third = map(str, found.problems)
+    assert first.startswith(f"{bad_yaml}:3: Invalid YAML")
+    assert "front matter between" in second
+    assert "`description`" in third
+
+
+async def test_the_model_sees_a_skill_by_name_and_loads_it_on_demand(use_tool, model, project):
+    path = add_skill(project, "ship", "---\ndescription: Makes a release\n---\nRun ./tag.sh\n")
+    result = await use_tool("skill", name="ship")
+    assert result.text == f"[This skill's files are in {path.parent}]\nRun ./tag.sh"
+    assert "Makes a release" in repr(model.requests[0].body)
+    assert "tag.sh" not in repr(model.requests[0].body)
+    assert "The skills are: ship." in (await use_tool("skill", name="../ship")).text

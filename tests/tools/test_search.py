@@ -1,0 +1,130 @@
+import asyncio
+import os
+import shutil
+import subprocess
+
+import psutil
+import pytest
+
+from covey.workspace.globs import split_glob
+from covey.workspace.search import find_paths
+from tests.support import eventually
+
+
+@pytest.fixture(params=["rg", "grep"])
+def programs(request, environment, scratch):
+    """Runs the test on a machine with ripgrep and on one without. Gives the only folder on PATH."""
+    if not shutil.which(request.param):
+        pytest.skip(f"{request.param} is not installed")
+    folder = scratch / "bin"
+    folder.mkdir()
+    for name in (request.param, "git"):
+        (folder / name).symlink_to(shutil.which(name))
+    environment["PATH"] = str(folder)
+    return folder
+
+
+def create(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+async def test_grep_gives_path_line_and_text(programs, use_tool, project):
+    create(project, {"b:1.py": "x\nid = 12\r\n", "src/中.py": "ID = 3", "c.md": "id = 4\n"})
+    result = await use_tool("grep", pattern=r"(?i)id = \d+$", glob="*.py")
+    assert result.text == "b:1.py:2:id = 12\nsrc/中.py:1:ID = 3"
+    assert (await use_tool("grep", pattern="id", path="c.md")).text == "c.md:1:id = 4"
+    assert (await use_tool("grep", pattern="absent")).text == "No matches."
+
+
+async def test_a_pattern_is_only_data(programs, use_tool, project):
+    create(project, {"-v": "use --help; `x`\n"})
+    assert (await use_tool("grep", pattern="--help; `x`")).text == "-v:1:use --help; `x`"
+    broken = await use_tool("grep", pattern="f(")
+    assert broken.state == "failed"
+    assert "unclosed group" in broken.text or "parenthes" in broken.text
+
+
+async def test_ignored_and_binary_files_are_skipped(programs, use_tool, project):
+    subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    create(project, {".gitignore": "/out\n", "out/a": "needle", ".ci/a": "needle"})
+    create(project, {".git/a": "needle", "blob": b"\0needle"})
+    os.mkfifo(project / "pipe")
+    assert (await use_tool("grep", pattern="needle")).text == ".ci/a:1:needle"
+    assert (await use_tool("glob", pattern="*")).text == ".ci/a\n.gitignore\nblob"
+    assert (await use_tool("grep", pattern="needle", path="out")).text == "out/a:1:needle"
+    assert (await use_tool("glob", pattern="out/*")).text == "out/a"
+
+
+async def test_a_file_that_turns_binary_spoils_no_other_result(programs, use_tool, project):
+    late = b"needle\n" + b"filler\n" * 50_000 + b"\0needle\n"
+    create(project, {"a": late, "b": late, "c": "needle\n"})
+    result = await use_tool("grep", pattern="needle")
+    assert result.text == "a:1:needle\nb:1:needle\nc:1:needle"
+
+
+async def test_a_match_in_a_huge_line_is_shown_in_a_window(programs, use_tool, project):
+    create(project, {"bundle.js": "needle\n" + "😀" * 500_000 + "needle" + "b" * 999 + "\nneedle"})
+    first, middle, last, note = (await use_tool("grep", pattern="needle")).text.split("\n")
+    assert (first, last) == ("bundle.js:1:needle", "bundle.js:3:needle")
+    assert middle == "bundle.js:2:…" + "😀" * 50 + "needle" + "b" * 194 + "…"
+    assert "read it with limit=1" in note
+
+
+async def test_many_results_are_capped(programs, use_tool, project):
+    create(project, {f"{number:03}.txt": "needle\n" * 200 for number in range(250)})
+    matches = (await use_tool("grep", pattern="needle")).text.split("\n")
+    paths = (await use_tool("glob", pattern="*.txt")).text.split("\n")
+    assert (len(matches), len(paths), paths[0]) == (101, 201, "000.txt")
+    assert "Narrow" in matches[-1]
+    assert "Narrow" in paths[-1]
+
+
+async def test_glob_starts_from_a_folder_or_an_absolute_pattern(programs, use_tool, project):
+    create(project, {"src/a.ts": "", "src/ui/b.tsx": "", "c.ts": ""})
+    both = "src/a.ts\nsrc/ui/b.tsx"
+    assert (await use_tool("glob", pattern=f"{project}/src/**/*.{{ts,tsx}}")).text == both
+    assert (await use_tool("glob", pattern="*.ts*", path="src")).text == both
+    assert "no folder lib" in (await use_tool("glob", pattern="lib/*")).text
+
+
+async def test_a_cancel_kills_the_search(programs, project):
+    create(project, {".git/HEAD": ""})
+    for program in programs.iterdir():
+        program.unlink()
+        program.write_text("#!/bin/sh\necho $$ > ../pid\nexec /bin/sleep 100\n")
+        program.chmod(0o755)
+    pid_file = project.parent / "pid"
+    search = asyncio.create_task(find_paths(project, "a", 5))
+    pid = int(await eventually(lambda: pid_file.exists() and pid_file.read_text()))
+    search.cancel()
+    await asyncio.wait([search])
+    assert not psutil.pid_exists(pid)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        ("*.py", ["a.py", "src/b.py", "src/[id]/c.py"]),
+        ("./*.py", ["a.py"]),
+        ("*/*.py", ["src/b.py"]),
+        ("src/**/*.py", ["src/b.py", "src/[id]/c.py"]),
+        ("src/", ["src/b.py", "src/[id]/c.py", "src/d.md"]),
+        ("src/[id]/*", ["src/[id]/c.py"]),
+        ("{[ab].py,src/?.{md,txt}}", ["a.py", "src/b.py", "src/d.md"]),
+    ],
+)
+def test_glob_syntax(pattern, expected):
+    start, glob = split_glob(pattern)
+    start = start.removeprefix("./")
+    paths = [path for path in ("a.py", "src/b.py", "src/[id]/c.py", "src/d.md") if start in path]
+    assert [path for path in paths if glob.matches(path.removeprefix(start))] == expected
+
+
+async def test_completion_ranks_names_before_paths_and_scattered_letters(programs, project):
+    subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    ranked = ["a/b/Loop.py", "loopback.py", "test_loop.py", "a/loop/x.py", "long_op.py"]
+    create(project, dict.fromkeys([*ranked, "other.py", "out/loop.py"], "") | {".gitignore": "out"})
+    assert await find_paths(project, "loop", 10) == ranked
+    assert await find_paths(project, "", 2) == ["other.py", "long_op.py"]
