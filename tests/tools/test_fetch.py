@@ -102,7 +102,7 @@ async def test_the_request_goes_to_the_address_that_was_judged():
 
 async def test_a_proxy_is_given_the_whole_url():
     async def proxy(request):
-        return web.Response(text=request.message.path)
+        return web.Response(text=request.raw_path)
 
     async with RawTestServer(proxy, host="127.0.0.1") as server:
         url = f"http://site.localhost:{server.port}/a"
