@@ -50,6 +50,7 @@ class Assembly:
         self.first_token_at: float | None = None
 
     def begin(self, kind: PartKind) -> Part:
+        self.show("")
         self.parts.append(Part(kind))
         return self.parts[-1]
 

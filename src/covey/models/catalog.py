@@ -121,6 +121,12 @@ class Provider:
                 f"The address of {self.name} must look like https://HOST/PATH: "
                 f"correct base_url under {self.table}.",
             )
+        if "@" in urlsplit(self.base_url).netloc and "Authorization" in self.headers():
+            raise ModelError(
+                "setup",
+                f"A request cannot carry both a key and a user name: "
+                f"take the user name out of base_url under {self.table}.",
+            )
         if self.key_variable and not self.key:
             raise ModelError(
                 "setup",
@@ -137,12 +143,11 @@ def resolve(name: str, config: ProviderConfig, stored_key: str | None) -> Provid
     """Settings beat the environment, which beats what is built in."""
     built_in = BUILT_IN.get(name)
     protocol, base_url = config.protocol, config.base_url
-    variables = (config.api_key_env,) if config.api_key_env else ()
-    key_variables: tuple[str, ...] = variables
+    key_variables: tuple[str, ...] = (config.api_key_env,) if config.api_key_env else ()
     if built_in:
         protocol = protocol or built_in.protocol
         base_url = base_url or _environment(built_in.url_variable) or built_in.base_url
-        key_variables = variables or built_in.key_variables
+        key_variables = key_variables or built_in.key_variables
     if not protocol or not base_url:
         missing = "base_url" if protocol else "protocol"
         raise ModelError(

@@ -13,18 +13,21 @@ from covey.protocol.events import (
     UserMessage,
 )
 
-_IMAGE_TOKENS = 1_500
+IMAGE_TOKENS = 1_500
 _MESSAGE_TOKENS = 4
 
 
 def estimate_tokens(entries: Iterable[Entry]) -> int:
     """Roughly what these entries add to a request."""
-    return sum(entry_tokens(entry) for entry in entries)
+    return sum(text_tokens(entry) + image_count(entry) * IMAGE_TOKENS for entry in entries)
 
 
-def entry_tokens(entry: Entry) -> int:
+def image_count(entry: Entry) -> int:
+    return len(entry.images) if isinstance(entry, UserMessage | ToolResult) else 0
+
+
+def text_tokens(entry: Entry) -> int:
     """Reasoning is left out, since most providers drop that of earlier turns."""
-    images = 0
     match entry:
         case ContextSetup():
             texts = [entry.system, msgspec.json.encode(entry.tools).decode()]
@@ -32,13 +35,11 @@ def entry_tokens(entry: Entry) -> int:
             texts = [entry.text]
         case UserMessage():
             texts = [entry.text, *(file.text for file in entry.files)]
-            images = len(entry.images)
         case AssistantMessage():
             texts = [entry.text, *(call.name + call.arguments for call in entry.calls)]
         case ToolResult():
             texts = [entry.text]
-            images = len(entry.images)
         case _:
             return 0
     size = sum(len(text.encode(errors="replace")) for text in texts)
-    return _MESSAGE_TOKENS + size // 4 + images * _IMAGE_TOKENS
+    return _MESSAGE_TOKENS + size // 4

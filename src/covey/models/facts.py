@@ -57,15 +57,19 @@ class ModelFacts:
         """Wait for the price, which cost limits need, and briefly for the window."""
         if self._list_lookup and not self._list_lookup.done():
             await asyncio.wait([self._list_lookup])
-        if self._window_lookup and not self._window_lookup.done():
-            remaining = self._window_asked_at + _WINDOW_WAIT_SECONDS - time.monotonic()
-            await asyncio.wait([self._window_lookup], timeout=max(remaining, 0))
+        await self._wait_for_window()
 
     async def close(self) -> None:
+        await self._wait_for_window()
         lookups = [task for task in (self._list_lookup, self._window_lookup) if task]
         for task in lookups:
             task.cancel()
         await asyncio.gather(*lookups, return_exceptions=True)
+
+    async def _wait_for_window(self) -> None:
+        remaining = self._window_asked_at + _WINDOW_WAIT_SECONDS - time.monotonic()
+        if self._window_lookup and not self._window_lookup.done() and remaining > 0:
+            await asyncio.wait([self._window_lookup], timeout=remaining)
 
     async def _read_list(self) -> None:
         self._published = await asyncio.to_thread(find_published, self.provider, self._model)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from covey.models.catalog import Provider
-from covey.models.estimate import entry_tokens
+from covey.models.estimate import IMAGE_TOKENS, image_count, text_tokens
 from covey.protocol.content import Block, Image, Reasoning, Text, ToolCall
 from covey.protocol.events import (
     AssistantMessage,
@@ -70,19 +70,25 @@ class History:
         self._call_ids: set[str] = set()
         self._awaited: dict[str, Result] = {}
         self._blank_reasoning: Reasoning | None = None
+        self._shortfall = 0
         self.setup = ContextSetup(system="", tools=[])
         self.turns: list[Turn] = []
         self.revision = 0
         self.first_input_id = ""
         self.provider_has_answered = False
-        self.estimated_tokens = 0
-        """A guess from the text alone, which is seldom too high."""
-        self.tokens = 0
-        """The provider's last count, if it was higher, plus a guess at what came since."""
+        self.images = 0
+        self.text_tokens = 0
+        """A guess, which is seldom too high."""
+
+    @property
+    def tokens(self) -> int:
+        """The size of a request: the guess, raised by as much as it last fell short."""
+        return self.text_tokens + self.images * IMAGE_TOKENS + self._shortfall
 
     def extend(self, branch: Sequence[Entry]) -> None:
         for entry in branch[self._entries_read :]:
-            self._count(entry_tokens(entry))
+            self.text_tokens += text_tokens(entry)
+            self.images += image_count(entry)
             self._add(entry)
         self._entries_read = len(branch)
 
@@ -98,7 +104,7 @@ class History:
             case ContextNote():
                 self._say(entry.text)
             case ContextSetup():
-                self._count(-entry_tokens(self.setup))
+                self.text_tokens -= text_tokens(self.setup)
                 if entry != self.setup:
                     self.setup = entry
                     self._start_revision()
@@ -108,10 +114,6 @@ class History:
             case ContextTrimmed(drop="reasoning"):
                 self._drop_reasoning()
                 self._start_revision()
-
-    def _count(self, tokens: int) -> None:
-        self.estimated_tokens += tokens
-        self.tokens += tokens
 
     def _say(self, text: str, images: Sequence[Image] = ()) -> None:
         said = Said(text if text.strip() else "", images)
@@ -133,7 +135,7 @@ class History:
             self.provider_has_answered = True
         if message.model == self._model and message.usage.input_tokens:
             counted = message.usage.input_tokens + message.usage.output_tokens
-            self.tokens = max(self.estimated_tokens, counted)
+            self._shortfall = max(self._shortfall + counted - self.tokens, 0)
 
         self._awaited = {}
         blocks = self._replayable(message)
@@ -181,7 +183,7 @@ class History:
     def _valid_call(self, call: ToolCall, message: AssistantMessage) -> ToolCall:
         """Chat servers get their own ids back as they were. Elsewhere ids must not repeat."""
         call_id = call.id
-        as_issued = self._provider.protocol == "openai-chat" and self._is_from_provider(message)
+        as_issued = self._provider.protocol == "openai-chat" and message.model == self._model
         fits = _PORTABLE_ID.fullmatch(call_id) and call_id not in self._call_ids
         if not (as_issued or fits):
             seed = f"{len(self._call_ids)} {call_id}".encode(errors="replace")
@@ -209,6 +211,7 @@ class History:
                 turn.blocks = [replace(block, wire=None) for block in kept]
 
     def _drop_images(self) -> None:
+        self.images = 0
         for turn in self.turns:
             if isinstance(turn, UserTurn):
                 holders: list[Result | Said] = [*turn.results, *turn.messages]
@@ -231,5 +234,5 @@ def _with_files(message: UserMessage) -> str:
 def _is_json_object(text: str) -> bool:
     try:
         return isinstance(msgspec.json.decode(text), dict)
-    except (ValueError, msgspec.DecodeError, RecursionError):
+    except (ValueError, RecursionError):
         return False

@@ -206,13 +206,15 @@ class _Reader:
 
     def _remember(self, part: Part, *names: str | int | None) -> None:
         for name in names:
-            if name not in (None, ""):
-                assert name is not None
+            if name is not None and name != "":
                 self._parts[part.kind, name] = part
 
     def _latest(self, kind: PartKind) -> Part:
         parts = self._reply.parts
         return parts[-1] if parts and parts[-1].kind == kind else self._reply.begin(kind)
+
+    def _is_unnamed(self, kind: PartKind) -> bool:
+        return all(named_kind != kind for named_kind, _ in self._parts)
 
     def _read_item(self, raw: JsonObject, index: int | None, *, done: bool) -> None:
         kind = _ITEM_KINDS.get(str(raw.get("type")))
@@ -220,7 +222,10 @@ class _Reader:
             return
         item = msgspec.convert(raw, _Item)
         names = (item.id, index, item.call_id)
-        part = (self._find(kind, *names) if done else None) or self._reply.begin(kind)
+        known = self._find(kind, *names) if done else None
+        if done and not known and kind != "call" and self._is_unnamed(kind):
+            known = self._latest(kind)
+        part = known or self._reply.begin(kind)
         self._remember(part, *names)
         part.call_id = item.call_id or part.call_id
         part.name = item.name or part.name
@@ -239,8 +244,11 @@ class _Reader:
             error = response.error or "the response failed"
             raise Rejection.in_stream(encode({"error": error}).decode())
         # Azure may give the encrypted reasoning only here, and some gateways every item.
+        streamed = {part.kind for part in self._reply.parts} - {"call"}
         for index, item in enumerate(response.output or ()):
-            self._read_item(item, index, done=True)
+            kind = _ITEM_KINDS.get(str(item.get("type")), "call")
+            if kind not in streamed or self._find(kind, str(item.get("id")), index):
+                self._read_item(item, index, done=True)
         if counts := response.usage:
             details = counts.input_tokens_details or _InputDetails()
             self._reply.usage = Usage(

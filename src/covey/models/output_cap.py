@@ -18,14 +18,16 @@ class OutputCap:
     def __init__(self, wanted: int | None) -> None:
         self._wanted = wanted
         self._window: int | None = None
-        self._undercount = 0
+        self._true_size: dict[int, int] = {}
+        """The size that the provider stated for the last refused prompt, by its estimate."""
 
     def for_prompt(self, tokens: int, window: int | None) -> int | None:
         window = self._window or window
         if self._wanted is None or window is None:
             return self._wanted
+        tokens = self._true_size.get(tokens, tokens)
         margin = 256 + tokens // 20
-        room = window - tokens - self._undercount - margin
+        room = window - tokens - margin
         return min(self._wanted, max(room, _SMALLEST))
 
     def learn(self, rejection: Rejection, sent: int | None, tokens: int) -> bool:
@@ -37,7 +39,7 @@ class OutputCap:
             prompt, window = sizes
             if window - prompt < _SMALLEST:
                 return False
-            self._window, self._undercount = window, max(prompt - tokens, 0)
+            self._window, self._true_size = window, {tokens: prompt}
             self._wanted = self._wanted or window - prompt
             return self.for_prompt(tokens, window) != sent
         if sent is None:

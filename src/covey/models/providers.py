@@ -1,6 +1,7 @@
 """The way in to all models: opens them by name, lists them, and sets providers up."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -50,13 +51,12 @@ class Providers:
             raise invalid(error.message, field="$.model") from None
 
     def describe(self) -> list[ProviderInfo]:
+        """Leaves out one that lacks a protocol or an address, which `list_models` reports."""
         config = self._settings.config()
         described = []
         for name in _names(config):
-            try:
+            with suppress(ModelError):
                 described.append(_describe(self._provider(name, config)))
-            except ModelError as error:
-                raise invalid(error.message) from None
         return described
 
     async def list_models(self, provider: str | None) -> Models:
@@ -160,8 +160,9 @@ class Providers:
         if changes:
             if secrets.get(name) != key:
                 secrets.remove(name)
-            paths = {("providers", name, setting): value for setting, value in changes.items()}
-            self._settings.edit_config(paths)
+            self._settings.edit_config(
+                {("providers", name, setting): value for setting, value in changes.items()}
+            )
         if key:
             secrets.set(name, key)
 

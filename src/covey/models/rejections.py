@@ -92,8 +92,10 @@ class Rejection(Exception):  # noqa: N818
         return self.status == 413 or self.says(_OVERFLOW)
 
 
-def explain(rejection: Rejection, provider: Provider, model: str | None = None) -> ModelError:
-    kind, problem, fix = _diagnose(rejection, provider, model)
+def explain(
+    rejection: Rejection, provider: Provider, model: str | None = None, *, with_images: bool = False
+) -> ModelError:
+    kind, problem, fix = _diagnose(rejection, provider, model, with_images)
     words = quote(rejection.words, provider)
     detail = f"{rejection.status}: {words}" if words else f"HTTP {rejection.status}"
     retry_after = _retry_after(rejection.headers) if kind == "transient" else None
@@ -120,7 +122,7 @@ def quote(words: str, provider: Provider) -> str:
 
 
 def _diagnose(
-    rejection: Rejection, provider: Provider, model: str | None
+    rejection: Rejection, provider: Provider, model: str | None, with_images: bool
 ) -> tuple[ErrorKind, str, str]:
     name, status = provider.name, rejection.status
     should_retry = rejection.headers.get("x-should-retry")
@@ -129,16 +131,16 @@ def _diagnose(
     if rejection.is_overflow:
         return "overflow", "The conversation is too long for the model's context window", ""
     # llama.cpp answers 500 to an image that its model cannot see.
-    if status in (400, 404, 415, 422, 500) and rejection.says(_BAD_IMAGE) and model:
+    if with_images and status in (400, 404, 415, 422, 500) and rejection.says(_BAD_IMAGE):
         return "images", f"The provider {name} refused an image", ""
     passing = status in (408, 409, 429) or status >= 500
     if should_retry == "true" or (passing and should_retry != "false"):
         state = "is limiting requests" if status == 429 else "failed"
         return "transient", f"The provider {name} {state}", ""
+    if status in (400, 404, 422) and rejection.says(_BAD_REASONING):
+        return "reasoning", f"The provider {name} refused the model's earlier reasoning", ""
     if fault := _setup_fault(rejection, provider, model):
         return "setup", *fault
-    if rejection.says(_BAD_REASONING):
-        return "reasoning", f"The provider {name} refused the model's earlier reasoning", ""
     fix = ""
     if "reasoning_content" in rejection.words:
         fix = f'if it serves DeepSeek, set dialect = "deepseek" under {provider.table}'
@@ -186,7 +188,7 @@ def _read_error(body: str) -> tuple[str, str]:
         error = error.get("error") or error
     if not isinstance(error, dict):
         return str(error), ""
-    words = str(error.get("message") or error.get("detail") or body)
+    words = str(error.get("message") or error.get("detail") or error)
     # OpenRouter's own message says only that the provider behind it failed.
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
         words = f"{words}: {metadata['raw']}"

@@ -92,7 +92,7 @@ class RemoteModel:
                 corrections += 1
                 may_resend = corrections <= _CAP_CORRECTIONS and not reply.parts
                 if not (may_resend and self._cap.learn(rejection, cap, self._history.tokens)):
-                    raise explain(rejection, self._provider, self._model) from None
+                    raise self._explain(rejection) from None
             except UnreachableError as error:
                 reached = self._provider.base_url in self._transport.reached
                 if reached or self._history.provider_has_answered:
@@ -109,6 +109,9 @@ class RemoteModel:
             stream = ReplyStream(self._provider, reply, self._adapter.reader(reply))
             await stream.read(response.content)
 
+    def _explain(self, rejection: Rejection) -> ModelError:
+        return explain(rejection, self._provider, self._model, with_images=self._history.images > 0)
+
     def _refuse_silence(self, reply: Assembly) -> None:
         """Elsewhere, a model that has nothing to add may end its turn without a word."""
         if reply.stop == "length" and reply.usage.output_tokens <= 1:
@@ -117,7 +120,7 @@ class RemoteModel:
             raise ModelError("transient", f"The reply from {self._provider.name} was empty.")
 
     def _warn_if_truncated(self, counted: int, listener: ReplyListener) -> None:
-        sent = self._history.estimated_tokens
+        sent = self._history.text_tokens
         if self._warned_of_truncation or not _SMALLEST_WINDOW <= counted < sent * 0.55:
             return
         self._warned_of_truncation = True

@@ -6,6 +6,7 @@ import io
 import os
 import urllib.request
 from collections.abc import AsyncIterator
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -16,6 +17,7 @@ from covey.models.rejections import Rejection, quote, wrong_address
 from covey.version import VERSION
 
 _CONNECT_SECONDS = 15.0
+_KEEP_SECONDS = 60.0
 _LOOKUP_SECONDS = 10.0
 _ERROR_BYTES = 64_000
 _LOOKUP_BYTES = 16_000_000
@@ -29,7 +31,7 @@ class Transport:
     """Redirects are never followed, because the key would follow them too."""
 
     def __init__(self) -> None:
-        self._session: aiohttp.ClientSession | None = None
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}
         self._proxies: dict[str, str | None] = {}
         self.reached: set[str] = set()
         """The base URLs that have answered."""
@@ -39,24 +41,8 @@ class Transport:
         self, provider: Provider, url: str, body: bytes | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Yield a successful response. Raises `Rejection` or `ModelError`."""
-        headers = provider.headers()
-        if body is not None:
-            headers["Content-Type"] = "application/json"
-        timeout = aiohttp.ClientTimeout(
-            total=_LOOKUP_SECONDS if body is None else None,
-            connect=_CONNECT_SECONDS,
-            sock_read=provider.config.idle_timeout,
-        )
         try:
-            async with self._open_session().request(
-                "GET" if body is None else "POST",
-                url,
-                data=None if body is None else io.BytesIO(body),
-                headers=headers,
-                timeout=timeout,
-                proxy=await self._proxy_for(provider.base_url),
-                allow_redirects=False,
-            ) as response:
+            async with await self._send(provider, url, body) as response:
                 self.reached.add(provider.base_url)
                 if response.status >= 300:
                     text = await _read_text(response, _ERROR_BYTES)
@@ -70,17 +56,53 @@ class Transport:
             return await _read_text(response, _LOOKUP_BYTES)
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
+        for session in self._sessions.values():
+            await session.close()
 
-    def _open_session(self) -> aiohttp.ClientSession:
-        if self._session is None:
-            self._session = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=60),
+    async def _send(
+        self, provider: Provider, url: str, body: bytes | None, *, pooled: bool = True
+    ) -> aiohttp.ClientResponse:
+        headers = provider.headers()
+        if body is not None:
+            headers["Content-Type"] = "application/json"
+        timeout = aiohttp.ClientTimeout(
+            total=_LOOKUP_SECONDS if body is None else None,
+            connect=_CONNECT_SECONDS,
+            sock_read=provider.config.idle_timeout,
+        )
+        connection = {"reused": False}
+        try:
+            return await self._session(pooled).request(
+                "GET" if body is None else "POST",
+                url,
+                data=None if body is None else io.BytesIO(body),
+                headers=headers,
+                timeout=timeout,
+                proxy=await self._proxy_for(provider.base_url),
+                allow_redirects=False,
+                trace_request_ctx=connection,
+            )
+        except aiohttp.ClientConnectionError as error:
+            if isinstance(error, TimeoutError) or not connection["reused"]:
+                raise
+        # A server may close a kept connection just as it is used. llama.cpp does after each stream.
+        return await self._send(provider, url, body, pooled=False)
+
+    def _session(self, pooled: bool) -> aiohttp.ClientSession:
+        if pooled not in self._sessions:
+            tracing = aiohttp.TraceConfig()
+            tracing.on_connection_reuseconn.append(_note_reuse)
+            self._sessions[pooled] = aiohttp.ClientSession(
+                connector=(
+                    aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_SECONDS)
+                    if pooled
+                    else aiohttp.TCPConnector(limit=0, force_close=True)
+                ),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={"User-Agent": f"covey/{VERSION}"},
+                trace_configs=[tracing],
             )
-        return self._session
+        return self._sessions[pooled]
 
     async def _proxy_for(self, url: str) -> str | None:
         """Like aiohttp's `trust_env`, which would look again, in a thread, for each request."""
@@ -88,6 +110,10 @@ class Transport:
             direct = is_loopback(url)
             self._proxies[url] = None if direct else await asyncio.to_thread(_system_proxy, url)
         return self._proxies[url]
+
+
+async def _note_reuse(_session: object, context: SimpleNamespace, _event: object) -> None:
+    context.trace_request_ctx["reused"] = True
 
 
 def _system_proxy(url: str) -> str | None:
