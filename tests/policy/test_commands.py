@@ -42,6 +42,7 @@ async def test_plainly_read_only_commands_run_without_a_sandbox(judge, mode):
         "timeout 5 cat < notes.txt",
         "ls \\\n  -l  # long",
         "ls ~",
+        "command -v git; diff notes.txt src/a.py",
         "cat <<'EOF'\n$(rm x)\nEOF",
     ]
     assert await verdicts(judge, commands, mode) == {Allow: commands}
@@ -71,7 +72,7 @@ async def test_read_only_commands_ask_if_they_may_reach_a_hidden_path(judge, key
         *("cd ~ && cat .ssh/id_test", "cd; cat .ssh/id_test", "cd ..; cd user; cat .ssh/id_test"),
         *("grep -r x ~", "rg x ..", "cd ~ && rg x", "find ~", "ls -R ~", "grep -R x .", "rg -L x"),
         *(f"grep -f{key} x", f"grep --file={key} x", "diff -r . src", "git diff ~ src"),
-        *("cat /proc/1/environ", "cat ../home/covey.db"),
+        *("cat /proc/1/environ", "cat ../home/covey.db", "echo ~/.ssh/*", "find src - ~"),
     ]
     assert await verdicts(judge, commands) == {AskFirst: commands}
 
@@ -94,7 +95,7 @@ async def test_each_part_of_a_command_needs_an_allow_rule(judge, rules):
         *("git log | wc", "git show $(id)", "git log > a", "git log > $f", "make test install"),
         *("make >/dev/null test install", "make test $more", "gitk", "./git log", "X=1 git log"),
         *("sudo git log", "git apply <<EOF | sh\nx\nEOF", "git log 'open", "grep x ~/.ssh/id_test"),
-        *("git log > logs/../.git/config", "git log >&'$(id)'"),
+        *("git log > logs/../.git/config", "git log >&'$(id)'", "grep -r x ~"),
     ]
     found = await verdicts(judge, running + asking, "ask", sandbox=True)
     assert found == {Allow: running, AskFirst: asking}

@@ -122,6 +122,30 @@ def test_an_edit_keeps_comments_and_a_link(settings, project):
     )
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "providers.a.base_url = 'x'\nproviders.b.base_url = 'y'",
+        "providers = { a = { base_url = 'x' }, b = { base_url = 'y' } }",
+        "[providers.a]\nbase_url = 'x'\n[retry]\n[providers.b]\nbase_url = 'y'",
+        "[providers]\na.base_url = 'x'\nb = { base_url = 'y' }",
+    ],
+)
+def test_an_edit_works_however_the_tables_are_written(settings, text):
+    write(settings.home.config_file, text)
+    settings.edit_config(
+        {
+            ("providers", "a"): None,
+            ("providers", "b", "context_window"): 9,
+            ("providers", "c", "base_url"): "z",
+            ("mode",): "ask",
+        }
+    )
+    config = settings.config()
+    providers = {name: (p.base_url, p.context_window) for name, p in config.providers.items()}
+    assert (config.mode, providers) == ("ask", {"b": ("y", 9), "c": ("z", None)})
+
+
 @pytest.mark.parametrize("text", ["mode = 'ask'\n", "mode = 'ask\n"])
 def test_an_invalid_edit_leaves_the_file_alone(settings, text):
     write(settings.home.config_file, text)

@@ -36,6 +36,8 @@ class Places:
                     joined = [os.path.join(folder, to) for folder in folders]
                     moved = [*map(os.path.normpath, joined), *map(os.path.realpath, joined)]
                     folders = list(dict.fromkeys([*folders, *moved]))
+                case ["command", "-v", *_]:
+                    pass
                 case [name, *_] if name == "cd" or name in _MOVES_UNSEEN:
                     return cls(tuple(folders), complete=False)
             if len(folders) > MAX_FOLDERS:

@@ -1,7 +1,7 @@
 """Judging a parsed command: each program in it, and each file that it names or redirects to."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -79,39 +79,42 @@ class CommandJudge:
 
     def _is_granted(self, command: Command) -> bool:
         bare = without_timer(command)
+        expansions = [self._places.expand(word) for word in bare[1:]]
+        arguments = [argument for expansion in expansions for argument in expansion or ()]
+        reach = read_only.reach(bare[0].text or "", arguments)
+        opened = arguments
+        if reach and not reach.opens_arguments:
+            opened = [word.glob for word in bare if word.glob]
+        names = [name for argument in opened for name in names_in(argument)]
+        if not all(map(self._is_readable, self._resolve(names))):
+            return False
+        if reach and not self._may_descend(self._resolve(reach.below)):
+            return False
         if self._has_rule(command) or self._has_rule(bare):
-            arguments = [text for word in bare[1:] for text in self._places.expand(word) or ()]
-            return bare[0].text in read_only.TOUCH_NO_FILE or self._names_only_readable(arguments)
-        has_writes = bool(self._targets(self.script.writes))
-        return self.reads_are_free and not has_writes and self._only_reads(bare)
+            return True
+        return reach is not None and None not in expansions and self._is_free(reach, names)
+
+    def _is_free(self, reach: read_only.Reach, names: list[str]) -> bool:
+        """Whether a read-only command that may open `names` needs no rule."""
+        return (
+            self.reads_are_free
+            and not self._targets(self.script.writes)
+            and all(map(self._places.is_certain, [".", *names]))
+            and all(map(self._is_readable, self._resolve(["."])))
+            and not (reach.files_only and any(map(os.path.isdir, self._resolve(names))))
+            and self._may_run_git(reach)
+        )
 
     def _has_rule(self, command: Command) -> bool:
         words: Words = [word.text for word in command]
         allowed = self.paths.rules.select("allow", (self.rule_kind,), CommandPattern)
         return self.paths.mode != "plan" and any(pattern.matches(words) for _, pattern in allowed)
 
-    def _only_reads(self, command: Command) -> bool:
-        name, arguments = command[0].text, list[str]()
-        for word in command[1:]:
-            if (expanded := self._places.expand(word)) is None:
-                return False
-            arguments += expanded
-        if name is None or (reach := read_only.reach(name, arguments)) is None:
-            return False
-        if name in read_only.TOUCH_NO_FILE:
-            return True
-        names = [".", *(name for argument in arguments for name in names_in(argument))]
-        if not (all(map(self._places.is_certain, names)) and self._names_only_readable(names)):
-            return False
-        if reach.files_only and any(map(os.path.isdir, self._resolve(arguments))):
-            return False
-        return self._may_descend(self._resolve(list(reach.below))) and self._may_run_git(reach)
-
     def _may_run_git(self, reach: read_only.Reach) -> bool:
         """git runs what a repository's config names, and only the session's own is protected."""
         if reach.repository == "none":
             return True
-        roots = {_repository_root(folder) for folder in self._resolve(["."])} - {None}
+        roots = {_repository_root(folder) for folder in self._resolve(["."])}
         for root in filter(None, roots):
             if not (
                 self.paths.boundaries.cwd.is_relative_to(root) and os.path.exists(root / ".git")
@@ -124,14 +127,10 @@ class CommandJudge:
     def _may_descend(self, paths: list[Path]) -> bool:
         return all(self.paths.may_read_all_below(path) for path in paths if os.path.isdir(path))
 
-    def _names_only_readable(self, arguments: list[str]) -> bool:
-        names = [name for argument in arguments for name in names_in(argument)]
-        return all(map(self._is_readable, self._resolve(names)))
-
     def _is_readable(self, path: Path) -> bool:
         return self.paths.objection_to_read(path) is None
 
-    def _resolve(self, names: list[str]) -> list[Path]:
+    def _resolve(self, names: Iterable[str]) -> list[Path]:
         return [path for name in dict.fromkeys(names) for path in self._places.resolve(name)]
 
 

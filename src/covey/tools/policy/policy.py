@@ -128,6 +128,8 @@ def _judge_fetch(tool: str, need: FetchUrl, rules: RuleBook, mode: Mode) -> Verd
 def _judge_script(
     tool: str, need: RunCommand, paths: PathJudge, confinement: Confinement
 ) -> Verdict:
+    # Imported here, since most turns never need the parser.
+    from covey.tools.policy.command_suggestions import for_command
     from covey.tools.policy.commands import CommandJudge
     from covey.tools.policy.shell_syntax import parse
 
@@ -148,7 +150,7 @@ def _judge_script(
         flag = _AUTO if in_auto.is_granted() else _FULL
     else:
         why, flag = "In ask mode every command needs approval.", _AUTO
-    rules = suggestions.for_command(judge)
+    rules = for_command(judge)
     return AskFirst(Approval(tool, "command", need.command, why, rules=rules), confinement, flag)
 
 

@@ -12,8 +12,9 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Reach:
-    """What a read-only command looks at, besides the files that its arguments name."""
+    """What a read-only command looks at."""
 
+    opens_arguments: bool = True
     below: tuple[str, ...] = ()
     """The names under which it descends."""
     repository: Literal["none", "names", "contents"] = "none"
@@ -38,7 +39,7 @@ class _Unsafe:
         return False
 
 
-TOUCH_NO_FILE = {
+_TOUCH_NO_FILE = {
     *("basename", "dirname", "echo", "false", "id", "nproc", "pwd", "seq", "sleep", "tr", "true"),
     *("uname", "which", "whoami", ":"),
 }
@@ -71,7 +72,9 @@ def reach(name: str, arguments: list[str]) -> Reach | None:
     """None unless the command plainly only reads."""
     if name in _OPEN_THEIR_ARGUMENTS:
         return None if _OPEN_THEIR_ARGUMENTS[name].found_in(arguments) else Reach()
-    if name in TOUCH_NO_FILE or _is_harmless_form(name, arguments):
+    if name in _TOUCH_NO_FILE:
+        return Reach(opens_arguments=False)
+    if _is_harmless_form(name, arguments):
         return Reach()
     if name == "git":
         return _git(arguments)
@@ -111,7 +114,7 @@ def _descent(name: str, arguments: list[str]) -> Reach | None:
         case "rg" if not _RIPGREP.found_in(arguments):
             return Reach(below=_roots(arguments, "FHNSchilnosuvw", skip=1))
         case "find" if not any(map(_FIND.fullmatch, arguments)):
-            roots = tuple(takewhile(lambda word: word[:1] not in "-(!),", arguments))
+            roots = tuple(takewhile(lambda word: not re.match(r"-.", word), arguments))
             return Reach(below=roots or (".", *arguments))
     return None
 

@@ -173,7 +173,9 @@ class _Reader:
         text = self._text(node)
         if node.type in ("heredoc_body", "heredoc_content"):
             return
-        if node.type == "comment":
+        if not node.is_named and text.isalpha():
+            self._require(self._source[node.end_byte : node.end_byte + 1] in b" \t\n;&|()<>`")
+        elif node.type == "comment":
             self._require(self._source[node.start_byte - 1 : node.start_byte] in b" \t\n;&|(")
         elif node.type == "file_descriptor":
             self._require(text.isdigit())
@@ -207,10 +209,12 @@ class _Reader:
     def _check_heredoc(self, node: Node) -> None:
         parts = {child.type: child for child in node.children}
         if not {"heredoc_start", "heredoc_body", "heredoc_end"} <= parts.keys():
-            return self._require(False)
+            self._require(False)
+            return
         start, body = self._text(parts["heredoc_start"]), parts["heredoc_body"]
         if not (delimiter := re.fullmatch(rb"""(?:(['"])|\\?)([\w.-]+)(?(1)\1)""", start)):
-            return self._require(False)
+            self._require(False)
+            return
         header = node.children[node.children.index(body) - 1]
         line_end = self._source.find(b"\n", header.end_byte)
         indent = rb"\t*" if "<<-" in parts else b""
@@ -221,7 +225,6 @@ class _Reader:
         self._require(end is not None and end.end() == parts["heredoc_end"].end_byte)
         if start == delimiter[2]:
             self._check_expanded_body(body, line_end)
-        return None
 
     def _check_expanded_body(self, body: Node, start: int) -> None:
         """The grammar misses backticks in a heredoc, and expansions after an indent."""
