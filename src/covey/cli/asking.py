@@ -1,0 +1,54 @@
+"""Putting a session's asks to the person at the terminal, one at a time."""
+
+import asyncio
+import termios
+from contextlib import suppress
+
+from covey.cli.keyboard import Keyboard
+from covey.cli.output import complain
+from covey.cli.progress.view import View
+from covey.client.client import Client
+from covey.protocol.asks import Ask
+
+
+class Asker:
+    def __init__(self, client: Client, view: View, keyboard: Keyboard | None) -> None:
+        self._client = client
+        self._view = view
+        self._keyboard = keyboard
+        self._queue: asyncio.Queue[Ask] = asyncio.Queue()
+        self._resolved: dict[str, asyncio.Future[None]] = {}
+
+    def add(self, ask: Ask) -> None:
+        if ask.ask_id not in self._resolved:
+            self._resolved[ask.ask_id] = asyncio.get_running_loop().create_future()
+            self._queue.put_nowait(ask)
+
+    def withdraw(self, ask_id: str) -> None:
+        """The ask was answered, here or elsewhere, or it expired."""
+        if resolved := self._resolved.pop(ask_id, None):
+            resolved.set_result(None)
+
+    async def run(self) -> None:
+        while True:
+            ask = await self._queue.get()
+            if ask.ask_id not in self._resolved:
+                continue
+            if self._keyboard is None:
+                complain("Waiting for a person to answer in the Covey that runs this session.")
+                continue
+            # A terminal that was closed fails like this, and its SIGHUP stops the run.
+            with suppress(OSError, termios.error), self._view.paused():
+                await self._ask(ask, self._keyboard, self._resolved[ask.ask_id])
+
+    async def _ask(self, ask: Ask, keyboard: Keyboard, resolved: "asyncio.Future[None]") -> None:
+        from covey.cli.dialogue import Dialogue
+
+        dialogue = asyncio.create_task(Dialogue(self._client, keyboard).settle(ask))
+        try:
+            await asyncio.wait([dialogue, resolved], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            dialogue.cancel()
+            await asyncio.wait([dialogue])
+        if not dialogue.cancelled():
+            dialogue.result()

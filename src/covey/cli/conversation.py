@@ -1,0 +1,127 @@
+"""`covey run` at work: send the order, follow the session until it is idle, and report."""
+
+import asyncio
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import closing
+
+import click
+
+from covey.cli import INTERRUPTED
+from covey.cli.asking import Asker
+from covey.cli.embedded import with_client
+from covey.cli.group import FAILED, WRONG_USAGE
+from covey.cli.keyboard import Keyboard
+from covey.cli.order import Order, reply_to
+from covey.cli.output import complain, say
+from covey.cli.progress.json_lines import JsonLines
+from covey.cli.progress.plain import PlainView
+from covey.cli.progress.view import View
+from covey.cli.signals import calling_on_stop
+from covey.client.client import Client
+from covey.client.scope import Scope
+from covey.protocol import events as ev
+from covey.protocol import frames
+from covey.protocol.errors import CoveyError
+from covey.protocol.methods.sessions import SessionCancel, SessionGet
+from covey.protocol.sessions import Reply, Summary
+
+
+def converse(order: Order, *, as_json: bool) -> int:
+    """Returns the exit code."""
+    keyboard = Keyboard.find()
+
+    async def work(client: Client) -> int:
+        session = await order.open_session(client)
+        with closing(_view_for(session, as_json)) as view:
+            reply = await Conversation(client, session, view, keyboard).hold(order)
+        return _report(reply, view)
+
+    return with_client(work, can_ask=keyboard is not None)
+
+
+class Conversation:
+    def __init__(
+        self, client: Client, session: Summary, view: View, keyboard: Keyboard | None
+    ) -> None:
+        self._client = client
+        self._id = session.session_id
+        self._view = view
+        self._asker = Asker(client, view, keyboard)
+        self._stop = asyncio.Event()
+
+    async def hold(self, order: Order) -> Reply:
+        with calling_on_stop(self._stop.set):
+            async with self._client.events([self._id]) as stream:
+                before = await self._client.call(SessionGet(self._id))
+                input_id = await order.submit(self._client, before)
+                after = await self._client.call(SessionGet(self._id))
+                if after.seq > before.seq or after.status != "idle":
+                    await self._follow_until_idle(stream, after)
+        if self._stop.is_set():
+            return Reply("cancelled", "")
+        return await reply_to(self._client, self._id, input_id)
+
+    async def _follow_until_idle(self, stream: AsyncIterator[frames.Frame], start: Summary) -> None:
+        async with Scope() as scope:
+            scope.start(self._asker.run())
+            scope.start(self._cancel_on_stop())
+            is_idle = start.status == "idle"
+            async for frame in stream:
+                event = self._show(frame.decode())
+                if event is None or event.seq < start.seq:
+                    continue
+                if event.type == ev.StatusChanged.TYPE:
+                    is_idle = event.expect(ev.StatusChanged).status == "idle"
+                if is_idle:
+                    return
+
+    def _show(self, payload: frames.FramePayload | None) -> ev.Event | None:
+        """Pass a frame on to whom it concerns. Returns the session's event, if it held one."""
+        if isinstance(payload, frames.HostStorage) and payload.error:
+            raise CoveyError("storage", payload.error)
+        if getattr(payload, "session_id", None) != self._id:
+            return None
+        match payload:
+            case frames.SessionEvent(event=event):
+                self._view.show_event(event)
+                return event
+            case frames.SessionDelta():
+                self._view.show_delta(payload)
+            case frames.ApprovalRequested(ask=ask) | frames.QuestionRequested(ask=ask):
+                self._asker.add(ask)
+            case frames.ApprovalResolved() | frames.QuestionResolved():
+                self._asker.withdraw(payload.ask_id)
+            case frames.SessionRemoved():
+                raise CoveyError("conflict", "The session was deleted.")
+        return None
+
+    async def _cancel_on_stop(self) -> None:
+        await self._stop.wait()
+        session = await self._client.call(SessionCancel(self._id))
+        if session.status != "idle":
+            # Another process runs it, and is frozen or was prompted again. The stop is committed.
+            raise click.Abort
+
+
+def _view_for(session: Summary, as_json: bool) -> View:
+    if as_json:
+        return JsonLines(session.session_id)
+    if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+        from covey.cli.progress.terminal import TerminalView
+
+        return TerminalView(session)
+    return PlainView(session)
+
+
+def _report(reply: Reply, view: View) -> int:
+    if reply.outcome == "completed":
+        if reply.text and not view.has_printed(reply.text):
+            say(reply.text.removesuffix("\n"))
+        return 0
+    if reply.outcome == "cancelled":
+        complain("Stopped. `covey run -c` goes on from here.")
+        return INTERRUPTED
+    complain(reply.error.message if reply.error else f"The turn ended as {reply.outcome}.")
+    return WRONG_USAGE if reply.error and reply.error.kind == "setup" else FAILED

@@ -1,0 +1,101 @@
+"""Finding the command, and turning however it ends into an exit code."""
+
+import io
+import logging
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from covey.cli import INTERRUPTED
+from covey.cli.output import complain, printable
+from covey.protocol.errors import CoveyError
+from covey.version import VERSION
+
+COMMANDS = ("web", "run", "demo", "acp", "sessions", "trust", "token", "doctor")
+"""Each is a click command of that name, in the module of that name."""
+
+FAILED = 1
+WRONG_USAGE = 2
+
+
+class LazyGroup(click.Group):
+    """Imports only the command that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = f"covey.cli.{cmd_name}"
+        try:
+            command: click.Command = getattr(import_module(module), cmd_name)
+        except ModuleNotFoundError as error:
+            if error.name != module:
+                raise
+            return None
+        return command
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, message="covey %(version)s")
+def covey() -> None:
+    """A self-hosted home for coding agents.
+
+    Plain `covey` is `covey web`, and `covey -p` is `covey run`.
+    """
+
+
+def execute(args: list[str]) -> int:
+    _prepare_streams()
+    try:
+        code = covey.main(_with_command(args), prog_name="covey", standalone_mode=False)
+        sys.stdout.flush()
+    except click.Abort:
+        return INTERRUPTED
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except CoveyError as error:
+        complain(error.message)
+        return WRONG_USAGE if error.code in ("invalid", "not-found", "limit") else FAILED
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            complain(str(error))
+        # Or the interpreter would try to flush the rest, and report the same error again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except Exception as error:
+        logging.getLogger("covey").exception("A bug in Covey ended the command: %r", error)
+        return FAILED
+    return code if isinstance(code, int) else 0
+
+
+def _with_command(args: list[str]) -> list[str]:
+    if args and (not args[0].startswith("-") or args[0] in ("-h", "--help", "--version")):
+        return args
+    if "-p" in args:
+        position = args.index("-p")
+        return ["run", *args[:position], *args[position + 1 :]]
+    return ["web", *args]
+
+
+class _PlainFormatter(logging.Formatter):
+    """A line for each record. `COVEY_DEBUG` adds the traceback."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        if os.environ.get("COVEY_DEBUG"):
+            return f"covey: {printable(super().format(record))}"
+        hint = " (set COVEY_DEBUG=1 for a traceback)" if record.exc_info else ""
+        return f"covey: {printable(record.getMessage())}{hint}"
+
+
+def _prepare_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PlainFormatter())
+    logging.basicConfig(handlers=[handler])

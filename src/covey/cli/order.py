@@ -1,0 +1,97 @@
+"""What `covey run` was told to do, as calls of the API."""
+
+from dataclasses import dataclass
+
+from covey.cli.embedded import all_sessions, find_session
+from covey.client.client import Client
+from covey.protocol import events as ev
+from covey.protocol.base import Effort, Mode
+from covey.protocol.content import Limits
+from covey.protocol.errors import CoveyError, invalid
+from covey.protocol.methods import sessions as api
+from covey.protocol.sessions import Reply, Summary
+from covey.protocol.steps import entries_of, latest_step
+
+
+@dataclass(frozen=True)
+class Order:
+    text: str
+    attachments: list[api.Attachment]
+    limits: Limits | None
+    folder: str
+    latest: bool
+    session: str | None
+    agent: str | None
+    model: str | None
+    effort: Effort | None
+    mode: Mode | None
+
+    async def open_session(self, client: Client) -> Summary:
+        """A new session, or the one to continue with the given settings applied."""
+        if self.session is not None:
+            session = await find_session(client, self.session)
+        elif self.latest:
+            session = await _latest_session(client, self.folder)
+        else:
+            return await client.call(
+                api.SessionCreate(
+                    self.folder,
+                    agent=self.agent,
+                    model=self.model,
+                    effort=self.effort,
+                    mode=self.mode,
+                )
+            )
+        if self.agent not in (None, session.agent):
+            raise invalid(f"This session's agent is {session.agent!r}, and that cannot change.")
+        return await client.call(
+            api.SessionUpdate(
+                session.session_id, model=self.model, effort=self.effort, mode=self.mode
+            )
+        )
+
+    async def submit(self, client: Client, session: Summary) -> str | None:
+        """Set the session to work. Returns the input's id, or None if it was only resumed."""
+        text = self.text
+        if not (text or self.attachments):
+            if not self._needs_new_input(session):
+                await client.call(api.SessionResume(session.session_id))
+                return None
+            text = "Continue."
+        prompt = api.SessionPrompt(
+            session.session_id, text, attachments=self.attachments, limits=self.limits
+        )
+        try:
+            return (await client.call(prompt)).input_id
+        except CoveyError:
+            if self.session is None and not self.latest:
+                # Left behind, the empty session would be the one that `-c` finds.
+                await client.call(api.SessionDelete(session.session_id))
+            raise
+
+    def _needs_new_input(self, session: Summary) -> bool:
+        """Resuming takes no limits, and leaves alone a turn that a person stopped."""
+        if session.status != "idle" or session.last_outcome in (None, "completed"):
+            return False
+        return session.last_outcome == "cancelled" or self.limits is not None
+
+
+async def reply_to(client: Client, session_id: str, input_id: str | None) -> Reply:
+    """How the input's turn ended, or with no input the latest turn."""
+    if input_id is not None:
+        state = await client.call(api.SessionReply(session_id, input_id))
+        return state.reply or Reply("cancelled", "")
+    branch = entries_of((await client.call(api.SessionHistory(session_id))).events)
+    ends = [entry for entry in branch if isinstance(entry, ev.TurnEnd)]
+    if not ends:
+        raise invalid("This session has no turn to continue. Give a prompt.")
+    said = [entry.text for entry in latest_step(branch) if isinstance(entry, ev.AssistantMessage)]
+    return Reply(ends[-1].outcome, "".join(said), ends[-1].error)
+
+
+async def _latest_session(client: Client, folder: str) -> Summary:
+    sessions = all_sessions(client, cwd=folder, archived=False)
+    roots = [session async for session in sessions if session.parent_id is None]
+    if not roots:
+        raise invalid(f"There is no session to continue in {folder}. Leave out -c to start one.")
+    return max(roots, key=lambda session: session.updated_at)

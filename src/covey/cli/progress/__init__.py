@@ -1,0 +1,1 @@
+"""The ways in which `covey run` shows a session at work."""

@@ -1,0 +1,68 @@
+"""Progress for a pipe or a log: whole lines, none of which is ever taken back."""
+
+from covey.cli.output import note, one_line
+from covey.cli.progress import wording
+from covey.cli.progress.view import View
+from covey.protocol import events as ev
+from covey.protocol.content import Usage
+from covey.protocol.sessions import Summary
+
+FAILURE_LINES = 5
+
+
+class PlainView(View):
+    def __init__(self, session: Summary) -> None:
+        self._session_id = session.session_id
+        self._subjects: dict[str, str] = {}
+        self._usage = Usage()
+        self._possible_answer = ""
+        """Held back, as it belongs on standard output if the turn completes with it."""
+
+    def show_event(self, event: ev.Event) -> None:
+        match payload := event.decode():
+            case ev.AssistantMessage():
+                self._show_message(payload)
+            case ev.ToolStart():
+                note(f"> {self._subjects.get(payload.call_id, payload.call_id)}")
+            case ev.ToolResult():
+                self._show_result(payload)
+            case ev.TodoList():
+                for todo in payload.todos:
+                    note(f"  {wording.TODO_MARKS[todo.state]} {one_line(todo.text)}")
+            case ev.StepRetry():
+                delay = wording.duration(payload.delay_ms)
+                note(f"{wording.failed_attempt(payload)}\nRetrying in {delay}.")
+            case ev.StepWarning():
+                note(f"Warning: {payload.text}")
+            case ev.ContextTrimmed():
+                note(f"Warning: going on without earlier {payload.drop}. {payload.cause}")
+            case ev.TurnEnd() if payload.outcome != "completed":
+                self._release_text()
+
+    def close(self) -> None:
+        if self._usage != Usage():
+            note(f"{wording.spending(self._usage)} · session {self._session_id}")
+
+    def _show_message(self, message: ev.AssistantMessage) -> None:
+        self._usage += message.usage
+        self._release_text()
+        self._possible_answer = message.text.strip()
+        if message.calls:
+            self._release_text()
+        self._subjects = {
+            call.id: f"{call.name} {wording.subject_of(call)}".strip() for call in message.calls
+        }
+
+    def _release_text(self) -> None:
+        if self._possible_answer:
+            note(self._possible_answer)
+        self._possible_answer = ""
+
+    def _show_result(self, result: ev.ToolResult) -> None:
+        time = "" if result.duration_ms is None else f" ({wording.duration(result.duration_ms)})"
+        lines = [f"{result.state}: {self._subjects.get(result.call_id, result.name)}{time}"]
+        if result.change:
+            lines.append(result.change.diff.rstrip("\n"))
+        elif result.state != "done":
+            lines += [f"  {line}" for line in wording.last_lines(result.text, FAILURE_LINES)]
+        note("\n".join(lines))

@@ -1,0 +1,25 @@
+"""What `covey run` needs of a view."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from covey.protocol.events import Event
+from covey.protocol.frames import SessionDelta
+
+
+class View:
+    def show_event(self, event: Event) -> None:
+        raise NotImplementedError
+
+    def show_delta(self, delta: SessionDelta) -> None:
+        """Only a view that can take text back shows drafts."""
+
+    def paused(self) -> AbstractContextManager[None]:
+        """Leave the terminal to a question for the length of the block."""
+        return nullcontext()
+
+    def has_printed(self, answer: str) -> bool:
+        """Whether the answer is already where standard output leads."""
+        return False
+
+    def close(self) -> None:
+        """Say what is left to say."""

@@ -1,0 +1,44 @@
+"""The words that all views share."""
+
+import msgspec
+
+from covey.cli.output import one_line
+from covey.protocol.content import ToolCall, Usage
+from covey.protocol.events import StepRetry
+
+TODO_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]"}
+
+_TELLING_ARGUMENTS = ("command", "pattern", "path", "url", "name", "action")
+
+
+def subject_of(call: ToolCall) -> str:
+    """What a call is about: its command, its path or the like."""
+    try:
+        arguments = msgspec.json.decode(call.arguments, type=dict)
+    except (msgspec.DecodeError, RecursionError):
+        return one_line(call.arguments)
+    telling = [arguments.get(name) for name in _TELLING_ARGUMENTS] + list(arguments.values())
+    return one_line(next((value for value in telling if isinstance(value, str)), ""))
+
+
+def duration(milliseconds: float) -> str:
+    if milliseconds < 1000:
+        return f"{milliseconds:.0f} ms"
+    if milliseconds < 60_000:
+        return f"{milliseconds / 1000:.1f} s"
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    return f"{minutes} min {seconds} s"
+
+
+def failed_attempt(retry: StepRetry) -> str:
+    return f"Attempt {retry.attempt} of {retry.max_attempts} failed: {retry.cause}"
+
+
+def spending(usage: Usage) -> str:
+    cached = f" ({usage.cache_read_tokens:,} cached)" if usage.cache_read_tokens else ""
+    tokens = f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out"
+    return tokens if usage.cost is None else f"{tokens} · ${usage.cost:.4f}"
+
+
+def last_lines(text: str, count: int) -> list[str]:
+    return text.rstrip().rsplit("\n", count)[-count:] if text.strip() else []

@@ -1,0 +1,102 @@
+"""`covey run`: its options. What is slow to import waits until signals are handled."""
+
+import math
+import os
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from covey.cli.signals import interrupt_on_stop
+from covey.protocol.base import Effort, Mode
+
+
+@click.command(short_help="Give an agent a task, and print its answer.")
+@click.argument("prompt", nargs=-1)
+@click.option(
+    "-C",
+    "folder",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    default=".",
+    help="Work in this folder.",
+)
+@click.option("-m", "--model", metavar="PROVIDER/MODEL", help="Use this model.")
+@click.option("--agent", metavar="NAME", help="The agent of a new session.")
+@click.option("--mode", type=click.Choice(get_args(Mode)), help="What runs without asking.")
+@click.option("--effort", type=click.Choice(get_args(Effort)), help="How hard the model thinks.")
+@click.option("-c", "--continue", "latest", is_flag=True, help="Continue this folder's session.")
+@click.option("--session", metavar="ID", help="Continue this session.")
+@click.option(
+    "--attach",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Attach an image or a text file. Repeatable.",
+)
+@click.option("--stdin", is_flag=True, help="Wait for standard input, however long it takes.")
+@click.option("--json", "as_json", is_flag=True, help="Print events as JSON Lines.")
+@click.option(
+    "--max-steps",
+    metavar="N",
+    type=click.IntRange(1, 1_000_000),
+    help="Stop after this many model requests.",
+)
+@click.option(
+    "--max-cost",
+    metavar="USD",
+    type=click.FloatRange(0, min_open=True),
+    help="Stop once the turn has cost this much.",
+)
+def run(
+    prompt: tuple[str, ...],
+    folder: str,
+    model: str | None,
+    agent: str | None,
+    mode: Mode | None,
+    effort: Effort | None,
+    latest: bool,
+    session: str | None,
+    attach: tuple[Path, ...],
+    stdin: bool,
+    as_json: bool,
+    max_steps: int | None,
+    max_cost: float | None,
+) -> int:
+    """Give an agent a task: PROMPT, standard input, or both.
+
+    The answer goes to standard output, and progress to standard error. With -c or --session and
+    no prompt, an unfinished turn goes on.
+
+    Exit codes: 0 completed, 1 failed, 2 wrong usage or set-up, 130 interrupted.
+    """
+    interrupt_on_stop()
+    from covey.cli.conversation import converse
+    from covey.cli.order import Order
+    from covey.cli.prompt import read_attachment, read_prompt
+    from covey.protocol.content import Limits
+
+    if latest and session is not None:
+        raise click.UsageError("Give either -c or --session, not both.")
+    if max_cost is not None and not math.isfinite(max_cost):
+        raise click.BadParameter("It must be a number of dollars.", param_hint="--max-cost")
+
+    argument = " ".join(prompt)
+    needs_text = not (argument or attach or latest or session is not None)
+    text = read_prompt(argument, wait_for_stdin=stdin or (needs_text and not os.isatty(0)))
+    if not (text or attach or latest or session is not None):
+        raise click.UsageError("Give a prompt, as an argument or on standard input.")
+
+    order = Order(
+        text=text,
+        attachments=[read_attachment(file) for file in attach],
+        limits=Limits(max_steps, max_cost) if max_steps or max_cost else None,
+        folder=folder,
+        latest=latest,
+        session=session,
+        agent=agent,
+        model=model or os.environ.get("COVEY_MODEL") or None,
+        effort=effort,
+        mode=mode,
+    )
+    return converse(order, as_json=as_json)
