@@ -44,6 +44,8 @@ class Calls:
             if isinstance(entry, ev.ToolResult)
             for path, digest in entry.seen.items()
         }
+        self._read_in_this_step: dict[str, str] = {}
+        """Not seen yet: the model wrote the step's other calls before it got these results."""
 
     async def run_open(self) -> None:
         """Give each open call its result. The last result is left for the caller to commit."""
@@ -54,6 +56,8 @@ class Calls:
             else:
                 for call in calls:
                     await self._run(call)
+        self._seen |= self._read_in_this_step
+        self._read_in_this_step.clear()
 
     def _is_read_only(self, open_call: OpenCall) -> bool:
         tool = self._tools.get(open_call.call.name)
@@ -90,7 +94,10 @@ class Calls:
         except DeniedError as denial:
             self._turn.add(ev.ToolResult(call.id, call.name, well_formed(str(denial)), "denied"))
             return
-        self._seen.update(output.seen)
+        known = self._read_in_this_step if self._is_read_only(open_call) else self._seen
+        for path in output.seen:
+            self._read_in_this_step.pop(path, None)
+        known.update(output.seen)
         result = ev.ToolResult(
             call.id,
             call.name,

@@ -1,0 +1,36 @@
+import pytest
+
+from covey.protocol.frames import SessionDelta, SessionEvent
+from tests.support import eventually
+
+
+@pytest.fixture
+def pending_ask(session):
+    """`await pending_ask()` waits for the session to ask something."""
+
+    async def wait():
+        async def asks():
+            return (await session.summary()).asks
+
+        return (await eventually(asks))[0]
+
+    return wait
+
+
+@pytest.fixture
+def streamed(covey, session):
+    """`await streamed("text")` waits until a draft of the session holds that text."""
+
+    async def wait(text):
+        draft = ""
+        async with covey.events([session.id]) as frames:
+            async for frame in frames:
+                match frame.decode():
+                    case SessionDelta() as delta:
+                        draft = delta.text if delta.reset else draft + delta.text
+                    case SessionEvent(event=event):
+                        assert event.type != "turn/end"
+                if text in draft:
+                    return
+
+    return wait
