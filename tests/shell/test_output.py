@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from covey.protocol.frames import SessionDelta
+from covey.testing import Calls, Say, call
 from covey.workspace.commands.output import SESSION_BYTES
 
 
@@ -85,3 +87,24 @@ async def test_output_that_cannot_be_saved_is_still_shown(bash, home):
     assert result.state == "done"
     assert "100000\n[Output cut" in result.text
     assert "could not be saved" in result.text
+
+
+async def test_output_is_shown_live_even_when_split_mid_character(covey, session, model, project):
+    def after(name):
+        return f"until [ -e {name} ]; do sleep 0.01; done"
+
+    first, second, third = r"one \344\270", r"\211 two \033[3", "1mthree"
+    command = f"printf '{first}'; {after('1')}; printf '{second}'; {after('2')}; printf {third}"
+    model.script(Calls(call("bash", command=f"{command}; {after('3')}")), Say("done"))
+    shown = []
+    async with covey.events([session.id]) as frames:
+        await session.prompt("go")
+        async for frame in frames:
+            delta = frame.decode()
+            if isinstance(delta, SessionDelta) and delta.kind == "output":
+                shown.append(delta.text)
+                (project / str(len(shown))).touch()
+                if len(shown) == 3:
+                    break
+    await session.wait_idle()
+    assert shown == ["one ", "三 two ", "three"]

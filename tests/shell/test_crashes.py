@@ -1,0 +1,66 @@
+import resource
+import sys
+
+import psutil
+import pytest
+
+from covey.testing import Calls, Say, call
+from tests.shell.sleeper import linux_only
+from tests.support import until
+
+RLIMIT_LOCKS = 10
+
+
+def forbid_marks():
+    """Leaves Linux with process groups alone, as macOS is."""
+    if sys.platform == "linux":
+        resource.setrlimit(RLIMIT_LOCKS, (0, 0))
+
+
+@linux_only
+def test_no_process_survives_a_killed_covey(either_way, cli, model, sleeper):
+    daemon = f"(env -i setsid {sleeper} </dev/null >/dev/null 2>&1 &)"
+    model.script(
+        Calls(
+            call("bash", command=str(sleeper), background=True),
+            call("bash", command=daemon),
+            call("bash", command=f"trap '' TERM HUP; {daemon}; {sleeper}"),
+        )
+    )
+    covey = cli.start("run", "go")
+    until(lambda: sleeper.count() == 4)
+    covey.kill()
+    until(lambda: not sleeper.count())
+
+
+def test_a_command_that_kills_covey_at_once_dies_with_it(cli, model, sleeper, home):
+    model.script(Calls(call("bash", command=f"kill -KILL $PPID; {sleeper}")))
+    assert cli("run", "go").returncode == -9
+    until(lambda: not list((home.path / "children").iterdir()))
+    assert not sleeper.count()
+
+
+def test_process_groups_do_where_there_are_no_marks(cli, model, sleeper, home):
+    model.script(Calls(call("bash", command=f"{sleeper} &"), call("bash", command=str(sleeper))))
+    covey = cli.start("run", "go", preexec_fn=forbid_marks)
+    until(lambda: sleeper.count() == 2)
+    until(lambda: len(list(home.path.glob("children/*/*.group"))) == 2)
+    covey.kill()
+    until(lambda: not sleeper.count())
+
+
+@pytest.mark.parametrize("prepare", [pytest.param(None, marks=linux_only), forbid_marks])
+def test_the_next_covey_ends_what_a_killed_guardian_left(cli, model, sleeper, home, prepare):
+    model.script(Calls(call("bash", command=f"{sleeper}; :")), Say("hello"))
+    covey = cli.start("run", "go", preexec_fn=prepare)
+    until(sleeper.count)
+    until(lambda: prepare is None or list(home.path.glob("children/*/*.group")))
+    children = psutil.Process(covey.pid).children()
+    (guardian,) = [child for child in children if "covey-guardian" in child.cmdline()]
+    guardian.kill()
+    covey.kill()
+    covey.wait()
+    assert sleeper.count()
+
+    assert cli("run", "hi").returncode == 0
+    until(lambda: not sleeper.count())
