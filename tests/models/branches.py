@@ -1,0 +1,55 @@
+"""Short ways to write entries and streams."""
+
+import base64
+import io
+
+from covey.protocol.content import Image, Text, ToolCall, ToolSpec
+from covey.protocol.events import AssistantMessage, ContextSetup, ToolResult, UserMessage
+from covey.testing import sse
+
+SETUP = ContextSetup("Be careful.", [ToolSpec("read", "Read a file.", {"type": "object"})])
+DONE = "data: [DONE]\n\n"
+
+
+class Heard:
+    def __init__(self):
+        self.texts, self.thoughts, self.activities, self.warnings = [], [], [], []
+        self.text, self.reasoning = self.texts.append, self.thoughts.append
+        self.activity, self.warning = self.activities.append, self.warnings.append
+
+
+def user(text="Hello", **fields):
+    return UserMessage("input-1", "queue", text, **fields)
+
+
+def assistant(*blocks, model="test/scripted", **fields):
+    blocks = [Text(block) if isinstance(block, str) else block for block in blocks]
+    return AssistantMessage(model, blocks, **fields)
+
+
+def read_call(call_id, arguments="{}"):
+    return ToolCall(call_id, "read", arguments)
+
+
+def result(call_id, text="content", **fields):
+    return ToolResult(call_id, "read", text, **fields)
+
+
+def png():
+    import PIL.Image
+
+    file = io.BytesIO()
+    PIL.Image.new("RGB", (4, 4), "red").save(file, "PNG")
+    return file.getvalue()
+
+
+def picture():
+    return Image("image/png", base64.b64encode(png()).decode())
+
+
+def chunk(finish=None, **delta):
+    return sse({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
+
+
+def event(kind, **fields):
+    return sse({"type": kind, **fields}, kind)
