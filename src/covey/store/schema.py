@@ -86,7 +86,8 @@ MIGRATIONS: Sequence[str] = (
         kind TEXT NOT NULL,
         name TEXT NOT NULL,
         created_at INTEGER NOT NULL,
-        expires_at INTEGER
+        expires_at INTEGER,
+        granted_by TEXT
     ) WITHOUT ROWID;
     """,
 )

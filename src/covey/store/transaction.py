@@ -18,6 +18,7 @@ from covey.store.log import Log
 from covey.store.receipts import Receipts
 from covey.store.search import Search
 from covey.store.sessions import Sessions
+from covey.store.tokens import Tokens
 
 
 class Transaction:
@@ -31,6 +32,7 @@ class Transaction:
         self.claims = Claims(db)
         self.drafts = Drafts(db)
         self.receipts = Receipts(db)
+        self.tokens = Tokens(db)
         self.changed: dict[str, SessionState] = {}
         """The sessions that this transaction has created or appended to."""
         self._loaded: dict[str, SessionState] = {}

@@ -1,0 +1,211 @@
+"""The transport to a running `covey web`."""
+
+import asyncio
+import io
+import ipaddress
+import os
+import random
+import secrets
+import time
+import urllib.request
+from collections.abc import AsyncGenerator, AsyncIterator, Collection
+from contextlib import aclosing, asynccontextmanager, suppress
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import aiohttp
+import msgspec
+
+from covey.client.sse import FrameDecoder
+from covey.protocol.base import Wire
+from covey.protocol.envelope import (
+    Acceptance,
+    ClientRequest,
+    ClientResponse,
+    Result,
+    ServerResponse,
+)
+from covey.protocol.errors import CoveyError, ErrorDetails, RpcError, invalid, over_limit
+from covey.protocol.frames import Frame
+from covey.protocol.limits import REQUEST_BYTES
+
+DEFAULT_URL = "http://127.0.0.1:4680"
+PATIENCE_SECONDS = 30.0
+FIRST_DELAY_SECONDS = 0.05
+LONGEST_DELAY_SECONDS = 2.0
+CALL_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=30)
+STREAM_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=6)
+"""The host beats every 2 s."""
+GATEWAY_STATUSES = (502, 503, 504)
+"""What a reverse proxy answers when it cannot reach the host."""
+
+LOST = (aiohttp.ClientError, OSError)
+
+Answer = TypeVar("Answer", bound=Wire)
+
+
+class HttpTransport:
+    def __init__(self, http: aiohttp.ClientSession, url: str, patience: float) -> None:
+        self._http = http
+        self._url = url
+        self._patience = patience
+
+    @classmethod
+    @asynccontextmanager
+    async def open(
+        cls, url: str | None, token: str | None, patience: float = PATIENCE_SECONDS
+    ) -> AsyncIterator["HttpTransport"]:
+        """Fails at once if nothing answers or the token is wrong. Later losses get `patience`."""
+        url = _checked_url(url or os.environ.get("COVEY_URL") or DEFAULT_URL)
+        token = _checked_token(token or os.environ.get("COVEY_TOKEN", ""))
+        async with aiohttp.ClientSession(
+            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            connector=aiohttp.TCPConnector(limit=0),  # or streams could leave none for calls
+            proxy=_proxy_for(url),
+        ) as http:
+            await cls(http, url, patience=0).call("host.describe", b"{}")
+            yield cls(http, url, patience)
+
+    async def call(self, method: str, payload: bytes) -> Result:
+        rpc_id = secrets.token_hex(16)
+        request = ClientRequest("client-request", rpc_id, method, msgspec.Raw(payload))
+        return (await self._exchange(method, request, ServerResponse)).result
+
+    async def respond(self, ask_id: str, value: bytes) -> Acceptance:
+        response = ClientResponse("client-response", ask_id, Result(True, msgspec.Raw(value)))
+        return await self._exchange("respond", response, Acceptance)
+
+    @asynccontextmanager
+    async def subscribe(
+        self, sessions: Collection[str], since: str | None
+    ) -> AsyncIterator[AsyncIterator[Frame]]:
+        async with aclosing(self._batches(list(sessions), FrameDecoder(since))) as batches:
+            first = await anext(batches)
+            async with aclosing(_flatten(first, batches)) as frames:
+                yield frames
+
+    async def _exchange(self, path: str, message: Wire, kind: type[Answer]) -> Answer:
+        """A lost message is sent again as it is, so its `rpcId` keeps it from acting twice."""
+        body = msgspec.json.encode(message)
+        if len(body) > REQUEST_BYTES:
+            raise over_limit("request", REQUEST_BYTES, "bytes")
+        outage = _Outage(self._url, self._patience)
+        while True:
+            try:
+                async with self._post(path, body, CALL_TIMEOUT) as response:
+                    answer = await response.read()
+                    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                        return msgspec.json.decode(answer, type=kind)
+                    raise self._refusal(response, answer)
+            except LOST as error:
+                await outage.wait(error)
+
+    async def _batches(
+        self, sessions: list[str], decoder: FrameDecoder
+    ) -> AsyncGenerator[list[Frame], None]:
+        """The first batch comes as soon as there is a cursor to resume from, and may be empty."""
+        outage = _Outage(self._url, self._patience)
+        while True:
+            body = msgspec.json.encode({"sessions": sessions, "since": decoder.cursor})
+            try:
+                async with self._post("events", body, STREAM_TIMEOUT) as response:
+                    if response.content_type != "text/event-stream":
+                        raise self._refusal(response, await response.read())
+                    async for chunk in response.content.iter_any():
+                        outage.end()
+                        frames = decoder.feed(chunk)
+                        if decoder.cursor is not None:
+                            yield frames
+                raise ConnectionError("the stream ended")
+            except LOST as error:
+                decoder.drop_unfinished()
+                await outage.wait(error)
+
+    @asynccontextmanager
+    async def _post(
+        self, path: str, body: bytes, timeout: aiohttp.ClientTimeout
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        async with self._http.post(
+            f"{self._url}/api/{path}", data=io.BytesIO(body), timeout=timeout, allow_redirects=False
+        ) as response:
+            if response.status in GATEWAY_STATUSES:
+                raise ConnectionError(f"HTTP status {response.status}")
+            yield response
+
+    def _refusal(self, response: aiohttp.ClientResponse, body: bytes) -> CoveyError:
+        try:
+            error = msgspec.json.decode(body, type=RpcError)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            answer = f"{response.status} {response.reason}"
+            return _unavailable(f"{self._url} does not answer as Covey does ({answer}).")
+        return CoveyError(error.code, error.message, error.details)
+
+
+class _Outage:
+    """Spaces out the tries, until the host has been away for too long."""
+
+    def __init__(self, url: str, patience: float) -> None:
+        self._url = url
+        self._patience = patience
+        self._deadline: float | None = None
+        self._delay = FIRST_DELAY_SECONDS
+
+    def end(self) -> None:
+        self._deadline = None
+        self._delay = FIRST_DELAY_SECONDS
+
+    async def wait(self, cause: Exception) -> None:
+        self._deadline = self._deadline or time.monotonic() + self._patience
+        if time.monotonic() >= self._deadline:
+            message = f"Cannot reach Covey at {self._url} ({cause}). Is `covey web` running?"
+            raise _unavailable(message) from cause
+        await asyncio.sleep(self._delay * random.uniform(0.5, 1))
+        self._delay = min(self._delay * 2, LONGEST_DELAY_SECONDS)
+
+
+async def _flatten(
+    first: list[Frame], batches: AsyncIterator[list[Frame]]
+) -> AsyncGenerator[Frame, None]:
+    for frame in first:
+        yield frame
+    async for batch in batches:
+        for frame in batch:
+            yield frame
+
+
+def _checked_url(url: str) -> str:
+    """Without a query, so that a pasted sign-in link shows its token in no message."""
+    with suppress(ValueError):
+        parts = urlsplit(url.strip())
+        is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        if is_web and parts.username is None:
+            return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
+    raise invalid(f"Covey's address (`url` or COVEY_URL) must have the form {DEFAULT_URL}.")
+
+
+def _checked_token(token: str) -> str:
+    token = token.strip()
+    if not (token and token.isprintable()):
+        message = (
+            "There is no usable token. Make one with `covey token`, and set COVEY_TOKEN to it."
+        )
+        raise CoveyError("forbidden", message, ErrorDetails(kind="token"))
+    return token
+
+
+def _proxy_for(url: str) -> str | None:
+    """The environment's proxy, except for this machine, whose token a proxy must not see."""
+    parts = urlsplit(url)
+    name = parts.hostname or ""
+    try:
+        address = ipaddress.ip_address(name)
+        is_local = address.is_loopback or address.is_unspecified
+    except ValueError:
+        is_local = name.rstrip(".").rpartition(".")[2] == "localhost"
+    if is_local or urllib.request.proxy_bypass(name):
+        return None
+    return urllib.request.getproxies().get(parts.scheme)
+
+
+def _unavailable(message: str) -> CoveyError:
+    return CoveyError("unavailable", message, ErrorDetails(kind="host"))

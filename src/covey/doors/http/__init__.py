@@ -1,0 +1,1 @@
+"""The HTTP door: the API, the event stream and the web app."""

@@ -1,0 +1,98 @@
+"""The door as an ASGI application."""
+
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.datastructures import Headers
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from covey.doors.http.api import Api
+from covey.doors.http.authentication import Authentication
+from covey.doors.http.messages import CarrierError, json_response
+from covey.doors.http.pages import BUILT_APP, web_app
+from covey.doors.http.site import Site
+from covey.host.access import Access
+from covey.host.host import Host
+from covey.protocol.errors import CoveyError
+
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'",
+    "script-src 'self'",
+    "worker-src 'self'",
+    "connect-src 'self'",
+    "manifest-src 'self'",
+    "font-src 'self'",
+    "style-src 'self' 'unsafe-inline'",  # diagrams and maths style themselves
+    "img-src 'self' data: blob:",  # a remote image would let a model's reply send data away
+    "base-uri 'none'",
+    "form-action 'self'",
+    "frame-ancestors 'none'",
+)
+SECURITY_HEADERS = (
+    (b"content-security-policy", "; ".join(CONTENT_SECURITY_POLICY).encode()),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"referrer-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"x-frame-options", b"DENY"),
+)
+
+
+def build_app(host: Host, access: Access, site: Site, built_app: Path = BUILT_APP) -> ASGIApp:
+    authentication = Authentication(access, site)
+    api = Api(host, access, authentication)
+    files = web_app(built_app)
+
+    async def front_page(request: Request) -> ASGIApp:
+        return await authentication.sign_in(request) if "token" in request.query_params else files
+
+    endpoints = [
+        Route("/events", api.events, methods=["GET", "POST"]),
+        Route("/respond", api.respond, methods=["POST"]),
+        Route("/{method:path}", api.call, methods=["POST"]),
+    ]
+    return Starlette(
+        routes=[Mount("/api", routes=endpoints), Route("/", front_page), Mount("/", files)],
+        middleware=[Middleware(_Guard, site)],
+        exception_handlers={
+            CarrierError: _refuse,
+            CoveyError: _refuse,
+            ClientDisconnect: _ignore,
+        },
+    )
+
+
+class _Guard:
+    """What holds for every request and every response."""
+
+    def __init__(self, app: ASGIApp, site: Site) -> None:
+        self._app = app
+        self._site = site
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *SECURITY_HEADERS]
+            await send(message)
+
+        app = self._app
+        try:
+            self._site.check_host(Headers(scope=scope))
+        except CarrierError as refusal:
+            app = refusal.response()
+        await app(scope, receive, send_guarded)
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, CarrierError):
+        return error.response()
+    assert isinstance(error, CoveyError)
+    return json_response(error.to_wire(), 400 if error.code == "invalid" else 503)
+
+
+async def _ignore(request: Request, error: Exception) -> Response:
+    """The client left while it was sending, so nobody reads this."""
+    return Response(status_code=400)

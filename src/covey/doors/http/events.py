@@ -1,0 +1,80 @@
+"""A subscription as server-sent events."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from covey.doors.http.messages import decode, read_body
+from covey.host.access import Access, Caller
+from covey.host.host import Host
+from covey.host.stream import Subscription
+from covey.protocol.base import Wire
+from covey.protocol.envelope import ServerRequest
+from covey.protocol.frames import Frame
+
+BEAT_SECONDS = 2.0
+
+_UNBUFFERED = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}
+
+
+class Selection(Wire):
+    sessions: list[str] | str | None = None
+    since: str | None = None
+
+    @classmethod
+    async def of(cls, request: Request) -> "Selection":
+        query = request.query_params
+        selection = cls(query.getlist("sessions"), query.get("since"))
+        if request.method == "POST" and (body := await read_body(request)):
+            selection = decode(body, cls, "an object with `sessions` and `since`")
+        # A browser reconnects to the URL that it began with, so the header is the later word.
+        selection.since = request.headers.get("last-event-id") or selection.since or None
+        return selection
+
+    @property
+    def session_ids(self) -> list[str]:
+        lists = [self.sessions] if isinstance(self.sessions, str) else self.sessions or []
+        return [name.strip() for names in lists for name in names.split(",") if name.strip()]
+
+
+class EventStream(Response):
+    """Runs until the reader leaves or its token is revoked."""
+
+    def __init__(self, host: Host, access: Access, caller: Caller, selection: Selection) -> None:
+        self._host = host
+        self._access = access
+        self._caller = caller
+        self._selection = selection
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        sessions, since = self._selection.session_ids, self._selection.since
+        async with self._host.subscribe(sessions, since) as subscription:
+            chunks = self._chunks(subscription)
+            response = StreamingResponse(chunks, 200, _UNBUFFERED, "text/event-stream")
+            await response(scope, receive, send)
+
+    async def _chunks(self, subscription: Subscription) -> AsyncIterator[bytes]:
+        clock = asyncio.get_running_loop().time
+        chunk = f": covey\nid: {subscription.cursor}\n\n".encode()
+        next_beat = clock() + BEAT_SECONDS
+        while await self._access.admits(self._caller):
+            yield chunk
+            chunk = b""
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(next_beat):
+                    chunk = b"".join(map(_event, await subscription.next()))
+            if not chunk or clock() >= next_beat:
+                chunk += b": beat\n\n"
+                next_beat = clock() + BEAT_SECONDS
+
+
+def _event(frame: Frame) -> bytes:
+    message = ServerRequest("server-request", frame.rpc_id, frame.method, frame.payload)
+    # An imported event keeps its layout, and a line break would end the field.
+    data = msgspec.json.encode(message).replace(b"\n", b"").replace(b"\r", b"")
+    return b"id: %s\ndata: %s\n\n" % (frame.cursor.encode(), data)

@@ -1,0 +1,75 @@
+"""JSON bodies: reading them within the stated limits, and answering with them."""
+
+import re
+from typing import TypeVar
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+
+from covey.protocol.base import Wire
+from covey.protocol.errors import CoveyError, invalid, over_limit
+from covey.protocol.limits import JSON_DEPTH, REQUEST_BYTES
+
+Message = TypeVar("Message", bound=Wire)
+
+_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+
+
+class CarrierError(Exception):
+    """A request that reaches no method. It is answered with `status` and an `RpcError`."""
+
+    def __init__(self, status: int, error: CoveyError) -> None:
+        super().__init__(error.message)
+        self.status = status
+        self.error = error
+
+    def response(self) -> Response:
+        response = json_response(self.error.to_wire(), self.status)
+        if self.status == 401:
+            response.headers["WWW-Authenticate"] = "Bearer"
+        return response
+
+
+def json_response(message: Wire, status: int = 200) -> Response:
+    headers = {"Cache-Control": "no-store"}
+    return Response(msgspec.json.encode(message), status, headers, "application/json")
+
+
+async def read_body(request: Request) -> bytes:
+    _check_size(int(request.headers.get("content-length", 0)))
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        _check_size(size)
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def decode(body: bytes, kind: type[Message], name: str) -> Message:
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except RecursionError:
+        raise CarrierError(400, too_deep()) from None
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise CarrierError(400, invalid(f"The body is not {name}: {error}")) from None
+
+
+def too_deep() -> CoveyError:
+    return over_limit("JSON nesting", JSON_DEPTH, "levels")
+
+
+def is_too_deep(valid_json: bytes) -> bool:
+    """Works on whole byte strings, as a loop over 32 MB of values would take seconds."""
+    unescaped = valid_json.replace(b"\\\\", b"").replace(b'\\"', b"")
+    structure = unescaped.translate(_AS_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
+    brackets = re.sub(rb'"[^"]*"', b"", structure)
+    for _ in range(JSON_DEPTH):
+        brackets = brackets.replace(b"[]", b"")  # the innermost level
+    return bool(brackets)
+
+
+def _check_size(size: int) -> None:
+    if size > REQUEST_BYTES:
+        raise CarrierError(413, over_limit("request", REQUEST_BYTES, "bytes"))

@@ -1,0 +1,58 @@
+"""The built web app, and the few pages that stand in for it."""
+
+from pathlib import Path
+
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.responses import HTMLResponse, Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Scope
+
+BUILT_APP = Path(__file__).with_name("static")
+
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>Covey</title>
+<body style="font: 1rem/1.5 system-ui; max-width: 34rem; margin: 20vh auto; padding: 0 1rem">
+<h1>{title}</h1>
+<p>{text}</p>
+</html>
+"""
+
+
+def web_app(folder: Path) -> ASGIApp:
+    """The app's files are public: they hold no data, and the app asks for a token itself."""
+    return GZipMiddleware(_Files(folder), compresslevel=5)
+
+
+def link_refused() -> Response:
+    text = (
+        "Each start of <code>covey web</code> prints a new link. Open the latest one, or "
+        '<a href="./">go on to Covey</a> if this browser has signed in before.'
+    )
+    return _page(401, "This sign-in link is not valid", text)
+
+
+class _Files(StaticFiles):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(directory=folder, check_dir=False)
+        self._index = folder / "index.html"
+
+    async def check_config(self) -> None:
+        """The folder may be built while the host runs."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        if path == "." and not self._index.exists():
+            text = "Run <code>make web</code> in the source folder, then reload. The API works."
+            return _page(503, "The web app is not built", text)
+        response = await super().get_response(self._index.name if path == "." else path, scope)
+        is_hashed = path.startswith("assets/")
+        caching = "public, max-age=31536000, immutable" if is_hashed else "no-cache"
+        response.headers["Cache-Control"] = caching
+        return response
+
+
+def _page(status: int, title: str, text: str) -> Response:
+    return HTMLResponse(_PAGE.format(title=title, text=text), status, {"Cache-Control": "no-store"})

@@ -1,0 +1,1 @@
+from tests.support.web import door, web  # noqa: F401
