@@ -15,16 +15,17 @@ def project_folders(home: Home, cwd: Path) -> list[Path]:
     They lie between the repository's root and `cwd`; outside a repository, only `cwd` counts.
     """
     return [
-        folder
-        for folder in _from_repository_root(cwd)
-        if os.path.isdir(settings := folder / ".covey") and settings.resolve() != home.path
+        Path(folder)
+        for folder in _from_repository_root(str(cwd))
+        if os.path.isdir(f"{folder}/.covey") and Path(folder, ".covey").resolve() != home.path
     ]
 
 
-def _from_repository_root(cwd: Path) -> list[Path]:
-    folders = []
-    for folder in (cwd, *cwd.parents):
-        folders.append(folder)
-        if os.path.exists(folder / ".git"):
-            return folders[::-1]
-    return [cwd]
+def _from_repository_root(cwd: str) -> list[str]:
+    """In strings, as this runs for each tool call and `pathlib` would cost more than the stats."""
+    folders = [cwd]
+    while not os.path.exists(f"{folders[0]}/.git"):
+        if folders[0] == "/":
+            return [cwd]
+        folders.insert(0, os.path.dirname(folders[0]) or "/")
+    return folders

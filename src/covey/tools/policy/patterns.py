@@ -6,7 +6,8 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -72,10 +73,12 @@ class PathPattern:
         return self._split[0]
 
     def matches(self, path: Path) -> bool:
-        return any(len(form) in self._places(form, path) for form in self._forms)
+        parts = self._parts(path)
+        return any(form.matches(parts) for form in self._forms)
 
     def may_match_below(self, folder: Path) -> bool:
-        return any(self._places(form, folder) for form in self._forms)
+        parts = self._parts(folder)
+        return any(form.may_match_below(parts) for form in self._forms)
 
     @cached_property
     def _split(self) -> tuple[Path, tuple[str, ...]]:
@@ -85,21 +88,38 @@ class PathPattern:
         return Path(os.path.normpath(base)), rest
 
     @cached_property
-    def _forms(self) -> list[tuple[str, ...]]:
+    def _forms(self) -> set["_PathForm"]:
         base, rest = self._split
-        forms = [(*_literal(base), *rest)]
+        forms = [(base, rest)]
         if self._restricts:
-            forms.append((*_literal(Path(os.path.realpath(base))), *rest))
+            forms.append((Path(os.path.realpath(base)), rest))
         if self._is_bare_name:
-            start = () if self._restricts else _literal(self._anchor)
-            forms.append((*start, "**", self._text.rstrip("/")))
-        return [(*map(self._fold, form), "**") for form in dict.fromkeys(forms)]
+            start = Path("/") if self._restricts else self._anchor
+            forms.append((start, ("**", self._text.rstrip("/"))))
+        return {
+            _PathForm(self._parts(base), (*map(self._fold, rest), "**")) for base, rest in forms
+        }
 
-    def _places(self, form: tuple[str, ...], path: Path) -> set[int]:
-        return _advance(form, "**", {0}, [self._fold(part) for part in path.parts], _name_fits)
+    def _parts(self, path: Path) -> tuple[str, ...]:
+        return tuple(map(self._fold, path.parts))
 
     def _fold(self, name: str) -> str:
         return name.casefold() if _FOLDS_CASE and self._restricts else name
+
+
+@dataclass(frozen=True)
+class _PathForm:
+    literal: tuple[str, ...]
+    """Kept apart, so that a `*` in the name of a real folder is no wildcard."""
+    wild: tuple[str, ...]
+
+    def matches(self, parts: tuple[str, ...]) -> bool:
+        start, rest = parts[: len(self.literal)], parts[len(self.literal) :]
+        return start == self.literal and len(self.wild) in _places_in_path(self.wild, rest)
+
+    def may_match_below(self, parts: tuple[str, ...]) -> bool:
+        start, rest = parts[: len(self.literal)], parts[len(self.literal) :]
+        return start == self.literal[: len(start)] and bool(_places_in_path(self.wild, rest))
 
 
 class HostPattern:
@@ -130,14 +150,17 @@ def _canonical(host: str) -> str:
     return host.encode("idna").decode().rstrip(".")
 
 
-def _literal(path: Path) -> tuple[str, ...]:
-    """Marked with a character that no name holds, so that a `*` in a real name is no wildcard."""
-    return tuple(f"\0{part}" for part in path.parts)
+def _places_in_path(pattern: tuple[str, ...], parts: tuple[str, ...]) -> set[int]:
+    return _advance(pattern, "**", _places_in_folder(pattern, parts[:-1]), parts[-1:], _name_fits)
+
+
+@lru_cache(maxsize=256)
+def _places_in_folder(pattern: tuple[str, ...], parts: tuple[str, ...]) -> set[int]:
+    """Cached, since a search asks about each file of a folder."""
+    return _advance(pattern, "**", {0}, parts, _name_fits)
 
 
 def _name_fits(pattern: str, name: str) -> bool:
-    if pattern.startswith("\0"):
-        return pattern[1:] == name
     return fnmatch.fnmatchcase(name, pattern.replace("[", "[[]"))
 
 

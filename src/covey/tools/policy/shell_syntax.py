@@ -41,6 +41,13 @@ _BETWEEN_WORDS = re.compile(rb"(?:[ \t]+(?:\\\n)*)*")
 _BETWEEN_STATEMENTS = re.compile(rb"(?:\\\n(?=[ \t]))?(?:[ \t]+(?:\\\n)*|\n)*")
 _ESCAPED = re.compile(rb"\\.", re.DOTALL)
 _SUBSTITUTION = re.compile(rb"`|\$[(\[]")
+_SPLITS_WORD = re.compile(rb"""[\s;&|<>()'"]""")
+_SHAPES = {
+    "file_descriptor": re.compile(rb"[0-9]+"),
+    "test_command": re.compile(rb"\[\[? .*", re.DOTALL),
+    "<<": re.compile(rb"<<"),
+    "<<-": re.compile(rb"<<-"),
+}
 _PLAIN_EXPANSION = re.compile(rb"\$\{#?\w+(?:(?::?-|##?|%%?)[\w./*:-]*)?\}")
 
 
@@ -76,7 +83,7 @@ def _spell_for_grammar(source: bytes) -> bytes:
 
     It loses the dash in `python - <<EOF`, and fails on `<<EOF 2>&1 | tail`.
     """
-    source = re.sub(rb" -(?= +<<)", b" _", source)
+    source = re.sub(rb" -(?= *<<)", b" _", source)
     return re.sub(rb"""(<<-? ?['"]?\w+['"]? )2>&1(?= *\|)""", rb"\1    ", source)
 
 
@@ -92,6 +99,8 @@ class _Reader:
         first, last = (root.children[0], root.children[-1]) if root.children else (root, root)
         margins = self._source[: first.start_byte] + self._source[last.end_byte :]
         self._require(not root.has_error and not margins.strip(b" \t\n"))
+        # bash joins continued lines first, so `$`, a continuation and `(` open a substitution.
+        self._require(b"$\\\n" not in self._source)
         pending = [(root, "")]
         while pending:
             node, parent_type = pending.pop()
@@ -102,7 +111,9 @@ class _Reader:
     def _visit(self, node: Node, parent_type: str) -> None:
         if node.type == "((" or (node.is_named and node.type not in _PLAIN_STRUCTURE):
             self._script.plain = False
-        self._check_text(node, parent_type)
+        if node.type not in ("heredoc_body", "heredoc_content"):
+            self._require(self._is_token_to_bash(node, parent_type))
+            self._check_gaps(node)
         if node.type in _COMMANDS:
             self._command(node)
         elif node.type == "variable_assignment" and parent_type not in _COMMANDS:
@@ -169,29 +180,26 @@ class _Reader:
         if variable and not re.fullmatch(rb"[a-z][a-z0-9]*", self._text(variable)):
             self._script.plain = False
 
-    def _check_text(self, node: Node, parent_type: str) -> None:
+    def _is_token_to_bash(self, node: Node, parent_type: str) -> bool:
+        """Whether bash would cut the text where the grammar did, and find nothing more in it."""
         text = self._text(node)
-        if node.type in ("heredoc_body", "heredoc_content"):
-            return
+        following = self._source[node.end_byte : node.end_byte + 1]
+        if node.type == "heredoc_start" or (node.type, parent_type) == ("{", "compound_statement"):
+            return following in b" \t\n"
         if not node.is_named and text.isalpha():
-            self._require(self._source[node.end_byte : node.end_byte + 1] in b" \t\n;&|()<>`")
-        elif node.type == "comment":
-            self._require(self._source[node.start_byte - 1 : node.start_byte] in b" \t\n;&|(")
-        elif node.type == "file_descriptor":
-            self._require(text.isdigit())
-        elif node.type == "heredoc_start":
-            self._require(self._source[node.end_byte : node.end_byte + 1] in b" \t\n")
-        elif node.type == "test_command":
-            self._require(text.startswith((b"[ ", b"[[ ")))
-        elif node.type == "``" or (text.lstrip().startswith(b"`") and node.children):
+            return following in b" \t\n;&|()<>`"
+        if node.type == "comment":
+            return self._source[node.start_byte - 1 : node.start_byte] in b" \t\n;&|("
+        if node.type == "``" or (text.lstrip().startswith(b"`") and node.children):
             # bash reads the inside of backticks twice, and the grammar once.
-            self._require(bool(re.fullmatch(rb"[ \t]*`[^`\\#]+`", text)))
-        elif node.is_named and not node.children and node.type not in _INERT_LEAVES:
-            bare = _ESCAPED.sub(b"", text)
-            self._require(not _SUBSTITUTION.search(bare))
-            if node.type == "word" and parent_type != "expansion":
-                self._require(not re.search(rb"""[\s;&|<>()'"]""", bare))
-        self._check_gaps(node)
+            return bool(re.fullmatch(rb"[ \t]*`[^`\\#]+`", text))
+        if node.type in _SHAPES:
+            return bool(_SHAPES[node.type].fullmatch(text))
+        if not node.is_named or node.children or node.type in _INERT_LEAVES:
+            return True
+        bare = _ESCAPED.sub(b"", text)
+        is_whole_word = node.type == "word" and parent_type != "expansion"
+        return not (_SUBSTITUTION.search(bare) or (is_whole_word and _SPLITS_WORD.search(bare)))
 
     def _check_gaps(self, node: Node) -> None:
         """The grammar skips some text that bash does not, such as an escaped space or line end."""

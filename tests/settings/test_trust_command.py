@@ -1,0 +1,23 @@
+from covey.settings.home import Home
+from covey.settings.settings import Settings
+from covey.testing import Say
+
+
+def test_a_run_warns_of_ignored_settings_until_the_folder_is_trusted(cli, model, project):
+    (project / ".covey").mkdir()
+    (project / ".covey/config.toml").write_text('model = "test/of-the-project"')
+    model.script(Say("one"), Say("two"))
+    assert f"covey trust {project}" in cli("run", "hi").stderr
+
+    assert str(project) in cli("trust", ".").stdout
+    assert "covey trust" not in cli("run", "hi").stderr
+    assert [request.model for request in model.requests] == ["scripted", "of-the-project"]
+
+    assert cli("trust", "--remove", project).returncode == 0
+    assert not Settings(Home.locate()).trust.is_trusted(project)
+
+
+def test_a_missing_folder_is_wrong_usage(cli):
+    done = cli("trust", "nowhere")
+    assert done.returncode == 2
+    assert "nowhere" in done.stderr
