@@ -42,13 +42,15 @@ class Asker:
                 await self._ask(ask, self._keyboard, self._resolved[ask.ask_id])
 
     async def _ask(self, ask: Ask, keyboard: Keyboard, resolved: "asyncio.Future[None]") -> None:
-        from covey.cli.dialogue import Dialogue
+        from covey.cli.dialogue import settle
 
-        dialogue = asyncio.create_task(Dialogue(self._client, keyboard).settle(ask))
+        dialogue = asyncio.create_task(settle(ask, self._client, keyboard))
         try:
             await asyncio.wait([dialogue, resolved], return_when=asyncio.FIRST_COMPLETED)
         finally:
             dialogue.cancel()
             await asyncio.wait([dialogue])
-        if not dialogue.cancelled():
-            dialogue.result()
+            # Whatever broke it matters less than a cancel of this task, which must go on.
+            error = None if dialogue.cancelled() else dialogue.exception()
+        if error:
+            raise error

@@ -9,7 +9,7 @@ from importlib import import_module
 import click
 
 from covey.cli import INTERRUPTED
-from covey.cli.output import complain, printable
+from covey.cli.output import abandon, complain
 from covey.protocol.errors import CoveyError
 from covey.version import VERSION
 
@@ -64,11 +64,10 @@ def execute(args: list[str]) -> int:
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
             complain(str(error))
-        # Or the interpreter would try to flush the rest, and report the same error again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon(sys.stdout)
         return FAILED
-    except Exception as error:
-        logging.getLogger("covey").exception("A bug in Covey ended the command: %r", error)
+    except Exception:
+        logging.getLogger("covey").exception("A bug in Covey ended the command")
         return FAILED
     return code if isinstance(code, int) else 0
 
@@ -82,20 +81,19 @@ def _with_command(args: list[str]) -> list[str]:
     return ["web", *args]
 
 
-class _PlainFormatter(logging.Formatter):
+class _PlainHandler(logging.Handler):
     """A line for each record. `COVEY_DEBUG` adds the traceback."""
 
-    def format(self, record: logging.LogRecord) -> str:
-        if os.environ.get("COVEY_DEBUG"):
-            return f"covey: {printable(super().format(record))}"
-        hint = " (set COVEY_DEBUG=1 for a traceback)" if record.exc_info else ""
-        return f"covey: {printable(record.getMessage())}{hint}"
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and not os.environ.get("COVEY_DEBUG"):
+            cause = f"{record.exc_info[1]!r} (COVEY_DEBUG=1 shows where)"
+            complain(f"{record.getMessage().strip()}: {cause}")
+        else:
+            complain(self.format(record))
 
 
 def _prepare_streams() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    handler = logging.StreamHandler()
-    handler.setFormatter(_PlainFormatter())
-    logging.basicConfig(handlers=[handler])
+    logging.basicConfig(format="%(message)s", handlers=[_PlainHandler()])

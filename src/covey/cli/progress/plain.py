@@ -29,15 +29,10 @@ class PlainView(View):
             case ev.TodoList():
                 for todo in payload.todos:
                     note(f"  {wording.TODO_MARKS[todo.state]} {one_line(todo.text)}")
-            case ev.StepRetry():
-                delay = wording.duration(payload.delay_ms)
-                note(f"{wording.failed_attempt(payload)}\nRetrying in {delay}.")
-            case ev.StepWarning():
-                note(f"Warning: {payload.text}")
-            case ev.ContextTrimmed():
-                note(f"Warning: going on without earlier {payload.drop}. {payload.cause}")
             case ev.TurnEnd() if payload.outcome != "completed":
                 self._release_text()
+            case _ if warning := wording.warning_of(payload):
+                note(f"warning: {warning}")
 
     def close(self) -> None:
         if self._usage != Usage():

@@ -3,8 +3,9 @@
 import msgspec
 
 from covey.cli.output import one_line
+from covey.protocol import events as ev
 from covey.protocol.content import ToolCall, Usage
-from covey.protocol.events import StepRetry
+from covey.protocol.sessions import Summary
 
 TODO_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]"}
 
@@ -30,8 +31,25 @@ def duration(milliseconds: float) -> str:
     return f"{minutes} min {seconds} s"
 
 
-def failed_attempt(retry: StepRetry) -> str:
-    return f"Attempt {retry.attempt} of {retry.max_attempts} failed: {retry.cause}"
+def warning_of(payload: ev.Payload | None) -> str | None:
+    """What to say of an event that tells of trouble from which the turn goes on."""
+    match payload:
+        case ev.StepRetry():
+            attempt = f"Attempt {payload.attempt} of {payload.max_attempts} failed"
+            return f"{attempt}, retrying in {duration(payload.delay_ms)}: {payload.cause}"
+        case ev.ContextTrimmed():
+            return f"Going on without earlier {payload.drop}: {payload.cause}"
+        case ev.StepWarning():
+            return payload.text
+    return None
+
+
+def state_of(session: Summary) -> str:
+    if session.asks:
+        return "asking"
+    if session.status == "idle":
+        return session.last_outcome or "new"
+    return "running" if session.status == "running" else "waiting"
 
 
 def spending(usage: Usage) -> str:

@@ -1,0 +1,148 @@
+"""`covey doctor`: what is missing, and how to get it."""
+
+import platform
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import click
+
+from covey.cli.embedded import with_client
+from covey.cli.group import WRONG_USAGE
+from covey.cli.output import say
+from covey.client.client import Client
+from covey.protocol.errors import CoveyError
+from covey.protocol.methods.host import HostDescribe
+from covey.protocol.methods.providers import ModelList, ProviderInfo, ProviderList
+from covey.protocol.methods.sessions import SessionSearch
+from covey.protocol.methods.settings import Defaults, SettingsGet
+from covey.settings.home import Home
+from covey.version import VERSION
+
+State = Literal["ok", "warning", "problem"]
+
+MODELS_NAMED = 5
+NEEDS_SQLITE = "Use a Python whose SQLite has FTS5, such as that of python.org or your system."
+
+PROGRAMS: list[tuple[str, str, State, str]] = [
+    ("bash", "bash", "problem", "Commands cannot run"),
+    ("git", "git", "warning", "Agents cannot work with repositories"),
+    ("rg", "ripgrep", "warning", "Searching files is slower"),
+]
+"""Each with its package, and what it means to be without it."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    state: State
+    topic: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.state:8} {self.topic:8} {self.text}"
+
+
+@click.command(short_help="Say what is missing, and how to get it.")
+def doctor() -> int:
+    """Check the installation, the settings and the model.
+
+    It asks the model's provider for its list of models, which costs nothing. The exit code is 2
+    if there is a problem, and 0 if there are only warnings.
+    """
+    findings = [Finding("ok", "python", f"{platform.python_version()}, with Covey {VERSION}")]
+    try:
+        findings += with_client(_check_host)
+    except ImportError as error:
+        findings.append(Finding("problem", "python", f"{error}. {NEEDS_SQLITE}"))
+    except CoveyError as error:
+        if "fts5" in error.message.lower():
+            findings.append(Finding("problem", "sqlite", f"It has no FTS5. {NEEDS_SQLITE}"))
+        else:
+            findings.append(Finding("problem", "home", error.message))
+    findings += _check_programs()
+    say("\n".join(map(str, findings)))
+    return WRONG_USAGE if any(finding.state == "problem" for finding in findings) else 0
+
+
+async def _check_host(client: Client) -> list[Finding]:
+    await client.call(SessionSearch("covey", 1))
+    findings = [
+        Finding("ok", "sqlite", "Full-text search (FTS5) works."),
+        Finding("ok", "home", str(Home.locate().path)),
+    ]
+    try:
+        defaults = await client.call(SettingsGet("."))
+        findings.append(Finding("ok", "config", defaults.config_file))
+        findings += await _check_model(client, defaults)
+    except CoveyError as error:
+        findings.append(Finding("problem", "config", error.message))
+    sandbox = (await client.call(HostDescribe())).sandbox
+    if sandbox.available:
+        return [*findings, Finding("ok", "sandbox", "Commands run in a sandbox in mode auto.")]
+    return [*findings, Finding("warning", "sandbox", f"Commands ask first. {sandbox.reason}")]
+
+
+async def _check_model(client: Client, defaults: Defaults) -> list[Finding]:
+    model = defaults.model or ""
+    name, _, model_id = model.partition("/")
+    if not model_id:
+        fault = f"{model!r} names no provider." if model else "None is set up."
+        fix = (
+            f'Put model = "PROVIDER/MODEL" in {defaults.config_file} and set the '
+            "provider's key, such as ANTHROPIC_API_KEY; or run `covey web`."
+        )
+        return [Finding("problem", "model", f"{fault} {fix}")]
+
+    providers = {each.name: each for each in (await client.call(ProviderList())).providers}
+    if name not in providers:
+        return [await _check_unlisted_provider(client, name, model)]
+    key = _check_key(providers[name])
+    if key.state == "problem":
+        return [key]
+    return [key, await _ask_provider(client, name, model)]
+
+
+async def _check_unlisted_provider(client: Client, name: str, model: str) -> Finding:
+    """It is incomplete, or only a project defines it, or nothing does."""
+    try:
+        return await _ask_provider(client, name, model)
+    except CoveyError:
+        if (await client.call(SettingsGet())).model != model:
+            return Finding("warning", "model", f"{model} is this project's, and was not tried.")
+        fix = f"Add [providers.{name}] to config.toml, or name another."
+        return Finding("problem", "model", f"There is no provider {name!r}. {fix}")
+
+
+def _check_key(provider: ProviderInfo) -> Finding:
+    variable = provider.key_variable
+    texts = {
+        "stored": "It is stored in the home.",
+        "environment": f"It comes from {variable}.",
+        "not-needed": f"{provider.name} needs none.",
+        "missing": f"{provider.name} has none. Set {variable}, or enter it in `covey web`.",
+    }
+    return Finding("problem" if provider.key == "missing" else "ok", "key", texts[provider.key])
+
+
+async def _ask_provider(client: Client, name: str, model: str) -> Finding:
+    listed = await client.call(ModelList(name))
+    if name in listed.errors:
+        return Finding("problem", "model", listed.errors[name])
+    offered = [each.id for each in listed.models]
+    if model in offered:
+        return Finding("ok", "model", model)
+    # Aliases work without being listed, so this is no proof of a mistake.
+    some = ", ".join(offered[:MODELS_NAMED]) or "none"
+    return Finding("warning", "model", f"{name} does not list {model}. It lists {some}.")
+
+
+def _check_programs() -> Iterator[Finding]:
+    installer = "brew" if sys.platform == "darwin" else "apt"
+    for program, package, severity, consequence in PROGRAMS:
+        if path := shutil.which(program):
+            yield Finding("ok", program, path)
+        else:
+            fix = f"Install {package}, as with `{installer} install {package}`."
+            yield Finding(severity, program, f"Not found. {consequence}. {fix}")

@@ -1,0 +1,71 @@
+"""Pieces of the terminal view. None of them reads its text as markup or lets a control through."""
+
+from collections.abc import Iterable
+from typing import TextIO
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from covey.cli.output import one_line, printable, visible
+from covey.protocol.content import Todo
+
+TAIL_CHARACTERS = 6_000
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_TODO_LOOKS = {"pending": ("○", ""), "active": ("●", "bold"), "done": ("✓", "dim")}
+
+
+def console_on(file: TextIO) -> Console:
+    return Console(file=file, markup=False, emoji=False, highlight=False)
+
+
+def indented(piece: RenderableType) -> Padding:
+    return Padding(piece, (0, 0, 0, 2), expand=False)
+
+
+def line(*parts: str | tuple[str, str] | Text) -> Text:
+    """Cut, not wrapped, where the terminal ends."""
+    return Text.assemble(*parts, no_wrap=True, overflow="ellipsis")
+
+
+def prose(text: str) -> RenderableType:
+    from markdown_it import MarkdownIt
+    from rich.markdown import Markdown
+
+    text = printable(text)
+    markdown = Markdown(text, code_theme="ansi_dark", hyperlinks=False)
+    # rich's own parser takes `Vec<String>` for HTML, and leaves it out.
+    parser = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
+    markdown.parsed = parser.parse(text)
+    return markdown
+
+
+def diff(unified: str, most_lines: int | None = None) -> Text:
+    lines = visible(unified.replace("\r\n", "\n")).removesuffix("\n").split("\n")
+    if lines[0].startswith("--- "):
+        del lines[:2]
+    shown = [Text(each, _DIFF_STYLES.get(each[:1], "dim")) for each in lines[:most_lines]]
+    if hidden := len(lines) - len(shown):
+        shown.append(Text(f"… {hidden:,} more lines", "dim"))
+    return Text("\n").join(shown)
+
+
+def todo_list(todos: Iterable[Todo]) -> Text:
+    items = []
+    for todo in todos:
+        mark, style = _TODO_LOOKS[todo.state]
+        items.append(Text(f"{mark} {one_line(todo.text)}", style))
+    return Text("\n").join(items)
+
+
+def tail(console: Console, text: str, rows: int, style: str = "") -> Text:
+    """The last rows of `text`, as it wraps when indented."""
+    lines = printable(_without_overwritten(text[-TAIL_CHARACTERS:])).strip("\n").split("\n")
+    wrapped = Text("\n".join(lines[-rows:]), style).wrap(console, max(console.width - 2, 1))
+    return Text("\n").join(wrapped[-rows:])
+
+
+def _without_overwritten(text: str) -> str:
+    """A progress bar redraws its line after a carriage return."""
+    return "\n".join(each.rstrip("\r").rpartition("\r")[2] for each in text.split("\n"))

@@ -1,0 +1,133 @@
+"""`covey sessions`."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from covey.cli.archive import export_lines, read_archive
+from covey.cli.embedded import all_sessions, find_session, with_client
+from covey.cli.output import local_time, note, one_line, say, say_json
+from covey.cli.progress.wording import state_of
+from covey.cli.transcript import transcript
+from covey.client.client import Client
+from covey.protocol.methods.sessions import SessionDelete, SessionSearch
+from covey.protocol.sessions import Summary
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
+
+
+@click.group(short_help="List, show, search, export, import and delete sessions.")
+def sessions() -> None:
+    """Work with stored sessions. For ID, any unique start of a session's id will do."""
+
+
+@sessions.command("list")
+@click.option(
+    "-C", "folder", metavar="DIR", type=click.Path(resolve_path=True), help="Only this folder's."
+)
+@json_option
+def list_sessions(folder: str | None, as_json: bool) -> None:
+    """List sessions: pinned first, then latest updated."""
+
+    async def work(client: Client) -> list[Summary]:
+        return [session async for session in all_sessions(client, cwd=folder)]
+
+    found = with_client(work)
+    if as_json:
+        say_json(found)
+    elif not found:
+        note('No sessions yet. Start one with `covey run "your task"`.')
+    else:
+        say("\n".join(map(_row, found)))
+
+
+def _row(session: Summary) -> str:
+    title = one_line(session.title) or "Untitled"
+    where = one_line(Path(session.cwd).name) + (", archived" if session.archived else "")
+    updated = local_time(session.updated_at)
+    return f"{session.session_id}  {updated}  {state_of(session):11}  {title}  ({where})"
+
+
+@sessions.command()
+@click.argument("prefix", metavar="ID")
+def show(prefix: str) -> None:
+    """Print a session's conversation."""
+
+    async def work(client: Client) -> str:
+        return await transcript(client, (await find_session(client, prefix)).session_id)
+
+    say(with_client(work))
+
+
+@sessions.command()
+@click.argument("words", nargs=-1, required=True)
+@click.option("--limit", metavar="N", type=click.IntRange(1, 1000), default=50, show_default=True)
+@json_option
+def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Find messages and titles that hold all of WORDS."""
+    hits = with_client(lambda client: client.call(SessionSearch(" ".join(words), limit))).hits
+    if as_json:
+        say_json(hits)
+    elif not hits:
+        note("Nothing found.")
+    else:
+        for hit in hits:
+            say(f"{hit.session_id}  {local_time(hit.time)}  {one_line(hit.title)}")
+            say(f"  {one_line(hit.snippet, 400)}")
+
+
+@sessions.command()
+@click.argument("prefix", metavar="ID")
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["jsonl", "markdown"]),
+    default="jsonl",
+    help="JSON Lines can be imported; Markdown is for reading.",
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write here, not to standard output.",
+)
+def export(prefix: str, kind: str, output: Path | None) -> None:
+    """Write out a whole session."""
+
+    async def work(client: Client) -> str:
+        session = await find_session(client, prefix)
+        if kind == "markdown":
+            return await transcript(client, session.session_id)
+        return "\n".join(await export_lines(client, session))
+
+    text = with_client(work)
+    if output:
+        output.write_text(text + "\n", encoding="utf-8")
+    else:
+        say(text)
+
+
+@sessions.command("import")
+@click.argument("file", type=click.File("rb"))
+def import_session(file: BinaryIO) -> None:
+    """Restore an exported session, and print its id. `-` is standard input."""
+    imported = with_client(read_archive(file.name, file).restore)
+    if not imported.created:
+        note("This session is here already, so nothing changed.")
+    say(imported.session.session_id)
+
+
+@sessions.command()
+@click.argument("prefixes", metavar="ID...", nargs=-1, required=True)
+def delete(prefixes: tuple[str, ...]) -> None:
+    """Stop sessions and remove them for good."""
+
+    async def work(client: Client) -> None:
+        found = [await find_session(client, prefix) for prefix in prefixes]
+        for session_id, title in {each.session_id: each.title for each in found}.items():
+            await client.call(SessionDelete(session_id))
+            note(f"Deleted {session_id}  {one_line(title)}")
+
+    with_client(work)

@@ -1,0 +1,87 @@
+"""A session's branch as Markdown, for people to read."""
+
+import re
+from collections.abc import Iterator
+
+from covey.cli.output import local_time, one_line
+from covey.cli.progress import wording
+from covey.client.client import Client
+from covey.protocol import events as ev
+from covey.protocol.content import Reasoning, ToolCall
+from covey.protocol.methods.sessions import SessionHistory
+from covey.protocol.sessions import Summary
+from covey.protocol.steps import entries_of
+
+PAGE = 1000
+
+
+async def transcript(client: Client, session_id: str) -> str:
+    latest = page = await client.call(SessionHistory(session_id, limit=PAGE))
+    events = list(page.events)
+    while page.has_more:
+        page = await client.call(SessionHistory(session_id, before=events[0].seq, limit=PAGE))
+        events[:0] = page.events
+
+    paragraphs = [*_heading(latest.session), *_branch(entries_of(events))]
+    for waiting in latest.inbox:
+        paragraphs += ["## You (not read yet)", *_input(waiting)]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _heading(session: Summary) -> Iterator[str]:
+    yield f"# {one_line(session.title) or 'Untitled'}"
+    facts = {
+        "Session": f"{session.session_id} ({wording.state_of(session)})",
+        "Folder": session.cwd,
+        "Agent": f"{session.agent}, {session.model or 'default model'}, mode {session.mode}",
+        "Started": local_time(session.created_at),
+        "Used": wording.spending(session.usage),
+    }
+    yield "\n".join(f"- {name}: {value}" for name, value in facts.items())
+
+
+def _branch(entries: list[ev.Entry]) -> Iterator[str]:
+    calls: dict[str, ToolCall] = {}
+    for entry in entries:
+        match entry:
+            case ev.UserMessage():
+                yield "## You"
+                yield from _input(entry)
+            case ev.AssistantMessage():
+                calls = {call.id: call for call in entry.calls}
+                yield "## Agent (interrupted)" if entry.stop == "interrupted" else "## Agent"
+                yield from (
+                    _quote(each.text) for each in entry.blocks if isinstance(each, Reasoning)
+                )
+                yield entry.text
+            case ev.ToolResult():
+                yield f"### {one_line(entry.name)} ({entry.state})"
+                if entry.change:
+                    yield _fenced(entry.change.diff, "diff")
+                elif call := calls.get(entry.call_id):
+                    yield _fenced(call.arguments, "json")
+                yield _fenced(entry.text)
+            case ev.TurnEnd() if entry.outcome != "completed":
+                cause = entry.error.message if entry.error else ""
+                yield _quote(f"The turn ended: {entry.outcome}. {cause}")
+            case _:
+                yield _quote(wording.warning_of(entry) or "")
+
+
+def _input(message: ev.UserMessage | ev.Input) -> Iterator[str]:
+    yield message.text
+    for image in message.images:
+        yield f"Attached image: {one_line(image.name)}"
+    for file in message.files:
+        yield f"Attached file: {one_line(file.name)}"
+        yield _fenced(file.text)
+
+
+def _quote(text: str) -> str:
+    return "\n".join(f"> {line}" for line in text.strip().splitlines())
+
+
+def _fenced(text: str, language: str = "") -> str:
+    """The fence is longer than any run of backticks inside."""
+    fence = "`" * (max(map(len, re.findall("``+", text)), default=2) + 1)
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

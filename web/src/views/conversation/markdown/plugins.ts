@@ -1,0 +1,79 @@
+import type { Nodes, Root } from "mdast";
+import type { Options } from "react-markdown";
+import remarkGfm from "remark-gfm";
+import remarkMath from "remark-math";
+
+const VERBATIM = new Set(["code", "inlineCode", "math", "inlineMath", "link", "image"]);
+
+const MATHS = new RegExp(
+  [
+    /(?<=^[ \t]*)\\\[(?<display>(?:(?!\\\[)[\s\S])+?)\\\](?=[ \t]*$)/,
+    /\\\((?<bracketed>(?:(?!\\\().)+?)\\\)/,
+    // As in Pandoc, these dollars must hug the formula, which those of `$5 or $10` do not.
+    /(?<![\\$\w])\$(?<dollared>[^\s${](?:[^$\n]*[^\s$\\/])?)\$(?![$\w({])/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "gm",
+);
+
+function* walk(node: Nodes): Generator<Nodes> {
+  yield node;
+  if ("children" in node) for (const child of node.children) yield* walk(child);
+}
+
+/** Reads the other ways in which models write maths as `$$`, except in code and links. */
+function remarkMathsDelimiters(this: { parse(text: string): unknown }) {
+  return (tree: Root, file: { toString(): string }) => {
+    const source = file.toString();
+    const verbatim = [...walk(tree)].filter(({ type }) => VERBATIM.has(type));
+    const rewritten = source.replace(MATHS, (whole, display, bracketed, dollared, start) => {
+      const isVerbatim = verbatim.some(
+        ({ position }) =>
+          start < (position?.end.offset ?? 0) &&
+          start + whole.length > (position?.start.offset ?? 0),
+      );
+      return isVerbatim ? whole : `$$${display ?? bracketed ?? dollared}$$`;
+    });
+    return rewritten === source ? tree : (this.parse(rewritten) as Root);
+  };
+}
+
+/** HTML shows as the text it is, but for `<br>`: a table's cell has no other line break. */
+function remarkHtmlAsText() {
+  return (tree: Root) => {
+    for (const parent of walk(tree)) {
+      if (!("children" in parent)) continue;
+      for (const [index, node] of parent.children.entries()) {
+        if (node.type !== "html") continue;
+        const text = { type: "text", value: node.value } as const;
+        if (parent.type === "root") {
+          parent.children[index] = { type: "paragraph", children: [text] };
+        } else if (parent.type === "tableCell" && /^<br\s*\/?>$/i.test(node.value)) {
+          parent.children[index] = { type: "break" };
+        }
+      }
+    }
+  };
+}
+
+/** A formula that is a whole paragraph is set as a display. */
+function remarkLoneMaths() {
+  return (tree: Root) => {
+    for (const node of walk(tree)) {
+      if (node.type !== "paragraph" || node.children.length !== 1) continue;
+      const [only] = node.children;
+      if (only?.type === "inlineMath" && only.data) {
+        only.data.hProperties = { className: ["language-math", "math-display"] };
+      }
+    }
+  };
+}
+
+export const PLUGINS: Options["remarkPlugins"] = [
+  [remarkGfm, { singleTilde: false }],
+  [remarkMath, { singleDollarTextMath: false }],
+  remarkMathsDelimiters,
+  remarkLoneMaths,
+  remarkHtmlAsText,
+];
