@@ -1,0 +1,23 @@
+"""What browser tests share."""
+
+from pathlib import Path
+
+DESK = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
+
+_AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
+
+
+def open_session(page, web, session_id):
+    page.goto(f"{web.url}/#/s/{session_id}")
+
+
+def serious_findings(page):
+    """What axe finds serious or critical on the page as it stands."""
+    page.evaluate(_AXE.read_text())
+    page.evaluate("document.getAnimations().forEach((animation) => animation.cancel())")
+    return [
+        (violation["id"], [node["html"] for node in violation["nodes"]])
+        for violation in page.evaluate("axe.run()")["violations"]
+        if violation["impact"] in ("serious", "critical")
+    ]
