@@ -1,4 +1,4 @@
-"""Putting a session's asks to the person at the terminal, one at a time."""
+"""Putting asks to the person at the terminal, one at a time."""
 
 import asyncio
 import termios
@@ -16,13 +16,14 @@ class Asker:
         self._client = client
         self._view = view
         self._keyboard = keyboard
-        self._queue: asyncio.Queue[Ask] = asyncio.Queue()
+        self._queue: asyncio.Queue[tuple[Ask, str | None]] = asyncio.Queue()
         self._resolved: dict[str, asyncio.Future[None]] = {}
 
-    def add(self, ask: Ask) -> None:
+    def add(self, ask: Ask, child: str | None) -> None:
+        """`child` names who asks, unless that is the run's own session."""
         if ask.ask_id not in self._resolved:
             self._resolved[ask.ask_id] = asyncio.get_running_loop().create_future()
-            self._queue.put_nowait(ask)
+            self._queue.put_nowait((ask, child))
 
     def withdraw(self, ask_id: str) -> None:
         """The ask was answered, here or elsewhere, or it expired."""
@@ -31,7 +32,7 @@ class Asker:
 
     async def run(self) -> None:
         while True:
-            ask = await self._queue.get()
+            ask, child = await self._queue.get()
             if ask.ask_id not in self._resolved:
                 continue
             if self._keyboard is None:
@@ -39,12 +40,13 @@ class Asker:
                 continue
             # A terminal that was closed fails like this, and its SIGHUP stops the run.
             with suppress(OSError, termios.error), self._view.paused():
-                await self._ask(ask, self._keyboard, self._resolved[ask.ask_id])
+                await self._ask(ask, child, self._keyboard)
 
-    async def _ask(self, ask: Ask, keyboard: Keyboard, resolved: "asyncio.Future[None]") -> None:
+    async def _ask(self, ask: Ask, child: str | None, keyboard: Keyboard) -> None:
         from covey.cli.dialogue import settle
 
-        dialogue = asyncio.create_task(settle(ask, self._client, keyboard))
+        resolved = self._resolved[ask.ask_id]
+        dialogue = asyncio.create_task(settle(ask, child, self._client, keyboard))
         try:
             await asyncio.wait([dialogue, resolved], return_when=asyncio.FIRST_COMPLETED)
         finally:

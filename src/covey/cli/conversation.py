@@ -3,18 +3,19 @@
 import asyncio
 import os
 import sys
-from collections.abc import AsyncIterator
-from contextlib import closing
+from contextlib import aclosing, closing
 
 import click
 
 from covey.cli import INTERRUPTED
 from covey.cli.asking import Asker
 from covey.cli.embedded import with_client
+from covey.cli.family import Family
 from covey.cli.group import FAILED, WRONG_USAGE
 from covey.cli.keyboard import Keyboard
-from covey.cli.order import Order, reply_to
+from covey.cli.order import Order, latest_reply, reply_to
 from covey.cli.output import complain, say
+from covey.cli.progress import wording
 from covey.cli.progress.json_lines import JsonLines
 from covey.cli.progress.plain import PlainView
 from covey.cli.progress.view import View
@@ -24,7 +25,7 @@ from covey.client.scope import Scope
 from covey.protocol import events as ev
 from covey.protocol import frames
 from covey.protocol.errors import CoveyError
-from covey.protocol.methods.sessions import SessionCancel, SessionGet
+from covey.protocol.methods.sessions import SessionCancel, SessionGet, SessionHistory
 from covey.protocol.sessions import Reply, Summary
 
 
@@ -48,28 +49,31 @@ class Conversation:
         self._client = client
         self._id = session.session_id
         self._view = view
+        self._family = Family(client, session)
         self._asker = Asker(client, view, keyboard)
         self._stop = asyncio.Event()
 
     async def hold(self, order: Order) -> Reply:
         with calling_on_stop(self._stop.set):
-            async with self._client.events([self._id]) as stream:
-                before = await self._client.call(SessionGet(self._id))
-                input_id = await order.submit(self._client, before)
-                after = await self._client.call(SessionGet(self._id))
-                if after.seq > before.seq or after.status != "idle":
-                    await self._follow_until_idle(stream, after)
+            before = await self._client.call(SessionHistory(self._id, limit=1))
+            input_id = await order.submit(self._client, before.session)
+            after = await self._client.call(SessionGet(self._id))
+            if after.seq > before.session.seq or after.status != "idle":
+                await self._follow_until_idle(before.cursor, after)
         if self._stop.is_set():
             return Reply("cancelled", "")
+        if input_id is None or self._family.has_descendants:
+            # Children's replies start further turns, and the last one has the final answer.
+            return await latest_reply(self._client, self._id)
         return await reply_to(self._client, self._id, input_id)
 
-    async def _follow_until_idle(self, stream: AsyncIterator[frames.Frame], start: Summary) -> None:
-        async with Scope() as scope:
+    async def _follow_until_idle(self, since: str, start: Summary) -> None:
+        async with Scope() as scope, aclosing(self._family.frames(since)) as stream:
             scope.start(self._asker.run())
             scope.start(self._cancel_on_stop())
             is_idle = start.status == "idle"
             async for frame in stream:
-                event = self._show(frame.decode())
+                event = self._show(frame)
                 if event is None or event.seq < start.seq:
                     continue
                 if event.type == ev.StatusChanged.TYPE:
@@ -77,24 +81,27 @@ class Conversation:
                 if is_idle:
                     return
 
-    def _show(self, payload: frames.FramePayload | None) -> ev.Event | None:
+    def _show(self, frame: frames.FramePayload) -> ev.Event | None:
         """Pass a frame on to whom it concerns. Returns the session's event, if it held one."""
-        if isinstance(payload, frames.HostStorage) and payload.error:
-            raise CoveyError("storage", payload.error)
-        if getattr(payload, "session_id", None) != self._id:
-            return None
-        match payload:
+        session_id = getattr(frame, "session_id", self._id)
+        match frame:
+            case frames.ApprovalRequested(ask=ask) | frames.QuestionRequested(ask=ask):
+                child = None if session_id == self._id else self._family.name_of(session_id)
+                self._asker.add(ask, child)
+            case frames.ApprovalResolved() | frames.QuestionResolved():
+                self._asker.withdraw(frame.ask_id)
+            case _ if session_id != self._id:
+                if news := wording.news_of_child(frame):
+                    self._view.show_aside(f"{self._family.name_of(session_id)}: {news}")
             case frames.SessionEvent(event=event):
                 self._view.show_event(event)
                 return event
             case frames.SessionDelta():
-                self._view.show_delta(payload)
-            case frames.ApprovalRequested(ask=ask) | frames.QuestionRequested(ask=ask):
-                self._asker.add(ask)
-            case frames.ApprovalResolved() | frames.QuestionResolved():
-                self._asker.withdraw(payload.ask_id)
+                self._view.show_delta(frame)
             case frames.SessionRemoved():
                 raise CoveyError("conflict", "The session was deleted.")
+            case frames.HostStorage(error=str(error)):
+                raise CoveyError("storage", error)
         return None
 
     async def _cancel_on_stop(self) -> None:

@@ -23,10 +23,10 @@ _WISHES = {
 }
 
 
-async def settle(ask: Ask, client: Client, keyboard: Keyboard) -> None:
+async def settle(ask: Ask, child: str | None, client: Client, keyboard: Keyboard) -> None:
     """Ask until the host takes the answer. Cancelling takes the prompt away."""
     with open(keyboard.descriptor, "w", encoding="utf-8", closefd=False) as screen:  # noqa: ASYNC230
-        dialogue = _Dialogue(drawing.console_on(screen), keyboard)
+        dialogue = _Dialogue(drawing.console_on(screen), keyboard, child)
         keyboard.forget_typing()
         while True:
             try:
@@ -39,9 +39,10 @@ async def settle(ask: Ask, client: Client, keyboard: Keyboard) -> None:
 
 
 class _Dialogue:
-    def __init__(self, console: Console, keyboard: Keyboard) -> None:
+    def __init__(self, console: Console, keyboard: Keyboard, child: str | None) -> None:
         self._console = console
         self._keyboard = keyboard
+        self._who = f"{child} asks: " if child else ""
 
     async def answer(self, ask: Ask) -> Decision | Answers:
         if isinstance(ask.request, Approval):
@@ -56,7 +57,7 @@ class _Dialogue:
         self._console.print(drawing.indented(Text(printable(message), "red")))
 
     def _show_approval(self, approval: Approval) -> None:
-        self._heading(_WISHES[approval.action])
+        self._heading(_WISHES.get(approval.action, "Allow this?"))
         self._console.print(drawing.indented(Text(visible(approval.target), "cyan")))
         if approval.diff:
             self._console.print(drawing.indented(drawing.diff(approval.diff)))
@@ -102,7 +103,7 @@ class _Dialogue:
             self.object("Choose only one.")
 
     def _heading(self, text: str) -> None:
-        self._console.print(Text.assemble(("\n? ", "bold yellow"), (text, "bold")))
+        self._console.print(Text.assemble(("\n? ", "bold yellow"), self._who, (text, "bold")))
 
     async def _read(self, prompt: str) -> str:
         self._console.print(Text(f"  {prompt} ", "bold"), end="")

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack
 from typing import TypeVar
 
+from covey.cli.startup import load_host
 from covey.client.client import Client
 from covey.protocol.errors import CoveyError, invalid, not_found
 from covey.protocol.methods.sessions import SessionGet, SessionList
@@ -16,9 +18,15 @@ def with_client(work: Callable[[Client], Awaitable[T]], *, can_ask: bool = False
     """Open the home, do `work` and close it. A `CoveyError` may be left for the group to report."""
 
     async def main() -> T:
-        async with Client.embedded(can_ask=can_ask) as client:
+        async with AsyncExitStack() as stack:
+            try:
+                client = await stack.enter_async_context(Client.embedded(can_ask=can_ask))
+            except CoveyError as error:
+                # A home that does not open is a wrong set-up, not failed work.
+                raise invalid(error.message) from None
             return await work(client)
 
+    load_host()
     return asyncio.run(main())
 
 

@@ -76,11 +76,13 @@ class Order:
         return session.last_outcome == "cancelled" or self.limits is not None
 
 
-async def reply_to(client: Client, session_id: str, input_id: str | None) -> Reply:
-    """How the input's turn ended, or with no input the latest turn."""
-    if input_id is not None:
-        state = await client.call(api.SessionReply(session_id, input_id))
-        return state.reply or Reply("cancelled", "")
+async def reply_to(client: Client, session_id: str, input_id: str) -> Reply:
+    """How the input's turn ended."""
+    state = await client.call(api.SessionReply(session_id, input_id))
+    return state.reply or Reply("cancelled", "")
+
+
+async def latest_reply(client: Client, session_id: str) -> Reply:
     branch = entries_of((await client.call(api.SessionHistory(session_id))).events)
     ends = [entry for entry in branch if isinstance(entry, ev.TurnEnd)]
     if not ends:

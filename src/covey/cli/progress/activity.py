@@ -31,6 +31,7 @@ class Activity:
     def __init__(self) -> None:
         self.calls: dict[str, CallLine] = {}
         """Those without a result."""
+        self.awaits_children = False
         self._drafts: dict[tuple[DraftKind, str], str] = {}
         self._since = time.monotonic()
         self._retry_at = 0.0
@@ -61,7 +62,8 @@ class Activity:
         if (wait := self._retry_at - time.monotonic()) > 0:
             yield drawing.line(_spinner(), (f" Retrying in {math.ceil(wait)} s", "yellow"))
             return
-        doing = "Writing" if text else "Thinking" if reasoning else "Waiting for the model"
+        waiting = "Waiting for children" if self.awaits_children else "Waiting for the model"
+        doing = "Writing" if text else "Thinking" if reasoning else waiting
         doing = one_line(self._drafts.get(("activity", REPLY), doing))
         yield drawing.line(_spinner(), (f" {doing} · {_age(self._since)} · Ctrl-C stops", "dim"))
 

@@ -62,11 +62,16 @@ class TerminalView(View):
             case ev.AskRequested(ask=ask) if isinstance(ask.request, Approval):
                 if call := self._activity.calls.get(ask.call_id):
                     call.was_previewed = True
+            case ev.StatusChanged():
+                self._activity.awaits_children = payload.status == "waiting_for_children"
             case _ if warning := wording.warning_of(payload):
                 self._unprinted.append(Text(f"! {printable(warning)}", "yellow"))
 
     def show_delta(self, delta: SessionDelta) -> None:
         self._activity.add(delta)
+
+    def show_aside(self, text: str) -> None:
+        self._unprinted.append(Text(f"↳ {printable(text)}", "cyan"))
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -108,7 +113,7 @@ class TerminalView(View):
         self._unprinted.append(call_line(self._console, mark, call, " · ".join(remarks)))
         if result.change and not call.was_previewed:
             self._unprinted.append(drawing.indented(drawing.diff(result.change.diff, DIFF_LINES)))
-        elif result.state != "done" or result.name == "bash":
+        elif result.state not in ("done", "not-run") or result.name == "bash":
             end = drawing.tail(self._console, result.text, RESULT_ROWS, "dim")
             self._unprinted.append(drawing.indented(end))
 

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
+from covey.cli.output import note
 from covey.protocol.events import Event
 from covey.protocol.frames import SessionDelta
 
@@ -12,6 +13,10 @@ class View:
 
     def show_delta(self, delta: SessionDelta) -> None:
         """Only a view that can take text back shows drafts."""
+
+    def show_aside(self, text: str) -> None:
+        """A line about something other than the session's own steps, such as a child."""
+        note(f"* {text}")
 
     def paused(self) -> AbstractContextManager[None]:
         """Leave the terminal to a question for the length of the block."""

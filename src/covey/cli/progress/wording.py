@@ -4,6 +4,7 @@ import msgspec
 
 from covey.cli.output import one_line
 from covey.protocol import events as ev
+from covey.protocol import frames
 from covey.protocol.content import ToolCall, Usage
 from covey.protocol.sessions import Summary
 
@@ -42,6 +43,22 @@ def warning_of(payload: ev.Payload | None) -> str | None:
         case ev.StepWarning():
             return payload.text
     return None
+
+
+def news_of_child(frame: frames.FramePayload) -> str | None:
+    """Only a descendant's starts, ends and trouble are told. Its steps are in its own session."""
+    if isinstance(frame, frames.SessionStatus) and frame.previous_status == "idle":
+        return "working"
+    if not isinstance(frame, frames.SessionEvent):
+        return None
+    match payload := frame.event.decode():
+        case ev.ToolResult(state="denied"):
+            return f"{payload.name}: {payload.text}"
+        case ev.TurnEnd(error=ev.Failure(message=message)):
+            return f"{payload.outcome}: {message}"
+        case ev.TurnEnd():
+            return payload.outcome
+    return warning_of(payload)
 
 
 def state_of(session: Summary) -> str:
