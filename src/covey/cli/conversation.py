@@ -28,6 +28,8 @@ from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionCancel, SessionGet, SessionHistory
 from covey.protocol.sessions import Reply, Summary
 
+HOW_TO_GO_ON = "`covey run -c` goes on from here."
+
 
 def converse(order: Order, *, as_json: bool) -> int:
     """Returns the exit code."""
@@ -128,7 +130,9 @@ def _report(reply: Reply, view: View) -> int:
             say(reply.text.removesuffix("\n"))
         return 0
     if reply.outcome == "cancelled":
-        complain("Stopped. `covey run -c` goes on from here.")
+        complain(f"Stopped. {HOW_TO_GO_ON}")
         return INTERRUPTED
     complain(reply.error.message if reply.error else f"The turn ended as {reply.outcome}.")
+    if reply.outcome == "limit":
+        complain(HOW_TO_GO_ON)
     return WRONG_USAGE if reply.error and reply.error.kind == "setup" else FAILED

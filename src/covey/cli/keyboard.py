@@ -3,17 +3,16 @@
 import asyncio
 import os
 import termios
-from dataclasses import dataclass
 
 STDIN, STDERR = 0, 2
 LINE_BYTES = 65_536
 
 
-@dataclass(frozen=True)
 class Keyboard:
     """The terminal keeps its own line editing, so there is no mode to restore after a crash."""
 
-    descriptor: int
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
 
     @classmethod
     def find(cls) -> "Keyboard | None":

@@ -1,6 +1,6 @@
 """What `covey run` was told to do, as calls of the API."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from covey.cli.embedded import all_sessions, find_session
 from covey.client.client import Client
@@ -13,8 +13,7 @@ from covey.protocol.sessions import Reply, Summary
 from covey.protocol.steps import entries_of, latest_step
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True):
     text: str
     attachments: list[api.Attachment]
     limits: Limits | None
