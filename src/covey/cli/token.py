@@ -1,7 +1,6 @@
 """`covey token`: access tokens for programs."""
 
 import asyncio
-import sys
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import TypeVar
@@ -9,7 +8,6 @@ from typing import TypeVar
 import click
 
 from covey.host.access import Access
-from covey.protocol.errors import CoveyError
 from covey.settings.home import Home
 from covey.store.store import Store
 from covey.store.tokens import Token
@@ -48,11 +46,7 @@ def _with_access(work: Callable[[Access], Awaitable[T]]) -> T:
         finally:
             await store.close()
 
-    try:
-        return asyncio.run(run())
-    except CoveyError as error:
-        click.echo(f"Error: {error.message}", err=True)
-        sys.exit(1)
+    return asyncio.run(run())
 
 
 def _describe(token: Token) -> str:

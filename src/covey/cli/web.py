@@ -15,6 +15,8 @@ from urllib.parse import urlsplit
 
 import click
 
+from covey.cli.output import complain
+from covey.cli.signals import stop_signals
 from covey.protocol.errors import CoveyError, invalid
 from covey.settings.home import Home
 
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 DEFAULT_ADDRESS = "127.0.0.1"
 DEFAULT_PORT = 4680
-EXIT_CODES = {signal.SIGTERM: 0, signal.SIGINT: 130}
+EXIT_CODES = {signal.SIGTERM: 0, signal.SIGINT: 130, signal.SIGHUP: 129}
 OPEN_FILES = 10_240 if sys.platform == "darwin" else 65_536
 SHORTEST_SAFE_TOKEN = 16
 
@@ -81,6 +83,9 @@ def web(
     address: str, port: int, no_open: bool, names: tuple[str, ...], public_url: str | None
 ) -> None:
     """Run the host, with the web app and the API."""
+    for number in stop_signals():  # until `serve` takes them, there is nothing to put in order
+        signal.signal(number, lambda number, _: sys.exit(EXIT_CODES[signal.Signals(number)]))
+
     from covey.host.services import HostOptions
 
     hosting = serve(
@@ -112,7 +117,9 @@ async def serve(
     """
     stopped = _exit_code_on_signal()
 
+    from covey.doors.http.addresses import urls_of
     from covey.doors.http.app import build_app
+    from covey.doors.http.authentication import Tickets
     from covey.doors.http.server import serving
     from covey.doors.http.site import Site
     from covey.host.access import Access, new_secret
@@ -123,6 +130,7 @@ async def serve(
     link_token = new_secret()
     tokens = [link_token, *_take_own_token()]
     site = Site((address, *names), public_url)
+    tickets = Tickets()
     try:
         # Opening the host takes up open turns, so whatever can stop the start comes first.
         Settings(home).config()
@@ -130,14 +138,15 @@ async def serve(
             async with Host.open(home, options) as host:
                 if prepare:
                     await prepare(host)
-                app = build_app(host, Access(host.services.store, tokens), site)
+                app = build_app(host, Access(host.services.store, tokens), site, tickets=tickets)
                 async with serving(app, listener):
-                    link = await _announce(host, listener, public_url, link_token)
+                    await _announce(host, listener, public_url, link_token)
                     if open_browser:
-                        _open_browser(link)
+                        # The link stays on the browser's command line, where `ps` shows it.
+                        _open_browser(f"{urls_of(listener)[0]}?token={tickets.issue(link_token)}")
                     return await stopped
     except CoveyError as error:
-        click.echo(f"Error: {error.message}", err=True)
+        complain(error.message)
         return 2
 
 
@@ -149,8 +158,8 @@ def _exit_code_on_signal() -> "asyncio.Future[int]":
         if not stopped.done():
             stopped.set_result(code)
 
-    for number, code in EXIT_CODES.items():
-        loop.add_signal_handler(number, stop, code)
+    for number in stop_signals():
+        loop.add_signal_handler(number, stop, EXIT_CODES[number])
     return stopped
 
 
@@ -183,8 +192,8 @@ def _listen(address: str, port: int) -> socket.socket:
 
 async def _announce(
     host: "Host", listener: socket.socket, public_url: str | None, token: str
-) -> str:
-    """Print how to get in, all at once for a program that waits for it. Returns the first link."""
+) -> None:
+    """Print how to get in, all at once for a program that waits for it."""
     from covey.doors.http.addresses import is_loopback, urls_of
 
     urls = urls_of(listener) + ([public_url] if public_url else [])
@@ -195,7 +204,6 @@ async def _announce(
     if not is_loopback(listener):
         lines.append("Other machines can connect, over plain HTTP. Use a network that you trust.")
     click.echo("\n".join(lines))
-    return links[0]
 
 
 def _open_browser(link: str) -> None:

@@ -10,7 +10,7 @@ import time
 import urllib.request
 from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from contextlib import aclosing, asynccontextmanager, suppress
-from typing import TypeVar
+from typing import TypeVar, cast
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -18,14 +18,8 @@ import msgspec
 
 from covey.client.sse import FrameDecoder
 from covey.protocol.base import Wire
-from covey.protocol.envelope import (
-    Acceptance,
-    ClientRequest,
-    ClientResponse,
-    Result,
-    ServerResponse,
-)
-from covey.protocol.errors import CoveyError, ErrorDetails, RpcError, invalid, over_limit
+from covey.protocol.envelope import Acceptance, ClientRequest, ClientResponse, Result
+from covey.protocol.errors import CoveyError, ErrorCode, ErrorDetails, RpcError, invalid, over_limit
 from covey.protocol.frames import Frame
 from covey.protocol.limits import REQUEST_BYTES
 
@@ -33,8 +27,10 @@ DEFAULT_URL = "http://127.0.0.1:4680"
 PATIENCE_SECONDS = 30.0
 FIRST_DELAY_SECONDS = 0.05
 LONGEST_DELAY_SECONDS = 2.0
-CALL_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=30)
-STREAM_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=6)
+CONNECT_SECONDS = 10.0
+ANSWER_SECONDS = 15.0
+"""After this long without an answer, a call checks that the host is still there."""
+SILENCE_SECONDS = 6.0
 """The host beats every 2 s."""
 GATEWAY_STATUSES = (502, 503, 504)
 """What a reverse proxy answers when it cannot reach the host."""
@@ -42,6 +38,27 @@ GATEWAY_STATUSES = (502, 503, 504)
 LOST = (aiohttp.ClientError, OSError)
 
 Answer = TypeVar("Answer", bound=Wire)
+
+
+class _Error(Wire):
+    """An `RpcError`, perhaps with a code of a later release."""
+
+    code: str
+    message: str
+    details: ErrorDetails = msgspec.field(default_factory=ErrorDetails)
+
+    def widened(self) -> RpcError:
+        return RpcError(cast(ErrorCode, self.code), self.message, self.details)
+
+
+class _Result(Wire):
+    ok: bool
+    value: msgspec.Raw = msgspec.Raw()
+    error: _Error | None = None
+
+
+class _Response(Wire):
+    result: _Result
 
 
 class HttpTransport:
@@ -69,7 +86,8 @@ class HttpTransport:
     async def call(self, method: str, payload: bytes) -> Result:
         rpc_id = secrets.token_hex(16)
         request = ClientRequest("client-request", rpc_id, method, msgspec.Raw(payload))
-        return (await self._exchange(method, request, ServerResponse)).result
+        result = (await self._exchange(method, request, _Response)).result
+        return Result(result.ok, result.value, result.error.widened() if result.error else None)
 
     async def respond(self, ask_id: str, value: bytes) -> Acceptance:
         response = ClientResponse("client-response", ask_id, Result(True, msgspec.Raw(value)))
@@ -90,15 +108,27 @@ class HttpTransport:
         if len(body) > REQUEST_BYTES:
             raise over_limit("request", REQUEST_BYTES, "bytes")
         outage = _Outage(self._url, self._patience)
+        read_seconds = ANSWER_SECONDS
         while True:
             try:
-                async with self._post(path, body, CALL_TIMEOUT) as response:
+                async with self._post(path, body, read_seconds) as response:
                     answer = await response.read()
                     with suppress(msgspec.DecodeError, UnicodeDecodeError):
                         return msgspec.json.decode(answer, type=kind)
                     raise self._refusal(response, answer)
             except LOST as error:
-                await outage.wait(error)
+                if isinstance(error, aiohttp.SocketTimeoutError) and await self._is_alive():
+                    read_seconds *= 2  # the method is slow, or only this connection is dead
+                    outage.end()
+                else:
+                    await outage.wait(error)
+
+    async def _is_alive(self) -> bool:
+        probe = msgspec.json.encode(ClientRequest("client-request", "probe", "host.describe"))
+        with suppress(*LOST):
+            async with self._post("host.describe", probe, SILENCE_SECONDS):
+                return True
+        return False
 
     async def _batches(
         self, sessions: list[str], decoder: FrameDecoder
@@ -108,7 +138,7 @@ class HttpTransport:
         while True:
             body = msgspec.json.encode({"sessions": sessions, "since": decoder.cursor})
             try:
-                async with self._post("events", body, STREAM_TIMEOUT) as response:
+                async with self._post("events", body, SILENCE_SECONDS) as response:
                     if response.content_type != "text/event-stream":
                         raise self._refusal(response, await response.read())
                     async for chunk in response.content.iter_any():
@@ -123,8 +153,9 @@ class HttpTransport:
 
     @asynccontextmanager
     async def _post(
-        self, path: str, body: bytes, timeout: aiohttp.ClientTimeout
+        self, path: str, body: bytes, read_seconds: float
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        timeout = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=read_seconds)
         async with self._http.post(
             f"{self._url}/api/{path}", data=io.BytesIO(body), timeout=timeout, allow_redirects=False
         ) as response:
@@ -134,7 +165,7 @@ class HttpTransport:
 
     def _refusal(self, response: aiohttp.ClientResponse, body: bytes) -> CoveyError:
         try:
-            error = msgspec.json.decode(body, type=RpcError)
+            error = msgspec.json.decode(body, type=_Error).widened()
         except (msgspec.DecodeError, UnicodeDecodeError):
             answer = f"{response.status} {response.reason}"
             return _unavailable(f"{self._url} does not answer as Covey does ({answer}).")

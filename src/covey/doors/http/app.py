@@ -4,20 +4,20 @@ from pathlib import Path
 
 from starlette.applications import Starlette
 from starlette.datastructures import Headers
-from starlette.middleware import Middleware
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from covey.doors.http.api import Api
-from covey.doors.http.authentication import Authentication
+from covey.doors.http.authentication import Authentication, Tickets
 from covey.doors.http.messages import CarrierError, json_response
 from covey.doors.http.pages import BUILT_APP, web_app
 from covey.doors.http.site import Site
 from covey.host.access import Access
 from covey.host.host import Host
-from covey.protocol.errors import CoveyError
+from covey.protocol.errors import CoveyError, invalid, not_found
 
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'",
@@ -41,8 +41,14 @@ SECURITY_HEADERS = (
 )
 
 
-def build_app(host: Host, access: Access, site: Site, built_app: Path = BUILT_APP) -> ASGIApp:
-    authentication = Authentication(access, site)
+def build_app(
+    host: Host,
+    access: Access,
+    site: Site,
+    built_app: Path = BUILT_APP,
+    tickets: Tickets | None = None,
+) -> ASGIApp:
+    authentication = Authentication(access, site, tickets or Tickets())
     api = Api(host, access, authentication)
     files = web_app(built_app)
 
@@ -54,15 +60,17 @@ def build_app(host: Host, access: Access, site: Site, built_app: Path = BUILT_AP
         Route("/respond", api.respond, methods=["POST"]),
         Route("/{method:path}", api.call, methods=["POST"]),
     ]
-    return Starlette(
+    app = Starlette(
         routes=[Mount("/api", routes=endpoints), Route("/", front_page), Mount("/", files)],
-        middleware=[Middleware(_Guard, site)],
         exception_handlers={
             CarrierError: _refuse,
             CoveyError: _refuse,
+            HTTPException: _refuse,
             ClientDisconnect: _ignore,
+            Exception: _refuse,  # Starlette raises it again afterwards, so that it is logged
         },
     )
+    return _Guard(app, site)
 
 
 class _Guard:
@@ -87,10 +95,21 @@ class _Guard:
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    if isinstance(error, CarrierError):
-        return error.response()
-    assert isinstance(error, CoveyError)
-    return json_response(error.to_wire(), 400 if error.code == "invalid" else 503)
+    """Whatever the status, the body is an `RpcError`."""
+    match error:
+        case CarrierError():
+            return error.response()
+        case CoveyError():
+            return json_response(error.to_wire(), 400 if error.code == "invalid" else 503)
+        case HTTPException(status_code=405):
+            refusal = invalid(f"This path does not take {request.method}. Methods take POST.")
+            response = json_response(refusal.to_wire(), 405)
+            response.headers.update(error.headers or {})
+            return response
+        case HTTPException():
+            return json_response(not_found("path", request.scope["path"]).to_wire(), 404)
+    bug = CoveyError("internal", "A bug in Covey broke this request; its log has the details.")
+    return json_response(bug.to_wire(), 500)
 
 
 async def _ignore(request: Request, error: Exception) -> Response:

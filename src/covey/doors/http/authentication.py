@@ -9,7 +9,7 @@ from starlette.responses import RedirectResponse, Response
 from covey.doors.http.messages import CarrierError
 from covey.doors.http.pages import link_refused
 from covey.doors.http.site import Site, addressed_to
-from covey.host.access import SIGN_IN_SECONDS, Access, Caller
+from covey.host.access import SIGN_IN_SECONDS, Access, Caller, new_secret
 from covey.protocol.errors import CoveyError, ErrorDetails
 
 DELAY_STEP_SECONDS = 0.1
@@ -17,10 +17,26 @@ LONGEST_DELAY_SECONDS = 2.0
 FAILURES_KEPT_SECONDS = 60
 
 
+class Tickets:
+    """Stand-ins for a token that sign one browser in, for a link that others may see afterwards."""
+
+    def __init__(self) -> None:
+        self._tokens: dict[str, str] = {}
+
+    def issue(self, token: str) -> str:
+        ticket = new_secret()
+        self._tokens[ticket] = token
+        return ticket
+
+    def redeem(self, ticket_or_token: str) -> str:
+        return self._tokens.pop(ticket_or_token, ticket_or_token)
+
+
 class Authentication:
-    def __init__(self, access: Access, site: Site) -> None:
+    def __init__(self, access: Access, site: Site, tickets: Tickets) -> None:
         self._access = access
         self._site = site
+        self._tickets = tickets
         self._failures = 0
         self._last_failure = 0.0
 
@@ -40,9 +56,10 @@ class Authentication:
         """Trade the link's token for a cookie, and take it out of the address bar."""
         # Relative, so that it holds under a proxy's sub-path. The browser keeps the fragment.
         onward = RedirectResponse("./", 303, {"Cache-Control": "no-store"})
+        token = self._tickets.redeem(request.query_params["token"].strip())
         if (cookie := _cookie(request)) and await self._access.identify(cookie):
             return onward
-        caller = await self._access.identify(request.query_params["token"].strip())
+        caller = await self._access.identify(token)
         if caller is None:
             await self._slow_down()
             return link_refused()

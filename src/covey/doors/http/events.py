@@ -9,15 +9,18 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from covey.doors.http.messages import decode, read_body
+from covey.doors.http.messages import CarrierError, decode, read_body
 from covey.host.access import Access, Caller
 from covey.host.host import Host
 from covey.host.stream import Subscription
 from covey.protocol.base import Wire
 from covey.protocol.envelope import ServerRequest
+from covey.protocol.errors import over_limit
 from covey.protocol.frames import Frame
 
 BEAT_SECONDS = 2.0
+SESSIONS_PER_STREAM = 10_000
+"""A stream looks at each of its sessions whenever anything changes."""
 
 _UNBUFFERED = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}
 
@@ -34,6 +37,8 @@ class Selection(Wire):
             selection = decode(body, cls, "an object with `sessions` and `since`")
         # A browser reconnects to the URL that it began with, so the header is the later word.
         selection.since = request.headers.get("last-event-id") or selection.since or None
+        if len(selection.session_ids) > SESSIONS_PER_STREAM:
+            raise CarrierError(400, over_limit("stream", SESSIONS_PER_STREAM, "sessions"))
         return selection
 
     @property

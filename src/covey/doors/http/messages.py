@@ -15,6 +15,7 @@ Message = TypeVar("Message", bound=Wire)
 
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_HALF_A_PAIR = re.compile(rb"(?<!\\)\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
 
 
 class CarrierError(Exception):
@@ -53,7 +54,9 @@ def decode(body: bytes, kind: type[Message], name: str) -> Message:
     except RecursionError:
         raise CarrierError(400, too_deep()) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise CarrierError(400, invalid(f"The body is not {name}: {error}")) from None
+        # msgspec calls this "truncated". It comes of cutting a JavaScript string inside an emoji.
+        cause = "a string holds a lone surrogate." if _HALF_A_PAIR.search(body) else error
+        raise CarrierError(400, invalid(f"The body is not {name}: {cause}")) from None
 
 
 def too_deep() -> CoveyError:
