@@ -62,8 +62,7 @@ async def test_idle_fires_once_for_each_move_however_the_host_comes_and_goes(
                 await meanwhile.session(session.id).run("while the host is away")
         await asyncio.to_thread(web.start)
         await session.run("afterwards")
-        ended = (await session.summary()).updated_at
-        await eventually(lambda: fired[-1].occurred_at >= ended or len(fired) >= 4)
+        await eventually(lambda: len(fired) >= 4)
     assert [(event.previous_status, event.status) for event in fired] == [("running", "idle")] * 4
     assert len({event.occurred_at for event in fired}) == 4
 
