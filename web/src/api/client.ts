@@ -21,6 +21,7 @@ export type Call = <M extends Method>(
 /** Requests to the host. A lost one is sent again under its `rpcId`, so it takes effect once. */
 export class Client {
   readonly log = new RpcLog();
+  private attempts = new AbortController();
 
   /** `root` is the absolute URL of `api/`. */
   constructor(
@@ -50,6 +51,12 @@ export class Client {
     return accepted;
   };
 
+  /** Sends the unanswered requests again. After a change of network they would hang for minutes. */
+  resend(): void {
+    this.attempts.abort();
+    this.attempts = new AbortController();
+  }
+
   private async post<Answer>(path: string, message: object): Promise<Answer> {
     const body = JSON.stringify(message);
     let answer = await this.attempt(path, body);
@@ -67,7 +74,7 @@ export class Client {
   /** Null if the request or its answer was lost. */
   private async attempt(path: string, body: string) {
     try {
-      const response = await postJson(this.root + path, body);
+      const response = await postJson(this.root + path, body, this.attempts.signal);
       const text = await response.text();
       return GATEWAY_STATUSES.includes(response.status) ? null : { status: response.status, text };
     } catch {

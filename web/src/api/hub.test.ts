@@ -3,6 +3,7 @@ import { Hub, type Report } from "./hub";
 
 interface Connection {
   request: { sessions: string[]; since: string };
+  at: number;
   signal: AbortSignal;
   send(text: string): Promise<unknown>;
 }
@@ -24,7 +25,7 @@ beforeEach(() => {
     const { readable, writable } = new TransformStream();
     const writer = writable.getWriter();
     const send = (text: string) => writer.write(new TextEncoder().encode(text)).then(settle);
-    connections.push({ request: JSON.parse(init.body), signal: init.signal, send });
+    connections.push({ request: JSON.parse(init.body), at: Date.now(), signal: init.signal, send });
     return new Response(readable, { status });
   });
 });
@@ -87,6 +88,40 @@ test("a tab that is not signed in is told, and the hub stops trying", async () =
   const tab = await join();
   await vi.advanceTimersByTimeAsync(60_000);
   expect([tab.status(), connections.length]).toEqual(["unauthorized", 1]);
+});
+
+test("a tab that has just signed in is not told of an earlier refusal", async () => {
+  status = 401;
+  await join();
+  expect((await join()).status()).toBe("unauthorized");
+  status = 200;
+  const tab = await join();
+  await open()[0]?.send(": beat\n\n");
+  expect(tab.reports.filter(({ type }) => type === "status")).toEqual([
+    { type: "status", status: "live" },
+  ]);
+});
+
+test("a tab that wakes from sleep reconnects at once, but not if the stream is fresh", async () => {
+  await join();
+  await open()[0]?.send(": beat\n\n");
+  hub.handle(() => {}, { type: "wake" });
+  expect(connections).toHaveLength(1);
+  vi.setSystemTime(Date.now() + 60_000);
+  hub.handle(() => {}, { type: "wake" });
+  expect([connections.length, open().length]).toEqual([2, 1]);
+});
+
+test.each([
+  [0, [125, 250, 500, 1_000, 2_000, 4_000, 4_000]],
+  [1, [250, 500, 1_000, 2_000, 4_000, 8_000, 8_000]],
+])("tries back off to a ceiling, by a random part (%d) of each delay", async (random, delays) => {
+  vi.spyOn(Math, "random").mockReturnValue(random);
+  status = 502;
+  await join();
+  await vi.advanceTimersByTimeAsync(30_000);
+  const gaps = connections.slice(1, 8).map(({ at }, index) => at - (connections[index]?.at ?? 0));
+  expect(gaps).toEqual(delays);
 });
 
 test("a refused cursor makes the tabs start over", async () => {

@@ -3,8 +3,10 @@ import { Client, postJson } from "./client";
 import { ApiError, hasCode } from "./errors";
 import type { AnyFrame } from "./types";
 
-/** The host beats every 2 s. */
+/** The host beats every 2 s. After this long without a beat, the connection counts as lost. */
 const SILENCE_MS = 4_500;
+/** After this long, a tab that wakes does not wait to find out. */
+const OVERDUE_MS = 2_500;
 const FIRST_BACKOFF_MS = 250;
 const LONGEST_BACKOFF_MS = 8_000;
 
@@ -12,7 +14,7 @@ export type StreamStatus = "connecting" | "live" | "lost" | "unauthorized";
 
 export type Command =
   | { type: "watch"; sessions: string[]; ticket: number }
-  /** Reconnect now, unless the stream is live. */
+  /** Reconnect now, unless the stream is live and has beaten lately. */
   | { type: "wake" }
   | { type: "leave" };
 
@@ -39,6 +41,8 @@ export class Hub {
   private cursor: string | null = null;
   private failures = 0;
   private paused = false;
+  /** By the wall clock, which unlike a timer runs on while a phone sleeps. */
+  private heardAt = 0;
   private connection = new AbortController();
   /** Waits for silence while connected, and for the next try while not. */
   private timer: ReturnType<typeof setTimeout> | undefined;
@@ -51,7 +55,7 @@ export class Hub {
         this.watch(tab, command.sessions, command.ticket);
         break;
       case "wake":
-        if (this.paused || this.status !== "live") this.connect();
+        if (!this.isHealthy) this.connect();
         break;
       case "leave":
         this.tabs.delete(tab);
@@ -66,10 +70,15 @@ export class Hub {
     this.disconnect();
   }
 
+  private get isHealthy(): boolean {
+    return !this.paused && this.status === "live" && Date.now() - this.heardAt < OVERDUE_MS;
+  }
+
   private watch(tab: Tab, sessions: string[], ticket: number): void {
     const before = this.tabs.get(tab);
     this.tabs.set(tab, new Set(sessions));
-    if (!before) tab({ type: "status", status: this.status });
+    // A new tab may have just signed in, so it is not told of an earlier refusal.
+    if (!before && this.status !== "unauthorized") tab({ type: "status", status: this.status });
     // Even if another tab has the session: only a new connection brings its current drafts.
     if (!before || sessions.some((id) => !before.has(id))) this.connect();
     this.unconfirmed.push(() => tab({ type: "watching", ticket }));
@@ -113,6 +122,7 @@ export class Hub {
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       signal.throwIfAborted();
       this.expectBeat();
+      this.heardAt = Date.now();
       this.failures = 0;
       parser.feed(chunk.value);
       this.announce("live");
@@ -152,7 +162,7 @@ export class Hub {
   private fail(error?: unknown): void {
     this.disconnect();
     if (hasCode(error, "unauthorized")) {
-      this.announce("unauthorized");
+      this.announce("unauthorized", { again: true });
       return;
     }
     this.announce("lost");
@@ -164,8 +174,8 @@ export class Hub {
     }
   }
 
-  private announce(status: StreamStatus): void {
-    if (status === this.status) return;
+  private announce(status: StreamStatus, { again = false } = {}): void {
+    if (status === this.status && !again) return;
     this.status = status;
     for (const tab of this.tabs.keys()) tab({ type: "status", status });
   }

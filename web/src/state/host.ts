@@ -56,13 +56,18 @@ export class Host {
         this.distribute(report.frames);
         break;
       case "status":
-        this.connection.patch({ status: report.status });
-        if (report.status === "live") this.refresh();
+        this.changeStatus(report.status);
         break;
       case "reset":
         for (const { loader } of [this.list, ...this.opened.values()]) void loader.load();
         break;
     }
+  }
+
+  private changeStatus(status: StreamStatus): void {
+    if (status === "live" && this.connection.get().status === "lost") this.client.resend();
+    this.connection.patch({ status });
+    if (status === "live") this.refresh();
   }
 
   private distribute(frames: AnyFrame[]): void {

@@ -1,44 +1,89 @@
+import { FilePen, FileSearch, Globe, MessageCircleQuestion, Terminal } from "lucide-react";
+import { useId, useState } from "react";
+import { messageOf } from "../../api/errors";
 import type { AnswersInit, Ask, DecisionInit } from "../../api/types";
-import { Button } from "../../components/Button";
-import { Diff } from "../../components/Diff";
-import { useAction } from "../../components/useAction";
-import { respond, useOnline } from "../../state";
+import { hrefOf, route } from "../../app/router";
+import { RelativeTime } from "../../components/RelativeTime";
+import { showError } from "../../components/Toast";
+import { host, respond, useOnline, useStore } from "../../state";
+import { ApprovalForm } from "./ApprovalForm";
 import styles from "./AskCard.module.css";
+import { lineageOf } from "./lineage";
+import { QuestionsForm } from "./QuestionsForm";
 import { useStrings } from "./strings";
 
-/** A pending ask, answerable in place. The conversation and the inbox both show it. */
-export function AskCard({ ask: { askId, request } }: { ask: Ask }) {
+const ICONS = {
+  command: <Terminal />,
+  edit: <FilePen />,
+  fetch: <Globe />,
+  read: <FileSearch />,
+  question: <MessageCircleQuestion />,
+};
+
+/** A pending ask, answerable in place. Outside its own session's page, it names who asks. */
+export function AskCard({ ask }: { ask: Ask }) {
+  return <Card key={ask.askId} ask={ask} />;
+}
+
+function Card({ ask }: { ask: Ask }) {
   const t = useStrings();
-  const { busy, run } = useAction();
-  const disabled = !useOnline() || busy;
-  const answer = (value: DecisionInit | AnswersInit) => run(() => respond(askId, value));
-  if (request.kind === "question") {
-    return (
-      <div className={styles.card}>
-        {request.questions.map(({ id, text }) => (
-          <p key={id}>{text}</p>
-        ))}
-        <div className={styles.actions}>
-          <Button disabled={disabled} onClick={() => answer({ answers: [] })}>
-            {t.skip}
-          </Button>
-        </div>
-      </div>
-    );
+  const { askId, sessionId, request } = ask;
+  const titleId = useId();
+  const isAtHome = useStore(route, (at) => at.page === "session" && at.sessionId === sessionId);
+  const cwd = useStore(host.list, ({ byId }) => byId.get(sessionId)?.cwd);
+  const [answered, setAnswered] = useState(false);
+  const [error, setError] = useState<string | null>(null);
+  const disabled = !useOnline() || answered;
+  const subject = request.kind === "question" ? request.kind : request.action;
+
+  /** After an answer the card stays disabled, until the stream takes it away. */
+  async function answer(value: DecisionInit | AnswersInit) {
+    setAnswered(true);
+    setError(null);
+    try {
+      if (!(await respond(askId, value))) showError(t.tooLate);
+    } catch (refusal) {
+      setError(messageOf(refusal));
+      setAnswered(false);
+    }
   }
+
+  const form = { askId, disabled, onAnswer: answer };
   return (
-    <div className={styles.card}>
-      <p>{request.why}</p>
-      <code>{request.target}</code>
-      {request.diff && <Diff diff={request.diff} />}
-      <div className={styles.actions}>
-        <Button variant="primary" disabled={disabled} onClick={() => answer({ decision: "allow" })}>
-          {t.allow}
-        </Button>
-        <Button disabled={disabled} onClick={() => answer({ decision: "deny" })}>
-          {t.deny}
-        </Button>
-      </div>
+    // biome-ignore lint/a11y/useSemanticElements: a fieldset cannot shrink to a phone's width
+    <div className={styles.card} role="group" aria-labelledby={titleId}>
+      {!isAtHome && <Asker ask={ask} />}
+      <p id={titleId} className={styles.title}>
+        {ICONS[subject]}
+        {t.titles[subject] ?? t.otherTitle}
+      </p>
+      {request.kind === "question" ? (
+        <QuestionsForm {...form} questions={request.questions} />
+      ) : (
+        <ApprovalForm {...form} approval={request} cwd={cwd} />
+      )}
+      {error && (
+        <p className={styles.error} role="alert">
+          {error}
+        </p>
+      )}
+    </div>
+  );
+}
+
+function Asker({ ask: { sessionId, askedAt } }: { ask: Ask }) {
+  const t = useStrings();
+  const byId = useStore(host.list, (list) => list.byId);
+  const [asker, ...ancestors] = lineageOf(sessionId, byId);
+  const root = ancestors.at(-1);
+  const folder = asker?.cwd.split("/").at(-1);
+  return (
+    <div className={styles.asker}>
+      <a href={hrefOf({ page: "session", sessionId })}>
+        <span>{asker?.title || t.untitled}</span>
+      </a>
+      <small title={asker?.cwd}>{root ? t.under(root.title || t.untitled) : folder}</small>
+      <RelativeTime time={askedAt} />
     </div>
   );
 }

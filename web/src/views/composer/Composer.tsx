@@ -1,39 +1,172 @@
-import { ArrowUp } from "lucide-react";
-import { useState } from "react";
-import { IconButton } from "../../components/Button";
-import { TextArea } from "../../components/Field";
+import { CirclePause, Play, Square } from "lucide-react";
+import { useEffect, useRef, useState } from "react";
+import type { Summary } from "../../api/types";
+import { Button, IconButton } from "../../components/Button";
+import { Notice } from "../../components/Notice";
+import { showError } from "../../components/Toast";
 import { useAction } from "../../components/useAction";
-import { call, useOnline } from "../../state";
+import { call, useOnline, useStore } from "../../state";
 import type { Session } from "../../state/session";
+import { DescendantAsks } from "../asks/DescendantAsks";
 import styles from "./Composer.module.css";
+import { CommandNotice, useCommands } from "./commands";
+import { parseCommand } from "./completion";
+import { changeDraft, focusRequests, useDraft } from "./drafts";
+import { send } from "./outbox";
+import { Pickers } from "./Pickers";
+import { PromptBox, type PromptBoxHandle } from "./PromptBox";
+import type { Sending } from "./PromptText";
+import { EMPTY_PROMPT, isBlank } from "./prompt";
 import { useStrings } from "./strings";
+import { UnsentMessages } from "./UnsentMessages";
+import { WaitingInputs } from "./WaitingInputs";
 
+const STEER_KEY = navigator.platform.startsWith("Mac") ? "⌘" : "Ctrl";
+const IS_TOUCH = matchMedia("(pointer: coarse)").matches;
+
+/** The foot of a session's page: whatever waits, above the box to write in. */
 export function Composer({ session }: { session: Session }) {
-  const t = useStrings();
-  const online = useOnline();
-  const { busy, run } = useAction();
-  const [text, setText] = useState("");
+  const summary = useStore(session, (snapshot) => snapshot.summary);
+  const waiting = useStore(session, (snapshot) => snapshot.inbox.length);
+  if (!summary) return null;
+  return (
+    <div className={styles.composer}>
+      <div className={styles.tray}>
+        <DescendantAsks sessionId={session.id} />
+        {summary.stopped && <ResumeNotice summary={summary} held={waiting} />}
+        <WaitingInputs session={session} />
+        <UnsentMessages sessionId={session.id} />
+      </div>
+      <Writer summary={summary} />
+    </div>
+  );
+}
 
-  async function send() {
-    if (await run(() => call("session.prompt", { sessionId: session.id, text }))) setText("");
+/** Apart from the rest, so that a key press renders only this. */
+function Writer({ summary }: { summary: Summary }) {
+  const t = useStrings();
+  const { sessionId, cwd, status } = summary;
+  const online = useOnline();
+  const draft = useDraft(sessionId);
+  const commands = useCommands(sessionId);
+  const box = useRef<PromptBoxHandle>(null);
+  const running = status === "running";
+  const runningHint = IS_TOUCH ? t.placeholderRunningTouch : t.placeholderRunning(STEER_KEY);
+
+  useEffect(
+    () =>
+      focusRequests.subscribe(() => {
+        if (focusRequests.get()?.sessionId === sessionId) box.current?.focus();
+      }),
+    [sessionId],
+  );
+
+  function sendDraft(sending: Sending) {
+    // With no turn under way there is nothing to steer, and the message should not say that it did.
+    send(sessionId, draft, running ? sending : "queue");
+    changeDraft(sessionId, () => EMPTY_PROMPT);
+    commands.dismiss();
+  }
+
+  async function submit(sending: Sending) {
+    const command = parseCommand(draft.text);
+    if (!command) return sendDraft(sending);
+    if (await commands.run(command)) {
+      changeDraft(sessionId, (now) => (now.text === draft.text ? { ...now, text: "" } : now));
+    }
   }
 
   return (
-    <div className={styles.composer}>
-      <TextArea
-        label={t.message}
-        hideLabel
-        value={text}
-        onChange={(event) => setText(event.target.value)}
-      />
-      <IconButton
-        variant="primary"
-        label={t.send}
-        icon={<ArrowUp />}
-        busy={busy}
-        disabled={!online || !text.trim()}
-        onClick={send}
-      />
-    </div>
+    <>
+      {commands.result && (
+        <CommandNotice
+          result={commands.result}
+          onSendAsMessage={online && !isBlank(draft) ? () => sendDraft("queue") : undefined}
+          onDismiss={commands.dismiss}
+        />
+      )}
+      <PromptBox
+        ref={box}
+        value={draft}
+        autoFocus
+        placeholder={running ? runningHint : t.placeholder}
+        sendLabel={running ? t.queue : t.send}
+        disabled={!online}
+        busy={commands.running}
+        actions={status !== "idle" && <StopButton sessionId={sessionId} />}
+        findPaths={async (query) => (await call("folder.find", { path: cwd, query })).paths}
+        listCommands={async () => (await call("session.commands", { sessionId })).commands}
+        onChange={(update) => changeDraft(sessionId, update)}
+        onSubmit={submit}
+      >
+        <SessionPickers summary={summary} />
+      </PromptBox>
+    </>
+  );
+}
+
+function SessionPickers({ summary }: { summary: Summary }) {
+  const { sessionId, cwd, model, effort, mode } = summary;
+  const online = useOnline();
+  const [defaultModel, setDefaultModel] = useState<string | null>(null);
+
+  useEffect(() => {
+    if (model !== null || !online) return;
+    call("settings.get", { cwd }).then(
+      (defaults) => setDefaultModel(defaults.model),
+      () => setDefaultModel(null),
+    );
+  }, [model, cwd, online]);
+
+  return (
+    <Pickers
+      value={{ model: model ?? defaultModel, effort, mode }}
+      disabled={!online}
+      listModels={() => call("model.list", {})}
+      onChange={(change) => call("session.update", { sessionId, ...change }).catch(showError)}
+    />
+  );
+}
+
+function StopButton({ sessionId }: { sessionId: string }) {
+  const t = useStrings();
+  const { busy, run } = useAction();
+  return (
+    <IconButton
+      variant="secondary"
+      label={t.stop}
+      icon={<Square className={styles.stop} />}
+      busy={busy}
+      disabled={!useOnline()}
+      onClick={() => run(() => call("session.cancel", { sessionId }))}
+    />
+  );
+}
+
+/** Shown only if resuming would do something. */
+function ResumeNotice({ summary, held }: { summary: Summary; held: number }) {
+  const t = useStrings();
+  const { sessionId, lastOutcome } = summary;
+  const online = useOnline();
+  const { busy, run } = useAction();
+  if (held === 0 && lastOutcome !== "interrupted") return null;
+  return (
+    <Notice
+      tone="attention"
+      icon={<CirclePause />}
+      action={
+        <Button
+          size="small"
+          icon={<Play />}
+          busy={busy}
+          disabled={!online}
+          onClick={() => run(() => call("session.resume", { sessionId }))}
+        >
+          {t.resume}
+        </Button>
+      }
+    >
+      {held > 0 ? t.held(held) : t.interrupted}
+    </Notice>
   );
 }

@@ -10,10 +10,9 @@ export const useStrings = defineStrings(
     queue: "Queue",
     stop: "Stop",
     resume: "Resume",
-    stopped: "Stopped.",
+    interrupted: "Stopped before the turn was finished.",
     held: (count: number) =>
       `Stopped. ${count} ${count === 1 ? "message is" : "messages are"} held.`,
-    unfinished: "The last turn did not finish.",
 
     attach: "Attach images or files",
     attachments: "Attachments",
@@ -75,9 +74,8 @@ export const useStrings = defineStrings(
     queue: "排队",
     stop: "停止",
     resume: "继续",
-    stopped: "已停止。",
+    interrupted: "本轮尚未完成就已停止。",
     held: (count) => `已停止，${count} 条消息暂缓处理。`,
-    unfinished: "上一轮没有完成。",
 
     attach: "添加图片或文件",
     attachments: "附件",

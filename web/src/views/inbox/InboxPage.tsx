@@ -1,25 +1,28 @@
-import { Inbox } from "lucide-react";
+import { Inbox, TriangleAlert } from "lucide-react";
 import { Page } from "../../app/Page";
-import { hrefOf } from "../../app/router";
 import { EmptyState } from "../../components/EmptyState";
+import { Loading } from "../../components/Spinner";
 import { host, useStore } from "../../state";
 import { AskCard } from "../asks/AskCard";
 import { useStrings } from "./strings";
 
 export default function InboxPage() {
   const t = useStrings();
-  const { loaded, asks, byId } = useStore(host.list);
+  const count = useStore(host.list, ({ asks }) => asks.length);
   return (
-    <Page title={t.title}>
-      {loaded && asks.length === 0 && <EmptyState icon={<Inbox />} title={t.empty} />}
-      {asks.map((ask) => (
-        <div key={ask.askId}>
-          <a href={hrefOf({ page: "session", sessionId: ask.sessionId })}>
-            {byId.get(ask.sessionId)?.title || t.untitled}
-          </a>
-          <AskCard ask={ask} />
-        </div>
-      ))}
+    <Page title={t.title} detail={count > 0 && t.waiting(count)}>
+      <Asks />
     </Page>
   );
+}
+
+/** Oldest first, so that a new ask never pushes aside the one about to be answered. */
+function Asks() {
+  const t = useStrings();
+  const { loaded, error, asks } = useStore(host.list);
+  if (!loaded && error)
+    return <EmptyState icon={<TriangleAlert />} title={t.failed} text={error} />;
+  if (!loaded) return <Loading />;
+  if (asks.length === 0) return <EmptyState icon={<Inbox />} title={t.empty} text={t.purpose} />;
+  return asks.map((ask) => <AskCard key={ask.askId} ask={ask} />);
 }
