@@ -6,14 +6,18 @@ import { TooltipProvider } from "../components/Tooltip";
 import { useLocale } from "../i18n";
 import { host, useStore } from "../state";
 import { theme } from "../state/preferences";
+import { SearchDialog } from "../views/search/SearchDialog";
 import { SessionPage } from "../views/session/SessionPage";
 import { Sidebar } from "../views/sidebar/Sidebar";
 import styles from "./App.module.css";
 import { Banners } from "./Banners";
-import { drawerOpen, narrow } from "./layout";
+import { drawerOpen, narrow, openDialog } from "./layout";
 import { type Route, route } from "./router";
+import { ShortcutsDialog } from "./ShortcutsDialog";
 import { SignIn } from "./SignIn";
+import { useShortcuts } from "./shortcuts";
 import { useStrings } from "./strings";
+import { useMarkAsRead } from "./useMarkAsRead";
 
 const InboxPage = lazy(() => import("../views/inbox/InboxPage"));
 const SettingsPage = lazy(() => import("../views/settings/SettingsPage"));
@@ -32,6 +36,8 @@ export function App() {
 
 function Shell() {
   const current = useStore(route);
+  useShortcuts();
+  useMarkAsRead(current.page === "session" ? current.sessionId : null);
   return (
     <div className={styles.shell}>
       <SidebarFrame />
@@ -41,8 +47,16 @@ function Shell() {
           <CurrentPage route={current} />
         </Boundary>
       </main>
+      <OpenDialog />
     </div>
   );
+}
+
+function OpenDialog() {
+  const name = useStore(openDialog);
+  const close = () => openDialog.set(null);
+  if (name === "search") return <SearchDialog onClose={close} />;
+  return name === "shortcuts" && <ShortcutsDialog onClose={close} />;
 }
 
 function CurrentPage({ route }: { route: Route }) {

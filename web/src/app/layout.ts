@@ -7,3 +7,6 @@ export const narrow = new Store(query.matches);
 query.addEventListener("change", () => narrow.set(query.matches));
 
 export const drawerOpen = new Store(false);
+
+/** The dialogs that can open over any page. */
+export const openDialog = new Store<"search" | "shortcuts" | null>(null);

@@ -3,6 +3,8 @@ import { defineStrings } from "../i18n";
 export const useStrings = defineStrings(
   {
     close: "Close",
+    cancel: "Cancel",
+    retry: "Try again",
     copy: "Copy",
     copied: "Copied",
     copyFailed: "The browser did not allow copying.",
@@ -16,6 +18,8 @@ export const useStrings = defineStrings(
   },
   {
     close: "关闭",
+    cancel: "取消",
+    retry: "重试",
     copy: "复制",
     copied: "已复制",
     copyFailed: "浏览器不允许复制。",

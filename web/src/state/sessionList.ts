@@ -5,7 +5,11 @@ import { Loader } from "./loader";
 import { Store } from "./store";
 import { sessionIdOf, summaryAfter } from "./summary";
 
+const FIRST_PAGE = 100;
+const LATER_PAGES = 1000;
+
 export interface SessionListSnapshot {
+  /** Until then, `sessions` holds at most the first page. */
   loaded: boolean;
   error: string | null;
   /** Archived ones included; pinned first, then latest updated. */
@@ -22,11 +26,25 @@ export class SessionList extends Store<SessionListSnapshot> {
     super({ loaded: false, error: null, sessions: [], byId: new Map(), asks: [] });
     this.loader = new Loader({
       follow,
-      fetch: () => fetchAll(call),
-      install: (sessions) => this.publish(new Map(sessions.map((one) => [one.sessionId, one]))),
+      fetch: () => this.fetchAll(call),
+      install: (sessions) => this.publish(indexed(sessions)),
       apply: (frames) => this.apply(frames),
       fail: (error) => this.patch({ error: messageOf(error) }),
     });
+  }
+
+  /** A small first page is shown at once, so that thousands of sessions do not delay the app. */
+  private async fetchAll(call: Call): Promise<Summary[]> {
+    let page: SessionPage = await call("session.list", { limit: FIRST_PAGE });
+    const sessions = [...page.sessions];
+    if (page.next !== null && !this.get().loaded) {
+      this.patch({ sessions: page.sessions, byId: indexed(page.sessions) });
+    }
+    while (page.next !== null) {
+      page = await call("session.list", { limit: LATER_PAGES, after: page.next });
+      sessions.push(...page.sessions);
+    }
+    return sessions;
   }
 
   private apply(frames: readonly AnyFrame[]): void {
@@ -53,13 +71,6 @@ export class SessionList extends Store<SessionListSnapshot> {
   }
 }
 
-async function fetchAll(call: Call): Promise<Summary[]> {
-  const sessions: Summary[] = [];
-  let after: string | null = null;
-  do {
-    const page: SessionPage = await call("session.list", { limit: 1000, after });
-    sessions.push(...page.sessions);
-    after = page.next;
-  } while (after !== null);
-  return sessions;
+function indexed(sessions: readonly Summary[]): Map<string, Summary> {
+  return new Map(sessions.map((one) => [one.sessionId, one]));
 }

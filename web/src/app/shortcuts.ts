@@ -1,0 +1,74 @@
+import { useEffect } from "react";
+import { host } from "../state";
+import { stepThroughSessions } from "../views/sidebar/shown";
+import { drawerOpen, openDialog } from "./layout";
+import { navigate, route } from "./router";
+
+interface Shortcut {
+  /** `command` is ⌘ on Apple's devices, and Ctrl elsewhere. */
+  modifiers: readonly ("command" | "alt" | "shift")[];
+  key: string;
+  run(): void;
+}
+
+export const SHORTCUTS = {
+  search: { modifiers: ["command"], key: "K", run: openSearch },
+  newSession: { modifiers: ["command", "shift"], key: "O", run: startBesideCurrent },
+  previous: { modifiers: ["alt"], key: "ArrowUp", run: () => stepThroughSessions(-1) },
+  next: { modifiers: ["alt"], key: "ArrowDown", run: () => stepThroughSessions(1) },
+  inbox: { modifiers: ["command"], key: ".", run: () => navigate({ page: "inbox" }) },
+  settings: { modifiers: ["command"], key: ",", run: () => navigate({ page: "settings" }) },
+  help: { modifiers: ["command"], key: "/", run: () => openDialog.set("shortcuts") },
+} satisfies Record<string, Shortcut>;
+
+const IS_APPLE = /Mac|iPhone|iPad/.test(navigator.userAgent);
+
+const KEY_CAPS: Record<string, string> = {
+  ArrowUp: "↑",
+  ArrowDown: "↓",
+  ...(IS_APPLE
+    ? { command: "⌘", alt: "⌥", shift: "⇧" }
+    : { command: "Ctrl", alt: "Alt", shift: "Shift" }),
+};
+
+export function spell({ modifiers, key }: Shortcut): string {
+  return [...modifiers, key].map((name) => KEY_CAPS[name] ?? name).join(IS_APPLE ? "" : "+");
+}
+
+export function openSearch(): void {
+  drawerOpen.set(false);
+  openDialog.set("search");
+}
+
+function startBesideCurrent(): void {
+  const shown = route.get();
+  const session = shown.page === "session" ? host.list.get().byId.get(shown.sessionId) : undefined;
+  navigate({ page: "welcome", cwd: session?.cwd });
+}
+
+function matches({ modifiers, key }: Shortcut, event: KeyboardEvent): boolean {
+  // Some keyboards need Shift to type punctuation at all.
+  const shiftCounts = /^\w/.test(key);
+  return (
+    (IS_APPLE ? event.metaKey : event.ctrlKey) === modifiers.includes("command") &&
+    event.altKey === modifiers.includes("alt") &&
+    (!shiftCounts || event.shiftKey === modifiers.includes("shift")) &&
+    event.key.toLowerCase() === key.toLowerCase()
+  );
+}
+
+function onKeyDown(event: KeyboardEvent): void {
+  if (event.defaultPrevented || event.isComposing) return;
+  const shortcut = Object.values(SHORTCUTS).find((each) => matches(each, event));
+  if (!shortcut) return;
+  event.preventDefault();
+  openDialog.set(null);
+  shortcut.run();
+}
+
+export function useShortcuts(): void {
+  useEffect(() => {
+    addEventListener("keydown", onKeyDown);
+    return () => removeEventListener("keydown", onKeyDown);
+  }, []);
+}

@@ -1,0 +1,33 @@
+import type { Summary } from "../../api/types";
+import { call, host } from "../../state";
+
+const MOST_TITLES = 8;
+const MOST_MESSAGES = 50;
+
+export interface Found {
+  session: Summary;
+  time: number;
+  /** The matching message, where it was not the title that matched. */
+  message?: { seq: number; snippet: string };
+}
+
+export function wordsOf(query: string): string[] {
+  return query.toLowerCase().split(/\s+/).filter(Boolean);
+}
+
+/** Sessions by title, then messages. With no words, the latest sessions. */
+export async function find(query: string): Promise<Found[]> {
+  const words = wordsOf(query);
+  const { hits } =
+    words.length > 0 ? await call("session.search", { query, limit: MOST_MESSAGES }) : { hits: [] };
+  const { sessions, byId } = host.list.get();
+  const titles = sessions
+    .filter(({ title }) => words.every((word) => title.toLowerCase().includes(word)))
+    .slice(0, MOST_TITLES)
+    .map((session) => ({ session, time: session.updatedAt }));
+  const messages = hits.flatMap(({ sessionId, type, seq, snippet, time }) => {
+    const session = byId.get(sessionId);
+    return session && type.endsWith("/message") ? { session, time, message: { seq, snippet } } : [];
+  });
+  return [...titles, ...messages];
+}

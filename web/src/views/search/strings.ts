@@ -1,0 +1,18 @@
+import { defineStrings } from "../../i18n";
+
+export const useStrings = defineStrings(
+  {
+    title: "Search",
+    label: "Search titles and messages",
+    results: "Results",
+    nothing: "Nothing found.",
+    untitled: "Untitled",
+  },
+  {
+    title: "搜索",
+    label: "搜索标题和消息",
+    results: "结果",
+    nothing: "没有找到结果。",
+    untitled: "未命名",
+  },
+);

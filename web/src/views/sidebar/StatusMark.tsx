@@ -1,0 +1,42 @@
+import { CircleAlert, CirclePause, Hand, Hourglass } from "lucide-react";
+import type { Summary } from "../../api/types";
+import { Spinner } from "../../components/Spinner";
+import styles from "./StatusMark.module.css";
+import { useStrings } from "./strings";
+
+/** Each differs in shape too, for those who cannot tell the colours apart. */
+const MARKS = {
+  asking: <Hand />,
+  running: <Spinner decorative />,
+  waiting: <Hourglass />,
+  failed: <CircleAlert />,
+  stopped: <CirclePause />,
+  unread: <span className={styles.dot} />,
+};
+
+/** What a person most needs to know of a session, if anything. */
+function stateOf(session: Summary): keyof typeof MARKS | null {
+  if (session.asks.length > 0) return "asking";
+  if (session.status === "running") return "running";
+  if (session.status === "waiting_for_children") return "waiting";
+  if (session.lastOutcome === "failed" || session.startup.error) return "failed";
+  if (session.stopped) return "stopped";
+  return session.unread ? "unread" : null;
+}
+
+export function StatusMark({ session }: { session: Summary }) {
+  const { states } = useStrings();
+  const state = stateOf(session);
+  if (state === null) return <span className={styles.mark} />;
+  return (
+    <span
+      className={styles.mark}
+      data-state={state}
+      role="img"
+      title={states[state]}
+      aria-label={states[state]}
+    >
+      {MARKS[state]}
+    </span>
+  );
+}

@@ -1,0 +1,99 @@
+/** Lays the sessions out as the lines of the sidebar. */
+import type { Summary } from "../../api/types";
+import { folderName } from "../../components/paths";
+
+/** Groups that are not folders. A folder's group is its path, which starts with a slash. */
+export const PINNED = "pinned";
+export const ARCHIVED = "archived";
+
+export const SHOWN_AT_FIRST = 8;
+
+export type Line = { key: string } & (
+  | { kind: "group"; group: string; name: string; open: boolean; asks: number }
+  | { kind: "session"; session: Summary; depth: number }
+  | { kind: "more"; group: string; hidden: number }
+);
+
+export interface Folding {
+  /** By group. Only the archive starts closed. */
+  open: Readonly<Record<string, boolean>>;
+  /** How many families a group shows, where more were asked for. */
+  shown: Readonly<Record<string, number>>;
+}
+
+interface Member {
+  session: Summary;
+  depth: number;
+}
+
+/** A session, followed by its descendants. */
+type Family = Member[];
+
+/** `sessions` come latest first. The `current` one, and any at work, never hide behind "more". */
+export function outline(sessions: readonly Summary[], folding: Folding, current?: string): Line[] {
+  const standsOut = ({ session }: Member) =>
+    session.sessionId === current || session.status !== "idle";
+  const lines: Line[] = [];
+  const groups = groupsOf(sessions);
+  const nameOf = namer(groups.map(([group]) => group));
+  for (const [group, families] of groups) {
+    const open = folding.open[group] ?? group !== ARCHIVED;
+    const asks = families.flat().reduce((sum, { session }) => sum + session.asks.length, 0);
+    lines.push({ kind: "group", key: `group ${group}`, group, name: nameOf(group), open, asks });
+    if (!open) continue;
+    const most = group === PINNED ? Infinity : (folding.shown[group] ?? SHOWN_AT_FIRST);
+    const shown = families.filter((family, index) => index < most || family.some(standsOut));
+    for (const member of shown.flat()) {
+      lines.push({ kind: "session", key: member.session.sessionId, ...member });
+    }
+    const hidden = families.length - shown.length;
+    if (hidden > 0) lines.push({ kind: "more", key: `more ${group}`, group, hidden });
+  }
+  return lines;
+}
+
+/** Pinned, then the folders by their latest session, then the archive. */
+function groupsOf(sessions: readonly Summary[]): [string, Family[]][] {
+  const byId = new Map(sessions.map((session) => [session.sessionId, session]));
+  const roots = new Map<string, Summary[]>();
+  const children = new Map<string, Summary[]>();
+  for (const session of sessions) {
+    const parent = byId.get(session.parentId ?? "");
+    if (parent && staysWith(parent, session)) add(children, parent.sessionId, session);
+    else add(roots, groupOf(session), session);
+  }
+
+  function familyOf(session: Summary, depth: number): Family {
+    // Oldest first, so that a team at work does not keep changing places.
+    const own = children.get(session.sessionId)?.sort((a, b) => a.createdAt - b.createdAt) ?? [];
+    return [{ session, depth }, ...own.flatMap((child) => familyOf(child, depth + 1))];
+  }
+
+  const rank = (group: string) => Number(group === ARCHIVED) - Number(group === PINNED);
+  return [...roots]
+    .sort(([a], [b]) => rank(a) - rank(b))
+    .map(([group, members]) => [group, members.map((root) => familyOf(root, 0))]);
+}
+
+/** A folder goes by its last name, or its last two if another has the same. */
+function namer(paths: string[]): (path: string) => string {
+  const counts = new Map<string, number>();
+  for (const name of paths.map(folderName)) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return (path) =>
+    counts.get(folderName(path)) === 1 ? folderName(path) : path.split("/").slice(-2).join("/");
+}
+
+function staysWith(parent: Summary, child: Summary): boolean {
+  return child.archived ? parent.archived : !child.pinned;
+}
+
+function groupOf({ archived, pinned, cwd }: Summary): string {
+  if (archived) return ARCHIVED;
+  return pinned ? PINNED : cwd;
+}
+
+function add(lists: Map<string, Summary[]>, key: string, session: Summary): void {
+  const list = lists.get(key);
+  if (list) list.push(session);
+  else lists.set(key, [session]);
+}
