@@ -1,7 +1,13 @@
 """Providers and their models."""
 
+from weakref import WeakKeyDictionary
+
+from covey.host.demo import DemoProcess
+from covey.host.services import Services
 from covey.host.table import Context, handles
 from covey.protocol.methods.providers import (
+    Demo,
+    DemoStart,
     ModelList,
     Models,
     ProviderConnect,
@@ -10,6 +16,8 @@ from covey.protocol.methods.providers import (
     Providers,
 )
 from covey.protocol.methods.request import Done
+
+_demos: WeakKeyDictionary[Services, DemoProcess] = WeakKeyDictionary()
 
 
 @handles(ProviderList)
@@ -31,3 +39,9 @@ async def connect(ctx: Context[Models], request: ProviderConnect) -> Models:
 async def remove(ctx: Context[Done], request: ProviderRemove) -> Done:
     await ctx.host.providers.remove(request.name)
     return Done()
+
+
+@handles(DemoStart)
+async def start_demo(ctx: Context[Demo], request: DemoStart) -> Demo:
+    demo = _demos.setdefault(ctx.host, DemoProcess(ctx.host.processes.guardian))
+    return Demo(await demo.link())

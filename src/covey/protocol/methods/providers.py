@@ -71,3 +71,15 @@ class ProviderRemove(Request[Done]):
     METHOD = "provider.remove"
     MUTATES = True
     name: ProviderName
+
+
+class Demo(Wire):
+    link: str
+    """Signs a browser in to the demo, which listens on the loopback of the host's machine."""
+
+
+class DemoStart(Request[Demo]):
+    """Run `covey demo` beside this host until the host ends, unless it is running already."""
+
+    METHOD = "demo.start"
+    # Not `MUTATES`: a repeat is harmless, and a receipt would store the link's token.

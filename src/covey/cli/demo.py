@@ -1,0 +1,63 @@
+"""`covey demo`: the real host on a sample project, with a scripted model."""
+
+import asyncio
+import os
+import sys
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import click
+
+from covey.cli.web import serve
+
+if TYPE_CHECKING:
+    from covey.host.host import Host
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="PORT",
+    help="By default, any free port.",
+)
+@click.option("--no-open", is_flag=True, help="Do not open a browser.")
+def demo(port: int, no_open: bool) -> None:
+    """Try Covey on a sample project, with a scripted model and no key."""
+    click.echo("Setting up the demo. Its model is scripted, and all is removed when it ends.")
+    _forget_own_models()
+    with TemporaryDirectory(prefix="covey-demo-") as temporary:
+        code = asyncio.run(_host_demo(Path(temporary).resolve(), port, open_browser=not no_open))
+    sys.exit(code)
+
+
+async def _host_demo(folder: Path, port: int, *, open_browser: bool) -> int:
+    from covey.client.client import client_over
+    from covey.client.in_process import InProcessTransport
+    from covey.host.services import HostOptions
+    from covey.testing.demo import Production
+
+    production = Production(folder)
+
+    async def stage(host: "Host") -> None:
+        async with client_over(InProcessTransport(host)) as covey:
+            await production.stage(covey)
+
+    options = HostOptions(resident=True, demo=True)
+    async with production.model_running():
+        with chdir(production.project):
+            return await serve(
+                production.home, options, port=port, open_browser=open_browser, prepare=stage
+            )
+
+
+def _forget_own_models() -> None:
+    """The demo must never spend anybody's money."""
+    from covey.models.catalog import BUILT_IN
+
+    keys = [name for provider in BUILT_IN.values() for name in provider.key_variables]
+    for name in ("COVEY_MODEL", *keys):
+        os.environ.pop(name, None)
