@@ -35,12 +35,14 @@ async def find_in_folder(ctx: Context[Paths], request: FolderFind) -> Paths:
 
 
 def _describe(settings: Settings, folder: Path) -> Folder:
+    ignored = settings.ignored_project(folder)
     return Folder(
         path=str(folder),
         parent=None if folder.parent == folder else str(folder.parent),
         folders=_folder_names(folder),
         trusted=settings.trust.is_trusted(folder),
-        needs_trust=settings.ignored_project(folder) is not None,
+        needs_trust=ignored is not None,
+        to_trust=None if ignored is None else str(ignored),
     )
 
 

@@ -13,6 +13,8 @@ class Folder(Wire):
     trusted: bool
     needs_trust: bool
     """Whether it holds project settings that are ignored until it is trusted."""
+    to_trust: str | None = None
+    """The folder to trust for them to load: this one, or one above it in the same repository."""
 
 
 class FolderGet(Request[Folder]):

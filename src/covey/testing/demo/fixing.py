@@ -43,7 +43,7 @@ def fix(prompt: str) -> Turn:
     read = call("read", path=sample.BUGGY_FILE)
     yield Say("A test fails. Let me read the code that it calls.", _progress(1), read)
     [edited] = yield Say(DIAGNOSIS, _replace(sample.BUG, sample.FIX))
-    if _was_refused(edited):
+    if not edited.startswith("Edited"):
         yield Say(f"The edit was not made, so I have left the file as it was.\n\n> {edited}")
         return
     _, output = yield Say(_progress(2), RUN_TESTS)
@@ -75,10 +75,6 @@ def _progress(done: int) -> Call:
 def _todos(states: list[str]) -> Call:
     todos = [{"text": text, "state": state} for text, state in zip(PLAN, states, strict=False)]
     return call("todo", todos=todos)
-
-
-def _was_refused(result: str) -> bool:
-    return bool(re.search(r"denied|refused|not run|plan mode", result, re.I))
 
 
 def _passed(output: str) -> bool:
