@@ -183,6 +183,14 @@ export interface Defaults {
   configFile: string;
 }
 
+export interface Demo {
+  /** Signs a browser in to the demo, which listens on the loopback of the host's machine. */
+  link: string;
+}
+
+/** Run `covey demo` beside this host until the host ends, unless it is running already. */
+export type DemoStart = Record<string, never>;
+
 /** The value of a method that has nothing to report. */
 export type Done = Record<string, never>;
 
@@ -247,6 +255,8 @@ export interface Folder {
   trusted: boolean;
   /** Whether it holds project settings that are ignored until it is trusted. */
   needsTrust: boolean;
+  /** The folder to trust for them to load: this one, or one above it in the same repository. */
+  toTrust: string | null;
 }
 
 /** Up to 50 files under a folder whose path matches `query`, for completion. */
@@ -1008,6 +1018,7 @@ export interface Methods {
   "model.list": { payload: ModelList; value: Models };
   "provider.connect": { payload: ProviderConnect; value: Models };
   "provider.remove": { payload: ProviderRemove; value: Done };
+  "demo.start": { payload: DemoStart; value: Demo };
   "settings.get": { payload: SettingsGet; value: Defaults };
   "settings.update": { payload: SettingsUpdate; value: Defaults };
   "rule.list": { payload: RuleList; value: Rules };
