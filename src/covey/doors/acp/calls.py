@@ -1,0 +1,116 @@
+"""How tool calls, their results and their approvals look in an editor."""
+
+import os
+import re
+from pathlib import Path
+
+import msgspec
+from acp.schema import ToolKind
+
+from covey.doors.acp.diffs import diff_blocks
+from covey.doors.acp.editor import text_block
+from covey.protocol.asks import Approval
+from covey.protocol.base import JsonObject
+from covey.protocol.content import ToolCall
+from covey.protocol.events import ToolResult
+
+TITLE_CHARACTERS = 200
+
+_LOOKS: dict[str, tuple[ToolKind, str, str]] = {
+    # The kind, the verb, and the argument that says what the call is about.
+    "read": ("read", "Read", "path"),
+    "write": ("edit", "Write", "path"),
+    "edit": ("edit", "Edit", "path"),
+    "bash": ("execute", "", "command"),
+    "job": ("execute", "Background job:", "action"),
+    "grep": ("search", "Search for", "pattern"),
+    "glob": ("search", "Find", "pattern"),
+    "fetch": ("fetch", "Fetch", "url"),
+    "skill": ("read", "Load the skill", "name"),
+    "todo": ("think", "Update the plan", ""),
+    "ask_user": ("other", "Ask you", ""),
+}
+_ACTION_KINDS: dict[str, ToolKind] = {
+    "read": "read",
+    "edit": "edit",
+    "command": "execute",
+    "fetch": "fetch",
+}
+
+
+def describe(call: ToolCall, cwd: str) -> JsonObject:
+    kind, verb, telling = _LOOKS.get(call.name, ("other", call.name, ""))
+    arguments = _arguments_of(call)
+    subject = arguments.get(telling)
+    title = f"{verb} {subject}" if isinstance(subject, str) else verb
+    fields: JsonObject = {
+        "title": _shortened(title) or call.name,
+        "kind": kind,
+        "status": "pending",
+        "rawInput": arguments,
+    }
+    if call.name in _LOOKS and isinstance(path := arguments.get("path"), str):
+        location: JsonObject = {"path": absolute(path, cwd)}
+        if type(line := arguments.get("offset")) is int and 0 < line < 2**32:
+            location["line"] = line
+        fields["locations"] = [location]
+    return fields
+
+
+def outcome_of(result: ToolResult, cwd: str) -> JsonObject:
+    change = result.change
+    content = diff_blocks(absolute(change.path, cwd), change.diff) if change else []
+    if not content and result.text:
+        content.append(verbatim(result.text))
+    for image in result.images:
+        picture = {"type": "image", "mimeType": image.media_type, "data": image.data}
+        content.append({"type": "content", "content": picture})
+    return {"status": "completed" if result.state == "done" else "failed", "content": content}
+
+
+def describe_approval(approval: Approval) -> JsonObject:
+    """All that is to be allowed is in the content: a title may be cut short."""
+    kind = _ACTION_KINDS.get(approval.action, "other")
+    title = approval.target if kind == "execute" else f"{approval.tool.title()} {approval.target}"
+    subject = diff_blocks(approval.target, approval.diff or "") or [verbatim(approval.target)]
+    fields: JsonObject = {
+        "title": _shortened(title),
+        "kind": kind,
+        "content": [*subject, paragraph(approval.why)],
+    }
+    if kind in ("read", "edit"):
+        fields["locations"] = [{"path": approval.target}]
+    return fields
+
+
+def paragraph(text: str) -> JsonObject:
+    return {"type": "content", "content": text_block(text)}
+
+
+def verbatim(text: str) -> JsonObject:
+    """Editors render content as Markdown, so it is fenced by more backticks than it holds."""
+    fence = "`" + max(re.findall("``+", text), key=len, default="``")
+    return paragraph("\n".join([fence, text.removesuffix("\n"), fence]))
+
+
+def absolute(path: str, cwd: str) -> str:
+    home = path == "~" or path.startswith("~/")
+    return os.path.normpath(os.path.join(cwd, os.path.expanduser(path) if home else path))
+
+
+def uri_of(name: str, cwd: str) -> str:
+    """For an attachment, which is named by its path or else by its URI."""
+    return name if "://" in name else Path(absolute(name, cwd)).as_uri()
+
+
+def _arguments_of(call: ToolCall) -> JsonObject:
+    try:
+        return msgspec.json.decode(call.arguments, type=dict)
+    except (msgspec.DecodeError, RecursionError):
+        return {}
+
+
+def _shortened(title: str) -> str:
+    title = title.strip()
+    line = title.partition("\n")[0][:TITLE_CHARACTERS]
+    return line if line == title else f"{line} …"

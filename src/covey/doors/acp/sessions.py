@@ -1,0 +1,54 @@
+"""The sessions that an editor has open, and which of them each frame concerns."""
+
+from covey.client.client import Client
+from covey.client.scope import Scope
+from covey.doors.acp.asks import Asks
+from covey.doors.acp.editor import Editor
+from covey.doors.acp.session import OpenSession
+from covey.doors.acp.stream import SharedStream
+from covey.protocol import frames
+from covey.protocol.errors import CoveyError
+
+
+class OpenSessions:
+    def __init__(self, client: Client, scope: Scope, editor: Editor, cursor: str) -> None:
+        self.by_id: dict[str, OpenSession] = {}
+        self._asks = Asks(client, scope, editor, self.by_id)
+        self._stream = SharedStream(client, scope, editor, cursor, self.by_id, self._deliver)
+
+    def get(self, session_id: str) -> OpenSession:
+        if session_id not in self.by_id:
+            message = f"The session {session_id!r} is not open. Load or resume it first."
+            raise CoveyError("not-found", message)
+        return self.by_id[session_id]
+
+    async def add(self, session: OpenSession) -> None:
+        """Show everything that follows what the session has shown, with no gap and no repeat."""
+        async with self._stream.paused():
+            await session.catch_up()
+            self.remove(session.id)
+            self.by_id[session.id] = session
+
+    def remove(self, session_id: str) -> None:
+        if session := self.by_id.pop(session_id, None):
+            self._asks.withdraw_from(session)
+            session.abandon()
+
+    def _deliver(self, payload: frames.FramePayload) -> None:
+        match payload:
+            case frames.SessionDelta() if session := self.by_id.get(payload.session_id):
+                session.transcript.show_delta(payload)
+            case frames.SessionEvent() if session := self.by_id.get(payload.session_id):
+                session.show_event(payload.event)
+            case frames.SessionUpdated() if session := self.by_id.get(payload.session_id):
+                session.header.show(payload.session)
+            case frames.SessionRemoved():
+                self.remove(payload.session_id)
+            case frames.ApprovalRequested(ask=ask) | frames.QuestionRequested(ask=ask):
+                self._asks.put(ask)
+            case frames.ApprovalResolved() | frames.QuestionResolved():
+                self._asks.withdraw(payload.ask_id)
+            case frames.HostStorage(error=str(error)):
+                for session in self.by_id.values():
+                    if not session.is_idle:
+                        session.transcript.warn(error)
