@@ -5,6 +5,9 @@ from pathlib import Path
 DESK = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 
+LAN_NAME = "covey.test"
+"""The browser finds this on loopback but treats it as remote, so its pages are not secure."""
+
 _AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 
 
@@ -21,3 +24,13 @@ def serious_findings(page):
         for violation in page.evaluate("axe.run()")["violations"]
         if violation["impact"] in ("serious", "critical")
     ]
+
+
+def small_targets(scope):
+    """The buttons, links and options in `scope` that are under 44 px in either direction."""
+    return scope.locator("button, a, label:has(input), [role=option]").evaluate_all(
+        """(all) => all.filter((one) => {
+            const { width, height } = one.getBoundingClientRect();
+            return width > 0 && Math.min(width, height) < 43.5;
+        }).map((one) => one.outerHTML)"""
+    )

@@ -12,7 +12,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.browser import DESK, PHONE
+from tests.support.browser import DESK, LAN_NAME, PHONE
 from tests.support.web import web  # noqa: F401
 
 PATIENCE_MS = 20_000
@@ -25,7 +25,8 @@ def browser():
     """For one module only: while Playwright runs, this thread can run no other event loop."""
     installed = shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=installed)
+        arguments = [f"--host-resolver-rules=MAP {LAN_NAME} 127.0.0.1"]
+        yield playwright.chromium.launch(executable_path=installed, args=arguments)
 
 
 @pytest.fixture

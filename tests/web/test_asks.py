@@ -1,0 +1,130 @@
+"""Approvals and questions: in the conversation, in an ancestor's, and in the inbox."""
+
+import re
+
+from playwright.sync_api import expect
+
+from covey.testing import Calls, call
+from tests.support.browser import open_session, serious_findings, small_targets
+from tests.support.waiting import until
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def card(page, title):
+    return page.get_by_role("group", name=title, exact=True)
+
+
+def start_asking(web, project, **settings):
+    created = web.call("session.create", cwd=str(project), mode="ask", prompt="go", **settings)
+    until(lambda: web.call("session.get", sessionId=created["sessionId"])["asks"])
+    return created["sessionId"]
+
+
+def test_a_phone_denies_with_a_reason_allows_and_saves_an_edited_rule(phone, web, model, project):
+    model.script(
+        Calls(call("bash", command="touch '<b>\u202etxt.sh'")),
+        Calls(call("write", path="notes.txt", content="first line\n")),
+        Calls(call("bash", command="mkdir one")),
+        Calls(call("bash", command="mkdir two")),
+        "All done.",
+    )
+    open_session(phone, web, start_asking(web, project))
+    command = card(phone, "Run this command?")
+    expect(command).to_contain_text("touch '<b>\\u{202e}txt.sh'")
+    expect(phone.get_by_role("textbox", name="Message", exact=True)).to_be_editable()
+    assert small_targets(command) == []
+    button(command, "Deny").tap()
+    phone.keyboard.type("Write notes instead\n")
+
+    edit = card(phone, "Change this file?")
+    expect(edit.get_by_role("figure")).to_contain_text("first line")
+    assert "Write notes instead" in model.requests[1].results[-1].text
+    assert serious_findings(phone) == []
+    button(edit, "Allow").tap()
+
+    expect(command).to_contain_text("mkdir one")
+    button(command, "Always…").tap()
+    rules = command.get_by_label("Rules to save")
+    expect(rules).to_have_value(re.compile(r"bash\(mkdir"))
+    rules.fill("bash(mkdir")
+    button(command, "Save and allow").tap()
+    expect(command.get_by_role("alert")).to_contain_text("bash(mkdir")
+    rules.fill("bash(mkdir one)\nbash(mkdir two)")
+    button(command, "Save and allow").tap()
+
+    expect(phone.get_by_text("All done.").first).to_be_visible()
+    assert sorted(path.name for path in project.iterdir()) == ["notes.txt", "one", "two"]
+    saved = [rule["rule"] for rule in web.call("rule.list")["rules"]]
+    assert saved == ["bash(mkdir one)", "bash(mkdir two)"]
+
+
+def test_questions_take_options_and_free_text_or_are_skipped(page, web, model, project):
+    questions = [
+        {"text": "Which database?", "options": ["SQLite", "PostgreSQL"]},
+        {"text": "Which checks?", "options": ["lint", "types", "tests"], "multiple": True},
+        {"text": "Anything else?"},
+    ]
+    model.script(
+        Calls(call("ask_user", questions=questions)),
+        Calls(call("ask_user", questions=[{"text": "Sure?"}])),
+        "Thanks.",
+    )
+    open_session(page, web, start_asking(web, project))
+    asked = card(page, "A question for you")
+    expect(button(asked, "Answer")).to_be_disabled()
+    asked.get_by_label("SQLite").check()
+    page.keyboard.press("ArrowDown")
+    expect(asked.get_by_label("PostgreSQL")).to_be_checked()
+    asked.get_by_label("lint").check()
+    asked.get_by_label("tests").check()
+    expect(button(asked, "Answer, and skip 1")).to_be_enabled()
+    assert serious_findings(page) == []
+
+    page.goto(f"{web.url}/#/inbox")
+    expect(page.get_by_role("heading", name="Needs you", level=1)).to_be_visible()
+    expect(asked.get_by_label("tests")).to_be_checked()
+    asked.get_by_label("Your answer").fill("请保持简单")
+    page.keyboard.press("Enter")
+    expect(asked).to_contain_text("Sure?")
+    answers = re.findall("A: (.*)", model.requests[1].results[-1].text)
+    assert answers == ["PostgreSQL", "lint; tests", "请保持简单"]
+
+    button(asked, "Skip").click()
+    until(lambda: len(model.requests) == 3)
+    assert "Skipped" in model.requests[2].results[-1].text
+
+
+def test_the_inbox_and_the_root_show_who_asks_even_after_a_crash(page, web, model, project):
+    model.respond(
+        lambda request: "Done." if request.results else Calls(call("bash", command="mkdir made"))
+    )
+    create = {"cwd": str(project), "mode": "ask"}
+    root = web.call("session.create", **create, title="Lead")["sessionId"]
+    child = web.call("session.create", **create, title="Middle", parentId=root)["sessionId"]
+    start_asking(web, project, title="Tester", parentId=child)
+    start_asking(web, project, title="Stranger")
+    cards = card(page, "Run this command?")
+
+    open_session(page, web, root)
+    expect(page).to_have_title("(2) Lead · Covey")
+    expect(cards.get_by_role("link")).to_have_text(["Tester"])
+
+    other = page.context.new_page()
+    other.goto(f"{web.url}/#/inbox")
+    listed = card(other, "Run this command?")
+    expect(listed.get_by_role("link")).to_have_text(["Tester", "Stranger"])
+    expect(listed.first).to_contain_text("under Lead")
+    assert serious_findings(other) == []
+
+    web.kill()
+    expect(button(cards, "Allow")).to_be_disabled()
+    web.start()
+    button(cards, "Allow").click()
+    expect(other).to_have_title("(1) Needs you · Covey")
+    until((project / "made").exists)
+    button(listed, "Allow").click()
+    expect(other.get_by_text("Nothing needs you")).to_be_visible()
+    expect(page).to_have_title("Lead · Covey")

@@ -1,0 +1,207 @@
+"""Writing to a session: keys, the queue, drafts, attachments, completion and pickers."""
+
+import base64
+import io
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from covey.testing import Gate, Say
+from tests.support.browser import PHONE, open_session, serious_findings, small_targets
+from tests.support.waiting import until
+
+GIVE_FILE = """(field, [type, name, mediaType, content]) => {
+    const data = new DataTransfer();
+    const bytes = Uint8Array.from(atob(content), (character) => character.charCodeAt(0));
+    data.items.add(new File([bytes], name, { type: mediaType }));
+    const init = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
+    field.dispatchEvent(new (type === "paste" ? ClipboardEvent : DragEvent)(type, init));
+}"""
+
+
+@pytest.fixture
+def session_id(web, project):
+    return web.call("session.create", cwd=str(project), title="Work")["sessionId"]
+
+
+@pytest.fixture
+def page(web, new_page, session_id):
+    return new_page(f"{web.link}#/s/{session_id}")
+
+
+def box(page):
+    return page.get_by_role("textbox", name="Message", exact=True)
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def write(page, text, key="Enter"):
+    box(page).fill(text)
+    box(page).press(key)
+
+
+def waiting(page):
+    return page.get_by_role("list", name="Waiting messages").get_by_role("listitem")
+
+
+def inbox(web, session_id):
+    inputs = web.call("session.history", sessionId=session_id)["inbox"]
+    return [(one["delivery"], one["text"]) for one in inputs]
+
+
+def give_file(page, how, name, media_type, content):
+    box(page).evaluate(GIVE_FILE, [how, name, media_type, base64.b64encode(content).decode()])
+
+
+def test_keys_send_queue_and_steer_and_the_queue_can_be_changed(page, web, model, session_id):
+    gate = Gate()
+    model.script(Say("Working", gate))
+    model.respond(lambda request: "Fine.")
+    expect(box(page)).to_be_focused()
+    expect(button(page, "Stop")).to_be_hidden()
+
+    page.keyboard.type("line one")
+    page.keyboard.press("Shift+Enter")
+    page.keyboard.insert_text("第二行")
+    # An input method's Enter, as most browsers report it and as Safari does.
+    box(page).dispatch_event("keydown", {"key": "Enter", "isComposing": True})
+    box(page).dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
+    expect(box(page)).to_have_value("line one\n第二行")
+    page.keyboard.press("Enter")
+    expect(button(page, "Stop")).to_be_visible()
+    gate.wait_reached()
+    assert model.requests[0].prompt == "line one\n第二行"
+
+    for text in ("to edit", "to remove", "to promote"):
+        write(page, text)
+    write(page, "at once", "Control+Enter")
+    expect(waiting(page)).to_have_count(4)
+    button(waiting(page).nth(0), "Edit").click()
+    page.keyboard.type(", edited")
+    page.keyboard.press("Enter")
+    expect(box(page)).to_be_focused()
+    button(waiting(page).filter(has_text="to remove"), "Remove").click()
+    promoted = waiting(page).filter(has_text="to promote")
+    promoted.get_by_role("button", name="Steer").click()
+    expect(promoted).to_contain_text("Steering")
+    assert inbox(web, session_id) == [
+        ("queue", "to edit, edited"),
+        ("steer", "to promote"),
+        ("steer", "at once"),
+    ]
+    assert serious_findings(page) == []
+
+    button(promoted, "Edit").click()
+    page.keyboard.type(", too late")
+    gate.release()
+    expect(box(page)).to_have_value("to promote, too late")
+    expect(button(page, "Stop")).to_be_hidden()
+    assert model.requests[-1].prompt == "to edit, edited"
+
+
+def test_stop_holds_the_queue_until_resume_on_a_phone(web, new_page, model, session_id):
+    gate = Gate()
+    model.script(Say("Working", gate), "Carried on.")
+    page = new_page(f"{web.link}#/s/{session_id}", **PHONE)
+    write(page, "start")
+    gate.wait_reached()
+    box(page).fill("and then this")
+    button(page, "Queue").tap()
+    expect(waiting(page)).to_contain_text("Queued")
+    assert small_targets(page.get_by_role("main")) == []
+
+    button(page, "Stop").tap()
+    expect(page.get_by_text("Stopped. 1 message is held.")).to_be_visible()
+    expect(button(page, "Stop")).to_be_hidden()
+    assert serious_findings(page) == []
+    button(page, "Resume").tap()
+    expect(page.get_by_text("Carried on.").first).to_be_visible()
+    expect(waiting(page)).to_have_count(0)
+    assert model.requests[-1].prompt.endswith("and then this")
+
+
+def test_a_draft_and_its_files_survive_switching_reload_and_refusal(
+    page, web, model, project, session_id
+):
+    model.script("Seen.")
+    picture = io.BytesIO()
+    Image.new("RGB", (40, 30), "teal").save(picture, "PNG")
+    attached = page.get_by_role("list", name="Attachments").get_by_role("listitem")
+
+    box(page).fill("look at <b>these</b>")
+    give_file(page, "paste", "shot.png", "image/png", picture.getvalue())
+    expect(attached).to_have_count(1)
+    give_file(page, "drop", "笔记.txt", "text/plain", "\ufeffcafé".encode())
+    expect(attached).to_have_count(2)
+    chooser = page.locator("input[type=file]")
+    binary = {"name": "a.bin", "mimeType": "application/octet-stream", "buffer": b"\xff\xfe\x00"}
+    chooser.set_input_files([binary] * 19)
+    expect(page.get_by_role("alert")).to_contain_text("up to 20 attachments")
+    chooser.set_input_files(binary)
+    expect(attached).to_have_count(3)
+
+    open_session(page, web, web.call("session.create", cwd=str(project))["sessionId"])
+    expect(box(page)).to_have_value("")
+    open_session(page, web, session_id)
+    page.reload()
+    expect(box(page)).to_have_value("look at <b>these</b>")
+    expect(attached).to_have_text(["shot.png", "笔记.txt", "a.bin"])
+    expect(attached.locator("img")).to_have_js_property("naturalWidth", 40)
+
+    box(page).press("Enter")
+    unsent = page.get_by_role("list", name="Unsent messages")
+    expect(unsent).to_contain_text("Cannot attach a.bin")
+    button(unsent, "Edit").click()
+    button(page, "Remove a.bin").click()
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Seen.").first).to_be_visible()
+    (request,) = model.requests
+    assert "look at <b>these</b>" in request.prompt
+    assert "café" in request.prompt
+    assert len(request.images) == 1
+    assert [key for key in page.evaluate("Object.keys(localStorage)") if session_id in key] == []
+
+
+def test_paths_and_commands_are_completed_and_pickers_change_the_session(
+    page, web, model, project, session_id
+):
+    def summary():
+        return web.call("session.get", sessionId=session_id)
+
+    for name in ("parser.py", "parser notes.md"):
+        (project / name).touch()
+    model.script("A message after all.")
+
+    box(page).press_sequentially("see @pars")
+    expect(page.get_by_role("option")).to_have_count(2)
+    assert serious_findings(page) == []
+    page.get_by_role("option", name="parser notes.md").click()
+    page.keyboard.type("and @r.py")
+    expect(page.get_by_role("option")).to_have_text(["parser.py"])
+    page.keyboard.press("Enter")
+    expect(box(page)).to_have_value('see @"parser notes.md" and @parser.py ')
+
+    box(page).fill("/mod")
+    expect(page.get_by_role("option")).to_have_count(2)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Tab")
+    page.keyboard.type("plan\n")
+    expect(page.get_by_text("The mode is now plan.")).to_be_visible()
+    expect(box(page)).to_have_value("")
+
+    button(page, "Mode: Plan").click()
+    page.get_by_role("menuitemradio", name="Auto").click()
+    button(page, "Effort: Default").click()
+    page.get_by_role("menuitemradio", name="High").click()
+    button(page, "Model: test/scripted").click()
+    page.keyboard.type("test/unlisted\n")
+    expect(button(page, "Model: test/unlisted")).to_be_visible()
+    assert (summary()["mode"], summary()["effort"]) == ("auto", "high")
+
+    write(page, "/tmp is full")
+    button(page, "Send as a message").click()
+    request = until(lambda: model.requests)[0]
+    assert (request.model, request.prompt) == ("unlisted", "/tmp is full")

@@ -1,0 +1,166 @@
+"""The app over a network that is slow, lossy, gone or merely not localhost."""
+
+import pytest
+from playwright.sync_api import expect
+
+from covey.testing import Calls, Gate, Say, call
+from tests.support.browser import LAN_NAME, open_session, serious_findings
+from tests.support.network import Network
+from tests.support.waiting import until
+from tests.support.web import WebHost
+
+PROMPT = "POST /api/session.prompt"
+LOST = "Connection lost"
+
+
+@pytest.fixture
+def network(web):
+    with Network(web) as network:
+        # As some tunnels do: a stream over GET is held until it ends.
+        network.hold_answers.add("GET /api/events")
+        yield network
+
+
+@pytest.fixture
+def session_id(web, project):
+    return web.call("session.create", cwd=str(project), title="Work")["sessionId"]
+
+
+@pytest.fixture
+def page(network, new_page, session_id):
+    page = new_page(f"{network.link}#/s/{session_id}")
+    expect(box(page)).to_be_visible()
+    return page
+
+
+def box(page):
+    return page.get_by_role("textbox", name="Message", exact=True)
+
+
+def write(page, text):
+    box(page).fill(text)
+    box(page).press("Enter")
+
+
+def shown(page, text):
+    return page.get_by_role("main").get_by_text(text).first
+
+
+def queued(web, session_id):
+    events = web.call("session.log", sessionId=session_id)["events"]
+    return [event["data"]["input"]["text"] for event in events if event["type"] == "input/queued"]
+
+
+def test_a_silent_network_shows_and_what_was_missed_arrives_once_it_is_back(
+    page, network, web, model, session_id
+):
+    gate = Gate()
+    model.script(Say("Before the gap, ", gate, "and within it."), "Second reply.")
+    write(page, "first")
+    expect(shown(page, "Before the gap,")).to_be_visible()
+
+    network.vanish()
+    write(page, "sent into the void")
+    box(page).fill("still a draft")
+    gate.release()
+    expect(page.get_by_text(LOST)).to_be_visible()
+    for name in ("Queue", "Stop", "Mode: Full"):
+        expect(page.get_by_role("button", name=name, exact=True)).to_be_disabled()
+    box(page).press("Enter")
+    until(lambda: web.call("session.get", sessionId=session_id)["status"] == "idle")
+
+    network.reappear()
+    expect(shown(page, "Before the gap, and within it.")).to_be_visible()
+    expect(shown(page, "Second reply.")).to_be_visible()
+    expect(page.get_by_text(LOST)).to_be_hidden()
+    expect(box(page)).to_have_value("still a draft")
+    assert queued(web, session_id) == ["first", "sent into the void"]
+
+
+def test_a_send_is_neither_doubled_nor_lost(page, network, web, model, session_id):
+    model.respond(lambda request: f"Got {request.prompt}.")
+    unsent = page.get_by_role("list", name="Unsent messages")
+
+    network.lose_answers.add(PROMPT)
+    write(page, "one")
+    write(page, "two")
+    expect(unsent.get_by_role("listitem")).to_have_count(2)
+    until(lambda: network.requests.count(PROMPT) >= 2)
+    page.reload()
+    expect(unsent.get_by_role("listitem")).to_have_count(2)
+    assert queued(web, session_id) == ["one"]
+
+    network.lose_requests.add(PROMPT)
+    network.lose_answers.clear()
+    web.kill()
+    expect(unsent).to_contain_text("Not confirmed yet")
+    network.lose_requests.clear()
+    web.start()
+    expect(shown(page, "Got two.")).to_be_visible()
+    expect(unsent).to_be_hidden()
+    assert queued(web, session_id) == ["one", "two"]
+
+
+def test_ten_tabs_share_one_stream_and_are_silent_while_idle(page, network, web, model, project):
+    model.respond(lambda request: f"Got {request.prompt}.")
+    tabs = [page]
+    for _ in range(9):
+        tabs.append(page.context.new_page())
+        open_session(tabs[-1], network, web.call("session.create", cwd=str(project))["sessionId"])
+    for number, tab in enumerate(tabs):
+        write(tab, f"tab {number}")
+    for number, tab in enumerate(tabs):
+        expect(shown(tab, f"Got tab {number}.")).to_be_visible()
+    until(lambda: network.streams == 1)
+
+    # Silence can only be shown by waiting: here for longer than a stream may go without a beat.
+    page.wait_for_timeout(1000)
+    network.requests.clear()
+    page.wait_for_timeout(5000)
+    assert network.requests == []
+
+
+def test_without_shared_workers_a_hidden_tab_gives_up_its_stream(
+    page, network, web, model, session_id
+):
+    def set_hidden(hidden):
+        page.evaluate(
+            """(value) => {
+                Object.defineProperty(document, "hidden", { value, configurable: true });
+                document.dispatchEvent(new Event("visibilitychange"));
+            }""",
+            hidden,
+        )
+
+    model.script("Said while hidden.")
+    page.add_init_script("delete globalThis.SharedWorker")
+    page.reload()
+    expect(box(page)).to_be_visible()
+    set_hidden(True)
+    until(lambda: network.streams == 0)
+
+    web.call("session.prompt", sessionId=session_id, text="hello")
+    until(lambda: web.call("session.get", sessionId=session_id)["status"] == "idle")
+    set_hidden(False)
+    expect(shown(page, "Said while hidden.")).to_be_visible()
+
+
+def test_all_works_on_plain_http_from_another_machine(cli, home, new_page, model, project):
+    home.configure(mode="ask")
+    web = WebHost(cli, "--allow-host", LAN_NAME).start()
+    session_id = web.call("session.create", cwd=str(project))["sessionId"]
+    model.script(Calls(call("write", path="a.txt", content="a")), "Written.")
+
+    page = new_page(f"http://{LAN_NAME}:{web.port}/#/s/{session_id}")
+    assert page.evaluate("[isSecureContext, 'randomUUID' in crypto]") == [False, False]
+    page.get_by_label("Link or token").fill(web.link)
+    assert serious_findings(page) == []
+    page.get_by_role("button", name="Sign in").click()
+
+    note = {"name": "note.txt", "mimeType": "text/plain", "buffer": b"from the sofa"}
+    page.locator("input[type=file]").set_input_files(note)
+    expect(page.get_by_role("list", name="Attachments")).to_be_visible()
+    write(page, "write it")
+    page.get_by_role("button", name="Allow").click()
+    expect(shown(page, "Written.")).to_be_visible()
+    assert "from the sofa" in model.requests[0].prompt
