@@ -14,10 +14,10 @@ from tests.support.web import WebHost
 
 @contextmanager
 def full_disk(web):
-    """No file of the host can grow past its first block."""
+    """The host can write to no file, not even to its log."""
     host = psutil.Process(web.process.pid)
     soft, hard = host.rlimit(resource.RLIMIT_FSIZE)
-    host.rlimit(resource.RLIMIT_FSIZE, (4096, hard))
+    host.rlimit(resource.RLIMIT_FSIZE, (0, hard))
     yield
     host.rlimit(resource.RLIMIT_FSIZE, (soft, hard))
 
