@@ -1,31 +1,30 @@
 import { Page } from "../../app/Page";
-import { Select } from "../../components/Field";
-import { useStore } from "../../state";
-import { language, theme } from "../../state/preferences";
+import { hrefOf } from "../../app/router";
+import { Boundary } from "../../components/Boundary";
+import styles from "./SettingsPage.module.css";
+import { SECTIONS, type Section } from "./sections";
 import { useStrings } from "./strings";
 
-const THEMES = ["system", "light", "dark"] as const;
-const LANGUAGES = [
-  { value: "en", label: "English" },
-  { value: "zh", label: "简体中文" },
-] as const;
-
-export default function SettingsPage(_props: { section?: string }) {
+export default function SettingsPage({ section: wanted }: { section?: string }) {
   const t = useStrings();
+  const sections = Object.entries(SECTIONS);
+  const [shown, section] = sections.find(([name]) => name === wanted) ?? sections[0] ?? [];
   return (
     <Page title={t.title}>
-      <Select
-        label={t.theme}
-        value={useStore(theme)}
-        options={THEMES.map((value) => ({ value, label: t[value] }))}
-        onChange={(value) => theme.set(value)}
-      />
-      <Select
-        label={t.language}
-        value={useStore(language)}
-        options={LANGUAGES}
-        onChange={(value) => language.set(value)}
-      />
+      <nav className={styles.tabs} aria-label={t.title}>
+        {sections.map(([name, each]) => (
+          <Tab key={name} name={name} section={each} current={name === shown} />
+        ))}
+      </nav>
+      <Boundary key={shown}>{section && <section.Body />}</Boundary>
     </Page>
+  );
+}
+
+function Tab({ name, section, current }: { name: string; section: Section; current: boolean }) {
+  return (
+    <a href={hrefOf({ page: "settings", section: name })} aria-current={current && "page"}>
+      {section.useTitle()}
+    </a>
   );
 }

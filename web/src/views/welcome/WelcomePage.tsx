@@ -1,30 +1,28 @@
-import { Page } from "../../app/Page";
-import { navigate } from "../../app/router";
-import { Button } from "../../components/Button";
-import { EmptyState } from "../../components/EmptyState";
-import { Mark } from "../../components/Mark";
-import { useAction } from "../../components/useAction";
-import { call, host, useStore } from "../../state";
-import { useStrings } from "./strings";
+import { useCallback } from "react";
+import { Loading } from "../../components/Spinner";
+import { useQuery } from "../../components/useQuery";
+import { call } from "../../state";
+import { SetupPage } from "../setup/SetupPage";
+import { NewSession } from "./NewSession";
 
-async function start(cwd: string) {
-  const { sessionId } = await call("session.create", { cwd });
-  navigate({ page: "session", sessionId });
-}
+/** Where a session begins: in `cwd`, or else in the folder in which the host was started. */
+export default function WelcomePage({ cwd = "." }: { cwd?: string }) {
+  const folder = useQuery(useCallback(() => call("folder.get", { path: cwd }), [cwd]));
+  const defaults = useQuery(useCallback(() => call("settings.get", { cwd }), [cwd]));
 
-export default function WelcomePage({ cwd }: { cwd?: string }) {
-  const t = useStrings();
-  const { busy, run } = useAction();
-  const folder = useStore(host.connection, ({ description }) => cwd ?? description?.cwd);
+  function reload() {
+    folder.reload();
+    defaults.reload();
+  }
+
+  if (!defaults.value && !defaults.error) return <Loading />;
+  if (defaults.value?.model === null) return <SetupPage onDone={reload} />;
   return (
-    <Page title={t.title}>
-      <EmptyState icon={<Mark size={48} />} title={t.heading} text={folder}>
-        {folder && (
-          <Button variant="primary" busy={busy} onClick={() => run(() => start(folder))}>
-            {t.start}
-          </Button>
-        )}
-      </EmptyState>
-    </Page>
+    <NewSession
+      folder={folder.value}
+      defaults={defaults.value}
+      problem={folder.error ?? defaults.error}
+      onReload={reload}
+    />
   );
 }

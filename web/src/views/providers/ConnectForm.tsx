@@ -1,0 +1,89 @@
+import { useState } from "react";
+import type { ModelInfo, ProviderInfo } from "../../api/types";
+import { Select, TextField } from "../../components/Field";
+import { Form } from "../../components/Form";
+import { call, useOnline } from "../../state";
+import { useStrings } from "./strings";
+
+type Protocol = ProviderInfo["protocol"];
+
+const PROTOCOLS: readonly { value: Protocol; label: string }[] = [
+  { value: "openai-chat", label: "OpenAI Chat Completions" },
+  { value: "openai-responses", label: "OpenAI Responses" },
+  { value: "anthropic", label: "Anthropic Messages" },
+];
+
+const VERBATIM = { autoComplete: "off", autoCapitalize: "none", spellCheck: false };
+
+interface ConnectFormProps {
+  /** Null for a new one. */
+  provider: ProviderInfo | null;
+  /** Leaves out what few people need: a built-in's address if it is remote, its key if local. */
+  brief?: boolean;
+  onConnected(models: ModelInfo[]): void;
+  onCancel?(): void;
+}
+
+/** Tries a provider when it is submitted, never before. The host saves only what has worked. */
+export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectFormProps) {
+  const t = useStrings();
+  const online = useOnline();
+  const [name, setName] = useState("");
+  const [protocol, setProtocol] = useState<Protocol>("openai-chat");
+  const [address, setAddress] = useState(provider?.baseUrl ?? "");
+  const [key, setKey] = useState("");
+  const abridged = brief && provider?.builtIn;
+
+  async function connect() {
+    const { models } = await call("provider.connect", {
+      name: provider?.name ?? name,
+      protocol: provider ? null : protocol,
+      // The address on show lacks any user name or query that the saved one has.
+      baseUrl: address === provider?.baseUrl ? null : address,
+      apiKey: key || null,
+    });
+    onConnected(models);
+  }
+
+  return (
+    <Form submitLabel={t.connect} disabled={!online} onSubmit={connect} onCancel={onCancel}>
+      {!provider && (
+        <>
+          <TextField
+            label={t.name}
+            hint={t.nameHint}
+            required
+            pattern="[A-Za-z0-9_\-]{1,64}"
+            value={name}
+            onChange={(event) => setName(event.target.value)}
+            {...VERBATIM}
+          />
+          <Select label={t.protocol} value={protocol} options={PROTOCOLS} onChange={setProtocol} />
+        </>
+      )}
+      {(!abridged || provider.local) && (
+        <TextField
+          label={t.address}
+          hint={t.addressHint}
+          type="url"
+          required
+          placeholder="https://example.com/v1"
+          value={address}
+          onChange={(event) => setAddress(event.target.value)}
+          {...VERBATIM}
+        />
+      )}
+      {!(abridged && provider.local) && (
+        <TextField
+          label={t.key}
+          hint={t.keyHints[provider?.key ?? "not-needed"](provider?.keyVariable ?? "")}
+          type="password"
+          required={provider?.key === "missing"}
+          value={key}
+          onChange={(event) => setKey(event.target.value)}
+          {...VERBATIM}
+        />
+      )}
+    </Form>
+  );
+}

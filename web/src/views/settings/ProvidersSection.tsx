@@ -1,0 +1,120 @@
+import { Plus, Trash2 } from "lucide-react";
+import { useState } from "react";
+import type { ModelInfo, ProviderInfo } from "../../api/types";
+import { Answered } from "../../components/Answered";
+import { Badge } from "../../components/Badge";
+import { Button, IconButton } from "../../components/Button";
+import { Dialog } from "../../components/Dialog";
+import { Form } from "../../components/Form";
+import { Notice } from "../../components/Notice";
+import { useQuery } from "../../components/useQuery";
+import { call, useOnline } from "../../state";
+import { ConnectForm } from "../providers/ConnectForm";
+import { labelOf, listProviders } from "../providers/providers";
+import { Intro, Row, Rows } from "./Rows";
+import { useStrings } from "./strings";
+
+export const providers = { useTitle: () => useStrings().providers.title, Body: Providers };
+
+function Providers() {
+  const t = useStrings().providers;
+  const offline = !useOnline();
+  const query = useQuery(listProviders);
+  const [editing, setEditing] = useState<ProviderInfo | "new" | null>(null);
+  const [removing, setRemoving] = useState<ProviderInfo | null>(null);
+  const [found, setFound] = useState<ModelInfo[] | null>(null);
+
+  function edit(provider: ProviderInfo | "new") {
+    setFound(null);
+    setEditing(provider);
+  }
+
+  function connected(models: ModelInfo[]) {
+    setFound(models);
+    setEditing(null);
+    query.reload();
+  }
+
+  async function remove({ name }: ProviderInfo) {
+    await call("provider.remove", { name });
+    setFound(null);
+    setRemoving(null);
+    query.reload();
+  }
+
+  return (
+    <>
+      <Intro action={<Button icon={<Plus />} disabled={offline} onClick={() => edit("new")}>{t.add}</Button>}>
+        {t.intro}
+      </Intro>
+      {found && <Notice tone="success">{t.connected(found.length)}</Notice>}
+      <Answered query={query}>
+        {(all) => (
+          <Rows>
+            {all.map((provider) => (
+              <ProviderRow
+                key={provider.name}
+                provider={provider}
+                disabled={offline}
+                onEdit={() => edit(provider)}
+                onRemove={() => setRemoving(provider)}
+              />
+            ))}
+          </Rows>
+        )}
+      </Answered>
+      {editing && (
+        <Dialog title={editing === "new" ? t.add : labelOf(editing)} onClose={() => setEditing(null)}>
+          <ConnectForm
+            provider={editing === "new" ? null : editing}
+            onConnected={connected}
+            onCancel={() => setEditing(null)}
+          />
+        </Dialog>
+      )}
+      {removing && (
+        <Dialog title={t.removeNamed(labelOf(removing))} onClose={() => setRemoving(null)}>
+          <Form danger submitLabel={t.remove} onSubmit={() => remove(removing)} onCancel={() => setRemoving(null)}>
+            <p>{t.removeWarning}</p>
+          </Form>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+interface ProviderRowProps {
+  provider: ProviderInfo;
+  disabled: boolean;
+  onEdit(): void;
+  onRemove(): void;
+}
+
+function ProviderRow({ provider, disabled, onEdit, onRemove }: ProviderRowProps) {
+  const t = useStrings().providers;
+  const { key, keyVariable, builtIn, local, baseUrl } = provider;
+  const title = (
+    <>
+      {labelOf(provider)}
+      {key === "stored" && <Badge tone="success">{t.keySaved}</Badge>}
+      {key === "environment" && <Badge tone="success">{keyVariable}</Badge>}
+      {local && <Badge>{t.local}</Badge>}
+    </>
+  );
+  return (
+    <Row title={title} detail={baseUrl}>
+      {(key === "stored" || !builtIn) && (
+        <IconButton
+          size="small"
+          label={t.removeNamed(labelOf(provider))}
+          icon={<Trash2 />}
+          disabled={disabled}
+          onClick={onRemove}
+        />
+      )}
+      <Button size="small" disabled={disabled} onClick={onEdit}>
+        {key === "missing" ? t.addKey : t.edit}
+      </Button>
+    </Row>
+  );
+}

@@ -1,0 +1,90 @@
+import { FlaskConical, KeyRound, Server } from "lucide-react";
+import { type ReactNode, useId, useState } from "react";
+import type { ModelInfo, ProviderInfo } from "../../api/types";
+import { Page } from "../../app/Page";
+import { Answered } from "../../components/Answered";
+import { Select } from "../../components/Field";
+import { useQuery } from "../../components/useQuery";
+import { ConnectForm } from "../providers/ConnectForm";
+import { labelOf, listProviders } from "../providers/providers";
+import { DemoOffer } from "./DemoOffer";
+import { ModelDialog } from "./ModelDialog";
+import styles from "./SetupPage.module.css";
+import { useStrings } from "./strings";
+
+/** No provider can have this name. */
+const ANOTHER = "";
+
+/** What stands in for the new-session page until there is a model. */
+export function SetupPage({ onDone }: { onDone(): void }) {
+  const t = useStrings();
+  const providers = useQuery(listProviders);
+  const [models, setModels] = useState<ModelInfo[] | null>(null);
+  return (
+    <Page title={t.title}>
+      <div className={styles.intro}>
+        <h2>{t.heading}</h2>
+        <p>{t.lead}</p>
+      </div>
+      <Answered query={providers}>
+        {(all) => (
+          <div className={styles.ways}>
+            <Way icon={<KeyRound />} title={t.keyTitle}>
+              <Connect label={t.provider} among={all.filter((one) => !one.local)} onConnected={setModels} />
+            </Way>
+            <Way icon={<Server />} title={t.localTitle}>
+              <Connect label={t.server} among={all.filter((one) => one.local)} onConnected={setModels} />
+            </Way>
+            <Way icon={<FlaskConical />} title={t.demoTitle}>
+              <DemoOffer />
+            </Way>
+          </div>
+        )}
+      </Answered>
+      {models && <ModelDialog models={models} onChosen={onDone} onClose={() => setModels(null)} />}
+    </Page>
+  );
+}
+
+function Way({ icon, title, children }: { icon: ReactNode; title: string; children: ReactNode }) {
+  const id = useId();
+  return (
+    <section className={styles.way} aria-labelledby={id}>
+      <h3 id={id}>
+        {icon}
+        {title}
+      </h3>
+      {children}
+    </section>
+  );
+}
+
+interface ConnectProps {
+  label: string;
+  among: ProviderInfo[];
+  onConnected(models: ModelInfo[]): void;
+}
+
+function Connect({ label, among, onConnected }: ConnectProps) {
+  const t = useStrings();
+  const likeliest = among.find(({ key }) => key === "stored" || key === "environment") ?? among[0];
+  const [name, setName] = useState(likeliest?.name ?? ANOTHER);
+  const options = among.map((provider) => ({ value: provider.name, label: labelOf(provider) }));
+  return (
+    <>
+      <Select
+        label={label}
+        value={name}
+        options={[...options, { value: ANOTHER, label: t.another }]}
+        onChange={setName}
+      />
+      {/* A new form for each, so that one provider's key is never sent to another. */}
+      <ConnectForm
+        key={name}
+        brief
+        provider={among.find((provider) => provider.name === name) ?? null}
+        onConnected={onConnected}
+      />
+    </>
+  );
+}
