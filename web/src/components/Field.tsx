@@ -58,7 +58,7 @@ interface SelectProps<Value> extends Labelled {
   value: Value;
   options: readonly { value: Value; label: string }[];
   disabled?: boolean;
-  onChange(value: Value): void;
+  onChange(value: NoInfer<Value>): void;
 }
 
 export function Select<Value extends string>({ options, onChange, ...rest }: SelectProps<Value>) {

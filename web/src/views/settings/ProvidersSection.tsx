@@ -44,7 +44,13 @@ function Providers() {
 
   return (
     <>
-      <Intro action={<Button icon={<Plus />} disabled={offline} onClick={() => edit("new")}>{t.add}</Button>}>
+      <Intro
+        action={
+          <Button icon={<Plus />} disabled={offline} onClick={() => edit("new")}>
+            {t.add}
+          </Button>
+        }
+      >
         {t.intro}
       </Intro>
       {found && <Notice tone="success">{t.connected(found.length)}</Notice>}
@@ -64,7 +70,10 @@ function Providers() {
         )}
       </Answered>
       {editing && (
-        <Dialog title={editing === "new" ? t.add : labelOf(editing)} onClose={() => setEditing(null)}>
+        <Dialog
+          title={editing === "new" ? t.add : labelOf(editing)}
+          onClose={() => setEditing(null)}
+        >
           <ConnectForm
             provider={editing === "new" ? null : editing}
             onConnected={connected}
@@ -74,7 +83,12 @@ function Providers() {
       )}
       {removing && (
         <Dialog title={t.removeNamed(labelOf(removing))} onClose={() => setRemoving(null)}>
-          <Form danger submitLabel={t.remove} onSubmit={() => remove(removing)} onCancel={() => setRemoving(null)}>
+          <Form
+            danger
+            submitLabel={t.remove}
+            onSubmit={() => remove(removing)}
+            onCancel={() => setRemoving(null)}
+          >
             <p>{t.removeWarning}</p>
           </Form>
         </Dialog>

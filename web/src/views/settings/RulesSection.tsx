@@ -27,7 +27,13 @@ function Rules() {
     call("rule.remove", { effect, rule, folder }).then(query.reload, showError);
   return (
     <>
-      <Intro action={<Button icon={<Plus />} disabled={offline} onClick={() => setEditing("new")}>{t.add}</Button>}>
+      <Intro
+        action={
+          <Button icon={<Plus />} disabled={offline} onClick={() => setEditing("new")}>
+            {t.add}
+          </Button>
+        }
+      >
         {t.intro}
       </Intro>
       <Answered query={query}>
@@ -86,8 +92,20 @@ function RuleRow({ rule: info, disabled, onEdit, onRemove }: RuleRowProps) {
     <Row title={title} detail={detail.filter(Boolean).join(" · ")}>
       {editable && (
         <>
-          <IconButton size="small" label={t.edit} icon={<Pencil />} disabled={disabled} onClick={onEdit} />
-          <IconButton size="small" label={t.remove} icon={<Trash2 />} disabled={disabled} onClick={onRemove} />
+          <IconButton
+            size="small"
+            label={t.edit}
+            icon={<Pencil />}
+            disabled={disabled}
+            onClick={onEdit}
+          />
+          <IconButton
+            size="small"
+            label={t.remove}
+            icon={<Trash2 />}
+            disabled={disabled}
+            onClick={onRemove}
+          />
         </>
       )}
     </Row>
@@ -99,6 +117,9 @@ function ProjectChoice({ value, onChange }: { value: string; onChange(cwd: strin
   const sessions = useStore(host.list, (list) => list.sessions);
   const folders = [...new Set(sessions.map(({ cwd }) => cwd))].sort();
   if (folders.length === 0) return null;
-  const options = [{ value: "", label: t.noProject }, ...folders.map((cwd) => ({ value: cwd, label: cwd }))];
+  const options = [
+    { value: "", label: t.noProject },
+    ...folders.map((cwd) => ({ value: cwd, label: cwd })),
+  ];
   return <Select label={t.project} value={value} options={options} onChange={onChange} />;
 }

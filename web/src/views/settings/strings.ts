@@ -109,7 +109,8 @@ export const useStrings = defineStrings(
     },
     sandbox: {
       title: "沙箱",
-      intro: "沙箱中的命令只能写入所在文件夹、临时文件夹和软件包缓存，也看不到 Covey 的数据和你的常见凭据。",
+      intro:
+        "沙箱中的命令只能写入所在文件夹、临时文件夹和软件包缓存，也看不到 Covey 的数据和你的常见凭据。",
       on: "已启用",
       off: "未启用",
       onDetail: "除完全模式外，命令都在沙箱中运行。",

@@ -30,10 +30,18 @@ export function SetupPage({ onDone }: { onDone(): void }) {
         {(all) => (
           <div className={styles.ways}>
             <Way icon={<KeyRound />} title={t.keyTitle}>
-              <Connect label={t.provider} among={all.filter((one) => !one.local)} onConnected={setModels} />
+              <Connect
+                label={t.provider}
+                among={all.filter((one) => !one.local)}
+                onConnected={setModels}
+              />
             </Way>
             <Way icon={<Server />} title={t.localTitle}>
-              <Connect label={t.server} among={all.filter((one) => one.local)} onConnected={setModels} />
+              <Connect
+                label={t.server}
+                among={all.filter((one) => one.local)}
+                onConnected={setModels}
+              />
             </Way>
             <Way icon={<FlaskConical />} title={t.demoTitle}>
               <DemoOffer />

@@ -65,7 +65,13 @@ export function FolderPicker({ start, onChoose, onClose }: FolderPickerProps) {
         {recent.length > 0 && (
           <div className={styles.recent}>
             {recent.map((cwd) => (
-              <Button key={cwd} size="small" icon={<History />} title={cwd} onClick={() => choose(cwd).catch(showError)}>
+              <Button
+                key={cwd}
+                size="small"
+                icon={<History />}
+                title={cwd}
+                onClick={() => choose(cwd).catch(showError)}
+              >
                 <span>{folderName(cwd)}</span>
               </Button>
             ))}
@@ -117,7 +123,11 @@ function TrustSwitch({ folder, onChanged }: { folder: Folder; onChanged(): void 
     call("folder.trust", { path: folder.path, trusted }).then(onChanged, showError);
   return (
     <label className={styles.trust}>
-      <input type="checkbox" checked={folder.trusted} onChange={(event) => set(event.target.checked)} />
+      <input
+        type="checkbox"
+        checked={folder.trusted}
+        onChange={(event) => set(event.target.checked)}
+      />
       <span>
         {t.trusted}
         <small>{t.trustedHint}</small>

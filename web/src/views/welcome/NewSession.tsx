@@ -64,7 +64,14 @@ export function NewSession({ folder, defaults, problem, onReload }: NewSessionPr
           </Button>
         </div>
         {problem && (
-          <Notice tone="danger" action={<Button size="small" onClick={onReload}>{t.retry}</Button>}>
+          <Notice
+            tone="danger"
+            action={
+              <Button size="small" onClick={onReload}>
+                {t.retry}
+              </Button>
+            }
+          >
             {problem}
           </Notice>
         )}
@@ -91,11 +98,21 @@ export function NewSession({ folder, defaults, problem, onReload }: NewSessionPr
         <div className={styles.ideas}>
           {description?.demo &&
             t.demoIdeas.map((text) => (
-              <Button key={text} size="small" disabled={!ready || busy} onClick={() => begin({ ...EMPTY_PROMPT, text })}>
+              <Button
+                key={text}
+                size="small"
+                disabled={!ready || busy}
+                onClick={() => begin({ ...EMPTY_PROMPT, text })}
+              >
                 {text}
               </Button>
             ))}
-          <Button variant="ghost" size="small" disabled={!ready || busy} onClick={() => begin(EMPTY_PROMPT)}>
+          <Button
+            variant="ghost"
+            size="small"
+            disabled={!ready || busy}
+            onClick={() => begin(EMPTY_PROMPT)}
+          >
             {t.startEmpty}
           </Button>
         </div>

@@ -38,7 +38,8 @@ export const useStrings = defineStrings(
     noFolders: "这里没有文件夹。",
     typeForMore: "还有更多，请输入名称的开头。",
     trust: "信任",
-    untrusted: (name) => `“${name}”带有自己的设置，可运行代码、更改服务商或权限。信任之前，这些设置不会生效。`,
+    untrusted: (name) =>
+      `“${name}”带有自己的设置，可运行代码、更改服务商或权限。信任之前，这些设置不会生效。`,
     trusted: "信任此文件夹",
     trustedHint: "允许加载它及其所有子文件夹自带的设置。",
   },
