@@ -1,13 +1,17 @@
 """What an agent is, and what the host gives it to run a turn."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeVar
 
+from covey.agents.hooks import Hooks
 from covey.protocol.drafts import REPLY
 from covey.protocol.events import Entry, TurnEnd
 from covey.protocol.frames import DraftKind
 from covey.protocol.state import SessionState
+from covey.store.transaction import Transaction
 from covey.workspace.workspace import Workspace
+
+T = TypeVar("T")
 
 
 class Turn(Protocol):
@@ -27,18 +31,27 @@ class Turn(Protocol):
     async def commit(self) -> None:
         """Make what was added durable, and learn of entries that others have added."""
 
+    async def transact(self, work: Callable[[Transaction, SessionState], T]) -> T:
+        """Commit, and run `work` in the same transaction. If it raises, nothing is committed.
+
+        Once the turn has been cancelled, this raises `CancelledError` instead.
+        """
+
     async def read_inbox(self, *, only_if_steered: bool) -> None:
         """Commit, and in the same transaction move steers and injections onto the branch."""
 
     async def wait_for_change(self) -> None:
         """Wait until somebody else has changed the session, then commit."""
 
+    async def wait_until(self, ready: Callable[[SessionState], bool]) -> None:
+        """Wait until `session` is ready, as when a steer has arrived. This commits nothing."""
+
     def stream(self, kind: DraftKind, text: str, call_id: str = REPLY) -> None:
         """Extend a draft; `activity` is replaced. It ends with the entry that supersedes it."""
 
 
 class Agent(Protocol):
-    async def run(self, turn: Turn, workspace: Workspace) -> TurnEnd:
+    async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> TurnEnd:
         """Carry a turn on from wherever its branch stands, and say how it ends.
 
         It may be cancelled or killed at any point. The host then keeps its drafts, and answers

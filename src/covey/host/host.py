@@ -3,27 +3,36 @@
 import asyncio
 from collections.abc import AsyncIterator, Collection
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import TypeVar
+
+import msgspec
 
 import covey.host.handlers  # noqa: F401 (importing it fills the method table)
+from covey.host.actor import Actor
 from covey.host.answers import respond
+from covey.host.features import FEATURES
 from covey.host.services import HostOptions, Services
 from covey.host.stream import Subscription
 from covey.host.table import Exchange, MethodTable
+from covey.protocol.base import Wire
 from covey.protocol.envelope import Acceptance, Result
+from covey.protocol.methods import Request
 from covey.settings.home import Home
 from covey.store.store import Store
 
+Value = TypeVar("Value", bound=Wire)
+
 
 class Host:
-    def __init__(self, services: Services) -> None:
-        self.services = services
-        self._table = MethodTable(services)
+    def __init__(self, home: Home, store: Store, options: HostOptions) -> None:
+        self.services = Services(self, home, store, options, FEATURES)
+        self._table = MethodTable(self.services)
 
     @classmethod
     @asynccontextmanager
     async def open(cls, home: Home, options: HostOptions) -> AsyncIterator["Host"]:
         """Settle what dead processes left, and run until the block ends."""
-        host = cls(Services(home, await Store.open(home), options))
+        host = cls(home, await Store.open(home), options)
         try:
             await host.services.start()
             yield host
@@ -31,9 +40,20 @@ class Host:
             await host._table.close()
             await host.services.close()
 
-    async def call(self, method: str, payload: bytes, exchange: Exchange | None = None) -> Result:
+    async def call(
+        self,
+        method: str,
+        payload: bytes,
+        exchange: Exchange | None = None,
+        actor: Actor | None = None,
+    ) -> Result:
         """Validate a JSON payload and run its method. Every failure is in the result."""
-        return await self._table.call(method, payload, exchange)
+        return await self._table.call(method, payload, exchange, actor)
+
+    async def request(self, request: Request[Value], actor: Actor | None = None) -> Value:
+        """`call` for a request that is already valid. A refusal raises `CoveyError`."""
+        answer = await self._table.dispatch(request, None, actor)
+        return msgspec.json.decode(answer, type=request.value_type())
 
     async def respond(self, ask_id: str, value: bytes) -> Acceptance:
         return await asyncio.shield(respond(self.services, ask_id, value))

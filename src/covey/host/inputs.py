@@ -34,11 +34,16 @@ def checked(new: Input) -> Input:
 
 
 def enqueue(tx: Transaction, session: SessionState, new: Input) -> str:
-    """Returns the input's id, which is the `seq` of the event that queued it."""
+    """Returns the input's id. Only a person's input resumes a stopped session."""
     if len(session.inbox) >= limits.INBOX_INPUTS:
         raise over_limit("inbox", limits.INBOX_INPUTS, "inputs")
-    if session.stopped_by and new.delivery != "inject":
+    if session.stopped_by and new.delivery != "inject" and new.sender is None:
         tx.append(session, SessionResumed())
+    return deliver(tx, session, new)
+
+
+def deliver(tx: Transaction, session: SessionState, new: Input) -> str:
+    """Queue what the session waits for, however full its inbox. The id is the event's `seq`."""
     input_id = str(session.seq + 1)
     tx.append(session, InputQueued(replace(new, input_id=input_id)))
     return input_id

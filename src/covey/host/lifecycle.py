@@ -23,7 +23,14 @@ def waiting_input(tx: Transaction, session: SessionState, waiting: Waiting) -> e
 def begin_turn(tx: Transaction, session: SessionState) -> None:
     """Open a turn on the first input that can start one, with all steers and injections."""
     first = next(item for item in session.inbox if item.delivery != "inject")
-    tx.append(session, ev.TurnStart(waiting_input(tx, session, first).limits or Limits()))
+    opening = waiting_input(tx, session, first)
+    sender = opening.sender
+    if sender is None:
+        tx.append(session, ev.TurnStart(opening.limits or Limits()))
+    else:
+        limits = (sender.errand or session.errand).limits
+        is_new_work = sender.kind == "message" and not session.is_waiting
+        tx.append(session, ev.TurnStart(limits, "input" if is_new_work else "follow-up"))
     _read(
         tx, session, [item for item in session.inbox if item is first or item.delivery != "queue"]
     )
@@ -39,7 +46,8 @@ def _read(tx: Transaction, session: SessionState, items: list[Waiting]) -> None:
     for item in items:
         due = waiting_input(tx, session, item)
         tx.append(
-            session, ev.UserMessage(due.input_id, due.delivery, due.text, due.images, due.files)
+            session,
+            ev.UserMessage(due.input_id, due.delivery, due.text, due.images, due.files, due.sender),
         )
 
 

@@ -1,12 +1,11 @@
 """Settling what a process left behind."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
-from covey.host import lifecycle, tasks
-from covey.protocol.base import now
+from covey.host import lifecycle
 from covey.store.claims import Claim
+from covey.store.leases import Lease
 from covey.store.presence import Presence
 from covey.store.transaction import Transaction
 
@@ -17,6 +16,7 @@ MAX_CRASHES = 3
 class Recovery:
     presence: Presence
     resident: bool
+    lose: Callable[[Transaction, Lease], None]
 
     def dead_owners(self, tx: Transaction) -> list[str]:
         return [owner for owner in tx.claims.owners() if not self.presence.is_alive(owner)]
@@ -24,7 +24,7 @@ class Recovery:
     def settle_dead(self, tx: Transaction) -> None:
         """A web host's turns are left for the next web host, unless this is one."""
         for owner in self.dead_owners(tx):
-            self._lose_tasks(tx, owner)
+            self._lose_leases(tx, owner)
             for claim in tx.claims.of(owner):
                 if self.resident or not claim.resident:
                     self._settle(tx, claim)
@@ -32,7 +32,7 @@ class Recovery:
     def has_work(self, tx: Transaction) -> bool:
         """Whether `settle_dead` would change anything."""
         return any(
-            tx.claims.tasks_of(owner)
+            tx.leases.of(owner)
             or any(self.resident or not claim.resident for claim in tx.claims.of(owner))
             for owner in self.dead_owners(tx)
         )
@@ -45,18 +45,18 @@ class Recovery:
 
     def hand_back(self, tx: Transaction) -> None:
         """This process ends in good order. Only a web host leaves its turns open."""
-        self._lose_tasks(tx, self.presence.name)
+        self._lose_leases(tx, self.presence.name)
         for claim in tx.claims.of(self.presence.name):
             tx.claims.release(claim)
             session = tx.session(claim.session_id)
-            if session.needs_runner and not self.resident:
+            if session.status != "idle" and not self.resident:
                 lifecycle.interrupt(tx, session, "Covey was closed before the turn had ended.")
 
     def _settle(self, tx: Transaction, claim: Claim) -> None:
         session = tx.session(claim.session_id)
         tx.claims.release(claim)
-        # A turn that only waits for a person cannot be what brings the host down.
-        crashes = claim.crashes if session.asks else claim.crashes + 1
+        # A turn that only waits for others cannot be what brings the host down.
+        crashes = claim.crashes if session.asks or claim.parked else claim.crashes + 1
         if not claim.resident:
             lifecycle.interrupt(tx, session, "The Covey process that ran this turn died.")
         elif crashes >= MAX_CRASHES:
@@ -65,8 +65,7 @@ class Recovery:
         else:
             tx.claims.take(claim.session_id, self.presence.name, self.resident, crashes)
 
-    @staticmethod
-    def _lose_tasks(tx: Transaction, owner: str) -> None:
-        for session_id, task_id in tx.claims.tasks_of(owner):
-            task = tasks.find(tx.session(session_id), task_id)
-            tasks.record(tx, session_id, replace(task, state="lost", ended_at=now()), owner)
+    def _lose_leases(self, tx: Transaction, owner: str) -> None:
+        for lease in tx.leases.of(owner):
+            tx.leases.release(lease)
+            self.lose(tx, lease)

@@ -9,9 +9,10 @@ from typing import Protocol, TypeVar
 from covey.agents.interface import Turn
 from covey.host import lifecycle
 from covey.host.drafts import LiveDrafts
+from covey.host.failures import failure_of
 from covey.host.turn import ClaimedTurn, SessionWork
 from covey.protocol.errors import CoveyError
-from covey.protocol.events import Failure, TurnEnd
+from covey.protocol.events import TurnEnd
 from covey.protocol.state import SessionState
 from covey.protocol.steps import entries_of
 from covey.store.claims import Claim, ClaimLostError
@@ -43,6 +44,7 @@ class Runner:
         self._turn: ClaimedTurn | None = None
         self._agent: asyncio.Future[TurnEnd] | None = None
         self._is_leaving = False
+        self._is_done = False
         self.task = asyncio.create_task(self._run())
 
     def observe(self, session: SessionState) -> None:
@@ -90,7 +92,7 @@ class Runner:
             await turn.leave(lambda tx, session: None)
             return False
         await turn.leave(lambda tx, session: self._end_turn(tx, session, end))
-        return turn.session.needs_runner
+        return not self._is_done
 
     async def _load(self, session: SessionState) -> ClaimedTurn:
         branch = await self._runtime.store.read(
@@ -112,12 +114,7 @@ class Runner:
         error = agent.exception()
         if error is None:
             return agent.result()
-        if self._is_leaving:
-            return None
-        if isinstance(error, CoveyError):
-            return TurnEnd("failed", Failure("setup", error.message))
-        logger.error("A turn of session %s broke", self.claim.session_id, exc_info=error)
-        return TurnEnd("failed", Failure("internal", f"A bug in Covey ended the turn: {error!r}"))
+        return None if self._is_leaving else failure_of(turn, error)
 
     def _open_turn(self, tx: Transaction, session: SessionState) -> SessionState:
         if session.turn:
@@ -125,13 +122,21 @@ class Runner:
         elif session.needs_runner:
             lifecycle.begin_turn(tx, session)
         else:
-            tx.claims.release(self.claim)
+            self._step_down(tx, session)
         return session
 
     def _end_turn(self, tx: Transaction, session: SessionState, end: TurnEnd) -> None:
         lifecycle.end_turn(tx, session, end)
-        if not session.needs_runner:
+        tx.settle()
+        self._is_done = not session.needs_runner
+        if self._is_done:
+            self._step_down(tx, session)
+
+    def _step_down(self, tx: Transaction, session: SessionState) -> None:
+        if session.true_status() == "idle":
             tx.claims.release(self.claim)
+        else:
+            tx.claims.park(self.claim)
 
     def _give_up(self, tx: Transaction, session: SessionState) -> None:
         lifecycle.interrupt(tx, session, "A bug in Covey ended the turn; its log has the details.")

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from covey.agents.interface import Turn
@@ -14,6 +15,7 @@ from covey.protocol.errors import CoveyError
 from covey.protocol.events import TurnEnd
 from covey.protocol.state import SessionState
 from covey.store.claims import Claim
+from covey.store.leases import Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -29,13 +31,18 @@ class Scheduler:
     """A resident one, the web host's, runs whatever nobody owns. Others run what they prompt."""
 
     def __init__(
-        self, store: Store, run_agent: Callable[[Turn], Awaitable[TurnEnd]], *, resident: bool
+        self,
+        store: Store,
+        run_agent: Callable[[Turn], Awaitable[TurnEnd]],
+        lose: Callable[[Transaction, Lease], None],
+        *,
+        resident: bool,
     ) -> None:
         self.store = store
         self.drafts = LiveDrafts(store)
         self.run_agent = run_agent
         self._resident = resident
-        self._recovery = Recovery(store.presence, resident)
+        self._recovery = Recovery(store.presence, resident, lose)
         self._runners: dict[str, Runner] = {}
         self._running: set[asyncio.Task[None]] = set()
         self._awaited: set[str] = set()
@@ -54,24 +61,31 @@ class Scheduler:
     async def write(self, work: Callable[[Transaction], T]) -> T:
         """Commit `work`. A session that it gives work to is claimed in the same transaction."""
 
-        def work_and_claim(tx: Transaction) -> tuple[T, list[Claim], list[SessionState]]:
+        def work_and_claim(tx: Transaction) -> T:
             value = work(tx)
-            self._claim(tx, tx.changed.values())
-            return value, tx.claims.taken, list(tx.changed.values())
+            tx.settle()
+            changed = list(tx.changed.values())
+            self._claim(tx, [*changed, *filter(None, map(tx.find, tx.claims.wanted))])
+            tx.afterwards.append(partial(self._act_on, tx.claims.taken, changed))
+            return value
 
-        value, claims, changed = await self.store.write(work_and_claim)
-        for claim in claims:
-            self._start_runner(claim)
-        self._tell_runners(changed)
-        return value
+        return await self.store.write(work_and_claim)
 
     def take_over(self, tx: Transaction, session_id: str) -> SessionState:
-        """A session to act on, in a `write`: whatever a dead owner left of it is settled first."""
+        """A session to act on, in a `write`.
+
+        Whatever a dead owner left of it, and of the sessions that it waits on, is settled first.
+        """
+        session = tx.session(session_id)
+        tx.claims.wanted.add(session_id)
         self._recovery.take_over(tx, session_id)
         claim = tx.claims.get(session_id)
         if claim and claim.owner != self.store.presence.name and not self._resident:
             self._awaited.add(session_id)
-        return tx.session(session_id)
+        for awaited in list(session.awaits):
+            if awaited.session_id not in tx.claims.wanted and tx.find(awaited.session_id):
+                self.take_over(tx, awaited.session_id)
+        return session
 
     async def drop(self, session_id: str) -> None:
         """Wait until nothing of a deleted session runs in this process."""
@@ -93,9 +107,21 @@ class Scheduler:
             await self.store.write(self._recovery.hand_back)
 
     def _claim(self, tx: Transaction, sessions: Iterable[SessionState]) -> None:
+        me = self.store.presence.name
         for session in sessions:
-            if session.needs_runner and not tx.claims.get(session.session_id):
-                tx.claims.take(session.session_id, self.store.presence.name, self._resident)
+            session_id, claim = session.session_id, tx.claims.get(session.session_id)
+            if claim is None:
+                if session.status != "idle" and (self._resident or session_id in tx.claims.wanted):
+                    tx.claims.take(session_id, me, self._resident)
+            elif claim.parked and session.status == "idle":
+                tx.claims.release(claim)
+            elif claim.parked and claim.owner == me and session.needs_runner:
+                tx.claims.take(session_id, me, self._resident)
+
+    def _act_on(self, taken: list[Claim], changed: list[SessionState]) -> None:
+        for claim in taken:
+            self._start_runner(claim)
+        self._tell_runners(changed)
 
     def _start_runner(self, claim: Claim) -> None:
         if self._is_closing:
@@ -118,8 +144,7 @@ class Scheduler:
         while True:
             await self._bell.wait()
             self._bell.clear()
-            if self._runners:
-                await _reporting(self._catch_up())
+            await _reporting(self._catch_up())
 
     async def _catch_up(self) -> None:
         """Tell the runners what other processes did to their sessions."""
@@ -132,6 +157,9 @@ class Scheduler:
         for runner in runners:
             if runner.claim.epoch not in held:
                 runner.leave()
+        parked = {claim.session_id for claim in claims if claim.parked}
+        if woken := [each.session_id for each in changed if each.session_id in parked]:
+            await self.write(lambda tx: tx.claims.wanted.update(woken))
 
     async def _patrol(self) -> None:
         while True:
@@ -144,21 +172,22 @@ class Scheduler:
             await self.write(self._adopt_orphans)
 
     def _has_orphans(self, tx: Transaction) -> bool:
-        return self._recovery.has_work(tx) or (self._resident and bool(self._unclaimed(tx)))
+        return self._recovery.has_work(tx) or bool(self._unattended(tx))
 
     def _adopt_orphans(self, tx: Transaction) -> None:
         self._recovery.settle_dead(tx)
-        if self._resident:
-            self._claim(tx, self._unclaimed(tx))
+        tx.claims.wanted.update(self._unattended(tx))
         for session_id in list(self._awaited):
             self._awaited.discard(session_id)
             if tx.find(session_id):
-                self._claim(tx, [self.take_over(tx, session_id)])
+                self.take_over(tx, session_id)
 
-    @staticmethod
-    def _unclaimed(tx: Transaction) -> list[SessionState]:
-        sessions = (tx.session(row.session_id) for row in tx.sessions.unclaimed())
-        return [session for session in sessions if session.needs_runner]
+    def _unattended(self, tx: Transaction) -> list[str]:
+        """The sessions that this process should be running, and is not."""
+        parked = tx.sessions.parked_by(self.store.presence.name)
+        due = [session for session in parked if session.needs_runner]
+        unclaimed = tx.sessions.unclaimed() if self._resident else []
+        return [session.session_id for session in (*due, *unclaimed)]
 
 
 async def _reporting(work: Awaitable[None]) -> None:

@@ -1,26 +1,41 @@
 """The parts of a host, put together."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
+from covey.agents.hooks import AllHooks
 from covey.agents.interface import Agent, Turn
 from covey.agents.native.agent import NativeAgent
 from covey.host import tasks
 from covey.host.background import Background
+from covey.host.failures import failure_of
+from covey.host.feature import Feature
 from covey.host.scheduler import Scheduler
 from covey.models.providers import Providers
+from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.events import Task, TurnEnd
+from covey.protocol.state import SessionState
 from covey.settings.home import Home
 from covey.settings.settings import Settings
+from covey.store.claims import ClaimLostError
+from covey.store.leases import Lease
 from covey.store.store import Store
+from covey.store.transaction import Transaction
 from covey.workspace.boundaries import Boundaries
 from covey.workspace.files import Files
 from covey.workspace.processes import Processes
 from covey.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from covey.host.host import Host
+
+SomeFeature = TypeVar("SomeFeature", bound=Feature)
 
 
 @dataclass(frozen=True)
@@ -30,10 +45,21 @@ class HostOptions:
     can_ask: bool = True
     """Without anybody to ask, an ask is denied at once."""
     demo: bool = False
+    extensions: tuple[Path, ...] = ()
+    """For every session that this process runs."""
 
 
 class Services:
-    def __init__(self, home: Home, store: Store, options: HostOptions) -> None:
+    def __init__(
+        self,
+        api: "Host",
+        home: Home,
+        store: Store,
+        options: HostOptions,
+        features: Sequence[type[Feature]],
+    ) -> None:
+        self.api = api
+        """The method table, for a feature that acts as a client."""
         self.home = home
         self.store = store
         self.options = options
@@ -41,32 +67,48 @@ class Services:
         self.settings = Settings(home)
         self.providers = Providers(self.settings)
         self.processes = Processes(home)
-        self.scheduler = Scheduler(store, self._run_agent, resident=options.resident)
+        self.scheduler = Scheduler(store, self._run_turn, self._lose, resident=options.resident)
         self._native = NativeAgent(self.settings, self.providers, self.processes, options.can_ask)
         self._task_records = Background()
+        self.features = [feature(self) for feature in features]
+        for feature in self.features:
+            store.follow_changes_with(feature.settle)
 
     async def start(self) -> None:
         await self.processes.start()
+        for feature in self.features:
+            await feature.start()
         await self.scheduler.start()
 
     async def close(self) -> None:
         await self.scheduler.stop_runners()
+        for feature in reversed(self.features):
+            await feature.close()
         await asyncio.gather(self.processes.close(), self.providers.close())
         await self._task_records.finish()
         await self.scheduler.hand_back()
         await self.store.close()
 
-    def agent(self, name: str) -> Agent:
-        if name != "covey":
-            raise invalid(f"There is no agent {name!r}. The only one is 'covey'.", field="$.agent")
-        return self._native
+    def feature(self, kind: type[SomeFeature]) -> SomeFeature:
+        return next(feature for feature in self.features if isinstance(feature, kind))
 
-    async def _run_agent(self, turn: Turn) -> TurnEnd:
-        session = turn.session
-        workspace = self._workspace(session.session_id, Path(session.cwd))
-        return await self.agent(session.agent).run(turn, workspace)
+    async def session(self, session_id: str) -> SessionState:
+        return await self.store.read(lambda tx: tx.session(session_id))
 
-    def _workspace(self, session_id: str, cwd: Path) -> Workspace:
+    def agent(self, name: str, cwd: Path) -> Agent:
+        if name == NATIVE_AGENT:
+            return self._native
+        for feature in self.features:
+            if agent := feature.agent(name, cwd):
+                return agent
+        raise invalid(
+            f"There is no agent {name!r}. Use covey, claude or codex, "
+            "or add it under [agents] in config.toml.",
+            field="$.agent",
+        )
+
+    def workspace(self, session: SessionState) -> Workspace:
+        session_id, cwd = session.session_id, Path(session.cwd)
         if not cwd.is_dir():
             raise invalid(f"The session's folder {cwd} is gone. Put it back, then resume.")
         boundaries = Boundaries(cwd, self.home, session_id)
@@ -78,6 +120,33 @@ class Services:
             on_task=partial(self._on_task, session_id),
         )
         return Workspace(cwd, boundaries, Files(cwd, self.home.outputs(session_id)), shell)
+
+    async def _run_turn(self, turn: Turn) -> TurnEnd:
+        for feature in self.features:
+            await feature.prepare_folder(turn)
+        workspace = self.workspace(turn.session)
+        agent = self.agent(turn.session.agent, workspace.cwd)
+        parts = (feature.hooks(turn, workspace) for feature in self.features)
+        hooks = AllHooks([part for part in parts if part])
+        try:
+            await hooks.before_turn()
+            end = await agent.run(turn, workspace, hooks)
+        except asyncio.CancelledError:
+            if turn.session.turn and turn.session.turn.cancelled:  # else the turn stays open
+                await hooks.after_turn(TurnEnd("cancelled"))
+            raise
+        except ClaimLostError:
+            raise
+        except Exception as error:
+            end = failure_of(turn, error)
+        await hooks.after_turn(end)
+        return end
+
+    def _lose(self, tx: Transaction, lease: Lease) -> None:
+        if lease.kind == "task":
+            tasks.lose(tx, lease, self.store.presence.name)
+        for feature in self.features:
+            feature.lose(tx, lease)
 
     def _on_task(self, session_id: str, task: Task) -> None:
         self._task_records.start(self._record_task(session_id, task))

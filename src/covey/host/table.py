@@ -10,11 +10,12 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from covey.host.actor import Actor
 from covey.host.background import Background
 from covey.host.services import Services
 from covey.protocol.base import Wire
 from covey.protocol.envelope import Result
-from covey.protocol.errors import CoveyError, invalid, not_found, over_limit
+from covey.protocol.errors import CoveyError, forbidden, invalid, not_found, over_limit
 from covey.protocol.limits import JSON_DEPTH
 from covey.protocol.methods import METHODS, Request
 from covey.protocol.state import SessionState
@@ -42,6 +43,8 @@ class Context(Generic[Value]):
     host: Services
     value_type: type[Value]
     receipt: ReceiptKey | None = None
+    actor: Actor | None = None
+    """None for a person."""
     committed: Value | None = None
 
     async def commit(self, work: Callable[[Transaction], Value]) -> Value:
@@ -93,11 +96,12 @@ class MethodTable:
         self._mutations = Background()
         self._under_way: dict[ReceiptKey, asyncio.Task[bytes]] = {}
 
-    async def call(self, method: str, payload: bytes, exchange: Exchange | None) -> Result:
+    async def call(
+        self, method: str, payload: bytes, exchange: Exchange | None, actor: Actor | None
+    ) -> Result:
         try:
-            return Result(
-                True, msgspec.Raw(await self._dispatch(_decode(method, payload), exchange))
-            )
+            answer = await self.dispatch(_decode(method, payload), exchange, actor)
+            return Result(True, msgspec.Raw(answer))
         except CoveyError as error:
             return Result(False, error=error.to_wire())
         except Exception as error:
@@ -108,23 +112,30 @@ class MethodTable:
     async def close(self) -> None:
         await self._mutations.cancel()
 
-    async def _dispatch(self, request: Request[Any], exchange: Exchange | None) -> bytes:
+    async def dispatch(
+        self, request: Request[Any], exchange: Exchange | None, actor: Actor | None
+    ) -> bytes:
+        if actor and not request.OPEN_TO_AGENTS:
+            raise forbidden(f"Only a person may call {request.METHOD}.", "method", request.METHOD)
         if not request.MUTATES:
-            return await self._handle(request, None)
+            return await self._handle(request, None, actor)
         # A mutation goes on when its caller goes away: it may have claimed a session to run.
         if exchange is None:
-            return await asyncio.shield(self._mutations.start(self._handle(request, None)))
+            return await asyncio.shield(self._mutations.start(self._handle(request, None, actor)))
         receipt = ReceiptKey(f"rpc:{exchange.caller}", exchange.rpc_id, digest_of(request))
         if receipt not in self._under_way:
-            task = self._under_way[receipt] = self._mutations.start(self._handle(request, receipt))
+            task = self._mutations.start(self._handle(request, receipt, actor))
+            self._under_way[receipt] = task
             task.add_done_callback(lambda _: self._under_way.pop(receipt))
         return await asyncio.shield(self._under_way[receipt])
 
-    async def _handle(self, request: Request[Any], receipt: ReceiptKey | None) -> bytes:
+    async def _handle(
+        self, request: Request[Any], receipt: ReceiptKey | None, actor: Actor | None
+    ) -> bytes:
         store = self._services.store
         if receipt and (first := await store.read(lambda tx: tx.receipts.answer(receipt))):
             return first.encode()
-        context = Context(self._services, request.value_type(), receipt)
+        context = Context(self._services, request.value_type(), receipt, actor)
         value = await HANDLERS[type(request)](context, request)
         answer = msgspec.json.encode(value)
         if receipt and value is not context.committed:

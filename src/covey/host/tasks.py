@@ -1,10 +1,14 @@
 """Background commands in the log."""
 
+from msgspec.structs import replace
+
 from covey.host.inputs import enqueue
+from covey.protocol.base import now
 from covey.protocol.errors import not_found
 from covey.protocol.events import Input, Task, TaskChanged
 from covey.protocol.limits import INBOX_INPUTS
 from covey.protocol.state import SessionState
+from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 
 
@@ -22,10 +26,16 @@ def record(tx: Transaction, session_id: str, task: Task, owner: str) -> None:
         return
     tx.append(session, TaskChanged(task))
     if task.state == "running":
-        tx.claims.take_task(session_id, task.task_id, owner)
+        tx.leases.take(Lease(session_id, "task", task.task_id), owner)
         return
-    tx.claims.release_task(session_id, task.task_id)
+    tx.leases.release(Lease(session_id, "task", task.task_id))
     if task.state != "stopped" and len(session.inbox) < INBOX_INPUTS:
         ending = "ended when Covey did" if task.state == "lost" else f"exited with {task.exit_code}"
         text = f"Background job {task.task_id} {ending}: {task.command[:200]}"
         enqueue(tx, session, Input("", "inject", text))
+
+
+def lose(tx: Transaction, lease: Lease, owner: str) -> None:
+    """The process that ran a task has ended."""
+    task = find(tx.session(lease.session_id), lease.name)
+    record(tx, lease.session_id, replace(task, state="lost", ended_at=now()), owner)

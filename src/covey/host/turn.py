@@ -10,6 +10,7 @@ from covey.host.background import Background
 from covey.host.drafts import LiveDrafts
 from covey.protocol import events as ev
 from covey.protocol.drafts import REPLY, drafts_ended_by
+from covey.protocol.errors import CoveyError
 from covey.protocol.frames import DraftKind
 from covey.protocol.state import SessionState
 from covey.protocol.steps import entries_of
@@ -56,16 +57,26 @@ class ClaimedTurn:
     async def commit(self) -> None:
         await self._commit_unless_stopped(lambda tx, session: None)
 
+    async def transact(self, work: SessionWork[T]) -> T:
+        values: list[T] = []
+        await self._commit_unless_stopped(lambda tx, session: values.append(work(tx, session)))
+        if not values:
+            raise asyncio.CancelledError
+        return values[-1]  # a full disk makes it run more than once
+
     async def read_inbox(self, *, only_if_steered: bool) -> None:
         await self._commit_unless_stopped(
             partial(lifecycle.read_inbox, only_if_steered=only_if_steered)
         )
 
     async def wait_for_change(self) -> None:
-        while self.session.head <= self._head:
+        await self.wait_until(lambda session: session.head > self._head)
+        await self.commit()
+
+    async def wait_until(self, ready: Callable[[SessionState], bool]) -> None:
+        while not ready(self.session):
             self._changed.clear()
             await self._changed.wait()
-        await self.commit()
 
     def observe(self, session: SessionState) -> None:
         if session.seq > self.session.seq:
@@ -98,7 +109,11 @@ class ClaimedTurn:
         async with self._writing:
             added, self._added = self._added, []
             work = partial(self._append, added, then)
-            news, self._head, self._position = await self._write(work)
+            try:
+                news, self._head, self._position = await self._write(work)
+            except CoveyError:
+                self._added[:0] = added
+                raise
             self._branch += news
 
     def _append(

@@ -20,6 +20,7 @@ from covey.protocol.events import (
     ToolResult,
     UserMessage,
 )
+from covey.protocol.senders import with_heading
 
 _UNANSWERED = "This call was interrupted, and its effects are unknown. Check before repeating it."
 _NO_OUTPUT = "(no output)"
@@ -228,7 +229,7 @@ def _is_sealed(block: Block) -> bool:
 
 def _with_files(message: UserMessage) -> str:
     files = [f"<file name={file.name!r}>\n{file.text}\n</file>" for file in message.files]
-    return "\n\n".join(filter(None, [*files, message.text]))
+    return "\n\n".join(filter(None, [*files, with_heading(message.text, message.sender)]))
 
 
 def _is_json_object(text: str) -> bool:

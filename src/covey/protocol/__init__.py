@@ -1,1 +1,14 @@
-"""Events, methods, errors, and pure functions on them. Imports only msgspec."""
+"""Events, methods and errors, and pure functions on them."""
+
+# Importing a module registers its types of event.
+from covey.protocol import (  # noqa: F401
+    agents,
+    checkpoints,
+    compaction,
+    extensions,
+    goals,
+    mounts,
+    team,
+    tree,
+    worktrees,
+)

@@ -7,9 +7,9 @@ from covey.protocol.base import Wire
 
 class Approval(Wire, tag="approval", tag_field="kind"):
     tool: str
-    action: Literal["read", "edit", "command", "fetch"]
+    action: Literal["read", "edit", "command", "fetch", "tool"]
     target: str
-    """The real path, the command or the URL."""
+    """The real path, the command, the URL, or a tool's arguments."""
     why: str
     """Why this needs a person's approval, in one sentence."""
     diff: str | None = None

@@ -16,6 +16,9 @@ ModelProtocol = Literal["openai-chat", "openai-responses", "anthropic"]
 
 JsonObject = dict[str, Any]
 
+NATIVE_AGENT = "covey"
+MODES_BY_FREEDOM: tuple[Mode, ...] = ("plan", "ask", "auto", "full")
+
 
 @dataclass_transform(field_specifiers=(msgspec.field,))
 class Wire(msgspec.Struct, rename="camel"):
@@ -35,3 +38,7 @@ def well_formed(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def is_freer(mode: Mode, than: Mode) -> bool:
+    return MODES_BY_FREEDOM.index(mode) > MODES_BY_FREEDOM.index(than)

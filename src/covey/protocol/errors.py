@@ -70,3 +70,11 @@ def conflict(message: str, kind: str, name: str) -> CoveyError:
 def over_limit(limit: str, maximum: int, unit: str) -> CoveyError:
     message = f"The {limit} is over the limit of {maximum:,} {unit}."
     return CoveyError("limit", message, ErrorDetails(limit=limit, maximum=maximum))
+
+
+def forbidden(message: str, kind: str, name: str) -> CoveyError:
+    return CoveyError("forbidden", message, ErrorDetails(kind=kind, id=name))
+
+
+def busy(message: str, session_id: str) -> CoveyError:
+    return CoveyError("busy", message, ErrorDetails(kind="session", id=session_id))

@@ -19,6 +19,9 @@ from covey.protocol.content import (
     ToolSpec,
     Usage,
 )
+from covey.protocol.senders import Sender
+
+PAYLOAD_TYPES: "dict[str, type[Payload]]" = {}
 
 
 class Payload(Wire):
@@ -26,12 +29,21 @@ class Payload(Wire):
 
     TYPE: ClassVar[str]
 
+    def __init_subclass__(cls) -> None:
+        if "TYPE" in vars(cls):
+            PAYLOAD_TYPES[cls.TYPE] = cls
+
 
 P = TypeVar("P", bound=Payload)
 
 
 class Entry(Payload):
     """A payload that belongs to a branch: its event has a `parent`, and becomes the head."""
+
+
+class ForkOrigin(Wire):
+    session_id: str
+    entry: int
 
 
 class SessionCreated(Payload):
@@ -45,6 +57,9 @@ class SessionCreated(Payload):
     mode: Mode
     title: str = ""
     parent_id: str | None = None
+    ancestors: list[str] = []
+    """From the root of its team down to its parent."""
+    forked_from: ForkOrigin | None = None
 
 
 class SessionChanged(Payload, omit_defaults=True):
@@ -55,6 +70,8 @@ class SessionChanged(Payload, omit_defaults=True):
     pinned: bool | None = None
     archived: bool | None = None
     unread: bool | None = None
+    agent: str | None = None
+    """Unless a model is given too, the session goes back to that agent's default."""
     model: str | None = None
     effort: Effort | None = None
     mode: Mode | None = None
@@ -66,11 +83,14 @@ class StatusChanged(Payload):
     status: Status
 
 
+Stopper = Literal["person", "parent", "crash"]
+
+
 class SessionStopped(Payload):
     """The open turn, if any, must end; inputs are held until the session resumes."""
 
     TYPE = "session/stopped"
-    by: Literal["person", "crash"]
+    by: Stopper
 
 
 class SessionResumed(Payload):
@@ -85,6 +105,7 @@ class Input(Wire):
     files: list[TextFile] = []
     limits: Limits | None = None
     """For the turn that this input starts."""
+    sender: Sender | None = None
 
 
 class InputQueued(Payload):
@@ -107,7 +128,7 @@ class InputRemoved(Payload):
 
 
 class Task(Wire):
-    """A command that runs in the background."""
+    """A command or a script that runs in the background."""
 
     task_id: str
     command: str
@@ -116,6 +137,10 @@ class Task(Wire):
     started_at: int
     ended_at: int | None = None
     exit_code: int | None = None
+    script: str | None = None
+    """Its path, if it is one."""
+    attached: bool = False
+    """Whether the session waits for it, as for a child."""
 
 
 class TaskChanged(Payload):
@@ -126,6 +151,10 @@ class TaskChanged(Payload):
 class TurnStart(Entry):
     TYPE = "turn/start"
     limits: Limits
+    purpose: Literal["input", "follow-up", "retry", "compact"] = "input"
+    """`follow-up`: a reply, a script's result or a goal carries on the work of the turn before."""
+    note: str = ""
+    """With `compact`: what the person wants the summary to keep."""
 
 
 class Failure(Wire):
@@ -178,6 +207,7 @@ class UserMessage(Entry):
     text: str
     images: list[Image] = []
     files: list[TextFile] = []
+    sender: Sender | None = None
 
 
 class Timing(Wire):
@@ -266,13 +296,6 @@ class AskResolved(Entry):
     ask_id: str
     decision: Decision | None = None
     answers: Answers | None = None
-
-
-PAYLOAD_TYPES: dict[str, type[Payload]] = {
-    payload.TYPE: payload
-    for payload in (*Payload.__subclasses__(), *Entry.__subclasses__())
-    if payload is not Entry
-}
 
 
 class Event(Wire, omit_defaults=True):

@@ -1,24 +1,12 @@
 """What the API says about a session."""
 
-from typing import Literal
-
 from covey.protocol.asks import Ask
 from covey.protocol.base import Effort, Mode, Outcome, Status, Wire
 from covey.protocol.content import Usage
-from covey.protocol.events import Failure
-
-
-class Mount(Wire):
-    server: str
-    state: Literal["starting", "ready", "failed", "needs_auth", "disabled"]
-    error: str | None = None
-    retryable: bool | None = None
-
-
-class Startup(Wire):
-    stage: Literal["stored", "agent", "mounts", "started"]
-    error: str | None = None
-    retryable: bool | None = None
+from covey.protocol.events import Failure, ForkOrigin
+from covey.protocol.goals import Goal
+from covey.protocol.mounts import Mount, Startup
+from covey.protocol.worktrees import Worktree
 
 
 class Summary(Wire):
@@ -51,6 +39,11 @@ class Summary(Wire):
     last_outcome: Outcome | None
     created_at: int
     updated_at: int
+    waiting_on: list[str] = []
+    """The sessions that owe it a reply."""
+    forked_from: ForkOrigin | None = None
+    worktree: Worktree | None = None
+    goal: Goal | None = None
 
 
 class Reply(Wire):

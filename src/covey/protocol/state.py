@@ -1,15 +1,21 @@
 """A session's state, which is a pure function of its log."""
 
 import textwrap
-from typing import Literal
 
 import msgspec
 
 from covey.protocol import events as ev
 from covey.protocol.asks import Ask
 from covey.protocol.base import Delivery, Effort, Mode, Outcome, Status, Wire
+from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import Limits, Todo, Usage
-from covey.protocol.sessions import Startup, Summary
+from covey.protocol.goals import Goal, GoalChanged
+from covey.protocol.mounts import Mount, MountChanged, MountRemoved, Startup, StartupChanged
+from covey.protocol.senders import Errand
+from covey.protocol.sessions import Summary
+from covey.protocol.team import Debt, ReplyAwaited, ReplyOwed, ReplySent
+from covey.protocol.tree import HeadMoved
+from covey.protocol.worktrees import Worktree, WorktreeChanged
 
 TITLE_LENGTH = 60
 ENDED_TASKS_KEPT = 20
@@ -40,6 +46,8 @@ class SessionState(Wire):
     mode: Mode
     title: str
     parent_id: str | None
+    ancestors: list[str]
+    forked_from: ev.ForkOrigin | None
     created_at: int
     updated_at: int
     seq: int = 1
@@ -48,7 +56,7 @@ class SessionState(Wire):
     pinned: bool = False
     archived: bool = False
     unread: bool = False
-    stopped_by: Literal["person", "crash"] | None = None
+    stopped_by: ev.Stopper | None = None
     turn: OpenTurn | None = None
     last_outcome: Outcome | None = None
     inbox: list[Waiting] = []
@@ -58,11 +66,38 @@ class SessionState(Wire):
     usage: Usage = msgspec.field(default_factory=Usage)
     context_tokens: int = 0
     context_window: int | None = None
+    mounts: list[Mount] = []
+    startup: Startup | None = None
+    worktree: Worktree | None = None
+    goal: Goal | None = None
+    awaits: list[ReplyAwaited] = []
+    owes: list[Debt] = []
+    errand: Errand = msgspec.field(default_factory=Errand)
+    errand_cost: float = 0.0
+    """This session's share."""
 
     @classmethod
     def begin(cls, session_id: str, created: ev.SessionCreated, time: int) -> "SessionState":
         fields = msgspec.structs.asdict(created)
         return cls(session_id=session_id, created_at=time, updated_at=time, **fields)
+
+    @property
+    def root_id(self) -> str:
+        return self.ancestors[0] if self.ancestors else self.session_id
+
+    @property
+    def folder(self) -> str:
+        """The folder that bounds its authority. A worktree counts as the one it was made from."""
+        return self.worktree.origin if self.worktree else self.cwd
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a reply or a script's result is owed to it."""
+        return bool(self.awaits) or self.waits_for_script
+
+    @property
+    def waits_for_script(self) -> bool:
+        return any(task.attached and task.state == "running" for task in self.tasks)
 
     @property
     def needs_runner(self) -> bool:
@@ -73,7 +108,13 @@ class SessionState(Wire):
 
     def true_status(self) -> Status:
         """The one definition of status. Each transaction logs it if it differs from `status`."""
-        return "running" if self.needs_runner else "idle"
+        if self.needs_runner:
+            return "running"
+        if self.stopped_by:
+            return "idle"
+        if self.goal and self.goal.state == "active":
+            return "running"
+        return "waiting_for_children" if self.is_waiting else "idle"
 
     def waiting(self, input_id: str) -> Waiting | None:
         return next((item for item in self.inbox if item.input_id == input_id), None)
@@ -96,14 +137,19 @@ class SessionState(Wire):
             head=self.head,
             seq=self.seq,
             asks=list(self.asks),
-            mounts=[],
-            startup=Startup("started" if self.turn or self.last_outcome else "stored"),
+            mounts=list(self.mounts),
+            startup=self.startup
+            or Startup("started" if self.turn or self.last_outcome else "stored"),
             usage=self.usage,
             context_tokens=self.context_tokens,
             context_window=self.context_window,
             last_outcome=self.last_outcome,
             created_at=self.created_at,
             updated_at=self.updated_at,
+            waiting_on=list(dict.fromkeys(awaited.session_id for awaited in self.awaits)),
+            forked_from=self.forked_from,
+            worktree=self.worktree,
+            goal=self.goal,
         )
 
     def apply(self, event: ev.Event, payload: ev.Payload | None) -> None:
@@ -115,15 +161,14 @@ class SessionState(Wire):
         self._apply_to_session(event, payload)
         self._apply_to_inbox(event, payload)
         self._apply_to_turn(event, payload)
+        self._apply_to_surroundings(payload)
+        self._apply_to_replies(event, payload)
+        self._apply_to_errand(event, payload)
 
     def _apply_to_session(self, event: ev.Event, payload: ev.Payload | None) -> None:
         match payload:
             case ev.SessionChanged():
-                for name, value in msgspec.structs.asdict(payload).items():
-                    if value is not None:
-                        setattr(self, name, value)
-                if payload.title is not None:
-                    self.updated_at = event.time
+                self._change(payload, event.time)
             case ev.StatusChanged():
                 self.status = payload.status
             case ev.SessionStopped():
@@ -132,10 +177,37 @@ class SessionState(Wire):
                     self.turn.cancelled = True
             case ev.SessionResumed():
                 self.stopped_by = None
+            case HeadMoved():
+                self.head, self.todos = payload.head, payload.todos
+                self.model, self.effort = payload.model, payload.effort
+                self.context_tokens = payload.context_tokens
+
+    def _change(self, changed: ev.SessionChanged, time: int) -> None:
+        if changed.agent:
+            self.model = None
+        for name, value in msgspec.structs.asdict(changed).items():
+            if value is not None:
+                setattr(self, name, value)
+        if changed.title is not None:
+            self.updated_at = time
+
+    def _apply_to_surroundings(self, payload: ev.Payload | None) -> None:
+        match payload:
             case ev.TaskChanged(task):
                 tasks = [other for other in self.tasks if other.task_id != task.task_id] + [task]
                 ended = [other for other in tasks if other.state != "running"]
                 self.tasks = [other for other in tasks if other not in ended[:-ENDED_TASKS_KEPT]]
+            case MountChanged(mount):
+                by_server = {each.server: each for each in (*self.mounts, mount)}
+                self.mounts = list(by_server.values())
+            case MountRemoved(server):
+                self.mounts = [mount for mount in self.mounts if mount.server != server]
+            case StartupChanged():
+                self.startup = payload.startup
+            case WorktreeChanged():
+                self.worktree, self.cwd = payload.worktree, payload.cwd
+            case GoalChanged():
+                self.goal = payload.goal
 
     def _apply_to_inbox(self, event: ev.Event, payload: ev.Payload | None) -> None:
         match payload:
@@ -162,12 +234,52 @@ class SessionState(Wire):
                     usage.input_tokens + usage.output_tokens or self.context_tokens
                 )
                 self.context_window = payload.context_window or self.context_window
+            case ContextSummary():
+                self.usage += payload.usage
+                self.context_tokens = payload.context_tokens
             case ev.TodoList():
                 self.todos = payload.todos
             case ev.AskRequested():
                 self.asks.append(payload.ask)
             case ev.AskResolved():
                 self.asks = [ask for ask in self.asks if ask.ask_id != payload.ask_id]
+
+    def _apply_to_replies(self, event: ev.Event, payload: ev.Payload | None) -> None:
+        match payload:
+            case ReplyAwaited():
+                self.awaits.append(payload)
+            case ev.InputQueued(ev.Input(sender=sender)) if sender and sender.kind == "reply":
+                self.awaits = [each for each in self.awaits if each.request_id != sender.request_id]
+            case ReplyOwed():
+                self.owes.append(Debt(payload))
+            case ReplySent(request_id):
+                self.owes = [debt for debt in self.owes if debt.owed.request_id != request_id]
+            case ev.UserMessage(input_id):
+                for debt in self.owes:
+                    if debt.owed.input_id == input_id:
+                        debt.read_at = event.seq
+            case ev.TurnEnd():
+                for debt in self.owes:
+                    debt.ended_at = event.seq if debt.read_at else None
+
+    def _apply_to_errand(self, event: ev.Event, payload: ev.Payload | None) -> None:
+        match payload:
+            case (
+                ev.UserMessage(sender=None, delivery="queue" | "steer")
+                | ev.TurnStart(purpose="retry")
+            ):
+                limits = self.turn.limits if self.turn else Limits()
+                self._take_on(Errand(f"{self.session_id}.{event.seq}", limits=limits))
+            case ev.UserMessage(sender=sender) if sender and sender.errand:
+                self._take_on(sender.errand)
+            case ev.AssistantMessage(usage=usage) | ContextSummary(usage=usage):
+                self.errand_cost += usage.cost or 0
+
+    def _take_on(self, errand: Errand) -> None:
+        if errand.errand_id != self.errand.errand_id:
+            self.errand, self.errand_cost = errand, 0.0
+        elif errand.hops > self.errand.hops:
+            self.errand = errand
 
 
 def _title_from(first: ev.Input) -> str:

@@ -63,6 +63,33 @@ class RetryConfig(Section, frozen=True):
 class LimitsConfig(Section, frozen=True):
     max_steps: Positive | None = None
     max_cost: Annotated[float, Meta(gt=0)] | None = None
+    """US dollars for all that follows from one prompt of a person, in the whole team."""
+    max_depth: Annotated[int, Meta(ge=0)] = 3
+    max_live_sessions: Positive = 32
+    max_sessions: Positive = 200
+    max_hops: Positive = 100
+    max_goal_turns: Positive = 50
+
+
+class AgentConfig(Section, frozen=True):
+    """An ACP agent of one's own, or changes to the built-in one of the same name."""
+
+    command: list[str] | None = None
+
+
+class CompactionConfig(Section, frozen=True):
+    automatic: bool = True
+
+
+class CheckpointsConfig(Section, frozen=True):
+    enabled: bool = True
+    max_files: Positive = 100_000
+    max_file_bytes: Positive = 5_000_000
+
+
+class NotificationsConfig(Section, frozen=True):
+    link: str | None = None
+    """The address at which the person reaches the web app. Apprise URLs are among the secrets."""
 
 
 class SandboxConfig(Section, frozen=True):
@@ -74,6 +101,10 @@ class Config(Section, frozen=True):
     effort: Effort = "default"
     mode: Mode = "auto"
     providers: dict[str, ProviderConfig] = {}
+    agents: dict[str, AgentConfig] = {}
+    compaction: CompactionConfig = CompactionConfig()
+    checkpoints: CheckpointsConfig = CheckpointsConfig()
+    notifications: NotificationsConfig = NotificationsConfig()
     retry: RetryConfig = RetryConfig()
     limits: LimitsConfig = LimitsConfig()
     sandbox: SandboxConfig = SandboxConfig()

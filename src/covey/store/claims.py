@@ -1,4 +1,4 @@
-"""Which process runs a session, and which runs a background task."""
+"""Which process runs a session."""
 
 import sqlite3
 from dataclasses import dataclass
@@ -20,9 +20,11 @@ class Claim:
     """Whether the owner is a web host, whose turns go on after its death."""
     crashes: int
     """How many owners in a row died with this turn getting no further."""
+    parked: bool = False
+    """The session waits for others. It has no runner, and its owner starts the next one."""
 
 
-_COLUMNS = "epoch, session_id, owner, resident, crashes"
+_COLUMNS = "epoch, session_id, owner, resident, crashes, parked"
 
 
 class Claims(Table):
@@ -30,6 +32,8 @@ class Claims(Table):
         super().__init__(db)
         self.taken: list[Claim] = []
         """In this transaction."""
+        self.wanted: set[str] = set()
+        """The sessions that this transaction woke or acted on, which its process should run."""
 
     def get(self, session_id: str) -> Claim | None:
         query = f"SELECT {_COLUMNS} FROM claims WHERE session_id = ?"
@@ -53,27 +57,17 @@ class Claims(Table):
         query = "UPDATE claims SET crashes = 0 WHERE session_id = ? AND crashes"
         self._db.execute(query, (session_id,))
 
+    def park(self, claim: Claim) -> None:
+        self._db.execute("UPDATE claims SET parked = TRUE WHERE epoch = ?", (claim.epoch,))
+
     def release(self, claim: Claim) -> None:
         self._db.execute("DELETE FROM claims WHERE epoch = ?", (claim.epoch,))
 
     def owners(self) -> list[str]:
-        """The processes that are recorded as running a session or a task."""
-        query = "SELECT owner FROM claims UNION SELECT owner FROM task_owners"
+        """The processes that are recorded as running a session or holding a lease."""
+        query = "SELECT owner FROM claims UNION SELECT owner FROM leases"
         return [owner for (owner,) in self._db.execute(query)]
 
     def of(self, owner: str) -> list[Claim]:
         query = f"SELECT {_COLUMNS} FROM claims WHERE owner = ? ORDER BY epoch"
         return [Claim(*row) for row in self._db.execute(query, (owner,))]
-
-    def take_task(self, session_id: str, task_id: str, owner: str) -> None:
-        query = "REPLACE INTO task_owners (session_id, task_id, owner) VALUES (?, ?, ?)"
-        self._db.execute(query, (session_id, task_id, owner))
-
-    def release_task(self, session_id: str, task_id: str) -> None:
-        query = "DELETE FROM task_owners WHERE session_id = ? AND task_id = ?"
-        self._db.execute(query, (session_id, task_id))
-
-    def tasks_of(self, owner: str) -> list[tuple[str, str]]:
-        """Pairs of session id and task id."""
-        query = "SELECT session_id, task_id FROM task_owners WHERE owner = ?"
-        return self._db.execute(query, (owner,)).fetchall()

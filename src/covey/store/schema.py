@@ -12,15 +12,19 @@ MIGRATIONS: Sequence[str] = (
     CREATE TABLE sessions (
         id TEXT PRIMARY KEY,
         parent_id TEXT,
+        root_id TEXT NOT NULL,
         cwd TEXT NOT NULL,
         pinned INTEGER NOT NULL,
         archived INTEGER NOT NULL,
         updated_at INTEGER NOT NULL,
         active INTEGER NOT NULL,
+        errand_id TEXT NOT NULL,
         state TEXT NOT NULL
     );
     CREATE INDEX sessions_in_order ON sessions (pinned, updated_at);
     CREATE INDEX sessions_by_parent ON sessions (parent_id) WHERE parent_id IS NOT NULL;
+    CREATE INDEX sessions_by_root ON sessions (root_id);
+    CREATE INDEX sessions_by_errand ON sessions (errand_id);
     CREATE INDEX sessions_active ON sessions (active) WHERE active;
 
     -- Events and notices draw `position` from one sequence, in commit order: the stream's cursor.
@@ -50,14 +54,24 @@ MIGRATIONS: Sequence[str] = (
         session_id TEXT NOT NULL UNIQUE REFERENCES sessions ON DELETE CASCADE,
         owner TEXT NOT NULL,
         resident INTEGER NOT NULL,
-        crashes INTEGER NOT NULL
+        crashes INTEGER NOT NULL,
+        parked INTEGER NOT NULL DEFAULT FALSE
     );
-    CREATE TABLE task_owners (
+    CREATE TABLE leases (
         session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-        task_id TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        name TEXT NOT NULL,
         owner TEXT NOT NULL,
-        PRIMARY KEY (session_id, task_id)
+        PRIMARY KEY (session_id, kind, name)
     ) WITHOUT ROWID;
+    CREATE TABLE records (
+        session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        kind TEXT NOT NULL,
+        name TEXT NOT NULL,
+        value TEXT NOT NULL,
+        PRIMARY KEY (session_id, kind, name)
+    );
+    CREATE INDEX records_by_name ON records (kind, name);
     CREATE TABLE drafts (
         session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
         kind TEXT NOT NULL,

@@ -13,6 +13,8 @@ _decode = msgspec.json.Decoder(SessionState).decode
 _decode_many = msgspec.json.Decoder(list[SessionState]).decode
 _decode_ranked = msgspec.json.Decoder(list[tuple[int, int, int, SessionState]]).decode
 
+_CHANGING = "cwd, pinned, archived, updated_at, active, errand_id, state"
+
 
 class Sessions(Table):
     def load(self, session_id: str) -> SessionState | None:
@@ -21,15 +23,14 @@ class Sessions(Table):
 
     def insert(self, session: SessionState) -> None:
         self._db.execute(
-            "INSERT INTO sessions (id, parent_id, cwd, pinned, archived, updated_at, active, state)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (session.session_id, session.parent_id, session.cwd, *_changing_columns(session)),
+            f"INSERT INTO sessions (id, parent_id, root_id, {_CHANGING})"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (session.session_id, session.parent_id, session.root_id, *_changing_columns(session)),
         )
 
     def update(self, session: SessionState) -> None:
         self._db.execute(
-            "UPDATE sessions SET pinned = ?, archived = ?, updated_at = ?, active = ?, state = ?"
-            " WHERE id = ?",
+            f"UPDATE sessions SET ({_CHANGING}) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
             (*_changing_columns(session), session.session_id),
         )
 
@@ -46,7 +47,24 @@ class Sessions(Table):
         select = (
             "SELECT state FROM sessions WHERE active AND id NOT IN (SELECT session_id FROM claims)"
         )
-        return _decode_many(self._json_array("state", select, ()))
+        active = _decode_many(self._json_array("state", select, ()))
+        return [session for session in active if session.status != "idle"]
+
+    def parked_by(self, owner: str) -> list[SessionState]:
+        select = "SELECT state FROM claims, sessions WHERE parked AND owner = ? AND id = session_id"
+        return _decode_many(self._json_array("state", select, (owner,)))
+
+    def team(self, root_id: str) -> list[SessionState]:
+        """A root and its descendants, oldest first, as they stood before this transaction."""
+        select = "SELECT state FROM sessions WHERE root_id = ? ORDER BY rowid"
+        return _decode_many(self._json_array("state", select, (root_id,)))
+
+    def errand_cost(self, errand_id: str) -> float:
+        query = (
+            "SELECT total(json_extract(state, '$.errandCost')) FROM sessions WHERE errand_id = ?"
+        )
+        cost: float = self._db.execute(query, (errand_id,)).fetchone()[0]
+        return cost
 
     def changed_since(self, position: int, owner: str) -> list[SessionState]:
         """The sessions that `owner` runs, and that have an event after `position`."""
@@ -77,8 +95,15 @@ class Sessions(Table):
 
 
 def _changing_columns(session: SessionState) -> tuple[object, ...]:
-    active = session.status != "idle"
-    return session.pinned, session.archived, session.updated_at, active, json_text(session)
+    return (
+        session.cwd,
+        session.pinned,
+        session.archived,
+        session.updated_at,
+        session.status != "idle" or bool(session.asks),
+        session.errand.errand_id,
+        json_text(session),
+    )
 
 
 def _parse_rank(after: str) -> list[int]:

@@ -11,7 +11,7 @@ from covey.protocol.errors import CoveyError
 from covey.settings.home import Home
 from covey.store.connection import connect, is_storage_failure, open_for_writing, storage_error
 from covey.store.presence import Presence
-from covey.store.transaction import Transaction
+from covey.store.transaction import Consequence, Transaction
 from covey.store.writer import Job, Writer
 
 T = TypeVar("T")
@@ -44,6 +44,9 @@ class Store:
             return cls(home, db, Presence(home.processes))
         except (sqlite3.Error, OSError) as error:
             raise storage_error(home.database, error) from error
+
+    def follow_changes_with(self, consequence: Consequence) -> None:
+        self._writer.consequences.append(consequence)
 
     def write(self, work: Callable[[Transaction], T]) -> "asyncio.Future[T]":
         """Resolve once `work` is durable; if it raises, none of it happened.
@@ -107,6 +110,8 @@ class Store:
             error = job.error and self._explain(job.error)
             if isinstance(error, CoveyError) and error.code == "storage":
                 failure = error.message
+            for callback in () if error else job.afterwards:
+                self._loop.call_soon(callback)
             future = self._waiters.pop(id(job))
             if future.cancelled():
                 continue

@@ -1,6 +1,7 @@
 """One atomic change, or one consistent read."""
 
 import sqlite3
+from collections.abc import Callable, Sequence
 
 import msgspec
 
@@ -14,27 +15,41 @@ from covey.protocol.state import SessionState
 from covey.store.claims import Claims
 from covey.store.drafts import Drafts
 from covey.store.feed import Feed
+from covey.store.leases import Leases
 from covey.store.log import Log
 from covey.store.receipts import Receipts
+from covey.store.records import Records
 from covey.store.search import Search
 from covey.store.sessions import Sessions
 from covey.store.tokens import Tokens
+
+Consequence = Callable[["Transaction", SessionState], None]
+"""Appends what follows from a session's new state, to it or to others, before status is derived.
+
+It runs again after each further change, so it must come to rest.
+"""
 
 
 class Transaction:
     """A session changes only by `append`, so its state, status and frames cannot disagree."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, consequences: Sequence[Consequence] = ()) -> None:
         self.sessions = Sessions(db)
         self.log = Log(db)
         self.feed = Feed(db)
         self.search = Search(db)
         self.claims = Claims(db)
+        self.leases = Leases(db)
+        self.records = Records(db)
         self.drafts = Drafts(db)
         self.receipts = Receipts(db)
         self.tokens = Tokens(db)
         self.changed: dict[str, SessionState] = {}
         """The sessions that this transaction has created or appended to."""
+        self.afterwards: list[Callable[[], object]] = []
+        """Called on the event loop once this is committed, even if nobody waits for it any more."""
+        self._consequences = consequences
+        self._unexamined: dict[str, SessionState] = {}
         self._loaded: dict[str, SessionState] = {}
         self._announced: dict[str, Summary] = {}
 
@@ -72,6 +87,7 @@ class Transaction:
         parent = session.head if isinstance(payload, ev.Entry) else None
         event = _event(session.seq + 1, payload, parent)
         self._record(session, event, payload)
+        self._unexamined[session.session_id] = session
         self.drafts.remove_ended_by(session.session_id, payload)
         return event
 
@@ -96,6 +112,10 @@ class Transaction:
 
     def settle(self) -> None:
         """Derive status and frames from the changes, and save them. Every write ends with this."""
+        while self._unexamined:
+            _, session = self._unexamined.popitem()
+            for consequence in self._consequences:
+                consequence(self, session)
         for session_id, before in list(self._announced.items()):
             session = self._loaded[session_id]
             status_change = self._log_status(session)
@@ -105,11 +125,14 @@ class Transaction:
                 self.feed.announce(session_id, status_change)
             self.sessions.update(session)
         self._announced.clear()
+        self._unexamined.clear()
 
     def _log_status(self, session: SessionState) -> SessionStatus | None:
         previous, status = session.status, session.true_status()
         if status == previous:
             return None
+        if previous == "idle":
+            self.claims.wanted.add(session.session_id)
         event = self.append(session, ev.StatusChanged(previous, status))
         return SessionStatus(session.session_id, previous, status, event.time, event.seq)
 

@@ -2,14 +2,14 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any
 
 from covey.store.connection import is_storage_failure
 from covey.store.schema import check_version
-from covey.store.transaction import Transaction
+from covey.store.transaction import Consequence, Transaction
 
 BATCH_SIZE = 200
 
@@ -19,6 +19,7 @@ class Job:
     work: Callable[[Transaction], Any]
     value: Any = None
     error: Exception | None = None
+    afterwards: Sequence[Callable[[], object]] = ()
 
 
 class Writer:
@@ -26,6 +27,7 @@ class Writer:
 
     def __init__(self, db: sqlite3.Connection, report: Callable[[list[Job], bool], None]) -> None:
         """`report` gets each finished batch, and whether it changed anything, on this thread."""
+        self.consequences: list[Consequence] = []
         self._db = db
         self._report = report
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
@@ -69,9 +71,10 @@ class Writer:
     def _attempt(self, job: Job) -> None:
         self._db.execute("SAVEPOINT job")
         try:
-            transaction = Transaction(self._db)
+            transaction = Transaction(self._db, self.consequences)
             job.value = job.work(transaction)
             transaction.settle()
+            job.afterwards = transaction.afterwards
         except Exception as error:
             if is_storage_failure(error):
                 raise  # SQLite may have rolled back the whole batch already

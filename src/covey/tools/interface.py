@@ -9,12 +9,14 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 import msgspec
 
 from covey.protocol.asks import Answers, Questions
+from covey.protocol.base import JsonObject
 from covey.protocol.content import FileChange, Image, ToolSpec
 from covey.protocol.events import Entry
+from covey.store.transaction import Transaction
 from covey.tools.needs import Need
 from covey.workspace.workspace import Workspace
 
-Arguments = TypeVar("Arguments", bound=msgspec.Struct)
+Arguments = TypeVar("Arguments")
 
 Confinement = Literal["none", "folder", "read-only"]
 """The sandbox in which a permitted command must run: none, or one that may write or may not."""
@@ -22,6 +24,10 @@ Confinement = Literal["none", "folder", "read-only"]
 
 class ToolError(Exception):
     """The call failed in a way that the model can act on. The message is its result."""
+
+
+class DeniedError(Exception):
+    """The call may not go on. The message is its result."""
 
 
 @dataclass
@@ -55,6 +61,12 @@ class Call(Protocol):
         Raises if the answer is no; let that pass. It may wait for days, so hold no lock.
         """
 
+    async def approve(self, need: Need) -> Confinement:
+        """As `permit`, but the call does not count as started: for an effect made by `conclude`."""
+
+    async def conclude(self, effect: Callable[[Transaction], str]) -> Output:
+        """Commit an effect and the result that it returns in one transaction. Return this."""
+
     def may_read(self, path: Path) -> bool:
         """Whether a real path is readable without asking: the filter for search results.
 
@@ -77,9 +89,13 @@ class Tool(Generic[Arguments]):
     run: Callable[[Arguments, Call], Awaitable[Output]]
     read_only: bool
     """Read-only calls run in parallel, and run again after a crash."""
+    schema: JsonObject | None = None
+    """What the model is shown, where that does not follow from `arguments`."""
 
     @cached_property
     def spec(self) -> ToolSpec:
+        if self.schema is not None:
+            return ToolSpec(self.name, self.description, self.schema)
         (root,), definitions = msgspec.json.schema_components(
             [self.arguments], ref_template="{name}"
         )

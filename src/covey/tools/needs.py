@@ -31,4 +31,19 @@ class FetchUrl:
     """Whether its host resolves to a loopback, private or link-local address."""
 
 
-Need = ReadPath | EditFile | RunCommand | FetchUrl
+@dataclass(frozen=True)
+class UseTool:
+    """Something whose effects Covey cannot see into, such as a call of an MCP tool."""
+
+    arguments: str
+    why: str
+    """What a person is told if they are asked."""
+    vouched: bool = False
+    """It is the person's own code, so `auto` runs it."""
+    harmless: bool = False
+    """The person's own code says that it changes nothing, so only a rule stops it."""
+    allow_always: bool = True
+    """Whether a rule may allow it for good."""
+
+
+Need = ReadPath | EditFile | RunCommand | FetchUrl | UseTool

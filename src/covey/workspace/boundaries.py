@@ -37,7 +37,14 @@ CREDENTIALS = (
 )
 """Under the user's home."""
 
-PROJECT_FILES = (".mcp.json", ".claude", ".codex", ".covey/config.toml", ".covey/extensions")
+PROJECT_FILES = (
+    ".mcp.json",
+    ".claude",
+    ".codex",
+    ".covey/config.toml",
+    ".covey/rules.toml",
+    ".covey/extensions",
+)
 """With `.git`, what other programs take code from when they open a project."""
 
 LOGIN_FILES = (

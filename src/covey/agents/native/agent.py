@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.calls import Calls
-from covey.agents.native.context import awaits_reply, prepare_context
+from covey.agents.native.context import awaits_reply, offer_tools, prepare_context
 from covey.agents.native.replies import Replies
 from covey.agents.native.watch import Watch
 from covey.models.interface import ModelError
@@ -24,26 +25,31 @@ class NativeAgent:
     processes: Processes
     can_ask: bool
 
-    async def run(self, turn: Turn, workspace: Workspace) -> TurnEnd:
+    async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> TurnEnd:
         config = self.settings.config(workspace.cwd)
         policy = Policy(self.settings, workspace.boundaries, self.processes.sandbox)
-        calls = Calls(turn, workspace, BUILTIN_TOOLS, policy, self.can_ask)
+        calls = Calls(turn, workspace, policy, hooks, self.can_ask)
         replies = Replies(turn, self.providers, config)
         watch = Watch(turn, config.limits)
+        tools = [*BUILTIN_TOOLS, *hooks.tools()]
 
-        await calls.run_open()  # those that a restart left
-        await prepare_context(turn, BUILTIN_TOOLS, policy, self.settings)
+        await calls.run_open(tools)  # those that a restart left
+        await prepare_context(turn, tools, policy, self.settings, hooks)
         while True:
             if end := watch.review():
                 return end
+            if (offered := [*BUILTIN_TOOLS, *hooks.tools()]) != tools:
+                offer_tools(turn, tools := offered)
             await turn.read_inbox(only_if_steered=not awaits_reply(turn.branch))
             if not awaits_reply(turn.branch):
                 return TurnEnd("completed")
+            if end := await hooks.before_step():
+                return end
             try:
                 turn.add(await replies.next())
             except ModelError as error:
                 return TurnEnd("failed", _failure(error))
-            await calls.run_open()
+            await calls.run_open(tools)
 
 
 def _failure(error: ModelError) -> Failure:

@@ -2,20 +2,21 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
 import msgspec
 
+from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
-from covey.agents.native.permission import CallContext, DeniedError
+from covey.agents.native.permission import CallContext
 from covey.protocol import events as ev
 from covey.protocol.base import well_formed
+from covey.protocol.content import ToolCall
 from covey.protocol.errors import CoveyError
 from covey.protocol.steps import OpenCall, open_calls
-from covey.tools.interface import Output, Tool, ToolError
+from covey.tools.interface import DeniedError, Output, Tool, ToolError
 from covey.tools.policy.policy import Policy
 from covey.workspace.workspace import Workspace
 
@@ -29,13 +30,14 @@ class Calls:
         self,
         turn: Turn,
         workspace: Workspace,
-        tools: Sequence[Tool[Any]],
         policy: Policy,
+        hooks: Hooks,
         can_ask: bool,
     ) -> None:
         self._turn = turn
         self._workspace = workspace
-        self._tools = {tool.name: tool for tool in tools}
+        self._tools: dict[str, Tool[Any]] = {}
+        self._hooks = hooks
         self._policy = policy
         self._can_ask = can_ask
         self._seen = {
@@ -47,8 +49,9 @@ class Calls:
         self._read_in_this_step: dict[str, str] = {}
         """Not seen yet: the model wrote the step's other calls before it got these results."""
 
-    async def run_open(self) -> None:
+    async def run_open(self, tools: Sequence[Tool[Any]]) -> None:
         """Give each open call its result. The last result is left for the caller to commit."""
+        self._tools = {tool.name: tool for tool in tools}
         for read_only, group in groupby(open_calls(self._turn.branch), self._is_read_only):
             calls = list(group)
             if read_only:
@@ -87,12 +90,21 @@ class Calls:
     async def _run(self, open_call: OpenCall) -> None:
         call = open_call.call
         context = CallContext(
-            self._turn, open_call, self._workspace, self._seen, self._policy, self._can_ask
+            self._turn,
+            open_call,
+            self._workspace,
+            self._seen,
+            self._policy,
+            self._hooks,
+            self._can_ask,
         )
         try:
-            output = await self._attempt(call.name, call.arguments, context)
+            call = await self._hooks.before_call(call)
+            output = await self._hooks.after_call(call, await self._attempt(call, context))
         except DeniedError as denial:
             self._turn.add(ev.ToolResult(call.id, call.name, well_formed(str(denial)), "denied"))
+            return
+        if context.is_concluded:
             return
         known = self._read_in_this_step if self._is_read_only(open_call) else self._seen
         for path in output.seen:
@@ -106,20 +118,20 @@ class Calls:
             output.images,
             output.change,
             output.seen,
-            duration_ms=round((time.monotonic() - context.started) * 1000),
+            duration_ms=context.duration_ms,
         )
         self._turn.add(result, *output.entries)
 
-    async def _attempt(self, name: str, arguments: str, context: CallContext) -> Output:
+    async def _attempt(self, call: ToolCall, context: CallContext) -> Output:
         try:
-            tool = self._tool(name)
-            return await tool.run(_decode(tool, arguments), context)
+            tool = self._tool(call.name)
+            return await tool.run(_decode(tool, call.arguments), context)
         except DeniedError:
             raise
         except (ToolError, CoveyError, OSError) as error:
             return Output(str(error), failed=True)
         except Exception as error:
-            logger.exception("The tool %s raised", name)
+            logger.exception("The tool %s raised", call.name)
             return Output(f"The tool failed unexpectedly: {error!r}", failed=True)
 
     def _tool(self, name: str) -> Tool[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.prompt import describe_facts, system_prompt
 from covey.protocol import events as ev
@@ -28,7 +29,7 @@ def awaits_reply(branch: Sequence[ev.Entry]) -> bool:
 
 
 async def prepare_context(
-    turn: Turn, tools: Sequence[Tool[Any]], policy: Policy, settings: Settings
+    turn: Turn, tools: Sequence[Tool[Any]], policy: Policy, settings: Settings, hooks: Hooks
 ) -> None:
     """Freeze the prompt and tools in a first turn. In a later one, note what has changed since."""
     last = _last_said(turn.branch)
@@ -39,19 +40,28 @@ async def prepare_context(
 
     cwd = Path(turn.session.cwd)
     facts, problems = await asyncio.to_thread(_survey, cwd, turn.session.mode, policy, settings)
+    facts |= await hooks.facts()
     warned = {entry.text for entry in turn.branch if isinstance(entry, ev.StepWarning)}
     turn.add(*(ev.StepWarning(problem) for problem in problems if problem not in warned))
 
-    specs = [tool.spec for tool in tools]
-    setups = (entry for entry in reversed(turn.branch) if isinstance(entry, ev.ContextSetup))
-    setup = next(setups, None)
+    setup = _latest_setup(turn.branch)
     if setup is None:
         digests = {topic: _digest(text) for topic, text in facts.items()}
-        turn.add(ev.ContextSetup(system_prompt(cwd, facts), specs, digests))
+        turn.add(ev.ContextSetup(system_prompt(cwd, facts), [tool.spec for tool in tools], digests))
         return
-    if setup.tools != specs:
-        turn.add(replace(setup, tools=specs))
+    offer_tools(turn, tools)
     turn.add(*_updates(turn.branch, setup, facts))
+
+
+def offer_tools(turn: Turn, tools: Sequence[Tool[Any]]) -> None:
+    """Log the tools, if they are not those that the model already has."""
+    setup, specs = _latest_setup(turn.branch), [tool.spec for tool in tools]
+    if setup and setup.tools != specs:
+        turn.add(replace(setup, tools=specs))
+
+
+def _latest_setup(branch: Sequence[ev.Entry]) -> ev.ContextSetup | None:
+    return next((entry for entry in reversed(branch) if isinstance(entry, ev.ContextSetup)), None)
 
 
 def _last_said(branch: Sequence[ev.Entry]) -> ev.Entry | None:
@@ -81,7 +91,8 @@ def _updates(
 ) -> list[ev.ContextNote]:
     noted = {entry.topic: entry.text for entry in branch if isinstance(entry, ev.ContextNote)}
     notes = []
-    for topic, text in facts.items():
+    withdrawn = dict.fromkeys(setup.facts, "")
+    for topic, text in (withdrawn | facts).items():
         update = f"This replaces what you were told of the {topic}:\n{text or '(none)'}"
         if topic in noted:
             is_known = noted[topic] == update

@@ -1,23 +1,22 @@
 """What stands between a call and its effect: the policy, a person, and the record of its start."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from covey.agents.asking import ask_person
+from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.protocol.asks import Answers, Questions
-from covey.protocol.events import ToolStart
+from covey.protocol.events import ToolResult, ToolStart
+from covey.protocol.state import SessionState
 from covey.protocol.steps import OpenCall
-from covey.tools.interface import Confinement
+from covey.store.transaction import Transaction
+from covey.tools.interface import Confinement, DeniedError, Output
 from covey.tools.needs import Need, ReadPath
 from covey.tools.policy.policy import AskFirst, Deny, Policy
 from covey.workspace.workspace import Workspace
-
-
-class DeniedError(Exception):
-    """The call may not go on. The message is its result."""
 
 
 @dataclass
@@ -29,10 +28,25 @@ class CallContext:
     workspace: Workspace
     seen: Mapping[str, str]
     policy: Policy
+    hooks: Hooks
     can_ask: bool
     started: float = field(default_factory=time.monotonic)
+    is_concluded: bool = False
+
+    @property
+    def duration_ms(self) -> int:
+        return round((time.monotonic() - self.started) * 1000)
 
     async def permit(self, need: Need) -> Confinement:
+        confinement = await self.approve(need)
+        if self.open_call.start is None and not isinstance(need, ReadPath):
+            await self.hooks.before_effect()
+            self.open_call.start = ToolStart(self.open_call.call.id, read_only=False)
+            self.turn.add(self.open_call.start)
+            await self.turn.commit()
+        return confinement
+
+    async def approve(self, need: Need) -> Confinement:
         name = self.open_call.call.name
         verdict = await self.policy.judge(name, need, self.turn.session.mode)
         if isinstance(verdict, AskFirst):
@@ -42,11 +56,21 @@ class CallContext:
             verdict = current if isinstance(current, Deny) else verdict
         if isinstance(verdict, Deny):
             raise DeniedError(verdict.reason)
-        if self.open_call.start is None and not isinstance(need, ReadPath):
-            self.open_call.start = ToolStart(self.open_call.call.id, read_only=False)
-            self.turn.add(self.open_call.start)
-            await self.turn.commit()
         return verdict.confinement
+
+    async def conclude(self, effect: Callable[[Transaction], str]) -> Output:
+        call = self.open_call.call
+
+        def with_result(tx: Transaction, session: SessionState) -> str:
+            text = effect(tx)
+            if self.open_call.start is None:
+                tx.append(session, ToolStart(call.id, read_only=False))
+            tx.append(session, ToolResult(call.id, call.name, text, duration_ms=self.duration_ms))
+            return text
+
+        output = Output(await self.turn.transact(with_result))
+        self.is_concluded = True
+        return output
 
     def may_read(self, path: Path) -> bool:
         return self.policy.may_read(path, self.turn.session.mode)

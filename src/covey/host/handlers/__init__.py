@@ -1,15 +1,26 @@
 """One handler for each method. Importing a module registers its handlers."""
 
 from covey.host.handlers import (  # noqa: F401
+    agents,
+    changes,
     commands,
+    extensions,
     folders,
+    goals,
     history,
     host,
+    imports,
     inbox,
+    mcp,
+    notifications,
     providers,
+    scripts,
     sessions,
     settings,
     tasks,
+    team,
     transfer,
+    tree,
     turns,
+    worktrees,
 )

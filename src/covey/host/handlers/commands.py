@@ -1,6 +1,10 @@
 """Slash commands."""
 
-from covey.host.commands import BUILTIN_COMMANDS
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+
+from covey.host.feature import SlashCommand
+from covey.host.services import Services
 from covey.host.table import Context, handles
 from covey.protocol.errors import not_found
 from covey.protocol.methods.sessions import (
@@ -9,19 +13,30 @@ from covey.protocol.methods.sessions import (
     SessionCommand,
     SessionCommands,
 )
+from covey.protocol.state import SessionState
 
 
 @handles(SessionCommands)
 async def list_commands(ctx: Context[Commands], request: SessionCommands) -> Commands:
-    await ctx.host.store.read(lambda tx: tx.session(request.session_id))
-    return Commands([command.about for command in BUILTIN_COMMANDS.values()])
+    session = await ctx.host.session(request.session_id)
+    return Commands([command.about async for command in _commands(ctx.host, session)])
 
 
 @handles(SessionCommand)
 async def run_command(ctx: Context[CommandOutput], request: SessionCommand) -> CommandOutput:
-    session = await ctx.host.store.read(lambda tx: tx.session(request.session_id))
-    if request.name not in BUILTIN_COMMANDS:
-        raise not_found("command", f"/{request.name}")
-    return CommandOutput(
-        await BUILTIN_COMMANDS[request.name].run(ctx.host, session, request.args.strip())
-    )
+    session = await ctx.host.session(request.session_id)
+    async with aclosing(_commands(ctx.host, session)) as commands:
+        async for command in commands:
+            if command.about.name == request.name:
+                return CommandOutput(await command.run(session, request.args.strip()))
+    raise not_found("command", f"/{request.name}")
+
+
+async def _commands(host: Services, session: SessionState) -> AsyncGenerator[SlashCommand, None]:
+    """Of two with one name, the earlier feature's wins."""
+    names = set()
+    for feature in host.features:
+        for command in await feature.commands(session):
+            if command.about.name not in names:
+                names.add(command.about.name)
+                yield command

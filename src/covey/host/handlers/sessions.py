@@ -1,16 +1,17 @@
 """Creating, finding, changing and deleting sessions."""
 
 import asyncio
-import secrets
 import shutil
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
-from covey.host.inputs import checked, enqueue
-from covey.host.paths import existing_folder
+from covey.host.actor import Actor
+from covey.host.creation import check_agent_and_model, plan_session, prepare_features
 from covey.host.table import Context, digest_of, handles
-from covey.protocol.events import Input, SessionChanged, SessionCreated
+from covey.host.team import authority, replies
+from covey.protocol.errors import busy
+from covey.protocol.events import SessionChanged
 from covey.protocol.methods.request import Done
 from covey.protocol.methods.sessions import (
     Hits,
@@ -23,39 +24,30 @@ from covey.protocol.methods.sessions import (
     SessionUpdate,
 )
 from covey.protocol.sessions import Summary
+from covey.protocol.state import SessionState
 from covey.store.receipts import ReceiptKey
 from covey.store.transaction import Transaction
 
 
 @handles(SessionCreate)
 async def create(ctx: Context[Summary], request: SessionCreate) -> Summary:
-    cwd = await asyncio.to_thread(existing_folder, ctx.host.cwd, request.cwd, "$.cwd")
-    config = ctx.host.settings.config(cwd)
-    agent = request.agent or "covey"
-    ctx.host.agent(agent)
-    if request.model is not None:
-        ctx.host.providers.check(request.model, cwd)
-    prompt = None if request.prompt is None else checked(Input("", "queue", request.prompt))
-    key = request.key and ReceiptKey(request.METHOD, request.key, digest_of(request))
+    scope = f"{request.METHOD}:{ctx.actor.session_id}" if ctx.actor else request.METHOD
+    key = ReceiptKey(scope, request.key, digest_of(request)) if request.key else None
+
+    def earlier(tx: Transaction) -> Summary | None:
+        session_id = key and tx.receipts.answer(key)
+        return tx.session(session_id).summary() if session_id else None
+
+    if key and (summary := await ctx.host.store.read(earlier)):
+        return summary
+    store_session = await plan_session(ctx.host, request, ctx.actor)
 
     def work(tx: Transaction) -> Summary:
-        if key and (session_id := tx.receipts.answer(key)):
-            return tx.session(session_id).summary()
-        parent = None if request.parent_id is None else tx.session(request.parent_id)
-        created = SessionCreated(
-            cwd=str(cwd),
-            agent=agent,
-            model=request.model or (parent.model if parent else None),
-            effort=request.effort or (parent or config).effort,
-            mode=request.mode or (parent or config).mode,
-            title=(request.title or "").strip(),
-            parent_id=request.parent_id,
-        )
-        session = tx.create(secrets.token_hex(8), created)
+        if summary := earlier(tx):
+            return summary
+        session = store_session(tx)
         if key:
             tx.receipts.keep_with_session(key, session.session_id, session.session_id)
-        if prompt:
-            enqueue(tx, session, prompt)
         return tx.summary(session)
 
     return await ctx.commit(work)
@@ -82,22 +74,41 @@ async def search(ctx: Context[Hits], request: SessionSearch) -> Hits:
 
 @handles(SessionUpdate)
 async def update(ctx: Context[Summary], request: SessionUpdate) -> Summary:
-    if request.model is not None:
-        current = await ctx.host.store.read(lambda tx: tx.session(request.session_id))
-        ctx.host.providers.check(request.model, Path(current.cwd))
+    current = await ctx.host.session(request.session_id)
+    if ctx.actor:
+        _check_agents_update(ctx.actor, request, current)
+    if request.agent is not None or request.model is not None:
+        agent = current.agent if request.agent is None else request.agent
+        check_agent_and_model(ctx.host, agent, request.model, Path(current.cwd))
+    more_changes = await prepare_features(ctx.host, request, current, ctx.actor)
 
     def work(tx: Transaction) -> Summary:
         session = tx.session(request.session_id)
-        changes = {
-            name: value
-            for name, value in msgspec.structs.asdict(request).items()
-            if value is not None and value != getattr(session, name)
-        }
-        if changes:
-            tx.append(session, SessionChanged(**changes))
+        changed = _differences(request, session)
+        if changed.agent and session.turn:
+            raise busy("Stop the session before you change its agent.", session.session_id)
+        if changed.mode:
+            authority.cap_modes(tx, session, changed.mode)
+        if changed != SessionChanged():
+            tx.append(session, changed)
+        for change in more_changes:
+            change(tx, session)
         return tx.summary(session)
 
     return await ctx.commit(work)
+
+
+def _check_agents_update(actor: Actor, request: SessionUpdate, session: SessionState) -> None:
+    if request != SessionUpdate(actor.session_id, title=request.title):
+        authority.check_descendant(actor.session_id, session, "change")
+
+
+def _differences(request: SessionUpdate, session: SessionState) -> SessionChanged:
+    wanted = {name: getattr(request, name) for name in SessionChanged.__struct_fields__}
+    changed = SessionChanged(
+        **{name: value for name, value in wanted.items() if value != getattr(session, name)}
+    )
+    return replace(changed, model=request.model) if changed.agent else changed
 
 
 @handles(SessionDelete)
@@ -105,15 +116,18 @@ async def delete(ctx: Context[Done], request: SessionDelete) -> Done:
     host, session_id = ctx.host, request.session_id
 
     def work(tx: Transaction) -> Done:
+        replies.withdraw(tx, tx.session(session_id))
         tx.delete(tx.session(session_id))
         return Done()
 
-    session = await host.store.read(lambda tx: tx.session(session_id))
+    session = await host.session(session_id)
     done = await ctx.commit(work)
     await host.scheduler.drop(session_id)
     await host.processes.stop_session(session_id)
     for task in session.tasks:
         if task.state == "running":  # perhaps in another process
             await host.processes.stop_task(session_id, task.task_id)
+    for feature in host.features:
+        await feature.deleted(session)
     await asyncio.to_thread(shutil.rmtree, host.home.outputs(session_id), ignore_errors=True)
     return done

@@ -7,9 +7,11 @@ from msgspec.structs import replace
 
 from covey.host import lifecycle
 from covey.host.table import Context, handles
+from covey.host.team import replies
 from covey.protocol import events as ev
 from covey.protocol.errors import conflict, invalid
 from covey.protocol.methods.sessions import Imported, Log, SessionImport, SessionLog
+from covey.protocol.mounts import MountRemoved
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 
@@ -82,9 +84,12 @@ def _problem_of(event: ev.Event, seq: int, entries: set[int]) -> str | None:
 
 
 def _stop_work(tx: Transaction, session: SessionState) -> None:
-    if session.needs_runner:
+    replies.disown(tx, session)
+    if session.true_status() != "idle":
         lifecycle.interrupt(tx, session, "The session was exported in the middle of this turn.")
     for ask in list(session.asks):
         tx.append(session, ev.AskResolved(ask.ask_id))
     for task in [task for task in session.tasks if task.state == "running"]:
         tx.append(session, ev.TaskChanged(replace(task, state="lost")))
+    for mount in list(session.mounts):
+        tx.append(session, MountRemoved(mount.server))

@@ -2,12 +2,15 @@
 
 import asyncio
 from contextlib import suppress
+from pathlib import Path
 
+from covey.host.creation import rewrite_input
 from covey.host.inputs import enqueue, prepare_input
 from covey.host.table import Context, digest_of, handles
+from covey.host.team import authority, messages
 from covey.protocol import events as ev
 from covey.protocol.content import Limits
-from covey.protocol.errors import not_found
+from covey.protocol.errors import forbidden, not_found
 from covey.protocol.methods.sessions import (
     Queued,
     ReplyState,
@@ -27,14 +30,26 @@ CANCEL_SECONDS = 5
 
 @handles(SessionPrompt)
 async def prompt(ctx: Context[Queued], request: SessionPrompt) -> Queued:
-    new = await prepare_input(request)
+    new, actor = await prepare_input(request), ctx.actor
+    current = await ctx.host.session(request.session_id)
+    if actor:
+        limits = ctx.host.settings.config(Path(current.cwd)).limits
+    else:
+        new = await rewrite_input(ctx.host, current, new)
     scope = f"{request.METHOD}:{request.session_id}"
     key = request.key and ReceiptKey(scope, request.key, digest_of(request))
 
     def work(tx: Transaction, session: SessionState) -> Queued:
         if key and (input_id := tx.receipts.answer(key)):
             return Queued(input_id)
-        input_id = enqueue(tx, session, new)
+        if actor:
+            sender = tx.session(actor.session_id)
+            if excess := authority.excess_over(session, sender):
+                message = f"An agent's script may not prompt this session: {excess}."
+                raise forbidden(message, "session", session.session_id)
+            input_id = messages.send(tx, sender, session, new, limits, expect_reply=False)
+        else:
+            input_id = enqueue(tx, session, new)
         if key:
             tx.receipts.keep_with_session(key, input_id, session.session_id)
         return Queued(input_id)
@@ -44,14 +59,20 @@ async def prompt(ctx: Context[Queued], request: SessionPrompt) -> Queued:
 
 @handles(SessionCancel)
 async def cancel(ctx: Context[Summary], request: SessionCancel) -> Summary:
+    stopping = {request.session_id}
+
     def stop(tx: Transaction, session: SessionState) -> Summary:
+        if ctx.actor:
+            authority.check_descendant(ctx.actor.session_id, session, "stop")
         if session.stopped_by != "person":
-            tx.append(session, ev.SessionStopped("person"))
-        return tx.summary(session)
+            tx.append(session, ev.SessionStopped("parent" if ctx.actor else "person"))
+        summary = tx.summary(session)
+        stopping.update(tx.changed)
+        return summary
 
     def has_stopped(tx: Transaction) -> bool:
-        turn = tx.session(request.session_id).turn
-        return turn is None or not turn.cancelled
+        sessions = filter(None, map(tx.find, stopping))
+        return not any(session.turn and session.turn.cancelled for session in sessions)
 
     await ctx.change(request.session_id, stop)
     with suppress(TimeoutError):
@@ -66,7 +87,7 @@ async def resume(ctx: Context[Summary], request: SessionResume) -> Summary:
         if session.stopped_by:
             tx.append(session, ev.SessionResumed())
         if not session.needs_runner and session.last_outcome in ("failed", "limit", "interrupted"):
-            tx.append(session, ev.TurnStart(Limits()))
+            tx.append(session, ev.TurnStart(Limits(), "retry"))
         return tx.summary(session)
 
     return await ctx.change(request.session_id, work)
@@ -83,7 +104,7 @@ async def reply(ctx: Context[ReplyState], request: SessionReply) -> ReplyState:
 def _reply_to(tx: Transaction, session: SessionState, input_id: str) -> Reply | None:
     if session.waiting(input_id):
         if session.stopped_by and not session.turn:
-            return Reply("cancelled" if session.stopped_by == "person" else "interrupted", "")
+            return Reply("cancelled" if session.stopped_by != "crash" else "interrupted", "")
         return None
 
     log, session_id = tx.log, session.session_id
@@ -93,9 +114,37 @@ def _reply_to(tx: Transaction, session: SessionState, input_id: str) -> Reply | 
         raise not_found("input", input_id)
     if left.type == ev.InputRemoved.TYPE:
         return Reply("cancelled", "")
-    ended = log.first(session_id, [ev.TurnEnd], left.seq)
+    ended = _end_of_work(tx, session_id, left.seq)
     if ended is None:
         return None
     end = ended.expect(ev.TurnEnd)
+    if end.outcome == "completed" and (stop := _stop_while_waiting(tx, session_id, ended.seq)):
+        end = ev.TurnEnd("interrupted" if stop.by == "crash" else "cancelled")
     said = log.last(session_id, ev.AssistantMessage, left.seq, ended.seq)
     return Reply(end.outcome, said.expect(ev.AssistantMessage).text if said else "", end.error)
+
+
+def _end_of_work(tx: Transaction, session_id: str, read_at: int) -> ev.Event | None:
+    """The end of the turn that read an input, or of the last turn that followed it up."""
+    ended, after = None, read_at
+    while event := tx.log.first(session_id, [ev.TurnStart, ev.TurnEnd, ev.StatusChanged], after):
+        match event.decode():
+            case ev.TurnEnd():
+                ended = event
+            case ev.TurnStart(purpose="input" | "retry") | ev.StatusChanged(status="idle"):
+                return ended
+        after = event.seq
+    return None
+
+
+def _stop_while_waiting(
+    tx: Transaction, session_id: str, ended_at: int
+) -> ev.SessionStopped | None:
+    """The stop, if it is that which made the session idle after its turn."""
+    event = tx.log.first(session_id, [ev.TurnStart, ev.StatusChanged, ev.SessionStopped], ended_at)
+    match event and event.decode():
+        case ev.SessionStopped() as stop:
+            return stop
+        case ev.StatusChanged(status="waiting_for_children") if event:
+            return _stop_while_waiting(tx, session_id, event.seq)
+    return None

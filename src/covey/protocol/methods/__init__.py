@@ -1,8 +1,46 @@
 """The API. Each method is one `Request` class: its name, its payload and the type of its value."""
 
-from covey.protocol.methods import folders, host, inbox, providers, sessions, settings, tasks
+from covey.protocol.methods import (
+    agents,
+    changes,
+    extensions,
+    folders,
+    goals,
+    host,
+    imports,
+    inbox,
+    mcp,
+    notifications,
+    providers,
+    scripts,
+    sessions,
+    settings,
+    tasks,
+    team,
+    tree,
+    worktrees,
+)
 from covey.protocol.methods.request import Request
 
 __all__ = ["METHODS", "Request"]
 
-METHODS = Request.declared_in(host, sessions, inbox, tasks, providers, settings, folders)
+METHODS = Request.declared_in(
+    host,
+    sessions,
+    inbox,
+    tasks,
+    tree,
+    changes,
+    team,
+    goals,
+    worktrees,
+    scripts,
+    agents,
+    mcp,
+    extensions,
+    imports,
+    notifications,
+    providers,
+    settings,
+    folders,
+)

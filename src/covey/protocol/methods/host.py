@@ -26,3 +26,4 @@ class HostDescribe(Request[HostDescription]):
     """The host's version and state."""
 
     METHOD = "host.describe"
+    OPEN_TO_AGENTS = True

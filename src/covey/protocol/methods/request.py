@@ -20,6 +20,8 @@ class Request(Wire, Generic[Value], forbid_unknown_fields=True):
     METHOD: ClassVar[str]
     MUTATES: ClassVar[bool] = False
     """Whether a repeat with the same `rpcId` must be answered from its receipt."""
+    OPEN_TO_AGENTS: ClassVar[bool] = False
+    """Whether an agent's script may call it. Its handler then keeps to that agent's authority."""
 
     @classmethod
     @cache

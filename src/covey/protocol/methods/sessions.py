@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from covey.protocol.base import Delivery, Effort, Mode, Wire
+from covey.protocol.base import Delivery, Effort, JsonObject, Mode, Wire
 from covey.protocol.content import Limits, Todo
 from covey.protocol.events import Event, Input, Task
 from covey.protocol.methods.request import Done, Key, Request, Title
@@ -20,6 +20,7 @@ class SessionCreate(Request[Summary]):
 
     METHOD = "session.create"
     MUTATES = True
+    OPEN_TO_AGENTS = True
     cwd: str
     title: Title | None = None
     agent: str | None = None
@@ -29,12 +30,19 @@ class SessionCreate(Request[Summary]):
     parent_id: str | None = None
     prompt: str | None = None
     key: Key | None = None
+    worktree: bool = False
+    """Work in a new git worktree and branch of the repository at `cwd`."""
+    mcp_servers: dict[str, JsonObject] | None = None
+    """More servers for this session, by name, as in `mcp.json`. They are kept out of its log."""
+    extensions: list[str] | None = None
+    """More extensions for this session, by absolute path."""
 
 
 class SessionGet(Request[Summary]):
     """A session's summary."""
 
     METHOD = "session.get"
+    OPEN_TO_AGENTS = True
     session_id: str
 
 
@@ -50,6 +58,7 @@ class SessionList(Request[SessionPage]):
     """Sessions, pinned first, then latest updated. Each filter that is given narrows the list."""
 
     METHOD = "session.list"
+    OPEN_TO_AGENTS = True
     parent_id: str | None = None
     cwd: str | None = None
     archived: bool | None = None
@@ -75,6 +84,7 @@ class SessionSearch(Request[Hits]):
     """Messages and titles that hold every word of the query, or its beginning; newest first."""
 
     METHOD = "session.search"
+    OPEN_TO_AGENTS = True
     query: Annotated[str, Meta(max_length=1000)]
     limit: PageSize = 50
 
@@ -84,6 +94,7 @@ class SessionUpdate(Request[Summary]):
 
     METHOD = "session.update"
     MUTATES = True
+    OPEN_TO_AGENTS = True
     session_id: str
     title: Title | None = None
     pinned: bool | None = None
@@ -92,10 +103,15 @@ class SessionUpdate(Request[Summary]):
     model: str | None = None
     effort: Effort | None = None
     mode: Mode | None = None
+    """A stricter one binds its descendants too. None can be freer than its parent's."""
+    agent: str | None = None
+    """Refused as `busy` while a turn is open."""
+    mcp_servers: dict[str, JsonObject] | None = None
+    extensions: list[str] | None = None
 
 
 class SessionDelete(Request[Done]):
-    """Stop a session and remove it for good. Its children stay."""
+    """Stop a session and the children it waits on, and remove it for good. Its children stay."""
 
     METHOD = "session.delete"
     MUTATES = True
@@ -117,6 +133,7 @@ class SessionPrompt(Request[Queued]):
 
     METHOD = "session.prompt"
     MUTATES = True
+    OPEN_TO_AGENTS = True
     session_id: str
     text: str
     delivery: Delivery = "queue"
@@ -131,18 +148,26 @@ class ReplyState(Wire):
 
 
 class SessionReply(Request[ReplyState]):
-    """How the turn that read an input ended. A held or removed input counts as `cancelled`."""
+    """How the work on an input ended. A held or removed input counts as `cancelled`.
+
+    That is the turn that read it, and the turns that then read its children's replies.
+    """
 
     METHOD = "session.reply"
+    OPEN_TO_AGENTS = True
     session_id: str
     input_id: str
 
 
 class SessionCancel(Request[Summary]):
-    """Stop the session, and answer once its turn has ended. Queued inputs are held, not lost."""
+    """Stop the session and the children it waits on, and answer once its turn has ended.
+
+    Queued inputs and arriving replies are held, not lost.
+    """
 
     METHOD = "session.cancel"
     MUTATES = True
+    OPEN_TO_AGENTS = True
     session_id: str
 
 
@@ -173,6 +198,7 @@ class SessionHistory(Request[History]):
     """
 
     METHOD = "session.history"
+    OPEN_TO_AGENTS = True
     session_id: str
     before: Seq | None = None
     limit: PageSize = 50
@@ -201,6 +227,7 @@ class SessionLog(Request[Log]):
     """Every event of a session in order, on the branch or not: what an export holds."""
 
     METHOD = "session.log"
+    OPEN_TO_AGENTS = True
     session_id: str
     after: Seq = 0
     limit: PageSize = 1000

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from covey.protocol.base import Mode
-from covey.settings import project
 from covey.tools.policy.patterns import PathPattern
 from covey.tools.policy.rules import RuleBook
 from covey.tools.policy.verdicts import Deny, Doubt
@@ -52,10 +51,10 @@ class PathJudge:
         )
 
     def in_folder(self, path: Path) -> bool:
-        return self.boundaries.in_folder(path) and not _is_rules_file(path)
+        return self.boundaries.in_folder(path)
 
     def is_protected(self, path: Path) -> bool:
-        return self.boundaries.is_protected(path) or _is_rules_file(path)
+        return self.boundaries.is_protected(path)
 
     def _objection(self, path: Path, kinds: tuple[str, ...]) -> Deny | Doubt | None:
         if self.mode != "full" and self.boundaries.is_hidden(path):
@@ -64,7 +63,3 @@ class PathJudge:
                 "Covey's own data. Do not work around it."
             )
         return self.rules.objection(kinds, PathPattern, lambda pattern: pattern.matches(path))
-
-
-def _is_rules_file(path: Path) -> bool:
-    return str(path).casefold().endswith(f"/{project.RULES}")

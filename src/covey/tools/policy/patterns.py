@@ -136,6 +136,18 @@ class HostPattern:
         return _word_fits(self._host, host) and self._port in (None, port)
 
 
+class ToolPattern:
+    """A tool's name, with `*` for any characters."""
+
+    def __init__(self, text: str) -> None:
+        if not re.fullmatch(r"[\w*-]+", text):
+            raise ValueError("give a tool's name, such as mcp__github__get_*")
+        self._name = text
+
+    def matches(self, name: str) -> bool:
+        return _word_fits(self._name, name)
+
+
 def address(url: str) -> tuple[str, int]:
     """The host and port of a URL. Raises ValueError if it is malformed."""
     parts = urlsplit(url)

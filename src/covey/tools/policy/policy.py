@@ -10,10 +10,10 @@ from covey.protocol.base import Mode
 from covey.protocol.methods.host import SandboxState
 from covey.settings.settings import Settings
 from covey.tools.interface import Confinement
-from covey.tools.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand
+from covey.tools.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
 from covey.tools.policy import suggestions
 from covey.tools.policy.paths import PathJudge
-from covey.tools.policy.patterns import HostPattern, address
+from covey.tools.policy.patterns import HostPattern, ToolPattern, address
 from covey.tools.policy.rules import RuleBook
 from covey.tools.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
 from covey.workspace.boundaries import Boundaries
@@ -53,6 +53,8 @@ class Policy:
                 return _judge_edit(tool, need, paths)
             case FetchUrl():
                 return _judge_fetch(tool, need, self._rules, mode)
+            case UseTool():
+                return _judge_tool(tool, need, self._rules, mode)
             case RunCommand():
                 return await self._judge_command(tool, need, paths)
 
@@ -123,6 +125,24 @@ def _judge_fetch(tool: str, need: FetchUrl, rules: RuleBook, mode: Mode) -> Verd
     why = "This address is on this machine or on a private network."
     approval = Approval(tool, "fetch", need.url, why, rules=suggestions.for_fetch(need.url))
     return AskFirst(approval, "none", _FULL)
+
+
+def _judge_tool(tool: str, need: UseTool, rules: RuleBook, mode: Mode) -> Verdict:
+    objection = rules.objection(("tool",), ToolPattern, lambda pattern: pattern.matches(tool))
+    if isinstance(objection, Deny):
+        return objection
+    if mode == "plan" and not need.harmless:
+        return Deny(f"In plan mode this is refused. {need.why}")
+    if objection:
+        return AskFirst(Approval(tool, "tool", need.arguments, objection.why), "none", "")
+    if need.harmless or mode == "full" or (need.vouched and mode == "auto"):
+        return Allow()
+    allowed = rules.select("allow", ("tool",), ToolPattern)
+    if need.allow_always and any(name.matches(tool) for _, name in allowed):
+        return Allow()
+    always = [f"tool({tool})"] if need.allow_always else []
+    approval = Approval(tool, "tool", need.arguments, need.why, rules=always)
+    return AskFirst(approval, "none", _AUTO if need.vouched else _FULL)
 
 
 def _judge_script(

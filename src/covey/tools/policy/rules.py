@@ -12,13 +12,13 @@ from covey.protocol.methods.settings import Effect
 from covey.settings.project import project_folders
 from covey.settings.rule_files import StoredRule
 from covey.settings.settings import Settings
-from covey.tools.policy.patterns import CommandPattern, HostPattern, PathPattern
+from covey.tools.policy.patterns import CommandPattern, HostPattern, PathPattern, ToolPattern
 from covey.tools.policy.verdicts import Deny, Doubt
 
 MAX_RULE_LENGTH = 500
 
-Pattern = CommandPattern | PathPattern | HostPattern
-SomePattern = TypeVar("SomePattern", CommandPattern, PathPattern, HostPattern)
+Pattern = CommandPattern | PathPattern | HostPattern | ToolPattern
+SomePattern = TypeVar("SomePattern", CommandPattern, PathPattern, HostPattern, ToolPattern)
 
 _SYNTAX = re.compile(r"(?P<kind>[\w*-]+)(?:\((?P<pattern>.*)\))?")
 
@@ -54,7 +54,9 @@ def _parse_pattern(kind: str, text: str, anchor: Path, effect: Effect) -> Patter
             return PathPattern(text, anchor, restricts=effect != "allow")
         case "fetch":
             return HostPattern(text)
-    raise ValueError(f"{kind} is not one of bash, unsandboxed, read, edit and fetch")
+        case "tool":
+            return ToolPattern(text)
+    raise ValueError(f"{kind} is not one of bash, unsandboxed, read, edit, fetch and tool")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,102 @@
+"""How features take part in a turn, whichever agent runs it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from covey.protocol.content import ToolCall
+from covey.protocol.events import Entry, TurnEnd
+from covey.tools.interface import Output, Tool
+
+
+@dataclass(frozen=True)
+class CompactionAdvice:
+    instructions: str = ""
+    """What the summary should keep."""
+    summary: str | None = None
+    """One to use, in place of asking the model."""
+
+
+class Hooks:
+    """One feature's part in one run of a turn. After a restart, a turn runs with new hooks."""
+
+    async def before_turn(self) -> None:
+        """It delays the first request, and may be cancelled."""
+
+    def tools(self) -> Sequence[Tool[Any]]:
+        """Asked at each step. Give the same objects for as long as nothing changes."""
+        return ()
+
+    async def facts(self) -> dict[str, str]:
+        """Parts of the prompt, by topic. A later turn is told of those that have changed."""
+        return {}
+
+    async def before_step(self) -> TurnEnd | None:
+        """Before each request, with the branch committed. An answer ends the turn."""
+        return None
+
+    async def before_call(self, call: ToolCall) -> ToolCall:
+        """May give other arguments, or raise `DeniedError`."""
+        return call
+
+    async def before_effect(self) -> None:
+        """Before each call that may change files."""
+
+    async def after_call(self, call: ToolCall, output: Output) -> Output:
+        return output
+
+    async def before_compact(self, entries: Sequence[Entry]) -> CompactionAdvice | None:
+        """`entries` are those that a summary is about to replace."""
+        return None
+
+    async def after_turn(self, end: TurnEnd) -> None:
+        """Before the end is committed, even after a failure or a cancel, which waits for this."""
+
+
+class AllHooks(Hooks):
+    def __init__(self, members: Sequence[Hooks]) -> None:
+        self._members = members
+
+    async def before_turn(self) -> None:
+        for hooks in self._members:
+            await hooks.before_turn()
+
+    def tools(self) -> Sequence[Tool[Any]]:
+        return [tool for hooks in self._members for tool in hooks.tools()]
+
+    async def facts(self) -> dict[str, str]:
+        facts: dict[str, str] = {}
+        for hooks in self._members:
+            facts |= await hooks.facts()
+        return facts
+
+    async def before_step(self) -> TurnEnd | None:
+        for hooks in self._members:
+            if end := await hooks.before_step():
+                return end
+        return None
+
+    async def before_call(self, call: ToolCall) -> ToolCall:
+        for hooks in self._members:
+            call = await hooks.before_call(call)
+        return call
+
+    async def before_effect(self) -> None:
+        for hooks in self._members:
+            await hooks.before_effect()
+
+    async def after_call(self, call: ToolCall, output: Output) -> Output:
+        for hooks in self._members:
+            output = await hooks.after_call(call, output)
+        return output
+
+    async def before_compact(self, entries: Sequence[Entry]) -> CompactionAdvice | None:
+        for hooks in self._members:
+            if advice := await hooks.before_compact(entries):
+                return advice
+        return None
+
+    async def after_turn(self, end: TurnEnd) -> None:
+        """In reverse, so that what began first ends last."""
+        for hooks in reversed(self._members):
+            await hooks.after_turn(end)

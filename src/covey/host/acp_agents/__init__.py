@@ -1,0 +1,1 @@
+"""Claude Code, Codex and other ACP agents."""

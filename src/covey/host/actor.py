@@ -1,0 +1,10 @@
+"""On whose authority a request is made, when it is not a person's."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Actor:
+    """An agent, or its script. It can do what its session may, and no more."""
+
+    session_id: str

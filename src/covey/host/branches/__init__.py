@@ -1,0 +1,1 @@
+"""Moving the head, forking and compacting on request."""

@@ -1,0 +1,7 @@
+"""Snapshots of the files around each turn."""
+
+from covey.host.feature import Feature
+
+
+class Checkpoints(Feature):
+    pass

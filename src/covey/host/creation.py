@@ -1,0 +1,107 @@
+"""Making a session, for a person, an agent or a script."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+
+from covey.host.actor import Actor
+from covey.host.feature import Change
+from covey.host.inputs import checked, enqueue
+from covey.host.paths import existing_folder
+from covey.host.services import Services
+from covey.host.team import authority, messages
+from covey.protocol.base import NATIVE_AGENT, now
+from covey.protocol.errors import forbidden
+from covey.protocol.events import Input, SessionCreated
+from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
+from covey.protocol.state import SessionState
+from covey.store.transaction import Transaction
+
+OUTSIDE_AGENT = "outside"
+"""It stands for a program that Covey cannot start, so its children do not inherit it."""
+
+
+async def plan_session(
+    host: Services, request: SessionCreate, actor: Actor | None, *, expect_reply: bool = False
+) -> Callable[[Transaction], SessionState]:
+    """Do all that takes time, and return the work that stores the session with its prompt."""
+    parent_id = _parent_id(request, actor)
+    parent = None if parent_id is None else await host.session(parent_id)
+    cwd = await asyncio.to_thread(existing_folder, host.cwd, request.cwd, "$.cwd")
+    created = _describe(host, request, cwd, parent)
+    planned = SessionState.begin(secrets.token_hex(8), created, now())
+    limits = host.settings.config(Path(parent.cwd) if parent else cwd).limits
+    changes = await prepare_features(host, request, planned, actor)
+    prompt = None if request.prompt is None else checked(Input("", "queue", request.prompt))
+    if prompt and not actor:
+        prompt = await rewrite_input(host, planned, prompt)
+
+    def create(tx: Transaction) -> SessionState:
+        if parent:
+            authority.check_child(tx, planned, limits)
+        session = tx.create(planned.session_id, created)
+        for change in changes:
+            change(tx, session)
+        if prompt and actor:
+            sender = tx.session(actor.session_id)
+            messages.send(tx, sender, session, prompt, limits, expect_reply=expect_reply)
+        elif prompt:
+            enqueue(tx, session, prompt)
+        return session
+
+    return create
+
+
+async def prepare_features(
+    host: Services,
+    request: SessionCreate | SessionUpdate,
+    session: SessionState,
+    actor: Actor | None,
+) -> list[Change]:
+    if actor and (request.mcp_servers or request.extensions):
+        message = "Only a person may add MCP servers or extensions."
+        raise forbidden(message, "session", actor.session_id)
+    changes = [await feature.prepare(request, session) for feature in host.features]
+    return [change for change in changes if change]
+
+
+async def rewrite_input(host: Services, session: SessionState, new: Input) -> Input:
+    for feature in host.features:
+        new = await feature.rewrite_input(session, new)
+    return checked(new)
+
+
+def check_agent_and_model(host: Services, agent: str, model: str | None, cwd: Path) -> None:
+    """Another agent's models are known only once it runs."""
+    host.agent(agent, cwd)
+    if agent == NATIVE_AGENT and model is not None:
+        host.providers.check(model, cwd)
+
+
+def _parent_id(request: SessionCreate, actor: Actor | None) -> str | None:
+    if actor is None:
+        return request.parent_id
+    if request.parent_id not in (None, actor.session_id):
+        message = "An agent's sessions are its own children: leave parentId out."
+        raise forbidden(message, "session", actor.session_id)
+    return actor.session_id
+
+
+def _describe(
+    host: Services, request: SessionCreate, cwd: Path, parent: SessionState | None
+) -> SessionCreated:
+    config = host.settings.config(cwd)
+    inherited = parent.agent if parent and parent.agent != OUTSIDE_AGENT else NATIVE_AGENT
+    agent = request.agent or inherited
+    check_agent_and_model(host, agent, request.model, cwd)
+    return SessionCreated(
+        cwd=str(cwd),
+        agent=agent,
+        model=request.model or (parent.model if parent and parent.agent == agent else None),
+        effort=request.effort or (parent or config).effort,
+        mode=request.mode or (parent or config).mode,
+        title=(request.title or "").strip(),
+        parent_id=parent.session_id if parent else None,
+        ancestors=[*parent.ancestors, parent.session_id] if parent else [],
+    )

@@ -1,0 +1,7 @@
+"""Loading and calling extensions."""
+
+from covey.host.feature import Feature
+
+
+class Extensions(Feature):
+    pass

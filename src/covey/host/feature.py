@@ -1,0 +1,74 @@
+"""How a feature joins the host. Each default does nothing."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from covey.agents.hooks import Hooks
+from covey.agents.interface import Agent, Turn
+from covey.protocol.events import Input
+from covey.protocol.methods.sessions import Command, SessionCreate, SessionUpdate
+from covey.protocol.state import SessionState
+from covey.store.leases import Lease
+from covey.store.transaction import Transaction
+from covey.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from covey.host.services import Services
+
+Change = Callable[[Transaction, SessionState], None]
+
+
+@dataclass(frozen=True)
+class SlashCommand:
+    about: Command
+    run: Callable[[SessionState, str], Awaitable[str]]
+    """Takes what follows the name, and returns what to show to the person."""
+
+
+class Feature:
+    """One is made for each host. A method that takes a transaction runs on the writer's thread."""
+
+    def __init__(self, host: "Services") -> None:
+        self.host = host
+
+    async def start(self) -> None:
+        """Before any turn runs. It delays every command, so it must be quick."""
+
+    async def close(self) -> None:
+        """After the last turn has stopped, while the store and processes still work."""
+
+    async def prepare(
+        self, request: SessionCreate | SessionUpdate, session: SessionState
+    ) -> Change | None:
+        """Check a request, and say what to commit with it. A new `session` is not stored yet."""
+        return None
+
+    async def rewrite_input(self, session: SessionState, new: Input) -> Input:
+        """A person's input, before it is stored. A `CoveyError` refuses it."""
+        return new
+
+    async def commands(self, session: SessionState) -> list[SlashCommand]:
+        return []
+
+    def agent(self, name: str, cwd: Path) -> Agent | None:
+        return None
+
+    async def prepare_folder(self, turn: Turn) -> None:
+        """Before each turn, when the session's folder need not exist yet."""
+
+    def hooks(self, turn: Turn, workspace: Workspace) -> Hooks | None:
+        return None
+
+    def settle(self, tx: Transaction, session: SessionState) -> None:
+        """A `Consequence`. It runs after every change to any session, so it must be cheap."""
+
+    def lose(self, tx: Transaction, lease: Lease) -> None:
+        """The process that held a lease, of whatever kind, has ended."""
+
+    async def head_moved(self, session: SessionState, previous_head: int) -> None:
+        """After the move was committed."""
+
+    async def deleted(self, session: SessionState) -> None:
+        """After the deletion was committed, and its turn has stopped."""

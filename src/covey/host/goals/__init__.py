@@ -1,0 +1,1 @@
+"""Keeping a session at a goal."""

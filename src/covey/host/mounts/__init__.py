@@ -1,0 +1,1 @@
+"""Each session's MCP servers."""

@@ -1,0 +1,1 @@
+"""Agents that use the team tools from outside Covey."""

@@ -1,0 +1,1 @@
+"""Sessions that start, message and wait for one another."""

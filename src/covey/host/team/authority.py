@@ -1,0 +1,76 @@
+"""A child never exceeds its parent, and a team never exceeds its limits."""
+
+from pathlib import Path
+
+from covey.protocol.base import Mode, is_freer
+from covey.protocol.errors import CoveyError, ErrorDetails, forbidden
+from covey.protocol.events import SessionChanged
+from covey.protocol.state import SessionState
+from covey.settings.config import LimitsConfig
+from covey.store.transaction import Transaction
+
+
+def excess_over(session: SessionState, bound: SessionState) -> str | None:
+    """What `session` may do that `bound` may not, as the end of a sentence."""
+    if is_freer(session.mode, bound.mode):
+        return f"its mode {session.mode} is freer than {bound.mode}"
+    if bound.mode != "full" and not is_within(session, bound):
+        return f"its folder {session.cwd} is outside {bound.cwd}"
+    return None
+
+
+def is_within(session: SessionState, bound: SessionState) -> bool:
+    return Path(session.folder).is_relative_to(bound.folder) or Path(session.cwd).is_relative_to(
+        bound.cwd
+    )
+
+
+def check_child(tx: Transaction, child: SessionState, limits: LimitsConfig) -> None:
+    """Refuse a child, not yet stored, that its parent may not have."""
+    assert child.parent_id
+    if excess := excess_over(child, tx.session(child.parent_id)):
+        raise forbidden(f"A child cannot exceed its parent: {excess}.", "session", child.parent_id)
+    if len(child.ancestors) > limits.max_depth:
+        raise over_team_limit("max_depth", limits.max_depth, "levels of children")
+    if len(tx.sessions.team(child.root_id)) >= limits.max_sessions:
+        raise over_team_limit("max_sessions", limits.max_sessions, "sessions")
+
+
+def check_room_to_wake(tx: Transaction, session: SessionState, limits: LimitsConfig) -> None:
+    if session.status != "idle":
+        return
+    live = sum(member.status != "idle" for member in tx.sessions.team(session.root_id))
+    if live >= limits.max_live_sessions:
+        raise over_team_limit("max_live_sessions", limits.max_live_sessions, "sessions at work")
+
+
+def check_descendant(actor_id: str, session: SessionState, act: str) -> None:
+    if actor_id not in session.ancestors:
+        message = f"An agent may {act} only its own children and theirs."
+        raise forbidden(message, "session", session.session_id)
+
+
+def cap_modes(tx: Transaction, session: SessionState, mode: Mode) -> None:
+    """A session is about to get `mode`: refuse one above its parent's, and lower those below it."""
+    parent = tx.find(session.parent_id) if session.parent_id else None
+    if parent and is_freer(mode, parent.mode):
+        message = (
+            f"A child cannot exceed its parent, whose mode is {parent.mode}. Change that first."
+        )
+        raise forbidden(message, "session", parent.session_id)
+    for member in descendants(tx, session):
+        if is_freer(member.mode, mode):
+            tx.append(member, SessionChanged(mode=mode))
+
+
+def descendants(tx: Transaction, session: SessionState) -> list[SessionState]:
+    return [
+        tx.session(member.session_id)
+        for member in tx.sessions.team(session.root_id)
+        if session.session_id in member.ancestors
+    ]
+
+
+def over_team_limit(setting: str, maximum: int, unit: str) -> CoveyError:
+    message = f"The team is at its limit of {maximum} {unit} (limits.{setting} in config.toml)."
+    return CoveyError("limit", message, ErrorDetails(limit=setting, maximum=maximum))

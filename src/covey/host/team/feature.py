@@ -1,0 +1,55 @@
+"""What teams add to the host and to each turn."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from covey.agents.hooks import Hooks
+from covey.agents.interface import Turn
+from covey.host.feature import Feature
+from covey.host.services import Services
+from covey.host.team import replies
+from covey.host.team.tools import TeamTools
+from covey.protocol.events import Failure, TurnEnd
+from covey.protocol.state import SessionState
+from covey.store.transaction import Transaction
+from covey.tools.interface import Tool
+from covey.workspace.workspace import Workspace
+
+CHILD = (
+    "You work for session {parent}, which gets your final message as your reply, so make that "
+    "complete. If you must ask it something, use send_message and end your turn."
+)
+
+
+class Teams(Feature):
+    def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
+        return _TeamHooks(self.host, turn, workspace)
+
+    def settle(self, tx: Transaction, session: SessionState) -> None:
+        replies.settle(tx, session)
+
+
+class _TeamHooks(Hooks):
+    def __init__(self, host: Services, turn: Turn, workspace: Workspace) -> None:
+        self._host = host
+        self._turn = turn
+        self._limits = host.settings.config(workspace.cwd).limits
+        self._tools = TeamTools(host, turn.session.session_id, self._limits).all()
+
+    def tools(self) -> Sequence[Tool[Any]]:
+        return self._tools
+
+    async def facts(self) -> dict[str, str]:
+        parent = self._turn.session.parent_id
+        return {"team": CHILD.format(parent=parent)} if parent else {}
+
+    async def before_step(self) -> TurnEnd | None:
+        errand = self._turn.session.errand
+        budget = errand.limits.max_cost or self._limits.max_cost
+        if budget is None:
+            return None
+        spent = await self._host.store.read(lambda tx: tx.sessions.errand_cost(errand.errand_id))
+        if spent < budget:
+            return None
+        why = f"Stopped at the cost limit of ${budget:g}: the team has spent ${spent:.4f}."
+        return TurnEnd("limit", Failure("agent", why))

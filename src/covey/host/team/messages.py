@@ -1,0 +1,58 @@
+"""One session's message to another."""
+
+import secrets
+
+from msgspec.structs import replace
+
+from covey.host.inputs import enqueue
+from covey.host.team import authority
+from covey.host.team.waits import waits_on
+from covey.protocol.errors import conflict
+from covey.protocol.events import Input, SessionResumed
+from covey.protocol.senders import Sender
+from covey.protocol.state import SessionState
+from covey.protocol.team import ReplyAwaited, ReplyOwed
+from covey.settings.config import LimitsConfig
+from covey.store.transaction import Transaction
+
+
+def send(
+    tx: Transaction,
+    sender: SessionState,
+    target: SessionState,
+    new: Input,
+    limits: LimitsConfig,
+    *,
+    expect_reply: bool,
+) -> str:
+    """Queue a message, whose authority the caller has checked. Returns the input's id."""
+    errand = replace(sender.errand, hops=sender.errand.hops + 1)
+    if errand.hops > limits.max_hops:
+        raise authority.over_team_limit("max_hops", limits.max_hops, "messages in a chain")
+    is_question = expect_reply and _is_question(tx, sender, target)
+    if new.delivery != "inject":
+        authority.check_room_to_wake(tx, target, limits)
+        if target.stopped_by in ("parent", "crash") and target.parent_id == sender.session_id:
+            tx.append(target, SessionResumed())
+
+    request_id = f"request-{secrets.token_hex(8)}" if expect_reply else None
+    signed = Sender("message", sender.session_id, sender.title, errand, request_id)
+    input_id = enqueue(tx, target, replace(new, sender=signed, limits=None))
+    if request_id:
+        tx.append(target, ReplyOwed(request_id, sender.session_id, input_id, is_question))
+        tx.append(sender, ReplyAwaited(request_id, target.session_id, is_question))
+    return input_id
+
+
+def _is_question(tx: Transaction, sender: SessionState, target: SessionState) -> bool:
+    """Whether the reply is due at the end of a turn. Refuses any other wait in a circle."""
+    if not waits_on(tx, target, sender):
+        return False
+    if target.session_id in sender.ancestors:
+        return True
+    raise conflict(
+        f"Session {target.session_id} is waiting for you, so you cannot wait for it. "
+        "Put this in your final message, or send it with expect_reply false.",
+        "session",
+        target.session_id,
+    )

@@ -1,0 +1,214 @@
+"""The team tools. Each effect is committed with its result, so its outcome is always known."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from covey.host.actor import Actor
+from covey.host.creation import plan_session
+from covey.host.inputs import checked
+from covey.host.services import Services
+from covey.host.team import authority, messages
+from covey.host.team.replies import last_text
+from covey.protocol import events as ev
+from covey.protocol.base import JsonObject, is_freer
+from covey.protocol.methods.request import Title
+from covey.protocol.methods.sessions import SessionCreate, SessionList
+from covey.protocol.state import SessionState
+from covey.settings.config import LimitsConfig
+from covey.store.transaction import Transaction
+from covey.tools.interface import Call, Output, Tool, ToolError
+from covey.tools.needs import UseTool
+
+LISTED_SESSIONS = 100
+DO_NOT_POLL = "Its reply will come as a message. Do other work or end your turn; do not poll."
+
+
+class CreateSession(Struct):
+    prompt: Annotated[str, Meta(description="The whole task: the child sees nothing else")]
+    title: Title | None = None
+    agent: Annotated[str | None, Meta(description="covey, claude, codex...; default yours")] = None
+    model: str | None = None
+    worktree: Annotated[bool, Meta(description="Give it its own git worktree and branch")] = False
+
+
+class SendMessage(Struct):
+    session_id: str
+    text: str
+    expect_reply: Annotated[bool, Meta(description="Default true")] = True
+
+
+class ListSessions(Struct):
+    scope: Literal["children", "all"] = "children"
+
+
+class GetSession(Struct):
+    session_id: Annotated[str | None, Meta(description="Default your own")] = None
+
+
+class SetTitle(Struct):
+    title: Title
+
+
+class StopSession(Struct):
+    session_id: str
+
+
+@dataclass(frozen=True)
+class TeamTools:
+    host: Services
+    session_id: str
+    limits: LimitsConfig
+
+    def all(self) -> list[Tool[Any]]:
+        return [
+            Tool(
+                "create_session",
+                "Start a child agent on a task, and return at once. Its reply comes to you as a "
+                "message, even after you end your turn. For large, independent parts of the work.",
+                CreateSession,
+                self._create,
+                read_only=False,
+            ),
+            Tool(
+                "send_message",
+                "Message another session. It reads this at its next step.",
+                SendMessage,
+                self._send,
+                read_only=False,
+            ),
+            Tool("list_sessions", "List sessions.", ListSessions, self._list, read_only=True),
+            Tool(
+                "get_session",
+                "A session's state and last words.",
+                GetSession,
+                self._get,
+                read_only=True,
+            ),
+            Tool("set_title", "Rename your session.", SetTitle, self._rename, read_only=False),
+            Tool(
+                "stop_session",
+                "Stop one of your children. A new message from you resumes it.",
+                StopSession,
+                self._stop,
+                read_only=False,
+            ),
+        ]
+
+    async def _create(self, arguments: CreateSession, call: Call) -> Output:
+        request = SessionCreate(
+            cwd=str(call.workspace.cwd),
+            title=arguments.title,
+            agent=arguments.agent or None,
+            model=arguments.model or None,
+            prompt=arguments.prompt,
+            worktree=arguments.worktree,
+        )
+        await call.approve(_team_work(arguments))
+        create = await plan_session(self.host, request, Actor(self.session_id), expect_reply=True)
+
+        def effect(tx: Transaction) -> str:
+            child = create(tx)
+            return _json(_details(child) | {"note": DO_NOT_POLL})
+
+        return await call.conclude(effect)
+
+    async def _send(self, arguments: SendMessage, call: Call) -> Output:
+        if arguments.session_id == self.session_id:
+            raise ToolError("That is your own session.")
+        new = checked(ev.Input("", "steer", arguments.text))
+        sender = await self.host.session(self.session_id)
+        approved = await self.host.session(arguments.session_id)
+        if excess := authority.excess_over(approved, sender):
+            why = f"The session {approved.title!r} may do more than this one: {excess}."
+            await call.approve(UseTool(_json(arguments), why, allow_always=False))
+        else:
+            await call.approve(_team_work(arguments))
+
+        def effect(tx: Transaction) -> str:
+            sender = tx.session(self.session_id)
+            target = self.host.scheduler.take_over(tx, arguments.session_id)
+            was_approved = excess and not is_freer(target.mode, approved.mode)
+            if authority.excess_over(target, sender) and not was_approved:
+                raise ToolError("Not sent: a mode was changed meanwhile. Send it again.")
+            messages.send(tx, sender, target, new, self.limits, expect_reply=arguments.expect_reply)
+            if target.stopped_by:
+                return "That session is stopped. It holds your message until a person resumes it."
+            return f"Sent. {DO_NOT_POLL}" if arguments.expect_reply else "Sent."
+
+        return await call.conclude(effect)
+
+    async def _list(self, arguments: ListSessions, call: Call) -> Output:
+        parent_id = self.session_id if arguments.scope == "children" else None
+        request = SessionList(parent_id=parent_id, limit=LISTED_SESSIONS)
+        sessions, more = await self.host.store.read(lambda tx: tx.sessions.page(request))
+        return Output(_json({"sessions": [_line(each) for each in sessions], "more": bool(more)}))
+
+    async def _get(self, arguments: GetSession, call: Call) -> Output:
+        def describe(tx: Transaction) -> str:
+            session = tx.session(arguments.session_id or self.session_id)
+            return _json(_details(session) | {"lastText": last_text(tx, session, after=0)})
+
+        return Output(await self.host.store.read(describe))
+
+    async def _rename(self, arguments: SetTitle, call: Call) -> Output:
+        if not (title := arguments.title.strip()):
+            raise ToolError("The title is empty.")
+
+        def effect(tx: Transaction) -> str:
+            tx.append(tx.session(self.session_id), ev.SessionChanged(title=title))
+            return "Renamed."
+
+        return await call.conclude(effect)
+
+    async def _stop(self, arguments: StopSession, call: Call) -> Output:
+        def effect(tx: Transaction) -> str:
+            target = self.host.scheduler.take_over(tx, arguments.session_id)
+            authority.check_descendant(self.session_id, target, "stop")
+            if not target.stopped_by:
+                tx.append(target, ev.SessionStopped("parent"))
+            return "Stopped."
+
+        return await call.conclude(effect)
+
+
+def _team_work(arguments: Struct) -> UseTool:
+    """The other session's own mode judges what it does, so only a rule stands in the way."""
+    return UseTool(_json(arguments), "It gives work to another session.", harmless=True)
+
+
+def _line(session: SessionState) -> JsonObject:
+    return {
+        "sessionId": session.session_id,
+        "title": session.title,
+        "agent": session.agent,
+        "status": session.true_status(),
+        "parentId": session.parent_id,
+        "pinned": session.pinned,
+    }
+
+
+def _details(session: SessionState) -> JsonObject:
+    summary = session.summary()
+    extras = {
+        "model": summary.model,
+        "stopped": summary.stopped,
+        "lastOutcome": summary.last_outcome,
+        "waitingOn": summary.waiting_on,
+        "waitsForPerson": bool(summary.asks),
+        "cost": summary.usage.cost,
+        "worktree": summary.worktree,
+        "goal": summary.goal,
+    }
+    return (
+        _line(session)
+        | {"cwd": summary.cwd, "mode": summary.mode}
+        | {"startup": summary.startup, "mounts": summary.mounts}
+        | {name: value for name, value in extras.items() if value}
+    )
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

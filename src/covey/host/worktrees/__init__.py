@@ -1,0 +1,1 @@
+"""Sessions in their own git worktrees."""

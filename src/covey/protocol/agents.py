@@ -1,0 +1,1 @@
+"""What agents other than the native one keep in the log."""

@@ -1,0 +1,1 @@
+"""What turns did to the files."""

@@ -1,0 +1,1 @@
+"""What extensions keep in the log."""

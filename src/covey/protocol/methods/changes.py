@@ -1,0 +1,1 @@
+"""What a session did to the files, and putting them back."""

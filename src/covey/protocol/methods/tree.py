@@ -1,0 +1,1 @@
+"""Branches, forks and compaction."""

@@ -1,0 +1,1 @@
+"""Reviewing, merging and discarding a session's worktree."""

@@ -1,0 +1,45 @@
+"""Who an input is from, when it is not from a person."""
+
+from typing import Literal
+
+import msgspec
+
+from covey.protocol.base import Outcome, Wire
+from covey.protocol.content import Limits
+
+
+class Errand(Wire):
+    """All that follows from one prompt of a person, in however many sessions. It has one budget."""
+
+    errand_id: str = ""
+    hops: int = 0
+    """How many messages between sessions lie between that prompt and here."""
+    limits: Limits = msgspec.field(default_factory=Limits)
+
+
+class Sender(Wire, omit_defaults=True):
+    kind: Literal["message", "reply", "script", "goal"]
+    """`script`: how a script ended. `goal`: Covey's own push to keep at a goal."""
+    session_id: str = ""
+    title: str = ""
+    """Of the session as it was then, or the script's path."""
+    errand: Errand | None = None
+    """What the receiver works on from here. Without one, it keeps its own."""
+    request_id: str | None = None
+    """Of the request that this reply answers, or of this message if it expects one."""
+    outcome: Outcome | None = None
+    error: str | None = None
+
+
+def with_heading(text: str, sender: Sender | None) -> str:
+    """A message as a model reads it."""
+    if sender is None or sender.kind == "goal":
+        return text
+    if sender.kind == "script":
+        return f"[The script {sender.title} has ended: {sender.outcome}]\n{text}"
+    session = f"session {sender.session_id} ({sender.title!r})"
+    if sender.kind == "reply":
+        cause = f". {sender.error}" if sender.error else ""
+        return f"[Reply from {session}: {sender.outcome}{cause}]\n{text or '(no text)'}"
+    duty = "Your final message goes back to it" if sender.request_id else "It expects no reply"
+    return f"[Message from {session}, an agent and not the user. {duty}]\n{text}"
