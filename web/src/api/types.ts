@@ -18,6 +18,8 @@ export type Outcome = "completed" | "failed" | "cancelled" | "interrupted" | "li
 
 export type Status = "running" | "waiting_for_children" | "idle";
 
+export type Stopper = "person" | "parent" | "crash";
+
 /** The answer to a `client-response`. */
 export interface Acceptance {
   accepted: boolean;
@@ -51,8 +53,8 @@ export interface AnswersInit {
 export interface Approval {
   kind: "approval";
   tool: string;
-  action: "command" | "edit" | "fetch" | "read";
-  /** The real path, the command or the URL. */
+  action: "command" | "edit" | "fetch" | "read" | "tool";
+  /** The real path, the command, the URL, or a tool's arguments. */
   target: string;
   /** Why this needs a person's approval, in one sentence. */
   why: string;
@@ -156,6 +158,14 @@ export interface ContextSetup {
   facts: Record<string, string>;
 }
 
+export interface ContextSummary {
+  text: string;
+  /** What writing it cost. */
+  usage: Usage;
+  /** The size of the context with it in place. */
+  contextTokens: number;
+}
+
 /** From here on, requests leave this out of all earlier messages: a provider refused it. */
 export interface ContextTrimmed {
   drop: "images" | "reasoning";
@@ -193,6 +203,14 @@ export type DemoStart = Record<string, never>;
 
 /** The value of a method that has nothing to report. */
 export type Done = Record<string, never>;
+
+/** All that follows from one prompt of a person, in however many sessions. It has one budget. */
+export interface Errand {
+  errandId: string;
+  /** How many messages between sessions lie between that prompt and here. */
+  hops: number;
+  limits: Limits;
+}
 
 /** What a program needs to act on an error. Each code sets the fields that name it. */
 export interface ErrorDetails {
@@ -274,6 +292,31 @@ export interface FolderGet {
 export interface FolderTrust {
   path: string;
   trusted?: boolean;
+}
+
+export interface ForkOrigin {
+  sessionId: string;
+  entry: number;
+}
+
+export interface Goal {
+  text: string;
+  /** An active goal pauses while its session is stopped. */
+  state: "active" | "blocked" | "dropped" | "failed" | "limit" | "met";
+}
+
+export interface GoalChanged {
+  goal: Goal;
+}
+
+/** The session is now on another branch, and has that branch's model and todo list. */
+export interface HeadMoved {
+  head: number;
+  previousHead: number;
+  model: string | null;
+  effort: Effort;
+  todos: Todo[];
+  contextTokens: number;
 }
 
 export interface History {
@@ -363,6 +406,7 @@ export interface Input {
   files: TextFile[];
   /** For the turn that this input starts. */
   limits: Limits | null;
+  sender: Sender | null;
 }
 
 /** Replaces the waiting input of the same id, which keeps its place. */
@@ -426,6 +470,14 @@ export interface Mount {
   state: "disabled" | "failed" | "needs_auth" | "ready" | "starting";
   error: string | null;
   retryable: boolean | null;
+}
+
+export interface MountChanged {
+  mount: Mount;
+}
+
+export interface MountRemoved {
+  server: string;
 }
 
 export interface Paths {
@@ -510,6 +562,28 @@ export interface Reply {
   error: Failure | null;
 }
 
+/** The wait ends when an input whose sender has this `requestId` and is a reply is queued. */
+export interface ReplyAwaited {
+  requestId: string;
+  /** Who owes it. */
+  sessionId: string;
+  isQuestion: boolean;
+}
+
+export interface ReplyOwed {
+  requestId: string;
+  /** Who waits for it. */
+  sessionId: string;
+  inputId: string;
+  /** From a descendant that this session waits on, so it is due when a turn ends, not at idle. */
+  isQuestion: boolean;
+}
+
+export interface ReplySent {
+  requestId: string;
+  outcome: Outcome;
+}
+
 export interface ReplyState {
   /** Null while the input waits or its turn is open. */
   reply: Reply | null;
@@ -570,6 +644,20 @@ export interface SandboxState {
   reason: string | null;
 }
 
+export interface Sender {
+  /** `script`: how a script ended. `goal`: Covey's own push to keep at a goal. */
+  kind: "goal" | "message" | "reply" | "script";
+  sessionId?: string;
+  /** Of the session as it was then, or the script's path. */
+  title?: string;
+  /** What the receiver works on from here. Without one, it keeps its own. */
+  errand?: Errand;
+  /** Of the request that this reply answers, or of this message if it expects one. */
+  requestId?: string;
+  outcome?: Outcome;
+  error?: string;
+}
+
 export interface ServerRequest {
   type: "server-request";
   rpcId: string;
@@ -588,7 +676,11 @@ export interface SessionAdded {
   session: Summary;
 }
 
-/** Stop the session, and answer once its turn has ended. Queued inputs are held, not lost. */
+/**
+ * Stop the session and the children it waits on, and answer once its turn has ended.
+ *
+ * Queued inputs and arriving replies are held, not lost.
+ */
 export interface SessionCancel {
   sessionId: string;
 }
@@ -599,6 +691,8 @@ export interface SessionChanged {
   pinned?: boolean;
   archived?: boolean;
   unread?: boolean;
+  /** Unless a model is given too, the session goes back to that agent's default. */
+  agent?: string;
   model?: string;
   effort?: Effort;
   mode?: Mode;
@@ -627,6 +721,12 @@ export interface SessionCreate {
   parentId?: string | null;
   prompt?: string | null;
   key?: string | null;
+  /** Work in a new git worktree and branch of the repository at `cwd`. */
+  worktree?: boolean;
+  /** More servers for this session, by name, as in `mcp.json`. They are kept out of its log. */
+  mcpServers?: Record<string, Record<string, unknown>> | null;
+  /** More extensions for this session, by absolute path. */
+  extensions?: string[] | null;
 }
 
 /** Always `seq` 1, and the root of the entry tree. */
@@ -638,9 +738,12 @@ export interface SessionCreated {
   mode: Mode;
   title: string;
   parentId: string | null;
+  /** From the root of its team down to its parent. */
+  ancestors: string[];
+  forkedFrom: ForkOrigin | null;
 }
 
-/** Stop a session and remove it for good. Its children stay. */
+/** Stop a session and the children it waits on, and remove it for good. Its children stay. */
 export interface SessionDelete {
   sessionId: string;
 }
@@ -734,7 +837,11 @@ export interface SessionRemoved {
   sessionId: string;
 }
 
-/** How the turn that read an input ended. A held or removed input counts as `cancelled`. */
+/**
+ * How the work on an input ended. A held or removed input counts as `cancelled`.
+ *
+ * That is the turn that read it, and the turns that then read its children's replies.
+ */
 export interface SessionReply {
   sessionId: string;
   inputId: string;
@@ -764,7 +871,7 @@ export interface SessionStatus {
 
 /** The open turn, if any, must end; inputs are held until the session resumes. */
 export interface SessionStopped {
-  by: "crash" | "person";
+  by: Stopper;
 }
 
 /** Change what is given. A model, effort or mode applies from the next step or call. */
@@ -776,7 +883,12 @@ export interface SessionUpdate {
   unread?: boolean | null;
   model?: string | null;
   effort?: Effort | null;
+  /** A stricter one binds its descendants too. None can be freer than its parent's. */
   mode?: Mode | null;
+  /** Refused as `busy` while a turn is open. */
+  agent?: string | null;
+  mcpServers?: Record<string, Record<string, unknown>> | null;
+  extensions?: string[] | null;
 }
 
 /** Something in the summary changed, other than `head`, `seq` and `updatedAt` alone. */
@@ -801,6 +913,11 @@ export interface Startup {
   stage: "agent" | "mounts" | "started" | "stored";
   error: string | null;
   retryable: boolean | null;
+}
+
+/** A session that never logs one is `stored` until its first turn, and then `started`. */
+export interface StartupChanged {
+  startup: Startup;
 }
 
 export interface StatusChanged {
@@ -852,9 +969,14 @@ export interface Summary {
   lastOutcome: Outcome | null;
   createdAt: number;
   updatedAt: number;
+  /** The sessions that owe it a reply. */
+  waitingOn: string[];
+  forkedFrom: ForkOrigin | null;
+  worktree: Worktree | null;
+  goal: Goal | null;
 }
 
-/** A command that runs in the background. */
+/** A command or a script that runs in the background. */
 export interface Task {
   taskId: string;
   command: string;
@@ -863,6 +985,10 @@ export interface Task {
   startedAt: number;
   endedAt: number | null;
   exitCode: number | null;
+  /** Its path, if it is one. */
+  script: string | null;
+  /** Whether the session waits for it, as for a child. */
+  attached: boolean;
 }
 
 export interface TaskChanged {
@@ -969,6 +1095,10 @@ export interface TurnEnd {
 
 export interface TurnStart {
   limits: Limits;
+  /** `follow-up`: a reply, a script's result or a goal carries on the work of the turn before. */
+  purpose: "compact" | "follow-up" | "input" | "retry";
+  /** With `compact`: what the person wants the summary to keep. */
+  note: string;
 }
 
 export interface Usage {
@@ -988,6 +1118,19 @@ export interface UserMessage {
   text: string;
   images: Image[];
   files: TextFile[];
+  sender: Sender | null;
+}
+
+export interface Worktree {
+  path: string;
+  /** The folder that it stands for, as far as authority goes. */
+  origin: string;
+}
+
+export interface WorktreeChanged {
+  worktree: Worktree;
+  /** Where the session works from now on. */
+  cwd: string;
 }
 
 export interface Methods {
@@ -1035,13 +1178,22 @@ export interface EventData {
   "assistant/message": AssistantMessage;
   "context/note": ContextNote;
   "context/setup": ContextSetup;
+  "context/summary": ContextSummary;
   "context/trimmed": ContextTrimmed;
+  "goal/changed": GoalChanged;
+  "head/moved": HeadMoved;
   "input/edited": InputEdited;
   "input/queued": InputQueued;
   "input/removed": InputRemoved;
+  "mount/changed": MountChanged;
+  "mount/removed": MountRemoved;
+  "reply/awaited": ReplyAwaited;
+  "reply/owed": ReplyOwed;
+  "reply/sent": ReplySent;
   "session/changed": SessionChanged;
   "session/created": SessionCreated;
   "session/resumed": SessionResumed;
+  "session/startup": StartupChanged;
   "session/status": StatusChanged;
   "session/stopped": SessionStopped;
   "step/retry": StepRetry;
@@ -1053,6 +1205,7 @@ export interface EventData {
   "turn/end": TurnEnd;
   "turn/start": TurnStart;
   "user/message": UserMessage;
+  "worktree/changed": WorktreeChanged;
 }
 
 export interface FramePayloads {
