@@ -1,1 +1,4 @@
-"""What agents other than the native one keep in the log."""
+"""Claude Code, Codex and other ACP agents."""
+
+LINK = "covey"
+"""The name of the mount through which such an agent reaches Covey's tools."""
