@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from acp import RequestError
-from pydantic import ValidationError
 
 from covey.client.client import Client
 from covey.client.scope import Scope
@@ -64,7 +63,7 @@ class Asks:
     async def _answer(self, ask: Ask, session: OpenSession, asker: str) -> Decision | Answers:
         try:
             return await Dialogue(self._editor, session, ask, asker).hold()
-        except (RequestError, ValidationError):
+        except (RequestError, ValueError):  # an error, or an answer that the SDK cannot read
             return unanswerable(ask)
 
     async def _find_place(self, ask: Ask) -> tuple[OpenSession | None, str]:
