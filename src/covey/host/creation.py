@@ -11,15 +11,12 @@ from covey.host.inputs import checked, enqueue
 from covey.host.paths import existing_folder
 from covey.host.services import Services
 from covey.host.team import authority, messages
-from covey.protocol.base import NATIVE_AGENT, now
-from covey.protocol.errors import forbidden
+from covey.protocol.base import NATIVE_AGENT, OUTSIDE_AGENT, now
+from covey.protocol.errors import forbidden, invalid
 from covey.protocol.events import Input, SessionCreated
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
-
-OUTSIDE_AGENT = "outside"
-"""It stands for a program that Covey cannot start, so its children do not inherit it."""
 
 
 async def plan_session(
@@ -94,6 +91,8 @@ def _describe(
     config = host.settings.config(cwd)
     inherited = parent.agent if parent and parent.agent != OUTSIDE_AGENT else NATIVE_AGENT
     agent = request.agent or inherited
+    if parent and agent == OUTSIDE_AGENT:
+        raise invalid("Covey cannot start an outside agent.", field="$.agent")
     check_agent_and_model(host, agent, request.model, cwd)
     return SessionCreated(
         cwd=str(cwd),

@@ -65,7 +65,7 @@ def salvage(tx: Transaction, session: SessionState, cause: str) -> list[OpenCall
         (draft.kind, draft.call_id): draft.text for draft in tx.drafts.of([session.session_id])
     }
     runnable = []
-    for call in _open_calls(tx, session):
+    for call in calls_under_way(tx, session):
         if not call.may_have_had_effects:
             runnable.append(call)
             continue
@@ -105,7 +105,7 @@ def interrupt(tx: Transaction, session: SessionState, why: str) -> None:
         tx.append(session, ev.SessionStopped("crash"))
 
 
-def _open_calls(tx: Transaction, session: SessionState) -> list[OpenCall]:
+def calls_under_way(tx: Transaction, session: SessionState) -> list[OpenCall]:
     assert session.turn
     message = tx.log.last(
         session.session_id, ev.AssistantMessage, session.turn.seq, session.seq + 1

@@ -17,6 +17,8 @@ ModelProtocol = Literal["openai-chat", "openai-responses", "anthropic"]
 JsonObject = dict[str, Any]
 
 NATIVE_AGENT = "covey"
+OUTSIDE_AGENT = "outside"
+"""Stands for a program that uses `covey mcp serve`. Covey cannot start one."""
 MODES_BY_FREEDOM: tuple[Mode, ...] = ("plan", "ask", "auto", "full")
 
 

@@ -13,7 +13,7 @@ from covey.host.services import Services
 from covey.host.team import authority, messages
 from covey.host.team.replies import last_text
 from covey.protocol import events as ev
-from covey.protocol.base import JsonObject, is_freer
+from covey.protocol.base import OUTSIDE_AGENT, JsonObject, is_freer
 from covey.protocol.methods.request import Title
 from covey.protocol.methods.sessions import SessionCreate, SessionList
 from covey.protocol.state import SessionState
@@ -23,7 +23,6 @@ from covey.tools.interface import Call, Output, Tool, ToolError
 from covey.tools.needs import UseTool
 
 LISTED_SESSIONS = 100
-DO_NOT_POLL = "Its reply will come as a message. Do other work or end your turn; do not poll."
 
 
 class CreateSession(Struct):
@@ -111,7 +110,7 @@ class TeamTools:
 
         def effect(tx: Transaction) -> str:
             child = create(tx)
-            return _json(_details(child) | {"note": DO_NOT_POLL})
+            return _json(_details(child) | {"note": _how_to_wait(tx.session(self.session_id))})
 
         return await call.conclude(effect)
 
@@ -136,7 +135,7 @@ class TeamTools:
             messages.send(tx, sender, target, new, self.limits, expect_reply=arguments.expect_reply)
             if target.stopped_by:
                 return "That session is stopped. It holds your message until a person resumes it."
-            return f"Sent. {DO_NOT_POLL}" if arguments.expect_reply else "Sent."
+            return f"Sent. {_how_to_wait(sender)}" if arguments.expect_reply else "Sent."
 
         return await call.conclude(effect)
 
@@ -172,6 +171,12 @@ class TeamTools:
             return "Stopped."
 
         return await call.conclude(effect)
+
+
+def _how_to_wait(session: SessionState) -> str:
+    if session.agent == OUTSIDE_AGENT:
+        return "Call wait_for_replies to get its reply."
+    return "Its reply will come as a message. Do other work or end your turn; do not poll."
 
 
 def _team_work(arguments: Struct) -> UseTool:

@@ -1,0 +1,1 @@
+"""The team tools over MCP, for agents outside Covey."""

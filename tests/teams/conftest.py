@@ -1,0 +1,9 @@
+import pytest
+
+from tests.support.cast import Cast
+from tests.support.web import web  # noqa: F401
+
+
+@pytest.fixture
+def cast(model):
+    return Cast(model)
