@@ -442,6 +442,12 @@ export interface Log {
   hasMore: boolean;
 }
 
+export interface Member {
+  session: Summary;
+  /** The tool that it is calling now, with the start of its arguments. */
+  call: string | null;
+}
+
 export interface ModelInfo {
   /** `provider/model`. */
   id: string;
@@ -1021,6 +1027,20 @@ export interface Tasks {
   tasks: Task[];
 }
 
+export interface Team {
+  rootId: string;
+  /** Oldest first, so a parent comes before its children. */
+  members: Member[];
+}
+
+/** The whole tree to which a session belongs, from its root down. */
+export interface TeamGet {
+  sessionId: string;
+}
+
+/** The team tools, as a model is shown them. */
+export type TeamListTools = Record<string, never>;
+
 export interface Text {
   kind: "text";
   text: string;
@@ -1057,6 +1077,10 @@ export interface ToolCall {
   /** As the model wrote them, which need not be valid JSON. */
   arguments: string;
   wire?: Record<string, unknown>;
+}
+
+export interface ToolList {
+  tools: ToolSpec[];
 }
 
 /** Answers the call of this id in the latest assistant message. */
@@ -1157,6 +1181,8 @@ export interface Methods {
   "task.list": { payload: TaskList; value: Tasks };
   "task.output": { payload: TaskOutput; value: TaskText };
   "task.stop": { payload: TaskStop; value: Task };
+  "team.get": { payload: TeamGet; value: Team };
+  "team.tools": { payload: TeamListTools; value: ToolList };
   "provider.list": { payload: ProviderList; value: Providers };
   "model.list": { payload: ModelList; value: Models };
   "provider.connect": { payload: ProviderConnect; value: Models };
