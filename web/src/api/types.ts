@@ -14,6 +14,8 @@ export type Mode = "plan" | "ask" | "auto" | "full";
 
 export type ModelProtocol = "openai-chat" | "openai-responses" | "anthropic";
 
+export type NoticeLevel = "info" | "warning" | "error";
+
 export type Outcome = "completed" | "failed" | "cancelled" | "interrupted" | "limit" | "deleted";
 
 export type Status = "running" | "waiting_for_children" | "idle";
@@ -250,6 +252,20 @@ export interface EventInit {
   data: unknown;
   /** Present on entries only. */
   parent?: number | null;
+}
+
+/** Plain text for the person, from an extension or about a fault of one. It is on no branch. */
+export interface ExtensionNotice {
+  extension: string;
+  level: NoticeLevel;
+  text: string;
+}
+
+/** A value that an extension keeps on this branch. It never reaches the model. */
+export interface ExtensionState {
+  /** It ends with the version of the value's form, as in `sizes.report.v1`. */
+  name: string;
+  value: unknown;
 }
 
 export interface Failure {
@@ -1206,6 +1222,8 @@ export interface EventData {
   "context/setup": ContextSetup;
   "context/summary": ContextSummary;
   "context/trimmed": ContextTrimmed;
+  "extension/notice": ExtensionNotice;
+  "extension/state": ExtensionState;
   "goal/changed": GoalChanged;
   "head/moved": HeadMoved;
   "input/edited": InputEdited;
