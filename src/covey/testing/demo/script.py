@@ -13,6 +13,9 @@ Turn = Generator[Say, list[str], None]
 Play = Callable[[str], Turn]
 """Takes the person's prompt."""
 
+NOTE = "This replaces what you were told"
+"""How Covey begins a message about a change of mode, date or instructions."""
+
 NOTHING_TO_ADD = "That is as far as my script goes. Type **help** to see what else I know."
 
 
@@ -61,4 +64,4 @@ def _latest_turn(messages: list[Message]) -> tuple[str, list[list[str]]]:
 
 def _typed(text: str) -> str:
     """Without the attached files and the notes that Covey adds."""
-    return text.rpartition("</file>")[2].strip()
+    return "" if text.startswith(NOTE) else text.rpartition("</file>")[2].strip()

@@ -1,0 +1,92 @@
+"""The settings pages change what the host has on disk."""
+
+import tomllib
+
+from playwright.sync_api import expect
+
+from tests.support.browser import serious_findings
+
+
+def open_section(page, title):
+    page.get_by_role("link", name="Settings").click()
+    page.get_by_role("navigation", name="Settings").get_by_role("link", name=title).click()
+
+
+def row(page, text):
+    return page.get_by_role("listitem").filter(has_text=text)
+
+
+def test_a_provider_is_added_made_the_default_and_removed(page, web, home, model):
+    open_section(page, "Providers")
+    page.get_by_role("button", name="Add a provider").click()
+    page.get_by_label("Name", exact=True).fill("office")
+    page.get_by_label("Address").fill(model.base_url)
+    page.get_by_label("API key").fill("the-office-key")
+    page.get_by_role("button", name="Connect").click()
+    expect(row(page, "office")).to_contain_text("Key saved")
+    assert "the-office-key" not in page.content()
+    assert serious_findings(page) == []
+
+    open_section(page, "New sessions")
+    page.get_by_role("button", name="Model:").click()
+    page.get_by_role("option", name="office").click()
+    expect(row(page, "office/scripted")).to_be_visible()
+    page.get_by_label("Mode", exact=True).select_option("ask")
+    expect(row(page, "Asks before")).to_be_visible()
+    saved = tomllib.loads(home.config_file.read_text())
+    assert (saved["model"], saved["mode"]) == ("office/scripted", "ask")
+
+    open_section(page, "Providers")
+    page.get_by_role("button", name="Remove office").click()
+    page.get_by_role("button", name="Remove", exact=True).click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(row(page, "office")).to_have_count(0)
+    assert "the-office-key" not in (home.path / "secrets.json").read_text()
+
+
+def test_rules_are_added_checked_edited_and_removed(page, web, project):
+    def save(rule, effect):
+        page.get_by_label("Rule", exact=True).fill(rule)
+        page.get_by_label("Effect").select_option(effect)
+        page.get_by_role("button", name="Save").click()
+
+    def stored():
+        return [(one["effect"], one["rule"]) for one in web.call("rule.list")["rules"]]
+
+    open_section(page, "Permissions")
+    page.get_by_role("button", name="Add a rule").click()
+    save("bash(git status *)", "allow")
+    row(page, "git status").get_by_role("button", name="Edit").click()
+    save("bash(git push", "deny")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_be_visible()
+    assert stored() == [("allow", "bash(git status *)")]
+    save("bash(git push *)", "deny")
+    row(page, "git push").get_by_role("button", name="Edit").click()
+    save("bash(rm *)", "deny")
+    expect(row(page, "bash(rm *)")).to_be_visible()
+    assert stored() == [("deny", "bash(rm *)")]
+    assert serious_findings(page) == []
+    row(page, "bash(rm *)").get_by_role("button", name="Remove").click()
+    expect(row(page, "No rules yet")).to_be_visible()
+
+    (project / ".covey").mkdir()
+    (project / ".covey/rules.toml").write_text('allow = ["bash(make *)"]')
+    web.call("session.create", cwd=str(project))
+    page.get_by_label("own rules").select_option(str(project))
+    expect(row(page, "bash(make *)")).to_contain_text("not trusted")
+    expect(row(page, "bash(make *)").get_by_role("button")).to_have_count(0)
+
+
+def test_the_sandbox_is_reported_and_theme_and_language_survive_a_reload(page, web):
+    open_section(page, "Sandbox")
+    state = "On" if web.call("host.describe")["sandbox"]["available"] else "Off"
+    expect(page.get_by_text(state, exact=True)).to_be_visible()
+
+    open_section(page, "Appearance")
+    page.get_by_label("Theme").select_option("dark")
+    page.get_by_label("Language").select_option("zh")
+    page.reload()
+    expect(page.get_by_label("主题")).to_have_value("dark")
+    expect(page.locator("html")).to_have_css("color-scheme", "dark")
+    expect(page.locator("html")).to_have_attribute("lang", "zh-CN")
+    assert serious_findings(page) == []

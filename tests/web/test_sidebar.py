@@ -1,0 +1,153 @@
+"""The sidebar, the search, the shortcuts and the new-session page."""
+
+import re
+
+from playwright.sync_api import expect
+
+from covey.testing import Calls, Gate, HttpError, Say, call
+from tests.support.browser import open_session, serious_findings
+from tests.support.waiting import until
+
+
+def create(web, folder, title, **fields):
+    folder.mkdir(exist_ok=True)
+    return web.call("session.create", cwd=str(folder), title=title, **fields)["sessionId"]
+
+
+def wait_idle(web, session_id):
+    until(lambda: web.call("session.get", sessionId=session_id)["status"] == "idle")
+
+
+def sessions(page):
+    return page.get_by_role("navigation", name="Sessions")
+
+
+def line(page, title):
+    return sessions(page).get_by_role("link").filter(has_text=title)
+
+
+def expect_lines(page, *texts):
+    lines = sessions(page).locator("a[href^='#/s/'], button[aria-expanded]:not([aria-haspopup])")
+    expect(lines).to_have_text([re.compile(f"^{re.escape(text)}") for text in texts])
+
+
+def act(page, title, action):
+    page.get_by_role("button", name=f"Actions for {title}").click()
+    page.get_by_role("menuitem", name=action, exact=True).click()
+
+
+def test_sessions_are_grouped_and_can_be_renamed_pinned_archived_and_deleted(page, web, project):
+    lead = create(web, project / "shop", "Lead")
+    create(web, project / "shop", "Child", parentId=lead)
+    notes = create(web, project / "博客", "Notes")
+    expect_lines(page, "博客", "Notes", "shop", "Lead", "Child")
+    assert line(page, "Child").bounding_box()["x"] > line(page, "Lead").bounding_box()["x"]
+
+    act(page, "Lead", "Pin")
+    expect_lines(page, "Pinned", "Lead", "Child", "博客", "Notes")
+    act(page, "Notes", "Rename")
+    page.get_by_label("Title").fill("<b>Plans</b>")
+    page.keyboard.press("Enter")
+    act(page, "<b>Plans</b>", "Archive")
+    expect_lines(page, "Pinned", "Lead", "Child", "Archived")
+    page.get_by_role("button", name="Archived").click()
+    page.reload()
+    expect_lines(page, "Pinned", "Lead", "Child", "Archived", "<b>Plans</b>")
+    assert web.call("session.get", sessionId=notes)["archived"]
+    assert serious_findings(page) == []
+
+    line(page, "Lead").click()
+    act(page, "Lead", "Delete")
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect_lines(page, "shop", "Child", "Archived", "<b>Plans</b>")
+    expect(page.get_by_role("heading", name="New session")).to_be_visible()
+
+
+def test_a_line_shows_what_its_session_is_doing_until_it_is_read(page, web, model, project):
+    gate = Gate()
+    question = call("ask_user", questions=[{"text": "Which?"}])
+    model.script(HttpError(400), Calls(question), Say("Half", gate, " done"))
+    for title, state in ("Broken", "Failed"), ("Unsure", "Waiting for you"), ("Busy", "Running"):
+        session_id = create(web, project, title, prompt="Go")
+        expect(line(page, title).get_by_role("img", name=state)).to_be_visible()
+    expect(page).to_have_title("(1) New session · Covey")
+
+    gate.release()
+    expect(line(page, "Busy").get_by_role("img", name="Unread")).to_be_visible()
+    line(page, "Busy").click()
+    expect(line(page, "Busy").get_by_role("img")).to_have_count(0)
+    assert not web.call("session.get", sessionId=session_id)["unread"]
+
+
+def test_search_and_shortcuts_reach_sessions_past_the_first_page(new_page, web, model, project):
+    model.script(Say("The quokka (c++) lives here."))
+    oldest = create(web, project, "Oldest", prompt="Where?")
+    wait_idle(web, oldest)
+    for number in range(120):
+        create(web, project, f"Errand {number}")
+    page = new_page(web.link)
+    page.get_by_role("button", name="Show more (113)").click()
+    expect(line(page, "Errand 110")).to_be_visible()
+    assert sessions(page).get_by_role("link").count() < 50
+
+    page.keyboard.press("Control+k")
+    page.get_by_role("combobox", name="Search titles").fill("quok (c++")
+    expect(page.get_by_role("option").locator("mark")).to_have_text(["quok", "(c++"])
+    assert serious_findings(page) == []
+    page.keyboard.press("Enter")
+    [hit] = web.call("session.search", query="quokka")["hits"]
+    expect(page).to_have_url(f"{web.url}/#/s/{oldest}?entry={hit['seq']}")
+    expect(line(page, "Oldest")).to_be_in_viewport()
+
+    page.keyboard.press("Alt+ArrowUp")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Errand 62")
+    page.keyboard.press("Control+/")
+    expect(page.get_by_role("dialog")).to_contain_text("Previous session")
+    page.keyboard.press("Control+,")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Settings")
+
+
+def test_a_session_starts_in_a_picked_folder_with_its_trusted_settings(page, web, model, project):
+    folder = project / "my shop"
+    (folder / ".covey").mkdir(parents=True)
+    (folder / ".covey/config.toml").write_text('mode = "plan"')
+    model.script(Say("Hello."))
+    page.get_by_placeholder("Describe a task").fill("Look around")
+    page.reload()
+
+    page.get_by_role("button", name="Folder:").click()
+    page.get_by_label("Path").fill(f"{project}/nowhere")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("nowhere")
+    page.get_by_label("Path").fill(f"{project}/MY")
+    page.get_by_role("button", name="my shop").click()
+    page.get_by_role("button", name="Use this folder").click()
+    page.get_by_role("button", name="Trust", exact=True).click()
+    expect(page.get_by_role("button", name="Mode: Plan")).to_be_visible()
+    assert serious_findings(page) == []
+
+    page.get_by_placeholder("Describe a task").press("Enter")
+    expect(line(page, "Look around")).to_have_attribute("aria-current", "page")
+    [session] = web.call("session.list")["sessions"]
+    assert (session["cwd"], session["mode"]) == (str(folder), "plan")
+    page.keyboard.press("Control+Shift+O")
+    expect(page.get_by_role("button", name="Folder:")).to_contain_text("my shop")
+    expect(page.get_by_placeholder("Describe a task")).to_be_empty()
+
+
+def test_on_a_phone_the_sidebar_is_a_drawer_with_targets_for_fingers(phone, web, project):
+    open_session(phone, web, create(web, project, "First"))
+    create(web, project, "Second")
+    phone.get_by_role("button", name="Open the sidebar").tap()
+    expect(line(phone, "Second")).to_be_visible()
+    assert serious_findings(phone) == []
+    for target in phone.get_by_role("dialog").locator("a, button").all():
+        box = target.bounding_box()
+        assert round(min(box["width"], box["height"])) >= 44, target.inner_html()
+
+    act(phone, "Second", "Rename")
+    phone.get_by_label("Title").fill("Renamed")
+    phone.get_by_role("button", name="Rename", exact=True).tap()
+    line(phone, "Renamed").tap()
+    expect(phone.get_by_role("heading", level=1)).to_have_text("Renamed")
+    expect(sessions(phone)).to_have_count(0)
