@@ -12,12 +12,18 @@ interface ModalProps {
   children: ReactNode;
 }
 
+/** Where the focus goes back to. A menu's item is gone by then, so its button stands in. */
+function findOpener(): Element | null {
+  const button = document.activeElement?.closest("[role=menu]")?.getAttribute("aria-labelledby");
+  return button ? document.getElementById(button) : document.activeElement;
+}
+
 function Modal({
   className,
   onClose,
   children,
 }: Omit<ModalProps, "title"> & { className?: string }) {
-  const [opener] = useState(document.activeElement);
+  const [opener] = useState(findOpener);
   return (
     <Radix.Root open onOpenChange={onClose}>
       <Radix.Portal>

@@ -22,7 +22,11 @@ _demos: WeakKeyDictionary[Services, DemoProcess] = WeakKeyDictionary()
 
 @handles(ProviderList)
 async def list_providers(ctx: Context[Providers], request: ProviderList) -> Providers:
-    return Providers(ctx.host.providers.describe())
+    providers = ctx.host.providers.describe()
+    configured = ctx.host.settings.config().providers
+    for provider in providers:
+        provider.configured = provider.name in configured
+    return Providers(providers)
 
 
 @handles(ModelList)

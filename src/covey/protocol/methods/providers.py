@@ -20,6 +20,8 @@ class ProviderInfo(Wire):
     key: Literal["stored", "environment", "missing", "not-needed"]
     """Where its key comes from. The key itself never leaves the host."""
     key_variable: str | None
+    configured: bool = False
+    """Whether the home's `config.toml` has a table for it."""
 
 
 class Providers(Wire):

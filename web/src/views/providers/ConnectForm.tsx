@@ -33,6 +33,7 @@ export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectF
   const [address, setAddress] = useState(provider?.baseUrl ?? "");
   const [key, setKey] = useState("");
   const abridged = brief && provider?.builtIn;
+  const keyFirst = provider?.builtIn && !provider.local;
 
   async function connect() {
     const { models } = await call("provider.connect", {
@@ -44,6 +45,26 @@ export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectF
     });
     onConnected(models);
   }
+
+  const addressField = (<TextField
+          label={t.address}
+          hint={t.addressHint}
+          type="url"
+          required
+          placeholder="https://example.com/v1"
+          value={address}
+          onChange={(event) => setAddress(event.target.value)}
+          {...VERBATIM}
+        />);
+  const keyField = (<TextField
+          label={t.key}
+          hint={t.keyHints[provider?.key ?? "not-needed"](provider?.keyVariable ?? "")}
+          type="password"
+          required={provider?.key === "missing"}
+          value={key}
+          onChange={(event) => setKey(event.target.value)}
+          {...VERBATIM}
+        />);
 
   return (
     <Form submitLabel={t.connect} disabled={!online} onSubmit={connect} onCancel={onCancel}>
@@ -61,29 +82,8 @@ export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectF
           <Select label={t.protocol} value={protocol} options={PROTOCOLS} onChange={setProtocol} />
         </>
       )}
-      {(!abridged || provider.local) && (
-        <TextField
-          label={t.address}
-          hint={t.addressHint}
-          type="url"
-          required
-          placeholder="https://example.com/v1"
-          value={address}
-          onChange={(event) => setAddress(event.target.value)}
-          {...VERBATIM}
-        />
-      )}
-      {!(abridged && provider.local) && (
-        <TextField
-          label={t.key}
-          hint={t.keyHints[provider?.key ?? "not-needed"](provider?.keyVariable ?? "")}
-          type="password"
-          required={provider?.key === "missing"}
-          value={key}
-          onChange={(event) => setKey(event.target.value)}
-          {...VERBATIM}
-        />
-      )}
+{keyFirst ? keyField : addressField}
+{!abridged && (keyFirst ? addressField : keyField)}
     </Form>
   );
 }

@@ -13,7 +13,7 @@ export const useStrings = defineStrings(
     addressHint: "As seen from the machine that runs Covey.",
     key: "API key",
     keyHints: {
-      missing: () => "It is tested now, and kept on the machine that runs Covey.",
+      missing: () => "Kept on the machine that runs Covey.",
       stored: () => "Leave it empty to keep the saved key.",
       environment: (variable) => `Leave it empty to use the key in ${variable}.`,
       "not-needed": () => "Only if the server asks for one.",
@@ -28,7 +28,7 @@ export const useStrings = defineStrings(
     addressHint: "从运行 Covey 的机器访问时所用的地址。",
     key: "API 密钥",
     keyHints: {
-      missing: () => "密钥会立即验证，并保存在运行 Covey 的机器上。",
+      missing: () => "密钥保存在运行 Covey 的机器上。",
       stored: () => "留空则沿用已保存的密钥。",
       environment: (variable) => `留空则使用 ${variable} 中的密钥。`,
       "not-needed": () => "仅在服务器要求时填写。",

@@ -106,18 +106,19 @@ interface ProviderRowProps {
 
 function ProviderRow({ provider, disabled, onEdit, onRemove }: ProviderRowProps) {
   const t = useStrings().providers;
-  const { key, keyVariable, builtIn, local, baseUrl } = provider;
+  const { key, keyVariable, configured, local, baseUrl } = provider;
+  const usable = key === "not-needed" ? configured : key !== "missing";
   const title = (
     <>
       {labelOf(provider)}
       {key === "stored" && <Badge tone="success">{t.keySaved}</Badge>}
       {key === "environment" && <Badge tone="success">{keyVariable}</Badge>}
-      {local && <Badge>{t.local}</Badge>}
+      {local && <Badge tone={configured ? "success" : "neutral"}>{t.local}</Badge>}
     </>
   );
   return (
     <Row title={title} detail={baseUrl}>
-      {(key === "stored" || !builtIn) && (
+      {(key === "stored" || configured) && (
         <IconButton
           size="small"
           label={t.removeNamed(labelOf(provider))}
@@ -127,7 +128,7 @@ function ProviderRow({ provider, disabled, onEdit, onRemove }: ProviderRowProps)
         />
       )}
       <Button size="small" disabled={disabled} onClick={onEdit}>
-        {key === "missing" ? t.addKey : t.edit}
+        {usable ? t.edit : t.setUp}
       </Button>
     </Row>
   );

@@ -30,6 +30,12 @@ test("children follow their parent from any folder, unless pinned, archived or o
 
 test("a long group hides its tail, but not what is open or at work", () => {
   const sessions = ["new", "idle", "open", "older"].map((id) => session(id));
-  sessions.push(session("busy", { status: "running" }));
-  expect(drawn(sessions, { shown: { "/a": 1 } }, "open").join(" ")).toBe("[/a] new open busy +2");
+  sessions.push(session("busy", { status: "running", parentId: "older" }), session("last"));
+  expect(drawn(sessions, { shown: { "/a": 1 } }, "open").join(" ")).toBe("[/a] new open older -busy +2");
+});
+
+test("sessions at work keep their places, whichever spoke last", () => {
+  const first = session("first", { status: "running", createdAt: 1, cwd: "/b" });
+  const second = session("second", { status: "running", createdAt: 2 });
+  expect(drawn([first, second])).toEqual(drawn([second, first]));
 });

@@ -29,7 +29,7 @@ interface Member {
 /** A session, followed by its descendants. */
 type Family = Member[];
 
-/** `sessions` come latest first. The `current` one, and any at work, never hide behind "more". */
+/** `sessions` come latest first. Neither `current` nor any at work hides behind "more". */
 export function outline(sessions: readonly Summary[], folding: Folding, current?: string): Line[] {
   const standsOut = ({ session }: Member) =>
     session.sessionId === current || session.status !== "idle";
@@ -57,14 +57,13 @@ function groupsOf(sessions: readonly Summary[]): [string, Family[]][] {
   const byId = new Map(sessions.map((session) => [session.sessionId, session]));
   const roots = new Map<string, Summary[]>();
   const children = new Map<string, Summary[]>();
-  for (const session of sessions) {
+  for (const session of steadied(sessions)) {
     const parent = byId.get(session.parentId ?? "");
     if (parent && staysWith(parent, session)) add(children, parent.sessionId, session);
     else add(roots, groupOf(session), session);
   }
 
   function familyOf(session: Summary, depth: number): Family {
-    // Oldest first, so that a team at work does not keep changing places.
     const own = children.get(session.sessionId)?.sort((a, b) => a.createdAt - b.createdAt) ?? [];
     return [{ session, depth }, ...own.flatMap((child) => familyOf(child, depth + 1))];
   }
@@ -73,6 +72,13 @@ function groupsOf(sessions: readonly Summary[]): [string, Family[]][] {
   return [...roots]
     .sort(([a], [b]) => rank(a) - rank(b))
     .map(([group, members]) => [group, members.map((root) => familyOf(root, 0))]);
+}
+
+/** Those at work come first, by age: by their latest message they would keep changing places. */
+function steadied(sessions: readonly Summary[]): Summary[] {
+  const atWork = sessions.filter(({ status }) => status !== "idle");
+  const idle = sessions.filter(({ status }) => status === "idle");
+  return [...atWork.sort((a, b) => b.createdAt - a.createdAt), ...idle];
 }
 
 /** A folder goes by its last name, or its last two if another has the same. */

@@ -20,6 +20,8 @@ import { useStrings } from "./strings";
 import { TrustNotice } from "./TrustNotice";
 
 interface NewSessionProps {
+  cwd: string;
+  /** Like `defaults`, it is still that of the last `cwd` for a moment after a change. */
   folder?: Folder;
   defaults?: Defaults;
   /** Why one of those two is missing. */
@@ -27,7 +29,7 @@ interface NewSessionProps {
   onReload(): void;
 }
 
-export function NewSession({ folder, defaults, problem, onReload }: NewSessionProps) {
+export function NewSession({ cwd, folder, defaults, problem, onReload }: NewSessionProps) {
   const t = useStrings();
   const prompt = useStore(draft);
   const description = useStore(host.connection, (connection) => connection.description);
@@ -38,11 +40,11 @@ export function NewSession({ folder, defaults, problem, onReload }: NewSessionPr
   const place = folder ? shortPath(folder.path, description?.userHome) : t.chooseFolder;
 
   function begin(first: Prompt) {
-    if (folder) void run(() => start({ cwd: folder.path, ...chosen }, first));
+    void run(() => start({ cwd, ...chosen }, first));
   }
 
   async function findPaths(query: string) {
-    return folder ? (await call("folder.find", { path: folder.path, query })).paths : [];
+    return (await call("folder.find", { path: cwd, query })).paths;
   }
 
   return (
@@ -120,7 +122,7 @@ export function NewSession({ folder, defaults, problem, onReload }: NewSessionPr
       {picking && (
         <FolderPicker
           start={folder?.path ?? "."}
-          onChoose={(cwd) => navigate({ page: "welcome", cwd }, { replace: true })}
+          onChoose={(path) => navigate({ page: "welcome", cwd: path }, { replace: true })}
           onClose={() => {
             setPicking(false);
             onReload();

@@ -19,6 +19,7 @@ export default function WelcomePage({ cwd = "." }: { cwd?: string }) {
   if (defaults.value?.model === null) return <SetupPage onDone={reload} />;
   return (
     <NewSession
+      cwd={cwd}
       folder={folder.value}
       defaults={defaults.value}
       problem={folder.error ?? defaults.error}
