@@ -529,6 +529,8 @@ export interface ProviderInfo {
   /** Where its key comes from. The key itself never leaves the host. */
   key: "environment" | "missing" | "not-needed" | "stored";
   keyVariable: string | null;
+  /** Whether the home's `config.toml` has a table for it. */
+  configured: boolean;
 }
 
 /** The built-in providers and the configured ones. */
