@@ -31,7 +31,7 @@ async def test_a_turn_streams_thoughts_text_calls_diffs_plans_and_usage(
             call("bash", command="echo '```early'; until [ -e go ]; do sleep 0.01; done; exit 3"),
             Call("read", "{cut"),
         ),
-        Say("Done.", usage=Tokens(input=900, output=5)),
+        Say("Done.", usage=Tokens(input=9000, output=5)),
     )
     session = await editor.open()
 
@@ -58,7 +58,7 @@ async def test_a_turn_streams_thoughts_text_calls_diffs_plans_and_usage(
     [plan] = editor.updates(session, "plan")
     assert [entry["status"] for entry in plan["entries"]] == ["completed", "in_progress"]
     usage = editor.updates(session, "usage_update")[-1]
-    assert (usage["used"], usage["size"]) == (905, 50_000)
+    assert (usage["used"], usage["size"]) == (9005, 50_000)
     assert editor.updates(session, "session_info_update")[0]["title"] == "Fix it"
 
 

@@ -13,7 +13,7 @@ from covey.client.scope import Scope
 from covey.doors.acp.editor import Editor
 from covey.doors.acp.errors import refusing_clearly
 from covey.doors.acp.header import Header, iso_time
-from covey.doors.acp.mcp_servers import McpServer
+from covey.doors.acp.mcp_servers import McpServer, by_name
 from covey.doors.acp.options import ModelChoices
 from covey.doors.acp.prompts import ContentBlock, read_prompt
 from covey.doors.acp.session import OpenSession
@@ -58,7 +58,9 @@ class CoveyAgent:
 
     @refusing_clearly
     async def new_session(self, cwd: str, mcp_servers: Sequence[McpServer], **_: Any) -> JsonObject:
-        create = api.SessionCreate(await _real_folder(cwd))
+        create = api.SessionCreate(
+            await _real_folder(cwd), mcp_servers=by_name(mcp_servers) or None
+        )
         session = await self._prepare(await self._client.call(create))
         await self._sessions.add(session)
         return {"sessionId": session.id, **session.header.choices()}
@@ -153,7 +155,11 @@ class CoveyAgent:
         summary = await self._client.call(api.SessionGet(session_id))
         if summary.cwd != await _real_folder(cwd):
             raise invalid(f"This session works in {summary.cwd}. Open that folder to continue it.")
-        return summary
+        if not mcp_servers:
+            return summary
+        return await self._client.call(
+            api.SessionUpdate(session_id, mcp_servers=by_name(mcp_servers))
+        )
 
     async def _prepare(self, summary: Summary) -> OpenSession:
         await self._models.fetch()

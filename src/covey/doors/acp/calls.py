@@ -71,10 +71,10 @@ def outcome_of(result: ToolResult, cwd: str) -> JsonObject:
 def describe_approval(approval: Approval) -> JsonObject:
     """All that is to be allowed is in the content: a title may be cut short."""
     kind = _ACTION_KINDS.get(approval.action, "other")
-    title = approval.target if kind == "execute" else f"{approval.tool.title()} {approval.target}"
+    verb = _LOOKS[approval.tool][1] if approval.tool in _LOOKS else approval.tool
     subject = diff_blocks(approval.target, approval.diff or "") or [verbatim(approval.target)]
     fields: JsonObject = {
-        "title": _shortened(title),
+        "title": _shortened(f"{verb} {approval.target}"),
         "kind": kind,
         "content": [*subject, paragraph(approval.why)],
     }

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from covey.doors.acp.editor import Editor
 from covey.doors.acp.options import ModelChoices, config_options, mode_state
-from covey.protocol.base import JsonObject
+from covey.protocol.base import NATIVE_AGENT, JsonObject
 from covey.protocol.methods.sessions import Command
 from covey.protocol.sessions import Summary
 
@@ -34,7 +34,10 @@ class Header:
 
     def options(self) -> list[JsonObject]:
         summary = self.summary
-        return config_options(summary.mode, summary.effort, self.model, self._models.names)
+        options = config_options(summary.mode, summary.effort, self.model, self._models.names)
+        if summary.agent != NATIVE_AGENT:  # whose models are not those of Covey's providers
+            return [option for option in options if option["id"] != "model"]
+        return options
 
     def introduce(self) -> None:
         """Send what the response that opens a session has no place for."""

@@ -9,6 +9,8 @@ from covey.protocol.base import JsonObject
 from covey.protocol.content import Reasoning, Todo
 from covey.protocol.drafts import REPLY, drafts_ended_by
 from covey.protocol.frames import SessionDelta
+from covey.protocol.mounts import MountChanged
+from covey.protocol.senders import with_heading
 
 LIVE_OUTPUT_CHARACTERS = 4_000
 """An update replaces a call's content, so each one repeats this much of its output."""
@@ -28,6 +30,7 @@ class Transcript:
         self._is_own_turn = False
         self._sent = dict.fromkeys(_CHUNKS, 0)
         """How many characters of the reply under way the editor has."""
+        self._held_warnings: list[str] = []
         self._open_calls: dict[str, str] = {}
         """The editor's id for each. Those of providers repeat within a session."""
         self._output: dict[str, str] = {}
@@ -64,7 +67,7 @@ class Transcript:
             case _ if warning := _warning_of(payload):
                 self.warn(warning)
         if payload and drafts_ended_by(payload) == REPLY:
-            self._sent = dict.fromkeys(_CHUNKS, 0)
+            self._end_reply()
 
     def show_delta(self, delta: SessionDelta) -> None:
         if delta.kind in _CHUNKS:
@@ -80,21 +83,24 @@ class Transcript:
             self.update("agent_message_chunk", {"content": text_block(text)})
 
     def warn(self, text: str) -> None:
-        """Sent text cannot be taken back, so a warning that cuts into some stands right there."""
-        if self._editor.shows_notices and not self._sent["text"]:
+        """One that comes in mid-reply follows the reply, and marks where a void attempt ends."""
+        if self._sent["text"]:
+            self._held_warnings.append(text)
+        elif self._editor.shows_notices:
             self.update("notice", {"severity": "warning", "title": text})
         else:
-            self.say(f"\n\n> {text}\n\n")
+            self._quote(text)
 
     def update(self, kind: str, fields: JsonObject) -> None:
         self._editor.update(self._session_id, kind, fields)
 
     def _show_user_message(self, seq: int, message: ev.UserMessage) -> None:
-        if message.text in self._typed:
+        if message.sender is None and message.text in self._typed:
             self._typed.remove(message.text)
             self._is_own_turn = True
             return
-        blocks = [text_block(message.text)] if message.text else []
+        text = with_heading(message.text, message.sender)
+        blocks = [text_block(text)] if text else []
         for image in message.images:
             blocks.append({"type": "image", "mimeType": image.media_type, "data": image.data})
         for file in message.files:
@@ -123,6 +129,14 @@ class Transcript:
             self._sent[kind] += len(text)
             self.update(_CHUNKS[kind], {"content": text_block(text)})
 
+    def _end_reply(self) -> None:
+        self._sent = dict.fromkeys(_CHUNKS, 0)
+        while self._held_warnings:
+            self._quote(self._held_warnings.pop(0))
+
+    def _quote(self, text: str) -> None:
+        self.say(f"\n\n> {text}\n\n")
+
     def _update_call(self, call_id: str, fields: JsonObject) -> None:
         """A session that was resumed in mid-step has calls that the editor never heard of."""
         if known_as := self._open_calls.get(call_id):
@@ -142,4 +156,6 @@ def _warning_of(payload: ev.Payload | None) -> str | None:
             return f"Going on without earlier {payload.drop}: {payload.cause}"
         case ev.StepWarning():
             return payload.text
+        case MountChanged(mount) if mount.error:
+            return f"The MCP server {mount.server} is not in use: {mount.error}"
     return None
