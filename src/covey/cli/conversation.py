@@ -64,8 +64,7 @@ class Conversation:
                 await self._follow_until_idle(before.cursor, after)
         if self._stop.is_set():
             return Reply("cancelled", "")
-        if input_id is None or self._family.has_descendants:
-            # Children's replies start further turns, and the last one has the final answer.
+        if input_id is None:
             return await latest_reply(self._client, self._id)
         return await reply_to(self._client, self._id, input_id)
 

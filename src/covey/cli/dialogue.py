@@ -57,7 +57,7 @@ class _Dialogue:
         self._console.print(drawing.indented(Text(printable(message), "red")))
 
     def _show_approval(self, approval: Approval) -> None:
-        self._heading(_WISHES.get(approval.action, "Allow this?"))
+        self._heading(_WISHES.get(approval.action, f"Call {visible(approval.tool)} with this?"))
         self._console.print(drawing.indented(Text(visible(approval.target), "cyan")))
         if approval.diff:
             self._console.print(drawing.indented(drawing.diff(approval.diff)))

@@ -21,10 +21,6 @@ class Family:
         self._members = {root.session_id: root}
         self._strangers: set[str] = set()
 
-    @property
-    def has_descendants(self) -> bool:
-        return len(self._members) > 1
-
     def name_of(self, session_id: str) -> str:
         """For a person: the title, and enough of the id for `covey sessions show`."""
         title = one_line(self._members[session_id].title, NAME_WIDTH) or "Untitled"

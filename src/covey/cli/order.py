@@ -24,6 +24,7 @@ class Order(Struct, frozen=True):
     model: str | None
     effort: Effort | None
     mode: Mode | None
+    extensions: list[str] | None
 
     async def open_session(self, client: Client) -> Summary:
         """A new session, or the one to continue with the given settings applied."""
@@ -39,13 +40,17 @@ class Order(Struct, frozen=True):
                     model=self.model,
                     effort=self.effort,
                     mode=self.mode,
+                    extensions=self.extensions,
                 )
             )
-        if self.agent not in (None, session.agent):
-            raise invalid(f"This session's agent is {session.agent!r}, and that cannot change.")
         return await client.call(
             api.SessionUpdate(
-                session.session_id, model=self.model, effort=self.effort, mode=self.mode
+                session.session_id,
+                agent=self.agent,
+                model=self.model,
+                effort=self.effort,
+                mode=self.mode,
+                extensions=self.extensions,
             )
         )
 

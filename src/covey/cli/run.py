@@ -22,7 +22,7 @@ from covey.protocol.base import Effort, Mode
     help="Work in this folder.",
 )
 @click.option("-m", "--model", metavar="PROVIDER/MODEL", help="Use this model.")
-@click.option("--agent", metavar="NAME", help="The agent of a new session.")
+@click.option("--agent", metavar="NAME", help="Use this agent, such as claude or codex.")
 @click.option("--mode", type=click.Choice(get_args(Mode)), help="What runs without asking.")
 @click.option("--effort", type=click.Choice(get_args(Effort)), help="How hard the model thinks.")
 @click.option("-c", "--continue", "latest", is_flag=True, help="Continue this folder's session.")
@@ -33,6 +33,14 @@ from covey.protocol.base import Effort, Mode
     multiple=True,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Attach an image or a text file. Repeatable.",
+)
+@click.option(
+    "--extension",
+    "extensions",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(exists=True, resolve_path=True),
+    help="Load this extension too. Repeatable.",
 )
 @click.option("--stdin", is_flag=True, help="Wait for standard input, however long it takes.")
 @click.option("--json", "as_json", is_flag=True, help="Print events as JSON Lines.")
@@ -58,6 +66,7 @@ def run(
     latest: bool,
     session: str | None,
     attach: tuple[Path, ...],
+    extensions: tuple[str, ...],
     stdin: bool,
     as_json: bool,
     max_steps: int | None,
@@ -98,5 +107,6 @@ def run(
         model=model or os.environ.get("COVEY_MODEL") or None,
         effort=effort,
         mode=mode,
+        extensions=list(extensions) or None,
     )
     return converse(order, as_json=as_json)

@@ -7,6 +7,7 @@ from covey.cli.output import local_time, one_line
 from covey.cli.progress import wording
 from covey.client.client import Client
 from covey.protocol import events as ev
+from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import Reasoning, ToolCall
 from covey.protocol.methods.sessions import SessionHistory
 from covey.protocol.sessions import Summary
@@ -24,7 +25,7 @@ async def transcript(client: Client, session_id: str) -> str:
 
     paragraphs = [*_heading(latest.session), *_branch(entries_of(events))]
     for waiting in latest.inbox:
-        paragraphs += ["## You (not read yet)", *_input(waiting)]
+        paragraphs += [f"## {_author(waiting)} (not read yet)", *_input(waiting)]
     return "\n\n".join(filter(None, paragraphs))
 
 
@@ -45,7 +46,7 @@ def _branch(entries: list[ev.Entry]) -> Iterator[str]:
     for entry in entries:
         match entry:
             case ev.UserMessage():
-                yield "## You"
+                yield f"## {_author(entry)}"
                 yield from _input(entry)
             case ev.AssistantMessage():
                 calls = {call.id: call for call in entry.calls}
@@ -61,11 +62,18 @@ def _branch(entries: list[ev.Entry]) -> Iterator[str]:
                 elif call := calls.get(entry.call_id):
                     yield _fenced(call.arguments, "json")
                 yield _fenced(entry.text)
+            case ContextSummary():
+                yield "## Summary of the above"
+                yield entry.text
             case ev.TurnEnd() if entry.outcome != "completed":
                 cause = entry.error.message if entry.error else ""
                 yield _quote(f"The turn ended: {entry.outcome}. {cause}")
             case _:
                 yield _quote(wording.warning_of(entry) or "")
+
+
+def _author(message: ev.UserMessage | ev.Input) -> str:
+    return wording.sender_name(message.sender) if message.sender else "You"
 
 
 def _input(message: ev.UserMessage | ev.Input) -> Iterator[str]:

@@ -4,6 +4,7 @@ from covey.cli.output import note, one_line
 from covey.cli.progress import wording
 from covey.cli.progress.view import View
 from covey.protocol import events as ev
+from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import Usage
 from covey.protocol.sessions import Summary
 
@@ -31,6 +32,12 @@ class PlainView(View):
                     note(f"  {wording.TODO_MARKS[todo.state]} {one_line(todo.text)}")
             case ev.TurnEnd() if payload.outcome != "completed":
                 self._release_text()
+            case ev.StatusChanged(status="waiting_for_children"):
+                self._release_text()
+            case _ if aside := wording.aside_of(payload):
+                if isinstance(payload, ContextSummary):
+                    self._usage += payload.usage
+                self.show_aside(aside)
             case _ if warning := wording.warning_of(payload):
                 note(f"warning: {warning}")
 

@@ -17,6 +17,7 @@ from covey.cli.progress.activity import Activity, CallLine, call_line
 from covey.cli.progress.view import View
 from covey.protocol import events as ev
 from covey.protocol.asks import Approval
+from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import Reasoning, Usage
 from covey.protocol.frames import SessionDelta
 from covey.protocol.sessions import Summary
@@ -64,6 +65,10 @@ class TerminalView(View):
                     call.was_previewed = True
             case ev.StatusChanged():
                 self._activity.awaits_children = payload.status == "waiting_for_children"
+            case _ if aside := wording.aside_of(payload):
+                if isinstance(payload, ContextSummary):
+                    self._usage += payload.usage
+                self.show_aside(aside)
             case _ if warning := wording.warning_of(payload):
                 self._unprinted.append(Text(f"! {printable(warning)}", "yellow"))
 

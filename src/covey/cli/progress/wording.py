@@ -5,12 +5,16 @@ import msgspec
 from covey.cli.output import one_line
 from covey.protocol import events as ev
 from covey.protocol import frames
+from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import ToolCall, Usage
+from covey.protocol.goals import GoalChanged
+from covey.protocol.mounts import Mount, MountChanged
+from covey.protocol.senders import Sender
 from covey.protocol.sessions import Summary
 
 TODO_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]"}
 
-_TELLING_ARGUMENTS = ("command", "pattern", "path", "url", "name", "action")
+_TELLING_ARGUMENTS = ("command", "pattern", "path", "url", "name", "action", "title")
 
 
 def subject_of(call: ToolCall) -> str:
@@ -42,7 +46,28 @@ def warning_of(payload: ev.Payload | None) -> str | None:
             return f"Going on without earlier {payload.drop}: {payload.cause}"
         case ev.StepWarning():
             return payload.text
+        case MountChanged(Mount(state="failed" | "needs_auth") as mount):
+            return f"Going on without the MCP server {mount.server}: {mount.error or mount.state}"
     return None
+
+
+def aside_of(payload: ev.Payload | None) -> str | None:
+    """What to say of an event that is neither a step nor trouble."""
+    match payload:
+        case ContextSummary():
+            return f"Earlier messages were summarised, leaving {payload.context_tokens:,} tokens."
+        case GoalChanged(goal):
+            return f"Goal {goal.state}: {one_line(goal.text)}"
+        case ev.UserMessage(sender=Sender() as sender) if sender.kind != "goal":
+            return f"{sender_name(sender)}: {one_line(payload.text)}"
+    return None
+
+
+def sender_name(sender: Sender) -> str:
+    if sender.kind == "goal":
+        return "Reminder of the goal"
+    noun = "Result" if sender.kind == "script" else sender.kind.capitalize()
+    return f"{noun} from {one_line(sender.title) or sender.session_id}"
 
 
 def news_of_child(frame: frames.FramePayload) -> str | None:
