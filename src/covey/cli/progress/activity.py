@@ -31,7 +31,7 @@ class Activity:
     def __init__(self) -> None:
         self.calls: dict[str, CallLine] = {}
         """Those without a result."""
-        self.awaits_children = False
+        self._awaits_children = False
         self._drafts: dict[tuple[DraftKind, str], str] = {}
         self._since = time.monotonic()
         self._retry_at = 0.0
@@ -45,6 +45,8 @@ class Activity:
         if (ended := drafts_ended_by(payload)) is not None:
             self._drafts = {key: text for key, text in self._drafts.items() if key[1] != ended}
             self._since = time.monotonic()
+        if isinstance(payload, ev.StatusChanged):
+            self._awaits_children = payload.status == "waiting_for_children"
         if isinstance(payload, ev.StepRetry):
             self._since = self._retry_at = time.monotonic() + payload.delay_ms / 1000
         if isinstance(payload, ev.ToolStart) and payload.call_id in self.calls:
@@ -62,7 +64,7 @@ class Activity:
         if (wait := self._retry_at - time.monotonic()) > 0:
             yield drawing.line(_spinner(), (f" Retrying in {math.ceil(wait)} s", "yellow"))
             return
-        waiting = "Waiting for children" if self.awaits_children else "Waiting for the model"
+        waiting = "Waiting for children" if self._awaits_children else "Waiting for the model"
         doing = "Writing" if text else "Thinking" if reasoning else waiting
         doing = one_line(self._drafts.get(("activity", REPLY), doing))
         yield drawing.line(_spinner(), (f" {doing} · {_age(self._since)} · Ctrl-C stops", "dim"))

@@ -20,7 +20,10 @@ class PlainView(View):
         """Held back, as it belongs on standard output if the turn completes with it."""
 
     def show_event(self, event: ev.Event) -> None:
-        match payload := event.decode():
+        payload = event.decode()
+        if isinstance(payload, ev.AssistantMessage | ContextSummary):
+            self._usage += payload.usage
+        match payload:
             case ev.AssistantMessage():
                 self._show_message(payload)
             case ev.ToolStart():
@@ -34,19 +37,14 @@ class PlainView(View):
                 self._release_text()
             case ev.StatusChanged(status="waiting_for_children"):
                 self._release_text()
-            case _ if aside := wording.aside_of(payload):
-                if isinstance(payload, ContextSummary):
-                    self._usage += payload.usage
-                self.show_aside(aside)
-            case _ if warning := wording.warning_of(payload):
-                note(f"warning: {warning}")
+            case _:
+                self.remark_on(payload)
 
     def close(self) -> None:
         if self._usage != Usage():
             note(f"{wording.spending(self._usage)} · session {self._session_id}")
 
     def _show_message(self, message: ev.AssistantMessage) -> None:
-        self._usage += message.usage
         self._release_text()
         self._possible_answer = message.text.strip()
         if message.calls:

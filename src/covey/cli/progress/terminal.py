@@ -53,6 +53,8 @@ class TerminalView(View):
         if (payload := event.decode()) is None:
             return
         self._activity.observe(payload)
+        if isinstance(payload, ev.AssistantMessage | ContextSummary):
+            self._usage += payload.usage
         match payload:
             case ev.AssistantMessage():
                 self._show_message(payload)
@@ -63,20 +65,17 @@ class TerminalView(View):
             case ev.AskRequested(ask=ask) if isinstance(ask.request, Approval):
                 if call := self._activity.calls.get(ask.call_id):
                     call.was_previewed = True
-            case ev.StatusChanged():
-                self._activity.awaits_children = payload.status == "waiting_for_children"
-            case _ if aside := wording.aside_of(payload):
-                if isinstance(payload, ContextSummary):
-                    self._usage += payload.usage
-                self.show_aside(aside)
-            case _ if warning := wording.warning_of(payload):
-                self._unprinted.append(Text(f"! {printable(warning)}", "yellow"))
+            case _:
+                self.remark_on(payload)
 
     def show_delta(self, delta: SessionDelta) -> None:
         self._activity.add(delta)
 
     def show_aside(self, text: str) -> None:
         self._unprinted.append(Text(f"↳ {printable(text)}", "cyan"))
+
+    def show_warning(self, text: str) -> None:
+        self._unprinted.append(Text(f"! {printable(text)}", "yellow"))
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -97,7 +96,6 @@ class TerminalView(View):
         self._stop()
 
     def _show_message(self, message: ev.AssistantMessage) -> None:
-        self._usage += message.usage
         self._last_text = message.text
         self._activity.calls = {
             call.id: CallLine(one_line(call.name), wording.subject_of(call))

@@ -3,7 +3,8 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from covey.cli.output import note
-from covey.protocol.events import Event
+from covey.cli.progress import wording
+from covey.protocol.events import Event, Payload
 from covey.protocol.frames import SessionDelta
 
 
@@ -17,6 +18,16 @@ class View:
     def show_aside(self, text: str) -> None:
         """A line about something other than the session's own steps, such as a child."""
         note(f"* {text}")
+
+    def show_warning(self, text: str) -> None:
+        note(f"warning: {text}")
+
+    def remark_on(self, payload: Payload | None) -> None:
+        """Show the line that `wording` has for an event, if any. A new line needs only that."""
+        if warning := wording.warning_of(payload):
+            self.show_warning(warning)
+        elif aside := wording.aside_of(payload):
+            self.show_aside(aside)
 
     def paused(self) -> AbstractContextManager[None]:
         """Leave the terminal to a question for the length of the block."""
