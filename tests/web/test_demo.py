@@ -58,6 +58,9 @@ def test_a_visitor_is_answered_approves_a_real_fix_and_leaves_no_trace(cli, home
     for prompt, expected in ANSWERS.items():
         assert expected in demo.reply(session_id, prompt), prompt
 
+    demo.call("session.prompt", sessionId=session_id, text="Ask me a question")
+    until(lambda: demo.call("session.get", sessionId=session_id)["asks"])
+
     assert run_tests(sample) == 1
     page = new_page(demo.link)
     expect(page.get_by_text("The model is scripted")).to_be_visible()

@@ -129,6 +129,12 @@ def test_a_session_starts_in_a_picked_folder_with_its_trusted_settings(page, web
     expect(page.get_by_role("button", name="Mode: Plan")).to_be_visible()
     assert serious_findings(page) == []
 
+    binary = {"name": "a.bin", "mimeType": "application/octet-stream", "buffer": b"\xff\0"}
+    page.locator("input[type=file]").set_input_files(binary)
+    expect(page.get_by_role("button", name="Remove a.bin")).to_be_visible()
+    page.get_by_role("button", name="Start the session").click()
+    expect(page.get_by_role("alert")).to_contain_text("a.bin")
+    page.get_by_role("button", name="Remove a.bin").click()
     page.get_by_placeholder("Describe a task").press("Enter")
     expect(line(page, "Look around")).to_have_attribute("aria-current", "page")
     [session] = web.call("session.list")["sessions"]

@@ -37,8 +37,8 @@ def fix(prompt: str) -> Turn:
     thought = Think("I should see the failure for myself before I change anything.")
     _, output = yield Say(thought, "I'll start with the tests.", _progress(0), RUN_TESTS)
     if not _failures(output):
-        yield Say(_verdict(output), _todos([]))
-        yield Say("I have changed nothing.")
+        yield Say(_todos([]))
+        yield Say(f"{_verdict(output)} I have changed nothing.")
         return
     read = call("read", path=sample.BUGGY_FILE)
     yield Say("A test fails. Let me read the code that it calls.", _progress(1), read)

@@ -46,25 +46,29 @@ export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectF
     onConnected(models);
   }
 
-  const addressField = (<TextField
-          label={t.address}
-          hint={t.addressHint}
-          type="url"
-          required
-          placeholder="https://example.com/v1"
-          value={address}
-          onChange={(event) => setAddress(event.target.value)}
-          {...VERBATIM}
-        />);
-  const keyField = (<TextField
-          label={t.key}
-          hint={t.keyHints[provider?.key ?? "not-needed"](provider?.keyVariable ?? "")}
-          type="password"
-          required={provider?.key === "missing"}
-          value={key}
-          onChange={(event) => setKey(event.target.value)}
-          {...VERBATIM}
-        />);
+  const addressField = (
+    <TextField
+      label={t.address}
+      hint={t.addressHint}
+      type="url"
+      required
+      placeholder="https://example.com/v1"
+      value={address}
+      onChange={(event) => setAddress(event.target.value)}
+      {...VERBATIM}
+    />
+  );
+  const keyField = (
+    <TextField
+      label={t.key}
+      hint={t.keyHints[provider?.key ?? "not-needed"](provider?.keyVariable ?? "")}
+      type="password"
+      required={provider?.key === "missing"}
+      value={key}
+      onChange={(event) => setKey(event.target.value)}
+      {...VERBATIM}
+    />
+  );
 
   return (
     <Form submitLabel={t.connect} disabled={!online} onSubmit={connect} onCancel={onCancel}>
@@ -82,8 +86,8 @@ export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectF
           <Select label={t.protocol} value={protocol} options={PROTOCOLS} onChange={setProtocol} />
         </>
       )}
-{keyFirst ? keyField : addressField}
-{!abridged && (keyFirst ? addressField : keyField)}
+      {keyFirst ? keyField : addressField}
+      {!abridged && (keyFirst ? addressField : keyField)}
     </Form>
   );
 }

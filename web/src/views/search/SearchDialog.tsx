@@ -119,7 +119,7 @@ function Marked({ text, words }: { text: string; words: string[] }) {
   if (words.length === 0) return text;
   const literal = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   // Splitting by a pattern with a group puts the matches at the odd places.
-  return text.split(new RegExp(`(${literal.join("|")})`, "i")).map((part, index) =>
-    index % 2 === 1 ? <mark key={index}>{part}</mark> : part,
-  );
+  return text
+    .split(new RegExp(`(${literal.join("|")})`, "i"))
+    .map((part, index) => (index % 2 === 1 ? <mark key={index}>{part}</mark> : part));
 }

@@ -31,7 +31,9 @@ test("children follow their parent from any folder, unless pinned, archived or o
 test("a long group hides its tail, but not what is open or at work", () => {
   const sessions = ["new", "idle", "open", "older"].map((id) => session(id));
   sessions.push(session("busy", { status: "running", parentId: "older" }), session("last"));
-  expect(drawn(sessions, { shown: { "/a": 1 } }, "open").join(" ")).toBe("[/a] new open older -busy +2");
+  expect(drawn(sessions, { shown: { "/a": 1 } }, "open").join(" ")).toBe(
+    "[/a] new open older -busy +2",
+  );
 });
 
 test("sessions at work keep their places, whichever spoke last", () => {
