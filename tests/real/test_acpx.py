@@ -5,10 +5,12 @@ import os
 import shlex
 import subprocess
 
+import psutil
 import pytest
 
 from covey.protocol.methods.sessions import SessionList
 from covey.testing import Calls, Say, Think, call
+from tests.support import until
 from tests.support.cli import EXECUTABLE
 
 pytestmark = pytest.mark.real
@@ -28,9 +30,18 @@ def acpx(npm_tool, home, project):
         done = subprocess.run(
             command, cwd=project, env=os.environ, input="", stdout=subprocess.PIPE, text=True
         )
+        until(lambda: not left_running())
         return done.returncode, [json.loads(line) for line in done.stdout.splitlines()]
 
     return run
+
+
+def left_running():
+    """`acpx` keeps the agent in a background process until `--ttl` has passed."""
+    others = (each for each in psutil.process_iter(["environ"]) if each.pid != os.getpid())
+    return [
+        each for each in others if (each.info["environ"] or {}).get("HOME") == os.environ["HOME"]
+    ]
 
 
 def updates(messages, kind):
@@ -78,6 +89,5 @@ async def test_acpx_continues_a_saved_session_in_a_new_process(acpx, model, cove
     assert said(acpx("prompt", "Remember 42")[1]) == "Noted."
     assert said(acpx("prompt", "What was it?")[1]) == "It was 42."
 
-    assert acpx("sessions", "close")[0] == 0
     assert "Remember 42" in str(model.requests[-1].user_texts)
     assert len((await covey.call(SessionList())).sessions) == 1
