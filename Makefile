@@ -8,7 +8,7 @@ WEB_APP := src/covey/doors/http/static/index.html
 # Folders are listed too, so that removing a file counts as a change.
 WEB_SOURCES := $(shell find web/src) web/index.html web/vite.config.ts
 
-.PHONY: run test lint format generate pin web browser
+.PHONY: run test chaos lint format generate pin web browser
 
 run: $(INSTALLED) web
 	$(BIN)/covey $(ARGS)
@@ -16,6 +16,9 @@ run: $(INSTALLED) web
 test: $(INSTALLED) web browser
 	npm --prefix web test
 	$(BIN)/pytest -n auto $(ARGS)
+
+chaos: $(INSTALLED) web
+	CHAOS_KILLS=$${CHAOS_KILLS:-200} $(BIN)/pytest tests/chaos --capture=no
 
 lint: $(INSTALLED) $(NODE_MODULES)
 	$(BIN)/ruff check .
