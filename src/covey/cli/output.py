@@ -52,8 +52,10 @@ def note(text: str) -> None:
     """Progress, on standard error. Work goes on even if nobody reads it any more."""
     try:
         sys.stderr.write(printable(text) + "\n")
-    except OSError:
+    except BrokenPipeError:
         abandon(sys.stderr)
+    except OSError:
+        pass  # a full disk, which may have room again for the next line
 
 
 def abandon(stream: TextIO) -> None:

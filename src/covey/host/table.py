@@ -15,9 +15,9 @@ from covey.host.background import Background
 from covey.host.services import Services
 from covey.protocol.base import Wire
 from covey.protocol.envelope import Result
-from covey.protocol.errors import CoveyError, forbidden, invalid, not_found, over_limit
-from covey.protocol.limits import JSON_DEPTH
+from covey.protocol.errors import CoveyError, forbidden, invalid, not_found
 from covey.protocol.methods import METHODS, Request
+from covey.protocol.nesting import is_too_deep, too_deep
 from covey.protocol.state import SessionState
 from covey.store.receipts import ReceiptKey
 from covey.store.transaction import Transaction
@@ -149,9 +149,11 @@ def _decode(method: str, payload: bytes) -> Request[Any]:
     try:
         request: Request[Any] = msgspec.json.decode(payload, type=METHODS[method])
     except RecursionError:
-        raise over_limit("JSON nesting", JSON_DEPTH, "levels") from None
+        raise too_deep() from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise invalid(f"Invalid payload for {method}: {error}", field=_field_of(error)) from None
+    if is_too_deep(payload):
+        raise too_deep()
     return request
 
 

@@ -10,10 +10,8 @@ from covey.doors.http.events import EventStream, Selection
 from covey.doors.http.messages import (
     CarrierError,
     decode,
-    is_too_deep,
     json_response,
     read_body,
-    too_deep,
 )
 from covey.host.access import Access
 from covey.host.host import Host
@@ -27,6 +25,7 @@ from covey.protocol.envelope import (
 )
 from covey.protocol.errors import invalid, not_found
 from covey.protocol.methods import METHODS
+from covey.protocol.nesting import is_too_deep, too_deep
 
 
 @dataclass(frozen=True)

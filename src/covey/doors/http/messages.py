@@ -9,12 +9,11 @@ from starlette.responses import Response
 
 from covey.protocol.base import Wire
 from covey.protocol.errors import CoveyError, invalid, over_limit
-from covey.protocol.limits import JSON_DEPTH, REQUEST_BYTES
+from covey.protocol.limits import REQUEST_BYTES
+from covey.protocol.nesting import too_deep
 
 Message = TypeVar("Message", bound=Wire)
 
-_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _HALF_A_PAIR = re.compile(rb"(?<!\\)\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
 
 
@@ -57,20 +56,6 @@ def decode(body: bytes, kind: type[Message], name: str) -> Message:
         # msgspec calls this "truncated". It comes of cutting a JavaScript string inside an emoji.
         cause = "a string holds a lone surrogate." if _HALF_A_PAIR.search(body) else error
         raise CarrierError(400, invalid(f"The body is not {name}: {cause}")) from None
-
-
-def too_deep() -> CoveyError:
-    return over_limit("JSON nesting", JSON_DEPTH, "levels")
-
-
-def is_too_deep(valid_json: bytes) -> bool:
-    """Works on whole byte strings, as a loop over 32 MB of values would take seconds."""
-    unescaped = valid_json.replace(b"\\\\", b"").replace(b'\\"', b"")
-    structure = unescaped.translate(_AS_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
-    brackets = re.sub(rb'"[^"]*"', b"", structure)
-    for _ in range(JSON_DEPTH):
-        brackets = brackets.replace(b"[]", b"")  # the innermost level
-    return bool(brackets)
 
 
 def _check_size(size: int) -> None:
