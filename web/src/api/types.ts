@@ -1,5 +1,7 @@
 // Generated from src/covey/protocol by `make generate`. Do not edit.
 
+export type ConflictCause = "changed-since" | "shared" | "unknown" | "not-captured" | "failed";
+
 export type Delivery = "queue" | "steer" | "inject";
 
 export type DraftKind = "text" | "reasoning" | "activity" | "output";
