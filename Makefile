@@ -8,7 +8,7 @@ WEB_APP := src/covey/doors/http/static/index.html
 # Folders are listed too, so that removing a file counts as a change.
 WEB_SOURCES := $(shell find web/src) web/index.html web/vite.config.ts
 
-.PHONY: run test chaos lint format generate pin web browser
+.PHONY: run test chaos bench lint format generate pin web browser
 
 run: $(INSTALLED) web
 	$(BIN)/covey $(ARGS)
@@ -19,6 +19,9 @@ test: $(INSTALLED) web browser
 
 chaos: $(INSTALLED) web
 	CHAOS_KILLS=$${CHAOS_KILLS:-200} $(BIN)/pytest tests/chaos --capture=no
+
+bench: $(INSTALLED) web browser
+	$(BIN)/python -m bench $(ARGS)
 
 lint: $(INSTALLED) $(NODE_MODULES)
 	$(BIN)/ruff check .

@@ -1,0 +1,24 @@
+import asyncio
+import inspect
+import os
+import platform
+import sys
+from importlib import import_module
+
+BENCHMARKS = ("steps", "teams", "streams", "archive", "soak", "checkpoints", "web")
+
+
+def main(names):
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"No such benchmark: {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}.")
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    for name in names:
+        figures = import_module(f"bench.{name}").measure()
+        if inspect.iscoroutine(figures):
+            figures = asyncio.run(figures)
+        print(f"\n{name}")
+        for label, value in figures.items():
+            print(f"  {label}: {value:.1f}" if isinstance(value, float) else f"  {label}: {value}")
+
+
+main(sys.argv[1:] or BENCHMARKS)

@@ -1,0 +1,79 @@
+"""A real `covey web` in a fresh home, with a model on loopback and a client."""
+
+import asyncio
+import os
+import re
+import resource
+import sys
+import tempfile
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import psutil
+
+from bench.model import Model
+from covey import Client
+from covey.protocol.methods.sessions import SessionList
+
+TOKEN = "the-token-of-the-benchmarks"
+CONFIG = """
+model = "bench/model"
+mode = "full"
+providers.bench = {{ protocol = "openai-chat", base_url = "{}", context_window = 100_000_000 }}
+"""
+
+
+class Rig:
+    def __init__(self, folder, model):
+        self.model = model
+        self.home, self.project, self._user = (
+            folder / name for name in ("home", "project", "user")
+        )
+        for each in (self.home, self.project, self._user):
+            each.mkdir()
+        (self.home / "config.toml").write_text(CONFIG.format(model.base_url))
+
+    @asynccontextmanager
+    async def host(self):
+        """Gives a client. Sets `process`, and `start_seconds` up to the first answer."""
+        environment = {"PATH": os.environ["PATH"], "HOME": str(self._user)}
+        environment |= {"COVEY_HOME": str(self.home), "COVEY_TOKEN": TOKEN}
+        command = [sys.executable, "-m", "covey", "web", "--no-open", "--port", "0"]
+        started = time.perf_counter()
+        host = await asyncio.create_subprocess_exec(
+            *command, cwd=self.project, env=environment, stdout=asyncio.subprocess.PIPE
+        )
+        try:
+            url = re.search(rb"http://[\d.:]+", await host.stdout.readuntil(b"?token="))[0]
+            async with Client.connect(url.decode(), TOKEN) as covey:
+                await covey.call(SessionList(limit=1))
+                self.start_seconds = time.perf_counter() - started
+                self.process = psutil.Process(host.pid)
+                yield covey
+        finally:
+            host.terminate()
+            await host.communicate()
+
+    @property
+    def mebibytes(self):
+        return self.process.memory_info().rss / 2**20
+
+
+@asynccontextmanager
+async def open_rig():
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
+    with tempfile.TemporaryDirectory() as folder:
+        async with Model() as model:
+            yield Rig(Path(folder).resolve(), model)
+
+
+async def milliseconds(work):
+    started = time.perf_counter()
+    await work
+    return (time.perf_counter() - started) * 1000
+
+
+def percentile(values, percent):
+    return sorted(values)[min(len(values) * percent // 100, len(values) - 1)]

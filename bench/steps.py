@@ -1,0 +1,46 @@
+"""What a step costs Covey: from a reply's last byte to the headers of the next request."""
+
+from statistics import median
+
+from bench.rig import milliseconds, open_rig
+
+WINDOW = 20
+
+
+async def measure():
+    async with open_rig() as rig, rig.host() as covey:
+        (rig.project / "file.txt").write_text("a line of a small file\n" * 10)
+        reads = await _gaps(rig, covey, "full", 2_000, "read", path="file.txt")
+        figures = {
+            f"read step {step:,}, ms": median(reads[step - WINDOW : step])
+            for step in (20, 200, 2_000)
+        }
+        for mode in ("full", "auto"):
+            gaps = await _gaps(rig, covey, mode, 200, "bash", command="echo hi")
+            figures[f"shell step in {mode} mode, ms"] = median(gaps)
+        figures["cancel of a running command, ms"] = median(
+            [await _cancel(rig, covey) for _ in range(10)]
+        )
+    return figures
+
+
+async def _gaps(rig, covey, mode, steps, tool, **arguments):
+    session = await covey.create(rig.project, mode=mode, prompt="go")
+    request, gaps = await rig.model.next(), []
+    for _ in range(steps):
+        ended = request.call(tool, **arguments)
+        request = await rig.model.next()
+        gaps.append((request.arrived - ended) * 1000)
+    request.say("done")
+    await session.wait_idle()
+    return gaps
+
+
+async def _cancel(rig, covey):
+    session = await covey.create(rig.project, prompt="go")
+    async with covey.events([session.id]) as frames:
+        (await rig.model.next()).call("bash", command="echo started; sleep 60")
+        async for frame in frames:
+            if frame.method == "session/delta" and frame.decode().kind == "output":
+                return await milliseconds(session.cancel())
+    raise AssertionError("the stream ended")
