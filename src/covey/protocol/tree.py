@@ -1,7 +1,9 @@
 """Moving about in a session's tree of entries."""
 
-from covey.protocol.base import Effort
-from covey.protocol.content import Todo
+from typing import Literal
+
+from covey.protocol.base import Effort, Wire
+from covey.protocol.content import Todo, Usage
 from covey.protocol.events import Payload
 
 
@@ -15,3 +17,45 @@ class HeadMoved(Payload):
     effort: Effort
     todos: list[Todo]
     context_tokens: int
+    summary_usage: Usage | None = None
+    """What it cost to summarise the branch that was left. A `context/note` follows with that."""
+
+
+class EntryLabelled(Payload):
+    """A person named an entry. An empty label removes the name."""
+
+    TYPE = "entry/labelled"
+    entry: int
+    label: str
+
+
+NodeKind = Literal["user", "reply", "summary", "other"]
+
+
+class Node(Wire, omit_defaults=True):
+    """A run of entries with no fork in it: a user's message, a reply with its steps, a summary."""
+
+    entry: int
+    """Its first message, or failing that its first entry. This names the node."""
+    end: int
+    """Its last entry, where to put the head to go on from this node."""
+    kind: NodeKind
+    parent: int | None = None
+    """The `entry` of the node above. The session's first messages have none."""
+    text: str = ""
+    """The start of its last message, on one line."""
+    time: int = 0
+    steps: int = 0
+    """How many assistant messages it holds."""
+    label: str = ""
+    """That of `end`: a labelled entry always ends a node."""
+    on_branch: bool = False
+
+
+class Siblings(Wire):
+    """A place where the current branch is one of several."""
+
+    entry: int
+    """The message on the current branch at which to show the choice."""
+    entries: list[int]
+    """It and its alternatives, oldest first. Flip to one with `session.branch` and `toLeaf`."""

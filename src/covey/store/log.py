@@ -1,16 +1,25 @@
 """The events table: each session's log, and the tree of entries in it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
 import msgspec
 
 from covey.protocol.events import Event, Payload
 from covey.store.table import Table, json_text
 
-_decode = msgspec.json.Decoder(list[Event]).decode
-
 NO_LIMIT = -1
+
+
+class Link(NamedTuple):
+    seq: int
+    parent: int
+    type: str
+
+
+_decode = msgspec.json.Decoder(list[Event]).decode
+_decode_links = msgspec.json.Decoder(list[Link]).decode
 
 
 class Log(Table):
@@ -45,6 +54,44 @@ class Log(Table):
             SELECT body FROM path
         """
         return self._events(select, {"id": session_id, "end": end, "limit": limit})
+
+    def links(self, session_id: str) -> list[Link]:
+        """The shape of the tree: every entry but the root, oldest first, without its data."""
+        select = """
+            SELECT json_array(seq, parent, type) AS link FROM events
+            WHERE session_id = ? AND parent IS NOT NULL
+        """
+        return sorted(_decode_links(self._json_array("link", select, (session_id,))))
+
+    def on_branch(self, session_id: str, end: int, seqs: Collection[int]) -> set[int]:
+        """Those of `seqs` that lie on the path from the root to the entry `end`."""
+        select = """
+            WITH RECURSIVE path (seq) AS (
+                VALUES (:end)
+                UNION ALL
+                SELECT parent FROM path, events
+                WHERE session_id = :id AND events.seq = path.seq AND parent >= :lowest
+            )
+            SELECT seq FROM path WHERE seq IN (SELECT value FROM json_each(:seqs))
+        """
+        wanted = {"id": session_id, "end": end, "lowest": min(seqs), "seqs": json_text(list(seqs))}
+        return msgspec.json.decode(self._json_array("seq", select, wanted), type=set[int])
+
+    def pick(self, session_id: str, seqs: Collection[int]) -> list[Event]:
+        select = """
+            SELECT body FROM events
+            WHERE session_id = ? AND seq IN (SELECT value FROM json_each(?))
+        """
+        return self._events(select, (session_id, json_text(list(seqs))))
+
+    def of_types(self, session_id: str, types: Sequence[type[Payload]], end: int) -> list[Event]:
+        """The events of these types up to and with `end`, on whichever branch."""
+        select = """
+            SELECT body FROM events WHERE session_id = ? AND seq <= ?
+            AND type IN (SELECT value FROM json_each(?))
+        """
+        names = json_text([payload_type.TYPE for payload_type in types])
+        return self._events(select, (session_id, end, names))
 
     def first(
         self,
