@@ -16,6 +16,8 @@ export type Mode = "plan" | "ask" | "auto" | "full";
 
 export type ModelProtocol = "openai-chat" | "openai-responses" | "anthropic";
 
+export type NodeKind = "user" | "reply" | "summary" | "other";
+
 export type NoticeLevel = "info" | "warning" | "error";
 
 export type Outcome = "completed" | "failed" | "cancelled" | "interrupted" | "limit" | "deleted";
@@ -208,6 +210,12 @@ export type DemoStart = Record<string, never>;
 /** The value of a method that has nothing to report. */
 export type Done = Record<string, never>;
 
+/** A person named an entry. An empty label removes the name. */
+export interface EntryLabelled {
+  entry: number;
+  label: string;
+}
+
 /** All that follows from one prompt of a person, in however many sessions. It has one budget. */
 export interface Errand {
   errandId: string;
@@ -335,6 +343,8 @@ export interface HeadMoved {
   effort: Effort;
   todos: Todo[];
   contextTokens: number;
+  /** What it cost to summarise the branch that was left. A `context/note` follows with that. */
+  summaryUsage: Usage | null;
 }
 
 export interface History {
@@ -502,6 +512,13 @@ export interface MountChanged {
 
 export interface MountRemoved {
   server: string;
+}
+
+export interface Moved {
+  head: number;
+  /** Go back to it to undo the move. */
+  previousHead: number;
+  session: Summary;
 }
 
 export interface Paths {
@@ -703,6 +720,20 @@ export interface SessionAdded {
 }
 
 /**
+ * Move the head to any entry; 1 is the empty start. Nothing is deleted. `busy` unless idle.
+ *
+ * The model, effort, todo list and extension state become those of that entry.
+ */
+export interface SessionBranch {
+  sessionId: string;
+  entry: number;
+  /** Also put the files as they were there. */
+  restoreFiles?: boolean;
+  /** Go on to the newest entry below `entry`. This flips to a sibling. */
+  toLeaf?: boolean;
+}
+
+/**
  * Stop the session and the children it waits on, and answer once its turn has ended.
  *
  * Queued inputs and arriving replies are held, not lost.
@@ -795,6 +826,17 @@ export interface SessionDelta {
 export interface SessionEvent {
   sessionId: string;
   event: AnyEvent;
+}
+
+/**
+ * Copy the branch up to `entry`, by default the head, into a new idle session.
+ *
+ * It has `forkedFrom`, the same folder, and no parent, inbox or debts. The origin may be running.
+ */
+export interface SessionFork {
+  sessionId: string;
+  entry?: number | null;
+  title?: string | null;
 }
 
 /** A session's summary. */
@@ -1201,6 +1243,8 @@ export interface Methods {
   "task.list": { payload: TaskList; value: Tasks };
   "task.output": { payload: TaskOutput; value: TaskText };
   "task.stop": { payload: TaskStop; value: Task };
+  "session.branch": { payload: SessionBranch; value: Moved };
+  "session.fork": { payload: SessionFork; value: Summary };
   "team.get": { payload: TeamGet; value: Team };
   "team.tools": { payload: TeamListTools; value: ToolList };
   "provider.list": { payload: ProviderList; value: Providers };
@@ -1226,6 +1270,7 @@ export interface EventData {
   "context/setup": ContextSetup;
   "context/summary": ContextSummary;
   "context/trimmed": ContextTrimmed;
+  "entry/labelled": EntryLabelled;
   "extension/notice": ExtensionNotice;
   "extension/state": ExtensionState;
   "goal/changed": GoalChanged;
