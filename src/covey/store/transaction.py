@@ -14,6 +14,7 @@ from covey.protocol.sessions import Summary
 from covey.protocol.state import SessionState
 from covey.store.claims import Claims
 from covey.store.drafts import Drafts
+from covey.store.extension_state import StateEntries
 from covey.store.feed import Feed
 from covey.store.leases import Leases
 from covey.store.log import Log
@@ -36,6 +37,7 @@ class Transaction:
     def __init__(self, db: sqlite3.Connection, consequences: Sequence[Consequence] = ()) -> None:
         self.sessions = Sessions(db)
         self.log = Log(db)
+        self.state_entries = StateEntries(db)
         self.feed = Feed(db)
         self.search = Search(db)
         self.claims = Claims(db)
