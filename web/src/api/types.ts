@@ -164,12 +164,23 @@ export interface ContextSetup {
   facts: Record<string, string>;
 }
 
+/** From here on, the model gets this in place of all earlier messages, which stay in the log. */
 export interface ContextSummary {
   text: string;
   /** What writing it cost. */
   usage: Usage;
   /** The size of the context with it in place. */
   contextTokens: number;
+  tokensBefore: number;
+  /** The live request: which `user/message`s of the branch, counted from 0, stay as they are. */
+  kept: number[];
+  todos: Todo[];
+  /** The latest `context/note` on each topic in which the system prompt is out of date. */
+  notes: Record<string, string>;
+  /** The last steps word for word, as text, so that no signed reasoning is sent out of place. */
+  recent: string;
+  /** The content hashes of the files that `recent` shows. The model no longer knows the others. */
+  seen: Record<string, string>;
 }
 
 /** From here on, requests leave this out of all earlier messages: a provider refused it. */
