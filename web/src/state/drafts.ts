@@ -12,6 +12,11 @@ export interface DraftsSnapshot {
 }
 
 const NO_REPLY = { text: "", reasoning: "", activity: "" };
+const ENDS_REPLY = new Set<AnyEvent["type"]>([
+  "assistant/message",
+  "step/retry",
+  "context/trimmed",
+]);
 
 /** What is being streamed. However fast deltas come, listeners hear once an animation frame. */
 export class Drafts extends Store<DraftsSnapshot> {
@@ -41,7 +46,7 @@ export class Drafts extends Store<DraftsSnapshot> {
 
   /** Drops the draft that this event replaces: at once, so that the two never show together. */
   settle(event: AnyEvent): void {
-    if (event.type === "assistant/message" || event.type === "step/retry") {
+    if (ENDS_REPLY.has(event.type)) {
       this.next = { ...this.next, ...NO_REPLY };
     } else if (event.type === "turn/end") {
       this.next = { ...NO_REPLY, outputs: new Map() };

@@ -14,6 +14,8 @@ interface Place {
   key: string;
   /** The entry that made the row. */
   seq: number;
+  /** The entry before that one. */
+  parent: number | undefined;
   time: number;
 }
 
@@ -49,6 +51,7 @@ export type RetryRow = EntryRow<"retry", "step/retry">;
 export type WarningRow = EntryRow<"warning", "step/warning">;
 export type NoteRow = EntryRow<"note", "context/note">;
 export type TrimmedRow = EntryRow<"trimmed", "context/trimmed">;
+/** Of a turn that did not complete. */
 export type TurnEndRow = EntryRow<"turn-end", "turn/end">;
 
 export interface UnknownRow extends Place {
@@ -74,8 +77,19 @@ export function foldRows(before: readonly Row[], entries: readonly AnyEvent[]): 
   return rows;
 }
 
+/** Where to look for an entry: at its own text, or else at the last row before it. */
+export function indexOfEntry(rows: readonly Row[], seq: number): number {
+  const text = rows.findIndex((row) => row.seq === seq && row.kind === "text");
+  return text >= 0
+    ? text
+    : Math.max(
+        0,
+        rows.findLastIndex((row) => row.seq <= seq),
+      );
+}
+
 function fold(rows: Row[], entry: AnyEvent): void {
-  const place = { key: String(entry.seq), seq: entry.seq, time: entry.time };
+  const place = { key: String(entry.seq), seq: entry.seq, parent: entry.parent, time: entry.time };
   switch (entry.type) {
     case "user/message":
       rows.push({ ...place, kind: "user", data: entry.data });
@@ -110,7 +124,9 @@ function fold(rows: Row[], entry: AnyEvent): void {
       rows.push({ ...place, kind: "trimmed", data: entry.data });
       break;
     case "turn/end":
-      rows.push({ ...place, kind: "turn-end", data: entry.data });
+      if (entry.data.outcome !== "completed") {
+        rows.push({ ...place, kind: "turn-end", data: entry.data });
+      }
       break;
     case "session/created":
     case "turn/start":

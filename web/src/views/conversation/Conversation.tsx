@@ -1,38 +1,121 @@
-import { useStore } from "../../state";
+import { ArrowDown } from "lucide-react";
+import { useMemo } from "react";
+import { Virtualizer } from "virtua";
+import { Button } from "../../components/Button";
+import { classes } from "../../components/classes";
+import { showError } from "../../components/Toast";
+import { useOnline, useStore } from "../../state";
 import type { Row } from "../../state/rows";
 import type { Session } from "../../state/session";
-import { AskCard } from "../asks/AskCard";
 import styles from "./Conversation.module.css";
+import { type LivePart, LivePartView, useLiveParts } from "./live";
+import { RowView } from "./rows/RowView";
+import { useStrings } from "./strings";
+import { useEntry } from "./useEntry";
+import { useScrolling } from "./useScrolling";
+
+/** The space above the first row. It never changes, so nothing moves when the history ends. */
+const TOP_PX = 48;
+const TYPICAL_ROW_PX = 64;
+const LOAD_OLDER_WITHIN_PX = 600;
 
 /** `entry` is the `seq` to scroll to. */
-export function Conversation({ session }: { session: Session; entry?: number }) {
+export function Conversation({ session, entry }: { session: Session; entry?: number }) {
+  const t = useStrings();
+  const online = useOnline();
   const rows = useStore(session, (snapshot) => snapshot.rows);
-  return (
-    <div className={styles.scroller}>
-      <div className={styles.column}>
-        {rows.map((row) => (
-          <RowView key={row.key} row={row} />
-        ))}
-        <Draft session={session} />
+  const liveParts = useLiveParts(session);
+  // A finished reply takes the index of its draft, and with it the height that was measured.
+  const items = useMemo(() => [...rows, ...liveParts], [rows, liveParts]);
+  const asking = useMemo(() => indexesOfAsks(rows), [rows]);
+  const scrolling = useScrolling(session, rows[0]?.key);
+  useEntry(session, entry, scrolling.showRow);
+
+  function loadOlderIfNear() {
+    const offset = scrolling.scroller.current?.scrollTop ?? Infinity;
+    if (online && offset < LOAD_OLDER_WITHIN_PX) session.loadOlder().catch(showError);
+  }
+
+  function renderItem(item: Row | LivePart) {
+    if (typeof item === "string") {
+      return (
+        <div key={item} className={styles.item}>
+          <LivePartView session={session} part={item} />
+        </div>
+      );
+    }
+    return (
+      <div
+        key={item.key}
+        className={classes(styles.item, item.seq === entry && styles.found)}
+        data-entry={item.seq}
+      >
+        <RowView session={session} row={item} />
       </div>
+    );
+  }
+
+  return (
+    <div className={styles.frame}>
+      <section
+        ref={scrolling.scroller}
+        className={styles.scroller}
+        aria-label={t.conversation}
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+        tabIndex={0}
+      >
+        <div className={styles.top} style={{ height: TOP_PX }}>
+          <OlderButton session={session} />
+        </div>
+        <Virtualizer
+          {...scrolling.listProps}
+          data={items}
+          startMargin={TOP_PX}
+          itemSize={TYPICAL_ROW_PX}
+          keepMounted={asking}
+          onResize={scrolling.onResize}
+          onScroll={() => {
+            scrolling.onScroll();
+            loadOlderIfNear();
+          }}
+        >
+          {renderItem}
+        </Virtualizer>
+      </section>
+      {!scrolling.following && (
+        <Button
+          className={classes(styles.latest, asking.length > 0 && styles.waiting)}
+          size="small"
+          icon={<ArrowDown />}
+          onClick={scrolling.showBottom}
+        >
+          {asking.length > 0 ? t.toAsk : t.toLatest}
+        </Button>
+      )}
     </div>
   );
 }
 
-function RowView({ row }: { row: Row }) {
-  switch (row.kind) {
-    case "user":
-      return <p className={styles.bubble}>{row.data.text}</p>;
-    case "text":
-      return <p>{row.text}</p>;
-    case "tool":
-      if (row.state === "asking" && row.ask) return <AskCard ask={row.ask} />;
-      return <code>{row.call.name}</code>;
-    default:
-      return null;
-  }
+/** These rows stay mounted out of view, or a half-written answer would be lost. */
+function indexesOfAsks(rows: readonly Row[]): number[] {
+  return rows.flatMap((row, index) => (row.kind === "tool" && row.state === "asking" ? index : []));
 }
 
-function Draft({ session }: { session: Session }) {
-  return <p>{useStore(session.drafts, (drafts) => drafts.text)}</p>;
+function OlderButton({ session }: { session: Session }) {
+  const t = useStrings();
+  const online = useOnline();
+  const hasOlder = useStore(session, (snapshot) => snapshot.hasOlder);
+  const loading = useStore(session, (snapshot) => snapshot.loadingOlder);
+  if (!hasOlder) return null;
+  return (
+    <Button
+      variant="ghost"
+      size="small"
+      busy={loading}
+      disabled={!online}
+      onClick={() => session.loadOlder().catch(showError)}
+    >
+      {t.older}
+    </Button>
+  );
 }

@@ -1,40 +1,28 @@
-import { Braces, SearchX, TriangleAlert } from "lucide-react";
+import { SearchX, TriangleAlert } from "lucide-react";
 import { useMemo } from "react";
-import { PageHeader } from "../../app/Page";
 import { Boundary } from "../../components/Boundary";
-import { Button, IconButton } from "../../components/Button";
+import { Button } from "../../components/Button";
 import { EmptyState } from "../../components/EmptyState";
 import { Loading } from "../../components/Spinner";
 import { host, useStore } from "../../state";
 import type { Session } from "../../state/session";
 import { Composer } from "../composer/Composer";
 import { Conversation } from "../conversation/Conversation";
-import { openPanel } from "./panel";
+import { SessionHeader } from "./SessionHeader";
 import styles from "./SessionPage.module.css";
 import { SidePanel } from "./SidePanel";
 import { useStrings } from "./strings";
+import { Todos } from "./todos/Todos";
 
 export function SessionPage({ sessionId, entry }: { sessionId: string; entry?: number }) {
-  const t = useStrings();
   const session = useMemo(() => host.open(sessionId), [sessionId]);
-  const summary = useStore(host.list, ({ byId }) => byId.get(sessionId));
   return (
     <div className={styles.page}>
       <div className={styles.thread}>
-        <PageHeader
-          title={summary?.title || t.untitled}
-          detail={summary?.cwd}
-          actions={
-            <IconButton
-              label={t.developer}
-              icon={<Braces />}
-              onClick={() => openPanel.set({ name: "developer" })}
-            />
-          }
-        />
+        <SessionHeader session={session} />
         <Thread session={session} entry={entry} />
       </div>
-      <SidePanel />
+      <SidePanel session={session} />
     </div>
   );
 }
@@ -60,6 +48,7 @@ function Thread({ session, entry }: { session: Session; entry?: number }) {
           <Boundary>
             <Conversation session={session} entry={entry} />
           </Boundary>
+          <Todos session={session} />
           <Composer session={session} />
         </>
       );

@@ -1,31 +1,38 @@
 import { X } from "lucide-react";
-import { lazy } from "react";
+import { useEffect, useRef } from "react";
 import { narrow } from "../../app/layout";
 import { Boundary } from "../../components/Boundary";
 import { IconButton } from "../../components/Button";
 import { Dialog } from "../../components/Dialog";
 import { useStore } from "../../state";
-import { openPanel, type Panel } from "./panel";
+import type { Session } from "../../state/session";
+import { openPanel, PANELS, type PanelName, type PanelProps } from "./panel";
 import styles from "./SessionPage.module.css";
 import { useStrings } from "./strings";
 
-const DeveloperPanel = lazy(() => import("../developer/DeveloperPanel"));
-
-function contentOf(panel: Panel) {
-  switch (panel.name) {
-    case "developer":
-      return <DeveloperPanel />;
-  }
+function close() {
+  openPanel.set(null);
 }
 
-export function SidePanel() {
-  const t = useStrings();
+export function SidePanel({ session }: { session: Session }) {
   const panel = useStore(openPanel);
+  // What it shows belongs to this session.
+  useEffect(() => close, []);
+  return panel && <OpenPanel key={panel.name} session={session} {...panel} />;
+}
+
+function OpenPanel({ name, ...props }: PanelProps & { name: PanelName }) {
+  const t = useStrings();
+  const { useTitle, Body } = PANELS[name];
+  const title = useTitle();
   const isNarrow = useStore(narrow);
-  if (!panel) return null;
-  const title = t[panel.name];
-  const close = () => openPanel.set(null);
-  const content = <Boundary key={panel.name}>{contentOf(panel)}</Boundary>;
+  const section = useRef<HTMLElement>(null);
+  useEffect(() => section.current?.focus(), []);
+  const content = (
+    <Boundary>
+      <Body {...props} />
+    </Boundary>
+  );
   if (isNarrow) {
     return (
       <Dialog title={title} onClose={close}>
@@ -34,7 +41,13 @@ export function SidePanel() {
     );
   }
   return (
-    <section className={styles.panel} aria-label={title}>
+    <section
+      ref={section}
+      className={styles.panel}
+      aria-label={title}
+      tabIndex={-1}
+      onKeyDown={(event) => event.key === "Escape" && !event.defaultPrevented && close()}
+    >
       <div className={styles.panelHeader}>
         <h2>{title}</h2>
         <IconButton label={t.closePanel} icon={<X />} onClick={close} />

@@ -7,7 +7,7 @@ export const useStrings = defineStrings(
     failed: "This session could not be opened",
     retry: "Try again",
     closePanel: "Close the panel",
-    developer: "Developer",
+    panels: "Panels",
   },
   {
     untitled: "未命名",
@@ -15,6 +15,6 @@ export const useStrings = defineStrings(
     failed: "无法打开此会话",
     retry: "重试",
     closePanel: "关闭面板",
-    developer: "开发者",
+    panels: "面板",
   },
 );

@@ -20,7 +20,9 @@ const useDrawing = onDemand(async (key) => {
 export function Diagram({ source }: { source: string }) {
   const t = useStrings();
   const chosen = useStore(theme);
-  const dark = useStore(systemIsDark, (system) => (chosen === "system" ? system : chosen === "dark"));
+  const dark = useStore(systemIsDark, (system) =>
+    chosen === "system" ? system : chosen === "dark",
+  );
   const drawing = useDrawing(JSON.stringify([source, dark]));
   if (!drawing) {
     const caption = drawing === null ? t.brokenDiagram : "mermaid";

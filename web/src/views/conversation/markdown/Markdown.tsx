@@ -1,6 +1,14 @@
 import type { Element } from "hast";
 import { Image } from "lucide-react";
-import { type ComponentProps, createContext, memo, use, useDeferredValue, useMemo } from "react";
+import {
+  type ComponentProps,
+  createContext,
+  memo,
+  type ReactElement,
+  use,
+  useDeferredValue,
+  useMemo,
+} from "react";
 import ReactMarkdown, { type Components, type ExtraProps } from "react-markdown";
 import { classes } from "../../../components/classes";
 import { useStrings } from "../strings";
@@ -10,8 +18,11 @@ import { Diagram } from "./Diagram";
 import styles from "./Markdown.module.css";
 import { Maths } from "./Maths";
 import { PLUGINS } from "./plugins";
+import { Recent } from "./recent";
 
 type Props<Tag extends keyof Components> = ComponentProps<Tag> & ExtraProps;
+
+const BLOCKS_KEPT = 2_000;
 
 /** Anything else would run code, or lead to a page of this app. */
 const SAFE_URL = /^(https?:\/\/|mailto:)/i;
@@ -33,7 +44,6 @@ export function Markdown({ text, streaming = false, className }: MarkdownProps) 
   return (
     <div className={classes(styles.markdown, className)}>
       {blocks.map((block, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: blocks are only ever added at the end
         <Block key={index} text={block} growing={streaming && index === blocks.length - 1} />
       ))}
     </div>
@@ -41,14 +51,20 @@ export function Markdown({ text, streaming = false, className }: MarkdownProps) 
 }
 
 const Block = memo(function Block({ text, growing }: { text: string; growing: boolean }) {
-  return (
-    <Growing value={growing}>
-      <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS}>
-        {text}
-      </ReactMarkdown>
-    </Growing>
-  );
+  return <Growing value={growing}>{growing ? parse(text) : parseOnce(text)}</Growing>;
 });
+
+/** `ReactMarkdown` uses no hooks, so its result can be had by calling it, and kept. */
+function parse(text: string): ReactElement {
+  return ReactMarkdown({ children: text, remarkPlugins: PLUGINS, components: COMPONENTS });
+}
+
+const parsed = new Recent<ReactElement>(BLOCKS_KEPT);
+
+/** Parsing is most of the cost of a row that scrolls back into view. */
+function parseOnce(text: string): ReactElement {
+  return parsed.keep(text, parsed.get(text) ?? parse(text));
+}
 
 function Link({ href = "", children }: Props<"a">) {
   if (use(InLink) || !SAFE_URL.test(href)) return <span title={href}>{children}</span>;

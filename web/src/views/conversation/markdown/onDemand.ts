@@ -1,4 +1,5 @@
 import { useEffect, useState } from "react";
+import { Recent } from "./recent";
 
 const KEPT = 200;
 
@@ -7,14 +8,7 @@ const KEPT = 200;
  * Values are kept, so a row that scrolls back into view has its full size at once.
  */
 export function onDemand<Value>(load: (key: string) => Promise<Value | null>) {
-  const kept = new Map<string, Value | null>();
-
-  async function loadAndKeep(key: string) {
-    const value = await load(key);
-    kept.set(key, value);
-    for (const stale of [...kept.keys()].slice(0, -KEPT)) kept.delete(stale);
-    return value;
-  }
+  const kept = new Recent<Value | null>(KEPT);
 
   return function useOnDemand(key: string): Value | null | undefined {
     const [loaded, setLoaded] = useState({ key, value: kept.get(key) });
@@ -22,7 +16,8 @@ export function onDemand<Value>(load: (key: string) => Promise<Value | null>) {
     useEffect(() => {
       if (value !== undefined) return;
       let wanted = true;
-      void loadAndKeep(key)
+      void load(key)
+        .then((value) => kept.keep(key, value))
         .catch(() => null)
         .then((value) => wanted && setLoaded({ key, value }));
       return () => {

@@ -1,0 +1,99 @@
+/** What follows the finished rows: the reply under way, and what the session is doing. */
+import { MessageSquare, TriangleAlert } from "lucide-react";
+import { useMemo } from "react";
+import { EmptyState } from "../../components/EmptyState";
+import { Notice } from "../../components/Notice";
+import { Spinner } from "../../components/Spinner";
+import { useStore } from "../../state";
+import type { Row } from "../../state/rows";
+import type { Session, SessionSnapshot } from "../../state/session";
+import { AskCard } from "../asks/AskCard";
+import styles from "./live.module.css";
+import { Markdown } from "./markdown/Markdown";
+import { Reasoning } from "./rows/Reply";
+import rowStyles from "./rows/rows.module.css";
+import { ResumeButton } from "./rows/TurnEnd";
+import { useStrings } from "./strings";
+
+export type LivePart = "reasoning" | "text" | "status";
+
+/** Changes when a draft begins or ends, not as it grows. */
+export function useLiveParts(session: Session): readonly LivePart[] {
+  const thinks = useStore(session.drafts, (drafts) => drafts.reasoning !== "");
+  const speaks = useStore(session.drafts, (drafts) => drafts.text !== "");
+  return useMemo(() => {
+    const parts: LivePart[] = [];
+    if (thinks) parts.push("reasoning");
+    if (speaks) parts.push("text");
+    return [...parts, "status"];
+  }, [thinks, speaks]);
+}
+
+export function LivePartView({ session, part }: { session: Session; part: LivePart }) {
+  switch (part) {
+    case "reasoning":
+      return <DraftReasoning session={session} />;
+    case "text":
+      return <DraftText session={session} />;
+    case "status":
+      return <Status session={session} />;
+  }
+}
+
+function DraftReasoning({ session }: { session: Session }) {
+  const text = useStore(session.drafts, (drafts) => drafts.reasoning);
+  const streaming = useStore(session.drafts, (drafts) => drafts.text === "");
+  const head = useStore(session, ({ entries }) => entries.at(-1)?.seq);
+  return <Reasoning session={session} after={head} text={text} streaming={streaming} />;
+}
+
+function DraftText({ session }: { session: Session }) {
+  const text = useStore(session.drafts, (drafts) => drafts.text);
+  return <Markdown className={rowStyles.prose} text={text} streaming />;
+}
+
+function Status({ session }: { session: Session }) {
+  const t = useStrings();
+  const { summary, rows } = useStore(session);
+  const activity = useStore(session.drafts, (drafts) => drafts.activity);
+  const doing = useStore(session, doingOf);
+  if (!summary) return null;
+  const { startup, asks, status } = summary;
+  return (
+    <div className={styles.status}>
+      {rows.length === 0 && status === "idle" && !startup.error && (
+        <EmptyState icon={<MessageSquare />} title={t.empty} text={t.emptyHint} />
+      )}
+      {startup.error && (
+        <Notice
+          tone="danger"
+          icon={<TriangleAlert />}
+          action={startup.retryable && <ResumeButton session={session} label={t.retry} />}
+        >
+          {startup.error}
+        </Notice>
+      )}
+      {asks
+        .filter(({ callId }) => !rows.some((row) => isOpenCall(row) && row.call.id === callId))
+        .map((ask) => (
+          <AskCard key={ask.askId} ask={ask} />
+        ))}
+      <p className={styles.doing} role="status">
+        {doing && <Spinner decorative />}
+        {doing && (activity || t.doing[doing])}
+      </p>
+    </div>
+  );
+}
+
+function isOpenCall(row: Row): row is Row & { kind: "tool" } {
+  return row.kind === "tool" && !row.result;
+}
+
+/** Null where a row or a card says it already. */
+function doingOf({ summary, rows }: SessionSnapshot) {
+  if (!summary || summary.status === "idle" || summary.asks.length > 0) return null;
+  if (summary.status === "waiting_for_children") return "waiting";
+  const last = rows.at(-1);
+  return last && isOpenCall(last) ? null : "working";
+}

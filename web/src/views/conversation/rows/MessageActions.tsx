@@ -1,0 +1,40 @@
+import { ScanSearch } from "lucide-react";
+import { IconButton } from "../../../components/Button";
+import { CopyButton } from "../../../components/CopyButton";
+import { RelativeTime } from "../../../components/RelativeTime";
+import type { ProseRow, UserRow } from "../../../state/rows";
+import { openPanel } from "../../session/panel";
+import { useStrings } from "../strings";
+import type { RowProps } from "./RowView";
+import styles from "./rows.module.css";
+
+/** The bar under a person's message or a finished reply. An action is one more child. */
+export function MessageActions({ row }: RowProps<UserRow | ProseRow>) {
+  const t = useStrings();
+  return (
+    <div className={styles.actions}>
+      <CopyButton text={textOf(row)} label={t.copyMessage} />
+      {row.kind !== "user" && <InspectButton entry={row.seq} />}
+      <RelativeTime className={styles.time} time={row.time} />
+    </div>
+  );
+}
+
+function InspectButton({ entry }: { entry: number }) {
+  const t = useStrings();
+  return (
+    <IconButton
+      size="small"
+      label={t.inspect}
+      icon={<ScanSearch />}
+      onClick={() => openPanel.set({ name: "inspector", entry })}
+    />
+  );
+}
+
+function textOf(row: UserRow | ProseRow): string {
+  if (row.kind === "user") return row.data.text;
+  return row.message.blocks
+    .flatMap((block) => (block.kind === "text" ? block.text : []))
+    .join("\n\n");
+}

@@ -1,0 +1,73 @@
+import { Ban, Check, CircleDashed, CircleHelp, Hand, X } from "lucide-react";
+import { type ReactNode, useMemo } from "react";
+import { diffCounts } from "../../../components/diffLines";
+import { Spinner } from "../../../components/Spinner";
+import { useStore } from "../../../state";
+import type { ToolRow } from "../../../state/rows";
+import { AskCard } from "../../asks/AskCard";
+import { Elapsed } from "../clock";
+import { Fold, type FoldProps } from "../Fold";
+import { formatDuration } from "../format";
+import type { RowProps } from "../rows/RowView";
+import { useFold } from "../useFold";
+import { plainName, subjectOf } from "./describe";
+import { useStrings } from "./strings";
+import { ToolDetail } from "./ToolDetail";
+import styles from "./tools.module.css";
+
+const LOOKS: Record<ToolRow["state"], { icon: ReactNode; tone?: FoldProps["tone"] }> = {
+  requested: { icon: <CircleDashed /> },
+  asking: { icon: <Hand />, tone: "attention" },
+  running: { icon: <Spinner decorative /> },
+  done: { icon: <Check className={styles.added} /> },
+  failed: { icon: <X />, tone: "danger" },
+  denied: { icon: <Ban /> },
+  "not-run": { icon: <Ban /> },
+  unknown: { icon: <CircleHelp /> },
+};
+
+/** One line from the request to the result. While the call asks, its card is below. */
+export function ToolCall({ session, row }: RowProps<ToolRow>) {
+  const t = useStrings();
+  const { call, state, ask } = row;
+  const cwd = useStore(session, ({ summary }) => summary?.cwd ?? "");
+  const subject = useMemo(() => subjectOf(call, cwd), [call, cwd]);
+  return (
+    <>
+      <Fold
+        {...useFold(session, row.key)}
+        {...(LOOKS[state] ?? LOOKS.unknown)}
+        title={t.verbs.get(call.name) ?? plainName(call.name)}
+        subject={<code>{subject}</code>}
+        facts={<Facts row={row} />}
+      >
+        <ToolDetail session={session} row={row} />
+      </Fold>
+      {state === "asking" && ask && (
+        <div className={styles.ask}>
+          <AskCard key={ask.askId} ask={ask} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function Facts({ row: { state, result, startedAt } }: { row: ToolRow }) {
+  const t = useStrings();
+  const diff = result?.change?.diff;
+  const counts = useMemo(() => diff && diffCounts(diff), [diff]);
+  const iconSaysIt = state === "done" || state === "running";
+  return (
+    <>
+      {counts && (
+        <span>
+          <span className={styles.added}>+{counts.added}</span>{" "}
+          <span className={styles.removed}>−{counts.removed}</span>
+        </span>
+      )}
+      <span className={iconSaysIt ? "visually-hidden" : undefined}>{t.states[state]}</span>
+      {state === "running" && startedAt !== undefined && <Elapsed since={startedAt} />}
+      {typeof result?.durationMs === "number" && formatDuration(result.durationMs)}
+    </>
+  );
+}

@@ -1,0 +1,20 @@
+import { expect, test } from "vitest";
+import { plainName, subjectOf } from "./describe";
+
+test.each([
+  ["read", '{"limit":5,"path":"/app/src/a.py"}', "src/a.py"],
+  ["read", '{"path":"/application/a.py"}', "/application/a.py"],
+  ["bash", '{"command":"make\\n  test"}', "make test"],
+  ["grep", '{"pattern":"x","path":null}', "x"],
+  ["todo", '{"todos":[{"text":"A","state":"done"},{"text":"B","state":"active"}]}', "B"],
+  ["constructor", '{"repo":"a","deep":{"b":1},"number":7}', "a · 7"],
+  ["write", '{"path":"a', '{"path":"a'],
+  ["write", "null", "null"],
+  ["job", "", ""],
+])("%s %s is about %j", (name, written, subject) => {
+  expect(subjectOf({ kind: "call", id: "c", name, arguments: written }, "/app")).toBe(subject);
+});
+
+test("an MCP tool is named by its server", () => {
+  expect(plainName("mcp__git_hub__list__all")).toBe("git_hub · list__all");
+});

@@ -1,0 +1,58 @@
+import { defineStrings } from "../../../i18n";
+
+export const useStrings = defineStrings(
+  {
+    verbs: new Map([
+      ["bash", "Run"],
+      ["read", "Read"],
+      ["write", "Write"],
+      ["edit", "Edit"],
+      ["grep", "Search"],
+      ["glob", "Find files"],
+      ["fetch", "Fetch"],
+      ["job", "Job"],
+      ["skill", "Skill"],
+      ["todo", "Update todos"],
+      ["ask_user", "Ask"],
+    ]),
+    states: {
+      requested: "Waiting",
+      asking: "Needs you",
+      running: "Running",
+      done: "Done",
+      failed: "Failed",
+      denied: "Denied",
+      "not-run": "Not run",
+      unknown: "Outcome unknown",
+    },
+    noOutput: "No output.",
+    noOutputYet: "No output yet.",
+  },
+  {
+    verbs: new Map([
+      ["bash", "运行"],
+      ["read", "读取"],
+      ["write", "写入"],
+      ["edit", "编辑"],
+      ["grep", "搜索"],
+      ["glob", "查找文件"],
+      ["fetch", "获取"],
+      ["job", "后台任务"],
+      ["skill", "技能"],
+      ["todo", "更新待办"],
+      ["ask_user", "提问"],
+    ]),
+    states: {
+      requested: "等待中",
+      asking: "需要你处理",
+      running: "运行中",
+      done: "已完成",
+      failed: "失败",
+      denied: "已拒绝",
+      "not-run": "未运行",
+      unknown: "结果未知",
+    },
+    noOutput: "没有输出。",
+    noOutputYet: "暂无输出。",
+  },
+);

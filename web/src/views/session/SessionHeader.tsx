@@ -1,0 +1,52 @@
+import { PanelRight } from "lucide-react";
+import { PageHeader } from "../../app/Page";
+import { IconButton } from "../../components/Button";
+import { Menu, MenuItem } from "../../components/Menu";
+import { host, useStore } from "../../state";
+import type { Session } from "../../state/session";
+import { openPanel, PANELS, type PanelName } from "./panel";
+import { useStrings } from "./strings";
+import { TasksChip } from "./tasks/TasksChip";
+import { UsageChip } from "./usage/UsageChip";
+
+export function SessionHeader({ session }: { session: Session }) {
+  const t = useStrings();
+  const listed = useStore(host.list, ({ byId }) => byId.get(session.id));
+  const summary = useStore(session, (snapshot) => snapshot.summary) ?? listed;
+  const home = useStore(host.connection, ({ description }) => description?.userHome);
+  if (!summary) return <PageHeader title={t.untitled} />;
+  const { title, cwd } = summary;
+  return (
+    <PageHeader
+      title={title || t.untitled}
+      detail={home && `${cwd}/`.startsWith(`${home}/`) ? `~${cwd.slice(home.length)}` : cwd}
+      actions={
+        <>
+          <TasksChip session={session} />
+          <UsageChip summary={summary} />
+          <PanelMenu />
+        </>
+      }
+    />
+  );
+}
+
+function PanelMenu() {
+  const t = useStrings();
+  return (
+    <Menu trigger={<IconButton label={t.panels} icon={<PanelRight />} />}>
+      {(Object.keys(PANELS) as PanelName[]).map((name) => (
+        <PanelItem key={name} name={name} />
+      ))}
+    </Menu>
+  );
+}
+
+function PanelItem({ name }: { name: PanelName }) {
+  const { Icon, useTitle } = PANELS[name];
+  return (
+    <MenuItem icon={<Icon />} onSelect={() => openPanel.set({ name })}>
+      {useTitle()}
+    </MenuItem>
+  );
+}

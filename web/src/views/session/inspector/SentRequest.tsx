@@ -1,0 +1,64 @@
+import { Braces } from "lucide-react";
+import { useEffect, useMemo, useState } from "react";
+import { messageOf } from "../../../api/errors";
+import { Button } from "../../../components/Button";
+import { CopyButton } from "../../../components/CopyButton";
+import { Notice } from "../../../components/Notice";
+import { Loading } from "../../../components/Spinner";
+import { call, useOnline } from "../../../state";
+import { Fold } from "../../conversation/Fold";
+import { formatJson } from "../../conversation/format";
+import { Output } from "../../conversation/Output";
+import styles from "./Inspector.module.css";
+import { type Part, partsOf } from "./parts";
+import { useStrings } from "./strings";
+
+const PARTS_AT_ONCE = 100;
+
+export function SentRequest({ sessionId, entry }: { sessionId: string; entry: number }) {
+  const online = useOnline();
+  const [sent, setSent] = useState<{ body?: unknown; error?: string }>();
+  useEffect(() => {
+    if (!online) return;
+    call("session.inspect", { sessionId, entry }).then(setSent, (error) =>
+      setSent({ error: messageOf(error) }),
+    );
+  }, [sessionId, entry, online]);
+  if (!sent) return <Loading />;
+  return sent.error ? <Notice tone="danger">{sent.error}</Notice> : <Body body={sent.body} />;
+}
+
+function Body({ body }: { body: unknown }) {
+  const t = useStrings();
+  const { settings, messages } = useMemo(() => partsOf(body), [body]);
+  const whole = useMemo(() => formatJson(body), [body]);
+  const [count, setCount] = useState(PARTS_AT_ONCE);
+  return (
+    <div>
+      <div className={styles.note}>
+        <p>{t.rebuilt}</p>
+        <CopyButton text={whole} label={t.copyRequest} />
+      </div>
+      {settings.map((part) => (
+        <PartView key={part.key} part={part} />
+      ))}
+      {messages.length > count && (
+        <Button variant="ghost" size="small" onClick={() => setCount(count + PARTS_AT_ONCE)}>
+          {t.earlierMessages(messages.length - count)}
+        </Button>
+      )}
+      {messages.slice(-count).map((part) => (
+        <PartView key={part.key} part={part} />
+      ))}
+    </div>
+  );
+}
+
+function PartView({ part: { name, gist, value } }: { part: Part }) {
+  const [open, setOpen] = useState(false);
+  return (
+    <Fold icon={<Braces />} title={name} subject={gist} open={open} onToggle={() => setOpen(!open)}>
+      {open && <Output text={typeof value === "string" ? value : formatJson(value)} />}
+    </Fold>
+  );
+}
