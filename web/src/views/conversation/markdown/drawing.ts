@@ -7,7 +7,6 @@ export async function draw(source: string, dark: boolean) {
     startOnLoad: false,
     securityLevel: "strict",
     suppressErrorRendering: true,
-    htmlLabels: false,
     theme: dark ? "dark" : "neutral",
     fontFamily: "system-ui, sans-serif",
   });
