@@ -49,6 +49,9 @@ class Hooks:
         """`entries` are those that a summary is about to replace."""
         return None
 
+    async def before_end(self, end: TurnEnd) -> None:
+        """The agent has finished. This is still part of the turn, and may be cancelled."""
+
     async def after_turn(self, end: TurnEnd) -> None:
         """Before the end is committed, even after a failure or a cancel, which waits for this."""
 
@@ -95,6 +98,10 @@ class AllHooks(Hooks):
             if advice := await hooks.before_compact(entries):
                 return advice
         return None
+
+    async def before_end(self, end: TurnEnd) -> None:
+        for hooks in self._members:
+            await hooks.before_end(end)
 
     async def after_turn(self, end: TurnEnd) -> None:
         """In reverse, so that what began first ends last."""

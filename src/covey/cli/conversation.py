@@ -13,7 +13,7 @@ from covey.cli.embedded import with_client
 from covey.cli.family import Family
 from covey.cli.group import FAILED, WRONG_USAGE
 from covey.cli.keyboard import Keyboard
-from covey.cli.order import Order, latest_reply, reply_to
+from covey.cli.order import Order, latest_reply, outcome_of_command, reply_to
 from covey.cli.output import complain, say
 from covey.cli.progress import wording
 from covey.cli.progress.json_lines import JsonLines
@@ -25,7 +25,12 @@ from covey.client.scope import Scope
 from covey.protocol import events as ev
 from covey.protocol import frames
 from covey.protocol.errors import CoveyError
-from covey.protocol.methods.sessions import SessionCancel, SessionGet, SessionHistory
+from covey.protocol.methods.sessions import (
+    SessionCancel,
+    SessionCommand,
+    SessionGet,
+    SessionHistory,
+)
 from covey.protocol.sessions import Reply, Summary
 
 HOW_TO_GO_ON = "`covey run -c` goes on from here."
@@ -54,33 +59,62 @@ class Conversation:
         self._family = Family(client, session)
         self._asker = Asker(client, view, keyboard)
         self._stop = asyncio.Event()
+        self._shown = session.seq, session.status
+        self._submitted_at: int | None = None
+        self._has_ended = asyncio.Event()
 
     async def hold(self, order: Order) -> Reply:
         with calling_on_stop(self._stop.set):
+            command = await order.as_command(self._client, self._id)
             before = await self._client.call(SessionHistory(self._id, limit=1))
-            input_id = await order.submit(self._client, before.session)
-            after = await self._client.call(SessionGet(self._id))
-            if after.seq > before.session.seq or after.status != "idle":
-                await self._follow_until_idle(before.cursor, after)
+            self._shown = before.session.seq, before.session.status
+            async with Scope() as scope:
+                scope.start(self._follow(before.cursor))
+                scope.start(self._asker.run())
+                if command:
+                    await self._run_command(command, scope)
+                    input_id = None
+                else:
+                    input_id = await order.submit(self._client, before.session)
+                scope.start(self._cancel_on_stop())
+                self._submitted_at = (await self._client.call(SessionGet(self._id))).seq
+                self._check_for_end()
+                await self._has_ended.wait()
         if self._stop.is_set():
             return Reply("cancelled", "")
+        if command:
+            return await outcome_of_command(self._client, before.session)
         if input_id is None:
             return await latest_reply(self._client, self._id)
         return await reply_to(self._client, self._id, input_id)
 
-    async def _follow_until_idle(self, since: str, start: Summary) -> None:
-        async with Scope() as scope, aclosing(self._family.frames(since)) as stream:
-            scope.start(self._asker.run())
-            scope.start(self._cancel_on_stop())
-            is_idle = start.status == "idle"
+    async def _run_command(self, command: SessionCommand, scope: Scope) -> None:
+        async def abort_on_stop() -> None:
+            await self._stop.wait()
+            raise click.Abort
+
+        guard = scope.start(abort_on_stop())
+        if text := (await self._client.call(command)).text:
+            (self._view.show_aside if isinstance(self._view, JsonLines) else say)(text)
+        guard.cancel()
+
+    async def _follow(self, since: str) -> None:
+        async with aclosing(self._family.frames(since)) as stream:
             async for frame in stream:
-                event = self._show(frame)
-                if event is None or event.seq < start.seq:
-                    continue
-                if event.type == ev.StatusChanged.TYPE:
-                    is_idle = event.expect(ev.StatusChanged).status == "idle"
-                if is_idle:
+                if self._has_ended.is_set():
                     return
+                if event := self._show(frame):
+                    status = self._shown[1]
+                    if event.type == ev.StatusChanged.TYPE:
+                        status = event.expect(ev.StatusChanged).status
+                    self._shown = event.seq, status
+                    self._check_for_end()
+
+    def _check_for_end(self) -> None:
+        """The end is the first idle moment that is not from before the order."""
+        seq, status = self._shown
+        if self._submitted_at is not None and seq >= self._submitted_at and status == "idle":
+            self._has_ended.set()
 
     def _show(self, frame: frames.FramePayload) -> ev.Event | None:
         """Pass a frame on to whom it concerns. Returns the session's event, if it held one."""

@@ -1,5 +1,7 @@
 """What `covey run` was told to do, as calls of the API."""
 
+import re
+
 from msgspec import Struct
 
 from covey.cli.embedded import all_sessions, find_session
@@ -54,6 +56,18 @@ class Order(Struct, frozen=True):
             )
         )
 
+    async def as_command(self, client: Client, session_id: str) -> api.SessionCommand | None:
+        """Any other text that starts with a slash, such as a path, is a prompt."""
+        found = re.fullmatch(r"/(\S+)\s*(.*)", self.text, re.DOTALL)
+        if found is None or self.attachments:
+            return None
+        commands = (await client.call(api.SessionCommands(session_id))).commands
+        if all(command.name != found[1] for command in commands):
+            return None
+        if self.limits:
+            raise invalid("A slash command takes no limits. Set [limits] in config.toml instead.")
+        return api.SessionCommand(session_id, found[1], found[2])
+
     async def submit(self, client: Client, session: Summary) -> str | None:
         """Set the session to work. Returns the input's id, or None if it was only resumed."""
         text = self.text
@@ -93,6 +107,17 @@ async def latest_reply(client: Client, session_id: str) -> Reply:
         raise invalid("This session has no turn to continue. Give a prompt.")
     said = [entry.text for entry in latest_step(branch) if isinstance(entry, ev.AssistantMessage)]
     return Reply(ends[-1].outcome, "".join(said), ends[-1].error)
+
+
+async def outcome_of_command(client: Client, before: Summary) -> Reply:
+    """That of the work which a command has started, if any."""
+    log = await client.call(api.SessionLog(before.session_id, after=before.seq))
+    if all(event.type != ev.TurnStart.TYPE for event in log.events):
+        return Reply("completed", "")
+    goal = (await client.call(api.SessionGet(before.session_id))).goal
+    if goal and goal != before.goal and goal.state in ("blocked", "limit"):
+        return Reply("failed", "", ev.Failure("agent", f"The goal was not met. {goal.reason}"))
+    return await latest_reply(client, before.session_id)
 
 
 async def _latest_session(client: Client, folder: str) -> Summary:

@@ -1,5 +1,6 @@
 """Printing text that came from a model, a tool or a file."""
 
+import errno
 import os
 import re
 import sys
@@ -52,10 +53,9 @@ def note(text: str) -> None:
     """Progress, on standard error. Work goes on even if nobody reads it any more."""
     try:
         sys.stderr.write(printable(text) + "\n")
-    except BrokenPipeError:
-        abandon(sys.stderr)
-    except OSError:
-        pass  # a full disk, which may have room again for the next line
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):  # room may come back
+            abandon(sys.stderr)
 
 
 def abandon(stream: TextIO) -> None:

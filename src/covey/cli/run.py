@@ -54,7 +54,7 @@ from covey.protocol.base import Effort, Mode
     "--max-cost",
     metavar="USD",
     type=click.FloatRange(0, min_open=True),
-    help="Stop once the turn has cost this much.",
+    help="Stop once the work has cost this much, children included.",
 )
 def run(
     prompt: tuple[str, ...],

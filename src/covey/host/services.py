@@ -131,6 +131,7 @@ class Services:
         try:
             await hooks.before_turn()
             end = await agent.run(turn, workspace, hooks)
+            await hooks.before_end(end)
         except asyncio.CancelledError:
             if turn.session.turn and turn.session.turn.cancelled:  # else the turn stays open
                 await hooks.after_turn(TurnEnd("cancelled"))

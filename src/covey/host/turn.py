@@ -10,7 +10,6 @@ from covey.host.background import Background
 from covey.host.drafts import LiveDrafts
 from covey.protocol import events as ev
 from covey.protocol.drafts import REPLY, drafts_ended_by
-from covey.protocol.errors import CoveyError
 from covey.protocol.frames import DraftKind
 from covey.protocol.state import SessionState
 from covey.protocol.steps import entries_of
@@ -111,7 +110,7 @@ class ClaimedTurn:
             work = partial(self._append, added, then)
             try:
                 news, self._head, self._position = await self._write(work)
-            except CoveyError:
+            except Exception:
                 self._added[:0] = added
                 raise
             self._branch += news

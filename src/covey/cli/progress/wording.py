@@ -7,7 +7,8 @@ from covey.protocol import events as ev
 from covey.protocol import frames
 from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import ToolCall, Usage
-from covey.protocol.goals import GoalChanged
+from covey.protocol.extensions import ExtensionNotice
+from covey.protocol.goals import GoalChanged, GoalChecked
 from covey.protocol.mounts import Mount, MountChanged
 from covey.protocol.senders import Sender
 from covey.protocol.sessions import Summary
@@ -56,8 +57,12 @@ def aside_of(payload: ev.Payload | None) -> str | None:
     match payload:
         case ContextSummary():
             return f"Earlier messages were summarised, leaving {payload.context_tokens:,} tokens."
-        case GoalChanged(goal):
-            return f"Goal {goal.state}: {one_line(goal.text)}"
+        case ExtensionNotice():
+            return f"{payload.extension}: {payload.text}"
+        case GoalChecked():
+            return f"Check {'passed' if payload.passed else 'failed'}: {one_line(payload.command)}"
+        case GoalChanged(goal) if goal.state != "active":
+            return f"Goal {goal.state}: {one_line(goal.reason or goal.text)}"
         case ev.UserMessage(sender=Sender() as sender) if sender.kind != "goal":
             return f"{sender_name(sender)}: {one_line(payload.text)}"
     return None

@@ -8,6 +8,7 @@ from covey.protocol import events as ev
 from covey.protocol.base import JsonObject
 from covey.protocol.content import Reasoning, Todo
 from covey.protocol.drafts import REPLY, drafts_ended_by
+from covey.protocol.extensions import ExtensionNotice
 from covey.protocol.frames import SessionDelta
 from covey.protocol.mounts import MountChanged
 from covey.protocol.senders import with_heading
@@ -156,6 +157,8 @@ def _warning_of(payload: ev.Payload | None) -> str | None:
             return f"Going on without earlier {payload.drop}: {payload.cause}"
         case ev.StepWarning():
             return payload.text
+        case ExtensionNotice():
+            return f"{payload.extension}: {payload.text}"
         case MountChanged(mount) if mount.error:
             return f"The MCP server {mount.server} is not in use: {mount.error}"
     return None
