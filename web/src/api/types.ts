@@ -12,6 +12,8 @@ export type Effort = "default" | "off" | "low" | "medium" | "high" | "max";
 
 export type ErrorCode = "invalid" | "not-found" | "conflict" | "busy" | "forbidden" | "limit" | "unavailable" | "storage" | "internal";
 
+export type GoalState = "active" | "met" | "blocked" | "limit" | "failed" | "dropped";
+
 export type Mode = "plan" | "ask" | "auto" | "full";
 
 export type ModelProtocol = "openai-chat" | "openai-responses" | "anthropic";
@@ -338,12 +340,37 @@ export interface ForkOrigin {
 
 export interface Goal {
   text: string;
+  /** The command whose success meets the goal. Without one, the agent's word does. */
+  check: string | null;
+  maxTurns: number;
+  /** How often the agent has been set to work on it. */
+  turns: number;
   /** An active goal pauses while its session is stopped. */
-  state: "active" | "blocked" | "dropped" | "failed" | "limit" | "met";
+  state: GoalState;
+  /** Why it has ended. */
+  reason: string;
 }
 
 export interface GoalChanged {
   goal: Goal;
+}
+
+export interface GoalChecked {
+  command: string;
+  passed: boolean;
+  output: string;
+}
+
+/** Give up the active goal, if there is one. An open turn goes on to its end. */
+export interface GoalDrop {
+  sessionId: string;
+}
+
+/** Prompt a session with `text`, and keep it working until the goal ends. Replaces any other. */
+export interface GoalSet {
+  sessionId: string;
+  text: string;
+  check?: string | null;
 }
 
 /** The session is now on another branch, and has that branch's model and todo list. */
@@ -1258,6 +1285,8 @@ export interface Methods {
   "session.fork": { payload: SessionFork; value: Summary };
   "team.get": { payload: TeamGet; value: Team };
   "team.tools": { payload: TeamListTools; value: ToolList };
+  "goal.set": { payload: GoalSet; value: Summary };
+  "goal.drop": { payload: GoalDrop; value: Summary };
   "provider.list": { payload: ProviderList; value: Providers };
   "model.list": { payload: ModelList; value: Models };
   "provider.connect": { payload: ProviderConnect; value: Models };
@@ -1285,6 +1314,7 @@ export interface EventData {
   "extension/notice": ExtensionNotice;
   "extension/state": ExtensionState;
   "goal/changed": GoalChanged;
+  "goal/checked": GoalChecked;
   "head/moved": HeadMoved;
   "input/edited": InputEdited;
   "input/queued": InputQueued;
