@@ -69,7 +69,8 @@ class ClaimedTurn:
         )
 
     async def wait_for_change(self) -> None:
-        await self.wait_until(lambda session: session.head > self._head)
+        known = self._head  # another task's commit may bring the change in before this one wakes
+        await self.wait_until(lambda session: session.head > known)
         await self.commit()
 
     async def wait_until(self, ready: Callable[[SessionState], bool]) -> None:

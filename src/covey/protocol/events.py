@@ -226,6 +226,8 @@ class AssistantMessage(Entry):
     usage: Usage = msgspec.field(default_factory=Usage)
     context_window: int | None = None
     timing: Timing | None = None
+    context_tokens: int | None = None
+    """The size of the context, where `usage` sums many requests, as an ACP agent's does."""
 
     @property
     def text(self) -> str:

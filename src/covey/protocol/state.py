@@ -230,9 +230,8 @@ class SessionState(Wire):
             case ev.AssistantMessage(usage=usage):
                 self.usage += usage
                 self.model = self.model or payload.model or None
-                self.context_tokens = (
-                    usage.input_tokens + usage.output_tokens or self.context_tokens
-                )
+                counted = payload.context_tokens or usage.input_tokens + usage.output_tokens
+                self.context_tokens = counted or self.context_tokens
                 self.context_window = payload.context_window or self.context_window
             case ContextSummary():
                 self.usage += payload.usage
