@@ -7,6 +7,7 @@ from typing import Any
 from covey.protocol.content import ToolCall
 from covey.protocol.events import Entry, TurnEnd
 from covey.tools.interface import Output, Tool
+from covey.tools.needs import Need
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class Hooks:
         """May give other arguments, or raise `DeniedError`."""
         return call
 
-    async def before_effect(self) -> None:
-        """Before each call that may change files."""
+    async def before_effect(self, need: Need | None = None) -> None:
+        """Before a permitted effect. With no `need`, anything may happen until the turn ends."""
 
     async def after_call(self, call: ToolCall, output: Output) -> Output:
         return output
@@ -84,9 +85,9 @@ class AllHooks(Hooks):
             call = await hooks.before_call(call)
         return call
 
-    async def before_effect(self) -> None:
+    async def before_effect(self, need: Need | None = None) -> None:
         for hooks in self._members:
-            await hooks.before_effect()
+            await hooks.before_effect(need)
 
     async def after_call(self, call: ToolCall, output: Output) -> Output:
         for hooks in self._members:

@@ -39,8 +39,10 @@ class CallContext:
 
     async def permit(self, need: Need) -> Confinement:
         confinement = await self.approve(need)
-        if self.open_call.start is None and not isinstance(need, ReadPath):
-            await self.hooks.before_effect()
+        if isinstance(need, ReadPath):
+            return confinement
+        await self.hooks.before_effect(need)
+        if self.open_call.start is None:
             self.open_call.start = ToolStart(self.open_call.call.id, read_only=False)
             self.turn.add(self.open_call.start)
             await self.turn.commit()
