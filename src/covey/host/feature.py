@@ -67,6 +67,9 @@ class Feature:
     def lose(self, tx: Transaction, lease: Lease) -> None:
         """The process that held a lease, of whatever kind, has ended."""
 
+    async def resumed(self, session: SessionState) -> None:
+        """After `session.resume`: the time to retry a start that has failed."""
+
     async def head_moved(self, session: SessionState, previous_head: int) -> None:
         """After the move was committed."""
 

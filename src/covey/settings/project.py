@@ -7,6 +7,7 @@ from covey.settings.home import Home
 
 CONFIG = ".covey/config.toml"
 RULES = ".covey/rules.toml"
+MCP_FILES = (".vscode/mcp.json", ".cursor/mcp.json", ".mcp.json")
 
 
 def project_folders(home: Home, cwd: Path) -> list[Path]:
@@ -18,6 +19,16 @@ def project_folders(home: Home, cwd: Path) -> list[Path]:
         Path(folder)
         for folder in _from_repository_root(str(cwd))
         if os.path.isdir(f"{folder}/.covey") and Path(folder, ".covey").resolve() != home.path
+    ]
+
+
+def mcp_files(cwd: Path) -> list[tuple[Path, Path]]:
+    """Each list of MCP servers that applies in `cwd`, after its folder. Later ones override."""
+    return [
+        (Path(folder), Path(folder, name))
+        for folder in _from_repository_root(str(cwd))
+        for name in MCP_FILES
+        if os.path.exists(f"{folder}/{name}")
     ]
 
 

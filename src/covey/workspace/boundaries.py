@@ -39,6 +39,8 @@ CREDENTIALS = (
 
 PROJECT_FILES = (
     ".mcp.json",
+    ".cursor/mcp.json",
+    ".vscode/mcp.json",
     ".claude",
     ".codex",
     ".covey/config.toml",

@@ -8,6 +8,7 @@ from covey.host.paths import existing_folder
 from covey.host.table import Context, handles
 from covey.protocol.errors import invalid
 from covey.protocol.methods.folders import Folder, FolderFind, FolderGet, FolderTrust, Paths
+from covey.settings import project
 from covey.settings.settings import Settings
 from covey.workspace.paths import spell
 from covey.workspace.search import find_paths
@@ -35,7 +36,9 @@ async def find_in_folder(ctx: Context[Paths], request: FolderFind) -> Paths:
 
 
 def _describe(settings: Settings, folder: Path) -> Folder:
-    ignored = settings.ignored_project(folder)
+    with_servers = (owner for owner, _ in project.mcp_files(folder))
+    untrusted = [owner for owner in with_servers if not settings.trust.is_trusted(owner)]
+    ignored = min(filter(None, [settings.ignored_project(folder), *untrusted]), default=None)
     return Folder(
         path=str(folder),
         parent=None if folder.parent == folder else str(folder.parent),

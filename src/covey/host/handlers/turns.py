@@ -90,7 +90,11 @@ async def resume(ctx: Context[Summary], request: SessionResume) -> Summary:
             tx.append(session, ev.TurnStart(Limits(), "retry"))
         return tx.summary(session)
 
-    return await ctx.change(request.session_id, work)
+    summary = await ctx.change(request.session_id, work)
+    session = await ctx.host.session(request.session_id)
+    for feature in ctx.host.features:
+        await feature.resumed(session)
+    return summary
 
 
 @handles(SessionReply)
