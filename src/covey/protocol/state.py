@@ -181,6 +181,7 @@ class SessionState(Wire):
                 self.head, self.todos = payload.head, payload.todos
                 self.model, self.effort = payload.model, payload.effort
                 self.context_tokens = payload.context_tokens
+                self.usage += payload.summary_usage or Usage()
 
     def _change(self, changed: ev.SessionChanged, time: int) -> None:
         if changed.agent:

@@ -13,6 +13,7 @@ from covey.agents.interface import Turn
 from covey.agents.native.permission import CallContext
 from covey.protocol import events as ev
 from covey.protocol.base import well_formed
+from covey.protocol.compaction import ContextSummary, files_seen
 from covey.protocol.content import ToolCall
 from covey.protocol.errors import CoveyError
 from covey.protocol.steps import OpenCall, open_calls
@@ -40,18 +41,15 @@ class Calls:
         self._hooks = hooks
         self._policy = policy
         self._can_ask = can_ask
-        self._seen = {
-            path: digest
-            for entry in turn.branch
-            if isinstance(entry, ev.ToolResult)
-            for path, digest in entry.seen.items()
-        }
+        self._seen = files_seen(turn.branch)
+        self._entries_checked = len(turn.branch)
         self._read_in_this_step: dict[str, str] = {}
         """Not seen yet: the model wrote the step's other calls before it got these results."""
 
     async def run_open(self, tools: Sequence[Tool[Any]]) -> None:
         """Give each open call its result. The last result is left for the caller to commit."""
         self._tools = {tool.name: tool for tool in tools}
+        self._forget_summarised_files()
         for read_only, group in groupby(open_calls(self._turn.branch), self._is_read_only):
             calls = list(group)
             if read_only:
@@ -61,6 +59,12 @@ class Calls:
                     await self._run(call)
         self._seen |= self._read_in_this_step
         self._read_in_this_step.clear()
+
+    def _forget_summarised_files(self) -> None:
+        branch = self._turn.branch
+        if any(isinstance(entry, ContextSummary) for entry in branch[self._entries_checked :]):
+            self._seen = files_seen(branch)
+        self._entries_checked = len(branch)
 
     def _is_read_only(self, open_call: OpenCall) -> bool:
         tool = self._tools.get(open_call.call.name)

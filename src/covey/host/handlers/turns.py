@@ -64,7 +64,8 @@ async def cancel(ctx: Context[Summary], request: SessionCancel) -> Summary:
     def stop(tx: Transaction, session: SessionState) -> Summary:
         if ctx.actor:
             authority.check_descendant(ctx.actor.session_id, session, "stop")
-        if session.stopped_by != "person":
+        # A session that is stopped may still be compacting.
+        if session.stopped_by != "person" or (session.turn and not session.turn.cancelled):
             tx.append(session, ev.SessionStopped("parent" if ctx.actor else "person"))
         summary = tx.summary(session)
         stopping.update(tx.changed)

@@ -74,6 +74,8 @@ class Hit(Wire):
     type: str
     snippet: str
     time: int
+    off_branch: bool = False
+    """The message is on another branch. Read it with `session.history` and `end`, or go there."""
 
 
 class Hits(Wire):
@@ -202,6 +204,8 @@ class SessionHistory(Request[History]):
     session_id: str
     before: Seq | None = None
     limit: PageSize = 50
+    end: Seq | None = None
+    """Read the branch that ends with this entry, without moving the head. `before` overrides it."""
 
 
 class ModelRequest(Wire):
