@@ -111,6 +111,8 @@ export interface AssistantMessage {
   usage: Usage;
   contextWindow: number | null;
   timing: Timing | null;
+  /** The size of the context, where `usage` sums many requests, as an ACP agent's does. */
+  contextTokens: number | null;
 }
 
 export interface Attachment {
@@ -405,6 +407,8 @@ export interface Hit {
   type: string;
   snippet: string;
   time: number;
+  /** The message is on another branch. Read it with `session.history` and `end`, or go there. */
+  offBranch: boolean;
 }
 
 export interface Hits {
@@ -891,6 +895,8 @@ export interface SessionHistory {
   sessionId: string;
   before?: number | null;
   limit?: number;
+  /** Read the branch that ends with this entry, without moving the head. `before` overrides it. */
+  end?: number | null;
 }
 
 /** Restore a session from its whole log. Work that was under way arrives stopped. */
