@@ -1,0 +1,131 @@
+"""What a conversation shows, and how it scrolls."""
+
+import re
+
+from playwright.sync_api import expect
+
+from bench.long_session import long_log
+from covey.testing import Calls, Gate, HttpError, Say, Think, Tokens, call
+from tests.support.browser import open_session, serious_findings
+
+REPLY = """\
+| Name | Size |
+|---|---|
+| a | 1 |
+
+```python
+def area(r): return 3 * r * r
+```
+
+So $x^2$ grows. <script>alert(1)</script> ![leak](http://127.0.0.1/leak.png)
+
+```mermaid
+graph LR; Read-->Edit
+```
+"""
+
+
+def start(page, web, project):
+    session_id = web.call("session.create", cwd=str(project), prompt="Go on")["sessionId"]
+    open_session(page, web, session_id)
+    return page.get_by_role("region", name="Conversation")
+
+
+def button(scope, pattern):
+    return scope.get_by_role("button", name=re.compile(pattern))
+
+
+def test_a_reply_survives_a_reload_and_its_text_stays_text(page, web, model, project):
+    gate = Gate()
+    usage = Tokens(input=1000, output=50, cache_read=800)
+    model.script(Say(Think("Pondering."), "First words.\n\n", gate, REPLY, usage=usage))
+    thread = start(page, web, project)
+    expect(thread).to_contain_text("First words.")
+    page.reload()
+    expect(thread).to_contain_text("First words.")
+    gate.release()
+
+    expect(thread.get_by_role("cell", name="a")).to_be_visible()
+    expect(thread.locator(".hljs-keyword").first).to_have_text("def")
+    expect(thread.locator(".katex")).to_be_visible()
+    expect(thread.get_by_role("img", name="Diagram")).to_be_visible()
+    expect(thread).to_contain_text("<script>alert(1)</script>")
+    expect(thread.locator("script, img[src^=http]")).to_have_count(0)
+    expect(thread.get_by_text("First words.")).to_have_count(1)
+    expect(thread).not_to_contain_text("Pondering.")
+    expect(button(page, "Usage")).to_contain_text("80% cached")
+
+    button(thread, "Inspect this step").click()
+    expect(button(page.get_by_role("region", name="Inspector"), "user.*Go on")).to_be_visible()
+    assert serious_findings(page) == []
+
+
+def test_calls_tasks_and_a_failed_turn_can_be_followed(page, web, model, project):
+    model.script(
+        Calls(
+            call("todo", todos=[{"text": "Mend it", "state": "active"}]),
+            call("write", path="a.txt", content="fresh line\n"),
+            call("bash", command="echo serving $((40+2)); sleep 600", background=True),
+            call("bash", command="echo $((6*7)); until [ -e go ]; do sleep 0.05; done; exit 3"),
+        ),
+        HttpError(503, "Busy", headers={"Retry-After": "0"}),
+        HttpError(401, "Bad key"),
+        Say("Recovered."),
+    )
+    thread = start(page, web, project)
+    button(thread, "until.*Running").click()
+    expect(thread.locator("pre")).to_have_text("42")
+    (project / "go").touch()
+    expect(button(thread, "until.*Failed")).to_have_attribute("aria-expanded", "true")
+    expect(button(thread, "Attempt 1 of")).to_contain_text("Busy")
+    expect(thread.get_by_role("link", name="Open settings")).to_be_visible()
+    expect(page.get_by_role("region", name="Todos")).to_contain_text("Mend it")
+    button(thread, "Write a.txt").click()
+    expect(thread.get_by_role("figure")).to_contain_text("fresh line")
+
+    button(page, "1 running in the background").click()
+    tasks = page.get_by_role("region", name="Background tasks")
+    expect(tasks).to_contain_text("serving 42")
+    button(tasks, "Stop the task").click()
+    expect(tasks).to_contain_text("Stopped")
+
+    button(thread, "^Retry$").click()
+    expect(thread).to_contain_text("Recovered.")
+    button(page, "Panels").click()
+    page.get_by_role("menuitem", name="Developer").click()
+    expect(button(page, "session.resume client-request")).to_be_visible()
+
+
+def test_a_long_session_keeps_the_readers_place(page, web, model, project):
+    web.call("session.import", sessionId="long", events=long_log(project, messages=600))
+    open_session(page, web, "long")
+    thread = page.get_by_role("region", name="Conversation")
+    expect(thread.get_by_text("Answer 299", exact=True)).to_be_in_viewport()
+
+    held = []
+    page.route("**/api/session.history", lambda route: held.append(route))
+    with page.expect_request("**/api/session.history"):
+        thread.evaluate("(element) => { element.scrollTop = 0 }")
+    reading = thread.get_by_text("Answer 275", exact=True)
+    expect(reading).to_be_in_viewport()
+    before = reading.bounding_box()["y"]
+    held[0].continue_()
+    page.unroute("**/api/session.history")
+    expect(thread.get_by_text("Answer 274", exact=True)).to_be_attached()
+    assert abs(reading.bounding_box()["y"] - before) < 4
+
+    gate = Gate()
+    model.script(Say("Line.\n\n" * 40, gate, "More.\n\n" * 40, "The end."))
+    web.call("session.prompt", sessionId="long", text="More")
+    expect(button(page, "^Stop")).to_be_visible()
+    gate.wait_reached()
+    assert abs(reading.bounding_box()["y"] - before) < 4
+    button(page, "Jump to latest").click()
+    expect(thread.get_by_text("Line.").last).to_be_in_viewport()
+    gate.release()
+    expect(thread.get_by_text("The end.")).to_be_in_viewport()
+
+    hit = web.call("session.search", query="Question 77")["hits"][-1]
+    page.goto(f"{web.url}/#/s/long?entry={hit['seq']}")
+    expect(thread.get_by_text("Question 77", exact=True)).to_be_in_viewport()
+    assert thread.locator("[data-entry]").count() < 40
