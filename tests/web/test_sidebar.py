@@ -101,6 +101,7 @@ def test_search_and_shortcuts_reach_sessions_past_the_first_page(new_page, web, 
     [hit] = web.call("session.search", query="quokka")["hits"]
     expect(page).to_have_url(f"{web.url}/#/s/{oldest}?entry={hit['seq']}")
     expect(line(page, "Oldest")).to_be_in_viewport()
+    expect(page.get_by_role("main").get_by_text("The quokka")).to_be_in_viewport()
 
     page.keyboard.press("Alt+ArrowUp")
     expect(page.get_by_role("heading", level=1)).to_have_text("Errand 62")
