@@ -145,6 +145,21 @@ def test_without_shared_workers_a_hidden_tab_gives_up_its_stream(
     expect(shown(page, "Said while hidden.")).to_be_visible()
 
 
+def test_a_tab_recovers_when_the_browser_has_ended_its_worker(
+    page, browser, network, web, model, session_id
+):
+    model.script("Said meanwhile.")
+    devtools = browser.new_browser_cdp_session()
+    for target in devtools.send("Target.getTargets")["targetInfos"]:
+        if target["type"] == "shared_worker":
+            devtools.send("Target.closeTarget", {"targetId": target["targetId"]})
+    until(lambda: network.streams == 0)
+
+    web.call("session.prompt", sessionId=session_id, text="hello")
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    expect(shown(page, "Said meanwhile.")).to_be_visible()
+
+
 def test_all_works_on_plain_http_from_another_machine(cli, home, new_page, model, project):
     home.configure(mode="ask")
     web = WebHost(cli, "--allow-host", LAN_NAME).start()

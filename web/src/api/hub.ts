@@ -22,8 +22,10 @@ export type Report =
   | { type: "status"; status: StreamStatus }
   /** Every frame committed from now on will arrive, so a snapshot taken now leaves no gap. */
   | { type: "watching"; ticket: number }
+  /** Answers `wake`. */
+  | { type: "awake" }
   | { type: "frames"; frames: AnyFrame[] }
-  /** The host refused the cursor, so frames were missed and all snapshots are void. */
+  /** Frames were missed, as when the host refuses the cursor: watch and fetch everything anew. */
   | { type: "reset" };
 
 export type Tab = (report: Report) => void;
@@ -56,6 +58,7 @@ export class Hub {
         break;
       case "wake":
         if (!this.isHealthy) this.connect();
+        tab({ type: "awake" });
         break;
       case "leave":
         this.tabs.delete(tab);

@@ -1,14 +1,16 @@
 import { type Command, Hub, type Report, type Tab } from "./hub";
 
-export type StreamReport = Exclude<Report, { type: "watching" }>;
+export type StreamReport = Exclude<Report, { type: "watching" | "awake" }>;
 type Send = (command: Command) => void;
+
+const WORKER_PATIENCE_MS = 3_000;
 
 /** This tab's end of the hub, which lives in a shared worker where the browser has those. */
 export class Stream {
   private send: Send;
-  private sessions: string[] = [];
   private nextTicket = 1;
   private waiting: { ticket: number; resolve: () => void }[] = [];
+  private watchdog: ReturnType<typeof setTimeout> | undefined;
 
   constructor(
     private readonly root: string,
@@ -24,7 +26,6 @@ export class Stream {
 
   /** Names the sessions to follow. Once it resolves, no later frame will be missed. */
   watch(sessions: string[]): Promise<void> {
-    this.sessions = sessions;
     const ticket = this.nextTicket++;
     return new Promise((resolve) => {
       this.waiting.push({ ticket, resolve });
@@ -32,9 +33,21 @@ export class Stream {
     });
   }
 
-  readonly wake = () => this.send({ type: "wake" });
+  /** Also checks on the worker, since a browser may end one in the background without a word. */
+  readonly wake = () => {
+    clearTimeout(this.watchdog);
+    this.watchdog = setTimeout(this.replaceWorker, WORKER_PATIENCE_MS);
+    this.send({ type: "wake" });
+  };
+
+  private readonly replaceWorker = () => {
+    this.send({ type: "leave" });
+    this.send = this.startOwnHub();
+    this.onReport({ type: "reset" });
+  };
 
   private readonly receive: Tab = (report) => {
+    if (report.type === "awake") return clearTimeout(this.watchdog);
     if (report.type !== "watching") return this.onReport(report);
     for (const { ticket, resolve } of this.waiting) if (ticket <= report.ticket) resolve();
     this.waiting = this.waiting.filter(({ ticket }) => ticket > report.ticket);
@@ -46,10 +59,7 @@ export class Stream {
       name: this.root,
     });
     worker.port.onmessage = ({ data }) => this.receive(data);
-    worker.onerror = () => {
-      this.send = this.startOwnHub();
-      void this.watch(this.sessions);
-    };
+    worker.onerror = this.replaceWorker;
     return (command) => worker.port.postMessage(command);
   }
 

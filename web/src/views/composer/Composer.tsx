@@ -31,12 +31,12 @@ export function Composer({ session }: { session: Session }) {
   if (!summary) return null;
   return (
     <div className={styles.composer}>
-      <div className={styles.tray}>
+      <div className={styles.asks}>
         <DescendantAsks sessionId={session.id} />
-        {summary.stopped && <ResumeNotice summary={summary} held={waiting} />}
-        <WaitingInputs session={session} />
-        <UnsentMessages sessionId={session.id} />
       </div>
+      {summary.stopped && <ResumeNotice summary={summary} held={waiting} />}
+      <WaitingInputs session={session} />
+      <UnsentMessages sessionId={session.id} />
       <Writer summary={summary} />
     </div>
   );
@@ -52,6 +52,7 @@ function Writer({ summary }: { summary: Summary }) {
   const box = useRef<PromptBoxHandle>(null);
   const running = status === "running";
   const runningHint = IS_TOUCH ? t.placeholderRunningTouch : t.placeholderRunning(STEER_KEY);
+  const hint = running ? runningHint : t.placeholder;
 
   useEffect(
     () =>
@@ -89,7 +90,7 @@ function Writer({ summary }: { summary: Summary }) {
         ref={box}
         value={draft}
         autoFocus
-        placeholder={running ? runningHint : t.placeholder}
+        placeholder={online ? hint : t.placeholderOffline}
         sendLabel={running ? t.queue : t.send}
         disabled={!online}
         busy={commands.running}

@@ -11,6 +11,7 @@ import { useLasting } from "./useLasting";
 export function UnsentMessages({ sessionId }: { sessionId: string }) {
   const t = useStrings();
   const messages = outgoingOf(useStore(outbox), sessionId);
+  // Most sends are over at once, and showing them would only make the page jump.
   const isSlow = useLasting(messages.length > 0);
   if (!isSlow && !messages.some(({ refusal }) => refusal !== null)) return null;
   return (

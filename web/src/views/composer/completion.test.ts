@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { completed, parseCommand, type Trigger, triggerAt } from "./completion";
+import { completed, parseCommand, suggestCommands, type Trigger, triggerAt } from "./completion";
 
 test.each([
   ["@src/a", "@src/a"],
@@ -24,4 +24,11 @@ test("a word is completed in the middle of the text", () => {
 test("a command may have lines of arguments, and a path is no command", () => {
   expect(parseCommand("/title one\ntwo")).toEqual({ name: "title", args: "one\ntwo" });
   expect([parseCommand("/etc/hosts is wrong"), parseCommand(" /usage")]).toEqual([null, null]);
+});
+
+test("a command that is typed in full comes before a longer one", () => {
+  const names = ["remodel", "model", "title", "mode"];
+  const commands = names.map((name) => ({ name, usage: "", description: "" }));
+  const words = suggestCommands(commands, "mode").map(({ word }) => word);
+  expect(words).toEqual(["/mode", "/model", "/remodel"]);
 });

@@ -38,12 +38,12 @@ export function suggestPath(path: string): Suggestion {
   return { word: /\s/.test(path) ? `@"${path}"` : `@${path}`, label: path };
 }
 
-/** Those that begin with the query come first, then those that merely hold it. */
+/** The one named comes first, then those that begin with the query, then those that hold it. */
 export function suggestCommands(commands: readonly Command[], query: string): Suggestion[] {
   const place = ({ name }: Command) => name.toLowerCase().indexOf(query.toLowerCase());
   return commands
     .filter((command) => place(command) >= 0)
-    .sort((a, b) => place(a) - place(b))
+    .sort((a, b) => Number(b.name === query) - Number(a.name === query) || place(a) - place(b))
     .map(({ name, usage, description }) => ({
       word: `/${name}`,
       label: `/${name} ${usage}`.trim(),

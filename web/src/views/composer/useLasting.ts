@@ -2,9 +2,9 @@ import { useEffect, useState } from "react";
 
 const NOTICEABLE_MS = 400;
 
-/** Whether the condition has held for long enough to notice. Showing less only makes the page jump. */
+/** Whether the condition has held from the start, or for long enough to notice. */
 export function useLasting(condition: boolean): boolean {
-  const [lasted, setLasted] = useState(false);
+  const [lasted, setLasted] = useState(condition);
   useEffect(() => {
     if (!condition) return;
     const timer = setTimeout(() => setLasted(true), NOTICEABLE_MS);
