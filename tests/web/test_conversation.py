@@ -114,6 +114,12 @@ def test_a_long_session_keeps_the_readers_place(page, web, model, project):
     expect(thread.get_by_text("Answer 274", exact=True)).to_be_attached()
     assert abs(reading.bounding_box()["y"] - before) < 4
 
+    page.get_by_role("link", name="Needs you").click()
+    expect(thread).to_have_count(0)
+    page.go_back()
+    expect(reading).to_be_in_viewport()
+    assert abs(reading.bounding_box()["y"] - before) < 4
+
     gate = Gate()
     model.script(Say("Line.\n\n" * 40, gate, "More.\n\n" * 40, "The end."))
     web.call("session.prompt", sessionId="long", text="More")
@@ -129,3 +135,28 @@ def test_a_long_session_keeps_the_readers_place(page, web, model, project):
     page.goto(f"{web.url}/#/s/long?entry={hit['seq']}")
     expect(thread.get_by_text("Question 77", exact=True)).to_be_in_viewport()
     assert thread.locator("[data-entry]").count() < 40
+
+
+def test_a_phone_follows_a_turn_that_is_steered_and_stopped(phone, web, model, project):
+    model.script(
+        Calls(call("bash", command="touch made")),
+        Say("Half a thought", Gate()),
+        HttpError(429, "Slow down", headers={"Retry-After": "30"}),
+    )
+    created = web.call("session.create", cwd=str(project), mode="ask", prompt="Go on")
+    to_session = {"sessionId": created["sessionId"]}
+    open_session(phone, web, created["sessionId"])
+    thread = phone.get_by_role("region", name="Conversation")
+    expect(button(thread, "touch made Needs you")).to_be_visible()
+    web.call("session.prompt", **to_session, text="Be brief", delivery="steer")
+    web.call("session.prompt", **to_session, text="CI is red", delivery="inject")
+    button(thread, "^Allow").first.click()
+    expect(thread).to_contain_text("Half a thought")
+    web.call("session.cancel", **to_session)
+    expect(thread.get_by_text("Steered")).to_be_visible()
+    expect(thread.get_by_text("Interrupted")).to_be_visible()
+    expect(button(thread, "Context CI is red")).to_have_attribute("aria-expanded", "false")
+
+    web.call("session.prompt", **to_session, text="Again")
+    expect(button(thread, r"Retrying in 2\d s")).to_be_in_viewport()
+    assert serious_findings(phone) == []

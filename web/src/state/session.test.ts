@@ -106,3 +106,10 @@ test("a failed load can be tried again, and a removed session is missing", async
   session.loader.receive([frame("session/removed", {})]);
   expect(session.get().phase).toBe("missing");
 });
+
+test("a move of the head shows the other branch", async () => {
+  const session = sessionAnswering(page([said(2), said(3)]), page([said(2)]));
+  await session.loader.load();
+  session.loader.receive(streamed(event(4, "head/moved", { head: 2 })));
+  await vi.waitFor(() => expect(seqs(session)).toEqual([2]));
+});

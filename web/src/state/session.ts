@@ -146,6 +146,7 @@ export class Session extends Store<SessionSnapshot> {
     this.drafts.settle(event);
     const changes = waitingWorkAfter(this.get(), event);
     if (changes) this.patch(changes);
+    if (event.type === "head/moved") void this.loader.load();
     if (event.parent === undefined || event.seq <= this.head) return;
     if (event.parent === this.head) this.append(event);
     else void this.loader.load();

@@ -1,4 +1,4 @@
-import { PanelRight } from "lucide-react";
+import { Ellipsis } from "lucide-react";
 import { PageHeader } from "../../app/Page";
 import { IconButton } from "../../components/Button";
 import { Menu, MenuItem } from "../../components/Menu";
@@ -34,7 +34,7 @@ export function SessionHeader({ session }: { session: Session }) {
 function PanelMenu() {
   const t = useStrings();
   return (
-    <Menu trigger={<IconButton label={t.panels} icon={<PanelRight />} />}>
+    <Menu trigger={<IconButton label={t.panels} icon={<Ellipsis />} />}>
       {(Object.keys(PANELS) as PanelName[]).map((name) => (
         <PanelItem key={name} name={name} />
       ))}

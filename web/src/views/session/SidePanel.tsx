@@ -1,5 +1,5 @@
 import { X } from "lucide-react";
-import { useEffect, useRef } from "react";
+import { useEffect, useRef, useState } from "react";
 import { narrow } from "../../app/layout";
 import { Boundary } from "../../components/Boundary";
 import { IconButton } from "../../components/Button";
@@ -27,7 +27,14 @@ function OpenPanel({ name, ...props }: PanelProps & { name: PanelName }) {
   const title = useTitle();
   const isNarrow = useStore(narrow);
   const section = useRef<HTMLElement>(null);
-  useEffect(() => section.current?.focus(), []);
+  const [opener] = useState(document.activeElement);
+  useEffect(() => {
+    section.current?.focus();
+    return () => {
+      const focusWasLost = document.activeElement === document.body;
+      if (focusWasLost && opener instanceof HTMLElement) opener.focus({ preventScroll: true });
+    };
+  }, [opener]);
   const content = (
     <Boundary>
       <Body {...props} />
