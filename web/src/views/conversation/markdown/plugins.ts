@@ -10,7 +10,8 @@ const MATHS = new RegExp(
     /(?<=^[ \t]*)\\\[(?<display>(?:(?!\\\[)[\s\S])+?)\\\](?=[ \t]*$)/,
     /\\\((?<bracketed>(?:(?!\\\().)+?)\\\)/,
     // As in Pandoc, these dollars must hug the formula, which those of `$5 or $10` do not.
-    /(?<![\\$\w])\$(?<dollared>[^\s${](?:[^$\n]*[^\s$\\/])?)\$(?![$\w({])/,
+    // A number that a word follows is a price.
+    /(?<![\\$\w])\$(?!\d[\d.,]* [a-z]{2,} )(?<dollared>[^\s${](?:[^$\n]*[^\s$\\/])?)\$(?![$\w({])/,
   ]
     .map(({ source }) => source)
     .join("|"),
