@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -79,8 +80,21 @@ def _names(context: click.Context, option: click.Parameter, names: list[str]) ->
     metavar="URL",
     help="The address at which a reverse proxy shows this host.",
 )
+@click.option(
+    "--extension",
+    "extensions",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    metavar="FILE",
+    help="Load this extension in every session. May be repeated.",
+)
 def web(
-    address: str, port: int, no_open: bool, names: tuple[str, ...], public_url: str | None
+    address: str,
+    port: int,
+    no_open: bool,
+    names: tuple[str, ...],
+    public_url: str | None,
+    extensions: tuple[Path, ...],
 ) -> None:
     """Run the host, with the web app and the API."""
     for number in stop_signals():  # until `serve` takes them, there is nothing to put in order
@@ -90,7 +104,7 @@ def web(
 
     hosting = serve(
         Home.locate(),
-        HostOptions(resident=True),
+        HostOptions(resident=True, extensions=extensions),
         address=address,
         port=port,
         open_browser=not no_open,

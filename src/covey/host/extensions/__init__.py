@@ -1,1 +1,1 @@
-"""Loading and calling extensions."""
+"""Finding, loading and running extensions and prompt templates."""

@@ -1,0 +1,54 @@
+"""The extensions that this process has loaded. Each is loaded once, until it is reloaded."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from covey.host.background import Background
+from covey.host.extensions.instance import Instance
+from covey.host.extensions.lineup import Lineup
+from covey.host.extensions.loading import Loaded, forget_modules, load
+from covey.host.extensions.sources import Source
+
+if TYPE_CHECKING:
+    from covey.host.services import Services
+
+
+class Library:
+    def __init__(self, host: "Services") -> None:
+        self._host = host
+        self._loading = Background()
+        self._loads: dict[str, asyncio.Task[Loaded]] = {}
+        self._instances: dict[tuple[str, str], Instance] = {}
+        """By session and location."""
+
+    async def lineup(self, session_id: str, sources: list[Source]) -> Lineup:
+        return Lineup(self._host, [await self._instance(session_id, each) for each in sources])
+
+    async def unload(self, sources: list[Source]) -> None:
+        for source in sources:
+            if self._loads.pop(source.location, None):
+                forget_modules(source)
+        await self._close(lambda _, location: location not in self._loads)
+
+    async def forget(self, session_id: str) -> None:
+        await self._close(lambda owner, _: owner == session_id)
+
+    async def close(self) -> None:
+        await self._loading.cancel()
+        await self._close(lambda *_: True)
+
+    async def _instance(self, session_id: str, source: Source) -> Instance:
+        key = (session_id, source.location)
+        while key not in self._instances:
+            if source.location not in self._loads:
+                self._loads[source.location] = self._loading.start(load(source))
+            loading = self._loads[source.location]
+            loaded = await asyncio.shield(loading)
+            if self._loads.get(source.location) is loading:  # else a reload came in between
+                self._instances.setdefault(key, Instance(self._host, source, loaded))
+        return self._instances[key]
+
+    async def _close(self, is_due: Callable[[str, str], bool]) -> None:
+        due = [self._instances.pop(key) for key in list(self._instances) if is_due(*key)]
+        await asyncio.gather(*(instance.close() for instance in due))

@@ -1,0 +1,46 @@
+"""An extension's function as a tool of the agent."""
+
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from covey.agents.interface import Turn
+from covey.host.extensions.binding import TurnBinding
+from covey.host.extensions.context import BoundContext
+from covey.host.extensions.declarations import DeclaredTool
+from covey.host.extensions.faults import ExtensionError
+from covey.host.extensions.instance import Instance
+from covey.tools.interface import Call, Output, Tool
+from covey.tools.needs import UseTool
+
+RESULT_LENGTH = 50_000
+
+
+def tool_for(instance: Instance, declared: DeclaredTool, turn: Turn) -> Tool[Any]:
+    spec = declared.spec
+
+    async def run(arguments: msgspec.Struct, call: Call) -> Output:
+        why = f"It is a tool of the extension {instance.name}."
+        shown = msgspec.json.encode(arguments).decode()
+        await call.permit(UseTool(shown, why, vouched=True, harmless=declared.read_only))
+        ctx = BoundContext(instance, TurnBinding(instance.host, turn, call.ask), spec.name)
+        function = partial(declared.function, **msgspec.structs.asdict(arguments))
+        try:
+            return Output(_text_of(await instance.call(ctx, function)))
+        except ExtensionError as error:
+            await instance.report(ctx.binding, error.problem, f"{spec.name} failed", quietly=True)
+            return Output(error.problem.message, failed=True)
+
+    return Tool(
+        spec.name, spec.description, declared.arguments, run, declared.read_only, spec.parameters
+    )
+
+
+def _text_of(result: object) -> str:
+    if result is None:
+        return "Done."
+    text = result if isinstance(result, str) else msgspec.json.encode(result, enc_hook=str).decode()
+    if len(text) > RESULT_LENGTH:
+        return f"{text[:RESULT_LENGTH]}\n[Cut: {len(text) - RESULT_LENGTH:,} more characters.]"
+    return text
