@@ -92,13 +92,17 @@ class Extension(Protocol):
     ) -> Callable[[ToolFunction], ToolFunction]:
         """Add a tool. Its docstring describes it, and its type hints make its schema."""
 
-    def command(self, name: str, *, usage: str = "") -> Callable[[CommandFunction], CommandFunction]:
+    def command(
+        self, name: str, *, usage: str = ""
+    ) -> Callable[[CommandFunction], CommandFunction]:
         """Add `/name`. It takes what follows the name, and returns what to show."""
 
     def section(self, title: str) -> Callable[[SectionFunction], SectionFunction]:
         """Add to the system prompt. It is asked at each turn, and the model is told of a change."""
 
-    def on(self, event: HookName, *, timeout: float = ...) -> Callable[[HookFunction], HookFunction]:
+    def on(
+        self, event: HookName, *, timeout: float = ...
+    ) -> Callable[[HookFunction], HookFunction]:
         """Add a hook. It fails after `timeout` seconds, not counting the wait for an answer."""
 
     def state(

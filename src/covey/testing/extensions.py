@@ -8,14 +8,21 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from covey.client.client import Client
+import msgspec
+
+from covey.client.client import client_over
+from covey.client.in_process import InProcessTransport
 from covey.client.scope import Scope
+from covey.client.session import Session
+from covey.host.host import Host
+from covey.host.services import HostOptions
 from covey.protocol import frames
 from covey.protocol.asks import Answer, Answers, Ask, Question, Questions
 from covey.protocol.extensions import ExtensionNotice
 from covey.protocol.methods.extensions import ExtensionInfo, ExtensionList
 from covey.protocol.methods.sessions import SessionCommand, SessionCreate
 from covey.protocol.methods.tree import SessionBranch
+from covey.settings.home import Home
 from covey.testing.server import ScriptedModel
 from covey.testing.steps import Calls, Say, Step, call
 
@@ -35,16 +42,21 @@ async def trial(file: str | os.PathLike[str]) -> AsyncIterator["Trial"]:
     with tempfile.TemporaryDirectory(prefix="covey-trial-") as scratch:
         async with ScriptedModel() as model:
             home, cwd = await asyncio.to_thread(_furnish, Path(scratch), model)
-            async with Client.embedded(home) as client:
+            async with (
+                Host.open(Home(home), HostOptions()) as host,
+                client_over(InProcessTransport(host)) as client,
+                client.events() as stream,
+                Scope() as scope,
+            ):
                 create = SessionCreate(
                     str(cwd), model="scripted/model", mode="full", extensions=[location]
                 )
-                opened = Trial(client, (await client.call(create)).session_id, model, cwd, location)
+                session = client.session((await client.call(create)).session_id)
+                opened = Trial(host, session, model, cwd, location)
                 if error := (await opened._info()).error:
                     raise AssertionError(f"The extension does not load. {error}")
-                async with client.events() as stream, Scope() as scope:
-                    scope.start(opened._answer_questions(stream))
-                    yield opened
+                scope.start(opened._answer_questions(stream))
+                yield opened
 
 
 def _furnish(scratch: Path, model: ScriptedModel) -> tuple[Path, Path]:
@@ -57,15 +69,15 @@ def _furnish(scratch: Path, model: ScriptedModel) -> tuple[Path, Path]:
 
 class Trial:
     def __init__(
-        self, client: Client, session_id: str, model: ScriptedModel, cwd: Path, location: str
+        self, host: Host, session: Session, model: ScriptedModel, cwd: Path, location: str
     ) -> None:
         self.model = model
         """Its `requests` hold all that the model was sent."""
         self.cwd = cwd
         self.questions: list[str] = []
         """Those that the person has been asked."""
-        self._client = client
-        self._session = client.session(session_id)
+        self._host = host
+        self._session = session
         self._location = location
         self._answers: deque[str] = deque()
 
@@ -84,7 +96,7 @@ class Trial:
 
     async def command(self, name: str, args: str = "") -> str:
         """Run a slash command. One that fails raises `CoveyError`."""
-        return (await self._client.call(SessionCommand(self._session.id, name, args))).text
+        return (await self._host.request(SessionCommand(self._session.id, name, args))).text
 
     def answer(self, *answers: str) -> None:
         """What the person will say to the next questions. They skip any further ones."""
@@ -95,7 +107,7 @@ class Trial:
 
     async def branch(self, entry: int) -> None:
         """Go to an earlier `head`."""
-        await self._client.call(SessionBranch(self._session.id, entry))
+        await self._host.request(SessionBranch(self._session.id, entry))
 
     async def notices(self) -> list[str]:
         """All that the person has been told, on whichever branch."""
@@ -109,15 +121,15 @@ class Trial:
         return [str(problem) for problem in (await self._info()).diagnostics]
 
     async def _info(self) -> ExtensionInfo:
-        listed = await self._client.call(ExtensionList(self._session.id))
+        listed = await self._host.request(ExtensionList(self._session.id))
         return next(each for each in listed.extensions if each.location == self._location)
 
     async def _answer_questions(self, stream: AsyncIterator[frames.Frame]) -> None:
         async for frame in stream:
-            match frame.payload:
+            match frame.decode():
                 case frames.QuestionRequested(ask=Ask(request=Questions(questions)) as ask):
                     answers = [self._answer_to(question) for question in questions]
-                    await self._client.respond(ask.ask_id, Answers(answers))
+                    await self._host.respond(ask.ask_id, msgspec.json.encode(Answers(answers)))
 
     def _answer_to(self, question: Question) -> Answer:
         self.questions.append(question.text)

@@ -9,7 +9,7 @@ from covey.extension import StaleContextError
 from covey.host.extensions.asks import ask_under_lease
 from covey.host.feature import Change
 from covey.protocol.asks import Answers, Questions
-from covey.protocol.events import SessionStopped
+from covey.protocol.events import Payload, SessionStopped
 from covey.protocol.state import SessionState
 from covey.protocol.tree import HeadMoved
 from covey.store.transaction import Transaction
@@ -48,7 +48,7 @@ class Binding:
         return session
 
     def has_ended(self, tx: Transaction, *, by_stop: bool) -> bool:
-        ends = [HeadMoved, SessionStopped] if by_stop else [HeadMoved]
+        ends: list[type[Payload]] = [HeadMoved, SessionStopped] if by_stop else [HeadMoved]
         if tx.find(self.session_id) is None:
             return True
         return tx.log.first(self.session_id, ends, self._since) is not None

@@ -36,8 +36,9 @@ _RELOAD = Command("reload", "Load the extensions afresh")
 class _Plan:
     """The `Change` that is committed with a new session, and what is known of it until then."""
 
-    def __init__(self, files: list[str]) -> None:
+    def __init__(self, files: list[str], on_stored: Callable[[], object]) -> None:
         self.files = files
+        self._on_stored = on_stored
         self.changes: list[Change] = []
 
     def __call__(self, tx: Transaction, session: SessionState) -> None:
@@ -45,6 +46,7 @@ class _Plan:
             sources.give(tx, session, self.files)
         for change in self.changes:
             change(tx, session)
+        tx.afterwards.append(self._on_stored)
 
 
 class _FoundAtTurnStart(AllHooks):
@@ -74,8 +76,9 @@ class Extensions(Feature):
     ) -> Change | None:
         files = request.extensions
         sources.check_files(files or [])
-        if isinstance(request, SessionCreate):
-            plan = self._plans[session.session_id] = _Plan(files or [])
+        if isinstance(request, SessionCreate) and request.prompt is not None:
+            drop = partial(self._plans.pop, session.session_id, None)
+            plan = self._plans[session.session_id] = _Plan(files or [], drop)
             return plan
         return None if files is None else partial(sources.give, files=files)
 
@@ -85,8 +88,6 @@ class Extensions(Feature):
             if template := (await self._templates(session)).get(name[1:]):
                 new = replace(new, text=template.expand("".join(args).strip()))
         plan = self._plans.get(session.session_id)
-        if plan and await self.host.store.read(lambda tx: tx.find(session.session_id)):
-            plan = None
         found, _ = await self._survey(session, plan.files if plan else [])
         lineup = await self._lineup(session, found)
         if lineup is None:

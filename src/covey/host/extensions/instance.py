@@ -46,7 +46,7 @@ class Instance:
         self.declared, self.error = loaded
         self.landmarks: dict[object, Landmark] = {}
         """For each of its states, where `latest` last looked."""
-        self._reported: set[ExtensionProblem] = set()
+        self._reported: set[str] = set()
         self._tasks = Background()
         self._starting: asyncio.Task[object] | None = None
 
@@ -151,9 +151,9 @@ class Instance:
     ) -> None:
         """Keep a diagnostic and, unless `quietly`, tell the person. A repeat is passed over."""
         problem = replace(problem, message=f"{what}. {problem.message}")
-        if problem in self._reported:
+        if str(problem) in self._reported:
             return
-        self._reported.add(problem)
+        self._reported.add(str(problem))
 
         def keep(tx: Transaction, session: SessionState) -> None:
             others = [each for each in self.diagnostics(tx, session) if each != problem]

@@ -50,9 +50,11 @@ class BranchState(Generic[T]):
         context = _bound(ctx)
         head, landmarks = await ctx.head(), context.instance.landmarks
         async with aclosing(self._valid_from(context, head, landmarks.get(self))) as entries:
-            found, value = await anext(entries, (None, None))
-        landmarks[self] = Landmark(head, found)
-        return value
+            async for found, value in entries:
+                landmarks[self] = Landmark(head, found)
+                return value
+        landmarks[self] = Landmark(head, None)
+        return None
 
     async def all(self, ctx: Context) -> list[T]:
         entries = self._valid_from(_bound(ctx), await ctx.head(), None)

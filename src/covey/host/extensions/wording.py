@@ -7,7 +7,9 @@ from covey.protocol.methods.extensions import ExtensionInfo, SessionExtensions
 
 
 def untrusted_warning(folder: str) -> str:
-    return f"The project's extensions are ignored until you run `covey trust {shlex.quote(folder)}`."
+    return (
+        f"The project's extensions are ignored until you run `covey trust {shlex.quote(folder)}`."
+    )
 
 
 def as_text(found: SessionExtensions) -> str:

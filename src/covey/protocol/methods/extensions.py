@@ -9,7 +9,7 @@ from covey.protocol.methods.sessions import Command
 SourceKind = Literal["package", "home", "project", "host", "session"]
 
 
-class ExtensionProblem(Wire, frozen=True):
+class ExtensionProblem(Wire):
     message: str
     file: str | None = None
     line: int | None = None
