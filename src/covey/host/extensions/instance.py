@@ -49,6 +49,7 @@ class Instance:
         self._reported: set[str] = set()
         self._tasks = Background()
         self._starting: asyncio.Task[object] | None = None
+        self._is_closed = False
 
     async def start(self, session: SessionState) -> None:
         """Run its `session_start` hooks, or wait for the run that has begun."""
@@ -64,6 +65,7 @@ class Instance:
             await asyncio.wait([self._starting])
 
     async def close(self) -> None:
+        self._is_closed = True
         await self._tasks.cancel()
 
     async def call(
@@ -123,6 +125,9 @@ class Instance:
             raise ExtensionError(problem) from None
 
     def spawn(self, ctx: BoundContext, work: Coroutine[Any, Any, object]) -> None:
+        if self._is_closed:  # a turn or command has outlasted a reload
+            work.close()
+            return
         binding = ctx.binding
 
         async def guarded() -> None:

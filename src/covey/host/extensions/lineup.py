@@ -35,6 +35,7 @@ COVEYS_TOOLS = {
     "set_title",
     "stop_session",
     "run_script",
+    "end_goal",
 }
 
 
