@@ -24,6 +24,8 @@ export type NoticeLevel = "info" | "warning" | "error";
 
 export type Outcome = "completed" | "failed" | "cancelled" | "interrupted" | "limit" | "deleted";
 
+export type SourceKind = "package" | "home" | "project" | "host" | "session";
+
 export type Status = "running" | "waiting_for_children" | "idle";
 
 export type Stopper = "person" | "parent" | "crash";
@@ -279,6 +281,28 @@ export interface EventInit {
   parent?: number | null;
 }
 
+export interface ExtensionInfo {
+  name: string;
+  /** `host`: given to `covey web`. `session`: given to this session or to an ancestor. */
+  source: SourceKind;
+  /** The path of its file, or for a package the value of its entry point. */
+  location: string;
+  /** Why it did not load. It then adds nothing. */
+  error: ExtensionProblem | null;
+  tools: ExtensionTool[];
+  commands: Command[];
+  /** The titles of its parts of the system prompt. */
+  sections: string[];
+  hooks: string[];
+  /** Names that were taken, then what went wrong in this session since the last reload. */
+  diagnostics: ExtensionProblem[];
+}
+
+/** A session's extensions and prompt templates. It loads those that are not loaded yet. */
+export interface ExtensionList {
+  sessionId: string;
+}
+
 /** Plain text for the person, from an extension or about a fault of one. It is on no branch. */
 export interface ExtensionNotice {
   extension: string;
@@ -286,11 +310,32 @@ export interface ExtensionNotice {
   text: string;
 }
 
+export interface ExtensionProblem {
+  message: string;
+  file: string | null;
+  line: number | null;
+}
+
+/**
+ * Load a session's extensions afresh, for every session of this host that has them.
+ *
+ * A turn or a command that is under way finishes with the old code.
+ */
+export interface ExtensionReload {
+  sessionId: string;
+}
+
 /** A value that an extension keeps on this branch. It never reaches the model. */
 export interface ExtensionState {
   /** It ends with the version of the value's form, as in `sizes.report.v1`. */
   name: string;
   value: unknown;
+}
+
+export interface ExtensionTool {
+  name: string;
+  description: string;
+  readOnly: boolean;
 }
 
 export interface Failure {
@@ -870,6 +915,14 @@ export interface SessionEvent {
   event: AnyEvent;
 }
 
+export interface SessionExtensions {
+  /** In the order in which their hooks run. */
+  extensions: ExtensionInfo[];
+  templates: TemplateInfo[];
+  /** Folders whose extensions are ignored until they are trusted. */
+  untrusted: string[];
+}
+
 /**
  * Copy the branch up to `entry`, by default the head, into a new idle session.
  *
@@ -1147,6 +1200,14 @@ export interface TeamGet {
 /** The team tools, as a model is shown them. */
 export type TeamListTools = Record<string, never>;
 
+/** A Markdown file that is a slash command. */
+export interface TemplateInfo {
+  command: Command;
+  file: string;
+  /** Why it cannot be used. */
+  error: ExtensionProblem | null;
+}
+
 export interface Text {
   kind: "text";
   text: string;
@@ -1293,6 +1354,8 @@ export interface Methods {
   "team.tools": { payload: TeamListTools; value: ToolList };
   "goal.set": { payload: GoalSet; value: Summary };
   "goal.drop": { payload: GoalDrop; value: Summary };
+  "extension.list": { payload: ExtensionList; value: SessionExtensions };
+  "extension.reload": { payload: ExtensionReload; value: SessionExtensions };
   "provider.list": { payload: ProviderList; value: Providers };
   "model.list": { payload: ModelList; value: Models };
   "provider.connect": { payload: ProviderConnect; value: Models };
