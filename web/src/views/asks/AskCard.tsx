@@ -1,4 +1,4 @@
-import { FilePen, FileSearch, Globe, MessageCircleQuestion, Terminal } from "lucide-react";
+import { FilePen, FileSearch, Globe, MessageCircleQuestion, Terminal, Wrench } from "lucide-react";
 import { useId, useState } from "react";
 import { messageOf } from "../../api/errors";
 import type { AnswersInit, Ask, DecisionInit } from "../../api/types";
@@ -17,6 +17,7 @@ const ICONS = {
   edit: <FilePen />,
   fetch: <Globe />,
   read: <FileSearch />,
+  tool: <Wrench />,
   question: <MessageCircleQuestion />,
 };
 
@@ -35,6 +36,8 @@ function Card({ ask }: { ask: Ask }) {
   const [error, setError] = useState<string | null>(null);
   const disabled = !useOnline() || answered;
   const subject = request.kind === "question" ? request.kind : request.action;
+  const tool = request.kind === "approval" ? request.tool : "";
+  const title = subject === "tool" ? t.useTool(tool) : t.titles[subject];
 
   /** After an answer the card stays disabled, until the stream takes it away. */
   async function answer(value: DecisionInit | AnswersInit) {
@@ -55,7 +58,7 @@ function Card({ ask }: { ask: Ask }) {
       {!isAtHome && <Asker ask={ask} />}
       <p id={titleId} className={styles.title}>
         {ICONS[subject]}
-        {t.titles[subject] ?? t.otherTitle}
+        {title}
       </p>
       {request.kind === "question" ? (
         <QuestionsForm {...form} questions={request.questions} />

@@ -34,7 +34,7 @@ export function Composer({ session }: { session: Session }) {
       <div className={styles.asks}>
         <DescendantAsks sessionId={session.id} />
       </div>
-      {summary.stopped && <ResumeNotice summary={summary} held={waiting} />}
+      {summary.stopped && waiting > 0 && <ResumeNotice sessionId={session.id} held={waiting} />}
       <WaitingInputs session={session} />
       <UnsentMessages sessionId={session.id} />
       <Writer summary={summary} />
@@ -144,13 +144,10 @@ function StopButton({ sessionId }: { sessionId: string }) {
   );
 }
 
-/** Shown only if resuming would do something. */
-function ResumeNotice({ summary, held }: { summary: Summary; held: number }) {
+function ResumeNotice({ sessionId, held }: { sessionId: string; held: number }) {
   const t = useStrings();
-  const { sessionId, lastOutcome } = summary;
   const online = useOnline();
   const { busy, run } = useAction();
-  if (held === 0 && lastOutcome !== "interrupted") return null;
   return (
     <Notice
       tone="attention"
@@ -167,7 +164,7 @@ function ResumeNotice({ summary, held }: { summary: Summary; held: number }) {
         </Button>
       }
     >
-      {held > 0 ? t.held(held) : t.interrupted}
+      {t.held(held)}
     </Notice>
   );
 }

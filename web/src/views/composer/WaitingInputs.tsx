@@ -66,14 +66,19 @@ function InputRow({ sessionId, input, held, onEdit }: InputRowProps) {
   const t = useStrings();
   const { busy, run } = useAction();
   const disabled = !useOnline() || busy;
-  const { inputId, delivery, text, images, files } = input;
+  const { inputId, delivery, text, images, files, sender } = input;
   const badge = held ? (
     <Badge tone="attention">{t.heldBadge}</Badge>
   ) : (
     <Badge tone={delivery === "steer" ? "accent" : "neutral"}>{t.deliveries[delivery]}</Badge>
   );
   return (
-    <MessageRow badge={badge} text={text} attachments={[...images, ...files]}>
+    <MessageRow
+      badge={badge}
+      text={text}
+      attachments={[...images, ...files]}
+      note={sender && t.from(sender.title)}
+    >
       {delivery === "queue" && !held && (
         <IconButton
           size="small"

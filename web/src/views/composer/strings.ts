@@ -11,7 +11,6 @@ export const useStrings = defineStrings(
     queue: "Queue",
     stop: "Stop",
     resume: "Resume",
-    interrupted: "Stopped before the turn was finished.",
     held: (count: number) =>
       `Stopped. ${count} ${count === 1 ? "message is" : "messages are"} held.`,
 
@@ -32,6 +31,7 @@ export const useStrings = defineStrings(
     waiting: "Waiting messages",
     deliveries: { queue: "Queued", steer: "Steering", inject: "Context" },
     heldBadge: "Held",
+    from: (sender: string) => `From ${sender || "another session"}`,
     steer: "Steer: read it at the next step",
     edit: "Edit",
     editMessage: "Edit the waiting message",
@@ -76,7 +76,6 @@ export const useStrings = defineStrings(
     queue: "排队",
     stop: "停止",
     resume: "继续",
-    interrupted: "本轮尚未完成就已停止。",
     held: (count) => `已停止，${count} 条消息暂缓处理。`,
 
     attach: "添加图片或文件",
@@ -96,6 +95,7 @@ export const useStrings = defineStrings(
     waiting: "等待中的消息",
     deliveries: { queue: "排队中", steer: "引导", inject: "上下文" },
     heldBadge: "暂缓",
+    from: (sender) => `来自${sender ? ` ${sender}` : "另一个会话"}`,
     steer: "引导：在下一步读取",
     edit: "编辑",
     editMessage: "编辑等待中的消息",
