@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from covey.protocol.compaction import ContextSummary
 from covey.protocol.events import (
     AssistantMessage,
     ContextNote,
@@ -13,6 +14,7 @@ from covey.protocol.events import (
     UserMessage,
 )
 
+BYTES_PER_TOKEN = 4
 IMAGE_TOKENS = 1_500
 _MESSAGE_TOKENS = 4
 
@@ -33,6 +35,8 @@ def text_tokens(entry: Entry) -> int:
             texts = [entry.system, msgspec.json.encode(entry.tools).decode()]
         case ContextNote():
             texts = [entry.text]
+        case ContextSummary():
+            texts = [entry.for_model]
         case UserMessage():
             texts = [entry.text, *(file.text for file in entry.files)]
         case AssistantMessage():
@@ -42,4 +46,4 @@ def text_tokens(entry: Entry) -> int:
         case _:
             return 0
     size = sum(len(text.encode(errors="replace")) for text in texts)
-    return _MESSAGE_TOKENS + size // 4
+    return _MESSAGE_TOKENS + size // BYTES_PER_TOKEN

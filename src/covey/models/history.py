@@ -9,7 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from covey.models.catalog import Provider
-from covey.models.estimate import IMAGE_TOKENS, image_count, text_tokens
+from covey.models.estimate import BYTES_PER_TOKEN, IMAGE_TOKENS, image_count, text_tokens
+from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import Block, Image, Reasoning, Text, ToolCall
 from covey.protocol.events import (
     AssistantMessage,
@@ -72,6 +73,10 @@ class History:
         self._awaited: dict[str, Result] = {}
         self._blank_reasoning: Reasoning | None = None
         self._shortfall = 0
+        self._user_messages: dict[int, Said] = {}
+        """Those that a summary may keep, by their number on the branch."""
+        self._messages_read = self._messages_answered = 0
+        self.logged_window: int | None = None
         self.setup = ContextSetup(system="", tools=[])
         self.turns: list[Turn] = []
         self.revision = 0
@@ -100,10 +105,11 @@ class History:
             case AssistantMessage():
                 self._add_reply(entry)
             case UserMessage():
-                self.first_input_id = self.first_input_id or entry.input_id
-                self._say(_with_files(entry), entry.images)
+                self._add_message(entry)
             case ContextNote():
-                self._say(entry.text)
+                self._say(Said(entry.text))
+            case ContextSummary():
+                self._start_from(entry)
             case ContextSetup():
                 self.text_tokens -= text_tokens(self.setup)
                 if entry != self.setup:
@@ -116,8 +122,31 @@ class History:
                 self._drop_reasoning()
                 self._start_revision()
 
-    def _say(self, text: str, images: Sequence[Image] = ()) -> None:
-        said = Said(text if text.strip() else "", images)
+    def _add_message(self, message: UserMessage) -> None:
+        self.first_input_id = self.first_input_id or message.input_id
+        said = self._user_messages[self._messages_read] = Said(_with_files(message), message.images)
+        self._messages_read += 1
+        self._say(said)
+
+    def _start_from(self, summary: ContextSummary) -> None:
+        """The summary goes after the kept messages that it tells of, and before the unread ones."""
+        kept = {n: said for n, said in self._user_messages.items() if n in summary.kept}
+        self._user_messages = kept
+        self.turns, self._awaited, self._call_ids = [], {}, set()
+        answered = [said for n, said in kept.items() if n < self._messages_answered]
+        unread = [said for n, said in kept.items() if n >= self._messages_answered]
+        for said in (*answered, Said(summary.for_model), *unread):
+            self._say(said)
+
+        kept_tokens = sum(len(said.text.encode()) for said in kept.values()) // BYTES_PER_TOKEN
+        self.text_tokens = text_tokens(self.setup) + text_tokens(summary) + kept_tokens
+        self.images = sum(len(said.images) for said in kept.values())
+        self._shortfall = 0  # what the provider counted was another context
+        self._start_revision()
+
+    def _say(self, said: Said) -> None:
+        if not said.text.strip():
+            said.text = ""
         if not (said.text or said.images):
             return
         if self.turns and isinstance(last := self.turns[-1], UserTurn):
@@ -134,11 +163,14 @@ class History:
     def _add_reply(self, message: AssistantMessage) -> None:
         if self._is_from_provider(message):
             self.provider_has_answered = True
+        if message.model == self._model:
+            self.logged_window = message.context_window or self.logged_window
         if message.model == self._model and message.usage.input_tokens:
             counted = message.usage.input_tokens + message.usage.output_tokens
             self._shortfall = max(self._shortfall + counted - self.tokens, 0)
 
         self._awaited = {}
+        self._messages_answered = self._messages_read
         blocks = self._replayable(message)
         if all(isinstance(block, Reasoning) for block in blocks):
             return

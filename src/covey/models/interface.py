@@ -44,6 +44,16 @@ class Model(Protocol):
     Each `branch` extends the one before, so an implementation may keep what it has encoded.
     """
 
+    @property
+    def identity(self) -> object:
+        """Equal for two that make the same requests of the same server."""
+
+    def window(self, branch: Sequence[Entry]) -> int | None:
+        """The context window in tokens, if the settings, the provider or an earlier reply tell."""
+
+    def tokens(self, branch: Sequence[Entry]) -> int:
+        """About how large the request for `branch` is."""
+
     async def reply(
         self, branch: Sequence[Entry], effort: Effort, listener: ReplyListener
     ) -> AssistantMessage:

@@ -21,6 +21,11 @@ class OutputCap:
         self._true_size: dict[int, int] = {}
         """The size that the provider stated for the last refused prompt, by its estimate."""
 
+    @property
+    def stated_window(self) -> int | None:
+        """The window that the provider named in a refusal."""
+        return self._window
+
     def for_prompt(self, tokens: int, window: int | None) -> int | None:
         window = self._window or window
         if self._wanted is None or window is None:

@@ -48,6 +48,18 @@ class RemoteModel:
         self._cap = OutputCap(configured_cap or self._adapter.default_cap)
         self._warned_of_truncation = False
 
+    @property
+    def identity(self) -> object:
+        return self._provider, self._model
+
+    def window(self, branch: Sequence[Entry]) -> int | None:
+        self._history.extend(branch)
+        return self._cap.stated_window or self._facts.window or self._history.logged_window
+
+    def tokens(self, branch: Sequence[Entry]) -> int:
+        self._history.extend(branch)
+        return self._history.tokens
+
     async def request_body(self, branch: Sequence[Entry], effort: Effort) -> bytes:
         self._history.extend(branch)
         return self._body.build(effort, self._current_cap())

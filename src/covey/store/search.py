@@ -1,11 +1,13 @@
 """Full-text search of messages and titles."""
 
 import re
+from collections import defaultdict
 
 import msgspec
 
 from covey.protocol import events as ev
 from covey.protocol.methods.sessions import Hit
+from covey.store.log import Log
 from covey.store.table import Table
 
 SNIPPET_BEFORE, SNIPPET_LENGTH = 40, 160
@@ -36,7 +38,7 @@ class Search(Table):
         phrases = " ".join('"{}"*'.format(_as_words(term).replace('"', '""')) for term in terms)
         rows = self._db.execute(
             """
-            SELECT session_id, json_extract(state, '$.title'), body
+            SELECT session_id, json_extract(state, '$.title'), json_extract(state, '$.head'), body
             FROM (SELECT rowid FROM search(?) ORDER BY rowid DESC LIMIT ?) AS found
             JOIN events ON position = found.rowid JOIN sessions ON id = session_id
             ORDER BY position DESC
@@ -44,10 +46,16 @@ class Search(Table):
             (phrases, limit),
         )
         hits = []
-        for session_id, title, body in rows:
+        messages: defaultdict[tuple[str, int], dict[int, Hit]] = defaultdict(dict)
+        for session_id, title, head, body in rows:
             event = msgspec.json.decode(body, type=ev.Event)
             snippet = _snippet(_text_of(event.decode()), terms[0])
             hits.append(Hit(session_id, title, event.seq, event.type, snippet, event.time))
+            if event.parent is not None:
+                messages[session_id, head][event.seq] = hits[-1]
+        for (session_id, head), by_seq in messages.items():
+            for seq in by_seq.keys() - Log(self._db).on_branch(session_id, head, by_seq):
+                by_seq[seq].off_branch = True
         return hits
 
 

@@ -1,12 +1,15 @@
 """The native loop."""
 
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, field
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.calls import Calls
-from covey.agents.native.context import awaits_reply, offer_tools, prepare_context
+from covey.agents.native.compaction import Compactor
+from covey.agents.native.context import awaits_reply, offer_tools, prepare_context, start_of_turn
 from covey.agents.native.replies import Replies
+from covey.agents.native.warm import WarmModels
 from covey.agents.native.watch import Watch
 from covey.models.interface import ModelError
 from covey.models.providers import Providers
@@ -24,13 +27,26 @@ class NativeAgent:
     providers: Providers
     processes: Processes
     can_ask: bool
+    warm: WarmModels = field(default_factory=WarmModels)
 
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> TurnEnd:
         config = self.settings.config(workspace.cwd)
+        _, start = start_of_turn(turn.branch)
+        with closing(Replies(turn, self.providers, self.warm, config)) as replies:
+            compactor = Compactor(turn, replies, hooks, config.compaction)
+            try:
+                if start.purpose == "compact":
+                    return await compactor.on_request(start.note)
+                return await self._loop(turn, workspace, hooks, compactor)
+            except ModelError as error:
+                return TurnEnd("failed", _failure(error))
+
+    async def _loop(
+        self, turn: Turn, workspace: Workspace, hooks: Hooks, compactor: Compactor
+    ) -> TurnEnd:
         policy = Policy(self.settings, workspace.boundaries, self.processes.sandbox)
         calls = Calls(turn, workspace, policy, hooks, self.can_ask)
-        replies = Replies(turn, self.providers, config)
-        watch = Watch(turn, config.limits)
+        watch = Watch(turn, self.settings.config(workspace.cwd).limits)
         tools = [*BUILTIN_TOOLS, *hooks.tools()]
 
         await calls.run_open(tools)  # those that a restart left
@@ -45,10 +61,7 @@ class NativeAgent:
                 return TurnEnd("completed")
             if end := await hooks.before_step():
                 return end
-            try:
-                turn.add(await replies.next())
-            except ModelError as error:
-                return TurnEnd("failed", _failure(error))
+            turn.add(await compactor.next_reply())
             await calls.run_open(tools)
 
 

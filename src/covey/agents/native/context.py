@@ -13,6 +13,7 @@ from covey.agents.interface import Turn
 from covey.agents.native.prompt import describe_facts, system_prompt
 from covey.protocol import events as ev
 from covey.protocol.base import Mode
+from covey.protocol.compaction import ContextSummary, since_summary
 from covey.settings.settings import Settings
 from covey.tools.interface import Tool
 from covey.tools.policy.policy import Policy
@@ -20,12 +21,19 @@ from covey.workspace.instructions import find_instructions
 from covey.workspace.skills import find_skills
 
 CONTINUE = "Your last reply was cut off. Carry on from where it stopped, without repeating it."
+UPDATE = "This replaces what you were told of the {topic}:\n"
 
 
 def awaits_reply(branch: Sequence[ev.Entry]) -> bool:
     """Whether it is the model's turn to speak."""
     last = _last_said(branch)
     return not isinstance(last, ev.AssistantMessage) or last.stop == "pause"
+
+
+def start_of_turn(branch: Sequence[ev.Entry]) -> tuple[int, ev.TurnStart]:
+    """The open turn's first entry, and where on the branch that is."""
+    backwards = reversed(range(len(branch)))
+    return next((i, start) for i in backwards if isinstance(start := branch[i], ev.TurnStart))
 
 
 async def prepare_context(
@@ -44,7 +52,7 @@ async def prepare_context(
     warned = {entry.text for entry in turn.branch if isinstance(entry, ev.StepWarning)}
     turn.add(*(ev.StepWarning(problem) for problem in problems if problem not in warned))
 
-    setup = _latest_setup(turn.branch)
+    setup = latest_setup(turn.branch)
     if setup is None:
         digests = {topic: _digest(text) for topic, text in facts.items()}
         turn.add(ev.ContextSetup(system_prompt(cwd, facts), [tool.spec for tool in tools], digests))
@@ -55,12 +63,24 @@ async def prepare_context(
 
 def offer_tools(turn: Turn, tools: Sequence[Tool[Any]]) -> None:
     """Log the tools, if they are not those that the model already has."""
-    setup, specs = _latest_setup(turn.branch), [tool.spec for tool in tools]
+    setup, specs = latest_setup(turn.branch), [tool.spec for tool in tools]
     if setup and setup.tools != specs:
         turn.add(replace(setup, tools=specs))
 
 
-def _latest_setup(branch: Sequence[ev.Entry]) -> ev.ContextSetup | None:
+def fact_notes(branch: Sequence[ev.Entry]) -> dict[str, str]:
+    """The latest note on each topic in which the system prompt is out of date."""
+    notes: dict[str, str] = {}
+    for entry in since_summary(branch):
+        match entry:
+            case ContextSummary():
+                notes |= entry.notes
+            case ev.ContextNote(topic, text) if text.startswith(UPDATE.format(topic=topic)):
+                notes[topic] = text
+    return notes
+
+
+def latest_setup(branch: Sequence[ev.Entry]) -> ev.ContextSetup | None:
     return next((entry for entry in reversed(branch) if isinstance(entry, ev.ContextSetup)), None)
 
 
@@ -89,11 +109,11 @@ def _survey(
 def _updates(
     branch: Sequence[ev.Entry], setup: ev.ContextSetup, facts: dict[str, str]
 ) -> list[ev.ContextNote]:
-    noted = {entry.topic: entry.text for entry in branch if isinstance(entry, ev.ContextNote)}
+    noted = fact_notes(branch)
     notes = []
     withdrawn = dict.fromkeys(setup.facts, "")
     for topic, text in (withdrawn | facts).items():
-        update = f"This replaces what you were told of the {topic}:\n{text or '(none)'}"
+        update = UPDATE.format(topic=topic) + (text or "(none)")
         if topic in noted:
             is_known = noted[topic] == update
         else:

@@ -1,20 +1,24 @@
 """Getting the model's next message, however many attempts that takes."""
 
 import asyncio
+from collections.abc import Sequence
 from pathlib import Path
 
 from covey.agents.interface import Turn
+from covey.agents.native.summaries import Unheard
+from covey.agents.native.warm import WarmModels
 from covey.models.interface import Model, ModelError
 from covey.models.providers import Providers
 from covey.models.retries import retry_delay
-from covey.protocol.events import AssistantMessage, ContextTrimmed, StepRetry, StepWarning
+from covey.protocol.events import AssistantMessage, ContextTrimmed, Entry, StepRetry, StepWarning
 from covey.settings.config import Config
 
 
 class Replies:
-    def __init__(self, turn: Turn, providers: Providers, config: Config) -> None:
+    def __init__(self, turn: Turn, providers: Providers, warm: WarmModels, config: Config) -> None:
         self._turn = turn
         self._providers = providers
+        self._warm = warm
         self._config = config
         self._listener = _Listener(turn)
         self._opened: tuple[str | None, Model] | None = None
@@ -35,6 +39,27 @@ class Replies:
                     waited += await self._back_off(error, attempt, waited)
                     attempt += 1
 
+    async def aside(self, branch: Sequence[Entry]) -> AssistantMessage:
+        """A reply that is no part of the conversation, such as a summary of it."""
+        attempt, waited = 1, 0.0
+        while True:
+            try:
+                return await self._open().reply(branch, "default", Unheard())
+            except ModelError as error:
+                waited += await self._back_off(error, attempt, waited)
+                attempt += 1
+
+    def tokens(self) -> int:
+        """About how large the next request is."""
+        return self._model().tokens(self._turn.branch)
+
+    def window(self) -> int | None:
+        return self._model().window(self._turn.branch)
+
+    def close(self) -> None:
+        if self._opened:
+            self._warm.keep(self._turn.session.session_id, self._opened[1], self._turn.branch)
+
     async def _back_off(self, error: ModelError, attempt: int, waited: float) -> float:
         retry = self._config.retry
         delay = retry_delay(error, attempt, waited, retry)
@@ -49,10 +74,17 @@ class Replies:
 
     def _model(self) -> Model:
         """The session's model as of now: a person may change it between two requests."""
-        name = self._turn.session.model or self._config.model
-        if self._opened is None or self._opened[0] != name:
-            self._opened = name, self._providers.open(name, Path(self._turn.session.cwd))
+        if self._opened is None or self._opened[0] != self._name:
+            session_id, branch = self._turn.session.session_id, self._turn.branch
+            self._opened = self._name, self._warm.take(session_id, self._open(), branch)
         return self._opened[1]
+
+    def _open(self) -> Model:
+        return self._providers.open(self._name, Path(self._turn.session.cwd))
+
+    @property
+    def _name(self) -> str | None:
+        return self._turn.session.model or self._config.model
 
 
 class _Listener:

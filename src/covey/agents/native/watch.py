@@ -3,8 +3,9 @@
 from collections import Counter
 
 from covey.agents.interface import Turn
-from covey.agents.native.context import awaits_reply
+from covey.agents.native.context import awaits_reply, start_of_turn
 from covey.protocol import events as ev
+from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import ToolCall
 from covey.settings.config import LimitsConfig
 
@@ -25,9 +26,7 @@ class Watch:
 
     def __init__(self, turn: Turn, defaults: LimitsConfig) -> None:
         self._turn = turn
-        self._read = _start_of_turn(turn)
-        start = turn.branch[self._read]
-        assert isinstance(start, ev.TurnStart)
+        self._read, start = start_of_turn(turn.branch)
         self._max_steps = start.limits.max_steps or defaults.max_steps
         self._max_cost = start.limits.max_cost or defaults.max_cost
         self._steps, self._cost, self._price_missing = 0, 0.0, False
@@ -50,6 +49,8 @@ class Watch:
         match entry:
             case ev.AssistantMessage() if entry.stop != "interrupted":
                 self._count_step(entry)
+            case ContextSummary():
+                self._cost += entry.usage.cost or 0
             case ev.ToolStart(call_id, read_only=False):
                 self._effectful.add(call_id)
             case ev.ToolResult(call_id, state="failed" | "denied") if call_id in self._calls:
@@ -105,8 +106,3 @@ class Watch:
 
 def _limit(message: str) -> ev.TurnEnd:
     return ev.TurnEnd("limit", ev.Failure("agent", message))
-
-
-def _start_of_turn(turn: Turn) -> int:
-    backwards = reversed(range(len(turn.branch)))
-    return next(index for index in backwards if isinstance(turn.branch[index], ev.TurnStart))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from covey.host.branches.moves import find_entry
 from covey.host.lifecycle import waiting_input
 from covey.host.table import Context, handles
 from covey.models.interface import ModelError
@@ -28,7 +29,7 @@ _ABOUT_A_CALL = {
 async def history(ctx: Context[History], request: SessionHistory) -> History:
     def work(tx: Transaction) -> History:
         session = tx.session(request.session_id)
-        end = session.head if request.before is None else _entry(tx, session, request.before).parent
+        end = _end_of_page(tx, session, request)
         events = _page(tx, session.session_id, end, request.limit) if end else []
         return History(
             events=events,
@@ -47,7 +48,7 @@ async def history(ctx: Context[History], request: SessionHistory) -> History:
 async def inspect(ctx: Context[ModelRequest], request: SessionInspect) -> ModelRequest:
     def work(tx: Transaction) -> tuple[SessionState, list[ev.Entry]]:
         session = tx.session(request.session_id)
-        if _entry(tx, session, request.entry).type != ev.AssistantMessage.TYPE:
+        if find_entry(tx, session, request.entry).type != ev.AssistantMessage.TYPE:
             raise not_found("assistant message", str(request.entry))
         return session, entries_of(tx.log.branch(session.session_id, request.entry))
 
@@ -62,11 +63,10 @@ async def inspect(ctx: Context[ModelRequest], request: SessionInspect) -> ModelR
         raise CoveyError("unavailable", error.message) from None
 
 
-def _entry(tx: Transaction, session: SessionState, seq: int) -> ev.Event:
-    event = tx.log.get(session.session_id, seq)
-    if event is None or (event.parent is None and seq != 1):
-        raise not_found("entry", str(seq))
-    return event
+def _end_of_page(tx: Transaction, session: SessionState, request: SessionHistory) -> int | None:
+    if request.before is not None:
+        return find_entry(tx, session, request.before).parent
+    return session.head if request.end is None else find_entry(tx, session, request.end).seq
 
 
 def _page(tx: Transaction, session_id: str, end: int, limit: int) -> list[ev.Event]:

@@ -1,0 +1,158 @@
+"""Keeping the context within the model's window, by putting a summary in place of its past."""
+
+from msgspec.structs import replace
+
+from covey.agents.hooks import CompactionAdvice, Hooks
+from covey.agents.interface import Turn
+from covey.agents.native.context import awaits_reply, fact_notes, latest_setup
+from covey.agents.native.keeping import latest_steps, live_request
+from covey.agents.native.replies import Replies
+from covey.agents.native.summaries import Summariser, SummaryError
+from covey.models.estimate import estimate_tokens
+from covey.models.interface import ModelError
+from covey.protocol import events as ev
+from covey.protocol.base import well_formed
+from covey.protocol.compaction import ContextSummary, since_summary
+from covey.protocol.content import Usage
+from covey.settings.config import CompactionConfig
+
+LARGEST_RESERVE = 32_000
+LARGEST_RECENT = 16_000
+"""Both in tokens. In a small window, each is a share of it instead."""
+
+TURNED_OFF = "Automatic compaction is off, so use /compact, or a model with a larger window."
+NO_ROOM = (
+    "The system prompt, the tools and the live request alone take about {floor:,} of {window:,} "
+    "tokens. Use a model with a larger window, fewer tools or a shorter request."
+)
+STILL_TOO_LONG = (
+    "It is too long even after compaction. Use a model with a larger window, fewer tools or a "
+    "shorter request."
+)
+
+
+class Compactor:
+    def __init__(
+        self, turn: Turn, replies: Replies, hooks: Hooks, config: CompactionConfig
+    ) -> None:
+        self._turn = turn
+        self._replies = replies
+        self._hooks = hooks
+        self._is_automatic = config.automatic
+        self._looks_ahead = config.automatic
+        """False once that has not helped in this turn, or it would be tried after every step."""
+
+    async def next_reply(self) -> ev.AssistantMessage:
+        """Compacts first if the window is nearly full, and once more if the provider says it is."""
+        if self._looks_ahead:
+            await self._make_room()
+        try:
+            return await self._replies.next()
+        except ModelError as error:
+            if error.kind != "overflow":
+                raise
+            await self._recover_from(error)
+        try:
+            return await self._replies.next()
+        except ModelError as error:
+            raise _with(error, STILL_TOO_LONG) if error.kind == "overflow" else error from None
+
+    async def on_request(self, note: str) -> ev.TurnEnd:
+        """All of a turn whose purpose is `compact`."""
+        ends = ContextSummary | ev.TurnStart
+        latest = next(entry for entry in reversed(self._turn.branch) if isinstance(entry, ends))
+        if isinstance(latest, ContextSummary):
+            return ev.TurnEnd("completed")  # only the turn's end was missing when the host fell
+        try:
+            await self._compact(self._replies.window() or self._replies.tokens(), note=note)
+        except SummaryError as error:
+            return ev.TurnEnd("failed", ev.Failure("agent", f"Nothing was compacted. {error}"))
+        return ev.TurnEnd("completed")
+
+    async def _make_room(self) -> None:
+        window = self._replies.window()
+        if window is None or self._replies.tokens() <= _usable(window):
+            return
+        try:
+            await self._compact(window, needs_room=True)
+        except (SummaryError, ModelError) as error:
+            self._looks_ahead = False
+            warning = f"The context is nearly full, and could not be compacted. {error}"
+            self._turn.add(ev.StepWarning(warning))
+            await self._turn.commit()
+        else:
+            self._looks_ahead = self._replies.tokens() <= _usable(window) - window // 20
+
+    async def _recover_from(self, overflow: ModelError) -> None:
+        if not self._is_automatic:
+            raise _with(overflow, TURNED_OFF)
+        refused = self._replies.tokens()
+        try:
+            await self._compact(min(self._replies.window() or refused, refused))
+        except SummaryError as error:
+            raise _with(overflow, f"It could not be compacted. {error}") from None
+
+    async def _compact(
+        self, window: int, *, note: str | None = None, needs_room: bool = False
+    ) -> None:
+        """Commit a complete summary that shrinks the context, or raise and change nothing.
+
+        There is a `note`, perhaps empty, when a person asked for it between two pieces of work.
+        """
+        branch, before = self._turn.branch, self._replies.tokens()
+        past = since_summary(branch)
+        if not any(isinstance(entry, ev.AssistantMessage | ev.UserMessage) for entry in past):
+            raise SummaryError("There is nothing new to summarise.")
+        bare, floor = self._without_summary(window, is_under_way=note is None)
+        room = _usable(window) - floor
+        if needs_room and room < window // 10:
+            raise SummaryError(NO_ROOM.format(floor=floor, window=window))
+        if before <= floor:
+            raise SummaryError(
+                NO_ROOM.format(floor=floor, window=window)
+                if note is None
+                else "The conversation is shorter than a summary would be."
+            )
+
+        share = max(min(room, before - floor), 0) // 4
+        summariser = Summariser(self._replies.aside, window)
+        text = await self._write(summariser, share, note)
+        summary = replace(bare, text=text, usage=summariser.usage, tokens_before=before)
+        if note is None:
+            budget = min(share, summariser.window // 5, LARGEST_RECENT)
+            summary.recent, summary.seen = latest_steps(past, budget) if budget else ("", {})
+        added = estimate_tokens([summary]) - estimate_tokens([bare])
+        if added > (before - floor) * 3 // 4:
+            raise SummaryError("The summary was hardly shorter than what it would replace.")
+        self._turn.add(replace(summary, context_tokens=floor + added))
+        await self._turn.commit()
+
+    def _without_summary(self, window: int, *, is_under_way: bool) -> tuple[ContextSummary, int]:
+        """What stays whatever the summary says, and the size of a request with only that."""
+        branch, setup = self._turn.branch, latest_setup(self._turn.branch)
+        is_live = is_under_way or awaits_reply(branch)
+        request = live_request(branch, window // 10, is_under_way=is_under_way) if is_live else {}
+        todos, notes = self._turn.session.todos, fact_notes(branch)
+        bare = ContextSummary("", Usage(), 0, kept=list(request), todos=todos, notes=notes)
+        return bare, estimate_tokens([*([setup] if setup else []), *request.values(), bare])
+
+    async def _write(self, summariser: Summariser, tokens: int, note: str | None) -> str:
+        past = since_summary(self._turn.branch)
+        self._turn.stream("activity", "Summarising earlier messages")
+        try:
+            advice = await self._hooks.before_compact(past) or CompactionAdvice()
+            if given := (advice.summary or "").strip():
+                return well_formed(given)
+            instructions = well_formed(f"{advice.instructions}\n{note or ''}".strip())
+            return await summariser.summarise(past, tokens, instructions)
+        finally:
+            self._turn.stream("activity", "")
+
+
+def _usable(window: int) -> int:
+    """The rest is reserved for the reply, and for the error in our count."""
+    return window - min(window // 5, LARGEST_RESERVE)
+
+
+def _with(error: ModelError, advice: str) -> ModelError:
+    return ModelError(error.kind, f"{error.message} {advice}")
