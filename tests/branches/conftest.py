@@ -1,6 +1,7 @@
 import pytest
 
 from covey.protocol.methods.sessions import SessionCommand, SessionHistory
+from tests.support.web import door, web  # noqa: F401
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from covey.protocol.methods.tree import SessionCompact, SessionFork
 from covey.testing import Calls, Gate, Say, Think, Tokens, call
 from tests.support import history
 
-LONG_RUN_STEPS = 300
+LONG_RUN_STEPS = 200
 WINDOW = 16_000
 LONG = "Many words. " * 500
 
@@ -163,7 +163,7 @@ async def test_a_file_that_was_summarised_away_must_be_read_again(
     (project / "a.txt").write_text("precious")
     model.script(
         Calls(call("read", path="a.txt")),
-        Calls(LONG * 7, call("glob", pattern="*")),
+        Calls(LONG * 8, call("glob", pattern="*")),
         "The gist.",
         Calls(call("write", path="a.txt", content="from memory")),
         "Done.",

@@ -1,5 +1,6 @@
 import pytest
 
+from covey.agents.native.warm import FEWEST_ENTRIES
 from covey.protocol import events as ev
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionHistory, SessionUpdate
@@ -65,3 +66,16 @@ async def test_what_is_no_entry_is_not_found(covey, model, session, entry):
     for request in (SessionBranch(session.id, entry), SessionFork(session.id, entry)):
         with pytest.raises(CoveyError, match="no entry"):
             await covey.call(request)
+
+
+async def test_a_long_session_is_sent_its_own_branch_after_a_move(covey, model, session):
+    model.script(Calls(*[call("glob", pattern=f"*.{n}") for n in range(FEWEST_ENTRIES // 2)]))
+    model.respond(lambda request: "Done.")
+    await session.run("first")
+    head = (await session.summary()).head
+    await session.run("left")
+    assert model.requests[-1].user_texts == ["first", "left"]
+
+    await covey.call(SessionBranch(session.id, head))
+    await session.run("right")
+    assert model.requests[-1].user_texts == ["first", "right"]

@@ -75,7 +75,7 @@ async def test_commands_show_label_and_walk_the_tree(model, session, talk, comma
     lines = (await command("/tree")).splitlines()[1:-2]
     shapes = [" ".join(word for word in line.split() if not word.isdecimal()) for line in lines]
     assert shapes[:4] == ["you: Q1", "reply: A1", "you: Q2", "├ [first try] reply: A2"]
-    assert "No." in shapes[4]
+    assert "400: No" in shapes[4]
     assert shapes[5:] == ["└ reply: B2 ← here"]
     await command("/branch first try")
     assert "A2  ← here" in await command("/tree")

@@ -138,7 +138,9 @@ async def tree(ctx: Context[api.Tree], request: api.SessionTree) -> api.Tree:
 
 
 @handles(api.SessionSiblings)
-async def siblings(ctx: Context[api.BranchPoints], request: api.SessionSiblings) -> api.BranchPoints:
+async def siblings(
+    ctx: Context[api.BranchPoints], request: api.SessionSiblings
+) -> api.BranchPoints:
     def work(tx: Transaction) -> api.BranchPoints:
         return api.BranchPoints(outline.siblings_of(tx, tx.session(request.session_id)))
 
