@@ -177,8 +177,9 @@ async def test_silent_truncation_is_reported_once_with_its_remedy(covey, start, 
     assert not await history(covey, session.id, StepWarning)
 
     await session.run("word" * 10_000)
-    [warning] = await history(covey, session.id, StepWarning)
-    assert "OLLAMA_CONTEXT_LENGTH" in warning.text
+    full, truncated = await history(covey, session.id, StepWarning)
+    assert "could not be compacted" in full.text
+    assert "OLLAMA_CONTEXT_LENGTH" in truncated.text
 
 
 async def test_with_no_model_the_turn_says_how_to_set_one_up(start, home):

@@ -22,7 +22,7 @@ Give, under short headings:
 Answer with the summary only."""
 
 SMALLEST_WINDOW = 2_000
-_PART_OF_WINDOW = 0.7
+_PART_OF_WINDOW = 0.8
 _FEWEST_WORDS, _MOST_WORDS = 100, 2_000
 
 Ask = Callable[[Sequence[ev.Entry]], Awaitable[ev.AssistantMessage]]
