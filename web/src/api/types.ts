@@ -123,6 +123,10 @@ export interface Attachment {
   data: string;
 }
 
+export interface BranchPoints {
+  siblings: Siblings[];
+}
+
 export interface ClientRequest {
   type: "client-request";
   rpcId: string;
@@ -348,6 +352,20 @@ export interface FileChange {
   path: string;
   /** A unified diff, capped in size. */
   diff: string;
+}
+
+/** A file that a restore leaves as it is, though it differs between the two branches. */
+export interface FileConflict {
+  path: string;
+  cause: ConflictCause;
+  /** The cause, as a phrase for a person. */
+  message: string;
+}
+
+export interface FileRestore {
+  /** Relative to the session's folder. A byte that is not UTF-8 is shown as `\xNN`. */
+  path: string;
+  action: "create" | "delete" | "overwrite";
 }
 
 export interface Folder {
@@ -602,10 +620,34 @@ export interface MountRemoved {
 }
 
 export interface Moved {
+  /** The entry that the head moved to. A summary or a new turn may already follow it. */
   head: number;
   /** Go back to it to undo the move. */
   previousHead: number;
   session: Summary;
+  /** Of an edited message, for `session.reply`. */
+  inputId: string | null;
+  /** With `restoreFiles`: what became of the files. */
+  restored: Restored | null;
+}
+
+/** A run of entries with no fork in it: a user's message, a reply with its steps, a summary. */
+export interface Node {
+  /** Its first message, or failing that its first entry. This names the node. */
+  entry: number;
+  /** Its last entry, where to put the head to go on from this node. */
+  end: number;
+  kind: NodeKind;
+  /** The `entry` of the node above. The session's first messages have none. */
+  parent?: number;
+  /** The start of its last message, on one line. */
+  text?: string;
+  time?: number;
+  /** How many assistant messages it holds. */
+  steps?: number;
+  /** That of `end`: a labelled entry always ends a node. */
+  label?: string;
+  onBranch?: boolean;
 }
 
 export interface Paths {
@@ -719,6 +761,14 @@ export interface ReplyState {
   reply: Reply | null;
 }
 
+/** What putting the files back did, or in a preview what it would do. */
+export interface Restored {
+  files: FileRestore[];
+  conflicts: FileConflict[];
+  /** What cannot be said of single files, such as that a turn on the way has no checkpoint. */
+  warnings: string[];
+}
+
 /** Holds `value` if `ok`, and `error` if not. */
 export interface Result {
   ok: boolean;
@@ -818,6 +868,12 @@ export interface SessionBranch {
   restoreFiles?: boolean;
   /** Go on to the newest entry below `entry`. This flips to a sibling. */
   toLeaf?: boolean;
+  /**
+   * Carry over a summary of what is left behind, as a `context/note` on the topic `branch`.
+   *
+   * It waits for the model. If that fails, the answer is `unavailable` and nothing moves.
+   */
+  summarise?: boolean;
 }
 
 /**
@@ -852,6 +908,17 @@ export interface SessionCommand {
 /** The slash commands that a session takes. */
 export interface SessionCommands {
   sessionId: string;
+}
+
+/**
+ * Start a turn that puts a `context/summary` in place of the history. `busy` unless idle.
+ *
+ * It answers once the turn is open. The turn's end says whether it worked.
+ */
+export interface SessionCompact {
+  sessionId: string;
+  /** What the summary should keep. */
+  note?: string;
 }
 
 /** Store a new session, with its first prompt if given. The same `key` gives the same one. */
@@ -909,6 +976,20 @@ export interface SessionDelta {
   callId: string | null;
 }
 
+/**
+ * Send another text in place of the `user/message` `entry`, on a new branch beside it.
+ *
+ * The turn starts at once, with the session's present model and effort. `busy` unless idle.
+ */
+export interface SessionEdit {
+  sessionId: string;
+  entry: number;
+  text: string;
+  keepAttachments?: boolean;
+  restoreFiles?: boolean;
+  summarise?: boolean;
+}
+
 /** For the sessions that the stream names. */
 export interface SessionEvent {
   sessionId: string;
@@ -962,6 +1043,13 @@ export interface SessionImport {
 export interface SessionInspect {
   sessionId: string;
   entry: number;
+}
+
+/** Name an entry, such as a node's `end`. An empty label removes its name. */
+export interface SessionLabel {
+  sessionId: string;
+  entry: number;
+  label: string;
 }
 
 /** Sessions, pinned first, then latest updated. Each filter that is given narrows the list. */
@@ -1019,10 +1107,32 @@ export interface SessionResume {
 
 export type SessionResumed = Record<string, never>;
 
+/**
+ * Have the last `user/message` at or above `entry` answered again, on a new branch.
+ *
+ * The turn starts at once, with the session's present model and effort. `busy` unless idle.
+ */
+export interface SessionRetry {
+  sessionId: string;
+  /** Any entry of the reply; by default the head. */
+  entry?: number | null;
+  restoreFiles?: boolean;
+  summarise?: boolean;
+}
+
 /** Messages and titles that hold every word of the query, or its beginning; newest first. */
 export interface SessionSearch {
   query: string;
   limit?: number;
+}
+
+/**
+ * The messages on the current branch that have alternatives.
+ *
+ * Ask again after a `head/moved`, and after the first message that follows one.
+ */
+export interface SessionSiblings {
+  sessionId: string;
 }
 
 export interface SessionStatus {
@@ -1037,6 +1147,11 @@ export interface SessionStatus {
 /** The open turn, if any, must end; inputs are held until the session resumes. */
 export interface SessionStopped {
   by: Stopper;
+}
+
+/** All branches of a session in outline: a node for each user's message, reply and summary. */
+export interface SessionTree {
+  sessionId: string;
 }
 
 /** Change what is given. A model, effort or mode applies from the next step or call. */
@@ -1072,6 +1187,14 @@ export interface SettingsUpdate {
   model?: string | null;
   effort?: Effort | null;
   mode?: Mode | null;
+}
+
+/** A place where the current branch is one of several. */
+export interface Siblings {
+  /** The message on the current branch at which to show the choice. */
+  entry: number;
+  /** It and its alternatives, oldest first. Flip to one with `session.branch` and `toLeaf`. */
+  entries: number[];
 }
 
 export interface Startup {
@@ -1278,6 +1401,13 @@ export interface ToolStart {
   readOnly: boolean;
 }
 
+export interface Tree {
+  /** The `end` of a node, or 1. */
+  head: number;
+  /** Oldest first, so each comes after its parent. */
+  nodes: Node[];
+}
+
 export interface TurnEnd {
   outcome: Outcome;
   /** Why, for any outcome but `completed` and `cancelled`. */
@@ -1349,7 +1479,13 @@ export interface Methods {
   "task.output": { payload: TaskOutput; value: TaskText };
   "task.stop": { payload: TaskStop; value: Task };
   "session.branch": { payload: SessionBranch; value: Moved };
+  "session.edit": { payload: SessionEdit; value: Moved };
+  "session.retry": { payload: SessionRetry; value: Moved };
   "session.fork": { payload: SessionFork; value: Summary };
+  "session.label": { payload: SessionLabel; value: Done };
+  "session.tree": { payload: SessionTree; value: Tree };
+  "session.siblings": { payload: SessionSiblings; value: BranchPoints };
+  "session.compact": { payload: SessionCompact; value: Summary };
   "team.get": { payload: TeamGet; value: Team };
   "team.tools": { payload: TeamListTools; value: ToolList };
   "goal.set": { payload: GoalSet; value: Summary };
