@@ -74,7 +74,16 @@ class LimitsConfig(Section, frozen=True):
 class AgentConfig(Section, frozen=True):
     """An ACP agent of one's own, or changes to the built-in one of the same name."""
 
-    command: list[str] | None = None
+    command: Annotated[list[str], Meta(min_length=1)] | None = None
+    env: dict[str, str] = {}
+    pass_keys: list[str] = []
+    """The variables of providers' keys that the agent gets. Without them it uses its own login."""
+    modes: dict[Mode, str] = {}
+    """The agent's own mode for each of Covey's."""
+    startup_timeout: Annotated[float, Meta(gt=0, le=3600)] = 60.0
+    """Seconds that it may take to answer anything but a prompt."""
+    idle_timeout: Annotated[float, Meta(ge=0, le=86_400)] = 300.0
+    """Seconds after a turn until it is closed. The next turn resumes it."""
 
 
 class CompactionConfig(Section, frozen=True):

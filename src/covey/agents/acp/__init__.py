@@ -1,0 +1,1 @@
+"""The driver for Claude Code, Codex and any other agent that speaks ACP."""

@@ -1,0 +1,288 @@
+"""A turn of an ACP agent: prompts, until nothing is left to tell it."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from covey.agents.acp import briefing
+from covey.agents.acp.conversation import Conversation
+from covey.agents.acp.exchange import Exchange
+from covey.agents.acp.gate import Authority
+from covey.agents.acp.profiles import Profile
+from covey.agents.acp.recorder import unfinished
+from covey.agents.acp.thread import Thread, current_thread, save_thread
+from covey.agents.acp.wire import AgentError, AgentGoneError
+from covey.agents.hooks import Hooks
+from covey.agents.interface import Turn
+from covey.protocol import events as ev
+from covey.protocol.agents import AgentStarted
+from covey.protocol.base import JsonObject
+from covey.protocol.content import ToolSpec
+from covey.protocol.methods.host import SandboxState
+from covey.protocol.methods.sessions import Command
+from covey.protocol.state import SessionState
+from covey.protocol.steps import open_calls
+from covey.settings.config import LimitsConfig
+from covey.settings.settings import Settings
+from covey.tools.policy.policy import Policy
+from covey.workspace.processes import Processes
+from covey.workspace.workspace import Workspace
+
+MAX_CRASHES = 3
+MAX_REFUSED_PROMPTS = 5
+PLAN_MODE = "The user wants a plan only. Change nothing."
+FROM_SUMMARY = "{title} has no history of this branch, so it carries on from a summary of it."
+NO_LINK = "{title} runs without Covey's tools and this session's MCP servers: it has not connected."
+UNKNOWN_MODES = (
+    "Covey can hold {title} to {mode} mode only where {title} asks first. "
+    "Name its own mode for that in `modes`, under [agents.{name}]."
+)
+
+
+class Conversations(Protocol):
+    """Keeps agents running between turns."""
+
+    async def acquire(
+        self, session: SessionState, profile: Profile, thread: Thread | None, tools: list[ToolSpec]
+    ) -> tuple[Conversation, bool]:
+        """A conversation whose link has settled, and whether the agent was started for it."""
+
+    def release(self, session_id: str, *, keep: bool) -> None: ...
+
+    async def remember(self, session_id: str, thread: Thread) -> None:
+        """Save a thread, even if its turn has been cancelled."""
+
+    def warnings(self, session: SessionState, profile: Profile) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class AcpAgent:
+    profile: Profile
+    conversations: Conversations
+    settings: Settings
+    processes: Processes
+    can_ask: bool
+
+    async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> ev.TurnEnd:
+        policy = Policy(self.settings, workspace.boundaries, self.processes.sandbox)
+        unconfined = Policy(self.settings, workspace.boundaries, _no_sandbox)
+        authority = Authority(turn, workspace, hooks, policy, unconfined, self.can_ask)
+        limits = self.settings.config(workspace.cwd).limits
+        # An ask dies with its connection, so none that a restart left is taken up again.
+        turn.add(*(unfinished(call, "Covey was interrupted") for call in open_calls(turn.branch)))
+        crashes = 0
+        while True:
+            try:
+                return await _Attempt(self, authority, limits).run()
+            except AgentGoneError as error:
+                crashes += 1
+                if crashes == MAX_CRASHES:
+                    return _failed(f"{error}\nThat happened {crashes} times, so Covey gave up.")
+                turn.add(ev.StepWarning(f"{error}\nIt is started again."))
+            except AgentError as error:
+                return _failed(str(error))
+
+
+class _Attempt:
+    """As much of a turn as one connection lasts."""
+
+    def __init__(self, agent: AcpAgent, authority: Authority, limits: LimitsConfig) -> None:
+        self._agent = agent
+        self._profile = agent.profile
+        self._authority = authority
+        self._turn = authority.turn
+        self._hooks = authority.hooks
+        branch = self._turn.branch
+        self._start_index, self._start = next(
+            (index, entry)
+            for index in reversed(range(len(branch)))
+            if isinstance(entry := branch[index], ev.TurnStart)
+        )
+        self._max_steps = self._start.limits.max_steps or limits.max_steps
+        self._exchange: Exchange | None = None
+
+    async def run(self) -> ev.TurnEnd:
+        turn, conversations = self._turn, self._agent.conversations
+        thread = await turn.transact(current_thread)
+        tools = [tool.spec for tool in self._hooks.tools()]
+        turn.stream("activity", f"Starting {self._profile.title}")
+        conversation, is_new = await conversations.acquire(
+            turn.session, self._profile, thread, tools
+        )
+        turn.stream("activity", "")
+        try:
+            if thread is None or thread.backend_id != conversation.id:
+                thread = Thread(self._profile.name, turn.session.cwd, conversation.id)
+                thread.is_briefed = not briefing.has_history(turn.branch)
+            self._conversation, self._thread = conversation, thread
+            if is_new:
+                self._announce()
+            return await self._converse()
+        finally:
+            is_at_rest = self._exchange is None or self._exchange.has_stopped
+            conversations.release(turn.session.session_id, keep=is_at_rest)
+
+    async def _converse(self) -> ev.TurnEnd:
+        untold: list[JsonObject] = []
+        refused_prompts = 0
+        await self._read_inbox(only_if_steered=False)
+        while True:
+            if end := await self._review():
+                return end
+            await self._configure()
+            exchange, reason = await self._prompt(untold)
+            if exchange.end:
+                return exchange.end
+            untold = exchange.untold
+            if reason == "cancelled" and exchange.denials:
+                # Codex takes a refusal as a cancel, but Covey's turns go on after one.
+                untold += [block for block in exchange.denials if block not in untold]
+            elif reason != "end_turn":
+                return _ending(reason, self._profile.title)
+            refused_prompts += any(block in exchange.denials for block in untold)
+            if refused_prompts == MAX_REFUSED_PROMPTS:
+                return _failed(f"Stopped: {self._profile.title} kept asking for what was denied.")
+            if not await self._read_inbox(only_if_steered=True) and not untold:
+                return ev.TurnEnd("completed")
+
+    async def _read_inbox(self, *, only_if_steered: bool) -> bool:
+        """Whether there was anything to read."""
+        known = len(self._turn.branch)
+        if self._start.purpose != "compact":
+            await self._turn.read_inbox(only_if_steered=only_if_steered)
+        return any(isinstance(entry, ev.UserMessage) for entry in self._turn.branch[known:])
+
+    async def _prompt(self, untold: list[JsonObject]) -> tuple[Exchange, str]:
+        turn, thread = self._turn, self._thread
+        command, facts = self._command(), await self._facts()
+        blocks = [briefing.text_block(command)] if command else self._compose(untold, facts)
+        await self._hooks.before_effect()  # the agent may change files without asking
+        await turn.transact(partial(save_thread, thread))
+        known = len(turn.branch)
+        exchange = self._exchange = Exchange(self._authority, self._conversation, self._review)
+        try:
+            return exchange, await exchange.run(blocks)
+        finally:
+            was_heard = any(isinstance(it, ev.AssistantMessage) for it in turn.branch[known:])
+            if was_heard and not command:
+                thread.is_briefed, thread.facts = True, facts
+            await self._remember()
+
+    def _compose(self, untold: list[JsonObject], facts: dict[str, str]) -> list[JsonObject]:
+        branch, told = self._turn.branch, self._thread.facts
+        notes = []
+        if not self._thread.is_briefed:
+            notes.append(briefing.summary(branch))
+        for topic, text in (dict.fromkeys(told, "") | facts).items():
+            if topic not in told:
+                notes.append(f"[From Covey, which runs this session] {text}")
+            elif text != told[topic]:
+                notes.append(f"This replaces what you were told of the {topic}: {text or '(none)'}")
+        if self._exchange is None:
+            notes += briefing.loose_ends(branch)
+        takes_images = self._conversation.process.can("promptCapabilities", "image")
+        messages = briefing.unanswered(branch)
+        said = briefing.blocks_of(messages, takes_images=takes_images)
+        said = [*(block for block in untold if block not in said), *said]
+        if not untold and not any(isinstance(message, ev.UserMessage) for message in messages):
+            said.append(briefing.text_block(briefing.carry_on(branch)))
+        return [*map(briefing.text_block, notes), *said]
+
+    def _command(self) -> str | None:
+        """One of the agent's slash commands, which it knows as such only if it comes alone."""
+        commands = self._conversation.commands
+        names = [it.name for it in (self._thread.commands if commands is None else commands)]
+        if self._start.purpose == "compact":
+            if "compact" not in names and self._profile.package is None:
+                raise AgentError(f"{self._profile.title} has no /compact command.")
+            return f"/compact {self._start.note}".strip()
+        messages = briefing.unanswered(self._turn.branch)
+        match [message for message in messages if isinstance(message, ev.UserMessage)]:
+            case [ev.UserMessage(text=text, sender=None, images=[], files=[])]:
+                return text if text.startswith("/") and text.split()[0][1:] in names else None
+        return None
+
+    async def _facts(self) -> dict[str, str]:
+        facts = await self._hooks.facts()
+        if self._turn.session.mode == "plan":
+            facts["mode"] = PLAN_MODE
+        return {topic: text for topic, text in facts.items() if text}
+
+    async def _configure(self) -> None:
+        conversation, session = self._conversation, self._turn.session
+        if session.model and session.model != conversation.model:
+            try:
+                await conversation.set_model(session.model)
+            except AgentGoneError:
+                raise
+            except AgentError as error:
+                if not self._has_replied_as(session.model):
+                    raise
+                self._warn(f"{error} It uses its default.")
+        await conversation.set_effort(session.effort)
+        await conversation.set_mode(session.mode)
+        if session.mode != "full" and session.mode not in self._profile.modes:
+            profile = self._profile
+            self._warn(
+                UNKNOWN_MODES.format(title=profile.title, name=profile.name, mode=session.mode)
+            )
+
+    async def _review(self) -> ev.TurnEnd | None:
+        """Covey does not see the agent's requests, so each message with calls counts as a step."""
+        entries = self._turn.branch[self._start_index :]
+        steps = sum(isinstance(it, ev.AssistantMessage) and bool(it.calls) for it in entries)
+        if self._max_steps and steps >= self._max_steps:
+            why = f"Stopped at the step limit of {self._max_steps}."
+            return ev.TurnEnd("limit", ev.Failure("agent", why))
+        return await self._hooks.before_step()
+
+    def _announce(self) -> None:
+        turn, profile, process = self._turn, self._profile, self._conversation.process
+        started = AgentStarted(profile.name, "new", process.version, process.login)
+        if self._thread.is_briefed and self._conversation.was_resumed:
+            started.history = "resumed"
+        elif briefing.has_history(turn.branch):
+            started.history = "summary"
+            turn.add(ev.StepWarning(FROM_SUMMARY.format(title=profile.title)))
+        turn.add(started)
+        if self._conversation.link.listed is None:
+            self._warn(NO_LINK.format(title=profile.title))
+        for warning in self._agent.conversations.warnings(turn.session, profile):
+            self._warn(warning)
+
+    async def _remember(self) -> None:
+        thread, conversation = self._thread, self._conversation
+        thread.cost = conversation.cost
+        if conversation.commands is not None:
+            thread.commands = [
+                Command(it.name, it.description, it.input.hint if it.input else "")
+                for it in conversation.commands
+            ]
+        await self._agent.conversations.remember(self._turn.session.session_id, thread)
+
+    def _has_replied_as(self, model: str) -> bool:
+        """If so, the session has that model from its history, as after an import."""
+        branch = self._turn.branch
+        return any(isinstance(it, ev.AssistantMessage) and it.model == model for it in branch)
+
+    def _warn(self, text: str) -> None:
+        if ev.StepWarning(text) not in self._turn.branch:
+            self._turn.add(ev.StepWarning(text))
+
+
+async def _no_sandbox() -> SandboxState:
+    return SandboxState(available=False, reason="The agent runs its commands itself.")
+
+
+def _ending(reason: str, title: str) -> ev.TurnEnd:
+    match reason:
+        case "max_tokens" | "max_turn_requests":
+            why = f"{title} stopped at its own limit ({reason}). Ask it to go on."
+            return ev.TurnEnd("limit", ev.Failure("agent", why))
+        case "refusal":
+            return ev.TurnEnd("failed", ev.Failure("provider", "The model refused to go on."))
+    return _failed(f"{title} stopped by itself ({reason}).")
+
+
+def _failed(why: str) -> ev.TurnEnd:
+    return ev.TurnEnd("failed", ev.Failure("agent", why))

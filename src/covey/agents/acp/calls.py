@@ -1,0 +1,183 @@
+"""An agent's own tool call, in the terms of Covey's tools, policy and log."""
+
+import re
+import shlex
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import msgspec
+
+from covey.agents.acp.wire import CallContent, CallUpdate, dig
+from covey.protocol.agents import LINK
+from covey.protocol.base import JsonObject
+from covey.protocol.content import FileChange, ToolCall
+from covey.protocol.events import ToolResult
+from covey.tools.needs import EditFile, Need, ReadPath, RunCommand, UseTool
+from covey.workspace.diffs import MAX_DIFF_CHARACTERS, unified_diff
+from covey.workspace.files import Files
+
+OUTPUT_CHARACTERS_KEPT = 30_000
+EDITS = ("edit", "delete", "move")
+READS = ("read", "search", "think")
+_LINK_TOOL = re.compile(rf"(?:mcp__)?{LINK}(?:__|_|: |[./])(.+)")
+
+
+@dataclass
+class AgentCall:
+    told: CallUpdate
+    """All that the agent has said of it so far."""
+    output: str = ""
+    """The end of what its terminal has shown."""
+    is_recorded: bool = False
+    """Whether the log has its outcome, after which updates no longer matter."""
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def id(self) -> str:
+        return self.told.tool_call_id
+
+    @property
+    def is_finished(self) -> bool:
+        return self.told.status in ("completed", "failed")
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.told.kind in READS
+
+    @property
+    def name(self) -> str:
+        """That of Covey's own tool where one does the same, so that views know how to show it."""
+        told = self.told
+        if self._is_mcp:
+            return f"mcp__{dig(told.raw_input, 'server')}__{dig(told.raw_input, 'tool')}"
+        if self._command:
+            return "bash"
+        if told.kind == "edit" and self._paths:
+            return "write" if dig(told.raw_input, "content") is not None else "edit"
+        if told.kind == "read" and self._paths:
+            return "read"
+        return told.name or (told.title or told.kind or "tool")[:64]
+
+    def merge(self, update: CallUpdate) -> str:
+        """Returns what its terminal has added."""
+        for name, value in msgspec.structs.asdict(update).items():
+            if name == "meta":
+                self.told.meta = (self.told.meta or {}) | (value or {})
+            elif value is not None:
+                setattr(self.told, name, value)
+        added = dig(update.meta, "terminal_output_delta", "data") or ""
+        added = str(added or dig(update.meta, "terminal_output", "data") or "")
+        self.output = (self.output + added)[-OUTPUT_CHARACTERS_KEPT:]
+        return added
+
+    def link_tool(self, offered: Collection[str]) -> str | None:
+        """Which of Covey's tools it calls, if any."""
+        # A command's title is the model's own text, so it proves nothing.
+        if self.told.kind not in (None, "other") and not self._is_mcp:
+            return None
+        found = _LINK_TOOL.fullmatch(self.name if self._is_mcp else self._own_name)
+        return found[1] if found and found[1] in offered else None
+
+    def link_arguments(self) -> JsonObject | None:
+        """None unless the agent is one that is known to report them exactly."""
+        if self._is_mcp:
+            arguments = dig(self.told.raw_input, "arguments")
+        else:
+            arguments = self.told.raw_input if dig(self.told.meta, "claudeCode") else None
+        return arguments if isinstance(arguments, dict) else None
+
+    def as_block(self, files: Files) -> ToolCall:
+        given = self.told.raw_input
+        arguments = dict(given) if isinstance(given, dict) else {}
+        if self._command:
+            arguments["command"] = self._command
+        elif self._paths:
+            arguments.pop("file_path", None)
+            arguments = {"path": _shown(self._paths[0], files), **arguments}
+        elif not arguments and self.told.title:
+            arguments["title"] = self.told.title
+        return ToolCall(self.id, self.name, msgspec.json.encode(arguments).decode())
+
+    def needs(self, files: Files, *, has_sandbox: bool) -> list[Need]:
+        if self._command:
+            return [RunCommand(self._command, outside_sandbox=has_sandbox)]
+        if self.told.kind in EDITS and self._paths:
+            return [EditFile(files.resolve(path), self._diff(files, path)) for path in self._paths]
+        if self.told.kind == "read" and self._paths:
+            return [ReadPath(files.resolve(path)) for path in self._paths]
+        why = f"Covey cannot tell what this does: {self.told.title or self.name}"
+        return [UseTool(self.as_block(files).arguments, why)]
+
+    def result(self, files: Files) -> ToolResult:
+        has_failed = self.told.status == "failed"
+        diff = "" if has_failed else self._diff(files)
+        return ToolResult(
+            self.id,
+            self.name,
+            _shortened(self._text()),
+            "failed" if has_failed else "done",
+            change=FileChange(_shown(self._diffs[0].path, files), diff) if diff else None,
+            duration_ms=round((time.monotonic() - self.began) * 1000),
+        )
+
+    @property
+    def _own_name(self) -> str:
+        return self.told.name or self.told.title or ""
+
+    @property
+    def _is_mcp(self) -> bool:
+        return bool(dig(self.told.meta, "is_mcp_tool_call"))
+
+    @property
+    def _command(self) -> str | None:
+        command = dig(self.told.raw_input, "command") if self.told.kind == "execute" else None
+        if isinstance(command, list):
+            return shlex.join(map(str, command))
+        return command if isinstance(command, str) else None
+
+    @property
+    def _diffs(self) -> list[CallContent]:
+        return [part for part in self.told.content or [] if part.type == "diff"]
+
+    @property
+    def _paths(self) -> list[str]:
+        named = [diff.path for diff in self._diffs]
+        named += [location.path for location in self.told.locations or []]
+        return list(dict.fromkeys(named))
+
+    def _diff(self, files: Files, only: str | None = None) -> str:
+        diffs = (
+            unified_diff(
+                _shown(diff.path, files), _ended(diff.old_text), _ended(diff.new_text) or ""
+            )
+            for diff in self._diffs
+            if only in (None, diff.path)
+        )
+        return "".join(diffs)[: 2 * MAX_DIFF_CHARACTERS]
+
+    def _text(self) -> str:
+        raw = self.told.raw_output
+        if isinstance(raw, str):
+            return raw  # the content is the same, dressed up in Markdown
+        parts = [part.content for part in self.told.content or [] if part.content]
+        text = "\n".join(part.text or f"[{part.type}]" for part in parts) or self.output
+        if code := dig(self.told.meta, "terminal_exit", "exit_code"):
+            return f"{text}\n[exit code {code}]".lstrip("\n")
+        return text or ("" if raw is None else msgspec.json.encode(raw).decode())
+
+
+def _shown(path: str, files: Files) -> str:
+    return path if "\0" in path else files.name(files.resolve(path))
+
+
+def _ended(text: str | None) -> str | None:
+    """Agents send excerpts, whose last line lacks its end although the file has it."""
+    return text + "\n" if text and not text.endswith("\n") else text
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= OUTPUT_CHARACTERS_KEPT:
+        return text
+    half = OUTPUT_CHARACTERS_KEPT // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"

@@ -1,0 +1,177 @@
+"""One session inside an agent. It outlives a turn, and lasts until the agent is closed."""
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from covey.agents.acp import wire
+from covey.agents.acp.link import Link
+from covey.agents.acp.wire import AgentError, AgentGoneError
+from covey.protocol.base import Effort, JsonObject, Mode
+
+if TYPE_CHECKING:
+    from covey.agents.acp.process import AgentProcess, Peer
+
+CLOSE_SECONDS = 2.0
+USUAL_MODES: dict[Mode, tuple[str, ...]] = {
+    "plan": ("plan", "read-only", "ask", "default"),
+    "ask": ("default", "ask"),
+    "auto": ("default", "ask"),
+    "full": ("default",),
+}
+"""For an agent whose modes are not configured: names under which agents ask before they act."""
+EFFORTS: dict[Effort, tuple[str, ...]] = {
+    "off": ("off", "none", "minimal", "low"),
+    "max": ("max", "xhigh", "high"),
+}
+
+
+class Conversation:
+    def __init__(self, process: "AgentProcess", link: Link) -> None:
+        self.process = process
+        self.profile = process.profile
+        self.link = link
+        self.id = ""
+        self.was_resumed = False
+        self.is_unused = True
+        """No turn has had it yet."""
+        self.listener: Peer | None = None
+        """The turn under way. Without one, whatever the agent says is dropped."""
+        self.commands: list[wire.AgentCommand] | None = None
+        self.cost = 0.0
+        """What the agent has reported for the whole session."""
+        self._modes: wire.Modes | None = None
+        self._options: list[wire.ConfigOption] = []
+        self._first_effort: str | bool | None = None
+
+    @property
+    def model(self) -> str:
+        option = self.option("model")
+        return str(option.current_value) if option else ""
+
+    @property
+    def can_be_steered(self) -> bool:
+        return bool(wire.dig(self.process.greeting, "_meta", "steering", "supported"))
+
+    def option(self, category: str) -> wire.ConfigOption | None:
+        return next((each for each in self._options if each.category == category), None)
+
+    async def open(self, setup: JsonObject, earlier_id: str | None) -> None:
+        """Resume the earlier session if the agent still has it, and else begin a new one."""
+        answer = await self._resume(setup, earlier_id) if earlier_id else None
+        if answer is None:
+            answer = wire.read(await self.process.request("session/new", setup), wire.SessionSetup)
+            self.id = answer.session_id
+        self._modes, self._options = answer.modes, answer.config_options or []
+        if effort := self.option("thought_level"):
+            self._first_effort = effort.current_value
+        self.process.attach(self.id, self)
+
+    async def set_mode(self, mode: Mode) -> None:
+        """Raises rather than leave the agent in a mode that it was not meant to be in."""
+        option = self.option("mode")
+        if self._modes:
+            offered = [each.id for each in self._modes.available_modes]
+        else:
+            offered = option.values if option else []
+        wanted = self.profile.modes.get(mode)
+        if wanted is None:
+            first = self._modes.current_mode_id if self._modes else None
+            wanted = next((name for name in USUAL_MODES[mode] if name in offered), first)
+        elif wanted not in offered:
+            raise AgentError(
+                f"{self.profile.title} has no mode {wanted!r}, which stands for {mode}. "
+                f"Set `modes` under [agents.{self.profile.name}] to some of: {', '.join(offered)}."
+            )
+        if wanted and self._modes:
+            await self._request("session/set_mode", modeId=wanted)
+        elif wanted and option:
+            await self._choose(option, wanted)
+
+    async def set_model(self, model: str) -> None:
+        option = self.option("model")
+        if option is None:
+            raise AgentError(f"{self.profile.title} offers no choice of model.")
+        try:
+            await self._choose(option, model)
+        except AgentGoneError:
+            raise
+        except AgentError:
+            offered = ", ".join(option.values)
+            raise AgentError(
+                f"{self.profile.title} has no model {model!r}. It has: {offered}."
+            ) from None
+
+    async def set_effort(self, effort: Effort) -> None:
+        if option := self.option("thought_level"):
+            wishes = [self._first_effort] if effort == "default" else EFFORTS.get(effort, [effort])
+            if value := next((each for each in wishes if each in option.values), None):
+                await self._choose(option, str(value))
+
+    async def prompt(self, blocks: list[JsonObject]) -> wire.PromptResponse:
+        return wire.read(await self._request("session/prompt", prompt=blocks), wire.PromptResponse)
+
+    async def steer(self, blocks: list[JsonObject]) -> bool:
+        """Whether the prompt under way took them in."""
+        meta = {"steering": {"idleBehavior": "promptRequired"}}
+        try:
+            answer = await self._request("_session/steering", prompt=blocks, _meta=meta)
+        except AgentError:
+            return False
+        return bool(wire.dig(answer, "outcome") == "injected")
+
+    async def cancel(self) -> None:
+        await self.process.notify("session/cancel", {"sessionId": self.id})
+
+    async def close(self) -> bool:
+        """End it in a process that goes on. Returns whether the agent confirmed that."""
+        self.process.detach(self.id)
+        with suppress(AgentError, TimeoutError):
+            async with asyncio.timeout(CLOSE_SECONDS):
+                await self._request("session/close")
+                return True
+        return False
+
+    def update(self, update: JsonObject) -> None:
+        # One senseless update must not cost the turn.
+        with suppress(AgentError):
+            match update.get("sessionUpdate"):
+                case "available_commands_update":
+                    announced = update.get("availableCommands")
+                    self.commands = wire.read(announced, list[wire.AgentCommand])
+                case "config_option_update":
+                    self._options = wire.read(update.get("configOptions"), list[wire.ConfigOption])
+                case _ if self.listener:
+                    self.listener.update(update)
+
+    async def request_permission(self, params: JsonObject) -> JsonObject:
+        if self.listener is None:
+            return {"outcome": {"outcome": "cancelled"}}
+        return await self.listener.request_permission(params)
+
+    async def _resume(self, setup: JsonObject, earlier_id: str) -> wire.SessionSetup | None:
+        if self.process.can("sessionCapabilities", "resume"):
+            method = "session/resume"
+        elif self.process.can("loadSession"):
+            method = "session/load"  # it replays the history, to which nobody listens yet
+        else:
+            return None
+        try:
+            answer = await self.process.request(method, {**setup, "sessionId": earlier_id})
+        except AgentGoneError:
+            raise
+        except AgentError:
+            return None
+        self.id, self.was_resumed = earlier_id, True
+        return wire.read(answer or {}, wire.SessionSetup)
+
+    async def _choose(self, option: wire.ConfigOption, value: str) -> None:
+        if option.current_value != value:
+            method = "session/set_config_option"
+            answer = await self._request(method, configId=option.id, value=value)
+            option.current_value = value
+            told = wire.read(answer or {}, wire.SessionSetup).config_options
+            self._options = told or self._options
+
+    async def _request(self, method: str, **params: object) -> object:
+        return await self.process.request(method, {"sessionId": self.id, **params})

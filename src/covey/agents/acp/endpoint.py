@@ -1,0 +1,114 @@
+"""Covey's MCP endpoint on loopback. A token lists and calls one session's tools, and no more."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from typing import Any
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import Receive, Scope, Send
+from uvicorn.config import Config
+from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.server import ServerState
+
+from covey.agents.acp.link import Link
+from covey.agents.acp.wire import storable
+from covey.protocol.agents import LINK
+from covey.version import VERSION
+
+KEEP_ALIVE_SECONDS = 600
+"""Longer than clients keep an idle connection, so they never use a closing one."""
+
+Context = ServerRequestContext[Any]
+
+
+class Endpoint:
+    """It keeps no MCP sessions, so a request needs nothing but its token, in either era."""
+
+    def __init__(self) -> None:
+        self._links: dict[str, Link] = {}
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/mcp"
+        server: Server[Any] = Server(
+            LINK, version=VERSION, on_list_tools=_list_tools, on_call_tool=_call_tool
+        )
+        self._mcp = StreamableHTTPSessionManager(
+            server, stateless=True, json_response=True, json_cancel_on_disconnect=True
+        )
+        self._closing = asyncio.Event()
+        self._serving = asyncio.create_task(self._serve())
+
+    def admit(self, link: Link) -> None:
+        self._links[f"Bearer {link.token}"] = link
+
+    def revoke(self, link: Link) -> None:
+        self._links.pop(f"Bearer {link.token}", None)
+
+    async def close(self) -> None:
+        self._closing.set()
+        await self._serving
+
+    async def _serve(self) -> None:
+        # Not uvicorn's `Server`, which would take over the signals of the process.
+        config = Config(
+            self._answer,
+            interface="asgi3",
+            http="h11",
+            ws="none",
+            lifespan="off",
+            proxy_headers=False,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            log_config=None,
+            access_log=False,
+        )
+        state = ServerState()
+        async with self._mcp.run():
+            server = await asyncio.get_running_loop().create_server(
+                lambda: H11Protocol(config, state, {}), sock=self._listener
+            )
+            await self._closing.wait()
+            server.close()
+            while state.connections:
+                for connection in list(state.connections):
+                    connection.transport.abort()
+                await asyncio.sleep(0)
+            for task in state.tasks:
+                task.cancel()
+            await asyncio.gather(*state.tasks, return_exceptions=True)
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        link = self._links.get(Headers(scope=scope).get("authorization", ""))
+        with suppress(asyncio.CancelledError):  # or uvicorn would log it as a crash
+            if link is None:
+                await PlainTextResponse("The token is unknown.", 401)(scope, receive, send)
+            else:
+                await self._mcp.handle_request({**scope, "link": link}, receive, send)
+
+
+def _link_of(context: Context) -> Link:
+    assert context.request is not None
+    link: Link = context.request.scope["link"]
+    return link
+
+
+async def _list_tools(context: Context, params: object) -> types.ListToolsResult:
+    tools = [
+        types.Tool(name=spec.name, description=spec.description, input_schema=spec.parameters)
+        for spec in _link_of(context).list_tools()
+    ]
+    return types.ListToolsResult(tools=tools)
+
+
+async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    result = await _link_of(context).call(params.name, storable(params.arguments or {}))
+    images = [
+        types.ImageContent(data=image.data, mime_type=image.media_type) for image in result.images
+    ]
+    content: list[types.ContentBlock] = [types.TextContent(text=result.text), *images]
+    return types.CallToolResult(content=content, is_error=result.state != "done")

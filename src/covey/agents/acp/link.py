@@ -1,0 +1,36 @@
+"""What one session's token stands for at Covey's MCP endpoint."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from covey.protocol.base import JsonObject
+from covey.protocol.content import ToolSpec
+from covey.protocol.events import ToolResult
+
+
+@dataclass
+class Link:
+    tools: list[ToolSpec]
+    """Those of the session's latest turn."""
+    token: str = field(default_factory=lambda: secrets.token_urlsafe(32), repr=False)
+    listed: list[ToolSpec] | None = None
+    """What the agent got when it last asked for the tools."""
+    was_listed: asyncio.Event = field(default_factory=asyncio.Event)
+    run: Callable[[str, JsonObject], Awaitable[ToolResult]] | None = None
+    """Set only while a turn runs."""
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.listed is not None and self.listed != self.tools
+
+    def list_tools(self) -> list[ToolSpec]:
+        self.listed = self.tools
+        self.was_listed.set()
+        return self.tools
+
+    async def call(self, name: str, arguments: JsonObject) -> ToolResult:
+        if self.run is None:
+            return ToolResult("", name, "Not run: the session has no turn under way.", "not-run")
+        return await self.run(name, arguments)

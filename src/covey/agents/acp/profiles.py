@@ -1,0 +1,80 @@
+"""How each agent is started, and where Claude Code and Codex need more than the protocol says."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from covey.protocol.base import JsonObject, Mode
+from covey.settings.config import AgentConfig, Config
+
+CLAUDE_ASKS_FOR = ["Bash", "Monitor", "Read", "Edit", "Write", "NotebookEdit", "WebFetch", "mcp__*"]
+"""These beat the allow rules in Claude Code's own settings, so Covey's policy has the last word."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    title: str
+    command: tuple[str, ...]
+    modes: Mapping[Mode, str] = field(default_factory=dict)
+    config: AgentConfig = field(default_factory=AgentConfig)
+    package: str | None = None
+    """The npm package of a built-in agent's adapter."""
+    shares_process: bool = False
+    has_sandbox: bool = False
+    """Whether it confines its commands, so that it asks only to run one outside its sandbox."""
+
+    @property
+    def install(self) -> str | None:
+        return self.package and f"npm install -g {self.package}"
+
+    def link_token(self, token: str) -> str:
+        """As written in the header. Claude Code puts that in its argv, but expands variables."""
+        return "${COVEY_LINK_TOKEN}" if self.name == "claude" else token
+
+    def session_meta(self, token: str, link_seconds: float, *, use_project: bool) -> JsonObject:
+        if self.name == "codex":
+            # Or its first turn would silently lack the tools.
+            return {"mcpStartupAwaitTimeoutMs": round(link_seconds * 1000)}
+        if self.name != "claude":
+            return {}
+        options = {
+            "env": {"COVEY_LINK_TOKEN": token},
+            "settings": {"permissions": {"ask": CLAUDE_ASKS_FOR}},
+            "settingSources": ["user", "project", "local"] if use_project else ["user"],
+        }
+        return {"claudeCode": {"options": options}}
+
+
+BUILT_IN = (
+    Profile(
+        "claude",
+        "Claude Code",
+        ("claude-agent-acp",),
+        # It asks in every mode, and Covey's policy answers for the person where the mode allows.
+        {"plan": "plan", "ask": "default", "auto": "default", "full": "default"},
+        package="@agentclientprotocol/claude-agent-acp",
+    ),
+    Profile(
+        "codex",
+        "Codex",
+        ("codex-acp",),
+        {
+            "plan": "read-only",
+            "ask": "read-only",
+            "auto": "workspace-write",
+            "full": "agent-full-access",
+        },
+        package="@agentclientprotocol/codex-acp",
+        shares_process=True,
+        has_sandbox=True,
+    ),
+)
+
+
+def profiles(config: Config) -> dict[str, Profile]:
+    found = {profile.name: profile for profile in BUILT_IN}
+    for name, own in config.agents.items():
+        base = found.get(name) or Profile(name, name, ())
+        command = tuple(own.command or base.command)
+        found[name] = replace(base, command=command, modes={**base.modes, **own.modes}, config=own)
+    return found

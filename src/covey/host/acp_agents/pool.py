@@ -1,0 +1,257 @@
+"""The conversations that this process has open: started on demand, and closed when idle."""
+
+import asyncio
+import os
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from covey.agents.acp.conversation import Conversation
+from covey.agents.acp.link import Link
+from covey.agents.acp.profiles import Profile
+from covey.agents.acp.thread import Thread, current_thread, save_thread, saved_thread
+from covey.agents.acp.wire import AgentError
+from covey.host.acp_agents.launcher import Launcher, load
+from covey.host.acp_agents.progress import Progress
+from covey.host.background import Background
+from covey.protocol.agents import LINK
+from covey.protocol.base import JsonObject
+from covey.protocol.content import ToolSpec
+from covey.protocol.errors import CoveyError, invalid
+from covey.protocol.state import SessionState
+from covey.store.transaction import Transaction
+from covey.workspace.paths import project_folders
+
+if TYPE_CHECKING:
+    from covey.agents.acp.endpoint import Endpoint
+    from covey.host.services import Services
+
+LINK_SECONDS = 30.0
+CLAUDE_PROJECT_FILES = (".claude", ".mcp.json")
+
+
+@dataclass
+class _Open:
+    conversation: Conversation
+    cwd: str
+    uses_project: bool
+    seq: int | None
+    """That of the thread as this conversation last knew it. Another process may take it further."""
+    idle_timer: asyncio.TimerHandle | None = None
+    late_link: asyncio.Task[None] | None = None
+    must_reconnect: bool = False
+
+
+class Pool:
+    def __init__(self, host: "Services") -> None:
+        self.launcher = Launcher(host)
+        self._host = host
+        self._open: dict[str, _Open] = {}
+        self._in_use: set[str] = set()
+        self._changing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._endpoint: Endpoint | None = None
+        self._background = Background()
+
+    async def acquire(
+        self, session: SessionState, profile: Profile, thread: Thread | None, tools: list[ToolSpec]
+    ) -> tuple[Conversation, bool]:
+        session_id = session.session_id
+        async with self._changing[session_id]:
+            opened = self._open.get(session_id)
+            if opened:
+                opened.conversation.link.tools = tools
+            if opened is None or not self._is_fit(opened, session, profile, thread):
+                await self._close(session_id)
+                try:
+                    opened = await self._start(session, profile, thread, tools)
+                except AgentError as error:
+                    raise CoveyError("unavailable", str(error)) from None
+            if opened.idle_timer:
+                opened.idle_timer.cancel()
+            self._in_use.add(session_id)
+            conversation = opened.conversation
+            is_new, conversation.is_unused = conversation.is_unused, False
+            return conversation, is_new
+
+    def release(self, session_id: str, *, keep: bool) -> None:
+        self._in_use.discard(session_id)
+        if opened := self._open.get(session_id):
+            opened.must_reconnect |= not keep
+            self._close_when_idle(session_id, opened, None if keep else 0)
+
+    async def remember(self, session_id: str, thread: Thread) -> None:
+        def save(tx: Transaction) -> None:
+            session = tx.find(session_id)
+            saved = saved_thread(tx, session) if session else None
+            if session and saved and saved.seq == thread.seq:  # or another runner has taken over
+                save_thread(thread, tx, session)
+
+        with suppress(CoveyError):  # then the agent is only told some things twice
+            await self._host.scheduler.write(save)
+        if opened := self._open.get(session_id):
+            opened.seq = thread.seq
+
+    def warnings(self, session: SessionState, profile: Profile) -> list[str]:
+        if folder := self._untrusted_project(profile, session.cwd):
+            return [
+                f"{profile.title} ignores this project's settings and CLAUDE.md "
+                f"until you run `covey trust {folder}`."
+            ]
+        return []
+
+    async def reload(self, session: SessionState, profile: Profile) -> None:
+        """An agent takes its servers only as it starts, so one at work does so in its next turn."""
+        session_id = session.session_id
+        async with self._changing[session_id]:
+            session = await self._host.session(session_id)
+            opened = self._open.get(session_id)
+            if session.turn:
+                if opened:
+                    opened.must_reconnect = True
+                return
+            tools = opened.conversation.link.tools if opened else []
+            thread = await self._host.store.read(lambda tx: current_thread(tx, session))
+            await self._close(session_id)
+            with suppress(AgentError):  # the mount tells of it
+                opened = await self._start(session, profile, thread, tools)
+                self._close_when_idle(session_id, opened, None)
+
+    async def drop(self, session_id: str) -> None:
+        async with self._changing[session_id]:
+            if session_id not in self._in_use:
+                await self._close(session_id)
+
+    def drop_soon(self, session_id: str) -> None:
+        self._background.start(self.drop(session_id))
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self.drop, list(self._open)))
+        await self._background.finish()
+        if self._endpoint:
+            await self._endpoint.close()
+
+    def _is_fit(
+        self, opened: _Open, session: SessionState, profile: Profile, thread: Thread | None
+    ) -> bool:
+        conversation = opened.conversation
+        uses_project = self._untrusted_project(profile, session.cwd) is None
+        return (
+            conversation.process.is_alive
+            and not (opened.must_reconnect or conversation.link.is_outdated)
+            and conversation.profile == profile
+            and (opened.cwd, opened.uses_project) == (session.cwd, uses_project)
+            and opened.seq == (thread.seq if thread else None)
+        )
+
+    async def _start(
+        self, session: SessionState, profile: Profile, thread: Thread | None, tools: list[ToolSpec]
+    ) -> _Open:
+        session_id, seconds = session.session_id, _link_seconds()
+        progress = Progress(self._host, session_id)
+        try:
+            await progress.reach("agent")
+            process = await self.launcher.take(profile, Path(session.cwd))
+            conversation = Conversation(process, Link(tools))
+            uses_project = self._untrusted_project(profile, session.cwd) is None
+            opened = _Open(conversation, session.cwd, uses_project, thread.seq if thread else None)
+            self._open[session_id] = opened
+            setup = await self._setup(opened, seconds)
+            began = asyncio.get_running_loop().time()
+            await conversation.open(setup, thread.backend_id if thread else None)
+            if thread and conversation.was_resumed:
+                conversation.cost = thread.cost
+            await self._await_link(opened, progress, began, seconds)
+        except BaseException as error:
+            is_cancel = isinstance(error, asyncio.CancelledError)
+            why = "It was stopped while it was starting." if is_cancel else str(error)
+            await asyncio.gather(self._close(session_id), progress.fail(why))
+            raise
+        return opened
+
+    async def _setup(self, opened: _Open, link_seconds: float) -> JsonObject:
+        conversation = opened.conversation
+        profile, token = conversation.profile, conversation.link.token
+        servers = []
+        if conversation.process.can("mcpCapabilities", "http"):
+            await load("covey.agents.acp.endpoint")
+            from covey.agents.acp.endpoint import Endpoint
+
+            self._endpoint = self._endpoint or Endpoint()
+            self._endpoint.admit(conversation.link)
+            headers = [{"name": "Authorization", "value": f"Bearer {profile.link_token(token)}"}]
+            url = self._endpoint.url
+            servers.append({"type": "http", "name": LINK, "url": url, "headers": headers})
+        meta = profile.session_meta(token, link_seconds, use_project=opened.uses_project)
+        return {"cwd": opened.cwd, "mcpServers": servers, "_meta": meta}
+
+    async def _await_link(
+        self, opened: _Open, progress: Progress, began: float, seconds: float
+    ) -> None:
+        conversation = opened.conversation
+        link, title = conversation.link, conversation.profile.title
+        if not conversation.process.can("mcpCapabilities", "http"):
+            why = f"{title} cannot use MCP servers over HTTP."
+            await progress.start_without_link(why, retryable=False)
+            return
+
+        async def when_listed() -> None:
+            await link.was_listed.wait()
+            await progress.start()
+
+        await progress.reach("mounts")
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(began + seconds):
+                await link.was_listed.wait()
+        if link.was_listed.is_set():
+            await progress.start()
+            return
+        why = (
+            f"{title} did not ask for Covey's tools within {seconds:g} s. "
+            f"If its own settings have an MCP server named {LINK}, rename that one."
+        )
+        await progress.start_without_link(why, retryable=True)
+        opened.late_link = self._background.start(when_listed())
+
+    def _close_when_idle(self, session_id: str, opened: _Open, seconds: float | None) -> None:
+        if seconds is None:
+            seconds = opened.conversation.profile.config.idle_timeout
+        loop = asyncio.get_running_loop()
+        opened.idle_timer = loop.call_later(seconds, self.drop_soon, session_id)
+
+    async def _close(self, session_id: str) -> None:
+        opened = self._open.pop(session_id, None)
+        if opened is None:
+            return
+        if opened.idle_timer:
+            opened.idle_timer.cancel()
+        if opened.late_link:
+            opened.late_link.cancel()
+        if self._endpoint:
+            self._endpoint.revoke(opened.conversation.link)
+        await asyncio.shield(self._background.start(self._end(opened.conversation)))
+
+    async def _end(self, conversation: Conversation) -> None:
+        process = conversation.process
+        is_among_others = conversation.id and self.launcher.is_shared(process)
+        if is_among_others and not await conversation.close():
+            await process.close()  # it may still be at work; the other sessions will resume
+        await self.launcher.give_back(process)
+
+    def _untrusted_project(self, profile: Profile, cwd: str) -> Path | None:
+        """Claude Code, run in this way, would start a project's hooks and servers unasked."""
+        for folder in project_folders(Path(cwd)) if profile.name == "claude" else []:
+            has_settings = any(os.path.exists(folder / name) for name in CLAUDE_PROJECT_FILES)
+            is_own = folder == Path.home() or self._host.settings.trust.is_trusted(folder)
+            if has_settings and not is_own:
+                return folder
+        return None
+
+
+def _link_seconds() -> float:
+    given = os.environ.get("COVEY_MCP_STARTUP_TIMEOUT") or LINK_SECONDS
+    with suppress(ValueError):
+        if 0 < float(given) < float("inf"):
+            return float(given)
+    raise invalid(f"COVEY_MCP_STARTUP_TIMEOUT must be a number of seconds, not {given!r}.")

@@ -1,0 +1,231 @@
+"""The real adapters on the scripted model. Only `test_agents.py` runs these, in isolation."""
+
+import shutil
+import socket
+from collections import defaultdict, deque
+from pathlib import Path
+
+import psutil
+import pytest
+
+from covey.protocol import events as ev
+from covey.protocol.agents import AgentStarted
+from covey.protocol.asks import Decision
+from covey.protocol.methods.agents import AgentList, AgentModelList
+from covey.protocol.methods.sessions import SessionUpdate
+from covey.protocol.mounts import Mount
+from covey.testing import Calls, Gate, Say, Think, call
+from tests.agents.strings import next_ask
+from tests.support import eventually, history
+
+PROTOCOLS = {"covey": "openai-chat", "claude": "anthropic", "codex": "openai-responses"}
+TOOL_PREFIXES = {"claude": "mcp__covey__", "codex": "mcp__covey."}
+CLAUDE_ENVIRONMENT = {
+    "ENABLE_TOOL_SEARCH": "false",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_TELEMETRY": "1",
+    "DISABLE_ERROR_REPORTING": "1",
+    "DISABLE_AUTOUPDATER": "1",
+}
+CODEX_CONFIG = """
+model = "mock"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features.plugins = false
+features.apps = false
+[model_providers.mock]
+name = "mock"
+base_url = "{url}"
+wire_api = "responses"
+env_key = "MOCK_KEY"
+"""
+
+both = pytest.mark.parametrize("agent", ["claude", "codex"])
+
+
+class Scripts:
+    """One for each agent, told apart by protocol. Side requests, as for titles, get a word."""
+
+    def __init__(self):
+        self._steps = defaultdict(deque)
+        self._requests = defaultdict(list)
+
+    def add(self, agent, *steps):
+        self._steps[PROTOCOLS[agent]].extend(steps)
+
+    def heard(self, agent):
+        return self._requests[PROTOCOLS[agent]][-1].raw.decode()
+
+    def respond(self, request):
+        steps = self._steps[request.protocol]
+        if not request.tools or "very short title" in request.prompt:
+            return "Aside"
+        self._requests[request.protocol].append(request)
+        return steps.popleft() if steps else "Nothing more."
+
+
+@pytest.fixture(autouse=True)
+def scripts(home, model, environment):
+    assert [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))] == []
+    environment["ANTHROPIC_API_KEY"] = "dummy"
+    claude = {"ANTHROPIC_BASE_URL": model.origin, **CLAUDE_ENVIRONMENT}
+    home.configure(
+        agents={
+            "claude": {"env": claude, "pass_keys": ["ANTHROPIC_API_KEY"]},
+            "codex": {"env": {"MOCK_KEY": "dummy", "NO_BROWSER": "1"}},
+        }
+    )
+    (Path.home() / ".codex").mkdir()
+    (Path.home() / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=model.base_url))
+    model.rules.binds_thinking = False
+    scripts = Scripts()
+    model.respond(scripts.respond)
+    return scripts
+
+
+def write(agent, path):
+    if agent == "claude":
+        return call("Write", file_path=str(path), content="hi\n")
+    patch = f"*** Begin Patch\n*** Add File: {path.name}\n+hi\n*** End Patch"
+    return call("exec_command", cmd=f"apply_patch <<'END'\n{patch}\nEND")
+
+
+def run(agent, command):
+    if agent == "claude":
+        return call("Bash", command=command)
+    escalation = {"sandbox_permissions": "require_escalated", "justification": "It writes."}
+    return call("exec_command", cmd=command, **escalation)
+
+
+def adapters():
+    children = psutil.Process().children()
+    return [child for child in children if "-acp" in " ".join(child.cmdline())]
+
+
+async def test_a_native_lead_has_a_child_of_each_kind(covey, scripts, project):
+    children = [call("create_session", prompt="Name yourself", agent=it) for it in TOOL_PREFIXES]
+    scripts.add("covey", Calls(*children), "Waiting.")
+    for agent, prefix in TOOL_PREFIXES.items():
+        scripts.add(agent, Calls(call(f"{prefix}set_title", title=agent)), f"I am {agent}.")
+    lead = await covey.create(cwd=str(project), mode="auto")
+
+    reply = await lead.run("Start the team")
+
+    summaries = [await covey.session(child).summary() for child in await lead.child_ids()]
+    assert reply.outcome == "completed"
+    assert {each.agent: each.title for each in summaries} == {"claude": "claude", "codex": "codex"}
+    for each in summaries:
+        assert each.mounts == [Mount("covey", "ready")]
+        assert f"I am {each.agent}." in scripts.heard("covey")
+        results = await history(covey, each.session_id, ev.ToolResult)
+        assert [(result.name, result.state) for result in results] == [("set_title", "done")]
+    arguments = [" ".join(it.cmdline()) for it in psutil.Process().children(recursive=True)]
+    assert all("Bearer ${" in line for line in arguments if "Bearer" in line)
+
+
+@both
+async def test_an_edit_is_approved_and_a_command_denied(covey, scripts, project, agent):
+    (Path.home() / ".claude").mkdir()
+    (Path.home() / ".claude/settings.json").write_text('{"permissions":{"allow":["Bash","Write"]}}')
+    scripts.add(agent, Calls(Think("Hm."), write(agent, project / "a.txt")))
+    scripts.add(agent, Calls(run(agent, "touch b.txt")))
+    session = await covey.create(cwd=str(project), agent=agent, mode="ask", prompt="Go")
+
+    edit = await next_ask(session)
+    await covey.respond(edit.ask_id, Decision("allow"))
+    command = await next_ask(session)
+    await covey.respond(command.ask_id, Decision("deny", "Not on Fridays"))
+    await session.wait_idle()
+
+    written, denied = await history(covey, session.id, ev.ToolResult)
+    summary = await session.summary()
+    assert (edit.request.action, command.request.target) == ("edit", "touch b.txt")
+    assert [path.name for path in project.glob("*.txt")] == ["a.txt"]
+    assert (written.change.path, denied.state) == ("a.txt", "denied")
+    assert "Not on Fridays" in scripts.heard(agent)
+    assert summary.last_outcome == "completed"
+    assert 0 < summary.context_tokens < summary.usage.input_tokens
+
+
+@both
+async def test_plan_mode_changes_nothing_and_full_asks_nothing(covey, scripts, project, agent):
+    scripts.add(agent, Calls(write(agent, project / "a.txt")))
+    session = await covey.create(cwd=str(project), agent=agent, mode="plan")
+    assert (await session.run("Go")).outcome == "completed"
+    assert not (project / "a.txt").exists()
+
+    await covey.call(SessionUpdate(session.id, mode="full"))
+    command = "touch b.txt; echo made"
+    plain = run(agent, command) if agent == "claude" else call("exec_command", cmd=command)
+    scripts.add(agent, Calls(plain))
+    await session.run("Now do it")
+
+    assert (project / "b.txt").exists()
+    assert (await history(covey, session.id, ev.ToolResult))[-1].text.strip() == "made"
+
+
+@both
+async def test_it_is_steered_and_cancelled(covey, scripts, project, agent):
+    first, second = Gate(), Gate()
+    scripts.add(agent, Say("One", first), Say("Two", second))
+    session = await covey.create(cwd=str(project), agent=agent, prompt="Go")
+    await first.reached(60)
+
+    await session.prompt("Turn left", delivery="steer")
+
+    async def was_read():
+        return len(await history(covey, session.id, ev.UserMessage)) == 2
+
+    await eventually(was_read)
+    first.release()
+    await second.reached()
+    assert "Turn left" in scripts.heard(agent)
+    await session.cancel()
+    scripts.add(agent, "Back.")
+
+    assert (await session.run("Again")).text.endswith("Back.")
+    assert len(await history(covey, session.id, AgentStarted)) == 1
+
+
+@both
+async def test_it_resumes_after_a_kill_and_after_losing_its_history(covey, scripts, project, agent):
+    async def kill():
+        (adapter,) = adapters()
+        adapter.kill()
+        await eventually(lambda: not adapter.is_running())
+
+    session = await covey.create(cwd=str(project), agent=agent)
+    await session.run("Remember 4711")
+    first_cost = (await session.summary()).usage.cost
+
+    await kill()
+    scripts.add(agent, Calls(call(f"{TOOL_PREFIXES[agent]}set_title", title="Resumed")))
+    await session.run("Still there?")
+    assert "Remember 4711" in scripts.heard(agent)
+    assert "<transcript>" not in scripts.heard(agent)
+    assert (await session.summary()).title == "Resumed"
+    if first_cost:  # two more requests, of about the same size
+        assert (await session.summary()).usage.cost == pytest.approx(3 * first_cost, rel=0.1)
+
+    await kill()
+    shutil.rmtree(Path.home() / {"claude": ".claude/projects", "codex": ".codex/sessions"}[agent])
+    await session.run("And now?")
+
+    started = await history(covey, session.id, AgentStarted)
+    assert [each.history for each in started] == ["new", "resumed", "summary"]
+    assert "User: Remember 4711" in scripts.heard(agent)
+
+
+async def test_they_tell_their_logins_and_models(covey, model, scripts, project):
+    claude, codex = (await covey.call(AgentList(check=True))).agents
+    assert "ANTHROPIC_API_KEY" in claude.login
+    assert "mock" in codex.login
+    assert (await covey.call(AgentModelList("codex"))).default == "mock"
+    assert "sonnet" in [each.id for each in (await covey.call(AgentModelList("claude"))).models]
+
+    session = await covey.create(cwd=str(project), agent="claude", model="sonnet")
+    await session.run("Go")
+
+    assert '"model":"claude-sonnet' in scripts.heard("claude")
