@@ -38,6 +38,70 @@ export interface Acceptance {
   message?: string;
 }
 
+export interface AgentInfo {
+  /** What `agent` takes in `session.create` and `session.update`. */
+  name: string;
+  title: string;
+  builtIn: boolean;
+  command: string[];
+  /** Whether the command's program was found, so that a session can use the agent. */
+  installed: boolean;
+  /** Whether Claude Code or Codex itself is on this machine, with or without its adapter. */
+  productFound: boolean;
+  /** For a built-in agent that is not installed: the shell command that adds its adapter. */
+  install: string | null;
+  /** The variables of providers' keys that it is given. Empty: it uses the person's own login. */
+  passedKeys: string[];
+  /** Whose account pays, as the agent last said to this host. Null if it has not said. */
+  login: string | null;
+  /** Of the adapter, once it has run. */
+  version: string | null;
+  /** With `check`: why it did not start. */
+  error: string | null;
+}
+
+/** The ACP agents, built in and configured. The native agent, `covey`, is not among them. */
+export interface AgentList {
+  /** A folder whose project settings count too, if it is trusted. */
+  cwd?: string | null;
+  /** Start each installed one to learn its version and login. It takes seconds, and is free. */
+  check?: boolean;
+}
+
+export interface AgentModel {
+  /** What `model` takes in a session of this agent. */
+  id: string;
+  name: string;
+  description: string;
+}
+
+/** Ask an ACP agent for its models. The first time takes seconds; `unavailable` if it fails. */
+export interface AgentModelList {
+  agent: string;
+  cwd?: string | null;
+}
+
+export interface AgentModels {
+  /** Empty if the agent offers no choice. */
+  models: AgentModel[];
+  /** The id of the one that it uses unless told otherwise. */
+  default: string | null;
+}
+
+/** An ACP agent was started for this turn. One that is still running logs none. */
+export interface AgentStarted {
+  agent: string;
+  /** `resumed`: it has its own history. `summary`: it carries on from one of the transcript. */
+  history: "new" | "resumed" | "summary";
+  version: string | null;
+  /** Whose account pays, in the agent's words. Null if it has not said. */
+  login: string | null;
+}
+
+export interface Agents {
+  agents: AgentInfo[];
+}
+
 export interface Answer {
   id: string;
   selected: string[];
@@ -1490,6 +1554,8 @@ export interface Methods {
   "team.tools": { payload: TeamListTools; value: ToolList };
   "goal.set": { payload: GoalSet; value: Summary };
   "goal.drop": { payload: GoalDrop; value: Summary };
+  "agent.list": { payload: AgentList; value: Agents };
+  "agent.models": { payload: AgentModelList; value: AgentModels };
   "extension.list": { payload: ExtensionList; value: SessionExtensions };
   "extension.reload": { payload: ExtensionReload; value: SessionExtensions };
   "provider.list": { payload: ProviderList; value: Providers };
@@ -1508,6 +1574,7 @@ export interface Methods {
 }
 
 export interface EventData {
+  "agent/started": AgentStarted;
   "ask/requested": AskRequested;
   "ask/resolved": AskResolved;
   "assistant/message": AssistantMessage;
