@@ -178,6 +178,33 @@ async def test_waiting_for_an_answer_is_not_timed(install, covey, session, model
     assert result.text == "Blocked by the extension sample. Late."
 
 
+async def test_a_summary_can_be_guided_or_given_and_hides_no_state(
+    install, command, session, model
+):
+    install("""
+        replies = covey.state("replies.v1", int)
+
+        @covey.on("turn_end")
+        async def count(ctx, event):
+            await replies.append(ctx, (await replies.latest(ctx) or 0) + 1)
+
+        @covey.on("before_compact")
+        async def advise(ctx, event):
+            event.instructions += "Keep the colours."
+            if "User: second" in event.transcript:
+                event.summary = f"There were {await replies.latest(ctx)} replies."
+    """)
+    long_reply = Say("Words. " * 2000)
+    model.script(long_reply, Say("A summary."), long_reply, Say("ok"))
+    for prompt in ("first", "second"):
+        await session.run(prompt)
+        await command("compact")
+        await session.wait_idle()
+    await session.run("third")
+    assert b"Keep the colours." in model.requests[1].raw
+    assert b"There were 2 replies." in model.requests[3].raw
+
+
 def test_with_nobody_to_ask_the_answer_is_none(install, cli, model):
     install('''
         @covey.tool
