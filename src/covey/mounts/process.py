@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from covey.mounts.catalog import LinkError
 from covey.mounts.config import ServerConfig
@@ -82,16 +82,16 @@ class ServerProcess:
 
     async def _connect_pipes(self, stack: AsyncExitStack) -> None:
         popen, errors = self._child.process, asyncio.StreamReader()
-        assert popen.stdin and popen.stdout and popen.stderr
-        for pipe in (popen.stdin, popen.stdout, popen.stderr):
+        stdin, stdout, stderr = cast("list[IO[bytes]]", [popen.stdin, popen.stdout, popen.stderr])
+        for pipe in (stdin, stdout, stderr):
             stack.callback(pipe.close)
-        self._reading = await _read_into(self._stdout, popen.stdout, stack)
-        await _read_into(errors, popen.stderr, stack)
+        self._reading = await _read_into(self._stdout, stdout, stack)
+        await _read_into(errors, stderr, stack)
         self._draining = asyncio.create_task(self._drain(errors))
         stack.callback(self._draining.cancel)
         stack.callback(asyncio.create_task(self._end_output_after_exit()).cancel)
         loop = asyncio.get_running_loop()
-        self._stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, popen.stdin)
+        self._stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, stdin)
         stack.push_async_callback(self._ask_to_end)
 
     async def _ask_to_end(self) -> None:

@@ -70,6 +70,7 @@ class Server:
         self._owner: asyncio.Task[None] | None = None
         self._retiring: set[asyncio.Task[None]] = set()
         self._is_connecting = False
+        self._has_worked = False
         self._fails_slowly = False
         self._is_closed = False
         self.reload()
@@ -165,7 +166,7 @@ class Server:
     async def _own(self) -> None:
         if self._retiring:  # the last process may hold a port or a lock
             await asyncio.wait(self._retiring)
-        retries, was_ready = 0, False
+        retries = 0
         while True:
             began = time.monotonic()
             failure, is_lost = await self._live()
@@ -175,8 +176,7 @@ class Server:
             self._fails_slowly = not is_lost and time.monotonic() - began > QUICK_SECONDS
             if is_lost and time.monotonic() - began > STEADY_SECONDS:
                 retries = 0
-            was_ready |= is_lost
-            may_come_back = failure.retryable and (was_ready or bool(self.config.url))
+            may_come_back = failure.retryable and (self._has_worked or bool(self.config.url))
             if not may_come_back or retries == len(RETRY_SECONDS):
                 return
             await asyncio.sleep(RETRY_SECONDS[retries])
@@ -220,7 +220,7 @@ class Server:
             self.catalog = await link.catalog()
         finally:
             deadline.cancel()
-        self._link, self._is_connecting = link, False
+        self._link, self._is_connecting, self._has_worked = link, False, True
         self._listed.set()
         self._settle_as(Mount(config.name, "ready"), has_new_catalog=True)
         return link
@@ -252,7 +252,9 @@ class Server:
 
     def _fail(self, failure: LinkError) -> None:
         cause = self.config.redact(str(failure))[:1000]
-        mount = Mount(self.config.name, failure.state, cause, failure.retryable, self.stderr or None)
+        mount = Mount(
+            self.config.name, failure.state, cause, failure.retryable, self.stderr or None
+        )
         self._settle_as(mount)
 
     def _settle_as(self, mount: Mount, *, has_new_catalog: bool = False) -> None:

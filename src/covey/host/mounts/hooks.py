@@ -33,9 +33,7 @@ class MountHooks(Hooks):
         if not self._has_servers:
             return
         session = self._turn.session
-        # What failed as the session was created is not tried a second time for its first turn.
-        revive = session.last_outcome is not None or session.startup is None
-        lineup = await self._pool.mount(session.session_id, revive=revive)
+        lineup = await self._pool.mount(session.session_id, revive=True)
         if lineup.unsettled():
             await self._wait_for(lineup)
             await self._pool.settle(session.session_id, lineup)

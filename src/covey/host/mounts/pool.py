@@ -85,10 +85,12 @@ class Pool:
     async def mount_all_again(self) -> None:
         """After a change of the files."""
         for user in list(self.lineups):
-            if isinstance(user, Path):
-                self.release(user)
-            elif user in self.lineups:
+            try:
                 await self.mount(user)
+            except CoveyError as error:
+                if error.code != "not-found":
+                    raise
+                self.release(user)  # another process has deleted the session
 
     async def settle(self, user: User, lineup: Lineup) -> None:
         """When this returns, the session's mounts are committed as settled too."""
@@ -168,7 +170,7 @@ class Pool:
         self._persist(tell_sessions)
 
     def _persist(self, write: Callable[[], Awaitable[object]]) -> None:
-        """In the background, and for as long as the disk is full, or a mount would stay starting."""
+        """In the background. It outlasts a full disk, or a mount would stay starting."""
 
         async def keep_trying() -> None:
             while True:
@@ -200,7 +202,9 @@ class Pool:
             for user, lineup in list(self.lineups.items()):
                 if lineup.unsettled() or await self._is_working(user):
                     lineup.used_at = time.monotonic()
-                elif self.lineups.get(user) is lineup and lineup.used_at + seconds < time.monotonic():
+                elif (
+                    self.lineups.get(user) is lineup and lineup.used_at + seconds < time.monotonic()
+                ):
                     self.release(user)
 
     async def _is_working(self, user: User) -> bool:

@@ -1,4 +1,4 @@
-"""What is committed of a session's servers: its mounts, its choices, and which servers it shares."""
+"""What is committed of a session's servers: its mounts, its choices, and what it shares."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -148,7 +148,7 @@ class HttpWire:
     def _make_client(self) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(
             headers=self._config.headers,
-            auth=self._account and self._account.auth,
+            auth=self._account.auth if self._account else None,
             # Each request has a deadline of its own, and a stream may be silent for days.
             timeout=httpx2.Timeout(self._config.startup_timeout, read=None),
             event_hooks={"response": [self._note]},
