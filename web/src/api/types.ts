@@ -18,17 +18,23 @@ export type Mode = "plan" | "ask" | "auto" | "full";
 
 export type ModelProtocol = "openai-chat" | "openai-responses" | "anthropic";
 
+export type MountState = "starting" | "ready" | "failed" | "needs_auth" | "disabled";
+
 export type NodeKind = "user" | "reply" | "summary" | "other";
 
 export type NoticeLevel = "info" | "warning" | "error";
 
 export type Outcome = "completed" | "failed" | "cancelled" | "interrupted" | "limit" | "deleted";
 
+export type Scope = "home" | "project" | "session";
+
 export type SourceKind = "package" | "home" | "project" | "host" | "session";
 
 export type Status = "running" | "waiting_for_children" | "idle";
 
 export type Stopper = "person" | "parent" | "crash";
+
+export type Transport = "stdio" | "http" | "sse";
 
 /** The answer to a `client-response`. */
 export interface Acceptance {
@@ -639,6 +645,147 @@ export interface Log {
   hasMore: boolean;
 }
 
+/**
+ * Save a server in the home's `mcp.json`, or in a project's `.mcp.json`. It waits for no start.
+ *
+ * For one session alone, use `mcpServers` of `session.update`.
+ */
+export interface McpAdd {
+  server: string;
+  /** An entry as in `mcp.json`. */
+  config: Record<string, unknown>;
+  /** The project's folder. */
+  project?: string | null;
+  /** Without it, a name that the file already has is a `conflict`. */
+  replace?: boolean;
+}
+
+export interface McpFile {
+  /** The one that was changed. */
+  file: string;
+}
+
+/** Answer once the login has ended and the server is settled again, for all who share it. */
+export interface McpFinishLogin {
+  loginId: string;
+  /** The one at which the browser ended up. Without it, this waits for the browser to return. */
+  address?: string | null;
+}
+
+/** The servers of a session, or of the folder `cwd`. With neither, of the host's own folder. */
+export interface McpList {
+  sessionId?: string | null;
+  cwd?: string | null;
+  /** Start those that do not run, and answer once each is settled. */
+  connect?: boolean;
+}
+
+/** Begin an OAuth login to a server of a session or of a folder. Then call `mcp.finishLogin`. */
+export interface McpLogin {
+  server: string;
+  sessionId?: string | null;
+  cwd?: string | null;
+  /** Where the browser reaches `covey web`. OAuth can return there if it is HTTPS or loopback. */
+  origin?: string | null;
+}
+
+export interface McpLoginPage {
+  loginId: string;
+  /** For the person to open. It is an HTTP or HTTPS address, and good for ten minutes. */
+  url: string;
+  /**
+   * Whether the browser will come back to `origin`. If not, it is sent to a loopback port of
+   * the host: on another machine that page fails to load, and the person pastes its address.
+   */
+  returnsToOrigin: boolean;
+}
+
+/** Revoke and forget the tokens of a server of a session or of a folder. */
+export interface McpLogout {
+  server: string;
+  sessionId?: string | null;
+  cwd?: string | null;
+}
+
+export interface McpRejected {
+  /** Null for a session's own entry. */
+  file: string | null;
+  /** Null if the whole file cannot be read. */
+  server: string | null;
+  reason: string;
+}
+
+/**
+ * Read the configuration again, restart one server or all, and answer once each is settled.
+ *
+ * Every session that shares a server gets its new state. Give `cwd` in place of a session to
+ * reload a folder's servers.
+ */
+export interface McpReload {
+  sessionId?: string | null;
+  server?: string | null;
+  cwd?: string | null;
+}
+
+/** Remove a server from the home's `mcp.json`, or from a project's `.mcp.json`. */
+export interface McpRemove {
+  server: string;
+  /** The project's folder. */
+  project?: string | null;
+}
+
+export interface McpServer {
+  server: string;
+  scope: Scope;
+  /** Where it is configured; null for a session's own. */
+  file: string | null;
+  transport: Transport;
+  /** Its command line, or its URL without the query, before variables are filled in. */
+  target: string;
+  /** Null if it was never started for this session, or does not run for this folder. */
+  mount: Mount | null;
+  /** Whether this Covey process holds it. If not, the fields below are empty: use `connect`. */
+  running: boolean;
+  protocolVersion: string | null;
+  tools: McpTool[];
+  /** The slash commands of its prompts, without the slash. */
+  commands: string[];
+  /** The end of what its process has printed. */
+  stderr: string;
+}
+
+export interface McpServers {
+  servers: McpServer[];
+  rejected: McpRejected[];
+  /** Project files that are ignored until `folder.trust` is called for `toTrust`. */
+  untrusted: string[];
+  toTrust: string | null;
+}
+
+/**
+ * Switch a server, or one tool of it, off or on for a session. It waits for no start.
+ *
+ * Children and forks follow the session's switches until they are given their own.
+ */
+export interface McpSwitch {
+  sessionId: string;
+  server: string;
+  enabled: boolean;
+  tool?: string | null;
+}
+
+export interface McpTool {
+  /** As the server has it, and as `mcp.switch` takes it. */
+  name: string;
+  /** As the model and permission rules have it. */
+  fullName: string;
+  description: string;
+  /** False if it is switched off, or has an `error`. */
+  enabled: boolean;
+  /** Why no model can be given this tool. */
+  error: string | null;
+}
+
 export interface Member {
   session: Summary;
   /** The tool that it is calling now, with the start of its arguments. */
@@ -670,15 +817,21 @@ export interface Models {
 
 export interface Mount {
   server: string;
-  state: "disabled" | "failed" | "needs_auth" | "ready" | "starting";
+  /** A `ready` server that was closed, as when long unused, starts again with the next turn. */
+  state: MountState;
   error: string | null;
+  /** With `error`: whether `mcp.reload` can help without a change of the configuration. */
   retryable: boolean | null;
+  /** With `error`: the end of what the server's process had printed. */
+  stderr: string | null;
 }
 
+/** Adds the mount, or replaces the one of the same server. */
 export interface MountChanged {
   mount: Mount;
 }
 
+/** The server is no longer configured for the session. */
 export interface MountRemoved {
   server: string;
 }
@@ -788,6 +941,10 @@ export interface Reasoning {
   kind: "reasoning";
   text: string;
   wire?: Record<string, unknown>;
+}
+
+export interface Reloaded {
+  mounts: Mount[];
 }
 
 /** How the turn that read an input ended. */
@@ -1556,6 +1713,14 @@ export interface Methods {
   "goal.drop": { payload: GoalDrop; value: Summary };
   "agent.list": { payload: AgentList; value: Agents };
   "agent.models": { payload: AgentModelList; value: AgentModels };
+  "mcp.list": { payload: McpList; value: McpServers };
+  "mcp.reload": { payload: McpReload; value: Reloaded };
+  "mcp.switch": { payload: McpSwitch; value: Reloaded };
+  "mcp.add": { payload: McpAdd; value: McpFile };
+  "mcp.remove": { payload: McpRemove; value: McpFile };
+  "mcp.login": { payload: McpLogin; value: McpLoginPage };
+  "mcp.finishLogin": { payload: McpFinishLogin; value: Mount };
+  "mcp.logout": { payload: McpLogout; value: Done };
   "extension.list": { payload: ExtensionList; value: SessionExtensions };
   "extension.reload": { payload: ExtensionReload; value: SessionExtensions };
   "provider.list": { payload: ProviderList; value: Providers };
