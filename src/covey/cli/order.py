@@ -7,7 +7,7 @@ from msgspec import Struct
 from covey.cli.embedded import all_sessions, find_session
 from covey.client.client import Client
 from covey.protocol import events as ev
-from covey.protocol.base import Effort, Mode
+from covey.protocol.base import OUTSIDE_AGENT, Effort, Mode
 from covey.protocol.content import Limits
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods import sessions as api
@@ -120,9 +120,13 @@ async def outcome_of_command(client: Client, before: Summary) -> Reply:
     return await latest_reply(client, before.session_id)
 
 
+def _is_persons(session: Summary) -> bool:
+    return session.parent_id is None and session.agent != OUTSIDE_AGENT
+
+
 async def _latest_session(client: Client, folder: str) -> Summary:
     sessions = all_sessions(client, cwd=folder, archived=False)
-    roots = [session async for session in sessions if session.parent_id is None]
+    roots = [session async for session in sessions if _is_persons(session)]
     if not roots:
         raise invalid(f"There is no session to continue in {folder}. Leave out -c to start one.")
     return max(roots, key=lambda session: session.updated_at)

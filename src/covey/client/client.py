@@ -6,10 +6,11 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
-from covey.client.connection import Connection, Value, encode
+from covey.client.connection import Connection, Starter, Value, encode
 from covey.client.scope import Scope
 from covey.client.session import Session
 from covey.client.transport import Transport
+from covey.protocol import script_environment
 from covey.protocol.asks import Answers, Decision
 from covey.protocol.base import Effort, Mode
 from covey.protocol.errors import CoveyError
@@ -30,7 +31,8 @@ class Client:
         """A client of a running `covey web`. The defaults are `COVEY_URL` and `COVEY_TOKEN`."""
         from covey.client.http import HttpTransport
 
-        async with HttpTransport.open(url, token) as transport, client_over(transport) as client:
+        starter = None if url else _starter()
+        async with HttpTransport.open(url, token) as transport, client_over(transport, starter) as client:
             yield client
 
     @staticmethod
@@ -55,6 +57,12 @@ class Client:
         ):
             yield client
 
+    @property
+    def current(self) -> Session | None:
+        """In a script: the session that started it."""
+        starter = self._connection.starter
+        return self.session(starter.session_id) if starter else None
+
     async def create(
         self,
         cwd: str | os.PathLike[str] = ".",
@@ -66,6 +74,7 @@ class Client:
         mode: Mode | None = None,
         parent_id: str | None = None,
         prompt: str | None = None,
+        worktree: bool = False,
         key: str | None = None,
     ) -> Session:
         """Store a new session. The same `key` gives the same one."""
@@ -78,6 +87,7 @@ class Client:
             mode=mode,
             parent_id=parent_id,
             prompt=prompt,
+            worktree=worktree,
             key=key,
         )
         return self.session((await self.call(request)).session_id)
@@ -105,9 +115,14 @@ class Client:
 
 
 @asynccontextmanager
-async def client_over(transport: Transport) -> AsyncIterator[Client]:
+async def client_over(transport: Transport, starter: Starter | None = None) -> AsyncIterator[Client]:
     async with Scope() as scope:
-        yield Client(Connection(transport, scope))
+        yield Client(Connection(transport, scope, starter))
+
+
+def _starter() -> Starter | None:
+    session_id = os.environ.get(script_environment.SESSION)
+    return Starter(session_id, script_environment.ATTACHED in os.environ) if session_id else None
 
 
 def _absolute(folder: str | os.PathLike[str]) -> str:

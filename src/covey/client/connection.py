@@ -1,5 +1,6 @@
 """Typed calls over a transport: what a client and its session handles share."""
 
+from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
@@ -14,8 +15,17 @@ from covey.protocol.methods import Request
 Value = TypeVar("Value", bound=Wire)
 
 
+@dataclass(frozen=True)
+class Starter:
+    """The session that started this script."""
+
+    session_id: str
+    is_waiting: bool
+
+
 class Connection:
-    def __init__(self, transport: Transport, scope: Scope) -> None:
+    def __init__(self, transport: Transport, scope: Scope, starter: Starter | None) -> None:
+        self.starter = starter
         self.transport = transport
         self.scope = scope
         self.watcher = Watcher(transport, scope)

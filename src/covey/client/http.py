@@ -22,6 +22,7 @@ from covey.protocol.envelope import Acceptance, ClientRequest, ClientResponse, R
 from covey.protocol.errors import CoveyError, ErrorCode, ErrorDetails, RpcError, invalid, over_limit
 from covey.protocol.frames import Frame
 from covey.protocol.limits import REQUEST_BYTES
+from covey.protocol.script_environment import SOCKET_SCHEME
 
 DEFAULT_URL = "http://127.0.0.1:4680"
 PATIENCE_SECONDS = 30.0
@@ -73,11 +74,12 @@ class HttpTransport:
         cls, url: str | None, token: str | None, patience: float = PATIENCE_SECONDS
     ) -> AsyncIterator["HttpTransport"]:
         """Fails at once if nothing answers or the token is wrong. Later losses get `patience`."""
-        url = _checked_url(url or os.environ.get("COVEY_URL") or DEFAULT_URL)
+        url = url or os.environ.get("COVEY_URL") or DEFAULT_URL
         token = _checked_token(token or os.environ.get("COVEY_TOKEN", ""))
+        url, connector = _route_to(url)
         async with aiohttp.ClientSession(
             headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
-            connector=aiohttp.TCPConnector(limit=0),  # or streams could leave none for calls
+            connector=connector,
             proxy=_proxy_for(url),
         ) as http:
             await cls(http, url, patience=0).call("host.describe", b"{}")
@@ -202,6 +204,13 @@ async def _flatten(
     async for batch in batches:
         for frame in batch:
             yield frame
+
+
+def _route_to(url: str) -> tuple[str, aiohttp.BaseConnector]:
+    """Connections are not limited, or streams could leave none for calls."""
+    if url.startswith(SOCKET_SCHEME):
+        return "http://localhost", aiohttp.UnixConnector(url.removeprefix(SOCKET_SCHEME), limit=0)
+    return _checked_url(url), aiohttp.TCPConnector(limit=0)
 
 
 def _checked_url(url: str) -> str:

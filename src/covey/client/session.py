@@ -9,7 +9,7 @@ from typing import Literal
 from covey.client.connection import Connection
 from covey.client.watcher import News
 from covey.protocol.base import Delivery, Status
-from covey.protocol.errors import CoveyError
+from covey.protocol.errors import CoveyError, conflict
 from covey.protocol.frames import HostStorage, SessionRemoved, SessionStatus
 from covey.protocol.methods import sessions as api
 from covey.protocol.sessions import Reply, Summary
@@ -57,6 +57,7 @@ class Session:
 
     async def run(self, text: str, *, key: str | None = None) -> Reply:
         """Prompt, and return the reply once the session is idle. The same `key` gives the same."""
+        await self._refuse_deadlock()
         input_id = await self.prompt(text, key=key)
         try:
             while True:
@@ -78,6 +79,7 @@ class Session:
 
     async def wait_idle(self) -> None:
         """Return at once if the session is idle, or else when it next is, however briefly."""
+        await self._refuse_deadlock()
         watcher = self._connection.watcher
         queue = await watcher.watch(self.id)
         try:
@@ -102,6 +104,7 @@ class Session:
         """
         if event != "idle":
             raise ValueError(f"There is no event {event!r}. The only one is 'idle'.")
+        await self._refuse_deadlock()
         watcher = self._connection.watcher
         queue = await watcher.watch(self.id)
         try:
@@ -117,6 +120,22 @@ class Session:
             listening.stop()
 
         return unsubscribe
+
+    async def _refuse_deadlock(self) -> None:
+        """An attached script cannot see its starter go idle, nor anything that waits for that."""
+        starter = self._connection.starter
+        if starter is None or not starter.is_waiting:
+            return
+        reached = [self.id]
+        for session_id in reached:
+            if session_id == starter.session_id:
+                message = (
+                    f"Session {self.id} is waiting for this script, so it cannot go idle while "
+                    "the script runs. Start the script detached."
+                )
+                raise conflict(message, "session", self.id)
+            summary = await self._connection.call(api.SessionGet(session_id))
+            reached += [other for other in summary.waiting_on if other not in reached]
 
 
 @dataclass

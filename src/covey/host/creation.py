@@ -35,6 +35,8 @@ async def plan_session(
         prompt = await rewrite_input(host, planned, prompt)
 
     def create(tx: Transaction) -> SessionState:
+        if actor and tx.session(actor.session_id).stopped_by:
+            raise forbidden("A stopped session starts no children.", "session", actor.session_id)
         if parent:
             authority.check_child(tx, planned, limits)
         session = tx.create(planned.session_id, created)

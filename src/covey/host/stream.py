@@ -15,6 +15,9 @@ from covey.store.feed import FeedPage
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
+BEAT_SECONDS = 2.0
+"""How long a door lets a stream be silent."""
+
 
 class Subscription:
     def __init__(self, store: Store, drafts: LiveDrafts, sessions: Collection[str]) -> None:

@@ -1,12 +1,13 @@
-"""Background commands in the log."""
+"""Background commands and scripts in the log."""
 
 from msgspec.structs import replace
 
-from covey.host.inputs import enqueue
-from covey.protocol.base import now
+from covey.host.inputs import deliver
+from covey.protocol.base import Delivery, Outcome, now
 from covey.protocol.errors import not_found
 from covey.protocol.events import Input, Task, TaskChanged
 from covey.protocol.limits import INBOX_INPUTS
+from covey.protocol.senders import Sender
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
@@ -19,23 +20,48 @@ def find(session: SessionState, task_id: str) -> Task:
     raise not_found("task", task_id)
 
 
-def record(tx: Transaction, session_id: str, task: Task, owner: str) -> None:
+def record(tx: Transaction, session_id: str, task: Task, owner: str, output: str = "") -> None:
     """Log a task's start or end. The model hears of an end that nobody asked for."""
     session = tx.find(session_id)
-    if session is None:
+    lease = Lease(session_id, "task", task.task_id)
+    if session is None or _has_ended(session, task.task_id):
         return
     tx.append(session, TaskChanged(task))
     if task.state == "running":
-        tx.leases.take(Lease(session_id, "task", task.task_id), owner)
+        tx.leases.take(lease, owner)
         return
-    tx.leases.release(Lease(session_id, "task", task.task_id))
-    if task.state != "stopped" and len(session.inbox) < INBOX_INPUTS:
-        ending = "ended when Covey did" if task.state == "lost" else f"exited with {task.exit_code}"
-        text = f"Background job {task.task_id} {ending}: {task.command[:200]}"
-        enqueue(tx, session, Input("", "inject", text))
+    tx.leases.release(lease)
+    if task.script and task.attached and not task.by_person:
+        deliver(tx, session, _result_of(task, task.script, output, "steer"))
+    elif len(session.inbox) >= INBOX_INPUTS:
+        return
+    elif task.script:
+        deliver(tx, session, _result_of(task, task.script, output, "inject"))
+    elif task.state != "stopped":
+        text = f"Background job {task.task_id} {_ending(task)}: {task.command[:200]}"
+        deliver(tx, session, Input("", "inject", text))
 
 
 def lose(tx: Transaction, lease: Lease, owner: str) -> None:
     """The process that ran a task has ended."""
     task = find(tx.session(lease.session_id), lease.name)
     record(tx, lease.session_id, replace(task, state="lost", ended_at=now()), owner)
+
+
+def _has_ended(session: SessionState, task_id: str) -> bool:
+    return any(task.task_id == task_id and task.state != "running" for task in session.tasks)
+
+
+def _ending(task: Task) -> str:
+    if task.state == "exited":
+        return "was killed" if task.exit_code is None else f"exited with {task.exit_code}"
+    return "ended when Covey did" if task.state == "lost" else "was stopped"
+
+
+def _result_of(task: Task, script: str, output: str, delivery: Delivery) -> Input:
+    outcomes: dict[str, Outcome] = {"stopped": "cancelled", "lost": "interrupted"}
+    outcome = outcomes.get(task.state, "completed" if task.exit_code == 0 else "failed")
+    text = f"Job {task.task_id} {_ending(task)}.\n{output}".rstrip()
+    if task.state == "lost":
+        text += " If it uses keys, running it again picks up its sessions."
+    return Input("", delivery, text, sender=Sender("script", title=script, outcome=outcome))

@@ -6,6 +6,7 @@ import msgspec
 
 from covey.protocol.base import Wire
 from covey.protocol.errors import RpcError
+from covey.protocol.frames import Frame
 
 RpcId = Annotated[str, msgspec.Meta(min_length=1, max_length=256)]
 
@@ -51,3 +52,11 @@ class Acceptance(Wire, omit_defaults=True):
     reason: Literal["not-pending", "invalid", "storage"] | None = None
     message: str | None = None
     """For `invalid` and `storage`, after which the ask is still pending."""
+
+
+def server_sent(frame: Frame) -> bytes:
+    """A frame as a server-sent event."""
+    message = ServerRequest("server-request", frame.rpc_id, frame.method, frame.payload)
+    # An imported event keeps its layout, and a line break would end the field.
+    data = msgspec.json.encode(message).replace(b"\n", b"").replace(b"\r", b"")
+    return b"id: %s\ndata: %s\n\n" % (frame.cursor.encode(), data)

@@ -141,6 +141,8 @@ class Task(Wire):
     """Its path, if it is one."""
     attached: bool = False
     """Whether the session waits for it, as for a child."""
+    by_person: bool = False
+    """A person started it, so its end starts no turn."""
 
 
 class TaskChanged(Payload):

@@ -50,6 +50,14 @@ class Sessions(Table):
         active = _decode_many(self._json_array("state", select, ()))
         return [session for session in active if session.status != "idle"]
 
+    def alive_at(self, time: int) -> list[SessionState]:
+        """The sessions that may have been at work then, with a turn or a task."""
+        select = """
+            SELECT state FROM sessions WHERE json_extract(state, '$.createdAt') <= :time
+            AND (updated_at >= :time OR active OR json_array_length(state, '$.tasks'))
+        """
+        return _decode_many(self._json_array("state", select, {"time": time}))
+
     def parked_by(self, owner: str) -> list[SessionState]:
         select = "SELECT state FROM claims, sessions WHERE parked AND owner = ? AND id = session_id"
         return _decode_many(self._json_array("state", select, (owner,)))

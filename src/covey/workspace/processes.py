@@ -1,5 +1,6 @@
 """Every process that one Covey process starts for its sessions."""
 
+import asyncio
 from collections.abc import Callable
 
 from covey.protocol.events import Task
@@ -52,6 +53,10 @@ class Processes:
     async def task_output(self, session_id: str, task_id: str) -> str:
         """The end of what a job has printed, whichever process runs it."""
         return self._jobs.output(session_id, task_id, HEAD_BYTES + TAIL_BYTES)
+
+    async def task_piece(self, session_id: str, task: Task, offset: int) -> tuple[str, int]:
+        """Some of a job's output from a byte on, and where the rest begins."""
+        return await asyncio.to_thread(self._jobs.piece, session_id, task, offset)
 
     async def stop_task(self, session_id: str, task_id: str) -> None:
         """Return once the job has ended and its `on_task` was called, whichever process runs it."""

@@ -1,7 +1,7 @@
 """A session's commands and jobs, as its tools see them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -77,6 +77,18 @@ class Shell:
             raise LaunchError(f"{RUNNING_JOBS} jobs are running, which is the limit. Stop one.")
         return await self._run(text, confinement, LINGER, show, background=True)
 
+    async def start_as(
+        self, task_id: str, text: str, confinement: Confinement, variables: Mapping[str, str]
+    ) -> None:
+        """Start a job that is already in the log. `on_task` hears of whatever becomes of it."""
+        command = self._launch(text, await self._launcher(confinement), task_id, variables)
+        try:
+            self._adopt(command)
+        except LaunchError:
+            await command.stop(CANCEL_GRACE)
+            command.close()
+            raise
+
     def list_jobs(self) -> list[Task]:
         return self.jobs.tasks(self.session_id)
 
@@ -129,10 +141,10 @@ class Shell:
         writable = confinement == "folder"
         return self.sandbox.launcher(self.boundaries, writable=writable, network=self.network)
 
-    def _launch(self, text: str, launcher: list[str] | None) -> Command:
+    def _launch(self, text: str, launcher: list[str] | None, task_id: str | None = None, variables: Mapping[str, str] | None = None) -> Command:
         cwd = self.boundaries.cwd
-        environment = self._environment
-        output = self.jobs.new_output(self.session_id)
+        environment = {**self._environment, **variables} if variables else self._environment
+        output = self.jobs.new_output(self.session_id, task_id)
         try:
             return Command(
                 self.guardian, text, output, cwd=cwd, environment=environment, sandbox=launcher

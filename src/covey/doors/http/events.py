@@ -12,13 +12,12 @@ from starlette.types import Receive, Scope, Send
 from covey.doors.http.messages import CarrierError, decode, read_body
 from covey.host.access import Access, Caller
 from covey.host.host import Host
-from covey.host.stream import Subscription
+from covey.host.stream import BEAT_SECONDS, Subscription
 from covey.protocol.base import Wire
-from covey.protocol.envelope import ServerRequest
+from covey.protocol.envelope import server_sent
 from covey.protocol.errors import over_limit
 from covey.protocol.frames import Frame
 
-BEAT_SECONDS = 2.0
 SESSIONS_PER_STREAM = 10_000
 """A stream looks at each of its sessions whenever anything changes."""
 
@@ -72,14 +71,7 @@ class EventStream(Response):
             chunk = b""
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(next_beat):
-                    chunk = b"".join(map(_event, await subscription.next()))
+                    chunk = b"".join(map(server_sent, await subscription.next()))
             if not chunk or clock() >= next_beat:
                 chunk += b": beat\n\n"
                 next_beat = clock() + BEAT_SECONDS
-
-
-def _event(frame: Frame) -> bytes:
-    message = ServerRequest("server-request", frame.rpc_id, frame.method, frame.payload)
-    # An imported event keeps its layout, and a line break would end the field.
-    data = msgspec.json.encode(message).replace(b"\n", b"").replace(b"\r", b"")
-    return b"id: %s\ndata: %s\n\n" % (frame.cursor.encode(), data)

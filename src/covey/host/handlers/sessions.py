@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from covey.host.actor import Actor
 from covey.host.creation import check_agent_and_model, plan_session, prepare_features
 from covey.host.table import Context, digest_of, handles
-from covey.host.team import authority, replies
+from covey.host.team import authority, messages, replies
 from covey.protocol.errors import busy
 from covey.protocol.events import SessionChanged
 from covey.protocol.methods.request import Done
@@ -34,17 +34,22 @@ async def create(ctx: Context[Summary], request: SessionCreate) -> Summary:
     scope = f"{request.METHOD}:{ctx.actor.session_id}" if ctx.actor else request.METHOD
     key = ReceiptKey(scope, request.key, digest_of(request)) if request.key else None
 
-    def earlier(tx: Transaction) -> Summary | None:
-        session_id = key and tx.receipts.answer(key)
-        return tx.session(session_id).summary() if session_id else None
+    def is_repeat(tx: Transaction) -> bool:
+        return bool(key and tx.receipts.answer(key))
 
-    if key and (summary := await ctx.host.store.read(earlier)):
-        return summary
+    def repeat(tx: Transaction) -> Summary:
+        session = tx.session(key and tx.receipts.answer(key) or "")
+        if ctx.actor and request.prompt:
+            messages.pick_up(tx, tx.session(ctx.actor.session_id), session)
+        return tx.summary(session)
+
+    if key and await ctx.host.store.read(is_repeat):
+        return await ctx.commit(repeat)
     store_session = await plan_session(ctx.host, request, ctx.actor)
 
     def work(tx: Transaction) -> Summary:
-        if summary := earlier(tx):
-            return summary
+        if is_repeat(tx):
+            return repeat(tx)
         session = store_session(tx)
         if key:
             tx.receipts.keep_with_session(key, session.session_id, session.session_id)

@@ -20,6 +20,9 @@ async def list_tasks(ctx: Context[Tasks], request: TaskList) -> Tasks:
 @handles(TaskOutput)
 async def output(ctx: Context[TaskText], request: TaskOutput) -> TaskText:
     task = await ctx.host.store.read(lambda tx: _find(tx, request))
+    if request.offset is not None:
+        piece = await ctx.host.processes.task_piece(request.session_id, task, request.offset)
+        return TaskText(task, *piece)
     return TaskText(task, await ctx.host.processes.task_output(request.session_id, task.task_id))
 
 

@@ -1,6 +1,7 @@
 """Teams."""
 
 from covey.host.lifecycle import calls_under_way
+from covey.host.scripts.feature import Scripts
 from covey.host.table import Context, handles
 from covey.host.team.tools import TeamTools
 from covey.protocol.methods.team import Member, Team, TeamGet, TeamListTools, ToolList
@@ -24,6 +25,7 @@ async def get(ctx: Context[Team], request: TeamGet) -> Team:
 @handles(TeamListTools)
 async def list_tools(ctx: Context[ToolList], request: TeamListTools) -> ToolList:
     tools = TeamTools(ctx.host, session_id="", limits=LimitsConfig()).all()
+    tools.append(ctx.host.feature(Scripts).tool(session_id=""))
     return ToolList([tool.spec for tool in tools])
 
 

@@ -41,6 +41,8 @@ async def prompt(ctx: Context[Queued], request: SessionPrompt) -> Queued:
 
     def work(tx: Transaction, session: SessionState) -> Queued:
         if key and (input_id := tx.receipts.answer(key)):
+            if actor:
+                messages.pick_up(tx, tx.session(actor.session_id), session)
             return Queued(input_id)
         if actor:
             sender = tx.session(actor.session_id)
@@ -119,7 +121,7 @@ def _reply_to(tx: Transaction, session: SessionState, input_id: str) -> Reply | 
         raise not_found("input", input_id)
     if left.type == ev.InputRemoved.TYPE:
         return Reply("cancelled", "")
-    ended = _end_of_work(tx, session_id, left.seq)
+    ended = _end_of_work(tx, session, left.seq)
     if ended is None:
         return None
     end = ended.expect(ev.TurnEnd)
@@ -129,17 +131,17 @@ def _reply_to(tx: Transaction, session: SessionState, input_id: str) -> Reply | 
     return Reply(end.outcome, said.expect(ev.AssistantMessage).text if said else "", end.error)
 
 
-def _end_of_work(tx: Transaction, session_id: str, read_at: int) -> ev.Event | None:
+def _end_of_work(tx: Transaction, session: SessionState, read_at: int) -> ev.Event | None:
     """The end of the turn that read an input, or of the last turn that followed it up."""
     ended, after = None, read_at
-    while event := tx.log.first(session_id, [ev.TurnStart, ev.TurnEnd, ev.StatusChanged], after):
+    while event := tx.log.first(session.session_id, [ev.TurnStart, ev.TurnEnd], after):
         match event.decode():
             case ev.TurnEnd():
                 ended = event
-            case ev.TurnStart(purpose="input" | "retry") | ev.StatusChanged(status="idle"):
+            case ev.TurnStart(purpose="input" | "retry" | "compact"):
                 return ended
         after = event.seq
-    return None
+    return ended if session.status == "idle" else None
 
 
 def _stop_while_waiting(

@@ -23,7 +23,7 @@ from covey.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from covey.host.services import Services
 
-NOT_A_CALL = "This session stands for an agent outside Covey. Talk to that agent where it runs."
+NOT_A_CALL = "This session stands for a program outside Covey, and has no agent to talk to."
 
 
 class OutsideAgents(Feature):

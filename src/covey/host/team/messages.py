@@ -8,7 +8,7 @@ from covey.host.inputs import enqueue
 from covey.host.team import authority
 from covey.host.team.waits import waits_on
 from covey.protocol.errors import conflict
-from covey.protocol.events import Input, SessionResumed
+from covey.protocol.events import Input, SessionResumed, TurnStart
 from covey.protocol.senders import Sender
 from covey.protocol.state import SessionState
 from covey.protocol.team import ReplyAwaited, ReplyOwed
@@ -32,7 +32,7 @@ def send(
     is_question = expect_reply and _is_question(tx, sender, target)
     if new.delivery != "inject":
         authority.check_room_to_wake(tx, target, limits)
-        if target.stopped_by in ("parent", "crash") and target.parent_id == sender.session_id:
+        if _may_resume(sender, target):
             tx.append(target, SessionResumed())
 
     request_id = f"request-{secrets.token_hex(8)}" if expect_reply else None
@@ -42,6 +42,19 @@ def send(
         tx.append(target, ReplyOwed(request_id, sender.session_id, input_id, is_question))
         tx.append(sender, ReplyAwaited(request_id, target.session_id, is_question))
     return input_id
+
+
+def pick_up(tx: Transaction, sender: SessionState, target: SessionState) -> None:
+    """A script repeats a key, so it runs again. What was cut short along with it goes on."""
+    if _may_resume(sender, target):
+        tx.append(target, SessionResumed())
+        if not target.turn and target.last_outcome in ("interrupted", "cancelled"):
+            tx.append(target, TurnStart(target.errand.limits, "follow-up"))
+
+
+def _may_resume(sender: SessionState, target: SessionState) -> bool:
+    is_parent = target.parent_id == sender.session_id
+    return is_parent and target.stopped_by in ("parent", "crash") and not sender.stopped_by
 
 
 def _is_question(tx: Transaction, sender: SessionState, target: SessionState) -> bool:

@@ -1,5 +1,9 @@
 """Commands that run in the background."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from covey.protocol.base import Wire
 from covey.protocol.events import Task
 from covey.protocol.methods.request import Request
@@ -19,14 +23,16 @@ class TaskList(Request[Tasks]):
 class TaskText(Wire):
     task: Task
     text: str
+    next_offset: int | None = None
 
 
 class TaskOutput(Request[TaskText]):
-    """The end of what a task has printed."""
+    """The end of what a task has printed. With `offset`, the next piece from that byte on."""
 
     METHOD = "task.output"
     session_id: str
     task_id: str
+    offset: Annotated[int, Meta(ge=0, le=2**53)] | None = None
 
 
 class TaskStop(Request[Task]):

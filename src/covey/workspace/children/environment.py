@@ -28,7 +28,7 @@ UNATTENDED = {
 
 def child_environment(secret_variables: Set[str]) -> dict[str, str]:
     """For any program that Covey starts on behalf of a session."""
-    dropped = {"COVEY_TOKEN", *secret_variables}
+    dropped = {"COVEY_TOKEN", "COVEY_SESSION", "COVEY_ATTACHED", *secret_variables}
     environment = {name: value for name, value in os.environ.items() if name not in dropped}
     if sys.prefix == sys.base_prefix:
         return environment

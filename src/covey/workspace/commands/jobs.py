@@ -1,6 +1,7 @@
 """The jobs of every session, whichever Covey process runs them."""
 
 import asyncio
+import codecs
 import os
 import time
 from collections.abc import Callable
@@ -18,10 +19,11 @@ from covey.workspace.children.guardian import Guardian
 from covey.workspace.commands.command import Command
 from covey.workspace.commands.excerpt import Excerpt, excerpt_of_file
 from covey.workspace.commands.job import Job, JobFile, is_id, new_id
-from covey.workspace.commands.output import Output
+from covey.workspace.commands.output import FILE_HEAD, Output
 
 STOP_PATIENCE = 10.0
 ENDED_KEPT = 50
+PIECE_BYTES = 256_000
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,10 @@ class Jobs:
         self._guardian = guardian
         self._running: dict[tuple[str, str], Job] = {}
 
-    def new_output(self, session_id: str) -> Output:
+    def new_output(self, session_id: str, task_id: str | None = None) -> Output:
         """For a new command. Its name is the id of the job that the command may become."""
-        return Output(
-            self._log(session_id, new_id()), lambda log: self._is_running(session_id, log.stem)
-        )
+        path = self._log(session_id, task_id or new_id())
+        return Output(path, lambda log: self._is_running(session_id, log.stem))
 
     def adopt(
         self, session_id: str, command: Command, seen: int, on_task: Callable[[Task], None]
@@ -83,6 +84,17 @@ class Jobs:
 
     def output(self, session_id: str, task_id: str, last: int) -> str:
         return _read(self._log(session_id, task_id), last).text
+
+    def piece(self, session_id: str, task: Task, offset: int) -> tuple[str, int]:
+        # While the job runs, what follows the head of its log is rewritten again and again.
+        is_running = task.state == "running"
+        size = max(min(PIECE_BYTES, FILE_HEAD - offset), 0) if is_running else PIECE_BYTES
+        data = b""
+        with suppress(FileNotFoundError), self._log(session_id, task.task_id).open("rb") as log:
+            log.seek(offset)
+            data = log.read(size)
+        text, used = codecs.utf_8_decode(data, "replace", False)
+        return text, offset + used
 
     async def wait(self, session_id: str, task_id: str, timeout: float) -> None:
         if job := self._running.get((session_id, task_id)):

@@ -1,0 +1,143 @@
+"""`covey script run` at work. The run belongs to a session that stands for the script."""
+
+import asyncio
+import hashlib
+import os
+import sys
+from contextlib import aclosing
+from dataclasses import dataclass
+
+import click
+
+from covey.cli import INTERRUPTED
+from covey.cli.asking import Asker
+from covey.cli.embedded import with_client
+from covey.cli.family import Family
+from covey.cli.group import FAILED
+from covey.cli.keyboard import Keyboard
+from covey.cli.output import complain, note, printable
+from covey.cli.progress import wording
+from covey.cli.progress.view import View
+from covey.cli.signals import calling_on_stop
+from covey.client.client import Client
+from covey.client.scope import Scope
+from covey.protocol import frames
+from covey.protocol.base import OUTSIDE_AGENT, Mode
+from covey.protocol.errors import CoveyError, invalid
+from covey.protocol.events import Task
+from covey.protocol.methods import sessions as api
+from covey.protocol.methods.scripts import ScriptReview, ScriptRun
+from covey.protocol.methods.settings import SettingsGet
+from covey.protocol.methods.tasks import TaskOutput
+from covey.protocol.sessions import Summary
+
+OUTPUT_SECONDS = 0.2
+"""Output is no event, so it is asked for this often."""
+
+
+@dataclass(frozen=True)
+class ScriptOrder:
+    folder: str
+    file: str
+    args: list[str]
+    mode: Mode | None
+    unseen: bool
+
+
+def run_script(order: ScriptOrder) -> int:
+    """Returns the exit code."""
+    keyboard = Keyboard.find()
+
+    async def in_running_host() -> int:
+        async with Client.connect() as client:
+            return await _run(client, order, keyboard)
+
+    if os.environ.get("COVEY_URL"):
+        return asyncio.run(in_running_host())
+    return with_client(lambda client: _run(client, order, keyboard), can_ask=keyboard is not None)
+
+
+async def _run(client: Client, order: ScriptOrder, keyboard: Keyboard | None) -> int:
+    session = await _open_session(client, order)
+    session_id = session.session_id
+    try:
+        reviewed = await _review(client, session_id, order, keyboard)
+    except CoveyError:
+        if session.seq == 1:
+            await client.call(api.SessionDelete(session_id))
+        raise
+    cursor = (await client.call(api.SessionHistory(session_id, limit=1))).cursor
+    stop = asyncio.Event()
+
+    async def cancel_on_stop() -> None:
+        await stop.wait()
+        await client.call(api.SessionCancel(session_id))
+
+    with calling_on_stop(stop.set):
+        task = await client.call(ScriptRun(session_id, order.file, order.args, reviewed=reviewed))
+        async with Scope() as scope:
+            asker = Asker(client, View(), keyboard)
+            scope.start(asker.run())
+            scope.start(_follow(Family(client, session), cursor, session_id, asker))
+            scope.start(cancel_on_stop())
+            task = await _print_output(client, session_id, task)
+    if task.state == "stopped":
+        return INTERRUPTED
+    if task.exit_code is None:
+        complain("The script was killed before its end.")
+        return FAILED
+    return task.exit_code
+
+
+async def _open_session(client: Client, order: ScriptOrder) -> Summary:
+    """The same one for each run of a script, since the script's keys hold within that session."""
+    name = os.path.basename(order.file).removesuffix(".py")
+    key = hashlib.sha256(os.fsencode(f"{order.folder}\0{name}")).hexdigest()
+    session = await client.call(
+        api.SessionCreate(order.folder, f"Script: {name}", OUTSIDE_AGENT, key=f"script-{key}")
+    )
+    # A mode that an earlier run was given must not linger.
+    mode = order.mode or (await client.call(SettingsGet(order.folder))).mode
+    return await client.call(api.SessionUpdate(session.session_id, mode=mode))
+
+
+async def _review(
+    client: Client, session_id: str, order: ScriptOrder, keyboard: Keyboard | None
+) -> str:
+    review = await client.call(ScriptReview(session_id, order.file))
+    if order.unseen or not review.sources:
+        return review.digest
+    for source in review.sources:
+        note(f"--- {source.path}\n{source.text}")
+    warning = "An agent may have written or changed this, and it would run outside the sandbox."
+    if keyboard is None:
+        raise invalid(f"{warning} Read it, then run it again with --yes.")
+    if not await asyncio.to_thread(click.confirm, f"{warning} Run it?", err=True):
+        raise click.Abort
+    return review.digest
+
+
+async def _follow(family: Family, since: str, session_id: str, asker: Asker) -> None:
+    async with aclosing(family.frames(since)) as stream:
+        async for frame in stream:
+            member = getattr(frame, "session_id", session_id)
+            match frame:
+                case frames.ApprovalRequested(ask=ask) | frames.QuestionRequested(ask=ask):
+                    asker.add(ask, family.name_of(member))
+                case frames.ApprovalResolved() | frames.QuestionResolved():
+                    asker.withdraw(frame.ask_id)
+                case _ if member != session_id and (news := wording.news_of_child(frame)):
+                    note(f"* {family.name_of(member)}: {news}")
+
+
+async def _print_output(client: Client, session_id: str, task: Task) -> Task:
+    offset = 0
+    while True:
+        piece = await client.call(TaskOutput(session_id, task.task_id, offset))
+        sys.stdout.write(printable(piece.text) if sys.stdout.isatty() else piece.text)
+        sys.stdout.flush()
+        offset = piece.next_offset or offset
+        if not piece.text:
+            if piece.task.state != "running":
+                return piece.task
+            await asyncio.sleep(OUTPUT_SECONDS)

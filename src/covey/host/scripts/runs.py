@@ -1,0 +1,156 @@
+"""A script's run: first committed as a task, and only then started."""
+
+import asyncio
+import shlex
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from covey.host import tasks
+from covey.host.actor import Actor
+from covey.host.background import Background
+from covey.host.runner import STORAGE_RETRY_SECONDS
+from covey.host.services import Services
+from covey.protocol import script_environment as variables
+from covey.protocol.base import now
+from covey.protocol.errors import CoveyError, invalid, over_limit
+from covey.protocol.events import Task
+from covey.protocol.state import SessionState
+from covey.store.transaction import Transaction
+from covey.workspace.commands.job import COMMAND_CHARACTERS, new_id
+from covey.workspace.shell import RUNNING_JOBS, Confinement, LaunchError
+
+if TYPE_CHECKING:
+    from covey.host.scripts.door import ScriptDoor
+
+OUTPUT_CHARACTERS = 8_000
+CANNOT_START = 126
+
+
+@dataclass(frozen=True)
+class Order:
+    script: Path
+    args: list[str]
+    attached: bool
+    by_person: bool
+
+    def __post_init__(self) -> None:
+        if any("\0" in argument for argument in self.args):
+            raise invalid("An argument cannot hold a NUL character.", field="$.args")
+
+    def as_typed(self, cwd: Path) -> str:
+        """The command that a person would type for it. Permission rules judge this."""
+        path = self.script.relative_to(cwd) if self.script.is_relative_to(cwd) else self.script
+        return shlex.join(["covey", "script", "run", str(path), *self.args])
+
+    def as_run(self) -> str:
+        python = [sys.executable, "-B", "-P", "-m", "covey.client.script"]
+        return f"exec {shlex.join([*python, str(self.script), *self.args])}"
+
+
+class Runs:
+    def __init__(self, host: Services) -> None:
+        self._host = host
+        self._door: ScriptDoor | None = None
+        self._opening = asyncio.Lock()
+        self._work = Background()
+
+    def begin(
+        self, tx: Transaction, session: SessionState, order: Order, confinement: Confinement
+    ) -> Task:
+        if sum(task.state == "running" for task in session.tasks) >= RUNNING_JOBS:
+            raise over_limit("number of running tasks", RUNNING_JOBS, "for a session")
+        task = Task(
+            new_id(),
+            order.as_typed(Path(session.cwd))[:COMMAND_CHARACTERS],
+            "running",
+            now(),
+            script=str(order.script),
+            attached=order.attached,
+            by_person=order.by_person,
+        )
+        tasks.record(tx, session.session_id, task, self._host.store.presence.name)
+        tx.afterwards.append(lambda: self._work.start(self._run(session, task, order, confinement)))
+        return task
+
+    def stop_attached(self, tx: Transaction, session: SessionState) -> None:
+        """The log says so at once. The process follows, in whichever Covey it runs."""
+        for task in [each for each in session.tasks if each.attached and each.state == "running"]:
+            stopped = msgspec.structs.replace(task, state="stopped", ended_at=now())
+            tasks.record(tx, session.session_id, stopped, self._host.store.presence.name)
+            tx.afterwards.append(partial(self._stop_soon, session.session_id, task.task_id))
+
+    async def close(self) -> None:
+        """What still runs is then recorded as lost, along with its lease."""
+        await self._work.cancel()
+        if self._door:
+            await self._door.close()
+
+    def _stop_soon(self, session_id: str, task_id: str) -> None:
+        self._work.start(self._host.processes.stop_task(session_id, task_id))
+
+    async def _run(
+        self, session: SessionState, task: Task, order: Order, confinement: Confinement
+    ) -> None:
+        session_id = session.session_id
+        try:
+            job = await self._attend(session, task, order, confinement)
+            output = await self._host.processes.task_output(session_id, task.task_id)
+            ended = msgspec.structs.replace(task, state=job.state, exit_code=job.exit_code)
+        except (LaunchError, CoveyError, OSError) as error:
+            output = str(error)
+            ended = msgspec.structs.replace(task, state="exited", exit_code=CANNOT_START)
+        ended.ended_at = now()
+        await self._record(session_id, ended, output[-OUTPUT_CHARACTERS:])
+
+    async def _attend(
+        self, session: SessionState, task: Task, order: Order, confinement: Confinement
+    ) -> Task:
+        """Start the job, and return its end."""
+        door = await self._open_door()
+        token = door.admit(Actor(session.session_id))
+        given = {variables.URL: door.url, variables.TOKEN: token, variables.SESSION: session.session_id}
+        if order.attached:
+            given[variables.ATTACHED] = "1"
+        changes: asyncio.Queue[Task] = asyncio.Queue()
+        try:
+            shell = replace(self._host.workspace(session).shell, on_task=changes.put_nowait)
+            await shell.start_as(task.task_id, order.as_run(), confinement, given)
+            if not await self._host.store.read(lambda tx: _is_running(tx, session, task)):
+                await shell.stop_job(task.task_id)  # it was stopped before it had started
+            while (job := await changes.get()).state == "running":
+                pass
+            return job
+        finally:
+            door.revoke(token)
+
+    async def _record(self, session_id: str, ended: Task, output: str) -> None:
+        """A session waits for this, so a full disk only puts it off."""
+        owner = self._host.store.presence.name
+        while True:
+            with suppress(CoveyError):
+                await self._host.scheduler.write(
+                    lambda tx: tasks.record(tx, session_id, ended, owner, output)
+                )
+                return
+            await asyncio.sleep(STORAGE_RETRY_SECONDS)
+
+    async def _open_door(self) -> "ScriptDoor":
+        from covey.host.scripts.door import ScriptDoor
+
+        async with self._opening:
+            if self._door is None:
+                door = ScriptDoor(self._host.api)
+                await door.open()
+                self._door = door
+        return self._door
+
+
+def _is_running(tx: Transaction, session: SessionState, task: Task) -> bool:
+    current = tx.find(session.session_id)
+    return current is not None and task in current.tasks
