@@ -32,7 +32,10 @@ class Client:
         from covey.client.http import HttpTransport
 
         starter = None if url else _starter()
-        async with HttpTransport.open(url, token) as transport, client_over(transport, starter) as client:
+        async with (
+            HttpTransport.open(url, token) as transport,
+            client_over(transport, starter) as client,
+        ):
             yield client
 
     @staticmethod
@@ -115,7 +118,9 @@ class Client:
 
 
 @asynccontextmanager
-async def client_over(transport: Transport, starter: Starter | None = None) -> AsyncIterator[Client]:
+async def client_over(
+    transport: Transport, starter: Starter | None = None
+) -> AsyncIterator[Client]:
     async with Scope() as scope:
         yield Client(Connection(transport, scope, starter))
 

@@ -141,7 +141,13 @@ class Shell:
         writable = confinement == "folder"
         return self.sandbox.launcher(self.boundaries, writable=writable, network=self.network)
 
-    def _launch(self, text: str, launcher: list[str] | None, task_id: str | None = None, variables: Mapping[str, str] | None = None) -> Command:
+    def _launch(
+        self,
+        text: str,
+        launcher: list[str] | None,
+        task_id: str | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> Command:
         cwd = self.boundaries.cwd
         environment = {**self._environment, **variables} if variables else self._environment
         output = self.jobs.new_output(self.session_id, task_id)

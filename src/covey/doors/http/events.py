@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-import msgspec
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
@@ -16,7 +15,6 @@ from covey.host.stream import BEAT_SECONDS, Subscription
 from covey.protocol.base import Wire
 from covey.protocol.envelope import server_sent
 from covey.protocol.errors import over_limit
-from covey.protocol.frames import Frame
 
 SESSIONS_PER_STREAM = 10_000
 """A stream looks at each of its sessions whenever anything changes."""

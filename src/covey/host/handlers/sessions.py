@@ -34,22 +34,22 @@ async def create(ctx: Context[Summary], request: SessionCreate) -> Summary:
     scope = f"{request.METHOD}:{ctx.actor.session_id}" if ctx.actor else request.METHOD
     key = ReceiptKey(scope, request.key, digest_of(request)) if request.key else None
 
-    def is_repeat(tx: Transaction) -> bool:
-        return bool(key and tx.receipts.answer(key))
+    def made_before(tx: Transaction) -> str | None:
+        return tx.receipts.answer(key) if key else None
 
-    def repeat(tx: Transaction) -> Summary:
-        session = tx.session(key and tx.receipts.answer(key) or "")
+    def repeat(tx: Transaction, session_id: str) -> Summary:
+        session = tx.session(session_id)
         if ctx.actor and request.prompt:
             messages.pick_up(tx, tx.session(ctx.actor.session_id), session)
         return tx.summary(session)
 
-    if key and await ctx.host.store.read(is_repeat):
-        return await ctx.commit(repeat)
+    if known := await ctx.host.store.read(made_before):
+        return await ctx.commit(lambda tx: repeat(tx, known))
     store_session = await plan_session(ctx.host, request, ctx.actor)
 
     def work(tx: Transaction) -> Summary:
-        if is_repeat(tx):
-            return repeat(tx)
+        if known := made_before(tx):
+            return repeat(tx, known)
         session = store_session(tx)
         if key:
             tx.receipts.keep_with_session(key, session.session_id, session.session_id)

@@ -30,7 +30,9 @@ def list_scripts(home: Home, cwd: Path) -> list[Script]:
 
 def find_script(home: Home, cwd: Path, given: str) -> Path:
     """The real path of a script, by its path or its name."""
-    named = [folder / name for folder in script_folders(home, cwd) for name in (given, f"{given}.py")]
+    named = [
+        folder / name for folder in script_folders(home, cwd) for name in (given, f"{given}.py")
+    ]
     for candidate in (cwd / given, *named):
         with suppress(OSError, ValueError):
             if candidate.is_file():

@@ -114,7 +114,11 @@ class Runs:
         """Start the job, and return its end."""
         door = await self._open_door()
         token = door.admit(Actor(session.session_id))
-        given = {variables.URL: door.url, variables.TOKEN: token, variables.SESSION: session.session_id}
+        given = {
+            variables.URL: door.url,
+            variables.TOKEN: token,
+            variables.SESSION: session.session_id,
+        }
         if order.attached:
             given[variables.ATTACHED] = "1"
         changes: asyncio.Queue[Task] = asyncio.Queue()

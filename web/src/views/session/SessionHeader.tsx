@@ -4,6 +4,8 @@ import { IconButton } from "../../components/Button";
 import { Menu, MenuItem } from "../../components/Menu";
 import { host, useStore } from "../../state";
 import type { Session } from "../../state/session";
+import { IntegrationChips } from "../integrations/slots";
+import { TeamChips } from "../team/slots";
 import { openPanel, PANELS, type PanelName } from "./panel";
 import { useStrings } from "./strings";
 import { TasksChip } from "./tasks/TasksChip";
@@ -22,6 +24,8 @@ export function SessionHeader({ session }: { session: Session }) {
       detail={home && `${cwd}/`.startsWith(`${home}/`) ? `~${cwd.slice(home.length)}` : cwd}
       actions={
         <>
+          <TeamChips session={session} />
+          <IntegrationChips session={session} />
           <TasksChip session={session} />
           <UsageChip summary={summary} />
           <PanelMenu />

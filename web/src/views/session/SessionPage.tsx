@@ -8,6 +8,8 @@ import { host, useStore } from "../../state";
 import type { Session } from "../../state/session";
 import { Composer } from "../composer/Composer";
 import { Conversation } from "../conversation/Conversation";
+import { IntegrationNotices } from "../integrations/slots";
+import { TeamNotices } from "../team/slots";
 import { SessionHeader } from "./SessionHeader";
 import styles from "./SessionPage.module.css";
 import { SidePanel } from "./SidePanel";
@@ -48,6 +50,8 @@ function Thread({ session, entry }: { session: Session; entry?: number }) {
           <Boundary>
             <Conversation session={session} entry={entry} />
           </Boundary>
+          <IntegrationNotices session={session} />
+          <TeamNotices session={session} />
           <Todos session={session} />
           <Composer session={session} />
         </>

@@ -1,32 +1,17 @@
-import { Braces, type LucideIcon, ScanSearch, SquareTerminal } from "lucide-react";
-import { type ComponentType, lazy } from "react";
-import { defineStrings } from "../../i18n";
-import type { Session } from "../../state/session";
+import { Braces, ScanSearch, SquareTerminal } from "lucide-react";
 import { Store } from "../../state/store";
+import { branchPanels } from "../branches/panels";
+import { integrationPanels } from "../integrations/panels";
+import { teamPanels } from "../team/panels";
+import { panel } from "./panelKind";
 
-export interface PanelProps {
-  session: Session;
-  /** The entry that the panel was opened for, if any. */
-  entry?: number;
-}
-
-export interface PanelKind {
-  Icon: LucideIcon;
-  useTitle(): string;
-  Body: ComponentType<PanelProps>;
-}
-
-function panel(
-  Icon: LucideIcon,
-  english: string,
-  chinese: string,
-  load: () => Promise<{ default: ComponentType<PanelProps> }>,
-): PanelKind {
-  return { Icon, useTitle: defineStrings(english, chinese), Body: lazy(load) };
-}
+export type { PanelProps } from "./panelKind";
 
 /** What can open beside the conversation, in the order of the header's menu. */
 export const PANELS = {
+  ...branchPanels,
+  ...teamPanels,
+  ...integrationPanels,
   tasks: panel(SquareTerminal, "Background tasks", "后台任务", () => import("./tasks/TasksPanel")),
   inspector: panel(ScanSearch, "Inspector", "检查器", () => import("./inspector/Inspector")),
   developer: panel(Braces, "Developer", "开发者", () => import("../developer/DeveloperPanel")),

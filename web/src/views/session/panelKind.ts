@@ -1,0 +1,25 @@
+import type { LucideIcon } from "lucide-react";
+import { type ComponentType, lazy } from "react";
+import { defineStrings } from "../../i18n";
+import type { Session } from "../../state/session";
+
+export interface PanelProps {
+  session: Session;
+  /** The entry that the panel was opened for, if any. */
+  entry?: number;
+}
+
+export interface PanelKind {
+  Icon: LucideIcon;
+  useTitle(): string;
+  Body: ComponentType<PanelProps>;
+}
+
+export function panel(
+  Icon: LucideIcon,
+  english: string,
+  chinese: string,
+  load: () => Promise<{ default: ComponentType<PanelProps> }>,
+): PanelKind {
+  return { Icon, useTitle: defineStrings(english, chinese), Body: lazy(load) };
+}
