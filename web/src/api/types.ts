@@ -997,6 +997,12 @@ export interface Result {
   error?: RpcError;
 }
 
+export interface Review {
+  /** The script, and modules beside it, if an agent may have changed them unseen. */
+  sources: Source[];
+  digest: string;
+}
+
 export interface RpcError {
   code: ErrorCode;
   message: string;
@@ -1043,6 +1049,42 @@ export interface SandboxState {
   available: boolean;
   /** Why there is none, and how to get one. */
   reason: string | null;
+}
+
+export interface Script {
+  name: string;
+  path: string;
+  /** The first line of its docstring. */
+  description: string;
+}
+
+/** The scripts in `.covey/scripts/`, from a session's folder up to its repository's root. */
+export interface ScriptList {
+  sessionId: string;
+}
+
+/** What a person must be shown before they run a script. As a rule that is nothing. */
+export interface ScriptReview {
+  sessionId: string;
+  path: string;
+}
+
+/**
+ * Start a script for a person: with the session's authority, but outside its sandbox.
+ *
+ * Refused as `conflict` while there is something to review, unless `reviewed` is its digest.
+ */
+export interface ScriptRun {
+  sessionId: string;
+  /** A name from `script.list`, or a path from the session's folder. */
+  path: string;
+  args?: string[];
+  detach?: boolean;
+  reviewed?: string | null;
+}
+
+export interface Scripts {
+  scripts: Script[];
 }
 
 export interface Sender {
@@ -1418,6 +1460,11 @@ export interface Siblings {
   entries: number[];
 }
 
+export interface Source {
+  path: string;
+  text: string;
+}
+
 export interface Startup {
   stage: "agent" | "mounts" | "started" | "stored";
   error: string | null;
@@ -1498,6 +1545,8 @@ export interface Task {
   script: string | null;
   /** Whether the session waits for it, as for a child. */
   attached: boolean;
+  /** A person started it, so its end starts no turn. */
+  byPerson: boolean;
 }
 
 export interface TaskChanged {
@@ -1509,10 +1558,11 @@ export interface TaskList {
   sessionId: string;
 }
 
-/** The end of what a task has printed. */
+/** The end of what a task has printed. With `offset`, the next piece from that byte on. */
 export interface TaskOutput {
   sessionId: string;
   taskId: string;
+  offset?: number | null;
 }
 
 /** End a task, and answer once it has stopped. */
@@ -1524,6 +1574,7 @@ export interface TaskStop {
 export interface TaskText {
   task: Task;
   text: string;
+  nextOffset: number | null;
 }
 
 export interface Tasks {
@@ -1711,6 +1762,9 @@ export interface Methods {
   "team.tools": { payload: TeamListTools; value: ToolList };
   "goal.set": { payload: GoalSet; value: Summary };
   "goal.drop": { payload: GoalDrop; value: Summary };
+  "script.list": { payload: ScriptList; value: Scripts };
+  "script.review": { payload: ScriptReview; value: Review };
+  "script.run": { payload: ScriptRun; value: Task };
   "agent.list": { payload: AgentList; value: Agents };
   "agent.models": { payload: AgentModelList; value: AgentModels };
   "mcp.list": { payload: McpList; value: McpServers };
