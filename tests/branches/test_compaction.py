@@ -185,3 +185,28 @@ async def test_compacting_a_stopped_session_can_be_cancelled(covey, model, sessi
 
     *_, start, end = await history(covey, session.id)
     assert (start.purpose, end.outcome) == ("compact", "cancelled")
+
+
+ADVISER = """
+def setup(covey):
+    @covey.on("before_compact")
+    async def advise(ctx, event):
+        if "own summary" in event.transcript:
+            event.summary = "From the extension."
+        else:
+            event.instructions = "Keep the ticket numbers."
+"""
+
+
+async def test_an_extension_steers_or_writes_the_summary(home, covey, model, session, command):
+    (home.path / "extensions").mkdir()
+    (home.path / "extensions" / "adviser.py").write_text(ADVISER)
+    model.script(LONG, "The gist.", LONG)
+    await session.run("go")
+    await command("/compact")
+    assert "Keep the ticket numbers." in model.requests[-1].prompt
+
+    await session.run("own summary")
+    await command("/compact")
+    summaries = await history(covey, session.id, ContextSummary)
+    assert [summary.text for summary in summaries] == ["The gist.", "From the extension."]
