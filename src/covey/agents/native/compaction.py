@@ -22,8 +22,8 @@ LARGEST_RECENT = 16_000
 
 TURNED_OFF = "Automatic compaction is off, so use /compact, or a model with a larger window."
 NO_ROOM = (
-    "The system prompt, the tools and the live request alone take about {floor:,} of {window:,} "
-    "tokens. Use a model with a larger window, fewer tools or a shorter request."
+    "The system prompt, the tools and the live request alone take about {floor:,} tokens. "
+    "Use a model with a larger window, fewer tools or a shorter request."
 )
 STILL_TOO_LONG = (
     "It is too long even after compaction. Use a model with a larger window, fewer tools or a "
@@ -105,14 +105,10 @@ class Compactor:
             raise SummaryError("There is nothing new to summarise.")
         bare, floor = self._without_summary(window, is_under_way=note is None)
         room = _usable(window) - floor
-        if needs_room and room < window // 10:
-            raise SummaryError(NO_ROOM.format(floor=floor, window=window))
-        if before <= floor:
-            raise SummaryError(
-                NO_ROOM.format(floor=floor, window=window)
-                if note is None
-                else "The conversation is shorter than a summary would be."
-            )
+        if note is not None and before <= floor:
+            raise SummaryError("The conversation is shorter than a summary would be.")
+        if floor >= min(before, window) or (needs_room and room < window // 10):
+            raise SummaryError(NO_ROOM.format(floor=floor))
 
         share = max(min(room, before - floor), 0) // 4
         summariser = Summariser(self._replies.aside, window)
