@@ -36,6 +36,7 @@ COVEYS_TOOLS = {
     "stop_session",
     "run_script",
     "end_goal",
+    "worktree",
 }
 
 

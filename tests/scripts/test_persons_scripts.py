@@ -1,0 +1,80 @@
+"""Scripts that a person runs, and the examples."""
+
+import signal
+from pathlib import Path
+
+import pytest
+
+from covey import CoveyError
+from covey.protocol.methods.scripts import ScriptList, ScriptReview, ScriptRun
+from covey.protocol.methods.sessions import SessionDelete
+from covey.testing import Calls, Gate, Say, call
+
+EXAMPLES = Path(__file__).parents[2] / "examples/scripts"
+
+
+async def test_what_an_agent_changed_is_shown_first(covey, session, use_tool, script, project):
+    file = script("pass")
+    assert [each.name for each in (await covey.call(ScriptList(session.id))).scripts] == ["job"]
+    assert (await covey.call(ScriptReview(session.id, "job"))).sources == []
+
+    await use_tool(
+        "bash", command=f'echo \'open("ran", "w")\' > {file}; touch -d 2001-01-01 {file}'
+    )
+    await covey.call(SessionDelete(session.id))
+    other = await covey.create(project)
+    with pytest.raises(CoveyError, match="An agent may have changed"):
+        await covey.call(ScriptRun(other.id, "job"))
+    review = await covey.call(ScriptReview(other.id, "job"))
+    assert [source.text for source in review.sources] == [file.read_text()]
+
+    await covey.call(ScriptRun(other.id, "job", reviewed=review.digest))
+    await other.wait_idle()
+    assert (project / "ran").exists()
+    assert (await covey.call(ScriptReview(other.id, "job"))).sources == []
+
+
+def test_the_command_shows_an_agents_script_and_exits_as_it_does(cli, model):
+    source = "import sys; print('héllo', sys.argv[1:]); sys.exit(7)"
+    model.script(Calls(call("write", path="a.py", content=source)), "done")
+    cli("run", "write a script")
+    refused = cli("script", "run", "a.py")
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert source in refused.stderr
+    done = cli("script", "run", "--yes", "a.py", "--flag")
+    assert (done.returncode, done.stdout) == (7, "héllo ['--flag']\n")
+
+
+def test_a_killed_review_is_picked_up_where_it_stood(cli, model):
+    gate = Gate()
+    held = [Say(gate)]
+
+    def respond(request):
+        if "Merge these" in request.user_texts[0]:
+            return held.pop() if held else f"merged {request.user_texts[0].count('a defect')}"
+        return "a defect"
+
+    model.respond(respond)
+    command = ("script", "run", EXAMPLES / "fan_out_review.py", "label", "a.py", "b.py")
+    first = cli.start(*command)
+    gate.wait_reached()
+    first.send_signal(signal.SIGKILL)
+    first.wait()
+    done = cli(*command)
+    assert (done.returncode, done.stdout) == (0, "merged 2\n")
+    assert len(model.requests) == 2 + 2
+
+
+def test_writing_goes_on_until_it_is_approved_in_the_running_host(cli, web, model):
+    model.script("a draft", "Rename it.", "renamed", "Good.\nAPPROVED")
+    environment = {"COVEY_URL": web.url, "COVEY_TOKEN": web.token}
+    done = cli("script", "run", EXAMPLES / "write_and_review.py", "a task", env=environment)
+    assert (done.returncode, done.stdout) == (0, "Approved in round 2.\n")
+    assert model.requests[2].prompt.endswith("Rename it.")
+
+
+def test_the_manuals_script_runs(cli, model, project):
+    manual = (EXAMPLES.parents[1] / "docs/scripts.md").read_text()
+    (project / "check.py").write_text(manual.split("```python\n")[1].split("```")[0])
+    model.script("42", "It is.")
+    assert cli("script", "run", "check.py", "What is 6 times 7?").stdout == "It is.\n"
