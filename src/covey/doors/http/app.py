@@ -13,11 +13,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from covey.doors.http.api import Api
 from covey.doors.http.authentication import Authentication, Tickets
 from covey.doors.http.messages import CarrierError, json_response
-from covey.doors.http.pages import BUILT_APP, web_app
+from covey.doors.http.pages import BUILT_APP, login_ended, web_app
 from covey.doors.http.site import Site
 from covey.host.access import Access
 from covey.host.host import Host
 from covey.protocol.errors import CoveyError, invalid, not_found
+from covey.protocol.methods.mcp import McpFinishLogin
 
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'",
@@ -55,13 +56,27 @@ def build_app(
     async def front_page(request: Request) -> ASGIApp:
         return await authentication.sign_in(request) if "token" in request.query_params else files
 
+    async def mcp_login(request: Request) -> Response:
+        """A browser comes here from another site, so its proof is the `state`, not a cookie."""
+        state = request.query_params.get("state", "")
+        try:
+            mount = await host.request(McpFinishLogin(state, str(request.url)))
+        except CoveyError as error:
+            return login_ended(400, error.message)
+        return login_ended(200, f"Covey is logged in to {mount.server}. You can close this page.")
+
     endpoints = [
         Route("/events", api.events, methods=["GET", "POST"]),
         Route("/respond", api.respond, methods=["POST"]),
         Route("/{method:path}", api.call, methods=["POST"]),
     ]
     app = Starlette(
-        routes=[Mount("/api", routes=endpoints), Route("/", front_page), Mount("/", files)],
+        routes=[
+            Mount("/api", routes=endpoints),
+            Route("/mcp-login/{issuer}/callback", mcp_login),
+            Route("/", front_page),
+            Mount("/", files),
+        ],
         exception_handlers={
             CarrierError: _refuse,
             CoveyError: _refuse,

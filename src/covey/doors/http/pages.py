@@ -1,5 +1,6 @@
 """The built web app, and the few pages that stand in for it."""
 
+import html
 from pathlib import Path
 
 from starlette.middleware.gzip import GZipMiddleware
@@ -33,6 +34,11 @@ def link_refused() -> Response:
         '<a href="./">go on to Covey</a> if this browser has signed in before.'
     )
     return _page(401, "This sign-in link is not valid", text)
+
+
+def login_ended(status: int, text: str) -> Response:
+    title = "You are logged in" if status == 200 else "The login failed"
+    return _page(status, title, html.escape(text))
 
 
 class _Files(StaticFiles):
