@@ -1,17 +1,40 @@
 """A session's own git worktree."""
 
+from typing import Literal
+
 from covey.protocol.base import Wire
 from covey.protocol.events import Payload
+
+WorktreeState = Literal["open", "merged", "discarded"]
 
 
 class Worktree(Wire):
     path: str
+    """Its root. The last part is the id of the session for which it was made."""
     origin: str
     """The folder that it stands for, as far as authority goes."""
+    source: str = ""
+    """The root of the checkout, perhaps another worktree, that it came from and merges into."""
+    branch: str = ""
+    base: str = ""
+    """The commit at which it began. What was uncommitted in `source` stayed there."""
+    state: WorktreeState = "open"
+    """The session's next turn opens it again: as it was if `merged`, anew if `discarded`."""
 
 
 class WorktreeChanged(Payload):
+    """The session got a worktree, or its worktree was merged, discarded or opened again."""
+
     TYPE = "worktree/changed"
     worktree: Worktree
     cwd: str
     """Where the session works from now on."""
+
+
+class WorktreeFile(Wire):
+    path: str
+    """From the worktree's root. A byte that is not UTF-8 is shown as `\\xNN`."""
+    change: Literal["added", "modified", "deleted"]
+    added: int | None
+    """Lines; null for a binary file."""
+    removed: int | None
