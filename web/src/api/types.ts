@@ -36,6 +36,8 @@ export type Stopper = "person" | "parent" | "crash";
 
 export type Transport = "stdio" | "http" | "sse";
 
+export type WorktreeState = "open" | "merged" | "discarded";
+
 /** The answer to a `client-response`. */
 export interface Acceptance {
   accepted: boolean;
@@ -638,6 +640,18 @@ export interface LimitsInit {
   maxSteps?: number | null;
   /** In US dollars. */
   maxCost?: number | null;
+}
+
+export interface ListedWorktree {
+  path: string;
+  branch: string;
+  source: string;
+  /** That of the session for which it was made. */
+  title: string;
+  /** The sessions that work in it. Empty if it was kept when the last one was deleted. */
+  sessionIds: string[];
+  /** Also true if git cannot tell. */
+  unmerged: boolean;
 }
 
 export interface Log {
@@ -1715,15 +1729,111 @@ export interface UserMessage {
 }
 
 export interface Worktree {
+  /** Its root. The last part is the id of the session for which it was made. */
   path: string;
   /** The folder that it stands for, as far as authority goes. */
   origin: string;
+  /** The root of the checkout, perhaps another worktree, that it came from and merges into. */
+  source: string;
+  branch: string;
+  /** The commit at which it began. What was uncommitted in `source` stayed there. */
+  base: string;
+  /** The session's next turn opens it again: as it was if `merged`, anew if `discarded`. */
+  state: WorktreeState;
 }
 
+/** The session got a worktree, or its worktree was merged, discarded or opened again. */
 export interface WorktreeChanged {
   worktree: Worktree;
   /** Where the session works from now on. */
   cwd: string;
+}
+
+/** The files that a session's worktree has changed, committed or not, and has not merged. */
+export interface WorktreeChanges {
+  sessionId: string;
+}
+
+/** The diff of one file of `worktree.changes`, or of them all. */
+export interface WorktreeDiff {
+  sessionId: string;
+  path?: string | null;
+}
+
+/**
+ * Remove a worktree and its branch. The session's next turn, if any, gets a fresh one.
+ *
+ * Refused as `busy` while a session or a background job is at work in it.
+ */
+export interface WorktreeDiscard {
+  sessionId: string;
+  /** Drop unmerged work. Without this, such work makes it refuse as `conflict`. */
+  force?: boolean;
+}
+
+export interface WorktreeFile {
+  /** From the worktree's root. A byte that is not UTF-8 is shown as `\xNN`. */
+  path: string;
+  change: "added" | "deleted" | "modified";
+  /** Lines; null for a binary file. */
+  added: number | null;
+  removed: number | null;
+}
+
+/**
+ * Every worktree that Covey has made and not removed.
+ *
+ * To review or merge one that has no session, create a session with its `path` as `cwd`.
+ */
+export type WorktreeList = Record<string, never>;
+
+export interface WorktreeListing {
+  worktrees: ListedWorktree[];
+}
+
+/**
+ * Commit what is uncommitted in a worktree, and merge it into the checkout it came from.
+ *
+ * Refused as `busy` while a session is at work in it. The worktree stays.
+ */
+export interface WorktreeMerge {
+  sessionId: string;
+  /** For the commit of what is uncommitted. By default, the session's title. */
+  message?: string | null;
+  /** From `worktree.changes`: refuse, as `conflict`, if the files have changed since. */
+  revision?: string | null;
+}
+
+export interface WorktreeMergeResult {
+  /** `overlap`: uncommitted changes are in the way. Only `merged` changes the checkout. */
+  outcome: "conflict" | "merged" | "nothing" | "overlap";
+  /** Those that were changed, that conflict, or that are in the way. */
+  files: string[];
+  /** For a person: what happened, and what to do next. */
+  message: string;
+  /** `merged`: the checkout's new HEAD. */
+  commit: string | null;
+}
+
+export interface WorktreePatch {
+  /** In git's unified format; empty if nothing has changed. */
+  diff: string;
+  /** Whether it was cut at 100,000 characters. */
+  truncated: boolean;
+}
+
+/** `worktree.discard`, by a `path` of `worktree.list`: for one whose sessions are deleted. */
+export interface WorktreeRemove {
+  path: string;
+  /** Drop unmerged work. */
+  force?: boolean;
+}
+
+export interface WorktreeReview {
+  worktree: Worktree;
+  files: WorktreeFile[];
+  /** Names the present content of the worktree's files. */
+  revision: string;
 }
 
 export interface Methods {
@@ -1762,6 +1872,12 @@ export interface Methods {
   "team.tools": { payload: TeamListTools; value: ToolList };
   "goal.set": { payload: GoalSet; value: Summary };
   "goal.drop": { payload: GoalDrop; value: Summary };
+  "worktree.changes": { payload: WorktreeChanges; value: WorktreeReview };
+  "worktree.diff": { payload: WorktreeDiff; value: WorktreePatch };
+  "worktree.merge": { payload: WorktreeMerge; value: WorktreeMergeResult };
+  "worktree.discard": { payload: WorktreeDiscard; value: Summary };
+  "worktree.list": { payload: WorktreeList; value: WorktreeListing };
+  "worktree.remove": { payload: WorktreeRemove; value: Done };
   "script.list": { payload: ScriptList; value: Scripts };
   "script.review": { payload: ScriptReview; value: Review };
   "script.run": { payload: ScriptRun; value: Task };
