@@ -19,7 +19,9 @@ import time
 from pathlib import Path
 
 CONTROL = Path(sys.argv[1])
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
+PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
+)
 TOOLS = ["echo", "pid", "env", "die", "hang", "flood", "picture", "grow", "ask", "fail", "spawn"]
 PROMPT = {
     "name": "review",
@@ -33,9 +35,14 @@ writing = threading.Lock()
 answers = {}
 
 
+def say(line, stream=sys.stdout):
+    stream.write(line + "\n")
+    stream.flush()
+
+
 def send(**message):
     with writing:
-        print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+        say(json.dumps({"jsonrpc": "2.0", **message}))
 
 
 def text(value):
@@ -57,7 +64,7 @@ def list_tools(cursor=None, **_):
 
 def die():
     subprocess.Popen(["sleep", "60"])  # it holds the pipes open
-    print("out of memory", file=sys.stderr, flush=True)
+    say("out of memory", sys.stderr)
     os._exit(3)
 
 
@@ -136,7 +143,7 @@ with (CONTROL / "starts").open("a") as starts:
     print(os.getpid(), file=starts)
 if (CONTROL / "broken").exists():
     sys.exit((CONTROL / "broken").read_text())
-print("Listening on stdio", flush=True)
+say("Listening on stdio")
 for line in sys.stdin:
     message = json.loads(line)
     if "method" not in message:

@@ -112,7 +112,9 @@ async def test_odd_names_and_schemas_are_made_acceptable_or_left_out_alone(
         "bad": {"type": "object", "properties": {"x": {"type": "text"}}},
         "scalar": {"type": "string"},
     }
-    server.set("tools.json", json.dumps([{"name": n, "inputSchema": s} for n, s in schemas.items()]))
+    server.set(
+        "tools.json", json.dumps([{"name": n, "inputSchema": s} for n, s in schemas.items()])
+    )
     session = await covey.create(cwd=project)
     (listed,) = (await covey.call(McpList(session.id, connect=True))).servers
     names = {tool.name: tool.full_name for tool in listed.tools if tool.enabled}
@@ -154,7 +156,9 @@ async def test_switches_hold_for_one_session_and_its_children(covey, session, pr
 
 async def test_a_prompt_is_a_slash_command(covey, session, model, reaches):
     await reaches(session, "ready")
-    commands = {each.name: each for each in (await covey.call(SessionCommands(session.id))).commands}
+    commands = {
+        each.name: each for each in (await covey.call(SessionCommands(session.id))).commands
+    }
     assert commands["mcp__s__review"].usage == "file [focus]"
     with pytest.raises(CoveyError, match=r"takes: file \[focus\]"):
         await covey.call(SessionCommand(session.id, "mcp__s__review"))

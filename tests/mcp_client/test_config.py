@@ -30,7 +30,9 @@ async def test_a_file_of_vs_code_works_as_it_is_once_trusted(
     server = servers.unlisted("s")
     text = VS_CODE.replace("COMMAND", json.dumps(server.entry["command"]))
     (project / ".vscode").mkdir()
-    (project / ".vscode/mcp.json").write_text(text.replace("ARGS", json.dumps(server.entry["args"])))
+    (project / ".vscode/mcp.json").write_text(
+        text.replace("ARGS", json.dumps(server.entry["args"]))
+    )
     (project / ".env").write_text('# note\r\nexport D="d d" # why\r\nE=e\r\n')
 
     session = await covey.create(cwd=project)
@@ -133,3 +135,10 @@ async def test_adding_and_removing_keep_the_rest_of_the_file_and_reach_sessions(
     assert (await session.summary()).mounts == []
     assert json.loads(servers.file.read_text()) == {"theme": "dark", "mcpServers": {}}
     assert servers.file.stat().st_mode & 0o077 == 0
+
+
+async def test_an_agent_outside_covey_starts_no_servers(covey, servers, project):
+    servers.stdio()
+    session = await covey.create(cwd=project, agent="outside")
+    await session.run("not a call")
+    assert (await session.summary()).mounts == []

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import signal
+import socket
 
 import psutil
 import pytest
@@ -79,14 +80,18 @@ async def test_a_missing_command_is_named(covey, servers, project, reaches):
     assert "'no-such-server' was not found" in mount.error
 
 
-async def test_sessions_share_a_process_only_within_a_folder(covey, servers, project, tmp_path, use):
+async def test_sessions_share_a_process_only_within_a_folder(
+    covey, servers, project, tmp_path, use
+):
     servers.stdio()
     sessions = [await covey.create(cwd=folder) for folder in (project, project, tmp_path)]
     first, second, elsewhere = [(await use(each, "mcp__s__pid")).text for each in sessions]
     assert first == second != elsewhere
 
 
-async def test_a_reload_mends_every_session_that_shares_the_server(covey, servers, project, reaches):
+async def test_a_reload_mends_every_session_that_shares_the_server(
+    covey, servers, project, reaches
+):
     server = servers.stdio().set("broken", "no")
     async with Client.embedded() as earlier:
         old = covey.session((await earlier.create(cwd=project)).id)
@@ -186,3 +191,21 @@ async def test_a_server_ends_with_its_last_session_and_takes_its_children(
     await covey.call(SessionDelete(session.id))
     await eventually(lambda: not psutil.pid_exists(server.pids[0]))
     await eventually(lambda: not is_running(child))
+
+
+async def test_many_sessions_created_at_once_start_one_process(covey, servers, project, reaches):
+    server = servers.stdio()
+    for session in await asyncio.gather(*(covey.create(cwd=project) for _ in range(20))):
+        await reaches(session, "ready")
+    assert len(server.pids) == 1
+
+
+async def test_an_address_that_never_answers_fails_at_its_deadline(
+    covey, servers, project, reaches
+):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/mcp"
+        servers.add("s", {"url": url, "startup_timeout_sec": 0.2})
+        session = await covey.create(cwd=project)
+        assert "0.2 s" in (await reaches(session, "failed")).error
+        assert (await covey.call(McpReload(session.id))).mounts[0].state == "failed"

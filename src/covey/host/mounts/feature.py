@@ -16,6 +16,7 @@ from covey.host.mounts.pool import Pool, User
 from covey.mounts import prompts
 from covey.mounts.catalog import Prompt
 from covey.mounts.plan import Choices, has_listings
+from covey.protocol.base import OUTSIDE_AGENT
 from covey.protocol.errors import not_found
 from covey.protocol.events import Input
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
@@ -107,6 +108,8 @@ class Mounts(Feature):
         self.pool.release(session.session_id)
 
     def _may_have_servers(self, session: SessionState) -> bool:
+        if session.agent == OUTSIDE_AGENT:  # it has its own, and one of them may be Covey
+            return False
         may_inherit = session.forked_from or (session.parent_id and session.seq == 1)
         return bool(session.mounts or may_inherit) or has_listings(
             self.host.settings, Path(session.folder)

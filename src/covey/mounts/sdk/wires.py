@@ -1,7 +1,7 @@
 """What carries messages to a server, and what its failures mean."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 from typing import Any, Protocol
@@ -62,13 +62,8 @@ class StdioWire:
                 self._process.send(line.encode())
 
         with to_client, received, sent, from_client:
-            pumps = [asyncio.create_task(read()), asyncio.create_task(write())]
-            try:
+            async with _running(read()), _running(write()):
                 yield received, sent
-            finally:
-                for pump in pumps:
-                    pump.cancel()
-                await asyncio.gather(*pumps, return_exceptions=True)
 
     async def diagnose(self, error: BaseException) -> LinkError | None:
         if isinstance(error, ConnectionClosedError):
@@ -101,7 +96,7 @@ class HttpWire:
         url = self._config.url
         http = await asyncio.to_thread(self._make_client)  # it reads the system's certificates
         if self._config.transport == "sse":
-            async with sse_client(url, httpx_client_factory=lambda **_: http) as streams:  # type: ignore[arg-type]
+            async with self._open_sse(http, on_end) as streams:
                 yield streams
             return
         transport = streamable_http_client(
@@ -110,9 +105,31 @@ class HttpWire:
         async with http, transport as streams:
             yield streams
 
+    @asynccontextmanager
+    async def _open_sse(
+        self, http: httpx2.AsyncClient, on_end: Callable[[LinkError], None]
+    ) -> AsyncIterator[Any]:
+        """All answers come on one stream here, and the SDK tells nobody when it ends."""
+        to_client, received = anyio.create_memory_object_stream[SessionMessage | Exception]()
+
+        def the_client(headers: Any = None, timeout: Any = None, auth: Any = None) -> Any:
+            return http
+
+        async def relay(source: Any) -> None:
+            with to_client, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                async for message in source:
+                    await to_client.send(message)
+                on_end(LinkError(f"{self._host} closed the connection."))
+
+        transport = sse_client(
+            self._config.url, httpx_client_factory=the_client, max_sse_event_size=MESSAGE_BYTES
+        )
+        with to_client, received:
+            async with transport as (source, sent), _running(relay(source)):
+                yield received, sent
+
     async def diagnose(self, error: BaseException) -> LinkError | None:
-        is_closed = isinstance(error, ConnectionClosedError)
-        match (is_closed and error.__cause__) or error:
+        match error.__cause__ if isinstance(error, ConnectionClosedError) else error:
             case SessionNotFoundError():
                 return ForgottenError()
             case AuthorizationRequiredError() as refusal if self._account:
@@ -127,8 +144,6 @@ class HttpWire:
                 return LinkError(_answered(failure.response.status_code) + ".")
             case httpx2.RequestError() as failure:
                 return LinkError(f"The connection to {self._host} broke: {type(failure).__name__}.")
-        if is_closed and self._config.transport == "sse":
-            return LinkError(f"{self._host} closed the connection.")
         return None
 
     def explain(self, refusal: MCPError) -> str:
@@ -163,6 +178,16 @@ class HttpWire:
         if is_refused and b"session" in (await response.aread()).lower():
             response.status_code = 404
         self._status = response.status_code
+
+
+@asynccontextmanager
+async def _running(pump: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    task = asyncio.create_task(pump)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
 
 
 def _answered(status: int) -> str:
