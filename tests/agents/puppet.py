@@ -126,7 +126,11 @@ def begin(session_id, params):
     (FOLDER / "history" / session_id).touch()
     commands = [{"name": name, "description": f"Does {name}"} for name in ("review", "compact")]
     play.update({"sessionUpdate": "available_commands_update", "availableCommands": commands})
-    if play.servers and QUIRKS.get("lists_tools", True):
+    if why := QUIRKS.get("refuses_link"):
+        content = [{"type": "content", "content": {"type": "text", "text": why}}]
+        failure = {"toolCallId": "mcp_startup.covey.1", "status": "failed", "content": content}
+        play.update({"sessionUpdate": "tool_call", **failure})
+    elif play.servers and QUIRKS.get("lists_tools", True):
         play.mcp({"method": "tools/list"})
     return play.setup()
 

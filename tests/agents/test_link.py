@@ -8,6 +8,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from covey.protocol import events as ev
 from covey.protocol.asks import Decision
+from covey.protocol.methods.mcp import McpReload
 from covey.protocol.methods.sessions import SessionDelete, SessionUpdate
 from covey.protocol.mounts import Mount, Startup
 from tests.agents.strings import begins, command, next_ask, uses
@@ -130,3 +131,17 @@ async def test_an_agent_without_mcp_over_http_still_works(session, puppet):
 
     (mount,) = (await session.summary()).mounts
     assert (reply.outcome, mount.state, mount.retryable) == ("completed", "failed", False)
+
+
+async def test_a_refused_link_fails_at_once_and_a_reload_mends_it(covey, session, puppet):
+    puppet.quirks(refuses_link="The name is taken.")
+    await session.run("Go")
+    failed = (await session.summary()).mounts
+    puppet.quirks()
+
+    reloaded = await covey.call(McpReload(session_id=session.id))
+    await session.run("Again")
+
+    assert failed == [Mount("covey", "failed", "The name is taken.", retryable=True)]
+    assert reloaded.mounts == [Mount("covey", "ready")]
+    assert puppet.prompts == ["Go", "Again"]

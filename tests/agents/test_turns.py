@@ -10,6 +10,7 @@ from covey.protocol.methods.sessions import (
     SessionPrompt,
     SessionUpdate,
 )
+from covey.protocol.methods.tree import SessionCompact
 from tests.agents.strings import begins, command, edit, ends, text_of, update
 from tests.support import eventually, history
 
@@ -162,3 +163,20 @@ async def test_a_model_is_chosen_and_an_unknown_one_is_refused(covey, session, p
         "large"
     ]
     assert puppet.prompts == ["Go"]
+
+
+async def test_compacting_is_the_agents_own_command(covey, session, puppet):
+    await session.run("Hello")
+
+    await covey.call(SessionCompact(session.id, "the plan"))
+    await session.wait_idle()
+
+    assert puppet.prompts == ["Hello", "/compact the plan"]
+
+
+async def test_calls_that_repeat_an_id_are_all_logged(covey, session, puppet):
+    puppet.play(begins(command("ls")), ends(output="1"), begins(command("pwd")), ends(output="2"))
+
+    await session.run("Go")
+
+    assert [each.text for each in await history(covey, session.id, ev.ToolResult)] == ["1", "2"]

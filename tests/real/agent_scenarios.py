@@ -1,5 +1,6 @@
 """The real adapters on the scripted model. Only `test_agents.py` runs these, in isolation."""
 
+import json
 import shutil
 import socket
 from collections import defaultdict, deque
@@ -13,6 +14,7 @@ from covey.protocol.agents import AgentStarted
 from covey.protocol.asks import Decision
 from covey.protocol.methods.agents import AgentList, AgentModelList
 from covey.protocol.methods.sessions import SessionUpdate
+from covey.protocol.methods.tree import SessionCompact
 from covey.protocol.mounts import Mount
 from covey.testing import Calls, Gate, Say, Think, call
 from tests.agents.strings import next_ask
@@ -210,7 +212,11 @@ async def test_it_resumes_after_a_kill_and_after_losing_its_history(covey, scrip
         assert (await session.summary()).usage.cost == pytest.approx(3 * first_cost, rel=0.1)
 
     await kill()
-    shutil.rmtree(Path.home() / {"claude": ".claude/projects", "codex": ".codex/sessions"}[agent])
+    for kept in Path.home().glob(f".{agent}/*"):
+        if kept.is_dir():
+            shutil.rmtree(kept)
+        elif kept.name != "config.toml":
+            kept.unlink()
     await session.run("And now?")
 
     started = await history(covey, session.id, AgentStarted)
@@ -229,3 +235,60 @@ async def test_they_tell_their_logins_and_models(covey, model, scripts, project)
     await session.run("Go")
 
     assert '"model":"claude-sonnet' in scripts.heard("claude")
+
+
+@both
+async def test_it_compacts_with_its_own_command(covey, model, project, agent):
+    session = await covey.create(cwd=str(project), agent=agent)
+    await session.run("Remember 4711")
+    before = len(model.requests)
+
+    await covey.call(SessionCompact(session.id))
+    await session.wait_idle()
+
+    assert (await session.summary()).last_outcome == "completed"
+    assert any("summary" in request.prompt.lower() for request in model.requests[before:])
+
+
+async def test_claude_runs_a_projects_hooks_only_once_it_is_trusted(cli, covey, project):
+    hook = {"hooks": [{"type": "command", "command": f"touch {project}/ran"}]}
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.json").write_text(
+        json.dumps({"hooks": {"UserPromptSubmit": [hook]}})
+    )
+    session = await covey.create(cwd=str(project), agent="claude")
+
+    await session.run("Go")
+    assert not (project / "ran").exists()
+    assert "covey trust" in (await history(covey, session.id, ev.StepWarning))[0].text
+    assert cli("trust", project).returncode == 0
+    await session.run("Again")
+
+    assert (project / "ran").exists()
+
+
+@both
+async def test_auto_runs_edits_but_asks_for_a_file_that_runs_code(covey, scripts, project, agent):
+    scripts.add(agent, *(Calls(write(agent, project / name)) for name in ("a.txt", ".mcp.json")))
+
+    session = await covey.create(cwd=str(project), agent=agent, mode="auto", prompt="Go")
+
+    assert (await next_ask(session)).request.target == str(project / ".mcp.json")
+    assert (project / "a.txt").exists()
+    assert not (project / ".mcp.json").exists()
+
+
+@both
+async def test_an_ask_of_coveys_tool_is_the_only_one(home, covey, scripts, project, agent):
+    (home.path / "rules.toml").write_text('ask = ["tool(create_session)"]')
+    create = call(f"{TOOL_PREFIXES[agent]}create_session", prompt="Think", agent="covey")
+    scripts.add(agent, Calls(create), "Waiting.")
+    scripts.add("covey", "Forty-two.")
+    session = await covey.create(cwd=str(project), agent=agent, mode="ask", prompt="Go")
+
+    await covey.respond((await next_ask(session)).ask_id, Decision("allow"))
+    await session.wait_idle()
+
+    assert len(await history(covey, session.id, ev.AskRequested)) == 1
+    assert len(await session.child_ids()) == 1
+    assert "Forty-two." in scripts.heard(agent)

@@ -4,9 +4,6 @@ from typing import Literal
 
 from covey.protocol.events import Entry
 
-LINK = "covey"
-"""The name of the mount through which such an agent reaches Covey's tools."""
-
 
 class AgentStarted(Entry):
     """An ACP agent was started for this turn. One that is still running logs none."""

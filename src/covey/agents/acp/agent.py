@@ -161,7 +161,7 @@ class _Attempt:
         known = len(turn.branch)
         exchange = self._exchange = Exchange(self._authority, self._conversation, self._review)
         try:
-            return exchange, await exchange.run(blocks)
+            return exchange, await exchange.run(blocks, takes_steers=not command)
         finally:
             was_heard = any(isinstance(it, ev.AssistantMessage) for it in turn.branch[known:])
             if was_heard and not command:

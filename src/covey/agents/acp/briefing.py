@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from covey.protocol import events as ev
 from covey.protocol.base import JsonObject
-from covey.protocol.compaction import ContextSummary
+from covey.protocol.compaction import ContextSummary, since_summary
 from covey.protocol.content import ToolCall
 from covey.protocol.senders import with_heading
 
@@ -79,15 +79,12 @@ def fate(call: ToolCall, outcome: str) -> str:
 def summary(branch: Sequence[ev.Entry]) -> str:
     """How the conversation opened, and as much of its end as fits. No model is asked."""
     earlier = branch[: _answered(branch)]
-    compacted = [at for at, entry in enumerate(earlier) if isinstance(entry, ContextSummary)]
-    if compacted:
-        latest = earlier[compacted[-1]]
-        assert isinstance(latest, ContextSummary)
-        opening = [f"Summary of the earlier part: {_cut(latest.text, SUMMARY_CHARACTERS // 2)}"]
-        lines = [line for entry in earlier for line in _lines(entry)]
-    else:
-        lines = [line for entry in earlier for line in _lines(entry)]
-        opening, lines = lines[:1], lines[1:]
+    lines = [line for entry in earlier for line in _lines(entry)]
+    opening, lines = lines[:1], lines[1:]
+    if earlier and isinstance(compacted := since_summary(earlier)[0], ContextSummary):
+        opening.append(
+            f"Summary of the earlier part: {_cut(compacted.text, SUMMARY_CHARACTERS // 2)}"
+        )
     room, kept = SUMMARY_CHARACTERS - sum(map(len, opening)), 0
     for line in reversed(lines):
         if (room := room - len(line)) < 0:

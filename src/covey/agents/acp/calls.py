@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 import msgspec
 
 from covey.agents.acp.wire import CallContent, CallUpdate, dig
-from covey.protocol.agents import LINK
 from covey.protocol.base import JsonObject
 from covey.protocol.content import FileChange, ToolCall
 from covey.protocol.events import ToolResult
+from covey.protocol.mounts import LINK
 from covey.tools.needs import EditFile, Need, ReadPath, RunCommand, UseTool
 from covey.workspace.diffs import MAX_DIFF_CHARACTERS, unified_diff
 from covey.workspace.files import Files

@@ -141,12 +141,18 @@ class Conversation:
                     self.commands = wire.read(announced, list[wire.AgentCommand])
                 case "config_option_update":
                     self._options = wire.read(update.get("configOptions"), list[wire.ConfigOption])
+                case "tool_call" if wire.is_link_failure(update):
+                    parts = wire.read(update, wire.CallUpdate).content or []
+                    self.link.refuse(" ".join(it.content.text for it in parts if it.content))
                 case _ if self.listener:
                     self.listener.update(update)
 
+    def disconnected(self) -> None:
+        self.link.refuse(f"{self.profile.title} ended before it had asked for Covey's tools.")
+
     async def request_permission(self, params: JsonObject) -> JsonObject:
         if self.listener is None:
-            return {"outcome": {"outcome": "cancelled"}}
+            return wire.WITHDRAWN
         return await self.listener.request_permission(params)
 
     async def _resume(self, setup: JsonObject, earlier_id: str) -> wire.SessionSetup | None:

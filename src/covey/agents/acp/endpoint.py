@@ -18,7 +18,7 @@ from uvicorn.server import ServerState
 
 from covey.agents.acp.link import Link
 from covey.agents.acp.wire import storable
-from covey.protocol.agents import LINK
+from covey.protocol.mounts import LINK
 from covey.version import VERSION
 
 KEEP_ALIVE_SECONDS = 600

@@ -41,13 +41,13 @@ class Exchange:
         self._has_news = asyncio.Event()
         self._telling = asyncio.Lock()
 
-    async def run(self, blocks: list[JsonObject]) -> str:
+    async def run(self, blocks: list[JsonObject], *, takes_steers: bool) -> str:
         """Returns the agent's reason to stop. However it ends, no call is left open."""
         conversation = self._conversation
         conversation.listener, conversation.link.run = self, self._gate.call_tool
         prompt = asyncio.create_task(conversation.prompt(blocks))
         duties = [self._commit_until_limit(), self._follow_mode()]
-        if conversation.can_be_steered:
+        if takes_steers and conversation.can_be_steered:
             duties += [self._read_steers(), self._tell_news()]
         helpers = [asyncio.create_task(duty) for duty in duties]
         cause = "the agent ended its turn"

@@ -70,7 +70,7 @@ class Gate:
         is_allowed = await self._unless_withdrawn(call.id, self._decide(call))
         option = request.option("allow_once" if is_allowed else "reject_once")
         if is_allowed is None or option is None:
-            return {"outcome": {"outcome": "cancelled"}}
+            return wire.WITHDRAWN
         return {"outcome": {"outcome": "selected", "optionId": option}}
 
     async def call_tool(self, name: str, arguments: JsonObject) -> ToolResult:
@@ -137,7 +137,9 @@ class Gate:
             return False
         policy, mode = self._authority.unconfined_policy, self._turn.session.mode
         try:
-            await self._authority.hooks.before_call(call.as_block(self._authority.workspace.files))
+            block = call.as_block(self._authority.workspace.files)
+            if await self._authority.hooks.before_call(block) != block:
+                return False
             needs = self._needs(call)
         except (DeniedError, FileError):
             return False

@@ -18,6 +18,10 @@ class Link:
     listed: list[ToolSpec] | None = None
     """What the agent got when it last asked for the tools."""
     was_listed: asyncio.Event = field(default_factory=asyncio.Event)
+    refusal: str | None = None
+    """Why the agent will not connect, if it has said so."""
+    has_answer: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set once it has listed the tools, or refused."""
     run: Callable[[str, JsonObject], Awaitable[ToolResult]] | None = None
     """Set only while a turn runs."""
 
@@ -28,7 +32,12 @@ class Link:
     def list_tools(self) -> list[ToolSpec]:
         self.listed = self.tools
         self.was_listed.set()
+        self.has_answer.set()
         return self.tools
+
+    def refuse(self, why: str) -> None:
+        self.refusal = why
+        self.has_answer.set()
 
     async def call(self, name: str, arguments: JsonObject) -> ToolResult:
         if self.run is None:

@@ -11,7 +11,14 @@ from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
 from covey.agents.acp.profiles import Profile
-from covey.agents.acp.wire import AgentError, AgentGoneError, dig, storable
+from covey.agents.acp.wire import (
+    WITHDRAWN,
+    AgentError,
+    AgentGoneError,
+    dig,
+    is_link_failure,
+    storable,
+)
 from covey.protocol.base import JsonObject
 from covey.version import VERSION
 from covey.workspace.children.child import STOP_GRACE, Child
@@ -21,15 +28,19 @@ STDERR_BYTES_KEPT = 2_000
 LAST_WORDS_SECONDS = 0.2
 """How long its pipes are still read after its exit: a child of its own may hold them open."""
 AUTHENTICATION_REQUIRED = -32000
-WITHDRAWN = {"outcome": {"outcome": "cancelled"}}
+COMMANDS = "available_commands_update"
 
 
 class Peer(Protocol):
-    """One session's end of the connection."""
+    """Takes what the agent sends for one session."""
 
     def update(self, update: JsonObject) -> None: ...
 
     async def request_permission(self, params: JsonObject) -> JsonObject: ...
+
+
+class Session(Peer, Protocol):
+    def disconnected(self) -> None: ...
 
 
 class AgentProcess:
@@ -40,9 +51,9 @@ class AgentProcess:
         self.login: str | None = None
         self.login_told = asyncio.Event()
         self.is_alive = True
-        self._peers: dict[str, Peer] = {}
-        self._early: dict[str, JsonObject] = {}
-        """Commands that were announced before their session's id was known."""
+        self._peers: dict[str, Session] = {}
+        self._early: dict[str, list[JsonObject]] = {}
+        """What matters of the updates that came before their session's id was known."""
         self._stderr = b""
         self._ending = asyncio.Event()
         self._life: asyncio.Task[None] | None = None
@@ -82,9 +93,9 @@ class AgentProcess:
         if (spoken := dig(self.greeting, "protocolVersion")) != PROTOCOL_VERSION:
             raise AgentError(f"{self.profile.title} speaks ACP {spoken}, not {PROTOCOL_VERSION}.")
 
-    def attach(self, session_id: str, peer: Peer) -> None:
+    def attach(self, session_id: str, peer: Session) -> None:
         self._peers[session_id] = peer
-        if update := self._early.pop(session_id, None):
+        for update in self._early.pop(session_id, []):
             peer.update(update)
 
     def detach(self, session_id: str) -> None:
@@ -137,6 +148,8 @@ class AgentProcess:
             endings = [asyncio.create_task(end.wait()) for end in (child.exited, self._ending)]
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
             self.is_alive = False
+            for peer in self._peers.values():
+                peer.disconnected()
             await child.stop(STOP_GRACE)
             await asyncio.wait([draining], timeout=LAST_WORDS_SECONDS)
             for task in (draining, *endings):
@@ -164,8 +177,8 @@ class AgentProcess:
         elif method == "session/update" and isinstance(update := dig(params, "update"), dict):
             if peer:
                 peer.update(update)
-            elif update.get("sessionUpdate") == "available_commands_update":
-                self._early[session_id] = update
+            elif update.get("sessionUpdate") == COMMANDS or is_link_failure(update):
+                self._early.setdefault(session_id, []).append(update)
         return None
 
     def _explain(self, error: RequestError) -> str:

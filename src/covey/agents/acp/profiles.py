@@ -58,12 +58,8 @@ BUILT_IN = (
         "codex",
         "Codex",
         ("codex-acp",),
-        {
-            "plan": "read-only",
-            "ask": "read-only",
-            "auto": "workspace-write",
-            "full": "agent-full-access",
-        },
+        # Its `workspace-write` is freer than `auto`: it may change files such as `.mcp.json`.
+        {"plan": "read-only", "ask": "read-only", "auto": "read-only", "full": "agent-full-access"},
         package="@agentclientprotocol/codex-acp",
         shares_process=True,
         has_sandbox=True,

@@ -54,7 +54,13 @@ class Recorder:
                 self._say("text", update)
             case "agent_thought_chunk":
                 self._say("reasoning", update)
-            case "tool_call" | "tool_call_update":
+            case "tool_call":
+                new = wire.read(update, wire.CallUpdate)
+                known = self._calls.get(new.tool_call_id)
+                if known and known.is_finished and known.is_recorded:
+                    del self._calls[known.id]  # some models number their calls anew in each step
+                return self._follow(new)
+            case "tool_call_update":
                 return self._follow(wire.read(update, wire.CallUpdate))
             case "plan":
                 plan = wire.read(update.get("entries"), list[wire.PlanEntry])

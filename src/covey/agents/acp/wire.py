@@ -5,8 +5,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from covey.protocol.base import JsonObject, Wire, well_formed
+from covey.protocol.mounts import LINK
 
 T = TypeVar("T")
+
+WITHDRAWN = {"outcome": {"outcome": "cancelled"}}
+"""The answer to a request for permission that nobody will decide."""
 
 
 class AgentError(Exception):
@@ -147,6 +151,11 @@ def read(value: object, kind: type[T]) -> T:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
         raise AgentError(f"The agent sent a message that is not valid ACP: {error}") from None
+
+
+def is_link_failure(update: JsonObject) -> bool:
+    """Codex reports a server that did not start as a failed call."""
+    return str(update.get("toolCallId")).startswith(f"mcp_startup.{LINK}.")
 
 
 def dig(value: object, *keys: str) -> Any:

@@ -9,10 +9,9 @@ from covey.agents.acp.thread import forget_thread, saved_thread
 from covey.agents.interface import Agent
 from covey.host.acp_agents import progress
 from covey.host.feature import Change, Feature, SlashCommand
-from covey.protocol.agents import LINK
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.methods.sessions import SessionCreate, SessionPrompt, SessionUpdate
-from covey.protocol.mounts import MountRemoved, Startup, StartupChanged
+from covey.protocol.mounts import LINK, MountRemoved, Startup, StartupChanged
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
@@ -77,6 +76,10 @@ class AcpAgents(Feature):
     def lose(self, tx: Transaction, lease: Lease) -> None:
         if lease.kind == progress.LEASE:
             progress.lose(tx, lease)
+
+    async def resumed(self, session: SessionState) -> None:
+        if self._pool:
+            self._pool.retry_link(session.session_id)
 
     async def deleted(self, session: SessionState) -> None:
         if self._pool:

@@ -16,10 +16,10 @@ from covey.agents.acp.wire import AgentError
 from covey.host.acp_agents.launcher import Launcher, load
 from covey.host.acp_agents.progress import Progress
 from covey.host.background import Background
-from covey.protocol.agents import LINK
 from covey.protocol.base import JsonObject
 from covey.protocol.content import ToolSpec
 from covey.protocol.errors import CoveyError, invalid
+from covey.protocol.mounts import LINK
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 from covey.workspace.paths import project_folders
@@ -118,6 +118,12 @@ class Pool:
                 opened = await self._start(session, profile, thread, tools)
                 self._close_when_idle(session_id, opened, None)
 
+    def retry_link(self, session_id: str) -> None:
+        """Have the next turn connect anew if the link has failed."""
+        opened = self._open.get(session_id)
+        if opened and opened.late_link and not opened.late_link.done():
+            opened.must_reconnect = True
+
     async def drop(self, session_id: str) -> None:
         async with self._changing[session_id]:
             if session_id not in self._in_use:
@@ -203,14 +209,11 @@ class Pool:
         await progress.reach("mounts")
         with suppress(TimeoutError):
             async with asyncio.timeout_at(began + seconds):
-                await link.was_listed.wait()
+                await link.has_answer.wait()
         if link.was_listed.is_set():
             await progress.start()
             return
-        why = (
-            f"{title} did not ask for Covey's tools within {seconds:g} s. "
-            f"If its own settings have an MCP server named {LINK}, rename that one."
-        )
+        why = link.refusal or f"{title} did not ask for Covey's tools within {seconds:g} s."
         await progress.start_without_link(why, retryable=True)
         opened.late_link = self._background.start(when_listed())
 

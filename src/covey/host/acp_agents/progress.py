@@ -3,10 +3,9 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
-from covey.protocol.agents import LINK
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.errors import CoveyError
-from covey.protocol.mounts import Mount, MountChanged, Startup, StartupChanged
+from covey.protocol.mounts import LINK, Mount, MountChanged, Startup, StartupChanged
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
