@@ -1,1 +1,34 @@
 """What a session did to the files, and putting them back."""
+
+from covey.host.checkpoints.feature import Checkpoints
+from covey.host.table import Context, handles
+from covey.protocol.checkpoints import Restored
+from covey.protocol.methods.changes import (
+    Changes,
+    ChangesDiff,
+    ChangesList,
+    ChangesPreviewRestore,
+    ChangesUndoRestore,
+    FileDiff,
+)
+
+
+@handles(ChangesList)
+async def list_changes(ctx: Context[Changes], request: ChangesList) -> Changes:
+    return await ctx.host.feature(Checkpoints).review.changes(request.session_id, request.turn)
+
+
+@handles(ChangesDiff)
+async def diff(ctx: Context[FileDiff], request: ChangesDiff) -> FileDiff:
+    review = ctx.host.feature(Checkpoints).review
+    return await review.diff(request.session_id, request.turn, request.path)
+
+
+@handles(ChangesPreviewRestore)
+async def preview_restore(ctx: Context[Restored], request: ChangesPreviewRestore) -> Restored:
+    return await ctx.host.feature(Checkpoints).restores.preview(request.session_id, request.entry)
+
+
+@handles(ChangesUndoRestore)
+async def undo_restore(ctx: Context[Restored], request: ChangesUndoRestore) -> Restored:
+    return await ctx.host.feature(Checkpoints).restores.undo(request.session_id)

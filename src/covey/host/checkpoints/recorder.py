@@ -1,0 +1,188 @@
+"""Recording what one run of a turn changes.
+
+Files are compared around each effect, not around the turn, so what a person or another session
+does while the model thinks is never taken for this session's work.
+"""
+
+import asyncio
+from collections.abc import Coroutine
+from functools import cached_property
+from typing import Any
+
+from covey.agents.interface import Turn
+from covey.host.checkpoints.storage import Storage
+from covey.host.checkpoints.watches import FileWatch, FolderWatch, Watch
+from covey.protocol.base import well_formed
+from covey.protocol.checkpoints import CheckpointBegun
+from covey.protocol.events import StepWarning, ToolResult
+from covey.settings.config import CheckpointsConfig
+from covey.tools.needs import EditFile, Need
+from covey.workspace.boundaries import Boundaries
+from covey.workspace.checkpoints.activity import Posting
+from covey.workspace.checkpoints.images import Change
+from covey.workspace.checkpoints.ledger import Batch, Ledger
+from covey.workspace.checkpoints.scan import Scope, TooLargeError
+from covey.workspace.checkpoints.scanner import Scanner
+from covey.workspace.git import GitError
+
+CANCEL_SECONDS = 0.1
+"""How long a cancel waits for the last snapshot, which is then finished in the background."""
+
+_FAILURES = (OSError, GitError, TooLargeError)
+
+
+class Recorder:
+    """A failure never stops the turn. It becomes a gap in the ledger, and a warning."""
+
+    def __init__(
+        self, storage: Storage, turn: Turn, boundaries: Boundaries, config: CheckpointsConfig
+    ) -> None:
+        self._storage = storage
+        self._turn = turn
+        self._boundaries = boundaries
+        self._config = config
+        self._session_id = turn.session.session_id
+        name = storage.new_name(self._session_id)
+        self._checkpoint = storage.checkpoint(name)
+        self._ledger = Ledger()
+        self._writes = storage.writes[self._session_id]
+        self._in_order = asyncio.Lock()
+        self._open: tuple[Watch, Posting, Batch] | None = None
+        self._lingering: asyncio.TimerHandle | None = None
+        self._covers_the_turn = False
+        self._is_cache_user = False
+        self._has_ended = False
+        # Committed with the call's start, so a crash cannot hide that there were effects.
+        turn.add(CheckpointBegun(name))
+        self._counted = len(turn.branch)
+        self._results = 0
+
+    async def before_effect(self, need: Need | None) -> None:
+        self._stop_lingering()
+        if not self._covers_the_turn:
+            self._covers_the_turn = need is None
+            await asyncio.shield(self._queue(self._watch(need, self._results_so_far())))
+
+    async def after_call(self) -> None:
+        if self._open is None or self._covers_the_turn or self._lingering:
+            return
+        if linger := self._open[0].linger:
+            loop = asyncio.get_running_loop()
+            self._lingering = loop.call_later(linger, lambda: self._queue(self._close_watch()))
+        else:
+            await asyncio.shield(self._queue(self._close_watch()))
+
+    async def end(self, *, is_cancelled: bool) -> None:
+        self._has_ended = True
+        self._stop_lingering()
+        ending = self._queue(self._complete())
+        await asyncio.wait([ending], timeout=CANCEL_SECONDS if is_cancelled else None)
+
+    def leave(self) -> None:
+        """The turn has stopped without ending, as at a shutdown."""
+        if not self._has_ended:
+            self._stop_lingering()
+            self._queue(self._complete())
+
+    def _queue(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
+        async def in_order() -> None:
+            async with self._in_order:
+                try:
+                    await work
+                except _FAILURES as error:
+                    self._note_gap(error)
+
+        return self._writes.start(in_order())
+
+    async def _watch(self, need: Need | None, results_before: int) -> None:
+        is_edit = isinstance(need, EditFile)
+        if self._open and isinstance(self._open[0], FolderWatch) and not is_edit:
+            return
+        await self._close_watch()
+        if watch := self._watch_for(need):
+            posting = await asyncio.to_thread(self._post, watch)
+            try:
+                await watch.begin()
+            except BaseException:
+                await asyncio.to_thread(self._retire, watch, posting, None)
+                raise
+            self._open = watch, posting, Batch(results_before, [])
+
+    def _watch_for(self, need: Need | None) -> Watch | None:
+        if not isinstance(need, EditFile):
+            return FolderWatch(self._session_id, self._scanner)
+        folder, file = self._boundaries.cwd, need.path
+        if not file.is_relative_to(folder) or self._boundaries.is_hidden(file):
+            return None
+        if ".git" in str(file.relative_to(folder)).casefold().split("/"):
+            return None
+        shadow, max_bytes = self._checkpoint.shadow, self._config.max_file_bytes
+        return FileWatch(self._session_id, folder, file, shadow, max_bytes)
+
+    @cached_property
+    def _scanner(self) -> Scanner:
+        folder, config = self._boundaries.cwd, self._config
+        hidden = tuple(self._boundaries.hidden)
+        return self._storage.scanner(Scope(folder, hidden, config.max_files, config.max_file_bytes))
+
+    def _post(self, watch: Watch) -> Posting:
+        if isinstance(watch, FolderWatch) and not self._is_cache_user:
+            self._scanner.cache.add_user(self._session_id)
+            self._is_cache_user = True
+        return self._storage.activity.begin(watch.span)
+
+    async def _close_watch(self) -> None:
+        if self._open is None:
+            return
+        (watch, posting, batch), self._open = self._open, None
+        try:
+            changes = await watch.changes()
+        except BaseException:
+            await asyncio.to_thread(self._retire, watch, posting, None)
+            raise
+        await asyncio.to_thread(self._record, watch, posting, batch, changes)
+
+    def _record(self, watch: Watch, posting: Posting, batch: Batch, changes: list[Change]) -> None:
+        try:
+            # While the span is open, nobody prunes the folder's cache.
+            self._checkpoint.keep_contents(changes, watch.shadow)
+        finally:
+            batch.changes = self._retire(watch, posting, changes)
+        if batch.changes:
+            self._ledger.batches.append(batch)
+            self._checkpoint.write(self._ledger)
+
+    def _retire(self, watch: Watch, posting: Posting, changes: list[Change] | None) -> list[Change]:
+        return self._storage.activity.end(posting, watch.span, self._boundaries.cwd, changes)
+
+    async def _complete(self) -> None:
+        try:
+            await self._close_watch()
+        except _FAILURES as error:
+            self._note_gap(error)
+        self._ledger.is_complete = True
+        await asyncio.to_thread(self._checkpoint.write, self._ledger)
+
+    def _note_gap(self, error: Exception) -> None:
+        if isinstance(error, TooLargeError):
+            text = f"What commands change in this folder is not checkpointed: {error}."
+        else:
+            cause = error.strerror if isinstance(error, OSError) else error
+            text = f"A checkpoint failed, so some changes cannot be shown or put back: {cause}"
+        warning = StepWarning(well_formed(text))
+        if warning.text in self._ledger.gaps:
+            return
+        self._ledger.gaps.append(warning.text)
+        if not (isinstance(error, TooLargeError) and warning in self._turn.branch):
+            self._turn.add(warning)
+
+    def _results_so_far(self) -> int:
+        branch = self._turn.branch
+        self._results += sum(isinstance(entry, ToolResult) for entry in branch[self._counted :])
+        self._counted = len(branch)
+        return self._results
+
+    def _stop_lingering(self) -> None:
+        if self._lingering:
+            self._lingering.cancel()
+            self._lingering = None

@@ -1,0 +1,136 @@
+"""Where checkpoints are in the home, and when they go.
+
+checkpoints/sessions/SESSION/NAME/   one checkpoint, or the backup for one restore
+checkpoints/folders/HASH/            a folder's cache
+checkpoints/activity/                who is changing files now
+"""
+
+import asyncio
+import os
+import re
+import secrets
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from covey.host.background import Background
+from covey.protocol.checkpoints import CheckpointBegun
+from covey.protocol.methods.sessions import SessionList
+from covey.store.transaction import Transaction
+from covey.workspace.checkpoints.activity import Activity
+from covey.workspace.checkpoints.ledger import Checkpoint
+from covey.workspace.checkpoints.scan import Scope
+from covey.workspace.checkpoints.scanner import FolderCache, Scanner
+
+if TYPE_CHECKING:
+    from covey.host.services import Services
+
+SCANNERS_KEPT = 16
+
+_NAME = re.compile(r"[\w-]{1,100}/[0-9a-f]{16}")
+
+
+class Storage:
+    def __init__(self, host: "Services") -> None:
+        self._store = host.store
+        root = host.home.path / "checkpoints"
+        self._sessions = root / "sessions"
+        self._folders = root / "folders"
+        self.scratch = root / "scratch"
+        presence = host.store.presence
+        self.activity = Activity(root / "activity", presence.name, presence.is_alive)
+        self.writes: dict[str, Background] = defaultdict(Background)
+        """By session: the recording that is under way, which may outlast a cancelled turn."""
+        self._scanners: dict[Scope, Scanner] = {}
+        self._sweeping = asyncio.Lock()
+
+    @staticmethod
+    def new_name(session_id: str) -> str:
+        return f"{session_id}/{secrets.token_hex(8)}"
+
+    def checkpoint(self, name: str) -> Checkpoint:
+        """An imported log may hold any name. One that is not Covey's leads to an empty one."""
+        return Checkpoint(self._sessions / (name if _NAME.fullmatch(name) else "none"))
+
+    def scanner(self, scope: Scope) -> Scanner:
+        scanner = self._scanners.pop(scope, None) or Scanner(scope, self._cache_of(scope.folder))
+        self._scanners[scope] = scanner
+        if len(self._scanners) > SCANNERS_KEPT:
+            del self._scanners[next(iter(self._scanners))]
+        return scanner
+
+    async def written(self, session_id: str) -> None:
+        if writes := self.writes.get(session_id):
+            await writes.finish()
+
+    async def close(self) -> None:
+        for session_id in list(self.writes):
+            await self.written(session_id)
+        await asyncio.gather(*(scanner.close() for scanner in self._scanners.values()))
+
+    async def sweep(self) -> None:
+        """Remove what only deleted sessions need, including what an earlier sweep had to leave."""
+        async with self._sweeping:
+            # Listed before the database is read, so that nothing new is taken for an orphan.
+            names, users = await asyncio.to_thread(self._inventory)
+            owners = {name.partition("/")[0] for name in names} | users
+            gone, inherited = await self._store.read(lambda tx: _orphans(tx, owners))
+            unneeded = [name for name in names - inherited if name.partition("/")[0] in gone]
+            await asyncio.to_thread(self._remove, unneeded, gone)
+
+    def _cache_of(self, folder: Path) -> FolderCache:
+        return FolderCache(self._folders / FolderCache.name_for(folder))
+
+    def _caches(self) -> list[FolderCache]:
+        return [FolderCache(path) for path in self._folders.glob("*")]
+
+    def _inventory(self) -> tuple[set[str], set[str]]:
+        names = {f"{path.parent.name}/{path.name}" for path in self._sessions.glob("*/*")}
+        return names, {user for cache in self._caches() for user in cache.users()}
+
+    def _remove(self, names: list[str], gone: set[str]) -> None:
+        for name in names:
+            shutil.rmtree(self._sessions / name, ignore_errors=True)
+        for session_id in gone:
+            if not any((self._sessions / session_id).glob("*")):
+                shutil.rmtree(self._sessions / session_id, ignore_errors=True)
+        for cache in self._caches():
+            if leavers := gone.intersection(cache.users()):
+                self._leave(cache, leavers)
+
+    def _leave(self, cache: FolderCache, leavers: set[str]) -> None:
+        with self.activity.locked():
+            reached = (path for span in self.activity.under_way() for path in span.reach)
+            busy = {self._cache_of(Path(os.fsdecode(path))).shadow for path in reached}
+            if cache.shadow in busy:
+                return
+            if leavers.issuperset(cache.users()):
+                cache.discard()
+                return
+            cache.prune()
+            for session_id in leavers:
+                cache.remove_user(session_id)
+
+
+def checkpoints_of(tx: Transaction, session_id: str) -> Iterator[str]:
+    """On every branch."""
+    seq = 0
+    while event := tx.log.first(session_id, [CheckpointBegun], seq):
+        seq = event.seq
+        yield event.expect(CheckpointBegun).checkpoint
+
+
+def _orphans(tx: Transaction, owners: set[str]) -> tuple[set[str], set[str]]:
+    """Those of `owners` that were deleted, and the checkpoints that forks still have."""
+    gone = {owner for owner in owners if not tx.sessions.load(owner)}
+    inherited: set[str] = set()
+    after = None
+    while gone:
+        page, after = tx.sessions.page(SessionList(archived=None, after=after))
+        for fork in (session for session in page if session.forked_from):
+            inherited.update(checkpoints_of(tx, fork.session_id))
+        if after is None:
+            break
+    return gone, inherited

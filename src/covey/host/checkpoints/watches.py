@@ -1,0 +1,74 @@
+"""Seeing what one effect changes, by looking just before it and just after."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from covey.workspace.checkpoints.activity import Span
+from covey.workspace.checkpoints.images import Change, Image, parents_of
+from covey.workspace.checkpoints.scanner import Scanner
+from covey.workspace.checkpoints.shadow import Shadow
+from covey.workspace.checkpoints.snapshots import Snapshot, changes_between, count_files
+
+LINGER_SECONDS_A_FILE = 50e-6
+"""About ten times what a file adds to a scan."""
+_NOT_WORTH_LINGERING = 0.025
+_NOT_WORTH_A_THREAD = 200
+
+
+class FileWatch:
+    """For a file tool. It needs no scan, so it also sees an ignored file or a huge folder."""
+
+    linger = 0.0
+
+    def __init__(
+        self, session_id: str, folder: Path, file: Path, shadow: Shadow, max_bytes: int
+    ) -> None:
+        self.shadow = shadow
+        self._file = os.fsencode(file)
+        self.span = Span(session_id, [self._file], is_exact=True)
+        self._folder = os.fsencode(folder)
+        self._path = os.fsencode(file.relative_to(folder))
+        self._max_bytes = max_bytes
+        self._before: Image | None = None
+        self._missing_folders = 0
+
+    async def begin(self) -> None:
+        await asyncio.to_thread(self._look_before)
+
+    async def changes(self) -> list[Change]:
+        after = await asyncio.to_thread(self.shadow.capture, self._file, self._max_bytes)
+        if after == self._before:
+            return []
+        return [Change(self._path, self._before, after, self._missing_folders)]
+
+    def _look_before(self) -> None:
+        self._before = self.shadow.capture(self._file, self._max_bytes)
+        parents = (os.path.join(self._folder, parent) for parent in parents_of(self._path))
+        self._missing_folders = sum(not os.path.isdir(parent) for parent in parents)
+
+
+class FolderWatch:
+    """For a command, or anything else that may change any file."""
+
+    def __init__(self, session_id: str, scanner: Scanner) -> None:
+        self.shadow = scanner.cache.shadow
+        self.span = Span(session_id, [os.fsencode(scanner.scope.folder)], is_exact=False)
+        self.linger = 0.0
+        """How long to stay open for the next command, so that a quick series shares two scans."""
+        self._scanner = scanner
+        self._before: Snapshot = {}
+
+    async def begin(self) -> None:
+        self._before = await self._scanner.snapshot()
+        seconds = count_files(self._before) * LINGER_SECONDS_A_FILE
+        self.linger = seconds if seconds > _NOT_WORTH_LINGERING else 0.0
+
+    async def changes(self) -> list[Change]:
+        after = await self._scanner.snapshot()
+        if max(count_files(self._before), count_files(after)) < _NOT_WORTH_A_THREAD:
+            return changes_between(self._before, after)
+        return await asyncio.to_thread(changes_between, self._before, after)
+
+
+Watch = FileWatch | FolderWatch

@@ -1,0 +1,100 @@
+"""What a file was at one moment, and how it changed. Paths are bytes, relative to the folder."""
+
+import hashlib
+import os
+import stat
+import time
+from typing import Literal
+
+import msgspec
+
+from covey.workspace.paths import spell
+
+_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_000_000_000
+
+Stamp = tuple[int, int, int, int, int]
+
+
+class Image(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A file or a symbolic link. Where an image may be None, that means there was neither."""
+
+    mode: int
+    blob: str
+    """Git's name for the content. If that was `omitted`, a stand-in that changes when it does."""
+    omitted: Literal["too-large", "unreadable"] | None = None
+
+
+class Change(msgspec.Struct, omit_defaults=True):
+    path: bytes
+    before: Image | None
+    after: Image | None
+    folders: int = 0
+    """How many of the folders above the file came or went with it."""
+    shared: bool = False
+    """Another session was at work at the same moment, so either may have made it."""
+
+    def reversed(self) -> "Change":
+        return msgspec.structs.replace(self, before=self.after, after=self.before)
+
+    @property
+    def blobs(self) -> list[str]:
+        return [image.blob for image in (self.before, self.after) if image and not image.omitted]
+
+
+def blob_header(content: bytes) -> bytes:
+    return b"blob %d\0" % len(content)
+
+
+def blob_name(content: bytes) -> str:
+    return hashlib.sha1(blob_header(content) + content, usedforsecurity=False).hexdigest()
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode)
+
+
+def is_settled(stamp: Stamp) -> bool:
+    """Whether a further write would change the stamp: within one tick of the clock it need not."""
+    changed_at = stamp[0]
+    tick = _TICK_NS if changed_at % 1_000_000_000 else _COARSE_TICK_NS
+    return time.time_ns() - changed_at > tick
+
+
+def read_file(path: bytes, max_bytes: int) -> tuple[Image | None, bytes | None]:
+    """The image and the content of what is at a path now. A link is never followed."""
+    try:
+        status = os.lstat(path)
+        if stat.S_ISLNK(status.st_mode):
+            target = os.readlink(path)
+            return Image(stat.S_IFLNK, blob_name(target)), target
+    except (FileNotFoundError, NotADirectoryError):
+        return None, None
+    except OSError:
+        return Image(0, "", "unreadable"), None
+    if not stat.S_ISREG(status.st_mode):
+        return None, None
+
+    stand_in = str(stamp_of(status))
+    if status.st_size > max_bytes:
+        return Image(status.st_mode, stand_in, "too-large"), None
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            content = file.read()
+    except FileNotFoundError:
+        return None, None
+    except OSError:
+        return Image(status.st_mode, stand_in, "unreadable"), None
+    return Image(status.st_mode, blob_name(content)), content
+
+
+def parents_of(path: bytes) -> list[bytes]:
+    """The folders above a relative path, nearest first."""
+    parents = []
+    while path := os.path.dirname(path):
+        parents.append(path)
+    return parents
+
+
+def spelled(path: bytes) -> str:
+    return spell(os.fsdecode(path))

@@ -1,0 +1,45 @@
+"""One checkpoint on disk: the changes of one run of a turn, and their contents. It all blocks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from covey.workspace.checkpoints.images import Change
+from covey.workspace.checkpoints.shadow import Shadow, write_whole
+
+
+class Batch(msgspec.Struct):
+    """What one call changed, or a few in quick succession."""
+
+    results_before: int
+    """How many calls had their results between the checkpoint's entry and this batch."""
+    changes: list[Change]
+
+
+class Ledger(msgspec.Struct):
+    batches: list[Batch] = []
+    gaps: list[str] = []
+    """Why changes may be missing, for a person."""
+    is_complete: bool = False
+    """Set when the turn ends, so that a crash or a failed write cannot pass for no change."""
+
+
+class Checkpoint:
+    def __init__(self, path: Path) -> None:
+        self.shadow = Shadow(path)
+        self._ledger_file = path / "ledger"
+
+    def read(self) -> Ledger:
+        try:
+            return msgspec.msgpack.decode(self._ledger_file.read_bytes(), type=Ledger)
+        except (OSError, msgspec.DecodeError):
+            return Ledger()
+
+    def write(self, ledger: Ledger, *, durable: bool = False) -> None:
+        write_whole(self._ledger_file, msgspec.msgpack.encode(ledger), durable=durable)
+
+    def keep_contents(self, changes: Sequence[Change], source: Shadow) -> None:
+        for change in changes:
+            for blob in change.blobs:
+                self.shadow.adopt(blob, source)
