@@ -1,8 +1,9 @@
 """A restore as the database knows it: a lease while it runs, and a record of how to undo it."""
 
 from covey.protocol.base import Wire
-from covey.protocol.checkpoints import FilesRestored
+from covey.protocol.checkpoints import CheckpointBegun, FilesRestored
 from covey.protocol.errors import busy
+from covey.protocol.events import ToolStart
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 
@@ -19,8 +20,10 @@ def is_restoring(tx: Transaction, session_id: str) -> bool:
     return tx.leases.owner(_lease(session_id)) is not None
 
 
-def begin_restore(tx: Transaction, session_id: str, owner: str) -> None:
-    if tx.session(session_id).turn:
+def begin_restore(tx: Transaction, session_id: str, owner: str, *, is_undo: bool) -> None:
+    """A move may itself have opened a turn, as a retry does. That one waits for the restore."""
+    turn = tx.session(session_id).turn
+    if turn and (is_undo or tx.log.first(session_id, [CheckpointBegun, ToolStart], turn.seq)):
         raise busy("A turn is running. Wait for it or cancel it first.", session_id)
     if is_restoring(tx, session_id):
         raise busy("This session's files are being put back already.", session_id)

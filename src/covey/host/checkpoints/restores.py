@@ -101,7 +101,7 @@ class Restores:
     ) -> Restored:
         session_id, write = session.session_id, self._host.scheduler.write
         owner = self._host.store.presence.name
-        await write(lambda tx: begin_restore(tx, session_id, owner))
+        await write(lambda tx: begin_restore(tx, session_id, owner, is_undo=is_undo))
         ended = None
         try:
             proposal = await propose()

@@ -1,0 +1,140 @@
+"""Sessions and people at work in one folder at once, cancels and crashes."""
+
+import asyncio
+import fcntl
+import os
+from contextlib import contextmanager, suppress
+
+from covey.protocol.errors import CoveyError
+from covey.testing import Calls, Gate, Say, call
+from tests.support import eventually
+
+
+def bash(command):
+    return Calls(call("bash", command=command))
+
+
+def until_released(command, scratch):
+    return bash(f"{command}; until [ -e {scratch}/release ]; do sleep 0.01; done")
+
+
+@contextmanager
+def holding(folder):
+    """Covey locks a folder to overwrite a file in it, so this stalls a restore there."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+async def test_what_others_change_while_the_model_thinks_is_not_the_sessions(
+    covey, chat, chat_in, model, project
+):
+    thinking = Gate()
+    model.script(bash("touch first"), Calls(thinking, call("bash", command="touch second")))
+    await chat.session.prompt("go")
+    await thinking.reached()
+    (project / "person").touch()
+    await (await chat_in(covey)).turn("touch other")
+    model.script(Say("done"))
+    thinking.release()
+    await chat.session.wait_idle()
+
+    await chat.go()
+    assert sorted(path.name for path in project.iterdir()) == ["other", "person"]
+
+
+async def test_what_another_process_changes_during_a_command_is_not_reverted(
+    chat, chat_in, web, model, project, scratch
+):
+    model.script(until_released("touch mine", scratch))
+    await chat.session.prompt("go")
+    await eventually((project / "mine").exists)
+    async with web.connect() as elsewhere:
+        other = await chat_in(elsewhere)
+        await other.turn(call("write", path="written", content="w"), "touch touched")
+        model.script(Say("done"))
+        (scratch / "release").touch()
+        await chat.session.wait_idle()
+
+        files = (await chat.changes()).files
+        assert {file.path: file.shared for file in files} == {"mine": False, "touched": True}
+        restored = await chat.go()
+        assert [(each.path, each.cause) for each in restored.conflicts] == [("touched", "shared")]
+        assert sorted(path.name for path in project.iterdir()) == ["touched", "written"]
+        assert [file.path for file in (await other.go()).files] == ["written"]
+
+
+async def test_quick_commands_in_a_large_folder_are_all_recorded(chat, shell, picture):
+    shell("seq 600 | xargs touch")
+    before = picture()
+    await chat.turn("echo a > 1", "rm 2", call("write", path="new", content="n"), "echo b >> new")
+    assert await chat.changed() == {"1": "modified", "2": "deleted", "new": "added"}
+    await chat.go()
+    assert picture() == before
+
+
+async def test_a_cancelled_command_is_checkpointed(chat, model, project, scratch):
+    model.script(until_released("touch a", scratch))
+    await chat.session.prompt("go")
+    await eventually((project / "a").exists)
+    await chat.session.cancel()
+    await chat.session.wait_idle()
+    assert (await chat.go()).warnings == []
+    assert not (project / "a").exists()
+
+
+async def test_after_a_crash_finished_calls_are_known_and_the_rest_is_said_to_be_unknown(
+    web, chat_in, model, project, scratch
+):
+    model.script(bash("touch a"), until_released("touch b", scratch), bash("touch c"), Say("done"))
+    async with web.connect() as covey:
+        chat = await chat_in(covey)
+        await chat.session.prompt("go")
+        await eventually((project / "b").exists)
+    await asyncio.to_thread(web.restart)
+    async with web.connect() as covey:
+        chat = await chat_in(covey, chat.id)
+        await chat.session.wait_idle()
+        assert await chat.changed() == {"a": "added", "c": "added"}
+        assert "unknown" in (await chat.go()).warnings[0]
+    assert [path.name for path in project.iterdir()] == ["b"]
+
+
+async def test_a_new_turn_waits_for_a_restore(chat, model, project, shell):
+    shell("mkdir z; echo old | tee a z/z")
+    await chat.turn("echo new | tee a z/z")
+    model.script(bash("cp z/z seen"), Say("done"))
+    with holding(project / "z"):
+        restoring = asyncio.create_task(chat.go())
+        await eventually(lambda: (project / "a").read_text() == "old\n")
+        await chat.session.prompt("go")
+        with suppress(TimeoutError):
+            await asyncio.wait_for(chat.session.wait_idle(), 0.3)
+    await restoring
+    await chat.session.wait_idle()
+    assert (project / "seen").read_text() == "old\n"
+
+
+async def test_a_restore_cut_short_is_visible_and_can_be_undone(
+    web, chat_in, project, shell, picture
+):
+    shell("mkdir z; echo old | tee a z/z")
+    async with web.connect() as covey:
+        chat = await chat_in(covey)
+        await chat.turn("echo new | tee a z/z")
+        after = picture()
+        with holding(project / "z"):
+            restoring = asyncio.create_task(chat.go())
+            await eventually(lambda: (project / "a").read_text() == "old\n")
+            restoring.cancel()
+            with suppress(asyncio.CancelledError, CoveyError):
+                await restoring
+            await asyncio.to_thread(web.restart)
+    async with web.connect() as covey:
+        chat = await chat_in(covey, chat.id)
+        assert (await chat.changes()).last_restore.interrupted
+        assert [file.path for file in (await chat.undo()).files] == ["a"]
+    assert picture() == after
