@@ -5,8 +5,8 @@ import pytest
 from covey.protocol.checkpoints import FileRestore
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionHistory
-from covey.protocol.methods.tree import SessionBranch
-from covey.testing import call
+from covey.protocol.methods.tree import SessionBranch, SessionRetry
+from covey.testing import Calls, Say, call
 
 
 def causes(restored):
@@ -51,6 +51,14 @@ async def test_flipping_between_siblings_carries_the_files(chat, project):
         FileRestore("right", "delete"),
     ]
     assert (project / "a").read_text() == "left\n"
+
+
+async def test_a_retry_starts_from_the_files_as_they_were(covey, chat, model, project):
+    await chat.turn("echo first >> a")
+    model.script(Calls(call("bash", command="echo second >> a")), Say("done"))
+    await covey.call(SessionRetry(chat.id, restore_files=True))
+    await chat.session.wait_idle()
+    assert (project / "a").read_text() == "second\n"
 
 
 async def test_a_move_into_a_turn_keeps_the_calls_before_it(covey, chat, project):

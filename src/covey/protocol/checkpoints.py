@@ -29,7 +29,7 @@ class ChangedFile(Wire):
     omitted: Literal["binary", "too-large", "unreadable", "lost"] | None = None
     """Why it has no counts and no diff. Of these, only a `binary` file can be put back."""
     shared: bool = False
-    """Another session was at work at the same moment and may have made the change."""
+    """Somebody else may have made the change, so a restore leaves the file alone."""
 
 
 class FileRestore(Wire):

@@ -46,7 +46,7 @@ async def _changes(api: "Host", session: SessionState, args: str) -> str:
 
 def _line(file: ChangedFile) -> str:
     size = file.omitted.replace("-", " ") if file.omitted else f"+{file.added} -{file.removed}"
-    doubt = ", perhaps by another session" if file.shared else ""
+    doubt = ", perhaps by somebody else" if file.shared else ""
     return f"{file.status} {file.path} ({size}{doubt})"
 
 

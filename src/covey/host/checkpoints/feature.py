@@ -101,8 +101,6 @@ class _CheckpointHooks(Hooks):
             boundaries = self._workspace.boundaries
             self._recorder = Recorder(self._feature.storage, self._turn, boundaries, config)
         await self._recorder.before_effect(need)
-        if need is None:  # no call's start follows, to commit the checkpoint's entry
-            await self._turn.commit()
 
     async def after_call(self, call: ToolCall, output: Output) -> Output:
         if self._recorder:

@@ -7,13 +7,16 @@ does while the model thinks is never taken for this session's work.
 import asyncio
 from collections.abc import Coroutine
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from covey.agents.interface import Turn
 from covey.host.checkpoints.storage import Storage
+from covey.host.checkpoints.turn_watch import TurnWatch
 from covey.host.checkpoints.watches import FileWatch, FolderWatch, Watch
 from covey.protocol.base import well_formed
 from covey.protocol.checkpoints import CheckpointBegun
+from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning, ToolResult
 from covey.settings.config import CheckpointsConfig
 from covey.tools.needs import EditFile, Need
@@ -28,7 +31,7 @@ from covey.workspace.git import GitError
 CANCEL_SECONDS = 0.1
 """How long a cancel waits for the last snapshot, which is then finished in the background."""
 
-_FAILURES = (OSError, GitError, TooLargeError)
+_FAILURES = (OSError, CoveyError, GitError, TooLargeError)
 
 
 class Recorder:
@@ -59,7 +62,9 @@ class Recorder:
 
     async def before_effect(self, need: Need | None) -> None:
         self._stop_lingering()
-        if not self._covers_the_turn:
+        if self._covers_the_turn:
+            await asyncio.shield(self._queue(self._include(need)))
+        else:
             self._covers_the_turn = need is None
             await asyncio.shield(self._queue(self._watch(need, self._results_so_far())))
 
@@ -73,6 +78,8 @@ class Recorder:
             await asyncio.shield(self._queue(self._close_watch()))
 
     async def end(self, *, is_cancelled: bool) -> None:
+        if self._covers_the_turn:
+            await self._turn.commit()  # the times of its calls are read from the log
         self._has_ended = True
         self._stop_lingering()
         ending = self._queue(self._complete())
@@ -95,8 +102,8 @@ class Recorder:
         return self._writes.start(in_order())
 
     async def _watch(self, need: Need | None, results_before: int) -> None:
-        is_edit = isinstance(need, EditFile)
-        if self._open and isinstance(self._open[0], FolderWatch) and not is_edit:
+        is_command = need is not None and not isinstance(need, EditFile)
+        if is_command and self._open and isinstance(self._open[0], FolderWatch):
             return
         await self._close_watch()
         if watch := self._watch_for(need):
@@ -108,16 +115,26 @@ class Recorder:
                 raise
             self._open = watch, posting, Batch(results_before, [])
 
+    async def _include(self, need: Need | None) -> None:
+        watch = self._open[0] if self._open else None
+        if isinstance(watch, TurnWatch) and isinstance(need, EditFile) and self._covers(need.path):
+            await watch.include(need.path)
+
     def _watch_for(self, need: Need | None) -> Watch | None:
+        if need is None:
+            return TurnWatch(self._turn.session, self._scanner, self._storage.store)
         if not isinstance(need, EditFile):
             return FolderWatch(self._session_id, self._scanner)
-        folder, file = self._boundaries.cwd, need.path
-        if not file.is_relative_to(folder) or self._boundaries.is_hidden(file):
-            return None
-        if ".git" in str(file.relative_to(folder)).casefold().split("/"):
+        if not self._covers(need.path):
             return None
         shadow, max_bytes = self._checkpoint.shadow, self._config.max_file_bytes
-        return FileWatch(self._session_id, folder, file, shadow, max_bytes)
+        return FileWatch(self._session_id, self._boundaries.cwd, need.path, shadow, max_bytes)
+
+    def _covers(self, file: Path) -> bool:
+        folder = self._boundaries.cwd
+        if not file.is_relative_to(folder) or self._boundaries.is_hidden(file):
+            return False
+        return ".git" not in str(file.relative_to(folder)).casefold().split("/")
 
     @cached_property
     def _scanner(self) -> Scanner:
@@ -167,7 +184,7 @@ class Recorder:
         if isinstance(error, TooLargeError):
             text = f"What commands change in this folder is not checkpointed: {error}."
         else:
-            cause = error.strerror if isinstance(error, OSError) else error
+            cause = (error.strerror if isinstance(error, OSError) else None) or error
             text = f"A checkpoint failed, so some changes cannot be shown or put back: {cause}"
         warning = StepWarning(well_formed(text))
         if warning.text in self._ledger.gaps:

@@ -34,7 +34,7 @@ _NAME = re.compile(r"[\w-]{1,100}/[0-9a-f]{16}")
 
 class Storage:
     def __init__(self, host: "Services") -> None:
-        self._store = host.store
+        self.store = host.store
         root = host.home.path / "checkpoints"
         self._sessions = root / "sessions"
         self._folders = root / "folders"
@@ -76,7 +76,7 @@ class Storage:
             # Listed before the database is read, so that nothing new is taken for an orphan.
             names, users = await asyncio.to_thread(self._inventory)
             owners = {name.partition("/")[0] for name in names} | users
-            gone, inherited = await self._store.read(lambda tx: _orphans(tx, owners))
+            gone, inherited = await self.store.read(lambda tx: _orphans(tx, owners))
             unneeded = [name for name in names - inherited if name.partition("/")[0] in gone]
             await asyncio.to_thread(self._remove, unneeded, gone)
 

@@ -73,13 +73,13 @@ class Activity:
                 overlapping = (self._read(each) for each in others if each.ended >= posting.began)
                 rivals = [each for each in overlapping if each.session_id != span.session_id]
             self._retire(posting, span, others)
-        return [
-            msgspec.structs.replace(
-                change, shared=any(rival.may_have_changed(root + change.path) for rival in rivals)
-            )
-            for change in changes or []
-            if not any(rival.wrote(root + change.path, change.after) for rival in rivals)
-        ]
+        own = []
+        for change in changes or []:
+            path = root + change.path
+            if not any(rival.wrote(path, change.after) for rival in rivals):
+                change.shared |= any(rival.may_have_changed(path) for rival in rivals)
+                own.append(change)
+        return own
 
     def under_way(self) -> list[Span]:
         """Call it while `locked`."""

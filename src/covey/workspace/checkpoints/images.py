@@ -32,7 +32,7 @@ class Change(msgspec.Struct, omit_defaults=True):
     folders: int = 0
     """How many of the folders above the file came or went with it."""
     shared: bool = False
-    """Another session was at work at the same moment, so either may have made it."""
+    """Somebody else may have made it, such as a session that was at work at the same moment."""
 
     def reversed(self) -> "Change":
         return msgspec.structs.replace(self, before=self.after, after=self.before)

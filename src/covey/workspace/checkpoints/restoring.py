@@ -16,7 +16,7 @@ from covey.workspace.saving import save
 
 _MESSAGES: dict[ConflictCause, str] = {
     "changed-since": "somebody else has changed it",
-    "shared": "another session may have made this change",
+    "shared": "somebody else may have made this change",
     "not-captured": "no copy of it was kept",
 }
 
