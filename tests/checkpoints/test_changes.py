@@ -88,7 +88,7 @@ async def test_credentials_are_never_captured(covey, chat, project, environment,
     (cache / "refs").mkdir()
     (cache / "HEAD").write_text("ref: refs/heads/main\n")
     everything = ["git", "--git-dir", cache, "cat-file", "--batch-all-objects", "--batch"]
-    stored = subprocess.check_output(everything)  # noqa: ASYNC221
+    stored = subprocess.check_output(everything)
     assert b"plain" in stored
     assert b"secret" not in stored
 

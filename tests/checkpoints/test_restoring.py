@@ -19,7 +19,8 @@ async def test_every_byte_comes_back_and_the_repository_is_untouched(chat, shell
         git config core.fsmonitor 'touch ran'; echo '* text eol=lf filter=x ident' > .gitattributes
         echo '*.log' > .gitignore; printf '\xef\xbb\xbfa\r\n$Id$\r\n' > crlf
         echo s > private; chmod 600 private; echo x > tool; chmod 755 tool; ln -s crlf link
-        echo 1 > 'été 日本'; echo 2 > $'caf\xe9'; echo 3 > $'new\nline'; echo r > fixed; chmod 444 fixed
+        echo 1 > 'été 日本'; echo 2 > $'caf\xe9'; echo 3 > $'new\nline'
+        echo r > fixed; chmod 444 fixed
         mkdir -p folder/deep empty; echo d > folder/deep/file; echo f > file
         git init -q nested; echo n > nested/inner
     """)
