@@ -1,6 +1,6 @@
 // Generated from src/covey/protocol by `make generate`. Do not edit.
 
-export type ConflictCause = "changed-since" | "shared" | "unknown" | "not-captured" | "failed";
+export type ConflictCause = "changed-since" | "shared" | "not-captured" | "failed";
 
 export type Delivery = "queue" | "steer" | "inject";
 
@@ -197,6 +197,79 @@ export interface Attachment {
 
 export interface BranchPoints {
   siblings: Siblings[];
+}
+
+export interface ChangedFile {
+  /** Relative to the session's folder. A byte that is not UTF-8 is shown as `\xNN`. */
+  path: string;
+  status: "added" | "deleted" | "modified";
+  /** Lines. */
+  added: number;
+  removed: number;
+  /** Why it has no counts and no diff. Of these, only a `binary` file can be put back. */
+  omitted: "binary" | "lost" | "too-large" | "unreadable" | null;
+  /** Somebody else may have made the change, so a restore leaves the file alone. */
+  shared: boolean;
+}
+
+export interface Changes {
+  /** By path, and at most 2,000. */
+  files: ChangedFile[];
+  /** How many files changed, listed or not. */
+  total: number;
+  /** The `turn/start` entry of each turn that is covered and changed a file, oldest first. */
+  turns: number[];
+  /** Why changes may be missing: a crash, a failed snapshot, a folder that is too large. */
+  warnings: string[];
+  /** What `changes.undoRestore` would undo. */
+  lastRestore: FilesRestored | null;
+}
+
+/** The diff of one file that `changes.list` gives for the same `turn`. */
+export interface ChangesDiff {
+  sessionId: string;
+  path: string;
+  turn?: number | null;
+}
+
+/**
+ * The files that a turn changed, or all the turns on the current branch together.
+ *
+ * For a running turn it tells what is known so far: ask again after `tool/result` or `turn/end`.
+ */
+export interface ChangesList {
+  sessionId: string;
+  /**
+   * A `turn/start` entry, on any branch. If the turn itself branches, the current branch counts,
+   * or else the way that the turn first took.
+   */
+  turn?: number | null;
+}
+
+/** What `session.branch` to this entry with `restoreFiles` would do now. It changes nothing. */
+export interface ChangesPreviewRestore {
+  sessionId: string;
+  entry: number;
+}
+
+/**
+ * Put the files as they were before the latest restore, except those changed since.
+ *
+ * The head stays where it is. An undo is a restore too, so a second one redoes the first.
+ * `busy` while a turn or a restore is under way; `conflict` if there is nothing to undo.
+ */
+export interface ChangesUndoRestore {
+  sessionId: string;
+}
+
+/**
+ * The turn is about to have its first effect. `changes.list` tells what it changes.
+ *
+ * A turn that goes on after a restart has one for each run. The model never sees it.
+ */
+export interface CheckpointBegun {
+  /** Opaque. The files' contents are in the home, and no part of the log. */
+  checkpoint: string;
 }
 
 export interface ClientRequest {
@@ -426,7 +499,7 @@ export interface FileChange {
   diff: string;
 }
 
-/** A file that a restore leaves as it is, though it differs between the two branches. */
+/** A file that a restore should change, but leaves as it is. */
 export interface FileConflict {
   path: string;
   cause: ConflictCause;
@@ -434,10 +507,29 @@ export interface FileConflict {
   message: string;
 }
 
+export interface FileDiff {
+  file: ChangedFile;
+  /** A unified diff of at most 200,000 bytes. Empty if `omitted`, or if only the mode changed. */
+  diff: string;
+  truncated: boolean;
+  /** In octal, as `100644`, or `120000` for a symbolic link. None if there was no file. */
+  oldMode: string | null;
+  newMode: string | null;
+}
+
 export interface FileRestore {
-  /** Relative to the session's folder. A byte that is not UTF-8 is shown as `\xNN`. */
+  /** As in `ChangedFile`. */
   path: string;
   action: "create" | "delete" | "overwrite";
+}
+
+/** A restore that changed files has ended. `changes.undoRestore` undoes the latest. */
+export interface FilesRestored {
+  restored: Restored;
+  /** Whether it undid the one before. */
+  undo: boolean;
+  /** Covey died on the way, so only some of the files may have been changed. */
+  interrupted: boolean;
 }
 
 export interface Folder {
@@ -1868,6 +1960,10 @@ export interface Methods {
   "session.tree": { payload: SessionTree; value: Tree };
   "session.siblings": { payload: SessionSiblings; value: BranchPoints };
   "session.compact": { payload: SessionCompact; value: Summary };
+  "changes.list": { payload: ChangesList; value: Changes };
+  "changes.diff": { payload: ChangesDiff; value: FileDiff };
+  "changes.previewRestore": { payload: ChangesPreviewRestore; value: Restored };
+  "changes.undoRestore": { payload: ChangesUndoRestore; value: Restored };
   "team.get": { payload: TeamGet; value: Team };
   "team.tools": { payload: TeamListTools; value: ToolList };
   "goal.set": { payload: GoalSet; value: Summary };
@@ -1913,6 +2009,7 @@ export interface EventData {
   "ask/requested": AskRequested;
   "ask/resolved": AskResolved;
   "assistant/message": AssistantMessage;
+  "checkpoint/begun": CheckpointBegun;
   "context/note": ContextNote;
   "context/setup": ContextSetup;
   "context/summary": ContextSummary;
@@ -1920,6 +2017,7 @@ export interface EventData {
   "entry/labelled": EntryLabelled;
   "extension/notice": ExtensionNotice;
   "extension/state": ExtensionState;
+  "files/restored": FilesRestored;
   "goal/changed": GoalChanged;
   "goal/checked": GoalChecked;
   "head/moved": HeadMoved;
