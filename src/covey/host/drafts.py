@@ -104,9 +104,8 @@ class LiveDrafts:
                     due.append((self._claims[session_id], draft))
 
         def save(tx: Transaction) -> None:
-            for claim, draft in due:
-                if tx.claims.holds(claim):
-                    tx.drafts.save(draft)
+            held = tx.claims.epochs()
+            tx.drafts.save([draft for claim, draft in due if claim.epoch in held])
 
         if due:
             self._store.write(save).add_done_callback(_ignore_storage_failure)

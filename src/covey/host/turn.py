@@ -91,8 +91,7 @@ class ClaimedTurn:
             self._drafts.end(session_id, draft.call_id)
 
         def save_drafts_then(tx: Transaction, session: SessionState) -> None:
-            for draft in drafts:
-                tx.drafts.save(draft)
+            tx.drafts.save(drafts)
             then(tx, session)
 
         await self._commit(save_drafts_then)

@@ -1,6 +1,6 @@
 """Text that is still streaming."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from covey.protocol import events as ev
 from covey.protocol.frames import DraftKind
@@ -9,8 +9,7 @@ REPLY = ""
 """The `call_id` of the drafts that belong to the reply under way, and not to a call."""
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     session_id: str
     kind: DraftKind
     call_id: str

@@ -1,5 +1,6 @@
 """Which process runs a session."""
 
+import json
 import sqlite3
 from dataclasses import dataclass
 
@@ -52,6 +53,10 @@ class Claims(Table):
     def holds(self, claim: Claim) -> bool:
         query = "SELECT 1 FROM claims WHERE epoch = ?"
         return self._db.execute(query, (claim.epoch,)).fetchone() is not None
+
+    def epochs(self) -> set[int]:
+        """Those of all claims that still hold."""
+        return set(json.loads(self._json_array("epoch", "SELECT epoch FROM claims", ())))
 
     def note_progress(self, session_id: str) -> None:
         query = "UPDATE claims SET crashes = 0 WHERE session_id = ? AND crashes"

@@ -1,20 +1,25 @@
 """The saved copy of each draft, for late joiners in other processes and for crashes."""
 
-from collections.abc import Collection
-from dataclasses import astuple
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import astuple
 
 from covey.protocol.drafts import Draft, drafts_ended_by
 from covey.protocol.events import Payload
 from covey.store.table import Table, json_text
 
 _COLUMNS = "session_id, kind, call_id, anchor, dropped, text"
+_ROWS_PER_STATEMENT = 150
 
 
 class Drafts(Table):
-    def save(self, draft: Draft) -> None:
-        self._db.execute(
-            f"REPLACE INTO drafts ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", astuple(draft)
-        )
+    def save(self, drafts: Sequence[Draft]) -> None:
+        """Many to a statement: each statement hands the GIL to the event loop, and waits for it."""
+        for start in range(0, len(drafts), _ROWS_PER_STATEMENT):
+            some = drafts[start : start + _ROWS_PER_STATEMENT]
+            rows = ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(some))
+            values = [value for draft in some for value in astuple(draft)]
+            self._db.execute(f"REPLACE INTO drafts ({_COLUMNS}) VALUES {rows}", values)
 
     def of(self, sessions: Collection[str]) -> list[Draft]:
         if not sessions:
