@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from covey.mounts.places import home_file
 from covey.protocol.base import JsonObject
 from covey.protocol.errors import conflict, not_found
 from covey.settings.home import Home
@@ -36,10 +37,6 @@ class Listing(msgspec.Struct, rename="camel"):
     @property
     def defaults(self) -> dict[str, str]:
         return {each.id: str(each.default) for each in self.inputs if each.default is not None}
-
-
-def home_file(home: Home) -> Path:
-    return home.path / "mcp.json"
 
 
 def read_listing(file: Path) -> Listing:

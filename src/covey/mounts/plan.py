@@ -7,7 +7,8 @@ from pathlib import Path
 import msgspec
 
 from covey.mounts.config import Entry, ServerConfig
-from covey.mounts.files import home_file, read_listing
+from covey.mounts.files import read_listing
+from covey.mounts.places import home_file
 from covey.mounts.variables import EntryError, Variables
 from covey.protocol.base import JsonObject
 from covey.protocol.errors import CoveyError, invalid, not_found
@@ -99,11 +100,6 @@ class _Source:
     file: str | None
     cwd: Path
     variables: Variables
-
-
-def has_listings(settings: Settings, folder: Path) -> bool:
-    """A few `stat`s, which is all that MCP costs where it is not used."""
-    return os.path.exists(home_file(settings.home)) or bool(project.mcp_files(folder))
 
 
 def make_plan(settings: Settings, cwd: Path, folder: Path, choices: Choices) -> Plan:

@@ -10,8 +10,6 @@ from covey.mounts.names import full_names
 from covey.mounts.server import Server
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid
 
-PREFIX = "/mcp__"
-
 
 def name_prompts(prompts: Mapping[str, list[Prompt]]) -> dict[str, tuple[str, Prompt]]:
     """The server and the prompt of each command, from the prompts of each server."""

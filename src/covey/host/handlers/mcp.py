@@ -1,31 +1,31 @@
-"""MCP servers."""
+"""MCP servers. What only these methods need is imported in them, to keep start-up quick."""
 
 import asyncio
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from covey.host.acp_agents.feature import AcpAgents
-from covey.host.mounts import stored
 from covey.host.mounts.feature import Mounts
-from covey.host.mounts.overview import overview
-from covey.host.mounts.pool import User
 from covey.host.paths import existing_folder
 from covey.host.services import Services
 from covey.host.table import Context, handles
-from covey.mounts import files
-from covey.mounts.config import Entry
-from covey.mounts.plan import Plan
-from covey.mounts.server import Server
-from covey.mounts.tools import name_tools
-from covey.mounts.variables import EntryError
+from covey.mounts.places import home_file
 from covey.protocol.errors import invalid, not_found
 from covey.protocol.methods import mcp
 from covey.protocol.methods.request import Done
 from covey.protocol.mounts import LINK, Mount
 from covey.store.transaction import Transaction
 
+if TYPE_CHECKING:
+    from covey.host.mounts.pool import User
+    from covey.mounts.plan import Plan
+    from covey.mounts.server import Server
+
 
 @handles(mcp.McpList)
 async def list_servers(ctx: Context[mcp.McpServers], request: mcp.McpList) -> mcp.McpServers:
+    from covey.host.mounts.overview import overview
+
     host, user = ctx.host, _user(ctx.host, request.session_id, request.cwd)
     pool = host.feature(Mounts).pool
     if request.connect:
@@ -59,6 +59,9 @@ async def reload(ctx: Context[mcp.Reloaded], request: mcp.McpReload) -> mcp.Relo
 
 @handles(mcp.McpSwitch)
 async def switch(ctx: Context[mcp.Reloaded], request: mcp.McpSwitch) -> mcp.Reloaded:
+    from covey.host.mounts import stored
+    from covey.mounts.tools import name_tools
+
     host, session_id, name, tool = ctx.host, request.session_id, request.server, request.tool
     pool = host.feature(Mounts).pool
     plan = await _plan(host, session_id)
@@ -86,6 +89,10 @@ async def switch(ctx: Context[mcp.Reloaded], request: mcp.McpSwitch) -> mcp.Relo
 
 @handles(mcp.McpAdd)
 async def add(ctx: Context[mcp.McpFile], request: mcp.McpAdd) -> mcp.McpFile:
+    from covey.mounts import files
+    from covey.mounts.config import Entry
+    from covey.mounts.variables import EntryError
+
     host, name, file = ctx.host, request.server, _file(ctx.host, request.project)
     try:
         Entry.check(name, request.config)
@@ -100,6 +107,8 @@ async def add(ctx: Context[mcp.McpFile], request: mcp.McpAdd) -> mcp.McpFile:
 
 @handles(mcp.McpRemove)
 async def remove(ctx: Context[mcp.McpFile], request: mcp.McpRemove) -> mcp.McpFile:
+    from covey.mounts import files
+
     file = _file(ctx.host, request.project)
     await asyncio.to_thread(files.remove_entry, ctx.host.home, file, request.server)
     await ctx.host.feature(Mounts).pool.mount_all_again()
@@ -123,21 +132,21 @@ async def logout(ctx: Context[Done], request: mcp.McpLogout) -> Done:
     return Done()
 
 
-def _user(host: Services, session_id: str | None, cwd: str | None) -> User:
+def _user(host: Services, session_id: str | None, cwd: str | None) -> "User":
     if session_id is not None and cwd is not None:
         raise invalid("Give a sessionId or a cwd, not both.", field="$.cwd")
     return existing_folder(host.cwd, cwd or ".", "$.cwd") if session_id is None else session_id
 
 
-async def _plan(host: Services, user: User) -> Plan:
-    mounts = host.feature(Mounts)
+async def _plan(host: Services, user: "User") -> "Plan":
+    pool = host.feature(Mounts).pool
     if isinstance(user, Path):
-        return mounts.pool.plan(user)
+        return pool.plan(user)
     session = await host.session(user)
-    return mounts.pool.plan(session, await mounts.choices_of(session))
+    return pool.plan(session, await pool.choices_of(session))
 
 
-async def _server(host: Services, request: mcp.McpLogin | mcp.McpLogout) -> Server:
+async def _server(host: Services, request: mcp.McpLogin | mcp.McpLogout) -> "Server":
     user = _user(host, request.session_id, request.cwd)
     lineup = await host.feature(Mounts).pool.mount(user)
     return lineup.servers[lineup.plan.config_of(request.server).name]
@@ -145,7 +154,7 @@ async def _server(host: Services, request: mcp.McpLogin | mcp.McpLogout) -> Serv
 
 def _file(host: Services, project: str | None) -> Path:
     if project is None:
-        return files.home_file(host.home)
+        return home_file(host.home)
     return existing_folder(host.cwd, project, "$.project") / ".mcp.json"
 
 

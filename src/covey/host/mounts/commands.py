@@ -1,12 +1,18 @@
 """`/mcp`, and the commands of the servers' prompts."""
 
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from covey.host.feature import SlashCommand
-from covey.host.mounts.stored import Share
-from covey.mounts.prompts import name_prompts, usage_of
-from covey.protocol.errors import invalid
+from covey.host.mounts.pool import Pool
+from covey.host.mounts.stored import shares_of
+from covey.mounts.catalog import Prompt
+from covey.mounts.prompts import expand, name_prompts, usage_of
+from covey.protocol.errors import invalid, not_found
+from covey.protocol.events import Input
 from covey.protocol.methods import mcp
 from covey.protocol.methods.sessions import Command, SessionPrompt
 from covey.protocol.mount_wording import describe_mounts, describe_servers
@@ -14,11 +20,14 @@ from covey.protocol.state import SessionState
 
 if TYPE_CHECKING:
     from covey.host.host import Host
+    from covey.host.services import Services
 
 USAGE = "[tools | reload [SERVER] | off SERVER [TOOL] | on SERVER [TOOL] | login SERVER]"
 
 
-def commands_of(api: "Host", shares: list[Share]) -> list[SlashCommand]:
+async def commands_of(host: "Services", session: SessionState) -> list[SlashCommand]:
+    api = host.api
+    shares = await host.store.read(lambda tx: shares_of(tx, session.session_id).values())
     own = Command("mcp", "Show, reload or switch the MCP servers", USAGE)
     prompts = name_prompts({share.server: share.prompts for share in shares})
     return [
@@ -31,6 +40,25 @@ def commands_of(api: "Host", shares: list[Share]) -> list[SlashCommand]:
             for name, (server, prompt) in sorted(prompts.items())
         ),
     ]
+
+
+async def with_prompt(host: "Services", pool: Pool, session: SessionState, new: Input) -> Input:
+    """Put a server's prompt in place of its command."""
+    command, *args = new.text[1:].split(maxsplit=1)
+    is_stored = await host.store.read(lambda tx: tx.find(session.session_id) is not None)
+    lineup = await pool.mount(session.session_id if is_stored else Path(session.cwd))
+
+    def find() -> tuple[str, Prompt] | None:
+        offered = {name: each.catalog.prompts for name, each in lineup.servers.items()}
+        return name_prompts(offered).get(command)
+
+    if find() is None:
+        await lineup.settle()
+    if (found := find()) is None:
+        raise not_found("command", f"/{command}")
+    server, prompt = found
+    content = await expand(lineup.servers[server], prompt, "".join(args).strip())
+    return replace(new, text="\n\n".join(content.texts), images=[*new.images, *content.images])
 
 
 async def _manage(api: "Host", session: SessionState, args: str) -> str:
@@ -52,6 +80,6 @@ async def _manage(api: "Host", session: SessionState, args: str) -> str:
 
 
 async def _send_prompt(api: "Host", name: str, session: SessionState, args: str) -> str:
-    """`Mounts.rewrite_input` fetches its text."""
+    """`with_prompt` fetches its text, as for a command that is typed as a message."""
     await api.request(SessionPrompt(session.session_id, f"/{name} {args}"))
     return f"Sent the prompt /{name}."

@@ -1,72 +1,67 @@
 """Each session's MCP servers."""
 
-from functools import cached_property, partial
 from pathlib import Path
-
-from msgspec.structs import replace
+from typing import TYPE_CHECKING
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.host.feature import Change, Feature, SlashCommand
-from covey.host.mounts import stored
-from covey.host.mounts.commands import commands_of
-from covey.host.mounts.hooks import MountHooks
-from covey.host.mounts.logins import Logins
-from covey.host.mounts.pool import Pool, User
-from covey.mounts import prompts
-from covey.mounts.catalog import Prompt
-from covey.mounts.plan import Choices, has_listings
+from covey.host.mounts import LEASE
+from covey.mounts.places import has_listings
 from covey.protocol.base import OUTSIDE_AGENT
-from covey.protocol.errors import not_found
 from covey.protocol.events import Input
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
+from covey.protocol.mounts import LINK
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 from covey.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from covey.host.mounts.logins import Logins
+    from covey.host.mounts.pool import Pool
+
 
 class Mounts(Feature):
-    @cached_property
-    def pool(self) -> Pool:
-        return Pool(self.host)
+    """The rest of the package is imported only once a session may have a server."""
 
-    @cached_property
-    def logins(self) -> Logins:
-        return Logins(self.pool)
+    _pool: "Pool | None" = None
+    _logins: "Logins | None" = None
+
+    @property
+    def pool(self) -> "Pool":
+        from covey.host.mounts.pool import Pool
+
+        self._pool = self._pool or Pool(self.host)
+        return self._pool
+
+    @property
+    def logins(self) -> "Logins":
+        from covey.host.mounts.logins import Logins
+
+        self._logins = self._logins or Logins(self.pool)
+        return self._logins
 
     async def close(self) -> None:
-        await self.logins.close()
-        await self.pool.close()
+        if self._logins:
+            await self._logins.close()
+        if self._pool:
+            await self._pool.close()
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
     ) -> Change | None:
         is_new = isinstance(request, SessionCreate)
-        if request.mcp_servers is None and not (is_new and self._may_have_servers(session)):
+        if request.mcp_servers is None and not (is_new and await self._starts_with_any(session)):
             return None
-        choices = await self.choices_of(session)
-        if request.mcp_servers is not None:
-            choices.servers = request.mcp_servers
-        plan = self.pool.plan(session, choices)
-        mounts = plan.first_mounts()
-        shared = [stored.Report(each.key, mounts[n], None) for n, each in plan.configs.items()]
+        return await self.pool.prepare(session, request.mcp_servers, is_new=is_new)
 
-        def change(tx: Transaction, session: SessionState) -> None:
-            if request.mcp_servers is not None:
-                stored.keep_choices(tx, session, choices)
-            if is_new:
-                stored.mount_all(tx, session, mounts, shared, self.pool.owner)
-            if mounts or session.mounts:
-                tx.afterwards.append(partial(self.pool.mount_soon, session.session_id, revive=True))
+    def hooks(self, turn: Turn, workspace: Workspace) -> Hooks | None:
+        if not self._may_have_servers(turn.session):
+            return None
+        from covey.host.mounts.hooks import MountHooks
 
-        return change
-
-    async def choices_of(self, session: SessionState) -> Choices:
-        return await self.host.store.read(lambda tx: stored.choices_of(tx, session))
-
-    def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        return MountHooks(self.pool, turn, has_servers=self._may_have_servers(turn.session))
+        return MountHooks(self.pool, turn)
 
     async def resumed(self, session: SessionState) -> None:
         if session.startup and session.startup.stage == "mounts" and session.startup.error:
@@ -74,43 +69,35 @@ class Mounts(Feature):
             self.pool.reload_soon(session.session_id, lambda server: server.config.name in failed)
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
-        shares = {}
-        if session.mounts:
-            shares = await self.host.store.read(lambda tx: stored.shares_of(tx, session.session_id))
-        return commands_of(self.host.api, list(shares.values()))
+        from covey.host.mounts.commands import commands_of
+
+        return await commands_of(self.host, session)
 
     async def rewrite_input(self, session: SessionState, new: Input) -> Input:
-        """Put a server's prompt in place of its command."""
-        if not new.text.startswith(prompts.PREFIX):
+        if not new.text.startswith("/mcp__"):
             return new
-        command, *args = new.text[1:].split(maxsplit=1)
-        is_stored = await self.host.store.read(lambda tx: tx.find(session.session_id) is not None)
-        user: User = session.session_id if is_stored else Path(session.cwd)
-        lineup = await self.pool.mount(user)
+        from covey.host.mounts.commands import with_prompt
 
-        def find() -> tuple[str, Prompt] | None:
-            offered = {name: each.catalog.prompts for name, each in lineup.servers.items()}
-            return prompts.name_prompts(offered).get(command)
-
-        if find() is None:
-            await lineup.settle()
-        if (found := find()) is None:
-            raise not_found("command", f"/{command}")
-        server, prompt = found
-        content = await prompts.expand(lineup.servers[server], prompt, "".join(args).strip())
-        return replace(new, text="\n\n".join(content.texts), images=[*new.images, *content.images])
+        return await with_prompt(self.host, self.pool, session, new)
 
     def lose(self, tx: Transaction, lease: Lease) -> None:
-        if lease.kind == stored.LEASE:
+        if lease.kind == LEASE:
+            from covey.host.mounts import stored
+
             stored.lose(tx, lease)
 
     async def deleted(self, session: SessionState) -> None:
-        self.pool.release(session.session_id)
+        if self._pool:
+            self._pool.release(session.session_id)
+
+    async def _starts_with_any(self, new: SessionState) -> bool:
+        if self._may_have_servers(new):
+            return True
+        return new.parent_id is not None and bool((await self.host.session(new.parent_id)).mounts)
 
     def _may_have_servers(self, session: SessionState) -> bool:
         if session.agent == OUTSIDE_AGENT:  # it has its own, and one of them may be Covey
             return False
-        may_inherit = session.forked_from or (session.parent_id and session.seq == 1)
-        return bool(session.mounts or may_inherit) or has_listings(
-            self.host.settings, Path(session.folder)
-        )
+        if session.forked_from or any(mount.server != LINK for mount in session.mounts):
+            return True
+        return has_listings(self.host.home, Path(session.folder))

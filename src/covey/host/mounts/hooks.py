@@ -19,10 +19,9 @@ STDERR_LINES = 3
 
 
 class MountHooks(Hooks):
-    def __init__(self, pool: Pool, turn: Turn, *, has_servers: bool) -> None:
+    def __init__(self, pool: Pool, turn: Turn) -> None:
         self._pool = pool
         self._turn = turn
-        self._has_servers = has_servers
 
     @property
     def _lineup(self) -> Lineup | None:
@@ -30,8 +29,6 @@ class MountHooks(Hooks):
         return self._pool.lineups.get(self._turn.session.session_id)
 
     async def before_turn(self) -> None:
-        if not self._has_servers:
-            return
         session = self._turn.session
         lineup = await self._pool.mount(session.session_id, revive=True)
         if lineup.unsettled():

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from covey.host.background import Background
+from covey.host.feature import Change
 from covey.host.mounts import stored
 from covey.host.mounts.lineup import Lineup
 from covey.mounts.config import seconds_from
 from covey.mounts.plan import Choices, Plan, make_plan
 from covey.mounts.server import Server, Surroundings
 from covey.mounts.variables import EntryError
+from covey.protocol.base import JsonObject
 from covey.protocol.errors import CoveyError
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
@@ -56,6 +58,33 @@ class Pool:
         cwd, folder = (place, place) if isinstance(place, Path) else (place.cwd, place.folder)
         return make_plan(self._host.settings, Path(cwd), Path(folder), choices or Choices())
 
+    async def choices_of(self, session: SessionState) -> Choices:
+        return await self._host.store.read(lambda tx: stored.choices_of(tx, session))
+
+    async def prepare(
+        self, session: SessionState, given: dict[str, JsonObject] | None, *, is_new: bool
+    ) -> Change:
+        """Keep the servers that a session is given. A new one's mounts are `starting` at once."""
+        choices = await self.choices_of(session)
+        if given is not None:
+            choices.servers = given
+        plan = self.plan(session, choices)
+        mounts = plan.first_mounts()
+        shared = [stored.Report(each.key, mounts[n], None) for n, each in plan.configs.items()]
+
+        def start() -> None:
+            self._persist(lambda: self.mount(session.session_id, revive=True))
+
+        def change(tx: Transaction, session: SessionState) -> None:
+            if given is not None:
+                stored.keep_choices(tx, session, choices)
+            if is_new:
+                stored.mount_all(tx, session, mounts, shared, self.owner)
+            if mounts or session.mounts:
+                tx.afterwards.append(start)
+
+        return change
+
     def running(self, plan: Plan) -> Lineup:
         """Those of a plan's servers that run already."""
         keys = {name: config.key for name, config in plan.configs.items()}
@@ -76,11 +105,9 @@ class Pool:
                 if self._servers[key].started_at < shares[key].reloaded_at:
                     self._servers[key].reload()
             lineup = self._line_up(user, self.plan(session, choices), revive=revive)
-            await self._record(user, lineup)
+            if session.mounts or lineup.mounts():
+                await self._record(user, lineup)
         return lineup
-
-    def mount_soon(self, session_id: str, *, revive: bool = False) -> None:
-        self._persist(lambda: self.mount(session_id, revive=revive))
 
     async def mount_all_again(self) -> None:
         """After a change of the files."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from covey.host.mounts import LEASE
 from covey.mounts.catalog import Prompt
 from covey.mounts.plan import Choices
 from covey.protocol.base import NATIVE_AGENT
@@ -13,7 +14,6 @@ from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 
-LEASE = "mcp-start"
 _CHOICES = "mcp-choices"
 _SHARE = "mcp-share"
 
