@@ -7,7 +7,7 @@ from covey.protocol import events as ev
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods import sessions
 from covey.protocol.methods import tree as api
-from covey.testing import Gate, HttpError, Say
+from covey.testing import Calls, Gate, HttpError, Say, call
 from tests.support import history
 
 
@@ -146,3 +146,16 @@ async def test_a_fork_holds_labels_and_entries_of_unknown_types(covey, session, 
     assert (last.type, last.data) == ("future/entry", data)
     nodes = (await covey.call(api.SessionTree(fork.session_id))).nodes
     assert [node.text for node in nodes if node.label == "good"] == ["A2"]
+
+
+async def test_a_retry_starts_only_once_the_files_are_back(covey, model, session, project):
+    model.script(Calls(call("write", path="a.txt", content="first try")), "Done.")
+    await session.run("go")
+    model.script(lambda request: f"Found {len(list(project.iterdir()))} files.")
+    moved = await covey.call(api.SessionRetry(session.id, restore_files=True))
+    await session.wait_idle()
+
+    assert [(file.path, file.action) for file in moved.restored.files] == [("a.txt", "delete")]
+    assert (await history(covey, session.id, ev.AssistantMessage))[-1].text == "Found 0 files."
+    await covey.call(api.SessionBranch(session.id, moved.previous_head, restore_files=True))
+    assert (project / "a.txt").read_text() == "first try"
