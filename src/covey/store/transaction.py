@@ -66,8 +66,10 @@ class Transaction:
             return session
         raise not_found("session", session_id)
 
-    def create(self, session_id: str, created: ev.SessionCreated) -> SessionState:
-        return self.restore(session_id, [_event(1, created, None)])
+    def create(
+        self, session_id: str, created: ev.SessionCreated, at: int | None = None
+    ) -> SessionState:
+        return self.restore(session_id, [_event(1, created, None, at)])
 
     def restore(self, session_id: str, events: list[ev.Event]) -> SessionState:
         """Create a session from a valid log."""
@@ -81,13 +83,13 @@ class Transaction:
         self._announced[session_id] = session.summary()
         return session
 
-    def append(self, session: SessionState, payload: ev.Payload) -> ev.Event:
-        """Add an event; an entry goes under the head, and becomes it."""
+    def append(self, session: SessionState, payload: ev.Payload, at: int | None = None) -> ev.Event:
+        """Add an event, by default of this moment. An entry goes under the head and becomes it."""
         if session.session_id not in self._announced:
             self._announced[session.session_id] = session.summary()
             self.changed[session.session_id] = session
         parent = session.head if isinstance(payload, ev.Entry) else None
-        event = _event(session.seq + 1, payload, parent)
+        event = _event(session.seq + 1, payload, parent, at)
         self._record(session, event, payload)
         self._unexamined[session.session_id] = session
         self.drafts.remove_ended_by(session.session_id, payload)
@@ -145,5 +147,6 @@ class Transaction:
         session.apply(event, payload)
 
 
-def _event(seq: int, payload: ev.Payload, parent: int | None) -> ev.Event:
-    return ev.Event(seq, payload.TYPE, now(), msgspec.Raw(msgspec.json.encode(payload)), parent)
+def _event(seq: int, payload: ev.Payload, parent: int | None, at: int | None) -> ev.Event:
+    time = now() if at is None else at
+    return ev.Event(seq, payload.TYPE, time, msgspec.Raw(msgspec.json.encode(payload)), parent)

@@ -8,6 +8,8 @@ from covey.protocol.tree import HeadMoved
 from covey.store.transaction import Transaction
 
 RECORD = "acp"
+USED = "acp-used"
+"""A record for each of an agent's own sessions that ever served this one, named by its id."""
 
 
 class Thread(msgspec.Struct):
@@ -40,6 +42,7 @@ def current_thread(tx: Transaction, session: SessionState) -> Thread | None:
 def save_thread(thread: Thread, tx: Transaction, session: SessionState) -> None:
     thread.seq = session.seq
     tx.records.put(session.session_id, RECORD, "thread", thread)
+    tx.records.put(session.session_id, USED, thread.backend_id, thread.agent)
 
 
 def forget_thread(tx: Transaction, session: SessionState) -> None:
