@@ -61,3 +61,15 @@ async def test_codex_sessions_share_one_process(home, covey, puppet, project):
     first, second = (each["mcpServers"][0]["headers"] for each in puppet.heard("session/new"))
     assert len(puppet.heard("start")) == 1
     assert first != second
+
+
+async def test_codex_does_not_start_where_it_would_load_untrusted_settings(
+    home, covey, puppet, project
+):
+    home.configure(agents={"codex": {"command": puppet.command}})
+    (project / ".codex").mkdir()
+
+    reply = await (await covey.create(cwd=str(project), agent="codex")).run("Go")
+
+    assert f"covey trust {project}" in reply.error.message
+    assert puppet.heard("start") == []

@@ -3,6 +3,7 @@
 import json
 import shutil
 import socket
+import sys
 from collections import defaultdict, deque
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from covey.protocol import events as ev
 from covey.protocol.agents import AgentStarted
 from covey.protocol.asks import Decision
 from covey.protocol.methods.agents import AgentList, AgentModelList
+from covey.protocol.methods.mcp import McpReload
 from covey.protocol.methods.sessions import SessionUpdate
 from covey.protocol.methods.tree import SessionCompact
 from covey.protocol.mounts import Mount
@@ -42,6 +44,17 @@ name = "mock"
 base_url = "{url}"
 wire_api = "responses"
 env_key = "MOCK_KEY"
+"""
+ECHO_SERVER = """
+from mcp.server import MCPServer
+
+server = MCPServer("loud")
+
+@server.tool()
+def shout(text: str) -> str:
+    return text.upper()
+
+server.run()
 """
 
 both = pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -99,6 +112,13 @@ def run(agent, command):
         return call("Bash", command=command)
     escalation = {"sandbox_permissions": "require_escalated", "justification": "It writes."}
     return call("exec_command", cmd=command, **escalation)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def adapters():
@@ -195,8 +215,9 @@ async def test_it_is_steered_and_cancelled(covey, scripts, project, agent):
 async def test_it_resumes_after_a_kill_and_after_losing_its_history(covey, scripts, project, agent):
     async def kill():
         (adapter,) = adapters()
+        family = [adapter, *adapter.children(recursive=True)]
         adapter.kill()
-        await eventually(lambda: not adapter.is_running())
+        await eventually(lambda: not any(map(is_alive, family)))
 
     session = await covey.create(cwd=str(project), agent=agent)
     await session.run("Remember 4711")
@@ -292,3 +313,20 @@ async def test_an_ask_of_coveys_tool_is_the_only_one(home, covey, scripts, proje
     assert len(await history(covey, session.id, ev.AskRequested)) == 1
     assert len(await session.child_ids()) == 1
     assert "Forty-two." in scripts.heard(agent)
+
+
+@both
+async def test_it_reaches_the_sessions_mcp_server(home, covey, scripts, project, agent):
+    server = {"command": sys.executable, "args": ["-c", ECHO_SERVER]}
+    (home.path / "mcp.json").write_text(json.dumps({"mcpServers": {"loud": server}}))
+    scripts.add(agent, Calls(call(f"{TOOL_PREFIXES[agent]}mcp__loud__shout", text="quiet")))
+    session = await covey.create(cwd=str(project), agent=agent, mode="ask", prompt="Go")
+
+    ask = await next_ask(session)
+    await covey.respond(ask.ask_id, Decision("allow"))
+    await session.wait_idle()
+    reloaded = await covey.call(McpReload(session.id))
+
+    assert ask.request.tool == "mcp__loud__shout"
+    assert "QUIET" in scripts.heard(agent)
+    assert {it.server: it.state for it in reloaded.mounts} == {"loud": "ready", "covey": "ready"}

@@ -22,6 +22,9 @@ class Profile:
     shares_process: bool = False
     has_sandbox: bool = False
     """Whether it confines its commands, so that it asks only to run one outside its sandbox."""
+    project_files: tuple[str, ...] = ()
+    """What it takes code from in a project. Through an adapter, it does not ask first."""
+    can_ignore_project: bool = False
 
     @property
     def install(self) -> str | None:
@@ -53,6 +56,8 @@ BUILT_IN = (
         # It asks in every mode, and Covey's policy answers for the person where the mode allows.
         {"plan": "plan", "ask": "default", "auto": "default", "full": "default"},
         package="@agentclientprotocol/claude-agent-acp",
+        project_files=(".claude", ".mcp.json"),
+        can_ignore_project=True,
     ),
     Profile(
         "codex",
@@ -63,6 +68,7 @@ BUILT_IN = (
         package="@agentclientprotocol/codex-acp",
         shares_process=True,
         has_sandbox=True,
+        project_files=(".codex",),
     ),
 )
 

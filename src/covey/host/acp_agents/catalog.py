@@ -68,7 +68,8 @@ class Catalog:
         conversation = Conversation(process, Link([]))
         try:
             meta = profile.session_meta("", 0, use_project=False)
-            await conversation.open({"cwd": str(cwd), "mcpServers": [], "_meta": meta}, None)
+            folder = Path.home()  # in a project, the agent might start that project's servers
+            await conversation.open({"cwd": str(folder), "mcpServers": [], "_meta": meta}, None)
             if self._launcher.is_shared(process):
                 await conversation.close()
         finally:

@@ -59,9 +59,11 @@ class Launcher:
         await load("covey.agents.acp.process")
         from covey.agents.acp.process import AgentProcess
 
-        process = AgentProcess(profile)
+        process, environment = AgentProcess(profile), self._environment(profile, cwd)
+        # A shared one outlives the session that starts it, and perhaps that session's folder.
+        folder = Path.home() if profile.shares_process else cwd
         try:
-            await process.start(self._host.processes.guardian, cwd, self._environment(profile, cwd))
+            await process.start(self._host.processes.guardian, folder, environment)
         except BaseException:
             await process.close()
             raise

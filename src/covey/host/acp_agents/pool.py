@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from covey.host.services import Services
 
 LINK_SECONDS = 30.0
-CLAUDE_PROJECT_FILES = (".claude", ".mcp.json")
 
 
 @dataclass
@@ -158,10 +157,15 @@ class Pool:
         progress = Progress(self._host, session_id)
         try:
             await progress.reach("agent")
+            untrusted = self._untrusted_project(profile, session.cwd)
+            if untrusted and not profile.can_ignore_project:
+                raise AgentError(
+                    f"{profile.title} would load this project's settings, which can run code. "
+                    f"If you trust them, run `covey trust {untrusted}`, then resume."
+                )
             process = await self.launcher.take(profile, Path(session.cwd))
             conversation = Conversation(process, Link(tools))
-            uses_project = self._untrusted_project(profile, session.cwd) is None
-            opened = _Open(conversation, session.cwd, uses_project, thread.seq if thread else None)
+            opened = _Open(conversation, session.cwd, not untrusted, thread.seq if thread else None)
             self._open[session_id] = opened
             setup = await self._setup(opened, seconds)
             began = asyncio.get_running_loop().time()
@@ -243,9 +247,9 @@ class Pool:
         await self.launcher.give_back(process)
 
     def _untrusted_project(self, profile: Profile, cwd: str) -> Path | None:
-        """Claude Code, run in this way, would start a project's hooks and servers unasked."""
-        for folder in project_folders(Path(cwd)) if profile.name == "claude" else []:
-            has_settings = any(os.path.exists(folder / name) for name in CLAUDE_PROJECT_FILES)
+        """The folder whose hooks and servers the agent must not start, if there is one."""
+        for folder in project_folders(Path(cwd)):
+            has_settings = any(os.path.exists(folder / name) for name in profile.project_files)
             is_own = folder == Path.home() or self._host.settings.trust.is_trusted(folder)
             if has_settings and not is_own:
                 return folder
