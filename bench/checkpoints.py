@@ -27,13 +27,21 @@ async def _turns(*, enabled):
             config.write(f"checkpoints.enabled = {str(enabled).lower()}\n")
         async with rig.host() as covey:
             session = await covey.create(rig.project)
-            times = {"the first turn, cold": await milliseconds(_turn(rig, session, [_command(0)]))}
+            cold = await milliseconds(_turn(rig, session, [_command(0)]))
+            times = {"the first turn, cold": cold}
             for name, calls in TURNS.items():
+                spent = _cpu_milliseconds(rig)
                 times[f"a turn of {name}"] = median(
                     [await milliseconds(_turn(rig, session, calls(n))) for n in range(REPEATS)]
                 )
+                times[f"a turn of {name}, CPU"] = (_cpu_milliseconds(rig) - spent) / REPEATS
             times["a cancel"] = median([await _cancel(rig, session) for _ in range(5)])
     return times
+
+
+def _cpu_milliseconds(rig):
+    """Of the host and of the children that have ended, git among them."""
+    return sum(rig.process.cpu_times()[:4]) * 1000
 
 
 def _fill(project):

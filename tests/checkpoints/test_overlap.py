@@ -68,8 +68,11 @@ async def test_what_another_process_changes_during_a_command_is_not_reverted(
 
 
 async def test_quick_commands_in_a_large_folder_are_all_recorded(chat, shell, picture):
-    shell("seq 600 | xargs touch")
+    shell("seq 600 | xargs touch; sleep 0.05")  # old enough for their stamps to be trusted
     before = picture()
+    await chat.turn("echo in place > 3")
+    assert await chat.changed() == {"3": "modified"}
+    await chat.go()
     await chat.turn("echo a > 1", "rm 2", call("write", path="new", content="n"), "echo b >> new")
     assert await chat.changed() == {"1": "modified", "2": "deleted", "new": "added"}
     await chat.go()

@@ -2,6 +2,7 @@
 
 checkpoints/sessions/SESSION/NAME/   one checkpoint, or the backup for one restore
 checkpoints/folders/HASH/            a folder's cache
+checkpoints/scratch/                 comparisons under way
 checkpoints/activity/                who is changing files now
 """
 
@@ -10,8 +11,10 @@ import os
 import re
 import secrets
 import shutil
+import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +31,8 @@ if TYPE_CHECKING:
     from covey.host.services import Services
 
 SCANNERS_KEPT = 16
+SCRATCH_SECONDS = 600
+"""No comparison takes this long, so its process has died."""
 
 _NAME = re.compile(r"[\w-]{1,100}/[0-9a-f]{16}")
 
@@ -98,7 +103,12 @@ class Storage:
                 shutil.rmtree(self._sessions / session_id, ignore_errors=True)
         for cache in self._caches():
             if leavers := gone.intersection(cache.users()):
-                self._leave(cache, leavers)
+                with suppress(OSError):  # they stay its users, so the next sweep tries again
+                    self._leave(cache, leavers)
+        for leftover in self.scratch.glob("*"):
+            with suppress(OSError):
+                if time.time() - leftover.stat().st_mtime > SCRATCH_SECONDS:
+                    shutil.rmtree(leftover)
 
     def _leave(self, cache: FolderCache, leavers: set[str]) -> None:
         with self.activity.locked():

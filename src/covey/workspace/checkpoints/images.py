@@ -4,6 +4,8 @@ import hashlib
 import os
 import stat
 import time
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Literal
 
 import msgspec
@@ -14,6 +16,10 @@ _TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
 
 Stamp = tuple[int, int, int, int, int]
+
+stamp_of: Callable[[os.stat_result], Stamp] = attrgetter(
+    "st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode"
+)
 
 
 class Image(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -48,10 +54,6 @@ def blob_header(content: bytes) -> bytes:
 
 def blob_name(content: bytes) -> str:
     return hashlib.sha1(blob_header(content) + content, usedforsecurity=False).hexdigest()
-
-
-def stamp_of(status: os.stat_result) -> Stamp:
-    return (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino, status.st_mode)
 
 
 def is_settled(stamp: Stamp) -> bool:

@@ -73,7 +73,7 @@ class Scan:
             else:
                 self._take(each.folder, each.entry, listing, self._previous.get(each.folder))
         while self._unlisted:
-            self._list(*self._unlisted.pop())
+            self._visit(*self._unlisted.pop())
         if self._unjudged:
             return False
         self._read_files()
@@ -82,23 +82,52 @@ class Scan:
     async def judge(self) -> None:
         self._ignored = await self._ignores.among([each.path for each in self._unjudged])
 
-    def _list(self, folder: bytes, rules: bytes) -> None:
+    def _visit(self, folder: bytes, inherited: bytes) -> None:
         self._check_stop()
+        path = os.path.join(self._root + folder, b"")
+        rules = with_rules(inherited, path + b".gitignore")
+        previous = self._previous.get(folder)
         try:
-            with os.scandir(self._root + folder) as found:
-                entries = {entry.name: entry for entry in found}
+            stamp = stamp_of(os.lstat(path))
+            if previous and self._is_unchanged(previous, path, rules, stamp):
+                self.snapshot[folder] = previous
+                self._count_files(len(previous.images))
+                self._unlisted += [(join(folder, name), rules) for name in previous.folders]
+                return
+            listing = Listing(rules, stamp if is_settled(stamp) else None)
+            with os.scandir(path) as found:
+                entries = list(found)
         except OSError:
             if not folder:
                 raise
             return
-        if b".gitignore" in entries:
-            rules = with_rules(rules, entries[b".gitignore"].path)
-        listing = self.snapshot[folder] = Listing(rules)
-        previous = self._previous.get(folder)
+        self.snapshot[folder] = listing
+        self._sort_out(folder, entries, listing, previous)
+
+    def _is_unchanged(self, listing: Listing, path: bytes, rules: bytes, stamp: Stamp) -> bool:
+        """Nearly all of a warm scan is spent here."""
+        if (listing.rules, listing.stamp) != (rules, stamp) or self._scope.hidden_paths:
+            return False
+        if len(listing.stamps) != len(listing.images):
+            return False
+        statuses = map(os.lstat, map(path.__add__, listing.stamps))
+        try:
+            return list(map(stamp_of, statuses)) == list(listing.stamps.values())
+        except OSError:
+            return False
+
+    def _sort_out(
+        self,
+        folder: bytes,
+        entries: list[os.DirEntry[bytes]],
+        listing: Listing,
+        previous: Listing | None,
+    ) -> None:
+        rules = listing.rules
         judged = previous if previous and previous.rules == rules else Listing(rules)
         hidden = self._scope.hidden_paths
-        for name, entry in entries.items():
-            is_folder = entry.is_dir(follow_symlinks=False)
+        for entry in entries:
+            name, is_folder = entry.name, entry.is_dir(follow_symlinks=False)
             if name in ALWAYS_IGNORED or (hidden and join(folder, name) in hidden):
                 listing.unseen.add(name)
             elif rules == NO_RULES or name in (judged.folders if is_folder else judged.images):
@@ -116,10 +145,7 @@ class Scan:
             listing.folders.add(name)
             self._unlisted.append((join(folder, name), listing.rules))
             return
-        self._count += 1
-        if self._count > self._scope.max_files:
-            limit = self._scope.max_files
-            raise TooLargeError(f"it has over {limit:,} files (`max_files` in `[checkpoints]`)")
+        self._count_files(1)
         try:
             stamp = stamp_of(entry.stat(follow_symlinks=False))
         except OSError:
@@ -130,6 +156,11 @@ class Scan:
             listing.images[name] = previous.images[name]
         else:
             self._unread.append((folder, name, stamp))
+
+    def _count_files(self, more: int) -> None:
+        self._count += more
+        if self._count > (limit := self._scope.max_files):
+            raise TooLargeError(f"it has over {limit:,} files (`max_files` in `[checkpoints]`)")
 
     def _read_files(self) -> None:
         max_bytes = self._scope.max_file_bytes
@@ -144,6 +175,8 @@ class Scan:
                 listing.images[name] = image
                 if can_trust_stamp:
                     listing.stamps[name] = stamp
+            else:
+                listing.stamp = None  # a socket, or a file that went meanwhile
         self.files_read = len(self._unread)
 
     def _check_stop(self) -> None:

@@ -10,6 +10,8 @@ class Listing(msgspec.Struct, array_like=True):
 
     rules: bytes
     """The digest of the ignore rules by which its names were judged."""
+    stamp: Stamp | None = None
+    """The folder's own. While it stays, no name has come or gone."""
     images: dict[bytes, Image] = {}
     stamps: dict[bytes, Stamp] = {}
     """While a file keeps its stamp, it need not be read again."""
@@ -34,7 +36,7 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
     nothing = Listing(b"")
     for folder in before.keys() | after.keys():
         old, new = before.get(folder, nothing).images, after.get(folder, nothing).images
-        if old == new:
+        if old is new or old == new:
             continue
         for name in old.keys() | new.keys():
             if old.get(name) == new.get(name):
