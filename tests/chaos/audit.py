@@ -8,7 +8,7 @@ from contextlib import closing
 
 from tests.chaos.plans import LEDGER
 
-TEAM_TOOLS = ("create_session", "send_message")
+TEAM_TOOLS = ("create_session", "send_message", "run_script")
 
 
 class Audit:
@@ -85,7 +85,7 @@ class Audit:
             if call["name"] in TEAM_TOOLS:
                 if result["state"] == "unknown":
                     yield f"the outcome of a {call['name']} is unknown"
-            elif result["state"] in ("done", "denied", "not-run") and call["name"] != "run_script":
+            elif result["state"] in ("done", "denied", "not-run"):
                 mark = re.search(r"n\d+[.\d]+", call["arguments"])[0]
                 if (result["state"] == "done") != (mark in self._marks):
                     yield f"{mark} is logged as {result['state']}, and the ledger says otherwise"
@@ -120,6 +120,11 @@ class Audit:
         for name in ("turn", "asks", "owes", "awaits"):
             if state[name]:
                 yield f"left with {name}: {state[name]}"
+        scripts = [task["task"] for task in self._data(session_id, "task/changed")]
+        started = sum(task["state"] == "running" for task in scripts if task["script"])
+        senders = [new["input"]["sender"] or {} for new in self._data(session_id, "input/queued")]
+        if (results := sum(each.get("kind") == "script" for each in senders)) != started:
+            yield f"{started} scripts have {results} results"
         if any(mount["state"] == "starting" for mount in state["mounts"]):
             yield "a mount is still starting"
 

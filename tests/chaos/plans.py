@@ -2,14 +2,16 @@
 
 import random
 import re
+from pathlib import Path
 
 from covey.testing import Calls, HttpError, Say, call
 
+HERE = Path(__file__).parent
 LEDGER = "ledger.txt"
 """Every outside effect appends its own mark to this file, so one that runs twice shows."""
 
 MAX_DEPTH = 2
-WEIGHTS = {"command": 6, "child": 4, "job": 1, "question": 1, "failure": 0.5}
+WEIGHTS = {"command": 6, "child": 4, "mcp": 3, "script": 1, "job": 1, "question": 1, "failure": 0.5}
 
 
 def respond(seed, request):
@@ -30,6 +32,10 @@ def _step(action, mark, request):
         chosen = call("create_session", prompt=f"task {mark}")
     elif action == "question" and parent:
         chosen = call("send_message", session_id=parent[1], text=f"question {mark}")
+    elif action == "mcp":
+        chosen = call("mcp__ledger__mark", mark=mark)
+    elif action == "script" and mark.count(".") <= MAX_DEPTH:
+        chosen = call("run_script", path=str(HERE / "conductor.py"), args=[mark])
     elif action == "job":
         chosen = call("bash", command=f"echo {mark} >> {LEDGER}; sleep 600", background=True)
     else:

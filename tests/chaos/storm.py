@@ -11,7 +11,7 @@ from covey.protocol.methods.sessions import SessionList
 from tests.support import eventually
 
 BUSY_ROOTS = 3
-LONGEST_LIFE_SECONDS = 1.0
+LONGEST_LIFE_SECONDS = 3.0
 
 
 @dataclass

@@ -1,9 +1,11 @@
-"""Random teams, approvals, stops and failures, with the host killed at random moments.
+"""Random teams, approvals, scripts, MCP calls, stops and failures, with the host killed at random.
 
 `make chaos` runs the long form. CHAOS_KILLS, CHAOS_SEED and CHAOS_SABOTAGE change it.
 """
 
+import json
 import os
+import sys
 from functools import partial
 
 import psutil
@@ -35,6 +37,8 @@ def weather(cli, home, model, project, tmp_path):
     async def run(kills, sabotage=None):
         model.respond(partial(plans.respond, SEED))
         (tmp_path / "sitecustomize.py").write_text(SABOTAGES[sabotage] if sabotage else "")
+        ledger = {"command": sys.executable, "args": ["-IS", str(plans.HERE / "ledger_server.py")]}
+        (home.path / "mcp.json").write_text(json.dumps({"mcpServers": {"ledger": ledger}}))
         web = WebHost(cli, env={"PYTHONPATH": str(tmp_path)}).start()
         async with web.connect() as covey:
             storm = Storm(web, covey, project, SEED)

@@ -1,6 +1,7 @@
 """Scripts that a person runs, and the examples."""
 
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -78,3 +79,23 @@ def test_the_manuals_script_runs(cli, model, project):
     (project / "check.py").write_text(manual.split("```python\n")[1].split("```")[0])
     model.script("42", "It is.")
     assert cli("script", "run", "check.py", "What is 6 times 7?").stdout == "It is.\n"
+
+
+def test_the_best_of_three_is_merged_and_only_once(cli, model, project):
+    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+    for command in (("init", "-q"), (*identity, "commit", "-q", "--allow-empty", "-m", "Start")):
+        subprocess.run(["git", *command], cwd=project, check=True)
+    contents = ["poor", "best", "fair"]
+
+    def respond(request):
+        if "Which attempt" in request.user_texts[0]:
+            attempts = request.user_texts[0].split("# Attempt ")
+            return next(attempt[0] for attempt in attempts if "+best" in attempt)
+        return "done" if request.results else Calls(call("write", path="a", content=contents.pop()))
+
+    model.respond(respond)
+    command = ("script", "run", EXAMPLES / "best_of_three.py", "a task")
+    done = cli(*command)
+    assert done.returncode == 0, done.stdout
+    assert (project / "a").read_text() == "best"
+    assert "merged already" in cli(*command).stdout

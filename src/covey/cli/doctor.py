@@ -13,7 +13,9 @@ from covey.cli.embedded import with_client
 from covey.cli.group import WRONG_USAGE
 from covey.cli.output import say
 from covey.client.client import Client
+from covey.host.acp_agents.doctor import diagnose
 from covey.protocol.errors import CoveyError
+from covey.protocol.methods.agents import AgentList
 from covey.protocol.methods.host import HostDescribe
 from covey.protocol.methods.providers import ModelList, ProviderInfo, ProviderList
 from covey.protocol.methods.sessions import SessionSearch
@@ -76,6 +78,9 @@ async def _check_host(client: Client) -> list[Finding]:
         defaults = await client.call(SettingsGet("."))
         findings.append(Finding("ok", "config", defaults.config_file))
         findings += await _check_model(client, defaults)
+        for agent in (await client.call(AgentList(".", check=True))).agents:
+            state, text = diagnose(agent)
+            findings.append(Finding(state, agent.name, text))
     except CoveyError as error:
         findings.append(Finding("problem", "config", error.message))
     sandbox = (await client.call(HostDescribe())).sandbox
