@@ -160,3 +160,26 @@ def test_a_phone_follows_a_turn_that_is_steered_and_stopped(phone, web, model, p
     web.call("session.prompt", **to_session, text="Again")
     expect(button(thread, r"Retrying in 2\d s")).to_be_in_viewport()
     assert serious_findings(phone) == []
+
+
+def test_a_child_is_linked_awaited_and_answers_in_its_own_name(page, web, model, project):
+    gate = Gate()
+
+    def answer(request):
+        said = request.messages[-1].text
+        if "Count the stars" in said:
+            return Say(gate, "There are **nine**.")
+        if said.endswith("Go on"):
+            return Calls(call("create_session", prompt="Count the stars", title="Stargazer"))
+        return Say("Noted.")
+
+    model.respond(answer)
+    thread = start(page, web, project)
+    expect(button(thread, "Start a session Stargazer")).to_be_visible()
+    expect(thread.get_by_role("status")).to_contain_text(re.compile("Waiting for.*Stargazer"))
+    gate.release()
+    reply = thread.get_by_role("article")
+    expect(reply).to_contain_text(re.compile("Reply from Stargazer.*Completed.*There are nine"))
+    expect(button(thread, "Edit the message")).to_have_count(1)
+    thread.get_by_role("link", name="Stargazer").first.click()
+    expect(thread.get_by_role("article")).to_contain_text(re.compile("Message from.*the stars"))

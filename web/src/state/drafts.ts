@@ -16,6 +16,7 @@ const ENDS_REPLY = new Set<AnyEvent["type"]>([
   "assistant/message",
   "step/retry",
   "context/trimmed",
+  "context/summary",
 ]);
 
 /** What is being streamed. However fast deltas come, listeners hear once an animation frame. */
@@ -44,12 +45,17 @@ export class Drafts extends Store<DraftsSnapshot> {
     });
   }
 
+  clear(): void {
+    this.next = { ...NO_REPLY, outputs: new Map() };
+    this.set(this.next);
+  }
+
   /** Drops the draft that this event replaces: at once, so that the two never show together. */
   settle(event: AnyEvent): void {
     if (ENDS_REPLY.has(event.type)) {
       this.next = { ...this.next, ...NO_REPLY };
     } else if (event.type === "turn/end") {
-      this.next = { ...NO_REPLY, outputs: new Map() };
+      this.clear();
     } else if (event.type === "tool/result") {
       const outputs = new Map(this.next.outputs);
       outputs.delete(event.data.callId);

@@ -5,6 +5,7 @@ import type {
   AssistantMessage,
   Event,
   EventData,
+  Sender,
   ToolCall,
   ToolResult,
 } from "../api/types";
@@ -54,6 +55,24 @@ export type TrimmedRow = EntryRow<"trimmed", "context/trimmed">;
 /** Of a turn that did not complete. */
 export type TurnEndRow = EntryRow<"turn-end", "turn/end">;
 
+export type SummaryRow = EntryRow<"summary", "context/summary">;
+export type GoalCheckRow = EntryRow<"goal-check", "goal/checked">;
+export type AgentRow = EntryRow<"agent", "agent/started">;
+export type StateRow = EntryRow<"state", "extension/state">;
+export type NoticeRow = EntryRow<"notice", "extension/notice">;
+
+/** A message that no person wrote: it is from a session, a script or a goal. */
+export interface ReceivedRow extends EntryRow<"received", "user/message"> {
+  sender: Sender;
+}
+
+/** The end of a turn that may have changed files. */
+export interface ChangesRow extends Place {
+  kind: "changes";
+  /** Its `turn/start`, unless that is on an earlier page. */
+  turn: number | undefined;
+}
+
 export interface UnknownRow extends Place {
   kind: "unknown";
   event: Event;
@@ -68,12 +87,31 @@ export type Row =
   | NoteRow
   | TrimmedRow
   | TurnEndRow
+  | SummaryRow
+  | GoalCheckRow
+  | AgentRow
+  | StateRow
+  | NoticeRow
+  | ReceivedRow
+  | ChangesRow
   | UnknownRow;
 
-/** The rows after more entries. A row that they don't change stays the same object. */
-export function foldRows(before: readonly Row[], entries: readonly AnyEvent[]): readonly Row[] {
+/**
+ * The rows after more entries. A row that they don't change stays the same object. `earlier` are
+ * the entries from which `before` was made.
+ */
+export function foldRows(
+  before: readonly Row[],
+  entries: readonly AnyEvent[],
+  earlier: readonly AnyEvent[] = [],
+): readonly Row[] {
   const rows = [...before];
-  for (const entry of entries) fold(rows, entry);
+  for (const [index, entry] of entries.entries()) {
+    if (entry.type === "turn/end") {
+      rows.push(...changesRows(entry, [...earlier, ...entries.slice(0, index)]));
+    }
+    fold(rows, entry);
+  }
   return rows;
 }
 
@@ -88,12 +126,30 @@ export function indexOfEntry(rows: readonly Row[], seq: number): number {
       );
 }
 
+function placeOf({ seq, parent, time }: AnyEvent): Place {
+  return { key: String(seq), seq, parent, time };
+}
+
+function changesRows(end: AnyEvent, above: readonly AnyEvent[]): ChangesRow[] {
+  const start = above.findLastIndex(({ type }) => type === "turn/start");
+  const hadEffects = above
+    .slice(start + 1)
+    .some(
+      ({ type, data }) => type === "checkpoint/begun" || (type === "tool/start" && !data.readOnly),
+    );
+  if (!hadEffects) return [];
+  return [{ ...placeOf(end), key: `${end.seq}.changes`, kind: "changes", turn: above[start]?.seq }];
+}
+
 function fold(rows: Row[], entry: AnyEvent): void {
-  const place = { key: String(entry.seq), seq: entry.seq, parent: entry.parent, time: entry.time };
+  const place = placeOf(entry);
   switch (entry.type) {
-    case "user/message":
-      rows.push({ ...place, kind: "user", data: entry.data });
+    case "user/message": {
+      const { data } = entry;
+      if (data.sender) rows.push({ ...place, kind: "received", data, sender: data.sender });
+      else rows.push({ ...place, kind: "user", data });
       break;
+    }
     case "assistant/message":
       rows.push(...messageRows(place, entry.data));
       break;
@@ -128,6 +184,22 @@ function fold(rows: Row[], entry: AnyEvent): void {
         rows.push({ ...place, kind: "turn-end", data: entry.data });
       }
       break;
+    case "context/summary":
+      rows.push({ ...place, kind: "summary", data: entry.data });
+      break;
+    case "goal/checked":
+      rows.push({ ...place, kind: "goal-check", data: entry.data });
+      break;
+    case "agent/started":
+      rows.push({ ...place, kind: "agent", data: entry.data });
+      break;
+    case "extension/state":
+      rows.push({ ...place, kind: "state", data: entry.data });
+      break;
+    case "extension/notice":
+      rows.push({ ...place, kind: "notice", data: entry.data });
+      break;
+    case "checkpoint/begun":
     case "session/created":
     case "turn/start":
     case "context/setup":

@@ -5,6 +5,7 @@ import { Drafts } from "./drafts";
 import { upsert } from "./lists";
 import { Loader } from "./loader";
 import { foldRows, type Row } from "./rows";
+import { Revisions } from "./sessionRevisions";
 import { Store } from "./store";
 import { summaryAfter } from "./summary";
 
@@ -29,11 +30,14 @@ export interface SessionSnapshot {
 /** One opened session. Streamed text lives apart in `drafts`, so a delta changes no snapshot. */
 export class Session extends Store<SessionSnapshot> {
   readonly drafts = new Drafts();
+  readonly revisions = new Revisions();
   readonly loader: Loader<History>;
   /** The last entry that the rows hold. */
   private head = 0;
   /** The last event that came by the stream. */
   private streamed = 0;
+  /** What extensions have said since the head last moved. No history holds it. */
+  private notices: AnyEvent[] = [];
   private olderPage: Promise<void> | null = null;
 
   constructor(
@@ -104,17 +108,22 @@ export class Session extends Store<SessionSnapshot> {
   private install({ session, events, hasMore, inbox, todos, tasks }: History): void {
     this.head = session.head;
     this.streamed = 0;
+    // The event that would have settled them may be among those that the stream missed.
+    if (session.status !== "running") this.drafts.clear();
+    const notices = this.notices.filter(({ seq }) => seq > (events[0]?.seq ?? 0));
+    const shown = [...events, ...notices].sort((a, b) => a.seq - b.seq);
     this.patch({
       phase: "ready",
       error: null,
       summary: session,
       entries: events,
-      rows: foldRows([], events),
+      rows: foldRows([], shown),
       hasOlder: hasMore,
       inbox,
       todos,
       tasks,
     });
+    this.revisions.reloaded();
   }
 
   private apply(frames: readonly AnyFrame[]): void {
@@ -146,10 +155,21 @@ export class Session extends Store<SessionSnapshot> {
     this.drafts.settle(event);
     const changes = waitingWorkAfter(this.get(), event);
     if (changes) this.patch(changes);
-    if (event.type === "head/moved") void this.loader.load();
+    this.revisions.note(event);
+    if (event.type === "extension/notice") this.addNotice(event);
+    if (event.type === "head/moved") {
+      this.notices = [];
+      void this.loader.load();
+    }
     if (event.parent === undefined || event.seq <= this.head) return;
     if (event.parent === this.head) this.append(event);
     else void this.loader.load();
+  }
+
+  private addNotice(notice: AnyEvent): void {
+    if (this.notices.some(({ seq }) => seq === notice.seq)) return;
+    this.notices.push(notice);
+    this.patch({ rows: foldRows(this.get().rows, [notice]) });
   }
 
   private append(entry: AnyEvent): void {
@@ -157,7 +177,7 @@ export class Session extends Store<SessionSnapshot> {
     this.head = entry.seq;
     this.patch({
       entries: [...entries, entry],
-      rows: foldRows(rows, [entry]),
+      rows: foldRows(rows, [entry], entries),
       todos: entry.type === "todo/list" ? entry.data.todos : todos,
     });
   }

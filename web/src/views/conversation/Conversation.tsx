@@ -7,6 +7,10 @@ import { showError } from "../../components/Toast";
 import { useOnline, useStore } from "../../state";
 import type { Row } from "../../state/rows";
 import type { Session } from "../../state/session";
+import { ForkOrigin } from "../branches/ForkOrigin";
+import { MoveStatus } from "../branches/MoveStatus";
+import { SiblingSwitch, useSiblings } from "../branches/SiblingSwitch";
+import { useArrival } from "../branches/useArrival";
 import styles from "./Conversation.module.css";
 import { type LivePart, LivePartView, useLiveParts } from "./live";
 import { RowView } from "./rows/RowView";
@@ -21,6 +25,16 @@ const LOAD_OLDER_WITHIN_PX = 600;
 
 /** `entry` is the `seq` to scroll to. */
 export function Conversation({ session, entry }: { session: Session; entry?: number }) {
+  return (
+    <>
+      <ForkOrigin session={session} />
+      <RowList session={session} entry={entry} />
+      <MoveStatus session={session} />
+    </>
+  );
+}
+
+function RowList({ session, entry }: { session: Session; entry?: number }) {
   const t = useStrings();
   const online = useOnline();
   const rows = useStore(session, (snapshot) => snapshot.rows);
@@ -30,6 +44,8 @@ export function Conversation({ session, entry }: { session: Session; entry?: num
   const asking = useMemo(() => indexesOfAsks(rows), [rows]);
   const scrolling = useScrolling(session, rows[0]?.key);
   useEntry(session, entry, scrolling.showRow);
+  useArrival(session, scrolling);
+  const siblingsByRow = useSiblings(session, rows);
 
   function loadOlderIfNear() {
     const offset = scrolling.scroller.current?.scrollTop ?? Infinity;
@@ -44,12 +60,14 @@ export function Conversation({ session, entry }: { session: Session; entry?: num
         </div>
       );
     }
+    const siblings = siblingsByRow.get(item.key);
     return (
       <div
         key={item.key}
         className={classes(styles.item, item.seq === entry && styles.found)}
         data-entry={item.seq}
       >
+        {siblings && <SiblingSwitch session={session} row={item} siblings={siblings} />}
         <RowView session={session} row={item} />
       </div>
     );

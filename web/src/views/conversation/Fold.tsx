@@ -10,6 +10,8 @@ export interface FoldProps {
   subject?: ReactNode;
   /** At the end of the line. */
   facts?: ReactNode;
+  /** Beside the line, since a button cannot hold a link. */
+  link?: ReactNode;
   tone?: "danger" | "attention";
   open: boolean;
   onToggle(): void;
@@ -18,21 +20,34 @@ export interface FoldProps {
 }
 
 /** One line that opens to more. */
-export function Fold({ icon, title, subject, facts, tone, open, onToggle, children }: FoldProps) {
+export function Fold({
+  icon,
+  title,
+  subject,
+  facts,
+  link,
+  tone,
+  open,
+  onToggle,
+  children,
+}: FoldProps) {
   return (
     <div>
-      <button
-        type="button"
-        className={classes(styles.line, tone && styles[tone])}
-        aria-expanded={open}
-        onClick={onToggle}
-      >
-        <span className={styles.icon}>{icon}</span>
-        <span className={styles.title}>{title}</span>
-        <span className={styles.subject}>{subject}</span>
-        <span className={styles.facts}>{facts}</span>
-        <ChevronRight className={styles.chevron} />
-      </button>
+      <div className={styles.head}>
+        <button
+          type="button"
+          className={classes(styles.line, tone && styles[tone])}
+          aria-expanded={open}
+          onClick={onToggle}
+        >
+          <span className={styles.icon}>{icon}</span>
+          <span className={styles.title}>{title}</span>
+          <span className={styles.subject}>{subject}</span>
+          <span className={styles.facts}>{facts}</span>
+          <ChevronRight className={styles.chevron} />
+        </button>
+        {link}
+      </div>
       {open && <div className={styles.body}>{children}</div>}
     </div>
   );

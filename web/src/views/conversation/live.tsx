@@ -13,6 +13,7 @@ import { Markdown } from "./markdown/Markdown";
 import { Reasoning } from "./rows/Reply";
 import rowStyles from "./rows/rows.module.css";
 import { ResumeButton } from "./rows/TurnEnd";
+import { SessionLink } from "./SessionLink";
 import { useStrings } from "./strings";
 
 export type LivePart = "reasoning" | "text" | "status";
@@ -80,9 +81,33 @@ function Status({ session }: { session: Session }) {
         ))}
       <p className={styles.doing} role="status">
         {doing && <Spinner decorative />}
-        {doing && (activity || t.doing[doing])}
+        {doing === "waiting" ? (
+          <Awaited session={session} />
+        ) : (
+          doing && (activity || t.doing[doing])
+        )}
       </p>
     </div>
+  );
+}
+
+/** The sessions and scripts whose results are owed to this one. */
+function Awaited({ session }: { session: Session }) {
+  const t = useStrings();
+  const { summary, tasks } = useStore(session);
+  const sessionIds = [...new Set(summary?.waitingOn)];
+  const scripts = tasks.filter(({ attached, state }) => attached && state === "running");
+  if (sessionIds.length + scripts.length === 0) return t.doing.waiting;
+  return (
+    <span className={styles.awaited}>
+      {t.waitingFor}
+      {sessionIds.map((id) => (
+        <SessionLink key={id} sessionId={id} />
+      ))}
+      {scripts.map(({ taskId, script, command }) => (
+        <code key={taskId}>{script ?? command}</code>
+      ))}
+    </span>
   );
 }
 
@@ -91,9 +116,11 @@ function isOpenCall(row: Row): row is Row & { kind: "tool" } {
 }
 
 /** Null where a row or a card says it already. */
-function doingOf({ summary, rows }: SessionSnapshot) {
+function doingOf({ summary, rows, entries }: SessionSnapshot) {
   if (!summary || summary.status === "idle" || summary.asks.length > 0) return null;
   if (summary.status === "waiting_for_children") return "waiting";
+  const start = entries.findLast((entry) => entry.type === "turn/start");
+  if (start?.data.purpose === "compact") return "compacting";
   const last = rows.at(-1);
   return last && isOpenCall(last) ? null : "working";
 }

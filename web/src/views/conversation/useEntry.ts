@@ -1,10 +1,11 @@
-import { useEffect } from "react";
+import { useEffect, useRef } from "react";
 import { showError } from "../../components/Toast";
 import { useStore } from "../../state";
 import { indexOfEntry } from "../../state/rows";
 import type { Session } from "../../state/session";
+import { openPanel } from "../session/panel";
 
-/** Loads the history back to an entry, and then shows its row, once. */
+/** Loads the history back to an entry, and then shows it, once: off the branch, in the tree. */
 export function useEntry(
   session: Session,
   entry: number | undefined,
@@ -14,9 +15,17 @@ export function useEntry(
     session,
     ({ hasOlder, entries }) => !hasOlder || (entries[0]?.seq ?? 0) <= (entry ?? 0),
   );
+  const shown = useRef<number>(undefined);
   useEffect(() => {
+    if (entry === shown.current) return;
+    if (entry !== undefined && !isLoaded) {
+      session.loadBackTo(entry).catch(showError);
+      return;
+    }
+    shown.current = entry;
     if (entry === undefined) return;
-    if (isLoaded) showRow(indexOfEntry(session.get().rows, entry));
-    else session.loadBackTo(entry).catch(showError);
+    const { entries, rows } = session.get();
+    if (entries.some(({ seq }) => seq === entry)) showRow(indexOfEntry(rows, entry));
+    else openPanel.set({ name: "branches", entry });
   }, [session, entry, isLoaded, showRow]);
 }

@@ -80,15 +80,15 @@ export function useScrolling(session: Session, first: string | undefined) {
     else if (scroller.current) setFollowing(distanceToBottom(scroller.current) <= AT_BOTTOM_PX);
   }
 
-  function showBottom() {
+  const showBottom = useCallback(() => {
     setFollowing(true);
     scrollTo("bottom");
-  }
+  }, [setFollowing, scrollTo]);
 
   const showRow = useCallback(
-    (index: number) => {
+    (index: number, above = ABOVE_SHOWN_ROW_PX) => {
       setFollowing(false);
-      list.current?.scrollToIndex(index, { offset: -ABOVE_SHOWN_ROW_PX });
+      list.current?.scrollToIndex(index, { offset: -above });
     },
     [setFollowing],
   );

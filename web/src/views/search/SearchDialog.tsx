@@ -1,5 +1,6 @@
 import { type KeyboardEvent, useCallback, useId, useState } from "react";
 import { hrefOf, navigate, type Route } from "../../app/router";
+import { Badge } from "../../components/Badge";
 import { Dialog } from "../../components/Dialog";
 import { TextField } from "../../components/Field";
 import { isComposing } from "../../components/keys";
@@ -108,6 +109,7 @@ function Result({ found: { session, time, message }, words }: { found: Found; wo
       </span>
       {message && (
         <span className={styles.snippet}>
+          {message.offBranch && <Badge>{t.offBranch}</Badge>}{" "}
           <Marked text={message.snippet} words={words} />
         </span>
       )}

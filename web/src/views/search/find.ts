@@ -8,7 +8,7 @@ export interface Found {
   session: Summary;
   time: number;
   /** The matching message, where it was not the title that matched. */
-  message?: { seq: number; snippet: string };
+  message?: { seq: number; snippet: string; offBranch: boolean };
 }
 
 export function wordsOf(query: string): string[] {
@@ -25,9 +25,11 @@ export async function find(query: string): Promise<Found[]> {
     .filter(({ title }) => words.every((word) => title.toLowerCase().includes(word)))
     .slice(0, MOST_TITLES)
     .map((session) => ({ session, time: session.updatedAt }));
-  const messages = hits.flatMap(({ sessionId, type, seq, snippet, time }) => {
+  const messages = hits.flatMap(({ sessionId, type, seq, snippet, time, offBranch }) => {
     const session = byId.get(sessionId);
-    return session && type.endsWith("/message") ? { session, time, message: { seq, snippet } } : [];
+    return session && type.endsWith("/message")
+      ? { session, time, message: { seq, snippet, offBranch } }
+      : [];
   });
   return [...titles, ...messages];
 }

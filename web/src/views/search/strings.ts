@@ -6,6 +6,7 @@ export const useStrings = defineStrings(
     label: "Search titles and messages",
     results: "Results",
     nothing: "Nothing found.",
+    offBranch: "On another branch",
     untitled: "Untitled",
   },
   {
@@ -13,6 +14,7 @@ export const useStrings = defineStrings(
     label: "搜索标题和消息",
     results: "结果",
     nothing: "没有找到结果。",
+    offBranch: "在其他分支上",
     untitled: "未命名",
   },
 );

@@ -3,18 +3,20 @@ import { IconButton } from "../../../components/Button";
 import { CopyButton } from "../../../components/CopyButton";
 import { RelativeTime } from "../../../components/RelativeTime";
 import type { ProseRow, UserRow } from "../../../state/rows";
+import { BranchActions } from "../../branches/BranchActions";
 import { openPanel } from "../../session/panel";
 import { useStrings } from "../strings";
 import type { RowProps } from "./RowView";
 import styles from "./rows.module.css";
 
 /** The bar under a person's message or a finished reply. An action is one more child. */
-export function MessageActions({ row }: RowProps<UserRow | ProseRow>) {
+export function MessageActions({ session, row }: RowProps<UserRow | ProseRow>) {
   const t = useStrings();
   return (
     <div className={styles.actions}>
       <CopyButton text={textOf(row)} label={t.copyMessage} />
       {row.kind !== "user" && <InspectButton entry={row.seq} />}
+      <BranchActions session={session} row={row} />
       <RelativeTime className={styles.time} time={row.time} />
     </div>
   );

@@ -1,12 +1,26 @@
-import { memo } from "react";
+import { lazy, memo, Suspense } from "react";
 import type { Row } from "../../../state/rows";
 import type { Session } from "../../../state/session";
 import { ToolCall } from "../tools/ToolCall";
-import { Injected, Note, Trimmed, Unknown, Warning } from "./asides";
+import {
+  AgentStart,
+  ExtensionNotice,
+  ExtensionState,
+  GoalCheck,
+  Injected,
+  Note,
+  Trimmed,
+  Unknown,
+  Warning,
+} from "./asides";
+import { ContextSummary } from "./ContextSummary";
+import { Received } from "./Received";
 import { Reasoning, Reply, StopMark } from "./Reply";
 import { Retry } from "./Retry";
 import { TurnEnd } from "./TurnEnd";
 import { UserMessage } from "./UserMessage";
+
+const TurnChanges = lazy(() => import("../../changes/TurnChanges"));
 
 export interface RowProps<Kind extends Row = Row> {
   session: Session;
@@ -40,6 +54,24 @@ export const RowView = memo(function RowView({ session, row }: RowProps) {
       return <Trimmed session={session} row={row} />;
     case "turn-end":
       return <TurnEnd session={session} row={row} />;
+    case "received":
+      return <Received session={session} row={row} />;
+    case "summary":
+      return <ContextSummary session={session} row={row} />;
+    case "goal-check":
+      return <GoalCheck session={session} row={row} />;
+    case "agent":
+      return <AgentStart row={row} />;
+    case "state":
+      return <ExtensionState session={session} row={row} />;
+    case "notice":
+      return <ExtensionNotice row={row} />;
+    case "changes":
+      return (
+        <Suspense>
+          <TurnChanges session={session} row={row} />
+        </Suspense>
+      );
     case "unknown":
       return <Unknown session={session} row={row} />;
     default:

@@ -1,10 +1,31 @@
 /** Rows for what is neither said nor done. */
-import { Info, Puzzle, Scissors, StickyNote } from "lucide-react";
+import {
+  Bot,
+  Database,
+  GitBranch,
+  Info,
+  Puzzle,
+  Scissors,
+  StickyNote,
+  Target,
+  TriangleAlert,
+} from "lucide-react";
 import type { ReactNode } from "react";
 import { Notice } from "../../../components/Notice";
-import type { NoteRow, TrimmedRow, UnknownRow, UserRow, WarningRow } from "../../../state/rows";
+import type {
+  AgentRow,
+  GoalCheckRow,
+  NoteRow,
+  NoticeRow,
+  StateRow,
+  TrimmedRow,
+  UnknownRow,
+  UserRow,
+  WarningRow,
+} from "../../../state/rows";
 import { Fold } from "../Fold";
 import { formatJson } from "../format";
+import { Markdown } from "../markdown/Markdown";
 import { Output } from "../Output";
 import { Pictures } from "../Pictures";
 import { useStrings } from "../strings";
@@ -13,6 +34,10 @@ import type { RowProps } from "./RowView";
 import styles from "./rows.module.css";
 
 const GLIMPSE = 200;
+const AGENT_TITLES = new Map([
+  ["claude", "Claude Code"],
+  ["codex", "Codex"],
+]);
 
 interface AsideProps extends RowProps {
   icon: ReactNode;
@@ -20,6 +45,7 @@ interface AsideProps extends RowProps {
   /** By default, the beginning of the text. */
   subject?: string;
   text: string;
+  facts?: ReactNode;
   children?: ReactNode;
 }
 
@@ -47,7 +73,83 @@ export function Injected(props: RowProps<UserRow>) {
 export function Note(props: RowProps<NoteRow>) {
   const t = useStrings();
   const { topic, text } = props.row.data;
+  if (topic === "branch") return <CarriedSummary {...props} />;
   return <Aside {...props} icon={<StickyNote />} title={t.note} subject={topic} text={text} />;
+}
+
+function CarriedSummary({ session, row }: RowProps<NoteRow>) {
+  const t = useStrings();
+  // Its first paragraph tells the model what it is.
+  const summary = row.data.text.replace(/^.*\n\n/, "");
+  return (
+    <Fold
+      {...useFold(session, row.key)}
+      icon={<GitBranch />}
+      title={t.carried}
+      subject={summary.slice(0, GLIMPSE)}
+    >
+      <Markdown className={styles.reasoning} text={summary} />
+    </Fold>
+  );
+}
+
+export function GoalCheck(props: RowProps<GoalCheckRow>) {
+  const t = useStrings();
+  const { command, passed, output } = props.row.data;
+  const facts = (
+    <span className={passed ? styles.passed : styles.failed}>
+      {passed ? t.passed : t.notPassed}
+    </span>
+  );
+  return (
+    <Aside
+      {...props}
+      icon={<Target />}
+      title={t.goalCheck}
+      subject={command}
+      facts={facts}
+      text={`$ ${command}\n${output}`}
+    />
+  );
+}
+
+export function AgentStart({ row }: { row: AgentRow }) {
+  const t = useStrings();
+  const { agent, version, history, login } = row.data;
+  const name = [AGENT_TITLES.get(agent) ?? agent, version].filter(Boolean).join(" ");
+  return (
+    <p className={styles.remark}>
+      <Bot />
+      {[t.agentStarted[history](name), login].filter(Boolean).join(" · ")}
+    </p>
+  );
+}
+
+export function ExtensionState(props: RowProps<StateRow>) {
+  const t = useStrings();
+  const { name, value } = props.row.data;
+  return (
+    <Aside
+      {...props}
+      icon={<Database />}
+      title={t.extensionState}
+      subject={name}
+      text={formatJson(value)}
+    />
+  );
+}
+
+export function ExtensionNotice({ row }: { row: NoticeRow }) {
+  const { extension, level, text } = row.data;
+  return (
+    <Notice
+      className={styles.notice}
+      tone={level === "error" ? "danger" : "neutral"}
+      icon={level === "info" ? <Puzzle /> : <TriangleAlert />}
+    >
+      <strong>{extension}</strong> {text}
+    </Notice>
+  );
 }
 
 export function Trimmed(props: RowProps<TrimmedRow>) {

@@ -5,12 +5,14 @@ import { Spinner } from "../../../components/Spinner";
 import { useStore } from "../../../state";
 import type { ToolRow } from "../../../state/rows";
 import { AskCard } from "../../asks/AskCard";
+import { BranchMenu } from "../../branches/BranchActions";
 import { Elapsed } from "../clock";
 import { Fold, type FoldProps } from "../Fold";
 import { formatDuration } from "../format";
 import type { RowProps } from "../rows/RowView";
+import { SessionLink } from "../SessionLink";
 import { useFold } from "../useFold";
-import { plainName, subjectOf } from "./describe";
+import { ownName, plainName, sessionOf, subjectOf } from "./describe";
 import { useStrings } from "./strings";
 import { ToolDetail } from "./ToolDetail";
 import styles from "./tools.module.css";
@@ -32,16 +34,23 @@ export function ToolCall({ session, row }: RowProps<ToolRow>) {
   const { call, state, ask } = row;
   const cwd = useStore(session, ({ summary }) => summary?.cwd ?? "");
   const subject = useMemo(() => subjectOf(call, cwd), [call, cwd]);
+  const other = sessionOf(call, row.result);
   return (
     <>
       <Fold
         {...useFold(session, row.key)}
         {...(LOOKS[state] ?? LOOKS.unknown)}
-        title={t.verbs.get(call.name) ?? plainName(call.name)}
+        title={t.verbs.get(ownName(call.name)) ?? plainName(call.name)}
         subject={<code>{subject}</code>}
         facts={<Facts row={row} />}
+        link={other && <SessionLink className={styles.link} sessionId={other} />}
       >
         <ToolDetail session={session} row={row} />
+        {row.result && (
+          <div className={styles.branch}>
+            <BranchMenu session={session} row={row} />
+          </div>
+        )}
       </Fold>
       {state === "asking" && ask && (
         <div className={styles.ask}>

@@ -11,6 +11,10 @@ test.each([
   ["write", '{"path":"a', '{"path":"a'],
   ["write", "null", "null"],
   ["job", "", ""],
+  ["create_session", '{"prompt":"Do it all","title":"Docs"}', "Docs"],
+  ["mcp__covey__send_message", '{"session_id":"abc","text":"Hurry"}', "Hurry"],
+  ["run_script", '{"path":"review.py","args":["a","b"]}', "review.py · a b"],
+  ["Task", '{"prompt":"Look everywhere","description":"Survey"}', "Survey"],
 ])("%s %s is about %j", (name, written, subject) => {
   expect(subjectOf({ kind: "call", id: "c", name, arguments: written }, "/app")).toBe(subject);
 });

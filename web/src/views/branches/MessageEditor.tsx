@@ -1,0 +1,82 @@
+import { type KeyboardEvent, useEffect, useRef, useState } from "react";
+import { Button } from "../../components/Button";
+import { TextArea } from "../../components/Field";
+import { isComposing } from "../../components/keys";
+import { useOnline, useStore } from "../../state";
+import type { UserRow } from "../../state/rows";
+import { focusComposer } from "../composer/drafts";
+import type { RowProps } from "../conversation/rows/RowView";
+import { moverOf } from "./mover";
+import { useStrings } from "./moveStrings";
+import styles from "./moves.module.css";
+import { Option } from "./Option";
+
+/** In place of a message. The text stays here until the host has taken it. */
+export default function MessageEditor({ session, row }: RowProps<UserRow>) {
+  const t = useStrings();
+  const online = useOnline();
+  const mover = moverOf(session);
+  const text = useStore(mover, ({ editing }) => editing?.text ?? "");
+  const working = useStore(mover, ({ phase }) => phase?.name === "working");
+  const [summarise, setSummarise] = useState(false);
+  const [keepAttachments, setKeepAttachments] = useState(true);
+  const attachments = row.data.images.length + row.data.files.length;
+  const canSend = online && (text.trim() !== "" || (attachments > 0 && keepAttachments));
+  const field = useRef<HTMLTextAreaElement>(null);
+
+  useEffect(() => {
+    field.current?.focus();
+    field.current?.setSelectionRange(field.current.value.length, field.current.value.length);
+  }, []);
+
+  function send() {
+    if (canSend)
+      void mover.start({ kind: "edit", entry: row.seq, text, keepAttachments, summarise });
+  }
+
+  function cancel() {
+    mover.patch({ editing: null, phase: null });
+    focusComposer(session.id);
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    if (isComposing(event)) return;
+    const sends =
+      event.key === "Enter" && !event.shiftKey && !matchMedia("(pointer: coarse)").matches;
+    if (!sends && event.key !== "Escape") return;
+    event.preventDefault();
+    if (sends) send();
+    else cancel();
+  }
+
+  return (
+    <div className={styles.editor}>
+      <TextArea
+        ref={field}
+        label={t.editedMessage}
+        hideLabel
+        hint={t.editHint}
+        rows={3}
+        value={text}
+        onChange={(event) => mover.patch({ editing: { entry: row.seq, text: event.target.value } })}
+        onKeyDown={onKeyDown}
+      />
+      <div className={styles.footer}>
+        <div className={styles.options}>
+          <Option label={t.carrySummary} checked={summarise} onChange={setSummarise} />
+          {attachments > 0 && (
+            <Option
+              label={t.keepAttachments(attachments)}
+              checked={keepAttachments}
+              onChange={setKeepAttachments}
+            />
+          )}
+        </div>
+        <Button onClick={cancel}>{t.cancel}</Button>
+        <Button variant="primary" busy={working} disabled={!canSend} onClick={send}>
+          {t.goOn.edit}
+        </Button>
+      </div>
+    </div>
+  );
+}

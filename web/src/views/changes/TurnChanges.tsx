@@ -1,0 +1,56 @@
+import { ChevronRight, FileDiff } from "lucide-react";
+import { useCallback } from "react";
+import type { Changes } from "../../api/types";
+import { useQuery } from "../../components/useQuery";
+import { call } from "../../state";
+import type { ChangesRow } from "../../state/rows";
+import type { Session } from "../../state/session";
+import type { RowProps } from "../conversation/rows/RowView";
+import { openPanel } from "../session/panel";
+import { Counts } from "./Counts";
+import styles from "./changes.module.css";
+import { useStrings } from "./strings";
+
+const FILES_NAMED = 5;
+
+/** A row that scrolls back into view has its height at once. */
+const known = new WeakMap<ChangesRow, { turn: number; changes: Changes }>();
+
+async function startOfTurn(sessionId: string, before: number): Promise<number> {
+  const { events, hasMore } = await call("session.history", { sessionId, before, limit: 500 });
+  const start = events.findLast(({ type }) => type === "turn/start");
+  const first = events[0]?.seq ?? before;
+  return start?.seq ?? (hasMore ? startOfTurn(sessionId, first) : first);
+}
+
+async function changesOf({ id: sessionId }: Session, row: ChangesRow) {
+  const turn = known.get(row)?.turn ?? row.turn ?? (await startOfTurn(sessionId, row.seq));
+  const answer = { turn, changes: await call("changes.list", { sessionId, turn }) };
+  known.set(row, answer);
+  return answer;
+}
+
+/** The files that a turn changed, on one line that opens the panel. */
+export default function TurnChanges({ session, row }: RowProps<ChangesRow>) {
+  const t = useStrings();
+  const { value = known.get(row) } = useQuery(
+    useCallback(() => changesOf(session, row), [session, row]),
+  );
+  if (!value) return null;
+  const { files, total, warnings } = value.changes;
+  if (total === 0 && warnings.length === 0) return null;
+  const names = files.slice(0, FILES_NAMED).map(({ path }) => path.split("/").at(-1));
+  return (
+    <button
+      type="button"
+      className={styles.turn}
+      onClick={() => openPanel.set({ name: "changes", entry: value.turn })}
+    >
+      <FileDiff />
+      <strong>{total > 0 ? t.changed(total) : t.notTracked}</strong>{" "}
+      <span className={styles.names}>{names.join(", ") || warnings[0]}</span>{" "}
+      <Counts files={files} />
+      <ChevronRight />
+    </button>
+  );
+}

@@ -1,0 +1,73 @@
+import { FileCode, MessageSquareReply, MessagesSquare, Target } from "lucide-react";
+import type { Outcome } from "../../../api/types";
+import { Badge, type Tone } from "../../../components/Badge";
+import { Button } from "../../../components/Button";
+import { RelativeTime } from "../../../components/RelativeTime";
+import type { ReceivedRow } from "../../../state/rows";
+import { Markdown } from "../markdown/Markdown";
+import { Output } from "../Output";
+import { Pictures } from "../Pictures";
+import { SessionLink } from "../SessionLink";
+import { useStrings } from "../strings";
+import { useFold } from "../useFold";
+import { Aside } from "./asides";
+import type { RowProps } from "./RowView";
+import styles from "./rows.module.css";
+import { AttachedFile, beginningOf } from "./UserMessage";
+
+const ICONS = { message: <MessagesSquare />, reply: <MessageSquareReply />, script: <FileCode /> };
+const TONES: Partial<Record<Outcome, Tone>> = { completed: "success", failed: "danger" };
+
+/** A card that names its sender, so that it is never taken for the person's own words. */
+export function Received({ session, row }: RowProps<ReceivedRow>) {
+  const t = useStrings();
+  const { open, onToggle } = useFold(session, row.key);
+  const { text, images, files } = row.data;
+  const { kind, sessionId, title, outcome, error, requestId } = row.sender;
+  if (kind === "goal") {
+    const goal = /^Goal: (.*)/m.exec(text)?.[1];
+    return (
+      <Aside
+        session={session}
+        row={row}
+        icon={<Target />}
+        title={t.goalReminder}
+        subject={goal}
+        text={text}
+      />
+    );
+  }
+  const beginning = kind === "script" ? null : beginningOf(text);
+  return (
+    <article className={styles.received}>
+      <div className={styles.sender}>
+        {ICONS[kind]}
+        {t.from[kind]}{" "}
+        {sessionId ? (
+          <SessionLink sessionId={sessionId} fallback={title || t.untitled} />
+        ) : (
+          <code>{title}</code>
+        )}
+        {outcome && <Badge tone={TONES[outcome]}>{t.ended[outcome]}</Badge>}
+        {kind === "message" && requestId && <Badge>{t.expectsReply}</Badge>}
+        <RelativeTime className={styles.time} time={row.time} />
+      </div>
+      {error && <p className={styles.failed}>{error}</p>}
+      {kind === "script" ? (
+        <Output text={text} />
+      ) : (
+        <Markdown text={open ? text : (beginning ?? text)} />
+      )}
+      {beginning !== null && (
+        <Button variant="ghost" size="small" aria-expanded={open} onClick={onToggle}>
+          {open ? t.showLess : t.showMore}
+        </Button>
+      )}
+      <Pictures images={images} />
+      {files.map((file, index) => {
+        const id = `${row.key}.file.${index}`;
+        return <AttachedFile key={id} session={session} id={id} file={file} />;
+      })}
+    </article>
+  );
+}
