@@ -5,20 +5,25 @@ from pathlib import Path
 import msgspec
 
 from covey.settings.home import Home
+from covey.settings.project import original
 from covey.settings.storage import editing, mistake, read_text
 
 
 class Trust:
-    """A choice holds for a folder and all below it, down to the next choice. Paths are real."""
+    """A choice holds for a folder and all below it, down to the next choice. Paths are real.
+
+    A session's worktree shares the choices of its checkout.
+    """
 
     def __init__(self, home: Home) -> None:
         self._home = home
 
     def is_trusted(self, folder: Path) -> bool:
-        return _holds(self._decode(read_text(self._home.trust_file)), folder)
+        return _holds(self._decode(read_text(self._home.trust_file)), original(folder))
 
     def set(self, folder: Path, trusted: bool) -> None:
         """Withdrawing trust also withdraws it from every folder below."""
+        folder = original(folder)
         with editing(self._home, self._home.trust_file) as draft:
             choices = self._decode(draft.text)
             if trusted:

@@ -9,11 +9,12 @@ from typing import TypeVar
 
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.settings import Effect
-from covey.settings.project import project_folders
+from covey.settings.project import original, project_folders
 from covey.settings.rule_files import StoredRule
 from covey.settings.settings import Settings
 from covey.tools.policy.patterns import CommandPattern, HostPattern, PathPattern, ToolPattern
 from covey.tools.policy.verdicts import Deny, Doubt
+from covey.tools.policy.worktree_paths import GrantedPaths, RestrictedPaths
 
 MAX_RULE_LENGTH = 500
 
@@ -31,8 +32,11 @@ class Rule:
     pattern: Pattern
 
     @classmethod
-    def parse(cls, effect: Effect, text: str, anchor: Path) -> "Rule":
-        """`anchor` is where a relative path starts. Raises ValueError with the cause."""
+    def parse(cls, effect: Effect, text: str, anchor: Path, cwd: Path) -> "Rule":
+        """The rule for a session in `cwd`. Raises ValueError with the cause.
+
+        `anchor` is where a relative path starts.
+        """
         if len(text) > MAX_RULE_LENGTH:
             raise ValueError(f"it is over the limit of {MAX_RULE_LENGTH} characters")
         if re.search(r"[\x00-\x1f\ud800-\udfff]", text):
@@ -43,15 +47,17 @@ class Rule:
         pattern = "*" if match["pattern"] is None else match["pattern"].strip()
         if not pattern:
             raise ValueError("its pattern is empty; * matches everything")
-        return cls(effect, text, kind, _parse_pattern(kind, pattern, anchor, effect))
+        return cls(effect, text, kind, _parse_pattern(kind, pattern, anchor, cwd, effect))
 
 
-def _parse_pattern(kind: str, text: str, anchor: Path, effect: Effect) -> Pattern:
+def _parse_pattern(kind: str, text: str, anchor: Path, cwd: Path, effect: Effect) -> Pattern:
     match kind:
         case "bash" | "unsandboxed":
             return CommandPattern(text)
+        case "read" | "edit" if effect == "allow":
+            return GrantedPaths(text, anchor, cwd)
         case "read" | "edit":
-            return PathPattern(text, anchor, restricts=effect != "allow")
+            return RestrictedPaths(text, anchor)
         case "fetch":
             return HostPattern(text)
         case "tool":
@@ -82,19 +88,20 @@ class RuleBook:
         return book
 
     def _add(self, stored_rules: list[StoredRule]) -> None:
+        origin = original(self.cwd)
         for stored in stored_rules:
-            anchor = stored.folder or self.cwd
-            if not self.cwd.is_relative_to(anchor):
+            anchor = stored.folder or origin
+            if not (origin.is_relative_to(anchor) or self.cwd.is_relative_to(anchor)):
                 continue
             try:
-                self.rules.append(Rule.parse(stored.effect, stored.text, anchor))
+                self.rules.append(Rule.parse(stored.effect, stored.text, anchor, self.cwd))
             except ValueError as error:
                 name = f"the {stored.effect} rule {_quote(stored.text)}"
                 self.bad_rules.append(f"{stored.file}: {name} is ignored: {error}.")
 
     def allowing(self, texts: Iterable[str]) -> "RuleBook":
         """The book as it would be after "always". Raises ValueError for a bad rule."""
-        added = [Rule.parse("allow", text, self.cwd) for text in texts]
+        added = [Rule.parse("allow", text, original(self.cwd), self.cwd) for text in texts]
         return replace(self, rules=[*self.rules, *added])
 
     def select(
@@ -127,7 +134,7 @@ class RuleBook:
 def rule_error(text: str) -> str | None:
     """Why a rule is malformed, if it is."""
     try:
-        Rule.parse("allow", text, Path("/"))
+        Rule.parse("allow", text, Path("/"), Path("/"))
     except ValueError as error:
         return str(error)
     return None
@@ -139,11 +146,14 @@ def check_rule(text: str, field: str) -> None:
 
 
 def save_always(settings: Settings, cwd: Path, rules: list[str]) -> None:
-    """Save allow rules for a folder: all of them, or none if one is malformed."""
+    """Save allow rules for a folder: all of them, or none if one is malformed.
+
+    Those given in a session's worktree are saved for its checkout, which outlasts it.
+    """
     for index, text in enumerate(rules):
         check_rule(text, f"$.rules[{index}]")
     if rules:
-        settings.rules.add("allow", [text.strip() for text in rules], cwd)
+        settings.rules.add("allow", [text.strip() for text in rules], original(cwd))
 
 
 def _in_force_in_project(settings: Settings, folder: Path) -> list[StoredRule]:

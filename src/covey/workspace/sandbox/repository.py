@@ -36,7 +36,9 @@ class Repository:
         with suppress(OSError):
             (self.common / "hooks").mkdir()
         pointer = [self.entry] if self.entry != self.own else []
-        paths = [*pointer, self.common / "worktrees", *self.control_files()]
+        is_linked = self.own != self.common
+        main_checkout = [self.common / "HEAD", self.common / "index"] if is_linked else []
+        paths = [*pointer, *main_checkout, self.common / "worktrees", *self.control_files()]
         return [real(path) if path.is_symlink() else path for path in paths]
 
 

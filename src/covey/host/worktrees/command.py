@@ -1,0 +1,55 @@
+"""`/worktree`, for the terminal and editors."""
+
+from covey.host.services import Services
+from covey.host.worktrees.review import describe
+from covey.protocol.errors import conflict, invalid
+from covey.protocol.methods import worktrees as api
+from covey.protocol.methods.sessions import Command
+from covey.protocol.state import SessionState
+
+ABOUT = Command(
+    "worktree",
+    "Review, merge or discard a git worktree",
+    "[diff | merge | discard] [SESSION] [--force] | list | remove PATH [--force]",
+)
+
+
+async def run(host: Services, session: SessionState, args: str) -> str:
+    force = args.endswith("--force")
+    text = args.removesuffix("--force").strip()
+    request, own = host.api.request, session.session_id
+    match text.split():
+        case [] if session.worktree is None:
+            return _list(await request(api.WorktreeList()))
+        case ["list"]:
+            return _list(await request(api.WorktreeList()))
+        case ["diff", *other] if len(other) <= 1:
+            patch = await request(api.WorktreeDiff(other[0] if other else own))
+            return patch.diff + ("\n[Cut here.]" if patch.truncated else "") or "No changes."
+        case ["merge", *other] if len(other) <= 1:
+            session_id = other[0] if other else own
+            result = await request(api.WorktreeMerge(session_id))
+            if result.outcome in ("conflict", "overlap"):
+                raise conflict(result.message, "session", session_id)
+            return result.message
+        case ["discard", *other] if len(other) <= 1:
+            await request(api.WorktreeDiscard(other[0] if other else own, force))
+            return "Discarded."
+        case ["remove", _, *_]:
+            await request(api.WorktreeRemove(text.removeprefix("remove").strip(), force))
+            return "Removed."
+        case [*other] if len(other) <= 1:
+            review = await request(api.WorktreeChanges(other[0] if other else own))
+            worktree = review.worktree
+            return f"{worktree.path} ({worktree.state}, on {worktree.branch})\n{describe(review)}"
+    raise invalid(f"Use /worktree {ABOUT.usage}", field="$.args")
+
+
+def _list(listing: api.WorktreeListing) -> str:
+    lines = [
+        f"{each.path}: {each.title or 'untitled'} "
+        f"({', '.join(each.session_ids) or 'session deleted'}; "
+        f"{'unmerged work' if each.unmerged else 'nothing to merge'})"
+        for each in listing.worktrees
+    ]
+    return "\n".join(lines) or "There are no worktrees."

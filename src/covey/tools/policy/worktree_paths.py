@@ -1,0 +1,42 @@
+"""How a rule about a checkout's paths carries over to the sessions' worktrees in it."""
+
+import os
+from pathlib import Path
+
+from covey.settings.project import WORKTREES, original, worktree_around
+from covey.tools.policy.patterns import PathPattern
+
+
+class RestrictedPaths(PathPattern):
+    """What is restricted in a checkout is so in each of its worktrees, for every session."""
+
+    def __init__(self, text: str, anchor: Path) -> None:
+        super().__init__(text, anchor, restricts=True)
+
+    def matches(self, path: Path) -> bool:
+        return any(map(super().matches, {path, original(path)}))
+
+    def may_match_below(self, folder: Path) -> bool:
+        above_worktrees = [
+            checkout
+            for checkout in folder.parents[:2]
+            if (checkout / WORKTREES).is_relative_to(folder) and os.path.isdir(checkout / WORKTREES)
+        ]
+        return any(map(super().may_match_below, {folder, original(folder), *above_worktrees}))
+
+
+class GrantedPaths(PathPattern):
+    """For a session in a worktree, a relative pattern opens that worktree and not the checkout."""
+
+    def __init__(self, text: str, anchor: Path, cwd: Path) -> None:
+        super().__init__(text, anchor, restricts=False)
+        self._worktree = worktree_around(cwd)
+        self._is_absolute = text.startswith(("/", "~"))
+
+    def matches(self, path: Path) -> bool:
+        if self._worktree is None:
+            return super().matches(path)
+        if path.is_relative_to(self._worktree):
+            return super().matches(path) or super().matches(original(path))
+        in_checkout = path.is_relative_to(original(self._worktree))
+        return super().matches(path) and (self._is_absolute or not in_checkout)

@@ -1,0 +1,1 @@
+"""Making, reading, merging and removing git worktrees. Failures are `GitError`s."""

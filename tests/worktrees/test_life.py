@@ -1,0 +1,145 @@
+"""Making, discarding and cleaning up worktrees."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from covey import CoveyError
+from covey.protocol.methods import worktrees as api
+from covey.protocol.methods.sessions import SessionCommand, SessionDelete
+from covey.testing import Calls, call
+from tests.support import until
+from tests.worktrees.repositories import LINES, changed, commit, git, in_worktree, write
+
+
+async def test_a_worktree_keeps_the_subfolder_and_leaves_the_checkout_alone(
+    covey, repository, cast
+):
+    write(repository, {"a.txt": "uncommitted\n"})
+    session, folder = await in_worktree(covey, repository / "lib")
+    worktree = (await session.summary()).worktree
+    assert (folder, worktree.origin) == (Path(worktree.path, "lib"), str(repository / "lib"))
+    assert (folder.parent / "a.txt").read_text() == LINES
+    assert git(folder, "status", "--porcelain", "--branch") == f"## {worktree.branch}"
+    assert git(repository, "status", "--porcelain") == "M a.txt"
+    assert "prunable" not in git(repository, "worktree", "list")
+
+
+async def test_it_takes_a_repository_with_a_commit(covey, project):
+    with pytest.raises(CoveyError, match="needs a git repository"):
+        await covey.create(project, worktree=True)
+    git(project, "init")
+    with pytest.raises(CoveyError, match="no commit yet"):
+        await covey.create(project, worktree=True)
+
+
+async def test_a_linked_folder_of_worktrees_is_refused(covey, repository, tmp_path):
+    (repository / ".covey").symlink_to(tmp_path)
+    with pytest.raises(CoveyError, match="a link leads there"):
+        await covey.create(repository, worktree=True)
+
+
+async def test_a_sandboxed_agent_commits_and_searches_but_cannot_write_the_checkout(
+    covey, repository, cast
+):
+    session = await covey.create(repository, worktree=True, mode="auto")
+    command = "echo needle > new && git add new && git -c user.name=a -c user.email=a@b commit -m x"
+    cast.role(
+        "worker",
+        Calls(call("bash", command=command)),
+        Calls(call("bash", command=f"git -C {repository} rm --cached a.txt")),
+        Calls(call("grep", pattern="needle")),
+    )
+    await session.run("worker")
+    assert "needle" in cast.requests["worker"][-1].messages[-1].text
+    assert git(repository, "log", "-1", "--format=%s", f"covey-{session.id}") == "x"
+    assert git(repository, "status", "--porcelain") == ""
+
+
+async def test_a_worktree_of_a_worktree_merges_into_it_and_keeps_the_origin(covey, repository):
+    lead, outer = await in_worktree(covey, repository, mode="auto")
+    commit(outer, {"lead.txt": "lead\n"})
+    child, inner = await in_worktree(covey, outer, parent_id=lead.id)
+    assert (await child.summary()).worktree.origin == str(repository)
+    assert inner.parent == outer.parent
+    write(inner, {"child.txt": "child\n"})
+    await covey.call(api.WorktreeMerge(child.id))
+    assert await changed(covey, lead) == {"lead.txt": "added", "child.txt": "added"}
+    assert not (repository / "child.txt").exists()
+
+
+async def test_a_discard_needs_force_to_drop_work_and_the_session_goes_on(covey, repository, cast):
+    session, folder = await in_worktree(covey, repository)
+    commit(folder, {"draft": "x"})
+    with pytest.raises(CoveyError, match="unmerged work"):
+        await covey.call(api.WorktreeDiscard(session.id))
+    summary = await covey.call(api.WorktreeDiscard(session.id, force=True))
+    assert (summary.worktree.state, summary.status) == ("discarded", "idle")
+    assert list(folder.parent.iterdir()) == [folder.parent / ".gitignore"]
+    assert git(repository, "branch") == "* main"
+    assert await changed(covey, session) == {}
+
+    commit(repository, {"later": "x"})
+    assert (await session.run("again")).outcome == "completed"
+    assert (folder / "later").exists()
+    assert not (folder / "draft").exists()
+    assert "discarded" in " ".join(cast.heard("idler"))
+
+
+@pytest.mark.parametrize("work", ["uncommitted", "committed", "left on its branch", "repository"])
+async def test_deleting_a_session_keeps_unmerged_work(covey, repository, work):
+    session, folder = await in_worktree(covey, repository)
+    if work == "repository":
+        git(folder, "init", "inner")
+    else:
+        (write if work == "uncommitted" else commit)(folder, {"draft": "x"})
+    if work == "left on its branch":
+        git(folder, "switch", "--detach", "main")
+    await covey.call(SessionDelete(session.id))
+    [kept] = (await covey.call(api.WorktreeList())).worktrees
+    assert (kept.path, kept.title, kept.session_ids) == (str(folder), "idler", [])
+    with pytest.raises(CoveyError, match="unmerged work"):
+        await covey.call(api.WorktreeRemove(kept.path))
+    await covey.call(api.WorktreeRemove(kept.path, force=True))
+    assert not folder.exists()
+    assert (await covey.call(api.WorktreeList())).worktrees == []
+
+
+async def test_kept_work_is_merged_through_a_new_session(covey, repository):
+    session, folder = await in_worktree(covey, repository)
+    write(folder, {"draft": "x"})
+    await covey.call(SessionDelete(session.id))
+    heir = await covey.create(folder)
+    assert "added draft" in (await covey.call(SessionCommand(heir.id, "worktree", ""))).text
+    await covey.call(SessionCommand(heir.id, "worktree", "merge"))
+    await covey.call(SessionDelete(heir.id))
+    assert (repository / "draft").exists()
+    assert not folder.exists()
+
+
+async def test_a_folder_removed_by_hand_comes_back_with_its_commits(covey, repository):
+    session, folder = await in_worktree(covey, repository)
+    commit(folder, {"draft": "x"})
+    shutil.rmtree(folder)
+    await session.run("again")
+    assert (folder / "draft").exists()
+
+
+def test_a_kill_in_mid_checkout_leaves_a_whole_worktree(web, repository, scratch, cast):
+    """The user's own filter holds the first checkout up, beyond the kill and the next attempt."""
+    held, go = scratch / "held", scratch / "go"
+    hold = f"mkdir {held} && until test -e {go}; do sleep 0.05; done; cat"
+    commit(repository, {".gitattributes": "b.txt filter=slow\n"})
+    git(repository, "config", "--global", "filter.slow.smudge", hold)
+    try:
+        made = web.call("session.create", cwd=str(repository), worktree=True, prompt="idler")
+        until(held.exists)
+        web.restart()
+        until(lambda: web.call("session.get", sessionId=made["sessionId"])["status"] == "idle")
+    finally:
+        go.touch()
+    assert web.call("session.get", sessionId=made["sessionId"])["lastOutcome"] == "completed"
+    assert Path(made["cwd"], "lib/b.txt").read_text() == "b\n"
+    assert git(made["cwd"], "status", "--porcelain") == ""
+    assert len(git(repository, "worktree", "list").splitlines()) == 2
