@@ -2,6 +2,7 @@ import { Ellipsis } from "lucide-react";
 import { PageHeader } from "../../app/Page";
 import { IconButton } from "../../components/Button";
 import { Menu, MenuItem } from "../../components/Menu";
+import { shortPath } from "../../components/paths";
 import { host, useStore } from "../../state";
 import type { Session } from "../../state/session";
 import { IntegrationChips } from "../integrations/slots";
@@ -17,11 +18,11 @@ export function SessionHeader({ session }: { session: Session }) {
   const summary = useStore(session, (snapshot) => snapshot.summary) ?? listed;
   const home = useStore(host.connection, ({ description }) => description?.userHome);
   if (!summary) return <PageHeader title={t.untitled} />;
-  const { title, cwd } = summary;
+  const { title, cwd, worktree } = summary;
   return (
     <PageHeader
       title={title || t.untitled}
-      detail={home && `${cwd}/`.startsWith(`${home}/`) ? `~${cwd.slice(home.length)}` : cwd}
+      detail={shortPath(worktree?.origin ?? cwd, home)}
       actions={
         <>
           <TeamChips session={session} />

@@ -1,5 +1,5 @@
 import { SearchX, TriangleAlert } from "lucide-react";
-import { useMemo } from "react";
+import { lazy, Suspense, useMemo } from "react";
 import { Boundary } from "../../components/Boundary";
 import { Button } from "../../components/Button";
 import { EmptyState } from "../../components/EmptyState";
@@ -15,6 +15,8 @@ import styles from "./SessionPage.module.css";
 import { SidePanel } from "./SidePanel";
 import { useStrings } from "./strings";
 import { Todos } from "./todos/Todos";
+
+const OutsideFoot = lazy(() => import("../team/OutsideFoot"));
 
 export function SessionPage({ sessionId, entry }: { sessionId: string; entry?: number }) {
   const session = useMemo(() => host.open(sessionId), [sessionId]);
@@ -33,6 +35,7 @@ function Thread({ session, entry }: { session: Session; entry?: number }) {
   const t = useStrings();
   const phase = useStore(session, (snapshot) => snapshot.phase);
   const error = useStore(session, (snapshot) => snapshot.error);
+  const isOutside = useStore(session, ({ summary }) => summary?.agent === "outside");
   switch (phase) {
     case "loading":
       return <Loading />;
@@ -53,7 +56,13 @@ function Thread({ session, entry }: { session: Session; entry?: number }) {
           <IntegrationNotices session={session} />
           <TeamNotices session={session} />
           <Todos session={session} />
-          <Composer session={session} />
+          {isOutside ? (
+            <Suspense>
+              <OutsideFoot session={session} />
+            </Suspense>
+          ) : (
+            <Composer session={session} />
+          )}
         </>
       );
   }

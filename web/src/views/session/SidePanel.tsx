@@ -6,7 +6,7 @@ import { IconButton } from "../../components/Button";
 import { Dialog } from "../../components/Dialog";
 import { useStore } from "../../state";
 import type { Session } from "../../state/session";
-import { openPanel, PANELS, type PanelName, type PanelProps } from "./panel";
+import { closePanelOnLeaving, openPanel, PANELS, type PanelName, type PanelProps } from "./panel";
 import styles from "./SessionPage.module.css";
 import { useStrings } from "./strings";
 
@@ -16,8 +16,7 @@ function close() {
 
 export function SidePanel({ session }: { session: Session }) {
   const panel = useStore(openPanel);
-  // What it shows belongs to this session.
-  useEffect(() => close, []);
+  useEffect(() => closePanelOnLeaving, []);
   return panel && <OpenPanel key={panel.name} session={session} {...panel} />;
 }
 

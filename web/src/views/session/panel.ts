@@ -1,4 +1,6 @@
 import { Braces, ScanSearch, SquareTerminal } from "lucide-react";
+import { narrow } from "../../app/layout";
+import { route } from "../../app/router";
 import { Store } from "../../state/store";
 import { branchPanels } from "../branches/panels";
 import { integrationPanels } from "../integrations/panels";
@@ -21,3 +23,22 @@ export type PanelName = keyof typeof PANELS;
 
 /** The panel that is open. Any view may set it. */
 export const openPanel = new Store<{ name: PanelName; entry?: number } | null>(null);
+
+export function togglePanel(name: PanelName): void {
+  openPanel.set(openPanel.get()?.name === name ? null : { name });
+}
+
+let keptFor: string | null = null;
+
+/** For a link to a session: the panel stays open there, unless it would cover the page. */
+export function leavePanelFor(sessionId: string): void {
+  if (narrow.get()) openPanel.set(null);
+  else keptFor = sessionId;
+}
+
+/** What a panel shows belongs to its session, so it closes when that is left. */
+export function closePanelOnLeaving(): void {
+  const next = route.get();
+  if (next.page !== "session" || next.sessionId !== keptFor) openPanel.set(null);
+  keptFor = null;
+}

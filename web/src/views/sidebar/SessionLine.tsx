@@ -1,3 +1,4 @@
+import { FolderGit2 } from "lucide-react";
 import { memo } from "react";
 import type { Summary } from "../../api/types";
 import { hrefOf } from "../../app/router";
@@ -15,13 +16,14 @@ const INDENT_PX = 14;
 interface SessionLineProps {
   session: Summary;
   depth: number;
+  askedBelow: boolean;
   current: boolean;
   online: boolean;
   onIntent(intent: Intent): void;
 }
 
 export const SessionLine = memo(function SessionLine(props: SessionLineProps) {
-  const { session, depth, current, online, onIntent } = props;
+  const { session, depth, askedBelow, current, online, onIntent } = props;
   const t = useStrings();
   const title = session.title || t.untitled;
   return (
@@ -34,10 +36,13 @@ export const SessionLine = memo(function SessionLine(props: SessionLineProps) {
         href={hrefOf({ page: "session", sessionId: session.sessionId })}
         aria-current={current && "page"}
       >
-        <StatusMark session={session} />
+        <StatusMark session={session} askedBelow={askedBelow} />
         <span className={styles.title} title={title}>
           {title}
         </span>
+        {session.worktree && (
+          <FolderGit2 className={styles.worktree} role="img" aria-label={t.inWorktree} />
+        )}
         <RelativeTime className={styles.time} time={session.updatedAt} />
       </a>
       <SessionMenu session={session} current={current} online={online} onIntent={onIntent} />

@@ -33,6 +33,7 @@ export function SessionLines() {
             key={line.key}
             session={line.session}
             depth={line.depth}
+            askedBelow={line.askedBelow}
             current={line.key === current}
             online={online}
             onIntent={setIntent}

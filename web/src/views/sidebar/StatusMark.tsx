@@ -7,6 +7,7 @@ import { useStrings } from "./strings";
 /** Each differs in shape too, for those who cannot tell the colours apart. */
 const MARKS = {
   asking: <Hand />,
+  askedBelow: <Hand />,
   running: <Spinner decorative />,
   waiting: <Hourglass />,
   failed: <CircleAlert />,
@@ -14,9 +15,16 @@ const MARKS = {
   unread: <span className={styles.dot} />,
 };
 
+interface StatusMarkProps {
+  session: Summary;
+  /** Whether one of its descendants waits for a person. */
+  askedBelow?: boolean;
+}
+
 /** What a person most needs to know of a session, if anything. */
-function stateOf(session: Summary): keyof typeof MARKS | null {
+function stateOf({ session, askedBelow }: StatusMarkProps): keyof typeof MARKS | null {
   if (session.asks.length > 0) return "asking";
+  if (askedBelow) return "askedBelow";
   if (session.status === "running") return "running";
   if (session.status === "waiting_for_children") return "waiting";
   if (session.lastOutcome === "failed" || session.startup.error) return "failed";
@@ -24,9 +32,9 @@ function stateOf(session: Summary): keyof typeof MARKS | null {
   return session.unread ? "unread" : null;
 }
 
-export function StatusMark({ session }: { session: Summary }) {
+export function StatusMark(props: StatusMarkProps) {
   const { states } = useStrings();
-  const state = stateOf(session);
+  const state = stateOf(props);
   if (state === null) return <span className={styles.mark} />;
   return (
     <span

@@ -1,6 +1,7 @@
 /** Lays the sessions out as the lines of the sidebar. */
 import type { Summary } from "../../api/types";
 import { folderName } from "../../components/paths";
+import { lineageOf } from "../asks/lineage";
 
 /** Groups that are not folders. A folder's group is its path, which starts with a slash. */
 export const PINNED = "pinned";
@@ -10,7 +11,7 @@ export const SHOWN_AT_FIRST = 8;
 
 export type Line = { key: string } & (
   | { kind: "group"; group: string; name: string; open: boolean; asks: number }
-  | { kind: "session"; session: Summary; depth: number }
+  | { kind: "session"; session: Summary; depth: number; askedBelow: boolean }
   | { kind: "more"; group: string; hidden: number }
 );
 
@@ -35,6 +36,7 @@ export function outline(sessions: readonly Summary[], folding: Folding, current?
     session.sessionId === current || session.status !== "idle";
   const lines: Line[] = [];
   const groups = groupsOf(sessions);
+  const aboveAsks = ancestorsOfAskers(sessions);
   const nameOf = namer(groups.map(([group]) => group));
   for (const [group, families] of groups) {
     const open = folding.open[group] ?? group !== ARCHIVED;
@@ -44,12 +46,21 @@ export function outline(sessions: readonly Summary[], folding: Folding, current?
     const most = group === PINNED ? Infinity : (folding.shown[group] ?? SHOWN_AT_FIRST);
     const shown = families.filter((family, index) => index < most || family.some(standsOut));
     for (const member of shown.flat()) {
-      lines.push({ kind: "session", key: member.session.sessionId, ...member });
+      const key = member.session.sessionId;
+      lines.push({ kind: "session", key, ...member, askedBelow: aboveAsks.has(key) });
     }
     const hidden = families.length - shown.length;
     if (hidden > 0) lines.push({ kind: "more", key: `more ${group}`, group, hidden });
   }
   return lines;
+}
+
+function ancestorsOfAskers(sessions: readonly Summary[]): Set<string> {
+  const askers = sessions.filter(({ asks, parentId }) => asks.length > 0 && parentId !== null);
+  if (askers.length === 0) return new Set();
+  const byId = new Map(sessions.map((session) => [session.sessionId, session]));
+  const ancestors = askers.flatMap(({ sessionId }) => lineageOf(sessionId, byId).slice(1));
+  return new Set(ancestors.map(({ sessionId }) => sessionId));
 }
 
 /** Pinned, then the folders by their latest session, then the archive. */
@@ -93,9 +104,9 @@ function staysWith(parent: Summary, child: Summary): boolean {
   return child.archived ? parent.archived : !child.pinned;
 }
 
-function groupOf({ archived, pinned, cwd }: Summary): string {
+function groupOf({ archived, pinned, cwd, worktree }: Summary): string {
   if (archived) return ARCHIVED;
-  return pinned ? PINNED : cwd;
+  return pinned ? PINNED : (worktree?.origin ?? cwd);
 }
 
 function add(lists: Map<string, Summary[]>, key: string, session: Summary): void {

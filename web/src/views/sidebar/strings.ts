@@ -13,6 +13,7 @@ export const useStrings = defineStrings(
     untitled: "Untitled",
     none: "Your sessions will appear here.",
     retry: "Try again",
+    inWorktree: "In a worktree",
     pinned: "Pinned",
     archived: "Archived",
     more: (hidden: number) => `Show more (${hidden})`,
@@ -32,6 +33,7 @@ export const useStrings = defineStrings(
       `“${title}” will be stopped and its history removed for good. Your files and its child sessions stay.`,
     states: {
       asking: "Waiting for you",
+      askedBelow: "Its team needs you",
       running: "Running",
       waiting: "Waiting for its children",
       failed: "Failed",
@@ -51,6 +53,7 @@ export const useStrings = defineStrings(
     untitled: "未命名",
     none: "你的会话将显示在这里。",
     retry: "重试",
+    inWorktree: "在工作树中",
     pinned: "已置顶",
     archived: "已归档",
     more: (hidden) => `显示更多（${hidden}）`,
@@ -70,6 +73,7 @@ export const useStrings = defineStrings(
       `“${title}”将被停止，其历史记录将永久删除。你的文件和它的子会话会保留。`,
     states: {
       asking: "等你处理",
+      askedBelow: "它的团队等你处理",
       running: "运行中",
       waiting: "等待子会话",
       failed: "失败",

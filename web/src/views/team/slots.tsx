@@ -1,11 +1,22 @@
+import { lazy, Suspense } from "react";
+import { host, useStore } from "../../state";
 import type { Session } from "../../state/session";
 
-/** In the session's header. */
-export function TeamChips(_: { session: Session }) {
-  return null;
+const Chips = lazy(() => import("./Chips"));
+const GoalBar = lazy(() => import("./goal/GoalBar"));
+
+/** In the session's header. A session that works alone loads none of it. */
+export function TeamChips({ session }: { session: Session }) {
+  const hasAny = useStore(host.list, ({ sessions, byId }) => {
+    const own = byId.get(session.id);
+    const hasChild = sessions.some(({ parentId }) => parentId === session.id);
+    return Boolean(own?.parentId || own?.worktree || hasChild);
+  });
+  return <Suspense>{hasAny && <Chips sessionId={session.id} />}</Suspense>;
 }
 
 /** Between the conversation and the composer. */
-export function TeamNotices(_: { session: Session }) {
-  return null;
+export function TeamNotices({ session }: { session: Session }) {
+  const hasGoal = useStore(session, ({ summary }) => Boolean(summary?.goal));
+  return <Suspense>{hasGoal && <GoalBar session={session} />}</Suspense>;
 }

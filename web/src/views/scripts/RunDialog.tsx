@@ -1,0 +1,93 @@
+import { ShieldAlert } from "lucide-react";
+import { useCallback, useState } from "react";
+import { hasCode } from "../../api/errors";
+import type { Review, Script } from "../../api/types";
+import { Answered } from "../../components/Answered";
+import { Dialog } from "../../components/Dialog";
+import { TextField } from "../../components/Field";
+import { Form } from "../../components/Form";
+import { Notice } from "../../components/Notice";
+import { useQuery } from "../../components/useQuery";
+import { call, useOnline } from "../../state";
+import { CodeBlock } from "../conversation/markdown/CodeBlock";
+import styles from "./Scripts.module.css";
+import { useStrings } from "./strings";
+import { splitWords } from "./words";
+
+interface RunDialogProps {
+  sessionId: string;
+  script: Script;
+  onClose(): void;
+}
+
+export function RunDialog({ sessionId, script: { name, path }, onClose }: RunDialogProps) {
+  const t = useStrings();
+  const online = useOnline();
+  const query = useQuery(
+    useCallback(() => call("script.review", { sessionId, path }), [sessionId, path]),
+  );
+  const [line, setLine] = useState("");
+  const [detach, setDetach] = useState(false);
+  const args = splitWords(line);
+  const toReview = Boolean(query.value?.sources.length);
+
+  async function run({ digest }: Review) {
+    const reviewed = toReview ? digest : null;
+    try {
+      await call("script.run", { sessionId, path, args: args ?? [], detach, reviewed });
+    } catch (error) {
+      // It has changed since it was shown.
+      if (hasCode(error, "conflict")) query.reload();
+      throw error;
+    }
+    onClose();
+  }
+
+  return (
+    <Dialog title={t.runNamed(name)} wide={toReview} onClose={onClose}>
+      <Answered query={query}>
+        {(review) => (
+          <Form
+            submitLabel={toReview ? t.runReviewed : t.run}
+            disabled={!online || args === null || query.loading}
+            onSubmit={() => run(review)}
+            onCancel={onClose}
+          >
+            {toReview && <Sources review={review} />}
+            <TextField
+              label={t.args}
+              hint={t.argsHint}
+              error={args === null ? t.openQuote : null}
+              autoFocus={!toReview}
+              autoCapitalize="off"
+              spellCheck={false}
+              value={line}
+              onChange={(event) => setLine(event.target.value)}
+            />
+            <label className={styles.detach}>
+              <input type="checkbox" checked={detach} onChange={() => setDetach(!detach)} />
+              <span>
+                {t.detach}
+                <small>{t.detachHint}</small>
+              </span>
+            </label>
+          </Form>
+        )}
+      </Answered>
+    </Dialog>
+  );
+}
+
+function Sources({ review }: { review: Review }) {
+  const t = useStrings();
+  return (
+    <div className={styles.sources}>
+      <Notice tone="attention" icon={<ShieldAlert />}>
+        {t.review}
+      </Notice>
+      {review.sources.map(({ path, text }) => (
+        <CodeBlock key={path} language="python" caption={path} code={text} />
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,42 @@
+import type { Summary } from "../../api/types";
+import { formatCost, formatTokens } from "../conversation/format";
+import { useStrings } from "./strings";
+import styles from "./Team.module.css";
+import { STATES, stateOf } from "./tree";
+
+/** The size of a team, what it has spent, and how many of it are in each state. */
+export function Overview({ sessions }: { sessions: Summary[] }) {
+  const t = useStrings();
+  const states = sessions.map(stateOf);
+  const counts = STATES.map((state) => ({
+    state,
+    count: states.filter((one) => one === state).length,
+  })).filter(({ count }) => count > 0);
+  const usages = sessions.map(({ usage }) => usage);
+  const tokens = usages.reduce((sum, one) => sum + one.inputTokens + one.outputTokens, 0);
+  const cost = usages.reduce((sum, one) => sum + (one.cost ?? 0), 0);
+  return (
+    <div className={styles.overview}>
+      <p className={styles.totals}>
+        <strong>{t.size(sessions.length)}</strong>
+        <span>
+          <span className="visually-hidden">{t.total} </span>
+          {t.tokens(formatTokens(tokens))}
+          {usages.some((one) => one.cost !== null) && ` · ${formatCost(cost)}`}
+        </span>
+      </p>
+      <div className={styles.meter} aria-hidden>
+        {counts.map(({ state, count }) => (
+          <span key={state} data-state={state} style={{ flexGrow: count }} />
+        ))}
+      </div>
+      <p className={styles.legend}>
+        {counts.map(({ state, count }) => (
+          <span key={state} data-state={state}>
+            {t.states[state]} <b>{count}</b>
+          </span>
+        ))}
+      </p>
+    </div>
+  );
+}
