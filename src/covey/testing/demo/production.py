@@ -50,4 +50,5 @@ class Production:
         }
         settings = Settings(self.home)
         settings.edit_config({("model",): f"{PROVIDER}/{MODEL}", ("providers", PROVIDER): provider})
-        settings.rules.add("allow", [f"bash({sample.TEST_COMMAND})"], self.project, None)
+        commands = [f"bash({sample.TEST_COMMAND})", f"bash({sample.SOAK_COMMAND} *)"]
+        settings.rules.add("allow", commands, self.project, None)

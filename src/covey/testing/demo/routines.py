@@ -18,6 +18,7 @@ MENU = """\
 | **Explain this project** | read it, and answer with a diagram and a formula |
 | **Show tally/money.py** | read any file that you name |
 | **Where is with_tip used?** | search for any word |
+| **Put a team on it** | start three children, wait for them, and sum up their replies |
 | **Ask me a question** | wait for your answer |
 | **Run something slow** | start a command that you can stop, steer or queue behind |"""
 

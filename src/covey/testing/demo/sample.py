@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,6 +11,9 @@ NAME = "tally"
 
 _PYTHON = "python3" if shutil.which("python3", path=os.defpath) else shlex.quote(sys.executable)
 TEST_COMMAND = f"{_PYTHON} -B -m unittest"
+SOAK_COMMAND = f"{_PYTHON} -B soak.py"
+
+HAS_GIT = shutil.which("git") is not None
 
 BUGGY_FILE = "tally/split.py"
 BUG = """\
@@ -57,6 +61,30 @@ def split(cents: int, people: int) -> list[int]:
         raise ValueError("Somebody has to pay.")
 {BUG}
 ''',
+    "soak.py": '''\
+"""Tries random bills for a while: soak.py split|tip SECONDS"""
+
+import random
+import sys
+import time
+
+from tally.money import with_tip
+from tally.split import split
+
+PROMISES = {
+    "split": lambda cents, people: sum(split(cents, people)) == cents,
+    "tip": lambda cents, percent: with_tip(cents, percent) * 100 >= cents * (100 + percent),
+}
+
+holds = PROMISES[sys.argv[1]]
+tried = wrong = 0
+for second in range(int(sys.argv[2])):
+    for _ in range(50):
+        tried += 1
+        wrong += not holds(random.randint(1, 50_000), random.randint(1, 20))
+    print(f"{tried} bills, {wrong} wrong", flush=True)
+    time.sleep(1)
+''',
     "test_tally.py": """\
 import unittest
 
@@ -86,3 +114,19 @@ def write(folder: Path) -> None:
     for name, text in FILES.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")
+    if HAS_GIT:
+        _commit(folder)
+
+
+def _commit(folder: Path) -> None:
+    """A worktree needs a repository. The visitor's own git settings play no part in this one."""
+    environment = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
+    for arguments in (
+        ["init", "--initial-branch=main"],
+        ["config", "user.name", "Covey demo"],
+        ["config", "user.email", "demo@covey.invalid"],
+        ["add", "."],
+        ["commit", "--message=Split a bill"],
+    ):
+        command = ["git", *arguments]
+        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)

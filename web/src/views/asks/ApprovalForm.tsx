@@ -7,6 +7,7 @@ import { TextArea } from "../../components/Field";
 import { isComposing } from "../../components/keys";
 import styles from "./AskCard.module.css";
 import { useStrings } from "./strings";
+import { unhidden } from "./unhidden";
 import { useUnfinished } from "./useUnfinished";
 
 interface ApprovalFormProps {
@@ -106,12 +107,6 @@ function Target({ approval, cwd }: { approval: Approval; cwd: string | undefined
       {diff && <Diff diff={diff} />}
     </>
   );
-}
-
-/** Spells out the characters that are invisible or reorder text, so that what shows is what runs. */
-function unhidden(text: string): string {
-  const spell = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
-  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, spell);
 }
 
 interface ConfirmationProps {

@@ -9,6 +9,7 @@ import { Form } from "../../components/Form";
 import { Notice } from "../../components/Notice";
 import { useQuery } from "../../components/useQuery";
 import { call, useOnline } from "../../state";
+import { unhidden } from "../asks/unhidden";
 import { CodeBlock } from "../conversation/markdown/CodeBlock";
 import styles from "./Scripts.module.css";
 import { useStrings } from "./strings";
@@ -86,7 +87,12 @@ function Sources({ review }: { review: Review }) {
         {t.review}
       </Notice>
       {review.sources.map(({ path, text }) => (
-        <CodeBlock key={path} language="python" caption={path} code={text} />
+        <CodeBlock
+          key={path}
+          language="python"
+          caption={path}
+          code={unhidden(text.replaceAll("\r\n", "\n"))}
+        />
       ))}
     </div>
   );

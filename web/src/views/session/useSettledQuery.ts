@@ -9,6 +9,5 @@ export function useSettledQuery<Value>(
   fetch: () => Promise<Value>,
 ): Query<Value> {
   const status = useStore(session, ({ summary }) => summary?.status);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: a new function makes a new query
   return useQuery(useCallback(() => fetch(), [fetch, status]));
 }

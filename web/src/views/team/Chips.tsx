@@ -1,7 +1,7 @@
-import { CornerLeftUp, Users } from "lucide-react";
+import { CornerLeftUp, FolderGit2, Users } from "lucide-react";
 import type { Summary } from "../../api/types";
 import { hrefOf } from "../../app/router";
-import { Button, LinkButton } from "../../components/Button";
+import { Button, IconButton, LinkButton } from "../../components/Button";
 import { classes } from "../../components/classes";
 import { defineStrings } from "../../i18n";
 import { host, useStore } from "../../state";
@@ -12,12 +12,14 @@ import { teamOf } from "./tree";
 const useStrings = defineStrings(
   {
     untitled: "Untitled",
+    worktree: (branch: string) => `Worktree: ${branch}`,
     parent: (title: string) => `Parent: ${title}`,
     team: (size: number, working: number, asking: number) =>
       `Team of ${size}: ${working} working${asking > 0 ? `, ${asking} waiting for you` : ""}`,
   },
   {
     untitled: "未命名",
+    worktree: (branch) => `工作树：${branch}`,
     parent: (title) => `父会话：${title}`,
     team: (size, working, asking) =>
       `团队共 ${size} 个会话：${working} 个工作中${asking > 0 ? `，${asking} 个等你处理` : ""}`,
@@ -33,6 +35,7 @@ export default function Chips({ sessionId }: { sessionId: string }) {
     <>
       {parent && <ParentLink parent={parent} />}
       {team.length > 1 && <TeamChip team={team} />}
+      {own?.worktree && <WorktreeChip branch={own.worktree.branch} />}
     </>
   );
 }
@@ -74,5 +77,20 @@ function TeamChip({ team }: { team: Summary[] }) {
     >
       {team.length}
     </Button>
+  );
+}
+
+function WorktreeChip({ branch }: { branch: string }) {
+  const t = useStrings();
+  const open = useStore(openPanel, (panel) => panel?.name === "worktree");
+  return (
+    <IconButton
+      className={styles.deskOnly}
+      size="small"
+      label={t.worktree(branch)}
+      icon={<FolderGit2 />}
+      aria-expanded={open}
+      onClick={() => togglePanel("worktree")}
+    />
   );
 }

@@ -51,6 +51,7 @@ export const MemberRow = memo(function MemberRow(props: MemberRowProps) {
   const title = session.title || t.untitled;
   const tokens = usage.inputTokens + usage.outputTokens;
   return (
+    // biome-ignore lint/a11y/useAriaPropsSupportedByRole: ARIA 1.2 gives a list item a level
     <li className={classes(styles.member, current && styles.current)} aria-level={rails.length + 1}>
       <a
         href={hrefOf({ page: "session", sessionId })}

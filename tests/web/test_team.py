@@ -1,0 +1,193 @@
+"""The team view, goals, scripts and worktrees."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from covey.testing import Calls, Gate, Say, call
+from tests.support.browser import open_session, serious_findings, small_targets
+from tests.support.cast import Cast, spawn
+from tests.support.waiting import until
+
+
+@pytest.fixture
+def cast(model):
+    return Cast(model)
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def open_panel(page, name):
+    button(page, "Panels").click()
+    page.get_by_role("menuitem", name=name, exact=True).click()
+    return page.get_by_role("region", name=name, exact=True).last
+
+
+def member(page, title):
+    members = page.get_by_role("list", name="Members").get_by_role("listitem")
+    return members.filter(has=page.get_by_text(title, exact=True))
+
+
+def create(web, folder, **options):
+    return web.call("session.create", cwd=str(folder), **options)["sessionId"]
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@covey.invalid"]
+    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def test_a_team_is_watched_answered_stopped_and_resumed(page, web, cast, project):
+    thinking, writing = Gate(), Gate()
+    cast.role("lead", spawn("builder", "writer"), "Waiting.")
+    cast.role("builder", spawn("tester"), "Waiting.")
+    cast.role("tester", Say(thinking, call("bash", command="echo <b> && sleep 60")))
+    cast.role("writer", Say("Half", writing, " a page."))
+    lead = create(web, project, prompt="lead", mode="ask")
+    open_session(page, web, lead)
+    page.get_by_role("button", name="Team of 4").click()
+    expect(member(page, "lead")).to_contain_text("Waits for builder, writer")
+    expect(member(page, "builder")).to_contain_text("Waits for tester")
+    expect(member(page, "writer")).to_contain_text("Writing…")
+    expect(member(page, "tester")).to_contain_text("Thinking…")
+    expect(member(page, "tester")).to_have_attribute("aria-level", "3")
+    sidebar = page.get_by_role("complementary")
+    expect(sidebar.get_by_role("link", name="Waiting for its children lead")).to_be_visible()
+
+    thinking.release()
+    expect(member(page, "tester")).to_contain_text("Needs you · Run echo <b> && sleep 60")
+    expect(sidebar.get_by_role("link", name="Its team needs you lead")).to_be_visible()
+    assert serious_findings(page) == []
+
+    # From a sibling's page, the ask is answered in the panel, which has come along.
+    member(page, "writer").get_by_role("link").click()
+    expect(page.get_by_role("heading", name="writer", level=1)).to_be_visible()
+    expect(button(page.get_by_role("region", name="Team"), "Allow")).to_be_visible()
+    button(page, "Stop builder").click()
+    expect(member(page, "tester")).to_contain_text("Stopped")
+    expect(member(page, "lead")).to_contain_text("Waits for writer")
+    button(page, "Resume builder").click()
+    expect(button(page, "Resume builder")).to_be_hidden()
+
+    writing.release()
+    page.get_by_role("link", name="Parent: lead").click()
+    expect(member(page, "writer")).to_contain_text("Done")
+    expect(member(page, "lead")).to_contain_text("Done")
+    expect(member(page, "lead").get_by_role("link")).to_have_attribute("aria-current", "page")
+
+
+def test_a_phone_shows_two_hundred_members_under_an_outside_agent(phone, web, project):
+    root = create(web, project, agent="outside", title="Outside")
+    for number in range(199):
+        create(web, project, parentId=root, title=f"child {number}")
+    open_session(phone, web, root)
+    expect(phone.get_by_text("It takes no messages.")).to_be_visible()
+    expect(phone.get_by_role("textbox")).to_have_count(0)
+    phone.get_by_role("button", name="Team of 200").tap()
+    expect(phone.get_by_role("list", name="Members").get_by_role("listitem")).to_have_count(200)
+    assert small_targets(phone.get_by_role("dialog")) == []
+    member(phone, "child 198").get_by_role("link").tap()
+    expect(phone.get_by_role("link", name="Parent: Outside")).to_be_visible()
+    expect(phone.get_by_role("dialog")).to_be_hidden()
+
+
+def test_a_goal_is_set_paused_met_and_dropped(page, web, model, project):
+    model.script("Not yet.", Say(Gate(), "Never."))
+    open_session(page, web, create(web, project))
+    form = open_panel(page, "Goal")
+    form.get_by_label("What should be true").fill("Make it <i>so</i>")
+    form.get_by_label("Check command").fill("test -f done")
+    button(form, "Set the goal").click()
+    bar = page.get_by_role("region", name="Goal").first
+    expect(bar).to_contain_text(re.compile("Make it <i>so</i>.*Turn 2 of 50.*test -f done"))
+    until(lambda: len(model.requests) == 2)
+    button(page, "Stop").click()
+    expect(bar).to_contain_text("Paused")
+    assert serious_findings(page) == []
+
+    model.script(Calls(call("write", path="done", content="")), "There.", Say(Gate(), "Never."))
+    button(bar, "Resume").click()
+    expect(bar).to_contain_text("Met")
+    button(bar, "Change the goal").click()
+    button(page, "Set the goal").click()
+    button(page, "Drop the goal").click()
+    expect(bar).to_contain_text("Dropped")
+    button(bar, "Dismiss").click()
+    expect(bar).to_be_hidden()
+
+
+def test_an_agents_script_is_shown_before_it_runs_and_can_be_stopped(page, web, model, project):
+    source = (
+        '"""Say the arguments."""\nimport sys, time\nprint(sys.argv[1:], flush=True)\n'
+        'if "wait" in sys.argv:\n    time.sleep(60)\nsys.exit(3)\n'
+    )
+    model.script(Calls(call("write", path=".covey/scripts/say.py", content=source)), "Written.")
+    open_session(page, web, create(web, project, prompt="go", mode="full"))
+    panel = open_panel(page, "Scripts")
+    expect(panel).to_contain_text("Say the arguments.")
+    expect(page.get_by_text("Written.", exact=True).first).to_be_visible()
+    button(panel, "Run say").click()
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("time.sleep(60)")
+    dialog.get_by_label("Arguments").fill("'二 words")
+    expect(button(dialog, "I have read it: run")).to_be_disabled()
+    dialog.get_by_label("Arguments").fill("'二 words' $HOME")
+    assert serious_findings(page) == []
+    button(dialog, "I have read it: run").click()
+    expect(panel).to_contain_text("['二 words', '$HOME']")
+    expect(panel).to_contain_text("Exited with 3")
+
+    button(panel, "Run say").click()
+    dialog.get_by_label("Arguments").fill("wait")
+    dialog.get_by_label("Detached").check()
+    button(dialog, "Run").click()
+    expect(panel).to_contain_text("['wait']")
+    button(panel, "Stop the task").click()
+    expect(panel).to_contain_text("Stopped")
+
+
+def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, project):
+    (project / "notes.txt").write_text("old\n")
+    git(project, "init")
+    git(project, "add", ".")
+    git(project, "commit", "-m", "Begin")
+    sessions = {}
+    for name in ("first", "second", "third"):
+        write = call("write", path="notes.txt", content=f"from {name}\n")
+        cast.role(name, Calls(call("read", path="notes.txt")), Calls(write))
+        sessions[name] = create(web, project, prompt=name, worktree=True)
+    until(lambda: all(one["status"] == "idle" for one in web.call("session.list")["sessions"]))
+    web.call("session.delete", sessionId=sessions["third"])
+
+    open_session(page, web, sessions["first"])
+    sidebar = page.get_by_role("complementary")
+    expect(sidebar.get_by_role("img", name="In a worktree")).to_have_count(2)
+    expect(sidebar.get_by_role("link", name="New session in")).to_have_count(1)
+    page.get_by_role("button", name="Worktree: ").click()
+    panel = page.get_by_role("region", name="Worktree", exact=True)
+    expect(panel.get_by_role("figure")).to_contain_text("from first")
+    button(panel, "Merge").click()
+    expect(panel).to_contain_text("Nothing to merge.")
+    assert (project / "notes.txt").read_text() == "from first\n"
+
+    open_session(page, web, sessions["second"])
+    expect(page.get_by_role("heading", name="second", level=1)).to_be_visible()
+    page.get_by_role("button", name="Worktree: ").click()
+    button(panel, "Merge").click()
+    expect(panel.get_by_role("alert").get_by_role("listitem")).to_have_text(["notes.txt"])
+    assert serious_findings(page) == []
+    folder = Path(web.call("session.get", sessionId=sessions["second"])["cwd"])
+    button(panel, "Discard").click()
+    expect(page.get_by_role("dialog")).to_contain_text("unmerged work is lost")
+    button(page.get_by_role("dialog"), "Discard").click()
+    expect(panel).to_contain_text("Discarded")
+    assert not folder.exists()
+    assert (project / "notes.txt").read_text() == "from first\n"
+
+    button(panel.get_by_role("region", name="Kept worktrees"), "Review").click()
+    expect(panel.get_by_role("figure")).to_contain_text("from third")

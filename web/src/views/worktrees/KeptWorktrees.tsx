@@ -1,0 +1,75 @@
+import { Trash2 } from "lucide-react";
+import { useState } from "react";
+import type { ListedWorktree } from "../../api/types";
+import { navigate } from "../../app/router";
+import { Badge } from "../../components/Badge";
+import { Button, IconButton } from "../../components/Button";
+import { Notice } from "../../components/Notice";
+import { useAction } from "../../components/useAction";
+import { useQuery } from "../../components/useQuery";
+import { call, useOnline } from "../../state";
+import { leavePanelFor } from "../session/panel";
+import { DiscardDialog } from "./DiscardDialog";
+import { useStrings } from "./strings";
+import styles from "./Worktrees.module.css";
+
+const listWorktrees = () => call("worktree.list", {});
+
+/** Those that outlived their sessions, since they held unmerged work. */
+export function KeptWorktrees() {
+  const t = useStrings();
+  const { value, error, reload } = useQuery(listWorktrees);
+  if (error) return <Notice tone="danger">{error}</Notice>;
+  const kept = value?.worktrees.filter(({ sessionIds }) => sessionIds.length === 0);
+  if (!kept?.length) return null;
+  return (
+    <section className={styles.kept} aria-label={t.kept}>
+      <h3>{t.kept}</h3>
+      <small>{t.keptHint}</small>
+      {kept.map((worktree) => (
+        <Kept key={worktree.path} worktree={worktree} onRemoved={reload} />
+      ))}
+    </section>
+  );
+}
+
+function Kept({ worktree, onRemoved }: { worktree: ListedWorktree; onRemoved(): void }) {
+  const t = useStrings();
+  const { path, branch, title, unmerged } = worktree;
+  const online = useOnline();
+  const { busy, run } = useAction();
+  const [discarding, setDiscarding] = useState(false);
+
+  async function review() {
+    const { sessionId } = await call("session.create", { cwd: path, title: title || null });
+    leavePanelFor(sessionId);
+    navigate({ page: "session", sessionId });
+  }
+
+  return (
+    <div className={styles.card}>
+      <div>
+        {title || t.untitled} {unmerged && <Badge tone="attention">{t.unmerged}</Badge>}
+        <small title={path}>{branch}</small>
+      </div>
+      <Button size="small" busy={busy} disabled={!online} onClick={() => run(review)}>
+        {t.review}
+      </Button>
+      <IconButton
+        size="small"
+        label={t.discardNamed(branch)}
+        icon={<Trash2 />}
+        disabled={!online}
+        onClick={() => setDiscarding(true)}
+      />
+      {discarding && (
+        <DiscardDialog
+          branch={branch}
+          unmerged={unmerged}
+          onDiscard={(force) => call("worktree.remove", { path, force }).then(onRemoved)}
+          onClose={() => setDiscarding(false)}
+        />
+      )}
+    </div>
+  );
+}

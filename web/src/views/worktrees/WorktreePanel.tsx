@@ -1,0 +1,51 @@
+import { FolderGit2 } from "lucide-react";
+import type { Worktree } from "../../api/types";
+import { Badge } from "../../components/Badge";
+import { EmptyState } from "../../components/EmptyState";
+import { Notice } from "../../components/Notice";
+import { shortPath } from "../../components/paths";
+import { host, useStore } from "../../state";
+import type { PanelProps } from "../session/panelKind";
+import { KeptWorktrees } from "./KeptWorktrees";
+import { Review } from "./Review";
+import { useStrings } from "./strings";
+import styles from "./Worktrees.module.css";
+
+export default function WorktreePanel({ session }: PanelProps) {
+  const t = useStrings();
+  const worktree = useStore(session, ({ summary }) => summary?.worktree);
+  return (
+    <div className={styles.panel}>
+      {worktree ? (
+        <>
+          <Branch worktree={worktree} />
+          {worktree.state === "discarded" ? (
+            <Notice>{t.wasDiscarded}</Notice>
+          ) : (
+            <Review session={session} branch={worktree.branch} />
+          )}
+        </>
+      ) : (
+        <EmptyState icon={<FolderGit2 />} title={t.none} text={t.noneHint} />
+      )}
+      <KeptWorktrees />
+    </div>
+  );
+}
+
+function Branch({ worktree: { branch, source, path, state } }: { worktree: Worktree }) {
+  const t = useStrings();
+  const home = useStore(host.connection, ({ description }) => description?.userHome);
+  return (
+    <div className={styles.card}>
+      <FolderGit2 />
+      <div>
+        <code title={path}>{branch}</code>
+        <small>{t.into(shortPath(source, home))}</small>
+      </div>
+      {state !== "open" && (
+        <Badge tone={state === "merged" ? "success" : "neutral"}>{t.states[state]}</Badge>
+      )}
+    </div>
+  );
+}
