@@ -58,12 +58,20 @@ def test_a_visitor_is_answered_approves_a_real_fix_and_leaves_no_trace(cli, home
     for prompt, expected in ANSWERS.items():
         assert expected in demo.reply(session_id, prompt), prompt
 
+    lead = demo.call("session.create", cwd=str(sample))["sessionId"]
+    demo.reply(lead, "Put a team on it for 2 seconds")
+    until(lambda: demo.call("session.get", sessionId=lead)["status"] == "idle")
+    assert "Of 50 random bills, 0 came" in str(demo.call("session.history", sessionId=lead))
+
     demo.call("session.prompt", sessionId=session_id, text="Ask me a question")
     until(lambda: demo.call("session.get", sessionId=session_id)["asks"])
 
     assert run_tests(sample) == 1
     page = new_page(demo.link)
     expect(page.get_by_text("The model is scripted")).to_be_visible()
+    page.get_by_role("link", name="Waiting for its children Get tally ready").click()
+    page.get_by_role("button", name="Team of 4").click()
+    expect(page.get_by_role("list", name="Members")).to_contain_text("soak.py split 240")
     page.get_by_role("link", name="Waiting for you Fix the failing test").click()
     page.get_by_role("button", name="Allow", exact=True).click()
     expect(page.get_by_text("Fixed, and the tests pass.").first).to_be_visible()

@@ -22,7 +22,9 @@ export function SessionHeader({ session }: { session: Session }) {
   return (
     <PageHeader
       title={title || t.untitled}
-      detail={shortPath(worktree?.origin ?? cwd, home)}
+      detail={
+        worktree ? `${shortPath(worktree.origin, home)} · ${worktree.branch}` : shortPath(cwd, home)
+      }
       actions={
         <>
           <TeamChips session={session} />

@@ -28,6 +28,12 @@ test("children follow their parent from any folder, unless pinned, archived or o
   );
 });
 
+test("a session in a worktree is listed under the folder that it came from", () => {
+  const worktree = { origin: "/a" } as Summary["worktree"];
+  const sessions = [session("apart", { cwd: "/trees/1", worktree }), session("plain")];
+  expect(drawn(sessions).join(" ")).toBe("[/a] apart plain");
+});
+
 test("a long group hides its tail, but not what is open or at work", () => {
   const sessions = ["new", "idle", "open", "older"].map((id) => session(id));
   sessions.push(session("busy", { status: "running", parentId: "older" }), session("last"));

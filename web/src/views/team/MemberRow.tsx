@@ -104,6 +104,7 @@ function Control({ session, title, online }: { session: Summary; title: string; 
   if (!atWork && !stopped && stateOf(session) !== "failed") return null;
   return (
     <IconButton
+      variant="secondary"
       size="small"
       label={atWork ? t.stop(title) : t.resume(title)}
       icon={atWork ? <Square /> : <Play />}

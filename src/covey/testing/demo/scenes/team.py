@@ -37,10 +37,10 @@ def lead(prompt: str) -> Turn:
         yield Say("My script only knows the folder `tally`.")
         return
     results = yield Say(
-        "There are three parts that do not depend on each other. Each gets a child.",
-        _child("Soak split with random bills", f"Soak split for {seconds} seconds."),
-        _child("Soak with_tip with random bills", f"Soak tip for {seconds // 2} seconds."),
-        _child("Add an example to the README", "Document split.", worktree=sample.HAS_GIT),
+        "The work has three independent parts, so each gets a child.",
+        _child("Soak-test split", f"Soak split for {seconds} seconds."),
+        _child("Soak-test tips", f"Soak tip for {seconds // 2} seconds."),
+        _child("Improve the README", "Document split.", worktree=sample.HAS_GIT),
     )
     if refusal := next((each for each in results if not each.startswith("{")), None):
         yield Say(f"I could not start them all.\n\n> {refusal}")
@@ -87,7 +87,7 @@ def document(prompt: str) -> Turn:
     if not edited.startswith("Edited"):
         yield Say("My edit was not made.")
         return
-    review = " Open my **Worktree** panel to merge it." if sample.HAS_GIT else ""
+    review = " It is in my worktree, ready to merge." if sample.HAS_GIT else ""
     yield Say(f"I added an example to the README.{review}")
 
 
@@ -96,7 +96,7 @@ def _child(title: str, prompt: str, *, worktree: bool = False) -> Call:
 
 
 async def stage(covey: Client, project: Path) -> None:
-    prompt = "Have a team soak the code for 240 seconds, and improve the README."
+    prompt = "Have a team soak-test this for 240 seconds and tidy the docs."
     async with covey.events() as frames:
         session = await covey.create(project, title="Get tally ready to release", prompt=prompt)
         async for _ in frames:
