@@ -1,6 +1,7 @@
 """Making, discarding and cleaning up worktrees."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -143,3 +144,24 @@ def test_a_kill_in_mid_checkout_leaves_a_whole_worktree(web, repository, scratch
     assert Path(made["cwd"], "lib/b.txt").read_text() == "b\n"
     assert git(made["cwd"], "status", "--porcelain") == ""
     assert len(git(repository, "worktree", "list").splitlines()) == 2
+
+
+def test_a_merge_that_has_begun_ends_whole_after_a_kill(web, repository, scratch):
+    held, go = scratch / "held", scratch / "go"
+    made = web.call("session.create", cwd=str(repository), worktree=True)
+    folder = Path(made["cwd"])
+    until(folder.exists)
+    write(folder, {".gitattributes": "slow filter=slow\n", "a.txt": "new", "slow": "x"})
+    hold = f"touch {held}; until test -e {go}; do sleep 0.05; done; cat"
+    git(repository, "config", "--global", "filter.slow.smudge", hold)
+    with ThreadPoolExecutor() as pool:
+        try:
+            pool.submit(web.call, "worktree.merge", sessionId=made["sessionId"])
+            until(held.exists)
+            web.restart()
+        finally:
+            go.touch()
+    until(lambda: git(repository, "rev-list", "--count", "HEAD") == "2")
+    assert web.call("worktree.merge", sessionId=made["sessionId"])["outcome"] == "nothing"
+    assert git(repository, "status", "--porcelain") == ""
+    assert (repository / "slow").read_text() == "x"

@@ -152,3 +152,16 @@ async def test_no_hook_or_program_of_the_repository_runs(covey, repository, scra
         await covey.call(api.WorktreeDiscard(*listed.session_ids))
     assert (repository / "a.txt").read_text() == f"first\n{LINES}last\n"
     assert not ran.exists()
+
+
+async def test_no_program_of_a_repository_inside_the_worktree_runs(covey, repository, scratch):
+    session, folder = await in_worktree(covey, repository)
+    git(folder, "init", "inner")
+    commit(folder / "inner", {".gitattributes": "* filter=x\n", "file": "one"})
+    commit(folder, {})
+    git(folder / "inner", "config", "filter.x.clean", f"touch {scratch / 'ran'}")
+    write(folder, {"inner/file": "two", "outer": "x"})
+    assert (await covey.call(api.WorktreeMerge(session.id))).files == ["inner", "outer"]
+    with pytest.raises(CoveyError, match="unmerged work"):
+        await covey.call(api.WorktreeDiscard(session.id))
+    assert not (scratch / "ran").exists()
