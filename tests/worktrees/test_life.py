@@ -9,6 +9,7 @@ import pytest
 from covey import CoveyError
 from covey.protocol.methods import worktrees as api
 from covey.protocol.methods.sessions import SessionCommand, SessionDelete
+from covey.protocol.methods.tree import SessionFork
 from covey.testing import Calls, call
 from tests.support import until
 from tests.worktrees.repositories import LINES, changed, commit, git, in_worktree, write
@@ -117,6 +118,16 @@ async def test_kept_work_is_merged_through_a_new_session(covey, repository):
     await covey.call(SessionDelete(heir.id))
     assert (repository / "draft").exists()
     assert not folder.exists()
+
+
+async def test_a_clean_worktree_goes_with_its_last_session(covey, repository):
+    session, folder = await in_worktree(covey, repository)
+    fork = await covey.call(SessionFork(session.id))
+    await covey.call(SessionDelete(session.id))
+    assert folder.exists()
+    await covey.call(SessionDelete(fork.session_id))
+    assert not folder.exists()
+    assert git(repository, "branch") == "* main"
 
 
 async def test_a_folder_removed_by_hand_comes_back_with_its_commits(covey, repository):

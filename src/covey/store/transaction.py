@@ -81,6 +81,7 @@ class Transaction:
             self._record(session, event, event.decode())
         self.feed.announce(session_id, SessionAdded(session_id, session.summary()))
         self._announced[session_id] = session.summary()
+        self._unexamined[session_id] = session
         return session
 
     def append(self, session: SessionState, payload: ev.Payload, at: int | None = None) -> ev.Event:
