@@ -33,8 +33,6 @@ from covey.protocol.methods.sessions import (
 )
 from covey.protocol.sessions import Reply, Summary
 
-HOW_TO_GO_ON = "`covey run -c` goes on from here."
-
 
 def converse(order: Order, *, as_json: bool) -> int:
     """Returns the exit code."""
@@ -44,7 +42,11 @@ def converse(order: Order, *, as_json: bool) -> int:
         session = await order.open_session(client)
         with closing(_view_for(session, as_json)) as view:
             reply = await Conversation(client, session, view, keyboard).hold(order)
-        return _report(reply, view)
+        # `-c` looks for sessions in this very folder, and a worktree is another one.
+        again = f"covey run --session {session.session_id}" if session.worktree else "covey run -c"
+        if order.worktree:
+            complain(f"The work is in {session.cwd}. `{again} /worktree` shows it.")
+        return _report(reply, view, f"`{again}` goes on from here.")
 
     return with_client(work, can_ask=keyboard is not None)
 
@@ -157,15 +159,15 @@ def _view_for(session: Summary, as_json: bool) -> View:
     return PlainView(session)
 
 
-def _report(reply: Reply, view: View) -> int:
+def _report(reply: Reply, view: View, how_to_go_on: str) -> int:
     if reply.outcome == "completed":
         if reply.text and not view.has_printed(reply.text):
             say(reply.text.removesuffix("\n"))
         return 0
     if reply.outcome == "cancelled":
-        complain(f"Stopped. {HOW_TO_GO_ON}")
+        complain(f"Stopped. {how_to_go_on}")
         return INTERRUPTED
     complain(reply.error.message if reply.error else f"The turn ended as {reply.outcome}.")
     if reply.outcome == "limit":
-        complain(HOW_TO_GO_ON)
+        complain(how_to_go_on)
     return WRONG_USAGE if reply.error and reply.error.kind == "setup" else FAILED

@@ -20,6 +20,7 @@ class Order(Struct, frozen=True):
     attachments: list[api.Attachment]
     limits: Limits | None
     folder: str
+    worktree: bool
     latest: bool
     session: str | None
     agent: str | None
@@ -42,6 +43,7 @@ class Order(Struct, frozen=True):
                     model=self.model,
                     effort=self.effort,
                     mode=self.mode,
+                    worktree=self.worktree,
                     extensions=self.extensions,
                 )
             )

@@ -25,6 +25,7 @@ from covey.protocol.base import Effort, Mode
 @click.option("--agent", metavar="NAME", help="Use this agent, such as claude or codex.")
 @click.option("--mode", type=click.Choice(get_args(Mode)), help="What runs without asking.")
 @click.option("--effort", type=click.Choice(get_args(Effort)), help="How hard the model thinks.")
+@click.option("--worktree", is_flag=True, help="Work in a new git worktree and branch.")
 @click.option("-c", "--continue", "latest", is_flag=True, help="Continue this folder's session.")
 @click.option("--session", metavar="ID", help="Continue this session.")
 @click.option(
@@ -63,6 +64,7 @@ def run(
     agent: str | None,
     mode: Mode | None,
     effort: Effort | None,
+    worktree: bool,
     latest: bool,
     session: str | None,
     attach: tuple[Path, ...],
@@ -87,6 +89,8 @@ def run(
 
     if latest and session is not None:
         raise click.UsageError("Give either -c or --session, not both.")
+    if worktree and (latest or session is not None):
+        raise click.UsageError("--worktree starts a new session, so leave out -c and --session.")
     if max_cost is not None and not math.isfinite(max_cost):
         raise click.BadParameter("It must be a number of dollars.", param_hint="--max-cost")
 
@@ -101,6 +105,7 @@ def run(
         attachments=[read_attachment(file) for file in attach],
         limits=Limits(max_steps, max_cost) if max_steps or max_cost else None,
         folder=folder,
+        worktree=worktree,
         latest=latest,
         session=session,
         agent=agent,
