@@ -4,6 +4,8 @@ from covey.host.lifecycle import calls_under_way
 from covey.host.scripts.feature import Scripts
 from covey.host.table import Context, handles
 from covey.host.team.tools import TeamTools
+from covey.host.worktrees.feature import Worktrees
+from covey.host.worktrees.tool import WorktreeTool
 from covey.protocol.methods.team import Member, Team, TeamGet, TeamListTools, ToolList
 from covey.protocol.state import SessionState
 from covey.settings.config import LimitsConfig
@@ -26,6 +28,7 @@ async def get(ctx: Context[Team], request: TeamGet) -> Team:
 async def list_tools(ctx: Context[ToolList], request: TeamListTools) -> ToolList:
     tools = TeamTools(ctx.host, session_id="", limits=LimitsConfig()).all()
     tools.append(ctx.host.feature(Scripts).tool(session_id=""))
+    tools.append(WorktreeTool(ctx.host, ctx.host.feature(Worktrees).keeper, "").tool())
     return ToolList([tool.spec for tool in tools])
 
 
