@@ -1,6 +1,8 @@
 """The team view, goals, scripts and worktrees."""
 
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -33,6 +35,11 @@ def member(page, title):
 
 def create(web, folder, **options):
     return web.call("session.create", cwd=str(folder), **options)["sessionId"]
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@covey.invalid"]
+    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
 
 
 def test_a_team_is_watched_answered_stopped_and_resumed(page, web, cast, project):
@@ -142,3 +149,45 @@ def test_an_agents_script_is_shown_before_it_runs_and_can_be_stopped(page, web, 
     expect(panel).to_contain_text("['wait']")
     button(panel, "Stop the task").click()
     expect(panel).to_contain_text("Stopped")
+
+
+def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, project):
+    (project / "notes.txt").write_text("old\n")
+    git(project, "init")
+    git(project, "add", ".")
+    git(project, "commit", "-m", "Begin")
+    sessions = {}
+    for name in ("first", "second", "third"):
+        write = call("write", path="notes.txt", content=f"from {name}\n")
+        cast.role(name, Calls(call("read", path="notes.txt")), Calls(write))
+        sessions[name] = create(web, project, prompt=name, worktree=True)
+    until(lambda: all(one["status"] == "idle" for one in web.call("session.list")["sessions"]))
+    web.call("session.delete", sessionId=sessions["third"])
+
+    open_session(page, web, sessions["first"])
+    sidebar = page.get_by_role("complementary")
+    expect(sidebar.get_by_role("img", name="In a worktree")).to_have_count(2)
+    expect(sidebar.get_by_role("link", name="New session in")).to_have_count(1)
+    page.get_by_role("button", name="Worktree: ").click()
+    panel = page.get_by_role("region", name="Worktree", exact=True)
+    expect(panel.get_by_role("figure")).to_contain_text("from first")
+    button(panel, "Merge").click()
+    expect(panel).to_contain_text("Nothing to merge.")
+    assert (project / "notes.txt").read_text() == "from first\n"
+
+    open_session(page, web, sessions["second"])
+    expect(page.get_by_role("heading", name="second", level=1)).to_be_visible()
+    page.get_by_role("button", name="Worktree: ").click()
+    button(panel, "Merge").click()
+    expect(panel.get_by_role("alert").get_by_role("listitem")).to_have_text(["notes.txt"])
+    assert serious_findings(page) == []
+    folder = Path(web.call("session.get", sessionId=sessions["second"])["cwd"])
+    button(panel, "Discard").click()
+    expect(page.get_by_role("dialog")).to_contain_text("unmerged work is lost")
+    button(page.get_by_role("dialog"), "Discard").click()
+    expect(panel).to_contain_text("Discarded")
+    assert not folder.exists()
+    assert (project / "notes.txt").read_text() == "from first\n"
+
+    button(panel.get_by_role("region", name="Kept worktrees"), "Review").click()
+    expect(panel.get_by_role("figure")).to_contain_text("from third")

@@ -39,7 +39,7 @@ export const useStrings = defineStrings(
     noneHint: "直接提出即可：“让一个子会话审查代码，另一个编写测试。”",
     members: "成员",
     size: (count) => `${count} 个会话`,
-    tokens: (count) => `${count} 词元`,
+    tokens: (count) => `${count} token`,
     total: "合计",
     states: {
       asking: "等你处理",

@@ -100,7 +100,10 @@ function MergeOutcome({ result: { outcome, files, message } }: { result: Worktre
           </li>
         ))}
       </ul>
-      {message}
+      <details>
+        <summary>{t.whatNext}</summary>
+        {message}
+      </details>
     </Notice>
   );
 }

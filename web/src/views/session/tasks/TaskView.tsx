@@ -40,7 +40,7 @@ export function TaskView({ sessionId, task, latest = false }: TaskViewProps) {
       icon={icons[state]}
       tone={failed ? "danger" : undefined}
       title={state === "exited" ? t.exited(exitCode) : t.states[state]}
-      subject={<code>{command}</code>}
+      subject={<code>{task.script?.split("/").at(-1) ?? command}</code>}
       facts={
         state === "running" ? (
           <Elapsed since={startedAt} />
