@@ -113,3 +113,23 @@ test("a move of the head shows the other branch", async () => {
   session.loader.receive(streamed(event(4, "head/moved", { head: 2 })));
   await vi.waitFor(() => expect(seqs(session)).toEqual([2]));
 });
+
+test("a draft does not outlive a reload that finds the turn over", async () => {
+  const session = sessionAnswering(page([]), page([said(2)]));
+  await session.loader.load();
+  session.loader.receive([delta("sai", true)]);
+  await session.loader.load();
+  for (const paint of paints) paint();
+  expect(session.drafts.get().text).toBe("");
+});
+
+test("an extension's notice keeps its place, once, when the history is loaded again", async () => {
+  const notice = event(3, "extension/notice", { text: "Saved" });
+  const session = sessionAnswering(page([said(2)]), page([said(2), said(4)]));
+  await session.loader.load();
+  session.loader.receive(streamed(notice));
+  expect(seqs(session)).toEqual([2, 3]);
+  await session.loader.load();
+  session.loader.receive(streamed(notice));
+  expect(seqs(session)).toEqual([2, 3, 4]);
+});

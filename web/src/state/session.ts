@@ -1,6 +1,15 @@
 import type { Call } from "../api/client";
 import { hasCode, messageOf } from "../api/errors";
-import type { AnyEvent, AnyFrame, History, Input, Summary, Task, Todo } from "../api/types";
+import type {
+  AnyEvent,
+  AnyFrame,
+  FilesRestored,
+  History,
+  Input,
+  Summary,
+  Task,
+  Todo,
+} from "../api/types";
 import { Drafts } from "./drafts";
 import { upsert } from "./lists";
 import { Loader } from "./loader";
@@ -25,6 +34,8 @@ export interface SessionSnapshot {
   inbox: readonly Input[];
   todos: readonly Todo[];
   tasks: readonly Task[];
+  /** The latest that the stream has brought since the head last moved. */
+  lastRestore: FilesRestored | null;
 }
 
 /** One opened session. Streamed text lives apart in `drafts`, so a delta changes no snapshot. */
@@ -56,6 +67,7 @@ export class Session extends Store<SessionSnapshot> {
       inbox: [],
       todos: [],
       tasks: [],
+      lastRestore: null,
     });
     this.loader = new Loader({
       follow,
@@ -157,7 +169,9 @@ export class Session extends Store<SessionSnapshot> {
     if (changes) this.patch(changes);
     this.revisions.note(event);
     if (event.type === "extension/notice") this.addNotice(event);
+    if (event.type === "files/restored") this.patch({ lastRestore: event.data });
     if (event.type === "head/moved") {
+      this.patch({ lastRestore: null });
       this.notices = [];
       void this.loader.load();
     }

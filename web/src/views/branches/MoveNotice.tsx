@@ -1,4 +1,4 @@
-import { CircleAlert, GitBranch, Hourglass, X } from "lucide-react";
+import { CircleAlert, Hourglass, X } from "lucide-react";
 import type { ComponentProps } from "react";
 import { Button, IconButton } from "../../components/Button";
 import { Notice } from "../../components/Notice";
@@ -74,6 +74,8 @@ function Busy({ session, move }: { session: Session; move: Move }) {
   const online = useOnline();
   const { busy, run } = useAction();
   const status = useStore(session, ({ summary }) => summary?.status ?? "idle");
+  // The editor has its own button, and perhaps a newer text.
+  if (status === "idle" && move.kind === "edit") return null;
   const onClick = () =>
     status === "idle"
       ? moverOf(session).start(move)
@@ -95,6 +97,7 @@ function Arrived({ session, phase }: { session: Session; phase: MovePhase & { na
   const t = useStrings();
   const online = useOnline();
   const { move, moved, files } = phase;
+  const lastRestore = useStore(session, (snapshot) => snapshot.lastRestore);
   const isPast = useStore(session, ({ entries }) =>
     entries.some(({ type, seq }) => type === "user/message" && seq > moved.session.seq),
   );
@@ -102,19 +105,18 @@ function Arrived({ session, phase }: { session: Session; phase: MovePhase & { na
     files && files.files.length + files.conflicts.length + files.warnings.length > 0 && files;
   const went = move.kind === "go" && moved.head !== moved.previousHead;
   if (isPast || !(went || report)) return null;
-  const back = went && (
-    <Button
-      size="small"
-      disabled={!online}
-      onClick={() => moverOf(session).start({ kind: "go", entry: moved.previousHead })}
-    >
-      {t.return}
-    </Button>
-  );
+  const back = () => moverOf(session).start({ kind: "go", entry: moved.previousHead });
   return (
-    <Dismissable session={session} icon={<GitBranch />} action={back}>
-      {went && <p>{t.went}</p>}
-      {report && <RestoreReport session={session} restored={report} />}
+    <Dismissable session={session}>
+      {went && (
+        <p className={styles.went}>
+          {t.went}
+          <Button size="small" disabled={!online} onClick={back}>
+            {t.return}
+          </Button>
+        </p>
+      )}
+      {report && <RestoreReport session={session} {...(lastRestore ?? { restored: report })} />}
     </Dismissable>
   );
 }

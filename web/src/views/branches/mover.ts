@@ -1,9 +1,11 @@
 import { hasCode, messageOf } from "../../api/errors";
 import type { Moved, Restored } from "../../api/types";
+import { narrow } from "../../app/layout";
 import { navigate } from "../../app/router";
 import { call } from "../../state";
 import type { Session } from "../../state/session";
 import { Store } from "../../state/store";
+import { focusComposer } from "../composer/drafts";
 import { newestBelow } from "./places";
 
 /** `entry` is where to go, the sibling to flip to, the message to edit or the reply to retry. */
@@ -58,6 +60,8 @@ export class Mover extends Store<MoverSnapshot> {
       const files = moved.restored ?? obstacles ?? null;
       const editing = move.kind === "edit" ? null : this.get().editing;
       this.patch({ phase: { name: "moved", move, moved, files }, editing });
+      // What was pressed has gone with its row.
+      if (move.kind !== "flip" && !narrow.get()) focusComposer(this.session.id);
     } catch (error) {
       const failed = { name: "failed", move, message: messageOf(error) } as const;
       this.patch({ phase: hasCode(error, "busy") ? { name: "busy", move } : failed });

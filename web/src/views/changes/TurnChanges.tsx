@@ -1,4 +1,4 @@
-import { ChevronRight, FileDiff } from "lucide-react";
+import { ChevronRight, FileDiff, Info } from "lucide-react";
 import { useCallback } from "react";
 import type { Changes } from "../../api/types";
 import { useQuery } from "../../components/useQuery";
@@ -40,6 +40,7 @@ export default function TurnChanges({ session, row }: RowProps<ChangesRow>) {
   const { files, total, warnings } = value.changes;
   if (total === 0 && warnings.length === 0) return null;
   const names = files.slice(0, FILES_NAMED).map(({ path }) => path.split("/").at(-1));
+  const skipped = files.filter(({ omitted }) => omitted && omitted !== "binary").length;
   return (
     <button
       type="button"
@@ -49,6 +50,8 @@ export default function TurnChanges({ session, row }: RowProps<ChangesRow>) {
       <FileDiff />
       <strong>{total > 0 ? t.changed(total) : t.notTracked}</strong>{" "}
       <span className={styles.names}>{names.join(", ") || warnings[0]}</span>{" "}
+      {skipped > 0 && <span>{t.skipped(skipped)}</span>}
+      {total > 0 && warnings.length > 0 && <Info role="img" aria-label={t.notTracked} />}
       <Counts files={files} />
       <ChevronRight />
     </button>

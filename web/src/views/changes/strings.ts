@@ -9,6 +9,7 @@ type Causes = Partial<Record<FileConflict["cause"], string>>;
 export const useStrings = defineStrings(
   {
     changed: (count: number) => `${files(count)} changed`,
+    skipped: (count: number) => `${count} skipped`,
     notTracked: "Changes may be missing",
     scope: "Changes of",
     wholeSession: "The whole session",
@@ -43,7 +44,7 @@ export const useStrings = defineStrings(
     removedLine: "(removed line)",
     offer: "Put the files as they were there?",
     offerHint: "Only files that this session changed are touched, and you can undo it.",
-    actions: { create: "Brought back", overwrite: "Replaced", delete: "Removed" },
+    actions: { create: "Bring back", overwrite: "Replace", delete: "Remove" },
     leaveFiles: "Leave the files",
     putBack: (count: number) => `Put ${files(count)} back`,
     leftAlone: "Left as they are",
@@ -56,6 +57,7 @@ export const useStrings = defineStrings(
   },
   {
     changed: (count) => `更改了 ${count} 个文件`,
+    skipped: (count) => `跳过 ${count} 个`,
     notTracked: "更改可能不完整",
     scope: "更改范围",
     wholeSession: "整个会话",

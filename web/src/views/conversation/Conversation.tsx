@@ -9,6 +9,7 @@ import type { Row } from "../../state/rows";
 import type { Session } from "../../state/session";
 import { ForkOrigin } from "../branches/ForkOrigin";
 import { MoveStatus } from "../branches/MoveStatus";
+import { moverOf } from "../branches/mover";
 import { SiblingSwitch, useSiblings } from "../branches/SiblingSwitch";
 import { useArrival } from "../branches/useArrival";
 import styles from "./Conversation.module.css";
@@ -42,6 +43,8 @@ function RowList({ session, entry }: { session: Session; entry?: number }) {
   // A finished reply takes the index of its draft, and with it the height that was measured.
   const items = useMemo(() => [...rows, ...liveParts], [rows, liveParts]);
   const asking = useMemo(() => indexesOfAsks(rows), [rows]);
+  const edited = useStore(moverOf(session), ({ editing }) => editing?.entry);
+  const editing = edited ? rows.findIndex(({ seq }) => seq === edited) : -1;
   const scrolling = useScrolling(session, rows[0]?.key);
   useEntry(session, entry, scrolling.showRow);
   useArrival(session, scrolling);
@@ -90,7 +93,7 @@ function RowList({ session, entry }: { session: Session; entry?: number }) {
           data={items}
           startMargin={TOP_PX}
           itemSize={TYPICAL_ROW_PX}
-          keepMounted={asking}
+          keepMounted={editing < 0 ? asking : [...asking, editing]}
           onResize={scrolling.onResize}
           onScroll={() => {
             scrolling.onScroll();

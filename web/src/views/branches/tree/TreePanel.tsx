@@ -15,6 +15,7 @@ import { useStrings } from "./strings";
 import styles from "./tree.module.css";
 
 const ICONS = { user: <User />, reply: <Bot />, summary: <FoldVertical />, other: <Dot /> };
+const MARKUP = /\*\*|`|^#+ /g;
 const UNFOLDED_AT_ONCE = 100;
 /** Deeper forks are no longer indented, or no room would be left for their text. */
 const DEEPEST_INDENT = 8;
@@ -121,7 +122,7 @@ function NodeView({ node, view }: { node: Node; view: View }) {
       >
         {ICONS[node.kind]}
         <span className="visually-hidden">{t.kinds[node.kind]}</span>
-        <span className={styles.text}>{node.text || t.noText}</span>
+        <span className={styles.text}>{node.text?.replace(MARKUP, "") || t.noText}</span>
         {node.label && (
           <Badge>
             <Tag />
