@@ -57,6 +57,28 @@ async def test_ignored_and_binary_files_are_skipped(programs, use_tool, project)
     assert (await use_tool("glob", pattern="out/*")).text == "out/a"
 
 
+async def test_a_glob_only_narrows_a_search(programs, use_tool, project):
+    subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    create(project, {".gitignore": "out\n*.min.js\n", "out/a.js": "needle", "a.min.js": "needle"})
+    create(project, {"app/[id]/a.js": "needle", "a.md": "needle"})
+
+    async def found(glob):
+        result = await use_tool("grep", pattern="needle", glob=glob)
+        return [row.partition(":")[0] for row in result.text.split("\n")]
+
+    assert await found("**/*") == ["a.md", "app/[id]/a.js"]
+    for glob in ("*.{js,ts}", "app/[id]/*.js", "!*.md"):
+        assert await found(glob) == ["app/[id]/a.js"]
+
+
+async def test_an_argument_that_a_tool_lacks_is_not_ignored(use_tool):
+    result = await use_tool("grep", pattern="a", context=None, ignore_case=True)
+    assert (result.state, result.text) == (
+        "failed",
+        "Not run: grep has no argument 'ignore_case'. It takes: pattern, path, glob.",
+    )
+
+
 async def test_a_file_that_turns_binary_spoils_no_other_result(programs, use_tool, project):
     late = b"needle\n" + b"filler\n" * 50_000 + b"\0needle\n"
     create(project, {"a": late, "b": late, "c": "needle\n"})

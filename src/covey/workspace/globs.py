@@ -11,19 +11,25 @@ _WILDCARD = re.compile(r"[*?\[{]")
 
 
 class Glob:
-    """Matches relative paths. A pattern with no slash matches a file's name at any depth."""
+    """Matches relative paths. A pattern with no slash matches a file's name at any depth.
+
+    After a leading `!`, it matches the paths that the rest does not.
+    """
 
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
-        self._alternatives = [_segments(alternative) for alternative in _expand_braces(pattern)]
+        self.excludes = pattern.startswith("!")
+        self._alternatives = [_segments(each) for each in _expand_braces(pattern.removeprefix("!"))]
 
     def matches(self, path: str) -> bool:
         names = path.split("/")
-        return any(_matches(segments, names) for segments in self._alternatives)
+        return any(_matches(segments, names) for segments in self._alternatives) != self.excludes
 
 
 def split_glob(pattern: str) -> tuple[str, Glob]:
     """The folder that a pattern names outright, and the pattern for what is under it."""
+    if pattern.startswith("!"):
+        return "", Glob(pattern)
     if pattern.endswith("/") or pattern in (".", ".."):
         pattern = pattern.removesuffix("/") + "/**"
     wildcard = _WILDCARD.search(pattern)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 import sys
 from collections.abc import AsyncGenerator
@@ -24,6 +25,8 @@ WINDOW_BYTES = 400
 _FILES_PER_GREP = 200
 _ANY_ENDING = "(*ANYCRLF)(?m)"
 """Lets `$` match before the CR of a CRLF."""
+_PLAIN_NAME = re.compile(r"[\w.-]*\*?[\w.-]+(\{\w+(,\w+)+\})?")
+"""A pattern for a file's name that means the same to rg as to `Glob`, such as `*.{ts,tsx}`."""
 
 
 class Match(Struct, frozen=True, order=True):
@@ -74,16 +77,26 @@ def _locate(target: Path) -> tuple[Path, str | None]:
 async def _with_ripgrep(folder: Path, name: str | None, query: Query) -> AsyncGenerator[Match]:
     options = ["--with-filename", "--no-heading", "--line-number", "--column", "--crlf"]
     options += [f"--max-count={query.limit + 1}", f"--regexp={query.pattern}"]
-    if query.glob:
-        options.append(f"--glob={query.glob.pattern}")
+    glob = None if name else query.glob
+    if glob:
+        options += _narrowing(glob)
     async with output_of([*ripgrep(folder, *options), f"./{name or ''}"], folder) as output:
         while path := await _next_path(output, folder):
             line, column = await _next_number(output), await _next_number(output)
             start = _window_start(column - 1)
             window, length = await _rest_of_line(output, start)
+            wanted = glob is None or glob.matches(str(path.relative_to(folder)))
             # rg follows no links here, so under a real folder every path is real.
-            if query.readable(path):
+            if wanted and query.readable(path):
                 yield _match(path, line, window, start, length)
+
+
+def _narrowing(glob: Glob) -> list[str]:
+    """Options that spare rg some files which cannot match. `--glob` would add ignored ones."""
+    file_name = glob.pattern.rpartition("/")[2]
+    if glob.excludes or not _PLAIN_NAME.fullmatch(file_name):
+        return []
+    return [f"--type-add=wanted:{file_name}", "--type=wanted"]
 
 
 async def _with_grep(folder: Path, name: str | None, query: Query) -> AsyncGenerator[Match]:

@@ -153,6 +153,16 @@ def _decode(tool: Tool[Any], arguments: str) -> Any:
             "If they were cut off, make a smaller call."
         ) from None
     try:
-        return msgspec.convert(fields, tool.arguments, strict=False)
+        decoded = msgspec.convert(fields, tool.arguments, strict=False)
     except msgspec.ValidationError as error:
         raise ToolError(f"Not run: wrong arguments for {tool.name}. {error}") from None
+    # To ignore an argument such as `cwd` or `ignore_case` would do what the model did not mean.
+    if isinstance(decoded, msgspec.Struct):
+        known = decoded.__struct_encode_fields__
+        for name, value in fields.items():
+            if name not in known and value is not None:
+                raise ToolError(
+                    f"Not run: {tool.name} has no argument {name[:100]!r}. "
+                    f"It takes: {', '.join(known) or 'none'}."
+                )
+    return decoded
