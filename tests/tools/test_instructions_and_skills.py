@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from covey.workspace.instructions import find_instructions
 from covey.workspace.skills import find_skills
 
@@ -64,8 +66,30 @@ def test_the_nearest_skill_of_a_name_wins(project):
     ]
 
 
+@pytest.mark.parametrize(
+    "front_matter",
+    [
+        "---\ndescription: Use when: asked\n---\n",
+        "---\nargument-hint: [file] [line]\ndescription: >\n  Use when:\n  asked\n---\n",
+        "\ufeff---\r\ndescription:\tUse when: asked\t\r\n---\r\n",
+        "---\rdescription: 'Use when: asked'\r---\r",
+    ],
+)
+def test_a_skill_is_taken_as_people_write_it(project, front_matter):
+    add_skill(project, "a", front_matter)
+    found = find_skills(project, anything)
+    assert [skill.description for skill in found.items] == ["Use when: asked"]
+
+
+def test_instructions_in_a_legacy_encoding_are_used_with_a_warning(project):
+    (project / "AGENTS.md").write_bytes("Say café.".encode("cp1252"))
+    found = find_instructions(project, anything)
+    assert found.items[0].text == "Say caf\ufffd."
+    assert "Save the file as UTF-8" in str(found.problems[0])
+
+
 def test_a_broken_skill_is_reported_with_its_place_and_spares_the_others(project):
-    bad_yaml = add_skill(project, "a", "---\nname: a\ndescription: Use when: never\n---\n")
+    bad_yaml = add_skill(project, "a", "---\nname: a\ndescription: 'a' b\n---\n")
     add_skill(project, "b", "No front matter")
     add_skill(project, "c", "---\nname: c\n---\n")
     add_skill(project, "d", "---\ndescription: fine\n---\n")

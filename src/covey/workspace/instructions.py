@@ -15,6 +15,7 @@ from covey.workspace.reading import read_start
 MAX_BYTES = 40_000
 
 _NAMES = ("AGENTS.md", "CLAUDE.md")
+_GARBLED = "The model sees \ufffd for some of its characters. Save the file as UTF-8."
 
 Item = TypeVar("Item")
 
@@ -25,7 +26,7 @@ class Instructions(Struct, frozen=True):
 
 
 class Problem(Struct, frozen=True):
-    """Why a file was left out or cut short. `str()` gives a warning for a person."""
+    """Why a file was left out, or is not used whole. `str()` gives a warning for a person."""
 
     path: Path
     cause: str
@@ -53,6 +54,8 @@ def find_instructions(cwd: Path, readable: Callable[[Path], bool]) -> Found[Inst
                 continue
             if cut:
                 found.problems.append(Problem(path, f"Only the first {MAX_BYTES} bytes are used."))
+            elif "\ufffd" in text:
+                found.problems.append(Problem(path, _GARBLED))
             if text:
                 found.items.append(Instructions(path, text))
                 break
@@ -67,7 +70,7 @@ def read_guidance(path: Path, readable: Callable[[Path], bool]) -> tuple[str, bo
     data = read_start(real, MAX_BYTES + 1)
     if is_binary(data):
         raise FileError("Left out, because it is not text.")
-    text = readable_text(data[:MAX_BYTES]).strip()
+    text = readable_text(data[:MAX_BYTES]).replace("\r", "\n").strip()
     if len(data) <= MAX_BYTES:
         return text, False
     return f"{text}\n[Cut at {MAX_BYTES} bytes. Read {spell(path)} for the rest.]", True

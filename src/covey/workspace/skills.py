@@ -1,5 +1,6 @@
 """Skills: folders with a SKILL.md, which the model sees by name and loads when it needs them."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ MAX_DESCRIPTION = 1_024
 
 _FOLDER = Path(".agents", "skills")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_ONE_LINE_FIELD = re.compile(r"""^([\w-]+):[ \t]+([^\s"'|>].*)\n(?![ \t]+\S)""", re.MULTILINE)
 
 
 class Skill(Struct, frozen=True):
@@ -85,14 +87,28 @@ def _front_matter(text: str) -> dict[str, object]:
     if match is None:
         raise _BrokenSkillError("It must begin with YAML front matter between two `---` lines.")
     try:
-        # BaseLoader builds only strings, lists and dicts, so `name: 2048` and `name: no` are text.
-        fields = yaml.load(match[1], yaml.BaseLoader)
+        fields = _load(match[1])
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 2 if error.problem_mark else 1
         raise _BrokenSkillError(f"Invalid YAML: {error.problem}.", line) from None
     except (yaml.YAMLError, RecursionError) as error:
         raise _BrokenSkillError(f"Invalid YAML: {_one_line(str(error))}.") from None
     return fields if isinstance(fields, dict) else {}
+
+
+def _load(source: str) -> object:
+    import yaml
+
+    # BaseLoader builds only strings, lists and dicts, so `name: 2048` and `name: no` are text.
+    try:
+        return yaml.load(source, yaml.BaseLoader)
+    except yaml.MarkedYAMLError:
+        # `description: Use when: asked` is not YAML, but skills written for other agents have it.
+        return yaml.load(_ONE_LINE_FIELD.sub(_quoted, source), yaml.BaseLoader)
+
+
+def _quoted(field: re.Match[str]) -> str:
+    return f"{field[1]}: {json.dumps(field[2].rstrip(), ensure_ascii=False)}\n"
 
 
 def _one_line(text: str) -> str:
