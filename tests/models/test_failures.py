@@ -138,6 +138,14 @@ async def test_a_key_with_stray_characters_is_refused(failure, home, environment
     assert "copy it again" in (await failure()).message
 
 
+@pytest.mark.parametrize("key", ["sk-ant-1234", "AIzaSy" + "a1" * 16])
+async def test_a_key_in_the_place_of_its_variable_is_never_shown(failure, home, key):
+    home.provider(api_key_env=key)
+    message = (await failure()).message
+    assert "must be the name of a variable" in message
+    assert key not in message
+
+
 async def test_the_wait_that_a_provider_asks_for_is_read_in_each_form(failure, model):
     forms = [
         {"Retry-After": "7"},

@@ -297,6 +297,18 @@ async def test_reasoning_that_has_only_an_id_is_not_replayed(protocol, ask, mode
     assert (replayed["phase"], replayed.get("id")) == ("final_answer", None)
 
 
+@pytest.mark.parametrize("protocol", ["openai-responses"])
+async def test_reasoning_in_plain_text_is_replayed(protocol, ask, model, providers, project):
+    content = [{"type": "reasoning_text", "text": "Hm"}]
+    thought = {"type": "reasoning", "id": "rs_1", "summary": [], "content": content}
+    text = {"type": "message", "id": "msg_1", "content": [{"text": "Hi"}]}
+    model.script(Raw(event("response.completed", response={"output": [thought, text]})))
+    branch = [SETUP, user(), await ask(SETUP, user()), user()]
+
+    body = await providers.open("test/scripted", project).request_body(branch, "default")
+    assert json.loads(body)["input"][1] == thought
+
+
 @pytest.mark.parametrize("protocol", ["anthropic"])
 async def test_redacted_thinking_goes_back_unchanged(protocol, ask, model, providers, project):
     redacted = {"type": "redacted_thinking", "data": "opaque"}

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -9,6 +10,9 @@ from urllib.parse import urlsplit
 from covey.models.interface import ModelError
 from covey.protocol.base import ModelProtocol
 from covey.settings.config import Dialect, ModelConfig, ProviderConfig
+
+_VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*|[A-Za-z_][A-Za-z0-9_]{0,29}")
+"""Messages quote the name, so this leaves out what may be the key itself, pasted in its place."""
 
 
 class BuiltIn(NamedTuple):
@@ -141,9 +145,16 @@ class Provider:
 
 def resolve(name: str, config: ProviderConfig, stored_key: str | None) -> Provider:
     """Settings beat the environment, which beats what is built in."""
+    variable = config.api_key_env
+    if variable and not (_VARIABLE_NAME.fullmatch(variable) or variable in os.environ):
+        raise ModelError(
+            "setup",
+            f"api_key_env under [providers.{name}] in config.toml must be the name of a variable, "
+            'such as "MY_KEY": put the key itself in that variable.',
+        )
     built_in = BUILT_IN.get(name)
     protocol, base_url = config.protocol, config.base_url
-    key_variables: tuple[str, ...] = (config.api_key_env,) if config.api_key_env else ()
+    key_variables: tuple[str, ...] = (variable,) if variable else ()
     if built_in:
         protocol = protocol or built_in.protocol
         base_url = base_url or _environment(built_in.url_variable) or built_in.base_url

@@ -234,8 +234,8 @@ class _Reader:
         if kind != "reasoning":
             kept = {"id": item.id, "phase": item.phase, "namespace": item.namespace}
             part.wire.update({name: value for name, value in kept.items() if value})
-        elif done and item.encrypted_content:
-            # Nothing is stored, so an item without its content could not be sent back.
+        elif done and (item.encrypted_content or item.content):
+            # Nothing is stored, so an item with only an id or a summary could not be sent back.
             replayed = {name: value for name, value in raw.items() if value and name != "status"}
             part.wire.setdefault("item", {"summary": [], **replayed})
 

@@ -51,7 +51,7 @@ class Providers:
             raise invalid(error.message, field="$.model") from None
 
     def describe(self) -> list[ProviderInfo]:
-        """Leaves out one that lacks a protocol or an address, which `list_models` reports."""
+        """Leaves out one whose table is incomplete or wrong, which `list_models` reports."""
         config = self._settings.config()
         described = []
         for name in _names(config):
