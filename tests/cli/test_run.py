@@ -1,7 +1,9 @@
 """`covey run` without a terminal."""
 
 import json
+import os
 import subprocess
+import sys
 
 import pytest
 
@@ -135,3 +137,14 @@ def test_wrong_usage_names_its_cause(cli, model, args, piped, cause):
 
     assert (done.returncode, done.stdout, model.requests) == (2, "", [])
     assert cause in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS has no such names")
+def test_a_folder_whose_name_is_not_utf8_is_named(cli, project):
+    folder = project / os.fsdecode(b"caf\xe9")
+    folder.mkdir()
+
+    done = cli("run", "hi", cwd=folder)
+
+    assert done.returncode == 2
+    assert r"caf\xe9' is not UTF-8" in done.stderr

@@ -8,7 +8,7 @@ from typing import get_args
 import click
 
 from covey.cli.signals import interrupt_on_stop
-from covey.protocol.base import Effort, Mode
+from covey.protocol.base import Effort, Mode, well_formed
 
 
 @click.command(short_help="Give an agent a task, and print its answer.")
@@ -93,6 +93,8 @@ def run(
         raise click.UsageError("--worktree starts a new session, so leave out -c and --session.")
     if max_cost is not None and not math.isfinite(max_cost):
         raise click.BadParameter("It must be a number of dollars.", param_hint="--max-cost")
+    if well_formed(folder) != folder:
+        raise click.UsageError(f"The path {os.fsencode(folder)!r} is not UTF-8. Rename the folder.")
 
     argument = " ".join(prompt)
     needs_text = not (argument or attach or latest or session is not None)
