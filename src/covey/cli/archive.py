@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -75,6 +76,18 @@ async def export_lines(client: Client, session: Summary) -> list[str]:
         if not page.has_more:
             header = Header(FORMAT, VERSION, session.session_id, len(events))
             return [json_line(each) for each in (header, *events)]
+
+
+def is_archive(path: Path) -> bool:
+    """A pipe is taken for one, since looking would use it up."""
+    if not path.is_file():
+        return not path.is_dir()
+    try:
+        with path.open("rb") as file:
+            first = next(_lines(path.name, file), None)
+    except OSError:
+        return False
+    return first is not None and _is_covey_export(first)
 
 
 def read_archive(name: str, file: Iterable[bytes]) -> Archive:

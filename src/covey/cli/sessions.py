@@ -1,12 +1,13 @@
 """`covey sessions`."""
 
 from pathlib import Path
-from typing import BinaryIO
 
 import click
 
-from covey.cli.archive import export_lines, read_archive
+from covey.cli.archive import export_lines
 from covey.cli.embedded import all_sessions, find_session, with_client
+from covey.cli.group import FAILED
+from covey.cli.importing import Importer
 from covey.cli.output import local_time, note, one_line, say, say_json
 from covey.cli.progress.wording import state_of
 from covey.cli.transcript import transcript
@@ -110,13 +111,17 @@ def export(prefix: str, kind: str, output: Path | None) -> None:
 
 
 @sessions.command("import")
-@click.argument("file", type=click.File("rb"))
-def import_session(file: BinaryIO) -> None:
-    """Restore an exported session, and print its id. `-` is standard input."""
-    imported = with_client(read_archive(file.name, file).restore)
-    if not imported.created:
-        note("This session is here already, so nothing changed.")
-    say(imported.session.session_id)
+@click.argument(
+    "paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, allow_dash=True)
+)
+def import_sessions(paths: tuple[str, ...]) -> None:
+    """Bring in sessions, and print their ids.
+
+    Without PATH, those of Claude Code and Codex on this machine. A PATH is one of their files, a
+    file from `export`, or a folder of either. `-` reads an export from standard input.
+    """
+    if not with_client(lambda client: Importer(client).run(paths)):
+        raise click.exceptions.Exit(FAILED)
 
 
 @sessions.command()

@@ -11,6 +11,7 @@ from starlette.types import Receive, Scope, Send
 from covey.doors.http.messages import CarrierError, decode, read_body
 from covey.host.access import Access, Caller
 from covey.host.host import Host
+from covey.host.notifications.feature import Notifications
 from covey.host.stream import BEAT_SECONDS, Subscription
 from covey.protocol.base import Wire
 from covey.protocol.envelope import server_sent
@@ -25,6 +26,8 @@ _UNBUFFERED = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "
 class Selection(Wire):
     sessions: list[str] | str | None = None
     since: str | None = None
+    looking: list[str] = []
+    """The sessions that a person has before their eyes, and need not be notified of."""
 
     @classmethod
     async def of(cls, request: Request) -> "Selection":
@@ -34,7 +37,7 @@ class Selection(Wire):
             selection = decode(body, cls, "an object with `sessions` and `since`")
         # A browser reconnects to the URL that it began with, so the header is the later word.
         selection.since = request.headers.get("last-event-id") or selection.since or None
-        if len(selection.session_ids) > SESSIONS_PER_STREAM:
+        if max(len(selection.session_ids), len(selection.looking)) > SESSIONS_PER_STREAM:
             raise CarrierError(400, over_limit("stream", SESSIONS_PER_STREAM, "sessions"))
         return selection
 
@@ -55,7 +58,11 @@ class EventStream(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         sessions, since = self._selection.session_ids, self._selection.since
-        async with self._host.subscribe(sessions, since) as subscription:
+        notifications = self._host.services.feature(Notifications)
+        async with (
+            self._host.subscribe(sessions, since) as subscription,
+            notifications.looking_at(self._selection.looking),
+        ):
             chunks = self._chunks(subscription)
             response = StreamingResponse(chunks, 200, _UNBUFFERED, "text/event-stream")
             await response(scope, receive, send)

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from covey.host import lifecycle
+from covey.host.notifications import outbox
 from covey.host.table import Context, handles
 from covey.host.team import replies
 from covey.protocol import events as ev
@@ -43,7 +44,9 @@ async def import_session(ctx: Context[Imported], request: SessionImport) -> Impo
             return Imported(existing.summary(), created=False)
         session = tx.restore(session_id, events)
         _stop_work(tx, session)
-        return Imported(tx.summary(session), created=True)
+        summary = tx.summary(session)
+        outbox.unmark(tx, session)  # its going idle is no news
+        return Imported(summary, created=True)
 
     return await ctx.commit(work)
 

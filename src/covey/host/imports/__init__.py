@@ -1,0 +1,1 @@
+"""Turning the histories of Claude Code and Codex into sessions."""

@@ -1,0 +1,86 @@
+"""The person's Apprise URLs. Each is among the secrets; what may be shown is in a file apart."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from covey.host.notifications.pushing import Message, push, service_of
+from covey.protocol.base import now
+from covey.protocol.errors import conflict, not_found
+from covey.protocol.methods.notifications import Channel, DeliveryFailure
+from covey.settings.settings import Settings
+from covey.settings.storage import editing, mistake, read_text
+
+
+class Channels:
+    """Whatever changes or sends something blocks."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._home = settings.home
+        self._secrets = settings.secrets
+        self._file = settings.home.path / "notifications.json"
+
+    def exist(self) -> bool:
+        """Cheap, and never fails: without channels, the file is missing or empty."""
+        try:
+            return self._file.stat().st_size > 0
+        except OSError:
+            return False
+
+    def all(self) -> list[Channel]:
+        return self._decode(read_text(self._file))
+
+    def get(self, channel_id: str) -> Channel:
+        for channel in self.all():
+            if channel.channel_id == channel_id:
+                return channel
+        raise not_found("channel", channel_id)
+
+    def add(self, url: str, name: str) -> None:
+        new = Channel(secrets.token_hex(4), service_of(url), name)
+        self._secrets.set(_secret_name(new), url)
+        with self._editing() as channels:
+            twin = next((each for each in channels if self._url_of(each) == url), None)
+            if twin is None:
+                channels.append(new)
+        if twin:
+            self._secrets.remove(_secret_name(new))
+            raise conflict("This URL is saved already.", "channel", twin.channel_id)
+
+    def remove(self, channel_id: str) -> None:
+        self._secrets.remove(_secret_name(self.get(channel_id)))
+        with self._editing() as channels:
+            channels[:] = [each for each in channels if each.channel_id != channel_id]
+
+    def send(self, channel: Channel, message: Message) -> str | None:
+        """Keeps, and returns, the cause of a failure."""
+        url = self._url_of(channel)
+        cause = push(url, message) if url else "Its URL is gone. Remove it, and add it again."
+        with self._editing() as channels:
+            for each in channels:
+                if each.channel_id == channel.channel_id:
+                    each.failure = DeliveryFailure(now(), cause) if cause else None
+        return cause
+
+    def _url_of(self, channel: Channel) -> str | None:
+        return self._secrets.get(_secret_name(channel))
+
+    @contextmanager
+    def _editing(self) -> Iterator[list[Channel]]:
+        with editing(self._home, self._file) as draft:
+            channels = self._decode(draft.text)
+            yield channels
+            text = msgspec.json.format(msgspec.json.encode(channels)).decode()
+            draft.text = text + "\n" if channels else ""
+
+    def _decode(self, text: str) -> list[Channel]:
+        try:
+            return msgspec.json.decode(text.strip() or "[]", type=list[Channel])
+        except msgspec.DecodeError as error:
+            raise mistake(self._file, f"{error}. Mend the file, or delete it.") from None
+
+
+def _secret_name(channel: Channel) -> str:
+    return f"apprise:{channel.channel_id}"

@@ -1,0 +1,59 @@
+"""What calls for a person. It is derived from a session's state, so it is never out of date."""
+
+from covey.protocol import events as ev
+from covey.protocol.asks import Approval, Ask
+from covey.protocol.base import OUTSIDE_AGENT
+from covey.protocol.methods.notifications import Occasion
+from covey.protocol.state import SessionState
+from covey.store.transaction import Transaction
+
+TEXT_LENGTH = 200
+
+
+def may_have_new_occasion(session: SessionState) -> bool:
+    """For a consequence, which runs before the new status is logged."""
+    is_going_idle = session.status != "idle" and session.true_status() == "idle"
+    return bool(session.asks) or (is_going_idle and _idling_matters(session))
+
+
+def occasions_of(tx: Transaction, session: SessionState) -> list[Occasion]:
+    occasions = [_of_ask(session, ask) for ask in session.asks]
+    if session.status == "idle" and _idling_matters(session):
+        went_idle = tx.log.last(session.session_id, ev.StatusChanged, 0, session.seq + 1)
+        if went_idle:
+            occasions.append(_of_idling(tx, session, went_idle.seq))
+    return occasions
+
+
+def _idling_matters(session: SessionState) -> bool:
+    is_root = session.parent_id is None and session.agent != OUTSIDE_AGENT
+    return is_root and session.stopped_by != "person"
+
+
+def _of_ask(session: SessionState, ask: Ask) -> Occasion:
+    request = ask.request
+    if isinstance(request, Approval):
+        text = _shortened(f"{request.tool}: {request.target}")
+        return Occasion(ask.ask_id, session.session_id, "approval", session.title, text)
+    text = _shortened(" ".join(question.text for question in request.questions))
+    return Occasion(ask.ask_id, session.session_id, "question", session.title, text)
+
+
+def _of_idling(tx: Transaction, session: SessionState, seq: int) -> Occasion:
+    session_id = session.session_id
+    occasion = Occasion(f"{session_id}-idle-{seq}", session_id, "finished", session.title, "")
+    start = tx.log.last(session_id, ev.TurnStart, 0, seq)
+    since = start.seq if start else 0
+    end = tx.log.last(session_id, ev.TurnEnd, since, seq)
+    if error := end and end.expect(ev.TurnEnd).error:
+        occasion.kind, occasion.text = "failed", _shortened(error.message)
+    elif session.stopped_by == "crash":
+        occasion.kind, occasion.text = "failed", "The Covey process that ran it has ended."
+    elif reply := tx.log.last(session_id, ev.AssistantMessage, since, seq):
+        occasion.text = _shortened(reply.expect(ev.AssistantMessage).text)
+    return occasion
+
+
+def _shortened(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= TEXT_LENGTH else line[: TEXT_LENGTH - 1] + "…"
