@@ -9,11 +9,15 @@ const SILENCE_MS = 4_500;
 const OVERDUE_MS = 2_500;
 const FIRST_BACKOFF_MS = 250;
 const LONGEST_BACKOFF_MS = 8_000;
+/** A tab that crashes says no goodbye, so its look is passed on for this long at most. */
+const LOOK_MS = 180_000;
 
 export type StreamStatus = "connecting" | "live" | "lost" | "unauthorized";
 
 export type Command =
   | { type: "watch"; sessions: string[]; ticket: number }
+  /** The session that the person has before their eyes. The host does not notify them of it. */
+  | { type: "look"; sessionId: string | null }
   /** Reconnect now, unless the stream is live and has beaten lately. */
   | { type: "wake" }
   | { type: "leave" };
@@ -38,6 +42,7 @@ export type Tab = (report: Report) => void;
  */
 export class Hub {
   private readonly tabs = new Map<Tab, Set<string>>();
+  private readonly looks = new Map<Tab, { sessionId: string; at: number }>();
   private unconfirmed: (() => void)[] = [];
   private status: StreamStatus = "connecting";
   private cursor: string | null = null;
@@ -56,6 +61,9 @@ export class Hub {
       case "watch":
         this.watch(tab, command.sessions, command.ticket);
         break;
+      case "look":
+        this.look(tab, command.sessionId);
+        break;
       case "wake":
         if (!this.isHealthy) this.connect();
         tab({ type: "awake" });
@@ -63,6 +71,7 @@ export class Hub {
       case "leave":
         this.tabs.delete(tab);
         if (this.tabs.size === 0) this.pause();
+        this.look(tab, null);
         break;
     }
   }
@@ -86,6 +95,18 @@ export class Hub {
     if (!before || sessions.some((id) => !before.has(id))) this.connect();
     this.unconfirmed.push(() => tab({ type: "watching", ticket }));
     if (this.cursor !== null) this.confirm();
+  }
+
+  /** The host is told with the stream's request, so that a look ends when the stream does. */
+  private look(tab: Tab, sessionId: string | null): void {
+    if (sessionId !== null) this.looks.set(tab, { sessionId, at: Date.now() });
+    else if (!this.looks.delete(tab)) return;
+    if (!this.paused && this.tabs.size > 0) this.connect();
+  }
+
+  private get looking(): string[] | undefined {
+    const fresh = [...this.looks.values()].filter(({ at }) => Date.now() - at < LOOK_MS);
+    return fresh.length > 0 ? fresh.map(({ sessionId }) => sessionId) : undefined;
   }
 
   private confirm(): void {
@@ -135,7 +156,7 @@ export class Hub {
 
   private async open(signal: AbortSignal) {
     const sessions = [...new Set([...this.tabs.values()].flatMap((ids) => [...ids]))];
-    const body = JSON.stringify({ sessions, since: this.cursor });
+    const body = JSON.stringify({ sessions, since: this.cursor, looking: this.looking });
     const response = await postJson(`${this.root}events`, body, signal);
     if (response.ok && response.headers.get("Content-Type")?.includes("json")) {
       const { code, message } = (await response.json()).result.error;

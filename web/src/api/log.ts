@@ -1,5 +1,6 @@
 const CAPACITY = 500;
 const LONGEST_STRING = 2_000;
+const SECRET_FIELDS = ["apiKey", "appriseUrl"];
 
 export interface LoggedMessage {
   id: number;
@@ -40,6 +41,9 @@ function redact(value: unknown): unknown {
   }
   if (typeof value !== "object" || value === null) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, inner]) => [key, key === "apiKey" ? "••••" : redact(inner)]),
+    Object.entries(value).map(([key, inner]) => [
+      key,
+      SECRET_FIELDS.includes(key) ? "••••" : redact(inner),
+    ]),
   );
 }

@@ -33,6 +33,11 @@ export class Stream {
     });
   }
 
+  /** It lapses after some minutes unless it is repeated. */
+  look(sessionId: string | null): void {
+    this.send({ type: "look", sessionId });
+  }
+
   /** Also checks on the worker, since a browser may end one in the background without a word. */
   readonly wake = () => {
     clearTimeout(this.watchdog);

@@ -6,6 +6,7 @@ import { TooltipProvider } from "../components/Tooltip";
 import { useLocale } from "../i18n";
 import { host, useStore } from "../state";
 import { theme } from "../state/preferences";
+import { useBrowserNotifications } from "../views/notifications/useBrowserNotifications";
 import { SearchDialog } from "../views/search/SearchDialog";
 import { SessionPage } from "../views/session/SessionPage";
 import { Sidebar } from "../views/sidebar/Sidebar";
@@ -17,6 +18,7 @@ import { ShortcutsDialog } from "./ShortcutsDialog";
 import { SignIn } from "./SignIn";
 import { useShortcuts } from "./shortcuts";
 import { useStrings } from "./strings";
+import { useLook } from "./useLook";
 import { useMarkAsRead } from "./useMarkAsRead";
 
 const InboxPage = lazy(() => import("../views/inbox/InboxPage"));
@@ -37,7 +39,10 @@ export function App() {
 function Shell() {
   const current = useStore(route);
   useShortcuts();
-  useMarkAsRead(current.page === "session" ? current.sessionId : null);
+  const sessionId = current.page === "session" ? current.sessionId : null;
+  useMarkAsRead(sessionId);
+  useLook(sessionId);
+  useBrowserNotifications();
   return (
     <div className={styles.shell}>
       <SidebarFrame />

@@ -28,6 +28,7 @@ export class Host {
   private readonly stream: Stream;
   /** The least recently opened comes first. */
   private readonly opened = new Map<string, Session>();
+  private readonly frameListeners = new Set<(frame: AnyFrame) => void>();
 
   constructor(root: string) {
     this.client = new Client(root, () => this.connection.patch({ status: "unauthorized" }));
@@ -47,6 +48,17 @@ export class Host {
   }
 
   readonly reconnect = () => this.stream.wake();
+
+  /** Says which session the person has before their eyes. */
+  look(sessionId: string | null): void {
+    this.stream.look(sessionId);
+  }
+
+  /** For what reacts to a moment and keeps no state. Returns the function that unsubscribes. */
+  onFrame(listener: (frame: AnyFrame) => void): () => void {
+    this.frameListeners.add(listener);
+    return () => void this.frameListeners.delete(listener);
+  }
 
   private readonly follow = () => this.stream.watch([...this.opened.keys()]);
 
@@ -76,6 +88,7 @@ export class Host {
       if (frame.method === "host/storage") {
         this.connection.patch({ storageError: frame.payload.error });
       }
+      for (const listener of this.frameListeners) listener(frame);
     }
     this.list.loader.receive(frames);
     for (const [id, session] of this.opened) {

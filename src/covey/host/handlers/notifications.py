@@ -64,7 +64,7 @@ async def update(
             "The link must start with http:// or https://, and hold no password, `?` or `#`.",
             field="$.link",
         )
-    changes = {("notifications", "link"): link or None}
+    changes: dict[tuple[str, ...], object] = {("notifications", "link"): link or None}
     await asyncio.to_thread(ctx.host.settings.edit_config, changes)
     return _settings(ctx.host)
 

@@ -43,7 +43,8 @@ def _search(places: list[Path]) -> tuple[list[_Glance], list[str]]:
             continue
         try:
             if history := files.glance_at(path):
-                history.items = [item for item in history.items if isinstance(item, Prompt)][:1]
+                prompts = [item for item in history.items if isinstance(item, Prompt)]
+                history.items = [*prompts[:1]]  # there may be thousands of files
                 glances.append(_Glance(path, Version.of(path), history))
         except OSError as error:
             problems.append(files.unreadable(path, error).message)

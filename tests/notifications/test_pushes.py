@@ -1,0 +1,154 @@
+"""Messages through Apprise. A process sends in order, so a later one shows that none is due."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import aiohttp
+import pytest
+
+from covey.host.notifications import looks
+from covey.protocol.errors import CoveyError
+from covey.protocol.methods.notifications import (
+    NotificationAdd,
+    NotificationList,
+    NotificationOccasions,
+    NotificationRemove,
+    NotificationTest,
+    NotificationUpdate,
+)
+from covey.protocol.methods.sessions import SessionCancel
+from covey.testing import Calls, Gate, Say, call
+from tests.notifications.receiver import SECRET
+from tests.support import eventually, until
+from tests.support.cast import spawn
+
+pytestmark = pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")  # Apprise imports it
+
+
+@asynccontextmanager
+async def looking_at(server, session_id):
+    headers = {"Authorization": f"Bearer {server.token}"}
+    async with (
+        aiohttp.ClientSession(headers=headers) as http,
+        http.post(f"{server.url}/api/events", json={"looking": [session_id]}) as response,
+    ):
+        await response.content.readline()
+        yield
+
+
+async def test_a_team_is_reported_once_with_a_link_to_its_root(covey, project, cast, receiver):
+    await covey.call(NotificationAdd(receiver.url))
+    await covey.call(NotificationUpdate("https://covey.example/app/"))
+    cast.role("lead", spawn("worker"), *[lambda r: "final" if "Reply" in r.prompt else "wait"] * 2)
+    lead = await covey.create(cwd=str(project))
+
+    await lead.run("lead")
+
+    [message] = await eventually(lambda: receiver.messages)
+    assert message["title"] == "Finished: lead"
+    assert message["message"] == f"final\nhttps://covey.example/app/#/s/{lead.id}"
+
+
+async def test_a_stop_by_the_person_is_no_occasion_but_a_failure_is(
+    covey, session, project, model, receiver
+):
+    await covey.call(NotificationAdd(receiver.url))
+    gate = Gate()
+    model.script(Say(gate))
+    await session.prompt("Stopped")
+    await asyncio.to_thread(gate.wait_reached)
+    await covey.call(SessionCancel(session.id))
+    await session.wait_idle()
+    project.rmdir()
+
+    await session.run("Again")
+
+    [message] = await eventually(lambda: receiver.messages)
+    assert message["title"] == "Stopped early: Stopped"
+    assert "is gone" in message["message"]
+
+
+def test_an_ask_is_sent_once_across_a_kill_and_two_processes(web, cli, project, model, receiver):
+    web.call("notification.add", appriseUrl=receiver.url)
+    model.script(Calls(call("bash", command="make deploy")), "One.", "Two.")
+    web.call("session.create", cwd=str(project), prompt="Deploy", mode="ask")
+    until(lambda: receiver.messages)
+
+    web.restart()
+    assert cli("run", "Elsewhere").stdout == "One.\n"
+    until(lambda: len(receiver.messages) > 1)
+    web.call("session.create", cwd=str(project), prompt="Last")
+
+    until(lambda: "Finished: Last" in receiver.titles)
+    web.stop()
+    expected = ["Needs your approval: Deploy", "Finished: Elsewhere", "Finished: Last"]
+    assert receiver.titles == expected
+    assert receiver.messages[0]["message"] == "bash: make deploy"
+
+
+async def test_a_look_silences_other_processes_until_its_stream_ends(
+    door, cli, project, model, receiver
+):
+    async with door.connect() as covey:
+        await covey.call(NotificationAdd(receiver.url))
+        session = await covey.create(cwd=str(project))
+        model.script("Seen.", "Missed.")
+
+        async def occasions():
+            return (await covey.call(NotificationOccasions(session.id))).occasions
+
+        async with looking_at(door, session.id):
+            await asyncio.to_thread(cli, "run", "--session", session.id, "One")
+            assert await occasions() == []
+        await eventually(occasions)
+        await session.run("Two")
+
+        await eventually(lambda: receiver.messages)
+        assert [message["message"] for message in receiver.messages] == ["Missed."]
+
+
+async def test_a_look_lapses_though_its_stream_stays(door, project, model, receiver, monkeypatch):
+    monkeypatch.setattr(looks, "LOOK_MILLISECONDS", 0)
+    async with door.connect() as covey:
+        await covey.call(NotificationAdd(receiver.url))
+        session = await covey.create(cwd=str(project))
+        model.script("Done.")
+        async with looking_at(door, session.id):
+            await session.run("Work")
+            assert await eventually(lambda: receiver.titles) == ["Finished: Work"]
+
+
+async def test_a_failure_is_kept_and_the_url_never_shows(
+    covey, home, session, model, receiver, caplog
+):
+    [channel] = (await covey.call(NotificationAdd(receiver.url, "Phone"))).channels
+    receiver.status = 500
+    model.script("Done.")
+    await session.run("Work")
+
+    await eventually(lambda: "through JSON failed" in caplog.text)
+    settings = await covey.call(NotificationList())
+    assert "500" in settings.channels[0].failure.cause
+    assert SECRET not in f"{settings} {caplog.text}"
+    files = [file for file in home.path.iterdir() if file.is_file()]
+    assert [file.name for file in files if SECRET.encode() in file.read_bytes()] == ["secrets.json"]
+
+    receiver.status = 200
+    assert (await covey.call(NotificationTest(channel.channel_id))).failure is None
+    assert (await covey.call(NotificationRemove(channel.channel_id))).channels == []
+    assert SECRET not in (home.path / "secrets.json").read_text()
+
+
+async def test_wrong_addresses_are_refused_without_being_quoted(covey, receiver, caplog):
+    await covey.call(NotificationAdd(receiver.url))
+    for request, cause in [
+        (NotificationAdd(f"nonsense://{SECRET}"), "cannot use this URL"),
+        (NotificationAdd(""), "cannot use this URL"),
+        (NotificationAdd(f"{receiver.url} {receiver.url}2"), "Give one"),
+        (NotificationAdd(receiver.url), "saved already"),
+        (NotificationUpdate(f"https://covey.example/?token={SECRET}"), "must start with"),
+    ]:
+        with pytest.raises(CoveyError, match=cause) as refusal:
+            await covey.call(request)
+        assert SECRET not in refusal.value.message + caplog.text
+    assert len((await covey.call(NotificationList())).channels) == 1
