@@ -14,6 +14,8 @@ export type ErrorCode = "invalid" | "not-found" | "conflict" | "busy" | "forbidd
 
 export type GoalState = "active" | "met" | "blocked" | "limit" | "failed" | "dropped";
 
+export type HistorySource = "claude" | "codex";
+
 export type Mode = "plan" | "ask" | "auto" | "full";
 
 export type ModelProtocol = "openai-chat" | "openai-responses" | "anthropic";
@@ -262,6 +264,16 @@ export interface ChangesUndoRestore {
   sessionId: string;
 }
 
+/** An Apprise URL. The URL itself is a secret, which no method returns. */
+export interface Channel {
+  channelId: string;
+  /** Such as `Telegram`. */
+  service: string;
+  name: string;
+  /** Of the latest message, if that failed. */
+  failure: DeliveryFailure | null;
+}
+
 /**
  * The turn is about to have its first effect. `changes.list` tells what it changes.
  *
@@ -363,6 +375,11 @@ export interface Defaults {
   effort: Effort;
   mode: Mode;
   configFile: string;
+}
+
+export interface DeliveryFailure {
+  time: number;
+  cause: string;
 }
 
 export interface Demo {
@@ -567,6 +584,30 @@ export interface ForkOrigin {
   entry: number;
 }
 
+export interface FoundHistories {
+  /** The latest first. */
+  histories: FoundHistory[];
+  /** The files and folders that were looked at. */
+  searched: string[];
+  /** How many were left out because Covey itself ran them. */
+  runByCovey: number;
+  /** Why a file could not be read, a sentence for each. */
+  problems: string[];
+}
+
+export interface FoundHistory {
+  source: HistorySource;
+  path: string;
+  title: string;
+  cwd: string;
+  /** When its file was last written. */
+  updatedAt: number;
+  /** `changed`: its file has changed since it was imported, and its session here has not. */
+  state: "changed" | "imported" | "new";
+  /** Null unless it was imported. */
+  sessionId: string | null;
+}
+
 export interface Goal {
   text: string;
   /** The command whose success meets the goal. Without one, the agent's word does. */
@@ -668,6 +709,26 @@ export interface Image {
   /** Base64. */
   data: string;
   name: string;
+}
+
+/** Find Claude Code's and Codex's conversations on the host. It reads only a part of each. */
+export interface ImportList {
+  /** Files or folders to search, in place of `CLAUDE_CONFIG_DIR` and `CODEX_HOME`. */
+  paths?: string[];
+}
+
+export interface ImportReport {
+  /** `continued`: its session has gone on in Covey, so what the file has gained was left out. */
+  outcome: "continued" | "created" | "run-by-covey" | "unchanged" | "updated";
+  /** Null with `run-by-covey`. */
+  session: Summary | null;
+  /** How many were torn or of an unknown kind. */
+  skippedLines: number;
+}
+
+/** Import one history, all or nothing, or bring the session that it became up to date. */
+export interface ImportRun {
+  path: string;
 }
 
 export interface Imported {
@@ -971,6 +1032,62 @@ export interface Node {
   /** That of `end`: a labelled entry always ends a node. */
   label?: string;
   onBranch?: boolean;
+}
+
+/** Check and save an Apprise URL, without sending to it. One that is saved is a `conflict`. */
+export interface NotificationAdd {
+  appriseUrl: string;
+  name?: string;
+}
+
+/** Where notifications are sent. */
+export type NotificationList = Record<string, never>;
+
+/**
+ * What a session calls for now: its asks, and having gone idle if it is a root.
+ *
+ * A stop by a person is no occasion, and there is none while somebody looks at the session.
+ */
+export interface NotificationOccasions {
+  sessionId: string;
+}
+
+/** Forget an Apprise URL. */
+export interface NotificationRemove {
+  channelId: string;
+}
+
+export interface NotificationSettings {
+  channels: Channel[];
+  /** The address of the web app, from which each message's link is made. */
+  link: string | null;
+}
+
+/** Send a message now. If that fails, the answer's `failure` says why. */
+export interface NotificationTest {
+  channelId: string;
+}
+
+/** Set `[notifications] link` in the home's `config.toml`. An empty one removes it. */
+export interface NotificationUpdate {
+  link: string;
+}
+
+/** A reason to call a person to a session. */
+export interface Occasion {
+  /** The same each time it is listed, so that a client can show it once. */
+  occasionId: string;
+  sessionId: string;
+  /** `failed`: a root session went idle after an error, a limit or a crash. */
+  kind: "approval" | "failed" | "finished" | "question";
+  /** The session's. */
+  title: string;
+  /** The start of the reply, of the error or of what is asked. */
+  text: string;
+}
+
+export interface Occasions {
+  occasions: Occasion[];
 }
 
 export interface Paths {
@@ -1989,6 +2106,14 @@ export interface Methods {
   "mcp.logout": { payload: McpLogout; value: Done };
   "extension.list": { payload: ExtensionList; value: SessionExtensions };
   "extension.reload": { payload: ExtensionReload; value: SessionExtensions };
+  "import.list": { payload: ImportList; value: FoundHistories };
+  "import.run": { payload: ImportRun; value: ImportReport };
+  "notification.occasions": { payload: NotificationOccasions; value: Occasions };
+  "notification.list": { payload: NotificationList; value: NotificationSettings };
+  "notification.add": { payload: NotificationAdd; value: NotificationSettings };
+  "notification.test": { payload: NotificationTest; value: Channel };
+  "notification.remove": { payload: NotificationRemove; value: NotificationSettings };
+  "notification.update": { payload: NotificationUpdate; value: NotificationSettings };
   "provider.list": { payload: ProviderList; value: Providers };
   "model.list": { payload: ModelList; value: Models };
   "provider.connect": { payload: ProviderConnect; value: Models };
