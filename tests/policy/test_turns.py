@@ -1,8 +1,5 @@
 """Modes, rules and trust, as a scripted model meets them in real turns."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 
 from covey import Client
@@ -13,6 +10,7 @@ from covey.protocol.methods.host import HostDescribe
 from covey.protocol.methods.settings import RuleList
 from covey.testing import Calls, Say, call
 from tests.support import eventually, history
+from tests.support.pages import page
 
 MODES = ["plan", "ask", "auto", "full"]
 
@@ -38,20 +36,8 @@ def turn(unattended, model, project):
 
 @pytest.fixture
 def local_page():
-    class Page(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "text/plain")
-            self.end_headers()
-            self.wfile.write(b"a page")
-
-        def log_message(self, *args):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Page) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
+    with page() as server:
+        yield server.url
 
 
 async def require_sandbox(client):
@@ -147,6 +133,22 @@ async def test_no_file_tool_reaches_a_hidden_file(turn, project, home, key, mode
     assert not any("PRIVATE-WORDS" in result.text for result in results)
     assert not any(key.name in result.text for result in results[-2:])
     assert key.read_text() == "PRIVATE-WORDS\n"
+
+
+async def test_settings_that_are_links_into_the_folder_are_still_guarded(
+    turn, unattended, project, home
+):
+    for name, text in {"rules.toml": "", "secrets.json": '{"test": "PRIVATE-WORDS"}'}.items():
+        (project / name).write_text(text)
+        (home.path / name).symlink_to(project / name)
+    edit = call("write", path="rules.toml", content='allow = ["unsandboxed(*)"]')
+    results = await turn(
+        "auto", call("read", path="rules.toml"), edit, call("read", path="secrets.json")
+    )
+    assert fates(results) == "runs asks refused"
+    await require_sandbox(unattended)
+    (result,) = await turn("auto", call("bash", command="cat secrets.json; echo x > rules.toml"))
+    assert ("PRIVATE" in result.text, (project / "rules.toml").read_text()) == (False, "")
 
 
 async def test_full_mode_hides_nothing(turn, key):

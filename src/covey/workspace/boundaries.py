@@ -114,15 +114,23 @@ class Boundaries:
     @cached_property
     def hidden(self) -> list[Path]:
         """The real paths of the hidden files and folders, whether or not they exist."""
-        return [real(self._home.path), *(_real_in(self.user_home, name) for name in CREDENTIALS)]
+        return [
+            real(self._home.path),
+            *_link_targets(self._home.secrets_file, self._home.database),
+            *(_real_in(self.user_home, name) for name in CREDENTIALS),
+        ]
 
     @cached_property
     def protected(self) -> list[Path]:
         """Where the protected names lead, since a link puts one under an innocent name."""
+        home = self._home
         return [
             *(_real_in(self.cwd, name) for name in (".git/hooks", ".git/config", *PROJECT_FILES)),
             *(_real_in(self.user_home, name) for name in LOGIN_FILES),
-            real(self._home.path / "extensions"),
+            real(home.path / "extensions"),
+            *_link_targets(
+                home.config_file, home.rules_file, home.trust_file, home.path / "mcp.json"
+            ),
         ]
 
     @cached_property
@@ -137,6 +145,11 @@ class Boundaries:
 def real(path: Path) -> Path:
     """Unlike `Path.resolve`, this does not raise on a loop of links."""
     return Path(os.path.realpath(path))
+
+
+def _link_targets(*files: Path) -> list[Path]:
+    """Where the links among these lead. People keep their settings in a dotfiles repository."""
+    return [real(file) for file in files if os.path.islink(file)]
 
 
 def _real_in(folder: Path, name: str) -> Path:
