@@ -65,6 +65,14 @@ def spoil(payload, rng):
     return spoiled["payload"]
 
 
+def starts_a_program(method, payload):
+    """The demo takes seconds, and the agents on this machine are not the test's to run."""
+    match method, payload:
+        case ("demo.start", {}) | ("agent.list", {"check": True}):
+            return True
+    return False
+
+
 def test_no_payload_breaks_any_method(web, model, project):
     model.respond(lambda request: "Fine.")
     sample = create(web, project, prompt="go")
@@ -82,26 +90,31 @@ def test_no_payload_breaks_any_method(web, model, project):
         "parentId": sample,
         "events": log_of(web, sample),
     }
-    broken, accepted = {}, set()
+    broken, handled = {}, set()
     for method, declaration in METHODS.items():
         rng = random.Random(method)
-        session_id = create(web, project, model="test/scripted")
+        session_id = web.call("session.fork", sessionId=sample)["sessionId"]
+        entry = log_of(web, session_id, "assistant/message")[0]["seq"]
         waiting = web.call("session.prompt", sessionId=session_id, text="a", delivery="inject")
         kind = inspect.type_info(declaration)
-        whole = plausible(kind, "", known | waiting | {"sessionId": session_id})
+        whole = plausible(kind, "", known | waiting | {"sessionId": session_id, "entry": entry})
         required = {field.encode_name for field in kind.fields if field.required}
-        for attempt in range(TRIES * min(len(whole), 4) // 2 + 3):
+        for attempt in reversed(range(TRIES * min(len(whole), 4) // 2 + 3)):
             payload = {key: whole[key] for key in whole if key in required or rng.random() < 0.5}
             if method == "session.import":
                 payload["sessionId"] = f"imported-{attempt}"
-            payload = spoil(payload, rng)
+            payload = spoil(payload, rng) if attempt else payload  # the last one is left whole
+            if starts_a_program(method, payload):
+                continue
             answer = rpc(web, method, payload)
-            if answer.error is None:
-                accepted.add(method)
-            elif answer.status != 200 or answer.error["code"] == "internal":
-                broken[method, answer.error["message"][:200]] = json.dumps(payload)[:200]
+            message = answer.error["message"] if answer.error else ""
+            if not message.startswith("Invalid payload"):
+                handled.add(method)
+            if answer.status != 200:
+                broken[method, message[:200]] = json.dumps(payload)[:200]
+        rpc(web, "session.delete", {"sessionId": session_id})  # it may have been given work
     assert not broken, "\n".join(map(str, broken.items()))
-    assert len(accepted) > len(METHODS) / 3, "most payloads should get as far as a handler"
+    assert set(METHODS) - handled == {"demo.start"}, "give `known` what these methods need"
     assert web.call("session.list", limit=1000)["sessions"]
     assert web.stop() == 0
     assert web.process.err == ""

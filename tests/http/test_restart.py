@@ -2,6 +2,7 @@ import resource
 import signal
 import sys
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from covey.testing import Calls, Gate, Say, call
 from tests.http.wire import Stream, create, describe, log_of, respond, rpc, send, wait_idle
 from tests.support import until
+from tests.support.pages import page
 from tests.support.web import WebHost
 
 
@@ -51,6 +53,25 @@ def test_asks_outlive_a_crash_under_their_ids_and_an_allowed_call_runs_once(web,
     assert respond(web, question["rpcId"], answers) == {"accepted": True}
     wait_idle(web, questioning)
     assert "but darker" in model.requests[-1].results[0].text
+
+
+def test_a_redirect_to_a_private_address_asks_before_it_is_followed(web, model, project):
+    with page() as private, page(moved_to=private.url) as allowed:
+        web.call("rule.add", effect="allow", rule=f"fetch({urlsplit(allowed.url).netloc})")
+        model.script(*[Calls(call("fetch", url=allowed.url))] * 2, "Done.")
+        with Stream(web) as stream:
+            session_id = create(web, project, mode="auto", prompt="go")
+            first = stream.until("approval/requested")
+            assert first["payload"]["ask"]["request"]["target"] == private.url
+            respond(web, first["rpcId"], {"decision": "deny"})
+            second = stream.until("approval/requested")
+        web.restart()
+        assert (allowed.visits >= 2, private.visits) == (True, 0)
+        assert respond(web, second["rpcId"], {"decision": "allow"}) == {"accepted": True}
+        wait_idle(web, session_id)
+    results = [event["data"] for event in log_of(web, session_id, "tool/result")]
+    assert [result["state"] for result in results] == ["denied", "done"]
+    assert (results[1]["text"], private.visits) == (f"[Redirected to {private.url}]\na page", 1)
 
 
 def test_an_open_turn_goes_on_and_queued_inputs_follow_in_order(web, model, project):
