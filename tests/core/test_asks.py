@@ -85,8 +85,14 @@ async def test_answers_to_questions_are_checked_and_passed_on(covey, model, sess
     await session.prompt("go")
     ask = await pending_ask()
     colour = ask.request.questions[0].id
-    with pytest.raises(CoveyError, match="not an option"):
-        await covey.respond(ask.ask_id, Answers([Answer(colour, ["green"])]))
+    wrong = {
+        "not an option": [Answer(colour, ["green"])],
+        "only one option": [Answer(colour, ["red", "blue"])],
+        "answered twice": [Answer(colour, ["red"]), Answer(colour, ["blue"])],
+    }
+    for cause, answers in wrong.items():
+        with pytest.raises(CoveyError, match=cause):
+            await covey.respond(ask.ask_id, Answers(answers))
     await covey.respond(ask.ask_id, Answers([Answer(colour, ["blue"], "a dark one")]))
     await session.wait_idle()
     result = model.requests[-1].results[0].text

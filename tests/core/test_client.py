@@ -94,3 +94,11 @@ async def test_a_second_host_writes_to_the_inbox_and_cancels_but_never_runs(mode
         await other.session(session.id).cancel()
     assert (await session.summary()).last_outcome == "cancelled"
     assert len(model.requests) == 2
+
+
+async def test_a_handle_that_outlives_its_client_says_so(home, project):
+    async with Client.embedded() as covey:
+        session = await covey.create(project)
+    for use in (session.cancel, session.status, session.wait_idle):
+        with pytest.raises(RuntimeError, match="closed"):
+            await asyncio.wait_for(use(), 30)

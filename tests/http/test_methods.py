@@ -17,6 +17,8 @@ def test_the_status_speaks_of_the_carrier_and_the_result_of_the_method(web):
     answer = send(web, "POST", "/api/host.describe", good)
     assert (answer.json["type"], answer.json["rpcId"]) == ("server-response", "é-1")
     assert answer.value["protocolVersion"] == 1
+    as_notepad_saves_it = json.dumps(good, indent=2).replace("\n", "\r\n").encode("utf-8-sig")
+    assert send(web, "POST", "/api/host.describe", as_notepad_saves_it).json == answer.json
 
     not_envelopes = [
         b"",

@@ -26,9 +26,19 @@ class Starter:
 class Connection:
     def __init__(self, transport: Transport, scope: Scope, starter: Starter | None) -> None:
         self.starter = starter
-        self.transport = transport
+        self._transport = transport
         self.scope = scope
         self.watcher = Watcher(transport, scope)
+
+    @property
+    def transport(self) -> Transport:
+        self.check_open()
+        return self._transport
+
+    def check_open(self) -> None:
+        """A handle can outlive its client, and a closed host would never answer."""
+        if self.scope.has_ended:
+            raise RuntimeError("This client is closed. Use it within its `async with` block.")
 
     async def call(self, request: Request[Value]) -> Value:
         result = await self.transport.call(request.METHOD, encode(request))

@@ -10,6 +10,7 @@ class Scope:
     """The first task to fail ends the block with its own error, not an exception group."""
 
     def __init__(self) -> None:
+        self.has_ended = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._block: asyncio.Task[Any] | None = None
         self._error: BaseException | None = None
@@ -32,6 +33,7 @@ class Scope:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        self.has_ended = True
         if block and self._has_cancelled_block:
             block.uncancel()
         if self._error:

@@ -123,6 +123,7 @@ class Session:
 
     async def _refuse_deadlock(self) -> None:
         """An attached script cannot see its starter go idle, nor anything that waits for that."""
+        self._connection.check_open()
         starter = self._connection.starter
         if starter is None or not starter.is_waiting:
             return

@@ -55,12 +55,15 @@ def _resolution(ask: Ask, value: bytes) -> AskResolved:
 
 
 def _check_answers(asked: Questions, answers: Answers) -> None:
-    questions = {question.id: question for question in asked.questions}
+    unanswered = {question.id: question for question in asked.questions}
     for answer in answers.answers:
-        if answer.id not in questions:
-            raise invalid(f"There is no question {answer.id!r}.")
+        question = unanswered.pop(answer.id, None)
+        if question is None:
+            raise invalid(f"There is no question {answer.id!r}, or it is answered twice.")
+        if len(answer.selected) > 1 and not question.multiple:
+            raise invalid(f"The question {answer.id!r} takes only one option.")
         for choice in answer.selected:
-            if choice not in questions[answer.id].options:
+            if choice not in question.options:
                 raise invalid(f"{choice!r} is not an option. Give free text as `text`.")
 
 

@@ -1,5 +1,6 @@
 """JSON bodies: reading them within the stated limits, and answering with them."""
 
+import codecs
 import re
 from typing import TypeVar
 
@@ -44,7 +45,7 @@ async def read_body(request: Request) -> bytes:
         size += len(chunk)
         _check_size(size)
         chunks.append(chunk)
-    return b"".join(chunks)
+    return b"".join(chunks).removeprefix(codecs.BOM_UTF8)
 
 
 def decode(body: bytes, kind: type[Message], name: str) -> Message:
