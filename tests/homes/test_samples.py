@@ -1,0 +1,41 @@
+"""A home of each released format opens whole, and its sessions go on."""
+
+import json
+import tarfile
+
+import pytest
+
+from covey import Client
+from covey.protocol.methods.sessions import SessionCommand, SessionList
+from covey.protocol.methods.settings import RuleList
+from tests.homes.contents import PROJECT, SAMPLES, contents
+from tests.support import ScriptedHome
+
+
+def as_far_as(expected, found):
+    """`found` without the fields that were added after `expected` was written."""
+    if isinstance(expected, dict) and isinstance(found, dict):
+        return {key: as_far_as(expected[key], found[key]) for key in expected.keys() & found.keys()}
+    if isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
+        return list(map(as_far_as, expected, found))
+    return found
+
+
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.tar.gz")), ids=lambda path: path.name)
+async def test_it_opens_whole_and_goes_on(sample, model, tmp_path):
+    with tarfile.open(sample) as archive:
+        archive.extractall(tmp_path, filter="data")
+    expected = json.loads((tmp_path / "expected.json").read_text())
+    PROJECT.mkdir(exist_ok=True)
+
+    async with Client.embedded(tmp_path) as covey:
+        assert as_far_as(expected, await contents(covey)) == expected
+        assert [each.rule for each in (await covey.call(RuleList())).rules] == ["bash(rm *)"]
+        keyed = await covey.create(PROJECT, key="sample")
+        assert (await covey.call(SessionCommand(keyed.id, "note"))).text == "remember me"
+
+        ScriptedHome(tmp_path, model.base_url, "openai-chat")
+        model.respond(lambda request: "Still here.")
+        for summary in (await covey.call(SessionList())).sessions:
+            assert (await covey.session(summary.session_id).run("Go on.")).text == "Still here."
+    assert any("a held input" in request.user_texts for request in model.requests)
