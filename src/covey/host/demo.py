@@ -1,7 +1,6 @@
 """Runs `covey demo` beside a host, so that trying it leaves nothing in the person's own home."""
 
 import asyncio
-import os
 import re
 import subprocess
 import sys
@@ -9,9 +8,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO
 
+from covey.host.feature import Feature
+from covey.host.services import Services
 from covey.protocol.errors import CoveyError
 from covey.workspace.children.child import STOP_GRACE, Child
-from covey.workspace.children.guardian import Guardian
+from covey.workspace.children.environment import child_environment
 
 COMMAND = (sys.executable, "-P", "-m", "covey", "demo", "--no-open")
 START_SECONDS = 60
@@ -19,11 +20,11 @@ START_SECONDS = 60
 _LINK = re.compile(r"http://\S+\?token=\S+")
 
 
-class DemoProcess:
+class DemoProcess(Feature):
     """At most one at a time. It ends with the host, as every child of the guardian does."""
 
-    def __init__(self, guardian: Guardian) -> None:
-        self._guardian = guardian
+    def __init__(self, host: Services) -> None:
+        super().__init__(host)
         self._starting = asyncio.Lock()
         self._running: tuple[Child, str] | None = None
 
@@ -35,11 +36,14 @@ class DemoProcess:
             return self._running[1]
 
     async def _start(self) -> tuple[Child, str]:
-        child = self._guardian.spawn(
+        guardian = self.host.processes.guardian
+        # The demo has a home of its own, so it cannot know which variables hold this one's keys.
+        environment = child_environment(self.host.providers.key_variables(self.host.cwd))
+        child = guardian.spawn(
             COMMAND,
             cwd=Path("/"),
             # The record is removed with the host, even if the demo gets no time to clean up.
-            environment=os.environ | {"TMPDIR": str(self._guardian.record())},
+            environment=environment | {"TMPDIR": str(guardian.record())},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )

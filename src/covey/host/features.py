@@ -4,6 +4,7 @@ from covey.host.acp_agents.feature import AcpAgents
 from covey.host.branches.feature import Branches
 from covey.host.checkpoints.feature import Checkpoints
 from covey.host.commands import BasicCommands
+from covey.host.demo import DemoProcess
 from covey.host.extensions.feature import Extensions
 from covey.host.feature import Feature
 from covey.host.goals.feature import Goals
@@ -16,6 +17,7 @@ from covey.host.worktrees.feature import Worktrees
 
 FEATURES: tuple[type[Feature], ...] = (
     BasicCommands,
+    DemoProcess,
     Branches,
     Worktrees,
     Checkpoints,

@@ -1,9 +1,6 @@
 """Providers and their models."""
 
-from weakref import WeakKeyDictionary
-
 from covey.host.demo import DemoProcess
-from covey.host.services import Services
 from covey.host.table import Context, handles
 from covey.protocol.methods.providers import (
     Demo,
@@ -16,8 +13,6 @@ from covey.protocol.methods.providers import (
     Providers,
 )
 from covey.protocol.methods.request import Done
-
-_demos: WeakKeyDictionary[Services, DemoProcess] = WeakKeyDictionary()
 
 
 @handles(ProviderList)
@@ -47,5 +42,4 @@ async def remove(ctx: Context[Done], request: ProviderRemove) -> Done:
 
 @handles(DemoStart)
 async def start_demo(ctx: Context[Demo], request: DemoStart) -> Demo:
-    demo = _demos.setdefault(ctx.host, DemoProcess(ctx.host.processes.guardian))
-    return Demo(await demo.link())
+    return Demo(await ctx.host.feature(DemoProcess).link())
