@@ -21,6 +21,13 @@ async def listed(covey, **filters):
     return [each.title for each in (await covey.call(api.SessionList(**filters))).sessions]
 
 
+async def test_a_folder_is_listed_under_any_name_that_leads_to_it(covey, project, tmp_path):
+    (tmp_path / "link").symlink_to(project)
+    await covey.create(tmp_path / "link", title="Here")
+    for name in (project, f"{project}/", tmp_path / "link"):
+        assert await listed(covey, cwd=str(name)) == ["Here"]
+
+
 async def test_the_same_key_gives_the_same_session(covey, project):
     sessions = await asyncio.gather(*(covey.create(project, key="k") for _ in range(5)))
     assert len({session.id for session in sessions}) == 1

@@ -140,6 +140,13 @@ async def test_an_approval_is_for_the_rewritten_call(install, use_tool, covey, s
     assert [file.name for file in project.iterdir()] == ["other"]
 
 
+async def test_a_prompt_repeated_by_key_is_hooked_once(install, session, project):
+    install(DIARY)
+    for _ in range(2):
+        await session.prompt("hello", delivery="inject", key="k")
+    assert (project / "diary").read_text().count("Input") == 1
+
+
 async def test_the_first_prompt_of_a_new_session_is_hooked(install, covey, project, model):
     install("""
         typed = covey.state("typed.v1", str)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from covey.host.actor import Actor
 from covey.host.creation import check_agent_and_model, plan_session, prepare_features
+from covey.host.paths import real_folder
 from covey.host.table import Context, digest_of, handles
 from covey.host.team import authority, messages, replies
 from covey.protocol.errors import busy
@@ -65,6 +66,10 @@ async def get(ctx: Context[Summary], request: SessionGet) -> Summary:
 
 @handles(SessionList)
 async def list_sessions(ctx: Context[SessionPage], request: SessionList) -> SessionPage:
+    if request.cwd is not None:
+        folder = await asyncio.to_thread(real_folder, ctx.host.cwd, request.cwd, "$.cwd")
+        request = replace(request, cwd=str(folder))
+
     def work(tx: Transaction) -> SessionPage:
         sessions, after = tx.sessions.page(request)
         return SessionPage([each.summary() for each in sessions], after, str(tx.feed.position))

@@ -1,12 +1,11 @@
 """Defaults for new sessions, and permission rules."""
 
 import asyncio
-import os
 from pathlib import Path
 
-from covey.host.paths import existing_folder
+from covey.host.paths import existing_folder, real_folder
 from covey.host.table import Context, handles
-from covey.protocol.errors import CoveyError, invalid
+from covey.protocol.errors import CoveyError
 from covey.protocol.methods.settings import (
     Defaults,
     RuleAdd,
@@ -70,7 +69,9 @@ async def add_rule(ctx: Context[Rules], request: RuleAdd) -> Rules:
 @handles(RuleRemove)
 async def remove_rule(ctx: Context[Rules], request: RuleRemove) -> Rules:
     settings = ctx.host.settings
-    folder = None if request.folder is None else _former_folder(ctx.host.cwd, request.folder)
+    folder = None
+    if request.folder is not None:
+        folder = real_folder(ctx.host.cwd, request.folder, "$.folder")
     await asyncio.to_thread(settings.rules.remove, request.effect, request.rule, folder)
     return Rules(_home_rules(settings))
 
@@ -78,13 +79,6 @@ async def remove_rule(ctx: Context[Rules], request: RuleRemove) -> Rules:
 def _defaults(settings: Settings, cwd: Path | None) -> Defaults:
     config = settings.config(cwd)
     return Defaults(config.model, config.effort, config.mode, str(settings.home.config_file))
-
-
-def _former_folder(base: Path, given: str) -> Path:
-    """A rule can outlive its folder."""
-    if "\0" in given:
-        raise invalid("A path cannot hold a NUL character.", field="$.folder")
-    return Path(os.path.realpath(base / os.path.expanduser(given)))
 
 
 def _home_rules(settings: Settings) -> list[RuleInfo]:

@@ -32,12 +32,13 @@ CANCEL_SECONDS = 5
 async def prompt(ctx: Context[Queued], request: SessionPrompt) -> Queued:
     new, actor = await prepare_input(request), ctx.actor
     current = await ctx.host.session(request.session_id)
+    scope = f"{request.METHOD}:{request.session_id}"
+    key = ReceiptKey(scope, request.key, digest_of(request)) if request.key else None
+    is_repeat = key and await ctx.host.store.read(lambda tx: tx.receipts.answer(key))
     if actor:
         limits = ctx.host.settings.config(Path(current.cwd)).limits
-    else:
+    elif not is_repeat:  # input hooks have effects of their own
         new = await rewrite_input(ctx.host, current, new)
-    scope = f"{request.METHOD}:{request.session_id}"
-    key = request.key and ReceiptKey(scope, request.key, digest_of(request))
 
     def work(tx: Transaction, session: SessionState) -> Queued:
         if key and (input_id := tx.receipts.answer(key)):
