@@ -109,9 +109,9 @@ class Runner:
             self._cancel_agent()
         await asyncio.wait([agent])
         self._agent = None
-        if agent.cancelled():
-            return TurnEnd("cancelled") if _is_cancelled(turn.session) else None
-        error = agent.exception()
+        if agent.cancelled() and _is_cancelled(turn.session):
+            return TurnEnd("cancelled")
+        error = asyncio.CancelledError() if agent.cancelled() else agent.exception()
         if error is None:
             return agent.result()
         return None if self._is_leaving else failure_of(turn, error)

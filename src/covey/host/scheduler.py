@@ -164,6 +164,8 @@ class Scheduler:
     async def _patrol(self) -> None:
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
+            if self._runners:  # a process can die between its commit and its ring
+                self._bell.set()
             await _reporting(self._sweep())
 
     async def _sweep(self) -> None:

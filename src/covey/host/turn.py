@@ -109,16 +109,18 @@ class ClaimedTurn:
             added, self._added = self._added, []
             work = partial(self._append, added, then)
             try:
-                news, self._head, self._position = await self._write(work)
+                news, session, self._position = await self._write(work)
             except Exception:
                 self._added[:0] = added
                 raise
             self._branch += news
+            self._head = session.head
+            self.observe(session)  # the write may have met another process's cancel first
 
     def _append(
         self, added: list[ev.Entry], then: SessionWork[None], tx: Transaction, session: SessionState
-    ) -> tuple[list[ev.Entry], int, int]:
-        """Returns the entries that are not from `added`, the new head and the stream's position."""
+    ) -> tuple[list[ev.Entry], SessionState, int]:
+        """Returns the entries that are not from `added`, the state and the stream's position."""
         news = _entries_after(tx, session, self._head)
         for entry in added:
             lifecycle.append_entry(tx, session, entry)
@@ -126,7 +128,7 @@ class ClaimedTurn:
             tx.claims.note_progress(session.session_id)
         head = session.head
         then(tx, session)
-        return news + _entries_after(tx, session, head), session.head, tx.feed.position
+        return news + _entries_after(tx, session, head), session, tx.feed.position
 
 
 def _entries_after(tx: Transaction, session: SessionState, head: int) -> list[ev.Entry]:

@@ -27,6 +27,8 @@ class Presence:
         self.bell = os.open(folder / f"{self.name}.bell", os.O_RDWR | os.O_NONBLOCK)
 
     def is_alive(self, name: str) -> bool:
+        if name == self.name:
+            return True
         try:
             with open(self._folder / f"{name}.lock") as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
