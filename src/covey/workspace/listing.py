@@ -7,8 +7,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from pathlib import Path
 
+from covey.settings.repository import is_in_repository
 from covey.workspace.errors import FileError
-from covey.workspace.paths import repository_root
 from covey.workspace.programs import output_of, ripgrep
 
 _GIT_LS_FILES = ("git", "-c", "core.fsmonitor=false", "ls-files", "-z", "-co", "--exclude-standard")
@@ -28,7 +28,7 @@ async def list_files(folder: Path) -> AsyncGenerator[list[str]]:
 
 async def _without_ripgrep(folder: Path) -> AsyncGenerator[list[str]]:
     listed = False
-    if shutil.which("git") and repository_root(folder):
+    if shutil.which("git") and is_in_repository(folder):
         # git refuses a repository that is damaged or somebody else's.
         with suppress(FileError):
             async with aclosing(_run(list(_GIT_LS_FILES), folder)) as batches:

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from covey.settings.repository import from_repository_root
 from covey.workspace.errors import FileError
 
 _ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
@@ -25,14 +26,6 @@ def spell(path: Path | str) -> str:
     return os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
-def repository_root(folder: Path) -> Path | None:
-    for candidate in (folder, *folder.parents):
-        if os.path.exists(candidate / ".git"):
-            return candidate
-    return None
-
-
 def project_folders(cwd: Path) -> list[Path]:
-    """Each folder from the repository's root down to `cwd`; outside a repository, `cwd` alone."""
-    root = repository_root(cwd) or cwd
-    return [folder for folder in (*reversed(cwd.parents), cwd) if folder.is_relative_to(root)]
+    """From the repository's root down to `cwd`; outside a repository, `cwd` alone."""
+    return [Path(folder) for folder in from_repository_root(cwd)]

@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from covey.settings.repository import is_in_repository
 from covey.workspace.errors import FileError
-from covey.workspace.paths import repository_root
 
 _INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME")
 
@@ -44,4 +44,4 @@ def ripgrep(folder: Path, *options: str) -> list[str]:
     """A command line for rg that covers hidden files but not ignored ones, nor `.git`."""
     command = ["rg", "--no-config", "--no-messages", "--null", "--hidden", *options, "--glob=!.git"]
     # Inside a repository, this flag would also bring in ignore files from above its root.
-    return command if repository_root(folder) else [*command, "--no-require-git"]
+    return command if is_in_repository(folder) else [*command, "--no-require-git"]
