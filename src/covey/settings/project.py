@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from covey.settings.home import Home
+from covey.settings.repository import from_repository_root
 
 CONFIG = ".covey/config.toml"
 RULES = ".covey/rules.toml"
@@ -35,7 +36,7 @@ def project_folders(home: Home, cwd: Path) -> list[Path]:
     """
     return [
         Path(folder)
-        for folder in _from_repository_root(str(original(cwd)))
+        for folder in from_repository_root(original(cwd))
         if os.path.isdir(f"{folder}/.covey") and Path(folder, ".covey").resolve() != home.path
     ]
 
@@ -44,17 +45,7 @@ def mcp_files(cwd: Path) -> list[tuple[Path, Path]]:
     """Each list of MCP servers that applies in `cwd`, after its folder. Later ones override."""
     return [
         (Path(folder), Path(folder, name))
-        for folder in _from_repository_root(str(original(cwd)))
+        for folder in from_repository_root(original(cwd))
         for name in MCP_FILES
         if os.path.exists(f"{folder}/{name}")
     ]
-
-
-def _from_repository_root(cwd: str) -> list[str]:
-    """In strings, as this runs for each tool call and `pathlib` would cost more than the stats."""
-    folders = [cwd]
-    while not os.path.exists(f"{folders[0]}/.git"):
-        if folders[0] == "/":
-            return [cwd]
-        folders.insert(0, os.path.dirname(folders[0]) or "/")
-    return folders
