@@ -4,7 +4,7 @@ import asyncio
 import shutil
 
 from covey.protocol.methods.imports import ImportList
-from covey.protocol.methods.sessions import SessionUpdate
+from covey.protocol.methods.sessions import SessionSearch, SessionUpdate
 from covey.protocol.methods.tree import SessionFork
 from tests.agents.strings import Puppet
 from tests.imports.histories import Claude, Codex
@@ -37,6 +37,18 @@ async def test_a_history_is_imported_once_and_follows_its_file(covey, project, b
     file.path.write_bytes(early)
     assert (await bring_in(file)).outcome == "unchanged"
     assert await said(report) == ["Build it", "Built"]
+
+
+async def test_a_session_follows_a_rewind_and_keeps_the_old_turn(covey, project, bring_in, said):
+    file = Claude(project)
+    kept = file.exchange("One", "1")
+    file.exchange("A wrong turn", "Wrong")
+    await bring_in(file)
+    file.exchange("Two", "2", parent=kept)
+
+    assert await said(await bring_in(file)) == ["One", "1", "Two", "2"]
+    [hit] = (await covey.call(SessionSearch("wrong turn"))).hits
+    assert hit.off_branch
 
 
 async def test_a_session_that_went_on_here_is_left_alone(covey, project, model, bring_in, said):

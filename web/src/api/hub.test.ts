@@ -2,7 +2,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Hub, type Report } from "./hub";
 
 interface Connection {
-  request: { sessions: string[]; since: string };
+  request: { sessions: string[]; since: string; looking?: string[] };
   at: number;
   signal: AbortSignal;
   send(text: string): Promise<unknown>;
@@ -40,6 +40,7 @@ async function join(...sessions: string[]) {
   return {
     reports,
     leave: () => hub.handle(tab, { type: "leave" }),
+    look: (sessionId: string) => hub.handle(tab, { type: "look", sessionId }),
     status: () => reports.findLast((report) => report.type === "status")?.status,
     rpcIds: () =>
       reports
@@ -127,4 +128,17 @@ test.each([
 test("a refused cursor makes the tabs start over", async () => {
   status = 400;
   expect((await join()).reports).toContainEqual({ type: "reset" });
+});
+
+test("a look is passed on until its tab leaves, or has long been silent", async () => {
+  const [leaving, crashing] = [await join("a"), await join("b")];
+  const looking = () => settle().then(() => open().map(({ request }) => request.looking));
+  leaving.look("a");
+  crashing.look("b");
+  expect(await looking()).toEqual([["a", "b"]]);
+  leaving.leave();
+  expect(await looking()).toEqual([["b"]]);
+  vi.setSystemTime(Date.now() + 180_000);
+  await join("c");
+  expect(await looking()).toEqual([undefined]);
 });

@@ -20,7 +20,7 @@ TITLE_BYTES = 65_536
 KNOWN_TYPES = frozenset({
     "user", "assistant", "attachment", "system", "progress", "summary", "custom-title", "ai-title",
     "agent-color", "agent-name", "agent-setting", "api-request", "api-request-blob",
-    "api-request-shape", "atis-latch", "attribution-snapshot", "content-replacement",
+    "api-request-shape", "atis-latch", "attribution-snapshot", "content-replacement", "cost-state",
     "file-history-snapshot", "last-prompt", "mode", "permission-mode", "pr-link", "queue-operation",
     "tag", "tools-used", "worktree-state",
 })
