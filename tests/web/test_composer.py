@@ -107,6 +107,8 @@ def test_stop_holds_the_queue_until_resume_on_a_phone(web, new_page, model, sess
     model.script(Say("Working", gate), "Carried on.")
     page = new_page(f"{web.link}#/s/{session_id}", **PHONE)
     write(page, "start")
+    expect(box(page)).to_have_value("start\n")
+    button(page, "Send").tap()
     gate.wait_reached()
     box(page).fill("and then this")
     button(page, "Queue").tap()

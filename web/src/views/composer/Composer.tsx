@@ -8,6 +8,7 @@ import { useAction } from "../../components/useAction";
 import { call, useOnline, useStore } from "../../state";
 import type { Session } from "../../state/session";
 import { DescendantAsks } from "../asks/DescendantAsks";
+import { NATIVE_AGENT } from "../integrations/agents/names";
 import styles from "./Composer.module.css";
 import { CommandNotice, useCommands } from "./commands";
 import { parseCommand } from "./completion";
@@ -18,11 +19,11 @@ import { PromptBox, type PromptBoxHandle } from "./PromptBox";
 import type { Sending } from "./PromptText";
 import { EMPTY_PROMPT, isBlank } from "./prompt";
 import { useStrings } from "./strings";
+import { IS_TOUCH } from "./touch";
 import { UnsentMessages } from "./UnsentMessages";
 import { WaitingInputs } from "./WaitingInputs";
 
 const STEER_KEY = navigator.platform.startsWith("Mac") ? "⌘" : "Ctrl";
-const IS_TOUCH = matchMedia("(pointer: coarse)").matches;
 
 /** The foot of a session's page: whatever waits, above the box to write in. */
 export function Composer({ session }: { session: Session }) {
@@ -107,23 +108,24 @@ function Writer({ summary }: { summary: Summary }) {
 }
 
 function SessionPickers({ summary }: { summary: Summary }) {
-  const { sessionId, cwd, model, effort, mode } = summary;
+  const { sessionId, cwd, agent, model, effort, mode } = summary;
+  const followsDefault = model === null && agent === NATIVE_AGENT;
   const online = useOnline();
   const [defaultModel, setDefaultModel] = useState<string | null>(null);
 
   useEffect(() => {
-    if (model !== null || !online) return;
+    if (!followsDefault || !online) return;
     call("settings.get", { cwd }).then(
       (defaults) => setDefaultModel(defaults.model),
       () => setDefaultModel(null),
     );
-  }, [model, cwd, online]);
+  }, [followsDefault, cwd, online]);
 
   return (
     <Pickers
-      value={{ model: model ?? defaultModel, effort, mode }}
+      value={{ agent, model: followsDefault ? defaultModel : model, effort, mode }}
       disabled={!online}
-      listModels={() => call("model.list", {})}
+      cwd={cwd}
       onChange={(change) => call("session.update", { sessionId, ...change }).catch(showError)}
     />
   );

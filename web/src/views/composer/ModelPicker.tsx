@@ -1,12 +1,12 @@
 import { ChevronDown } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useState } from "react";
 import { messageOf } from "../../api/errors";
-import type { ModelInfo, Models } from "../../api/types";
 import { Button } from "../../components/Button";
 import { TextField } from "../../components/Field";
 import { isComposing } from "../../components/keys";
 import { Popover } from "../../components/Popover";
 import { Spinner } from "../../components/Spinner";
+import type { ModelChoice, ModelChoices } from "./models";
 import { OptionList, useOptionCursor } from "./OptionList";
 import styles from "./Pickers.module.css";
 import { useStrings } from "./strings";
@@ -18,11 +18,13 @@ const TOKENS = new Intl.NumberFormat("en", { notation: "compact" });
 interface ModelPickerProps {
   value: string | null;
   onChange(model: string): void;
-  listModels(): Promise<Models>;
+  listModels(): Promise<ModelChoices>;
+  /** They are another agent's own, and so are not named `provider/model`. */
+  ofAgent?: boolean;
   disabled?: boolean;
 }
 
-export function ModelPicker({ value, onChange, listModels, disabled }: ModelPickerProps) {
+export function ModelPicker({ value, onChange, listModels, ofAgent, disabled }: ModelPickerProps) {
   const t = useStrings();
   const [open, setOpen] = useState(false);
   return (
@@ -47,6 +49,7 @@ export function ModelPicker({ value, onChange, listModels, disabled }: ModelPick
       <ModelSearch
         value={value}
         listModels={listModels}
+        ofAgent={ofAgent}
         onChange={(model) => {
           setOpen(false);
           onChange(model);
@@ -56,10 +59,10 @@ export function ModelPicker({ value, onChange, listModels, disabled }: ModelPick
   );
 }
 
-function ModelSearch({ value, onChange, listModels }: ModelPickerProps) {
+function ModelSearch({ value, onChange, listModels, ofAgent }: ModelPickerProps) {
   const t = useStrings();
   const [query, setQuery] = useState("");
-  const [listed, setListed] = useState<Models | null>(null);
+  const [listed, setListed] = useState<ModelChoices | null>(null);
   const load = useEffectEvent(() =>
     listModels().then(setListed, (error) =>
       setListed({ models: [], errors: { Covey: messageOf(error) } }),
@@ -69,21 +72,22 @@ function ModelSearch({ value, onChange, listModels }: ModelPickerProps) {
 
   const options = useMemo(
     () =>
-      matching(listed?.models ?? [], value, query.trim()).map(({ id, contextWindow }) => ({
-        label: id,
-        detail: contextWindow ? TOKENS.format(contextWindow) : undefined,
-        checked: id === value,
+      matching(listed?.models ?? [], value, query.trim()).map((model) => ({
+        label: model.id,
+        detail: detailOf(model),
+        checked: model.id === value,
       })),
     [listed, value, query],
   );
   const cursor = useOptionCursor(options);
+  const findLabel = ofAgent ? t.findAgentModel : t.findModel;
 
   return (
     <>
       <TextField
-        label={t.findModel}
+        label={findLabel}
         hideLabel
-        placeholder={t.findModel}
+        placeholder={findLabel}
         autoCapitalize="off"
         autoComplete="off"
         spellCheck={false}
@@ -114,13 +118,20 @@ function ModelSearch({ value, onChange, listModels }: ModelPickerProps) {
   );
 }
 
+function detailOf({ name, description, contextWindow }: ModelChoice): string {
+  if (contextWindow) return TOKENS.format(contextWindow);
+  return [name, description].filter(Boolean).join(" · ");
+}
+
 /** The current model comes first. A full name is offered even if no provider lists it. */
-function matching(models: ModelInfo[], current: string | null, query: string): ModelInfo[] {
-  const named = (id: string) => models.find((one) => one.id === id) ?? { id, contextWindow: null };
+function matching(models: ModelChoice[], current: string | null, query: string): ModelChoice[] {
+  const named = (id: string) => models.find((one) => one.id === id) ?? { id };
   const all = current ? [named(current), ...models.filter(({ id }) => id !== current)] : models;
   const words = query.toLowerCase().split(/\s+/);
   const found = all
-    .filter(({ id }) => words.every((word) => id.toLowerCase().includes(word)))
+    .filter(({ id, name = "" }) =>
+      words.every((word) => `${id} ${name}`.toLowerCase().includes(word)),
+    )
     .slice(0, MOST_SHOWN);
   const isUnlisted = /^\S+\/\S+$/.test(query) && !found.some(({ id }) => id === query);
   return isUnlisted ? [...found, named(query)] : found;

@@ -1,9 +1,12 @@
 import { Brain, Eye, Hand, ShieldCheck, ShieldOff } from "lucide-react";
-import type { Effort, Mode, Models } from "../../api/types";
+import type { Effort, Mode } from "../../api/types";
 import { Button } from "../../components/Button";
 import { classes } from "../../components/classes";
 import { Menu, MenuChoices } from "../../components/Menu";
+import { NATIVE_AGENT } from "../integrations/agents/names";
+import { AgentPicker } from "./AgentPicker";
 import { ModelPicker } from "./ModelPicker";
+import { listModelsOf } from "./models";
 import styles from "./Pickers.module.css";
 import { useStrings } from "./strings";
 
@@ -11,8 +14,8 @@ const EFFORTS: readonly Effort[] = ["default", "off", "low", "medium", "high", "
 const MODES: readonly Mode[] = ["plan", "ask", "auto", "full"];
 const MODE_ICONS = { plan: <Eye />, ask: <Hand />, auto: <ShieldCheck />, full: <ShieldOff /> };
 
-/** A `Summary` and the host's `Defaults` both fit. */
 export interface Choices {
+  agent: string;
   /** Null while it follows the default. */
   model: string | null;
   effort: Effort;
@@ -22,19 +25,25 @@ export interface Choices {
 interface PickersProps {
   value: Choices;
   /** Gets only what changed. */
-  onChange(change: { model?: string; effort?: Effort; mode?: Mode }): void;
-  /** Called each time that the model picker opens. */
-  listModels(): Promise<Models>;
+  onChange(change: { agent?: string; model?: string; effort?: Effort; mode?: Mode }): void;
+  cwd: string;
   disabled?: boolean;
 }
 
-export function Pickers({ value, onChange, listModels, disabled }: PickersProps) {
+export function Pickers({ value, onChange, cwd, disabled }: PickersProps) {
   const t = useStrings();
   return (
     <>
+      <AgentPicker
+        value={value.agent}
+        cwd={cwd}
+        disabled={disabled}
+        onChange={(agent) => onChange({ agent })}
+      />
       <ModelPicker
         value={value.model}
-        listModels={listModels}
+        listModels={() => listModelsOf(value.agent, cwd)}
+        ofAgent={value.agent !== NATIVE_AGENT}
         disabled={disabled}
         onChange={(model) => onChange({ model })}
       />

@@ -15,6 +15,7 @@ import styles from "./PromptBox.module.css";
 import { PromptText, type Sending } from "./PromptText";
 import { isBlank, type Prompt } from "./prompt";
 import { useStrings } from "./strings";
+import { IS_TOUCH } from "./touch";
 import { useFileDrop } from "./useFileDrop";
 import type { Sources } from "./useSuggestions";
 
@@ -55,7 +56,7 @@ export function PromptBox(props: PromptBoxProps) {
 
   useImperativeHandle(props.ref, () => ({ focus: () => focusAtEnd(field.current) }), []);
   useEffect(() => {
-    if (autoFocus && !matchMedia("(pointer: coarse)").matches) focusAtEnd(field.current);
+    if (autoFocus && !IS_TOUCH) focusAtEnd(field.current);
   }, [autoFocus]);
 
   return (

@@ -5,6 +5,7 @@ import { completed, type Suggestion, triggerAt } from "./completion";
 import { OptionList, useOptionCursor } from "./OptionList";
 import styles from "./PromptBox.module.css";
 import { useStrings } from "./strings";
+import { IS_TOUCH } from "./touch";
 import { type Sources, useSuggestions } from "./useSuggestions";
 
 /** Ctrl or Cmd with Enter asks to `steer`. */
@@ -44,12 +45,13 @@ export function PromptText(props: PromptTextProps) {
     const suggestion = suggestions[cursor.active];
     const steers = event.ctrlKey || event.metaKey;
     const isUnfinished = suggestion && trigger && suggestion.word !== trigger.sign + trigger.query;
+    const breaksLine = IS_TOUCH && !steers && !isUnfinished;
     if (event.key === "Escape") {
       setCaret(null);
     } else if (event.key === "Tab" && suggestion) {
       event.preventDefault();
       if (!stale) accept(suggestion);
-    } else if (event.key === "Enter") {
+    } else if (event.key === "Enter" && !breaksLine) {
       event.preventDefault();
       if (!isUnfinished || steers) onEnter(steers ? "steer" : "queue");
       else if (!stale) accept(suggestion);
@@ -70,7 +72,7 @@ export function PromptText(props: PromptTextProps) {
           ref={ref}
           rows={1}
           dir="auto"
-          enterKeyHint="send"
+          enterKeyHint={IS_TOUCH ? "enter" : "send"}
           aria-label={t.message}
           placeholder={placeholder}
           value={text}

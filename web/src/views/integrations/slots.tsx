@@ -1,11 +1,19 @@
 import type { Session } from "../../state/session";
+import { ExtensionToasts } from "./extensions/ExtensionToasts";
+import { MountsChip } from "./mcp/MountsChip";
+import { StartupNotice } from "./StartupNotice";
 
 /** In the session's header. */
-export function IntegrationChips(_: { session: Session }) {
-  return null;
+export function IntegrationChips({ session }: { session: Session }) {
+  return <MountsChip session={session} />;
 }
 
 /** Between the conversation and the composer. */
-export function IntegrationNotices(_: { session: Session }) {
-  return null;
+export function IntegrationNotices({ session }: { session: Session }) {
+  return (
+    <>
+      <StartupNotice session={session} />
+      <ExtensionToasts sessionId={session.id} />
+    </>
+  );
 }

@@ -1,4 +1,6 @@
 import type { ComponentType } from "react";
+import { agents } from "../integrations/agents/AgentsSection";
+import { mcp } from "../integrations/mcp/McpSection";
 import { appearance } from "./AppearanceSection";
 import { defaults } from "./DefaultsSection";
 import { providers } from "./ProvidersSection";
@@ -13,6 +15,8 @@ export interface Section {
 /** In the order of their tabs. The key is the last part of the section's address. */
 export const SECTIONS: Record<string, Section> = {
   providers,
+  agents,
+  mcp,
   defaults,
   rules,
   sandbox,

@@ -1,10 +1,12 @@
-import { FlaskConical, KeyRound, Server } from "lucide-react";
+import { Bot, FlaskConical, KeyRound, Server } from "lucide-react";
 import { type ReactNode, useId, useState } from "react";
 import type { ModelInfo, ProviderInfo } from "../../api/types";
 import { Page } from "../../app/Page";
 import { Answered } from "../../components/Answered";
 import { Select } from "../../components/Field";
 import { useQuery } from "../../components/useQuery";
+import { AgentList } from "../integrations/agents/AgentList";
+import { chosenAgent } from "../integrations/agents/chosen";
 import { ConnectForm } from "../providers/ConnectForm";
 import { labelOf, listProviders } from "../providers/providers";
 import { DemoOffer } from "./DemoOffer";
@@ -15,8 +17,8 @@ import { useStrings } from "./strings";
 /** No provider can have this name. */
 const ANOTHER = "";
 
-/** What stands in for the new-session page until there is a model. */
-export function SetupPage({ onDone }: { onDone(): void }) {
+/** What stands in for the new-session page until there is a model, or another agent is chosen. */
+export function SetupPage({ cwd, onDone }: { cwd: string; onDone(): void }) {
   const t = useStrings();
   const providers = useQuery(listProviders);
   const [models, setModels] = useState<ModelInfo[] | null>(null);
@@ -42,6 +44,9 @@ export function SetupPage({ onDone }: { onDone(): void }) {
                 among={all.filter((one) => one.local)}
                 onConnected={setModels}
               />
+            </Way>
+            <Way icon={<Bot />} title={t.agentTitle}>
+              <AgentList cwd={cwd} onUse={(agent) => chosenAgent.set(agent)} />
             </Way>
             <Way icon={<FlaskConical />} title={t.demoTitle}>
               <DemoOffer />

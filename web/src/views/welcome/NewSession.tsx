@@ -12,7 +12,10 @@ import { call, host, useOnline, useStore } from "../../state";
 import { type Choices, Pickers } from "../composer/Pickers";
 import { PromptBox } from "../composer/PromptBox";
 import { EMPTY_PROMPT, type Prompt } from "../composer/prompt";
-import { listModels } from "../providers/providers";
+import { AgentStanding } from "../integrations/agents/AgentStanding";
+import { chosenAgent } from "../integrations/agents/chosen";
+import { NATIVE_AGENT } from "../integrations/agents/names";
+import { WorktreeToggle } from "../team/WorktreeToggle";
 import { FolderPicker } from "./FolderPicker";
 import styles from "./NewSession.module.css";
 import { draft, start } from "./start";
@@ -21,6 +24,7 @@ import { TrustNotice } from "./TrustNotice";
 
 interface NewSessionProps {
   cwd: string;
+  agent: string;
   /** Like `defaults`, it is still that of the last `cwd` for a moment after a change. */
   folder?: Folder;
   defaults?: Defaults;
@@ -29,18 +33,29 @@ interface NewSessionProps {
   onReload(): void;
 }
 
-export function NewSession({ cwd, folder, defaults, problem, onReload }: NewSessionProps) {
+export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: NewSessionProps) {
   const t = useStrings();
   const prompt = useStore(draft);
   const description = useStore(host.connection, (connection) => connection.description);
   const { busy, run } = useAction();
-  const [chosen, setChosen] = useState<Partial<Choices>>({});
+  const [chosen, setChosen] = useState<Partial<Pick<Choices, "effort" | "mode">>>({});
+  /** A model belongs to the agent that it was picked for. */
+  const [picked, setPicked] = useState<{ agent: string; model: string } | null>(null);
+  const [worktree, setWorktree] = useState(false);
   const [picking, setPicking] = useState(false);
+  const model = picked?.agent === agent ? picked.model : null;
+  const isNative = agent === NATIVE_AGENT;
   const ready = useOnline() && folder !== undefined;
   const place = folder ? shortPath(folder.path, description?.userHome) : t.chooseFolder;
 
   function begin(first: Prompt) {
-    void run(() => start({ cwd, ...chosen }, first));
+    void run(() => start({ cwd, agent, model, worktree, ...chosen }, first));
+  }
+
+  function choose(change: Partial<Choices>) {
+    if (change.agent) chosenAgent.set(change.agent);
+    else if (change.model) setPicked({ agent, model: change.model });
+    else setChosen({ ...chosen, ...change });
   }
 
   async function findPaths(query: string) {
@@ -53,17 +68,20 @@ export function NewSession({ cwd, folder, defaults, problem, onReload }: NewSess
         <div className={styles.greeting}>
           <Mark size={44} />
           <h2>{t.heading}</h2>
-          <Button
-            className={styles.folder}
-            icon={<FolderOpen />}
-            aria-label={`${t.folder}: ${place}`}
-            onClick={() => setPicking(true)}
-          >
-            <span>
-              <bdi>{place}</bdi>
-            </span>
-            <ChevronDown />
-          </Button>
+          <div className={styles.place}>
+            <Button
+              className={styles.folder}
+              icon={<FolderOpen />}
+              aria-label={`${t.folder}: ${place}`}
+              onClick={() => setPicking(true)}
+            >
+              <span>
+                <bdi>{place}</bdi>
+              </span>
+              <ChevronDown />
+            </Button>
+            <WorktreeToggle value={worktree} onChange={setWorktree} />
+          </div>
         </div>
         {problem && (
           <Notice
@@ -91,12 +109,22 @@ export function NewSession({ cwd, folder, defaults, problem, onReload }: NewSess
         >
           {defaults && (
             <Pickers
-              value={{ ...defaults, ...chosen }}
-              listModels={listModels}
-              onChange={(change) => setChosen({ ...chosen, ...change })}
+              value={{
+                ...defaults,
+                ...chosen,
+                agent,
+                model: model ?? (isNative ? defaults.model : null),
+              }}
+              cwd={cwd}
+              onChange={choose}
             />
           )}
         </PromptBox>
+        {!isNative && (
+          <div className={styles.standing}>
+            <AgentStanding key={agent} agent={agent} cwd={cwd} />
+          </div>
+        )}
         <div className={styles.ideas}>
           {description?.demo &&
             t.demoIdeas.map((text) => (

@@ -1,7 +1,9 @@
 import { useCallback } from "react";
 import { Loading } from "../../components/Spinner";
 import { useQuery } from "../../components/useQuery";
-import { call } from "../../state";
+import { call, useStore } from "../../state";
+import { chosenAgent } from "../integrations/agents/chosen";
+import { NATIVE_AGENT } from "../integrations/agents/names";
 import { SetupPage } from "../setup/SetupPage";
 import { NewSession } from "./NewSession";
 
@@ -9,6 +11,7 @@ import { NewSession } from "./NewSession";
 export default function WelcomePage({ cwd = "." }: { cwd?: string }) {
   const folder = useQuery(useCallback(() => call("folder.get", { path: cwd }), [cwd]));
   const defaults = useQuery(useCallback(() => call("settings.get", { cwd }), [cwd]));
+  const agent = useStore(chosenAgent);
 
   function reload() {
     folder.reload();
@@ -16,10 +19,12 @@ export default function WelcomePage({ cwd = "." }: { cwd?: string }) {
   }
 
   if (!defaults.value && !defaults.error) return <Loading />;
-  if (defaults.value?.model === null) return <SetupPage onDone={reload} />;
+  const lacksModel = agent === NATIVE_AGENT && defaults.value?.model === null;
+  if (lacksModel) return <SetupPage cwd={cwd} onDone={reload} />;
   return (
     <NewSession
       cwd={cwd}
+      agent={agent}
       folder={folder.value}
       defaults={defaults.value}
       problem={folder.error ?? defaults.error}

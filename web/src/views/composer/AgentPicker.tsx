@@ -1,0 +1,72 @@
+import { Bot, Settings } from "lucide-react";
+import { useCallback } from "react";
+import { navigate } from "../../app/router";
+import { Button } from "../../components/Button";
+import { classes } from "../../components/classes";
+import { Menu, MenuChoices, MenuItem, MenuSeparator } from "../../components/Menu";
+import { useQuery } from "../../components/useQuery";
+import { call } from "../../state";
+import { NATIVE_AGENT, titleOf } from "../integrations/agents/names";
+import { useLoginText } from "../integrations/agents/useLoginText";
+import styles from "./Pickers.module.css";
+import { useStrings } from "./strings";
+
+interface AgentPickerProps {
+  value: string;
+  /** Its project may configure agents. */
+  cwd: string;
+  disabled?: boolean;
+  onChange(agent: string): void;
+}
+
+export function AgentPicker(props: AgentPickerProps) {
+  const t = useStrings();
+  const { value, disabled } = props;
+  return (
+    <Menu
+      align="start"
+      trigger={
+        <Button
+          variant="ghost"
+          size="small"
+          className={classes(styles.agent, value !== NATIVE_AGENT && styles.otherAgent)}
+          icon={<Bot />}
+          aria-label={`${t.agent}: ${titleOf(value)}`}
+          disabled={disabled}
+        >
+          <span>{titleOf(value)}</span>
+        </Button>
+      }
+    >
+      <AgentChoices {...props} />
+      <MenuSeparator />
+      <MenuItem
+        icon={<Settings />}
+        onSelect={() => navigate({ page: "settings", section: "agents" })}
+      >
+        {t.setUpAgents}
+      </MenuItem>
+    </Menu>
+  );
+}
+
+/** Mounted each time that the menu opens, so it finds an agent that was just installed. */
+function AgentChoices({ value, cwd, onChange }: AgentPickerProps) {
+  const t = useStrings();
+  const loginText = useLoginText();
+  const query = useQuery(useCallback(() => call("agent.list", { cwd }), [cwd]));
+  const others = (query.value?.agents ?? [])
+    .filter(({ name, installed }) => installed || name === value)
+    .map((agent) => ({
+      value: agent.name,
+      label: agent.title,
+      hint: agent.installed ? loginText(agent) : t.notInstalled,
+    }));
+  return (
+    <MenuChoices
+      value={value}
+      options={[{ value: NATIVE_AGENT, label: titleOf(NATIVE_AGENT), hint: t.ownAgent }, ...others]}
+      onChange={(agent) => agent !== value && onChange(agent)}
+    />
+  );
+}

@@ -1,0 +1,2 @@
+/** Whether the keyboard is likely to be on the screen, where there is no Shift+Enter. */
+export const IS_TOUCH = matchMedia("(pointer: coarse)").matches;

@@ -1,0 +1,31 @@
+/** Between what a person types and the entries of `mcp.json`. */
+
+const WORD = /(?:[^\s"']|"[^"]*"|'[^']*')+/g;
+const QUOTED = /"([^"]*)"|'([^']*)'/g;
+
+export function isUrl(target: string): boolean {
+  return /^\s*https?:\/\//i.test(target);
+}
+
+/** Quotes group words, and nothing else is special. Null if a quote is left open. */
+export function splitWords(line: string): string[] | null {
+  if (line.replace(WORD, "").trim()) return null;
+  return (line.match(WORD) ?? []).map((word) => word.replace(QUOTED, "$1$2"));
+}
+
+/** A name and a value on each line. Null if a line lacks its name or the separator. */
+export function splitPairs(text: string, separator: string): Record<string, string> | null {
+  const pairs: [string, string][] = [];
+  for (const line of text.split("\n").filter((line) => line.trim())) {
+    const [name = "", ...rest] = line.split(separator);
+    if (!name.trim() || rest.length === 0) return null;
+    pairs.push([name.trim(), rest.join(separator).trim()]);
+  }
+  return Object.fromEntries(pairs);
+}
+
+/** How `mcp.remove` names this file. Null for an editor's own, which Covey only reads. */
+export function ownerOf(file: string): { project: string | null } | null {
+  if (/\/\.(vscode|cursor)\/mcp\.json$/.test(file)) return null;
+  return { project: /^(.*\/)\.mcp\.json$/s.exec(file)?.[1] ?? null };
+}
