@@ -39,6 +39,7 @@ function CurrentStep({ session, asking }: { session: Summary; asking: boolean })
   }
   if (asking) return t.states.asking;
   if (session.startup.stage !== "started") return t.starting;
+  if (step?.activity) return step.activity;
   return step?.writing ? t.writing : t.thinking;
 }
 

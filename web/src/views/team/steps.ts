@@ -1,6 +1,6 @@
 /** What each member of a team is doing now. */
 import { Stream, type StreamReport } from "../../api/stream";
-import type { AnyEvent, AnyFrame, Team, ToolCall } from "../../api/types";
+import type { AnyEvent, AnyFrame, SessionDelta, Team, ToolCall } from "../../api/types";
 import { showError } from "../../components/Toast";
 import { call } from "../../state";
 import { Loader } from "../../state/loader";
@@ -10,6 +10,8 @@ export interface Step {
   /** Those of its latest reply that have no result yet. */
   calls: readonly ToolCall[];
   writing: boolean;
+  /** The host's own words for a wait, as while it runs a goal's check. */
+  activity: string;
   /** The last event that this takes into account. */
   seq: number;
 }
@@ -52,7 +54,7 @@ export class Steps extends Store<ReadonlyMap<string, Step>> {
     const steps = new Map<string, Step>();
     for (const { session, call } of team?.members ?? []) {
       const calls = call === null ? [] : [parseCall(call)];
-      steps.set(session.sessionId, { calls, writing: false, seq: session.seq });
+      steps.set(session.sessionId, { calls, writing: false, activity: "", seq: session.seq });
     }
     this.set(steps);
   }
@@ -66,7 +68,7 @@ export class Steps extends Store<ReadonlyMap<string, Step>> {
       const after =
         frame.method === "session/event"
           ? afterEvent(before, frame.payload.event)
-          : afterDelta(before, frame.payload.kind);
+          : afterDelta(before, frame.payload);
       if (after === before) continue;
       changed ??= new Map(this.get());
       changed.set(frame.payload.sessionId, after);
@@ -75,8 +77,9 @@ export class Steps extends Store<ReadonlyMap<string, Step>> {
   }
 }
 
-function afterDelta(step: Step, kind: string): Step {
-  return kind === "text" && !step.writing ? { ...step, writing: true } : step;
+function afterDelta(step: Step, { kind, text, reset }: SessionDelta): Step {
+  if (kind === "activity") return { ...step, activity: reset ? text : step.activity + text };
+  return kind === "text" && !step.writing ? { ...step, writing: true, activity: "" } : step;
 }
 
 function afterEvent(step: Step, event: AnyEvent): Step {
@@ -85,14 +88,14 @@ function afterEvent(step: Step, event: AnyEvent): Step {
   switch (event.type) {
     case "assistant/message": {
       const calls = event.data.blocks.filter((block) => block.kind === "call");
-      return { calls, writing: false, seq };
+      return { calls, writing: false, activity: "", seq };
     }
     case "tool/result": {
       const calls = step.calls.filter(({ id }) => id !== "" && id !== event.data.callId);
       return { ...step, calls, seq };
     }
     case "turn/end":
-      return { calls: [], writing: false, seq };
+      return { calls: [], writing: false, activity: "", seq };
     default:
       return step;
   }
