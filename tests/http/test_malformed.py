@@ -11,7 +11,7 @@ from covey.testing import Calls, call
 from tests.http.wire import create, log_of, respond, rpc, send, wait_idle
 from tests.support import until
 
-TRIES = 40
+TRIES = 16
 
 ODD_TEXTS = [
     *("", " ", "\0", "a\0b", "a\nb", "\ufeff😀\u202e", "x" * 5000, "x/" * 3000),

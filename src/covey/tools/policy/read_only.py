@@ -97,7 +97,7 @@ def _is_harmless_form(name: str, arguments: list[str]) -> bool:
         case ["sed", "-n", script, *files]:
             prints_lines = re.fullmatch(r"\d+(,(\d+|\$))?p", script)
             return bool(prints_lines) and not any(file.startswith("-") for file in files)
-        case ["command", "-v", _]:
+        case ["command", "-v", _] | ["test", "-d" | "-e" | "-f" | "-s", _]:
             return True
     return False
 
