@@ -11,18 +11,26 @@ import styles from "./branches.module.css";
 import { moverOf } from "./mover";
 import { useStrings } from "./strings";
 
+/** The host walks the whole tree for an answer, so coming back to a session does not ask again. */
+const known = new WeakMap<Session, { revision: number; siblings: Siblings[] }>();
+
+async function siblingsOf(session: Session, revision: number): Promise<Siblings[]> {
+  const last = known.get(session);
+  if (last?.revision === revision) return last.siblings;
+  const { siblings } = await call("session.siblings", { sessionId: session.id });
+  known.set(session, { revision, siblings });
+  return siblings;
+}
+
 /** The places where the branch is one of several, by the key of the first row of each. */
 export function useSiblings(session: Session, rows: readonly Row[]): ReadonlyMap<string, Siblings> {
   const revision = useStore(session.revisions, ({ siblings }) => siblings);
   const entries = useStore(session, (snapshot) => snapshot.entries);
-  const fetch = useCallback(
-    () => call("session.siblings", { sessionId: session.id }),
-    [session, revision],
-  );
-  const { value } = useQuery(fetch);
+  const fetch = useCallback(() => siblingsOf(session, revision), [session, revision]);
+  const { value = known.get(session)?.siblings } = useQuery(fetch);
   return useMemo(() => {
     const byRow = new Map<string, Siblings>();
-    for (const siblings of value?.siblings ?? []) {
+    for (const siblings of value ?? []) {
       // The answer may be for the branch that was just left.
       const entry = entries.find(({ seq }) => siblings.entries.includes(seq))?.seq;
       const row = entry && rows.find(({ seq }) => seq >= entry);
