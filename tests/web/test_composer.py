@@ -2,6 +2,7 @@
 
 import base64
 import io
+import subprocess
 
 import pytest
 from PIL import Image
@@ -207,3 +208,15 @@ def test_paths_and_commands_are_completed_and_pickers_change_the_session(
     button(page, "Send as a message").click()
     request = until(lambda: model.requests)[0]
     assert (request.model, request.prompt) == ("unlisted", "/tmp is full")
+
+
+def test_a_new_session_can_start_in_a_worktree(web, new_page, project):
+    git = ["git", "-C", project, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Begin"], check=True)
+    phone = new_page(web.link, **PHONE)
+    button(phone, "Worktree").tap()
+    assert serious_findings(phone) == []
+    button(phone, "Start without a message").tap()
+    (session,) = until(lambda: web.call("session.list")["sessions"])
+    assert session["worktree"]

@@ -17,8 +17,9 @@ export function StartupNotice({ session }: { session: Session }) {
   const summary = useStore(session, (snapshot) => snapshot.summary);
   const stage = summary?.startup.stage;
   const noticeable = useLasting(stage === "agent" || stage === "mounts");
-  if (!summary || !noticeable) return null;
+  if (!summary) return null;
   const { error } = summary.startup;
+  if (!error && !noticeable) return null;
   const agent = titleOf(summary.agent);
 
   if (stage === "agent") {

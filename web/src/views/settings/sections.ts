@@ -1,6 +1,8 @@
 import type { ComponentType } from "react";
+import { imports } from "../import/ImportSection";
 import { agents } from "../integrations/agents/AgentsSection";
 import { mcp } from "../integrations/mcp/McpSection";
+import { notifications } from "../notifications/NotificationsSection";
 import { appearance } from "./AppearanceSection";
 import { defaults } from "./DefaultsSection";
 import { providers } from "./ProvidersSection";
@@ -20,5 +22,7 @@ export const SECTIONS: Record<string, Section> = {
   defaults,
   rules,
   sandbox,
+  notifications,
+  import: imports,
   appearance,
 };

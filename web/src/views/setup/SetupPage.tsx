@@ -1,10 +1,12 @@
 import { Bot, FlaskConical, KeyRound, Server } from "lucide-react";
-import { type ReactNode, useId, useState } from "react";
+import { type ReactNode, useCallback, useId, useState } from "react";
 import type { ModelInfo, ProviderInfo } from "../../api/types";
 import { Page } from "../../app/Page";
 import { Answered } from "../../components/Answered";
+import { classes } from "../../components/classes";
 import { Select } from "../../components/Field";
 import { useQuery } from "../../components/useQuery";
+import { call } from "../../state";
 import { AgentList } from "../integrations/agents/AgentList";
 import { chosenAgent } from "../integrations/agents/chosen";
 import { ConnectForm } from "../providers/ConnectForm";
@@ -17,40 +19,49 @@ import { useStrings } from "./strings";
 /** No provider can have this name. */
 const ANOTHER = "";
 
+async function survey(cwd: string) {
+  const [providers, { agents }] = await Promise.all([listProviders(), call("agent.list", { cwd })]);
+  return { providers, hasAgent: agents.some((agent) => agent.installed || agent.productFound) };
+}
+
 /** What stands in for the new-session page until there is a model, or another agent is chosen. */
 export function SetupPage({ cwd, onDone }: { cwd: string; onDone(): void }) {
   const t = useStrings();
-  const providers = useQuery(listProviders);
+  const found = useQuery(useCallback(() => survey(cwd), [cwd]));
   const [models, setModels] = useState<ModelInfo[] | null>(null);
+  const agents = (
+    <Way wide icon={<Bot />} title={t.agentTitle}>
+      <AgentList cwd={cwd} onUse={(agent) => chosenAgent.set(agent)} />
+    </Way>
+  );
   return (
     <Page title={t.title}>
       <div className={styles.intro}>
         <h2>{t.heading}</h2>
         <p>{t.lead}</p>
       </div>
-      <Answered query={providers}>
-        {(all) => (
+      <Answered query={found}>
+        {({ providers, hasAgent }) => (
           <div className={styles.ways}>
+            {hasAgent && agents}
             <Way icon={<KeyRound />} title={t.keyTitle}>
               <Connect
                 label={t.provider}
-                among={all.filter((one) => !one.local)}
+                among={providers.filter((one) => !one.local)}
                 onConnected={setModels}
               />
             </Way>
             <Way icon={<Server />} title={t.localTitle}>
               <Connect
                 label={t.server}
-                among={all.filter((one) => one.local)}
+                among={providers.filter((one) => one.local)}
                 onConnected={setModels}
               />
             </Way>
-            <Way icon={<Bot />} title={t.agentTitle}>
-              <AgentList cwd={cwd} onUse={(agent) => chosenAgent.set(agent)} />
-            </Way>
-            <Way icon={<FlaskConical />} title={t.demoTitle}>
+            <Way wide icon={<FlaskConical />} title={t.demoTitle}>
               <DemoOffer />
             </Way>
+            {!hasAgent && agents}
           </div>
         )}
       </Answered>
@@ -59,10 +70,17 @@ export function SetupPage({ cwd, onDone }: { cwd: string; onDone(): void }) {
   );
 }
 
-function Way({ icon, title, children }: { icon: ReactNode; title: string; children: ReactNode }) {
+interface WayProps {
+  icon: ReactNode;
+  title: string;
+  wide?: boolean;
+  children: ReactNode;
+}
+
+function Way({ icon, title, wide, children }: WayProps) {
   const id = useId();
   return (
-    <section className={styles.way} aria-labelledby={id}>
+    <section className={classes(styles.way, wide && styles.wide)} aria-labelledby={id}>
       <h3 id={id}>
         {icon}
         {title}

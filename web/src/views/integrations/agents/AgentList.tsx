@@ -38,13 +38,19 @@ export function AgentList({ cwd, onUse }: AgentListProps) {
       </Toolbar>
       <Answered query={query}>
         {({ agents }) =>
-          agents.map((agent) => (
-            <AgentCard key={agent.name} agent={agent} onUse={() => onUse(agent.name)} />
-          ))
+          agents
+            .toSorted(installedFirst)
+            .map((agent) => (
+              <AgentCard key={agent.name} agent={agent} onUse={() => onUse(agent.name)} />
+            ))
         }
       </Answered>
     </Stack>
   );
+}
+
+function installedFirst(a: AgentInfo, b: AgentInfo): number {
+  return Number(b.installed) - Number(a.installed);
 }
 
 function AgentCard({ agent, onUse }: { agent: AgentInfo; onUse(): void }) {

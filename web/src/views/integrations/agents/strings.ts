@@ -4,7 +4,7 @@ export const useStrings = defineStrings(
   {
     title: "Agents",
     intro:
-      "They use your own login and need no provider. A check starts each one, at no cost, to ask whose login it has.",
+      "They use your own login and need no provider. Check asks each whose login it has, at no cost.",
     others:
       "To add any other agent that speaks ACP, name its command under [agents] in config.toml.",
     check: "Check",

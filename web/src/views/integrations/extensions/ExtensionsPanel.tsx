@@ -82,7 +82,7 @@ function ExtensionCard({ extension }: { extension: ExtensionInfo }) {
   return (
     <Card title={name} badge={badge}>
       <Detail>
-        {t.sources[source]} <Place file={location} />
+        {t.sources[source]} · <Place file={location} />
       </Detail>
       {hooks.length > 0 && <Detail>{t.hooks(hooks)}</Detail>}
       {sections.length > 0 && <Detail>{t.sections(sections)}</Detail>}

@@ -49,7 +49,7 @@ export function ServerCard({ controls, connect, ...props }: ServerCardProps) {
         <code>{target}</code>
       </Detail>
       <Detail>
-        {t.scopes[scope]} {file && <Place file={file} />}
+        {t.scopes[scope]} {file && "·"} {file && <Place file={file} />}
       </Detail>
       {mount && <Cause mount={mount} />}
       {state === "needs_auth" && <LoginNotice {...props} />}
