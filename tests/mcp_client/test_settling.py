@@ -10,8 +10,9 @@ from covey import Client, CoveyError
 from covey.protocol.events import StepWarning, UserMessage
 from covey.protocol.frames import SessionDelta
 from covey.protocol.methods.mcp import McpList, McpReload
-from covey.protocol.methods.sessions import SessionDelete
+from covey.protocol.methods.sessions import SessionCreate, SessionDelete
 from covey.protocol.mounts import Mount, Startup
+from covey.testing import Calls, Gate, call
 from tests.mcp_client.processes import is_running
 from tests.support import eventually, history
 
@@ -105,6 +106,41 @@ async def test_a_reload_mends_every_session_that_shares_the_server(
     assert [answer.mounts for answer in answers] == [ready, ready]
     assert (await other.summary()).mounts == (await old.summary()).mounts == ready
     assert sum(map(psutil.pid_exists, server.pids)) == 1
+
+
+async def test_a_reload_of_an_edited_entry_mends_every_session_that_had_it(
+    covey, servers, project, reaches
+):
+    servers.add("s", {"command": "no-such-program"})
+    listed = await covey.create(cwd=project)
+    await reaches(listed, "failed")
+    own = await covey.call(SessionCreate(str(project), mcp_servers={"s": {"command": "nor-this"}}))
+    await reaches(covey.session(own.session_id), "failed")
+
+    servers.stdio()
+    async with Client.embedded() as other:
+        await other.call(McpReload(cwd=str(project)))
+
+    assert (await listed.summary()).mounts == [Mount("s", "ready")]
+    assert "nor-this" in (await covey.session(own.session_id).summary()).mounts[0].error
+
+
+async def test_a_turn_gets_the_tools_that_another_process_has_mended(
+    covey, servers, project, model
+):
+    server, gate = servers.stdio().set("broken", "no"), Gate()
+    model.script(Calls(gate, call("glob", pattern="*")), Calls(call("glob", pattern="?")), "Ok")
+    session = await covey.create(cwd=project, prompt="Go")
+    await gate.reached()
+
+    server.unset("broken")
+    async with Client.embedded() as other:
+        await other.call(McpReload(cwd=str(project)))
+    gate.release()
+    await session.wait_idle()
+
+    assert "mcp__s__echo" not in model.requests[0].tools
+    assert "mcp__s__echo" in model.requests[-1].tools
 
 
 async def test_a_reload_reaches_another_process_by_its_next_turn(covey, servers, project, use):

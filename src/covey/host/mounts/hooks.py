@@ -29,12 +29,15 @@ class MountHooks(Hooks):
         return self._pool.lineups.get(self._turn.session.session_id)
 
     async def before_turn(self) -> None:
-        session = self._turn.session
-        lineup = await self._pool.mount(session.session_id, revive=True)
-        if lineup.unsettled():
-            await self._wait_for(lineup)
-            await self._pool.settle(session.session_id, lineup)
+        await self._mount(revive=True)
         self._warn()
+
+    async def before_step(self) -> None:
+        """A reload by another process may have mended a server of which this one's copy failed."""
+        if lineup := self._lineup:
+            failed = {name for name, server in lineup.servers.items() if server.mount.error}
+            if any(Mount(name, "ready") in self._turn.session.mounts for name in failed):
+                await self._mount(revive=False)
 
     def tools(self) -> Sequence[Tool[Any]]:
         return lineup.tools() if (lineup := self._lineup) else ()
@@ -58,6 +61,13 @@ class MountHooks(Hooks):
     async def after_turn(self, end: TurnEnd) -> None:
         if lineup := self._lineup:
             lineup.used_at = time.monotonic()
+
+    async def _mount(self, *, revive: bool) -> None:
+        session_id = self._turn.session.session_id
+        lineup = await self._pool.mount(session_id, revive=revive)
+        if lineup.unsettled():
+            await self._wait_for(lineup)
+            await self._pool.settle(session_id, lineup)
 
     async def _wait_for(self, lineup: Lineup) -> None:
         while servers := lineup.unsettled():

@@ -127,8 +127,14 @@ class Pool:
 
     async def reload(self, user: User, chosen: Callable[[Server], bool]) -> Lineup:
         began = time.time()
+        await self.mount_all_again()  # so that none keeps a server whose entry was edited
         lineup = await self.mount(user)
-        await self.restart(filter(chosen, lineup.servers.values()), began)
+        servers = list(filter(chosen, lineup.servers.values()))
+        own = lineup.plan.choices.servers
+        if keys := {it.config.name: it.key for it in servers if it.config.name not in own}:
+            cwd = servers[0].config.folder
+            await self._host.scheduler.write(lambda tx: stored.follow_files(tx, cwd, keys))
+        await self.restart(servers, began)
         await self.settle(user, lineup)
         return lineup
 

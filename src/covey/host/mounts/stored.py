@@ -1,6 +1,6 @@
 """What is committed of a session's servers: its mounts, its choices, and what it shares."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import msgspec
@@ -9,6 +9,7 @@ from covey.host.mounts import LEASE
 from covey.mounts.catalog import Prompt
 from covey.mounts.plan import Choices
 from covey.protocol.base import NATIVE_AGENT
+from covey.protocol.methods.sessions import SessionList
 from covey.protocol.mounts import LINK, Mount, MountChanged, MountRemoved, Startup, StartupChanged
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
@@ -92,6 +93,23 @@ def tell(tx: Transaction, session_ids: list[str], report: Report, owner: str) ->
             _advance_startup(tx, session)
 
 
+def follow_files(tx: Transaction, cwd: str, keys: Mapping[str, str]) -> None:
+    """An edited entry is a new server. Make it shared by all in the folder who had the old one.
+
+    `keys` are by name, for servers that are listed in files.
+    """
+    for session in _sessions_in(tx, cwd):
+        names = keys.keys() & {each.server for each in session.mounts if each.state != "disabled"}
+        if not names:
+            continue
+        session_id, shares = session.session_id, shares_of(tx, session.session_id)
+        for name in names - choices_of(tx, session).servers.keys():
+            if keys[name] not in shares:
+                for key in [key for key, share in shares.items() if share.server == name]:
+                    tx.records.remove(session_id, _SHARE, key)
+                tx.records.put(session_id, _SHARE, keys[name], Share(name))
+
+
 def tell_of_reload(tx: Transaction, report: Report, began: float, owner: str) -> None:
     """Reach every session that shares a server, whichever process ran it last."""
     sharers = tx.records.holders(_SHARE, report.key)
@@ -109,6 +127,15 @@ def lose(tx: Transaction, lease: Lease) -> None:
         cause = "Covey ended while the server was starting."
         tx.append(session, MountChanged(Mount(lease.name, "failed", cause, retryable=True)))
         _advance_startup(tx, session)
+
+
+def _sessions_in(tx: Transaction, cwd: str) -> Iterator[SessionState]:
+    request = SessionList(cwd=cwd)
+    while True:
+        sessions, request.after = tx.sessions.page(request)
+        yield from sessions
+        if request.after is None:
+            return
 
 
 def _keep_prompts(tx: Transaction, session_id: str, report: Report) -> bool:
