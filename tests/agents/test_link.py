@@ -1,23 +1,31 @@
 """Covey's tools, as an agent reaches them over MCP."""
 
+import json
+
 import aiohttp
 import httpx2
 import pytest
 from mcp import Client as McpClient
 from mcp.client.streamable_http import streamable_http_client
 
+from covey import Client
 from covey.protocol import events as ev
 from covey.protocol.asks import Decision
-from covey.protocol.methods.mcp import McpReload
+from covey.protocol.methods.mcp import McpList, McpReload
 from covey.protocol.methods.sessions import SessionDelete, SessionUpdate
 from covey.protocol.mounts import Mount, Startup
-from tests.agents.strings import begins, command, next_ask, uses
+from tests.agents.strings import begins, command, ends, next_ask, uses
+from tests.mcp_client.conftest import Servers
 from tests.support import eventually, history
 
 
 def link_of(puppet):
     (server,) = puppet.heard("session/new")[-1]["mcpServers"]
     return server["url"], {header["name"]: header["value"] for header in server["headers"]}
+
+
+def listed_last(puppet):
+    return {tool["name"] for tool in puppet.heard("tools/list")[-1]["result"]["tools"]}
 
 
 async def test_an_agent_starts_a_child_and_hears_its_reply(covey, session, puppet, model):
@@ -28,7 +36,7 @@ async def test_an_agent_starts_a_child_and_hears_its_reply(covey, session, puppe
     reply = await session.run("Go")
 
     summary = await session.summary()
-    names = {tool["name"] for tool in puppet.heard("tools/list")[0]["result"]["tools"]}
+    names = listed_last(puppet)
     told = puppet.prompts[1:] or [str(puppet.heard("_session/steering"))]
     assert reply.outcome == "completed"
     assert "create_session" in names
@@ -133,15 +141,58 @@ async def test_an_agent_without_mcp_over_http_still_works(session, puppet):
     assert (reply.outcome, mount.state, mount.retryable) == ("completed", "failed", False)
 
 
-async def test_a_refused_link_fails_at_once_and_a_reload_mends_it(covey, session, puppet):
+async def test_a_refused_link_fails_at_once_and_any_process_can_reload_it(covey, session, puppet):
     puppet.quirks(refuses_link="The name is taken.")
     await session.run("Go")
-    failed = (await session.summary()).mounts
+    failed = (await covey.call(McpList(session.id))).link
     puppet.quirks()
 
-    reloaded = await covey.call(McpReload(session_id=session.id))
+    async with Client.embedded() as other:
+        reloaded = await other.call(McpReload(session.id))
     await session.run("Again")
 
-    assert failed == [Mount("covey", "failed", "The name is taken.", retryable=True)]
+    assert failed == Mount("covey", "failed", "The name is taken.", retryable=True)
     assert reloaded.mounts == [Mount("covey", "ready")]
     assert puppet.prompts == ["Go", "Again"]
+    assert "set_title" in listed_last(puppet)
+
+
+async def test_a_reload_hands_the_agent_a_mended_servers_tools(home, covey, puppet, scratch):
+    server = Servers(home, scratch).stdio().set("broken", "no")
+    session = await covey.create(cwd=str(scratch), agent="puppet")
+    await session.run("Go")
+    server.unset("broken")
+
+    reloaded = await covey.call(McpReload(session.id))
+    listed = listed_last(puppet)
+    puppet.play(uses("mcp__s__echo", words="hi"))
+    await session.run("Again")
+
+    assert reloaded.mounts == [Mount("s", "ready"), Mount("covey", "ready")]
+    assert {"set_title", "mcp__s__echo"} <= listed
+    assert (await history(covey, session.id, ev.ToolResult))[0].text == "hi"
+    assert len(puppet.heard("start")) == 2
+
+
+async def test_codex_asks_once_for_a_command_even_in_its_sandbox(home, covey, puppet, project):
+    home.configure(agents={"codex": {"command": puppet.command}})
+    puppet.quirks(modes=["read-only"])
+    session = await covey.create(cwd=str(project), agent="codex", mode="ask")
+    puppet.play(
+        uses("before_command", id="a", command="make"),
+        ("ask", command("make", "a")),
+        ends("a"),
+        uses("before_command", id="b", command="make clean"),
+    )
+    await session.prompt("Go")
+
+    for decision in (Decision("allow"), Decision("deny", "Not that")):
+        await covey.respond((await next_ask(session)).ask_id, decision)
+    await session.wait_idle()
+
+    allowed, denied = (it["result"] for it in puppet.heard("tools/call"))
+    config = json.loads(puppet.heard("start")[0]["environment"]["CODEX_CONFIG"])
+    assert (allowed["isError"], denied["isError"]) == (False, True)
+    assert puppet.heard("permission") == ["yes"]
+    assert "Not that" in denied["content"][0]["text"]
+    assert config["permissions.covey"]["filesystem"][str(home.path)] == "deny"

@@ -10,7 +10,7 @@ from covey.protocol.methods.sessions import (
     SessionPrompt,
     SessionUpdate,
 )
-from covey.protocol.methods.tree import SessionCompact
+from covey.protocol.methods.tree import SessionCompact, SessionFork
 from tests.agents.strings import begins, command, edit, ends, text_of, update
 from tests.support import eventually, history
 
@@ -167,10 +167,13 @@ async def test_a_model_is_chosen_and_an_unknown_one_is_refused(covey, session, p
 
 async def test_compacting_is_the_agents_own_command(covey, session, puppet):
     await session.run("Hello")
+    fork = covey.session((await covey.call(SessionFork(session.id))).session_id)
 
-    await covey.call(SessionCompact(session.id, "the plan"))
-    await session.wait_idle()
+    for each in (session, fork):
+        await covey.call(SessionCompact(each.id, "the plan"))
+        await each.wait_idle()
 
+    assert "nothing to compact" in (await history(covey, fork.id, ev.StepWarning))[-1].text
     assert puppet.prompts == ["Hello", "/compact the plan"]
 
 
@@ -180,3 +183,19 @@ async def test_calls_that_repeat_an_id_are_all_logged(covey, session, puppet):
     await session.run("Go")
 
     assert [each.text for each in await history(covey, session.id, ev.ToolResult)] == ["1", "2"]
+
+
+async def test_a_command_overtakes_what_is_untold_and_loses_none_of_it(session, puppet):
+    await session.run("Hello")
+    puppet.play(("wait", "cancel"))
+    await session.prompt("Delete it all")
+    await eventually(lambda: len(puppet.prompts) == 2)
+    await session.cancel()
+    await session.prompt("The build is red", delivery="inject")
+
+    for text in ("/review the docs", "Go on", "And on"):
+        await session.run(text)
+
+    stopped = "[You were stopped before you had answered the above.]"
+    told = f"Delete it all\n{stopped}\nThe build is red\nGo on"
+    assert puppet.prompts[2:] == ["/review the docs", told, "And on"]

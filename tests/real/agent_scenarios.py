@@ -188,6 +188,29 @@ async def test_plan_mode_changes_nothing_and_full_asks_nothing(covey, scripts, p
     assert (await history(covey, session.id, ev.ToolResult))[-1].text.strip() == "made"
 
 
+async def test_codex_is_held_to_the_mode_in_its_own_sandbox(home, covey, scripts, project):
+    secret = home.path / "secret"
+    secret.write_text("4711")
+    (home.path / "rules.toml").write_text('deny = ["bash(whoami)"]')
+    commands = [call("exec_command", cmd=it) for it in (f"cat {secret}", "touch a.txt", "whoami")]
+    scripts.add("codex", *map(Calls, [*commands, run("codex", "touch b.txt")]))
+    session = await covey.create(cwd=str(project), agent="codex", mode="ask", prompt="Go")
+
+    for command in (f"cat {secret}", "touch a.txt", "touch b.txt"):
+        ask = await next_ask(session)
+        assert ask.request.target == command
+        await covey.respond(ask.ask_id, Decision("allow"))
+    await session.wait_idle()
+    scripts.add("codex", *map(Calls, commands[1:]))
+    await covey.call(SessionUpdate(session.id, mode="full"))
+    await session.run("Again")
+
+    states = [result.state for result in await history(covey, session.id, ev.ToolResult)]
+    assert states == ["failed", "failed", "denied", "done", "done", "denied"]
+    assert "secret: Permission denied" in scripts.heard("codex")
+    assert not await history(covey, session.id, ev.StepWarning)
+
+
 @both
 async def test_it_is_steered_and_cancelled(covey, scripts, project, agent):
     first, second = Gate(), Gate()

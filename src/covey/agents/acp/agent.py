@@ -32,7 +32,12 @@ MAX_CRASHES = 3
 MAX_REFUSED_PROMPTS = 5
 PLAN_MODE = "The user wants a plan only. Change nothing."
 FROM_SUMMARY = "{title} has no history of this branch, so it carries on from a summary of it."
+NOTHING_TO_COMPACT = "There is nothing to compact: {title} has not been told of this branch yet."
 NO_LINK = "{title} runs without Covey's tools and this session's MCP servers: it has not connected."
+UNSCREENED = (
+    "Codex does not run Covey's hook, so commands in its own sandbox run without an ask, "
+    "whatever the mode and your rules."
+)
 UNKNOWN_MODES = (
     "Covey can hold {title} to {mode} mode only where {title} asks first. "
     "Name its own mode for that in `modes`, under [agents.{name}]."
@@ -66,7 +71,8 @@ class AcpAgent:
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> ev.TurnEnd:
         policy = Policy(self.settings, workspace.boundaries, self.processes.sandbox)
         unconfined = Policy(self.settings, workspace.boundaries, _no_sandbox)
-        authority = Authority(turn, workspace, hooks, policy, unconfined, self.can_ask)
+        confined = Policy(self.settings, workspace.boundaries, _own_sandbox)
+        authority = Authority(turn, workspace, hooks, policy, unconfined, confined, self.can_ask)
         limits = self.settings.config(workspace.cwd).limits
         # An ask dies with its connection, so none that a restart left is taken up again.
         turn.add(*(unfinished(call, "Covey was interrupted") for call in open_calls(turn.branch)))
@@ -116,7 +122,7 @@ class _Attempt:
                 thread.is_briefed = not briefing.has_history(turn.branch)
             self._conversation, self._thread = conversation, thread
             if is_new:
-                self._announce()
+                await self._announce()
             return await self._converse()
         finally:
             is_at_rest = self._exchange is None or self._exchange.has_stopped
@@ -125,6 +131,9 @@ class _Attempt:
     async def _converse(self) -> ev.TurnEnd:
         untold: list[JsonObject] = []
         refused_prompts = 0
+        if self._start.purpose == "compact" and not self._thread.is_briefed:
+            self._warn(NOTHING_TO_COMPACT.format(title=self._profile.title))
+            return ev.TurnEnd("completed")
         await self._read_inbox(only_if_steered=False)
         while True:
             if end := await self._review():
@@ -159,13 +168,16 @@ class _Attempt:
         await self._hooks.before_effect()  # the agent may change files without asking
         await turn.transact(partial(save_thread, thread))
         known = len(turn.branch)
+        overtaken = self._overtaken() if command else []
         exchange = self._exchange = Exchange(self._authority, self._conversation, self._review)
         try:
             return exchange, await exchange.run(blocks, takes_steers=not command)
         finally:
             was_heard = any(isinstance(it, ev.AssistantMessage) for it in turn.branch[known:])
-            if was_heard and not command:
-                thread.is_briefed, thread.facts = True, facts
+            if was_heard and command:
+                thread.untold = [*thread.untold, *overtaken]
+            elif was_heard:
+                thread.is_briefed, thread.facts, thread.untold = True, facts, []
             await self._remember()
 
     def _compose(self, untold: list[JsonObject], facts: dict[str, str]) -> list[JsonObject]:
@@ -180,13 +192,20 @@ class _Attempt:
                 notes.append(f"This replaces what you were told of the {topic}: {text or '(none)'}")
         if self._exchange is None:
             notes += briefing.loose_ends(branch)
-        takes_images = self._conversation.process.can("promptCapabilities", "image")
         messages = briefing.unanswered(branch)
-        said = briefing.blocks_of(messages, takes_images=takes_images)
+        said = briefing.blocks_of(messages, takes_images=self._conversation.takes_images)
         said = [*(block for block in untold if block not in said), *said]
         if not untold and not any(isinstance(message, ev.UserMessage) for message in messages):
             said.append(briefing.text_block(briefing.carry_on(branch)))
-        return [*map(briefing.text_block, notes), *said]
+        return [*map(briefing.text_block, notes), *self._thread.untold, *said]
+
+    def _overtaken(self) -> list[JsonObject]:
+        """What waits to be told besides a command. A summary, if one is due, will hold it."""
+        branch = self._turn.branch
+        messages = briefing.unanswered(branch) if self._thread.is_briefed else []
+        command = [] if self._start.purpose == "compact" else briefing.requests(branch)
+        others = [message for message in messages if message not in command]
+        return briefing.blocks_of(others, takes_images=self._conversation.takes_images)
 
     def _command(self) -> str | None:
         """One of the agent's slash commands, which it knows as such only if it comes alone."""
@@ -196,8 +215,7 @@ class _Attempt:
             if "compact" not in names and self._profile.package is None:
                 raise AgentError(f"{self._profile.title} has no /compact command.")
             return f"/compact {self._start.note}".strip()
-        messages = briefing.unanswered(self._turn.branch)
-        match [message for message in messages if isinstance(message, ev.UserMessage)]:
+        match briefing.requests(self._turn.branch):
             case [ev.UserMessage(text=text, sender=None, images=[], files=[])]:
                 return text if text.startswith("/") and text.split()[0][1:] in names else None
         return None
@@ -236,7 +254,7 @@ class _Attempt:
             return ev.TurnEnd("limit", ev.Failure("agent", why))
         return await self._hooks.before_step()
 
-    def _announce(self) -> None:
+    async def _announce(self) -> None:
         turn, profile, process = self._turn, self._profile, self._conversation.process
         started = AgentStarted(profile.name, "new", process.version, process.login)
         if self._thread.is_briefed and self._conversation.was_resumed:
@@ -247,6 +265,8 @@ class _Attempt:
         turn.add(started)
         if self._conversation.link.listed is None:
             self._warn(NO_LINK.format(title=profile.title))
+        if profile.is_codex and not await self._conversation.screens_commands(turn.session.cwd):
+            self._warn(UNSCREENED)
         for warning in self._agent.conversations.warnings(turn.session, profile):
             self._warn(warning)
 
@@ -272,6 +292,10 @@ class _Attempt:
 
 async def _no_sandbox() -> SandboxState:
     return SandboxState(available=False, reason="The agent runs its commands itself.")
+
+
+async def _own_sandbox() -> SandboxState:
+    return SandboxState(available=True)
 
 
 def _ending(reason: str, title: str) -> ev.TurnEnd:

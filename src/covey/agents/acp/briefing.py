@@ -1,6 +1,7 @@
 """What an agent is told of a branch: its new messages, or a summary if it knows none of it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from covey.protocol import events as ev
 from covey.protocol.base import JsonObject
@@ -18,6 +19,7 @@ SUMMARY = (
     "<transcript>\n{transcript}\n</transcript>"
 )
 CARRY_ON = "You were interrupted. Carry on from where you stopped, without repeating what is done."
+STOPPED = ev.ContextNote("stop", "[You were stopped before you had answered the above.]")
 
 Message = ev.UserMessage | ev.ContextNote
 
@@ -27,7 +29,20 @@ def text_block(text: str) -> JsonObject:
 
 
 def unanswered(branch: Sequence[ev.Entry]) -> list[Message]:
-    return [entry for entry in branch[_answered(branch) :] if isinstance(entry, Message)]
+    """A stopped message is among them, since the agent may never have got it."""
+    messages: list[Message] = []
+    for entry in branch[_answered(branch) :]:
+        if isinstance(entry, Message):
+            messages.append(entry)
+        elif messages and isinstance(entry, ev.TurnEnd) and entry.outcome == "cancelled":
+            messages.append(STOPPED)
+    return messages
+
+
+def requests(branch: Sequence[ev.Entry]) -> list[ev.UserMessage]:
+    """The unanswered messages that are to be acted on: neither injected nor stopped."""
+    latest = takewhile(lambda message: message is not STOPPED, reversed(unanswered(branch)))
+    return [it for it in latest if isinstance(it, ev.UserMessage) and it.delivery != "inject"]
 
 
 def has_history(branch: Sequence[ev.Entry]) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from covey.agents.acp import wire
+from covey.agents.acp import codex, wire
 from covey.agents.acp.link import Link
 from covey.agents.acp.wire import AgentError, AgentGoneError
 from covey.protocol.base import Effort, JsonObject, Mode
@@ -52,6 +52,10 @@ class Conversation:
     @property
     def can_be_steered(self) -> bool:
         return bool(wire.dig(self.process.greeting, "_meta", "steering", "supported"))
+
+    @property
+    def takes_images(self) -> bool:
+        return self.process.can("promptCapabilities", "image")
 
     def option(self, category: str) -> wire.ConfigOption | None:
         return next((each for each in self._options if each.category == category), None)
@@ -107,6 +111,14 @@ class Conversation:
             wishes = [self._first_effort] if effort == "default" else EFFORTS.get(effort, [effort])
             if value := next((each for each in wishes if each in option.values), None):
                 await self._choose(option, str(value))
+
+    async def screens_commands(self, cwd: str) -> bool:
+        """Of Codex: whether each command comes before Covey."""
+        try:
+            listing = await self.process.request(codex.LIST_HOOKS, {"cwd": cwd})
+        except AgentError:
+            return False
+        return codex.runs_the_hook(listing)
 
     async def prompt(self, blocks: list[JsonObject]) -> wire.PromptResponse:
         return wire.read(await self._request("session/prompt", prompt=blocks), wire.PromptResponse)

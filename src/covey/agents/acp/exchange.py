@@ -133,7 +133,7 @@ class Exchange:
                 known = len(turn.branch)
                 await turn.read_inbox(only_if_steered=True)
                 messages = [it for it in turn.branch[known:] if isinstance(it, ev.UserMessage)]
-                takes_images = self._conversation.process.can("promptCapabilities", "image")
+                takes_images = self._conversation.takes_images
                 self.untold += briefing.blocks_of(messages, takes_images=takes_images)
             self._has_news.set()
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from covey.agents.acp import wire
+from covey.agents.acp import codex, wire
 from covey.agents.acp.calls import AgentCall
 from covey.agents.acp.profiles import Profile
 from covey.agents.acp.recorder import Recorder, unfinished
@@ -22,14 +22,18 @@ from covey.protocol.content import ToolCall
 from covey.protocol.events import ToolResult, ToolStart
 from covey.protocol.steps import OpenCall, latest_step, open_calls
 from covey.tools.interface import DeniedError
-from covey.tools.needs import Need, ReadPath
+from covey.tools.needs import Need, ReadPath, RunCommand
 from covey.tools.policy.policy import Allow, Policy
 from covey.workspace.errors import FileError
 from covey.workspace.workspace import Workspace
 
 T = TypeVar("T")
+OnDenial = Callable[[ToolCall, str], None]
 
 NOT_NEEDED = "the agent stopped waiting for it"
+NO_OBJECTION = ToolResult("", "", "{}", "done")
+REPORT_SECONDS = 0.5
+"""How long Codex's report of a command may lag behind its hook, which comes by another way."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Authority:
     """For Covey's tools."""
     unconfined_policy: Policy
     """For the agent's own tools, which Covey's sandbox does not hold."""
+    confined_policy: Policy
+    """For commands in the agent's own sandbox."""
     can_ask: bool
 
 
@@ -52,7 +58,7 @@ class Gate:
         authority: Authority,
         profile: Profile,
         recorder: Recorder,
-        on_denial: Callable[[ToolCall, str], None],
+        on_denial: OnDenial,
     ) -> None:
         self._authority = authority
         self._turn = authority.turn
@@ -61,6 +67,8 @@ class Gate:
         self._on_denial = on_denial
         self._pending: dict[asyncio.Task[Any], str] = {}
         self._run_ahead: list[tuple[JsonObject, ToolResult]] = []
+        self._permitted: dict[str, list[Need]] = {}
+        """By call. Codex may ask again for a command that its hook has had permitted."""
         self._is_closed = False
 
     async def request_permission(self, params: JsonObject) -> JsonObject:
@@ -74,6 +82,8 @@ class Gate:
         return {"outcome": {"outcome": "selected", "optionId": option}}
 
     async def call_tool(self, name: str, arguments: JsonObject) -> ToolResult:
+        if self._profile.is_codex and name in (codex.BEFORE_COMMAND, codex.AFTER_COMMAND):
+            return await self._answer_hook(name, arguments)
         if ready := [each for each in self._run_ahead if each[1].name == name]:
             match = next((each for each in ready if each[0] == arguments), ready[0])
             self._run_ahead.remove(match)
@@ -115,37 +125,83 @@ class Gate:
             if (arguments := call.link_arguments()) is not None:
                 self._run_ahead.append((arguments, await self._run_tool(tool, arguments)))
             return True
-        if await self._is_free_read(call):
+        if await self._is_free_read(call) or self._was_permitted(call):
             return True
+        return await self._refusal(call, self._on_denial) is None
+
+    async def _answer_hook(self, name: str, arguments: JsonObject) -> ToolResult:
+        """A result that is not `done` stops the command."""
+        call_id = str(arguments.get("id"))
+        if name == codex.AFTER_COMMAND:
+            await self._unless_withdrawn(call_id, self._see_logged(call_id, arguments))
+            return NO_OBJECTION
+        screening = self._screen(call_id, str(arguments.get("command")))
+        result = await self._unless_withdrawn(call_id, screening)
+        return result or ToolResult("", name, "The turn has ended.", "not-run")
+
+    async def _screen(self, call_id: str, command: str) -> ToolResult:
+        """Whether it is to leave the sandbox is not known yet, so an ask is for that too."""
+        if codex.is_patch(command):
+            return NO_OBJECTION
+        told = wire.CallUpdate(call_id, kind="execute", raw_input={"command": command})
+        call = self._recorder.begin(told)
+        if await self._is_free(call, [RunCommand(command)], self._authority.confined_policy):
+            return NO_OBJECTION
+        if (refusal := await self._refusal(call)) is not None:
+            return ToolResult("", call.name, refusal, "denied")
+        self._permitted[call_id] = self._needs(call)
+        return NO_OBJECTION
+
+    async def _see_logged(self, call_id: str, ending: JsonObject) -> None:
+        """Codex says nothing of a command that its sandbox has made fail at once."""
+        told = self._recorder.note(wire.CallUpdate(call_id)).told
+        if told.status is None:
+            await asyncio.sleep(REPORT_SECONDS)
+        if told.status is None and told.kind:
+            output = ending.get("output")
+            self._recorder.follow(wire.CallUpdate(call_id, status="failed", raw_output=output))
+
+    def _was_permitted(self, call: AgentCall) -> bool:
+        permitted = self._permitted.pop(call.id, None)
+        return call.told.kind == "execute" and permitted == self._needs(call)
+
+    async def _refusal(self, call: AgentCall, on_denial: OnDenial | None = None) -> str | None:
+        """Log the call and judge it, asking where that is due."""
         call.is_recorded = False
         async with self._recorder.holding(call) as open_call:
             try:
                 await self._permit(call, open_call)
             except (DeniedError, FileError) as denial:
                 self._recorder.refuse(call, str(denial), "denied")
-                self._on_denial(open_call.call, str(denial))
-                return False
+                if on_denial:
+                    on_denial(open_call.call, str(denial))
+                return str(denial)
             except asyncio.CancelledError:
                 if not self._is_closed:
                     self._recorder.refuse(call, f"Not run: {NOT_NEEDED}.", "not-run")
                 raise
-        return True
+        return None
 
     async def _is_free_read(self, call: AgentCall) -> bool:
-        """Agents read many files at once, and such calls need not take turns."""
         if call.told.kind != "read":
             return False
-        policy, mode = self._authority.unconfined_policy, self._turn.session.mode
+        try:
+            needs = self._needs(call)
+        except FileError:
+            return False
+        is_plain = all(isinstance(need, ReadPath) for need in needs)
+        return is_plain and await self._is_free(call, needs, self._authority.unconfined_policy)
+
+    async def _is_free(self, call: AgentCall, needs: list[Need], policy: Policy) -> bool:
+        """Agents make many calls at once, and those that nothing holds up need not take turns."""
         try:
             block = call.as_block(self._authority.workspace.files)
             if await self._authority.hooks.before_call(block) != block:
                 return False
-            needs = self._needs(call)
         except (DeniedError, FileError):
             return False
-        verdicts = [await policy.judge(call.name, need, mode) for need in needs]
-        is_plain = all(isinstance(need, ReadPath) for need in needs)
-        return is_plain and all(isinstance(verdict, Allow) for verdict in verdicts)
+        verdicts = [await policy.judge(call.name, it, self._turn.session.mode) for it in needs]
+        return all(isinstance(verdict, Allow) for verdict in verdicts)
 
     async def _permit(self, call: AgentCall, open_call: OpenCall) -> None:
         authority, turn = self._authority, self._turn

@@ -30,12 +30,16 @@ class Profile:
     def install(self) -> str | None:
         return self.package and f"npm install -g {self.package}"
 
+    @property
+    def is_codex(self) -> bool:
+        return self.name == "codex"
+
     def link_token(self, token: str) -> str:
         """As written in the header. Claude Code puts that in its argv, but expands variables."""
         return "${COVEY_LINK_TOKEN}" if self.name == "claude" else token
 
     def session_meta(self, token: str, link_seconds: float, *, use_project: bool) -> JsonObject:
-        if self.name == "codex":
+        if self.is_codex:
             # Or its first turn would silently lack the tools.
             return {"mcpStartupAwaitTimeoutMs": round(link_seconds * 1000)}
         if self.name != "claude":

@@ -56,12 +56,10 @@ class Recorder:
                 self._say("reasoning", update)
             case "tool_call":
                 new = wire.read(update, wire.CallUpdate)
-                known = self._calls.get(new.tool_call_id)
-                if known and known.is_finished and known.is_recorded:
-                    del self._calls[known.id]  # some models number their calls anew in each step
-                return self._follow(new)
+                self._forget_ended(new.tool_call_id)
+                return self.follow(new)
             case "tool_call_update":
-                return self._follow(wire.read(update, wire.CallUpdate))
+                return self.follow(wire.read(update, wire.CallUpdate))
             case "plan":
                 plan = wire.read(update.get("entries"), list[wire.PlanEntry])
                 todos = [Todo(it.content, TODO_STATES.get(it.status, "pending")) for it in plan]
@@ -76,6 +74,24 @@ class Recorder:
         call = self._calls.setdefault(call_id, AgentCall(wire.CallUpdate(call_id)))
         if (output := call.merge(update)) and call_id in self._open:
             self._turn.stream("output", output, call_id)
+        return call
+
+    def begin(self, update: wire.CallUpdate) -> AgentCall:
+        """Learn of a call before the agent has reported it, and log nothing."""
+        self._calls.pop(update.tool_call_id, None)
+        return self.note(update)
+
+    def follow(self, update: wire.CallUpdate) -> AgentCall:
+        call = self.note(update)
+        # A call of Covey's own tool is logged where it runs.
+        if call.is_recorded or self.link_tool(call):
+            return call
+        if call.is_finished or call.told.status == "in_progress":
+            if call.id not in self._open:
+                self._held[call.id] = call
+            self._catch_up()
+        elif call.told.title and call.id not in self._open:
+            self._turn.stream("activity", call.told.title[:200])
         return call
 
     def link_tool(self, call: AgentCall) -> str | None:
@@ -142,18 +158,11 @@ class Recorder:
         self._said[-1][1].append(text)
         self._turn.stream(kind, text)
 
-    def _follow(self, update: wire.CallUpdate) -> AgentCall:
-        call = self.note(update)
-        # A call of Covey's own tool is logged where it runs.
-        if call.is_recorded or self.link_tool(call):
-            return call
-        if call.is_finished or call.told.status == "in_progress":
-            if call.id not in self._open:
-                self._held[call.id] = call
-            self._catch_up()
-        elif call.told.title and call.id not in self._open:
-            self._turn.stream("activity", call.told.title[:200])
-        return call
+    def _forget_ended(self, call_id: str) -> None:
+        """Some models number their calls anew in each step."""
+        known = self._calls.get(call_id)
+        if known and known.is_finished and known.is_recorded:
+            del self._calls[call_id]
 
     def _count(self, context: wire.ContextUsage) -> None:
         self._context = context

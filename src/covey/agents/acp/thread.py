@@ -2,6 +2,7 @@
 
 import msgspec
 
+from covey.protocol.base import JsonObject
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
 from covey.protocol.tree import HeadMoved
@@ -23,6 +24,8 @@ class Thread(msgspec.Struct):
     """Whether the agent has answered a prompt that held the summary, if one was due."""
     facts: dict[str, str] = {}
     """What it was last told, by topic."""
+    untold: list[JsonObject] = []
+    """Messages that a slash command has overtaken, since that must come alone."""
     cost: float = 0.0
     commands: list[Command] = []
 

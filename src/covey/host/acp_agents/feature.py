@@ -10,6 +10,7 @@ from covey.agents.interface import Agent
 from covey.host.acp_agents import progress
 from covey.host.feature import Change, Feature, SlashCommand
 from covey.protocol.base import NATIVE_AGENT
+from covey.protocol.content import ToolSpec
 from covey.protocol.methods.sessions import SessionCreate, SessionPrompt, SessionUpdate
 from covey.protocol.mounts import LINK, MountRemoved, Startup, StartupChanged
 from covey.protocol.state import SessionState
@@ -51,13 +52,13 @@ class AcpAgents(Feature):
         host = self.host
         return AcpAgent(profile, self.pool, host.settings, host.processes, host.options.can_ask)
 
-    async def reload_link(self, session: SessionState) -> None:
+    async def reload_link(self, session: SessionState, mcp_tools: list[ToolSpec]) -> None:
         """Connect the session's agent to Covey's tools again. Returns once that mount is settled.
 
         It does nothing for a session of the native agent.
         """
         if profile := self.profile(session.agent, Path(session.cwd)):
-            await self.pool.reload(session, profile)
+            await self.pool.reload(session.session_id, profile, mcp_tools)
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState

@@ -2,13 +2,17 @@
 
 import asyncio
 import importlib
+import os
+import secrets
 import shutil
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from covey.agents.acp import codex
 from covey.agents.acp.profiles import Profile
 from covey.agents.acp.wire import AgentError
+from covey.workspace.boundaries import Boundaries
 from covey.workspace.children.environment import child_environment
 
 if TYPE_CHECKING:
@@ -20,6 +24,8 @@ class Launcher:
     def __init__(self, host: "Services") -> None:
         self.latest: dict[str, AgentProcess] = {}
         """By agent. Even after its end, it tells the version and the login."""
+        self.addresses = host.home.path / "links" / secrets.token_hex(8)
+        """Where Codex's hook finds this process's links. Like all the home, it is hidden."""
         self._host = host
         self._users: Counter[AgentProcess] = Counter()
         self._shared: dict[str, AgentProcess] = {}
@@ -35,7 +41,7 @@ class Launcher:
         """A running agent, which must be given back."""
         if not profile.shares_process:
             return await self._start(profile, cwd)
-        key = repr((profile, self._environment(profile, cwd)))
+        key = repr((profile, self._whole_environment(profile, cwd)))
         async with self._starting[key]:
             process = self._shared.get(key)
             if process and process.is_alive:
@@ -59,7 +65,7 @@ class Launcher:
         await load("covey.agents.acp.process")
         from covey.agents.acp.process import AgentProcess
 
-        process, environment = AgentProcess(profile), self._environment(profile, cwd)
+        process, environment = AgentProcess(profile), self._whole_environment(profile, cwd)
         # A shared one outlives the session that starts it, and perhaps that session's folder.
         folder = Path.home() if profile.shares_process else cwd
         try:
@@ -79,6 +85,17 @@ class Launcher:
             if provider.key == "stored" and (variable := provider.key_variable) in passed:
                 environment[str(variable)] = self._host.settings.secrets.get(provider.name) or ""
         return environment | profile.config.env
+
+    def _whole_environment(self, profile: Profile, cwd: Path) -> dict[str, str]:
+        environment = self._environment(profile, cwd)
+        if profile.is_codex:
+            environment |= codex.variables(self._hidden(cwd), self.addresses, environment)
+        return environment
+
+    def _hidden(self, cwd: Path) -> list[Path]:
+        """A folder inside a hidden one is visible, since the person chose to work there."""
+        hidden = Boundaries(cwd, self._host.home, session_id="").hidden
+        return [path for path in hidden if os.path.exists(path) and not cwd.is_relative_to(path)]
 
 
 def how_to_install(profile: Profile) -> str:

@@ -2,16 +2,18 @@
 
 import asyncio
 import os
+import shutil
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from covey.agents.acp import codex
 from covey.agents.acp.conversation import Conversation
 from covey.agents.acp.link import Link
 from covey.agents.acp.profiles import Profile
-from covey.agents.acp.thread import Thread, current_thread, save_thread, saved_thread
+from covey.agents.acp.thread import RECORD, Thread, current_thread, save_thread, saved_thread
 from covey.agents.acp.wire import AgentError
 from covey.host.acp_agents.launcher import Launcher, load
 from covey.host.acp_agents.progress import Progress
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from covey.host.services import Services
 
 LINK_SECONDS = 30.0
+MCP_PREFIX = "mcp__"
 
 
 @dataclass
@@ -38,6 +41,8 @@ class _Open:
     uses_project: bool
     seq: int | None
     """That of the thread as this conversation last knew it. Another process may take it further."""
+    reloads: int
+    """How often its link had been reloaded, by whichever process, when this was opened."""
     idle_timer: asyncio.TimerHandle | None = None
     late_link: asyncio.Task[None] | None = None
     must_reconnect: bool = False
@@ -61,6 +66,8 @@ class Pool:
             opened = self._open.get(session_id)
             if opened:
                 opened.conversation.link.tools = tools
+                reloads = await self._host.store.read(lambda tx: _reloads(tx, session_id))
+                opened.must_reconnect |= reloads != opened.reloads
             if opened is None or not self._is_fit(opened, session, profile, thread):
                 await self._close(session_id)
                 try:
@@ -100,22 +107,24 @@ class Pool:
             ]
         return []
 
-    async def reload(self, session: SessionState, profile: Profile) -> None:
+    async def reload(self, session_id: str, profile: Profile, mcp_tools: list[ToolSpec]) -> None:
         """An agent takes its servers only as it starts, so one at work does so in its next turn."""
-        session_id = session.session_id
         async with self._changing[session_id]:
-            session = await self._host.session(session_id)
-            opened = self._open.get(session_id)
+            session, thread = await self._host.scheduler.write(
+                lambda tx: _note_reload(tx, tx.session(session_id))
+            )
             if session.turn:
-                if opened:
-                    opened.must_reconnect = True
                 return
-            tools = opened.conversation.link.tools if opened else []
-            thread = await self._host.store.read(lambda tx: current_thread(tx, session))
+            earlier = self._open.get(session_id)
+            known = earlier.conversation.link.tools if earlier else []
+            tools = [*(it for it in known if not it.name.startswith(MCP_PREFIX)), *mcp_tools]
             await self._close(session_id)
             with suppress(AgentError):  # the mount tells of it
                 opened = await self._start(session, profile, thread, tools)
-                self._close_when_idle(session_id, opened, None)
+                if earlier:
+                    self._close_when_idle(session_id, opened, None)
+                else:  # only a turn knows all the tools, so this one has just proved the link
+                    await self._close(session_id)
 
     def retry_link(self, session_id: str) -> None:
         """Have the next turn connect anew if the link has failed."""
@@ -136,6 +145,7 @@ class Pool:
         await self._background.finish()
         if self._endpoint:
             await self._endpoint.close()
+            await asyncio.to_thread(shutil.rmtree, self.launcher.addresses, ignore_errors=True)
 
     def _is_fit(
         self, opened: _Open, session: SessionState, profile: Profile, thread: Thread | None
@@ -163,13 +173,18 @@ class Pool:
                     f"{profile.title} would load this project's settings, which can run code. "
                     f"If you trust them, run `covey trust {untrusted}`, then resume."
                 )
+            reloads = await self._host.store.read(lambda tx: _reloads(tx, session_id))
             process = await self.launcher.take(profile, Path(session.cwd))
             conversation = Conversation(process, Link(tools))
-            opened = _Open(conversation, session.cwd, not untrusted, thread.seq if thread else None)
+            seq = thread.seq if thread else None
+            opened = _Open(conversation, session.cwd, not untrusted, seq, reloads)
             self._open[session_id] = opened
             setup = await self._setup(opened, seconds)
             began = asyncio.get_running_loop().time()
             await conversation.open(setup, thread.backend_id if thread else None)
+            if profile.is_codex and self._endpoint:
+                file, token = self.launcher.addresses / conversation.id, conversation.link.token
+                await asyncio.to_thread(codex.post_address, file, self._endpoint.url, token)
             if thread and conversation.was_resumed:
                 conversation.cost = thread.cost
             await self._await_link(opened, progress, began, seconds)
@@ -254,6 +269,15 @@ class Pool:
             if has_settings and not is_own:
                 return folder
         return None
+
+
+def _reloads(tx: Transaction, session_id: str) -> int:
+    return tx.records.get(session_id, RECORD, "reloads", int) or 0
+
+
+def _note_reload(tx: Transaction, session: SessionState) -> tuple[SessionState, Thread | None]:
+    tx.records.put(session.session_id, RECORD, "reloads", _reloads(tx, session.session_id) + 1)
+    return session, current_thread(tx, session)
 
 
 def _link_seconds() -> float:

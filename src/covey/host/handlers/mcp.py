@@ -50,7 +50,8 @@ async def reload(ctx: Context[mcp.Reloaded], request: mcp.McpReload) -> mcp.Relo
     if isinstance(user, Path):
         return mcp.Reloaded(lineup.mounts())
     if name in (None, LINK):  # last, so that the agent lists the new tools
-        await host.feature(AcpAgents).reload_link(await host.session(user))
+        tools = [tool.spec for tool in lineup.tools()]
+        await host.feature(AcpAgents).reload_link(await host.session(user), tools)
     while True:  # another reload may have begun meanwhile
         await host.store.until(lambda tx: _is_settled(tx.session(user).mounts))
         if _is_settled(mounts := (await host.session(user)).mounts):
@@ -159,5 +160,4 @@ def _file(host: Services, project: str | None) -> Path:
 
 
 def _is_settled(mounts: list[Mount]) -> bool:
-    """The link settles by its own deadline, which `reload_link` waits for."""
-    return all(mount.state != "starting" or mount.server == LINK for mount in mounts)
+    return all(mount.state != "starting" for mount in mounts)

@@ -4,7 +4,7 @@ from covey.host.mounts.lineup import Lineup
 from covey.mounts.prompts import name_prompts
 from covey.mounts.tools import name_tools
 from covey.protocol.methods.mcp import McpServer, McpServers, McpTool
-from covey.protocol.mounts import Mount
+from covey.protocol.mounts import LINK, Mount
 
 
 def overview(lineup: Lineup, mounts: list[Mount]) -> McpServers:
@@ -32,4 +32,5 @@ def overview(lineup: Lineup, mounts: list[Mount]) -> McpServers:
     prompts = {name: server.catalog.prompts for name, server in lineup.servers.items()}
     for command, (name, _) in name_prompts(prompts).items():
         listed[name].commands.append(command)
-    return McpServers(list(listed.values()), plan.rejected, plan.untrusted, plan.to_trust)
+    link = by_name.get(LINK)
+    return McpServers(list(listed.values()), plan.rejected, plan.untrusted, plan.to_trust, link)

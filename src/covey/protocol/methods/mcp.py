@@ -59,6 +59,8 @@ class McpServers(Wire):
     untrusted: list[str]
     """Project files that are ignored until `folder.trust` is called for `toTrust`."""
     to_trust: str | None = None
+    link: Mount | None = None
+    """Of a session with an ACP agent: the mount through which that agent gets the others."""
 
 
 class McpList(Request[McpServers]):

@@ -1,0 +1,87 @@
+"""Holding Codex to Covey's policy inside its own sandbox, where it asks for nothing.
+
+A permission profile hides what Covey hides. Two hooks call Covey around each command, as unlisted
+tools of the session's link.
+"""
+
+import hashlib
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import msgspec
+
+from covey.agents.acp.wire import AgentError, dig
+from covey.protocol.base import JsonObject
+from covey.protocol.mounts import LINK
+
+BEFORE_COMMAND = "before_command"
+AFTER_COMMAND = "after_command"
+HOOK_SECONDS = 365 * 24 * 3600
+"""Codex runs a command whose hook has timed out, so this must outlast any ask."""
+LIST_HOOKS = "_codex/hooks/list"
+
+_PATCH = re.compile(r"apply_patch <<'(\w+)'\n(?:(?!\1$).*\n)*\1\n?", re.MULTILINE)
+
+
+def variables(
+    hidden: Iterable[Path], addresses: Path, environment: Mapping[str, str]
+) -> dict[str, str]:
+    """A key of the person's own `CODEX_CONFIG` wins."""
+    try:
+        given = msgspec.json.decode(environment.get("CODEX_CONFIG") or "{}", type=JsonObject)
+    except msgspec.DecodeError as error:
+        raise AgentError(f"CODEX_CONFIG must be a JSON object: {error}") from None
+    # Codex keeps the denials of its default profile in each mode that has a sandbox.
+    access = {":root": "read"} | {str(path): "deny" for path in hidden}
+    own: JsonObject = {
+        "default_permissions": "covey",
+        "permissions.covey": {"filesystem": access},
+        "hooks": _hooks(addresses),
+    }
+    return {"CODEX_CONFIG": msgspec.json.encode(own | given).decode()}
+
+
+def runs_the_hook(listing: object) -> bool:
+    """For an answer to `LIST_HOOKS`."""
+    return any(
+        BEFORE_COMMAND in str(dig(hook, "command")) and dig(hook, "trustStatus") == "trusted"
+        for hook in dig(listing, "hooks") or []
+    )
+
+
+def is_patch(command: str) -> bool:
+    """Codex runs no shell for such a command, and asks for it as an edit."""
+    return _PATCH.fullmatch(command) is not None
+
+
+def post_address(file: Path, url: str, token: str) -> None:
+    """Tell `codex_hook.py` where a session's link is. The file is named by Codex's id for it."""
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file.write_text(f"{url} {token}")
+
+
+def _hooks(addresses: Path) -> JsonObject:
+    # A program, since Codex gives up on an MCP call after five minutes, and then runs the command.
+    program = [sys.executable, "-IS", str(Path(__file__).with_name("codex_hook.py"))]
+    command = shlex.join([*program, str(addresses), BEFORE_COMMAND])
+    before = _on_commands({"type": "command", "command": command, "async": False})
+    ending = {"id": "${tool_use_id}", "output": "${tool_response}"}
+    after = _on_commands(
+        {"type": "mcp_tool", "server": LINK, "tool": AFTER_COMMAND, "input": ending}
+    )
+    trust = _trusting("pre_tool_use", before) | _trusting("post_tool_use", after)
+    return {"PreToolUse": [before], "PostToolUse": [after], "state": trust}
+
+
+def _on_commands(handler: JsonObject) -> JsonObject:
+    return {"matcher": "Bash", "hooks": [{**handler, "timeout": HOOK_SECONDS}]}
+
+
+def _trusting(event: str, hook: JsonObject) -> JsonObject:
+    """Codex runs only hooks whose hash it is given. This vouches for no other hook."""
+    digest = hashlib.sha256(msgspec.json.encode({"event_name": event, **hook}, order="sorted"))
+    place = f"/<session-flags>/config.toml:{event}:0:0"
+    return {place: {"trusted_hash": f"sha256:{digest.hexdigest()}"}}
