@@ -927,6 +927,8 @@ export interface McpServers {
   /** Project files that are ignored until `folder.trust` is called for `toTrust`. */
   untrusted: string[];
   toTrust: string | null;
+  /** Of a session with an ACP agent: the mount through which that agent gets the others. */
+  link: Mount | null;
 }
 
 /**
