@@ -57,6 +57,14 @@ def all_structs() -> list[Struct]:
     return structs
 
 
+def referenced_structs() -> list[Struct]:
+    """Those that are known by their class's name: answers, values and the types of fields."""
+    values = [request.value_type() for request in METHODS.values()]
+    fields = [field for struct in all_structs() for field in shape_of(struct).fields]
+    nested = [struct for field in fields for struct in _structs_in(field.type)]
+    return reachable([Decision, Answers, *values, *nested])
+
+
 def reachable(roots: Iterable[Struct]) -> list[Struct]:
     """The roots and every struct inside them, sorted by name."""
     found: set[Struct] = set()

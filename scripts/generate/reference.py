@@ -59,9 +59,8 @@ def _parts() -> Iterator[str]:
             f"{'Entry' if issubclass(payload, Entry) else 'Event'} `{name}`", payload
         )
     yield "## Types"
-    shown = {*catalogue.MESSAGES, *METHODS.values(), *FRAME_TYPES.values(), *PAYLOAD_TYPES.values()}
-    for struct in catalogue.all_structs():
-        if struct not in shown:
+    for struct in catalogue.referenced_structs():
+        if struct not in catalogue.MESSAGES:
             yield from _section(struct.__name__, struct)
     for name, values in catalogue.enumerations().items():
         yield f"### {name}"
