@@ -34,7 +34,7 @@ async def prompt(ctx: Context[Queued], request: SessionPrompt) -> Queued:
     current = await ctx.host.session(request.session_id)
     scope = f"{request.METHOD}:{request.session_id}"
     key = ReceiptKey(scope, request.key, digest_of(request)) if request.key else None
-    is_repeat = key and await ctx.host.store.read(lambda tx: tx.receipts.answer(key))
+    is_repeat = await ctx.host.store.read(lambda tx: tx.receipts.answer(key)) if key else None
     if actor:
         limits = ctx.host.settings.config(Path(current.cwd)).limits
     elif not is_repeat:  # input hooks have effects of their own
