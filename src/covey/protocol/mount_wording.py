@@ -9,6 +9,8 @@ NO_SERVERS = "There are no MCP servers. Add one with `covey mcp add`."
 
 def describe_servers(found: McpServers, *, with_tools: bool) -> str:
     lines = [line for server in found.servers for line in _lines_of(server, with_tools)]
+    if link := found.link:
+        lines += [f"{link.server}: {link.state} (the agent's link to Covey)", *_cause(link)]
     for each in found.rejected:
         if each.server is None:
             lines.append(f"Rejected: {each.reason}")
