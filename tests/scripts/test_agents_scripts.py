@@ -46,6 +46,7 @@ async def test_it_has_its_sessions_sandbox_and_authority(covey, project, home, c
         for attempt in (
             covey.create(mode="full"),
             covey.create("/"),
+            covey.create(".covey"),
             covey.session("{free.id}").prompt("do it for me"),
             covey.session("{free.id}").cancel(),
             covey.call(sessions.SessionUpdate(covey.current.id, mode="full")),
@@ -61,7 +62,7 @@ async def test_it_has_its_sessions_sandbox_and_authority(covey, project, home, c
     """)
     cast.role("lead", RUN)
     await lead.run("lead")
-    assert (await result(covey, lead))[1].endswith("\n" + "forbidden " * 8 + "False auto")
+    assert (await result(covey, lead))[1].endswith("\n" + "forbidden " * 9 + "False auto")
 
 
 async def test_only_a_detached_one_can_wait_for_its_starter(covey, session, cast, script, project):
@@ -128,3 +129,37 @@ def test_after_a_crash_a_second_run_repeats_no_work(web, project, cast, script):
     assert sum("has ended: interrupted" in text for text in cast.heard("lead")) == 1
     assert len(cast.requests["first"]) == 1
     assert len(web.call("session.list")["sessions"]) == 3
+
+
+async def test_a_wait_that_would_close_a_circle_through_it_is_refused(
+    covey, session, project, cast, script
+):
+    other = await covey.create(project)
+    script(f'print((await covey.session("{other.id}").run("other")).text)')
+    cast.role("lead", RUN)
+    cast.role("other", Calls(call("send_message", session_id=session.id, text="and you?")))
+    await session.run("lead")
+    assert "is waiting for you" in (await history(covey, other.id, ev.ToolResult))[0].text
+    assert (await result(covey, session))[0] == "completed"
+
+
+async def test_it_can_wait_for_a_child_that_has_a_question_for_its_starter(
+    covey, session, cast, script, project
+):
+    script("""
+        child = await covey.create(prompt="worker")
+        while not (await child.summary()).waiting_on:
+            await asyncio.sleep(0.01)
+        waiting = asyncio.create_task(child.wait_idle())
+        await asyncio.wait([waiting], timeout=0.1)
+        open("waiting", "w").close()
+        await waiting
+    """)
+    gate = Gate()
+    cast.role("lead", RUN, Say(gate, "waiting"))
+    cast.role("worker", Calls(call("send_message", session_id=session.id, text="colour?")))
+    await session.prompt("lead")
+    await eventually((project / "waiting").exists)
+    gate.release()
+    await session.wait_idle()
+    assert (await result(covey, session))[0] == "completed"

@@ -9,7 +9,7 @@ import pytest
 from covey import CoveyError
 from covey.protocol.methods.scripts import ScriptList, ScriptReview, ScriptRun
 from covey.protocol.methods.sessions import SessionDelete
-from covey.testing import Calls, Gate, Say, call
+from covey.testing import Calls, Gate, Say, Tokens, call
 
 EXAMPLES = Path(__file__).parents[2] / "examples/scripts"
 
@@ -33,6 +33,21 @@ async def test_what_an_agent_changed_is_shown_first(covey, session, use_tool, sc
     await other.wait_idle()
     assert (project / "ran").exists()
     assert (await covey.call(ScriptReview(other.id, "job"))).sources == []
+
+
+async def test_each_run_has_its_own_budget_and_may_use_a_subfolder(
+    covey, project, home, model, script
+):
+    home.provider(price={"input": 1_000, "output": 0})
+    home.configure(limits={"max_cost": 0.5})
+    model.respond(lambda request: Say("done", usage=Tokens(input=1_000, output=0)))
+    (project / "part").mkdir()
+    script('await (await covey.create("part")).run("work")')
+    session = await covey.create(project, mode="auto")
+    for _ in range(2):
+        await covey.call(ScriptRun(session.id, "job"))
+        await session.wait_idle()
+    assert len(model.requests) == 2
 
 
 def test_the_command_shows_an_agents_script_and_exits_as_it_does(cli, model):

@@ -6,7 +6,7 @@ from covey import CoveyError
 from covey.protocol import events as ev
 from covey.protocol.asks import Decision
 from covey.protocol.content import Limits
-from covey.protocol.methods.sessions import SessionList, SessionPrompt, SessionUpdate
+from covey.protocol.methods.sessions import SessionDelete, SessionList, SessionPrompt, SessionUpdate
 from covey.testing import Calls, Gate, Say, Tokens, call
 from tests.support import eventually, history
 from tests.support.cast import spawn
@@ -54,6 +54,10 @@ async def test_a_stricter_mode_binds_all_descendants(covey, session, project):
     grandchild = await covey.create(project, parent_id=child.id)
     await covey.call(SessionUpdate(session.id, mode="ask"))
     assert (await grandchild.summary()).mode == "ask"
+
+    await covey.call(SessionDelete(child.id))
+    with pytest.raises(CoveyError, match="cannot exceed"):
+        await covey.call(SessionUpdate(grandchild.id, mode="full"))
 
 
 async def test_a_message_to_a_freer_session_needs_approval(covey, session, project, cast):

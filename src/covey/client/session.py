@@ -9,9 +9,10 @@ from typing import Literal
 from covey.client.connection import Connection
 from covey.client.watcher import News
 from covey.protocol.base import Delivery, Status
-from covey.protocol.errors import CoveyError, conflict
+from covey.protocol.errors import CoveyError
 from covey.protocol.frames import HostStorage, SessionRemoved, SessionStatus
 from covey.protocol.methods import sessions as api
+from covey.protocol.methods.scripts import ScriptWait
 from covey.protocol.sessions import Reply, Summary
 
 
@@ -125,18 +126,8 @@ class Session:
         """An attached script cannot see its starter go idle, nor anything that waits for that."""
         self._connection.check_open()
         starter = self._connection.starter
-        if starter is None or not starter.is_waiting:
-            return
-        reached = [self.id]
-        for session_id in reached:
-            if session_id == starter.session_id:
-                message = (
-                    f"Session {self.id} is waiting for this script, so it cannot go idle while "
-                    "the script runs. Start the script detached."
-                )
-                raise conflict(message, "session", self.id)
-            summary = await self._connection.call(api.SessionGet(session_id))
-            reached += [other for other in summary.waiting_on if other not in reached]
+        if starter and starter.is_waiting:
+            await self._connection.call(ScriptWait(self.id))
 
 
 @dataclass

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
+from covey.protocol.events import Task
+
 
 @dataclass(frozen=True)
 class Actor:
     """An agent, or its script. It can do what its session may, and no more."""
 
     session_id: str
+    script: Task | None = None
+    """The run that makes the request, as it began."""

@@ -26,6 +26,8 @@ async def plan_session(
     parent_id = _parent_id(request, actor)
     parent = None if parent_id is None else await host.session(parent_id)
     cwd = await asyncio.to_thread(existing_folder, host.cwd, request.cwd, "$.cwd")
+    if actor and parent:
+        authority.check_chosen_folder(actor, parent, cwd)
     created = _describe(host, request, cwd, parent)
     planned = SessionState.begin(secrets.token_hex(8), created, now())
     limits = host.settings.config(Path(parent.cwd) if parent else cwd).limits
@@ -35,7 +37,7 @@ async def plan_session(
         prompt = await rewrite_input(host, planned, prompt)
 
     def create(tx: Transaction) -> SessionState:
-        if actor and tx.session(actor.session_id).stopped_by:
+        if actor and authority.acting(tx, actor).stopped_by:
             raise forbidden("A stopped session starts no children.", "session", actor.session_id)
         if parent:
             authority.check_child(tx, planned, limits)

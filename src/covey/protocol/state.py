@@ -267,6 +267,7 @@ class SessionState(Wire):
             case (
                 ev.UserMessage(sender=None, delivery="queue" | "steer")
                 | ev.TurnStart(purpose="retry")
+                | ev.TaskChanged(ev.Task(by_person=True, state="running"))
             ):
                 limits = self.turn.limits if self.turn else Limits()
                 self._take_on(Errand(f"{self.session_id}.{event.seq}", limits=limits))

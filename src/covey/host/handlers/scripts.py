@@ -8,9 +8,18 @@ from covey.host.scripts.feature import Scripts as ScriptsFeature
 from covey.host.scripts.runs import Order
 from covey.host.services import Services
 from covey.host.table import Context, handles
+from covey.host.team import waits
 from covey.protocol.errors import conflict
 from covey.protocol.events import SessionResumed, Task
-from covey.protocol.methods.scripts import Review, ScriptList, ScriptReview, ScriptRun, Scripts
+from covey.protocol.methods.request import Done
+from covey.protocol.methods.scripts import (
+    Review,
+    ScriptList,
+    ScriptReview,
+    ScriptRun,
+    Scripts,
+    ScriptWait,
+)
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 
@@ -43,6 +52,17 @@ async def run(ctx: Context[Task], request: ScriptRun) -> Task:
         return scripts.runs.begin(tx, session, order, "none")
 
     return await ctx.change(request.session_id, work)
+
+
+@handles(ScriptWait)
+async def wait(ctx: Context[Done], request: ScriptWait) -> Done:
+    def work(tx: Transaction) -> Done:
+        target, actor = tx.session(request.session_id), ctx.actor
+        if actor and actor.script and actor.script.attached:
+            waits.add_for_script(tx, tx.session(actor.session_id), actor.script, target)
+        return Done()
+
+    return await ctx.commit(work)
 
 
 async def _find(host: Services, request: ScriptReview | ScriptRun) -> Path:

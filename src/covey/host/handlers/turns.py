@@ -43,10 +43,10 @@ async def prompt(ctx: Context[Queued], request: SessionPrompt) -> Queued:
     def work(tx: Transaction, session: SessionState) -> Queued:
         if key and (input_id := tx.receipts.answer(key)):
             if actor:
-                messages.pick_up(tx, tx.session(actor.session_id), session)
+                messages.pick_up(tx, authority.acting(tx, actor), session)
             return Queued(input_id)
         if actor:
-            sender = tx.session(actor.session_id)
+            sender = authority.acting(tx, actor)
             if excess := authority.excess_over(session, sender):
                 message = f"An agent's script may not prompt this session: {excess}."
                 raise forbidden(message, "session", session.session_id)
@@ -69,7 +69,8 @@ async def cancel(ctx: Context[Summary], request: SessionCancel) -> Summary:
             authority.check_descendant(ctx.actor.session_id, session, "stop")
         # A session that is stopped may still be compacting.
         if session.stopped_by != "person" or (session.turn and not session.turn.cancelled):
-            tx.append(session, ev.SessionStopped("parent" if ctx.actor else "person"))
+            is_persons = ctx.actor is None or session.stopped_by == "person"
+            tx.append(session, ev.SessionStopped("person" if is_persons else "parent"))
         summary = tx.summary(session)
         stopping.update(tx.changed)
         return summary

@@ -113,7 +113,7 @@ class Runs:
     ) -> Task:
         """Start the job, and return its end."""
         door = await self._open_door()
-        token = door.admit(Actor(session.session_id))
+        token = door.admit(Actor(session.session_id, task))
         given = {
             variables.URL: door.url,
             variables.TOKEN: token,

@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+from covey.host.actor import Actor
 from covey.protocol.base import Mode, is_freer
 from covey.protocol.errors import CoveyError, ErrorDetails, forbidden
 from covey.protocol.events import SessionChanged
 from covey.protocol.state import SessionState
 from covey.settings.config import LimitsConfig
+from covey.settings.project import original
 from covey.store.transaction import Transaction
 
 
@@ -23,6 +25,26 @@ def is_within(session: SessionState, bound: SessionState) -> bool:
     return Path(session.folder).is_relative_to(bound.folder) or Path(session.cwd).is_relative_to(
         bound.cwd
     )
+
+
+def acting(tx: Transaction, actor: Actor) -> SessionState:
+    """The actor's session. A script's process outlasts its stop by a moment, but may not act."""
+    session = tx.session(actor.session_id)
+    if actor.script and actor.script not in session.tasks:
+        raise forbidden("This script was stopped.", "session", session.session_id)
+    return session
+
+
+def check_chosen_folder(actor: Actor, parent: SessionState, cwd: Path) -> None:
+    """A subfolder is not a narrower place to work in.
+
+    Seen from inside, `.git/hooks` is not protected. And an agent can give any subfolder its own
+    settings, or make it a repository that is rid of the rules above it.
+    """
+    is_free = parent.mode == "full" or (actor.script and actor.script.by_person)
+    if not is_free and original(cwd) != original(Path(parent.cwd)):
+        message = f"An agent's child works in its folder {parent.cwd}, or in a worktree of it."
+        raise forbidden(message, "session", parent.session_id)
 
 
 def check_child(tx: Transaction, child: SessionState, limits: LimitsConfig) -> None:
@@ -51,8 +73,11 @@ def check_descendant(actor_id: str, session: SessionState, act: str) -> None:
 
 
 def cap_modes(tx: Transaction, session: SessionState, mode: Mode) -> None:
-    """A session is about to get `mode`: refuse one above its parent's, and lower those below it."""
-    parent = tx.find(session.parent_id) if session.parent_id else None
+    """A session is about to get `mode`: refuse one above its parent's, and lower those below it.
+
+    The nearest ancestor that is left takes the place of a deleted parent.
+    """
+    parent = next(filter(None, map(tx.find, reversed(session.ancestors))), None)
     if parent and is_freer(mode, parent.mode):
         message = (
             f"A child cannot exceed its parent, whose mode is {parent.mode}. Change that first."

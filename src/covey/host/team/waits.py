@@ -1,24 +1,37 @@
 """Who cannot go idle before whom."""
 
 from covey.host.team.authority import descendants
+from covey.protocol.errors import conflict
+from covey.protocol.events import Task
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
+
+_SCRIPT_WAITS = "script-waits"
+"""Records of a script's starter: for each session, the runs that have waited for it."""
 
 
 def awaited_by(tx: Transaction, session: SessionState) -> list[SessionState]:
     """A question does not count, since no turn waits for a session to go idle.
 
-    Covey cannot see what a script waits for, so it is taken to be every busy child.
+    An attached script counts as waiting for every busy child, and for whatever else it has named.
     """
     owing = (tx.find(each.session_id) for each in session.awaits if not each.is_question)
     awaited = [other for other in owing if other]
     if session.waits_for_script:
-        awaited += [
-            child
-            for child in descendants(tx, session)
-            if child.parent_id == session.session_id and child.true_status() != "idle"
-        ]
+        awaited += [each for each in _watched(tx, session) if each.true_status() != "idle"]
     return awaited
+
+
+def add_for_script(tx: Transaction, starter: SessionState, run: Task, target: SessionState) -> None:
+    if waits_on(tx, target, starter):
+        message = (
+            f"Session {target.session_id} is waiting for this script, so it cannot go idle while "
+            "the script runs. Start the script detached."
+        )
+        raise conflict(message, "session", target.session_id)
+    runs = tx.records.get(starter.session_id, _SCRIPT_WAITS, target.session_id, set[str]) or set()
+    runs = (runs & _running(starter)) | {run.task_id}
+    tx.records.put(starter.session_id, _SCRIPT_WAITS, target.session_id, runs)
 
 
 def waits_on(tx: Transaction, session: SessionState, other: SessionState) -> bool:
@@ -31,3 +44,15 @@ def waits_on(tx: Transaction, session: SessionState, other: SessionState) -> boo
                 reached.add(awaited.session_id)
                 frontier.append(awaited)
     return other.session_id in reached
+
+
+def _watched(tx: Transaction, starter: SessionState) -> list[SessionState]:
+    running = _running(starter)
+    recorded = tx.records.all(starter.session_id, _SCRIPT_WAITS, set[str])
+    named = (tx.find(session_id) for session_id, runs in recorded.items() if runs & running)
+    children = (each for each in descendants(tx, starter) if each.parent_id == starter.session_id)
+    return [*children, *filter(None, named)]
+
+
+def _running(session: SessionState) -> set[str]:
+    return {task.task_id for task in session.tasks if task.state == "running"}

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from covey.protocol.base import Wire
 from covey.protocol.events import Task
-from covey.protocol.methods.request import Request
+from covey.protocol.methods.request import Done, Request
 
 
 class Script(Wire):
@@ -60,3 +60,16 @@ class ScriptRun(Request[Task]):
     args: Annotated[list[str], Meta(max_length=1000)] = []
     detach: bool = False
     reviewed: str | None = None
+
+
+class ScriptWait(Request[Done]):
+    """An attached script is about to wait for a session to go idle. The Python client calls this.
+
+    Refused as `conflict` if that session waits for the script. Otherwise it counts as a wait of
+    the script's own session, so that no later message can close a circle.
+    """
+
+    METHOD = "script.wait"
+    MUTATES = True
+    OPEN_TO_AGENTS = True
+    session_id: str
