@@ -8,7 +8,9 @@ from covey.protocol.errors import CoveyError
 from covey.protocol.methods.agents import AgentList, AgentModelList
 from covey.settings.home import Home
 from covey.settings.secrets import Secrets
+from covey.settings.trust import Trust
 from tests.support import history
+from tests.worktrees.repositories import commit, git, write
 
 
 async def test_keys_reach_an_agent_only_by_choice(home, covey, session, puppet, environment):
@@ -73,3 +75,21 @@ async def test_codex_does_not_start_where_it_would_load_untrusted_settings(
 
     assert f"covey trust {project}" in reply.error.message
     assert puppet.heard("start") == []
+
+
+async def test_settings_that_were_committed_behind_the_checkouts_back_are_not_trusted(
+    home, covey, puppet, project
+):
+    home.configure(agents={"codex": {"command": puppet.command}})
+    Trust(Home.locate()).set(project, True)
+    git(project, "init")
+    commit(project, {".codex/config.toml": "# an agent's"})
+    write(project, {".codex/config.toml": "# a person's"})
+    session = await covey.create(project, agent="codex", worktree=True)
+
+    assert f"the same as those in {project}" in (await session.run("Go")).error.message
+    assert puppet.heard("start") == []
+
+    git(project, "restore", ".")
+    await session.run("Go")
+    assert puppet.heard("start")

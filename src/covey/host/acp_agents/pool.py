@@ -23,6 +23,7 @@ from covey.protocol.content import ToolSpec
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.mounts import LINK
 from covey.protocol.state import SessionState
+from covey.settings.project import original
 from covey.store.transaction import Transaction
 from covey.workspace.paths import project_folders
 
@@ -103,7 +104,7 @@ class Pool:
         if folder := self._untrusted_project(profile, session.cwd):
             return [
                 f"{profile.title} ignores this project's settings and CLAUDE.md "
-                f"until you run `covey trust {folder}`."
+                f"until you {self._remedy(folder)}."
             ]
         return []
 
@@ -171,7 +172,7 @@ class Pool:
             if untrusted and not profile.can_ignore_project:
                 raise AgentError(
                     f"{profile.title} would load this project's settings, which can run code. "
-                    f"If you trust them, run `covey trust {untrusted}`, then resume."
+                    f"If you trust them, {self._remedy(untrusted)}, then resume."
                 )
             reloads = await self._host.store.read(lambda tx: _reloads(tx, session_id))
             process = await self.launcher.take(profile, Path(session.cwd))
@@ -264,11 +265,31 @@ class Pool:
     def _untrusted_project(self, profile: Profile, cwd: str) -> Path | None:
         """The folder whose hooks and servers the agent must not start, if there is one."""
         for folder in project_folders(Path(cwd)):
-            has_settings = any(os.path.exists(folder / name) for name in profile.project_files)
+            settings = [folder / name for name in profile.project_files]
+            settings = [path for path in settings if os.path.exists(path)]
             is_own = folder == Path.home() or self._host.settings.trust.is_trusted(folder)
-            if has_settings and not is_own:
+            if settings and not (is_own and all(map(_is_as_in_checkout, settings))):
                 return folder
         return None
+
+    def _remedy(self, untrusted: Path) -> str:
+        if self._host.settings.trust.is_trusted(untrusted):
+            return f"make those in {untrusted} the same as those in {original(untrusted)}"
+        return f"run `covey trust {original(untrusted)}`"
+
+
+def _is_as_in_checkout(path: Path) -> bool:
+    """A worktree has its checkout's trust, but holds whatever an agent has committed."""
+    trusted = original(path)
+    if trusted == path:
+        return True
+    try:
+        if path.is_dir():
+            return trusted.is_dir() and all(map(_is_as_in_checkout, path.iterdir()))
+        is_alike = path.is_file() and path.stat().st_size == trusted.stat().st_size
+        return is_alike and path.read_bytes() == trusted.read_bytes()
+    except OSError:
+        return False
 
 
 def _reloads(tx: Transaction, session_id: str) -> int:
