@@ -1308,6 +1308,16 @@ export interface ScriptRun {
   reviewed?: string | null;
 }
 
+/**
+ * An attached script is about to wait for a session to go idle. The Python client calls this.
+ *
+ * Refused as `conflict` if that session waits for the script. Otherwise it counts as a wait of
+ * the script's own session, so that no later message can close a circle.
+ */
+export interface ScriptWait {
+  sessionId: string;
+}
+
 export interface Scripts {
   scripts: Script[];
 }
@@ -2096,6 +2106,7 @@ export interface Methods {
   "script.list": { payload: ScriptList; value: Scripts };
   "script.review": { payload: ScriptReview; value: Review };
   "script.run": { payload: ScriptRun; value: Task };
+  "script.wait": { payload: ScriptWait; value: Done };
   "agent.list": { payload: AgentList; value: Agents };
   "agent.models": { payload: AgentModelList; value: AgentModels };
   "mcp.list": { payload: McpList; value: McpServers };
