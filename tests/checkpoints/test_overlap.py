@@ -5,7 +5,11 @@ import fcntl
 import os
 from contextlib import contextmanager, suppress
 
+import pytest
+
 from covey.protocol.errors import CoveyError
+from covey.protocol.methods.sessions import SessionCommand
+from covey.protocol.methods.tree import SessionBranch
 from covey.testing import Calls, Gate, Say, call
 from tests.support import eventually
 
@@ -141,3 +145,28 @@ async def test_a_restore_cut_short_is_visible_and_can_be_undone(
         assert (await chat.changes()).last_restore.interrupted
         assert [file.path for file in (await chat.undo()).files] == ["a"]
     assert picture() == after
+
+
+async def test_a_move_killed_before_its_restore_says_so(web, chat_in, home, project):
+    async with web.connect() as covey:
+        chat = await chat_in(covey)
+        end = await chat.turn("touch a")
+        (ledger,) = home.path.glob("checkpoints/sessions/*/*/ledger")
+        ledger.rename(kept := ledger.with_name("kept"))
+        os.mkfifo(ledger)  # reading it stalls the restore before it has a plan
+        restoring = asyncio.create_task(chat.go())
+        writer = await asyncio.to_thread(os.open, ledger, os.O_WRONLY)
+        with pytest.raises(CoveyError, match="being put back already"):
+            await chat.go(end)
+        restoring.cancel()
+        with suppress(asyncio.CancelledError, CoveyError):
+            await restoring
+        await asyncio.to_thread(web.restart)
+        os.close(writer)
+        kept.replace(ledger)
+    async with web.connect() as covey:
+        chat = await chat_in(covey, chat.id)
+        assert f"entry {end}" in (await covey.call(SessionCommand(chat.id, "changes"))).text
+        await covey.call(SessionBranch(chat.id, end))
+        await chat.go()
+    assert not (project / "a").exists()

@@ -5,7 +5,7 @@ import pytest
 from covey.protocol.checkpoints import FileRestore
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionHistory
-from covey.protocol.methods.tree import SessionBranch, SessionRetry
+from covey.protocol.methods.tree import SessionBranch, SessionFork, SessionRetry
 from covey.testing import Calls, Say, call
 
 
@@ -153,3 +153,33 @@ async def test_a_restore_is_undone_and_so_is_the_undo(chat, project, picture):
 
     (project / "a").write_text("mine")
     assert causes(await chat.undo()) == {"a": "changed-since"}
+
+
+async def test_what_was_moved_in_from_an_ignored_place_is_never_deleted(chat, project, shell):
+    shell("""
+        mkdir data; echo rows > data/set; echo key > .env; printf '.env\\ndata/\\n' > .gitignore
+        echo t > tracked; touch -d yesterday data/set .env tracked
+    """)
+    await chat.turn("mv data/set set; mv .env secret; mv tracked renamed", "mv secret again")
+    restored = await chat.go()
+    assert causes(restored) == {"set": "not-captured", "again": "not-captured"}
+    assert restored.files == [FileRestore("renamed", "delete"), FileRestore("tracked", "create")]
+    assert (project / "again").read_text() == "key\n"
+
+
+async def test_a_fork_leaves_what_its_origin_did_later_in_the_turn(covey, chat, chat_in, project):
+    await chat.turn("echo 1 | tee a b", "echo 2 | tee a later")
+    events = (await covey.call(SessionHistory(chat.id))).events
+    second_call = [event.seq for event in events if event.type == "assistant/message"][1]
+    fork = await chat_in(covey, (await covey.call(SessionFork(chat.id, second_call))).session_id)
+    restored = await fork.go()
+    assert restored.files == [FileRestore("b", "delete")]
+    assert causes(restored) == {"a": "changed-since"}
+
+
+async def test_a_folder_that_is_gone_is_not_made_again(chat, project):
+    end = await chat.turn("touch a")
+    await chat.go()
+    project.rmdir()
+    assert "is gone" in (await chat.go(end)).warnings[0]
+    assert not project.exists()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _CHANGES = Command("changes", "Show what this branch did to the files", "[--last] [PATH]")
 _UNDO = Command("undo-restore", "Put the files as they were before the latest restore")
+_CUT_SHORT = "The latest restore was cut short. /undo-restore puts its files back."
 _PAST = {"create": "created", "overwrite": "overwrote", "delete": "deleted"}
 
 
@@ -39,8 +40,8 @@ async def _changes(api: "Host", session: SessionState, args: str) -> str:
     lines = [_line(file) for file in changes.files] or ["No changes to files are recorded."]
     if unlisted := changes.total - len(changes.files):
         lines.append(f"… and {unlisted:,} more.")
-    if changes.last_restore and changes.last_restore.interrupted:
-        lines.append("The latest restore was cut short. /undo-restore puts its files back.")
+    if (last := changes.last_restore) and last.interrupted:
+        lines += [_CUT_SHORT] if last.restored.files else last.restored.warnings
     return "\n".join([*lines, *changes.warnings])
 
 

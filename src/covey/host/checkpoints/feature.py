@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
-from covey.host.checkpoints.leases import RESTORE, end_restore, is_restoring
+from covey.host.checkpoints.leases import RESTORE, abandon_restore, is_restoring
 from covey.host.feature import Feature, SlashCommand
-from covey.protocol.checkpoints import Restored
 from covey.protocol.content import ToolCall
 from covey.protocol.events import TurnEnd
 from covey.protocol.state import SessionState
@@ -50,10 +49,6 @@ class Checkpoints(Feature):
 
         return Restores(self.host, self.storage)
 
-    async def restore_for_move(self, session: SessionState, previous_head: int) -> Restored:
-        """Put the files as they were at `session.head`. Call it at once after the move's commit."""
-        return await self.restores.for_move(session, previous_head)
-
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         return _CheckpointHooks(self, turn, workspace)
 
@@ -64,7 +59,7 @@ class Checkpoints(Feature):
 
     def lose(self, tx: Transaction, lease: Lease) -> None:
         if lease.kind == RESTORE:
-            end_restore(tx, lease.session_id, None)
+            abandon_restore(tx, lease.session_id)
 
     async def deleted(self, session: SessionState) -> None:
         await self.storage.written(session.session_id)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from covey.host.branches.forks import CUT_CALL
 from covey.host.checkpoints.storage import Storage
 from covey.protocol import events as ev
 from covey.protocol.checkpoints import CheckpointBegun
@@ -75,7 +76,8 @@ def _marks(branch: Sequence[ev.Event]) -> list[Mark]:
         elif event.type == CheckpointBegun.TYPE:
             marks.append(Mark(event.expect(CheckpointBegun).checkpoint, turn))
         elif event.type == ev.ToolResult.TYPE and current:
-            current.results += 1
+            # The call at which a fork was cut is its origin's work.
+            current.results += event.expect(ev.ToolResult).text != CUT_CALL
         elif event.type == ev.ToolResult.TYPE and _changed_files(event.expect(ev.ToolResult)):
             marks.append(Mark(None, turn, results=1))
     return marks

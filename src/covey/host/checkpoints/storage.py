@@ -80,9 +80,9 @@ class Storage:
         async with self._sweeping:
             # Listed before the database is read, so that nothing new is taken for an orphan.
             names, users = await asyncio.to_thread(self._inventory)
-            owners = {name.partition("/")[0] for name in names} | users
+            owners = set(map(owner_of, names)) | users
             gone, inherited = await self.store.read(lambda tx: _orphans(tx, owners))
-            unneeded = [name for name in names - inherited if name.partition("/")[0] in gone]
+            unneeded = [name for name in names - inherited if owner_of(name) in gone]
             await asyncio.to_thread(self._remove, unneeded, gone)
 
     def _cache_of(self, folder: Path) -> FolderCache:
@@ -122,6 +122,11 @@ class Storage:
             cache.prune()
             for session_id in leavers:
                 cache.remove_user(session_id)
+
+
+def owner_of(checkpoint: str) -> str:
+    """The session that made it."""
+    return checkpoint.partition("/")[0]
 
 
 def checkpoints_of(tx: Transaction, session_id: str) -> Iterator[str]:

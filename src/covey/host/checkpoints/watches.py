@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import time
 from pathlib import Path
 
 from covey.workspace.checkpoints.activity import Span
+from covey.workspace.checkpoints.arrivals import mark_moved_in
 from covey.workspace.checkpoints.images import Change, Image, parents_of
 from covey.workspace.checkpoints.scanner import Scanner
 from covey.workspace.checkpoints.shadow import Shadow
@@ -58,17 +60,24 @@ class FolderWatch:
         """How long to stay open for the next command, so that a quick series shares two scans."""
         self._scanner = scanner
         self._before: Snapshot = {}
+        self._began = 0
 
     async def begin(self) -> None:
         self._before = await self._scanner.snapshot()
+        self._began = time.time_ns()
         seconds = count_files(self._before) * LINGER_SECONDS_A_FILE
         self.linger = seconds if seconds > _NOT_WORTH_LINGERING else 0.0
 
     async def changes(self) -> list[Change]:
         after = await self._scanner.snapshot()
         if max(count_files(self._before), count_files(after)) < _NOT_WORTH_A_THREAD:
-            return changes_between(self._before, after)
-        return await asyncio.to_thread(changes_between, self._before, after)
+            changes = changes_between(self._before, after)
+        else:
+            changes = await asyncio.to_thread(changes_between, self._before, after)
+        if changes:
+            folder = self._scanner.scope.folder
+            await asyncio.to_thread(mark_moved_in, changes, folder, self._before, self._began)
+        return changes
 
 
 Watch = FileWatch | FolderWatch

@@ -4,6 +4,7 @@ import asyncio
 from typing import TypeVar
 
 from covey.extension import Context
+from covey.host.checkpoints.leases import is_restoring
 from covey.host.extensions.binding import Binding
 from covey.host.extensions.context import BoundContext
 from covey.host.extensions.declarations import DeclaredCommand
@@ -78,7 +79,11 @@ class CommandContext(BoundContext):
                 return fork.session_id
 
     async def _until_idle(self) -> None:
-        await self.binding.host.store.until(lambda tx: self.binding.session_in(tx).status == "idle")
+        def is_idle(tx: Transaction) -> bool:
+            session = self.binding.session_in(tx)
+            return session.status == "idle" and not is_restoring(tx, session.session_id)
+
+        await self.binding.host.store.until(is_idle)
 
     async def _unless_busy(self, request: Request[Value]) -> Value | None:
         """None if a prompt got in first."""

@@ -9,6 +9,7 @@ from covey.host.branches import forks, moves, outline
 from covey.host.branches.carrying import Carried, summarise_branch
 from covey.host.branches.feature import Branches
 from covey.host.checkpoints.feature import Checkpoints
+from covey.host.checkpoints.leases import begin_restore, require_no_restore
 from covey.host.creation import rewrite_input
 from covey.host.inputs import checked
 from covey.host.table import Context, handles
@@ -63,14 +64,16 @@ async def retry(ctx: Context[Moved], request: api.SessionRetry) -> Moved:
 async def _move(
     ctx: Context[Moved], request: MoveRequest, destination: Destination, start: Start | None = None
 ) -> Moved:
-    """The move, its summary and the start of its turn are one transaction."""
+    """The move, its summary, the claim on its files and its turn's start are one transaction."""
     host, branches = ctx.host, ctx.host.feature(Branches)
-    carried, summarised_head = None, None
+    carried, summarised_head, has_moved = None, None, False
     if request.summarise:
         carried, summarised_head = await _summarise(ctx, request.session_id, destination)
 
     def work(tx: Transaction, session: SessionState) -> Moved:
+        nonlocal has_moved
         moves.require_idle(session)
+        require_no_restore(tx, session.session_id)
         if summarised_head not in (None, session.head):
             message = "The session went on while its branch was being summarised. Try again."
             raise conflict(message, "session", session.session_id)
@@ -80,17 +83,23 @@ async def _move(
         tx.append(session, replace(move, summary_usage=carried.usage if carried else None))
         if carried:
             tx.append(session, carried.note)
+        if request.restore_files:
+            begin_restore(tx, session.session_id, host.store.presence.name, move.previous_head)
         input_id = start(tx, session) if start else None
+        has_moved = True
         return Moved(move.head, move.previous_head, tx.summary(session), input_id)
 
     with branches.moving(request.session_id):
         moved = await ctx.change(request.session_id, work)
+        if not has_moved:  # another process had the same request
+            return moved
         session = await host.session(request.session_id)
         if request.restore_files:
-            arrived = replace(session, head=moved.head)
-            checkpoints = host.feature(Checkpoints)
-            restored = await checkpoints.restore_for_move(arrived, moved.previous_head)
-            moved = replace(moved, restored=restored)
+            arrived, restores = (
+                replace(session, head=moved.head),
+                host.feature(Checkpoints).restores,
+            )
+            moved = replace(moved, restored=await restores.for_move(arrived, moved.previous_head))
         await branches.announce_move(session, moved.previous_head)
     return moved
 

@@ -39,6 +39,8 @@ class Change(msgspec.Struct, omit_defaults=True):
     """How many of the folders above the file came or went with it."""
     shared: bool = False
     """Somebody else may have made it, such as a session that was at work at the same moment."""
+    moved_in: bool = False
+    """`after` is older than the change, and may have come from where no snapshot looks."""
 
     def reversed(self) -> "Change":
         return msgspec.structs.replace(self, before=self.after, after=self.before)
@@ -58,9 +60,13 @@ def blob_name(content: bytes) -> str:
 
 def is_settled(stamp: Stamp) -> bool:
     """Whether a further write would change the stamp: within one tick of the clock it need not."""
-    changed_at = stamp[0]
-    tick = _TICK_NS if changed_at % 1_000_000_000 else _COARSE_TICK_NS
-    return time.time_ns() - changed_at > tick
+    return is_before(stamp[0], time.time_ns())
+
+
+def is_before(file_time: int, moment: int) -> bool:
+    """In nanoseconds. A file's times come from a coarser clock, so a close call is a no."""
+    tick = _TICK_NS if file_time % 1_000_000_000 else _COARSE_TICK_NS
+    return moment - file_time > tick
 
 
 def read_file(path: bytes, max_bytes: int) -> tuple[Image | None, bytes | None]:

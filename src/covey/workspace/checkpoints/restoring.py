@@ -19,6 +19,7 @@ _MESSAGES: dict[ConflictCause, str] = {
     "shared": "somebody else may have made this change",
     "not-captured": "no copy of it was kept",
 }
+_MOVED_IN = "it came from an archive or a place with no checkpoint, and may be the only copy"
 
 
 @dataclass
@@ -34,9 +35,16 @@ class Restorer:
     max_file_bytes: int
 
     def plan(
-        self, steps: Sequence[Change], sources: Sources, own: Mapping[bytes, Set[Image | None]]
+        self,
+        steps: Sequence[Change],
+        sources: Sources,
+        own: Mapping[bytes, Set[Image | None]],
+        moved_in: Set[str],
     ) -> Plan:
-        """What it takes to go through `steps`. `own` has what the session made of each file."""
+        """What it takes to go through `steps`. `own` has what the session made of each file.
+
+        `moved_in` names the contents that `steps` would take away but not return to their place.
+        """
         by_path: dict[bytes, list[Change]] = defaultdict(list)
         for step in steps:
             by_path[step.path].append(step)
@@ -47,6 +55,8 @@ class Restorer:
                 continue
             if cause := _objection(current, chain, sources, own.get(path, set())):
                 plan.conflicts.append(_conflict(path, cause))
+            elif current and any(step.before and step.before.blob in moved_in for step in chain):
+                plan.conflicts.append(FileConflict(spelled(path), "not-captured", _MOVED_IN))
             else:
                 folders = next((step.folders for step in chain[::-1] if step.folders), 0)
                 plan.changes.append(Change(path, current, target, folders))

@@ -1,0 +1,26 @@
+"""Telling a file that a command moved here from one that it wrote. It all blocks."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from covey.workspace.checkpoints.images import Change, is_before
+from covey.workspace.checkpoints.snapshots import Snapshot
+
+
+def mark_moved_in(changes: Sequence[Change], folder: Path, before: Snapshot, began: int) -> None:
+    """After `mv .env secret` with `.env` ignored, `secret` looks new but is the only copy."""
+    root = os.fsencode(folder)
+    old = [change for change in changes if _was_written_before(root, change.path, began)]
+    if old:
+        known = {image.blob for listing in before.values() for image in listing.images.values()}
+        for change in old:
+            change.moved_in = change.after is not None and change.after.blob not in known
+
+
+def _was_written_before(root: bytes, path: bytes, moment: int) -> bool:
+    try:
+        status = os.lstat(os.path.join(root, path))
+    except OSError:
+        return False
+    return status.st_size > 0 and is_before(status.st_mtime_ns, moment)
