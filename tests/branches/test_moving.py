@@ -42,6 +42,9 @@ async def test_model_effort_todos_and_size_follow_the_branch(covey, model, sessi
             assert getattr(now.session, name) == getattr(expected.session, name)
     assert before.todos != after.todos
 
+    await covey.call(SessionUpdate(session.id, model="test/third"))
+    assert (await covey.call(SessionFork(session.id))).model == "test/third"
+
 
 async def test_a_running_session_refuses_a_move_but_can_be_forked(covey, model, session):
     gate = Gate()

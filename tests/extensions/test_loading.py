@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from covey.host.extensions import loading
+from covey.host.extensions.lineup import COVEYS_TOOLS
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning
 from covey.protocol.methods.extensions import ExtensionReload
@@ -14,6 +15,7 @@ from covey.protocol.methods.sessions import (
     SessionDelete,
     SessionUpdate,
 )
+from covey.protocol.methods.team import TeamListTools
 from covey.protocol.methods.tree import SessionFork
 from covey.settings.home import Home
 from covey.settings.trust import Trust
@@ -53,7 +55,7 @@ async def test_a_broken_one_is_named_with_its_line_and_breaks_nothing_else(
     files = {name: install(body, name) for name, (body, _, _) in MISTAKES.items()}
     install(PING, "working")
     assert (await use_tool("ping")).text == "pong"
-    assert (await use_tool("ping")).text == "pong"
+    assert "no argument 'loud'" in (await use_tool("ping", loud=True)).text
 
     listed = {each.name: each for each in (await listing()).extensions}
     for name, (_, line, cause) in MISTAKES.items():
@@ -87,6 +89,23 @@ async def test_an_edit_takes_effect_on_a_reload(install, command, covey, session
     install("oops")
     assert (await covey.call(ExtensionReload(session.id))).extensions[0].error.line == 4
     assert "sample.py:4: NameError" in await command("extensions")
+
+
+async def test_a_guard_outlasts_a_reload_that_fails(install, command, use_tool):
+    guard = '@covey.on("tool_call")\nasync def guard(ctx, event): event.block("No.")'
+    for body, state in (
+        (guard, "denied"),
+        ("oops", "denied"),
+        ("oops", "denied"),
+        ("pass", "done"),
+    ):
+        install(body)
+        await command("reload")
+        assert (await use_tool("glob", pattern="*")).state == state
+
+
+async def test_every_tool_of_coveys_has_its_name_kept(covey):
+    assert {tool.name for tool in (await covey.call(TeamListTools())).tools} <= COVEYS_TOOLS
 
 
 async def test_a_projects_own_run_only_while_it_is_trusted(

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from covey.host.branches.moves import ROOT, arrival_at
 from covey.host.branches.outline import labels_of
+from covey.host.extensions import sources
 from covey.protocol import events as ev
 from covey.protocol.base import OUTSIDE_AGENT, now
 from covey.protocol.errors import invalid
@@ -44,7 +45,19 @@ def fork(tx: Transaction, origin: SessionState, entry: int, title: str | None) -
         if labelled in new_seqs:
             log.add(EntryLabelled(new_seqs[labelled], label))
     log.add(ev.SessionChanged(unread=False))
-    return tx.restore(secrets.token_hex(8), log.events)
+    forked = tx.restore(secrets.token_hex(8), log.events)
+    _pass_on(tx, origin, forked)
+    return forked
+
+
+def _pass_on(tx: Transaction, origin: SessionState, forked: SessionState) -> None:
+    """Copy what was given to the origin alone, so that it outlives the origin."""
+    from covey.host.mounts.stored import choices_of, keep_choices
+
+    if files := sources.given_to(tx, origin):
+        sources.give(tx, forked, files)
+    if (choices := choices_of(tx, origin)).servers:
+        keep_choices(tx, forked, choices)
 
 
 class _NewLog:

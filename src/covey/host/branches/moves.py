@@ -45,7 +45,8 @@ def arrival_at(tx: Transaction, session: SessionState, entry: int) -> HeadMoved:
     for event in later:
         then.apply(event, event.decode())
     # The agent does not follow the branch, and one agent's models mean nothing to another.
-    chosen = then if then.agent == session.agent else session
+    # A model that was chosen since the head was written is the head's too.
+    chosen = then if then.agent == session.agent and entry != session.head else session
     return HeadMoved(
         entry, session.head, chosen.model, chosen.effort, then.todos, then.context_tokens
     )

@@ -105,9 +105,6 @@ class Extensions(Feature):
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         return _FoundAtTurnStart(partial(self._hooks_for, turn))
 
-    def settle(self, tx: Transaction, session: SessionState) -> None:
-        sources.pass_on_to_fork(tx, session)
-
     def lose(self, tx: Transaction, lease: Lease) -> None:
         if lease.kind == asks.ASK_LEASE:
             asks.expire(tx, lease)

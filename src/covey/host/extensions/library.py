@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from covey.host.background import Background
+from covey.host.extensions.declarations import DeclaredHook
 from covey.host.extensions.instance import Instance
 from covey.host.extensions.lineup import Lineup
 from covey.host.extensions.loading import Loaded, forget_modules, load
@@ -21,6 +22,8 @@ class Library:
         self._loads: dict[str, asyncio.Task[Loaded]] = {}
         self._instances: dict[tuple[str, str], Instance] = {}
         """By session and location."""
+        self._guards: dict[str, list[DeclaredHook]] = {}
+        """By location: the `tool_call` hooks of the last version that loaded."""
 
     async def lineup(self, session_id: str, sources: list[Source]) -> Lineup:
         return Lineup(self._host, [await self._instance(session_id, each) for each in sources])
@@ -42,12 +45,21 @@ class Library:
         key = (session_id, source.location)
         while key not in self._instances:
             if source.location not in self._loads:
-                self._loads[source.location] = self._loading.start(load(source))
+                self._loads[source.location] = self._loading.start(self._load(source))
             loading = self._loads[source.location]
             loaded = await asyncio.shield(loading)
             if self._loads.get(source.location) is loading:  # else a reload came in between
                 self._instances.setdefault(key, Instance(self._host, source, loaded))
         return self._instances[key]
+
+    async def _load(self, source: Source) -> Loaded:
+        """A typo in a guard must not switch it off."""
+        loaded = await load(source)
+        hooks = loaded.declared.hooks
+        if loaded.error:
+            hooks += self._guards.get(source.location, [])
+        self._guards[source.location] = [hook for hook in hooks if hook.event == "tool_call"]
+        return loaded
 
     async def _close(self, is_due: Callable[[str, str], bool]) -> None:
         due = [self._instances.pop(key) for key in list(self._instances) if is_due(*key)]

@@ -38,6 +38,7 @@ COVEYS_TOOLS = {
     "end_goal",
     "worktree",
 }
+"""Named here, since each session has only some at a time. A test keeps the list whole."""
 
 
 class Lineup:
@@ -106,7 +107,9 @@ class Lineup:
         warnings = []
         for instance in self.instances:
             if instance.error:
-                warnings.append(f"The extension {instance.name} is not loaded. {instance.error}")
+                guard = "its last good version checks" if instance.declared.hooks else "checks no"
+                state = f"is not loaded, and {guard} tool calls"
+                warnings.append(f"The extension {instance.name} {state}. {instance.error}")
             warnings += map(str, self._lost_tools(instance))
         return warnings
 

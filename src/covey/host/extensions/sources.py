@@ -97,18 +97,5 @@ def give(tx: Transaction, session: SessionState, files: list[str]) -> None:
 def given_to(tx: Transaction, session: SessionState) -> list[str]:
     """Its ancestors' files count too, or an agent could escape a guard by making a child."""
     lineage = [*filter(None, map(tx.find, session.ancestors)), session]
-    return [file for each in lineage for file in _own_files(tx, each)]
-
-
-def pass_on_to_fork(tx: Transaction, fork: SessionState) -> None:
-    """With its first change, a fork gets a list of its own, which outlives its origin."""
-    if fork.forked_from and tx.records.get(fork.session_id, *_GIVEN, list[str]) is None:
-        give(tx, fork, _own_files(tx, fork))
-
-
-def _own_files(tx: Transaction, session: SessionState) -> list[str]:
-    files = tx.records.get(session.session_id, *_GIVEN, list[str])
-    if files is not None:
-        return files
-    origin = tx.find(session.forked_from.session_id) if session.forked_from else None
-    return given_to(tx, origin) if origin else []
+    lists = (tx.records.get(each.session_id, *_GIVEN, list[str]) for each in lineage)
+    return [file for files in lists for file in files or []]
