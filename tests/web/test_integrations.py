@@ -223,7 +223,6 @@ def test_an_extension_asks_and_notifies_and_its_faults_are_shown_with_their_line
     expect(page.get_by_role("alert").filter(has_text="tripped")).to_be_visible()
     assert model.requests[0].prompt == "Review app.py."
     assert serious_findings(page) == []
-    button(page.get_by_role("alert"), "Dismiss").click()
 
     button(page, "Panels").click()
     page.get_by_role("menuitem", name="Extensions").click()

@@ -1,5 +1,4 @@
 import type { Session } from "../../state/session";
-import { ExtensionToasts } from "./extensions/ExtensionToasts";
 import { MountsChip } from "./mcp/MountsChip";
 import { StartupNotice } from "./StartupNotice";
 
@@ -10,10 +9,5 @@ export function IntegrationChips({ session }: { session: Session }) {
 
 /** Between the conversation and the composer. */
 export function IntegrationNotices({ session }: { session: Session }) {
-  return (
-    <>
-      <StartupNotice session={session} />
-      <ExtensionToasts sessionId={session.id} />
-    </>
-  );
+  return <StartupNotice session={session} />;
 }

@@ -15,7 +15,6 @@ export const useStrings = defineStrings(
     linking: (agent: string) => `Connecting ${agent} to Covey’s tools`,
     mountsFailed: "Some MCP servers did not start. A message would run without them.",
     details: "Details",
-    dismiss: "Dismiss",
   },
   {
     mounts: {
@@ -30,6 +29,5 @@ export const useStrings = defineStrings(
     linking: (agent) => `正在将 ${agent} 连接到 Covey 的工具`,
     mountsFailed: "部分 MCP 服务器未能启动。现在发送消息将不使用它们。",
     details: "详情",
-    dismiss: "关闭",
   },
 );

@@ -19,7 +19,6 @@ import type { PanelProps } from "../../session/panel";
 import { TrustNotice } from "../../welcome/TrustNotice";
 import { Card, Detail, Part, Place, Stack, Term, Toolbar } from "../Cards";
 import { useOnChange } from "../useOnChange";
-import { notices } from "./notices";
 import { useStrings } from "./strings";
 
 export default function ExtensionsPanel({ session }: PanelProps) {
@@ -29,10 +28,13 @@ export default function ExtensionsPanel({ session }: PanelProps) {
   const { busy, run } = useAction();
   const query = useQuery(useCallback(() => call("extension.list", { sessionId }), [sessionId]));
   const status = useStore(session, ({ summary }) => summary?.status);
-  const fault = useStore(notices, (all) => all.findLast(({ level }) => level === "error"));
-  // A turn finds new files, and a fault adds a diagnostic.
+  const lastNotice = useStore(
+    session,
+    ({ rows }) => rows.findLast(({ kind }) => kind === "notice")?.seq,
+  );
+  // A turn finds new files, and a notice may tell of a new diagnostic.
   useOnChange(status, query.reload);
-  useOnChange(fault, query.reload);
+  useOnChange(lastNotice, query.reload);
   return (
     <Stack>
       <Toolbar text={t.intro}>
