@@ -126,9 +126,10 @@ async def test_an_agent_that_ignores_a_cancel_is_ended(session, puppet):
 async def test_the_step_limit_stops_the_agent(covey, session, puppet):
     puppet.play(begins(command("ls")), ends(), ("wait", "cancel"))
 
-    await covey.call(SessionPrompt(session.id, "Go", limits=Limits(max_steps=1)))
+    await covey.call(SessionPrompt(session.id, "Go", limits=Limits(max_steps=1, max_cost=5)))
     await session.wait_idle()
 
+    assert "cost limit cannot" in str(await history(covey, session.id, ev.StepWarning))
     assert (await session.summary()).last_outcome == "limit"
 
 

@@ -205,9 +205,10 @@ async def test_codex_is_held_to_the_mode_in_its_own_sandbox(home, covey, scripts
     await covey.call(SessionUpdate(session.id, mode="full"))
     await session.run("Again")
 
-    states = [result.state for result in await history(covey, session.id, ev.ToolResult)]
-    assert states == ["failed", "failed", "denied", "done", "done", "denied"]
-    assert "secret: Permission denied" in scripts.heard("codex")
+    hidden, confined, *others = await history(covey, session.id, ev.ToolResult)
+    assert "Permission denied" in hidden.text
+    assert "Read-only" in confined.text
+    assert [result.state for result in others] == ["denied", "done", "done", "denied"]
     assert not await history(covey, session.id, ev.StepWarning)
 
 

@@ -34,6 +34,10 @@ PLAN_MODE = "The user wants a plan only. Change nothing."
 FROM_SUMMARY = "{title} has no history of this branch, so it carries on from a summary of it."
 NOTHING_TO_COMPACT = "There is nothing to compact: {title} has not been told of this branch yet."
 NO_LINK = "{title} runs without Covey's tools and this session's MCP servers: it has not connected."
+LATE_COST = (
+    "The cost limit cannot stop {title} while it works: it tells its cost only when it stops, "
+    "if at all. Limit the steps as well."
+)
 UNSCREENED = (
     "Codex does not run Covey's hook, so commands in its own sandbox run without an ask, "
     "whatever the mode and your rules."
@@ -105,6 +109,7 @@ class _Attempt:
             if isinstance(entry := branch[index], ev.TurnStart)
         )
         self._max_steps = self._start.limits.max_steps or limits.max_steps
+        self._has_cost_limit = bool(self._start.limits.max_cost or limits.max_cost)
         self._exchange: Exchange | None = None
 
     async def run(self) -> ev.TurnEnd:
@@ -239,6 +244,8 @@ class _Attempt:
                 self._warn(f"{error} It uses its default.")
         await conversation.set_effort(session.effort)
         await conversation.set_mode(session.mode)
+        if self._has_cost_limit:
+            self._warn(LATE_COST.format(title=self._profile.title))
         if session.mode != "full" and session.mode not in self._profile.modes:
             profile = self._profile
             self._warn(

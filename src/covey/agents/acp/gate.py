@@ -153,13 +153,16 @@ class Gate:
         return NO_OBJECTION
 
     async def _see_logged(self, call_id: str, ending: JsonObject) -> None:
-        """Codex says nothing of a command that its sandbox has made fail at once."""
+        """Codex reports no subagent's command, nor one that its sandbox has stopped at once.
+
+        Its hook has their output, but not their exit code.
+        """
         told = self._recorder.note(wire.CallUpdate(call_id)).told
         if told.status is None:
             await asyncio.sleep(REPORT_SECONDS)
         if told.status is None and told.kind:
-            output = ending.get("output")
-            self._recorder.follow(wire.CallUpdate(call_id, status="failed", raw_output=output))
+            update = wire.CallUpdate(call_id, status="completed", raw_output=ending.get("output"))
+            self._recorder.follow(update)
 
     def _was_permitted(self, call: AgentCall) -> bool:
         permitted = self._permitted.pop(call.id, None)
