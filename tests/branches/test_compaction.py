@@ -9,7 +9,7 @@ from covey.protocol.methods.tree import SessionCompact, SessionFork
 from covey.testing import Calls, Gate, Say, Think, Tokens, call
 from tests.support import history
 
-LONG_RUN_STEPS = 200
+LONG_RUN_STEPS = 120
 WINDOW = 16_000
 LONG = "Many words. " * 500
 

@@ -8,8 +8,8 @@ import pytest
 from covey import Client
 from covey.protocol.errors import CoveyError
 from covey.protocol.extensions import STATE_BYTES, ExtensionState
-from covey.protocol.methods.sessions import SessionDelete
-from covey.protocol.methods.tree import SessionBranch, SessionFork
+from covey.protocol.methods.sessions import SessionDelete, SessionImport, SessionLog
+from covey.protocol.methods.tree import SessionBranch, SessionEdit, SessionFork, SessionTree
 from covey.testing import Gate, Say
 from tests.support import history
 from tests.support.waiting import eventually
@@ -166,3 +166,25 @@ async def test_a_command_waits_for_idle_to_move_the_head(command, session, proje
     fork_id = await restarting
     assert (await session.summary()).last_outcome == "completed"
     assert await command("get") == await command("get", "", fork_id) == "7 of [7]"
+
+
+async def test_state_follows_an_edit_past_a_summary_and_through_an_export(
+    covey, model, session, command
+):
+    model.script("Many words. " * 500, "The gist.", "Edited.")
+    await command("put", "1")
+    await session.run("first")
+    await command("put", "2")
+    await command("compact")
+    await session.wait_idle()
+    assert await command("get") == "2 of [1, 2]"
+    tree = await covey.call(SessionTree(session.id))
+    assert [node.kind for node in tree.nodes] == ["user", "reply", "summary"]
+    await covey.call(SessionEdit(session.id, tree.nodes[0].entry, "better"))
+    await session.wait_idle()
+
+    await covey.call(SessionImport("copy", (await covey.call(SessionLog(session.id))).events))
+    assert await command("get", session_id="copy") == "1 of [1]"
+    await covey.call(SessionBranch("copy", tree.head))
+    fork = await covey.call(SessionFork("copy"))
+    assert await command("get", session_id=fork.session_id) == "2 of [1, 2]"
