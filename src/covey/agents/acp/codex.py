@@ -1,6 +1,6 @@
 """Holding Codex to Covey's policy inside its own sandbox, where it asks for nothing.
 
-A permission profile hides what Covey hides. Two hooks call Covey around each command, as unlisted
+A permission profile hides what Covey hides. Two hooks call Covey around each command, by unlisted
 tools of the session's link.
 """
 
