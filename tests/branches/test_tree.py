@@ -124,6 +124,10 @@ async def test_nothing_moves_without_the_summary_asked_for(covey, model, session
         await moving
 
 
+async def test_the_way_back_from_a_move_with_files_takes_them_too(talk, command):
+    assert "--files goes back" in await command("/branch 1 --files")
+
+
 async def test_another_branch_can_be_found_and_read(covey, session, talk, seq_of):
     await covey.call(api.SessionBranch(session.id, await seq_of("A1")))
 

@@ -91,7 +91,8 @@ def _split(args: str) -> tuple[str, set[str]]:
 
 
 def _report(done: str, moved: api.Moved) -> str:
-    lines = [f"{done} /branch {moved.previous_head} goes back."]
+    flag = f" {FILES}" if moved.restored else ""
+    lines = [f"{done} /branch {moved.previous_head}{flag} goes back."]
     if restored := moved.restored:
         lines.append(f"Files put back: {len(restored.files)}.")
         lines += [f"Left as it is: {each.path} ({each.message})" for each in restored.conflicts]
