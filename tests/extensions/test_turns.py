@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from covey.protocol.asks import Answer, Answers, Decision
-from covey.protocol.events import ToolResult
+from covey.protocol.events import ContextSetup, ToolResult
 from covey.protocol.extensions import ExtensionState
 from covey.protocol.methods.sessions import SessionUpdate
 from covey.protocol.methods.tree import SessionBranch
@@ -222,3 +222,24 @@ def test_with_nobody_to_ask_the_answer_is_none(install, cli, model):
     model.script(Calls(call("enquire")), Say("ok"))
     assert cli("run", "go").returncode == 0
     assert model.requests[-1].results[0].text == "None"
+
+
+async def test_a_tools_schema_stands_by_itself(install, covey, session, use_tool):
+    install("""
+        from dataclasses import make_dataclass
+        from typing import Literal
+
+        Point = make_dataclass("Point", [("x", int)])
+
+        @covey.tool
+        async def plot(ctx, named: dict[str, Point], origin: Point | str, axes: Literal[2, 3]):
+            "Plot."
+    """)
+    assert (await use_tool("plot", named={"a": {"x": 1}}, origin="a", axes=2)).text == "Done."
+    [setup] = await history(covey, session.id, ContextSetup)
+    point = {"type": "object", "properties": {"x": {"type": "integer"}}, "required": ["x"]}
+    assert next(tool for tool in setup.tools if tool.name == "plot").parameters["properties"] == {
+        "named": {"type": "object", "additionalProperties": point},
+        "origin": {"anyOf": [point, {"type": "string"}]},
+        "axes": {"enum": [2, 3], "type": "integer"},
+    }

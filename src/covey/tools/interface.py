@@ -107,14 +107,19 @@ def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, A
     schema = dict(schema)
     if name := schema.pop("$ref", None):
         schema = {k: v for k, v in definitions[name].items() if k != "description"} | schema
-    options = [option for option in schema.get("anyOf", []) if option != {"type": "null"}]
-    if len(options) == 1:
-        del schema["anyOf"]
-        schema |= _compact(options[0], definitions)
-    if "enum" in schema:
-        schema.setdefault("type", "string")
-    if "items" in schema:
-        schema["items"] = _compact(schema["items"], definitions)
+    options = [
+        _compact(option, definitions)
+        for option in schema.pop("anyOf", [])
+        if option != {"type": "null"}
+    ]
+    if options:
+        schema |= options[0] if len(options) == 1 else {"anyOf": options}
+    for kind, json_type in ((str, "string"), (int, "integer")):
+        if "enum" in schema and all(isinstance(each, kind) for each in schema["enum"]):
+            schema.setdefault("type", json_type)
+    for key in ("items", "additionalProperties"):
+        if isinstance(schema.get(key), dict):
+            schema[key] = _compact(schema[key], definitions)
     if "properties" in schema:
         properties = schema["properties"].items()
         schema["properties"] = {key: _compact(value, definitions) for key, value in properties}
