@@ -80,8 +80,10 @@ async def test_compacting_on_request_leaves_the_originals(covey, model, session,
 async def test_a_bad_summary_replaces_nothing(covey, model, session, command, summary, cause):
     model.script(LONG, summary, "Next.")
     await session.run("go")
+    spent = (await session.summary()).usage.input_tokens
     await command("/compact")
 
+    assert (await session.summary()).usage.input_tokens > spent
     assert cause in (await last_end(covey, session)).error.message
     await session.run("on")
     assert LONG in text_of(model.requests[-1])

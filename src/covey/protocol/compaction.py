@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from covey.protocol.content import Todo, Usage
-from covey.protocol.events import Entry, ToolResult
+from covey.protocol.events import Entry, Payload, ToolResult
 
 _OPENING = (
     "The conversation so far was replaced by this summary, to make room. Carry on from it, and "
@@ -37,6 +37,13 @@ class ContextSummary(Entry):
         sections = {"summary": self.text, "todo-list": todos, "latest-steps": self.recent}
         tagged = [f"<{tag}>\n{text}\n</{tag}>" for tag, text in sections.items() if text]
         return "\n\n".join([*self.notes.values(), _OPENING, *tagged])
+
+
+class SummaryRejected(Payload):
+    """A summary was paid for but not kept. The history is as it was."""
+
+    TYPE = "summary/rejected"
+    usage: Usage
 
 
 def since_summary(branch: Sequence[Entry]) -> Sequence[Entry]:

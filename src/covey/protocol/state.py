@@ -7,7 +7,7 @@ import msgspec
 from covey.protocol import events as ev
 from covey.protocol.asks import Ask
 from covey.protocol.base import Delivery, Effort, Mode, Outcome, Status, Wire
-from covey.protocol.compaction import ContextSummary
+from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Limits, Todo, Usage
 from covey.protocol.goals import Goal, GoalChanged
 from covey.protocol.mounts import Mount, MountChanged, MountRemoved, Startup, StartupChanged
@@ -237,6 +237,8 @@ class SessionState(Wire):
             case ContextSummary():
                 self.usage += payload.usage
                 self.context_tokens = payload.context_tokens
+            case SummaryRejected():
+                self.usage += payload.usage
             case ev.TodoList():
                 self.todos = payload.todos
             case ev.AskRequested():
@@ -273,8 +275,8 @@ class SessionState(Wire):
                 self._take_on(Errand(f"{self.session_id}.{event.seq}", limits=limits))
             case ev.UserMessage(sender=sender) if sender and sender.errand:
                 self._take_on(sender.errand)
-            case ev.AssistantMessage(usage=usage) | ContextSummary(usage=usage):
-                self.errand_cost += usage.cost or 0
+            case ev.AssistantMessage() | ContextSummary() | SummaryRejected():
+                self.errand_cost += payload.usage.cost or 0
 
     def _take_on(self, errand: Errand) -> None:
         if errand.errand_id != self.errand.errand_id:

@@ -12,7 +12,7 @@ from covey.models.estimate import estimate_tokens
 from covey.models.interface import ModelError
 from covey.protocol import events as ev
 from covey.protocol.base import well_formed
-from covey.protocol.compaction import ContextSummary, since_summary
+from covey.protocol.compaction import ContextSummary, SummaryRejected, since_summary
 from covey.protocol.content import Usage
 from covey.settings.config import CompactionConfig
 
@@ -99,6 +99,19 @@ class Compactor:
 
         There is a `note`, perhaps empty, when a person asked for it between two pieces of work.
         """
+        summariser = Summariser(self._replies.aside, window)
+        try:
+            self._turn.add(await self._summary(summariser, window, note, needs_room=needs_room))
+        except (SummaryError, ModelError):
+            if summariser.usage != Usage():
+                rejected = SummaryRejected(summariser.usage)
+                await self._turn.transact(lambda tx, session: tx.append(session, rejected))
+            raise
+        await self._turn.commit()
+
+    async def _summary(
+        self, summariser: Summariser, window: int, note: str | None, *, needs_room: bool
+    ) -> ContextSummary:
         branch, before = self._turn.branch, self._replies.tokens()
         past = since_summary(branch)
         if not any(isinstance(entry, ev.AssistantMessage | ev.UserMessage) for entry in past):
@@ -111,7 +124,6 @@ class Compactor:
             raise SummaryError(NO_ROOM.format(floor=floor))
 
         share = max(min(room, before - floor), 0) // 4
-        summariser = Summariser(self._replies.aside, window)
         text = await self._write(summariser, share, note)
         summary = replace(bare, text=text, usage=summariser.usage, tokens_before=before)
         if note is None:
@@ -120,8 +132,7 @@ class Compactor:
         added = estimate_tokens([summary]) - estimate_tokens([bare])
         if added > (before - floor) * 3 // 4:
             raise SummaryError("The summary was hardly shorter than what it would replace.")
-        self._turn.add(replace(summary, context_tokens=floor + added))
-        await self._turn.commit()
+        return replace(summary, context_tokens=floor + added)
 
     def _without_summary(self, window: int, *, is_under_way: bool) -> tuple[ContextSummary, int]:
         """What stays whatever the summary says, and the size of a request with only that."""

@@ -4,7 +4,7 @@ from covey.cli.output import note, one_line
 from covey.cli.progress import wording
 from covey.cli.progress.view import View
 from covey.protocol import events as ev
-from covey.protocol.compaction import ContextSummary
+from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Usage
 from covey.protocol.sessions import Summary
 
@@ -21,7 +21,7 @@ class PlainView(View):
 
     def show_event(self, event: ev.Event) -> None:
         payload = event.decode()
-        if isinstance(payload, ev.AssistantMessage | ContextSummary):
+        if isinstance(payload, ev.AssistantMessage | ContextSummary | SummaryRejected):
             self._usage += payload.usage
         match payload:
             case ev.AssistantMessage():

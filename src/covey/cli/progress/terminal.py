@@ -17,7 +17,7 @@ from covey.cli.progress.activity import Activity, CallLine, call_line
 from covey.cli.progress.view import View
 from covey.protocol import events as ev
 from covey.protocol.asks import Approval
-from covey.protocol.compaction import ContextSummary
+from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Reasoning, Usage
 from covey.protocol.frames import SessionDelta
 from covey.protocol.sessions import Summary
@@ -53,7 +53,7 @@ class TerminalView(View):
         if (payload := event.decode()) is None:
             return
         self._activity.observe(payload)
-        if isinstance(payload, ev.AssistantMessage | ContextSummary):
+        if isinstance(payload, ev.AssistantMessage | ContextSummary | SummaryRejected):
             self._usage += payload.usage
         match payload:
             case ev.AssistantMessage():

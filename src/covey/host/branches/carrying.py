@@ -12,6 +12,7 @@ from covey.models.interface import ModelError
 from covey.models.retries import retry_delay
 from covey.protocol import events as ev
 from covey.protocol.base import NATIVE_AGENT
+from covey.protocol.compaction import SummaryRejected
 from covey.protocol.content import Usage
 from covey.protocol.errors import CoveyError, ErrorDetails
 from covey.protocol.state import SessionState
@@ -45,6 +46,11 @@ async def summarise_branch(
     try:
         summary = await summariser.summarise(entries, SUMMARY_TOKENS, INSTRUCTIONS)
     except (ModelError, SummaryError) as error:
+        if summariser.usage != Usage():
+            rejected = SummaryRejected(summariser.usage)
+            await host.scheduler.write(
+                lambda tx: tx.append(tx.session(session.session_id), rejected)
+            )
         message = f"The branch could not be summarised, so the session is still on it. {error}"
         details = ErrorDetails(kind="session", id=session.session_id)
         raise CoveyError("unavailable", message, details) from None
