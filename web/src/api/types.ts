@@ -1767,6 +1767,11 @@ export interface Summary {
   goal: Goal | null;
 }
 
+/** A summary was paid for but not kept. The history is as it was. */
+export interface SummaryRejected {
+  usage: Usage;
+}
+
 /** A command or a script that runs in the background. */
 export interface Task {
   taskId: string;
@@ -2175,6 +2180,7 @@ export interface EventData {
   "session/stopped": SessionStopped;
   "step/retry": StepRetry;
   "step/warning": StepWarning;
+  "summary/rejected": SummaryRejected;
   "task/changed": TaskChanged;
   "todo/list": TodoList;
   "tool/result": ToolResult;
