@@ -9,7 +9,6 @@ from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import ToolCall, Usage
 from covey.protocol.extensions import ExtensionNotice
 from covey.protocol.goals import GoalChanged, GoalChecked
-from covey.protocol.mounts import Mount, MountChanged
 from covey.protocol.senders import Sender
 from covey.protocol.sessions import Summary
 
@@ -47,8 +46,6 @@ def warning_of(payload: ev.Payload | None) -> str | None:
             return f"Going on without earlier {payload.drop}: {payload.cause}"
         case ev.StepWarning():
             return payload.text
-        case MountChanged(Mount(state="failed" | "needs_auth") as mount):
-            return f"Going on without the MCP server {mount.server}: {mount.error or mount.state}"
     return None
 
 
