@@ -8,13 +8,14 @@ from contextlib import closing
 
 from tests.chaos.plans import LEDGER
 
-TEAM_TOOLS = ("create_session", "send_message", "run_script")
+TEAM_TOOLS = ("create_session", "send_message", "stop_session", "run_script", "list_sessions")
 
 
 class Audit:
-    def __init__(self, database, project, acknowledged):
+    def __init__(self, database, project, acknowledged, orphans):
         self._database = database
         self._acknowledged = acknowledged
+        self._orphans = orphans
         ledger = project / LEDGER
         self._marks = Counter(ledger.read_text().split() if ledger.exists() else [])
         self._logs = defaultdict(list)
@@ -25,11 +26,15 @@ class Audit:
 
     def violations(self):
         found = [*self._database_is_sound(), *self._prompts_are_kept(), *self._effects_are_single()]
+        found += [f"an orphan: {command}" for command in self._orphans]
+        found += [f"{each} is back" for each in self._acknowledged.deleted & self._logs.keys()]
         for session_id in self._logs:
             for check in (
                 self._calls_have_true_results,
                 self._requests_have_one_reply,
                 self._idle_is_true,
+                self._replies_are_not_early,
+                self._stopped_stays_stopped,
                 self._nothing_is_stuck,
             ):
                 found += [f"{session_id}: {violation}" for violation in check(session_id)]
@@ -47,6 +52,14 @@ class Audit:
                     counts[f"{name} {state}"] += 1
                 case "ask/requested", _:
                     counts["asks"] += 1
+                case "reply/awaited", {"isQuestion": True}:
+                    counts["questions"] += 1
+                case "session/stopped", {"by": by}:
+                    counts[f"stops by {by}"] += 1
+                case "goal/changed", {"goal": {"state": state}} if state != "active":
+                    counts[f"goals {state}"] += 1
+                case "input/queued", {"input": {"sender": {"outcome": "deleted"}}}:
+                    counts["replies deleted"] += 1
         return dict(sorted(counts.items()))
 
     def _database_is_sound(self):
@@ -62,6 +75,8 @@ class Audit:
 
     def _prompts_are_kept(self):
         for session_id, text in self._acknowledged.prompts:
+            if session_id in self._acknowledged.deleted:
+                continue
             queued = [new["input"]["text"] for new in self._data(session_id, "input/queued")]
             if queued.count(text) != 1:
                 yield f"the prompt {text!r} was stored {queued.count(text)} times"
@@ -86,7 +101,7 @@ class Audit:
                 if result["state"] == "unknown":
                     yield f"the outcome of a {call['name']} is unknown"
             elif result["state"] in ("done", "denied", "not-run"):
-                mark = re.search(r"n\d+[.\d]+", call["arguments"])[0]
+                mark = re.search(r"[nr]\d+[.\d]+", call["arguments"])[0]
                 if (result["state"] == "done") != (mark in self._marks):
                     yield f"{mark} is logged as {result['state']}, and the ledger says otherwise"
 
@@ -94,8 +109,10 @@ class Audit:
         awaited = Counter(each["requestId"] for each in self._data(session_id, "reply/awaited"))
         senders = [new["input"]["sender"] or {} for new in self._data(session_id, "input/queued")]
         replied = Counter(each["requestId"] for each in senders if each.get("kind") == "reply")
-        if awaited != replied:
-            yield f"replies lost: {list(awaited - replied)}; doubled: {list(replied - awaited)}"
+        if lost := awaited - replied:
+            yield f"replies lost: {list(lost)}"
+        if doubled := replied - awaited:
+            yield f"replies doubled: {list(doubled)}"
 
     def _idle_is_true(self, session_id):
         work, is_stopped, idles = set(), False, 0
@@ -111,6 +128,25 @@ class Audit:
         if (heard := self._acknowledged.idles.get(session_id, idles)) != idles:
             yield f"it went idle {idles} times, and its listener heard of {heard}"
 
+    def _replies_are_not_early(self, session_id):
+        work, questions = set(), set()
+        for event in self._logs[session_id]:
+            _track(work, event)
+            match event["type"], event["data"]:
+                case "reply/owed", {"requestId": request_id, "isQuestion": True}:
+                    questions.add(request_id)
+                case "reply/sent", {"requestId": request_id, "outcome": "completed"}:
+                    if work and request_id not in questions:
+                        yield f"it replied at event {event['seq']}, with {sorted(work)} to come"
+
+    def _stopped_stays_stopped(self, session_id):
+        is_stopped = False
+        for event in self._logs[session_id]:
+            if event["type"] in ("session/stopped", "session/resumed"):
+                is_stopped = event["type"] == "session/stopped"
+            elif is_stopped and event["type"] in ("turn/start", "reply/awaited"):
+                yield f"it went on at event {event['seq']}, though it was stopped"
+
     def _nothing_is_stuck(self, session_id):
         state = self._states[session_id]
         queued = Counter(new["input"]["inputId"] for new in self._data(session_id, "input/queued"))
@@ -120,6 +156,8 @@ class Audit:
         for name in ("turn", "asks", "owes", "awaits"):
             if state[name]:
                 yield f"left with {name}: {state[name]}"
+        if state["status"] != "idle":
+            yield f"left {state['status']}"
         scripts = [task["task"] for task in self._data(session_id, "task/changed")]
         started = sum(task["state"] == "running" for task in scripts if task["script"])
         senders = [new["input"]["sender"] or {} for new in self._data(session_id, "input/queued")]
@@ -150,5 +188,7 @@ def _track(work, event):
             work.discard((new["sender"] or {}).get("requestId"))
         case "user/message", {"inputId": input_id}:
             work.discard(f"input {input_id}")
+        case "goal/changed", {"goal": {"state": state}}:
+            (work.add if state == "active" else work.discard)("goal")
         case "task/changed", {"task": {"attached": True, "taskId": task_id, "state": state}}:
             (work.add if state == "running" else work.discard)(f"script {task_id}")
