@@ -1,7 +1,6 @@
 """Scripts that a person runs, and the examples."""
 
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,9 @@ import pytest
 from covey import CoveyError
 from covey.protocol.methods.scripts import ScriptList, ScriptReview, ScriptRun
 from covey.protocol.methods.sessions import SessionDelete
+from covey.protocol.methods.worktrees import WorktreeMerge
 from covey.testing import Calls, Gate, Say, Tokens, call
+from tests.worktrees.repositories import commit, git, in_worktree, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples/scripts"
 
@@ -96,10 +97,21 @@ def test_the_manuals_script_runs(cli, model, project):
     assert cli("script", "run", "check.py", "What is 6 times 7?").stdout == "It is.\n"
 
 
+async def test_compiled_code_that_a_merge_brings_is_shown_too(covey, project, cast, script):
+    file = script("import argparse")
+    git(project, "init")
+    commit(project, {})
+    child, folder = await in_worktree(covey, project)
+    write(folder, {".covey/scripts/argparse.pyc": "an agent's"})
+    await covey.call(WorktreeMerge(child.id))
+    (source,) = (await covey.call(ScriptReview((await covey.create(project)).id, "job"))).sources
+    assert source.path == str(file.with_name("argparse.pyc"))
+    assert "Compiled code" in source.text
+
+
 def test_the_best_of_three_is_merged_and_only_once(cli, model, project):
-    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
-    for command in (("init", "-q"), (*identity, "commit", "-q", "--allow-empty", "-m", "Start")):
-        subprocess.run(["git", *command], cwd=project, check=True)
+    git(project, "init")
+    commit(project, {"README": "Start"})
     contents = ["poor", "best", "fair"]
 
     def respond(request):

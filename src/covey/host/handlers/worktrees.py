@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from covey.host.scripts.feature import Scripts
 from covey.host.table import Context, handles
 from covey.host.worktrees.feature import Worktrees
 from covey.host.worktrees.members import worktree_of
@@ -42,6 +43,8 @@ async def merge(
     async def vet(planned: "Merge") -> None:
         if authority:
             await authority.require(authority.edits_of(planned))
+        root = planned.work.source.root
+        await ctx.host.feature(Scripts).reviews.suspect(root / path for path in planned.paths)
 
     keeper = ctx.host.feature(Worktrees).keeper
     return await keeper.merge(session, request.message, request.revision, vet)

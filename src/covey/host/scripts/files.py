@@ -18,6 +18,10 @@ def script_folders(home: Home, cwd: Path) -> list[Path]:
     return [folder / FOLDER for folder in reversed(project_folders(home, cwd))]
 
 
+def is_among_scripts(path: Path) -> bool:
+    return f"/{FOLDER}/" in str(path)
+
+
 def list_scripts(home: Home, cwd: Path) -> list[Script]:
     """A file whose name starts with an underscore is a module for the others."""
     found: dict[str, Script] = {}

@@ -7,12 +7,13 @@ was at work, until a person has been shown that very text.
 
 import asyncio
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
-from covey.host.scripts.files import FOLDER, script_folders
+from covey.host.scripts.files import is_among_scripts, script_folders
 from covey.protocol import events as ev
 from covey.protocol.methods.scripts import Review, Source
 from covey.protocol.state import SessionState
@@ -23,6 +24,9 @@ from covey.store.transaction import Transaction
 
 SUSPECT = "suspect"
 """In place of the digest that a person has seen."""
+
+_CODE = (".py", ".pyc", ".so")
+_EVER = 2**53
 
 
 @dataclass(frozen=True)
@@ -55,16 +59,23 @@ class Reviews:
         digests = {source.path: _File(source, 0).digest for source in review.sources}
         await asyncio.to_thread(self._note, digests)
 
+    async def suspect(self, files: Iterable[Path]) -> None:
+        """An agent's work is about to reach these files, though no agent may be at work then."""
+        await asyncio.to_thread(self._note, {str(f): SUSPECT for f in files if is_among_scripts(f)})
+
     async def outlive(self, session: SessionState) -> None:
         """A deleted session's log can no longer tell when it worked, so suspect all of its life."""
 
         def note() -> None:
             folders = script_folders(self.home, Path(session.cwd))
-            files = [file for folder in folders for file in folder.rglob("*.py")]
+            scripts = {
+                f.resolve() for folder in folders for f in folder.rglob("*.py") if f.exists()
+            }
+            files = scripts.union(*(_importable(folder.resolve()) for folder in folders))
             last = max([session.updated_at, *(task.ended_at or _EVER for task in session.tasks)])
             last = _EVER if session.turn else last
             lifetime = range(session.created_at, last + 1)
-            self._note({str(f.resolve()): SUSPECT for f in files if _changed_at(f) in lifetime})
+            self._note({str(f): SUSPECT for f in files if _changed_at(f) in lifetime})
 
         await asyncio.to_thread(note)
 
@@ -84,18 +95,30 @@ class Reviews:
             raise mistake(self._file, f"{error}. Mend the file, or delete it.") from None
 
 
-_EVER = 2**53
-
-
 def _with_modules(script: Path) -> list[_File]:
     """Among a project's scripts, a script comes with the modules that it may import."""
-    beside = script.parent.rglob("*.py") if f"/{FOLDER}/" in str(script) else ()
-    paths = [script, *sorted(path for path in beside if _could_be_imported(path, script))]
-    return [_File(Source(str(path), read_text(path)), _changed_at(path)) for path in paths]
+    beside = _importable(script.parent) if is_among_scripts(script) else []
+    sources = [Source(str(script), read_text(script))]
+    sources += [Source(str(path), _shown(path)) for path in beside if path != script]
+    return [_File(source, _changed_at(Path(source.path))) for source in sources]
 
 
-def _could_be_imported(path: Path, script: Path) -> bool:
-    return path != script and path.stem.isidentifier() and path.is_file()
+def _importable(folder: Path) -> list[Path]:
+    """Python also imports compiled files, and packages that lie behind a link."""
+
+    def is_code(path: Path) -> bool:
+        return path.is_symlink() if path.is_dir() else path.suffix in _CODE and path.is_file()
+
+    named = (path for path in folder.rglob("*") if path.name.partition(".")[0].isidentifier())
+    return sorted(filter(is_code, named))
+
+
+def _shown(module: Path) -> str:
+    if module.is_dir():
+        return f"[A link to the folder {module.resolve()}]"
+    if module.suffix != ".py":
+        return f"[Compiled code, SHA-256 {hashlib.sha256(module.read_bytes()).hexdigest()}]"
+    return read_text(module)
 
 
 def _changed_at(path: Path) -> int:
