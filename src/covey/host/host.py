@@ -7,10 +7,10 @@ from typing import TypeVar
 
 import msgspec
 
-import covey.host.handlers  # noqa: F401 (importing it fills the method table)
 from covey.host.actor import Actor
 from covey.host.answers import respond
 from covey.host.features import FEATURES
+from covey.host.handlers import load_the_rest
 from covey.host.services import HostOptions, Services
 from covey.host.stream import Subscription
 from covey.host.table import Exchange, MethodTable
@@ -26,7 +26,7 @@ Value = TypeVar("Value", bound=Wire)
 class Host:
     def __init__(self, home: Home, store: Store, options: HostOptions) -> None:
         self.services = Services(self, home, store, options, FEATURES)
-        self._table = MethodTable(self.services)
+        self._table = MethodTable(self.services, load_the_rest)
 
     @classmethod
     @asynccontextmanager

@@ -91,7 +91,8 @@ def digest_of(request: Request[Any]) -> str:
 
 
 class MethodTable:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, load_more_handlers: Callable[[], None]) -> None:
+        self._load_more_handlers = load_more_handlers
         self._services = services
         self._mutations = Background()
         self._under_way: dict[ReceiptKey, asyncio.Task[bytes]] = {}
@@ -135,6 +136,8 @@ class MethodTable:
         store = self._services.store
         if receipt and (first := await store.read(lambda tx: tx.receipts.answer(receipt))):
             return first.encode()
+        if type(request) not in HANDLERS:
+            self._load_more_handlers()
         context = Context(self._services, request.value_type(), receipt, actor)
         value = await HANDLERS[type(request)](context, request)
         answer = msgspec.json.encode(value)

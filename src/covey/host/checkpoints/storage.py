@@ -41,6 +41,8 @@ class Storage:
     def __init__(self, host: "Services") -> None:
         self.store = host.store
         root = host.home.path / "checkpoints"
+        with suppress(OSError):  # the first snapshot then fails, and says why
+            root.mkdir(mode=0o700, exist_ok=True)
         self._sessions = root / "sessions"
         self._folders = root / "folders"
         self.scratch = root / "scratch"
