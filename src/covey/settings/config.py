@@ -54,7 +54,7 @@ class ProviderConfig(Section, frozen=True):
 
 class RetryConfig(Section, frozen=True):
     attempts: Positive = 6
-    first_delay: Annotated[float, Meta(ge=0)] = 1.0
+    first_delay: Annotated[float, Meta(ge=0)] = 0.75
     """Seconds. It doubles with each attempt, unless the provider says how long to wait."""
     max_wait: Annotated[float, Meta(ge=0)] = 300.0
     """Seconds that the retries of one request may wait in all."""
