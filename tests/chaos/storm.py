@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from covey.protocol.asks import Decision
 from covey.protocol.methods.goals import GoalSet
 from covey.protocol.methods.sessions import SessionDelete, SessionList
+from tests.chaos.plans import LEDGER
 from tests.support import until
 
 BUSY_ROOTS = 3
@@ -59,9 +60,12 @@ class Storm:
 
     def _kill_hosts(self, kills):
         moments = random.Random(self._seed)
-        for _ in range(kills):
+        for number in range(kills):
             self._let_work(moments.randint(0, LONGEST_LIFE))
-            time.sleep(moments.uniform(0, 0.1))
+            if number % 2:
+                time.sleep(moments.uniform(0, 0.1))
+            else:  # chance alone seldom falls between an effect and its result
+                _wait_for_more(self._effects, 1)
             self._web.restart()
         self._let_work(LONGEST_LIFE)
 
@@ -77,10 +81,11 @@ class Storm:
             self._let_work(LONGEST_LIFE // 2)
 
     def _let_work(self, requests):
-        enough = len(self._model.requests) + requests
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while len(self._model.requests) < enough and time.monotonic() < deadline:
-            time.sleep(0.01)
+        _wait_for_more(lambda: len(self._model.requests), requests)
+
+    def _effects(self):
+        ledger = self._project / LEDGER
+        return ledger.stat().st_size if ledger.exists() else 0
 
     async def _act(self):
         busy = await self._busy_sessions()
@@ -88,10 +93,17 @@ class Storm:
         if sum(session.parent_id is None for session in busy) < BUSY_ROOTS:
             await self._start_team()
             return
-        weights = {self._prompt: 12, self._set_goal: 4, self._stop: 4, self._delete: 3}
-        weights |= {self._resume_a_root: 4, self._watch: 73}
-        (act,) = self._dice.choices(list(weights), list(weights.values()))
-        await act(self._dice.choice(busy).session_id)
+        roll, session_id = self._dice.random(), self._dice.choice(busy).session_id
+        if roll < 0.12:
+            await self._prompt(session_id)
+        elif roll < 0.16:
+            await self._set_goal(session_id)
+        elif roll < 0.20:
+            await self._covey.session(session_id).cancel()
+        elif roll < 0.23:
+            await self._delete(session_id)
+        elif roll < 0.27:
+            await self._resume_a_root()
 
     async def _start_team(self):
         mode = self._dice.choice(["full", "full", "ask"])
@@ -112,20 +124,14 @@ class Storm:
         await self._covey.call(GoalSet(session_id, text, check))
         self.acknowledged.prompts.append((session_id, text))
 
-    async def _stop(self, session_id):
-        await self._covey.session(session_id).cancel()
-
     async def _delete(self, session_id):
         await self._covey.call(SessionDelete(session_id))
         self.acknowledged.deleted.add(session_id)
 
-    async def _resume_a_root(self, _):
+    async def _resume_a_root(self):
         known = self.acknowledged
         if roots := [root for root in known.idles if root not in known.deleted]:
             await self._covey.session(self._dice.choice(roots)).resume()
-
-    async def _watch(self, _):
-        pass
 
     def _new_text(self):
         return f"task n{len(self.acknowledged.prompts)}"
@@ -148,3 +154,9 @@ class Storm:
     async def _busy_sessions(self):
         page = await self._covey.call(SessionList(limit=1000))
         return [session for session in page.sessions if session.status != "idle"]
+
+
+def _wait_for_more(count, more):
+    enough, deadline = count() + more, time.monotonic() + PATIENCE_SECONDS
+    while count() < enough and time.monotonic() < deadline:
+        time.sleep(0.005)
