@@ -15,6 +15,8 @@ class Receiver(ThreadingHTTPServer):
         self.url = f"json://127.0.0.1:{self.server_port}/{SECRET}"
         self.status = 200
         self.messages = []
+        self.answering = threading.Event()
+        self.answering.set()
 
     @property
     def titles(self):
@@ -24,8 +26,10 @@ class Receiver(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        status = self.server.status
         self.server.messages.append(json.loads(body))
-        self.send_response(self.server.status)
+        self.server.answering.wait()
+        self.send_response(status)
         self.end_headers()
 
     def log_message(self, *_):
@@ -37,4 +41,5 @@ def receiver():
     with Receiver() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
+        server.answering.set()
         server.shutdown()

@@ -1,12 +1,14 @@
 """Messages through Apprise. A process sends in order, so a later one shows that none is due."""
 
 import asyncio
+import signal
 from contextlib import asynccontextmanager
 
 import aiohttp
 import pytest
 
-from covey.host.notifications import looks
+from covey.host.notifications import looks, outbox
+from covey.host.notifications.pushing import SEND_SECONDS
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.notifications import (
     NotificationAdd,
@@ -84,6 +86,41 @@ def test_an_ask_is_sent_once_across_a_kill_and_two_processes(web, cli, project, 
     expected = ["Needs your approval: Deploy", "Finished: Elsewhere", "Finished: Last"]
     assert receiver.titles == expected
     assert receiver.messages[0]["message"] == "bash: make deploy"
+
+
+def test_a_silent_service_does_not_hold_up_a_stop(web, project, model, receiver):
+    receiver.answering.clear()
+    web.call("notification.add", appriseUrl=f"{receiver.url}?rto=600")
+    model.script("One.", "Two.")
+    web.call("session.create", cwd=str(project), prompt="On its way")
+    until(lambda: receiver.messages)
+    queued = web.call("session.create", cwd=str(project), prompt="Queued")["sessionId"]
+    until(lambda: web.call("notification.occasions", sessionId=queued)["occasions"])
+
+    web.process.send_signal(signal.SIGTERM)
+    assert web.process.wait(SEND_SECONDS / 2) == 0
+
+    receiver.answering.set()
+    web.start()
+    until(lambda: len(receiver.messages) > 1)
+    assert receiver.titles == ["Finished: On its way", "Finished: Queued"]
+
+
+async def test_a_failed_push_is_tried_again_unless_its_occasion_has_passed(
+    covey, session, model, receiver, monkeypatch
+):
+    monkeypatch.setattr(outbox, "RETRY_SECONDS", (0, 1))
+    await covey.call(NotificationAdd(receiver.url))
+    receiver.status = 503
+    receiver.answering.clear()
+    model.script("Outdated.", "Current.")
+    await session.run("One")
+    await eventually(lambda: receiver.messages)
+    await session.run("Two")
+    receiver.answering.set()
+
+    await eventually(lambda: len(receiver.messages) >= 4)
+    assert [message["message"] for message in receiver.messages] == ["Outdated."] + ["Current."] * 3
 
 
 async def test_a_look_silences_other_processes_until_its_stream_ends(

@@ -43,7 +43,9 @@ async def add(ctx: Context[NotificationSettings], request: NotificationAdd) -> N
 
 @handles(NotificationTest)
 async def send_test(ctx: Context[Channel], request: NotificationTest) -> Channel:
-    return await ctx.host.feature(Notifications).send_test(request.channel_id)
+    notifications = ctx.host.feature(Notifications)
+    await notifications.courier.send_test(request.channel_id)
+    return notifications.channels.get(request.channel_id)
 
 
 @handles(NotificationRemove)

@@ -1,5 +1,6 @@
 """The person's Apprise URLs. Each is among the secrets; what may be shown is in a file apart."""
 
+import asyncio
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from covey.settings.storage import editing, mistake, read_text
 
 
 class Channels:
-    """Whatever changes or sends something blocks."""
+    """`add` and `remove` block."""
 
     def __init__(self, settings: Settings) -> None:
         self._home = settings.home
@@ -32,10 +33,12 @@ class Channels:
     def all(self) -> list[Channel]:
         return self._decode(read_text(self._file))
 
+    def find(self, channel_id: str) -> Channel | None:
+        return next((each for each in self.all() if each.channel_id == channel_id), None)
+
     def get(self, channel_id: str) -> Channel:
-        for channel in self.all():
-            if channel.channel_id == channel_id:
-                return channel
+        if channel := self.find(channel_id):
+            return channel
         raise not_found("channel", channel_id)
 
     def add(self, url: str, name: str) -> None:
@@ -54,15 +57,18 @@ class Channels:
         with self._editing() as channels:
             channels[:] = [each for each in channels if each.channel_id != channel_id]
 
-    def send(self, channel: Channel, message: Message) -> str | None:
+    async def send(self, channel: Channel, message: Message) -> str | None:
         """Keeps, and returns, the cause of a failure."""
         url = self._url_of(channel)
-        cause = push(url, message) if url else "Its URL is gone. Remove it, and add it again."
+        cause = await push(url, message) if url else "Its URL is gone. Remove it, and add it again."
+        await asyncio.to_thread(self._keep_outcome, channel, cause)
+        return cause
+
+    def _keep_outcome(self, channel: Channel, cause: str | None) -> None:
         with self._editing() as channels:
             for each in channels:
                 if each.channel_id == channel.channel_id:
                     each.failure = DeliveryFailure(now(), cause) if cause else None
-        return cause
 
     def _url_of(self, channel: Channel) -> str | None:
         return self._secrets.get(_secret_name(channel))

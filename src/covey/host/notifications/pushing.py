@@ -1,7 +1,10 @@
-"""Apprise. It is slow to import and it blocks, so all of this belongs on a thread."""
+"""Apprise. It is slow to import and it blocks, so it runs only on threads."""
 
+import asyncio
 import logging
 import re
+import threading
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -34,8 +37,26 @@ def service_of(url: str) -> str:
     return str(services[0].service_name)
 
 
-def push(url: str, message: Message) -> str | None:
+async def push(url: str, message: Message) -> str | None:
     """Send a message. Returns why that failed, if it did."""
+    outcome: Future[str | None] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def send() -> None:
+        try:
+            outcome.set_result(_send(url, message))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # Not on a pool's thread, which Python would wait for as it exits.
+    threading.Thread(target=send, daemon=True).start()
+    try:
+        return await asyncio.wait_for(asyncio.wrap_future(outcome), SEND_SECONDS)
+    except TimeoutError:
+        return f"The service did not answer within {SEND_SECONDS} s."
+
+
+def _send(url: str, message: Message) -> str | None:
     services = _load(url)
     with services.notify(message.body, message.title, body_format="text") as result:
         if result:
@@ -54,7 +75,7 @@ def _load(url: str) -> "Apprise":
         app_desc="Covey",
         image_url_mask="",
         image_url_logo="",
-        service_timeout=SEND_SECONDS,
+        service_timeout=0,  # with one, Apprise sends from a pool of its own
     )
     return apprise.Apprise(url, asset=asset)
 
