@@ -13,14 +13,16 @@ import { DiscardDialog } from "./DiscardDialog";
 import { useStrings } from "./strings";
 import styles from "./Worktrees.module.css";
 
-const listWorktrees = () => call("worktree.list", {});
-
 /** Those that outlived their sessions, since they held unmerged work. */
+export async function listKept(): Promise<ListedWorktree[]> {
+  const { worktrees } = await call("worktree.list", {});
+  return worktrees.filter(({ sessionIds }) => sessionIds.length === 0);
+}
+
 export function KeptWorktrees() {
   const t = useStrings();
-  const { value, error, reload } = useQuery(listWorktrees);
+  const { value: kept, error, reload } = useQuery(listKept);
   if (error) return <Notice tone="danger">{error}</Notice>;
-  const kept = value?.worktrees.filter(({ sessionIds }) => sessionIds.length === 0);
   if (!kept?.length) return null;
   return (
     <section className={styles.kept} aria-label={t.kept}>
@@ -33,7 +35,7 @@ export function KeptWorktrees() {
   );
 }
 
-function Kept({ worktree, onRemoved }: { worktree: ListedWorktree; onRemoved(): void }) {
+export function Kept({ worktree, onRemoved }: { worktree: ListedWorktree; onRemoved(): void }) {
   const t = useStrings();
   const { path, branch, title, unmerged } = worktree;
   const online = useOnline();
