@@ -175,7 +175,7 @@ def test_a_child_is_linked_awaited_and_answers_in_its_own_name(page, web, model,
 
     model.respond(answer)
     thread = start(page, web, project)
-    expect(button(thread, "Start a session Stargazer")).to_be_visible()
+    expect(button(thread, "Start a session Done")).to_be_visible()
     expect(thread.get_by_role("status")).to_contain_text(re.compile("Waiting for.*Stargazer"))
     gate.release()
     reply = thread.get_by_role("article")

@@ -37,6 +37,20 @@ test("a refusal is an error with its code, and a host that stays away is unreach
   expect(await failure).toBe("unreachable");
 });
 
+test.each([
+  ["mcp.add", { server: "s", config: { env: { KEY: "hush" }, args: ["--key=hush"] } }],
+  ["session.create", { mcpServers: { s: { headers: { Authorization: "hush" } } } }],
+  ["notification.add", { appriseUrl: "ntfys://hush" }],
+  ["mcp.login", { ok: true, value: { url: "https://login.example/?state=hush" } }],
+  ["mcp.finishLogin", { address: "http://localhost/?code=hush" }],
+  ["demo.start", { ok: true, value: { link: "http://localhost/?token=hush" } }],
+])("the secrets of %s stay out of the log", (method, body) => {
+  const { log } = new Client("/api/");
+  log.add("client-request", "r", method, body);
+  expect(JSON.stringify(log.get())).toContain("••••");
+  expect(JSON.stringify(log.get())).not.toContain("hush");
+});
+
 test("the log keeps the last 500 messages", () => {
   const { log } = new Client("/api/");
   for (let body = 1; body <= 501; body++) log.add("server-request", "r", "m", body);

@@ -1,6 +1,12 @@
 const CAPACITY = 500;
 const LONGEST_STRING = 2_000;
-const SECRET_FIELDS = ["apiKey", "appriseUrl"];
+const SECRET_FIELDS = ["apiKey", "appriseUrl", "mcpServers"];
+/** Fields that hold secrets only in one family of methods. */
+const FAMILY_SECRETS: Record<string, string[]> = {
+  // A server's entry may have a key anywhere: in `env`, `headers`, `args` or `url`.
+  mcp: ["config", "target", "url", "address"],
+  demo: ["link"],
+};
 
 export interface LoggedMessage {
   id: number;
@@ -8,7 +14,7 @@ export interface LoggedMessage {
   kind: "client-request" | "server-response" | "server-request" | "client-response";
   rpcId: string;
   method: string;
-  /** Keys are masked, and long strings are cut. */
+  /** Secrets are masked, and long strings are cut. */
   body: unknown;
 }
 
@@ -26,24 +32,26 @@ export class RpcLog {
   };
 
   add(kind: LoggedMessage["kind"], rpcId: string, method: string, body: unknown): void {
-    const message = { id: this.nextId++, time: Date.now(), kind, rpcId, method };
-    this.messages = [...this.messages.slice(1 - CAPACITY), { ...message, body: redact(body) }];
+    const [family = ""] = method.split(".");
+    const shown = redact(body, [...SECRET_FIELDS, ...(FAMILY_SECRETS[family] ?? [])]);
+    const message = { id: this.nextId++, time: Date.now(), kind, rpcId, method, body: shown };
+    this.messages = [...this.messages.slice(1 - CAPACITY), message];
     for (const listener of this.listeners) listener();
   }
 }
 
-function redact(value: unknown): unknown {
+function redact(value: unknown, secrets: string[]): unknown {
   if (typeof value === "string" && value.length > LONGEST_STRING) {
     return `${value.slice(0, LONGEST_STRING)}…`;
   }
   if (Array.isArray(value)) {
-    return value.map(redact);
+    return value.map((item) => redact(item, secrets));
   }
   if (typeof value !== "object" || value === null) return value;
   return Object.fromEntries(
     Object.entries(value).map(([key, inner]) => [
       key,
-      SECRET_FIELDS.includes(key) ? "••••" : redact(inner),
+      inner && secrets.includes(key) ? "••••" : redact(inner, secrets),
     ]),
   );
 }

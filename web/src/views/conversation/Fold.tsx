@@ -10,7 +10,7 @@ export interface FoldProps {
   subject?: ReactNode;
   /** At the end of the line. */
   facts?: ReactNode;
-  /** Beside the line, since a button cannot hold a link. */
+  /** After the title. It lies over the line, since a button cannot hold a link. */
   link?: ReactNode;
   tone?: "danger" | "attention";
   open: boolean;
@@ -33,7 +33,7 @@ export function Fold({
 }: FoldProps) {
   return (
     <div>
-      <div className={styles.head}>
+      <div className={classes(styles.head, link !== undefined && styles.linked)}>
         <button
           type="button"
           className={classes(styles.line, tone && styles[tone])}
@@ -46,7 +46,7 @@ export function Fold({
           <span className={styles.facts}>{facts}</span>
           <ChevronRight className={styles.chevron} />
         </button>
-        {link}
+        {link !== undefined && <span className={styles.link}>{link}</span>}
       </div>
       {open && <div className={styles.body}>{children}</div>}
     </div>

@@ -58,6 +58,7 @@ function Status({ session }: { session: Session }) {
   const { summary, rows } = useStore(session);
   const activity = useStore(session.drafts, (drafts) => drafts.activity);
   const doing = useStore(session, doingOf);
+  const startupError = useStore(session, untoldStartupError);
   if (!summary) return null;
   const { startup, asks, status } = summary;
   return (
@@ -65,13 +66,13 @@ function Status({ session }: { session: Session }) {
       {rows.length === 0 && status === "idle" && !startup.error && (
         <EmptyState icon={<MessageSquare />} title={t.empty} text={t.emptyHint} />
       )}
-      {startup.error && (
+      {startupError && (
         <Notice
           tone="danger"
           icon={<TriangleAlert />}
           action={startup.retryable && <ResumeButton session={session} label={t.retry} />}
         >
-          {startup.error}
+          {startupError}
         </Notice>
       )}
       {asks
@@ -113,6 +114,14 @@ function Awaited({ session }: { session: Session }) {
 
 function isOpenCall(row: Row): row is Row & { kind: "tool" } {
   return row.kind === "tool" && !row.result;
+}
+
+/** Null where the latest turn failed of it, since that turn's row has the cause and Retry. */
+function untoldStartupError({ summary, entries }: SessionSnapshot): string | null {
+  const cause = summary?.startup.error;
+  if (!cause) return null;
+  const latest = entries.findLast((entry) => entry.type === "turn/end");
+  return latest?.data.error?.message.includes(cause) ? null : cause;
 }
 
 /** Null where a row or a card says it already. */

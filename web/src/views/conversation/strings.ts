@@ -74,6 +74,8 @@ export const useStrings = defineStrings(
       crash: "Retry to carry on from the last saved step.",
       internal: "The host's log has the details. Retry to carry on from the last saved step.",
     },
+    agentSetupAdvice:
+      "Check in the settings that this agent is installed and logged in, then retry.",
     retry: "Retry",
     carryOn: "Continue",
     openSettings: "Open settings",
@@ -142,6 +144,7 @@ export const useStrings = defineStrings(
       crash: "重试即可从最后保存的步骤继续。",
       internal: "详情见主机日志。重试即可从最后保存的步骤继续。",
     },
+    agentSetupAdvice: "请在设置中确认该智能体已安装并已登录，然后重试。",
     retry: "重试",
     carryOn: "继续",
     openSettings: "打开设置",

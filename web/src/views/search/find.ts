@@ -1,5 +1,6 @@
 import type { Summary } from "../../api/types";
 import { call, host } from "../../state";
+import { withoutMarks } from "./snippet";
 
 const MOST_TITLES = 8;
 const MOST_MESSAGES = 50;
@@ -27,8 +28,9 @@ export async function find(query: string): Promise<Found[]> {
     .map((session) => ({ session, time: session.updatedAt }));
   const messages = hits.flatMap(({ sessionId, type, seq, snippet, time, offBranch }) => {
     const session = byId.get(sessionId);
+    const shown = type === "assistant/message" ? withoutMarks(snippet) : snippet;
     return session && type.endsWith("/message")
-      ? { session, time, message: { seq, snippet, offBranch } }
+      ? { session, time, message: { seq, snippet: shown, offBranch } }
       : [];
   });
   return [...titles, ...messages];

@@ -6,6 +6,7 @@ import { useAction } from "../../../components/useAction";
 import { call, useOnline, useStore } from "../../../state";
 import type { TurnEndRow } from "../../../state/rows";
 import type { Session } from "../../../state/session";
+import { NATIVE_AGENT } from "../../integrations/agents/names";
 import { useStrings } from "../strings";
 import type { RowProps } from "./RowView";
 import styles from "./TurnEnd.module.css";
@@ -20,6 +21,7 @@ export function TurnEnd({ session, row }: RowProps<TurnEndRow>) {
       summary?.status !== "running" &&
       entries.findLast(({ type }) => type === "turn/end")?.seq === row.seq,
   );
+  const isNative = useStore(session, ({ summary }) => summary?.agent === NATIVE_AGENT);
   if (outcome !== "failed" && outcome !== "limit" && outcome !== "interrupted") {
     return (
       <p className={styles.stopped}>
@@ -29,6 +31,9 @@ export function TurnEnd({ session, row }: RowProps<TurnEndRow>) {
     );
   }
   const failed = outcome === "failed";
+  const needsSetup = error?.kind === "setup";
+  const advice = needsSetup && !isNative ? t.agentSetupAdvice : error && t.advice[error.kind];
+  const section = isNative ? "providers" : "agents";
   return (
     <div
       className={classes(styles.card, failed && styles.failed)}
@@ -38,12 +43,12 @@ export function TurnEnd({ session, row }: RowProps<TurnEndRow>) {
       <div className={styles.text}>
         <strong>{t.outcome[outcome]}</strong>
         {error && <p>{error.message}</p>}
-        {isLatest && failed && error && <p className={styles.advice}>{t.advice[error.kind]}</p>}
+        {isLatest && failed && advice && <p className={styles.advice}>{advice}</p>}
         {isLatest && (
           <div className={styles.actions}>
             <ResumeButton session={session} label={failed ? t.retry : t.carryOn} />
-            {error?.kind === "setup" && (
-              <LinkButton size="small" href={hrefOf({ page: "settings", section: "providers" })}>
+            {needsSetup && (
+              <LinkButton size="small" href={hrefOf({ page: "settings", section })}>
                 {t.openSettings}
               </LinkButton>
             )}

@@ -2,7 +2,7 @@ import { Ban, Check, CircleDashed, CircleHelp, Hand, X } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { diffCounts } from "../../../components/diffLines";
 import { Spinner } from "../../../components/Spinner";
-import { useStore } from "../../../state";
+import { host, useStore } from "../../../state";
 import type { ToolRow } from "../../../state/rows";
 import { AskCard } from "../../asks/AskCard";
 import { BranchMenu } from "../../branches/BranchActions";
@@ -35,15 +35,17 @@ export function ToolCall({ session, row }: RowProps<ToolRow>) {
   const cwd = useStore(session, ({ summary }) => summary?.cwd ?? "");
   const subject = useMemo(() => subjectOf(call, cwd), [call, cwd]);
   const other = sessionOf(call, row.result);
+  const isLinked = useStore(host.list, ({ byId }) => other !== undefined && byId.has(other));
+  const linkSaysIt = isLinked && ownName(call.name) === "create_session";
   return (
     <>
       <Fold
         {...useFold(session, row.key)}
         {...(LOOKS[state] ?? LOOKS.unknown)}
         title={t.verbs.get(ownName(call.name)) ?? plainName(call.name)}
-        subject={<code>{subject}</code>}
+        subject={!linkSaysIt && <code>{subject}</code>}
         facts={<Facts row={row} />}
-        link={other && <SessionLink className={styles.link} sessionId={other} />}
+        link={other && isLinked ? <SessionLink sessionId={other} /> : undefined}
       >
         <ToolDetail session={session} row={row} />
         {row.result && (
