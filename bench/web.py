@@ -24,6 +24,7 @@ from tests.support.web import WebHost
 MESSAGES = 10_000
 DELTAS_A_SECOND = 200
 ROUNDS = 5
+TYPED = "the quick brown fox " * 5
 
 TIME_TO_SHOW = """async ([id, text]) => {
   const frame = () => new Promise(requestAnimationFrame);
@@ -111,11 +112,17 @@ def _long_session(page):
 def _typing(page, web, model):
     reply = "\n".join(ANSWER.format(number=number) for number in range(1000))
     model.script(Say(reply, pace=1 / DELTAS_A_SECOND))
-    open_session(page, web, "short")
+    page.evaluate(TIME_TO_SHOW, ["short", "Answer 0"])
+    page.locator("main textarea").focus()
     web.call("session.prompt", sessionId="short", text="Go on")
     page.get_by_text("Answer 3", exact=True).wait_for()
     page.evaluate(RECORD_KEYS)
-    page.locator("main textarea").press_sequentially("the quick brown fox " * 5, delay=50)
+    # Unlike a locator's typing, this has no time limit: slow keys give a figure, not an error.
+    page.keyboard.type(TYPED, delay=50)
+    if page.locator("main textarea").input_value() != TYPED:
+        raise RuntimeError("The composer lost keys.")
+    if web.call("session.get", sessionId="short")["status"] != "running":
+        raise RuntimeError("The reply ended before the typing did.")
     return {"key_to_paint_p95_ms": percentile(page.evaluate("keyDelays"), 95)}
 
 

@@ -17,6 +17,30 @@ from tests.support.web import web  # noqa: F401
 
 PATIENCE_MS = 20_000
 
+# Each window would load two pages for an address bar that nobody sees.
+UNSEEN_FEATURES = ("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess")
+# Our switch replaces Playwright's own, so it repeats the features that disturb automation.
+DISTURBING_FEATURES = (
+    "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose",
+    "HttpsFirstBalancedModeAutoEnable",
+    "HttpsUpgrades",
+    "MediaRouter",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PaintHolding",
+    "Translate",
+)
+ARGUMENTS = (
+    f"--host-resolver-rules=MAP {LAN_NAME} 127.0.0.1",
+    f"--disable-features={','.join(UNSEEN_FEATURES + DISTURBING_FEATURES)}",
+    # Tabs then share the compiled app.
+    "--process-per-site",
+)
+
+# With no GPU, a turning spinner keeps a core busy.
+PAGE_DEFAULTS = DESK | {"locale": "en-US", "reduced_motion": "reduce"}
+
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -25,8 +49,7 @@ def browser():
     """For one module only: while Playwright runs, this thread can run no other event loop."""
     installed = shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
-        arguments = [f"--host-resolver-rules=MAP {LAN_NAME} 127.0.0.1"]
-        yield playwright.chromium.launch(executable_path=installed, args=arguments)
+        yield playwright.chromium.launch(executable_path=installed, args=ARGUMENTS)
 
 
 @pytest.fixture
@@ -35,7 +58,7 @@ def new_page(browser):
     contexts, errors = [], []
 
     def open_page(link, **options):
-        context = browser.new_context(**(DESK | {"locale": "en-US"} | options))
+        context = browser.new_context(**(PAGE_DEFAULTS | options))
         context.set_default_timeout(PATIENCE_MS)
         context.on("weberror", lambda error: errors.append(error.error))
         contexts.append(context)

@@ -1,5 +1,7 @@
 """The app over a network that is slow, lossy, gone or merely not localhost."""
 
+import time
+
 import pytest
 from playwright.sync_api import expect
 
@@ -49,6 +51,10 @@ def shown(page, text):
 def queued(web, session_id):
     events = web.call("session.log", sessionId=session_id)["events"]
     return [event["data"]["input"]["text"] for event in events if event["type"] == "input/queued"]
+
+
+def is_settled(summary):
+    return summary["status"] == "idle" and not summary["unread"]
 
 
 def test_a_silent_network_shows_and_what_was_missed_arrives_once_it_is_back(
@@ -103,21 +109,29 @@ def test_a_send_is_neither_doubled_nor_lost(page, network, web, model, session_i
 
 def test_ten_tabs_share_one_stream_and_are_silent_while_idle(page, network, web, model, project):
     model.respond(lambda request: f"Got {request.prompt}.")
+    others = [web.call("session.create", cwd=str(project))["sessionId"] for _ in range(9)]
     tabs = [page]
-    for _ in range(9):
+    for session_id in others:
         tabs.append(page.context.new_page())
-        open_session(tabs[-1], network, web.call("session.create", cwd=str(project))["sessionId"])
+        # Ten whole desks are costly to paint.
+        tabs[-1].set_viewport_size({"width": 400, "height": 500})
+        open_session(tabs[-1], network, session_id)
     for number, tab in enumerate(tabs):
         write(tab, f"tab {number}")
     for number, tab in enumerate(tabs):
         expect(shown(tab, f"Got tab {number}.")).to_be_visible()
     until(lambda: network.streams == 1)
+    until(lambda: all(map(is_settled, web.call("session.list")["sessions"])))
 
-    # Silence can only be shown by waiting: here for longer than a stream may go without a beat.
-    page.wait_for_timeout(1000)
-    network.requests.clear()
-    page.wait_for_timeout(5000)
-    assert network.requests == []
+    def is_silent():
+        """Only waiting shows this: here for longer than a stream may go without a beat."""
+        network.requests.clear()
+        deadline = time.monotonic() + 5
+        until(lambda: network.requests or time.monotonic() > deadline)
+        return network.requests == []
+
+    # A request that the last reply caused may come late. Polling would never cease.
+    until(is_silent)
 
 
 def test_without_shared_workers_a_hidden_tab_gives_up_its_stream(

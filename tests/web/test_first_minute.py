@@ -1,5 +1,8 @@
 """From a home with no model to a first reply. Every provider here is the scripted one."""
 
+import subprocess
+import sys
+
 import psutil
 import pytest
 from playwright.sync_api import expect
@@ -56,17 +59,32 @@ def test_a_local_server_is_not_contacted_until_the_person_asks(new_page, web, mo
     assert web.call("settings.get")["model"] == "llamacpp/scripted"
 
 
-def test_one_click_opens_a_demo_that_ends_with_the_host(page, web, home):
+def run_tests(folder):
+    command = [sys.executable, "-B", "-m", "unittest"]
+    return subprocess.run(command, cwd=folder, capture_output=True).returncode
+
+
+def test_one_click_opens_a_demo_whose_fix_is_real_and_that_ends_with_the_host(page, web, home):
     page.get_by_role("button", name="Try the demo").click()
     expect(page.get_by_text("The model is scripted")).to_be_visible(timeout=60_000)
     expect(page.get_by_role("link", name="Start here")).to_be_visible()
     assert web.call("demo.start")["link"].startswith(page.url.partition("#")[0])
-    page.go_back()
+
+    [sample] = home.path.rglob("covey-demo-*/tally")
+    assert run_tests(sample) == 1
+    page.get_by_role("link", name="Waiting for its children Get tally ready").click()
+    page.get_by_role("button", name="Team of 4").click()
+    expect(page.get_by_role("list", name="Members")).to_contain_text("soak.py split 240")
+    page.get_by_role("link", name="Waiting for you Fix the failing test").click()
+    page.get_by_role("button", name="Allow", exact=True).click()
+    expect(page.get_by_text("Fixed, and the tests pass.").first).to_be_visible()
+    assert run_tests(sample) == 0
+
+    page.evaluate("history.go(-3)")
     expect(page.get_by_role("button", name="Try the demo")).to_be_enabled()
     assert web.call("session.list")["sessions"] == []
 
     children = psutil.Process(web.process.pid).children(recursive=True)
-    assert list(home.path.rglob("covey-demo-*"))
     assert web.stop() == 0
     assert psutil.wait_procs(children, timeout=20)[1] == []
     assert not list(home.path.rglob("covey-demo-*"))
