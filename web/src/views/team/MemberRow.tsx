@@ -18,6 +18,7 @@ import { Spinner } from "../../components/Spinner";
 import { useAction } from "../../components/useAction";
 import { call } from "../../state";
 import { formatCost, formatTokens } from "../conversation/format";
+import { titleOf } from "../integrations/agents/names";
 import { leavePanelFor } from "../session/panel";
 import { Activity } from "./Activity";
 import { useStrings } from "./strings";
@@ -80,11 +81,11 @@ export const MemberRow = memo(function MemberRow(props: MemberRowProps) {
           </span>
           <span className={styles.facts}>
             {worktree && <FolderGit2 />}
-            <span>{[agent, model?.split("/").at(-1)].filter(Boolean).join(" · ")}</span>
-            {tokens > 0 && (
-              <span>
-                {usage.cost === null ? t.tokens(formatTokens(tokens)) : formatCost(usage.cost)}
-              </span>
+            <span>{[titleOf(agent), model?.split("/").at(-1)].filter(Boolean).join(" · ")}</span>
+            {usage.cost ? (
+              <span>{formatCost(usage.cost)}</span>
+            ) : (
+              tokens > 0 && <span>{t.tokens(formatTokens(tokens))}</span>
             )}
           </span>
         </span>

@@ -8,7 +8,7 @@ import { Notice } from "../../components/Notice";
 import { useAction } from "../../components/useAction";
 import { useQuery } from "../../components/useQuery";
 import { call, useOnline } from "../../state";
-import { leavePanelFor } from "../session/panel";
+import { leavePanelFor, openPanel } from "../session/panel";
 import { DiscardDialog } from "./DiscardDialog";
 import { useStrings } from "./strings";
 import styles from "./Worktrees.module.css";
@@ -44,6 +44,7 @@ export function Kept({ worktree, onRemoved }: { worktree: ListedWorktree; onRemo
 
   async function review() {
     const { sessionId } = await call("session.create", { cwd: path, title: title || null });
+    openPanel.set({ name: "worktree" });
     leavePanelFor(sessionId);
     navigate({ page: "session", sessionId });
   }
