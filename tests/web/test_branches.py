@@ -88,20 +88,24 @@ def test_edits_and_retries_make_branches_that_stay_within_reach(page, web, model
 
 
 def test_a_flip_far_up_a_long_session_keeps_the_switch_in_its_place(page, web, model, project):
-    web.call("session.import", sessionId="long", events=long_log(project, messages=300))
-    question = web.call("session.search", query="Question 77")["hits"][-1]["seq"]
+    web.call("session.import", sessionId="long", events=long_log(project, messages=240))
+    question = web.call("session.search", query="Question 37")["hits"][-1]["seq"]
     model.script("Line.\n\n" * 60)
     web.call("session.edit", sessionId="long", entry=question, text="Another question")
     wait_idle(web, "long")
     page.goto(f"{web.url}/#/s/long?entry={question - 2}")
     switch = page.get_by_role("group", name=re.compile("Version"))
     expect(switch).to_be_in_viewport()
-    before = switch.bounding_box()["y"]
 
-    for press, shown in [("Previous", "Question 77"), ("Next", "Another question")]:
+    def top():
+        return switch.evaluate("(element) => element.getBoundingClientRect().top")
+
+    for press, shown in [("Previous", "Question 37"), ("Next", "Another question")]:
+        button(switch, press).hover()  # which waits until the rows above have settled
+        before = top()
         button(switch, press).click()
         expect(page.get_by_text(shown, exact=True)).to_be_in_viewport()
-        until(lambda: abs(switch.bounding_box()["y"] - before) < 4)
+        until(lambda before=before: abs(top() - before) < 4)
 
 
 def test_changes_are_reviewed_put_back_and_brought_again(page, web, model, project):

@@ -6,8 +6,8 @@ from tests.imports.histories import Claude, Codex
 from tests.support.browser import serious_findings
 
 
-def test_histories_are_listed_imported_updated_and_opened(page, web, project):
-    page.goto(f"{web.url}/#/settings/import")
+def test_histories_are_listed_imported_updated_and_opened(new_page, web, project):
+    page = new_page(f"{web.link}#/settings/import")
     expect(page.get_by_text("No conversations found")).to_be_visible()
     claude = Claude(project)
     claude.exchange("Fix the <b>build</b>", "It is fixed.")

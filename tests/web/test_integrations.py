@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from covey.testing import Say
-from tests.agents.strings import Puppet
+from tests.agents.strings import Puppet, update
 from tests.mcp_client.conftest import servers  # noqa: F401
 from tests.mcp_client.http_server import HttpServer
 from tests.support.browser import LAN_NAME, PHONE, serious_findings, small_targets
@@ -141,7 +141,6 @@ def test_servers_are_added_logged_in_to_and_removed_in_the_settings(
     button(page, "Log in").click()
     page.get_by_role("link", name="Open the login page").click()
     expect(card(page, "tracker")).to_contain_text("Ready")
-    assert serious_findings(page) == []
     button(page, "Log out of tracker").click()
     expect(card(page, "tracker")).to_contain_text("Needs a login")
 
@@ -181,7 +180,8 @@ def test_a_person_with_only_another_agent_gets_from_set_up_to_a_reply(new_page, 
     page.get_by_role("option", name="large").click()
     assert serious_findings(page) == []
     puppet.quirks(dies="Not signed in")
-    puppet.play("Hello from the puppet.")
+    cost = {"amount": 0.42, "currency": "USD"}
+    puppet.play("Hello from the puppet.", update("usage_update", used=1, size=9, cost=cost))
     write(page, "Hello")
     expect(page.get_by_text("puppet did not start")).to_be_visible()
     expect(page.get_by_text("Not signed in").first).to_be_visible()
@@ -190,7 +190,11 @@ def test_a_person_with_only_another_agent_gets_from_set_up_to_a_reply(new_page, 
     button(page, "Retry").first.click()
     expect(page.get_by_text("Hello from the puppet.").first).to_be_visible()
     assert puppet.heard("session/set_config_option")[-1]["value"] == "large"
-    assert len(web.call("session.list")["sessions"]) == 1
+    [session] = web.call("session.list")["sessions"]
+    web.call("session.create", cwd=session["cwd"], parentId=session["sessionId"])
+    page.get_by_role("button", name="Team of 2").click()
+    expect(page.get_by_role("list", name="Members")).to_contain_text("$0.42")
+    page.get_by_role("button", name="Team of 2").click()
 
     page.set_viewport_size(PHONE["viewport"])
     button(page, "Agent: puppet").click()

@@ -18,10 +18,9 @@ NOTE_NOTIFICATIONS = """
 
 
 def test_one_tab_notifies_once_of_what_nobody_looks_at(new_page, web, project, model):
-    first = new_page(web.link, permissions=["notifications"])
+    first = new_page("about:blank", permissions=["notifications"])
     first.context.add_init_script(NOTE_NOTIFICATIONS)
-    first.goto(f"{web.url}/#/settings/notifications")
-    first.reload()
+    first.goto(f"{web.link}#/settings/notifications")
     first.get_by_role("button", name="Turn on").click()
     expect(first.get_by_role("button", name="Turn off")).to_be_visible()
     second = first.context.new_page()

@@ -42,7 +42,8 @@ def git(folder, *arguments):
     subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
 
 
-def test_a_team_is_watched_answered_stopped_and_resumed(page, web, cast, project):
+def test_a_team_is_watched_answered_stopped_and_resumed(page, web, home, cast, project):
+    home.provider(price={"input": 100, "output": 100})
     thinking, writing = Gate(), Gate()
     cast.role("lead", spawn("builder", "writer"), "Waiting.")
     cast.role("builder", spawn("tester"), "Waiting.")
@@ -78,6 +79,7 @@ def test_a_team_is_watched_answered_stopped_and_resumed(page, web, cast, project
     page.get_by_role("link", name="Parent: lead").click()
     expect(member(page, "writer")).to_contain_text("Done")
     expect(member(page, "lead")).to_contain_text("Done")
+    expect(member(page, "writer")).to_contain_text(re.compile(r"Covey · scripted\$0\.\d\d"))
     expect(member(page, "lead").get_by_role("link")).to_have_attribute("aria-current", "page")
 
 
@@ -89,11 +91,13 @@ def test_a_phone_shows_two_hundred_members_under_an_outside_agent(phone, web, pr
     expect(phone.get_by_text("It takes no messages.")).to_be_visible()
     expect(phone.get_by_role("textbox")).to_have_count(0)
     phone.get_by_role("button", name="Team of 200").tap()
-    expect(phone.get_by_role("list", name="Members").get_by_role("listitem")).to_have_count(200)
-    assert small_targets(phone.get_by_role("dialog")) == []
-    member(phone, "child 198").get_by_role("link").tap()
+    # Looking for roles among so many rows is slow.
+    sheet = phone.locator("dialog, [role=dialog]")
+    expect(sheet.locator("li[aria-level]")).to_have_count(200)
+    assert small_targets(sheet) == []
+    sheet.get_by_text("child 198").tap()
     expect(phone.get_by_role("link", name="Parent: Outside")).to_be_visible()
-    expect(phone.get_by_role("dialog")).to_be_hidden()
+    expect(sheet).to_be_hidden()
 
 
 def test_a_goal_is_set_paused_met_and_dropped(page, web, model, project):
