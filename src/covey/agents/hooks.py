@@ -1,8 +1,9 @@
 """How features take part in a turn, whichever agent runs it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from covey.protocol.content import ToolCall
 from covey.protocol.events import Entry, TurnEnd
@@ -10,8 +11,7 @@ from covey.tools.interface import Output, Tool
 from covey.tools.needs import Need
 
 
-@dataclass(frozen=True)
-class CompactionAdvice:
+class CompactionAdvice(Struct, frozen=True):
     instructions: str = ""
     """What the summary should keep."""
     summary: str | None = None

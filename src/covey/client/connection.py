@@ -1,9 +1,9 @@
 """Typed calls over a transport: what a client and its session handles share."""
 
-from dataclasses import dataclass
 from typing import TypeVar
 
 import msgspec
+from msgspec import Struct
 
 from covey.client.scope import Scope
 from covey.client.transport import Transport
@@ -15,8 +15,7 @@ from covey.protocol.methods import Request
 Value = TypeVar("Value", bound=Wire)
 
 
-@dataclass(frozen=True)
-class Starter:
+class Starter(Struct, frozen=True):
     """The session that started this script."""
 
     session_id: str

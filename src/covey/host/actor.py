@@ -1,12 +1,11 @@
 """On whose authority a request is made, when it is not a person's."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from covey.protocol.events import Task
 
 
-@dataclass(frozen=True)
-class Actor:
+class Actor(Struct, frozen=True):
     """An agent, or its script. It can do what its session may, and no more."""
 
     session_id: str

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from covey.protocol.drafts import Draft
 from covey.protocol.errors import CoveyError
@@ -17,11 +18,10 @@ SAVE_AFTER_SECONDS = 0.5
 OUTPUT_CHARACTERS_KEPT = 30_000
 
 
-@dataclass
-class _Growing:
+class _Growing(Struct):
     anchor: int
     dropped: int = 0
-    parts: list[str] = field(default_factory=list)
+    parts: list[str] = []
     length: int = 0
     is_saved: bool = False
 

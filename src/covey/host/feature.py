@@ -1,9 +1,10 @@
 """How a feature joins the host. Each default does nothing."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Agent, Turn
@@ -20,8 +21,7 @@ if TYPE_CHECKING:
 Change = Callable[[Transaction, SessionState], None]
 
 
-@dataclass(frozen=True)
-class SlashCommand:
+class SlashCommand(Struct, frozen=True):
     about: Command
     run: Callable[[SessionState, str], Awaitable[str]]
     """Takes what follows the name, and returns what to show to the person."""

@@ -1,7 +1,8 @@
 """Settling what a process left behind."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from covey.host import lifecycle
 from covey.store.claims import Claim
@@ -12,8 +13,7 @@ from covey.store.transaction import Transaction
 MAX_CRASHES = 3
 
 
-@dataclass(frozen=True)
-class Recovery:
+class Recovery(Struct, frozen=True):
     presence: Presence
     resident: bool
     lose: Callable[[Transaction, Lease], None]

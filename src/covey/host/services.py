@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+
+from msgspec import Struct
 
 from covey.agents.hooks import AllHooks
 from covey.agents.interface import Agent, Turn
@@ -38,8 +39,7 @@ if TYPE_CHECKING:
 SomeFeature = TypeVar("SomeFeature", bound=Feature)
 
 
-@dataclass(frozen=True)
-class HostOptions:
+class HostOptions(Struct, frozen=True):
     resident: bool = False
     """The web host: it runs what nobody owns, and its turns go on after it dies."""
     can_ask: bool = True

@@ -15,6 +15,7 @@ from covey.store.feed import FeedPage
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
+READ_SECONDS = 0.012
 BEAT_SECONDS = 2.0
 """How long a door lets a stream be silent."""
 
@@ -27,6 +28,7 @@ class Subscription:
         self._position = 0
         self._opening: list[Frame] = []
         self._is_behind = True
+        self._next_read = 0.0
         self._wake = asyncio.Event()
         self._failure: str | None = None
         self._shown: dict[tuple[str, str, str], tuple[int, int]] = {}
@@ -68,9 +70,11 @@ class Subscription:
     async def _collect(self) -> list[Frame]:
         frames: list[Frame] = []
         if self._is_behind:
+            await self._pace()
             page, saved = await self._read()
             self._position = page.position
-            self._is_behind |= not page.is_last
+            if not page.is_last:
+                self._is_behind, self._next_read = True, 0.0
             frames += page.frames
             frames += self._deltas(saved)
         frames += self._deltas(draft for name in self._sessions for draft in self._drafts.of(name))
@@ -79,6 +83,13 @@ class Subscription:
             frames.append(self._live_frame(HostStorage(self._failure)))
         opening, self._opening = self._opening, []
         return opening + frames
+
+    async def _pace(self) -> None:
+        """In a burst of commits, read for several at once and leave the processor to the turns."""
+        clock = asyncio.get_running_loop().time
+        if (wait := self._next_read - clock()) > 0:
+            await asyncio.sleep(wait)
+        self._next_read = clock() + READ_SECONDS
 
     async def _read(self) -> tuple[FeedPage, list[Draft]]:
         elsewhere = [name for name in self._sessions if not self._drafts.is_open(name)]

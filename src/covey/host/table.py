@@ -5,10 +5,10 @@ import hashlib
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import msgspec
+from msgspec import Struct
 
 from covey.host.actor import Actor
 from covey.host.background import Background
@@ -28,16 +28,14 @@ Value = TypeVar("Value", bound=Wire)
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Wire]])
 
 
-@dataclass(frozen=True)
-class Exchange:
+class Exchange(Struct, frozen=True):
     """Which request of whom. Given for requests that a carrier may deliver more than once."""
 
     caller: str
     rpc_id: str
 
 
-@dataclass
-class Context(Generic[Value]):
+class Context(Struct, Generic[Value]):
     """What a handler is given beside its request."""
 
     host: Services

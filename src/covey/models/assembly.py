@@ -2,8 +2,9 @@
 
 import os
 import time
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from covey.models.interface import ReplyListener
 from covey.models.wire_json import all_well_formed
@@ -16,15 +17,14 @@ Stop = Literal["end", "length", "pause", "refusal"]
 _PROGRESS_CHARACTERS = 1_000
 
 
-@dataclass
-class Part:
+class Part(Struct):
     """A block that is still being written."""
 
     kind: PartKind
     call_id: str = ""
     name: str = ""
-    wire: JsonObject = field(default_factory=dict)
-    pieces: list[str] = field(default_factory=list)
+    wire: JsonObject = {}
+    pieces: list[str] = []
     size: int = 0
     held: str = ""
     """The first half of a surrogate pair, until the second comes."""

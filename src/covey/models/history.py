@@ -3,9 +3,9 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.models.catalog import Provider
@@ -30,31 +30,27 @@ _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
-@dataclass
-class Result:
+class Result(Struct):
     call_id: str
     text: str = _UNANSWERED
     failed: bool = True
     images: Sequence[Image] = ()
 
 
-@dataclass
-class Said:
+class Said(Struct):
     """One message in the user's role. It has text, images or both."""
 
     text: str
     images: Sequence[Image] = ()
 
 
-@dataclass
-class UserTurn:
-    results: list[Result] = field(default_factory=list)
+class UserTurn(Struct):
+    results: list[Result] = []
     """One for each call of the turn before, in the order of the calls."""
-    messages: list[Said] = field(default_factory=list)
+    messages: list[Said] = []
 
 
-@dataclass
-class AssistantTurn:
+class AssistantTurn(Struct):
     blocks: list[Block]
     """Some text or a call is among them, and any `wire` is fit for this model."""
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
+
+from msgspec import Struct
 
 from covey.models.catalog import Provider, is_loopback
 from covey.protocol.content import Usage
@@ -18,8 +19,7 @@ _VENDORS = {
 _WELL_KNOWN_MODEL = re.compile(r"claude-|gpt-\d|gemini-\d")
 
 
-@dataclass(frozen=True)
-class Published:
+class Published(Struct, frozen=True):
     """What the price list that ships with genai-prices says about a model."""
 
     context_window: int | None

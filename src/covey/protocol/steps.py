@@ -1,19 +1,19 @@
 """Reading the latest step of a branch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from covey.protocol import events as ev
 from covey.protocol.content import ToolCall
 
 
-@dataclass
-class OpenCall:
+class OpenCall(Struct):
     """A call that has no result yet."""
 
     call: ToolCall
     start: ev.ToolStart | None = None
-    asks: list[ev.AskRequested] = field(default_factory=list)
+    asks: list[ev.AskRequested] = []
 
     @property
     def may_have_had_effects(self) -> bool:

@@ -1,12 +1,12 @@
 """Where Covey keeps things."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Home:
+
+class Home(Struct, frozen=True):
     """`COVEY_HOME`. Tools and sandboxed commands see none of it, except a session's outputs."""
 
     path: Path

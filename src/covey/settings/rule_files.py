@@ -1,10 +1,11 @@
 """Where permission rules are kept. What a rule means is the policy's business."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from covey.protocol.errors import not_found
 from covey.protocol.methods.settings import Effect
@@ -27,8 +28,7 @@ class HomeRules(RuleLists, frozen=True):
     folders: dict[str, RuleLists] = {}
 
 
-@dataclass(frozen=True)
-class StoredRule:
+class StoredRule(Struct, frozen=True):
     effect: Effect
     text: str
     folder: Path | None

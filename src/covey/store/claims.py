@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from covey.store.table import Table
 
@@ -11,8 +12,7 @@ class ClaimLostError(Exception):
     """The session was deleted, or another runner has it now. Nothing more may be written."""
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(Struct, frozen=True):
     epoch: int
     """Never used twice, so it fences out an earlier owner."""
     session_id: str

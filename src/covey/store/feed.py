@@ -2,9 +2,9 @@
 
 import sqlite3
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import msgspec
+from msgspec import Struct
 
 from covey.protocol import frames
 from covey.protocol.asks import Ask
@@ -24,8 +24,7 @@ _EVENT = """printf('{"cursor":"%d","rpcId":"frame-%d","method":"session/event",'
                    position, position, session_id, body)"""
 
 
-@dataclass
-class FeedPage:
+class FeedPage(Struct):
     frames: list[Frame]
     position: int
     """Up to which it has looked."""

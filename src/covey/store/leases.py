@@ -1,12 +1,12 @@
 """What a process has under way outside a turn, so that others can settle it if that one dies."""
 
-from dataclasses import astuple, dataclass
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from covey.store.table import Table
 
 
-@dataclass(frozen=True)
-class Lease:
+class Lease(Struct, frozen=True):
     session_id: str
     kind: str
     """Such as `task` or `mount`."""

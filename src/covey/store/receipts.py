@@ -1,6 +1,6 @@
 """First answers, kept so that a repeated request has no second effect."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from covey.protocol.base import now
 from covey.protocol.errors import conflict
@@ -9,8 +9,7 @@ from covey.store.table import Table
 DAY_MS = 24 * 60 * 60 * 1000
 
 
-@dataclass(frozen=True)
-class ReceiptKey:
+class ReceiptKey(Struct, frozen=True):
     scope: str
     """Whose names these are: a token's, for `rpcId`s, or a method's, for `key`s."""
     name: str

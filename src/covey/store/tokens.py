@@ -1,7 +1,9 @@
 """Access tokens, of which only hashes are kept."""
 
-from dataclasses import astuple, dataclass
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from covey.protocol.base import now
 from covey.store.table import Table
@@ -9,8 +11,7 @@ from covey.store.table import Table
 _COLUMNS = "hash, kind, name, created_at, expires_at, granted_by"
 
 
-@dataclass(frozen=True)
-class Token:
+class Token(Struct, frozen=True):
     hash: str
     kind: Literal["program", "browser"]
     name: str

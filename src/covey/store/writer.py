@@ -3,9 +3,10 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any
+
+from msgspec import Struct
 
 from covey.store.connection import is_storage_failure
 from covey.store.schema import check_version
@@ -14,8 +15,7 @@ from covey.store.transaction import Consequence, Transaction
 BATCH_SIZE = 200
 
 
-@dataclass
-class Job:
+class Job(Struct):
     work: Callable[[Transaction], Any]
     value: Any = None
     error: Exception | None = None

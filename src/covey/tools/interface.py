@@ -1,12 +1,13 @@
 """What a tool is, and what it may ask of the turn that calls it."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 import msgspec
+from msgspec import Struct
 
 from covey.protocol.asks import Answers, Questions
 from covey.protocol.base import JsonObject
@@ -30,14 +31,13 @@ class DeniedError(Exception):
     """The call may not go on. The message is its result."""
 
 
-@dataclass
-class Output:
+class Output(Struct):
     text: str
     failed: bool = False
-    images: list[Image] = field(default_factory=list)
+    images: list[Image] = []
     change: FileChange | None = None
-    seen: dict[str, str] = field(default_factory=dict)
-    entries: list[Entry] = field(default_factory=list)
+    seen: dict[str, str] = {}
+    entries: list[Entry] = []
     """Committed in one transaction with the result."""
 
 

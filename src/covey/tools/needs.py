@@ -1,29 +1,26 @@
 """What a call is about to do, in the terms in which it is judged. Paths are real paths."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class ReadPath:
+
+class ReadPath(Struct, frozen=True):
     path: Path
 
 
-@dataclass(frozen=True)
-class EditFile:
+class EditFile(Struct, frozen=True):
     path: Path
     diff: str
 
 
-@dataclass(frozen=True)
-class RunCommand:
+class RunCommand(Struct, frozen=True):
     command: str
     outside_sandbox: bool = False
     """The model asks to run this one without the sandbox."""
 
 
-@dataclass(frozen=True)
-class FetchUrl:
+class FetchUrl(Struct, frozen=True):
     """Judged for each hop of a redirect."""
 
     url: str
@@ -31,8 +28,7 @@ class FetchUrl:
     """Whether its host resolves to a loopback, private or link-local address."""
 
 
-@dataclass(frozen=True)
-class UseTool:
+class UseTool(Struct, frozen=True):
     """Something whose effects Covey cannot see into, such as a call of an MCP tool."""
 
     arguments: str

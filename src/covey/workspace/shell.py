@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+
 from covey.protocol.events import Task
 from covey.workspace.boundaries import Boundaries
 from covey.workspace.children.child import STOP_GRACE
@@ -33,8 +35,7 @@ class LaunchError(Exception):
     """The command could not be started, or not be kept running. The message says why."""
 
 
-@dataclass(frozen=True)
-class CommandResult:
+class CommandResult(Struct, frozen=True):
     output: Excerpt
     size: int
     """Of all the output, in bytes."""

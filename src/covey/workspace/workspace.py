@@ -1,15 +1,15 @@
 """Everything that a session's tools can touch."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.workspace.boundaries import Boundaries
 from covey.workspace.files import Files
 from covey.workspace.shell import Shell
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(Struct, frozen=True):
     """Every file and process access of a tool goes through here."""
 
     cwd: Path

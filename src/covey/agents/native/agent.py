@@ -1,7 +1,8 @@
 """The native loop."""
 
 from contextlib import closing
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
@@ -21,8 +22,7 @@ from covey.workspace.processes import Processes
 from covey.workspace.workspace import Workspace
 
 
-@dataclass(frozen=True)
-class NativeAgent:
+class NativeAgent(Struct, frozen=True):
     settings: Settings
     providers: Providers
     processes: Processes

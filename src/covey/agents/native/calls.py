@@ -24,6 +24,7 @@ from covey.workspace.workspace import Workspace
 logger = logging.getLogger(__name__)
 
 PARALLEL_CALLS = 8
+SHOW_AFTER_SECONDS = 0.03
 
 
 class Calls:
@@ -75,11 +76,11 @@ class Calls:
             if call.start is None:
                 call.start = ev.ToolStart(call.call.id, read_only=True)
                 self._turn.add(call.start)
-        await self._turn.commit()
         if len(calls) == 1:
-            await self._run(calls[0])
+            await self._run_alone(calls[0])
             return
 
+        await self._turn.commit()
         room = asyncio.Semaphore(PARALLEL_CALLS)
 
         async def run_and_show(call: OpenCall) -> None:
@@ -90,6 +91,18 @@ class Calls:
         async with asyncio.TaskGroup() as group:
             for call in calls:
                 group.create_task(run_and_show(call))
+
+    async def _run_alone(self, call: OpenCall) -> None:
+        """A read has no effect to record first, so its start is committed only to be seen."""
+        shown: list[asyncio.Task[None]] = []
+        timer = asyncio.get_running_loop().call_later(
+            SHOW_AFTER_SECONDS, lambda: shown.append(asyncio.create_task(self._turn.commit()))
+        )
+        try:
+            await self._run(call)
+        finally:
+            timer.cancel()
+            await asyncio.gather(*shown)
 
     async def _run(self, open_call: OpenCall) -> None:
         call = open_call.call

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from covey.agents.asking import ask_person
 from covey.agents.hooks import Hooks
@@ -19,8 +20,7 @@ from covey.tools.policy.policy import AskFirst, Deny, Policy
 from covey.workspace.workspace import Workspace
 
 
-@dataclass
-class CallContext:
+class CallContext(Struct):
     """The `Call` that a tool is given."""
 
     turn: Turn

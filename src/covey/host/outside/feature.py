@@ -4,11 +4,11 @@ Each has a session that stands for it, so that its children have a parent, a mod
 any others. A prompt to that session is one tool call, and its turn runs that call.
 """
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec import Struct
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Agent, Turn
@@ -31,8 +31,7 @@ class OutsideAgents(Feature):
         return _StandIn(self.host) if name == OUTSIDE_AGENT else None
 
 
-@dataclass(frozen=True)
-class _StandIn:
+class _StandIn(Struct, frozen=True):
     host: "Services"
 
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> ev.TurnEnd:

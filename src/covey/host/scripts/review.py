@@ -8,10 +8,10 @@ was at work, until a person has been shown that very text.
 import asyncio
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from covey.host.scripts.files import is_among_scripts, script_folders
 from covey.protocol import events as ev
@@ -29,8 +29,7 @@ _CODE = (".py", ".pyc", ".so")
 _EVER = 2**53
 
 
-@dataclass(frozen=True)
-class _File:
+class _File(Struct, frozen=True):
     source: Source
     changed_at: int
 
@@ -39,8 +38,7 @@ class _File:
         return hashlib.sha256(self.source.text.encode()).hexdigest()
 
 
-@dataclass(frozen=True)
-class Reviews:
+class Reviews(Struct, frozen=True):
     home: Home
     store: Store
 

@@ -4,12 +4,13 @@ import asyncio
 import shlex
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec import Struct
 
 from covey.host import tasks
 from covey.host.actor import Actor
@@ -32,8 +33,7 @@ OUTPUT_CHARACTERS = 8_000
 CANNOT_START = 126
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True):
     script: Path
     args: list[str]
     attached: bool

@@ -1,6 +1,5 @@
 """The team tools. Each effect is committed with its result, so its outcome is always known."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -55,8 +54,7 @@ class StopSession(Struct):
     session_id: str
 
 
-@dataclass(frozen=True)
-class TeamTools:
+class TeamTools(Struct, frozen=True):
     host: Services
     session_id: str
     limits: LimitsConfig

@@ -3,7 +3,8 @@
 import os
 import re
 import shlex
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from covey.tools.policy.commands import CommandJudge
 from covey.tools.policy.rules import rule_error

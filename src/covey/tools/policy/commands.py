@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.tools.policy import read_only
 from covey.tools.policy.command_paths import Places, names_in
@@ -16,8 +17,7 @@ from covey.tools.policy.verdicts import Deny, Doubt
 from covey.tools.policy.wrappers import forms, without_timer
 
 
-@dataclass(frozen=True)
-class CommandJudge:
+class CommandJudge(Struct, frozen=True, dict=True):
     script: Script
     paths: PathJudge
     outside_sandbox: bool

@@ -1,8 +1,9 @@
 """One judgement of paths, for every file tool and for the files that a command names."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.protocol.base import Mode
 from covey.tools.policy.patterns import PathPattern
@@ -12,8 +13,7 @@ from covey.workspace.boundaries import Boundaries
 from covey.workspace.paths import spell
 
 
-@dataclass(frozen=True)
-class PathJudge:
+class PathJudge(Struct, frozen=True):
     """Every path given to it must be a real path."""
 
     rules: RuleBook

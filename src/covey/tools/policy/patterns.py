@@ -6,11 +6,12 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 Item = TypeVar("Item")
 
@@ -107,8 +108,7 @@ class PathPattern:
         return name.casefold() if _FOLDS_CASE and self._restricts else name
 
 
-@dataclass(frozen=True)
-class _PathForm:
+class _PathForm(Struct, frozen=True):
     literal: tuple[str, ...]
     """Kept apart, so that a `*` in the name of a real folder is no wildcard."""
     wild: tuple[str, ...]

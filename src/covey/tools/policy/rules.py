@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.settings import Effect
@@ -24,8 +26,7 @@ SomePattern = TypeVar("SomePattern", CommandPattern, PathPattern, HostPattern, T
 _SYNTAX = re.compile(r"(?P<kind>[\w*-]+)(?:\((?P<pattern>.*)\))?")
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     effect: Effect
     text: str
     kind: str
@@ -65,14 +66,13 @@ def _parse_pattern(kind: str, text: str, anchor: Path, cwd: Path, effect: Effect
     raise ValueError(f"{kind} is not one of bash, unsandboxed, read, edit, fetch and tool")
 
 
-@dataclass(frozen=True)
-class RuleBook:
+class RuleBook(Struct, frozen=True):
     """The rules that hold in a folder, as they stood when it was loaded."""
 
     cwd: Path
-    rules: list[Rule] = field(default_factory=list)
-    bad_rules: list[str] = field(default_factory=list)
-    bad_files: list[str] = field(default_factory=list)
+    rules: list[Rule] = []
+    bad_rules: list[str] = []
+    bad_files: list[str] = []
 
     @classmethod
     def load(cls, settings: Settings, cwd: Path) -> "RuleBook":

@@ -1,7 +1,8 @@
 """The rules that "always" offers: short, narrow, and enough to allow the same call again."""
 
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from covey.tools.policy.paths import PathJudge
 from covey.tools.policy.patterns import address, has_wildcard

@@ -1,24 +1,21 @@
 """What the policy can say of a need."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from covey.protocol.asks import Approval
 from covey.tools.interface import Confinement
 
 
-@dataclass(frozen=True)
-class Allow:
+class Allow(Struct, frozen=True):
     confinement: Confinement = "none"
 
 
-@dataclass(frozen=True)
-class Deny:
+class Deny(Struct, frozen=True):
     reason: str
     """For the model."""
 
 
-@dataclass(frozen=True)
-class AskFirst:
+class AskFirst(Struct, frozen=True):
     approval: Approval
     confinement: Confinement
     """Applies if the person allows it."""
@@ -29,8 +26,7 @@ class AskFirst:
 Verdict = Allow | Deny | AskFirst
 
 
-@dataclass(frozen=True)
-class Doubt:
+class Doubt(Struct, frozen=True):
     """The rules demand an ask, whatever the mode."""
 
     why: str

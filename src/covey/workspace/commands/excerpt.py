@@ -1,8 +1,9 @@
 """Turns what a program printed into text that is fit for a model."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 WINDOW = 32_000
 """An excerpt is made from at most this many bytes of each end."""
@@ -22,8 +23,7 @@ _TERMINAL_CODE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(Struct, frozen=True):
     text: str
     whole: bool
 

@@ -6,10 +6,10 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.protocol.errors import CoveyError, ErrorDetails, not_found
@@ -26,8 +26,7 @@ ENDED_KEPT = 50
 PIECE_BYTES = 256_000
 
 
-@dataclass(frozen=True)
-class JobNews:
+class JobNews(Struct, frozen=True):
     task: Task
     output: Excerpt
     log: Path

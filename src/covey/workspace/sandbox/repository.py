@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.workspace.boundaries import real
 
@@ -12,8 +13,7 @@ CONTROL_FILES = ("commondir", "config", "config.worktree", "hooks")
 """In a git directory, what names a program or says where to find the configuration."""
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(Struct, frozen=True):
     entry: Path
     """The `.git` of the work tree: a folder, or a file that points to one."""
     own: Path
