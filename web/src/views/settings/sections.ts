@@ -3,6 +3,7 @@ import { imports } from "../import/ImportSection";
 import { agents } from "../integrations/agents/AgentsSection";
 import { mcp } from "../integrations/mcp/McpSection";
 import { notifications } from "../notifications/NotificationsSection";
+import { worktrees } from "../worktrees/WorktreesSection";
 import { appearance } from "./AppearanceSection";
 import { defaults } from "./DefaultsSection";
 import { providers } from "./ProvidersSection";
@@ -23,6 +24,7 @@ export const SECTIONS: Record<string, Section> = {
   rules,
   sandbox,
   notifications,
+  worktrees,
   import: imports,
   appearance,
 };
