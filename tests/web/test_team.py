@@ -193,5 +193,8 @@ def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, projec
     assert not folder.exists()
     assert (project / "notes.txt").read_text() == "from first\n"
 
-    button(panel.get_by_role("region", name="Kept worktrees"), "Review").click()
+    expect(panel.get_by_role("region", name="Kept worktrees")).to_contain_text("third")
+    page.goto(f"{web.url}/#/settings/worktrees")
+    expect(page.get_by_text("is kept when its session is deleted")).to_be_visible()
+    button(page, "Review").click()
     expect(panel.get_by_role("figure")).to_contain_text("from third")
