@@ -10,6 +10,9 @@ LAN_NAME = "covey.test"
 
 _AXE = Path(__file__).parents[2] / "web/node_modules/axe-core/axe.min.js"
 
+# What passes is most of a result, and it is slow to describe and to carry over.
+_VIOLATIONS = "axe.run({ resultTypes: ['violations'] }).then(({ violations }) => violations)"
+
 
 def open_session(page, web, session_id):
     page.goto(f"{web.url}/#/s/{session_id}")
@@ -17,11 +20,12 @@ def open_session(page, web, session_id):
 
 def serious_findings(page):
     """What axe finds serious or critical on the page as it stands."""
-    page.evaluate(_AXE.read_text())
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(_AXE.read_text())
     page.evaluate("document.getAnimations().forEach((animation) => animation.cancel())")
     return [
         (violation["id"], [node["html"] for node in violation["nodes"]])
-        for violation in page.evaluate("axe.run()")["violations"]
+        for violation in page.evaluate(_VIOLATIONS)
         if violation["impact"] in ("serious", "critical")
     ]
 
