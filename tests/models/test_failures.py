@@ -161,7 +161,7 @@ async def test_the_wait_that_a_provider_asks_for_is_read_in_each_form(failure, m
 
 
 def test_back_off_doubles_and_is_bounded():
-    busy, config = ModelError("transient", "Busy"), RetryConfig()
+    busy, config = ModelError("transient", "Busy"), RetryConfig(first_delay=1)
     for attempt in range(1, 6):
         assert 0.75 <= retry_delay(busy, attempt, 0, config) / 2 ** (attempt - 1) <= 1
     assert retry_delay(busy, 6, 0, config) is None
