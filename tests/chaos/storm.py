@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from covey.protocol.asks import Decision
+from covey.protocol.base import now
 from covey.protocol.methods.goals import GoalSet
 from covey.protocol.methods.sessions import SessionDelete, SessionList
 from tests.chaos.plans import LEDGER
@@ -15,6 +16,7 @@ from tests.support import until
 BUSY_ROOTS = 3
 LONGEST_LIFE = 40
 """In model requests, so that a slow machine gets as much done between two kills as a quick one."""
+LIVELY_MILLISECONDS = 300
 PATIENCE_SECONDS = 15
 """With no progress for this long, the storm moves on. The audit then says what is stuck."""
 
@@ -93,7 +95,11 @@ class Storm:
         if sum(session.parent_id is None for session in busy) < BUSY_ROOTS:
             await self._start_team()
             return
-        roll, session_id = self._dice.random(), self._dice.choice(busy).session_id
+        # A session that may be stuck is left alone, or a stop or a deletion would hide that.
+        lively = [each for each in busy if now() - each.updated_at < LIVELY_MILLISECONDS]
+        if not lively:
+            return
+        roll, session_id = self._dice.random(), self._dice.choice(lively).session_id
         if roll < 0.12:
             await self._prompt(session_id)
         elif roll < 0.16:

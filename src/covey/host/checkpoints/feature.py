@@ -102,10 +102,6 @@ class _CheckpointHooks(Hooks):
             await self._recorder.after_call()
         return output
 
-    async def before_step(self) -> None:
-        if self._recorder:
-            await self._recorder.before_step()
-
     async def after_turn(self, end: TurnEnd) -> None:
         if self._recorder:
             await self._recorder.end(is_cancelled=end.outcome == "cancelled")

@@ -52,7 +52,6 @@ class Recorder:
         self._in_order = asyncio.Lock()
         self._open: tuple[Watch, Posting, Batch] | None = None
         self._lingering: asyncio.TimerHandle | None = None
-        self._closing: asyncio.Task[None] | None = None
         self._covers_the_turn = False
         self._is_cache_user = False
         self._has_ended = False
@@ -76,12 +75,7 @@ class Recorder:
             loop = asyncio.get_running_loop()
             self._lingering = loop.call_later(linger, lambda: self._queue(self._close_watch()))
         else:
-            self._closing = self._queue(self._close_watch())
-
-    async def before_step(self) -> None:
-        """The last comparison runs beside the result's commit, and ends before the model thinks."""
-        if self._closing:
-            await asyncio.shield(self._closing)
+            await asyncio.shield(self._queue(self._close_watch()))
 
     async def end(self, *, is_cancelled: bool) -> None:
         if self._covers_the_turn:
