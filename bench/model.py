@@ -51,7 +51,7 @@ class Model:
         self._server.close()
 
     async def next(self):
-        return await asyncio.wait_for(self._requests.get(), 20)
+        return await asyncio.wait_for(self._requests.get(), 60)
 
     async def _serve(self, reader, writer):
         with suppress(asyncio.IncompleteReadError, ConnectionError):

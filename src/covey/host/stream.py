@@ -15,7 +15,7 @@ from covey.store.feed import FeedPage
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
-READ_SECONDS = 0.012
+READ_SECONDS = 0.006
 BEAT_SECONDS = 2.0
 """How long a door lets a stream be silent."""
 
