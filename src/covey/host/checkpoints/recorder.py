@@ -5,7 +5,8 @@ does while the model thinks is never taken for this session's work.
 """
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -107,9 +108,10 @@ class Recorder:
             return
         await self._close_watch()
         if watch := self._watch_for(need):
-            posting = await asyncio.to_thread(self._post, watch)
+            posting, has_begun = await asyncio.to_thread(self._post_and_begin, watch)
             try:
-                await watch.begin()
+                if not has_begun:
+                    await watch.begin()
             except BaseException:
                 await asyncio.to_thread(self._retire, watch, posting, None)
                 raise
@@ -142,22 +144,33 @@ class Recorder:
         hidden = tuple(self._boundaries.hidden)
         return self._storage.scanner(Scope(folder, hidden, config.max_files, config.max_file_bytes))
 
-    def _post(self, watch: Watch) -> Posting:
+    def _post_and_begin(self, watch: Watch) -> tuple[Posting, bool]:
         if isinstance(watch, FolderWatch) and not self._is_cache_user:
             self._scanner.cache.add_user(self._session_id)
             self._is_cache_user = True
-        return self._storage.activity.begin(watch.span)
+        posting = self._storage.activity.begin(watch.span)
+        with self._retiring_on_failure(watch, posting):
+            return posting, watch.begin_at_once()
 
     async def _close_watch(self) -> None:
         if self._open is None:
             return
         (watch, posting, batch), self._open = self._open, None
+        if await asyncio.to_thread(self._record_at_once, watch, posting, batch):
+            return
         try:
             changes = await watch.changes()
         except BaseException:
             await asyncio.to_thread(self._retire, watch, posting, None)
             raise
         await asyncio.to_thread(self._record, watch, posting, batch, changes)
+
+    def _record_at_once(self, watch: Watch, posting: Posting, batch: Batch) -> bool:
+        with self._retiring_on_failure(watch, posting):
+            changes = watch.changes_at_once()
+        if changes is not None:
+            self._record(watch, posting, batch, changes)
+        return changes is not None
 
     def _record(self, watch: Watch, posting: Posting, batch: Batch, changes: list[Change]) -> None:
         try:
@@ -171,6 +184,14 @@ class Recorder:
 
     def _retire(self, watch: Watch, posting: Posting, changes: list[Change] | None) -> list[Change]:
         return self._storage.activity.end(posting, watch.span, self._boundaries.cwd, changes)
+
+    @contextmanager
+    def _retiring_on_failure(self, watch: Watch, posting: Posting) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self._retire(watch, posting, None)
+            raise
 
     async def _complete(self) -> None:
         try:

@@ -49,6 +49,9 @@ class TurnWatch(FolderWatch):
             await asyncio.to_thread(self._cast_doubt, list(changes.values()), events)
         return list(changes.values())
 
+    def changes_at_once(self) -> None:
+        """It has to read the log."""
+
     def _cast_doubt(self, changes: Sequence[Change], events: Sequence[ev.Event]) -> None:
         periods = _periods_of_calls(events)
         for change in changes:

@@ -1,4 +1,8 @@
-"""Seeing what one effect changes, by looking just before it and just after."""
+"""Seeing what one effect changes, by looking just before it and just after.
+
+The methods named `at_once` block. They let one thread both look and keep the books, since a trip to
+a thread costs more than a small look. Where one declines, its async twin does the work.
+"""
 
 import asyncio
 import os
@@ -15,7 +19,6 @@ from covey.workspace.checkpoints.snapshots import Snapshot, changes_between, cou
 LINGER_SECONDS_A_FILE = 50e-6
 """About ten times what a file adds to a scan."""
 _NOT_WORTH_LINGERING = 0.025
-_NOT_WORTH_A_THREAD = 200
 
 
 class FileWatch:
@@ -36,18 +39,22 @@ class FileWatch:
         self._missing_folders = 0
 
     async def begin(self) -> None:
-        await asyncio.to_thread(self._look_before)
+        await asyncio.to_thread(self.begin_at_once)
 
     async def changes(self) -> list[Change]:
-        after = await asyncio.to_thread(self.shadow.capture, self._file, self._max_bytes)
+        return await asyncio.to_thread(self.changes_at_once)
+
+    def changes_at_once(self) -> list[Change]:
+        after = self.shadow.capture(self._file, self._max_bytes)
         if after == self._before:
             return []
         return [Change(self._path, self._before, after, self._missing_folders)]
 
-    def _look_before(self) -> None:
+    def begin_at_once(self) -> bool:
         self._before = self.shadow.capture(self._file, self._max_bytes)
         parents = (os.path.join(self._folder, parent) for parent in parents_of(self._path))
         self._missing_folders = sum(not os.path.isdir(parent) for parent in parents)
+        return True
 
 
 class FolderWatch:
@@ -63,20 +70,31 @@ class FolderWatch:
         self._began = 0
 
     async def begin(self) -> None:
-        self._before = await self._scanner.snapshot()
-        self._began = time.time_ns()
-        seconds = count_files(self._before) * LINGER_SECONDS_A_FILE
-        self.linger = seconds if seconds > _NOT_WORTH_LINGERING else 0.0
+        self._begin_with(await self._scanner.snapshot())
 
     async def changes(self) -> list[Change]:
         after = await self._scanner.snapshot()
-        if max(count_files(self._before), count_files(after)) < _NOT_WORTH_A_THREAD:
-            changes = changes_between(self._before, after)
-        else:
-            changes = await asyncio.to_thread(changes_between, self._before, after)
-        if changes:
-            folder = self._scanner.scope.folder
-            await asyncio.to_thread(mark_moved_in, changes, folder, self._before, self._began)
+        return await asyncio.to_thread(self._changes_to, after)
+
+    def begin_at_once(self) -> bool:
+        before = self._scanner.snapshot_at_once()
+        if before is not None:
+            self._begin_with(before)
+        return before is not None
+
+    def changes_at_once(self) -> list[Change] | None:
+        after = self._scanner.snapshot_at_once()
+        return None if after is None else self._changes_to(after)
+
+    def _begin_with(self, before: Snapshot) -> None:
+        self._before = before
+        self._began = time.time_ns()
+        seconds = count_files(before) * LINGER_SECONDS_A_FILE
+        self.linger = seconds if seconds > _NOT_WORTH_LINGERING else 0.0
+
+    def _changes_to(self, after: Snapshot) -> list[Change]:
+        changes = changes_between(self._before, after)
+        mark_moved_in(changes, self._scanner.scope.folder, self._before, self._began)
         return changes
 
 

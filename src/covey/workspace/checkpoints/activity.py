@@ -49,7 +49,7 @@ class Posting(NamedTuple):
 
 class Activity:
     def __init__(self, folder: Path, process: str, is_alive: Callable[[str], bool]) -> None:
-        self._folder = folder
+        self._folder = str(folder)
         self._process = process
         self._is_alive = is_alive
 
@@ -88,9 +88,11 @@ class Activity:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Meanwhile no span begins or ends."""
-        if not os.path.isdir(self._folder):
-            self._folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(self._folder, os.O_RDONLY)
+        try:
+            descriptor = os.open(self._folder, os.O_RDONLY)
+        except FileNotFoundError:
+            os.makedirs(self._folder, exist_ok=True)
+            descriptor = os.open(self._folder, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield

@@ -35,10 +35,10 @@ class Ignores:
         self._shadow = shadow
         *above, _ = project_folders(folder)
         self._root = above[0] if above else folder
-        self._exclude_file = self._root / ".git/info/exclude"
+        self._exclude_file = f"{self._root}/.git/info/exclude"
         self._has_excludes = _has_rules(self._exclude_file)
         files = [self._exclude_file] if self._has_excludes else []
-        files += [each / ".gitignore" for each in above]
+        files += [f"{each}/.gitignore" for each in above]
         self.inherited = NO_RULES
         """The rules that reach the folder from outside it."""
         for file in files:
@@ -65,14 +65,14 @@ class Ignores:
                 "GIT_WORK_TREE": str(root),
                 "GIT_CONFIG_COUNT": "1",
                 "GIT_CONFIG_KEY_0": "core.excludesFile",
-                "GIT_CONFIG_VALUE_0": str(self._exclude_file) if has_excludes else os.devnull,
+                "GIT_CONFIG_VALUE_0": self._exclude_file if has_excludes else os.devnull,
             },
             ok=(0, 1),
         )
         return {path.removeprefix(prefix) for path in output.stdout.split(b"\0")[:-1]}
 
 
-def _has_rules(file: Path) -> bool:
+def _has_rules(file: str) -> bool:
     """Git gives every repository an exclude file of comments alone."""
     _, content = read_file(os.fsencode(file), _MAX_RULES_BYTES)
     return any(line and not line.startswith(b"#") for line in (content or b"").splitlines())

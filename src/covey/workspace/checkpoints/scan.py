@@ -29,6 +29,11 @@ class Scope:
     max_file_bytes: int
 
     @cached_property
+    def root(self) -> bytes:
+        """The folder, with a slash at its end."""
+        return os.path.join(os.fsencode(self.folder), b"")
+
+    @cached_property
     def hidden_paths(self) -> frozenset[bytes]:
         inside = (path for path in self.hidden if path.is_relative_to(self.folder))
         return frozenset(os.fsencode(path.relative_to(self.folder)) for path in inside)
@@ -56,7 +61,7 @@ class Scan:
         self._shadow = shadow
         self._previous = previous
         self._stop = stop
-        self._root = os.path.join(os.fsencode(scope.folder), b"")
+        self._root = scope.root
         self._ignores = Ignores(scope.folder, shadow)
         self._unlisted = [(b"", self._ignores.inherited)]
         self._unjudged: list[_Unjudged] = []
@@ -72,9 +77,16 @@ class Scan:
                 listing.ignored[each.entry.name] = each.entry.is_dir(follow_symlinks=False)
             else:
                 self._take(each.folder, each.entry, listing, self._previous.get(each.folder))
-        while self._unlisted:
-            self._visit(*self._unlisted.pop())
+        self._walk()
         if self._unjudged:
+            return False
+        self._read_files()
+        return True
+
+    def finish_alone(self, max_reads: int) -> bool:
+        """In place of `advance`. It gives up if it needs git, or has too many files to read."""
+        self._walk()
+        if self._unjudged or len(self._unread) >= max_reads:
             return False
         self._read_files()
         return True
@@ -82,13 +94,20 @@ class Scan:
     async def judge(self) -> None:
         self._ignored = await self._ignores.among([each.path for each in self._unjudged])
 
+    def _walk(self) -> None:
+        while self._unlisted:
+            self._visit(*self._unlisted.pop())
+
     def _visit(self, folder: bytes, inherited: bytes) -> None:
         self._check_stop()
-        path = os.path.join(self._root + folder, b"")
-        rules = with_rules(inherited, path + b".gitignore")
+        path = self._root + folder + b"/" if folder else self._root
         previous = self._previous.get(folder)
         try:
             stamp = stamp_of(os.lstat(path))
+            if previous and (previous.rules, previous.stamp) == (inherited, stamp):
+                rules = inherited  # it had no ignore file, and no name has come since
+            else:
+                rules = with_rules(inherited, path + b".gitignore")
             if previous and self._is_unchanged(previous, path, rules, stamp):
                 self.snapshot[folder] = previous
                 self._count_files(len(previous.images))

@@ -13,9 +13,10 @@ import msgspec
 
 from covey.workspace.checkpoints.scan import Scan, Scope, TooLargeError
 from covey.workspace.checkpoints.shadow import Shadow, write_whole
-from covey.workspace.checkpoints.snapshots import Snapshot
+from covey.workspace.checkpoints.snapshots import Snapshot, count_files
 
 _READS_WORTH_SAVING = 50
+_FILES_WORTH_SHARING = 200
 
 
 class _Saved(msgspec.Struct):
@@ -55,7 +56,8 @@ class FolderCache:
     def generation(self) -> str:
         """Changes whenever blobs are removed, so that no process counts on one that is gone."""
         try:
-            return self._generation.read_text()
+            with open(self._generation, "rb", buffering=0) as file:
+                return file.read().decode()
         except FileNotFoundError:
             return self._begin_generation()
 
@@ -117,6 +119,23 @@ class Scanner:
             self._next.add_done_callback(self._forget)
         return await asyncio.shield(self._next)
 
+    def snapshot_at_once(self) -> Snapshot | None:
+        """For a small folder, where a scan costs less than handing it to another thread.
+
+        It blocks, and needs an open span. None means that it takes `snapshot` after all.
+        """
+        if self.too_large or self.cache.generation() != self._generation:
+            return None
+        if not self._latest or count_files(self._latest) >= _FILES_WORTH_SHARING:
+            return None
+        # Scans may overlap: none alters an earlier snapshot, and any one will do to start from.
+        scan = Scan(self.scope, self.cache.shadow, self._latest, self._stop)
+        with suppress(TooLargeError):
+            if scan.finish_alone(_READS_WORTH_SAVING):
+                self._latest = scan.snapshot
+                return scan.snapshot
+        return None
+
     async def close(self) -> None:
         self._stop.set()
         await asyncio.gather(*self._scans, return_exceptions=True)
@@ -153,6 +172,6 @@ class Scanner:
             saved = self.cache.load()
             fits = saved and saved.max_file_bytes == self.scope.max_file_bytes
             self._latest = saved.snapshot if saved and fits else {}
-            self._generation = generation
+            self._generation = generation  # last, as `snapshot_at_once` goes by it
         scan = Scan(self.scope, self.cache.shadow, self._latest, self._stop)
         return scan, scan.advance()
