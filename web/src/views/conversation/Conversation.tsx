@@ -4,6 +4,7 @@ import { Virtualizer } from "virtua";
 import { Button } from "../../components/Button";
 import { classes } from "../../components/classes";
 import { showError } from "../../components/Toast";
+import { useHasPainted } from "../../components/useHasPainted";
 import { useOnline, useStore } from "../../state";
 import type { Row } from "../../state/rows";
 import type { Session } from "../../state/session";
@@ -14,6 +15,7 @@ import { SiblingSwitch, useSiblings } from "../branches/SiblingSwitch";
 import { useArrival } from "../branches/useArrival";
 import styles from "./Conversation.module.css";
 import { type LivePart, LivePartView, useLiveParts } from "./live";
+import { Opening } from "./opening";
 import { RowView } from "./rows/RowView";
 import { useStrings } from "./strings";
 import { useEntry } from "./useEntry";
@@ -22,6 +24,7 @@ import { useScrolling } from "./useScrolling";
 /** The space above the first row. It never changes, so nothing moves when the history ends. */
 const TOP_PX = 48;
 const TYPICAL_ROW_PX = 64;
+const MOUNTED_BEYOND_VIEW_PX = 200;
 const LOAD_OLDER_WITHIN_PX = 600;
 
 /** `entry` is the `seq` to scroll to. */
@@ -49,6 +52,7 @@ function RowList({ session, entry }: { session: Session; entry?: number }) {
   useEntry(session, entry, scrolling.showRow);
   useArrival(session, scrolling);
   const siblingsByRow = useSiblings(session, rows);
+  const hasPainted = useHasPainted();
 
   function loadOlderIfNear() {
     const offset = scrolling.scroller.current?.scrollTop ?? Infinity;
@@ -88,20 +92,23 @@ function RowList({ session, entry }: { session: Session; entry?: number }) {
         <div className={styles.top} style={{ height: TOP_PX }}>
           <OlderButton session={session} />
         </div>
-        <Virtualizer
-          {...scrolling.listProps}
-          data={items}
-          startMargin={TOP_PX}
-          itemSize={TYPICAL_ROW_PX}
-          keepMounted={editing < 0 ? asking : [...asking, editing]}
-          onResize={scrolling.onResize}
-          onScroll={() => {
-            scrolling.onScroll();
-            loadOlderIfNear();
-          }}
-        >
-          {renderItem}
-        </Virtualizer>
+        <Opening value={!hasPainted}>
+          <Virtualizer
+            {...scrolling.listProps}
+            data={items}
+            startMargin={TOP_PX}
+            itemSize={TYPICAL_ROW_PX}
+            bufferSize={hasPainted ? MOUNTED_BEYOND_VIEW_PX : 0}
+            keepMounted={editing < 0 ? asking : [...asking, editing]}
+            onResize={scrolling.onResize}
+            onScroll={() => {
+              scrolling.onScroll();
+              loadOlderIfNear();
+            }}
+          >
+            {renderItem}
+          </Virtualizer>
+        </Opening>
       </section>
       {!scrolling.following && (
         <Button

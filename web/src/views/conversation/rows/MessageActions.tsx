@@ -1,10 +1,12 @@
 import { ScanSearch } from "lucide-react";
+import { use } from "react";
 import { IconButton } from "../../../components/Button";
 import { CopyButton } from "../../../components/CopyButton";
 import { RelativeTime } from "../../../components/RelativeTime";
 import type { ProseRow, UserRow } from "../../../state/rows";
 import { BranchActions } from "../../branches/BranchActions";
 import { openPanel } from "../../session/panel";
+import { Opening } from "../opening";
 import { useStrings } from "../strings";
 import type { RowProps } from "./RowView";
 import styles from "./rows.module.css";
@@ -12,6 +14,8 @@ import styles from "./rows.module.css";
 /** The bar under a person's message or a finished reply. An action is one more child. */
 export function MessageActions({ session, row }: RowProps<UserRow | ProseRow>) {
   const t = useStrings();
+  // Its tooltips and menu cost more to mount than the message, which should not wait for them.
+  if (use(Opening)) return <div className={styles.actions} />;
   return (
     <div className={styles.actions}>
       <CopyButton text={textOf(row)} label={t.copyMessage} />
