@@ -15,7 +15,7 @@ run: $(INSTALLED) web
 
 test: $(INSTALLED) web browser
 	npm --prefix web test
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 chaos: $(INSTALLED) web
 	CHAOS_KILLS=$${CHAOS_KILLS:-200} $(BIN)/pytest tests/chaos --capture=no

@@ -101,7 +101,8 @@ def test_a_flip_far_up_a_long_session_keeps_the_switch_in_its_place(page, web, m
         return switch.evaluate("(element) => element.getBoundingClientRect().top")
 
     for press, shown in [("Previous", "Question 37"), ("Next", "Another question")]:
-        button(switch, press).hover()  # which waits until the rows above have settled
+        # A list that still scrolls takes no clicks, and Playwright would then scroll it elsewhere.
+        expect(switch).to_have_css("pointer-events", "auto")
         before = top()
         button(switch, press).click()
         expect(page.get_by_text(shown, exact=True)).to_be_in_viewport()
