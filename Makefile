@@ -7,6 +7,8 @@ NODE_MODULES := web/node_modules/.package-lock.json
 WEB_APP := src/covey/doors/http/static/index.html
 # Folders are listed too, so that removing a file counts as a change.
 WEB_SOURCES := $(shell find web/src) web/index.html web/vite.config.ts
+# One more than the cores, as tests spend a third of their time waiting for other processes.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 
 .PHONY: run test chaos bench lint format generate pin web browser
 
@@ -15,7 +17,7 @@ run: $(INSTALLED) web
 
 test: $(INSTALLED) web browser
 	npm --prefix web test
-	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 chaos: $(INSTALLED) web
 	CHAOS_KILLS=$${CHAOS_KILLS:-200} $(BIN)/pytest tests/chaos --capture=no
