@@ -174,6 +174,7 @@ async def test_a_log_with_a_gap_is_refused_whole(covey, model, session):
 async def test_the_inspector_gives_what_the_model_was_sent(covey, model, session, protocol):
     model.script(Calls(call("glob", pattern="*")), "Done.")
     await session.run("go")
+    await covey.call(api.SessionUpdate(session.id, effort="high"))
     events = (await covey.call(api.SessionHistory(session.id))).events
     entries = [event.seq for event in events if event.type == "assistant/message"]
     for entry, request in zip(entries, model.requests, strict=True):

@@ -16,6 +16,8 @@ def test_a_stream_opens_with_a_cursor_beats_and_carries_only_the_named_events(we
     ):
         assert by_get.opening == [": covey", f"id: {by_get.cursor}"]
         assert by_get.response.headers.get_content_type() == "text/event-stream"
+        assert by_get.response.headers["X-Accel-Buffering"] == "no"
+        assert "no-transform" in by_get.response.headers["Cache-Control"]
         assert by_get.block() == [": beat"]
         for session_id in (other, named):
             web.call("session.prompt", sessionId=session_id, text="two\nlines\u2028")

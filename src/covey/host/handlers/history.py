@@ -4,11 +4,12 @@ from pathlib import Path
 
 import msgspec
 
-from covey.host.branches.moves import find_entry
+from covey.host.branches.moves import arrival_at, find_entry
 from covey.host.lifecycle import waiting_input
 from covey.host.table import Context, handles
 from covey.models.interface import ModelError
 from covey.protocol import events as ev
+from covey.protocol.base import Effort
 from covey.protocol.errors import CoveyError, not_found
 from covey.protocol.methods.sessions import (
     History,
@@ -46,19 +47,18 @@ async def history(ctx: Context[History], request: SessionHistory) -> History:
 
 @handles(SessionInspect)
 async def inspect(ctx: Context[ModelRequest], request: SessionInspect) -> ModelRequest:
-    def work(tx: Transaction) -> tuple[SessionState, list[ev.Entry]]:
+    def work(tx: Transaction) -> tuple[SessionState, Effort, list[ev.Entry]]:
         session = tx.session(request.session_id)
         if find_entry(tx, session, request.entry).type != ev.AssistantMessage.TYPE:
             raise not_found("assistant message", str(request.entry))
-        return session, entries_of(tx.log.branch(session.session_id, request.entry))
+        effort = arrival_at(tx, session, request.entry).effort
+        return session, effort, entries_of(tx.log.branch(session.session_id, request.entry))
 
-    session, (*sent, message) = await ctx.host.store.read(work)
+    session, effort, (*sent, message) = await ctx.host.store.read(work)
     assert isinstance(message, ev.AssistantMessage)
     try:
         model = ctx.host.providers.open(message.model, Path(session.cwd))
-        return ModelRequest(
-            message.model, msgspec.Raw(await model.request_body(sent, session.effort))
-        )
+        return ModelRequest(message.model, msgspec.Raw(await model.request_body(sent, effort)))
     except ModelError as error:
         raise CoveyError("unavailable", error.message) from None
 
