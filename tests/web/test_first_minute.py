@@ -80,7 +80,8 @@ def test_one_click_opens_a_demo_whose_fix_is_real_and_that_ends_with_the_host(pa
     expect(page.get_by_text("Fixed, and the tests pass.").first).to_be_visible()
     assert run_tests(sample) == 0
 
-    page.evaluate("history.go(-3)")
+    for _ in range(3):
+        page.go_back(wait_until="commit")
     expect(page.get_by_role("button", name="Try the demo")).to_be_enabled()
     assert web.call("session.list")["sessions"] == []
 
