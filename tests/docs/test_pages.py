@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 
 import click
 
-from covey.cli.group import covey
+from covey.cli import group
+from covey.protocol.methods.sessions import SessionCommands
 from tests.docs.manual import EXAMPLES, PAGES, ROOT, TESTED, find, inline_parts
 
 NOT_RUN = [
@@ -55,7 +56,7 @@ def test_each_command_line_names_commands_and_options_that_exist():
 def usage_error(line):
     """A line in a sentence may have [optional parts] and PLACEHOLDERS, or leave out arguments."""
     _, *words = shlex.split(re.sub(r"[][]", "", line), comments=True)
-    command = covey
+    command = group.covey
     try:
         while isinstance(command, click.Group) and words:
             _, command, words = command.resolve_command(click.Context(command), words)
@@ -64,6 +65,12 @@ def usage_error(line):
     except click.UsageError as error:
         return error.format_message()
     return None
+
+
+async def test_each_slash_command_is_listed(covey, session):
+    codes = inline_parts(ROOT / "docs/slash-commands.md", "code_inline")
+    commands = (await covey.call(SessionCommands(session.id))).commands
+    assert {f"/{command.name}" for command in commands} <= {code.content for code in codes}
 
 
 def test_each_relative_link_leads_to_a_file_and_a_heading():
