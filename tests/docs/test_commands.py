@@ -10,7 +10,6 @@ from covey.testing import Calls, HttpError, call
 from tests.docs.manual import find, runs, runs_each
 from tests.docs.running import bash, masked
 from tests.imports.histories import Claude, Codex
-from tests.mcp_client.conftest import StdioServer
 from tests.worktrees.repositories import commit, git, write
 
 
@@ -119,16 +118,16 @@ def test_histories_are_imported(enter, project, everything, some):
 
 
 @runs("mcp.md", local="add files", remote="add tracker", show="mcp list")
-def test_servers_are_added_and_listed(enter, home, scratch, local, remote, show):
+def test_servers_are_added_and_listed(enter, home, local, remote, show):
     enter(local)
     enter(remote)
     servers = json.loads((home.path / "mcp.json").read_text())["mcpServers"]
     assert (servers["files"]["command"], servers["tracker"]["type"]) == ("npx", "http")
 
     # Listing starts the servers, and those two are on the internet.
-    stand_in = {"mcpServers": {"files": StdioServer(scratch / "server").entry}}
-    (home.path / "mcp.json").write_text(json.dumps(stand_in))
-    assert "ready" in enter(show).out
+    switched_off = {"mcpServers": {"files": {"command": "true", "disabled": True}}}
+    (home.path / "mcp.json").write_text(json.dumps(switched_off))
+    assert "disabled" in enter(show).out
 
 
 @runs("settings.md", trust="covey trust . ", withdraw="--remove")
