@@ -23,6 +23,11 @@ async def test_an_exit_code_is_reported(either_way, bash):
     assert (result.text, result.state) == ("no\n[Exit code 3.]", "failed")
 
 
+async def test_a_syntax_error_quotes_the_command_as_it_was_given(either_way, bash):
+    result = await bash("echo a )")
+    assert result.text.endswith("line 1: `echo a )'\n[Exit code 2.]")
+
+
 async def test_a_signal_is_not_taken_for_an_exit_code(bash):
     result = await bash("kill -KILL $$")
     assert "signal 9" in result.text

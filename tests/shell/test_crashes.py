@@ -1,10 +1,12 @@
 import resource
+import sqlite3
 import sys
+from contextlib import closing
 
 import psutil
 import pytest
 
-from covey.testing import Calls, Say, call
+from covey.testing import Calls, Gate, Say, call
 from tests.shell.sleeper import linux_only
 from tests.support import until
 
@@ -15,6 +17,18 @@ def forbid_marks():
     """Leaves Linux with process groups alone, as macOS is."""
     if sys.platform == "linux":
         resource.setrlimit(RLIMIT_LOCKS, (0, 0))
+
+
+def child_with(covey, words):
+    children = psutil.Process(covey.pid).children()
+    return next((child for child in children if words in " ".join(child.cmdline())), None)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 @linux_only
@@ -31,6 +45,23 @@ def test_no_process_survives_a_killed_covey(either_way, cli, model, sleeper):
     until(lambda: sleeper.count() == 4)
     covey.kill()
     until(lambda: not sleeper.count())
+
+
+def test_a_waiting_shell_runs_nothing_once_covey_and_its_guardian_are_gone(
+    cli, model, home, project
+):
+    gate = Gate()
+    model.script(Calls(gate, call("bash", command="touch unrecorded")))
+    covey = cli.start("run", "go")
+    until(lambda: model.requests)
+    with closing(sqlite3.connect(home.path / "covey.db")) as db:
+        db.execute("BEGIN IMMEDIATE")  # so that the call's start cannot be committed
+        gate.release()
+        shell = until(lambda: child_with(covey, "touch unrecorded"))
+        child_with(covey, "covey-guardian").kill()
+        covey.kill()
+        until(lambda: has_ended(shell))
+    assert not (project / "unrecorded").exists()
 
 
 def test_a_command_that_kills_covey_at_once_dies_with_it(cli, model, sleeper, home):
@@ -55,9 +86,7 @@ def test_the_next_covey_ends_what_a_killed_guardian_left(cli, model, sleeper, ho
     covey = cli.start("run", "go", preexec_fn=prepare)
     until(sleeper.count)
     until(lambda: prepare is None or list(home.path.glob("children/*/*.group")))
-    children = psutil.Process(covey.pid).children()
-    (guardian,) = [child for child in children if "covey-guardian" in child.cmdline()]
-    guardian.kill()
+    child_with(covey, "covey-guardian").kill()
     covey.kill()
     covey.wait()
     assert sleeper.count()

@@ -3,6 +3,7 @@
 import re
 import signal
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -38,13 +39,16 @@ async def _bash(arguments: BashArguments, call: Call) -> Output:
     if timeout < 0:
         raise ToolError("The timeout must be a positive number of seconds.")
 
-    confinement = await call.permit(RunCommand(command, arguments.outside_sandbox))
-    shell = call.workspace.shell
+    need = RunCommand(command, arguments.outside_sandbox)
+    confinement = await call.approve(need)
+    shell, begin = call.workspace.shell, partial(call.begin, need)
     try:
         if arguments.background:
-            result = await shell.start(command, confinement, show=call.stream)
+            result = await shell.start(command, confinement, show=call.stream, first=begin)
         else:
-            result = await shell.run(command, confinement, timeout=timeout, show=call.stream)
+            result = await shell.run(
+                command, confinement, timeout=timeout, show=call.stream, first=begin
+            )
     except LaunchError as error:
         raise ToolError(str(error)) from error
 

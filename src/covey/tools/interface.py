@@ -62,7 +62,10 @@ class Call(Protocol):
         """
 
     async def approve(self, need: Need) -> Confinement:
-        """As `permit`, but the call does not count as started: for an effect made by `conclude`."""
+        """The first half of `permit`. The effect then follows `begin`, or is made by `conclude`."""
+
+    async def begin(self, need: Need) -> None:
+        """The second half of `permit`: commit that the approved call has started."""
 
     async def conclude(self, effect: Callable[[Transaction], str]) -> Output:
         """Commit an effect and the result that it returns in one transaction. Return this."""

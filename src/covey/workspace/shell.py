@@ -1,8 +1,7 @@
 """A session's commands and jobs, as its tools see them."""
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -30,6 +29,9 @@ LINGER = 0.1
 
 Confinement = Literal["none", "folder", "read-only"]
 
+Preparation = Callable[[], Awaitable[None]]
+"""Runs while the shell and its sandbox start. The command runs only once this has returned."""
+
 
 class LaunchError(Exception):
     """The command could not be started, or not be kept running. The message says why."""
@@ -51,8 +53,7 @@ class CommandResult(Struct, frozen=True):
     """Protected paths that the command created in the sandbox, and their new names."""
 
 
-@dataclass(frozen=True)
-class Shell:
+class Shell(Struct, frozen=True, dict=True):
     """Made by `Processes.shell`. It holds nothing that needs closing."""
 
     session_id: str
@@ -65,18 +66,29 @@ class Shell:
     jobs: Jobs
 
     async def run(
-        self, text: str, confinement: Confinement, *, timeout: float, show: Callable[[str], None]
+        self,
+        text: str,
+        confinement: Confinement,
+        *,
+        timeout: float,
+        show: Callable[[str], None],
+        first: Preparation | None = None,
     ) -> CommandResult:
         """Run a command until its shell exits. A cancel or the time limit ends all of it."""
-        return await self._run(text, confinement, timeout, show, background=False)
+        return await self._run(text, confinement, timeout, show, first, background=False)
 
     async def start(
-        self, text: str, confinement: Confinement, *, show: Callable[[str], None]
+        self,
+        text: str,
+        confinement: Confinement,
+        *,
+        show: Callable[[str], None],
+        first: Preparation,
     ) -> CommandResult:
         """Start a job, and stay a moment to see whether it gets going."""
         if self.jobs.count_running(self.session_id) >= RUNNING_JOBS:
             raise LaunchError(f"{RUNNING_JOBS} jobs are running, which is the limit. Stop one.")
-        return await self._run(text, confinement, LINGER, show, background=True)
+        return await self._run(text, confinement, LINGER, show, first, background=True)
 
     async def start_as(
         self, task_id: str, text: str, confinement: Confinement, variables: Mapping[str, str]
@@ -89,6 +101,7 @@ class Shell:
             await command.stop(CANCEL_GRACE)
             command.close()
             raise
+        command.release()
 
     def list_jobs(self) -> list[Task]:
         return self.jobs.tasks(self.session_id)
@@ -108,16 +121,20 @@ class Shell:
         confinement: Confinement,
         timeout: float,
         show: Callable[[str], None],
+        first: Preparation | None,
         *,
         background: bool,
     ) -> CommandResult:
-        launcher = await self._launcher(confinement)
-        vacancies = Vacancies(self.boundaries) if confinement == "folder" else None
-        command = self._launch(text, launcher)
+        command = self._launch(text, await self._launcher(confinement))
         live = Live(command.output, show)
         command.pump.on_output = live.notice
-        job = None
+        job = vacancies = None
         try:
+            if confinement == "folder":
+                vacancies = Vacancies(self.boundaries)
+            if first:
+                await first()
+            command.release()
             timed_out = await _attend(command, timeout, background=background)
             if background or command.child.is_alive():
                 job = self._adopt(command)
@@ -192,7 +209,7 @@ def _conclude(
     command: Command, timed_out: bool, job: Task | None, set_aside: dict[Path, Path]
 ) -> CommandResult:
     output = command.output
-    excerpt = output.excerpt()
+    excerpt = command.excerpt()
     if not excerpt.whole:
         output.save()
     if not job:

@@ -39,14 +39,16 @@ class CallContext(Struct):
 
     async def permit(self, need: Need) -> Confinement:
         confinement = await self.approve(need)
-        if isinstance(need, ReadPath):
-            return confinement
+        if not isinstance(need, ReadPath):
+            await self.begin(need)
+        return confinement
+
+    async def begin(self, need: Need) -> None:
         await self.hooks.before_effect(need)
         if self.open_call.start is None:
             self.open_call.start = ToolStart(self.open_call.call.id, read_only=False)
             self.turn.add(self.open_call.start)
             await self.turn.commit()
-        return confinement
 
     async def approve(self, need: Need) -> Confinement:
         name = self.open_call.call.name

@@ -121,7 +121,8 @@ def _mark_of(pid: int) -> int:
 
 def _candidates(started_after: int | None) -> Iterable[int]:
     if started_after is not None:
-        newest = int(Path("/proc/loadavg").read_bytes().split()[-1])
+        with open("/proc/loadavg", "rb", buffering=0) as file:
+            newest = int(file.read(100).split()[-1])
         if 0 <= newest - started_after < _FEW_PIDS:
             return range(started_after + 1, newest + 1)
     return map(int, filter(str.isdigit, os.listdir("/proc")))

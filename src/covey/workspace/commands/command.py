@@ -3,17 +3,23 @@
 import os
 import shutil
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
 from covey.protocol.base import now
 from covey.workspace.children.guardian import Guardian
+from covey.workspace.commands.excerpt import Excerpt
 from covey.workspace.commands.output import Output
 from covey.workspace.commands.pump import Pump
 
 ARGUMENT_BYTES = 100_000
 """A longer command is passed as a file, since Linux takes no argument over 128 KiB."""
+GATE = "read -r _ || exit; exec </dev/null; "
+"""Holds a command back. If Covey dies before the release, the shell reads nothing and exits.
+
+It shares the command's first line, so that line numbers stay true.
+"""
 
 
 class Command:
@@ -27,14 +33,19 @@ class Command:
         environment: Mapping[str, str],
         sandbox: list[str] | None,
     ) -> None:
-        """Start it, behind the launcher `sandbox` if there is one. Raises `OSError`."""
+        """Start its shell, behind the launcher `sandbox` if there is one. Raises `OSError`.
+
+        The shell waits for `release`.
+        """
         self.text = text
         self.output = output
         self.started_at = now()
         self._status: int | None = None
+        self._gate: int | None = None
         # The stacks close the child's ends of the pipes always, and our own ends on failure.
         with ExitStack() as theirs, ExitStack() as ours:
             reader, writer = _pipe(ours, theirs)
+            gate, self._gate = _pipe(theirs, ours)
             argv, passed = _shell_argv(text, theirs)
             if sandbox:
                 self._status, status_writer = _pipe(ours, theirs)
@@ -45,6 +56,7 @@ class Command:
                 argv,
                 cwd=cwd,
                 environment=environment,
+                stdin=gate,
                 stdout=writer,
                 stderr=writer,
                 pass_fds=passed,
@@ -67,6 +79,17 @@ class Command:
         code = self.child.process.returncode
         return -code if code is not None and code < 0 else None
 
+    def release(self) -> None:
+        """Let the shell run the command."""
+        assert self._gate is not None
+        with suppress(BrokenPipeError):  # it has failed already, as on a syntax error
+            os.write(self._gate, b"\n")
+
+    def excerpt(self) -> Excerpt:
+        """Of its output, less the gate, which bash quotes with a syntax error on line 1."""
+        excerpt = self.output.excerpt()
+        return Excerpt(excerpt.text.replace(f"line 1: `{GATE}", "line 1: `"), excerpt.whole)
+
     def launcher_failed(self) -> bool:
         """Whether the sandbox exited without having run the shell. Ask only once."""
         if self._status is None or not self.exit_code:
@@ -86,9 +109,10 @@ class Command:
         self.pump.drain()
         self.pump.close()
         self.output.close()
-        if self._status is not None:
-            os.close(self._status)
-            self._status = None
+        for descriptor in (self._status, self._gate):
+            if descriptor is not None:
+                os.close(descriptor)
+        self._status = self._gate = None
 
 
 def _pipe(reader_stack: ExitStack, writer_stack: ExitStack) -> tuple[int, int]:
@@ -102,13 +126,13 @@ def _shell_argv(text: str, stack: ExitStack) -> tuple[list[str], list[int]]:
     """The arguments that run a command, and the descriptors that they need."""
     data = text.encode()
     if len(data) <= ARGUMENT_BYTES:
-        return [*_shell(), "-c", text], []
+        return [*_shell(), "-c", GATE + text], []
     import tempfile
 
     script = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     script.write(data)
     script.seek(0)
-    return [*_shell(), "-c", f'eval "$(cat /dev/fd/{script.fileno()})"'], [script.fileno()]
+    return [*_shell(), "-c", f'{GATE}eval "$(cat /dev/fd/{script.fileno()})"'], [script.fileno()]
 
 
 @cache

@@ -14,7 +14,7 @@ from covey.workspace.sandbox.repository import find_repository
 
 
 class Vacancies:
-    """Made before a command starts."""
+    """Made before a command is released."""
 
     def __init__(self, boundaries: Boundaries) -> None:
         cwd = boundaries.cwd
