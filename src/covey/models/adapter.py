@@ -55,18 +55,20 @@ class Adapter(ABC):
 
 
 class BodyBuilder:
-    """Encodes the settled part of a history once, so that a step's cost does not grow with it."""
+    """Encodes the settled part of a history once and never copies it, so a step's cost is flat."""
 
     # The end of this request and that of the one before are marked for the cache, which looks
     # back only so many blocks from a mark.
     _OPEN_TURNS = 3
+    _PIECE_BYTES = 32_000
 
     def __init__(self, adapter: Adapter, history: History) -> None:
         self._adapter = adapter
         self._history = history
         self._start_over()
 
-    def build(self, effort: Effort, cap: int | None) -> bytes:
+    def build(self, effort: Effort, cap: int | None) -> list[bytes]:
+        """The body, in pieces to be sent one after the other."""
         if self._revision != self._history.revision:
             self._start_over()
         turns = self._history.turns
@@ -80,27 +82,25 @@ class BodyBuilder:
             if isinstance(turn, UserTurn):
                 self._adapter.mark_for_cache(recent[-1])
         fields = self._adapter.step_fields(effort, cap, self._history.first_input_id)
-        return b"".join(
-            [
-                self._head,
-                self._settled if recent else self._settled[:-1],
-                encode(recent)[1:],
-                b",",
-                encode({**fields, "stream": True})[1:],
-            ]
-        )
+        settled = self._settled if recent else self._settled.removesuffix(b",")
+        ending = encode(recent)[1:] + b"," + encode({**fields, "stream": True})[1:]
+        return [*self._pieces, bytes(settled) + ending]
 
     def _start_over(self) -> None:
         adapter, setup = self._adapter, self._history.setup
         fields = {"model": adapter.model, **adapter.setup_fields(setup), adapter.MESSAGES_FIELD: []}
-        self._head = encode(fields).removesuffix(b"]}")
         self._revision = self._history.revision
-        self._settled = bytearray()
+        self._pieces: list[bytes] = []
+        self._settled = bytearray(encode(fields).removesuffix(b"]}"))
+        """What is not in a piece yet."""
         self._settled_turns = 0
         self._settle(adapter.opening_messages(setup))
 
     def _settle(self, messages: list[JsonObject]) -> None:
         for message in messages:
+            if len(self._settled) > self._PIECE_BYTES:
+                self._pieces.append(bytes(self._settled))
+                self._settled.clear()
             self._settled += encode(message) + b","
 
     def _messages(self, turn: Turn) -> list[JsonObject]:

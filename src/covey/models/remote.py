@@ -62,7 +62,7 @@ class RemoteModel:
 
     async def request_body(self, branch: Sequence[Entry], effort: Effort) -> bytes:
         self._history.extend(branch)
-        return self._body.build(effort, self._current_cap())
+        return b"".join(self._body.build(effort, self._current_cap()))
 
     async def reply(
         self, branch: Sequence[Entry], effort: Effort, listener: ReplyListener
@@ -115,7 +115,7 @@ class RemoteModel:
             finally:
                 reply.show("")
 
-    async def _stream(self, body: bytes, reply: Assembly) -> None:
+    async def _stream(self, body: Sequence[bytes], reply: Assembly) -> None:
         async with self._transport.request(self._provider, self._url, body) as response:
             self._facts.look_up()
             stream = ReplyStream(self._provider, reply, self._adapter.reader(reply))

@@ -2,10 +2,9 @@
 
 import asyncio
 import contextlib
-import io
 import os
 import urllib.request
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -38,7 +37,7 @@ class Transport:
 
     @contextlib.asynccontextmanager
     async def request(
-        self, provider: Provider, url: str, body: bytes | None = None
+        self, provider: Provider, url: str, body: Sequence[bytes] | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Yield a successful response. Raises `Rejection` or `ModelError`."""
         try:
@@ -60,11 +59,12 @@ class Transport:
             await session.close()
 
     async def _send(
-        self, provider: Provider, url: str, body: bytes | None, *, pooled: bool = True
+        self, provider: Provider, url: str, body: Sequence[bytes] | None, *, pooled: bool = True
     ) -> aiohttp.ClientResponse:
         headers = provider.headers()
         if body is not None:
             headers["Content-Type"] = "application/json"
+            headers["Content-Length"] = str(sum(map(len, body)))
         timeout = aiohttp.ClientTimeout(
             total=_LOOKUP_SECONDS if body is None else None,
             connect=_CONNECT_SECONDS,
@@ -75,7 +75,7 @@ class Transport:
             return await self._session(pooled).request(
                 "GET" if body is None else "POST",
                 url,
-                data=None if body is None else io.BytesIO(body),
+                data=None if body is None else _one_by_one(body),
                 headers=headers,
                 timeout=timeout,
                 proxy=await self._proxy_for(provider.base_url),
@@ -110,6 +110,11 @@ class Transport:
             direct = is_loopback(url)
             self._proxies[url] = None if direct else await asyncio.to_thread(_system_proxy, url)
         return self._proxies[url]
+
+
+async def _one_by_one(pieces: Sequence[bytes]) -> AsyncIterator[bytes]:
+    for piece in pieces:
+        yield piece
 
 
 async def _note_reuse(_session: object, context: SimpleNamespace, _event: object) -> None:
