@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Collection, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import msgspec
 
@@ -15,7 +15,8 @@ from covey.store.feed import FeedPage
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
-READ_SECONDS = 0.006
+READ_SECONDS = 0.04
+"""In a burst, commits are read together at this pace. A change of status does not wait."""
 BEAT_SECONDS = 2.0
 """How long a door lets a stream be silent."""
 
@@ -30,6 +31,7 @@ class Subscription:
         self._is_behind = True
         self._next_read = 0.0
         self._wake = asyncio.Event()
+        self._hurry = asyncio.Event()
         self._failure: str | None = None
         self._shown: dict[tuple[str, str, str], tuple[int, int]] = {}
         """For each draft: its anchor, and how many of its characters were sent."""
@@ -41,12 +43,14 @@ class Subscription:
     ) -> AsyncIterator["Subscription"]:
         self = cls(store, drafts, sessions)
         store.on_change.append(self._fall_behind)
+        store.on_status_change.append(self._hurry.set)
         drafts.on_change.append(self._wake.set)
         try:
             self._position, self._opening = await store.read(lambda tx: _opening(tx, since))
             yield self
         finally:
             store.on_change.remove(self._fall_behind)
+            store.on_status_change.remove(self._hurry.set)
             drafts.on_change.remove(self._wake.set)
 
     @property
@@ -85,10 +89,12 @@ class Subscription:
         return opening + frames
 
     async def _pace(self) -> None:
-        """In a burst of commits, read for several at once and leave the processor to the turns."""
         clock = asyncio.get_running_loop().time
-        if (wait := self._next_read - clock()) > 0:
-            await asyncio.sleep(wait)
+        if clock() < self._next_read:
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(self._next_read):
+                    await self._hurry.wait()
+        self._hurry.clear()
         self._next_read = clock() + READ_SECONDS
 
     async def _read(self) -> tuple[FeedPage, list[Draft]]:

@@ -10,6 +10,8 @@ from covey.store.schema import check_version, migrate
 
 BUSY_SECONDS = 30
 WAL_BYTES_KEPT = 4 * 2**20
+WAL_PAGES = 250
+"""Then the log starts over: to overwrite it is a third faster than to extend it."""
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -32,6 +34,7 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
                 f"""
                 PRAGMA journal_mode = WAL;
                 PRAGMA journal_size_limit = {WAL_BYTES_KEPT};
+                PRAGMA wal_autocheckpoint = {WAL_PAGES};
                 PRAGMA synchronous = FULL;
                 PRAGMA fullfsync = ON;
                 PRAGMA foreign_keys = ON;

@@ -14,7 +14,8 @@ SNIPPET_BEFORE, SNIPPET_LENGTH = 40, 160
 
 # Scripts that are written without spaces: Thai, Lao, kana, Han and Hangul. Each character is
 # indexed as a word and sought as a phrase, so that a word of any length is found inside a run.
-_UNSPACED = re.compile(
+# It is not compiled here, since that takes 5 ms of every start.
+_UNSPACED = (
     "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U000323af]+"
 )
 
@@ -69,7 +70,9 @@ def _text_of(payload: ev.Payload | None) -> str:
 
 
 def _as_words(text: str) -> str:
-    return _UNSPACED.sub(lambda run: f" {' '.join(run[0])} ", text)
+    if text.isascii():
+        return text
+    return re.sub(_UNSPACED, lambda run: f" {' '.join(run[0])} ", text)
 
 
 def _snippet(text: str, term: str) -> str:

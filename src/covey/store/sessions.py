@@ -13,7 +13,8 @@ _decode = msgspec.json.Decoder(SessionState).decode
 _decode_many = msgspec.json.Decoder(list[SessionState]).decode
 _decode_ranked = msgspec.json.Decoder(list[tuple[int, int, int, SessionState]]).decode
 
-_CHANGING = "cwd, pinned, archived, updated_at, active, errand_id, state"
+_STEADY = "cwd, pinned, archived, active, errand_id"
+_CHANGING = "updated_at, state"
 
 
 class Sessions(Table):
@@ -22,16 +23,24 @@ class Sessions(Table):
         return _decode(row[0]) if row else None
 
     def insert(self, session: SessionState) -> None:
+        fixed = session.session_id, session.parent_id, session.root_id
         self._db.execute(
-            f"INSERT INTO sessions (id, parent_id, root_id, {_CHANGING})"
+            f"INSERT INTO sessions (id, parent_id, root_id, {_STEADY}, {_CHANGING})"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (session.session_id, session.parent_id, session.root_id, *_changing_columns(session)),
+            (*fixed, *_steady_columns(session), session.updated_at, json_text(session)),
         )
 
     def update(self, session: SessionState) -> None:
+        """To set a column rewrites its index, even with the same value. So most are set apart."""
+        steady = _steady_columns(session)
         self._db.execute(
-            f"UPDATE sessions SET ({_CHANGING}) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
-            (*_changing_columns(session), session.session_id),
+            f"UPDATE sessions SET ({_CHANGING}) = (?, ?) WHERE id = ?",
+            (session.updated_at, json_text(session), session.session_id),
+        )
+        self._db.execute(
+            f"UPDATE sessions SET ({_STEADY}) = (?, ?, ?, ?, ?)"
+            f" WHERE id = ? AND ({_STEADY}) != (?, ?, ?, ?, ?)",
+            (*steady, session.session_id, *steady),
         )
 
     def delete(self, session_id: str) -> None:
@@ -102,16 +111,9 @@ class Sessions(Table):
         return [row[3] for row in rows], after
 
 
-def _changing_columns(session: SessionState) -> tuple[object, ...]:
-    return (
-        session.cwd,
-        session.pinned,
-        session.archived,
-        session.updated_at,
-        session.status != "idle" or bool(session.asks),
-        session.errand.errand_id,
-        json_text(session),
-    )
+def _steady_columns(session: SessionState) -> tuple[object, ...]:
+    is_active = session.status != "idle" or bool(session.asks)
+    return session.cwd, session.pinned, session.archived, is_active, session.errand.errand_id
 
 
 def _parse_rank(after: str) -> list[int]:

@@ -29,6 +29,8 @@ class Store:
         self.on_change: list[Callable[[], None]] = []
         """Called after any process commits, and when `failure` changes."""
         self.on_foreign_change: list[Callable[[], None]] = []
+        self.on_status_change: list[Callable[[], None]] = []
+        """Called after this process commits a session's new status."""
         self._path = home.database
         self._loop = asyncio.get_running_loop()
         self._waiters: dict[int, asyncio.Future[Any]] = {}
@@ -100,9 +102,9 @@ class Store:
             db.rollback()
 
     def _report(self, batch: list[Job], changed: bool) -> None:
+        self._loop.call_soon_threadsafe(self._resolve, batch, changed)
         if changed:
             self.presence.ring_others()
-        self._loop.call_soon_threadsafe(self._resolve, batch, changed)
 
     def _resolve(self, batch: list[Job], changed: bool) -> None:
         failure = None if changed else self.failure
@@ -122,6 +124,9 @@ class Store:
         if changed or failure != self.failure:
             self.failure = failure
             for listener in self.on_change:
+                listener()
+        if any(job.changes_status for job in batch):
+            for listener in self.on_status_change:
                 listener()
 
     def _explain(self, error: Exception) -> Exception:

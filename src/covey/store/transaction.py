@@ -50,6 +50,7 @@ class Transaction:
         """The sessions that this transaction has created or appended to."""
         self.afterwards: list[Callable[[], object]] = []
         """Called on the event loop once this is committed, even if nobody waits for it any more."""
+        self.changes_status = False
         self._consequences = consequences
         self._unexamined: dict[str, SessionState] = {}
         self._loaded: dict[str, SessionState] = {}
@@ -138,6 +139,7 @@ class Transaction:
             return None
         if previous == "idle":
             self.claims.wanted.add(session.session_id)
+        self.changes_status = True
         event = self.append(session, ev.StatusChanged(previous, status))
         return SessionStatus(session.session_id, previous, status, event.time, event.seq)
 

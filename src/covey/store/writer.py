@@ -20,6 +20,7 @@ class Job(Struct):
     value: Any = None
     error: Exception | None = None
     afterwards: Sequence[Callable[[], object]] = ()
+    changes_status: bool = False
 
 
 class Writer:
@@ -74,7 +75,7 @@ class Writer:
             transaction = Transaction(self._db, self.consequences)
             job.value = job.work(transaction)
             transaction.settle()
-            job.afterwards = transaction.afterwards
+            job.afterwards, job.changes_status = transaction.afterwards, transaction.changes_status
         except Exception as error:
             if is_storage_failure(error):
                 raise  # SQLite may have rolled back the whole batch already
