@@ -1,8 +1,6 @@
 """Covey's MCP endpoint on loopback. A token lists and calls one session's tools, and no more."""
 
 import asyncio
-import socket
-from contextlib import suppress
 from typing import Any
 
 from mcp import types
@@ -12,17 +10,15 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
-from uvicorn.config import Config
-from uvicorn.protocols.http.h11_impl import H11Protocol
-from uvicorn.server import ServerState
 
 from covey.agents.acp.link import Link
 from covey.agents.acp.wire import storable
 from covey.protocol.mounts import LINK
 from covey.version import VERSION
+from covey.workspace.serving import listen, serving
 
-KEEP_ALIVE_SECONDS = 600
-"""Longer than clients keep an idle connection, so they never use a closing one."""
+PATIENCE_SECONDS = 600
+"""With an idle or stalled connection: longer than agents keep one, so none uses a closing one."""
 
 Context = ServerRequestContext[Any]
 
@@ -32,8 +28,7 @@ class Endpoint:
 
     def __init__(self) -> None:
         self._links: dict[str, Link] = {}
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._listener = listen("127.0.0.1", 0)
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/mcp"
         server: Server[Any] = Server(
             LINK, version=VERSION, on_list_tools=_list_tools, on_call_tool=_call_tool
@@ -55,40 +50,18 @@ class Endpoint:
         await self._serving
 
     async def _serve(self) -> None:
-        # Not uvicorn's `Server`, which would take over the signals of the process.
-        config = Config(
-            self._answer,
-            interface="asgi3",
-            http="h11",
-            ws="none",
-            lifespan="off",
-            proxy_headers=False,
-            timeout_keep_alive=KEEP_ALIVE_SECONDS,
-            log_config=None,
-            access_log=False,
-        )
-        state = ServerState()
-        async with self._mcp.run():
-            server = await asyncio.get_running_loop().create_server(
-                lambda: H11Protocol(config, state, {}), sock=self._listener
-            )
+        async with (
+            self._mcp.run(),
+            serving(self._answer, self._listener, PATIENCE_SECONDS, PATIENCE_SECONDS),
+        ):
             await self._closing.wait()
-            server.close()
-            while state.connections:
-                for connection in list(state.connections):
-                    connection.transport.abort()
-                await asyncio.sleep(0)
-            for task in state.tasks:
-                task.cancel()
-            await asyncio.gather(*state.tasks, return_exceptions=True)
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         link = self._links.get(Headers(scope=scope).get("authorization", ""))
-        with suppress(asyncio.CancelledError):  # or uvicorn would log it as a crash
-            if link is None:
-                await PlainTextResponse("The token is unknown.", 401)(scope, receive, send)
-            else:
-                await self._mcp.handle_request({**scope, "link": link}, receive, send)
+        if link is None:
+            await PlainTextResponse("The token is unknown.", 401)(scope, receive, send)
+        else:
+            await self._mcp.handle_request({**scope, "link": link}, receive, send)
 
 
 def _link_of(context: Context) -> Link:
