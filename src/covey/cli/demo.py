@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from covey.cli.web import serve
+from covey.cli.web import DEFAULT_ADDRESS
 
 if TYPE_CHECKING:
     from covey.host.host import Host
@@ -25,16 +24,16 @@ if TYPE_CHECKING:
     help="By default, any free port.",
 )
 @click.option("--no-open", is_flag=True, help="Do not open a browser.")
-def demo(port: int, no_open: bool) -> None:
+def demo(port: int, no_open: bool) -> int:
     """Try Covey on a sample project, with a scripted model and no key."""
     click.echo("Setting up the demo. Its model is scripted, and all is removed when it ends.")
     _forget_own_models()
     with TemporaryDirectory(prefix="covey-demo-") as temporary:
-        code = asyncio.run(_host_demo(Path(temporary).resolve(), port, open_browser=not no_open))
-    sys.exit(code)
+        return asyncio.run(_host_demo(Path(temporary).resolve(), port, open_browser=not no_open))
 
 
 async def _host_demo(folder: Path, port: int, *, open_browser: bool) -> int:
+    from covey.cli.hosting import serve
     from covey.client.client import client_over
     from covey.client.in_process import InProcessTransport
     from covey.host.services import HostOptions
@@ -50,7 +49,12 @@ async def _host_demo(folder: Path, port: int, *, open_browser: bool) -> int:
     async with production.model_running():
         with chdir(production.project):
             return await serve(
-                production.home, options, port=port, open_browser=open_browser, prepare=stage
+                production.home,
+                options,
+                address=DEFAULT_ADDRESS,
+                port=port,
+                open_browser=open_browser,
+                prepare=stage,
             )
 
 

@@ -1,11 +1,8 @@
 """`covey mcp`."""
 
 import asyncio
-import os
 import re
-import sys
 import threading
-import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +10,7 @@ from typing import TypeVar
 
 import click
 
+from covey.cli.browser import show_in_browser
 from covey.cli.embedded import find_session, with_client
 from covey.cli.output import complain, note, printable, say, say_json
 from covey.client.client import Client
@@ -130,8 +128,8 @@ def login(name: str, folder: str | None, session: str | None, no_open: bool) -> 
             "Log in at that address. If your browser is on another machine, it ends at a page "
             "that does not load: paste that page's address here."
         )
-        if not no_open and _has_desktop():
-            await asyncio.to_thread(webbrowser.open, page.url)
+        if not no_open:
+            show_in_browser(page.url)
         pasting = asyncio.create_task(_pass_on_pasted(client, page.login_id))
         try:
             return await client.call(api.McpFinishLogin(page.login_id))
@@ -190,12 +188,6 @@ def _pairs(given: tuple[str, ...], separator: str, option: str) -> dict[str, str
 def _show(mounts: list[Mount]) -> int:
     say(printable(describe_mounts(mounts)))
     return 1 if any(mount.error for mount in mounts) else 0
-
-
-def _has_desktop() -> bool:
-    """Without one, `webbrowser` would take over the terminal with a text browser."""
-    names = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
-    return sys.platform == "darwin" or any(map(os.environ.get, names))
 
 
 async def _pass_on_pasted(client: Client, login_id: str) -> None:

@@ -1,8 +1,11 @@
-"""Ctrl-C, SIGTERM and SIGHUP all mean "stop" to `covey run`."""
+"""Ctrl-C, SIGTERM and SIGHUP all mean "stop"."""
 
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+HOST_EXIT_CODES: dict[int, int] = {signal.SIGTERM: 0, signal.SIGINT: 130, signal.SIGHUP: 129}
 
 
 def stop_signals() -> list[signal.Signals]:
@@ -14,6 +17,12 @@ def interrupt_on_stop() -> None:
     """For start-up, when there is nothing to put in order: raise `KeyboardInterrupt`."""
     for number in stop_signals():
         signal.signal(number, signal.default_int_handler)
+
+
+def exit_on_stop() -> None:
+    """The same for the start-up of a host, whose exit code tells the signals apart."""
+    for number in stop_signals():
+        signal.signal(number, lambda number, _: sys.exit(HOST_EXIT_CODES[number]))
 
 
 @contextmanager
