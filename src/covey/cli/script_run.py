@@ -62,10 +62,13 @@ async def _run(client: Client, order: ScriptOrder, keyboard: Keyboard | None) ->
     session_id = session.session_id
     try:
         reviewed = await _review(client, session_id, order, keyboard)
-    except CoveyError:
-        if session.seq == 1:
+    except (CoveyError, click.Abort):
+        if session.seq == 1:  # it was made for this run
             await client.call(api.SessionDelete(session_id))
         raise
+    # A mode that an earlier run was given must not linger.
+    mode = order.mode or (await client.call(SettingsGet(order.folder))).mode
+    await client.call(api.SessionUpdate(session_id, mode=mode))
     cursor = (await client.call(api.SessionHistory(session_id, limit=1))).cursor
     stop = asyncio.Event()
 
@@ -93,12 +96,9 @@ async def _open_session(client: Client, order: ScriptOrder) -> Summary:
     """The same one for each run of a script, since the script's keys hold within that session."""
     name = os.path.basename(order.file).removesuffix(".py")
     key = hashlib.sha256(os.fsencode(f"{order.folder}\0{name}")).hexdigest()
-    session = await client.call(
+    return await client.call(
         api.SessionCreate(order.folder, f"Script: {name}", OUTSIDE_AGENT, key=f"script-{key}")
     )
-    # A mode that an earlier run was given must not linger.
-    mode = order.mode or (await client.call(SettingsGet(order.folder))).mode
-    return await client.call(api.SessionUpdate(session.session_id, mode=mode))
 
 
 async def _review(
@@ -112,9 +112,21 @@ async def _review(
     warning = "An agent may have written or changed this, and it would run outside the sandbox."
     if keyboard is None:
         raise invalid(f"{warning} Read it, then run it again with --yes.")
-    if not await asyncio.to_thread(click.confirm, f"{warning} Run it?", err=True):
+    if not await _confirm(f"{warning} Run it?", keyboard):
         raise click.Abort
     return review.digest
+
+
+async def _confirm(question: str, keyboard: Keyboard) -> bool:
+    """Only the person at the terminal can agree, and not what is piped in. A stop means no."""
+    keyboard.forget_typing()
+    reading = asyncio.create_task(keyboard.read_line())
+    with calling_on_stop(reading.cancel):
+        os.write(keyboard.descriptor, f"{question} [y/N] ".encode())
+        await asyncio.wait([reading])
+    if reading.cancelled() or reading.exception():
+        return False
+    return reading.result().lower() in ("y", "yes")
 
 
 async def _follow(family: Family, since: str, session_id: str, asker: Asker) -> None:
