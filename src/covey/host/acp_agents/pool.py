@@ -1,13 +1,12 @@
 """The conversations that this process has open: started on demand, and closed when idle."""
 
 import asyncio
-import os
 import shutil
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from covey.agents.acp import codex
 from covey.agents.acp.conversation import Conversation
@@ -17,21 +16,21 @@ from covey.agents.acp.thread import RECORD, Thread, current_thread, save_thread,
 from covey.agents.acp.wire import AgentError
 from covey.host.acp_agents.launcher import Launcher, load
 from covey.host.acp_agents.progress import Progress
+from covey.host.acp_agents.projects import trust_needed
 from covey.host.background import Background
+from covey.mounts.config import STARTUP_SECONDS, seconds_from
+from covey.mounts.variables import EntryError
 from covey.protocol.base import JsonObject
 from covey.protocol.content import ToolSpec
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.mounts import LINK
 from covey.protocol.state import SessionState
-from covey.settings.project import original
 from covey.store.transaction import Transaction
-from covey.workspace.paths import project_folders
 
 if TYPE_CHECKING:
     from covey.agents.acp.endpoint import Endpoint
     from covey.host.services import Services
 
-LINK_SECONDS = 30.0
 MCP_PREFIX = "mcp__"
 
 
@@ -55,7 +54,7 @@ class Pool:
         self._host = host
         self._open: dict[str, _Open] = {}
         self._in_use: set[str] = set()
-        self._changing: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._endpoint: Endpoint | None = None
         self._background = Background()
 
@@ -63,7 +62,7 @@ class Pool:
         self, session: SessionState, profile: Profile, thread: Thread | None, tools: list[ToolSpec]
     ) -> tuple[Conversation, bool]:
         session_id = session.session_id
-        async with self._changing[session_id]:
+        async with self._changing(session_id):
             opened = self._open.get(session_id)
             if opened:
                 opened.conversation.link.tools = tools
@@ -101,16 +100,14 @@ class Pool:
             opened.seq = thread.seq
 
     def warnings(self, session: SessionState, profile: Profile) -> list[str]:
-        if folder := self._untrusted_project(profile, session.cwd):
-            return [
-                f"{profile.title} ignores this project's settings and CLAUDE.md "
-                f"until you {self._remedy(folder)}."
-            ]
+        if remedy := self._trust_needed(profile, session):
+            ignored = "this project's settings and CLAUDE.md"
+            return [f"{profile.title} ignores {ignored} until you {remedy}."]
         return []
 
     async def reload(self, session_id: str, profile: Profile, mcp_tools: list[ToolSpec]) -> None:
         """An agent takes its servers only as it starts, so one at work does so in its next turn."""
-        async with self._changing[session_id]:
+        async with self._changing(session_id):
             session, thread = await self._host.scheduler.write(
                 lambda tx: _note_reload(tx, tx.session(session_id))
             )
@@ -134,7 +131,7 @@ class Pool:
             opened.must_reconnect = True
 
     async def drop(self, session_id: str) -> None:
-        async with self._changing[session_id]:
+        async with self._changing(session_id):
             if session_id not in self._in_use:
                 await self._close(session_id)
 
@@ -148,11 +145,18 @@ class Pool:
             await self._endpoint.close()
             await asyncio.to_thread(shutil.rmtree, self.launcher.addresses, ignore_errors=True)
 
+    def _changing(self, session_id: str) -> asyncio.Lock:
+        """It lasts only while somebody holds it or waits for it."""
+        return self._locks.setdefault(session_id, asyncio.Lock())
+
+    def _trust_needed(self, profile: Profile, session: SessionState) -> str | None:
+        return trust_needed(self._host.settings.trust, profile, Path(session.cwd))
+
     def _is_fit(
         self, opened: _Open, session: SessionState, profile: Profile, thread: Thread | None
     ) -> bool:
         conversation = opened.conversation
-        uses_project = self._untrusted_project(profile, session.cwd) is None
+        uses_project = self._trust_needed(profile, session) is None
         return (
             conversation.process.is_alive
             and not (opened.must_reconnect or conversation.link.is_outdated)
@@ -168,17 +172,17 @@ class Pool:
         progress = Progress(self._host, session_id)
         try:
             await progress.reach("agent")
-            untrusted = self._untrusted_project(profile, session.cwd)
-            if untrusted and not profile.can_ignore_project:
+            remedy = self._trust_needed(profile, session)
+            if remedy and not profile.can_ignore_project:
                 raise AgentError(
                     f"{profile.title} would load this project's settings, which can run code. "
-                    f"If you trust them, {self._remedy(untrusted)}, then resume."
+                    f"If you trust them, {remedy}, then resume."
                 )
             reloads = await self._host.store.read(lambda tx: _reloads(tx, session_id))
             process = await self.launcher.take(profile, Path(session.cwd))
             conversation = Conversation(process, Link(tools))
             seq = thread.seq if thread else None
-            opened = _Open(conversation, session.cwd, not untrusted, seq, reloads)
+            opened = _Open(conversation, session.cwd, remedy is None, seq, reloads)
             self._open[session_id] = opened
             setup = await self._setup(opened, seconds)
             began = asyncio.get_running_loop().time()
@@ -262,35 +266,6 @@ class Pool:
             await process.close()  # it may still be at work; the other sessions will resume
         await self.launcher.give_back(process)
 
-    def _untrusted_project(self, profile: Profile, cwd: str) -> Path | None:
-        """The folder whose hooks and servers the agent must not start, if there is one."""
-        for folder in project_folders(Path(cwd)):
-            settings = [folder / name for name in profile.project_files]
-            settings = [path for path in settings if os.path.exists(path)]
-            is_own = folder == Path.home() or self._host.settings.trust.is_trusted(folder)
-            if settings and not (is_own and all(map(_is_as_in_checkout, settings))):
-                return folder
-        return None
-
-    def _remedy(self, untrusted: Path) -> str:
-        if self._host.settings.trust.is_trusted(untrusted):
-            return f"make those in {untrusted} the same as those in {original(untrusted)}"
-        return f"run `covey trust {original(untrusted)}`"
-
-
-def _is_as_in_checkout(path: Path) -> bool:
-    """A worktree has its checkout's trust, but holds whatever an agent has committed."""
-    trusted = original(path)
-    if trusted == path:
-        return True
-    try:
-        if path.is_dir():
-            return trusted.is_dir() and all(map(_is_as_in_checkout, path.iterdir()))
-        is_alike = path.is_file() and path.stat().st_size == trusted.stat().st_size
-        return is_alike and path.read_bytes() == trusted.read_bytes()
-    except OSError:
-        return False
-
 
 def _reloads(tx: Transaction, session_id: str) -> int:
     return tx.records.get(session_id, RECORD, "reloads", int) or 0
@@ -302,8 +277,7 @@ def _note_reload(tx: Transaction, session: SessionState) -> tuple[SessionState, 
 
 
 def _link_seconds() -> float:
-    given = os.environ.get("COVEY_MCP_STARTUP_TIMEOUT") or LINK_SECONDS
-    with suppress(ValueError):
-        if 0 < float(given) < float("inf"):
-            return float(given)
-    raise invalid(f"COVEY_MCP_STARTUP_TIMEOUT must be a number of seconds, not {given!r}.")
+    try:
+        return seconds_from("COVEY_MCP_STARTUP_TIMEOUT", STARTUP_SECONDS)
+    except EntryError as error:
+        raise invalid(str(error)) from None
