@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from covey.client.client import Client
+from covey.client.scope import Scope
 from covey.client.session import Session
 from covey.protocol import events as ev
 from covey.protocol.base import OUTSIDE_AGENT, JsonObject
@@ -20,12 +21,11 @@ from covey.protocol.senders import with_heading
 class Delegate:
     """The session is made at the first call, so a server that is never used leaves nothing."""
 
-    def __init__(self, client: Client, cwd: Path, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, client: Client, cwd: Path, scope: Scope) -> None:
         self._client = client
         self._cwd = cwd
-        self._tasks = tasks
+        self._scope = scope
         self._session: Session | None = None
-        self._follower: asyncio.Task[None] | None = None
         self._one_call = asyncio.Lock()
         self._changed = asyncio.Condition()
         self._results: dict[str, ev.ToolResult] = {}
@@ -60,17 +60,13 @@ class Delegate:
     def is_waiting(self) -> bool:
         return not self._is_idle
 
-    def close(self) -> None:
-        if self._follower:
-            self._follower.cancel()
-
     async def _open(self) -> Session:
         if self._session is None:
             session = await self._client.create(
                 self._cwd, agent=OUTSIDE_AGENT, title="Outside agent"
             )
             following = asyncio.Event()
-            self._follower = self._tasks.create_task(self._follow(session, following))
+            self._scope.start(self._follow(session, following))
             await following.wait()
             self._session = session
         return self._session

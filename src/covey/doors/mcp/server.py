@@ -1,6 +1,5 @@
 """`covey mcp serve`: an MCP server on standard input and output."""
 
-import asyncio
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from covey.client.client import Client
+from covey.client.scope import Scope
 from covey.doors.mcp.delegate import Delegate
 from covey.protocol.base import JsonObject
 from covey.protocol.errors import CoveyError
@@ -40,8 +40,8 @@ class WaitArguments(msgspec.Struct):
 async def serve_stdio(cwd: Path) -> None:
     """With `COVEY_URL` the sessions run in that host, and outlive this process."""
     connecting = Client.connect() if os.environ.get("COVEY_URL") else Client.embedded(can_ask=False)
-    async with connecting as client, asyncio.TaskGroup() as tasks, stdio_server() as streams:
-        door = _Door(client, Delegate(client, cwd, tasks))
+    async with connecting as client, Scope() as scope, stdio_server() as streams:
+        door = _Door(client, Delegate(client, cwd, scope))
         server: Server[object] = Server(
             "covey",
             version=VERSION,
@@ -51,7 +51,6 @@ async def serve_stdio(cwd: Path) -> None:
         )
         incoming, outgoing = streams
         await server.run(incoming, outgoing, server.create_initialization_options())
-        door.delegate.close()
 
 
 @dataclass(frozen=True)
