@@ -2,7 +2,6 @@
 
 import pytest
 
-from covey.host.acp_agents.doctor import diagnose
 from covey.protocol.agents import AgentStarted
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.agents import AgentList, AgentModelList
@@ -35,7 +34,7 @@ async def test_a_missing_adapter_is_named_with_its_remedy(covey, project, enviro
     reply = await (await covey.create(cwd=str(project), agent="claude")).run("Go")
 
     assert (claude.installed, claude.product_found, claude.install) == (False, True, remedy)
-    assert (diagnose(claude)[0], diagnose(codex)[0]) == ("warning", "ok")
+    assert (codex.installed, codex.product_found) == (False, False)
     assert remedy in reply.error.message
 
 

@@ -65,14 +65,17 @@ def test_a_home_from_a_newer_covey_is_refused_and_left_alone(cli, home):
     assert database.read_bytes() == before
 
 
-def test_the_doctor_passes_a_sound_set_up_and_names_missing_programs(cli, tmp_path):
+def test_the_doctor_passes_a_sound_set_up_and_names_missing_programs(cli, tmp_path, scratch):
     sound = cli("doctor")
     assert sound.returncode == 0
     assert findings(sound)["model"].split() == ["ok", "model", "test/scripted"]
 
+    (scratch / "user" / ".claude").mkdir(exist_ok=True)
     bare = cli("doctor", env={"PATH": str(tmp_path)})
     assert bare.returncode == 2
     assert "install ripgrep" in findings(bare)["rg"]
+    assert findings(bare)["claude"].startswith("warning")
+    assert findings(bare)["codex"].startswith("ok")
 
 
 def test_a_plain_run_imports_no_heavy_library(cli, model):

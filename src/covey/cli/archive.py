@@ -91,7 +91,6 @@ def is_archive(path: Path) -> bool:
 
 
 def read_archive(name: str, file: Iterable[bytes]) -> Archive:
-    """Tell the file's format by its first line, and read it."""
     lines = _lines(name, file)
     first = next(lines, None)
     if first and _is_covey_export(first):

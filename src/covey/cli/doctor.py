@@ -13,9 +13,8 @@ from covey.cli.embedded import with_client
 from covey.cli.group import WRONG_USAGE
 from covey.cli.output import say
 from covey.client.client import Client
-from covey.host.acp_agents.doctor import diagnose
 from covey.protocol.errors import CoveyError
-from covey.protocol.methods.agents import AgentList
+from covey.protocol.methods.agents import AgentInfo, AgentList
 from covey.protocol.methods.host import HostDescribe
 from covey.protocol.methods.providers import ModelList, ProviderInfo, ProviderList
 from covey.protocol.methods.sessions import SessionSearch
@@ -78,9 +77,8 @@ async def _check_host(client: Client) -> list[Finding]:
         defaults = await client.call(SettingsGet("."))
         findings.append(Finding("ok", "config", defaults.config_file))
         findings += await _check_model(client, defaults)
-        for agent in (await client.call(AgentList(".", check=True))).agents:
-            state, text = diagnose(agent)
-            findings.append(Finding(state, agent.name, text))
+        agents = (await client.call(AgentList(".", check=True))).agents
+        findings += map(_check_agent, agents)
     except CoveyError as error:
         findings.append(Finding("problem", "config", error.message))
     sandbox = (await client.call(HostDescribe())).sandbox
@@ -141,6 +139,24 @@ async def _ask_provider(client: Client, name: str, model: str) -> Finding:
     # Aliases work without being listed, so this is no proof of a mistake.
     some = ", ".join(offered[:MODELS_NAMED]) or "none"
     return Finding("warning", "model", f"{name} does not list {model}. It lists {some}.")
+
+
+def _check_agent(agent: AgentInfo) -> Finding:
+    """Covey works without any, so none is a problem."""
+    name, title = agent.name, agent.title
+    if agent.error:
+        return Finding("warning", name, agent.error)
+    if agent.installed:
+        keys = ", ".join(agent.passed_keys)
+        login = agent.login or (f"given {keys}" if keys else "its own")
+        return Finding("ok", name, f"{title} is ready. Login: {login}.")
+    if agent.install is None:
+        fix = f"Check `command` in [agents.{name}]."
+        return Finding("warning", name, f"{title} was not found. {fix}")
+    if agent.product_found:
+        fix = f"Run `{agent.install}`."
+        return Finding("warning", name, f"{title} is here, but its adapter is not. {fix}")
+    return Finding("ok", name, f"{title} is not installed. To use it, run `{agent.install}`.")
 
 
 def _check_programs() -> Iterator[Finding]:

@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from datetime import datetime
 from typing import TypeVar
 
 import click
 
+from covey.cli.output import local_time
 from covey.host.access import Access
 from covey.settings.home import Home
 from covey.store.store import Store
@@ -50,5 +50,4 @@ def _with_access(work: Callable[[Access], Awaitable[T]]) -> T:
 
 
 def _describe(token: Token) -> str:
-    created = datetime.fromtimestamp(token.created_at / 1000)
-    return f"{token.id}  {token.kind}  {created:%Y-%m-%d %H:%M}  {token.name}"
+    return f"{token.id}  {token.kind}  {local_time(token.created_at)}  {token.name}"

@@ -63,10 +63,9 @@ class Session:
         try:
             while True:
                 await self.wait_idle()
-                if reply := (
-                    await self._connection.call(api.SessionReply(self.id, input_id))
-                ).reply:
-                    return reply
+                state = await self._connection.call(api.SessionReply(self.id, input_id))
+                if state.reply:
+                    return state.reply
         except CoveyError as error:
             if error.code == "not-found":
                 return Reply("deleted", "")

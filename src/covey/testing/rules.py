@@ -19,8 +19,6 @@ class Rules:
     context_window: int = 1_000_000
     """In tokens, which are counted as four bytes of the request each."""
     max_output: int = 128_000
-    reports_usage: bool = True
-    """Chat Completions only: the other protocols always report it."""
     binds_thinking: bool = True
     """Whether an Anthropic thinking block is valid only after the prefix that it was made for."""
     prefill: bool = False

@@ -20,7 +20,7 @@ class Site:
     def check_host(self, headers: Headers) -> None:
         """Anybody can point a name at this machine, and so put a page on its origin."""
         name, _ = addressed_to(headers)
-        own = {"localhost", *(_address(f"//{own}")[0] for own in self.names), self._public_name}
+        own = {"localhost", *(_address(f"//{it}")[0] for it in self.names), self._public_name}
         if not (name and (name in own or name.endswith(".localhost") or _is_ip_address(name))):
             raise _forbidden(
                 f"Covey does not answer to the name {name!r}. If that name is yours, start "

@@ -68,7 +68,7 @@ class ChatEncoder(Encoder):
         ordinary = "tool_calls" if self._calls and self.rules.dialect != "gemini" else "stop"
         self._finish_reason = {"length": "length", "refusal": "content_filter"}.get(stop, ordinary)
         yield self._delta({}, self._finish_reason)
-        if self._wants_usage and self.rules.reports_usage:
+        if self._wants_usage:
             yield self._chunk(choices=[], usage=self._usage())
         yield "data: [DONE]\n\n"
 
