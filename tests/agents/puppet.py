@@ -62,7 +62,6 @@ class Play:
         }
 
     def perform(self):
-        self.signals = queue.Queue()
         self.result = {"stopReason": "end_turn"}
         files = sorted((FOLDER / "plays").iterdir())
         actions = json.loads(files[0].read_text()) if files else [["say", "unscripted"]]
@@ -191,6 +190,9 @@ for line in sys.stdin:
             answers[message["id"]].put(message["result"])
         continue
     note(message["method"], message["params"])
+    if message["method"] == "session/prompt":
+        # Not in the prompt's own thread, which a cancel or a steer could overtake.
+        sessions[message["params"]["sessionId"]].signals = queue.Queue()
     if message["method"] == "session/cancel":
         sessions[message["params"]["sessionId"]].signals.put("cancel")
     elif "id" in message:

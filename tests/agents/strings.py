@@ -15,7 +15,7 @@ class Puppet:
         self.folder = folder
         self.command = [
             sys.executable,
-            "-I",
+            "-IS",
             str(Path(__file__).with_name("puppet.py")),
             str(folder),
         ]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from covey.agents.acp import recorder
 from covey.protocol import events as ev
 from covey.protocol.asks import Decision
 from covey.protocol.methods.sessions import SessionUpdate
@@ -106,7 +107,8 @@ async def test_an_ask_expires_when_the_agent_moves_on(covey, session, puppet):
     assert [each.state for each in await history(covey, session.id, ev.ToolResult)] == ["not-run"]
 
 
-async def test_a_call_can_ask_while_another_runs(covey, session, puppet):
+async def test_a_call_can_ask_while_another_runs(covey, session, puppet, monkeypatch):
+    monkeypatch.setattr(recorder, "OVERLAP_SECONDS", 0.05)
     outer, inner = command("watch", "a"), command("make", "b")
     puppet.play(begins(outer), ("ask", inner), ends("b", "made"), ends("a", "watched"))
     await session.prompt("Go")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from covey.agents.acp import exchange
 from covey.protocol import events as ev
 from covey.protocol.content import Limits, Reasoning, Text, Todo, Usage
 from covey.protocol.methods.sessions import (
@@ -112,7 +113,8 @@ async def test_a_cancel_keeps_what_was_said_and_the_agent(covey, session, puppet
     assert len(puppet.heard("start")) == 1
 
 
-async def test_an_agent_that_ignores_a_cancel_is_ended(session, puppet):
+async def test_an_agent_that_ignores_a_cancel_is_ended(session, puppet, monkeypatch):
+    monkeypatch.setattr(exchange, "CANCEL_SECONDS", 0.05)
     puppet.play(("wait", "nothing"))
     await session.prompt("Go")
     await eventually(lambda: puppet.prompts)

@@ -1,11 +1,17 @@
+import asyncio
 import fcntl
+import gc
+import io
 import os
 import re
+import subprocess
+import sys
 import termios
 from contextlib import suppress
 
 import pytest
 
+from covey.cli.group import execute
 from tests.support import until
 
 ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
@@ -76,3 +82,20 @@ def terminal(cli):
     yield start
     for each in opened:
         each.close()
+
+
+@pytest.fixture
+def inline(home, project, monkeypatch, capsys):
+    """`await inline("sessions", "list")` is `cli(...)` in this process, which saves its start.
+
+    It is for commands that take no signals and ask nothing.
+    """
+    monkeypatch.chdir(project)
+    monkeypatch.setattr(gc, "freeze", lambda: None)  # or other tests' garbage would stay for ever
+
+    async def run(*args, piped=""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped.encode())))
+        code = await asyncio.to_thread(execute, list(map(str, args)))
+        return subprocess.CompletedProcess(args, code, *capsys.readouterr())
+
+    return run

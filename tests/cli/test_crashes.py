@@ -65,7 +65,7 @@ async def test_a_kill_in_mid_command_ends_it_keeps_its_output_and_never_reruns_i
     assert "unknown" in result.text.lower()
 
 
-def test_twenty_runs_at_once_on_a_new_home_all_succeed(cli, model, project):
+async def test_twenty_runs_at_once_on_a_new_home_all_succeed(cli, inline, model, project):
     def respond(request):
         name = request.user_texts[0]
         return name if request.results else Calls(call("write", path=name, content=name))
@@ -76,7 +76,7 @@ def test_twenty_runs_at_once_on_a_new_home_all_succeed(cli, model, project):
     for name, process in processes.items():
         assert (process.wait(100), process.out) == (0, f"{name}\n"), process.err
     assert set(os.listdir(project)) == set(processes)
-    sessions = json.loads(cli("sessions", "list", "--json").stdout)
+    sessions = json.loads((await inline("sessions", "list", "--json")).stdout)
     assert [session["lastOutcome"] for session in sessions] == ["completed"] * 20
 
 

@@ -29,7 +29,7 @@ def test_the_answer_is_alone_on_stdout_and_progress_is_plain(cli, model, project
     assert "\x1b" not in done.stderr
 
 
-def test_the_options_reach_the_session(cli, model, tmp_path):
+async def test_the_options_reach_the_session(cli, inline, model, tmp_path):
     folder = tmp_path / "项目 one"
     folder.mkdir()
     (tmp_path / "notes.txt").write_text("attached words")
@@ -45,7 +45,7 @@ def test_the_options_reach_the_session(cli, model, tmp_path):
     assert request.model == "other"
     assert "sum up\n\n第一\ntwo" in request.prompt
     assert "attached words" in request.prompt
-    [session] = json.loads(cli("sessions", "list", "--json").stdout)
+    [session] = json.loads((await inline("sessions", "list", "--json")).stdout)
     assert (session["mode"], session["effort"]) == ("auto", "low")
 
 

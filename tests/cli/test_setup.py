@@ -21,18 +21,18 @@ def findings(done):
     return {line.split()[1]: line for line in done.stdout.splitlines()}
 
 
-def test_with_no_model_both_say_how_to_set_one_up(cli, home):
+async def test_with_no_model_both_say_how_to_set_one_up(cli, inline, home):
     home.config_file.unlink()
 
-    for done in (cli("run", "hi"), cli("doctor")):
+    for done in (cli("run", "hi"), await inline("doctor")):
         assert done.returncode == 2
         assert 'model = "PROVIDER/MODEL"' in done.stdout + done.stderr
 
 
-def test_a_mistake_in_the_config_names_the_file_and_the_key(cli, home):
+async def test_a_mistake_in_the_config_names_the_file_and_the_key(cli, inline, home):
     home.provider(context_window="large")
 
-    for done in (cli("run", "hi"), cli("doctor")):
+    for done in (cli("run", "hi"), await inline("doctor")):
         assert done.returncode == 2
         assert str(home.config_file) in done.stdout + done.stderr
         assert "context_window" in done.stdout + done.stderr
@@ -51,8 +51,8 @@ def test_a_wrong_key_names_the_fix_and_the_prompt_waits(cli, home, model):
     assert model.requests[-1].user_texts[0] == "greet me"
 
 
-def test_a_home_from_a_newer_covey_is_refused_and_left_alone(cli, home):
-    cli("sessions", "list")
+async def test_a_home_from_a_newer_covey_is_refused_and_left_alone(cli, inline, home):
+    await inline("sessions", "list")
     [database] = home.path.rglob("*.db")
     with closing(sqlite3.connect(database)) as db:
         db.execute("PRAGMA user_version = 999")
@@ -65,13 +65,16 @@ def test_a_home_from_a_newer_covey_is_refused_and_left_alone(cli, home):
     assert database.read_bytes() == before
 
 
-def test_the_doctor_passes_a_sound_set_up_and_names_missing_programs(cli, tmp_path, scratch):
-    sound = cli("doctor")
+async def test_the_doctor_passes_a_sound_set_up_and_names_missing_programs(
+    inline, environment, tmp_path, scratch
+):
+    sound = await inline("doctor")
     assert sound.returncode == 0
     assert findings(sound)["model"].split() == ["ok", "model", "test/scripted"]
 
     (scratch / "user" / ".claude").mkdir(exist_ok=True)
-    bare = cli("doctor", env={"PATH": str(tmp_path)})
+    environment["PATH"] = str(tmp_path)
+    bare = await inline("doctor")
     assert bare.returncode == 2
     assert "install ripgrep" in findings(bare)["rg"]
     assert findings(bare)["claude"].startswith("warning")
@@ -100,7 +103,7 @@ class ModelListing(BaseHTTPRequestHandler):
 def certificate(home, tmp_path):
     """That of an HTTPS provider, which the home now uses."""
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test"
     address = "subjectAltName=IP:127.0.0.1"
     command = [*request.split(), "-addext", address, "-out", certificate, "-keyout", key]
     subprocess.run(command, check=True, capture_output=True)

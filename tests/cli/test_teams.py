@@ -24,7 +24,9 @@ def childs_gate(model):
     return gate
 
 
-def test_a_run_lasts_until_the_reply_is_read_and_tells_of_a_childs_denial(cli, childs_gate):
+async def test_a_run_lasts_until_the_reply_is_read_and_tells_of_a_childs_denial(
+    cli, inline, childs_gate
+):
     process = cli.start("run", "--mode", "ask", "lead")
     process.wait_for("Waiting for it.")
 
@@ -33,10 +35,11 @@ def test_a_run_lasts_until_the_reply_is_read_and_tells_of_a_childs_denial(cli, c
     assert (process.wait(30), process.out) == (0, "Final answer.\n")
     for told in ("): working", "): write: Denied", "--mode auto", "Reply from Writer: Child is"):
         assert told in process.err
-    assert "## Reply from Writer" in cli("sessions", "show", process.err.split()[-1]).stdout
+    shown = await inline("sessions", "show", process.err.split()[-1])
+    assert "## Reply from Writer" in shown.stdout
 
 
-def test_ctrl_c_stops_the_children_too(cli, terminal, childs_gate):
+async def test_ctrl_c_stops_the_children_too(inline, terminal, childs_gate):
     screen = terminal("run", "lead")
     screen.expect("Waiting for children")
     childs_gate.wait_reached()
@@ -44,5 +47,6 @@ def test_ctrl_c_stops_the_children_too(cli, terminal, childs_gate):
     screen.press("\x03")
 
     assert screen.exit_code() == 130
-    [child] = [row for row in cli("sessions", "list").stdout.splitlines() if "Writer" in row]
+    listed = await inline("sessions", "list")
+    [child] = [row for row in listed.stdout.splitlines() if "Writer" in row]
     assert "cancelled" in child

@@ -1,12 +1,15 @@
-"""An editor: the official SDK's client, connected to a real `covey acp`."""
+"""An editor: the official SDK's client, connected to Covey by pipes."""
 
 import asyncio
 import os
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 
 import acp
 from acp import schema
 
+from covey import Client
+from covey.doors.acp.server import serve
 from tests.support import eventually
 from tests.support.cli import EXECUTABLE
 
@@ -24,38 +27,22 @@ class Request:
 
 
 class Editor:
-    def __init__(self, project, stderr):
+    def __init__(self, project):
         self.project = project
         self.messages = []
         """Everything that the agent sent, as it was on the wire and in that order."""
-        self._stderr = stderr
         self._requests = asyncio.Queue()
 
-    async def start(self, **capabilities):
-        with self._stderr.open("wb") as stderr:
-            pipe = asyncio.subprocess.PIPE
-            self.process = await asyncio.create_subprocess_exec(
-                EXECUTABLE, "acp", stdin=pipe, stdout=pipe, stderr=stderr, env=os.environ
-            )
+    @asynccontextmanager
+    async def connected(self, to_agent, from_agent, capabilities):
         self.agent = acp.connect_to_agent(
-            self,
-            self.process.stdin,
-            self.process.stdout,
-            observers=[self._record],
-            use_unstable_protocol=True,
+            self, to_agent, from_agent, observers=[self._record], use_unstable_protocol=True
         )
-        self.about = await self.agent.initialize(1, schema.ClientCapabilities(**capabilities))
-
-    async def quit(self):
-        """Close the agent's input, and return its exit code."""
-        self.process.stdin.close()
-        code = await self.process.wait()
-        await self.agent.close()
-        return code
-
-    @property
-    def stderr(self):
-        return self._stderr.read_text()
+        try:
+            await self.agent.initialize(1, schema.ClientCapabilities(**capabilities))
+            yield
+        finally:
+            await self.agent.close()
 
     async def open(self, mode=None):
         session_id = (await self.agent.new_session(str(self.project), mcp_servers=[])).session_id
@@ -116,6 +103,48 @@ class Editor:
         return await request.answer
 
     create_elicitation = request_permission
+
+
+@asynccontextmanager
+async def agent_process(stderr):
+    """A real `covey acp`, which must end well once its input is closed."""
+    pipe = asyncio.subprocess.PIPE
+    with stderr.open("wb") as log:
+        process = await asyncio.create_subprocess_exec(
+            EXECUTABLE, "acp", stdin=pipe, stdout=pipe, stderr=log
+        )
+    try:
+        yield process
+    finally:
+        process.stdin.close()
+        await process.communicate()
+    assert (process.returncode, stderr.read_text()) == (0, "")
+
+
+@asynccontextmanager
+async def agent_here():
+    """The same door on this event loop, which saves its start. Gives a writer and a reader."""
+    loop, reader, stop = asyncio.get_running_loop(), asyncio.StreamReader(), asyncio.Event()
+    (incoming, to_agent), (from_agent, outgoing) = _pipe(), _pipe()
+    reading, _ = await loop.connect_read_pipe(
+        lambda: asyncio.StreamReaderProtocol(reader), from_agent
+    )
+    writing, protocol = await loop.connect_write_pipe(
+        lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), to_agent
+    )
+    with closing(reading), closing(asyncio.StreamWriter(writing, protocol, None, loop)) as writer:
+        async with Client.embedded() as client:
+            serving = asyncio.create_task(serve(client, incoming, outgoing, stop))
+            try:
+                yield writer, reader
+            finally:
+                stop.set()
+                await serving
+
+
+def _pipe():
+    readable, writable = os.pipe()
+    return open(readable, "rb", buffering=0), open(writable, "wb", buffering=0)
 
 
 def text(words):

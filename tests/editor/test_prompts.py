@@ -1,4 +1,4 @@
-"""Turns as an editor sees them. Starting the agent is slow, so each test tells a longer story."""
+"""Turns as an editor sees them."""
 
 import asyncio
 import base64

@@ -103,7 +103,10 @@ async def test_mode_model_and_effort_are_chosen_by_menu_command_or_another_clien
 
 
 @pytest.mark.parametrize("leaving", ["closes the pipe", "sends SIGTERM"])
-async def test_when_the_editor_leaves_its_turns_are_interrupted(editor, covey, model, leaving):
+async def test_when_the_editor_leaves_its_turns_are_interrupted(
+    editor_of_process, process, covey, model, leaving
+):
+    editor = editor_of_process
     model.script(Calls(call("write", path="a", content="b")))
     asking = await editor.open("ask")
     turns = [editor.prompt(asking, "write")]
@@ -112,12 +115,13 @@ async def test_when_the_editor_leaves_its_turns_are_interrupted(editor, covey, m
     running = await editor.open()
     turns.append(editor.prompt(running, "wait"))
     await eventually(lambda: "42" in str([each.get("content") for each in editor.calls(running)]))
-    children = psutil.Process(editor.process.pid).children(recursive=True)
+    children = psutil.Process(process.pid).children(recursive=True)
 
     if leaving == "sends SIGTERM":
-        editor.process.send_signal(signal.SIGTERM)
-        await editor.process.wait()
-    assert await editor.quit() == 0
+        process.send_signal(signal.SIGTERM)
+    else:
+        process.stdin.close()
+    assert await process.wait() == 0
 
     for turn in turns:
         with pytest.raises(ConnectionError):

@@ -24,23 +24,23 @@ def cookie_of(answer):
     return {"Cookie": answer.headers["Set-Cookie"].split(";")[0]}
 
 
-def test_nothing_works_without_a_token_and_only_failures_are_slowed(web):
-    assert urlsplit(web.url).hostname == "127.0.0.1"
+def test_nothing_works_without_a_token_and_only_failures_are_slowed(local):
     for path in ("/api/host.describe", "/api/no.such", "/api/respond", "/api/events"):
-        answer = send(web, "POST", path, {}, headers={})
+        answer = send(local, "POST", path, {}, headers={})
         assert answer.refusal == (401, "forbidden")
         assert answer.headers["WWW-Authenticate"] == "Bearer"
-    assert send(web, "GET", f"/api/events?token={web.token}", headers={}).status == 401
+    assert send(local, "GET", f"/api/events?token={local.token}", headers={}).status == 401
 
     began = time.monotonic()
-    assert [describe(web, bearer("wrong")).status for _ in range(2)] == [401, 401]
-    refused = follow(web, "wrong")
+    assert [describe(local, bearer("wrong")).status for _ in range(2)] == [401, 401]
+    refused = follow(local, "wrong")
     assert time.monotonic() - began >= 0.1 + 0.2 + 0.3
     assert (refused.status, refused.headers["Set-Cookie"]) == (401, None)
-    assert describe(web, bearer(web.token)).status == 200
+    assert describe(local, bearer(local.token)).status == 200
 
 
 def test_the_link_signs_a_browser_in_for_covey_s_own_pages_alone(web):
+    assert urlsplit(web.url).hostname == "127.0.0.1"
     answer = follow(web, web.link_token)
     assert (answer.status, answer.headers["Location"]) == (303, "./")
     attributes = answer.headers["Set-Cookie"].lower().split("; ")
@@ -104,18 +104,18 @@ async def test_a_browser_and_a_program_work_through_a_proxy_at_a_sub_path(cli, m
             assert (await (await covey.create(project)).run("go")).text == "Through."
 
 
-def test_revoking_a_token_ends_its_streams_and_its_browsers(web, cli):
+def test_revoking_a_token_ends_its_streams_and_its_browsers(local, cli):
     token = cli("token", "--name", "nightly").stdout.strip()
-    browser = cookie_of(follow(web, token)) | {"Origin": web.url}
-    assert describe(web, browser).status == 200
+    browser = cookie_of(follow(local, token)) | {"Origin": local.url}
+    assert describe(local, browser).status == 200
     listing = cli("token", "--list").stdout
     assert re.findall("program|browser|nightly", listing) == ["program", "nightly", "browser"]
     assert token not in listing
-    with Stream(web, headers=bearer(token)) as stream:
+    with Stream(local, headers=bearer(token)) as stream:
         assert cli("token", "--revoke", "nightly").returncode == 0
         with pytest.raises(EOFError):
             stream.until("session/added")
-    assert [describe(web, headers).status for headers in (bearer(token), browser)] == [401, 401]
+    assert [describe(local, headers).status for headers in (bearer(token), browser)] == [401, 401]
     assert cli("token", "--revoke", "nightly").returncode == 2
 
 

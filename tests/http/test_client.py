@@ -16,9 +16,9 @@ from tests.support import eventually
 
 
 async def test_a_program_finds_the_host_runs_by_key_and_answers_asks(
-    web, model, project, environment
+    door, model, project, environment
 ):
-    environment.update(COVEY_URL=web.url, COVEY_TOKEN=web.token)
+    environment.update(COVEY_URL=door.url, COVEY_TOKEN=door.token)
     model.script(Calls(call("write", path="a", content="b")), "Wrote it. ✓")
     async with Client.connect() as covey, covey.events() as frames:
         session = await covey.create(project, mode="ask", key="job")

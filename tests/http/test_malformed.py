@@ -120,15 +120,14 @@ def test_no_payload_breaks_any_method(web, model, project):
     assert web.process.err == ""
 
 
-def test_no_answer_and_no_subscription_breaks_the_host(web, model, project):
+def test_no_answer_and_no_subscription_breaks_the_host(local, model, project):
     model.script(Calls(call("bash", command="true")))
     model.respond(lambda request: "Fine.")
-    session_id = create(web, project, mode="ask", prompt="go")
-    (ask,) = until(lambda: web.call("session.get", sessionId=session_id)["asks"])
+    session_id = create(local, project, mode="ask", prompt="go")
+    (ask,) = until(lambda: local.call("session.get", sessionId=session_id)["asks"])
     for odd in ODD_TEXTS + ODD_NUMBERS + ODD_SHAPES:
         for value in (odd, {"decision": odd}, {"decision": "always", "rules": [odd]}):
-            assert respond(web, ask["askId"], value)["reason"] == "invalid", value
+            assert respond(local, ask["askId"], value)["reason"] == "invalid", value
         selection = {"sessions": [odd], "since": odd or "-"}
-        assert send(web, "POST", "/api/events", selection).refusal == (400, "invalid")
-    assert respond(web, ask["askId"], {"decision": "deny"}) == {"accepted": True}
-    assert web.process.err == ""
+        assert send(local, "POST", "/api/events", selection).refusal == (400, "invalid")
+    assert respond(local, ask["askId"], {"decision": "deny"}) == {"accepted": True}

@@ -12,13 +12,13 @@ def nested(levels):
     return message.replace('"HOLE"', "[" * (levels - 1) + "]" * (levels - 1)).encode()
 
 
-def test_the_status_speaks_of_the_carrier_and_the_result_of_the_method(web):
+def test_the_status_speaks_of_the_carrier_and_the_result_of_the_method(local):
     good = envelope("host.describe", {}, "é-1")
-    answer = send(web, "POST", "/api/host.describe", good)
+    answer = send(local, "POST", "/api/host.describe", good)
     assert (answer.json["type"], answer.json["rpcId"]) == ("server-response", "é-1")
     assert answer.value["protocolVersion"] == 1
     as_notepad_saves_it = json.dumps(good, indent=2).replace("\n", "\r\n").encode("utf-8-sig")
-    assert send(web, "POST", "/api/host.describe", as_notepad_saves_it).json == answer.json
+    assert send(local, "POST", "/api/host.describe", as_notepad_saves_it).json == answer.json
 
     not_envelopes = [
         b"",
@@ -32,12 +32,12 @@ def test_the_status_speaks_of_the_carrier_and_the_result_of_the_method(web):
         {"method": "host.describe", "payload": {}},
     ]
     for body in not_envelopes:
-        assert send(web, "POST", "/api/host.describe", body).refusal == (400, "invalid"), body
-    assert send(web, "POST", "/api/respond", good).refusal == (400, "invalid")
-    assert "lone surrogate" in rpc(web, "session.search", {"query": "\ud83d"}).error["message"]
-    assert rpc(web, "no.such", {}).refusal == (404, "not-found")
-    assert send(web, "GET", "/api/host.describe").refusal == (405, "invalid")
-    assert send(web, "GET", "/no/such/page").refusal == (404, "not-found")
+        assert send(local, "POST", "/api/host.describe", body).refusal == (400, "invalid"), body
+    assert send(local, "POST", "/api/respond", good).refusal == (400, "invalid")
+    assert "lone surrogate" in rpc(local, "session.search", {"query": "\ud83d"}).error["message"]
+    assert rpc(local, "no.such", {}).refusal == (404, "not-found")
+    assert send(local, "GET", "/api/host.describe").refusal == (405, "invalid")
+    assert send(local, "GET", "/no/such/page").refusal == (404, "not-found")
 
     fields_at_fault = [
         ({}, "$.sessionId"),
@@ -47,12 +47,11 @@ def test_the_status_speaks_of_the_carrier_and_the_result_of_the_method(web):
         (None, "$"),
     ]
     for payload, field in fields_at_fault:
-        answer = rpc(web, "session.history", payload)
+        answer = rpc(local, "session.history", payload)
         assert (*answer.refusal, answer.error["details"]) == (200, "invalid", {"field": field})
-    answer = rpc(web, "session.get", {"sessionId": "a"})
+    answer = rpc(local, "session.get", {"sessionId": "a"})
     assert answer.refusal == (200, "not-found")
     assert answer.error["details"] == {"kind": "session", "id": "a"}
-    assert web.process.err == ""
 
 
 def test_each_stated_limit_is_refused_by_name_and_reachable(web, project):

@@ -1,5 +1,6 @@
 import resource
 import signal
+import socket
 import sys
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -75,11 +76,11 @@ def test_a_redirect_to_a_private_address_asks_before_it_is_followed(web, model, 
 
 
 def test_an_open_turn_goes_on_and_queued_inputs_follow_in_order(web, model, project):
-    model.script(Calls(call("bash", command="echo ran >> log; sleep 60")))
+    model.script(Calls(call("bash", command="echo ran >> log; touch done; sleep 60")))
     session_id = create(web, project, prompt="first")
     for text in ("second", "third"):
         web.call("session.prompt", sessionId=session_id, text=text)
-    until((project / "log").exists)
+    until((project / "done").exists)
     model.respond(lambda request: "Fine.")
     web.restart()
     assert wait_idle(web, session_id)["lastOutcome"] == "completed"
@@ -156,8 +157,9 @@ def test_a_full_disk_is_a_visible_error_after_which_nothing_is_lost(web, model, 
     assert describe(web, browser).value["storageError"] is None
 
 
-def test_a_start_that_cannot_work_says_why(web, cli, home):
-    taken = cli("web", "--no-open", "--port", web.port)
+def test_a_start_that_cannot_work_says_why(cli, home):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        taken = cli("web", "--no-open", "--port", other.getsockname()[1])
     assert (taken.returncode, "--port" in taken.stderr) == (2, True)
     home.config_file.write_text("model = [")
     broken = cli("web", "--no-open", "--port", 0)

@@ -7,12 +7,14 @@ from tests.support import eventually
 from tests.support.web import Door
 
 
-def test_a_stream_opens_with_a_cursor_beats_and_carries_only_the_named_events(web, model, project):
+def test_a_stream_opens_with_a_cursor_beats_and_carries_only_the_named_events(
+    local, model, project
+):
     model.respond(lambda request: "Fine.")
-    named, other = create(web, project), create(web, project)
+    named, other = create(local, project), create(local, project)
     with (
-        Stream(web, f"?sessions={named},unknown") as by_get,
-        Stream(web, body={"sessions": ["unknown", named]}) as by_post,
+        Stream(local, f"?sessions={named},unknown") as by_get,
+        Stream(local, body={"sessions": ["unknown", named]}) as by_post,
     ):
         assert by_get.opening == [": covey", f"id: {by_get.cursor}"]
         assert by_get.response.headers.get_content_type() == "text/event-stream"
@@ -20,7 +22,7 @@ def test_a_stream_opens_with_a_cursor_beats_and_carries_only_the_named_events(we
         assert "no-transform" in by_get.response.headers["Cache-Control"]
         assert by_get.block() == [": beat"]
         for session_id in (other, named):
-            web.call("session.prompt", sessionId=session_id, text="two\nlines\u2028")
+            local.call("session.prompt", sessionId=session_id, text="two\nlines\u2028")
             by_get.until_idle()
             by_post.until_idle()
     for stream in (by_get, by_post):
@@ -30,8 +32,8 @@ def test_a_stream_opens_with_a_cursor_beats_and_carries_only_the_named_events(we
     assert by_get.events == by_post.events
 
     for cursor in ("999999", "-1", "abc", "9" * 40):
-        assert send(web, "GET", f"/api/events?since={cursor}").refusal == (400, "invalid")
-    assert send(web, "POST", "/api/events", {"since": 3}).refusal == (400, "invalid")
+        assert send(local, "GET", f"/api/events?since={cursor}").refusal == (400, "invalid")
+    assert send(local, "POST", "/api/events", {"since": 3}).refusal == (400, "invalid")
 
 
 def test_resuming_across_a_crash_leaves_no_gap_and_no_duplicate(web, model, project):
@@ -56,14 +58,14 @@ def test_resuming_across_a_crash_leaves_no_gap_and_no_duplicate(web, model, proj
     assert [change["status"] for change in statuses] == ["running", "idle"]
 
 
-def test_a_late_joiner_gets_the_text_so_far_and_then_the_rest(web, model, project):
+def test_a_late_joiner_gets_the_text_so_far_and_then_the_rest(local, model, project):
     first, second = Gate(), Gate()
     model.script(Say("So far", first, ", and more", second, "."))
-    session_id = create(web, project, prompt="go")
-    with Stream(web, f"?sessions={session_id}") as early:
+    session_id = create(local, project, prompt="go")
+    with Stream(local, f"?sessions={session_id}") as early:
         early.until("session/delta", text="So far")
-    cursor = web.call("session.history", sessionId=session_id)["cursor"]
-    with Stream(web, body={"sessions": [session_id], "since": cursor}) as late:
+    cursor = local.call("session.history", sessionId=session_id)["cursor"]
+    with Stream(local, body={"sessions": [session_id], "since": cursor}) as late:
         late.until("session/delta", kind="text", text="So far", reset=True)
         first.release()
         late.until("session/delta", kind="text", text=", and more", reset=False)
@@ -72,21 +74,21 @@ def test_a_late_joiner_gets_the_text_so_far_and_then_the_rest(web, model, projec
     assert [event["type"] for event in late.events].count("assistant/message") == 1
 
 
-def test_a_run_in_a_terminal_shows_up_live(web, cli, model):
+def test_a_run_in_a_terminal_shows_up_live(local, cli, model):
     gate = Gate()
     model.script(Say("Thinking", gate, " done."))
-    with Stream(web) as overview:
+    with Stream(local) as overview:
         start = overview.cursor
         run = cli.start("run", "hello")
         session_id = overview.until("session/added")["payload"]["sessionId"]
-    with Stream(web, f"?sessions={session_id}&since={start}") as stream:
+    with Stream(local, f"?sessions={session_id}&since={start}") as stream:
         stream.until("session/delta", text="Thinking")
         gate.release()
         stream.until_idle()
     assert (run.wait(30), run.out.strip()) == (0, "Thinking done.")
-    assert stream.events == log_of(web, session_id)[: len(stream.events)]
+    assert stream.events == log_of(local, session_id)[: len(stream.events)]
     assert "turn/end" in [event["type"] for event in stream.events]
-    assert wait_idle(web, session_id)["lastOutcome"] == "completed"
+    assert wait_idle(local, session_id)["lastOutcome"] == "completed"
     assert len(model.requests) == 1
 
 
