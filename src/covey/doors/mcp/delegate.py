@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,6 +33,7 @@ class Delegate:
         self._messages: list[str] = []
         self._is_idle = True
         self._is_stopped = False
+        self._loss: CoveyError | None = None
 
     async def call(self, tool: str, arguments: JsonObject) -> ev.ToolResult:
         call = ToolCall(secrets.token_hex(8), tool, msgspec.json.encode(arguments).decode())
@@ -42,8 +44,7 @@ class Delegate:
                 raise _stopped(session)
             self._is_stopped = False
             await session.prompt(msgspec.json.encode(call).decode())
-            async with self._changed:
-                await self._changed.wait_for(lambda: call.id in self._results or self._is_stopped)
+            await self._until(lambda: call.id in self._results or self._is_stopped)
         if call.id not in self._results:
             raise _stopped(session)
         return self._results.pop(call.id)
@@ -51,8 +52,8 @@ class Delegate:
     async def wait_for_messages(self, seconds: float) -> list[str]:
         """Those that have come since the last time. Returns early if no more are due."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(seconds), self._changed:
-                await self._changed.wait_for(lambda: self._messages or self._is_idle)
+            async with asyncio.timeout(seconds):
+                await self._until(lambda: self._messages or self._is_idle)
         messages, self._messages = self._messages, []
         return messages
 
@@ -69,19 +70,36 @@ class Delegate:
             self._scope.start(self._follow(session, following))
             await following.wait()
             self._session = session
+        if self._loss:
+            raise self._loss
         return self._session
 
     async def _follow(self, session: Session, following: asyncio.Event) -> None:
-        async with self._client.events([session.id]) as frames:
+        try:
+            async with self._client.events([session.id]) as frames:
+                following.set()
+                async for frame in frames:
+                    match frame.decode():
+                        case SessionEvent(event=event):
+                            self._note(event.decode())
+                        case SessionRemoved(session.id):
+                            self._is_idle = self._is_stopped = True
+                    await self._wake()
+        except CoveyError as error:
+            # The calls tell of it. The server could not end before its input's next line.
+            self._loss = CoveyError(error.code, f"{error.message} Then restart this MCP server.")
             following.set()
-            async for frame in frames:
-                match frame.decode():
-                    case SessionEvent(event=event):
-                        self._note(event.decode())
-                    case SessionRemoved(session.id):
-                        self._is_idle = self._is_stopped = True
-                async with self._changed:
-                    self._changed.notify_all()
+            await self._wake()
+
+    async def _wake(self) -> None:
+        async with self._changed:
+            self._changed.notify_all()
+
+    async def _until(self, condition: Callable[[], object]) -> None:
+        async with self._changed:
+            await self._changed.wait_for(lambda: condition() or self._loss)
+        if self._loss and not condition():
+            raise self._loss
 
     def _note(self, payload: ev.Payload | None) -> None:
         match payload:
