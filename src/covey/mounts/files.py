@@ -12,7 +12,7 @@ from covey.mounts.places import home_file
 from covey.protocol.base import JsonObject
 from covey.protocol.errors import conflict, not_found
 from covey.settings.home import Home
-from covey.settings.storage import editing, mistake, read_text
+from covey.settings.storage import editing, format_json, mistake, parse_json, read_text
 
 _STRING = r'("(?:[^"\\]|\\.)*")'
 _COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -68,21 +68,12 @@ def _editing_entries(home: Home, file: Path) -> Iterator[JsonObject]:
         key = "servers" if listing.servers and not listing.mcp_servers else "mcpServers"
         document[key] = document.get(key) or {}
         yield document[key]
-        text = msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
+        text = format_json(document)
         draft.text = text.replace("\n", "\r\n") if "\r\n" in draft.text else text
 
 
 def _parse(file: Path, text: str) -> JsonObject:
-    strict = _blank(_LAST_COMMA, _blank(_COMMENT, text)).encode()
-    try:
-        return msgspec.json.decode(strict if strict.strip() else b"{}", type=JsonObject)
-    except (msgspec.DecodeError, RecursionError) as error:
-
-        def line_of(offset: re.Match[str]) -> str:
-            line = strict.count(b"\n", 0, int(offset[1])) + 1
-            return f"(line {line})"
-
-        raise mistake(file, re.sub(r"\(byte (\d+)\)", line_of, str(error)) + ".") from None
+    return parse_json(file, _blank(_LAST_COMMA, _blank(_COMMENT, text)), JsonObject)
 
 
 def _listing_of(file: Path, document: JsonObject) -> Listing:

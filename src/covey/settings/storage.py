@@ -2,15 +2,21 @@
 
 import fcntl
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
 
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid
 from covey.settings.home import Home
 
 MAX_BYTES = 1_000_000
+
+Shape = TypeVar("Shape")
 
 
 def read_text(path: Path) -> str:
@@ -61,6 +67,54 @@ def editing(home: Home, path: Path, *, private: bool = False) -> Iterator[Draft]
     except OSError as error:
         message = f"Cannot save {path}: {error.strerror}."
         raise CoveyError("storage", message, ErrorDetails(file=str(path))) from error
+
+
+class JsonFile(Generic[Shape]):
+    """A map or a list that Covey keeps in the home. With no items, its file is empty or missing."""
+
+    def __init__(
+        self, home: Home, path: Path, shape: type[Shape], remedy: str, *, private: bool = False
+    ) -> None:
+        self._home = home
+        self._path = path
+        self._shape = shape
+        self._remedy = remedy
+        self._private = private
+
+    def read(self) -> Shape:
+        return self._decode(read_text(self._path))
+
+    @contextmanager
+    def editing(self) -> Iterator[Shape]:
+        """Change the items in place. This waits for the disk, so call it in a thread."""
+        with editing(self._home, self._path, private=self._private) as draft:
+            items = self._decode(draft.text)
+            yield items
+            draft.text = format_json(items) if items else ""
+
+    def _decode(self, text: str) -> Shape:
+        try:
+            return parse_json(self._path, text, self._shape)
+        except CoveyError as error:
+            raise invalid(f"{error.message} {self._remedy}", file=str(self._path)) from None
+
+
+def parse_json(path: Path, text: str, shape: type[Shape]) -> Shape:
+    """A blank text is an empty map or list. An error names the line or the key, but no value."""
+    data = text.rstrip().encode()
+    try:
+        return msgspec.json.decode(data, type=shape) if data else shape()
+    except (msgspec.ValidationError, RecursionError) as error:
+        raise mistake(path, f"{error}.") from None
+    except msgspec.DecodeError as error:
+        at_byte = re.fullmatch(r"(.*) \(byte (\d+)\)", str(error))
+        cause = at_byte[1] if at_byte else "it ends before all its brackets and quotes are closed"
+        line = data.count(b"\n", 0, int(at_byte[2]) if at_byte else None) + 1
+        raise mistake(path, f"{cause} (line {line}).") from None
+
+
+def format_json(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
 
 
 def _replace(path: Path, content: bytes, *, private: bool) -> None:

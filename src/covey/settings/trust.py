@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import msgspec
-
 from covey.settings.home import Home
 from covey.settings.project import original
-from covey.settings.storage import editing, mistake, read_text
+from covey.settings.storage import JsonFile
 
 
 class Trust:
@@ -16,30 +14,21 @@ class Trust:
     """
 
     def __init__(self, home: Home) -> None:
-        self._home = home
+        remedy = "Mend the file, or delete it and run `covey trust` again."
+        self._file = JsonFile(home, home.trust_file, dict[str, bool], remedy)
 
     def is_trusted(self, folder: Path) -> bool:
-        return _holds(self._decode(read_text(self._home.trust_file)), original(folder))
+        return _holds(self._file.read(), original(folder))
 
     def set(self, folder: Path, trusted: bool) -> None:
         """Withdrawing trust also withdraws it from every folder below."""
         folder = original(folder)
-        with editing(self._home, self._home.trust_file) as draft:
-            choices = self._decode(draft.text)
-            if trusted:
-                choices[str(folder)] = True
-            else:
-                choices = {p: c for p, c in choices.items() if not Path(p).is_relative_to(folder)}
-                if _holds(choices, folder):
-                    choices[str(folder)] = False
-            draft.text = msgspec.json.format(msgspec.json.encode(choices)).decode() + "\n"
-
-    def _decode(self, text: str) -> dict[str, bool]:
-        try:
-            return msgspec.json.decode(text.strip() or "{}", type=dict[str, bool])
-        except msgspec.DecodeError as error:
-            cause = f"{error}. Mend the file, or delete it and run `covey trust` again."
-            raise mistake(self._home.trust_file, cause) from None
+        with self._file.editing() as choices:
+            if not trusted:
+                for below in [name for name in choices if Path(name).is_relative_to(folder)]:
+                    del choices[below]
+            if trusted or _holds(choices, folder):
+                choices[str(folder)] = trusted
 
 
 def _holds(choices: dict[str, bool], folder: Path) -> bool:
