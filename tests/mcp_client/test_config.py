@@ -81,8 +81,19 @@ async def test_transports_are_inferred_and_each_rejected_entry_is_reported(covey
         assert bad[each.server][1] in each.reason
 
 
-async def test_a_broken_file_is_reported_and_never_overwritten(covey, servers, project, model):
-    servers.file.write_text(broken := '{\n"mcpServers": {\n oops')
+async def test_a_turn_names_the_file_of_a_rejected_entry(covey, servers, project, model):
+    servers.add("s", {"command": "x", "args": "-y"})
+    model.script("Hello.")
+    await (session := await covey.create(cwd=project)).run("hi")
+    (warning,) = await history(covey, session.id, StepWarning)
+    assert f"MCP server s. {servers.file}: Expected `array" in warning.text
+
+
+@pytest.mark.parametrize("broken", ['{\n"mcpServers": {\n oops', '{\n"mcpServers": {\n}\n'])
+async def test_a_broken_file_is_reported_and_never_overwritten(
+    covey, servers, project, model, broken
+):
+    servers.file.write_text(broken)
     session = await covey.create(cwd=project)
     model.script("Hello.")
     assert (await session.run("hi")).outcome == "completed"

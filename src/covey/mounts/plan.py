@@ -51,7 +51,7 @@ class Plan:
     def first_mounts(self) -> dict[str, Mount]:
         """Before anything is started. A rejected entry is a failure that no retry helps."""
         mounts = {
-            each.server: Mount(each.server, "failed", each.reason, retryable=False)
+            each.server: Mount(each.server, "failed", _with_file(each), retryable=False)
             if self.choices.switches.get(each.server, True)
             else Mount(each.server, "disabled")
             for each in self.rejected
@@ -78,7 +78,7 @@ class Plan:
             if each.server is None:
                 warnings.append(f"A list of MCP servers is ignored. {each.reason}")
             elif each.server in ("", LINK):
-                warnings.append(f"The MCP server {each.server!r} is ignored. {each.reason}")
+                warnings.append(f"The MCP server {each.server!r} is ignored. {_with_file(each)}")
         return warnings
 
     def add(self, name: str, written: object, source: "_Source") -> None:
@@ -126,6 +126,10 @@ def make_plan(settings: Settings, cwd: Path, folder: Path, choices: Choices) -> 
     for name, written in choices.servers.items():
         plan.add(name, written, _Source("session", None, cwd, Variables(cwd)))
     return plan
+
+
+def _with_file(entry: McpRejected) -> str:
+    return f"{entry.file}: {entry.reason}" if entry.file else entry.reason
 
 
 def _counterpart(owner: Path, folder: Path, cwd: Path) -> Path:
