@@ -186,6 +186,21 @@ async def test_an_elicitation_is_a_question_that_stops_the_clock(covey, servers,
     assert json.loads((await calling).text) == {"action": "accept", "content": content}
 
 
+async def test_an_elicitation_takes_fields_that_may_be_null(covey, session, use):
+    fields = {
+        "age": {"anyOf": [{"type": "integer", "minimum": 18}, {"type": "null"}]},
+        "height": {"type": ["number", "null"]},
+        "note": {"anyOf": [{"type": "string"}, {"type": "null"}], "default": None},
+    }
+    form = {"type": "object", "properties": fields}
+    calling = asyncio.create_task(use(session, "mcp__s__ask", message="Who?", requestedSchema=form))
+    ask = await next_ask(session)
+    assert ask.request.questions[-1].text == "note (optional)"
+    answers = [Answer("age", text="30"), Answer("height", text="1.5")]
+    await covey.respond(ask.ask_id, Answers(answers))
+    assert json.loads((await calling).text)["content"] == {"age": 30, "height": 1.5}
+
+
 async def test_a_cancel_expires_an_elicitation(session, model):
     model.script(Calls(call("mcp__s__ask", message="Who?", requestedSchema=FORM)))
     await session.prompt("go")

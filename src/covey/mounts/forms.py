@@ -22,7 +22,7 @@ async def fill_in(server: str, request: JsonObject, ask: Ask) -> JsonObject:
     heading = f"The MCP server {server} asks: {request['message']}"
     schema = request.get("requestedSchema", {})
     fields = [
-        _Field(name, about, name in schema.get("required", []))
+        _Field(name, _without_null(about), name in schema.get("required", []))
         for name, about in schema.get("properties", {}).items()
     ]
     if not fields:
@@ -55,6 +55,19 @@ async def _confirm(heading: str, url: str | None, ask: Ask) -> JsonObject:
     if not any(ACCEPT in answer.selected for answer in answers.answers):
         return {"action": "decline"}
     return {"action": "accept"} if url else {"action": "accept", "content": {}}
+
+
+def _without_null(schema: JsonObject) -> JsonObject:
+    """MCP has no null in forms, but servers whose schemas come from optional types send it."""
+    plain = {key: value for key, value in schema.items() if value is not None}
+    if isinstance(kinds := plain.get("type"), list):
+        plain["type"] = next((kind for kind in kinds if kind != "null"), "string")
+    options: list[JsonObject] = [
+        option for option in plain.pop("anyOf", []) if option.get("type") != "null"
+    ]
+    if options and "const" not in options[0]:
+        return options[0] | plain
+    return plain | {"anyOf": options}
 
 
 class _SkippedError(Exception):
