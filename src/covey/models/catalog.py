@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from covey.models.interface import ModelError
-from covey.protocol.base import ModelProtocol
+from covey.protocol.base import ModelProtocol, is_web_address
 from covey.settings.config import Dialect, ModelConfig, ProviderConfig
 
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*|[A-Za-z_][A-Za-z0-9_]{0,29}")
@@ -119,7 +119,7 @@ class Provider:
 
     def require_usable(self) -> None:
         """Raise a `setup` error if no request could work."""
-        if not _is_web_address(self.base_url):
+        if not is_web_address(self.base_url):
             raise ModelError(
                 "setup",
                 f"The address of {self.name} must look like https://HOST/PATH: "
@@ -201,11 +201,3 @@ def _host(url: str) -> str:
         return urlsplit(url).hostname or ""
     except ValueError:
         return ""
-
-
-def _is_web_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False

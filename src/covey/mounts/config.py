@@ -7,12 +7,12 @@ import re
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta, Struct, field
 
 from covey.mounts.variables import EntryError, Variables
+from covey.protocol.base import is_web_address
 from covey.protocol.methods.mcp import Transport
 from covey.protocol.mounts import LINK
 
@@ -199,10 +199,5 @@ def seconds_from(variable: str, default: float) -> float:
 
 
 def _check_url(url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        is_valid = False
-    if not is_valid:
+    if not is_web_address(url):
         raise EntryError('The "url" must be an address that starts with http:// or https://.')

@@ -2,6 +2,7 @@
 
 import time
 from typing import Any, Literal, dataclass_transform
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -40,6 +41,15 @@ def well_formed(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def is_web_address(url: str) -> bool:
+    """Whether it is an HTTP or HTTPS URL with a host, and with a valid port if it has one."""
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def is_freer(mode: Mode, than: Mode) -> bool:
