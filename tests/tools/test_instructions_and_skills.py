@@ -81,11 +81,33 @@ def test_a_skill_is_taken_as_people_write_it(project, front_matter):
     assert [skill.description for skill in found.items] == ["Use when: asked"]
 
 
-def test_instructions_in_a_legacy_encoding_are_used_with_a_warning(project):
-    (project / "AGENTS.md").write_bytes("Say café.".encode("cp1252"))
-    found = find_instructions(project, anything)
-    assert found.items[0].text == "Say caf\ufffd."
-    assert "Save the file as UTF-8" in str(found.problems[0])
+def test_a_file_in_a_legacy_encoding_is_used_with_a_warning_that_names_the_line(project):
+    text = "\r\n---\r\ndescription: café\r\n---\r\n".encode("cp1252")
+    (project / "AGENTS.md").write_bytes(text)
+    add_skill(project, "a", "").write_bytes(text)
+    instructions, skills = find_instructions(project, anything), find_skills(project, anything)
+    assert instructions.items[0].text == "---\ndescription: caf\ufffd\n---"
+    assert skills.items[0].description == "caf\ufffd"
+    for found in (instructions, skills):
+        (problem,) = found.problems
+        assert (problem.line, "Save the file as UTF-8" in problem.cause) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        ("---\nname: a\ndescription: 'a' b\n---", 3, "expected <block end>"),
+        ("\n\n---\nname: a\ndescription: 'a' b\n---", 5, "expected <block end>"),
+        ("---\nname: a\ndescription:\xa0b\n\nlicense: MIT\n---", 3, "could not find expected ':'"),
+        ("---\nname: a\ndescription: 'a\nlicense: MIT\n---", 3, "quoted scalar"),
+        ("---\nname: 模型\ndescription: \x1b[1ma\n---", 3, "U+001B"),
+    ],
+)
+def test_a_mistake_in_front_matter_is_reported_on_its_own_line(project, text, line, cause):
+    add_skill(project, "a", text)
+    (problem,) = find_skills(project, anything).problems
+    assert problem.line == line
+    assert cause in problem.cause
 
 
 def test_a_broken_skill_is_reported_with_its_place_and_spares_the_others(project):

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,6 +10,7 @@ from covey.protocol.content import Image
 from covey.workspace import grep, paths, reading, saving, search, skills
 from covey.workspace.errors import FileError
 from covey.workspace.globs import Glob
+from covey.workspace.paths import Readable
 
 
 class Files(Struct, frozen=True):
@@ -31,7 +31,7 @@ class Files(Struct, frozen=True):
         try:
             return await asyncio.to_thread(reading.read_page, path, first, count)
         except FileNotFoundError:
-            raise self.missing(path) from None
+            raise self._missing(path) from None
 
     async def read_whole(self, path: Path) -> bytes | None:
         return await asyncio.to_thread(reading.read_whole, path)
@@ -48,7 +48,7 @@ class Files(Struct, frozen=True):
         return path
 
     async def match_paths(
-        self, folder: Path, glob: Glob, readable: search.Readable, limit: int
+        self, folder: Path, glob: Glob, readable: Readable, limit: int
     ) -> search.Results[Path]:
         if not await asyncio.to_thread(folder.is_dir):
             raise FileError(f"There is no folder {self.name(folder)}.")
@@ -56,14 +56,14 @@ class Files(Struct, frozen=True):
 
     async def match_lines(self, target: Path, query: grep.Query) -> search.Results[grep.Match]:
         if not await asyncio.to_thread(target.exists):
-            raise self.missing(target)
+            raise self._missing(target)
         return await grep.match_lines(target, query)
 
-    async def find_skills(self, readable: Callable[[Path], bool]) -> list[skills.Skill]:
+    async def find_skills(self, readable: Readable) -> list[skills.Skill]:
         return (await asyncio.to_thread(skills.find_skills, self.cwd, readable)).items
 
-    async def read_skill(self, skill: skills.Skill, readable: Callable[[Path], bool]) -> str:
+    async def read_skill(self, skill: skills.Skill, readable: Readable) -> str:
         return await asyncio.to_thread(skills.read_skill, skill, readable)
 
-    def missing(self, path: Path) -> FileError:
+    def _missing(self, path: Path) -> FileError:
         return FileError(f"{self.name(path)} does not exist.")

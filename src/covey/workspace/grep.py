@@ -15,10 +15,10 @@ from covey.workspace.encodings import SNIFFED_BYTES, is_binary
 from covey.workspace.errors import FileError
 from covey.workspace.globs import Glob
 from covey.workspace.listing import list_files
-from covey.workspace.paths import spell
+from covey.workspace.paths import Readable, spell
 from covey.workspace.programs import output_of, ripgrep
 from covey.workspace.reading import read_start
-from covey.workspace.search import SEARCH_SECONDS, Readable, Results
+from covey.workspace.search import SEARCH_SECONDS, Results
 
 WINDOW_BYTES = 400
 

@@ -1,7 +1,6 @@
 """A project's standing instructions to agents: AGENTS.md, or else CLAUDE.md."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -9,7 +8,7 @@ from msgspec import Struct
 
 from covey.workspace.encodings import is_binary, readable_text
 from covey.workspace.errors import FileError
-from covey.workspace.paths import project_folders, spell
+from covey.workspace.paths import Readable, project_folders, spell
 from covey.workspace.reading import read_start
 
 MAX_BYTES = 40_000
@@ -42,35 +41,45 @@ class Found(Struct, Generic[Item], frozen=True):
     problems: list[Problem] = []
 
 
-def find_instructions(cwd: Path, readable: Callable[[Path], bool]) -> Found[Instructions]:
+def find_instructions(cwd: Path, readable: Readable) -> Found[Instructions]:
     """At most one file for each folder from the repository's root down to `cwd`. Blocks."""
     found: Found[Instructions] = Found()
     for folder in project_folders(cwd):
         for path in (folder / name for name in _NAMES if os.path.lexists(folder / name)):
             try:
-                text, cut = read_guidance(path, readable)
+                text, cut = read_guidance(path, readable, strip=False)
             except OSError as error:
                 found.problems.append(Problem(path, error.strerror or str(error)))
                 continue
             if cut:
                 found.problems.append(Problem(path, f"Only the first {MAX_BYTES} bytes are used."))
-            elif "\ufffd" in text:
-                found.problems.append(Problem(path, _GARBLED))
-            if text:
+            elif problem := garbled(path, text):
+                found.problems.append(problem)
+            if text := text.strip():
                 found.items.append(Instructions(path, text))
                 break
     return found
 
 
-def read_guidance(path: Path, readable: Callable[[Path], bool]) -> tuple[str, bool]:
-    """The text of a file that goes to the model whole, and whether it had to be cut. Blocks."""
+def read_guidance(path: Path, readable: Readable, *, strip: bool = True) -> tuple[str, bool]:
+    """The text of a file that goes to the model whole, and whether it had to be cut. Blocks.
+
+    Without `strip`, each line is where it is in the file, so that a problem can name it.
+    """
     real = Path(os.path.realpath(path))
     if not readable(real):
         raise FileError(f"Left out, because the agent may not read {spell(real)}.")
     data = read_start(real, MAX_BYTES + 1)
     if is_binary(data):
         raise FileError("Left out, because it is not text.")
-    text = readable_text(data[:MAX_BYTES]).replace("\r", "\n").strip()
+    text = readable_text(data[:MAX_BYTES]).replace("\r", "\n")
+    text = text.strip() if strip else text
     if len(data) <= MAX_BYTES:
         return text, False
     return f"{text}\n[Cut at {MAX_BYTES} bytes. Read {spell(path)} for the rest.]", True
+
+
+def garbled(path: Path, text: str) -> Problem | None:
+    """For a text that is whole: a cut may split a character of a sound file."""
+    before, replacement, _ = text.partition("\ufffd")
+    return Problem(path, _GARBLED, before.count("\n") + 1) if replacement else None

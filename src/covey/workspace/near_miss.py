@@ -24,7 +24,6 @@ def _nearest_start(lines: list[str], wanted: list[str]) -> int | None:
     places: defaultdict[str, list[int]] = defaultdict(list)
     for index, line in enumerate(lines):
         places[_essence(line)].append(index)
-    candidates = list(places)[:_FUZZY_LINES]
     votes: Counter[int] = Counter()
     for position, essence in enumerate(map(_essence, wanted)):
         if essence and essence in places:
@@ -33,7 +32,7 @@ def _nearest_start(lines: list[str], wanted: list[str]) -> int | None:
         return votes.most_common(1)[0][0]
     position, essence = max(enumerate(map(_essence, wanted)), key=lambda pair: len(pair[1]))
     similar = [candidate for candidate in places if essence and essence in candidate]
-    similar = similar or get_close_matches(essence, candidates, n=1)
+    similar = similar or get_close_matches(essence, list(places)[:_FUZZY_LINES], n=1)
     return max(0, places[similar[0]][0] - position) if similar else None
 
 

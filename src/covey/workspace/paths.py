@@ -2,10 +2,14 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from covey.settings.repository import from_repository_root
 from covey.workspace.errors import FileError
+
+Readable = Callable[[Path], bool]
+"""Whether the agent may read a real path."""
 
 _ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 

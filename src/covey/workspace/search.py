@@ -3,7 +3,6 @@
 import asyncio
 import heapq
 import os
-from collections.abc import Callable
 from contextlib import aclosing, suppress
 from itertools import islice
 from pathlib import Path
@@ -13,14 +12,13 @@ from msgspec import Struct
 
 from covey.workspace.globs import Glob
 from covey.workspace.listing import list_files
-from covey.workspace.paths import spell
+from covey.workspace.paths import Readable, spell
 
 SEARCH_SECONDS = 20
 
 _COMPLETION_SECONDS = 1
 
 Hit = TypeVar("Hit")
-Readable = Callable[[Path], bool]
 
 
 class Results(Struct, Generic[Hit], frozen=True):

@@ -3,21 +3,21 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
 from covey.protocol.base import well_formed
-from covey.workspace.instructions import Found, Problem, read_guidance
-from covey.workspace.paths import project_folders, spell
+from covey.workspace.instructions import Found, Problem, garbled, read_guidance
+from covey.workspace.paths import Readable, project_folders, spell
 
 MAX_SKILLS = 200
 MAX_NAME = 64
 MAX_DESCRIPTION = 1_024
 
 _FOLDER = Path(".agents", "skills")
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _ONE_LINE_FIELD = re.compile(r"""^([\w-]+):[ \t]+([^\s"'|>].*)\n(?![ \t]+\S)""", re.MULTILINE)
 
 
@@ -34,7 +34,7 @@ class _BrokenSkillError(Exception):
         self.line = line
 
 
-def find_skills(cwd: Path, readable: Callable[[Path], bool]) -> Found[Skill]:
+def find_skills(cwd: Path, readable: Readable) -> Found[Skill]:
     """The person's and the project's skills. Of two with one name, the nearer wins. Blocks."""
     skills: dict[str, Skill] = {}
     problems = []
@@ -43,17 +43,20 @@ def find_skills(cwd: Path, readable: Callable[[Path], bool]) -> Found[Skill]:
             problems.append(Problem(path, f"Left out, with all after the first {MAX_SKILLS}."))
             break
         try:
-            skill = _parse(path, read_guidance(path, readable)[0])
+            text, cut = read_guidance(path, readable, strip=False)
+            skill = _parse(path, text)
         except OSError as error:
             problems.append(Problem(path, error.strerror or str(error)))
         except _BrokenSkillError as error:
             problems.append(Problem(path, str(error), error.line))
         else:
             skills.setdefault(skill.name, skill)
+            if not cut and (problem := garbled(path, text)):
+                problems.append(problem)
     return Found(sorted(skills.values(), key=lambda skill: skill.name), problems)
 
 
-def read_skill(skill: Skill, readable: Callable[[Path], bool]) -> str:
+def read_skill(skill: Skill, readable: Readable) -> str:
     """A skill's instructions, without the front matter. Blocks."""
     text, _ = read_guidance(skill.path, readable)
     front_matter = _FRONT_MATTER.match(text)
@@ -88,12 +91,27 @@ def _front_matter(text: str) -> dict[str, object]:
         raise _BrokenSkillError("It must begin with YAML front matter between two `---` lines.")
     try:
         fields = _load(match[1])
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 2 if error.problem_mark else 1
-        raise _BrokenSkillError(f"Invalid YAML: {error.problem}.", line) from None
     except (yaml.YAMLError, RecursionError) as error:
-        raise _BrokenSkillError(f"Invalid YAML: {_one_line(str(error))}.") from None
+        cause, lines_before = _explain(error, match[1])
+        line = text.count("\n", 0, match.start(1)) + lines_before + 1
+        raise _BrokenSkillError(f"Invalid YAML: {cause}.", line) from None
     return fields if isinstance(fields, dict) else {}
+
+
+def _explain(error: Exception, source: str) -> tuple[str, int]:
+    """The cause, and how many lines of `source` come before it."""
+    import yaml
+
+    match error:
+        # The scanner gives up far from an open quote or a missing colon; its context is at them.
+        case yaml.scanner.ScannerError(context_mark=yaml.Mark(line=line)):
+            return f"{error.problem} {error.context}", line
+        case yaml.MarkedYAMLError(problem_mark=yaml.Mark(line=line)):
+            return str(error.problem), line
+        case yaml.reader.ReaderError():
+            cause = f"the character U+{error.character:04X} is not allowed"
+            return cause, source.count("\n", 0, error.position)
+    return _one_line(str(error)), 0
 
 
 def _load(source: str) -> object:

@@ -108,17 +108,17 @@ def _repository_at(root: Path) -> Repository:
 
 def _overrides(listing: list[str]) -> dict[str, str]:
     """Variables that leave only the programs named in the user's or the system's configuration."""
-    users: dict[str, str] = {}
-    repositorys: dict[str, str] = {}
+    of_user: dict[str, str] = {}
+    of_repository: dict[str, str] = {}
     for scope, entry in zip(listing[::2], listing[1::2], strict=True):
         key, _, value = entry.partition("\n")
-        (users if scope in ("system", "global") else repositorys)[key] = value
+        (of_user if scope in ("system", "global") else of_repository)[key] = value
 
     settings = {"core.quotePath": "false", "core.splitIndex": "false", "submodule.recurse": "false"}
-    for key in filter(_NAMES_A_PROGRAM.fullmatch, repositorys):
-        settings[key] = users.get(key, _PLAIN_MERGE if key.startswith("merge.") else "")
+    for key in filter(_NAMES_A_PROGRAM.fullmatch, of_repository):
+        settings[key] = of_user.get(key, _PLAIN_MERGE if key.startswith("merge.") else "")
     for key, fallback in _FALLBACK_IDENTITY.items():
-        settings[key] = repositorys.get(key) or users.get(key) or fallback
+        settings[key] = of_repository.get(key) or of_user.get(key) or fallback
 
     variables = {"GIT_CONFIG_COUNT": str(len(settings))}
     for number, (key, value) in enumerate(settings.items()):
