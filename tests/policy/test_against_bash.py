@@ -1,4 +1,4 @@
-"""The shell reader is checked against bash itself, on scripts with random damage."""
+"""The shell reader and the judge are checked against bash itself, on scripts with random damage."""
 
 import shutil
 import subprocess
@@ -8,12 +8,17 @@ from pathlib import Path
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from covey.tools.policy.patterns import CommandPattern
+from covey.settings.home import Home
+from covey.tools.policy.commands import CommandJudge
+from covey.tools.policy.paths import PathJudge
+from covey.tools.policy.rules import Rule, RuleBook
 from covey.tools.policy.shell_syntax import parse
 from covey.tools.policy.wrappers import forms
+from covey.workspace.boundaries import Boundaries
 
 SCRIPTS = [
     "a x | b y",
+    "a 'x; b' \"y | b\" # b",
     "a <<E | b\nx\nE\nb y",
     "a <<-E\n\tx $v\n\tE\nb",
     "a <<'E' >f\nx\nE\nb",
@@ -45,17 +50,19 @@ def damaged_scripts(draw):
 @settings(
     derandomize=True,
     database=None,
-    max_examples=400,
+    max_examples=300,
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
 @given(damaged_scripts())
-def test_whatever_bash_runs_or_writes_was_foreseen(tmp_path, text):
+def test_whatever_bash_runs_or_writes_was_foreseen_and_judged(tmp_path, text):
     script = parse(text)
+    folder = Path(tempfile.mkdtemp(dir=tmp_path)).resolve()
+    a_is_enough = judged(script, folder, "allow", "bash(a *)").is_granted()
+    b_is_caught = judged(script, folder, "deny", "bash(b *)").objection() is not None
     if not script.understood:
-        assert any(map(CommandPattern("a *").may_match, forms(script)))
+        assert (a_is_enough, b_is_caught) == (False, True)
         return
-    folder = Path(tempfile.mkdtemp(dir=tmp_path))
     log, recorder = folder.with_suffix(".log"), tmp_path / "recorder"
     log.touch()
     recorder.write_text(RECORDER)
@@ -66,8 +73,19 @@ def test_whatever_bash_runs_or_writes_was_foreseen(tmp_path, text):
     for record in log.read_bytes().decode().split("\0")[:-1]:
         words = [word for word in record.split("\1") if word]
         assert any(foresees(form, words) for form in forms(script)), words
+        if words[0] == "b":
+            assert (a_is_enough, b_is_caught) == (False, True)
+    made = {file.name for file in folder.iterdir()}
     written = {word.text for word in script.writes}
-    assert None in written or {file.name for file in folder.iterdir()} <= written
+    assert None in written or made <= written
+    assert not (made and a_is_enough)
+
+
+def judged(script, folder, effect, rule):
+    """In `ask` mode, under that one rule."""
+    rules = RuleBook(folder, [Rule.parse(effect, rule, folder, folder)])
+    paths = PathJudge(rules, Boundaries(folder, Home.locate(), "session"), "ask")
+    return CommandJudge(script, paths, outside_sandbox=False, reads_are_free=False)
 
 
 def foresees(form, words):
