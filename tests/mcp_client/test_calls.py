@@ -35,6 +35,13 @@ async def session(server, covey, project):
     return await covey.create(cwd=project)
 
 
+def skip_time(seconds):
+    """Move the clock of this test's event loop on, so that no deadline races with the machine."""
+    loop = asyncio.get_running_loop()
+    time = loop.time
+    loop.time = lambda: time() + seconds
+
+
 async def next_ask(session):
     async def asks():
         return (await session.summary()).asks
@@ -42,13 +49,14 @@ async def next_ask(session):
     return (await eventually(asks))[0]
 
 
-async def test_errors_images_and_resources_reach_the_model(session, use, model):
-    failure = await use(session, "mcp__s__fail")
+async def test_errors_images_and_resources_reach_the_model(covey, session, model):
+    calls = [call(f"mcp__s__{name}") for name in ("fail", "picture", "list_resources")]
+    model.script(Calls(*calls, call("mcp__s__read_resource", uri="n://1")), "Done.")
+    await session.run("Use them.")
+    failure, _, listing, resource = await history(covey, session.id, ToolResult)
     assert (failure.state, failure.text) == ("failed", "no such row")
-    await use(session, "mcp__s__picture")
     assert model.requests[-1].images[0].media_type == "image/png"
-    assert (await use(session, "mcp__s__list_resources")).text == "note://one (A note)"
-    assert (await use(session, "mcp__s__read_resource", uri="n://1")).text == "Text of n://1"
+    assert (listing.text, resource.text) == ("note://one (A note)", "Text of n://1")
 
 
 async def test_a_huge_line_is_read_whole_and_shown_cut(session, use):
@@ -64,9 +72,12 @@ async def test_json_on_one_long_line_is_not_cut(session, use):
 
 
 async def test_a_call_past_its_time_out_is_cancelled(covey, server, project, use, environment):
-    environment["COVEY_MCP_TOOL_TIMEOUT"] = "0.5"
+    environment["COVEY_MCP_TOOL_TIMEOUT"] = "20"
     session = await covey.create(cwd=project)
-    assert "No answer came within 0.5 s" in (await use(session, "mcp__s__hang")).text
+    calling = asyncio.create_task(use(session, "mcp__s__hang"))
+    await eventually((server.control / "hanging").exists)
+    skip_time(20)
+    assert "No answer came within 20 s" in (await calling).text
     await eventually((server.control / "cancelled").exists)
     assert (await use(session, "mcp__s__pid")).text == str(server.pids[0])
 
@@ -101,7 +112,7 @@ async def test_the_first_and_the_newest_revision_work(covey, server, project, us
 
 
 async def test_odd_names_and_schemas_are_made_acceptable_or_left_out_alone(
-    protocol, covey, server, project, use, model
+    protocol, covey, server, project, model
 ):
     by_id = {"properties": {"id": {"type": "integer"}}, "required": ["id"]}
     by_tags = {"properties": {"tags": {"type": "array"}}}
@@ -119,9 +130,11 @@ async def test_odd_names_and_schemas_are_made_acceptable_or_left_out_alone(
     (listed,) = (await covey.call(McpList(session.id, connect=True))).servers
     names = {tool.name: tool.full_name for tool in listed.tools if tool.enabled}
     assert names["cal_list"] == "mcp__s__cal_list"
-    for name in ("cal.list", "cal_list", "long" * 30):
-        assert re.fullmatch("[A-Za-z0-9_-]{1,64}", names[name])
-        assert (await use(session, names[name])).text == name
+    usable = ["cal.list", "cal_list", "long" * 30]
+    assert all(re.fullmatch("[A-Za-z0-9_-]{1,64}", names[name]) for name in usable)
+    model.script(Calls(*(call(names[name]) for name in usable)), "Done.")
+    await session.run("Use them.")
+    assert [result.text for result in model.requests[-1].results] == usable
 
     offered = model.requests[-1].tools
     assert offered[names["cal.list"]]["properties"] == {
@@ -169,14 +182,14 @@ async def test_a_prompt_is_a_slash_command(covey, session, model, reaches):
 
 
 async def test_an_elicitation_is_a_question_that_stops_the_clock(covey, servers, project, use):
-    servers.stdio(tool_timeout_sec=0.5)
+    servers.stdio(tool_timeout_sec=20)
     session = await covey.create(cwd=project)
     calling = asyncio.create_task(use(session, "mcp__s__ask", message="Who?", requestedSchema=FORM))
     ask = await next_ask(session)
     age, size, _ = ask.request.questions
     assert "The MCP server s asks: Who?" in age.text
     assert size.options == ["Large"]
-    assert not (await asyncio.wait([calling], timeout=0.6))[0]
+    skip_time(21)
     await covey.respond(ask.ask_id, Answers([Answer("age", text="7"), Answer("size", ["Large"])]))
 
     again = await next_ask(session)
