@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+from covey import Client
+from covey.protocol.methods.sessions import SessionList
 from covey.testing import Calls, call
 
 
@@ -25,7 +27,7 @@ def test_servers_are_added_listed_and_removed(cli, servers, project):
     assert "good" not in json.loads(servers.file.read_text())["mcpServers"]
 
 
-def test_a_run_says_what_is_missing_and_its_mounts_stay_stored(cli, servers, model):
+async def test_a_run_says_what_is_missing_and_its_mounts_stay_stored(cli, servers, model):
     servers.stdio()
     servers.stdio("bad").set("broken", "No database")
     model.script(Calls(call("mcp__s__echo", words="hi")), "Done.")
@@ -34,8 +36,9 @@ def test_a_run_says_what_is_missing_and_its_mounts_stay_stored(cli, servers, mod
     assert model.requests[0].prompt == "Review a.py for anything."
     assert "Going on without the MCP server bad" in run.stderr
 
-    (session,) = json.loads(cli("sessions", "list", "--json").stdout)
-    assert "| No database" in cli("mcp", "list", "--session", session["sessionId"]).stdout
+    async with Client.embedded() as covey:
+        (session,) = (await covey.call(SessionList())).sessions
+    assert "| No database" in cli("mcp", "list", "--session", session.session_id).stdout
 
 
 def test_the_sdk_is_not_loaded_without_a_server(home, model, project):

@@ -70,10 +70,10 @@ async def test_another_providers_ids_and_reasoning_are_made_portable(protocol, a
     assert b"Private" not in model.requests[0].raw
 
 
-@pytest.mark.parametrize("arguments", ['{"path":"a', "[1]", "", '{"a":"\\ud83d"}'])
-async def test_invalid_arguments_are_replayed_as_an_empty_object(protocol, ask, model, arguments):
-    await ask(SETUP, user(), assistant(ToolCall("a", "no such.tool", arguments)), result("a"))
-    assert model.requests[0].messages[1].calls[0].arguments == "{}"
+async def test_invalid_arguments_are_replayed_as_an_empty_object(protocol, ask, model):
+    for arguments in ('{"path":"a', "[1]", "", '{"a":"\\ud83d"}'):
+        await ask(SETUP, user(), assistant(ToolCall("a", "no such.tool", arguments)), result("a"))
+        assert model.requests[-1].messages[1].calls[0].arguments == "{}", arguments
 
 
 async def test_empty_blocks_and_messages_are_left_out(protocol, ask, model):

@@ -67,12 +67,12 @@ async def test_a_connected_provider_works_until_it_is_removed(covey, model, home
     assert "right" not in (home.path / "secrets.json").read_text()
 
 
-@pytest.mark.parametrize("mistake", [{"api_key": "wrong"}, {"protocol": None}, {"base_url": "x"}])
-async def test_a_failed_connection_saves_nothing(covey, model, home, mistake):
+async def test_a_failed_connection_saves_nothing(covey, model, home):
     model.rules.key = "right"
-    with pytest.raises(CoveyError) as caught:
-        await covey.call(new_provider(model, **mistake))
-    assert caught.value.code == "invalid"
+    for mistake in ({"api_key": "wrong"}, {"protocol": None}, {"base_url": "x"}):
+        with pytest.raises(CoveyError) as caught:
+            await covey.call(new_provider(model, **mistake))
+        assert caught.value.code == "invalid", mistake
     assert "mine" not in await listed(covey)
     assert not (home.path / "secrets.json").exists()
 
@@ -103,10 +103,10 @@ async def test_a_built_in_provider_takes_its_usual_variables(
     assert (await ask(SETUP, user(), name=f"{name}/m")).text == "Hi"
 
 
-@pytest.mark.parametrize("name", ["scripted", "test/", "/scripted", "nobody/scripted"])
-async def test_a_malformed_model_name_is_refused_with_the_known_providers(covey, project, name):
-    with pytest.raises(CoveyError, match="anthropic, openai"):
-        await covey.create(cwd=str(project), model=name)
+async def test_a_malformed_model_name_is_refused_with_the_known_providers(covey, project):
+    for name in ("scripted", "test/", "/scripted", "nobody/scripted"):
+        with pytest.raises(CoveyError, match="anthropic, openai"):
+            await covey.create(cwd=str(project), model=name)
 
 
 async def test_every_variable_that_may_hold_a_key_is_known(providers, home, project):

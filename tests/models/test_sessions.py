@@ -1,7 +1,7 @@
 """Providers' rules and faults, as a session meets them."""
 
 import json
-from itertools import pairwise, permutations
+from itertools import pairwise
 
 import pytest
 
@@ -46,7 +46,8 @@ async def test_each_request_extends_the_last_with_its_reasoning(protocol, sessio
     assert [m.reasoning for m in model.requests[-1].messages if m.reasoning] == ["One", "Two"]
 
 
-@pytest.mark.parametrize(("first", "second"), list(permutations(PROTOCOLS, 2)))
+# There and back, three pairs make each of the six changes, and each protocol is returned to.
+@pytest.mark.parametrize(("first", "second"), list(pairwise([*PROTOCOLS, PROTOCOLS[0]])))
 async def test_the_model_can_change_and_change_back(covey, start, model, home, first, second):
     home.provider(protocol=first)
     home.provider("second", protocol=second, base_url=model.base_url)

@@ -105,10 +105,10 @@ async def test_a_surrogate_pair_split_across_deltas_is_joined(protocol, ask, mod
     assert "".join(heard.texts).startswith("a🙂b\ufffdc\ufffd")
 
 
-@pytest.mark.parametrize("stop", ["end", "length", "refusal"])
-async def test_the_reason_for_stopping_is_kept(protocol, ask, model, stop):
-    model.script(Say("Some text", stop=stop))
-    assert (await ask(SETUP, user())).stop == stop
+async def test_the_reason_for_stopping_is_kept(protocol, ask, model):
+    stops = ["end", "length", "refusal"]
+    model.script(*(Say("Some text", stop=stop) for stop in stops))
+    assert [(await ask(SETUP, user())).stop for _ in stops] == stops
 
 
 def part(index=None, call_id=None, name=None, arguments=None):
@@ -173,7 +173,6 @@ async def test_a_stream_held_open_after_its_ending_does_not_hang(ask, model):
 
 
 async def test_steps_share_one_connection(protocol, ask, model, home):
-
     home.provider(context_window=100_000)
     model.respond(lambda _: "ok")
     seen = set()

@@ -183,12 +183,13 @@ async def test_one_bad_rule_disables_no_other(turn, rules):
     assert fates(await turn("ask", *calls)) == "runs refused"
 
 
-@pytest.mark.parametrize("text", ['deny = ["edit(a)"', 'denny = ["edit(a)"]', 'deny = "edit(a)"'])
-async def test_a_broken_rules_file_makes_every_call_ask(turn, home, text):
-    (home.path / "rules.toml").write_text(text)
-    results = await turn("full", call("write", path="a", content="x"), call("bash", command="ls"))
-    assert fates(results) == "asks asks"
-    assert all("rules.toml" in result.text for result in results)
+async def test_a_broken_rules_file_makes_every_call_ask(turn, home):
+    calls = [call("write", path="a", content="x"), call("bash", command="ls")]
+    for text in ('deny = ["edit(a)"', 'denny = ["edit(a)"]', 'deny = "edit(a)"'):
+        (home.path / "rules.toml").write_text(text)
+        results = await turn("full", *calls)
+        assert fates(results) == "asks asks", text
+        assert all("rules.toml" in result.text for result in results)
 
 
 async def pending_ask(session):

@@ -164,9 +164,9 @@ def test_secrets_are_for_their_owner_alone(settings):
     assert settings.home.path.stat().st_mode & 0o777 == 0o700
 
 
-def test_an_error_about_secrets_quotes_none(settings):
-    write(settings.home.secrets_file, '{"a": "sk-1" "b"}')
-    with pytest.raises(CoveyError, match=r"secrets\.json") as caught:
+def test_an_error_about_secrets_names_the_line_and_quotes_none(settings):
+    write(settings.home.secrets_file, '{\n"a": "sk-1" "b"}')
+    with pytest.raises(CoveyError, match=r"secrets\.json: .*line 2.*enter the keys") as caught:
         settings.secrets.get("a")
     assert "sk-1" not in caught.value.message
 

@@ -1,16 +1,22 @@
+from covey import Client
+from covey.protocol.events import StepWarning
 from covey.settings.home import Home
 from covey.settings.settings import Settings
 from covey.testing import Say
+from tests.support import history
 
 
-def test_a_run_warns_of_ignored_settings_until_the_folder_is_trusted(cli, model, project):
+async def test_a_run_warns_of_ignored_settings_until_the_folder_is_trusted(cli, model, project):
     (project / ".covey").mkdir()
     (project / ".covey/config.toml").write_text('model = "test/of-the-project"')
     model.script(Say("one"), Say("two"))
     assert f"covey trust {project}" in cli("run", "hi").stderr
 
     assert str(project) in cli("trust", ".").stdout
-    assert "covey trust" not in cli("run", "hi").stderr
+    async with Client.embedded() as covey:
+        session = await covey.create(cwd=project)
+        await session.run("hi")
+        assert await history(covey, session.id, StepWarning) == []
     assert [request.model for request in model.requests] == ["scripted", "of-the-project"]
 
     assert cli("trust", "--remove", project).returncode == 0

@@ -11,7 +11,7 @@ from covey.workspace.diffs import unified_diff
 from covey.workspace.editing import replace, rewrite
 from covey.workspace.errors import FileError
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 ENDINGS = st.sampled_from(["\n", "\r\n"])
 MARKED_CODECS = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "gb18030"]

@@ -7,6 +7,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from yarl import URL
 
+from covey.testing import call
 from covey.workspace.web import Route, choose_proxy, get, is_private
 
 
@@ -77,7 +78,7 @@ async def test_redirects_are_followed_but_not_for_ever(use_tool, site):
     assert (endless.state, endless.text) == ("failed", "Gave up after 10 redirects.")
 
 
-async def test_failures_name_their_cause(use_tool, site, project):
+async def test_failures_name_their_cause(use_tools, site, project):
     causes = {
         site("/gone", b"No such page", status=404): "HTTP 404\nNo such page",
         site("/zip", b"PK\0\0", "application/zip"): "application/zip, not text",
@@ -85,8 +86,8 @@ async def test_failures_name_their_cause(use_tool, site, project):
         "not a url": "http:// or https://",
         "http://[": "not a valid URL",
     }
-    for url, cause in causes.items():
-        result = await use_tool("fetch", url=url)
+    results = await use_tools(*(call("fetch", url=url) for url in causes))
+    for result, cause in zip(results, causes.values(), strict=True):
         assert (result.state, cause in result.text) == ("failed", True), result.text
 
 

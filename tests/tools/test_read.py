@@ -3,10 +3,12 @@ import codecs
 import io
 import os
 import random
+import struct
 
 import PIL.Image
 import pytest
 
+from covey.testing import call
 from covey.workspace.images import load_image
 
 
@@ -26,10 +28,12 @@ async def test_lines_are_numbered_and_split_only_at_newlines(use_tool, project):
     assert result.text == "1|\tone\n2|two\u2028still\x0ctwo\x85\n3|\n4|four"
 
 
-async def test_a_file_reads_the_same_however_it_was_saved(use_tool, project):
-    for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "gb18030"):
-        (project / "a").write_bytes("\ufeff中文\r\n😀\r\n".encode(codec))
-        assert (await use_tool("read", path="a")).text == "1|中文\n2|😀", codec
+async def test_a_file_reads_the_same_however_it_was_saved(use_tools, project):
+    marked = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "gb18030")
+    for codec in marked:
+        (project / codec).write_bytes("\ufeff中文\r\n😀\r\n".encode(codec))
+    results = await use_tools(*(call("read", path=codec) for codec in marked))
+    assert [result.text for result in results] == ["1|中文\n2|😀"] * len(marked)
 
 
 async def test_what_does_not_decode_is_shown_as_well_formed_text(use_tool, project):
@@ -67,7 +71,7 @@ async def test_a_huge_file_can_be_read_but_not_changed(use_tool, project):
     assert "over 20 MB" in refused.text
 
 
-async def test_what_is_not_a_text_file_is_refused_at_once(use_tool, project):
+async def test_what_is_not_a_text_file_is_refused_at_once(use_tools, project):
     os.mkfifo(project / "pipe")
     (project / "folder").mkdir()
     (project / "program").write_bytes(b"\x7fELF\0\0\0")
@@ -80,11 +84,15 @@ async def test_what_is_not_a_text_file_is_refused_at_once(use_tool, project):
         "missing": "does not exist",
         "a\0b": "NUL",
     }
-    for path, cause in causes.items():
-        result = await use_tool("read", path=path)
+    *reads, written, searched = await use_tools(
+        *(call("read", path=path) for path in causes),
+        call("write", path="pipe", content="x"),
+        call("grep", path="pipe", pattern="x"),
+    )
+    for result, cause in zip(reads, causes.values(), strict=True):
         assert (result.state, cause in result.text) == ("failed", True), result.text
-    assert "not a regular file" in (await use_tool("write", path="pipe", content="x")).text
-    assert "not a regular file" in (await use_tool("grep", path="pipe", pattern="x")).text
+    assert "not a regular file" in written.text
+    assert "not a regular file" in searched.text
 
 
 async def test_an_empty_file_says_so(use_tool, project):
@@ -131,8 +139,9 @@ def test_a_wide_image_is_shrunk_to_a_type_that_providers_take(kind, mode):
 
 
 def test_a_heavy_image_is_made_light():
-    noise = PIL.Image.frombytes("RGBA", (700, 700), random.Random(1).randbytes(700 * 700 * 4))
-    noise.save(buffer := io.BytesIO(), "PNG")
+    noise = PIL.Image.frombytes("RGBA", (520, 520), random.Random(1).randbytes(520 * 520 * 4))
+    noise.save(buffer := io.BytesIO(), "PNG", compress_level=0)
+    assert buffer.tell() > 1_000_000
     assert len(base64.b64decode(load_image(buffer.getvalue(), "a").data)) <= 1_000_000
 
 
@@ -142,9 +151,11 @@ def test_a_photo_is_turned_upright():
     assert opened(load_image(picture((40, 20), "JPEG", exif=exif), "a")).size == (20, 40)
 
 
-def test_an_absurd_image_is_refused():
+def test_an_absurd_image_is_refused_by_its_header():
+    bitmap = bytearray(picture((1, 1), "BMP"))
+    struct.pack_into("<ii", bitmap, 18, 9000, 9000)  # its width and height
     with pytest.raises(ValueError, match="9000x9000 is over the limit"):
-        load_image(picture((9000, 9000), mode="1"), "a")
+        load_image(bytes(bitmap), "a")
 
 
 @pytest.mark.parametrize("text", [b"", b"BMW makes cars", b"GIF89a is an old format", b"<svg/>"])

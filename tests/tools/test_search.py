@@ -6,8 +6,9 @@ import subprocess
 import psutil
 import pytest
 
-from covey.workspace.globs import split_glob
-from covey.workspace.search import find_paths
+from covey.testing import call
+from covey.workspace.globs import Glob, split_glob
+from covey.workspace.search import find_paths, match_paths
 from tests.support import eventually
 
 
@@ -30,12 +31,15 @@ def create(folder, files):
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-async def test_grep_gives_path_line_and_text(programs, use_tool, project):
+async def test_grep_gives_path_line_and_text(programs, use_tools, project):
     create(project, {"b:1.py": "x\nid = 12\r\n", "src/中.py": "ID = 3", "c.md": "id = 4\n"})
-    result = await use_tool("grep", pattern=r"(?i)id = \d+$", glob="*.py")
-    assert result.text == "b:1.py:2:id = 12\nsrc/中.py:1:ID = 3"
-    assert (await use_tool("grep", pattern="id", path="c.md")).text == "c.md:1:id = 4"
-    assert (await use_tool("grep", pattern="absent")).text == "No matches."
+    by_glob, in_file, absent = await use_tools(
+        call("grep", pattern=r"(?i)id = \d+$", glob="*.py"),
+        call("grep", pattern="id", path="c.md"),
+        call("grep", pattern="absent"),
+    )
+    assert by_glob.text == "b:1.py:2:id = 12\nsrc/中.py:1:ID = 3"
+    assert (in_file.text, absent.text) == ("c.md:1:id = 4", "No matches.")
 
 
 async def test_a_pattern_is_only_data(programs, use_tool, project):
@@ -46,29 +50,29 @@ async def test_a_pattern_is_only_data(programs, use_tool, project):
     assert "unclosed group" in broken.text or "parenthes" in broken.text
 
 
-async def test_ignored_and_binary_files_are_skipped(programs, use_tool, project):
+async def test_ignored_and_binary_files_are_skipped(programs, use_tools, project):
     subprocess.run(["git", "init", "-q"], cwd=project, check=True)
     create(project, {".gitignore": "/out\n", "out/a": "needle", ".ci/a": "needle"})
     create(project, {".git/a": "needle", "blob": b"\0needle"})
     os.mkfifo(project / "pipe")
-    assert (await use_tool("grep", pattern="needle")).text == ".ci/a:1:needle"
-    assert (await use_tool("glob", pattern="*")).text == ".ci/a\n.gitignore\nblob"
-    assert (await use_tool("grep", pattern="needle", path="out")).text == "out/a:1:needle"
-    assert (await use_tool("glob", pattern="out/*")).text == "out/a"
+    lines, paths, lines_in_ignored, paths_in_ignored = await use_tools(
+        call("grep", pattern="needle"),
+        call("glob", pattern="*"),
+        call("grep", pattern="needle", path="out"),
+        call("glob", pattern="out/*"),
+    )
+    assert (lines.text, paths.text) == (".ci/a:1:needle", ".ci/a\n.gitignore\nblob")
+    assert (lines_in_ignored.text, paths_in_ignored.text) == ("out/a:1:needle", "out/a")
 
 
-async def test_a_glob_only_narrows_a_search(programs, use_tool, project):
+async def test_a_glob_only_narrows_a_search(programs, use_tools, project):
     subprocess.run(["git", "init", "-q"], cwd=project, check=True)
     create(project, {".gitignore": "out\n*.min.js\n", "out/a.js": "needle", "a.min.js": "needle"})
     create(project, {"app/[id]/a.js": "needle", "a.md": "needle"})
-
-    async def found(glob):
-        result = await use_tool("grep", pattern="needle", glob=glob)
-        return [row.partition(":")[0] for row in result.text.split("\n")]
-
-    assert await found("**/*") == ["a.md", "app/[id]/a.js"]
-    for glob in ("*.{js,ts}", "app/[id]/*.js", "!*.md"):
-        assert await found(glob) == ["app/[id]/a.js"]
+    globs = ("**/*", "*.{js,ts}", "app/[id]/*.js", "!*.md")
+    wide, *narrow = await use_tools(*(call("grep", pattern="needle", glob=glob) for glob in globs))
+    assert wide.text == "a.md:1:needle\napp/[id]/a.js:1:needle"
+    assert [result.text for result in narrow] == ["app/[id]/a.js:1:needle"] * 3
 
 
 async def test_an_argument_that_a_tool_lacks_is_not_ignored(use_tool):
@@ -95,7 +99,7 @@ async def test_a_match_in_a_huge_line_is_shown_in_a_window(programs, use_tool, p
 
 
 async def test_many_results_are_capped(programs, use_tool, project):
-    create(project, {f"{number:03}.txt": "needle\n" * 200 for number in range(250)})
+    create(project, {f"{number:03}.txt": "needle\n" * 2 for number in range(201)})
     matches = (await use_tool("grep", pattern="needle")).text.split("\n")
     paths = (await use_tool("glob", pattern="*.txt")).text.split("\n")
     assert (len(matches), len(paths), paths[0]) == (101, 201, "000.txt")
@@ -103,12 +107,15 @@ async def test_many_results_are_capped(programs, use_tool, project):
     assert "Narrow" in paths[-1]
 
 
-async def test_glob_starts_from_a_folder_or_an_absolute_pattern(programs, use_tool, project):
+async def test_glob_starts_from_a_folder_or_an_absolute_pattern(programs, use_tools, project):
     create(project, {"src/a.ts": "", "src/ui/b.tsx": "", "c.ts": ""})
-    both = "src/a.ts\nsrc/ui/b.tsx"
-    assert (await use_tool("glob", pattern=f"{project}/src/**/*.{{ts,tsx}}")).text == both
-    assert (await use_tool("glob", pattern="*.ts*", path="src")).text == both
-    assert "no folder lib" in (await use_tool("glob", pattern="lib/*")).text
+    absolute, from_folder, missing = await use_tools(
+        call("glob", pattern=f"{project}/src/**/*.{{ts,tsx}}"),
+        call("glob", pattern="*.ts*", path="src"),
+        call("glob", pattern="lib/*"),
+    )
+    assert absolute.text == from_folder.text == "src/a.ts\nsrc/ui/b.tsx"
+    assert "no folder lib" in missing.text
 
 
 async def test_a_cancel_kills_the_search(programs, project):
@@ -118,7 +125,7 @@ async def test_a_cancel_kills_the_search(programs, project):
         program.write_text("#!/bin/sh\necho $$ > ../pid\nexec /bin/sleep 100\n")
         program.chmod(0o755)
     pid_file = project.parent / "pid"
-    search = asyncio.create_task(find_paths(project, "a", 5))
+    search = asyncio.create_task(match_paths(project, Glob("a"), bool, 5))
     pid = int(await eventually(lambda: pid_file.exists() and pid_file.read_text()))
     search.cancel()
     await asyncio.wait([search])
