@@ -65,7 +65,7 @@ class Feature:
         """A `Consequence`. It runs after every change to any session, so it must be cheap."""
 
     def lose(self, tx: Transaction, lease: Lease) -> None:
-        """The process that held a lease, of whatever kind, has ended."""
+        """The process that held a lease, of whatever kind, has ended. It is released already."""
 
     async def resumed(self, session: SessionState) -> None:
         """After `session.resume`: the time to retry a start that has failed."""

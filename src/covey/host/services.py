@@ -144,8 +144,8 @@ class Services:
         return end
 
     def _lose(self, tx: Transaction, lease: Lease) -> None:
-        if lease.kind == "task":
-            tasks.lose(tx, lease, self.store.presence.name)
+        if lease.kind == tasks.LEASE:
+            tasks.lose(tx, lease)
         for feature in self.features:
             feature.lose(tx, lease)
 

@@ -12,6 +12,8 @@ from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 
+LEASE = "task"
+
 
 def find(session: SessionState, task_id: str) -> Task:
     for task in session.tasks:
@@ -21,16 +23,28 @@ def find(session: SessionState, task_id: str) -> Task:
 
 
 def record(tx: Transaction, session_id: str, task: Task, owner: str, output: str = "") -> None:
-    """Log a task's start or end. The model hears of an end that nobody asked for."""
+    """Log a task's start or end. Its owner holds a lease in between."""
     session = tx.find(session_id)
-    lease = Lease(session_id, "task", task.task_id)
     if session is None or _has_ended(session, task.task_id):
         return
-    tx.append(session, TaskChanged(task))
+    lease = Lease(session_id, LEASE, task.task_id)
     if task.state == "running":
         tx.leases.take(lease, owner)
-        return
-    tx.leases.release(lease)
+        tx.append(session, TaskChanged(task))
+    else:
+        tx.leases.release(lease)
+        _log_end(tx, session, task, output)
+
+
+def lose(tx: Transaction, lease: Lease) -> None:
+    """The process that ran a task has ended."""
+    session = tx.session(lease.session_id)
+    _log_end(tx, session, replace(find(session, lease.name), state="lost", ended_at=now()), "")
+
+
+def _log_end(tx: Transaction, session: SessionState, task: Task, output: str) -> None:
+    """The model hears of an end that nobody asked for."""
+    tx.append(session, TaskChanged(task))
     if task.script and task.attached and not task.by_person:
         deliver(tx, session, _result_of(task, task.script, output, "steer"))
     elif len(session.inbox) >= INBOX_INPUTS:
@@ -40,12 +54,6 @@ def record(tx: Transaction, session_id: str, task: Task, owner: str, output: str
     elif task.state != "stopped":
         text = f"Background job {task.task_id} {_ending(task)}: {task.command[:200]}"
         deliver(tx, session, Input("", "inject", text))
-
-
-def lose(tx: Transaction, lease: Lease, owner: str) -> None:
-    """The process that ran a task has ended."""
-    task = find(tx.session(lease.session_id), lease.name)
-    record(tx, lease.session_id, replace(task, state="lost", ended_at=now()), owner)
 
 
 def _has_ended(session: SessionState, task_id: str) -> bool:

@@ -26,16 +26,19 @@ async def ask_under_lease(binding: "Binding", questions: Questions) -> Answers |
         tx.leases.take(lease, host.store.presence.name)
         return tx.append(session, AskRequested(ask)).seq
 
+    def withdraw(tx: Transaction) -> None:
+        tx.leases.release(lease)
+        expire(tx, lease)
+
     try:
         asked_at = await host.scheduler.write(put)
         await host.store.until(lambda tx: _asking_session(tx, lease) is None)
         return await binding.read(lambda tx, _: _answers_to(tx, ask, asked_at))
     finally:
-        await host.scheduler.write(lambda tx: expire(tx, lease))
+        await host.scheduler.write(withdraw)
 
 
 def expire(tx: Transaction, lease: Lease) -> None:
-    tx.leases.release(lease)
     if session := _asking_session(tx, lease):
         tx.append(session, AskResolved(lease.name))
 
