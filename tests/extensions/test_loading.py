@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from covey.host.extensions import loading
-from covey.host.extensions.lineup import COVEYS_TOOLS
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning
 from covey.protocol.methods.extensions import ExtensionReload
@@ -104,8 +103,12 @@ async def test_a_guard_outlasts_a_reload_that_fails(install, command, use_tool):
         assert (await use_tool("glob", pattern="*")).state == state
 
 
-async def test_every_tool_of_coveys_has_its_name_kept(covey):
-    assert {tool.name for tool in (await covey.call(TeamListTools())).tools} <= COVEYS_TOOLS
+async def test_no_tool_of_a_feature_can_be_replaced(install, covey, listing):
+    names = [tool.name for tool in (await covey.call(TeamListTools())).tools] + ["end_goal"]
+    assert {"create_session", "run_script", "worktree"} < set(names)
+    install(PING + f"    for name in {names}: covey.tool(name=name)(ping)")
+    [listed] = (await listing()).extensions
+    assert ([tool.name for tool in listed.tools], len(listed.diagnostics)) == (["ping"], len(names))
 
 
 async def test_a_projects_own_run_only_while_it_is_trusted(

@@ -1,22 +1,26 @@
 """How a feature joins the host. Each default does nothing."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from msgspec import Struct
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Agent, Turn
+from covey.protocol.content import ToolSpec
 from covey.protocol.events import Input
 from covey.protocol.methods.sessions import Command, SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
+from covey.tools.interface import Call, Output, Tool
 from covey.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from covey.host.services import Services
+
+Arguments = TypeVar("Arguments")
 
 Change = Callable[[Transaction, SessionState], None]
 
@@ -25,6 +29,28 @@ class SlashCommand(Struct, frozen=True):
     about: Command
     run: Callable[[SessionState, str], Awaitable[str]]
     """Takes what follows the name, and returns what to show to the person."""
+
+
+class ToolDeclaration(Generic[Arguments]):
+    """A tool without what runs it, which differs from one session to the next."""
+
+    def __init__(
+        self, name: str, description: str, arguments: type[Arguments], *, read_only: bool
+    ) -> None:
+        self.name = name
+        self.read_only = read_only
+        self._tool = Tool(name, description, arguments, NotImplemented, read_only)
+
+    @property
+    def spec(self) -> ToolSpec:
+        return self._tool.spec
+
+    def run_by(self, run: Callable[[Arguments, Call], Awaitable[Output]]) -> Tool[Arguments]:
+        """It takes over the schema, which would otherwise be derived again in each turn."""
+        tool = self._tool
+        return Tool(
+            tool.name, tool.description, tool.arguments, run, tool.read_only, self.spec.parameters
+        )
 
 
 class Feature:
@@ -51,6 +77,10 @@ class Feature:
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         return []
+
+    def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:
+        """All that its hooks may ever offer. No extension can take one of their names."""
+        return ()
 
     def agent(self, name: str, cwd: Path) -> Agent | None:
         return None

@@ -10,9 +10,8 @@ import msgspec
 from covey.extension import State
 from covey.extension.interface import HookName
 from covey.host.extensions.state import BranchState
-from covey.protocol.content import ToolSpec
+from covey.host.feature import ToolDeclaration
 from covey.protocol.methods.sessions import Command
-from covey.tools.interface import Tool
 
 T = TypeVar("T")
 Function = Callable[..., Awaitable[Any]]
@@ -25,9 +24,7 @@ _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 class DeclaredTool(NamedTuple):
     function: Function
-    spec: ToolSpec
-    arguments: type[msgspec.Struct]
-    read_only: bool
+    about: ToolDeclaration[Any]
 
 
 class DeclaredCommand(NamedTuple):
@@ -65,8 +62,9 @@ class Declarations:
             if not description:
                 raise ValueError(f"The tool {tool_name} needs a docstring, for the model to read.")
             arguments = _arguments_of(function)
-            spec = _spec_of(tool_name, description, arguments)
-            self.tools[tool_name] = DeclaredTool(function, spec, arguments, read_only)
+            about = ToolDeclaration(tool_name, description, arguments, read_only=read_only)
+            _check_json_form(about)
+            self.tools[tool_name] = DeclaredTool(function, about)
             return function
 
         return declare if function is None else declare(function)
@@ -153,14 +151,13 @@ def _arguments_of(function: Function) -> type[msgspec.Struct]:
     return msgspec.defstruct("Arguments", fields, kw_only=True)
 
 
-def _spec_of(name: str, description: str, arguments: type[msgspec.Struct]) -> ToolSpec:
-    """As for a built-in tool. No call is ever made, so nothing is needed to run one."""
+def _check_json_form(tool: ToolDeclaration[Any]) -> None:
     try:
-        return Tool(name, description, arguments, NotImplemented, read_only=True).spec
+        _ = tool.spec
     except (TypeError, RecursionError):
         raise TypeError(
-            f"A type hint of {name} has no JSON form. Use str, int, float, bool, Literal, None, "
-            "and lists, dicts and dataclasses of them that do not contain themselves."
+            f"A type hint of {tool.name} has no JSON form. Use str, int, float, bool, Literal, "
+            "None, and lists, dicts and dataclasses of them that do not contain themselves."
         ) from None
 
 

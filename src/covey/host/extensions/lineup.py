@@ -26,20 +26,6 @@ from covey.tools.builtin import BUILTIN_TOOLS
 if TYPE_CHECKING:
     from covey.host.services import Services
 
-COVEYS_TOOLS = {
-    *(tool.name for tool in BUILTIN_TOOLS),
-    "create_session",
-    "send_message",
-    "list_sessions",
-    "get_session",
-    "set_title",
-    "stop_session",
-    "run_script",
-    "end_goal",
-    "worktree",
-}
-"""Named here, since each session has only some at a time. A test keeps the list whole."""
-
 
 class Lineup:
     def __init__(self, host: "Services", instances: list[Instance]) -> None:
@@ -48,9 +34,10 @@ class Lineup:
         self.tools: dict[str, tuple[Instance, DeclaredTool]] = {}
         self._commands: dict[str, tuple[Instance, DeclaredCommand]] = {}
         self._events = {hook.event for each in instances for hook in each.declared.hooks}
+        taken = _coveys_tools(host)
         for instance in instances:
             for name, tool in instance.declared.tools.items():
-                if name not in COVEYS_TOOLS and not name.startswith("mcp__"):
+                if name not in taken and not name.startswith("mcp__"):
                     self.tools.setdefault(name, (instance, tool))
             for name, command in instance.declared.commands.items():
                 self._commands.setdefault(name, (instance, command))
@@ -142,7 +129,7 @@ class Lineup:
             location=well_formed(instance.source.location),
             error=instance.error,
             tools=[
-                ExtensionTool(name, tool.spec.description, tool.read_only)
+                ExtensionTool(name, tool.about.spec.description, tool.about.read_only)
                 for name, (owner, tool) in self.tools.items()
                 if owner is instance
             ],
@@ -162,6 +149,12 @@ class Lineup:
             for name, tool in instance.declared.tools.items()
             if self.tools.get(name) != (instance, tool)
         ]
+
+
+def _coveys_tools(host: "Services") -> set[str]:
+    """All their names, though a session has only some at a time."""
+    declared = {tool.name for feature in host.features for tool in feature.declared_tools()}
+    return declared | {tool.name for tool in BUILTIN_TOOLS}
 
 
 def _taken(what: str) -> str:

@@ -18,23 +18,21 @@ RESULT_LENGTH = 50_000
 
 
 def tool_for(instance: Instance, declared: DeclaredTool, turn: Turn) -> Tool[Any]:
-    spec = declared.spec
+    about = declared.about
 
     async def run(arguments: msgspec.Struct, call: Call) -> Output:
         why = f"It is a tool of the extension {instance.name}."
         shown = msgspec.json.encode(arguments).decode()
-        await call.permit(UseTool(shown, why, vouched=True, harmless=declared.read_only))
-        ctx = BoundContext(instance, TurnBinding(instance.host, turn, call.ask), spec.name)
+        await call.permit(UseTool(shown, why, vouched=True, harmless=about.read_only))
+        ctx = BoundContext(instance, TurnBinding(instance.host, turn, call.ask), about.name)
         function = partial(declared.function, **msgspec.structs.asdict(arguments))
         try:
             return Output(_text_of(await instance.call(ctx, function)))
         except ExtensionError as error:
-            await instance.report(ctx.binding, error.problem, f"{spec.name} failed", quietly=True)
+            await instance.report(ctx.binding, error.problem, f"{about.name} failed", quietly=True)
             return Output(error.problem.message, failed=True)
 
-    return Tool(
-        spec.name, spec.description, declared.arguments, run, declared.read_only, spec.parameters
-    )
+    return about.run_by(run)
 
 
 def _text_of(result: object) -> str:

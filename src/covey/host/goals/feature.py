@@ -1,11 +1,13 @@
 """Keeping a session at a goal."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
-from covey.host.feature import Feature, SlashCommand
-from covey.host.goals.hooks import GoalHooks
+from covey.host.feature import Feature, SlashCommand, ToolDeclaration
+from covey.host.goals.hooks import END_GOAL, GoalHooks
 from covey.host.goals.progress import keep_at_it
 from covey.protocol.errors import invalid
 from covey.protocol.goals import Goal
@@ -29,6 +31,9 @@ _CHECK = re.compile(
 class Goals(Feature):
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         return [SlashCommand(ABOUT, self._command)]
+
+    def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:
+        return [END_GOAL]
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks | None:
         return GoalHooks(self.host.processes, turn, workspace) if turn.session.goal else None

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
+from covey.host.feature import ToolDeclaration
 from covey.host.goals.progress import active_goal, end_goal
 from covey.protocol.base import well_formed
 from covey.protocol.events import TurnEnd
@@ -27,13 +28,20 @@ class EndGoal(Struct):
     reason: Annotated[str, Meta(max_length=2_000)]
 
 
+END_GOAL = ToolDeclaration(
+    "end_goal",
+    "Say that your goal is met, or that you cannot go on without the user.",
+    EndGoal,
+    read_only=False,
+)
+
+
 class GoalHooks(Hooks):
     def __init__(self, processes: Processes, turn: Turn, workspace: Workspace) -> None:
         self._processes = processes
         self._turn = turn
         self._workspace = workspace
-        description = "Say that your goal is met, or that you cannot go on without the user."
-        self._tool = Tool("end_goal", description, EndGoal, self._end, read_only=False)
+        self._tool = END_GOAL.run_by(self._end)
 
     def tools(self) -> Sequence[Tool[Any]]:
         """It stays after the goal's end, since each change of tools empties the prompt cache."""

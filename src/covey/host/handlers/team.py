@@ -3,12 +3,10 @@
 from covey.host.lifecycle import calls_under_way
 from covey.host.scripts.feature import Scripts
 from covey.host.table import Context, handles
-from covey.host.team.tools import TeamTools
+from covey.host.team.feature import Teams
 from covey.host.worktrees.feature import Worktrees
-from covey.host.worktrees.tool import WorktreeTool
 from covey.protocol.methods.team import Member, Team, TeamGet, TeamListTools, ToolList
 from covey.protocol.state import SessionState
-from covey.settings.config import LimitsConfig
 from covey.store.transaction import Transaction
 
 CALL_CHARACTERS = 200
@@ -26,13 +24,10 @@ async def get(ctx: Context[Team], request: TeamGet) -> Team:
 
 @handles(TeamListTools)
 async def list_tools(ctx: Context[ToolList], request: TeamListTools) -> ToolList:
-    tools = TeamTools(ctx.host, session_id="", limits=LimitsConfig()).all()
-    tools.append(ctx.host.feature(Scripts).tool(session_id=""))
-    tools.append(WorktreeTool(ctx.host, ctx.host.feature(Worktrees).keeper, "").tool())
-    return ToolList([tool.spec for tool in tools])
+    features = [ctx.host.feature(kind) for kind in (Teams, Scripts, Worktrees)]
+    return ToolList([tool.spec for feature in features for tool in feature.declared_tools()])
 
 
 def _call_of(tx: Transaction, session: SessionState) -> str | None:
-    for open_call in calls_under_way(tx, session) if session.turn else ():
-        return f"{open_call.call.name} {open_call.call.arguments}"[:CALL_CHARACTERS]
-    return None
+    calls = [each.call for each in calls_under_way(tx, session)] if session.turn else []
+    return f"{calls[0].name} {calls[0].arguments}"[:CALL_CHARACTERS] if calls else None

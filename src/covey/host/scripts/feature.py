@@ -1,15 +1,15 @@
 """Python files that conduct sessions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
-from covey.host.feature import Feature
+from covey.host.feature import Feature, ToolDeclaration
 from covey.host.scripts.review import Reviews
 from covey.host.scripts.runs import Runs
-from covey.host.scripts.tool import run_script_tool
+from covey.host.scripts.tool import RUN_SCRIPT, run_script
 from covey.host.services import Services
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
@@ -23,11 +23,12 @@ class Scripts(Feature):
         self.runs = Runs(host)
         self.reviews = Reviews(host.home, host.store)
 
-    def tool(self, session_id: str) -> Tool[Any]:
-        return run_script_tool(self.host.home, self.runs, session_id)
+    def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:
+        return [RUN_SCRIPT]
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        return _ScriptHooks([self.tool(turn.session.session_id)])
+        run = partial(run_script, self.host.home, self.runs, turn.session.session_id)
+        return _ScriptHooks([RUN_SCRIPT.run_by(run)])
 
     def settle(self, tx: Transaction, session: SessionState) -> None:
         if session.stopped_by:
@@ -40,9 +41,9 @@ class Scripts(Feature):
         await self.runs.close()
 
 
-@dataclass(frozen=True)
 class _ScriptHooks(Hooks):
-    offered: list[Tool[Any]]
+    def __init__(self, tools: Sequence[Tool[Any]]) -> None:
+        self._tools = tools
 
     def tools(self) -> Sequence[Tool[Any]]:
-        return self.offered
+        return self._tools

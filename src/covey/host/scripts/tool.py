@@ -1,15 +1,15 @@
 """The `run_script` tool."""
 
 import asyncio
-from functools import partial
 
 from msgspec import Struct
 
+from covey.host.feature import ToolDeclaration
 from covey.host.scripts.files import find_script
 from covey.host.scripts.runs import Order, Runs
 from covey.settings.home import Home
 from covey.store.transaction import Transaction
-from covey.tools.interface import Call, Output, Tool
+from covey.tools.interface import Call, Output
 from covey.tools.needs import ReadPath, RunCommand
 
 DESCRIPTION = (
@@ -26,12 +26,12 @@ class RunScript(Struct):
     detach: bool = False
 
 
-def run_script_tool(home: Home, runs: Runs, session_id: str) -> Tool[RunScript]:
-    run = partial(_run, home, runs, session_id)
-    return Tool("run_script", DESCRIPTION, RunScript, run, read_only=False)
+RUN_SCRIPT = ToolDeclaration("run_script", DESCRIPTION, RunScript, read_only=False)
 
 
-async def _run(home: Home, runs: Runs, session_id: str, arguments: RunScript, call: Call) -> Output:
+async def run_script(
+    home: Home, runs: Runs, session_id: str, arguments: RunScript, call: Call
+) -> Output:
     cwd = call.workspace.cwd
     script = await asyncio.to_thread(find_script, home, cwd, arguments.path)
     order = Order(script, arguments.args, attached=not arguments.detach, by_person=False)

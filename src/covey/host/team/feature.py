@@ -5,10 +5,10 @@ from typing import Any
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
-from covey.host.feature import Feature
+from covey.host.feature import Feature, ToolDeclaration
 from covey.host.services import Services
 from covey.host.team import replies
-from covey.host.team.tools import TeamTools
+from covey.host.team.tools import DECLARED, TeamTools
 from covey.protocol.events import Failure, TurnEnd
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
@@ -22,6 +22,9 @@ CHILD = (
 
 
 class Teams(Feature):
+    def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:
+        return DECLARED
+
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         return _TeamHooks(self.host, turn, workspace)
 

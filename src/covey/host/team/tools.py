@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from covey.host.actor import Actor
 from covey.host.creation import plan_session
+from covey.host.feature import ToolDeclaration
 from covey.host.inputs import checked
 from covey.host.services import Services
 from covey.host.team import authority, messages
@@ -54,6 +55,33 @@ class StopSession(Struct):
     session_id: str
 
 
+CREATE = ToolDeclaration(
+    "create_session",
+    "Start a child agent on a task, and return at once. Its reply comes to you as a "
+    "message, even after you end your turn. For large, independent parts of the work.",
+    CreateSession,
+    read_only=False,
+)
+SEND = ToolDeclaration(
+    "send_message",
+    "Message another session. It reads this at its next step.",
+    SendMessage,
+    read_only=False,
+)
+LIST = ToolDeclaration("list_sessions", "List sessions.", ListSessions, read_only=True)
+GET = ToolDeclaration(
+    "get_session", "A session's state and last words.", GetSession, read_only=True
+)
+RENAME = ToolDeclaration("set_title", "Rename your session.", SetTitle, read_only=False)
+STOP = ToolDeclaration(
+    "stop_session",
+    "Stop one of your children. A new message from you resumes it.",
+    StopSession,
+    read_only=False,
+)
+DECLARED: tuple[ToolDeclaration[Any], ...] = (CREATE, SEND, LIST, GET, RENAME, STOP)
+
+
 class TeamTools(Struct, frozen=True):
     host: Services
     session_id: str
@@ -61,37 +89,12 @@ class TeamTools(Struct, frozen=True):
 
     def all(self) -> list[Tool[Any]]:
         return [
-            Tool(
-                "create_session",
-                "Start a child agent on a task, and return at once. Its reply comes to you as a "
-                "message, even after you end your turn. For large, independent parts of the work.",
-                CreateSession,
-                self._create,
-                read_only=False,
-            ),
-            Tool(
-                "send_message",
-                "Message another session. It reads this at its next step.",
-                SendMessage,
-                self._send,
-                read_only=False,
-            ),
-            Tool("list_sessions", "List sessions.", ListSessions, self._list, read_only=True),
-            Tool(
-                "get_session",
-                "A session's state and last words.",
-                GetSession,
-                self._get,
-                read_only=True,
-            ),
-            Tool("set_title", "Rename your session.", SetTitle, self._rename, read_only=False),
-            Tool(
-                "stop_session",
-                "Stop one of your children. A new message from you resumes it.",
-                StopSession,
-                self._stop,
-                read_only=False,
-            ),
+            CREATE.run_by(self._create),
+            SEND.run_by(self._send),
+            LIST.run_by(self._list),
+            GET.run_by(self._get),
+            RENAME.run_by(self._rename),
+            STOP.run_by(self._stop),
         ]
 
     async def _create(self, arguments: CreateSession, call: Call) -> Output:

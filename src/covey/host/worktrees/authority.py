@@ -6,6 +6,7 @@ from pathlib import Path
 
 from covey.host.services import Services
 from covey.host.team.authority import check_descendant
+from covey.host.worktrees.declaration import WORKTREE
 from covey.host.worktrees.members import worktree_of
 from covey.protocol.errors import forbidden
 from covey.protocol.state import SessionState
@@ -15,8 +16,6 @@ from covey.tools.needs import EditFile
 from covey.tools.policy.policy import Allow, AskFirst, Deny, Policy
 from covey.workspace.boundaries import Boundaries
 from covey.workspace.worktrees.merging import Merge
-
-TOOL = "worktree"
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,8 @@ class Authority:
         mode = (await self.host.session(self.agent_id)).mode
         judged = []
         for path in paths:
-            judged.append((path, await self.policy.judge(TOOL, EditFile(path, ""), mode)))
+            verdict = await self.policy.judge(WORKTREE.name, EditFile(path, ""), mode)
+            judged.append((path, verdict))
             await asyncio.sleep(0)  # A merge can have thousands of files.
 
         def hardness(edit: tuple[Path, Allow | AskFirst | Deny]) -> tuple[bool, ...]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
-from covey.host.feature import Change, Feature, SlashCommand
+from covey.host.feature import Change, Feature, SlashCommand, ToolDeclaration
 from covey.host.services import Services
 from covey.host.worktrees import members
 from covey.protocol.errors import CoveyError
@@ -72,6 +72,11 @@ class Worktrees(Feature):
     async def prepare_folder(self, turn: Turn) -> None:
         if turn.session.worktree:
             await self.keeper.open_for(turn)
+
+    def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:
+        from covey.host.worktrees.declaration import WORKTREE
+
+        return [WORKTREE]
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         return _WorktreeHooks(self, turn)

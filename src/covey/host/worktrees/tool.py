@@ -1,14 +1,13 @@
 """The tool with which an agent reviews, merges and discards its children's worktrees."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta, Struct
 
 from covey.host.services import Services
 from covey.host.worktrees import review
-from covey.host.worktrees.authority import TOOL, Authority
+from covey.host.worktrees.authority import Authority
+from covey.host.worktrees.declaration import WORKTREE, Arguments
 from covey.host.worktrees.keeper import Keeper, reporting
 from covey.protocol.state import SessionState
 from covey.tools.interface import Call, Output, Tool, ToolError
@@ -19,18 +18,6 @@ from covey.workspace.worktrees.merging import Merge
 
 REVIEW_CHARACTERS = 30_000
 
-DESCRIPTION = (
-    "Review, merge or discard a child's worktree. It began at your last commit, without your "
-    "uncommitted changes. Merging commits its work to your branch. Discarding removes the "
-    "worktree and drops what is not merged."
-)
-
-
-class Arguments(Struct):
-    session_id: str
-    action: Literal["review", "merge", "discard"]
-    path: Annotated[str | None, Meta(description="Review only this file")] = None
-
 
 @dataclass(frozen=True)
 class WorktreeTool:
@@ -39,7 +26,7 @@ class WorktreeTool:
     session_id: str
 
     def tool(self) -> Tool[Arguments]:
-        return Tool(TOOL, DESCRIPTION, Arguments, self._run, read_only=False)
+        return WORKTREE.run_by(self._run)
 
     async def _run(self, arguments: Arguments, call: Call) -> Output:
         child = await self.host.session(arguments.session_id)
