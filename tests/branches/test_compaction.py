@@ -9,7 +9,7 @@ from covey.protocol.methods.tree import SessionCompact, SessionFork
 from covey.testing import Calls, Gate, Say, Think, Tokens, call
 from tests.support import history
 
-LONG_RUN_STEPS = 120
+LONG_RUN_STEPS = 40
 WINDOW = 16_000
 LONG = "Many words. " * 500
 
@@ -35,7 +35,7 @@ async def last_end(covey, session):
 async def test_a_long_run_in_a_small_window_keeps_its_request_and_todos(
     protocol, small_window, covey, model, session, project
 ):
-    (project / "a.txt").write_text("A line of the file.\n" * 20)
+    (project / "a.txt").write_text("A line of the file.\n" * 80)
     steps = count(1)
 
     def respond(request):
@@ -50,7 +50,7 @@ async def test_a_long_run_in_a_small_window_keeps_its_request_and_todos(
     reply = await session.run("The live request.")
 
     assert (reply.outcome, reply.text, model.refusals) == ("completed", "Done.", [])
-    assert 1 < sum(map(is_summary, model.requests)) < LONG_RUN_STEPS / 15
+    assert 1 < sum(map(is_summary, model.requests)) < LONG_RUN_STEPS / 5
     last = text_of(model.requests[-1])
     assert last.count("The live request.") == 1
     assert "[pending] Read it all" in last

@@ -1,8 +1,10 @@
+from covey.protocol.methods.sessions import SessionLog
 from covey.testing import Gate, Say
 from tests.http.wire import create, log_of, wait_idle
+from tests.teams.successor import after_killing
 
 
-def test_a_compaction_and_an_edit_that_are_killed_each_happen_once(web, model, project):
+async def test_a_compaction_and_an_edit_that_are_killed_each_happen_once(web, model, project):
     summarising, answering = Gate(), Gate()
     model.script("Many words. " * 500, Say("Half a", summarising), "The gist.")
     model.script(Say(answering), "Edited.")
@@ -19,7 +21,9 @@ def test_a_compaction_and_an_edit_that_are_killed_each_happen_once(web, model, p
     (message,) = log_of(web, session, "user/message")
     web.call("session.edit", sessionId=session, entry=message["seq"], text="better")
     answering.wait_reached()
-    web.restart()
-    assert wait_idle(web, session)["lastOutcome"] == "completed"
+    async with after_killing(web) as covey:
+        await covey.session(session).wait_idle()
+        assert (await covey.session(session).summary()).last_outcome == "completed"
+        events = (await covey.call(SessionLog(session))).events
     assert model.requests[-1].user_texts == ["better"]
-    assert len(log_of(web, session, "head/moved")) == 1
+    assert [event.type for event in events].count("head/moved") == 1

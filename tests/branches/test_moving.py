@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from covey.agents.native.warm import FEWEST_ENTRIES
@@ -13,7 +15,8 @@ async def page(covey, session):
     return await covey.call(SessionHistory(session.id, limit=1000))
 
 
-async def test_any_entry_can_be_gone_back_to_or_forked(covey, model, session, protocol):
+async def test_any_entry_can_be_gone_back_to_or_forked(covey, model, session, home, protocol):
+    home.configure(checkpoints={"enabled": False})  # no file is put back, and there are many turns
     model.script(Calls(Think("Hm."), call("glob", pattern="*"), call("bash", command="true")))
     model.respond(lambda request: "Done.")
     await session.run("first")
@@ -62,17 +65,17 @@ async def test_a_running_session_refuses_a_move_but_can_be_forked(covey, model, 
     assert [m.text for m in await history(covey, fork.session_id, ev.UserMessage)] == ["first"]
 
 
-@pytest.mark.parametrize("entry", [0, 2, 999])
-async def test_what_is_no_entry_is_not_found(covey, model, session, entry):
+async def test_what_is_no_entry_is_not_found(covey, model, session):
     model.script("Done.")
     await session.run("first")
-    for request in (SessionBranch(session.id, entry), SessionFork(session.id, entry)):
+    for method, entry in product((SessionBranch, SessionFork), (0, 2, 999)):
         with pytest.raises(CoveyError, match="no entry"):
-            await covey.call(request)
+            await covey.call(method(session.id, entry))
 
 
-async def test_a_long_session_is_sent_its_own_branch_after_a_move(covey, model, session):
-    model.script(Calls(*[call("glob", pattern=f"*.{n}") for n in range(FEWEST_ENTRIES // 2)]))
+async def test_a_long_session_is_sent_its_own_branch_after_a_move(covey, model, session, project):
+    (project / "a").write_text("a")
+    model.script(Calls(*[call("read", path="a") for _ in range(FEWEST_ENTRIES // 2)]))
     model.respond(lambda request: "Done.")
     await session.run("first")
     head = (await session.summary()).head

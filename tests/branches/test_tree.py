@@ -82,19 +82,16 @@ async def test_commands_show_label_and_walk_the_tree(model, session, talk, comma
     assert "Forked to session" in await command("/fork first try")
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
+async def test_a_command_says_what_is_wrong(command):
+    for line, cause in (
         ("/branch", "Say where"),
         ("/branch nowhere", "no label"),
         ("/retry", "nothing was asked"),
         ("/compact", "nothing to compact"),
         ("/label " + "x" * 101, "over the limit"),
-    ],
-)
-async def test_a_command_says_what_is_wrong(command, line, cause):
-    with pytest.raises(CoveyError, match=cause):
-        await command(line)
+    ):
+        with pytest.raises(CoveyError, match=cause):
+            await command(line)
 
 
 async def test_a_summary_of_the_branch_left_is_carried_over(covey, model, session, talk, seq_of):

@@ -7,8 +7,10 @@ import pytest
 
 from covey.protocol.asks import Answer, Answers
 from covey.protocol.errors import CoveyError
+from covey.protocol.methods.sessions import SessionCommand
 from covey.testing import Calls, Say, call
 from tests.support.waiting import eventually, until
+from tests.support.web import Door
 
 EFFECTS = """
     @covey.command("send")
@@ -42,8 +44,9 @@ def _effects(install):
     install(EFFECTS)
 
 
-def test_a_kill_repeats_no_effect_and_leaves_no_commands_question(web, project):
-    session_id = web.call("session.create", cwd=str(project))["sessionId"]
+async def test_a_kill_repeats_no_effect_and_keeps_only_the_question_of_a_call(web, project, model):
+    model.script(Calls(call("glob", pattern="*")), Say("ok"))
+    session_id = web.call("session.create", cwd=str(project), prompt="go")["sessionId"]
 
     def command(name, args=""):
         return web.call("session.command", sessionId=session_id, name=name, args=args)["text"]
@@ -51,27 +54,27 @@ def test_a_kill_repeats_no_effect_and_leaves_no_commands_question(web, project):
     def asks():
         return web.call("session.get", sessionId=session_id)["asks"]
 
+    [of_call] = until(asks)
     assert command("send", "quick") == "quick"
     with ThreadPoolExecutor() as pool:
         pool.submit(command, "send", "slow")
         pool.submit(command, "enquire")
-        until(lambda: "slow" in (project / "sent").read_text() and asks())
-        web.restart()
-    assert command("send", "quick") == "quick"
-    assert "unknown: it had begun when Covey was interrupted" in command("send", "slow")
-    assert (project / "sent").read_text() == "quick\nslow\n"
-    assert asks() == []
+        until(lambda: "slow" in (project / "sent").read_text() and len(asks()) == 2)
+        web.kill()
 
+    async with Door.open() as door, door.connect() as covey:
+        quick = await covey.call(SessionCommand(session_id, "send", "quick"))
+        slow = await covey.call(SessionCommand(session_id, "send", "slow"))
+        assert quick.text == "quick"
+        assert "unknown: it had begun when Covey was interrupted" in slow.text
+        assert (project / "sent").read_text() == "quick\nslow\n"
 
-async def test_the_question_of_a_call_outlives_a_kill(web, project, model):
-    model.script(Calls(call("glob", pattern="*")), Say("ok"))
-    session_id = web.call("session.create", cwd=str(project), prompt="go")["sessionId"]
-    [ask] = until(lambda: web.call("session.get", sessionId=session_id)["asks"])
-    web.restart()
-    async with web.connect() as covey:
-        answer = Answer(ask["request"]["questions"][0]["id"], text="Because.")
-        assert await covey.respond(ask["askId"], Answers([answer]))
-        await covey.session(session_id).wait_idle()
+        session = covey.session(session_id)
+        [ask] = (await session.summary()).asks
+        assert ask.ask_id == of_call["askId"]
+        answer = Answer(ask.request.questions[0].id, text="Because.")
+        assert await covey.respond(ask.ask_id, Answers([answer]))
+        await session.wait_idle()
     assert model.requests[-1].results[0].text.endswith("Because.")
 
 

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from covey import Client
 from covey.protocol.asks import Answer, Answers, Decision
 from covey.protocol.events import ContextSetup, ToolResult
 from covey.protocol.extensions import ExtensionState
@@ -212,7 +213,7 @@ async def test_a_summary_can_be_guided_or_given_and_hides_no_state(
     assert b"There were 2 replies." in model.requests[3].raw
 
 
-def test_with_nobody_to_ask_the_answer_is_none(install, cli, model):
+async def test_with_nobody_to_ask_the_answer_is_none(install, project, model):
     install('''
         @covey.tool
         async def enquire(ctx):
@@ -220,7 +221,8 @@ def test_with_nobody_to_ask_the_answer_is_none(install, cli, model):
             return repr(await ctx.ask("Well?"))
     ''')
     model.script(Calls(call("enquire")), Say("ok"))
-    assert cli("run", "go").returncode == 0
+    async with Client.embedded(can_ask=False) as covey:
+        await (await covey.create(project)).run("go")
     assert model.requests[-1].results[0].text == "None"
 
 

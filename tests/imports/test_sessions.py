@@ -121,10 +121,12 @@ def test_the_command_finds_both_programs_and_makes_no_duplicate(cli, project, tm
     assert (second.stdout, second.stderr) == ("", "Sessions: 2 here already.\n")
 
 
-def test_the_command_takes_a_folder_of_histories_and_exports(cli, project, tmp_path):
+async def test_the_command_takes_a_folder_of_histories_and_exports(
+    cli, project, tmp_path, bring_in
+):
     file = Claude(project)
     file.exchange("One", "1")
-    session_id = cli("sessions", "import", file.path).stdout.strip()
+    session_id = (await bring_in(file)).session.session_id
     cli("sessions", "export", session_id, "-o", tmp_path / "export.jsonl")
     shutil.copy(file.path, tmp_path / "copy.jsonl")
     Codex(project, home=tmp_path).exchange("Two", "2")

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 import aiohttp
 import pytest
 
+from covey import Client
 from covey.host.notifications import looks, outbox
 from covey.host.notifications.pushing import SEND_SECONDS
 from covey.protocol.errors import CoveyError
@@ -23,6 +24,8 @@ from covey.testing import Calls, Gate, Say, call
 from tests.notifications.receiver import SECRET
 from tests.support import eventually, until
 from tests.support.cast import spawn
+from tests.support.web import Door
+from tests.teams.successor import after_killing
 
 pytestmark = pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")  # Apprise imports it
 
@@ -58,7 +61,7 @@ async def test_a_stop_by_the_person_is_no_occasion_but_a_failure_is(
     gate = Gate()
     model.script(Say(gate))
     await session.prompt("Stopped")
-    await asyncio.to_thread(gate.wait_reached)
+    await gate.reached()
     await covey.call(SessionCancel(session.id))
     await session.wait_idle()
     project.rmdir()
@@ -70,25 +73,26 @@ async def test_a_stop_by_the_person_is_no_occasion_but_a_failure_is(
     assert "is gone" in message["message"]
 
 
-def test_an_ask_is_sent_once_across_a_kill_and_two_processes(web, cli, project, model, receiver):
+async def test_an_ask_is_sent_once_across_a_kill_and_two_processes(
+    web, cli, project, model, receiver
+):
     web.call("notification.add", appriseUrl=receiver.url)
     model.script(Calls(call("bash", command="make deploy")), "One.", "Two.")
     web.call("session.create", cwd=str(project), prompt="Deploy", mode="ask")
     until(lambda: receiver.messages)
 
-    web.restart()
-    assert cli("run", "Elsewhere").stdout == "One.\n"
-    until(lambda: len(receiver.messages) > 1)
-    web.call("session.create", cwd=str(project), prompt="Last")
+    async with after_killing(web) as covey:
+        assert (await asyncio.to_thread(cli, "run", "Elsewhere")).stdout == "One.\n"
+        await eventually(lambda: len(receiver.messages) > 1)
+        await covey.create(project, prompt="Last")
+        await eventually(lambda: "Finished: Last" in receiver.titles)
 
-    until(lambda: "Finished: Last" in receiver.titles)
-    web.stop()
     expected = ["Needs your approval: Deploy", "Finished: Elsewhere", "Finished: Last"]
     assert receiver.titles == expected
     assert receiver.messages[0]["message"] == "bash: make deploy"
 
 
-def test_a_silent_service_does_not_hold_up_a_stop(web, project, model, receiver):
+async def test_a_silent_service_does_not_hold_up_a_stop(web, project, model, receiver):
     receiver.answering.clear()
     web.call("notification.add", appriseUrl=f"{receiver.url}?rto=600")
     model.script("One.", "Two.")
@@ -101,15 +105,15 @@ def test_a_silent_service_does_not_hold_up_a_stop(web, project, model, receiver)
     assert web.process.wait(SEND_SECONDS / 2) == 0
 
     receiver.answering.set()
-    web.start()
-    until(lambda: len(receiver.messages) > 1)
+    async with Door.open():
+        await eventually(lambda: len(receiver.messages) > 1)
     assert receiver.titles == ["Finished: On its way", "Finished: Queued"]
 
 
 async def test_a_failed_push_is_tried_again_unless_its_occasion_has_passed(
     covey, session, model, receiver, monkeypatch
 ):
-    monkeypatch.setattr(outbox, "RETRY_SECONDS", (0, 1))
+    monkeypatch.setattr(outbox, "RETRY_MILLISECONDS", (0, 100))
     await covey.call(NotificationAdd(receiver.url))
     receiver.status = 503
     receiver.answering.clear()
@@ -123,9 +127,7 @@ async def test_a_failed_push_is_tried_again_unless_its_occasion_has_passed(
     assert [message["message"] for message in receiver.messages] == ["Outdated."] + ["Current."] * 3
 
 
-async def test_a_look_silences_other_processes_until_its_stream_ends(
-    door, cli, project, model, receiver
-):
+async def test_a_look_silences_other_hosts_until_its_stream_ends(door, project, model, receiver):
     async with door.connect() as covey:
         await covey.call(NotificationAdd(receiver.url))
         session = await covey.create(cwd=str(project))
@@ -135,7 +137,8 @@ async def test_a_look_silences_other_processes_until_its_stream_ends(
             return (await covey.call(NotificationOccasions(session.id))).occasions
 
         async with looking_at(door, session.id):
-            await asyncio.to_thread(cli, "run", "--session", session.id, "One")
+            async with Client.embedded() as other:
+                await other.session(session.id).run("One")
             assert await occasions() == []
         await eventually(occasions)
         await session.run("Two")

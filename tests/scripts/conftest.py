@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from tests.support.cast import Cast
-from tests.support.web import web  # noqa: F401
+from tests.support.web import door, web  # noqa: F401
 
 FRAME = """\
 import asyncio, os, sys

@@ -3,10 +3,11 @@
 import psutil
 
 from covey.protocol import events as ev
-from covey.protocol.methods.sessions import SessionLog
+from covey.protocol.methods.sessions import SessionList, SessionLog
 from covey.protocol.methods.tasks import TaskList, TaskStop
 from covey.testing import Calls, Gate, Say, call
-from tests.support import eventually, history, until
+from tests.support import eventually, history
+from tests.teams.successor import after_killing
 
 RUN = Calls(call("run_script", path="job"))
 
@@ -114,7 +115,7 @@ async def test_an_unknown_script_gets_the_names_of_those_there_are(use_tool, scr
     assert "there are: job." in (await use_tool("run_script", path="jbo")).text
 
 
-def test_after_a_crash_a_second_run_repeats_no_work(web, project, cast, script):
+async def test_after_a_crash_a_second_run_repeats_no_work(web, project, cast, script):
     script("""
         for name in ("first", "second"):
             print((await (await covey.create(key=name)).run(name, key="once")).text)
@@ -123,12 +124,12 @@ def test_after_a_crash_a_second_run_repeats_no_work(web, project, cast, script):
     cast.role("second", Say(gate))
     cast.role("lead", RUN, "waiting", RUN)
     web.call("session.create", cwd=str(project), prompt="lead")
-    gate.wait_reached()
-    web.restart()
-    until(lambda: "first is done\nsecond is done" in cast.heard("lead")[-1])
+    await gate.reached()
+    async with after_killing(web) as covey:
+        await eventually(lambda: "first is done\nsecond is done" in cast.heard("lead")[-1])
+        assert len((await covey.call(SessionList())).sessions) == 3
     assert sum("has ended: interrupted" in text for text in cast.heard("lead")) == 1
     assert len(cast.requests["first"]) == 1
-    assert len(web.call("session.list")["sessions"]) == 3
 
 
 async def test_a_wait_that_would_close_a_circle_through_it_is_refused(

@@ -1,5 +1,6 @@
 """Scripts that a person runs, and the examples."""
 
+import asyncio
 import signal
 from pathlib import Path
 
@@ -8,11 +9,20 @@ import pytest
 from covey import CoveyError
 from covey.protocol.methods.scripts import ScriptList, ScriptReview, ScriptRun
 from covey.protocol.methods.sessions import SessionDelete
+from covey.protocol.methods.tasks import TaskOutput
 from covey.protocol.methods.worktrees import WorktreeMerge
 from covey.testing import Calls, Gate, Say, Tokens, call
 from tests.worktrees.repositories import commit, git, in_worktree, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples/scripts"
+
+
+async def run_script(covey, session, path, *args):
+    """Its exit code and its output."""
+    task = await covey.call(ScriptRun(session.id, str(path), list(args)))
+    await session.wait_idle()
+    ended = await covey.call(TaskOutput(session.id, task.task_id))
+    return ended.task.exit_code, ended.text.strip()
 
 
 async def test_what_an_agent_changed_is_shown_first(covey, session, use_tool, script, project):
@@ -46,15 +56,13 @@ async def test_each_run_has_its_own_budget_and_may_use_a_subfolder(
     script('await (await covey.create("part")).run("work")')
     session = await covey.create(project, mode="auto")
     for _ in range(2):
-        await covey.call(ScriptRun(session.id, "job"))
-        await session.wait_idle()
+        await run_script(covey, session, "job")
     assert len(model.requests) == 2
 
 
-def test_the_command_shows_an_agents_script_and_exits_as_it_does(cli, model):
+async def test_the_command_shows_an_agents_script_and_exits_as_it_does(cli, use_tool):
     source = "import sys; print('héllo', sys.argv[1:]); sys.exit(7)"
-    model.script(Calls(call("write", path="a.py", content=source)), "done")
-    cli("run", "write a script")
+    await use_tool("write", path="a.py", content=source)
     refused = cli("script", "run", "a.py")
     assert (refused.returncode, refused.stdout) == (2, "")
     assert source in refused.stderr
@@ -82,19 +90,20 @@ def test_a_killed_review_is_picked_up_where_it_stood(cli, model):
     assert len(model.requests) == 2 + 2
 
 
-def test_writing_goes_on_until_it_is_approved_in_the_running_host(cli, web, model):
+async def test_writing_goes_on_until_it_is_approved_in_the_running_host(cli, door, model):
     model.script("a draft", "Rename it.", "renamed", "Good.\nAPPROVED")
-    environment = {"COVEY_URL": web.url, "COVEY_TOKEN": web.token}
-    done = cli("script", "run", EXAMPLES / "write_and_review.py", "a task", env=environment)
+    environment = {"COVEY_URL": door.url, "COVEY_TOKEN": door.token}
+    command = ("script", "run", EXAMPLES / "write_and_review.py", "a task")
+    done = await asyncio.to_thread(cli, *command, env=environment)
     assert (done.returncode, done.stdout) == (0, "Approved in round 2.\n")
     assert model.requests[2].prompt.endswith("Rename it.")
 
 
-def test_the_manuals_script_runs(cli, model, project):
+async def test_the_manuals_script_runs(covey, session, model, project):
     manual = (EXAMPLES.parents[1] / "docs/scripts.md").read_text()
     (project / "check.py").write_text(manual.split("```python\n")[1].split("```")[0])
     model.script("42", "It is.")
-    assert cli("script", "run", "check.py", "What is 6 times 7?").stdout == "It is.\n"
+    assert await run_script(covey, session, "check.py", "What is 6 times 7?") == (0, "It is.")
 
 
 async def test_compiled_code_that_a_merge_brings_is_shown_too(covey, project, cast, script):
@@ -109,7 +118,7 @@ async def test_compiled_code_that_a_merge_brings_is_shown_too(covey, project, ca
     assert "Compiled code" in source.text
 
 
-def test_the_best_of_three_is_merged_and_only_once(cli, model, project):
+async def test_the_best_of_three_is_merged_and_only_once(covey, session, model, project):
     git(project, "init")
     commit(project, {"README": "Start"})
     contents = ["poor", "best", "fair"]
@@ -121,8 +130,8 @@ def test_the_best_of_three_is_merged_and_only_once(cli, model, project):
         return "done" if request.results else Calls(call("write", path="a", content=contents.pop()))
 
     model.respond(respond)
-    command = ("script", "run", EXAMPLES / "best_of_three.py", "a task")
-    done = cli(*command)
-    assert done.returncode == 0, done.stdout
+    example = EXAMPLES / "best_of_three.py"
+    exit_code, output = await run_script(covey, session, example, "a task")
+    assert exit_code == 0, output
     assert (project / "a").read_text() == "best"
-    assert "merged already" in cli(*command).stdout
+    assert "merged already" in (await run_script(covey, session, example, "a task"))[1]

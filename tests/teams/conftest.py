@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.cast import Cast
-from tests.support.web import web  # noqa: F401
+from tests.support.web import door, web  # noqa: F401
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from covey.protocol.methods.sessions import SessionCommand, SessionLog
 from covey.testing import Calls, Gate, HttpError, Say, call
 from tests.support import eventually, until
 from tests.support.cast import spawn
+from tests.teams.successor import after_killing
 
 
 async def pursue(covey, session, args):
@@ -83,13 +84,15 @@ async def test_a_check_needs_a_goal_and_a_command(covey, session):
             await covey.call(SessionCommand(session.id, "goal", args))
 
 
-def test_it_goes_on_after_the_host_is_killed(web, project, model):
+async def test_it_goes_on_after_the_host_is_killed(web, project, model):
     model.respond(lambda request: "done")
     session_id = web.call("session.create", cwd=str(project))["sessionId"]
     web.call("goal.set", sessionId=session_id, text="go", check="test -f a || (touch a; sleep 60)")
     until((project / "a").exists)
-    web.restart()
-    until(lambda: web.call("session.get", sessionId=session_id)["goal"]["state"] == "met")
+    async with after_killing(web) as covey:
+        session = covey.session(session_id)
+        await session.wait_idle()
+        assert (await session.summary()).goal.state == "met"
 
 
 def test_covey_run_fails_if_the_goal_is_blocked(cli, model):

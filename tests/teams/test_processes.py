@@ -1,54 +1,64 @@
 """Teams across processes, and their deaths."""
 
+import asyncio
 import signal
 
+from covey.protocol.methods.sessions import SessionList
 from covey.testing import Calls, Gate, Say, call
-from tests.support import until
+from tests.support import eventually
 from tests.support.cast import spawn
+from tests.teams.successor import after_killing
 
 
-def members(web):
-    """Oldest first."""
-    return sorted(web.call("session.list")["sessions"], key=lambda each: each["createdAt"])
+async def waiting_team(covey):
+    """The lead and its worker, once the lead has nothing to do but wait."""
+
+    async def waiting():
+        sessions = (await covey.call(SessionList())).sessions
+        return [each for each in sessions if each.status == "waiting_for_children"]
+
+    [lead] = await eventually(waiting)
+    return covey.session(lead.session_id), covey.session(lead.waiting_on[0])
 
 
-def test_covey_run_lasts_until_the_team_is_done(cli, cast):
-    cast.role("lead", spawn("worker"), *[lambda r: "final" if "Reply" in r.prompt else "wait"] * 2)
-    assert cli("run", "lead").stdout.strip() == "final"
-
-
-def test_a_waiting_team_goes_on_after_the_host_is_killed(web, project, cast):
+async def test_a_waiting_team_goes_on_after_the_host_is_killed(web, project, cast):
     gate = Gate()
     cast.role("lead", spawn("worker"), "waiting")
     cast.role("worker", Say(gate))
-    web.call("session.create", cwd=str(project), prompt="lead")
-    gate.wait_reached()
-    until(lambda: members(web)[0]["status"] == "waiting_for_children")
-    web.restart()
-    until(lambda: members(web)[0]["status"] == "idle")
+    async with web.connect() as covey:
+        await covey.create(project, prompt="lead")
+        await gate.reached()
+        lead, _ = await waiting_team(covey)
+    async with after_killing(web) as covey:
+        await covey.session(lead.id).wait_idle()
     assert [text for text in cast.heard("lead") if "Reply from" in text] == [cast.heard("lead")[-1]]
     assert "completed]\nworker is done" in cast.heard("lead")[-1]
 
 
-def test_the_team_of_a_killed_run_is_stopped_not_adopted(web, cli, cast):
+async def test_the_team_of_a_killed_run_is_stopped_not_adopted(door, cli, cast):
     gate = Gate()
     cast.role("lead", spawn("worker"), "waiting")
     cast.role("worker", Say(gate))
     run = cli.start("run", "lead")
-    gate.wait_reached()
-    until(lambda: members(web)[0]["status"] == "waiting_for_children")
-    run.send_signal(signal.SIGKILL)
-    until(lambda: all(each["stopped"] and each["status"] == "idle" for each in members(web)))
+    await gate.reached()
+    async with door.connect() as covey:
+        team = await waiting_team(covey)
+        run.send_signal(signal.SIGKILL)
+        for member in team:
+            await member.wait_idle()
+            assert (await member.summary()).stopped
     assert len(cast.requests["lead"]) == 2
 
 
-def test_a_waiting_lead_stays_with_its_process_when_another_wakes_it(web, cli, cast):
+async def test_covey_run_keeps_its_waiting_lead_when_another_process_wakes_it(door, cli, cast):
     gate = Gate()
-    cast.role("lead", spawn("worker"), "waiting", Calls(call("bash", command="echo $RUNNER")))
+    echo = Calls(call("bash", command="echo $RUNNER"))
+    cast.role("lead", spawn("worker"), "waiting", echo, "final")
     cast.role("worker", Say(gate))
     run = cli.start("run", "lead", env={"RUNNER": "the terminal"})
-    gate.wait_reached()
-    until(lambda: members(web)[0]["status"] == "waiting_for_children")
-    web.call("session.cancel", sessionId=members(web)[1]["sessionId"])
-    assert run.wait(30) == 0
+    await gate.reached()
+    async with door.connect() as covey:
+        _, worker = await waiting_team(covey)
+        await worker.cancel()
+    assert (await asyncio.to_thread(run.wait, 30), run.out.strip()) == (0, "final")
     assert "the terminal" in cast.requests["lead"][-1].results[0].text

@@ -12,6 +12,8 @@ from covey.protocol.methods.sessions import SessionCommand, SessionDelete
 from covey.protocol.methods.tree import SessionFork
 from covey.testing import Calls, call
 from tests.support import until
+from tests.support.web import Door
+from tests.teams.successor import after_killing
 from tests.worktrees.repositories import LINES, changed, commit, git, in_worktree, write
 
 
@@ -138,7 +140,7 @@ async def test_a_folder_removed_by_hand_comes_back_with_its_commits(covey, repos
     assert (folder / "draft").exists()
 
 
-def test_a_kill_in_mid_checkout_leaves_a_whole_worktree(web, repository, scratch, cast):
+async def test_a_kill_in_mid_checkout_leaves_a_whole_worktree(web, repository, scratch, cast):
     """The user's own filter holds the first checkout up, beyond the kill and the next attempt."""
     held, go = scratch / "held", scratch / "go"
     hold = f"mkdir {held} && until test -e {go}; do sleep 0.05; done; cat"
@@ -147,17 +149,18 @@ def test_a_kill_in_mid_checkout_leaves_a_whole_worktree(web, repository, scratch
     try:
         made = web.call("session.create", cwd=str(repository), worktree=True, prompt="idler")
         until(held.exists)
-        web.restart()
-        until(lambda: web.call("session.get", sessionId=made["sessionId"])["status"] == "idle")
+        async with after_killing(web) as covey:
+            session = covey.session(made["sessionId"])
+            await session.wait_idle()
+            assert (await session.summary()).last_outcome == "completed"
     finally:
         go.touch()
-    assert web.call("session.get", sessionId=made["sessionId"])["lastOutcome"] == "completed"
     assert Path(made["cwd"], "lib/b.txt").read_text() == "b\n"
     assert git(made["cwd"], "status", "--porcelain") == ""
     assert len(git(repository, "worktree", "list").splitlines()) == 2
 
 
-def test_a_merge_that_has_begun_ends_whole_after_a_kill(web, repository, scratch):
+async def test_a_merge_that_has_begun_ends_whole_after_a_kill(web, repository, scratch):
     held, go = scratch / "held", scratch / "go"
     made = web.call("session.create", cwd=str(repository), worktree=True)
     folder = Path(made["cwd"])
@@ -169,10 +172,11 @@ def test_a_merge_that_has_begun_ends_whole_after_a_kill(web, repository, scratch
         try:
             pool.submit(web.call, "worktree.merge", sessionId=made["sessionId"])
             until(held.exists)
-            web.restart()
+            web.kill()
         finally:
             go.touch()
     until(lambda: git(repository, "rev-list", "--count", "HEAD") == "2")
-    assert web.call("worktree.merge", sessionId=made["sessionId"])["outcome"] == "nothing"
+    async with Door.open() as door:
+        assert (await door.host.request(api.WorktreeMerge(made["sessionId"]))).outcome == "nothing"
     assert git(repository, "status", "--porcelain") == ""
     assert (repository / "slow").read_text() == "x"

@@ -14,7 +14,7 @@ from covey.store.transaction import Transaction
 
 RECORD = "notification"
 
-RETRY_SECONDS = (10, 60, 300, 1800)
+RETRY_MILLISECONDS = (10_000, 60_000, 300_000, 1_800_000)
 """The wait after each failure. One more failure, and the push is given up."""
 
 
@@ -82,8 +82,8 @@ def take(tx: Transaction, presence: Presence, first: Push) -> list[tuple[Push, O
 
 
 def retry_later(tx: Transaction, push: Push) -> None:
-    if push.failures < len(RETRY_SECONDS) and tx.find(push.session_id):
-        due_at = now() + RETRY_SECONDS[push.failures] * 1000
+    if push.failures < len(RETRY_MILLISECONDS) and tx.find(push.session_id):
+        due_at = now() + RETRY_MILLISECONDS[push.failures]
         again = msgspec.structs.replace(push, due_at=due_at, failures=push.failures + 1)
         _save(tx, push.session_id, [*_queue_of(tx, push.session_id), again])
 
