@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from covey import CoveyError
+from covey import Client, CoveyError
 from covey.protocol.methods import worktrees as api
-from covey.protocol.methods.sessions import SessionCommand, SessionDelete
+from covey.protocol.methods.sessions import SessionCommand, SessionDelete, SessionImport, SessionLog
 from covey.protocol.methods.tree import SessionFork
 from covey.testing import Calls, call
 from tests.support import until
@@ -108,6 +108,19 @@ async def test_deleting_a_session_keeps_unmerged_work(covey, repository, work):
     await covey.call(api.WorktreeRemove(kept.path, force=True))
     assert not folder.exists()
     assert (await covey.call(api.WorktreeList())).worktrees == []
+
+
+async def test_deleting_a_copy_in_another_home_leaves_the_worktree(
+    covey, repository, environment, tmp_path
+):
+    session, folder = await in_worktree(covey, repository)
+    write(folder, {"draft": "x"})
+    events = (await covey.call(SessionLog(session.id))).events
+    environment["COVEY_HOME"] = str(tmp_path)
+    async with Client.embedded() as elsewhere:
+        await elsewhere.call(SessionImport(session.id, events))
+        await elsewhere.call(SessionDelete(session.id))
+    assert (folder / "draft").exists()
 
 
 async def test_kept_work_is_merged_through_a_new_session(covey, repository):

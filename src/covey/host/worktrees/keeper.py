@@ -112,9 +112,10 @@ class Keeper:
         worktree = worktree_of(deleted)
         with reporting(worktree.path):
             async with self._ledger.lock(worktree.path):
-                if await self._members(worktree):
+                is_ours = await self.find(worktree.path)  # an imported session's is another home's
+                if not is_ours or await self._members(worktree):
                     return
-                if await self.find(worktree.path) and await _is_unmerged(worktree):
+                if await _is_unmerged(worktree):
                     await asyncio.to_thread(self._ledger.put, worktree, deleted.title)
                 else:
                     await self._remove(worktree)
