@@ -149,6 +149,15 @@ async def test_a_fork_holds_labels_and_entries_of_unknown_types(covey, session, 
     assert [node.text for node in nodes if node.label == "good"] == ["A2"]
 
 
+async def test_a_log_that_moves_to_no_entry_is_not_imported(covey, session, talk):
+    await covey.call(api.SessionBranch(session.id, 1))
+    events = (await covey.call(sessions.SessionLog(session.id))).events
+    move = next(event for event in events if event.type == "head/moved")
+    move.data = msgspec.Raw(msgspec.json.encode(msgspec.json.decode(move.data) | {"head": 999}))
+    with pytest.raises(CoveyError, match="999 is not an earlier entry"):
+        await covey.call(sessions.SessionImport("imported", events))
+
+
 async def test_a_retry_starts_only_once_the_files_are_back(covey, model, session, project):
     model.script(Calls(call("write", path="a.txt", content="first try")), "Done.")
     await session.run("go")

@@ -14,6 +14,7 @@ from covey.protocol.errors import conflict, invalid
 from covey.protocol.methods.sessions import Imported, Log, SessionImport, SessionLog
 from covey.protocol.mounts import MountRemoved
 from covey.protocol.state import SessionState
+from covey.protocol.tree import HeadMoved
 from covey.store.transaction import Transaction
 
 LATEST_TIME = 2**53
@@ -81,6 +82,8 @@ def _problem_of(event: ev.Event, seq: int, entries: set[int]) -> str | None:
         return "entries have a parent, and other events have none"
     if event.parent is not None and event.parent not in entries:
         return f"its parent {event.parent} is not an earlier entry"
+    if isinstance(payload, HeadMoved) and payload.head not in entries:
+        return f"its head {payload.head} is not an earlier entry"
     if isinstance(payload, ev.AskRequested) and not re.fullmatch(r"[\w-]+", payload.ask.ask_id):
         return "its askId is not an id"
     return None
