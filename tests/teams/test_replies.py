@@ -2,6 +2,8 @@
 
 import json
 
+from covey import Client
+from covey.host.team.replies import REPLY_CHARACTERS
 from covey.protocol import events as ev
 from covey.protocol.methods.inbox import InboxRemove
 from covey.protocol.methods.sessions import (
@@ -129,6 +131,22 @@ async def test_a_deleted_child_still_answers(covey, session, cast):
     await covey.call(SessionDelete(child.id))
     await session.wait_idle()
     assert (await replies(covey, session))[0][0] == "deleted"
+
+
+async def test_a_reply_that_was_cut_short_is_capped_too(covey, session, cast):
+    cast.role("lead", spawn("worker"), "waiting")
+    cast.role("worker", Say("x" * REPLY_CHARACTERS + "the end", Gate()))
+    await session.prompt("lead")
+    await reaches(session, "waiting_for_children")
+    [child_id] = await session.child_ids()
+    # Another host hears of a draft only once it is saved.
+    async with Client.embedded() as other, other.events([child_id]) as frames:
+        async for frame in frames:
+            if b"the end" in bytes(frame.payload):
+                break
+    await covey.session(child_id).cancel()
+    await session.wait_idle()
+    assert "[7 characters left out]" in (await replies(covey, session))[0][1]
 
 
 async def test_deleting_a_lead_stops_its_child(covey, session, cast):

@@ -80,7 +80,7 @@ def _last_words(tx: Transaction, session: SessionState, debt: Debt) -> str:
         return ""
     for draft in tx.drafts.of([session.session_id]):
         if (draft.kind, draft.call_id) == ("text", REPLY) and draft.text:
-            return draft.text
+            return _capped(draft.text)
     return last_text(tx, session, after=debt.read_at)
 
 
