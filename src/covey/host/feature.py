@@ -9,7 +9,7 @@ from msgspec import Struct
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Agent, Turn
 from covey.protocol.content import ToolSpec
-from covey.protocol.events import Input
+from covey.protocol.events import Input, StepWarning
 from covey.protocol.methods.sessions import Command, SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
@@ -105,3 +105,10 @@ class Feature:
 
     async def deleted(self, session: SessionState) -> None:
         """After the deletion was committed, and its turn has stopped."""
+
+
+def warn_once(turn: Turn, warnings: list[str]) -> None:
+    """Tell the person what has not been said on this branch yet."""
+    if warnings:
+        given = {entry.text for entry in turn.branch if isinstance(entry, StepWarning)}
+        turn.add(*(StepWarning(warning) for warning in warnings if warning not in given))

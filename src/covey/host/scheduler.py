@@ -10,7 +10,7 @@ from typing import TypeVar
 from covey.agents.interface import Turn
 from covey.host.drafts import LiveDrafts
 from covey.host.recovery import Recovery
-from covey.host.runner import Runner
+from covey.host.runner import STORAGE_RETRY_SECONDS, Runner
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import TurnEnd
 from covey.protocol.state import SessionState
@@ -190,6 +190,18 @@ class Scheduler:
         due = [session for session in parked if session.needs_runner]
         unclaimed = tx.sessions.unclaimed() if self._resident else []
         return [session.session_id for session in (*due, *unclaimed)]
+
+
+async def outlast_full_disk(attempt: Callable[[], Awaitable[object]]) -> None:
+    """Try again for as long as writes fail: for a change that a session waits for."""
+    while True:
+        try:
+            await attempt()
+            return
+        except CoveyError as error:
+            if error.code != "storage":
+                raise
+        await asyncio.sleep(STORAGE_RETRY_SECONDS)
 
 
 async def _reporting(work: Awaitable[None]) -> None:

@@ -13,8 +13,8 @@ from covey.agents.hooks import AllHooks, Hooks
 from covey.agents.interface import Turn
 from covey.host.extensions import asks, sources, wording
 from covey.host.extensions.sources import Source
-from covey.host.feature import Change, Feature, SlashCommand
-from covey.protocol.events import Input, StepWarning
+from covey.host.feature import Change, Feature, SlashCommand, warn_once
+from covey.protocol.events import Input
 from covey.protocol.methods.extensions import SessionExtensions
 from covey.protocol.methods.sessions import Command, SessionCreate, SessionPrompt, SessionUpdate
 from covey.protocol.state import SessionState
@@ -167,12 +167,12 @@ class Extensions(Feature):
     async def _hooks_for(self, turn: Turn) -> list[Hooks]:
         found, untrusted = await self._survey(turn.session)
         lineup = await self._lineup(turn.session, found)
-        _warn(turn, [wording.untrusted_warning(folder) for folder in untrusted])
+        warn_once(turn, [wording.untrusted_warning(folder) for folder in untrusted])
         if lineup is None:
             return []
         from covey.host.extensions.hooks import TurnHooks
 
-        _warn(turn, lineup.warnings())
+        warn_once(turn, lineup.warnings())
         return [TurnHooks(lineup, turn)]
 
     async def _templates(self, session: SessionState) -> "dict[str, Template]":
@@ -197,10 +197,3 @@ class Extensions(Feature):
 
     async def _reload_and_show(self, session: SessionState, args: str) -> str:
         return f"Reloaded.\n\n{wording.as_text(await self.reload(session))}"
-
-
-def _warn(turn: Turn, warnings: list[str]) -> None:
-    """Each is given once on a branch."""
-    if warnings:
-        given = {entry.text for entry in turn.branch if isinstance(entry, StepWarning)}
-        turn.add(*(StepWarning(warning) for warning in warnings if warning not in given))

@@ -1,13 +1,10 @@
 """Running an extension's module and its `setup`."""
 
-import asyncio
 import hashlib
 import importlib
 import inspect
 import os
 import sys
-import threading
-from concurrent.futures import Future
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -17,6 +14,7 @@ from msgspec.structs import replace
 from covey.host.extensions.declarations import Declarations
 from covey.host.extensions.faults import problem_of
 from covey.host.extensions.sources import Source
+from covey.host.threads import run_or_abandon
 from covey.protocol.base import well_formed
 from covey.protocol.methods.extensions import ExtensionProblem
 
@@ -46,12 +44,9 @@ def forget_modules(source: Source) -> None:
 
 
 async def load(source: Source) -> Loaded:
-    """On a thread that can be abandoned, since an import may be slow or never end."""
-    outcome: Future[Loaded] = Future()
-    outcome.set_running_or_notify_cancel()
-    threading.Thread(target=lambda: outcome.set_result(_load(source)), daemon=True).start()
+    """An import may be slow, or never end."""
     try:
-        return await asyncio.wait_for(asyncio.wrap_future(outcome), LOAD_SECONDS)
+        return await run_or_abandon(lambda: _load(source), LOAD_SECONDS)
     except TimeoutError:
         return _failed(source, ExtensionProblem(f"Loading took more than {LOAD_SECONDS} s."))
 

@@ -95,10 +95,8 @@ async def _move(
             return moved
         session = await host.session(request.session_id)
         if request.restore_files:
-            arrived, restores = (
-                replace(session, head=moved.head),
-                host.feature(Checkpoints).restores,
-            )
+            arrived = replace(session, head=moved.head)
+            restores = host.feature(Checkpoints).restores
             moved = replace(moved, restored=await restores.for_move(arrived, moved.previous_head))
         await branches.announce_move(session, moved.previous_head)
     return moved

@@ -7,10 +7,11 @@ from typing import Any
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
+from covey.host.feature import warn_once
 from covey.host.mounts.lineup import Lineup
 from covey.host.mounts.pool import Pool
 from covey.mounts.tools import name_tools
-from covey.protocol.events import StepWarning, TurnEnd
+from covey.protocol.events import TurnEnd
 from covey.protocol.mounts import Mount
 from covey.tools.interface import Tool
 
@@ -82,7 +83,6 @@ class MountHooks(Hooks):
         self._turn.stream("activity", "")
 
     def _warn(self) -> None:
-        """Of each thing once on a branch."""
         if (lineup := self._lineup) is None:
             return
         warnings = lineup.plan.warnings()
@@ -92,8 +92,7 @@ class MountHooks(Hooks):
             for tool in name_tools(lineup.servers)
             if tool.offered.error
         ]
-        given = {entry.text for entry in self._turn.branch if isinstance(entry, StepWarning)}
-        self._turn.add(*(StepWarning(text) for text in warnings if text not in given))
+        warn_once(self._turn, warnings)
 
 
 def _missing(mount: Mount) -> str:

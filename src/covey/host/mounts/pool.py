@@ -12,6 +12,7 @@ from covey.host.background import Background
 from covey.host.feature import Change
 from covey.host.mounts import stored
 from covey.host.mounts.lineup import Lineup
+from covey.host.scheduler import outlast_full_disk
 from covey.mounts.config import seconds_from
 from covey.mounts.plan import Choices, Plan, make_plan
 from covey.mounts.server import Server, Surroundings
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 600
-STORAGE_RETRY_SECONDS = 0.5
 
 User = str | Path
 """A session's id, or a folder whose servers were asked for without a session."""
@@ -204,19 +204,8 @@ class Pool:
 
     def _persist(self, write: Callable[[], Awaitable[object]]) -> None:
         """In the background. It outlasts a full disk, or a mount would stay starting."""
-
-        async def keep_trying() -> None:
-            while True:
-                try:
-                    await write()
-                    return
-                except CoveyError as error:
-                    if error.code != "storage":
-                        return  # the session is gone
-                await asyncio.sleep(STORAGE_RETRY_SECONDS)
-
         if not self._is_closed:
-            self._background.start(keep_trying())
+            self._background.start(outlast_full_disk(write))
 
     def _close_unused(self) -> None:
         used = {each.key for lineup in self.lineups.values() for each in lineup.servers.values()}

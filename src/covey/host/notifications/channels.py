@@ -7,12 +7,13 @@ from contextlib import contextmanager
 
 import msgspec
 
-from covey.host.notifications.pushing import Message, push, service_of
 from covey.protocol.base import now
 from covey.protocol.errors import conflict, not_found
 from covey.protocol.methods.notifications import Channel, DeliveryFailure
 from covey.settings.settings import Settings
 from covey.settings.storage import editing, mistake, read_text
+
+URL_GONE = "Its URL is gone. Remove it, and add it again."
 
 
 class Channels:
@@ -42,6 +43,8 @@ class Channels:
         raise not_found("channel", channel_id)
 
     def add(self, url: str, name: str) -> None:
+        from covey.host.notifications.pushing import service_of
+
         new = Channel(secrets.token_hex(4), service_of(url), name)
         self._secrets.set(_secret_name(new), url)
         with self._editing() as channels:
@@ -57,10 +60,12 @@ class Channels:
         with self._editing() as channels:
             channels[:] = [each for each in channels if each.channel_id != channel_id]
 
-    async def send(self, channel: Channel, message: Message) -> str | None:
+    async def send(self, channel: Channel, title: str, body: str) -> str | None:
         """Keeps, and returns, the cause of a failure."""
+        from covey.host.notifications.pushing import push
+
         url = self._url_of(channel)
-        cause = await push(url, message) if url else "Its URL is gone. Remove it, and add it again."
+        cause = await push(url, title, body) if url else URL_GONE
         await asyncio.to_thread(self._keep_outcome, channel, cause)
         return cause
 

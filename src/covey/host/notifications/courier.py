@@ -9,7 +9,6 @@ from covey.host.background import Background
 from covey.host.notifications import outbox
 from covey.host.notifications.channels import Channels
 from covey.host.notifications.outbox import Push
-from covey.host.notifications.pushing import Message
 from covey.protocol.base import now
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.notifications import Occasion
@@ -58,8 +57,8 @@ class Courier:
         self._clear_alarm()
 
     async def send_test(self, channel_id: str) -> None:
-        message = Message("Covey", self._with_link("Notifications will arrive here.", ""))
-        await self._channels.send(self._channels.get(channel_id), message)
+        body = self._with_link("Notifications will arrive here.", "")
+        await self._channels.send(self._channels.get(channel_id), "Covey", body)
 
     async def _round(self) -> None:
         self._is_round_queued = False
@@ -88,17 +87,15 @@ class Courier:
 
     async def _send(self, push: Push, occasion: Occasion) -> None:
         channel = self._channels.find(push.channel_id)
-        if channel and (cause := await self._channels.send(channel, self._message_of(occasion))):
+        title = f"{HEADINGS[occasion.kind]}: {occasion.title or 'Untitled'}"
+        body = self._with_link(occasion.text or title, f"#/s/{occasion.session_id}")
+        if channel and (cause := await self._channels.send(channel, title, body)):
             await self._store.write(lambda tx: outbox.retry_later(tx, push))
             logger.warning("A notification through %s failed: %s", channel.service, cause)
 
     def _clear_alarm(self) -> None:
         if self._alarm:
             self._alarm.cancel()
-
-    def _message_of(self, occasion: Occasion) -> Message:
-        title = f"{HEADINGS[occasion.kind]}: {occasion.title or 'Untitled'}"
-        return Message(title, self._with_link(occasion.text or title, f"#/s/{occasion.session_id}"))
 
     def _with_link(self, text: str, route: str) -> str:
         link = self._settings.config().notifications.link

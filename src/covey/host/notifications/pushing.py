@@ -1,14 +1,11 @@
 """Apprise. It is slow to import and it blocks, so it runs only on threads."""
 
-import asyncio
 import logging
 import re
-import threading
-from concurrent.futures import Future
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from covey.host.threads import run_or_abandon
 from covey.protocol.errors import invalid
 
 if TYPE_CHECKING:
@@ -17,12 +14,6 @@ if TYPE_CHECKING:
 SEND_SECONDS = 20
 
 _URL_PART = re.compile(r"[^/:@?&=#,\s]{3,}")
-
-
-@dataclass(frozen=True)
-class Message:
-    title: str
-    body: str
 
 
 def service_of(url: str) -> str:
@@ -37,28 +28,17 @@ def service_of(url: str) -> str:
     return str(services[0].service_name)
 
 
-async def push(url: str, message: Message) -> str | None:
+async def push(url: str, title: str, body: str) -> str | None:
     """Send a message. Returns why that failed, if it did."""
-    outcome: Future[str | None] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def send() -> None:
-        try:
-            outcome.set_result(_send(url, message))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    # Not on a pool's thread, which Python would wait for as it exits.
-    threading.Thread(target=send, daemon=True).start()
     try:
-        return await asyncio.wait_for(asyncio.wrap_future(outcome), SEND_SECONDS)
+        return await run_or_abandon(lambda: _send(url, title, body), SEND_SECONDS)
     except TimeoutError:
         return f"The service did not answer within {SEND_SECONDS} s."
 
 
-def _send(url: str, message: Message) -> str | None:
+def _send(url: str, title: str, body: str) -> str | None:
     services = _load(url)
-    with services.notify(message.body, message.title, body_format="text") as result:
+    with services.notify(body, title, body_format="text") as result:
         if result:
             return None
         causes = dict.fromkeys(entry.message for entry in result.logs())

@@ -3,7 +3,6 @@
 import asyncio
 import shlex
 import sys
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from msgspec import Struct
 from covey.host import tasks
 from covey.host.actor import Actor
 from covey.host.background import Background
-from covey.host.runner import STORAGE_RETRY_SECONDS
+from covey.host.scheduler import outlast_full_disk
 from covey.host.services import Services
 from covey.protocol import script_environment as variables
 from covey.protocol.base import now
@@ -134,15 +133,10 @@ class Runs:
             door.revoke(token)
 
     async def _record(self, session_id: str, ended: Task, output: str) -> None:
-        """A session waits for this, so a full disk only puts it off."""
-        owner = self._host.store.presence.name
-        while True:
-            with suppress(CoveyError):
-                await self._host.scheduler.write(
-                    lambda tx: tasks.record(tx, session_id, ended, owner, output)
-                )
-                return
-            await asyncio.sleep(STORAGE_RETRY_SECONDS)
+        def record(tx: Transaction) -> None:
+            tasks.record(tx, session_id, ended, self._host.store.presence.name, output)
+
+        await outlast_full_disk(lambda: self._host.scheduler.write(record))
 
     async def _open_door(self) -> "ScriptDoor":
         from covey.host.scripts.door import ScriptDoor
