@@ -2,6 +2,7 @@
 
 import psutil
 
+from covey.host.scripts.runs import Order
 from covey.protocol import events as ev
 from covey.protocol.methods.sessions import SessionList, SessionLog
 from covey.protocol.methods.tasks import TaskList, TaskStop
@@ -108,6 +109,15 @@ async def test_a_person_can_stop_the_run_alone(covey, session, cast, script, pro
     await covey.call(TaskStop(session.id, task.task_id))
     await session.wait_idle()
     assert (await result(covey, session))[0] == "cancelled"
+
+
+async def test_a_bug_in_starting_it_ends_the_wait(covey, session, cast, script, monkeypatch):
+    monkeypatch.setattr(Order, "as_run", lambda order: 1 / 0)
+    script("pass")
+    cast.role("lead", RUN)
+    await session.run("lead")
+    outcome, text = await result(covey, session)
+    assert (outcome, text.splitlines()[-1]) == ("failed", "division by zero")
 
 
 async def test_an_unknown_script_gets_the_names_of_those_there_are(use_tool, script):

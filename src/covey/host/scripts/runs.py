@@ -1,15 +1,15 @@
 """A script's run: first committed as a task, and only then started."""
 
 import asyncio
+import logging
 import shlex
 import sys
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from covey.host import tasks
 from covey.host.actor import Actor
@@ -27,6 +27,8 @@ from covey.workspace.shell import RUNNING_JOBS, Confinement, LaunchError
 
 if TYPE_CHECKING:
     from covey.host.scripts.door import ScriptDoor
+
+logger = logging.getLogger(__name__)
 
 OUTPUT_CHARACTERS = 8_000
 CANNOT_START = 126
@@ -80,7 +82,7 @@ class Runs:
     def stop_attached(self, tx: Transaction, session: SessionState) -> None:
         """The log says so at once. The process follows, in whichever Covey it runs."""
         for task in [each for each in session.tasks if each.attached and each.state == "running"]:
-            stopped = msgspec.structs.replace(task, state="stopped", ended_at=now())
+            stopped = replace(task, state="stopped", ended_at=now())
             tasks.record(tx, session.session_id, stopped, self._host.store.presence.name)
             tx.afterwards.append(partial(self._stop_soon, session.session_id, task.task_id))
 
@@ -100,10 +102,12 @@ class Runs:
         try:
             job = await self._attend(session, task, order, confinement)
             output = await self._host.processes.task_output(session_id, task.task_id)
-            ended = msgspec.structs.replace(task, state=job.state, exit_code=job.exit_code)
-        except (LaunchError, CoveyError, OSError) as error:
+            ended = replace(task, state=job.state, exit_code=job.exit_code)
+        except Exception as error:  # whatever it is, the session must not wait for ever
+            if not isinstance(error, LaunchError | CoveyError | OSError):
+                logger.exception("The run of %s broke", order.script)
             output = str(error)
-            ended = msgspec.structs.replace(task, state="exited", exit_code=CANNOT_START)
+            ended = replace(task, state="exited", exit_code=CANNOT_START)
         ended.ended_at = now()
         await self._record(session_id, ended, output[-OUTPUT_CHARACTERS:])
 
