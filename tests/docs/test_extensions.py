@@ -26,7 +26,7 @@ async def test_the_hook_blocks_and_rewrites(house_rules):
 
 
 @runs("extensions.md", older="async def measure")
-@runs("extensions.md", newer="migrate=")
+@runs("extension-state.md", newer="migrate=")
 async def test_the_migration_reads_the_older_version(older, newer):
     async with trial(saved(older)) as session:
         (session.cwd / "a").write_text("x" * 1500)
@@ -36,7 +36,7 @@ async def test_the_migration_reads_the_older_version(older, newer):
         assert await session.command("last") == "Report(path='a', kilobytes=1.5)"
 
 
-@runs("extensions.md", release="ctx.once")
+@runs("extension-state.md", release="ctx.once")
 async def test_a_release_is_published_once(release):
     async with trial(saved(release)) as session:
         saved('#!/bin/sh\necho "$1" >> published\n', session.cwd / "publish").chmod(0o755)

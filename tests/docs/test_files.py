@@ -73,7 +73,7 @@ async def test_the_skill_is_listed_and_then_loaded(use_tool, model, project, ski
     assert "CHANGELOG.md" not in model.requests[0].system
 
 
-@runs("extensions.md", template="argument-hint")
+@runs("slash-commands.md", template="argument-hint")
 def test_the_template_is_a_prompt_of_covey_run(enter, model, project, template):
     write(project, {".covey/prompts/review.md": template})
     model.script("Fine.")

@@ -1,6 +1,5 @@
-"""The shipped examples, and those in the docs, through the authors' kit."""
+"""The shipped examples, through the authors' kit."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -11,13 +10,6 @@ from covey.testing.extensions import trial
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples" / "extensions"
-DOCS = (ROOT / "docs" / "extensions.md").read_text()
-SIZES, HOUSE_RULES, SIZES_V2, RELEASE, AUTHORS_TEST = re.findall(r"```python\n(.*?)```", DOCS, re.S)
-
-
-def saved(folder, code, name="sizes.py"):
-    (folder / name).write_text(code)
-    return folder / name
 
 
 async def test_notes_reach_the_prompt_and_follow_the_branch():
@@ -73,49 +65,8 @@ async def test_the_worklog_gets_a_line_for_each_turn():
         assert await session.diagnostics() == []
 
 
-async def test_the_documented_test_passes_on_the_documented_extension(tmp_path, monkeypatch):
-    saved(tmp_path, SIZES)
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(AUTHORS_TEST, names)
-    await names["test_a_report_stays_on_its_branch"]()
-
-
-async def test_the_documented_hook_blocks_and_rewrites(tmp_path):
-    async with trial(saved(tmp_path, HOUSE_RULES)) as session:
-        assert "are generated" in await session.tool("write", path="uv.lock", content="")
-        assert "ci=1" in await session.tool("bash", command="echo ci=$CI")
-
-
-async def test_the_documented_migration_reads_the_older_version(tmp_path):
-    file = saved(tmp_path, SIZES)
-    async with trial(file) as session:
-        (session.cwd / "a").write_text("x" * 1500)
-        await session.tool("measure", path="a")
-        file.write_text(SIZES_V2)
-        await session.command("reload")
-        assert await session.command("last") == "Report(path='a', kilobytes=1.5)"
-
-
-async def test_the_documented_release_is_published_once(tmp_path):
-    async with trial(saved(tmp_path, RELEASE)) as session:
-        saved(session.cwd, '#!/bin/sh\necho "$1" >> published\n', "publish").chmod(0o755)
-        for _ in range(2):
-            assert await session.command("release", "1.0") == "It ended with 0."
-        assert (session.cwd / "published").read_text() == "1.0\n"
-
-
-def test_the_documented_template_is_a_prompt_of_covey_run(cli, model, project):
-    (project / ".covey/prompts").mkdir(parents=True)
-    saved(
-        project / ".covey/prompts", re.search(r"```markdown\n(.*?)```", DOCS, re.S)[1], "review.md"
-    )
-    model.script(Say("Fine."))
-    assert cli("run", '/review app.py "error handling"').stdout == "Fine.\n"
-    assert model.requests[0].prompt == "Review app.py, and look hardest at error handling."
-
-
 async def test_the_kit_names_the_line_that_does_not_load(tmp_path):
+    (tmp_path / "sizes.py").write_text("\noops")
     with pytest.raises(AssertionError, match=r"sizes\.py:2: NameError"):
-        async with trial(saved(tmp_path, "\noops")):
+        async with trial(tmp_path / "sizes.py"):
             pass
