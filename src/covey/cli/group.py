@@ -29,13 +29,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = f"covey.cli.{cmd_name}"
-        try:
-            command: click.Command = getattr(import_module(module), cmd_name)
-        except ModuleNotFoundError as error:
-            if error.name != module:
-                raise
-            return None
+        command: click.Command = getattr(import_module(f"covey.cli.{cmd_name}"), cmd_name)
         return command
 
 
@@ -57,6 +51,8 @@ def execute(args: list[str]) -> int:
         return INTERRUPTED
     except click.ClickException as error:
         error.show()
+        if isinstance(error, click.NoSuchOption) and error.ctx and error.ctx.info_name == "run":
+            complain("If it is part of the prompt, put the whole prompt in quotes.")
         return error.exit_code
     except CoveyError as error:
         complain(error.message)
