@@ -3,10 +3,12 @@
 import asyncio
 import signal
 
+from covey import Client
 from covey.protocol.methods.sessions import SessionList
 from covey.testing import Calls, Gate, Say, call
 from tests.support import eventually
 from tests.support.cast import spawn
+from tests.support.web import Door
 from tests.teams.successor import after_killing
 
 
@@ -62,3 +64,30 @@ async def test_covey_run_keeps_its_waiting_lead_when_another_process_wakes_it(do
         await worker.cancel()
     assert (await asyncio.to_thread(run.wait, 30), run.out.strip()) == (0, "final")
     assert "the terminal" in cast.requests["lead"][-1].results[0].text
+
+
+async def test_another_teams_session_that_is_woken_runs_in_the_web_host(door, project, cast):
+    gate = Gate()
+    cast.role("other", Say(gate, "done"))
+    async with door.connect() as covey:
+        other = await covey.create(project)
+        message = call("send_message", session_id=other.id, text="other", expect_reply=False)
+        cast.role("lead", Calls(message))
+        async with Client.embedded() as passing:
+            await (await passing.create(project)).run("lead")
+            await gate.reached()
+        gate.release()
+        await other.wait_idle()
+        assert (await other.summary()).last_outcome == "completed"
+
+
+async def test_it_falls_to_its_sender_if_the_web_host_ends(covey, session, project, cast):
+    gate = Gate()
+    other = await covey.create(project)
+    cast.role("other", Say(gate))
+    cast.role("lead", Calls(call("send_message", session_id=other.id, text="other")))
+    async with Door.open():
+        await session.prompt("lead")
+        await gate.reached()
+    await session.wait_idle()
+    assert "completed]\nother is done" in cast.heard("lead")[-1]

@@ -53,6 +53,8 @@ class Scheduler:
         self._is_closing = False
 
     async def start(self) -> None:
+        if self._resident:
+            self.store.presence.reside()
         self.store.on_foreign_change.append(self._bell.set)
         self._position = await self.store.read(lambda tx: tx.feed.position)
         await self._sweep()
@@ -87,6 +89,18 @@ class Scheduler:
                 self.take_over(tx, awaited.session_id)
         return session
 
+    def place_woken(self, tx: Transaction, woken: SessionState, sender: SessionState) -> None:
+        """After a message, in a `write`: another team's session goes to a web host, if one lives.
+
+        Here it would be interrupted as soon as the sender's work is done and this process ends.
+        """
+        is_unowned = woken.needs_runner and tx.claims.get(woken.session_id) is None
+        if self._resident or woken.root_id == sender.root_id or not is_unowned:
+            return
+        if web_host := self.store.presence.find_resident():
+            tx.claims.park(tx.claims.take(woken.session_id, web_host, resident=True))
+            self._awaited.add(woken.session_id)
+
     async def drop(self, session_id: str) -> None:
         """Wait until nothing of a deleted session runs in this process."""
         if runner := self._runners.get(session_id):
@@ -120,7 +134,8 @@ class Scheduler:
 
     def _act_on(self, taken: list[Claim], changed: list[SessionState]) -> None:
         for claim in taken:
-            self._start_runner(claim)
+            if claim.owner == self.store.presence.name:
+                self._start_runner(claim)
         self._tell_runners(changed)
 
     def _start_runner(self, claim: Claim) -> None:

@@ -38,6 +38,18 @@ class Presence:
             pass
         return False
 
+    def reside(self) -> None:
+        """Let others find this process as a web host. The sign is a lock file that is not empty."""
+        os.ftruncate(self._lock, 1)  # unlike a write, it needs no room on the disk
+
+    def find_resident(self) -> str | None:
+        """The name of a web host that lives."""
+        for lock in self._folder.glob("*.lock"):
+            with suppress(FileNotFoundError):
+                if lock.stat().st_size and self.is_alive(lock.stem):
+                    return lock.stem
+        return None
+
     def ring_others(self) -> None:
         with suppress(OSError):
             for file in os.listdir(self._folder):

@@ -51,6 +51,7 @@ async def prompt(ctx: Context[Queued], request: SessionPrompt) -> Queued:
                 message = f"An agent's script may not prompt this session: {excess}."
                 raise forbidden(message, "session", session.session_id)
             input_id = messages.send(tx, sender, session, new, limits, expect_reply=False)
+            ctx.host.scheduler.place_woken(tx, session, sender)
         else:
             input_id = enqueue(tx, session, new)
         if key:

@@ -134,6 +134,7 @@ class TeamTools(Struct, frozen=True):
             if authority.excess_over(target, sender) and not was_approved:
                 raise ToolError("Not sent: a mode was changed meanwhile. Send it again.")
             messages.send(tx, sender, target, new, self.limits, expect_reply=arguments.expect_reply)
+            self.host.scheduler.place_woken(tx, target, sender)
             if target.stopped_by:
                 return "That session is stopped. It holds your message until a person resumes it."
             return f"Sent. {_how_to_wait(sender)}" if arguments.expect_reply else "Sent."
