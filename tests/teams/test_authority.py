@@ -144,3 +144,21 @@ async def test_one_budget_covers_the_whole_team(covey, session, cast, home):
     assert len(cast.requests["worker"]) == 2
     assert (await session.summary()).last_outcome == "limit"
     assert (await session.run("a new prompt has a new budget")).outcome == "completed"
+
+
+async def test_a_share_still_counts_when_its_session_moves_on(covey, session, cast, home):
+    home.provider(price={"input": 1_000, "output": 0})
+    gate, dollar = Gate(), Tokens(input=1_000, output=0)
+    costly = Calls(gate, call("glob", pattern="*"), usage=dollar)
+    cast.role("lead", Calls(*spawn("worker").parts, usage=dollar), costly)
+    cast.role("worker", Say("done", usage=dollar))
+    await covey.call(SessionPrompt(session.id, "lead", limits=Limits(max_cost=2.5)))
+    await gate.reached()
+    worker = covey.session((await session.child_ids())[0])
+    await worker.wait_idle()
+    await worker.run("another errand")
+    gate.release()
+    await session.wait_idle()
+    end = (await history(covey, session.id, ev.TurnEnd))[-1]
+    assert end.outcome == "limit"
+    assert "spent $3.0000" in end.error.message

@@ -77,11 +77,24 @@ class Sessions(Table):
         return _decode_many(self._json_array("state", select, (root_id,)))
 
     def errand_cost(self, errand_id: str) -> float:
-        query = (
-            "SELECT total(json_extract(state, '$.errandCost')) FROM sessions WHERE errand_id = ?"
-        )
-        cost: float = self._db.execute(query, (errand_id,)).fetchone()[0]
+        """The shares of the sessions that are on an errand, and of those that have moved on."""
+        query = """
+            SELECT total(share) FROM (
+                SELECT json_extract(state, '$.errandCost') AS share FROM sessions
+                WHERE errand_id = :errand
+                UNION ALL SELECT value FROM records WHERE kind = 'errand-share' AND name = :errand
+            )
+        """
+        cost: float = self._db.execute(query, {"errand": errand_id}).fetchone()[0]
         return cost
+
+    def keep_share(self, session_id: str, errand_id: str, cost: float) -> None:
+        """What a session spent on an errand that it leaves, perhaps not for the first time."""
+        query = """
+            INSERT INTO records (session_id, kind, name, value) VALUES (?, 'errand-share', ?, ?)
+            ON CONFLICT (session_id, kind, name) DO UPDATE SET value = value + excluded.value
+        """
+        self._db.execute(query, (session_id, errand_id, cost))
 
     def changed_since(self, position: int, owner: str) -> list[SessionState]:
         """The sessions that `owner` runs, and that have an event after `position`."""

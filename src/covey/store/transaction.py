@@ -92,7 +92,10 @@ class Transaction:
             self.changed[session.session_id] = session
         parent = session.head if isinstance(payload, ev.Entry) else None
         event = _event(session.seq + 1, payload, parent, at)
+        errand_id, share = session.errand.errand_id, session.errand_cost
         self._record(session, event, payload)
+        if share and session.errand.errand_id != errand_id:
+            self.sessions.keep_share(session.session_id, errand_id, share)
         self._unexamined[session.session_id] = session
         self.drafts.remove_ended_by(session.session_id, payload)
         return event
