@@ -17,12 +17,12 @@ import pytest
 from covey import Client
 from covey.doors.http.app import build_app
 from covey.doors.http.pages import BUILT_APP
-from covey.doors.http.server import STALL_SECONDS, listen, serving
 from covey.doors.http.site import Site
 from covey.host.access import Access
 from covey.host.host import Host
 from covey.host.services import HostOptions
 from covey.settings.home import Home
+from covey.workspace.serving import STALL_SECONDS, listen, serving
 
 TOKEN = "the-token-of-the-tests"
 
