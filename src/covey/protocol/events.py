@@ -201,6 +201,11 @@ class ContextTrimmed(Entry):
     drop: Literal["images", "reasoning"]
     cause: str
 
+    @property
+    def text(self) -> str:
+        """For the person, as that of a `StepWarning`."""
+        return f"Going on without earlier {self.drop}: {self.cause}"
+
 
 class UserMessage(Entry):
     TYPE = "user/message"

@@ -42,9 +42,7 @@ def warning_of(payload: ev.Payload | None) -> str | None:
         case ev.StepRetry():
             attempt = f"Attempt {payload.attempt} of {payload.max_attempts} failed"
             return f"{attempt}, retrying in {duration(payload.delay_ms)}: {payload.cause}"
-        case ev.ContextTrimmed():
-            return f"Going on without earlier {payload.drop}: {payload.cause}"
-        case ev.StepWarning():
+        case ev.ContextTrimmed() | ev.StepWarning():
             return payload.text
     return None
 

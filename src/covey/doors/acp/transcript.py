@@ -153,9 +153,7 @@ def _warning_of(payload: ev.Payload | None) -> str | None:
         case ev.StepRetry():
             attempt = f"Attempt {payload.attempt} of {payload.max_attempts}"
             return f"{attempt} failed, so the reply starts again: {payload.cause}"
-        case ev.ContextTrimmed():
-            return f"Going on without earlier {payload.drop}: {payload.cause}"
-        case ev.StepWarning():
+        case ev.ContextTrimmed() | ev.StepWarning():
             return payload.text
         case ExtensionNotice():
             return f"{payload.extension}: {payload.text}"
