@@ -41,5 +41,7 @@ def with_heading(text: str, sender: Sender | None) -> str:
     if sender.kind == "reply":
         cause = f". {sender.error}" if sender.error else ""
         return f"[Reply from {session}: {sender.outcome}{cause}]\n{text or '(no text)'}"
-    duty = "Your final message goes back to it" if sender.request_id else "It expects no reply"
+    # A script's prompt expects no reply, yet the script reads the final message.
+    fate = "goes back to it" if sender.request_id else "is not sent to it, but it may look"
+    duty = f"Your final message {fate}"
     return f"[Message from {session}, an agent and not the user. {duty}]\n{text}"
