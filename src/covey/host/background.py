@@ -12,10 +12,10 @@ class Background:
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def start(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
-        """An error goes to whoever awaits the task, and is dropped if nobody does."""
+        """An error goes to whoever awaits the task, and asyncio logs it if nobody does."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._forget)
+        task.add_done_callback(self._tasks.discard)
         return task
 
     async def finish(self) -> None:
@@ -26,8 +26,3 @@ class Background:
         for task in self._tasks:
             task.cancel()
         await self.finish()
-
-    def _forget(self, task: "asyncio.Task[Any]") -> None:
-        self._tasks.discard(task)
-        if not task.cancelled():
-            task.exception()
