@@ -18,6 +18,7 @@ import pytest
 from covey.protocol.events import ToolResult
 from covey.testing import Calls, Say, ScriptedModel, call
 from tests.support import PROTOCOLS, Cli, ScriptedHome, history
+from tests.support.cast import Cast
 
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "PYTEST_CURRENT_TEST")
 BROWSERS = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or platformdirs.user_cache_dir(
@@ -59,6 +60,12 @@ def model():
     faults = [refusal for refusal in model.refusals if refusal.cause in ("malformed", "script")]
     if faults:
         raise ExceptionGroup("The scripted model refused requests", faults)
+
+
+@pytest.fixture
+def cast(model):
+    """A `Cast`, which scripts the model for several sessions at once."""
+    return Cast(model)
 
 
 @pytest.fixture(params=PROTOCOLS)

@@ -1,10 +1,2 @@
-import pytest
-
 from tests.notifications.receiver import receiver  # noqa: F401
-from tests.support.cast import Cast
 from tests.support.web import door, web  # noqa: F401
-
-
-@pytest.fixture
-def cast(model):
-    return Cast(model)

@@ -2,7 +2,6 @@ import textwrap
 
 import pytest
 
-from tests.support.cast import Cast
 from tests.support.web import door, web  # noqa: F401
 
 FRAME = """\
@@ -15,11 +14,6 @@ async def main():
 
 asyncio.run(main())
 """
-
-
-@pytest.fixture
-def cast(model):
-    return Cast(model)
 
 
 @pytest.fixture

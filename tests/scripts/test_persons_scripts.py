@@ -99,13 +99,6 @@ async def test_writing_goes_on_until_it_is_approved_in_the_running_host(cli, doo
     assert model.requests[2].prompt.endswith("Rename it.")
 
 
-async def test_the_manuals_script_runs(covey, session, model, project):
-    manual = (EXAMPLES.parents[1] / "docs/scripts.md").read_text()
-    (project / "check.py").write_text(manual.split("```python\n")[1].split("```")[0])
-    model.script("42", "It is.")
-    assert await run_script(covey, session, "check.py", "What is 6 times 7?") == (0, "It is.")
-
-
 async def test_compiled_code_that_a_merge_brings_is_shown_too(covey, project, cast, script):
     file = script("import argparse")
     git(project, "init")

@@ -1,4 +1,4 @@
-"""Waiting on conditions. Both functions return the condition's first true value."""
+"""Waiting on conditions. `until` and `eventually` return the condition's first true value."""
 
 import asyncio
 import inspect
@@ -30,3 +30,12 @@ async def eventually(condition, timeout=TIMEOUT):
             return value
         assert time.monotonic() < deadline, f"still {value!r} after {timeout} s"
         await asyncio.sleep(INTERVAL)
+
+
+async def first_ask(session):
+    """Wait until a session has a pending ask."""
+
+    async def asks():
+        return (await session.summary()).asks
+
+    return (await eventually(asks))[0]

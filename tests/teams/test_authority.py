@@ -10,13 +10,7 @@ from covey.protocol.methods.sessions import SessionDelete, SessionList, SessionP
 from covey.testing import Calls, Gate, Say, Tokens, call
 from tests.support import eventually, history
 from tests.support.cast import spawn
-
-
-async def first_ask(session):
-    async def asks():
-        return (await session.summary()).asks
-
-    return (await eventually(asks))[0]
+from tests.support.waiting import first_ask
 
 
 async def failures(covey):

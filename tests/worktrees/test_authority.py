@@ -11,20 +11,14 @@ from covey.protocol.methods.sessions import SessionUpdate
 from covey.settings.home import Home
 from covey.settings.settings import Settings
 from covey.testing import Calls, call
-from tests.support import eventually, history
+from tests.support import history
 from tests.support.cast import last_child, spawn
+from tests.support.waiting import first_ask
 from tests.worktrees.repositories import commit, git, in_worktree, write
 
 
 def handle(action):
     return lambda request: Calls(call("worktree", session_id=last_child(request), action=action))
-
-
-async def first_ask(session):
-    async def asks():
-        return (await session.summary()).asks
-
-    return (await eventually(asks))[0]
 
 
 async def results(covey, session):
