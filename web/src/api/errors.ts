@@ -1,7 +1,7 @@
 import type { ErrorCode, ErrorDetails } from "./types";
 
 /** The host's codes, and two for requests that it never took up. */
-export type ApiErrorCode = ErrorCode | "unreachable" | "unauthorized";
+type ApiErrorCode = ErrorCode | "unreachable" | "unauthorized";
 
 export class ApiError extends Error {
   constructor(

@@ -11,4 +11,8 @@ export function navigate(to: Route, { replace = false } = {}): void {
   else location.assign(hrefOf(to));
 }
 
+export function sessionIdIn(shown: Route): string | undefined {
+  return shown.page === "session" ? shown.sessionId : undefined;
+}
+
 export { hrefOf, type Route };

@@ -1,8 +1,9 @@
 import { useEffect } from "react";
+import { IS_APPLE } from "../components/device";
 import { host } from "../state";
 import { stepThroughSessions } from "../views/sidebar/shown";
 import { drawerOpen, openDialog } from "./layout";
-import { navigate, route } from "./router";
+import { navigate, route, sessionIdIn } from "./router";
 
 interface Shortcut {
   /** `command` is ⌘ on Apple's devices, and Ctrl elsewhere. */
@@ -20,8 +21,6 @@ export const SHORTCUTS = {
   settings: { modifiers: ["command"], key: ",", run: () => navigate({ page: "settings" }) },
   help: { modifiers: ["command"], key: "/", run: () => openDialog.set("shortcuts") },
 } satisfies Record<string, Shortcut>;
-
-const IS_APPLE = /Mac|iPhone|iPad/.test(navigator.userAgent);
 
 const KEY_CAPS: Record<string, string> = {
   ArrowUp: "↑",
@@ -41,8 +40,7 @@ export function openSearch(): void {
 }
 
 function startBesideCurrent(): void {
-  const shown = route.get();
-  const session = shown.page === "session" ? host.list.get().byId.get(shown.sessionId) : undefined;
+  const session = host.list.get().byId.get(sessionIdIn(route.get()) ?? "");
   navigate({ page: "welcome", cwd: session?.cwd });
 }
 

@@ -9,7 +9,7 @@ interface Look {
   size?: "normal" | "small";
 }
 
-export interface ButtonProps extends ComponentProps<"button">, Look {
+interface ButtonProps extends ComponentProps<"button">, Look {
   icon?: ReactNode;
   /** Shows a spinner and takes no clicks. */
   busy?: boolean;

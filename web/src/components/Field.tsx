@@ -3,6 +3,9 @@ import { type ComponentProps, type ReactNode, useId } from "react";
 import { classes } from "./classes";
 import styles from "./Field.module.css";
 
+/** Spread on a field for a command, a path or a key, which the browser must not correct. */
+export const VERBATIM = { autoCapitalize: "none", autoComplete: "off", spellCheck: false };
+
 interface Labelled {
   label: string;
   /** Keeps the label for screen readers only. */
@@ -74,5 +77,33 @@ export function Select<Value extends string>({ options, onChange, ...rest }: Sel
       </select>
       <ChevronDown />
     </div>,
+  );
+}
+
+/** A choice's options, in the order of its labels. */
+export function optionsOf<Value extends string>(labels: Record<Value, string>) {
+  return (Object.keys(labels) as Value[]).map((value) => ({ value, label: labels[value] }));
+}
+
+interface CheckboxProps {
+  label: string;
+  hint?: string;
+  checked: boolean;
+  onChange(checked: boolean): void;
+}
+
+export function Checkbox({ label, hint, checked, onChange }: CheckboxProps) {
+  return (
+    <label className={styles.checkbox}>
+      <input
+        type="checkbox"
+        checked={checked}
+        onChange={({ target }) => onChange(target.checked)}
+      />
+      <span>
+        {label}
+        {hint && <small className={styles.hint}>{hint}</small>}
+      </span>
+    </label>
   );
 }

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { Button } from "./Button";
+import { Dialog } from "./Dialog";
 import styles from "./Form.module.css";
 import { Notice } from "./Notice";
 import { useStrings } from "./strings";
@@ -35,5 +36,19 @@ export function Form({ submitLabel, danger, disabled, onSubmit, onCancel, childr
         </Button>
       </div>
     </form>
+  );
+}
+
+interface FormDialogProps extends Omit<FormProps, "onCancel"> {
+  title: string;
+  /** For Cancel too. After a submission, closing is up to `onSubmit`. */
+  onClose(): void;
+}
+
+export function FormDialog({ title, onClose, ...form }: FormDialogProps) {
+  return (
+    <Dialog title={title} onClose={onClose}>
+      <Form {...form} onCancel={onClose} />
+    </Dialog>
   );
 }

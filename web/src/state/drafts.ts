@@ -3,7 +3,7 @@ import { Store } from "./store";
 
 const LONGEST_OUTPUT = 100_000;
 
-export interface DraftsSnapshot {
+interface DraftsSnapshot {
   text: string;
   reasoning: string;
   activity: string;

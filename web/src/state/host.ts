@@ -9,7 +9,7 @@ import { sessionIdOf } from "./summary";
 
 const SESSIONS_KEPT = 8;
 
-export interface ConnectionSnapshot {
+interface ConnectionSnapshot {
   status: StreamStatus;
   description: HostDescription | null;
   /** Set while the host cannot write. */

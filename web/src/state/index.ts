@@ -11,4 +11,9 @@ export function useOnline(): boolean {
   return useStore(host.connection, ({ status }) => status !== "lost");
 }
 
+/** The home folder of whoever runs the host, once it is known. */
+export function useUserHome(): string | undefined {
+  return useStore(host.connection, ({ description }) => description?.userHome);
+}
+
 export { useStore };

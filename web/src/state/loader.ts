@@ -1,7 +1,7 @@
 import type { AnyFrame } from "../api/types";
 
 /** Where a snapshot comes from, and what to do with it and with the frames after it. */
-export interface Source<Snapshot> {
+interface Source<Snapshot> {
   /** Resolves once every later frame is sure to arrive. */
   follow(): Promise<void>;
   fetch(): Promise<Snapshot>;

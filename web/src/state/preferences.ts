@@ -1,6 +1,6 @@
 import { Saved } from "./saved";
 
-export type Theme = "system" | "light" | "dark";
+type Theme = "system" | "light" | "dark";
 export type Language = "en" | "zh";
 
 export const theme = new Saved<Theme>("theme", "system");

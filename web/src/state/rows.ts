@@ -118,12 +118,9 @@ export function foldRows(
 /** Where to look for an entry: at its own text, or else at the last row before it. */
 export function indexOfEntry(rows: readonly Row[], seq: number): number {
   const text = rows.findIndex((row) => row.seq === seq && row.kind === "text");
-  return text >= 0
-    ? text
-    : Math.max(
-        0,
-        rows.findLastIndex((row) => row.seq <= seq),
-      );
+  if (text >= 0) return text;
+  const before = rows.findLastIndex((row) => row.seq <= seq);
+  return Math.max(0, before);
 }
 
 function placeOf({ seq, parent, time }: AnyEvent): Place {

@@ -2,7 +2,7 @@ import { FilePen, FileSearch, Globe, MessageCircleQuestion, Terminal, Wrench } f
 import { useId, useState } from "react";
 import { messageOf } from "../../api/errors";
 import type { AnswersInit, Ask, DecisionInit } from "../../api/types";
-import { hrefOf, route } from "../../app/router";
+import { hrefOf, route, sessionIdIn } from "../../app/router";
 import { RelativeTime } from "../../components/RelativeTime";
 import { showError } from "../../components/Toast";
 import { host, respond, useOnline, useStore } from "../../state";
@@ -21,16 +21,15 @@ const ICONS = {
   question: <MessageCircleQuestion />,
 };
 
-/** A pending ask, answerable in place. Outside its own session's page, it names who asks. */
+/**
+ * A pending ask, answerable in place. Outside its own session's page, it names who asks.
+ * Give it the ask's id as its `key`.
+ */
 export function AskCard({ ask }: { ask: Ask }) {
-  return <Card key={ask.askId} ask={ask} />;
-}
-
-function Card({ ask }: { ask: Ask }) {
   const t = useStrings();
   const { askId, sessionId, request } = ask;
   const titleId = useId();
-  const isAtHome = useStore(route, (at) => at.page === "session" && at.sessionId === sessionId);
+  const isAtHome = useStore(route, (at) => sessionIdIn(at) === sessionId);
   const cwd = useStore(host.list, ({ byId }) => byId.get(sessionId)?.cwd);
   const [answered, setAnswered] = useState(false);
   const [error, setError] = useState<string | null>(null);

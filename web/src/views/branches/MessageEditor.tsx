@@ -1,6 +1,7 @@
 import { type KeyboardEvent, useEffect, useRef, useState } from "react";
 import { Button } from "../../components/Button";
-import { TextArea } from "../../components/Field";
+import { IS_TOUCH } from "../../components/device";
+import { Checkbox, TextArea } from "../../components/Field";
 import { isComposing } from "../../components/keys";
 import { useOnline, useStore } from "../../state";
 import type { UserRow } from "../../state/rows";
@@ -9,7 +10,6 @@ import type { RowProps } from "../conversation/rows/RowView";
 import { moverOf } from "./mover";
 import { useStrings } from "./moveStrings";
 import styles from "./moves.module.css";
-import { Option } from "./Option";
 
 /** In place of a message. The text stays here until the host has taken it. */
 export default function MessageEditor({ session, row }: RowProps<UserRow>) {
@@ -41,8 +41,7 @@ export default function MessageEditor({ session, row }: RowProps<UserRow>) {
 
   function onKeyDown(event: KeyboardEvent) {
     if (isComposing(event)) return;
-    const sends =
-      event.key === "Enter" && !event.shiftKey && !matchMedia("(pointer: coarse)").matches;
+    const sends = event.key === "Enter" && !event.shiftKey && !IS_TOUCH;
     if (!sends && event.key !== "Escape") return;
     event.preventDefault();
     if (sends) send();
@@ -63,9 +62,9 @@ export default function MessageEditor({ session, row }: RowProps<UserRow>) {
       />
       <div className={styles.footer}>
         <div className={styles.options}>
-          <Option label={t.carrySummary} checked={summarise} onChange={setSummarise} />
+          <Checkbox label={t.carrySummary} checked={summarise} onChange={setSummarise} />
           {attachments > 0 && (
-            <Option
+            <Checkbox
               label={t.keepAttachments(attachments)}
               checked={keepAttachments}
               onChange={setKeepAttachments}

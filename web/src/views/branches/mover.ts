@@ -14,7 +14,8 @@ export type Move = { entry: number; summarise?: boolean } & (
   | { kind: "edit"; text: string; keepAttachments: boolean }
   | {
       kind: "flip";
-      step: 1 | -1 /** Of the switch, from the top of the conversation. */;
+      step: 1 | -1;
+      /** Of the switch, from the top of the conversation. */
       top: number;
     }
 );
@@ -35,7 +36,7 @@ interface MoverSnapshot {
 }
 
 /** Takes a session to another branch, with one question on the way if files would differ. */
-export class Mover extends Store<MoverSnapshot> {
+class Mover extends Store<MoverSnapshot> {
   constructor(private readonly session: Session) {
     super({ phase: null, editing: null });
   }

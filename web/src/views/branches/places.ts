@@ -1,7 +1,7 @@
 /** Which entry a person means when they point at a message. */
 import type { AnyEvent, Node } from "../../api/types";
 
-export const ROOT = 1;
+const ROOT = 1;
 
 const BEGINS_A_STEP = new Set<string>([
   "turn/start",

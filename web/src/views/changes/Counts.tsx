@@ -1,15 +1,10 @@
 import type { ChangedFile } from "../../api/types";
-import styles from "./changes.module.css";
+import { LineCounts } from "../../components/LineCounts";
 
 /** The lines added and removed in these files together. */
 export function Counts({ files }: { files: readonly ChangedFile[] }) {
   const added = files.reduce((sum, file) => sum + file.added, 0);
   const removed = files.reduce((sum, file) => sum + file.removed, 0);
   if (added + removed === 0) return null;
-  return (
-    <span className={styles.counts}>
-      <span className={styles.added}>+{added}</span>{" "}
-      <span className={styles.removed}>−{removed}</span>
-    </span>
-  );
+  return <LineCounts added={added} removed={removed} />;
 }

@@ -63,7 +63,7 @@ export const useStrings = defineStrings(
     wholeSession: "整个会话",
     aTurn: "更早的一轮",
     none: "没有文件被更改",
-    noneHint: "代理编辑的内容和命令造成的更改会显示在这里。",
+    noneHint: "智能体编辑的内容和命令造成的更改会显示在这里。",
     moreFiles: "显示更多文件",
     unlisted: (count) => `另有 ${count} 个。`,
     status: { added: "新增", modified: "", deleted: "已删除" },

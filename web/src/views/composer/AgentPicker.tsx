@@ -1,13 +1,13 @@
 import { Bot, Settings } from "lucide-react";
 import { useCallback } from "react";
 import { navigate } from "../../app/router";
-import { Button } from "../../components/Button";
 import { classes } from "../../components/classes";
-import { Menu, MenuChoices, MenuItem, MenuSeparator } from "../../components/Menu";
+import { MenuChoices, MenuItem, MenuSeparator } from "../../components/Menu";
 import { useQuery } from "../../components/useQuery";
 import { call } from "../../state";
 import { NATIVE_AGENT, titleOf } from "../integrations/agents/names";
 import { useLoginText } from "../integrations/agents/useLoginText";
+import { PickerMenu } from "./PickerMenu";
 import styles from "./Pickers.module.css";
 import { useStrings } from "./strings";
 
@@ -23,20 +23,12 @@ export function AgentPicker(props: AgentPickerProps) {
   const t = useStrings();
   const { value, disabled } = props;
   return (
-    <Menu
-      align="start"
-      trigger={
-        <Button
-          variant="ghost"
-          size="small"
-          className={classes(styles.agent, value !== NATIVE_AGENT && styles.otherAgent)}
-          icon={<Bot />}
-          aria-label={`${t.agent}: ${titleOf(value)}`}
-          disabled={disabled}
-        >
-          <span>{titleOf(value)}</span>
-        </Button>
-      }
+    <PickerMenu
+      label={t.agent}
+      chosen={titleOf(value)}
+      icon={<Bot />}
+      className={classes(styles.agent, value !== NATIVE_AGENT && styles.otherAgent)}
+      disabled={disabled}
     >
       <AgentChoices {...props} />
       <MenuSeparator />
@@ -46,7 +38,7 @@ export function AgentPicker(props: AgentPickerProps) {
       >
         {t.setUpAgents}
       </MenuItem>
-    </Menu>
+    </PickerMenu>
   );
 }
 

@@ -2,6 +2,7 @@ import { CirclePause, Play, Square } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import type { Summary } from "../../api/types";
 import { Button, IconButton } from "../../components/Button";
+import { IS_APPLE, IS_TOUCH } from "../../components/device";
 import { Notice } from "../../components/Notice";
 import { showError } from "../../components/Toast";
 import { useAction } from "../../components/useAction";
@@ -19,11 +20,10 @@ import { PromptBox, type PromptBoxHandle } from "./PromptBox";
 import type { Sending } from "./PromptText";
 import { EMPTY_PROMPT, isBlank } from "./prompt";
 import { useStrings } from "./strings";
-import { IS_TOUCH } from "./touch";
 import { UnsentMessages } from "./UnsentMessages";
 import { WaitingInputs } from "./WaitingInputs";
 
-const STEER_KEY = navigator.platform.startsWith("Mac") ? "⌘" : "Ctrl";
+const STEER_KEY = IS_APPLE ? "⌘" : "Ctrl";
 
 /** The foot of a session's page: whatever waits, above the box to write in. */
 export function Composer({ session }: { session: Session }) {

@@ -2,7 +2,7 @@ import { ChevronDown } from "lucide-react";
 import { useEffect, useEffectEvent, useMemo, useState } from "react";
 import { messageOf } from "../../api/errors";
 import { Button } from "../../components/Button";
-import { TextField } from "../../components/Field";
+import { TextField, VERBATIM } from "../../components/Field";
 import { isComposing } from "../../components/keys";
 import { Popover } from "../../components/Popover";
 import { Spinner } from "../../components/Spinner";
@@ -88,9 +88,7 @@ function ModelSearch({ value, onChange, listModels, ofAgent }: ModelPickerProps)
         label={findLabel}
         hideLabel
         placeholder={findLabel}
-        autoCapitalize="off"
-        autoComplete="off"
-        spellCheck={false}
+        {...VERBATIM}
         value={query}
         {...cursor.fieldProps}
         onChange={(event) => setQuery(event.target.value)}

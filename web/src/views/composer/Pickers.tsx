@@ -1,17 +1,16 @@
 import { Brain, Eye, Hand, ShieldCheck, ShieldOff } from "lucide-react";
 import type { Effort, Mode } from "../../api/types";
-import { Button } from "../../components/Button";
 import { classes } from "../../components/classes";
-import { Menu, MenuChoices } from "../../components/Menu";
+import { optionsOf } from "../../components/Field";
+import { MenuChoices } from "../../components/Menu";
 import { NATIVE_AGENT } from "../integrations/agents/names";
 import { AgentPicker } from "./AgentPicker";
 import { ModelPicker } from "./ModelPicker";
 import { listModelsOf } from "./models";
+import { PickerMenu } from "./PickerMenu";
 import styles from "./Pickers.module.css";
 import { useStrings } from "./strings";
 
-const EFFORTS: readonly Effort[] = ["default", "off", "low", "medium", "high", "max"];
-const MODES: readonly Mode[] = ["plan", "ask", "auto", "full"];
 const MODE_ICONS = { plan: <Eye />, ask: <Hand />, auto: <ShieldCheck />, full: <ShieldOff /> };
 
 export interface Choices {
@@ -47,53 +46,33 @@ export function Pickers({ value, onChange, cwd, disabled }: PickersProps) {
         disabled={disabled}
         onChange={(model) => onChange({ model })}
       />
-      <Menu
-        align="start"
-        trigger={
-          <Button
-            variant="ghost"
-            size="small"
-            icon={<Brain />}
-            aria-label={`${t.effort}: ${t.efforts[value.effort]}`}
-            disabled={disabled}
-          >
-            <span className={styles.wideOnly}>
-              {value.effort === "default" ? t.effort : t.efforts[value.effort]}
-            </span>
-          </Button>
-        }
+      <PickerMenu
+        label={t.effort}
+        chosen={t.efforts[value.effort]}
+        caption={value.effort === "default" ? t.effort : undefined}
+        icon={<Brain />}
+        className={styles.effort}
+        disabled={disabled}
       >
         <MenuChoices
           value={value.effort}
-          options={EFFORTS.map((effort) => ({ value: effort, label: t.efforts[effort] }))}
+          options={optionsOf(t.efforts)}
           onChange={(effort) => onChange({ effort })}
         />
-      </Menu>
-      <Menu
-        align="start"
-        trigger={
-          <Button
-            variant="ghost"
-            size="small"
-            className={classes(styles.mode, value.mode === "full" && styles.unguarded)}
-            icon={MODE_ICONS[value.mode]}
-            aria-label={`${t.mode}: ${t.modes[value.mode]}`}
-            disabled={disabled}
-          >
-            {t.modes[value.mode]}
-          </Button>
-        }
+      </PickerMenu>
+      <PickerMenu
+        label={t.mode}
+        chosen={t.modes[value.mode]}
+        icon={MODE_ICONS[value.mode]}
+        className={classes(styles.mode, value.mode === "full" && styles.unguarded)}
+        disabled={disabled}
       >
         <MenuChoices
           value={value.mode}
-          options={MODES.map((mode) => ({
-            value: mode,
-            label: t.modes[mode],
-            hint: t.modeHints[mode],
-          }))}
+          options={optionsOf(t.modes).map((mode) => ({ ...mode, hint: t.modeHints[mode.value] }))}
           onChange={(mode) => onChange({ mode })}
         />
-      </Menu>
+      </PickerMenu>
     </>
   );
 }

@@ -3,6 +3,7 @@ import { type ReactNode, type Ref, useEffect, useImperativeHandle, useRef, useSt
 import { messageOf } from "../../api/errors";
 import { IconButton } from "../../components/Button";
 import { classes } from "../../components/classes";
+import { IS_TOUCH } from "../../components/device";
 import { AttachmentList } from "./AttachmentList";
 import {
   type Attached,
@@ -15,7 +16,6 @@ import styles from "./PromptBox.module.css";
 import { PromptText, type Sending } from "./PromptText";
 import { isBlank, type Prompt } from "./prompt";
 import { useStrings } from "./strings";
-import { IS_TOUCH } from "./touch";
 import { useFileDrop } from "./useFileDrop";
 import type { Sources } from "./useSuggestions";
 

@@ -1,11 +1,11 @@
 import { type KeyboardEvent, type RefObject, useState } from "react";
 import { flushSync } from "react-dom";
+import { IS_TOUCH } from "../../components/device";
 import { isComposing } from "../../components/keys";
 import { completed, type Suggestion, triggerAt } from "./completion";
 import { OptionList, useOptionCursor } from "./OptionList";
 import styles from "./PromptBox.module.css";
 import { useStrings } from "./strings";
-import { IS_TOUCH } from "./touch";
 import { type Sources, useSuggestions } from "./useSuggestions";
 
 /** Ctrl or Cmd with Enter asks to `steer`. */

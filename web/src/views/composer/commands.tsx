@@ -7,7 +7,7 @@ import { call } from "../../state";
 import styles from "./Composer.module.css";
 import { useStrings } from "./strings";
 
-export interface CommandResult {
+interface CommandResult {
   outcome: "done" | "failed" | "unknown";
   text: string;
 }

@@ -1,7 +1,7 @@
 import { randomId } from "../../api/client";
 import { hasCode, messageOf } from "../../api/errors";
 import type { Delivery } from "../../api/types";
-import { route } from "../../app/router";
+import { route, sessionIdIn } from "../../app/router";
 import { showError } from "../../components/Toast";
 import { call, host } from "../../state";
 import { SavedMap } from "../../state/saved";
@@ -29,7 +29,7 @@ export const outbox = new SavedMap<Outgoing>("outbox");
 const flushing = new Set<string>();
 
 /** Stores the message in this browser, and sends it until the host takes or refuses it. */
-export function send(sessionId: string, prompt: Prompt, delivery: Delivery = "queue"): void {
+export function send(sessionId: string, prompt: Prompt, delivery: Delivery): void {
   retry({ key: randomId(), sessionId, prompt, delivery, writtenAt: Date.now(), refusal: null });
 }
 
@@ -78,8 +78,7 @@ async function deliver(message: Outgoing): Promise<boolean> {
   } catch (error) {
     if (hasCode(error, "unreachable") || hasCode(error, "unauthorized")) return false;
     if (outbox.get().has(key)) outbox.put(key, { ...message, refusal: messageOf(error) });
-    const shown = route.get();
-    if (shown.page !== "session" || shown.sessionId !== sessionId) showError(error);
+    if (sessionIdIn(route.get()) !== sessionId) showError(error);
   }
   return true;
 }

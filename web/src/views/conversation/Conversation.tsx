@@ -124,7 +124,7 @@ function RowList({ session, entry }: { session: Session; entry?: number }) {
   );
 }
 
-/** These rows stay mounted out of view, or a half-written answer would be lost. */
+/** These rows stay mounted out of view, so that a field in one keeps the focus. */
 function indexesOfAsks(rows: readonly Row[]): number[] {
   return rows.flatMap((row, index) => (row.kind === "tool" && row.state === "asking" ? index : []));
 }

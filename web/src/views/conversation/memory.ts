@@ -2,7 +2,7 @@ import type { CacheSnapshot } from "virtua";
 import type { Session } from "../../state/session";
 import { Store } from "../../state/store";
 
-export interface ScrollPosition {
+interface ScrollPosition {
   /** The key of the first row. The rest holds only while that is the same. */
   first: string | undefined;
   sizes: CacheSnapshot;

@@ -6,11 +6,10 @@ import { Notice } from "../../components/Notice";
 import { folderName } from "../../components/paths";
 import { RelativeTime } from "../../components/RelativeTime";
 import { useStore } from "../../state";
+import { titleOf } from "../integrations/agents/names";
 import { Row } from "../settings/Rows";
 import { batch, importEach } from "./batch";
 import { useStrings } from "./strings";
-
-const SOURCES = { claude: "Claude Code", codex: "Codex" };
 
 export function HistoryRow({ history, disabled }: { history: FoundHistory; disabled: boolean }) {
   const t = useStrings();
@@ -34,7 +33,7 @@ export function HistoryRow({ history, disabled }: { history: FoundHistory; disab
   );
   const detail = (
     <>
-      {SOURCES[source]} · <span title={cwd}>{folderName(cwd)}</span> ·{" "}
+      {titleOf(source)} · <span title={cwd}>{folderName(cwd)}</span> ·{" "}
       <RelativeTime time={updatedAt} />
       {error && <Notice tone="danger">{error}</Notice>}
     </>

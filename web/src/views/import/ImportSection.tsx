@@ -17,7 +17,7 @@ export const imports = { useTitle: () => useStrings().title, Body: ImportSection
 
 const listHistories = () => call("import.list", {});
 
-export default function ImportSection() {
+function ImportSection() {
   const t = useStrings();
   const query = useQuery(listHistories);
   const isRunning = useStore(batch, ({ phase }) => phase !== "idle");

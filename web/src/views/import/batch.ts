@@ -3,7 +3,7 @@ import type { ImportReport } from "../../api/types";
 import { call } from "../../state";
 import { Store } from "../../state/store";
 
-export interface Batch {
+interface Batch {
   phase: "idle" | "running" | "stopping";
   total: number;
   /** By path. */

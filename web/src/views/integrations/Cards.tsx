@@ -1,7 +1,7 @@
 /** The parts of which the lists of servers and of extensions are made. */
 import { type ReactNode, useId, useState } from "react";
 import { shortPath } from "../../components/paths";
-import { host, useStore } from "../../state";
+import { useUserHome } from "../../state";
 import { Fold } from "../conversation/Fold";
 import styles from "./Cards.module.css";
 
@@ -46,7 +46,7 @@ export function Detail({ children }: { children: ReactNode }) {
 }
 
 export function Place({ file, line }: { file: string; line?: number | null }) {
-  const home = useStore(host.connection, ({ description }) => description?.userHome);
+  const home = useUserHome();
   return (
     <code>
       {shortPath(file, home)}

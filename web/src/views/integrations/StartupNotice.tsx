@@ -5,10 +5,10 @@ import { Button, LinkButton } from "../../components/Button";
 import { Notice } from "../../components/Notice";
 import { useStore } from "../../state";
 import type { Session } from "../../state/session";
+import styles from "../../styles/column.module.css";
 import { useLasting } from "../composer/useLasting";
 import { openPanel } from "../session/panel";
 import { NATIVE_AGENT, titleOf } from "./agents/names";
-import styles from "./slots.module.css";
 import { useStrings } from "./strings";
 
 /** The stage that a session's start is at. The conversation shows a failure's cause, and Retry. */
@@ -49,7 +49,7 @@ export function StartupNotice({ session }: { session: Session }) {
 
 function Line(props: { icon: ReactNode; action: ReactNode; children: ReactNode }) {
   return (
-    <div className={styles.line}>
+    <div className={styles.column}>
       <Notice {...props} />
     </div>
   );

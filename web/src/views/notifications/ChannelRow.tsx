@@ -3,8 +3,7 @@ import { useState } from "react";
 import type { Channel } from "../../api/types";
 import { Badge } from "../../components/Badge";
 import { Button, IconButton } from "../../components/Button";
-import { Dialog } from "../../components/Dialog";
-import { Form } from "../../components/Form";
+import { FormDialog } from "../../components/Form";
 import { RelativeTime } from "../../components/RelativeTime";
 import { useAction } from "../../components/useAction";
 import { call, useOnline } from "../../state";
@@ -67,11 +66,15 @@ export function ChannelRow({ channel, onChanged }: { channel: Channel; onChanged
         {t.test}
       </Button>
       {removing && (
-        <Dialog title={t.removeNamed(name)} onClose={() => setRemoving(false)}>
-          <Form danger submitLabel={t.remove} onSubmit={remove} onCancel={() => setRemoving(false)}>
-            <p>{t.removeWarning}</p>
-          </Form>
-        </Dialog>
+        <FormDialog
+          title={t.removeNamed(name)}
+          danger
+          submitLabel={t.remove}
+          onSubmit={remove}
+          onClose={() => setRemoving(false)}
+        >
+          <p>{t.removeWarning}</p>
+        </FormDialog>
       )}
     </Row>
   );

@@ -14,7 +14,7 @@ export const notifications = { useTitle: () => useStrings().title, Body: Notific
 
 const listChannels = () => call("notification.list", {});
 
-export default function NotificationsSection() {
+function NotificationsSection() {
   const t = useStrings();
   const offline = !useOnline();
   const query = useQuery(listChannels);

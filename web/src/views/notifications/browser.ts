@@ -3,7 +3,7 @@ import { Saved } from "../../state/saved";
 /** Whether the person has asked for notifications in this browser. */
 export const wanted = new Saved("notifications", false);
 
-export type Support = NotificationPermission | "insecure" | "unsupported";
+type Support = NotificationPermission | "insecure" | "unsupported";
 
 export function support(): Support {
   if (!isSecureContext) return "insecure";

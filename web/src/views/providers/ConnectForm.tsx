@@ -1,6 +1,6 @@
 import { useState } from "react";
 import type { ModelInfo, ProviderInfo } from "../../api/types";
-import { Select, TextField } from "../../components/Field";
+import { Select, TextField, VERBATIM } from "../../components/Field";
 import { Form } from "../../components/Form";
 import { call, useOnline } from "../../state";
 import { useStrings } from "./strings";
@@ -12,8 +12,6 @@ const PROTOCOLS: readonly { value: Protocol; label: string }[] = [
   { value: "openai-responses", label: "OpenAI Responses" },
   { value: "anthropic", label: "Anthropic Messages" },
 ];
-
-const VERBATIM = { autoComplete: "off", autoCapitalize: "none", spellCheck: false };
 
 interface ConnectFormProps {
   /** Null for a new one. */

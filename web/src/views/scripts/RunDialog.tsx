@@ -4,16 +4,16 @@ import { hasCode } from "../../api/errors";
 import type { Review, Script } from "../../api/types";
 import { Answered } from "../../components/Answered";
 import { Dialog } from "../../components/Dialog";
-import { TextField } from "../../components/Field";
+import { Checkbox, TextField, VERBATIM } from "../../components/Field";
 import { Form } from "../../components/Form";
 import { Notice } from "../../components/Notice";
 import { useQuery } from "../../components/useQuery";
+import { splitWords } from "../../components/words";
 import { call, useOnline } from "../../state";
 import { unhidden } from "../asks/unhidden";
 import { CodeBlock } from "../conversation/markdown/CodeBlock";
 import styles from "./Scripts.module.css";
 import { useStrings } from "./strings";
-import { splitWords } from "./words";
 
 interface RunDialogProps {
   sessionId: string;
@@ -60,18 +60,11 @@ export function RunDialog({ sessionId, script: { name, path }, onClose }: RunDia
               hint={t.argsHint}
               error={args === null ? t.openQuote : null}
               autoFocus={!toReview}
-              autoCapitalize="off"
-              spellCheck={false}
+              {...VERBATIM}
               value={line}
               onChange={(event) => setLine(event.target.value)}
             />
-            <label className={styles.detach}>
-              <input type="checkbox" checked={detach} onChange={() => setDetach(!detach)} />
-              <span>
-                {t.detach}
-                <small>{t.detachHint}</small>
-              </span>
-            </label>
+            <Checkbox label={t.detach} hint={t.detachHint} checked={detach} onChange={setDetach} />
           </Form>
         )}
       </Answered>

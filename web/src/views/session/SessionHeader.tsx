@@ -3,9 +3,9 @@ import { PageHeader } from "../../app/Page";
 import { IconButton } from "../../components/Button";
 import { Menu, MenuItem } from "../../components/Menu";
 import { shortPath } from "../../components/paths";
-import { host, useStore } from "../../state";
+import { host, useStore, useUserHome } from "../../state";
 import type { Session } from "../../state/session";
-import { IntegrationChips } from "../integrations/slots";
+import { MountsChip } from "../integrations/mcp/MountsChip";
 import { TeamChips } from "../team/slots";
 import { openPanel, PANELS, type PanelName } from "./panel";
 import { useStrings } from "./strings";
@@ -16,7 +16,7 @@ export function SessionHeader({ session }: { session: Session }) {
   const t = useStrings();
   const listed = useStore(host.list, ({ byId }) => byId.get(session.id));
   const summary = useStore(session, (snapshot) => snapshot.summary) ?? listed;
-  const home = useStore(host.connection, ({ description }) => description?.userHome);
+  const home = useUserHome();
   if (!summary) return <PageHeader title={t.untitled} />;
   const { title, cwd, worktree } = summary;
   return (
@@ -28,7 +28,7 @@ export function SessionHeader({ session }: { session: Session }) {
       actions={
         <>
           <TeamChips session={session} />
-          <IntegrationChips session={session} />
+          <MountsChip session={session} />
           <TasksChip session={session} />
           <UsageChip summary={summary} />
           <PanelMenu />

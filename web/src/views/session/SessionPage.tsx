@@ -8,7 +8,7 @@ import { host, useStore } from "../../state";
 import type { Session } from "../../state/session";
 import { Composer } from "../composer/Composer";
 import { Conversation } from "../conversation/Conversation";
-import { IntegrationNotices } from "../integrations/slots";
+import { StartupNotice } from "../integrations/StartupNotice";
 import { TeamNotices } from "../team/slots";
 import { SessionHeader } from "./SessionHeader";
 import styles from "./SessionPage.module.css";
@@ -53,7 +53,7 @@ function Thread({ session, entry }: { session: Session; entry?: number }) {
           <Boundary>
             <Conversation session={session} entry={entry} />
           </Boundary>
-          <IntegrationNotices session={session} />
+          <StartupNotice session={session} />
           <TeamNotices session={session} />
           <Todos session={session} />
           {isOutside ? (

@@ -1,6 +1,6 @@
 import { Braces, ScanSearch, SquareTerminal } from "lucide-react";
 import { narrow } from "../../app/layout";
-import { route } from "../../app/router";
+import { route, sessionIdIn } from "../../app/router";
 import { Store } from "../../state/store";
 import { branchPanels } from "../branches/panels";
 import { integrationPanels } from "../integrations/panels";
@@ -38,7 +38,6 @@ export function leavePanelFor(sessionId: string): void {
 
 /** What a panel shows belongs to its session, so it closes when that is left. */
 export function closePanelOnLeaving(): void {
-  const next = route.get();
-  if (next.page !== "session" || next.sessionId !== keptFor) openPanel.set(null);
+  if (sessionIdIn(route.get()) !== keptFor) openPanel.set(null);
   keptFor = null;
 }

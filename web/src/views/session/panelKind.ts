@@ -9,7 +9,7 @@ export interface PanelProps {
   entry?: number;
 }
 
-export interface PanelKind {
+interface PanelKind {
   Icon: LucideIcon;
   useTitle(): string;
   Body: ComponentType<PanelProps>;

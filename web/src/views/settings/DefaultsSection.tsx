@@ -1,6 +1,6 @@
-import type { Effort, Methods, Mode } from "../../api/types";
+import type { Methods } from "../../api/types";
 import { Answered } from "../../components/Answered";
-import { Select } from "../../components/Field";
+import { optionsOf, Select } from "../../components/Field";
 import { showError } from "../../components/Toast";
 import { useQuery } from "../../components/useQuery";
 import { call, useOnline } from "../../state";
@@ -40,7 +40,7 @@ function Defaults() {
                 label={names.effort}
                 hideLabel
                 value={effort}
-                options={optionsOf<Effort>(names.efforts)}
+                options={optionsOf(names.efforts)}
                 disabled={offline}
                 onChange={(effort) => change({ effort })}
               />
@@ -50,7 +50,7 @@ function Defaults() {
                 label={names.mode}
                 hideLabel
                 value={mode}
-                options={optionsOf<Mode>(names.modes)}
+                options={optionsOf(names.modes)}
                 disabled={offline}
                 onChange={(mode) => change({ mode })}
               />
@@ -60,8 +60,4 @@ function Defaults() {
       )}
     </Answered>
   );
-}
-
-function optionsOf<Value extends string>(labels: Record<Value, string>) {
-  return (Object.keys(labels) as Value[]).map((value) => ({ value, label: labels[value] }));
 }

@@ -5,7 +5,7 @@ import { Answered } from "../../components/Answered";
 import { Badge } from "../../components/Badge";
 import { Button, IconButton } from "../../components/Button";
 import { Dialog } from "../../components/Dialog";
-import { Form } from "../../components/Form";
+import { FormDialog } from "../../components/Form";
 import { Notice } from "../../components/Notice";
 import { useQuery } from "../../components/useQuery";
 import { call, useOnline } from "../../state";
@@ -82,16 +82,15 @@ function Providers() {
         </Dialog>
       )}
       {removing && (
-        <Dialog title={t.removeNamed(labelOf(removing))} onClose={() => setRemoving(null)}>
-          <Form
-            danger
-            submitLabel={t.remove}
-            onSubmit={() => remove(removing)}
-            onCancel={() => setRemoving(null)}
-          >
-            <p>{t.removeWarning}</p>
-          </Form>
-        </Dialog>
+        <FormDialog
+          title={t.removeNamed(labelOf(removing))}
+          danger
+          submitLabel={t.remove}
+          onSubmit={() => remove(removing)}
+          onClose={() => setRemoving(null)}
+        >
+          <p>{t.removeWarning}</p>
+        </FormDialog>
       )}
     </>
   );

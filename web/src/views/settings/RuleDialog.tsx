@@ -1,12 +1,9 @@
 import { useState } from "react";
 import type { RuleInfo } from "../../api/types";
-import { Dialog } from "../../components/Dialog";
-import { Select, TextField } from "../../components/Field";
-import { Form } from "../../components/Form";
+import { optionsOf, Select, TextField, VERBATIM } from "../../components/Field";
+import { FormDialog } from "../../components/Form";
 import { call } from "../../state";
 import { useStrings } from "./strings";
-
-const EFFECTS = ["allow", "ask", "deny"] as const;
 
 type Rule = Pick<RuleInfo, "effect" | "rule" | "folder">;
 
@@ -38,32 +35,28 @@ export function RuleDialog({ original, onClose }: { original: Rule | null; onClo
   }
 
   return (
-    <Dialog title={original ? t.edit : t.add} onClose={onClose}>
-      <Form submitLabel={t.save} onSubmit={submit} onCancel={onClose}>
-        <TextField
-          label={t.rule}
-          hint={t.ruleHint}
-          required
-          autoCapitalize="none"
-          spellCheck={false}
-          value={rule}
-          onChange={(event) => setRule(event.target.value)}
-        />
-        <Select
-          label={t.effect}
-          value={effect}
-          options={EFFECTS.map((value) => ({ value, label: t.effects[value] }))}
-          onChange={setEffect}
-        />
-        <TextField
-          label={t.folder}
-          hint={t.folderHint}
-          autoCapitalize="none"
-          spellCheck={false}
-          value={typedFolder}
-          onChange={(event) => setTypedFolder(event.target.value)}
-        />
-      </Form>
-    </Dialog>
+    <FormDialog
+      title={original ? t.edit : t.add}
+      submitLabel={t.save}
+      onSubmit={submit}
+      onClose={onClose}
+    >
+      <TextField
+        label={t.rule}
+        hint={t.ruleHint}
+        required
+        {...VERBATIM}
+        value={rule}
+        onChange={(event) => setRule(event.target.value)}
+      />
+      <Select label={t.effect} value={effect} options={optionsOf(t.effects)} onChange={setEffect} />
+      <TextField
+        label={t.folder}
+        hint={t.folderHint}
+        {...VERBATIM}
+        value={typedFolder}
+        onChange={(event) => setTypedFolder(event.target.value)}
+      />
+    </FormDialog>
   );
 }

@@ -8,7 +8,7 @@ import { Select } from "../../components/Field";
 import { shortPath } from "../../components/paths";
 import { showError } from "../../components/Toast";
 import { useQuery } from "../../components/useQuery";
-import { call, host, useOnline, useStore } from "../../state";
+import { call, host, useOnline, useStore, useUserHome } from "../../state";
 import { Intro, Row, Rows } from "./Rows";
 import { RuleDialog } from "./RuleDialog";
 import { useStrings } from "./strings";
@@ -75,7 +75,7 @@ interface RuleRowProps {
 
 function RuleRow({ rule: info, disabled, onEdit, onRemove }: RuleRowProps) {
   const t = useStrings().rules;
-  const home = useStore(host.connection, ({ description }) => description?.userHome);
+  const home = useUserHome();
   const { effect, rule, folder, editable, error } = info;
   const title = (
     <>

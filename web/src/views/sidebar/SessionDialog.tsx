@@ -1,11 +1,9 @@
 import { useState } from "react";
 import type { Summary } from "../../api/types";
-import { navigate, route } from "../../app/router";
-import { Dialog } from "../../components/Dialog";
+import { navigate, route, sessionIdIn } from "../../app/router";
 import { TextField } from "../../components/Field";
-import { Form } from "../../components/Form";
+import { FormDialog } from "../../components/Form";
 import { call } from "../../state";
-import { sessionIdIn } from "./shown";
 import { useStrings } from "./strings";
 
 const LONGEST_TITLE = 500;
@@ -35,16 +33,20 @@ function Rename({ session, onClose }: DialogProps) {
   }
 
   return (
-    <Dialog title={t.renameTitle} onClose={onClose}>
-      <Form submitLabel={t.rename} disabled={!title.trim()} onSubmit={rename} onCancel={onClose}>
-        <TextField
-          label={t.title}
-          value={title}
-          maxLength={LONGEST_TITLE}
-          onChange={(event) => setTitle(event.target.value)}
-        />
-      </Form>
-    </Dialog>
+    <FormDialog
+      title={t.renameTitle}
+      submitLabel={t.rename}
+      disabled={!title.trim()}
+      onSubmit={rename}
+      onClose={onClose}
+    >
+      <TextField
+        label={t.title}
+        value={title}
+        maxLength={LONGEST_TITLE}
+        onChange={(event) => setTitle(event.target.value)}
+      />
+    </FormDialog>
   );
 }
 
@@ -58,10 +60,14 @@ function Delete({ session: { sessionId, title }, onClose }: DialogProps) {
   }
 
   return (
-    <Dialog title={t.deleteTitle} onClose={onClose}>
-      <Form danger submitLabel={t.delete} onSubmit={remove} onCancel={onClose}>
-        <p>{t.deleteWarning(title || t.untitled)}</p>
-      </Form>
-    </Dialog>
+    <FormDialog
+      title={t.deleteTitle}
+      danger
+      submitLabel={t.delete}
+      onSubmit={remove}
+      onClose={onClose}
+    >
+      <p>{t.deleteWarning(title || t.untitled)}</p>
+    </FormDialog>
   );
 }

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "react";
 import { VList, type VListHandle } from "virtua";
-import { route } from "../../app/router";
+import { route, sessionIdIn } from "../../app/router";
 import { Button } from "../../components/Button";
 import { Notice } from "../../components/Notice";
 import { host, useOnline, useStore } from "../../state";
@@ -9,7 +9,7 @@ import styles from "./lines.module.css";
 import type { Line } from "./outline";
 import { type Intent, SessionDialog } from "./SessionDialog";
 import { SessionLine } from "./SessionLine";
-import { sessionIdIn, setOpen, showMore, useLines } from "./shown";
+import { setOpen, showMore, useLines } from "./shown";
 import { useStrings } from "./strings";
 
 /** Renders only the lines in view, so a session that is not among them costs nothing. */

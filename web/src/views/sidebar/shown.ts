@@ -1,6 +1,6 @@
 /** Which lines the sidebar shows. Shortcuts follow them even while the drawer is shut. */
 import { useMemo } from "react";
-import { navigate, type Route, route } from "../../app/router";
+import { navigate, route, sessionIdIn } from "../../app/router";
 import { host, useStore } from "../../state";
 import { Saved } from "../../state/saved";
 import { Store } from "../../state/store";
@@ -17,10 +17,6 @@ export function setOpen(group: string, open: boolean): void {
 
 export function showMore(group: string): void {
   shownOfGroups.patch({ [group]: (shownOfGroups.get()[group] ?? SHOWN_AT_FIRST) + MORE_AT_A_TIME });
-}
-
-export function sessionIdIn(shown: Route): string | undefined {
-  return shown.page === "session" ? shown.sessionId : undefined;
 }
 
 export function useLines(current: string | undefined): Line[] {

@@ -20,7 +20,7 @@ export interface Step {
  * Follows the members' events without loading their histories. It joins the hub as a tab would,
  * so the sessions that are kept open are not pushed out by a large team.
  */
-export class Steps extends Store<ReadonlyMap<string, Step>> {
+class Steps extends Store<ReadonlyMap<string, Step>> {
   private memberIds: string[] = [];
   private readonly stream = new Stream(new URL("api/", document.baseURI).href, (report) =>
     this.receive(report),

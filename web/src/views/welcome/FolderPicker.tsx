@@ -2,13 +2,13 @@ import { CornerLeftUp, Folder as FolderIcon, History } from "lucide-react";
 import { type ReactNode, useCallback, useRef, useState } from "react";
 import type { Folder } from "../../api/types";
 import { Button } from "../../components/Button";
-import { Dialog } from "../../components/Dialog";
-import { TextField } from "../../components/Field";
-import { Form } from "../../components/Form";
+import { IS_TOUCH } from "../../components/device";
+import { Checkbox, TextField, VERBATIM } from "../../components/Field";
+import { FormDialog } from "../../components/Form";
 import { folderName, shortPath } from "../../components/paths";
 import { showError } from "../../components/Toast";
 import { useQuery } from "../../components/useQuery";
-import { call, host, useStore } from "../../state";
+import { call, host, useUserHome } from "../../state";
 import styles from "./FolderPicker.module.css";
 import { useStrings } from "./strings";
 
@@ -25,7 +25,7 @@ interface FolderPickerProps {
 /** Browses the host's machine. The list shows what the typed path could go on with. */
 export function FolderPicker({ start, onChoose, onClose }: FolderPickerProps) {
   const t = useStrings();
-  const home = useStore(host.connection, ({ description }) => description?.userHome);
+  const home = useUserHome();
   const asTyped = (path: string) => `${shortPath(path, home).replace(/\/$/, "")}/`;
   const [typed, setTyped] = useState(asTyped(start));
   const [recent] = useState(recentFolders);
@@ -43,43 +43,44 @@ export function FolderPicker({ start, onChoose, onClose }: FolderPickerProps) {
   function enter(inner: string) {
     setTyped(asTyped(inner));
     // The button that was pressed goes away. On a touch screen the field would raise a keyboard.
-    if (!matchMedia("(pointer: coarse)").matches) field.current?.focus();
+    if (!IS_TOUCH) field.current?.focus();
   }
 
   return (
-    <Dialog title={t.chooseFolder} onClose={onClose}>
-      <Form submitLabel={t.useFolder} onSubmit={() => choose(typed)} onCancel={onClose}>
-        <TextField
-          ref={field}
-          label={t.path}
-          autoComplete="off"
-          autoCapitalize="none"
-          spellCheck={false}
-          value={typed}
-          onChange={(event) => setTyped(event.target.value)}
-        />
-        <div className={styles.folders}>
-          {browsed.error && <p className={styles.note}>{browsed.error}</p>}
-          {folder && <Contents folder={folder} beginning={beginning} onEnter={enter} />}
+    <FormDialog
+      title={t.chooseFolder}
+      submitLabel={t.useFolder}
+      onSubmit={() => choose(typed)}
+      onClose={onClose}
+    >
+      <TextField
+        ref={field}
+        label={t.path}
+        {...VERBATIM}
+        value={typed}
+        onChange={(event) => setTyped(event.target.value)}
+      />
+      <div className={styles.folders}>
+        {browsed.error && <p className={styles.note}>{browsed.error}</p>}
+        {folder && <Contents folder={folder} beginning={beginning} onEnter={enter} />}
+      </div>
+      {recent.length > 0 && (
+        <div className={styles.recent}>
+          {recent.map((cwd) => (
+            <Button
+              key={cwd}
+              size="small"
+              icon={<History />}
+              title={cwd}
+              onClick={() => choose(cwd).catch(showError)}
+            >
+              <span>{folderName(cwd)}</span>
+            </Button>
+          ))}
         </div>
-        {recent.length > 0 && (
-          <div className={styles.recent}>
-            {recent.map((cwd) => (
-              <Button
-                key={cwd}
-                size="small"
-                icon={<History />}
-                title={cwd}
-                onClick={() => choose(cwd).catch(showError)}
-              >
-                <span>{folderName(cwd)}</span>
-              </Button>
-            ))}
-          </div>
-        )}
-        {folder && !beginning && <TrustSwitch folder={folder} onChanged={browsed.reload} />}
-      </Form>
-    </Dialog>
+      )}
+      {folder && !beginning && <TrustSwitch folder={folder} onChanged={browsed.reload} />}
+    </FormDialog>
   );
 }
 
@@ -122,16 +123,6 @@ function TrustSwitch({ folder, onChanged }: { folder: Folder; onChanged(): void 
   const set = (trusted: boolean) =>
     call("folder.trust", { path: folder.path, trusted }).then(onChanged, showError);
   return (
-    <label className={styles.trust}>
-      <input
-        type="checkbox"
-        checked={folder.trusted}
-        onChange={(event) => set(event.target.checked)}
-      />
-      <span>
-        {t.trusted}
-        <small>{t.trustedHint}</small>
-      </span>
-    </label>
+    <Checkbox label={t.trusted} hint={t.trustedHint} checked={folder.trusted} onChange={set} />
   );
 }

@@ -4,12 +4,12 @@ import type { WorktreeFile } from "../../api/types";
 import { Answered } from "../../components/Answered";
 import { Button } from "../../components/Button";
 import { Diff } from "../../components/Diff";
+import { LineCounts } from "../../components/LineCounts";
 import { Notice } from "../../components/Notice";
 import { useQuery } from "../../components/useQuery";
 import { call } from "../../state";
 import { Fold } from "../conversation/Fold";
 import { useStrings } from "./strings";
-import styles from "./Worktrees.module.css";
 
 const FIRST_FILES = 100;
 const OPEN_UP_TO = 3;
@@ -55,12 +55,10 @@ export function ChangedFiles({ sessionId, files, revision }: ChangedFilesProps) 
 
 function Counts({ file: { added, removed } }: { file: WorktreeFile }) {
   const t = useStrings();
-  if (added === null) return t.binary;
-  return (
-    <>
-      <span className={styles.added}>+{added}</span>
-      <span className={styles.removed}>−{removed}</span>
-    </>
+  return added === null || removed === null ? (
+    t.binary
+  ) : (
+    <LineCounts added={added} removed={removed} />
   );
 }
 

@@ -1,7 +1,6 @@
 import { useState } from "react";
 import { hasCode } from "../../api/errors";
-import { Dialog } from "../../components/Dialog";
-import { Form } from "../../components/Form";
+import { FormDialog } from "../../components/Form";
 import { useStrings } from "./strings";
 
 interface DiscardDialogProps {
@@ -27,10 +26,14 @@ export function DiscardDialog({ branch, unmerged, onDiscard, onClose }: DiscardD
   }
 
   return (
-    <Dialog title={t.discardTitle} onClose={onClose}>
-      <Form danger submitLabel={t.discard} onSubmit={discard} onCancel={onClose}>
-        <p>{warned ? t.discardUnmerged(branch) : t.discardClean(branch)}</p>
-      </Form>
-    </Dialog>
+    <FormDialog
+      title={t.discardTitle}
+      danger
+      submitLabel={t.discard}
+      onSubmit={discard}
+      onClose={onClose}
+    >
+      <p>{warned ? t.discardUnmerged(branch) : t.discardClean(branch)}</p>
+    </FormDialog>
   );
 }

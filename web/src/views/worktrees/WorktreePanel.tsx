@@ -4,7 +4,7 @@ import { Badge } from "../../components/Badge";
 import { EmptyState } from "../../components/EmptyState";
 import { Notice } from "../../components/Notice";
 import { shortPath } from "../../components/paths";
-import { host, useStore } from "../../state";
+import { useStore, useUserHome } from "../../state";
 import type { PanelProps } from "../session/panelKind";
 import { KeptWorktrees } from "./KeptWorktrees";
 import { Review } from "./Review";
@@ -35,7 +35,7 @@ export default function WorktreePanel({ session }: PanelProps) {
 
 function Branch({ worktree: { branch, source, path, state } }: { worktree: Worktree }) {
   const t = useStrings();
-  const home = useStore(host.connection, ({ description }) => description?.userHome);
+  const home = useUserHome();
   return (
     <div className={styles.card}>
       <FolderGit2 />

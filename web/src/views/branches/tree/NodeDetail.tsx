@@ -5,7 +5,7 @@ import { narrow } from "../../../app/layout";
 import { navigate } from "../../../app/router";
 import { Answered } from "../../../components/Answered";
 import { Button } from "../../../components/Button";
-import { TextField } from "../../../components/Field";
+import { Checkbox, TextField } from "../../../components/Field";
 import { Form } from "../../../components/Form";
 import { RelativeTime } from "../../../components/RelativeTime";
 import { useAction } from "../../../components/useAction";
@@ -17,7 +17,6 @@ import { Markdown } from "../../conversation/markdown/Markdown";
 import { plainName, subjectOf } from "../../conversation/tools/describe";
 import { openPanel } from "../../session/panel";
 import { moverOf } from "../mover";
-import { Option } from "../Option";
 import { useStrings } from "./strings";
 import styles from "./tree.module.css";
 
@@ -71,7 +70,9 @@ export function NodeDetail({
         <LabelForm session={session} node={node} onDone={() => setLabelling(false)} />
       ) : (
         <>
-          {!isHead && <Option label={t.carrySummary} checked={summarise} onChange={setSummarise} />}
+          {!isHead && (
+            <Checkbox label={t.carrySummary} checked={summarise} onChange={setSummarise} />
+          )}
           <div className={styles.actions}>
             {!isHead && (
               <Button size="small" variant="primary" busy={working} disabled={!online} onClick={go}>
@@ -117,13 +118,8 @@ function Reading({ session, node: { entry }, readTo }: NodeProps & { readTo: num
       limit: Math.min(ENTRIES_READ, readTo - entry + 1),
     };
     const { events } = await call("session.history", request);
-    return {
-      rows: foldRows(
-        [],
-        events.filter(({ seq }) => seq >= entry),
-      ),
-      isCut: (events[0]?.seq ?? 0) > entry,
-    };
+    const own = events.filter(({ seq }) => seq >= entry);
+    return { rows: foldRows([], own), isCut: (events[0]?.seq ?? 0) > entry };
   }, [session, entry, readTo]);
   return (
     <Answered query={useQuery(fetch)}>

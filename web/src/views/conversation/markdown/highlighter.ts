@@ -40,7 +40,7 @@ const OTHER_NAMES = {
 
 const lowlight = createLowlight();
 
-export type Highlighter = (code: string) => ReactNode;
+type Highlighter = (code: string) => ReactNode;
 
 /** Fetches one language's grammar. Null for a language that has none. */
 export async function loadHighlighter(language: string): Promise<Highlighter | null> {

@@ -1,19 +1,16 @@
 import { FileCode, MessageSquareReply, MessagesSquare, Target } from "lucide-react";
 import type { Outcome } from "../../../api/types";
 import { Badge, type Tone } from "../../../components/Badge";
-import { Button } from "../../../components/Button";
 import { RelativeTime } from "../../../components/RelativeTime";
 import type { ReceivedRow } from "../../../state/rows";
 import { Markdown } from "../markdown/Markdown";
 import { Output } from "../Output";
-import { Pictures } from "../Pictures";
 import { SessionLink } from "../SessionLink";
 import { useStrings } from "../strings";
-import { useFold } from "../useFold";
 import { Aside } from "./asides";
+import { Abridged, Attachments } from "./messageParts";
 import type { RowProps } from "./RowView";
 import styles from "./rows.module.css";
-import { AttachedFile, beginningOf } from "./UserMessage";
 
 const ICONS = { message: <MessagesSquare />, reply: <MessageSquareReply />, script: <FileCode /> };
 const TONES: Partial<Record<Outcome, Tone>> = { completed: "success", failed: "danger" };
@@ -21,8 +18,7 @@ const TONES: Partial<Record<Outcome, Tone>> = { completed: "success", failed: "d
 /** A card that names its sender, so that it is never taken for the person's own words. */
 export function Received({ session, row }: RowProps<ReceivedRow>) {
   const t = useStrings();
-  const { open, onToggle } = useFold(session, row.key);
-  const { text, images, files } = row.data;
+  const { text } = row.data;
   const { kind, sessionId, title, outcome, error, requestId } = row.sender;
   if (kind === "goal") {
     const goal = /^Goal: (.*)/m.exec(text)?.[1];
@@ -37,7 +33,6 @@ export function Received({ session, row }: RowProps<ReceivedRow>) {
       />
     );
   }
-  const beginning = kind === "script" ? null : beginningOf(text);
   return (
     <article className={styles.received}>
       <div className={styles.sender}>
@@ -56,18 +51,11 @@ export function Received({ session, row }: RowProps<ReceivedRow>) {
       {kind === "script" ? (
         <Output text={text} />
       ) : (
-        <Markdown text={open ? text : (beginning ?? text)} />
+        <Abridged session={session} row={row}>
+          {(shown) => <Markdown text={shown} />}
+        </Abridged>
       )}
-      {beginning !== null && (
-        <Button variant="ghost" size="small" aria-expanded={open} onClick={onToggle}>
-          {open ? t.showLess : t.showMore}
-        </Button>
-      )}
-      <Pictures images={images} />
-      {files.map((file, index) => {
-        const id = `${row.key}.file.${index}`;
-        return <AttachedFile key={id} session={session} id={id} file={file} />;
-      })}
+      <Attachments session={session} row={row} />
     </article>
   );
 }

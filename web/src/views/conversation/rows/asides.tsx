@@ -1,4 +1,5 @@
 /** Rows for what is neither said nor done. */
+
 import {
   Bot,
   Database,
@@ -23,6 +24,7 @@ import type {
   UserRow,
   WarningRow,
 } from "../../../state/rows";
+import { titleOf } from "../../integrations/agents/names";
 import { Fold } from "../Fold";
 import { formatJson } from "../format";
 import { Markdown } from "../markdown/Markdown";
@@ -34,10 +36,6 @@ import type { RowProps } from "./RowView";
 import styles from "./rows.module.css";
 
 const GLIMPSE = 200;
-const AGENT_TITLES = new Map([
-  ["claude", "Claude Code"],
-  ["codex", "Codex"],
-]);
 
 interface AsideProps extends RowProps {
   icon: ReactNode;
@@ -116,7 +114,7 @@ export function GoalCheck(props: RowProps<GoalCheckRow>) {
 export function AgentStart({ row }: { row: AgentRow }) {
   const t = useStrings();
   const { agent, version, history, login } = row.data;
-  const name = [AGENT_TITLES.get(agent) ?? agent, version].filter(Boolean).join(" ");
+  const name = [titleOf(agent), version].filter(Boolean).join(" ");
   return (
     <p className={styles.remark}>
       <Bot />

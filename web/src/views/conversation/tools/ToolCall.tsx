@@ -1,6 +1,7 @@
 import { Ban, Check, CircleDashed, CircleHelp, Hand, X } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { diffCounts } from "../../../components/diffLines";
+import { LineCounts } from "../../../components/LineCounts";
 import { Spinner } from "../../../components/Spinner";
 import { host, useStore } from "../../../state";
 import type { ToolRow } from "../../../state/rows";
@@ -21,7 +22,7 @@ const LOOKS: Record<ToolRow["state"], { icon: ReactNode; tone?: FoldProps["tone"
   requested: { icon: <CircleDashed /> },
   asking: { icon: <Hand />, tone: "attention" },
   running: { icon: <Spinner decorative /> },
-  done: { icon: <Check className={styles.added} /> },
+  done: { icon: <Check className={styles.done} /> },
   failed: { icon: <X />, tone: "danger" },
   denied: { icon: <Ban /> },
   "not-run": { icon: <Ban /> },
@@ -70,12 +71,7 @@ function Facts({ row: { state, result, startedAt } }: { row: ToolRow }) {
   const iconSaysIt = state === "done" || state === "running";
   return (
     <>
-      {counts && (
-        <span>
-          <span className={styles.added}>+{counts.added}</span>{" "}
-          <span className={styles.removed}>−{counts.removed}</span>
-        </span>
-      )}
+      {counts && <LineCounts {...counts} />}
       <span className={iconSaysIt ? "visually-hidden" : undefined}>{t.states[state]}</span>
       {state === "running" && startedAt !== undefined && <Elapsed since={startedAt} />}
       {typeof result?.durationMs === "number" && formatDuration(result.durationMs)}

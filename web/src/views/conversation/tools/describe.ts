@@ -1,6 +1,6 @@
 import type { ToolCall, ToolResult } from "../../../api/types";
 
-export type Arguments = Record<string, unknown>;
+type Arguments = Record<string, unknown>;
 
 const LONGEST_SUBJECT = 300;
 

@@ -70,8 +70,8 @@ export const useStrings = defineStrings(
       ["Glob", "查找文件"],
       ["WebFetch", "获取"],
       ["WebSearch", "搜索网页"],
-      ["Task", "子代理"],
-      ["Agent", "子代理"],
+      ["Task", "子智能体"],
+      ["Agent", "子智能体"],
       ["TodoWrite", "更新待办"],
     ]),
     states: {

@@ -13,9 +13,9 @@ import { Button } from "../../../components/Button";
 import { EmptyState } from "../../../components/EmptyState";
 import { Notice } from "../../../components/Notice";
 import { useAction } from "../../../components/useAction";
-import { useQuery } from "../../../components/useQuery";
 import { call, useOnline, useStore } from "../../../state";
 import type { PanelProps } from "../../session/panel";
+import { useSettledQuery } from "../../session/useSettledQuery";
 import { TrustNotice } from "../../welcome/TrustNotice";
 import { Card, Detail, Part, Place, Stack, Term, Toolbar } from "../Cards";
 import { useOnChange } from "../useOnChange";
@@ -26,14 +26,15 @@ export default function ExtensionsPanel({ session }: PanelProps) {
   const sessionId = session.id;
   const online = useOnline();
   const { busy, run } = useAction();
-  const query = useQuery(useCallback(() => call("extension.list", { sessionId }), [sessionId]));
-  const status = useStore(session, ({ summary }) => summary?.status);
+  const query = useSettledQuery(
+    session,
+    useCallback(() => call("extension.list", { sessionId }), [sessionId]),
+  );
   const lastNotice = useStore(
     session,
     ({ rows }) => rows.findLast(({ kind }) => kind === "notice")?.seq,
   );
-  // A turn finds new files, and a notice may tell of a new diagnostic.
-  useOnChange(status, query.reload);
+  // A notice may tell of a new diagnostic.
   useOnChange(lastNotice, query.reload);
   return (
     <Stack>

@@ -1,13 +1,11 @@
 import { useState } from "react";
-import { Dialog } from "../../../components/Dialog";
-import { Select, TextArea, TextField } from "../../../components/Field";
-import { Form } from "../../../components/Form";
+import { Select, TextArea, TextField, VERBATIM } from "../../../components/Field";
+import { FormDialog } from "../../../components/Form";
 import { folderName } from "../../../components/paths";
+import { splitWords } from "../../../components/words";
 import { call } from "../../../state";
-import { isUrl, splitPairs, splitWords } from "./entries";
+import { isUrl, splitPairs } from "./entries";
 import { useStrings } from "./strings";
-
-const VERBATIM = { autoCapitalize: "none", autoComplete: "off", spellCheck: false };
 
 interface AddServerDialogProps {
   /** The project that it can be saved in. */
@@ -42,42 +40,40 @@ export function AddServerDialog({ folder, onAdded, onClose }: AddServerDialogPro
   }
 
   return (
-    <Dialog title={t.add} onClose={onClose}>
-      <Form submitLabel={t.save} onSubmit={add} onCancel={onClose}>
-        <TextField
-          label={t.name}
-          required
-          {...VERBATIM}
-          value={name}
-          onChange={(event) => setName(event.target.value)}
-        />
-        <TextField
-          label={t.target}
-          hint={t.targetHint}
-          required
-          {...VERBATIM}
-          value={target}
-          onChange={(event) => setTarget(event.target.value)}
-        />
-        <TextArea
-          label={extrasText.label}
-          hint={extrasText.hint}
-          rows={2}
-          {...VERBATIM}
-          value={extras}
-          onChange={(event) => setExtras(event.target.value)}
-        />
-        <Select
-          label={t.scope}
-          hint={scope === "project" && t.projectHint}
-          value={scope}
-          options={[
-            { value: "home", label: t.everyFolder },
-            { value: "project", label: t.onlyIn(folderName(folder)) },
-          ]}
-          onChange={setScope}
-        />
-      </Form>
-    </Dialog>
+    <FormDialog title={t.add} submitLabel={t.save} onSubmit={add} onClose={onClose}>
+      <TextField
+        label={t.name}
+        required
+        {...VERBATIM}
+        value={name}
+        onChange={(event) => setName(event.target.value)}
+      />
+      <TextField
+        label={t.target}
+        hint={t.targetHint}
+        required
+        {...VERBATIM}
+        value={target}
+        onChange={(event) => setTarget(event.target.value)}
+      />
+      <TextArea
+        label={extrasText.label}
+        hint={extrasText.hint}
+        rows={2}
+        {...VERBATIM}
+        value={extras}
+        onChange={(event) => setExtras(event.target.value)}
+      />
+      <Select
+        label={t.scope}
+        hint={scope === "project" && t.projectHint}
+        value={scope}
+        options={[
+          { value: "home", label: t.everyFolder },
+          { value: "project", label: t.onlyIn(folderName(folder)) },
+        ]}
+        onChange={setScope}
+      />
+    </FormDialog>
   );
 }

@@ -4,7 +4,7 @@ import { messageOf } from "../../../api/errors";
 import { Answered } from "../../../components/Answered";
 import { Button, LinkButton } from "../../../components/Button";
 import { Dialog } from "../../../components/Dialog";
-import { TextField } from "../../../components/Field";
+import { TextField, VERBATIM } from "../../../components/Field";
 import { Form } from "../../../components/Form";
 import { Notice } from "../../../components/Notice";
 import { Spinner } from "../../../components/Spinner";
@@ -89,9 +89,7 @@ function AddressForm({ loginId }: { loginId: string }) {
         label={t.address}
         hint={t.addressHint}
         required
-        autoCapitalize="none"
-        autoComplete="off"
-        spellCheck={false}
+        {...VERBATIM}
         value={address}
         onChange={(event) => setAddress(event.target.value)}
       />

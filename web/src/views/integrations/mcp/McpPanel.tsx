@@ -31,7 +31,7 @@ export default function McpPanel({ session }: PanelProps) {
         <LinkButton size="small" href={hrefOf({ page: "settings", section: "mcp" })}>
           {t.manage}
         </LinkButton>
-        <ReloadAll where={where} size="small" onDone={query.reload} />
+        <ReloadAll where={where} onDone={query.reload} />
       </Toolbar>
       {link && <LinkCard where={where} mount={link} onChanged={query.reload} />}
       <Answered query={query}>

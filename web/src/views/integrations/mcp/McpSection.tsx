@@ -2,13 +2,12 @@ import { Plus, Trash2 } from "lucide-react";
 import { useCallback, useMemo, useState } from "react";
 import { Answered } from "../../../components/Answered";
 import { Button, IconButton } from "../../../components/Button";
-import { Dialog } from "../../../components/Dialog";
 import { Select } from "../../../components/Field";
-import { Form } from "../../../components/Form";
+import { FormDialog } from "../../../components/Form";
 import { shortPath } from "../../../components/paths";
 import { showError } from "../../../components/Toast";
 import { useQuery } from "../../../components/useQuery";
-import { call, host, useOnline, useStore } from "../../../state";
+import { call, host, useOnline, useStore, useUserHome } from "../../../state";
 import { Intro } from "../../settings/Rows";
 import { Detail, Place, Stack } from "../Cards";
 import { AddServerDialog } from "./AddServerDialog";
@@ -24,7 +23,7 @@ function McpSection() {
   const t = useStrings();
   const hostFolder = useQuery(findHostFolder);
   const sessions = useStore(host.list, (list) => list.sessions);
-  const home = useStore(host.connection, ({ description }) => description?.userHome);
+  const home = useUserHome();
   const [chosen, setChosen] = useState<string | null>(null);
   return (
     <Answered query={hostFolder}>
@@ -109,14 +108,18 @@ function RemoveButton(props: { server: string; file: string; onRemoved(): void }
         onClick={() => setAsking(true)}
       />
       {asking && (
-        <Dialog title={t.removeNamed(server)} onClose={close}>
-          <Form danger submitLabel={t.remove} onSubmit={remove} onCancel={close}>
-            <p>{t.removeWarning}</p>
-            <Detail>
-              <Place file={file} />
-            </Detail>
-          </Form>
-        </Dialog>
+        <FormDialog
+          title={t.removeNamed(server)}
+          danger
+          submitLabel={t.remove}
+          onSubmit={remove}
+          onClose={close}
+        >
+          <p>{t.removeWarning}</p>
+          <Detail>
+            <Place file={file} />
+          </Detail>
+        </FormDialog>
       )}
     </>
   );

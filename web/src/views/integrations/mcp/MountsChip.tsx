@@ -4,8 +4,8 @@ import { Spinner } from "../../../components/Spinner";
 import { useStore } from "../../../state";
 import type { Session } from "../../../state/session";
 import { openPanel } from "../../session/panel";
-import styles from "../slots.module.css";
 import { useStrings } from "../strings";
+import styles from "./MountsChip.module.css";
 
 const WORST_FIRST = ["failed", "needs_auth", "starting", "ready"] as const;
 const ICONS = {

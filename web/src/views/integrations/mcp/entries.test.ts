@@ -1,16 +1,5 @@
 import { expect, test } from "vitest";
-import { ownerOf, splitPairs, splitWords } from "./entries";
-
-test("quotes group the words of a command, and an open one is refused", () => {
-  expect(splitWords(` npx -y "my files" --name='it "is"' "" `)).toEqual([
-    "npx",
-    "-y",
-    "my files",
-    '--name=it "is"',
-    "",
-  ]);
-  expect(splitWords('serve "my files')).toBeNull();
-});
+import { ownerOf, splitPairs } from "./entries";
 
 test("a value may hold the separator, and a line without one is refused", () => {
   expect(splitPairs("A=b=c\r\n\n B = \n", "=")).toEqual({ A: "b=c", B: "" });

@@ -1,16 +1,7 @@
 /** Between what a person types and the entries of `mcp.json`. */
 
-const WORD = /(?:[^\s"']|"[^"]*"|'[^']*')+/g;
-const QUOTED = /"([^"]*)"|'([^']*)'/g;
-
 export function isUrl(target: string): boolean {
   return /^\s*https?:\/\//i.test(target);
-}
-
-/** Quotes group words, and nothing else is special. Null if a quote is left open. */
-export function splitWords(line: string): string[] | null {
-  if (line.replace(WORD, "").trim()) return null;
-  return (line.match(WORD) ?? []).map((word) => word.replace(QUOTED, "$1$2"));
 }
 
 /** A name and a value on each line. Null if a line lacks its name or the separator. */

@@ -38,12 +38,12 @@ interface ReloadProps {
   onDone(): void;
 }
 
-export function ReloadAll({ where, size, onDone }: ReloadProps & { size?: "small" }) {
+export function ReloadAll({ where, onDone }: ReloadProps) {
   const t = useStrings();
   const { busy, run } = useAction();
   return (
     <Button
-      size={size}
+      size="small"
       icon={<RotateCw />}
       busy={busy}
       disabled={!useOnline()}

@@ -1,11 +1,10 @@
 import { Braces } from "lucide-react";
-import { useEffect, useMemo, useState } from "react";
-import { messageOf } from "../../../api/errors";
+import { useCallback, useMemo, useState } from "react";
+import { Answered } from "../../../components/Answered";
 import { Button } from "../../../components/Button";
 import { CopyButton } from "../../../components/CopyButton";
-import { Notice } from "../../../components/Notice";
-import { Loading } from "../../../components/Spinner";
-import { call, useOnline } from "../../../state";
+import { useQuery } from "../../../components/useQuery";
+import { call } from "../../../state";
 import { Fold } from "../../conversation/Fold";
 import { formatJson } from "../../conversation/format";
 import { Output } from "../../conversation/Output";
@@ -16,16 +15,11 @@ import { useStrings } from "./strings";
 const PARTS_AT_ONCE = 100;
 
 export function SentRequest({ sessionId, entry }: { sessionId: string; entry: number }) {
-  const online = useOnline();
-  const [sent, setSent] = useState<{ body?: unknown; error?: string }>();
-  useEffect(() => {
-    if (!online) return;
-    call("session.inspect", { sessionId, entry }).then(setSent, (error) =>
-      setSent({ error: messageOf(error) }),
-    );
-  }, [sessionId, entry, online]);
-  if (!sent) return <Loading />;
-  return sent.error ? <Notice tone="danger">{sent.error}</Notice> : <Body body={sent.body} />;
+  const fetch = useCallback(
+    () => call("session.inspect", { sessionId, entry }),
+    [sessionId, entry],
+  );
+  return <Answered query={useQuery(fetch)}>{({ body }) => <Body body={body} />}</Answered>;
 }
 
 function Body({ body }: { body: unknown }) {

@@ -29,7 +29,7 @@ export const useStrings = defineStrings(
     wholeReply: "完整回复",
     notMeasured: "未测量",
     sent: "发送给模型的内容",
-    rebuilt: "根据日志和当前的提供商设置重建。",
+    rebuilt: "根据日志和当前的服务商设置重建。",
     copyRequest: "复制请求",
     earlierMessages: (count) => `更早的消息（${count}）`,
   },

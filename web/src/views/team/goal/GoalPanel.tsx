@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { TextArea, TextField } from "../../../components/Field";
+import { TextArea, TextField, VERBATIM } from "../../../components/Field";
 import { Form } from "../../../components/Form";
 import { call, useOnline, useStore } from "../../../state";
 import { openPanel, type PanelProps } from "../../session/panel";
@@ -34,8 +34,7 @@ export default function GoalPanel({ session }: PanelProps) {
       <TextField
         label={t.check}
         hint={t.checkHint}
-        autoCapitalize="off"
-        spellCheck={false}
+        {...VERBATIM}
         value={check}
         onChange={(event) => setCheck(event.target.value)}
       />
