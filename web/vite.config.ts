@@ -5,15 +5,22 @@ import { defineConfig, type Plugin } from "vite";
 
 const KEEP_OLD_ASSETS_MS = 10 * 60_000;
 
-/** Stands in for emptying the folder, which would break pages that a running host has served. */
+/**
+ * Stands in for emptying the folder, which would break pages that a running host has served.
+ * What the previous build wrote stays, however long ago that was.
+ */
 function pruneOldAssets(): Plugin {
+  let previousBuild = 0;
   return {
     name: "prune-old-assets",
+    renderStart({ dir = "" }) {
+      previousBuild = statSync(join(dir, "index.html"), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    },
     writeBundle({ dir = "" }) {
       const assets = join(dir, "assets");
       for (const name of readdirSync(assets)) {
         const path = join(assets, name);
-        if (Date.now() - statSync(path).mtimeMs > KEEP_OLD_ASSETS_MS) rmSync(path);
+        if (previousBuild - statSync(path).mtimeMs > KEEP_OLD_ASSETS_MS) rmSync(path);
       }
     },
   };
