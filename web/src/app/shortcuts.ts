@@ -1,6 +1,7 @@
 import { useEffect } from "react";
 import { IS_APPLE } from "../components/device";
 import { host } from "../state";
+import { projectOf } from "../state/summary";
 import { stepThroughSessions } from "../views/sidebar/shown";
 import { drawerOpen, openDialog } from "./layout";
 import { navigate, route, sessionIdIn } from "./router";
@@ -41,7 +42,7 @@ export function openSearch(): void {
 
 function startBesideCurrent(): void {
   const session = host.list.get().byId.get(sessionIdIn(route.get()) ?? "");
-  navigate({ page: "welcome", cwd: session?.cwd });
+  navigate({ page: "welcome", cwd: session && projectOf(session) });
 }
 
 function matches({ modifiers, key }: Shortcut, event: KeyboardEvent): boolean {

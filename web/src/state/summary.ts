@@ -29,3 +29,8 @@ export function summaryAfter(summary: Summary | undefined, frame: AnyFrame): Sum
       return summary;
   }
 }
+
+/** The folder that a person chose for a session. A worktree is Covey's, and may be discarded. */
+export function projectOf({ cwd, worktree }: Summary): string {
+  return worktree?.origin ?? cwd;
+}

@@ -1,10 +1,10 @@
-import { type KeyboardEvent, type MouseEvent, useRef } from "react";
+import { type MouseEvent, useRef } from "react";
 import { flushSync } from "react-dom";
 import type { Approval, DecisionInit } from "../../api/types";
 import { Button } from "../../components/Button";
 import { Diff } from "../../components/Diff";
 import { TextArea } from "../../components/Field";
-import { isComposing } from "../../components/keys";
+import { handleEditorKey } from "../../components/keys";
 import styles from "./AskCard.module.css";
 import { useStrings } from "./strings";
 import { unhidden } from "./unhidden";
@@ -126,14 +126,7 @@ interface ConfirmationProps {
 function Confirmation(props: ConfirmationProps) {
   const { label, hint, isCode, value, action, variant, disabled } = props;
   const t = useStrings();
-
-  function onKeyDown(event: KeyboardEvent) {
-    if (isComposing(event)) return;
-    if (event.key === "Escape") props.onBack();
-    if (event.key !== "Enter" || event.shiftKey) return;
-    event.preventDefault();
-    if (!disabled && !event.repeat) props.onConfirm();
-  }
+  const keys = { confirm: () => disabled || props.onConfirm(), cancel: props.onBack };
 
   return (
     <>
@@ -146,7 +139,7 @@ function Confirmation(props: ConfirmationProps) {
         autoCapitalize={isCode ? "off" : undefined}
         value={value}
         onChange={(event) => props.onChange(event.target.value)}
-        onKeyDown={onKeyDown}
+        onKeyDown={(event) => handleEditorKey(event, keys)}
       />
       <div className={styles.actions}>
         <Button variant={variant} disabled={disabled} onClick={props.onConfirm}>

@@ -1,8 +1,8 @@
-import { type KeyboardEvent, useEffect, useRef, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { Button } from "../../components/Button";
 import { IS_TOUCH } from "../../components/device";
 import { Checkbox, TextArea } from "../../components/Field";
-import { isComposing } from "../../components/keys";
+import { handleEditorKey } from "../../components/keys";
 import { useOnline, useStore } from "../../state";
 import type { UserRow } from "../../state/rows";
 import { focusComposer } from "../composer/drafts";
@@ -39,15 +39,6 @@ export default function MessageEditor({ session, row }: RowProps<UserRow>) {
     focusComposer(session.id);
   }
 
-  function onKeyDown(event: KeyboardEvent) {
-    if (isComposing(event)) return;
-    const sends = event.key === "Enter" && !event.shiftKey && !IS_TOUCH;
-    if (!sends && event.key !== "Escape") return;
-    event.preventDefault();
-    if (sends) send();
-    else cancel();
-  }
-
   return (
     <div className={styles.editor}>
       <TextArea
@@ -58,7 +49,9 @@ export default function MessageEditor({ session, row }: RowProps<UserRow>) {
         rows={3}
         value={text}
         onChange={(event) => mover.patch({ editing: { entry: row.seq, text: event.target.value } })}
-        onKeyDown={onKeyDown}
+        onKeyDown={(event) =>
+          handleEditorKey(event, { confirm: IS_TOUCH ? undefined : send, cancel })
+        }
       />
       <div className={styles.footer}>
         <div className={styles.options}>

@@ -6,7 +6,7 @@ import { Diff } from "../../components/Diff";
 import type { DiffLine } from "../../components/diffLines";
 import { TextArea } from "../../components/Field";
 import { Form } from "../../components/Form";
-import { isComposing } from "../../components/keys";
+import { handleEditorKey } from "../../components/keys";
 import { useQuery } from "../../components/useQuery";
 import { call } from "../../state";
 import type { Session } from "../../state/session";
@@ -90,18 +90,14 @@ function CommentedDiff({ session, fileDiff }: { session: Session; fileDiff: File
   }
 
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>, line: DiffLine) {
-    if (isComposing(event)) return;
-    if (event.key === "Enter" && !event.shiftKey) {
-      event.preventDefault();
-      void add(line);
-    } else if (event.key === "Escape") {
-      event.preventDefault();
-      event.currentTarget
-        .closest("figure")
-        ?.querySelector<HTMLElement>(`[data-line="${line.index}"]`)
-        ?.focus();
-      choose(null);
-    }
+    const figure = event.currentTarget.closest("figure");
+    handleEditorKey(event, {
+      confirm: () => add(line),
+      cancel() {
+        figure?.querySelector<HTMLElement>(`[data-line="${line.index}"]`)?.focus();
+        choose(null);
+      },
+    });
   }
 
   function below(line: DiffLine) {

@@ -56,7 +56,9 @@ export function PromptBox(props: PromptBoxProps) {
 
   useImperativeHandle(props.ref, () => ({ focus: () => focusAtEnd(field.current) }), []);
   useEffect(() => {
-    if (autoFocus && !IS_TOUCH) focusAtEnd(field.current);
+    // The box may come late, and a menu that was opened meanwhile would close on losing the focus.
+    const isInMenu = document.activeElement?.closest("[role=menu]");
+    if (autoFocus && !IS_TOUCH && !isInMenu) focusAtEnd(field.current);
   }, [autoFocus]);
 
   return (

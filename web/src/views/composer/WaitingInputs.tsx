@@ -4,7 +4,7 @@ import type { Input } from "../../api/types";
 import { Badge } from "../../components/Badge";
 import { Button, IconButton } from "../../components/Button";
 import { TextArea } from "../../components/Field";
-import { isComposing } from "../../components/keys";
+import { handleEditorKey } from "../../components/keys";
 import { useAction } from "../../components/useAction";
 import { call, useOnline, useStore } from "../../state";
 import type { Session } from "../../state/session";
@@ -123,6 +123,7 @@ function InputEditor({ sessionId, edit: { input, text }, onChange }: InputEditor
   }
 
   async function save() {
+    if (!canSave) return;
     if (await run(() => call("inbox.edit", { sessionId, inputId: input.inputId, text }))) close();
   }
 
@@ -136,13 +137,7 @@ function InputEditor({ sessionId, edit: { input, text }, onChange }: InputEditor
         value={text}
         onFocus={({ target }) => target.setSelectionRange(text.length, text.length)}
         onChange={(event) => onChange({ input, text: event.target.value })}
-        onKeyDown={(event) => {
-          if (isComposing(event)) return;
-          if (event.key === "Escape") close();
-          if (event.key !== "Enter" || event.shiftKey) return;
-          event.preventDefault();
-          if (canSave) void save();
-        }}
+        onKeyDown={(event) => handleEditorKey(event, { confirm: save, cancel: close })}
       />
       <div>
         <Button size="small" variant="ghost" onClick={close}>

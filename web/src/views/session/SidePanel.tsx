@@ -1,9 +1,10 @@
 import { X } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
+import { type KeyboardEvent, useEffect, useRef, useState } from "react";
 import { narrow } from "../../app/layout";
 import { Boundary } from "../../components/Boundary";
 import { IconButton } from "../../components/Button";
 import { Dialog } from "../../components/Dialog";
+import { isComposing } from "../../components/keys";
 import { useStore } from "../../state";
 import type { Session } from "../../state/session";
 import { closePanelOnLeaving, openPanel, PANELS, type PanelName, type PanelProps } from "./panel";
@@ -12,6 +13,10 @@ import { useStrings } from "./strings";
 
 function close() {
   openPanel.set(null);
+}
+
+function closeOnEscape(event: KeyboardEvent) {
+  if (event.key === "Escape" && !event.defaultPrevented && !isComposing(event)) close();
 }
 
 export function SidePanel({ session }: { session: Session }) {
@@ -52,7 +57,7 @@ function OpenPanel({ name, ...props }: PanelProps & { name: PanelName }) {
       className={styles.panel}
       aria-label={title}
       tabIndex={-1}
-      onKeyDown={(event) => event.key === "Escape" && !event.defaultPrevented && close()}
+      onKeyDown={closeOnEscape}
     >
       <div className={styles.panelHeader}>
         <h2>{title}</h2>

@@ -1,6 +1,8 @@
 /** Lays the sessions out as the lines of the sidebar. */
+
 import type { Summary } from "../../api/types";
 import { folderName } from "../../components/paths";
+import { projectOf } from "../../state/summary";
 import { lineageOf } from "../asks/lineage";
 
 /** Groups that are not folders. A folder's group is its path, which starts with a slash. */
@@ -104,9 +106,9 @@ function staysWith(parent: Summary, child: Summary): boolean {
   return child.archived ? parent.archived : !child.pinned;
 }
 
-function groupOf({ archived, pinned, cwd, worktree }: Summary): string {
-  if (archived) return ARCHIVED;
-  return pinned ? PINNED : (worktree?.origin ?? cwd);
+function groupOf(session: Summary): string {
+  if (session.archived) return ARCHIVED;
+  return session.pinned ? PINNED : projectOf(session);
 }
 
 function add(lists: Map<string, Summary[]>, key: string, session: Summary): void {

@@ -1,6 +1,6 @@
 import type { Summary } from "../../api/types";
 import { host, useStore } from "../../state";
-import { plainName, subjectOf } from "../conversation/tools/describe";
+import { subjectOf, verbOf } from "../conversation/tools/describe";
 import { useStrings as useToolStrings } from "../conversation/tools/strings";
 import { steps } from "./steps";
 import { useStrings } from "./strings";
@@ -30,7 +30,7 @@ function CurrentStep({ session, asking }: { session: Summary; asking: boolean })
   const step = useStore(steps, (all) => all.get(session.sessionId));
   const call = step?.calls[0];
   if (call) {
-    const verb = verbs.get(call.name) ?? plainName(call.name);
+    const verb = verbOf(call, verbs);
     return (
       <>
         {asking ? `${t.states.asking} · ${verb}` : verb} <code>{subjectOf(call, session.cwd)}</code>

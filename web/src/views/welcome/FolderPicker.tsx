@@ -9,6 +9,7 @@ import { folderName, shortPath } from "../../components/paths";
 import { showError } from "../../components/Toast";
 import { useQuery } from "../../components/useQuery";
 import { call, host, useUserHome } from "../../state";
+import { projectOf } from "../../state/summary";
 import styles from "./FolderPicker.module.css";
 import { useStrings } from "./strings";
 
@@ -86,7 +87,7 @@ export function FolderPicker({ start, onChoose, onClose }: FolderPickerProps) {
 
 function recentFolders(): string[] {
   const own = host.list.get().sessions.filter(({ parentId }) => parentId === null);
-  return [...new Set(own.map(({ cwd }) => cwd))].slice(0, MOST_RECENT);
+  return [...new Set(own.map(projectOf))].slice(0, MOST_RECENT);
 }
 
 interface ContentsProps {

@@ -13,7 +13,7 @@ import { formatDuration } from "../format";
 import type { RowProps } from "../rows/RowView";
 import { SessionLink } from "../SessionLink";
 import { useFold } from "../useFold";
-import { ownName, plainName, sessionOf, subjectOf } from "./describe";
+import { ownName, sessionOf, subjectOf, verbOf } from "./describe";
 import { useStrings } from "./strings";
 import { ToolDetail } from "./ToolDetail";
 import styles from "./tools.module.css";
@@ -43,7 +43,7 @@ export function ToolCall({ session, row }: RowProps<ToolRow>) {
       <Fold
         {...useFold(session, row.key)}
         {...(LOOKS[state] ?? LOOKS.unknown)}
-        title={t.verbs.get(ownName(call.name)) ?? plainName(call.name)}
+        title={verbOf(call, t.verbs)}
         subject={!linkSaysIt && <code>{subject}</code>}
         facts={<Facts row={row} />}
         link={other && isLinked ? <SessionLink sessionId={other} /> : undefined}

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { plainName, subjectOf } from "./describe";
+import { plainName, subjectOf, verbOf } from "./describe";
 
 test.each([
   ["read", '{"limit":5,"path":"/app/src/a.py"}', "src/a.py"],
@@ -21,4 +21,9 @@ test.each([
 
 test("an MCP tool is named by its server", () => {
   expect(plainName("mcp__git_hub__list__all")).toBe("git_hub · list__all");
+});
+
+test("a team tool has its verb when another agent calls it", () => {
+  const call = { kind: "call", id: "c", name: "mcp__covey__send_message", arguments: "" } as const;
+  expect(verbOf(call, new Map([["send_message", "Message"]]))).toBe("Message");
 });

@@ -59,6 +59,11 @@ export function plainName(name: string): string {
   return name.replace(/^mcp__(.+?)__/, "$1 · ");
 }
 
+/** What the call does, in the words of `verbs` if they have any for it. */
+export function verbOf({ name }: ToolCall, verbs: ReadonlyMap<string, string>): string {
+  return verbs.get(ownName(name)) ?? plainName(name);
+}
+
 /** What the call is about, on one line. For a tool that is not built in, its first texts. */
 export function subjectOf(call: ToolCall, cwd: string): string {
   const values = argumentsOf(call);
