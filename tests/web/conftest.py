@@ -1,19 +1,20 @@
-"""Real Chromium, signed in to a real `covey web`. These tests are not `async`.
+"""Real Chromium, signed in to a real host. These tests are not `async`.
 
 def test_a_reply_is_shown(page, web, model, project):
     model.script(Say("hello"))
-    session = web.call("session.create", cwd=str(project), prompt="hi")
-    open_session(page, web, session["sessionId"])
+    open_session(page, web, create(web, project, prompt="hi"))
     expect(page.get_by_text("hello")).to_be_visible()
 """
 
 import shutil
 
 import pytest
+from anyio.from_thread import start_blocking_portal
 from playwright.sync_api import expect, sync_playwright
 
+from covey.doors.http.site import Site
 from tests.support.browser import DESK, LAN_NAME, PHONE
-from tests.support.web import web  # noqa: F401
+from tests.support.web import Door, WebHost
 
 PATIENCE_MS = 20_000
 
@@ -36,6 +37,8 @@ ARGUMENTS = (
     f"--disable-features={','.join(UNSEEN_FEATURES + DISTURBING_FEATURES)}",
     # Tabs then share the compiled app.
     "--process-per-site",
+    # A page lives for seconds, too briefly to repay an optimising compiler or frequent collections.
+    "--js-flags=--max-opt=1 --single-threaded --min-semi-space-size=32",
 )
 
 # With no GPU, a turning spinner keeps a core busy.
@@ -44,12 +47,14 @@ PAGE_DEFAULTS = DESK | {"locale": "en-US", "reduced_motion": "reduce"}
 expect.set_options(timeout=PATIENCE_MS)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """For one module only: while Playwright runs, this thread can run no other event loop."""
+def run_browser():
+    """While Playwright runs, this thread can run no other event loop. So mind a fixture's scope."""
     installed = shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=installed, args=ARGUMENTS)
+
+
+browser = pytest.fixture(run_browser, scope="package", name="browser")
 
 
 @pytest.fixture
@@ -73,10 +78,35 @@ def new_page(browser):
 
 
 @pytest.fixture
-def page(web, new_page):  # noqa: F811
-    return new_page(web.link)
+def portal():
+    """An event loop on another thread: `portal.call(async_function)`."""
+    with start_blocking_portal() as portal:
+        yield portal
+
+
+class BlockingDoor(Door):
+    call = WebHost.call
 
 
 @pytest.fixture
-def phone(web, new_page):  # noqa: F811
-    return new_page(web.link, **PHONE)
+def web(home, project, portal, monkeypatch):
+    """A host in this process, which saves a second. To kill one, use `WebHost(cli).start()`."""
+    monkeypatch.chdir(project)
+    with portal.wrap_async_context_manager(BlockingDoor.open(site=Site((LAN_NAME,)))) as door:
+        yield door
+
+
+@pytest.fixture
+def page(web, new_page):
+    """Signed in and still blank, so that a test loads only the page that it is about."""
+    return _sign_in(new_page("about:blank"), web)
+
+
+@pytest.fixture
+def phone(web, new_page):
+    return _sign_in(new_page("about:blank", **PHONE), web)
+
+
+def _sign_in(page, web):
+    page.request.get(web.link, max_redirects=0)
+    return page

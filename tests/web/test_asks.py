@@ -7,10 +7,8 @@ from playwright.sync_api import expect
 from covey.testing import Calls, call
 from tests.support.browser import open_session, serious_findings, small_targets
 from tests.support.waiting import until
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
+from tests.support.web import WebHost
+from tests.web.helpers import box, button, create
 
 
 def card(page, title):
@@ -18,9 +16,9 @@ def card(page, title):
 
 
 def start_asking(web, project, **settings):
-    created = web.call("session.create", cwd=str(project), mode="ask", prompt="go", **settings)
-    until(lambda: web.call("session.get", sessionId=created["sessionId"])["asks"])
-    return created["sessionId"]
+    session_id = create(web, project, mode="ask", prompt="go", **settings)
+    until(lambda: web.call("session.get", sessionId=session_id)["asks"])
+    return session_id
 
 
 def test_a_phone_denies_with_a_reason_allows_and_saves_an_edited_rule(phone, web, model, project):
@@ -34,10 +32,11 @@ def test_a_phone_denies_with_a_reason_allows_and_saves_an_edited_rule(phone, web
     open_session(phone, web, start_asking(web, project))
     command = card(phone, "Run this command?")
     expect(command).to_contain_text("touch '<b>\\u{202e}txt.sh'")
-    expect(phone.get_by_role("textbox", name="Message", exact=True)).to_be_editable()
+    expect(box(phone)).to_be_editable()
     assert small_targets(command) == []
     button(command, "Deny").tap()
-    phone.keyboard.type("Write notes instead\n")
+    phone.keyboard.insert_text("Write notes instead")
+    phone.keyboard.press("Enter")
 
     edit = card(phone, "Change this file?")
     expect(edit.get_by_role("figure")).to_contain_text("first line")
@@ -97,18 +96,18 @@ def test_questions_take_options_and_free_text_or_are_skipped(page, web, model, p
     assert "Skipped" in model.requests[2].results[-1].text
 
 
-def test_the_inbox_and_the_root_show_who_asks_even_after_a_crash(page, web, model, project):
+def test_the_inbox_and_the_root_show_who_asks_even_after_a_crash(cli, new_page, model, project):
+    web = WebHost(cli).start()
     model.respond(
         lambda request: "Done." if request.results else Calls(call("bash", command="mkdir made"))
     )
-    create = {"cwd": str(project), "mode": "ask"}
-    root = web.call("session.create", **create, title="Lead")["sessionId"]
-    child = web.call("session.create", **create, title="Middle", parentId=root)["sessionId"]
+    root = create(web, project, mode="ask", title="Lead")
+    child = create(web, project, mode="ask", title="Middle", parentId=root)
     start_asking(web, project, title="Tester", parentId=child)
     start_asking(web, project, title="Stranger")
-    cards = card(page, "Run this command?")
 
-    open_session(page, web, root)
+    page = new_page(f"{web.link}#/s/{root}")
+    cards = card(page, "Run this command?")
     expect(page).to_have_title("(2) Lead · Covey")
     expect(cards.get_by_role("link")).to_have_text(["Tester"])
 

@@ -8,30 +8,21 @@ from bench.long_session import long_log
 from covey.testing import Calls, Gate, Say, call
 from tests.support.browser import open_session, serious_findings, small_targets
 from tests.support.waiting import until
+from tests.web.helpers import button, button_with, create, open_panel, wait_idle
 
-
-def button(scope, pattern):
-    return scope.get_by_role("button", name=re.compile(pattern))
+NOTE_PLACE_OF_PRESS = """(element) => element.addEventListener("click", () => {
+    window.pressedAt = element.getBoundingClientRect().top;
+})"""
 
 
 def converse(page, web, project, *prompts):
     """Opens a session in which each prompt has had its turn."""
-    session_id = web.call("session.create", cwd=str(project), title="Trial")["sessionId"]
+    session_id = create(web, project, title="Trial")
     for prompt in prompts:
         web.call("session.prompt", sessionId=session_id, text=prompt)
         wait_idle(web, session_id)
     open_session(page, web, session_id)
     return session_id, page.get_by_role("region", name="Conversation")
-
-
-def wait_idle(web, session_id):
-    until(lambda: web.call("session.get", sessionId=session_id)["status"] == "idle")
-
-
-def open_panel(page, name):
-    button(page, "Panels").click()
-    page.get_by_role("menuitem", name=name).click()
-    return page.get_by_role("region", name=name)
 
 
 def test_edits_and_retries_make_branches_that_stay_within_reach(page, web, model, project):
@@ -58,23 +49,23 @@ def test_edits_and_retries_make_branches_that_stay_within_reach(page, web, model
     expect(thread.get_by_role("group", name="Version 2 of 2")).to_have_count(2)
     wait_idle(web, session_id)
 
-    button(page, "^Search").click()
+    button_with(page, "^Search").click()
     page.get_by_role("combobox", name="Search titles").fill("walrus")
     page.get_by_role("option", name="On another branch").click()
     tree = page.get_by_role("region", name="Branches")
-    expect(button(tree, "walrus")).to_have_attribute("aria-expanded", "true")
+    expect(button_with(tree, "walrus")).to_have_attribute("aria-expanded", "true")
     expect(thread).to_contain_text("Use recursion.")
-    button(tree, "^Label$").click()
+    button(tree, "Label").click()
     tree.get_by_role("textbox").fill("<b>terse</b>")
     page.keyboard.press("Enter")
-    expect(button(tree, "walrus")).to_contain_text("<b>terse</b>")
+    expect(button_with(tree, "walrus")).to_contain_text("<b>terse</b>")
     assert serious_findings(page) == []
 
     model.script("Recursion was tried, and overflowed.")
     tree.get_by_label("Carry over a summary").check()
     button(tree, "Go here").click()
-    expect(button(thread, "Summary of the branch you left")).to_contain_text("overflowed")
-    button(page, "^Return$").click()
+    expect(button_with(thread, "Summary of the branch you left")).to_contain_text("overflowed")
+    button(page, "Return").click()
     expect(thread).to_contain_text("Use recursion.")
 
     button(thread, "Go back or fork").nth(2).click()
@@ -97,16 +88,16 @@ def test_a_flip_far_up_a_long_session_keeps_the_switch_in_its_place(page, web, m
     switch = page.get_by_role("group", name=re.compile("Version"))
     expect(switch).to_be_in_viewport()
 
-    def top():
-        return switch.evaluate("(element) => element.getBoundingClientRect().top")
+    def moved():
+        return switch.evaluate("(element) => element.getBoundingClientRect().top - pressedAt")
 
-    for press, shown in [("Previous", "Question 37"), ("Next", "Another question")]:
+    for press, shown in [("Previous version", "Question 37"), ("Next version", "Another question")]:
         # A list that still scrolls takes no clicks, and Playwright would then scroll it elsewhere.
         expect(switch).to_have_css("pointer-events", "auto")
-        before = top()
+        switch.evaluate(NOTE_PLACE_OF_PRESS)
         button(switch, press).click()
         expect(page.get_by_text(shown, exact=True)).to_be_in_viewport()
-        until(lambda before=before: abs(top() - before) < 4)
+        until(lambda: abs(moved()) < 4)
 
 
 def test_changes_are_reviewed_put_back_and_brought_again(page, web, model, project):
@@ -120,18 +111,18 @@ def test_changes_are_reviewed_put_back_and_brought_again(page, web, model, proje
     model.script(Calls(call("write", path="later.txt", content="later\n"), *reads), "Changed.")
     _, thread = converse(page, web, project, "Hello", "Change it")
 
-    button(thread, "4 files changed").click()
+    button_with(thread, "4 files changed").click()
     changes = page.get_by_role("region", name="Changes")
     expect(changes).to_contain_text("A binary file has no diff")
     button(changes, "Comment on line 2").click()
-    page.keyboard.type("Why new?")
+    page.keyboard.insert_text("Why new?")
     page.keyboard.press("Enter")
     expect(page.locator("textarea")).to_have_value("plan.txt:2\n> new line\nWhy new?")
     assert serious_findings(page) == []
 
     notes.write_text("mine again\n")
     tree = open_panel(page, "Branches")
-    button(tree, "Ready").click()
+    button_with(tree, "Ready").click()
     button(tree, "Go here").click()
     offer = page.get_by_role("dialog", name="Put the files as they were there?")
     expect(offer).to_contain_text(re.compile("plan.txt.*Left as they are.*notes.txt"))
@@ -142,8 +133,8 @@ def test_changes_are_reviewed_put_back_and_brought_again(page, web, model, proje
     assert notes.read_text() == "mine again\n"
     assert not made.exists()
 
-    button(page, "^Undo$").click()
-    expect(button(page, "^Redo$")).to_be_visible()
+    button(page, "Undo").click()
+    expect(button(page, "Redo")).to_be_visible()
     assert "new line" in plan.read_text()
     assert made.read_bytes() == b"\0"
 
@@ -159,7 +150,7 @@ def test_a_phone_retries_without_its_files_and_reads_above_a_summary(phone, web,
 
     wait_idle(web, session_id)
     web.call("session.compact", sessionId=session_id)
-    button(thread, "Context compacted").tap()
+    button_with(thread, "Context compacted").tap()
     expect(thread).to_contain_text("The file a.txt was asked for.")
     expect(thread).to_contain_text("A long answer.")
     assert small_targets(thread) == []

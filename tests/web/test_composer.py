@@ -2,7 +2,6 @@
 
 import base64
 import io
-import subprocess
 
 import pytest
 from PIL import Image
@@ -11,6 +10,7 @@ from playwright.sync_api import expect
 from covey.testing import Gate, Say
 from tests.support.browser import PHONE, open_session, serious_findings, small_targets
 from tests.support.waiting import until
+from tests.web.helpers import box, button, create, make_repository, write
 
 GIVE_FILE = """(field, [type, name, mediaType, content]) => {
     const data = new DataTransfer();
@@ -23,25 +23,12 @@ GIVE_FILE = """(field, [type, name, mediaType, content]) => {
 
 @pytest.fixture
 def session_id(web, project):
-    return web.call("session.create", cwd=str(project), title="Work")["sessionId"]
+    return create(web, project, title="Work")
 
 
 @pytest.fixture
 def page(web, new_page, session_id):
     return new_page(f"{web.link}#/s/{session_id}")
-
-
-def box(page):
-    return page.get_by_role("textbox", name="Message", exact=True)
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def write(page, text, key="Enter"):
-    box(page).fill(text)
-    box(page).press(key)
 
 
 def waiting(page):
@@ -64,7 +51,7 @@ def test_keys_send_queue_and_steer_and_the_queue_can_be_changed(page, web, model
     expect(box(page)).to_be_focused()
     expect(button(page, "Stop")).to_be_hidden()
 
-    page.keyboard.type("line one")
+    page.keyboard.insert_text("line one")
     page.keyboard.press("Shift+Enter")
     page.keyboard.insert_text("第二行")
     # An input method's Enter, as most browsers report it and as Safari does.
@@ -81,10 +68,11 @@ def test_keys_send_queue_and_steer_and_the_queue_can_be_changed(page, web, model
     write(page, "at once", "Control+Enter")
     expect(waiting(page)).to_have_count(4)
     button(waiting(page).nth(0), "Edit").click()
-    page.keyboard.type(", edited")
+    page.keyboard.insert_text(", edited")
     page.keyboard.press("Enter")
     expect(box(page)).to_be_focused()
     button(waiting(page).filter(has_text="to remove"), "Remove").click()
+    expect(waiting(page)).to_have_count(3)
     promoted = waiting(page).filter(has_text="to promote")
     promoted.get_by_role("button", name="Steer").click()
     expect(promoted).to_contain_text("Steering")
@@ -96,7 +84,7 @@ def test_keys_send_queue_and_steer_and_the_queue_can_be_changed(page, web, model
     assert serious_findings(page) == []
 
     button(promoted, "Edit").click()
-    page.keyboard.type(", too late")
+    page.keyboard.insert_text(", too late")
     gate.release()
     expect(box(page)).to_have_value("to promote, too late")
     expect(button(page, "Stop")).to_be_hidden()
@@ -146,7 +134,7 @@ def test_a_draft_and_its_files_survive_switching_reload_and_refusal(
     chooser.set_input_files(binary)
     expect(attached).to_have_count(3)
 
-    open_session(page, web, web.call("session.create", cwd=str(project))["sessionId"])
+    open_session(page, web, create(web, project))
     expect(box(page)).to_have_value("")
     open_session(page, web, session_id)
     page.reload()
@@ -182,7 +170,8 @@ def test_paths_and_commands_are_completed_and_pickers_change_the_session(
     expect(page.get_by_role("option")).to_have_count(2)
     assert serious_findings(page) == []
     page.get_by_role("option", name="parser notes.md").click()
-    page.keyboard.type("and @r.py")
+    # At once: the suggestion for fewer letters is the same, but Enter would not take it.
+    page.keyboard.insert_text("and @r.py")
     expect(page.get_by_role("option")).to_have_text(["parser.py"])
     page.keyboard.press("Enter")
     expect(box(page)).to_have_value('see @"parser notes.md" and @parser.py ')
@@ -197,10 +186,14 @@ def test_paths_and_commands_are_completed_and_pickers_change_the_session(
 
     button(page, "Mode: Plan").click()
     page.get_by_role("menuitemradio", name="Auto").click()
+    expect(button(page, "Mode: Auto")).to_be_focused()
     button(page, "Effort: Default").click()
     page.get_by_role("menuitemradio", name="High").click()
+    expect(button(page, "Effort: High")).to_be_focused()
     button(page, "Model: test/scripted").click()
-    page.keyboard.type("test/unlisted\n")
+    expect(page.get_by_label("Search, or type")).to_be_focused()
+    page.keyboard.insert_text("test/unlisted")
+    page.keyboard.press("Enter")
     expect(button(page, "Model: test/unlisted")).to_be_visible()
     assert (summary()["mode"], summary()["effort"]) == ("auto", "high")
 
@@ -211,9 +204,7 @@ def test_paths_and_commands_are_completed_and_pickers_change_the_session(
 
 
 def test_a_new_session_can_start_in_a_worktree(web, new_page, project):
-    git = ["git", "-C", project, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    subprocess.run([*git, "init", "-q"], check=True)
-    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Begin"], check=True)
+    make_repository(project)
     phone = new_page(web.link, **PHONE)
     button(phone, "Worktree").tap()
     assert serious_findings(phone) == []

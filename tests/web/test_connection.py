@@ -10,9 +10,11 @@ from tests.support.browser import LAN_NAME, open_session, serious_findings
 from tests.support.network import Network
 from tests.support.waiting import until
 from tests.support.web import WebHost
+from tests.web.helpers import box, create, wait_idle, write
 
 PROMPT = "POST /api/session.prompt"
 LOST = "Connection lost"
+CONNECTIONS_TO_A_HOST = 6
 
 
 @pytest.fixture
@@ -25,7 +27,7 @@ def network(web):
 
 @pytest.fixture
 def session_id(web, project):
-    return web.call("session.create", cwd=str(project), title="Work")["sessionId"]
+    return create(web, project, title="Work")
 
 
 @pytest.fixture
@@ -33,15 +35,6 @@ def page(network, new_page, session_id):
     page = new_page(f"{network.link}#/s/{session_id}")
     expect(box(page)).to_be_visible()
     return page
-
-
-def box(page):
-    return page.get_by_role("textbox", name="Message", exact=True)
-
-
-def write(page, text):
-    box(page).fill(text)
-    box(page).press("Enter")
 
 
 def shown(page, text):
@@ -65,15 +58,17 @@ def test_a_silent_network_shows_and_what_was_missed_arrives_once_it_is_back(
     write(page, "first")
     expect(shown(page, "Before the gap,")).to_be_visible()
 
+    # Written first, since the page takes messages only until it notices the silence.
+    box(page).fill("sent into the void")
     network.vanish()
-    write(page, "sent into the void")
+    page.keyboard.press("Enter")
     box(page).fill("still a draft")
     gate.release()
     expect(page.get_by_text(LOST)).to_be_visible()
     for name in ("Queue", "Stop", "Mode: Full"):
         expect(page.get_by_role("button", name=name, exact=True)).to_be_disabled()
     box(page).press("Enter")
-    until(lambda: web.call("session.get", sessionId=session_id)["status"] == "idle")
+    wait_idle(web, session_id)
 
     network.reappear()
     expect(shown(page, "Before the gap, and within it.")).to_be_visible()
@@ -83,37 +78,42 @@ def test_a_silent_network_shows_and_what_was_missed_arrives_once_it_is_back(
     assert queued(web, session_id) == ["first", "sent into the void"]
 
 
-def test_a_send_is_neither_doubled_nor_lost(page, network, web, model, session_id):
+class TestWithAHostThatIsKilled:
+    @pytest.fixture
+    def web(self, cli):
+        return WebHost(cli).start()
+
+    def test_a_send_is_neither_doubled_nor_lost(self, page, network, web, model, session_id):
+        model.respond(lambda request: f"Got {request.prompt}.")
+        unsent = page.get_by_role("list", name="Unsent messages")
+
+        network.lose_answers.add(PROMPT)
+        write(page, "one")
+        write(page, "two")
+        expect(unsent.get_by_role("listitem")).to_have_count(2)
+        until(lambda: network.requests.count(PROMPT) >= 2)
+        page.reload()
+        expect(unsent.get_by_role("listitem")).to_have_count(2)
+        assert queued(web, session_id) == ["one"]
+
+        network.lose_requests.add(PROMPT)
+        network.lose_answers.clear()
+        web.kill()
+        expect(unsent).to_contain_text("Not confirmed yet")
+        network.lose_requests.clear()
+        web.start()
+        expect(shown(page, "Got two.")).to_be_visible()
+        expect(unsent).to_be_hidden()
+        assert queued(web, session_id) == ["one", "two"]
+
+
+def test_many_tabs_share_one_stream_and_are_silent_while_idle(page, network, web, model, project):
     model.respond(lambda request: f"Got {request.prompt}.")
-    unsent = page.get_by_role("list", name="Unsent messages")
-
-    network.lose_answers.add(PROMPT)
-    write(page, "one")
-    write(page, "two")
-    expect(unsent.get_by_role("listitem")).to_have_count(2)
-    until(lambda: network.requests.count(PROMPT) >= 2)
-    page.reload()
-    expect(unsent.get_by_role("listitem")).to_have_count(2)
-    assert queued(web, session_id) == ["one"]
-
-    network.lose_requests.add(PROMPT)
-    network.lose_answers.clear()
-    web.kill()
-    expect(unsent).to_contain_text("Not confirmed yet")
-    network.lose_requests.clear()
-    web.start()
-    expect(shown(page, "Got two.")).to_be_visible()
-    expect(unsent).to_be_hidden()
-    assert queued(web, session_id) == ["one", "two"]
-
-
-def test_ten_tabs_share_one_stream_and_are_silent_while_idle(page, network, web, model, project):
-    model.respond(lambda request: f"Got {request.prompt}.")
-    others = [web.call("session.create", cwd=str(project))["sessionId"] for _ in range(9)]
+    others = [create(web, project) for _ in range(CONNECTIONS_TO_A_HOST)]
     tabs = [page]
     for session_id in others:
         tabs.append(page.context.new_page())
-        # Ten whole desks are costly to paint.
+        # So many whole desks are costly to paint.
         tabs[-1].set_viewport_size({"width": 400, "height": 500})
         open_session(tabs[-1], network, session_id)
     for number, tab in enumerate(tabs):
@@ -154,7 +154,7 @@ def test_without_shared_workers_a_hidden_tab_gives_up_its_stream(
     until(lambda: network.streams == 0)
 
     web.call("session.prompt", sessionId=session_id, text="hello")
-    until(lambda: web.call("session.get", sessionId=session_id)["status"] == "idle")
+    wait_idle(web, session_id)
     set_hidden(False)
     expect(shown(page, "Said while hidden.")).to_be_visible()
 
@@ -177,7 +177,7 @@ def test_a_tab_recovers_when_the_browser_has_ended_its_worker(
 def test_all_works_on_plain_http_from_another_machine(cli, home, new_page, model, project):
     home.configure(mode="ask")
     web = WebHost(cli, "--allow-host", LAN_NAME).start()
-    session_id = web.call("session.create", cwd=str(project))["sessionId"]
+    session_id = create(web, project)
     model.script(Calls(call("write", path="a.txt", content="a")), "Written.")
 
     page = new_page(f"http://{LAN_NAME}:{web.port}/#/s/{session_id}")

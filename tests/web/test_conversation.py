@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from bench.long_session import long_log
 from covey.testing import Calls, Gate, HttpError, Say, Think, Tokens, call
 from tests.support.browser import open_session, serious_findings
+from tests.support.waiting import until
+from tests.web.helpers import button, button_with, create, open_panel
 
 REPLY = """\
 | Name | Size |
@@ -26,13 +28,9 @@ graph LR; Read-->Edit
 
 
 def start(page, web, project):
-    session_id = web.call("session.create", cwd=str(project), prompt="Go on")["sessionId"]
+    session_id = create(web, project, prompt="Go on")
     open_session(page, web, session_id)
     return page.get_by_role("region", name="Conversation")
-
-
-def button(scope, pattern):
-    return scope.get_by_role("button", name=re.compile(pattern))
 
 
 def test_a_reply_survives_a_reload_and_its_text_stays_text(page, web, model, project):
@@ -53,10 +51,11 @@ def test_a_reply_survives_a_reload_and_its_text_stays_text(page, web, model, pro
     expect(thread.locator("script, img[src^=http]")).to_have_count(0)
     expect(thread.get_by_text("First words.")).to_have_count(1)
     expect(thread).not_to_contain_text("Pondering.")
-    expect(button(page, "Usage")).to_contain_text("80% cached")
+    expect(button_with(page, "Usage")).to_contain_text("80% cached")
 
     button(thread, "Inspect this step").click()
-    expect(button(page.get_by_role("region", name="Inspector"), "user.*Go on")).to_be_visible()
+    inspector = page.get_by_role("region", name="Inspector")
+    expect(button_with(inspector, "user.*Go on")).to_be_visible()
     assert serious_findings(page) == []
 
 
@@ -73,14 +72,14 @@ def test_calls_tasks_and_a_failed_turn_can_be_followed(page, web, model, project
         Say("Recovered."),
     )
     thread = start(page, web, project)
-    button(thread, "until.*Running").click()
+    button_with(thread, "until.*Running").click()
     expect(thread.locator("pre")).to_have_text("42")
     (project / "go").touch()
-    expect(button(thread, "until.*Failed")).to_have_attribute("aria-expanded", "true")
-    expect(button(thread, "Attempt 1 of")).to_contain_text("Busy")
+    expect(button_with(thread, "until.*Failed")).to_have_attribute("aria-expanded", "true")
+    expect(button_with(thread, "Attempt 1 of")).to_contain_text("Busy")
     expect(thread.get_by_role("link", name="Open settings")).to_be_visible()
     expect(page.get_by_role("region", name="Todos")).to_contain_text("Mend it")
-    button(thread, "Write a.txt").click()
+    button_with(thread, "Write a.txt").click()
     expect(thread.get_by_role("figure")).to_contain_text("fresh line")
 
     button(page, "1 running in the background").click()
@@ -89,11 +88,10 @@ def test_calls_tasks_and_a_failed_turn_can_be_followed(page, web, model, project
     button(tasks, "Stop the task").click()
     expect(tasks).to_contain_text("Stopped")
 
-    button(thread, "^Retry$").click()
+    button(thread, "Retry").click()
     expect(thread).to_contain_text("Recovered.")
-    button(page, "Panels").click()
-    page.get_by_role("menuitem", name="Developer").click()
-    expect(button(page, "session.resume client-request")).to_be_visible()
+    open_panel(page, "Developer")
+    expect(button_with(page, "session.resume client-request")).to_be_visible()
 
 
 def test_a_long_session_keeps_the_readers_place(page, web, model, project):
@@ -109,23 +107,27 @@ def test_a_long_session_keeps_the_readers_place(page, web, model, project):
     reading = thread.get_by_text("Answer 275", exact=True)
     expect(reading).to_be_in_viewport()
     before = reading.bounding_box()["y"]
+
+    def is_in_place():
+        return abs(reading.bounding_box()["y"] - before) < 4
+
     held[0].continue_()
     page.unroute("**/api/session.history")
     expect(thread.get_by_text("Answer 274", exact=True)).to_be_attached()
-    assert abs(reading.bounding_box()["y"] - before) < 4
+    until(is_in_place)
 
     page.get_by_role("link", name="Needs you").click()
     expect(thread).to_have_count(0)
     page.go_back()
     expect(reading).to_be_in_viewport()
-    assert abs(reading.bounding_box()["y"] - before) < 4
+    until(is_in_place)
 
     gate = Gate()
     model.script(Say("Line.\n\n" * 40, gate, "More.\n\n" * 40, "The end."))
     web.call("session.prompt", sessionId="long", text="More")
-    expect(button(page, "^Stop")).to_be_visible()
+    expect(button_with(page, "^Stop")).to_be_visible()
     gate.wait_reached()
-    assert abs(reading.bounding_box()["y"] - before) < 4
+    until(is_in_place)
     button(page, "Jump to latest").click()
     expect(thread.get_by_text("Line.").last).to_be_in_viewport()
     gate.release()
@@ -143,22 +145,22 @@ def test_a_phone_follows_a_turn_that_is_steered_and_stopped(phone, web, model, p
         Say("Half a thought", Gate()),
         HttpError(429, "Slow down", headers={"Retry-After": "30"}),
     )
-    created = web.call("session.create", cwd=str(project), mode="ask", prompt="Go on")
-    to_session = {"sessionId": created["sessionId"]}
-    open_session(phone, web, created["sessionId"])
+    session_id = create(web, project, mode="ask", prompt="Go on")
+    to_session = {"sessionId": session_id}
+    open_session(phone, web, session_id)
     thread = phone.get_by_role("region", name="Conversation")
-    expect(button(thread, "touch made Needs you")).to_be_visible()
+    expect(button_with(thread, "touch made Needs you")).to_be_visible()
     web.call("session.prompt", **to_session, text="Be brief", delivery="steer")
     web.call("session.prompt", **to_session, text="CI is red", delivery="inject")
-    button(thread, "^Allow").first.click()
+    button_with(thread, "^Allow").first.click()
     expect(thread).to_contain_text("Half a thought")
     web.call("session.cancel", **to_session)
     expect(thread.get_by_text("Steered")).to_be_visible()
     expect(thread.get_by_text("Interrupted")).to_be_visible()
-    expect(button(thread, "Context CI is red")).to_have_attribute("aria-expanded", "false")
+    expect(button_with(thread, "Context CI is red")).to_have_attribute("aria-expanded", "false")
 
     web.call("session.prompt", **to_session, text="Again")
-    expect(button(thread, r"Retrying in [12]\d s")).to_be_in_viewport()
+    expect(button_with(thread, r"Retrying in [12]\d s")).to_be_in_viewport()
     assert serious_findings(phone) == []
 
 
@@ -175,7 +177,7 @@ def test_a_child_is_linked_awaited_and_answers_in_its_own_name(page, web, model,
 
     model.respond(answer)
     thread = start(page, web, project)
-    expect(button(thread, "Start a session Done")).to_be_visible()
+    expect(button_with(thread, "Start a session Done")).to_be_visible()
     expect(thread.get_by_role("status")).to_contain_text(re.compile("Waiting for.*Stargazer"))
     gate.release()
     reply = thread.get_by_role("article")

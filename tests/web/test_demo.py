@@ -58,15 +58,8 @@ async def check_question(covey, sample):
     assert summary.asks
 
 
-async def test_a_visitor_is_answered_without_their_keys_and_leaves_no_trace(cli, home):
-    demo = DemoHost(cli, env={"COVEY_MODEL": "test/own", "OPENAI_API_KEY": "dummy"}).start()
-    sample = Path(demo.call("host.describe")["cwd"])
-    keys = {one["key"] for one in demo.call("provider.list")["providers"]}
-    assert keys == {"missing", "not-needed"}
-    [long] = [one for one in demo.call("session.list")["sessions"] if "long" in one["title"]]
-    assert demo.call("session.history", sessionId=long["sessionId"], limit=100)["hasMore"]
-
-    # All at once, since the model writes at a pace that one can see.
+async def check_all(demo, sample):
+    """At once, since the model writes at a pace that one can see."""
     async with demo.connect() as covey:
         await asyncio.gather(
             *(check_answer(covey, sample, *exchange) for exchange in ANSWERS.items()),
@@ -74,6 +67,17 @@ async def test_a_visitor_is_answered_without_their_keys_and_leaves_no_trace(cli,
             check_team(covey, sample),
             check_question(covey, sample),
         )
+
+
+def test_a_visitor_is_answered_without_their_keys_and_leaves_no_trace(cli, home, portal):
+    demo = DemoHost(cli, env={"COVEY_MODEL": "test/own", "OPENAI_API_KEY": "dummy"}).start()
+    sample = Path(demo.call("host.describe")["cwd"])
+    keys = {one["key"] for one in demo.call("provider.list")["providers"]}
+    assert keys == {"missing", "not-needed"}
+    [long] = [one for one in demo.call("session.list")["sessions"] if "long" in one["title"]]
+    assert demo.call("session.history", sessionId=long["sessionId"], limit=100)["hasMore"]
+
+    portal.call(check_all, demo, sample)
 
     assert demo.stop(signal.SIGINT) == 130
     assert demo.process.err == ""

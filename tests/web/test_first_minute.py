@@ -9,21 +9,23 @@ from playwright.sync_api import expect
 
 from covey.testing import Say
 from tests.support.browser import serious_findings
+from tests.support.waiting import until
 from tests.support.web import WebHost
 
 
 @pytest.fixture
-def web(cli, home, model):
+def home(home, model):
     home.configure(model=None, providers=None)
     home.provider("anthropic", base_url=model.origin)
     home.provider("ollama", base_url=model.base_url)
-    return WebHost(cli).start()
+    return home
 
 
-def test_a_pasted_key_is_tested_and_leads_to_a_first_reply(page, home, model):
+def test_a_pasted_key_is_tested_and_leads_to_a_first_reply(web, new_page, home, model):
     model.rules.key = "right-key"
     model.rules.models = ["small", "large"]
     model.script(Say("Ready to work."))
+    page = new_page(web.link)
     card = page.get_by_role("region", name="Paste a key")
     card.get_by_label("API key").fill("wrong-key")
     card.get_by_role("button", name="Connect").click()
@@ -36,7 +38,7 @@ def test_a_pasted_key_is_tested_and_leads_to_a_first_reply(page, home, model):
     page.get_by_role("dialog").get_by_label("Model", exact=True).select_option("anthropic/large")
     page.get_by_role("button", name="Use this model").click()
     page.get_by_placeholder("Describe a task").fill("Hello")
-    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Start the session").click()
     expect(page.get_by_text("Ready to work.").first).to_be_visible()
     assert model.requests[0].model == "large"
 
@@ -64,7 +66,17 @@ def run_tests(folder):
     return subprocess.run(command, cwd=folder, capture_output=True).returncode
 
 
-def test_one_click_opens_a_demo_whose_fix_is_real_and_that_ends_with_the_host(page, web, home):
+def has_ended(process):
+    """An orphan stays a zombie for as long as the system's first process leaves it one."""
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_one_click_opens_a_demo_whose_fix_is_real_and_that_ends_with_the_host(cli, new_page, home):
+    web = WebHost(cli).start()
+    page = new_page(web.link)
     page.get_by_role("button", name="Try the demo").click()
     expect(page.get_by_text("The model is scripted")).to_be_visible(timeout=60_000)
     expect(page.get_by_role("link", name="Start here")).to_be_visible()
@@ -87,5 +99,5 @@ def test_one_click_opens_a_demo_whose_fix_is_real_and_that_ends_with_the_host(pa
 
     children = psutil.Process(web.process.pid).children(recursive=True)
     assert web.stop() == 0
-    assert psutil.wait_procs(children, timeout=20)[1] == []
+    until(lambda: all(map(has_ended, children)))
     assert not list(home.path.rglob("covey-demo-*"))

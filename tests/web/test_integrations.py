@@ -1,9 +1,7 @@
 """MCP servers, other agents and extensions, as a person meets them in the web app."""
 
-import asyncio
 import json
 import shlex
-import threading
 
 import pytest
 from playwright.sync_api import expect
@@ -13,7 +11,7 @@ from tests.agents.strings import Puppet, update
 from tests.mcp_client.conftest import servers  # noqa: F401
 from tests.mcp_client.http_server import HttpServer
 from tests.support.browser import LAN_NAME, PHONE, serious_findings, small_targets
-from tests.support.web import WebHost
+from tests.web.helpers import box, button, open_panel, write
 
 GREETER = '''
 from covey.extension import Context
@@ -39,31 +37,17 @@ def setup(covey):
 
 
 @pytest.fixture
-def remote():
-    """An `HttpServer` that wants a login. Playwright has this thread, so it gets its own."""
-    server, loop = HttpServer(), asyncio.new_event_loop()
+def remote(portal):
+    """An `HttpServer` that wants a login."""
+    server = HttpServer()
     server.needs_login = True
-    thread = threading.Thread(target=loop.run_forever)
-    thread.start()
-    asyncio.run_coroutine_threadsafe(server.start(), loop).result()
+    portal.call(server.start)
     yield server
-    asyncio.run_coroutine_threadsafe(server.stop(), loop).result()
-    loop.call_soon_threadsafe(loop.stop)
-    thread.join()
-    loop.close()
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
+    portal.call(server.stop)
 
 
 def card(scope, name):
     return scope.get_by_role("region", name=name, exact=True)
-
-
-def write(page, text):
-    page.get_by_role("textbox", name="Message", exact=True).fill(text)
-    page.keyboard.press("Enter")
 
 
 def test_a_session_waits_for_its_servers_and_they_can_be_mended_and_switched(
@@ -114,11 +98,10 @@ def test_a_session_waits_for_its_servers_and_they_can_be_mended_and_switched(
 
 def test_servers_are_added_logged_in_to_and_removed_in_the_settings(
     new_page,
-    cli,
+    web,
     servers,  # noqa: F811
     remote,
 ):
-    web = WebHost(cli, "--allow-host", LAN_NAME).start()
     entry = servers.unlisted("my files").entry
     page = new_page(f"{web.link}#/settings/mcp")
     button(page, "Add a server").click()
@@ -160,13 +143,12 @@ def test_servers_are_added_logged_in_to_and_removed_in_the_settings(
     assert serious_findings(phone) == []
 
 
-def test_a_person_with_only_another_agent_gets_from_set_up_to_a_reply(new_page, cli, home, scratch):
+def test_a_person_with_only_another_agent_gets_from_set_up_to_a_reply(new_page, web, home, scratch):
     puppet = Puppet(scratch / "puppet")
     agents = {"puppet": {"command": puppet.command}}
     # Whatever this machine has installed, the real ones are never started.
     agents |= {name: {"command": [f"absent-{name}"]} for name in ("claude", "codex")}
     home.configure(model=None, providers=None, agents=agents)
-    web = WebHost(cli).start()
     page = new_page(web.link)
     expect(card(page, "Codex")).to_contain_text("npm install -g")
     assert puppet.heard("start") == []
@@ -178,6 +160,7 @@ def test_a_person_with_only_another_agent_gets_from_set_up_to_a_reply(new_page, 
     expect(page.get_by_text("Login: Puppet Pro")).to_be_visible()
     button(page, "Model: Default model").click()
     page.get_by_role("option", name="large").click()
+    expect(button(page, "Model: large")).to_be_focused()
     assert serious_findings(page) == []
     puppet.quirks(dies="Not signed in")
     cost = {"amount": 0.42, "currency": "USD"}
@@ -222,14 +205,13 @@ def test_an_extension_asks_and_notifies_and_its_faults_are_shown_with_their_line
     page.get_by_text("Grace").click()
     button(page, "Answer").click()
     expect(page.get_by_text("Hello, <b>Grace</b>")).to_be_visible()
-    expect(page.get_by_role("textbox", name="Message", exact=True)).to_have_value("")
+    expect(box(page)).to_have_value("")
     write(page, "/review app.py")
     expect(page.get_by_role("alert").filter(has_text="tripped")).to_be_visible()
     assert model.requests[0].prompt == "Review app.py."
     assert serious_findings(page) == []
 
-    button(page, "Panels").click()
-    page.get_by_role("menuitem", name="Extensions").click()
+    open_panel(page, "Extensions")
     expect(card(page, "greeter")).to_contain_text("greeter.py:20")
     expect(card(page, "/review")).to_contain_text("Template")
     card(page, "greeter").get_by_role("button", name="Tools").click()

@@ -6,7 +6,7 @@ from covey.testing import Calls, call
 from tests.notifications.receiver import SECRET, receiver  # noqa: F401
 from tests.support import until
 from tests.support.browser import LAN_NAME, open_session, serious_findings
-from tests.support.web import WebHost
+from tests.web.helpers import create, wait_idle
 
 # A headless browser has no screen to show them on, so they are noted as they are made.
 NOTE_NOTIFICATIONS = """
@@ -32,15 +32,15 @@ def test_one_tab_notifies_once_of_what_nobody_looks_at(new_page, web, project, m
         return web.call("notification.occasions", sessionId=watched)["occasions"]
 
     model.script("Seen.", Calls(call("bash", command="make")), "Done.")
-    watched = web.call("session.create", cwd=str(project), prompt="Watched")["sessionId"]
+    watched = create(web, project, prompt="Watched")
     until(lambda: "Finished · Watched" in shown(first))
     open_session(second, web, watched)
     until(lambda: not occasions())
-    asking = web.call("session.create", cwd=str(project), prompt="Build", mode="ask")["sessionId"]
+    asking = create(web, project, prompt="Build", mode="ask")
     until(lambda: "Needs your approval · Build" in shown(first))
     web.call("session.prompt", sessionId=watched, text="Again")
     expect(second.get_by_text("Done.")).to_be_visible()
-    until(lambda: web.call("session.get", sessionId=watched)["status"] == "idle")
+    wait_idle(web, watched)
 
     model.script("Last.")
     web.call("session.create", cwd=str(project), prompt="Other")
@@ -62,11 +62,8 @@ def test_one_tab_notifies_once_of_what_nobody_looks_at(new_page, web, project, m
     assert until(lambda: shown(second)) == ["Finished · Watched"]
 
 
-def test_a_service_is_added_tested_and_removed_on_plain_http(cli, new_page, receiver):  # noqa: F811
-    web = WebHost(cli, "--allow-host", LAN_NAME).start()
-    page = new_page(web.link.replace("127.0.0.1", LAN_NAME))
-    page.get_by_role("link", name="Settings").click()
-    page.get_by_role("link", name="Notifications").click()
+def test_a_service_is_added_tested_and_removed_on_plain_http(web, new_page, receiver):  # noqa: F811
+    page = new_page(f"{web.link.replace('127.0.0.1', LAN_NAME)}#/settings/notifications")
     expect(page.get_by_text("only over HTTPS")).to_be_visible()
 
     page.get_by_role("button", name="Add a service").click()

@@ -8,7 +8,6 @@ from tests.support.browser import serious_findings
 
 
 def open_section(page, title):
-    page.get_by_role("link", name="Settings").click()
     page.get_by_role("navigation", name="Settings").get_by_role("link", name=title).click()
 
 
@@ -17,7 +16,8 @@ def row(page, text):
 
 
 def test_a_provider_is_added_made_the_default_and_removed(page, web, home, model):
-    open_section(page, "Providers")
+    page.goto(web.url)
+    page.get_by_role("link", name="Settings").click()
     page.get_by_role("button", name="Add a provider").click()
     page.get_by_label("Name", exact=True).fill("office")
     page.get_by_label("Address").fill(model.base_url)
@@ -53,7 +53,7 @@ def test_rules_are_added_checked_edited_and_removed(page, web, project):
     def stored():
         return [(one["effect"], one["rule"]) for one in web.call("rule.list")["rules"]]
 
-    open_section(page, "Permissions")
+    page.goto(f"{web.url}/#/settings/rules")
     page.get_by_role("button", name="Add a rule").click()
     save("bash(git status *)", "allow")
     row(page, "git status").get_by_role("button", name="Edit").click()
@@ -78,7 +78,7 @@ def test_rules_are_added_checked_edited_and_removed(page, web, project):
 
 
 def test_the_sandbox_is_reported_and_theme_and_language_survive_a_reload(page, web):
-    open_section(page, "Sandbox")
+    page.goto(f"{web.url}/#/settings/sandbox")
     state = "On" if web.call("host.describe")["sandbox"]["available"] else "Off"
     expect(page.get_by_text(state, exact=True)).to_be_visible()
 

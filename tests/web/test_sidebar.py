@@ -5,17 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from covey.testing import Calls, Gate, HttpError, Say, call
-from tests.support.browser import open_session, serious_findings
-from tests.support.waiting import until
-
-
-def create(web, folder, title, **fields):
-    folder.mkdir(exist_ok=True)
-    return web.call("session.create", cwd=str(folder), title=title, **fields)["sessionId"]
-
-
-def wait_idle(web, session_id):
-    until(lambda: web.call("session.get", sessionId=session_id)["status"] == "idle")
+from tests.support.browser import open_session, serious_findings, small_targets
+from tests.web.helpers import create, wait_idle
 
 
 def sessions(page):
@@ -37,9 +28,13 @@ def act(page, title, action):
 
 
 def test_sessions_are_grouped_and_can_be_renamed_pinned_archived_and_deleted(page, web, project):
-    lead = create(web, project / "shop", "Lead")
-    create(web, project / "shop", "Child", parentId=lead)
-    notes = create(web, project / "博客", "Notes")
+    for name in ("shop", "博客"):
+        (project / name).mkdir()
+    page.goto(web.url)
+    expect(page.get_by_text("Your sessions will appear here.")).to_be_visible()
+    lead = create(web, project / "shop", title="Lead")
+    create(web, project / "shop", title="Child", parentId=lead)
+    notes = create(web, project / "博客", title="Notes")
     expect_lines(page, "博客", "Notes", "shop", "Lead", "Child")
     assert line(page, "Child").bounding_box()["x"] > line(page, "Lead").bounding_box()["x"]
 
@@ -70,8 +65,9 @@ def test_a_line_shows_what_its_session_is_doing_until_it_is_read(page, web, mode
     gate = Gate()
     question = call("ask_user", questions=[{"text": "Which?"}])
     model.script(HttpError(400), Calls(question), Say("Half", gate, " done"))
+    page.goto(web.url)
     for title, state in ("Broken", "Failed"), ("Unsure", "Waiting for you"), ("Busy", "Running"):
-        session_id = create(web, project, title, prompt="Go")
+        session_id = create(web, project, title=title, prompt="Go")
         expect(line(page, title).get_by_role("img", name=state)).to_be_visible()
     expect(page).to_have_title("(1) New session · Covey")
 
@@ -84,10 +80,10 @@ def test_a_line_shows_what_its_session_is_doing_until_it_is_read(page, web, mode
 
 def test_search_and_shortcuts_reach_sessions_past_the_first_page(new_page, web, model, project):
     model.script(Say("The quokka (c++) lives here."))
-    oldest = create(web, project, "Oldest", prompt="Where?")
+    oldest = create(web, project, title="Oldest", prompt="Where?")
     wait_idle(web, oldest)
     for number in range(120):
-        create(web, project, f"Errand {number}")
+        create(web, project, title=f"Errand {number}")
     page = new_page(web.link)
     page.get_by_role("button", name="Show more (113)").click()
     expect(line(page, "Errand 110")).to_be_visible()
@@ -116,6 +112,7 @@ def test_a_session_starts_in_a_picked_folder_with_its_trusted_settings(page, web
     (folder / ".covey").mkdir(parents=True)
     (folder / ".covey/config.toml").write_text('mode = "plan"')
     model.script(Say("Hello."))
+    page.goto(web.url)
     page.get_by_placeholder("Describe a task").fill("Look around")
     page.reload()
 
@@ -146,14 +143,14 @@ def test_a_session_starts_in_a_picked_folder_with_its_trusted_settings(page, web
 
 
 def test_on_a_phone_the_sidebar_is_a_drawer_with_targets_for_fingers(phone, web, project):
-    open_session(phone, web, create(web, project, "First"))
-    create(web, project, "Second")
+    open_session(phone, web, create(web, project, title="First"))
+    create(web, project, title="Second")
     phone.get_by_role("button", name="Open the sidebar").tap()
     expect(line(phone, "Second")).to_be_visible()
+    # These tests ask for reduced motion.
+    expect(phone.get_by_role("dialog")).to_have_css("animation-duration", "0s")
     assert serious_findings(phone) == []
-    for target in phone.get_by_role("dialog").locator("a, button").all():
-        box = target.bounding_box()
-        assert round(min(box["width"], box["height"])) >= 44, target.inner_html()
+    assert small_targets(phone.get_by_role("dialog")) == []
 
     act(phone, "Second", "Rename")
     phone.get_by_label("Title").fill("Renamed")

@@ -1,7 +1,6 @@
 """The team view, goals, scripts and worktrees."""
 
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,9 @@ from covey.testing import Calls, Gate, Say, call
 from tests.support.browser import open_session, serious_findings, small_targets
 from tests.support.cast import Cast, spawn
 from tests.support.waiting import until
+from tests.web.helpers import box, button, create, make_repository, open_panel
+
+ESCAPE_OF_AN_INPUT_METHOD = {"key": "Escape", "isComposing": True}
 
 
 @pytest.fixture
@@ -18,28 +20,9 @@ def cast(model):
     return Cast(model)
 
 
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
-
-
-def open_panel(page, name):
-    button(page, "Panels").click()
-    page.get_by_role("menuitem", name=name, exact=True).click()
-    return page.get_by_role("region", name=name, exact=True).last
-
-
 def member(page, title):
     members = page.get_by_role("list", name="Members").get_by_role("listitem")
     return members.filter(has=page.get_by_text(title, exact=True))
-
-
-def create(web, folder, **options):
-    return web.call("session.create", cwd=str(folder), **options)["sessionId"]
-
-
-def git(folder, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@covey.invalid"]
-    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
 
 
 def test_a_team_is_watched_answered_stopped_and_resumed(page, web, home, cast, project):
@@ -68,7 +51,10 @@ def test_a_team_is_watched_answered_stopped_and_resumed(page, web, home, cast, p
     # From a sibling's page, the ask is answered in the panel, which has come along.
     member(page, "writer").get_by_role("link").click()
     expect(page.get_by_role("heading", name="writer", level=1)).to_be_visible()
-    expect(button(page.get_by_role("region", name="Team"), "Allow")).to_be_visible()
+    panel = page.get_by_role("region", name="Team")
+    button(panel, "Deny").click()
+    page.keyboard.press("Escape")
+    expect(button(panel, "Allow")).to_be_visible()
     button(page, "Stop builder").click()
     expect(member(page, "tester")).to_contain_text("Stopped")
     expect(member(page, "lead")).to_contain_text("Waits for writer")
@@ -102,8 +88,19 @@ def test_a_phone_shows_two_hundred_members_under_an_outside_agent(phone, web, pr
 
 def test_a_goal_is_set_paused_met_and_dropped(page, web, model, project):
     model.script("Not yet.", Say(Gate(), "Never."))
-    open_session(page, web, create(web, project))
-    form = open_panel(page, "Goal")
+    # The conversation arrives while a menu is open, and its box leaves the focus there.
+    held = []
+    page.route("**/api/session.history", lambda route: held.append(route), times=1)
+    with page.expect_request("**/api/session.history"):
+        open_session(page, web, create(web, project))
+    button(page, "Panels").click()
+    expect(page.get_by_role("menu")).to_be_focused()
+    held[0].continue_()
+    expect(box(page)).to_be_visible()
+    page.get_by_role("menuitem", name="Goal").click()
+
+    form = page.get_by_role("region", name="Goal").last
+    form.get_by_label("What should be true").dispatch_event("keydown", ESCAPE_OF_AN_INPUT_METHOD)
     form.get_by_label("What should be true").fill("Make it <i>so</i>")
     form.get_by_label("Check command").fill("test -f done")
     button(form, "Set the goal").click()
@@ -157,13 +154,11 @@ def test_an_agents_script_is_shown_before_it_runs_and_can_be_stopped(page, web, 
 
 def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, project):
     (project / "notes.txt").write_text("old\n")
-    git(project, "init")
-    git(project, "add", ".")
-    git(project, "commit", "-m", "Begin")
+    make_repository(project)
     sessions = {}
     for name in ("first", "second", "third"):
-        write = call("write", path="notes.txt", content=f"from {name}\n")
-        cast.role(name, Calls(call("read", path="notes.txt")), Calls(write))
+        change = call("write", path="notes.txt", content=f"from {name}\n")
+        cast.role(name, Calls(call("read", path="notes.txt")), Calls(change))
         sessions[name] = create(web, project, prompt=name, worktree=True)
     until(lambda: all(one["status"] == "idle" for one in web.call("session.list")["sessions"]))
     web.call("session.delete", sessionId=sessions["third"])
@@ -178,6 +173,9 @@ def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, projec
     button(panel, "Merge").click()
     expect(panel).to_contain_text("Nothing to merge.")
     assert (project / "notes.txt").read_text() == "from first\n"
+
+    page.keyboard.press("Control+Shift+O")
+    expect(page.get_by_role("button", name="Folder:")).to_have_text(str(project))
 
     open_session(page, web, sessions["second"])
     expect(page.get_by_role("heading", name="second", level=1)).to_be_visible()
