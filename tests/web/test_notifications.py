@@ -6,6 +6,7 @@ from covey.testing import Calls, call
 from tests.notifications.receiver import SECRET, receiver  # noqa: F401
 from tests.support import until
 from tests.support.browser import LAN_NAME, open_session, serious_findings
+from tests.support.web import WebHost
 from tests.web.helpers import create, wait_idle
 
 # A headless browser has no screen to show them on, so they are noted as they are made.
@@ -62,7 +63,9 @@ def test_one_tab_notifies_once_of_what_nobody_looks_at(new_page, web, project, m
     assert until(lambda: shown(second)) == ["Finished · Watched"]
 
 
-def test_a_service_is_added_tested_and_removed_on_plain_http(web, new_page, receiver):  # noqa: F811
+def test_a_service_is_added_tested_and_removed_on_plain_http(cli, new_page, receiver):  # noqa: F811
+    # In this process, the warnings that Apprise's imports give would be errors.
+    web = WebHost(cli, "--allow-host", LAN_NAME).start()
     page = new_page(f"{web.link.replace('127.0.0.1', LAN_NAME)}#/settings/notifications")
     expect(page.get_by_text("only over HTTPS")).to_be_visible()
 
