@@ -2,16 +2,12 @@
 
 import asyncio
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import msgspec
 
 from covey.protocol.base import now
 from covey.protocol.errors import conflict, not_found
 from covey.protocol.methods.notifications import Channel, DeliveryFailure
 from covey.settings.settings import Settings
-from covey.settings.storage import editing, mistake, read_text
+from covey.settings.storage import JsonFile
 
 URL_GONE = "Its URL is gone. Remove it, and add it again."
 
@@ -20,19 +16,20 @@ class Channels:
     """`add` and `remove` block."""
 
     def __init__(self, settings: Settings) -> None:
-        self._home = settings.home
         self._secrets = settings.secrets
-        self._file = settings.home.path / "notifications.json"
+        self._path = settings.home.path / "notifications.json"
+        remedy = "Mend the file, or delete it."
+        self._file = JsonFile(settings.home, self._path, list[Channel], remedy)
 
     def exist(self) -> bool:
         """Cheap, and never fails: without channels, the file is missing or empty."""
         try:
-            return self._file.stat().st_size > 0
+            return self._path.stat().st_size > 0
         except OSError:
             return False
 
     def all(self) -> list[Channel]:
-        return self._decode(read_text(self._file))
+        return self._file.read()
 
     def find(self, channel_id: str) -> Channel | None:
         return next((each for each in self.all() if each.channel_id == channel_id), None)
@@ -47,7 +44,7 @@ class Channels:
 
         new = Channel(secrets.token_hex(4), service_of(url), name)
         self._secrets.set(_secret_name(new), url)
-        with self._editing() as channels:
+        with self._file.editing() as channels:
             twin = next((each for each in channels if self._url_of(each) == url), None)
             if twin is None:
                 channels.append(new)
@@ -57,7 +54,7 @@ class Channels:
 
     def remove(self, channel_id: str) -> None:
         self._secrets.remove(_secret_name(self.get(channel_id)))
-        with self._editing() as channels:
+        with self._file.editing() as channels:
             channels[:] = [each for each in channels if each.channel_id != channel_id]
 
     async def send(self, channel: Channel, title: str, body: str) -> str | None:
@@ -70,27 +67,13 @@ class Channels:
         return cause
 
     def _keep_outcome(self, channel: Channel, cause: str | None) -> None:
-        with self._editing() as channels:
+        with self._file.editing() as channels:
             for each in channels:
                 if each.channel_id == channel.channel_id:
                     each.failure = DeliveryFailure(now(), cause) if cause else None
 
     def _url_of(self, channel: Channel) -> str | None:
         return self._secrets.get(_secret_name(channel))
-
-    @contextmanager
-    def _editing(self) -> Iterator[list[Channel]]:
-        with editing(self._home, self._file) as draft:
-            channels = self._decode(draft.text)
-            yield channels
-            text = msgspec.json.format(msgspec.json.encode(channels)).decode()
-            draft.text = text + "\n" if channels else ""
-
-    def _decode(self, text: str) -> list[Channel]:
-        try:
-            return msgspec.json.decode(text.strip() or "[]", type=list[Channel])
-        except msgspec.DecodeError as error:
-            raise mistake(self._file, f"{error}. Mend the file, or delete it.") from None
 
 
 def _secret_name(channel: Channel) -> str:

@@ -18,7 +18,7 @@ from covey.protocol import events as ev
 from covey.protocol.methods.scripts import Review, Source
 from covey.protocol.state import SessionState
 from covey.settings.home import Home
-from covey.settings.storage import editing, mistake, read_text
+from covey.settings.storage import JsonFile, read_text
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -44,7 +44,7 @@ class Reviews(Struct, frozen=True):
 
     async def due(self, script: Path) -> Review:
         files = await asyncio.to_thread(_with_modules, script)
-        seen = self._decode(await asyncio.to_thread(read_text, self._file))
+        seen = await asyncio.to_thread(self._file.read)
 
         def is_due(tx: Transaction, file: _File) -> bool:
             known = seen.get(file.source.path)
@@ -78,19 +78,14 @@ class Reviews(Struct, frozen=True):
         await asyncio.to_thread(note)
 
     @property
-    def _file(self) -> Path:
-        return self.home.path / "scripts.json"
+    def _file(self) -> JsonFile[dict[str, str]]:
+        path = self.home.path / "scripts.json"
+        return JsonFile(self.home, path, dict[str, str], "Mend the file, or delete it.")
 
     def _note(self, digests: dict[str, str]) -> None:
         if digests:
-            with editing(self.home, self._file) as draft:
-                draft.text = msgspec.json.encode(self._decode(draft.text) | digests).decode()
-
-    def _decode(self, text: str) -> dict[str, str]:
-        try:
-            return msgspec.json.decode(text or "{}", type=dict[str, str])
-        except msgspec.DecodeError as error:
-            raise mistake(self._file, f"{error}. Mend the file, or delete it.") from None
+            with self._file.editing() as noted:
+                noted.update(digests)
 
 
 def _with_modules(script: Path) -> list[_File]:
