@@ -7,8 +7,6 @@ from pathlib import Path
 
 import psutil
 
-from tests.support import eventually
-
 
 class Puppet:
     def __init__(self, folder):
@@ -77,10 +75,3 @@ def ends(call_id="c", output="", status="completed"):
 
 def uses(tool, /, **arguments):
     return "mcp", {"method": "tools/call", "params": {"name": tool, "arguments": arguments}}
-
-
-async def next_ask(session):
-    async def asks():
-        return (await session.summary()).asks
-
-    return (await eventually(asks))[0]

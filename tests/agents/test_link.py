@@ -14,9 +14,10 @@ from covey.protocol.asks import Decision
 from covey.protocol.methods.mcp import McpList, McpReload
 from covey.protocol.methods.sessions import SessionDelete, SessionUpdate
 from covey.protocol.mounts import Mount, Startup
-from tests.agents.strings import begins, command, ends, next_ask, uses
+from tests.agents.strings import begins, command, ends, uses
 from tests.mcp_client.conftest import Servers
 from tests.support import eventually, history
+from tests.support.waiting import first_ask
 
 
 def link_of(puppet):
@@ -60,7 +61,7 @@ async def test_a_person_is_asked_once_for_a_call(
     puppet.play(("ask", own_ask), uses("create_session", **arguments))
     await session.prompt("Go")
 
-    ask = await next_ask(session)
+    ask = await first_ask(session)
     await covey.respond(ask.ask_id, Decision("allow"))
     await session.wait_idle()
 
@@ -77,7 +78,7 @@ async def test_a_command_named_like_a_tool_still_asks(covey, session, puppet):
 
     await session.prompt("Go")
 
-    assert (await next_ask(session)).request.action == "command"
+    assert (await first_ask(session)).request.action == "command"
 
 
 @pytest.mark.parametrize("era", ["legacy", "2026-07-28"])
@@ -187,7 +188,7 @@ async def test_codex_asks_once_for_a_command_even_in_its_sandbox(home, covey, pu
     await session.prompt("Go")
 
     for decision in (Decision("allow"), Decision("deny", "Not that")):
-        await covey.respond((await next_ask(session)).ask_id, decision)
+        await covey.respond((await first_ask(session)).ask_id, decision)
     await session.wait_idle()
 
     allowed, denied = (it["result"] for it in puppet.heard("tools/call"))

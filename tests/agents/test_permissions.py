@@ -6,8 +6,9 @@ from covey.agents.acp import recorder
 from covey.protocol import events as ev
 from covey.protocol.asks import Decision
 from covey.protocol.methods.sessions import SessionUpdate
-from tests.agents.strings import begins, command, edit, ends, next_ask, text_of
+from tests.agents.strings import begins, command, edit, ends, text_of
 from tests.support import eventually, history
+from tests.support.waiting import first_ask
 
 
 @pytest.fixture(autouse=True)
@@ -20,7 +21,7 @@ async def test_a_request_is_an_ordinary_ask_and_always_saves_a_rule(covey, sessi
         puppet.play(("ask", command("make test", call_id)), ends(call_id), "Done.")
     await session.prompt("Go")
 
-    ask = await next_ask(session)
+    ask = await first_ask(session)
     await covey.respond(ask.ask_id, Decision("always"))
     await session.run("Again")
 
@@ -33,7 +34,7 @@ async def test_the_reason_for_a_denial_reaches_the_agent(covey, session, puppet,
     puppet.play(("ask", edit(project / "a")), ends(status="failed"), ("wait", "steer"), "Fine.")
     await session.prompt("Go")
 
-    ask = await next_ask(session)
+    ask = await first_ask(session)
     await covey.respond(ask.ask_id, Decision("deny", "Use b"))
     await session.wait_idle()
 
@@ -47,7 +48,7 @@ async def test_a_turn_goes_on_if_the_agent_takes_a_denial_as_a_cancel(covey, ses
     puppet.play(("ask", command("make")), ("end", {"stopReason": "cancelled"}))
     await session.prompt("Go")
 
-    await covey.respond((await next_ask(session)).ask_id, Decision("deny"))
+    await covey.respond((await first_ask(session)).ask_id, Decision("deny"))
     await session.wait_idle()
 
     assert (await session.summary()).last_outcome == "completed"
@@ -73,7 +74,7 @@ async def test_auto_asks_for_a_command_since_no_sandbox_holds_it(covey, session,
 
     await session.prompt("Go")
 
-    assert "no sandbox" in (await next_ask(session)).request.why
+    assert "no sandbox" in (await first_ask(session)).request.why
 
 
 async def test_a_stricter_mode_reaches_a_running_agent(covey, session, puppet):
@@ -98,7 +99,7 @@ async def test_no_prompt_is_sent_if_the_mode_cannot_be_set(home, session, puppet
 async def test_an_ask_expires_when_the_agent_moves_on(covey, session, puppet):
     puppet.play(("ask_aside", command("make")), ("wait_for_file", "go"), "Never mind.")
     await session.prompt("Go")
-    ask = await next_ask(session)
+    ask = await first_ask(session)
 
     (puppet.folder / "go").touch()
     await session.wait_idle()
@@ -113,7 +114,7 @@ async def test_a_call_can_ask_while_another_runs(covey, session, puppet, monkeyp
     puppet.play(begins(outer), ("ask", inner), ends("b", "made"), ends("a", "watched"))
     await session.prompt("Go")
 
-    await covey.respond((await next_ask(session)).ask_id, Decision("allow"))
+    await covey.respond((await first_ask(session)).ask_id, Decision("allow"))
     await session.wait_idle()
 
     results = await history(covey, session.id, ev.ToolResult)

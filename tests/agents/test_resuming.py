@@ -8,8 +8,9 @@ from covey.protocol.agents import AgentStarted
 from covey.protocol.asks import Decision
 from covey.protocol.methods.sessions import SessionUpdate
 from covey.protocol.methods.tree import SessionBranch, SessionFork
-from tests.agents.strings import begins, command, next_ask
+from tests.agents.strings import begins, command
 from tests.support import eventually, history, until
+from tests.support.waiting import first_ask
 from tests.support.web import WebHost
 
 
@@ -78,7 +79,7 @@ async def test_an_ask_dies_with_the_agent_which_is_told_on_resuming(covey, sessi
     await covey.call(SessionUpdate(session.id, mode="ask"))
     puppet.play(begins(command("make")), ("ask", command("make")))
     await session.prompt("Build it")
-    ask = await next_ask(session)
+    ask = await first_ask(session)
 
     os.kill(puppet.running[0], signal.SIGKILL)
     await session.wait_idle()

@@ -12,7 +12,7 @@ from covey.protocol.methods.sessions import SessionUpdate
 from covey.protocol.methods.tree import SessionBranch
 from covey.testing import Calls, Gate, Say, call
 from tests.support import history
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, first_ask
 
 TOOLS = '''
     from typing import Annotated, Literal
@@ -37,13 +37,6 @@ DIARY = """
 """
 
 
-async def next_ask(session):
-    async def asks():
-        return (await session.summary()).asks
-
-    return (await eventually(asks))[0]
-
-
 async def test_type_hints_describe_and_check_a_tools_arguments(install, use_tool, model, listing):
     install(TOOLS)
     assert (await use_tool("look", depth=2)).text == '{"way":"up","share":0.5}'
@@ -66,7 +59,7 @@ async def test_the_mode_judges_a_tool(install, use_tool, covey, session):
     assert (await use_tool("touch")).state == "done"
     await covey.call(SessionUpdate(session.id, mode="ask"))
     using = asyncio.create_task(use_tool("touch"))
-    await covey.respond((await next_ask(session)).ask_id, Decision("deny"))
+    await covey.respond((await first_ask(session)).ask_id, Decision("deny"))
     assert (await using).state == "denied"
 
 
@@ -134,7 +127,7 @@ async def test_an_approval_is_for_the_rewritten_call(install, use_tool, covey, s
     """)
     await covey.call(SessionUpdate(session.id, mode="ask"))
     using = asyncio.create_task(use_tool("write", path="a", content="b"))
-    ask = await next_ask(session)
+    ask = await first_ask(session)
     assert ask.request.target == str(project / "other")
     await covey.respond(ask.ask_id, Decision("allow"))
     await using
@@ -178,7 +171,7 @@ async def test_waiting_for_an_answer_is_not_timed(install, covey, session, model
     """)
     model.script(Calls(call("glob", pattern="*")), Say("ok"))
     await session.prompt("go")
-    ask = await next_ask(session)
+    ask = await first_ask(session)
     await asyncio.sleep(0.3)  # the passing of the hook's time is what is tested
     await covey.respond(ask.ask_id, Answers([Answer(ask.request.questions[0].id, text="Late.")]))
     await session.wait_idle()

@@ -13,6 +13,7 @@ from covey.protocol.methods.sessions import SessionCommand, SessionCommands, Ses
 from covey.protocol.mounts import Mount
 from covey.testing import Calls, call
 from tests.support import eventually, history
+from tests.support.waiting import first_ask
 
 FORM = {
     "type": "object",
@@ -40,13 +41,6 @@ def skip_time(seconds):
     loop = asyncio.get_running_loop()
     time = loop.time
     loop.time = lambda: time() + seconds
-
-
-async def next_ask(session):
-    async def asks():
-        return (await session.summary()).asks
-
-    return (await eventually(asks))[0]
 
 
 async def test_errors_images_and_resources_reach_the_model(covey, session, model):
@@ -85,7 +79,7 @@ async def test_a_call_past_its_time_out_is_cancelled(covey, server, project, use
 async def test_a_call_needs_approval_outside_full_mode(covey, server, project, use):
     session = await covey.create(cwd=project, mode="auto")
     calling = asyncio.create_task(use(session, "mcp__s__echo", words="hi"))
-    ask = await next_ask(session)
+    ask = await first_ask(session)
     assert (ask.request.tool, ask.request.target) == ("mcp__s__echo", '{"words":"hi"}')
     await covey.respond(ask.ask_id, Decision("allow"))
     assert (await calling).text == "hi"
@@ -185,14 +179,14 @@ async def test_an_elicitation_is_a_question_that_stops_the_clock(covey, servers,
     servers.stdio(tool_timeout_sec=20)
     session = await covey.create(cwd=project)
     calling = asyncio.create_task(use(session, "mcp__s__ask", message="Who?", requestedSchema=FORM))
-    ask = await next_ask(session)
+    ask = await first_ask(session)
     age, size, _ = ask.request.questions
     assert "The MCP server s asks: Who?" in age.text
     assert size.options == ["Large"]
     skip_time(21)
     await covey.respond(ask.ask_id, Answers([Answer("age", text="7"), Answer("size", ["Large"])]))
 
-    again = await next_ask(session)
+    again = await first_ask(session)
     assert "It must be at least 18" in again.request.questions[0].text
     await covey.respond(again.ask_id, Answers([Answer("age", text="30")]))
     content = {"age": 30, "size": "l", "news": False}
@@ -207,7 +201,7 @@ async def test_an_elicitation_takes_fields_that_may_be_null(covey, session, use)
     }
     form = {"type": "object", "properties": fields}
     calling = asyncio.create_task(use(session, "mcp__s__ask", message="Who?", requestedSchema=form))
-    ask = await next_ask(session)
+    ask = await first_ask(session)
     assert ask.request.questions[-1].text == "note (optional)"
     answers = [Answer("age", text="30"), Answer("height", text="1.5")]
     await covey.respond(ask.ask_id, Answers(answers))
@@ -217,7 +211,7 @@ async def test_an_elicitation_takes_fields_that_may_be_null(covey, session, use)
 async def test_a_cancel_expires_an_elicitation(session, model):
     model.script(Calls(call("mcp__s__ask", message="Who?", requestedSchema=FORM)))
     await session.prompt("go")
-    await next_ask(session)
+    await first_ask(session)
     await session.cancel()
     summary = await session.summary()
     assert (summary.asks, summary.status) == ([], "idle")

@@ -19,8 +19,8 @@ from covey.protocol.methods.sessions import SessionUpdate
 from covey.protocol.methods.tree import SessionCompact
 from covey.protocol.mounts import Mount
 from covey.testing import Calls, Gate, Say, Think, call
-from tests.agents.strings import next_ask
 from tests.support import eventually, history
+from tests.support.waiting import first_ask
 
 PROTOCOLS = {"covey": "openai-chat", "claude": "anthropic", "codex": "openai-responses"}
 TOOL_PREFIXES = {"claude": "mcp__covey__", "codex": "mcp__covey."}
@@ -155,9 +155,9 @@ async def test_an_edit_is_approved_and_a_command_denied(covey, scripts, project,
     scripts.add(agent, Calls(run(agent, "touch b.txt")))
     session = await covey.create(cwd=str(project), agent=agent, mode="ask", prompt="Go")
 
-    edit = await next_ask(session)
+    edit = await first_ask(session)
     await covey.respond(edit.ask_id, Decision("allow"))
-    command = await next_ask(session)
+    command = await first_ask(session)
     await covey.respond(command.ask_id, Decision("deny", "Not on Fridays"))
     await session.wait_idle()
 
@@ -197,7 +197,7 @@ async def test_codex_is_held_to_the_mode_in_its_own_sandbox(home, covey, scripts
     session = await covey.create(cwd=str(project), agent="codex", mode="ask", prompt="Go")
 
     for command in (f"cat {secret}", "touch a.txt", "touch b.txt"):
-        ask = await next_ask(session)
+        ask = await first_ask(session)
         assert ask.request.target == command
         await covey.respond(ask.ask_id, Decision("allow"))
     await session.wait_idle()
@@ -318,7 +318,7 @@ async def test_auto_runs_edits_but_asks_for_a_file_that_runs_code(covey, scripts
 
     session = await covey.create(cwd=str(project), agent=agent, mode="auto", prompt="Go")
 
-    assert (await next_ask(session)).request.target == str(project / ".mcp.json")
+    assert (await first_ask(session)).request.target == str(project / ".mcp.json")
     assert (project / "a.txt").exists()
     assert not (project / ".mcp.json").exists()
 
@@ -331,7 +331,7 @@ async def test_an_ask_of_coveys_tool_is_the_only_one(home, covey, scripts, proje
     scripts.add("covey", "Forty-two.")
     session = await covey.create(cwd=str(project), agent=agent, mode="ask", prompt="Go")
 
-    await covey.respond((await next_ask(session)).ask_id, Decision("allow"))
+    await covey.respond((await first_ask(session)).ask_id, Decision("allow"))
     await session.wait_idle()
 
     assert len(await history(covey, session.id, ev.AskRequested)) == 1
@@ -346,7 +346,7 @@ async def test_it_reaches_the_sessions_mcp_server(home, covey, scripts, project,
     scripts.add(agent, Calls(call(f"{TOOL_PREFIXES[agent]}mcp__loud__shout", text="quiet")))
     session = await covey.create(cwd=str(project), agent=agent, mode="ask", prompt="Go")
 
-    ask = await next_ask(session)
+    ask = await first_ask(session)
     await covey.respond(ask.ask_id, Decision("allow"))
     await session.wait_idle()
     reloaded = await covey.call(McpReload(session.id))

@@ -1,6 +1,7 @@
 """What the tools ask of the policy and of a person."""
 
 import asyncio
+from functools import partial
 
 import pytest
 from aiohttp import web
@@ -8,7 +9,7 @@ from aiohttp.test_utils import RawTestServer
 
 from covey.protocol.asks import Answer, Answers, Decision
 from covey.protocol.methods.sessions import SessionHistory, SessionUpdate
-from tests.support import eventually
+from tests.support.waiting import first_ask
 
 ALLOW = Decision("allow")
 
@@ -20,13 +21,7 @@ def set_mode(covey, session):
 
 @pytest.fixture
 def next_ask(session):
-    async def pending():
-        return (await session.summary()).asks
-
-    async def wait():
-        return (await eventually(pending))[0]
-
-    return wait
+    return partial(first_ask, session)
 
 
 async def test_a_save_made_during_the_approval_is_not_lost(

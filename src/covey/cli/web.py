@@ -1,12 +1,12 @@
 """`covey web`: its options. What is slow to import waits until signals are handled."""
 
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import click
 
 from covey.cli.signals import exit_on_stop
+from covey.protocol.base import is_web_address
 
 DEFAULT_ADDRESS = "127.0.0.1"
 DEFAULT_PORT = 4680
@@ -15,11 +15,10 @@ DEFAULT_PORT = 4680
 def _public_url(context: click.Context, option: click.Parameter, url: str | None) -> str | None:
     if url is None:
         return None
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}/"
-    raise click.BadParameter("expected a URL such as https://covey.example.com/")
+    if not is_web_address(url):
+        raise click.BadParameter("expected a URL such as https://covey.example.com/")
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}/"
 
 
 def _names(context: click.Context, option: click.Parameter, names: list[str]) -> tuple[str, ...]:

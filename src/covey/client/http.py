@@ -2,12 +2,10 @@
 
 import asyncio
 import io
-import ipaddress
 import os
 import random
 import secrets
 import time
-import urllib.request
 from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TypeVar, cast
@@ -17,12 +15,13 @@ import aiohttp
 import msgspec
 
 from covey.client.sse import FrameDecoder
-from covey.protocol.base import Wire
+from covey.protocol.base import Wire, is_web_address
 from covey.protocol.envelope import Acceptance, ClientRequest, ClientResponse, Result
 from covey.protocol.errors import CoveyError, ErrorCode, ErrorDetails, RpcError, invalid, over_limit
 from covey.protocol.frames import Frame
 from covey.protocol.limits import REQUEST_BYTES
 from covey.protocol.script_environment import SOCKET_SCHEME
+from covey.settings.proxies import proxy_for
 
 DEFAULT_URL = "http://127.0.0.1:4680"
 PATIENCE_SECONDS = 30.0
@@ -80,7 +79,7 @@ class HttpTransport:
         async with aiohttp.ClientSession(
             headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
             connector=connector,
-            proxy=_proxy_for(url),
+            proxy=proxy_for(url),
         ) as http:
             await cls(http, url, patience=0).call("host.describe", b"{}")
             yield cls(http, url, patience)
@@ -215,10 +214,9 @@ def _route_to(url: str) -> tuple[str, aiohttp.BaseConnector]:
 
 def _checked_url(url: str) -> str:
     """Without a query, so that a pasted sign-in link shows its token in no message."""
-    with suppress(ValueError):
-        parts = urlsplit(url.strip())
-        is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        if is_web and parts.username is None:
+    if is_web_address(url := url.strip()):
+        parts = urlsplit(url)
+        if parts.username is None:
             return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
     raise invalid(f"Covey's address (`url` or COVEY_URL) must have the form {DEFAULT_URL}.")
 
@@ -231,20 +229,6 @@ def _checked_token(token: str) -> str:
         )
         raise CoveyError("forbidden", message, ErrorDetails(kind="token"))
     return token
-
-
-def _proxy_for(url: str) -> str | None:
-    """The environment's proxy, except for this machine, whose token a proxy must not see."""
-    parts = urlsplit(url)
-    name = parts.hostname or ""
-    try:
-        address = ipaddress.ip_address(name)
-        is_local = address.is_loopback or address.is_unspecified
-    except ValueError:
-        is_local = name.rstrip(".").rpartition(".")[2] == "localhost"
-    if is_local or urllib.request.proxy_bypass(name):
-        return None
-    return urllib.request.getproxies().get(parts.scheme)
 
 
 def _unavailable(message: str) -> CoveyError:

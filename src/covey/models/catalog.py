@@ -1,6 +1,5 @@
 """Which providers exist: the built-in ones, overlaid with the person's settings."""
 
-import ipaddress
 import os
 import re
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from urllib.parse import urlsplit
 from covey.models.interface import ModelError
 from covey.protocol.base import ModelProtocol, is_web_address
 from covey.settings.config import Dialect, ModelConfig, ProviderConfig
+from covey.settings.proxies import is_local
 
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*|[A-Za-z_][A-Za-z0-9_]{0,29}")
 """Messages quote the name, so this leaves out what may be the key itself, pasted in its place."""
@@ -74,7 +74,7 @@ class Provider:
         """Whether the person runs the server, so that it has neither a key nor a price list."""
         if self.dialect in ("ollama", "llamacpp"):
             return True
-        return self.name not in BUILT_IN and not self.key_variable and is_loopback(self.base_url)
+        return self.name not in BUILT_IN and not self.key_variable and is_local(self.base_url)
 
     @property
     def address(self) -> str:
@@ -175,14 +175,6 @@ def resolve(name: str, config: ProviderConfig, stored_key: str | None) -> Provid
         key=stored_key or _environment(key_variable),
         key_is_stored=bool(stored_key),
     )
-
-
-def is_loopback(url: str) -> bool:
-    host = _host(url)
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _environment(variable: str | None) -> str | None:

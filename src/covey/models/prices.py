@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from covey.models.catalog import Provider, is_loopback
+from covey.models.catalog import Provider
 from covey.protocol.content import Usage
 from covey.settings.config import Price
+from covey.settings.proxies import is_local
 
 _VENDORS = {
     "anthropic": "anthropic",
@@ -43,7 +44,7 @@ def may_be_published(provider: Provider, model: str) -> bool:
         return False
     if provider.dialect in _VENDORS or _WELL_KNOWN_MODEL.match(model):
         return True
-    return provider.base_url.startswith("https:") and not is_loopback(provider.base_url)
+    return provider.base_url.startswith("https:") and not is_local(provider.base_url)
 
 
 def find_published(provider: Provider, model: str) -> Published | None:

@@ -3,16 +3,15 @@
 import asyncio
 import contextlib
 import os
-import urllib.request
 from collections.abc import AsyncIterator, Sequence
 from types import SimpleNamespace
-from urllib.parse import urlsplit
 
 import aiohttp
 
-from covey.models.catalog import Provider, is_loopback
+from covey.models.catalog import Provider
 from covey.models.interface import ModelError
 from covey.models.rejections import Rejection, quote, wrong_address
+from covey.settings.proxies import is_local, proxy_for
 from covey.version import VERSION
 
 _CONNECT_SECONDS = 15.0
@@ -107,8 +106,7 @@ class Transport:
     async def _proxy_for(self, url: str) -> str | None:
         """Like aiohttp's `trust_env`, which would look again, in a thread, for each request."""
         if url not in self._proxies:
-            direct = is_loopback(url)
-            self._proxies[url] = None if direct else await asyncio.to_thread(_system_proxy, url)
+            self._proxies[url] = await asyncio.to_thread(proxy_for, url)
         return self._proxies[url]
 
 
@@ -119,14 +117,6 @@ async def _one_by_one(pieces: Sequence[bytes]) -> AsyncIterator[bytes]:
 
 async def _note_reuse(_session: object, context: SimpleNamespace, _event: object) -> None:
     context.trace_request_ctx["reused"] = True
-
-
-def _system_proxy(url: str) -> str | None:
-    parts = urlsplit(url)
-    proxy = urllib.request.getproxies().get(parts.scheme)
-    if not proxy or urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 async def _read_text(response: aiohttp.ClientResponse, limit: int) -> str:
@@ -152,7 +142,7 @@ def _explain(error: Exception, provider: Provider) -> ModelError:
         case aiohttp.ClientConnectorError():
             unknown_host = isinstance(error, aiohttp.ClientConnectorDNSError)
             cause = "unknown host" if unknown_host else os.strerror(error.errno or 0).lower()
-            check = "start the server" if is_loopback(provider.base_url) else "check the network"
+            check = "start the server" if is_local(provider.base_url) else "check the network"
             return UnreachableError(
                 "setup",
                 f"Cannot connect to {name} at {address} ({cause}): "

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -15,12 +15,10 @@ from covey.protocol.content import FileChange, Image, ToolSpec
 from covey.protocol.events import Entry
 from covey.store.transaction import Transaction
 from covey.tools.needs import Need
+from covey.workspace.shell import Confinement
 from covey.workspace.workspace import Workspace
 
 Arguments = TypeVar("Arguments")
-
-Confinement = Literal["none", "folder", "read-only"]
-"""The sandbox in which a permitted command must run: none, or one that may write or may not."""
 
 
 class ToolError(Exception):

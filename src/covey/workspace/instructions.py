@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from covey.workspace.encodings import is_binary, readable_text
 from covey.workspace.errors import FileError
-from covey.workspace.paths import Readable, project_folders, spell
+from covey.workspace.paths import Readable, folders_down_to, spell
 from covey.workspace.reading import read_start
 
 MAX_BYTES = 40_000
@@ -44,7 +44,7 @@ class Found(Struct, Generic[Item], frozen=True):
 def find_instructions(cwd: Path, readable: Readable) -> Found[Instructions]:
     """At most one file for each folder from the repository's root down to `cwd`. Blocks."""
     found: Found[Instructions] = Found()
-    for folder in project_folders(cwd):
+    for folder in folders_down_to(cwd):
         for path in (folder / name for name in _NAMES if os.path.lexists(folder / name)):
             try:
                 text, cut = read_guidance(path, readable, strip=False)

@@ -30,6 +30,6 @@ def spell(path: Path | str) -> str:
     return os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
-def project_folders(cwd: Path) -> list[Path]:
+def folders_down_to(cwd: Path) -> list[Path]:
     """From the repository's root down to `cwd`; outside a repository, `cwd` alone."""
     return [Path(folder) for folder in from_repository_root(cwd)]

@@ -28,6 +28,7 @@ LINGER = 0.1
 """Seconds that the shell's children get to finish before they count as a job."""
 
 Confinement = Literal["none", "folder", "read-only"]
+"""The sandbox in which a command runs: none, or one that may write to the folder or may not."""
 
 Preparation = Callable[[], Awaitable[None]]
 """Runs while the shell and its sandbox start. The command runs only once this has returned."""

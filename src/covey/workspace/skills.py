@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from covey.protocol.base import well_formed
 from covey.workspace.instructions import Found, Problem, garbled, read_guidance
-from covey.workspace.paths import Readable, project_folders, spell
+from covey.workspace.paths import Readable, folders_down_to, spell
 
 MAX_SKILLS = 200
 MAX_NAME = 64
@@ -64,7 +64,7 @@ def read_skill(skill: Skill, readable: Readable) -> str:
 
 
 def _skill_files(cwd: Path) -> Iterator[Path]:
-    nearest_first = [*reversed(project_folders(cwd)), Path(os.path.expanduser("~"))]
+    nearest_first = [*reversed(folders_down_to(cwd)), Path(os.path.expanduser("~"))]
     for folder in dict.fromkeys(nearest_first):
         if os.path.isdir(folder / _FOLDER):
             candidates = (child / "SKILL.md" for child in (folder / _FOLDER).glob("*"))

@@ -14,9 +14,10 @@ from covey.protocol.events import ToolResult, ToolStart
 from covey.protocol.state import SessionState
 from covey.protocol.steps import OpenCall
 from covey.store.transaction import Transaction
-from covey.tools.interface import Confinement, DeniedError, Output
+from covey.tools.interface import DeniedError, Output
 from covey.tools.needs import Need, ReadPath
 from covey.tools.policy.policy import AskFirst, Deny, Policy
+from covey.workspace.shell import Confinement
 from covey.workspace.workspace import Workspace
 
 

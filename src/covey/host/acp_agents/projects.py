@@ -6,12 +6,12 @@ from pathlib import Path
 from covey.agents.acp.profiles import Profile
 from covey.settings.project import original
 from covey.settings.trust import Trust
-from covey.workspace.paths import project_folders
+from covey.workspace.paths import folders_down_to
 
 
 def trust_needed(trust: Trust, profile: Profile, cwd: Path) -> str | None:
     """What the person must do before it may, or None if nothing stands in the way."""
-    for folder in project_folders(cwd):
+    for folder in folders_down_to(cwd):
         settings = [folder / name for name in profile.project_files]
         settings = [path for path in settings if os.path.exists(path)]
         if not settings:

@@ -14,9 +14,9 @@ from covey.protocol.events import TurnEnd
 from covey.protocol.goals import Goal, GoalChecked
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
-from covey.tools.interface import Call, Confinement, Output, Tool, ToolError
+from covey.tools.interface import Call, Output, Tool, ToolError
 from covey.workspace.processes import Processes
-from covey.workspace.shell import LaunchError
+from covey.workspace.shell import Confinement, LaunchError
 from covey.workspace.workspace import Workspace
 
 CHECK_SECONDS = 1_800

@@ -10,7 +10,6 @@ from covey.protocol.asks import Approval
 from covey.protocol.base import Mode
 from covey.protocol.methods.host import SandboxState
 from covey.settings.settings import Settings
-from covey.tools.interface import Confinement
 from covey.tools.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
 from covey.tools.policy import suggestions
 from covey.tools.policy.paths import PathJudge
@@ -19,6 +18,7 @@ from covey.tools.policy.rules import RuleBook
 from covey.tools.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
 from covey.workspace.boundaries import Boundaries
 from covey.workspace.paths import spell
+from covey.workspace.shell import Confinement
 
 __all__ = ["Allow", "AskFirst", "Deny", "Policy", "Verdict"]
 

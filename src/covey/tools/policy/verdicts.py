@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from covey.protocol.asks import Approval
-from covey.tools.interface import Confinement
+from covey.workspace.shell import Confinement
 
 
 class Allow(Struct, frozen=True):

@@ -9,7 +9,7 @@ from pathlib import Path
 from covey.workspace.checkpoints.images import read_file
 from covey.workspace.checkpoints.shadow import Shadow
 from covey.workspace.git import git
-from covey.workspace.paths import project_folders
+from covey.workspace.paths import folders_down_to
 
 ALWAYS_IGNORED = frozenset(
     {b".git", b".hg", b".jj", b".svn", b".venv", b"__pycache__", b"node_modules"}
@@ -33,7 +33,7 @@ class Ignores:
     def __init__(self, folder: Path, shadow: Shadow) -> None:
         self._folder = folder
         self._shadow = shadow
-        *above, _ = project_folders(folder)
+        *above, _ = folders_down_to(folder)
         self._root = above[0] if above else folder
         self._exclude_file = f"{self._root}/.git/info/exclude"
         self._has_excludes = _has_rules(self._exclude_file)
