@@ -6,9 +6,11 @@ import sys
 import pytest
 
 from tests.support.installs import check_installed, copy_checkout, run
-from tests.web.conftest import browser, new_page  # noqa: F401
+from tests.web.conftest import new_page, run_browser  # noqa: F401
 
 pytestmark = pytest.mark.real
+
+browser = pytest.fixture(run_browser, scope="module", name="browser")
 
 INSTALLERS_ENVIRONMENT = dict(os.environ)
 """For pip and npm alone, which need to know their registries."""
