@@ -26,3 +26,13 @@ class Background:
         for task in self._tasks:
             task.cancel()
         await self.finish()
+
+
+async def shielded(task: "asyncio.Task[T]") -> T:
+    """Await a task that goes on if the caller is cancelled.
+
+    Its error is meant for the caller alone, so it is not logged once the caller has left.
+    """
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    await asyncio.wait([task])
+    return task.result()

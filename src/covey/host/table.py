@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from covey.host.actor import Actor
-from covey.host.background import Background
+from covey.host.background import Background, shielded
 from covey.host.services import Services
 from covey.protocol.base import Wire
 from covey.protocol.envelope import Result
@@ -120,13 +120,13 @@ class MethodTable:
             return await self._handle(request, None, actor)
         # A mutation goes on when its caller goes away: it may have claimed a session to run.
         if exchange is None:
-            return await asyncio.shield(self._mutations.start(self._handle(request, None, actor)))
+            return await shielded(self._mutations.start(self._handle(request, None, actor)))
         receipt = ReceiptKey(f"rpc:{exchange.caller}", exchange.rpc_id, digest_of(request))
         if receipt not in self._under_way:
             task = self._mutations.start(self._handle(request, receipt, actor))
             self._under_way[receipt] = task
             task.add_done_callback(lambda _: self._under_way.pop(receipt))
-        return await asyncio.shield(self._under_way[receipt])
+        return await shielded(self._under_way[receipt])
 
     async def _handle(
         self, request: Request[Any], receipt: ReceiptKey | None, actor: Actor | None

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 from covey.host import lifecycle
-from covey.host.background import Background
+from covey.host.background import Background, shielded
 from covey.host.drafts import LiveDrafts
 from covey.protocol import events as ev
 from covey.protocol.drafts import REPLY, drafts_ended_by
@@ -102,7 +102,7 @@ class ClaimedTurn:
                 then(tx, session)
 
         # Shielded, because a cancel must not leave it in doubt whether the entries were written.
-        await asyncio.shield(self._writes.start(self._commit(unless_stopped)))
+        await shielded(self._writes.start(self._commit(unless_stopped)))
 
     async def _commit(self, then: SessionWork[None]) -> None:
         async with self._writing:

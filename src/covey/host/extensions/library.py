@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from covey.host.background import Background
+from covey.host.background import Background, shielded
 from covey.host.extensions.declarations import DeclaredHook
 from covey.host.extensions.instance import Instance
 from covey.host.extensions.lineup import Lineup
@@ -47,7 +47,7 @@ class Library:
             if source.location not in self._loads:
                 self._loads[source.location] = self._loading.start(self._load(source))
             loading = self._loads[source.location]
-            loaded = await asyncio.shield(loading)
+            loaded = await shielded(loading)
             if self._loads.get(source.location) is loading:  # else a reload came in between
                 self._instances.setdefault(key, Instance(self._host, source, loaded))
         return self._instances[key]

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from covey.agents.interface import Turn
-from covey.host.background import Background
+from covey.host.background import Background, shielded
 from covey.host.inputs import deliver
 from covey.host.services import Services
 from covey.host.worktrees.ledger import Ledger
@@ -90,7 +90,7 @@ class Keeper:
     ) -> WorktreeMergeResult:
         """It goes on if the caller is cancelled, since half a checkout is the worst outcome."""
         merging = self._merge(session, _commit_message(session, message), revision, vet)
-        return await asyncio.shield(self._merges.start(merging))
+        return await shielded(self._merges.start(merging))
 
     async def discard(self, worktree: Worktree, *, force: bool) -> None:
         with reporting(worktree.path):
