@@ -11,7 +11,7 @@ from covey.workspace.children.guardian import Guardian
 from covey.workspace.commands.excerpt import HEAD_BYTES, TAIL_BYTES
 from covey.workspace.commands.jobs import Jobs
 from covey.workspace.sandbox.bubblewrap import Sandbox
-from covey.workspace.shell import Shell
+from covey.workspace.shell import HEAD_STARTS, Shell
 
 
 class Processes:
@@ -20,6 +20,7 @@ class Processes:
         """Start any other long-lived child through this, and it too will end with Covey."""
         self._sandbox = Sandbox(self.guardian)
         self._jobs = Jobs(home, self.guardian)
+        self._head_starts = asyncio.Semaphore(HEAD_STARTS)
 
     async def start(self) -> None:
         """End whatever dead Covey processes have left running."""
@@ -48,6 +49,7 @@ class Processes:
             self.guardian,
             self._sandbox,
             self._jobs,
+            self._head_starts,
         )
 
     async def task_output(self, session_id: str, task_id: str) -> str:

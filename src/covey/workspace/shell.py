@@ -1,5 +1,6 @@
 """A session's commands and jobs, as its tools see them."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cached_property
@@ -21,6 +22,8 @@ from covey.workspace.sandbox.bubblewrap import Sandbox
 from covey.workspace.sandbox.vacancies import Vacancies
 
 RUNNING_JOBS = 16
+HEAD_STARTS = 4
+"""Shells of one process that may wait for their `Preparation`. More would only cost memory."""
 
 CANCEL_GRACE = 0.04
 """Seconds between SIGTERM and SIGKILL on a cancel: enough for git to remove its lock."""
@@ -31,7 +34,7 @@ Confinement = Literal["none", "folder", "read-only"]
 """The sandbox in which a command runs: none, or one that may write to the folder or may not."""
 
 Preparation = Callable[[], Awaitable[None]]
-"""Runs while the shell and its sandbox start. The command runs only once this has returned."""
+"""May run while the shell and its sandbox start. The command runs only once this has returned."""
 
 
 class LaunchError(Exception):
@@ -65,6 +68,7 @@ class Shell(Struct, frozen=True, dict=True):
     guardian: Guardian
     sandbox: Sandbox
     jobs: Jobs
+    head_starts: asyncio.Semaphore
 
     async def run(
         self,
@@ -126,7 +130,11 @@ class Shell(Struct, frozen=True, dict=True):
         *,
         background: bool,
     ) -> CommandResult:
-        command = self._launch(text, await self._launcher(confinement))
+        launcher = await self._launcher(confinement)
+        if first and self.head_starts.locked():
+            await first()
+            first = None
+        command = self._launch(text, launcher)
         live = Live(command.output, show)
         command.pump.on_output = live.notice
         job = vacancies = None
@@ -134,7 +142,8 @@ class Shell(Struct, frozen=True, dict=True):
             if confinement == "folder":
                 vacancies = Vacancies(self.boundaries)
             if first:
-                await first()
+                async with self.head_starts:
+                    await first()
             command.release()
             timed_out = await _attend(command, timeout, background=background)
             if background or command.child.is_alive():
