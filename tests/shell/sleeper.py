@@ -28,3 +28,10 @@ class Sleeper:
 
 def job_id(result):
     return re.search(r"job ([0-9a-f]{8})", result.text)[1]
+
+
+def children_with(pid, words):
+    """The children of a process that have `words` in their command line."""
+    described = psutil.process_iter(["ppid", "cmdline"])
+    children = (each for each in described if each.info["ppid"] == pid)
+    return [child for child in children if words in " ".join(child.info["cmdline"] or [])]

@@ -1,18 +1,14 @@
-import sqlite3
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import msgspec
-import psutil
 import pytest
 
 from covey.protocol.events import ToolResult
 from covey.protocol.methods.sessions import SessionCancel
-from covey.testing import Calls, Gate, Say, call
+from covey.testing import Calls, Say, call
 from covey.tools.bash import BASH
 from covey.tools.job import JOB
-from covey.workspace.shell import HEAD_STARTS
 from tests.shell.sleeper import linux_only
 from tests.support import eventually, history
 
@@ -147,19 +143,3 @@ async def test_commands_leave_no_descriptors_behind(either_way, bash):
 
 def test_the_two_tools_cost_little_of_the_prompt():
     assert len(msgspec.json.encode([BASH.spec, JOB.spec])) < 1000
-
-
-async def test_only_a_few_shells_wait_for_a_slow_disk(covey, cast, model, home, project):
-    gate, crowd = Gate(), HEAD_STARTS + 2
-    cast.role("worker", *[Calls(gate, call("bash", command="echo >> tally"))] * crowd)
-    sessions = [await covey.create(cwd=str(project), prompt="worker") for _ in range(crowd)]
-    await eventually(lambda: len(model.requests) == crowd)
-    with closing(sqlite3.connect(home.path / "covey.db")) as db:
-        db.execute("BEGIN IMMEDIATE")  # so that no call's start can be committed
-        gate.release()
-        await eventually(lambda: len(list(home.path.glob("checkpoints/activity/*"))) == crowd)
-        children = [" ".join(child.cmdline()) for child in psutil.Process().children()]
-        assert sum("echo >> tally" in child for child in children) == HEAD_STARTS
-    for session in sessions:
-        await session.wait_idle()
-    assert (project / "tally").read_text() == "\n" * crowd

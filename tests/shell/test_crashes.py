@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from covey.testing import Calls, Gate, Say, call
-from tests.shell.sleeper import linux_only
+from tests.shell.sleeper import children_with, linux_only
 from tests.support import until
 
 RLIMIT_LOCKS = 10
@@ -17,11 +17,6 @@ def forbid_marks():
     """Leaves Linux with process groups alone, as macOS is."""
     if sys.platform == "linux":
         resource.setrlimit(RLIMIT_LOCKS, (0, 0))
-
-
-def child_with(covey, words):
-    children = psutil.Process(covey.pid).children()
-    return next((child for child in children if words in " ".join(child.cmdline())), None)
 
 
 def has_ended(process):
@@ -57,8 +52,8 @@ def test_a_waiting_shell_runs_nothing_once_covey_and_its_guardian_are_gone(
     with closing(sqlite3.connect(home.path / "covey.db")) as db:
         db.execute("BEGIN IMMEDIATE")  # so that the call's start cannot be committed
         gate.release()
-        shell = until(lambda: child_with(covey, "touch unrecorded"))
-        child_with(covey, "covey-guardian").kill()
+        [shell] = until(lambda: children_with(covey.pid, "touch unrecorded"))
+        children_with(covey.pid, "covey-guardian")[0].kill()
         covey.kill()
         until(lambda: has_ended(shell))
     assert not (project / "unrecorded").exists()
@@ -86,7 +81,7 @@ def test_the_next_covey_ends_what_a_killed_guardian_left(cli, model, sleeper, ho
     covey = cli.start("run", "go", preexec_fn=prepare)
     until(sleeper.count)
     until(lambda: prepare is None or list(home.path.glob("children/*/*.group")))
-    child_with(covey, "covey-guardian").kill()
+    children_with(covey.pid, "covey-guardian")[0].kill()
     covey.kill()
     covey.wait()
     assert sleeper.count()

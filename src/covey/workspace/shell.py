@@ -130,11 +130,11 @@ class Shell(Struct, frozen=True, dict=True):
         *,
         background: bool,
     ) -> CommandResult:
-        launcher = await self._launcher(confinement)
         if first and self.head_starts.locked():
             await first()
             first = None
-        command = self._launch(text, launcher)
+        # No wait may part the sandbox's mounts from its vacancies, or a new file is in neither.
+        command = self._launch(text, await self._launcher(confinement))
         live = Live(command.output, show)
         command.pump.on_output = live.notice
         job = vacancies = None

@@ -88,7 +88,7 @@ class Command:
     def excerpt(self) -> Excerpt:
         """Of its output, less the gate, which bash quotes with a syntax error on line 1."""
         excerpt = self.output.excerpt()
-        return Excerpt(excerpt.text.replace(f"line 1: `{GATE}", "line 1: `"), excerpt.whole)
+        return Excerpt(excerpt.text.replace(f": `{GATE}", ": `"), excerpt.whole)
 
     def launcher_failed(self) -> bool:
         """Whether the sandbox exited without having run the shell. Ask only once."""
