@@ -81,6 +81,17 @@ async def test_the_doctor_passes_a_sound_set_up_and_names_missing_programs(
     assert findings(bare)["codex"].startswith("ok")
 
 
+async def test_the_doctor_names_a_broken_file_of_rules_or_servers(inline, home):
+    (home.path / "rules.toml").write_text("deny = [read")
+    (home.path / "mcp.json").write_text('{"mcpServers": ')
+
+    done = await inline("doctor")
+
+    assert done.returncode == 2
+    assert str(home.path / "rules.toml") in findings(done)["rules"]
+    assert str(home.path / "mcp.json") in findings(done)["mcp"]
+
+
 def test_a_plain_run_imports_no_heavy_library(cli, model):
     model.script("Hello.")
 

@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import click
@@ -16,9 +17,10 @@ from covey.client.client import Client
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.agents import AgentInfo, AgentList
 from covey.protocol.methods.host import HostDescribe
+from covey.protocol.methods.mcp import McpList
 from covey.protocol.methods.providers import ModelList, ProviderInfo, ProviderList
 from covey.protocol.methods.sessions import SessionSearch
-from covey.protocol.methods.settings import Defaults, SettingsGet
+from covey.protocol.methods.settings import Defaults, RuleList, SettingsGet
 from covey.settings.home import Home
 from covey.version import VERSION
 
@@ -75,16 +77,22 @@ async def _check_host(client: Client) -> list[Finding]:
     ]
     try:
         defaults = await client.call(SettingsGet("."))
-        findings.append(Finding("ok", "config", defaults.config_file))
+        findings.append(_check_config(Path(defaults.config_file)))
         findings += await _check_model(client, defaults)
         agents = (await client.call(AgentList(".", check=True))).agents
         findings += map(_check_agent, agents)
+        findings.append(await _check_rules(client))
+        findings += await _check_mcp_files(client)
     except CoveyError as error:
         findings.append(Finding("problem", "config", error.message))
     sandbox = (await client.call(HostDescribe())).sandbox
     if sandbox.available:
         return [*findings, Finding("ok", "sandbox", "Commands run in a sandbox in mode auto.")]
     return [*findings, Finding("warning", "sandbox", f"Commands ask first. {sandbox.reason}")]
+
+
+def _check_config(file: Path) -> Finding:
+    return Finding("ok", "config", str(file) if file.exists() else f"{file} does not exist yet.")
 
 
 async def _check_model(client: Client, defaults: Defaults) -> list[Finding]:
@@ -139,6 +147,25 @@ async def _ask_provider(client: Client, name: str, model: str) -> Finding:
     # Aliases work without being listed, so this is no proof of a mistake.
     some = ", ".join(offered[:MODELS_NAMED]) or "none"
     return Finding("warning", "model", f"{name} does not list {model}. It lists {some}.")
+
+
+async def _check_rules(client: Client) -> Finding:
+    try:
+        rules = (await client.call(RuleList("."))).rules
+    except CoveyError as error:
+        return Finding("problem", "rules", error.message)
+    return Finding("ok", "rules", f"Permission rules: {len(rules)}.")
+
+
+async def _check_mcp_files(client: Client) -> list[Finding]:
+    """Sessions work without the servers, so none is a problem."""
+    found = await client.call(McpList(cwd="."))
+    faults = [
+        f"{each.server} in {each.file}: {each.reason}" if each.server else each.reason
+        for each in found.rejected
+    ]
+    sound = Finding("ok", "mcp", f"Servers: {len(found.servers)}. `covey mcp list` tries them.")
+    return [Finding("warning", "mcp", fault) for fault in faults] or [sound]
 
 
 def _check_agent(agent: AgentInfo) -> Finding:
