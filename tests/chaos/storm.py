@@ -112,7 +112,7 @@ class Storm:
             await self._resume_a_root()
 
     async def _start_team(self):
-        mode = self._dice.choice(["full", "full", "ask"])
+        mode = self._dice.choice(["full", "auto", "ask"])
         root = await self._covey.create(self._project, mode=mode)
         self.acknowledged.idles[root.id] = 0
         await root.on("idle", lambda event: self.acknowledged.idles.update([event.session_id]))
