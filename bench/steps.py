@@ -5,14 +5,20 @@ from statistics import median
 from bench.rig import milliseconds, open_rig
 
 WINDOW = 20
+SESSIONS = 5
+"""One window is over in a moment, which a busy machine can spoil."""
 
 
 async def measure():
     async with open_rig() as rig, rig.host() as covey:
         (rig.project / "file.txt").write_text("a line of a small file\n" * 10)
-        reads = await _gaps(rig, covey, "full", 2_000, "read", path="file.txt")
+        sessions = [
+            await _gaps(rig, covey, "full", 2_000, "read", path="file.txt") for _ in range(SESSIONS)
+        ]
         figures = {
-            f"read step {step:,}, ms": median(reads[step - WINDOW : step])
+            f"read step {step:,}, ms": median(
+                gap for gaps in sessions for gap in gaps[step - WINDOW : step]
+            )
             for step in (20, 200, 2_000)
         }
         for mode in ("full", "auto"):
