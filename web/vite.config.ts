@@ -28,12 +28,15 @@ function pruneOldAssets(): Plugin {
 
 export default defineConfig({
   base: "./",
+  logLevel: "warn",
   plugins: [react(), pruneOldAssets()],
   build: {
     outDir: process.env.COVEY_WEB_OUT ?? "../src/covey/doors/http/static",
     emptyOutDir: false,
     // The content security policy allows no fonts or scripts in `data:` URLs.
     assetsInlineLimit: 0,
+    // The large chunks, such as diagrams, load on demand. `make bench` weighs the first load.
+    chunkSizeWarningLimit: 2000,
     reportCompressedSize: false,
   },
 });
