@@ -90,7 +90,8 @@ def _read(path: Path) -> tuple[History, Version]:
         raise over_limit(f"file {path.name}", FILE_BYTES, "bytes")
     history = files.read_history(path)
     if history is None:
-        raise invalid(f"{path} is not a conversation of Claude Code or Codex.", file=str(path))
+        message = f"{path} is not a conversation of Claude Code or Codex, as JSON Lines in UTF-8."
+        raise invalid(message, file=str(path))
     return history, version
 
 
