@@ -187,3 +187,16 @@ async def test_the_app_is_served_under_a_policy_and_only_from_its_folder(home, t
         "img-src 'self' data: blob:",
         "frame-ancestors 'none'",
     }
+
+
+async def test_closing_amid_requests_for_files_logs_no_error(home, tmp_path, caplog):
+    (tmp_path / "index.html").write_text("<p>app")
+    for _ in range(10):
+        async with Door.open(built_app=tmp_path) as door:
+            links = [await asyncio.open_connection("127.0.0.1", door.port) for _ in range(20)]
+            for _, writer in links:
+                writer.write(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n" * 5)
+            assert await links[0][0].readline() == b"HTTP/1.1 200 OK\r\n"
+        for _, writer in links:
+            writer.close()
+    assert caplog.text == ""

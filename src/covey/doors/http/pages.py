@@ -1,12 +1,13 @@
 """The built web app, and the few pages that stand in for it."""
 
+import asyncio
 import html
 from pathlib import Path
 
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import HTMLResponse, Response
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Scope
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 BUILT_APP = Path(__file__).with_name("static")
 
@@ -45,6 +46,18 @@ class _Files(StaticFiles):
     def __init__(self, folder: Path) -> None:
         super().__init__(directory=folder, check_dir=False)
         self._index = folder / "index.html"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """A cancel waits for the answer, which ends with its connection.
+
+        Cancelled while it opens a file, Starlette would leak the descriptor or close it twice.
+        """
+        answering = asyncio.create_task(super().__call__(scope, receive, send))
+        try:
+            await asyncio.shield(answering)
+        except asyncio.CancelledError:
+            await answering
+            raise
 
     async def check_config(self) -> None:
         """The folder may be built while the host runs."""
