@@ -19,8 +19,10 @@ def is_local(url: str) -> bool:
 
 def proxy_for(url: str) -> str | None:
     """None for this machine, whose keys and tokens a proxy must not see. On macOS it may block."""
+    if is_local(url):
+        return None
     parts = urlsplit(url)
     proxy = urllib.request.getproxies().get(parts.scheme)
-    if not proxy or is_local(url) or urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]):
+    if not proxy or urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
