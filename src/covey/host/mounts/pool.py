@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
@@ -204,8 +205,13 @@ class Pool:
 
     def _persist(self, write: Callable[[], Awaitable[object]]) -> None:
         """In the background. It outlasts a full disk, or a mount would stay starting."""
+
+        async def persist() -> None:
+            with suppress(CoveyError):  # the session is gone
+                await outlast_full_disk(write)
+
         if not self._is_closed:
-            self._background.start(outlast_full_disk(write))
+            self._background.start(persist())
 
     def _close_unused(self) -> None:
         used = {each.key for lineup in self.lineups.values() for each in lineup.servers.values()}
