@@ -1,6 +1,7 @@
 from covey.protocol.methods.sessions import SessionLog
 from covey.testing import Gate, Say
-from tests.http.wire import create, log_of, wait_idle
+from tests.http.wire import log_of
+from tests.support.web import create, wait_idle
 from tests.teams.successor import after_killing
 
 

@@ -18,6 +18,7 @@ from tests.chaos.audit import Audit
 from tests.chaos.sabotages import SABOTAGES
 from tests.chaos.storm import Storm
 from tests.support import until
+from tests.support.processes import is_running
 from tests.support.web import WebHost
 
 IS_LONG = "CHAOS_KILLS" in os.environ
@@ -53,18 +54,11 @@ def end_orphans(folder):
     processes = psutil.process_iter(["cwd", "cmdline"])
     started_here = [each for each in processes if each.info["cwd"] == str(folder)]
     with suppress(AssertionError):
-        until(lambda: not any(map(is_alive, started_here)), DYING_SECONDS)
-    orphans = list(filter(is_alive, started_here))
+        until(lambda: not any(is_running(each.pid) for each in started_here), DYING_SECONDS)
+    orphans = [each for each in started_here if is_running(each.pid)]
     for orphan in orphans:
         orphan.kill()
     return [orphan.info["cmdline"] for orphan in orphans]
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @pytest.mark.timeout(120 + 20 * KILLS)

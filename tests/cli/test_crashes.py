@@ -3,12 +3,11 @@
 import json
 import os
 
-import psutil
-
 from covey.protocol.frames import SessionDelta
 from covey.protocol.methods.sessions import SessionList
 from covey.testing import Calls, Gate, Say, call
 from tests.support import until
+from tests.support.processes import is_running
 
 
 async def until_saved(covey, text):
@@ -19,13 +18,6 @@ async def until_saved(covey, text):
         while text not in seen:
             if isinstance(delta := (await anext(stream)).decode(), SessionDelta):
                 seen += delta.text
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 async def test_a_kill_in_mid_reply_keeps_the_prompt_and_the_text(cli, covey, model, protocol):
@@ -55,7 +47,7 @@ async def test_a_kill_in_mid_command_ends_it_keeps_its_output_and_never_reruns_i
     pid = (project / "pids").read_text()
 
     process.kill()
-    until(lambda: has_ended(int(pid)))
+    until(lambda: not is_running(int(pid)))
     done = cli("run", "-c", "what happened?")
 
     assert (done.returncode, done.stdout) == (0, "Understood.\n")

@@ -11,6 +11,7 @@ from covey.protocol.events import Event, ToolResult
 from covey.protocol.methods import sessions as api
 from covey.testing import Calls, Gate, Say, Think, call
 from tests.support import eventually, history
+from tests.support.processes import is_running
 
 
 def chosen(options):
@@ -130,14 +131,7 @@ async def test_when_the_editor_leaves_its_turns_are_interrupted(
         summary = await covey.session(session).summary()
         assert (summary.last_outcome, summary.stopped, summary.asks) == ("interrupted", True, [])
         assert (await history(covey, session, ToolResult))[0].state == state
-    await eventually(lambda: not any(map(is_alive, children)))
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    await eventually(lambda: not any(is_running(child.pid) for child in children))
 
 
 def test_it_says_so_when_no_editor_has_started_it(cli):

@@ -11,9 +11,9 @@ import pytest
 from covey import Client
 from covey.testing import Calls, HttpError, call
 from tests.http.proxy import Proxy
-from tests.http.wire import Stream, bearer, create, describe, envelope, log_of, rpc, send, wait_idle
+from tests.http.wire import Stream, bearer, describe, envelope, log_of, rpc, send
 from tests.support import until
-from tests.support.web import Door, WebHost
+from tests.support.web import Door, WebHost, create, wait_idle
 
 
 def follow(web, token, **headers):

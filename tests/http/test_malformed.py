@@ -8,8 +8,9 @@ from msgspec import inspect
 
 from covey.protocol.methods import METHODS
 from covey.testing import Calls, call
-from tests.http.wire import create, log_of, respond, rpc, send, wait_idle
+from tests.http.wire import log_of, respond, rpc, send
 from tests.support import until
+from tests.support.web import create, wait_idle
 
 TRIES = 16
 

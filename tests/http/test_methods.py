@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from covey.protocol.limits import JSON_DEPTH, PROMPT_BYTES, REQUEST_BYTES
-from tests.http.wire import bearer, begin, create, envelope, log_of, rpc, send, wait_idle
+from tests.http.wire import bearer, begin, envelope, log_of, rpc, send
+from tests.support.web import create, wait_idle
 
 
 def nested(levels):

@@ -9,10 +9,10 @@ import psutil
 import pytest
 
 from covey.testing import Calls, Gate, Say, call
-from tests.http.wire import Stream, create, describe, log_of, respond, rpc, send, wait_idle
+from tests.http.wire import Stream, describe, log_of, respond, rpc, send
 from tests.support import until
 from tests.support.pages import page
-from tests.support.web import WebHost
+from tests.support.web import WebHost, create, wait_idle
 
 
 @contextmanager

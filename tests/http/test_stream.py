@@ -2,9 +2,9 @@ import asyncio
 import socket
 
 from covey.testing import Calls, Gate, Say, call
-from tests.http.wire import Stream, bearer, create, log_of, send, wait_idle
+from tests.http.wire import Stream, bearer, log_of, send
 from tests.support import eventually
-from tests.support.web import Door
+from tests.support.web import Door, create, wait_idle
 
 
 def test_a_stream_opens_with_a_cursor_beats_and_carries_only_the_named_events(

@@ -7,8 +7,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from tests.support import until
-
 
 @dataclass
 class Answer:
@@ -72,16 +70,6 @@ def describe(web, headers):
 def respond(web, ask_id, value):
     message = {"type": "client-response", "rpcId": ask_id, "result": {"ok": True, "value": value}}
     return send(web, "POST", "/api/respond", message).json
-
-
-def create(web, project, **payload):
-    return web.call("session.create", cwd=str(project), **payload)["sessionId"]
-
-
-def wait_idle(web, session_id):
-    """Returns the session's summary."""
-    until(lambda: web.call("session.get", sessionId=session_id)["status"] == "idle")
-    return web.call("session.get", sessionId=session_id)
 
 
 def log_of(web, session_id, kind=None):

@@ -1,5 +1,5 @@
-from tests.mcp_client.processes import is_running
 from tests.support import until
+from tests.support.processes import is_running
 
 
 def test_after_a_kill_no_server_lives_no_mount_is_starting_and_the_turn_goes_on(

@@ -13,8 +13,8 @@ from covey.protocol.methods.mcp import McpList, McpReload
 from covey.protocol.methods.sessions import SessionCreate, SessionDelete
 from covey.protocol.mounts import Mount, Startup
 from covey.testing import Calls, Gate, call
-from tests.mcp_client.processes import is_running
 from tests.support import eventually, history
+from tests.support.processes import is_running
 
 
 async def test_creation_does_not_wait_and_the_first_turn_waits_visibly(

@@ -20,6 +20,7 @@ from covey.protocol.methods.tree import SessionCompact
 from covey.protocol.mounts import Mount
 from covey.testing import Calls, Gate, Say, Think, call
 from tests.support import eventually, history
+from tests.support.processes import is_running
 from tests.support.waiting import first_ask
 
 PROTOCOLS = {"covey": "openai-chat", "claude": "anthropic", "codex": "openai-responses"}
@@ -112,13 +113,6 @@ def run(agent, command):
         return call("Bash", command=command)
     escalation = {"sandbox_permissions": "require_escalated", "justification": "It writes."}
     return call("exec_command", cmd=command, **escalation)
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def adapters():
@@ -241,7 +235,7 @@ async def test_it_resumes_after_a_kill_and_after_losing_its_history(covey, scrip
         (adapter,) = adapters()
         family = [adapter, *adapter.children(recursive=True)]
         adapter.kill()
-        await eventually(lambda: not any(map(is_alive, family)))
+        await eventually(lambda: not any(is_running(each.pid) for each in family))
 
     session = await covey.create(cwd=str(project), agent=agent)
     await session.run("Remember 4711")

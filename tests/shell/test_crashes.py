@@ -3,12 +3,12 @@ import sqlite3
 import sys
 from contextlib import closing
 
-import psutil
 import pytest
 
 from covey.testing import Calls, Gate, Say, call
 from tests.shell.sleeper import children_with, linux_only
 from tests.support import until
+from tests.support.processes import is_running
 
 RLIMIT_LOCKS = 10
 
@@ -17,13 +17,6 @@ def forbid_marks():
     """Leaves Linux with process groups alone, as macOS is."""
     if sys.platform == "linux":
         resource.setrlimit(RLIMIT_LOCKS, (0, 0))
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @linux_only
@@ -55,7 +48,7 @@ def test_a_waiting_shell_runs_nothing_once_covey_and_its_guardian_are_gone(
         [shell] = until(lambda: children_with(covey.pid, "touch unrecorded"))
         children_with(covey.pid, "covey-guardian")[0].kill()
         covey.kill()
-        until(lambda: has_ended(shell))
+        until(lambda: not is_running(shell.pid))
     assert not (project / "unrecorded").exists()
 
 

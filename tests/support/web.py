@@ -23,6 +23,7 @@ from covey.host.host import Host
 from covey.host.services import HostOptions
 from covey.settings.home import Home
 from covey.workspace.serving import STALL_SECONDS, listen, serving
+from tests.support.waiting import until
 
 TOKEN = "the-token-of-the-tests"
 
@@ -115,6 +116,16 @@ class Door:
 
     def connect(self):
         return Client.connect(self.url, self.token)
+
+
+def create(web, folder, **fields):
+    return web.call("session.create", cwd=str(folder), **fields)["sessionId"]
+
+
+def wait_idle(web, session_id):
+    """Returns the session's summary."""
+    until(lambda: web.call("session.get", sessionId=session_id)["status"] == "idle")
+    return web.call("session.get", sessionId=session_id)
 
 
 @pytest.fixture

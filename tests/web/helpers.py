@@ -3,8 +3,6 @@
 import re
 import subprocess
 
-from tests.support.waiting import until
-
 
 def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
@@ -27,14 +25,6 @@ def open_panel(page, name):
     button(page, "Panels").click()
     page.get_by_role("menuitem", name=name, exact=True).click()
     return page.get_by_role("region", name=name, exact=True).last
-
-
-def create(web, folder, **fields):
-    return web.call("session.create", cwd=str(folder), **fields)["sessionId"]
-
-
-def wait_idle(web, session_id):
-    until(lambda: web.call("session.get", sessionId=session_id)["status"] == "idle")
 
 
 def make_repository(folder):

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 from covey.testing import Calls, call
 from tests.support.browser import open_session, serious_findings, small_targets
 from tests.support.waiting import until
-from tests.support.web import WebHost
-from tests.web.helpers import box, button, create
+from tests.support.web import WebHost, create
+from tests.web.helpers import box, button
 
 
 def card(page, title):

@@ -8,7 +8,8 @@ from bench.long_session import long_log
 from covey.testing import Calls, Gate, Say, call
 from tests.support.browser import open_session, serious_findings, small_targets
 from tests.support.waiting import until
-from tests.web.helpers import button, button_with, create, open_panel, wait_idle
+from tests.support.web import create, wait_idle
+from tests.web.helpers import button, button_with, open_panel
 
 NOTE_PLACE_OF_PRESS = """(element) => element.addEventListener("click", () => {
     window.pressedAt = element.getBoundingClientRect().top;

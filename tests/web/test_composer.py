@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 from covey.testing import Gate, Say
 from tests.support.browser import PHONE, open_session, serious_findings, small_targets
 from tests.support.waiting import until
-from tests.web.helpers import box, button, create, make_repository, write
+from tests.support.web import create
+from tests.web.helpers import box, button, make_repository, write
 
 GIVE_FILE = """(field, [type, name, mediaType, content]) => {
     const data = new DataTransfer();

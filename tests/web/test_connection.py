@@ -9,8 +9,8 @@ from covey.testing import Calls, Gate, Say, call
 from tests.support.browser import LAN_NAME, open_session, serious_findings
 from tests.support.network import Network
 from tests.support.waiting import until
-from tests.support.web import WebHost
-from tests.web.helpers import box, create, wait_idle, write
+from tests.support.web import WebHost, create, wait_idle
+from tests.web.helpers import box, write
 
 PROMPT = "POST /api/session.prompt"
 LOST = "Connection lost"

@@ -8,7 +8,8 @@ from bench.long_session import long_log
 from covey.testing import Calls, Gate, HttpError, Say, Think, Tokens, call
 from tests.support.browser import open_session, serious_findings
 from tests.support.waiting import until
-from tests.web.helpers import button, button_with, create, open_panel
+from tests.support.web import create
+from tests.web.helpers import button, button_with, open_panel
 
 REPLY = """\
 | Name | Size |

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from covey.testing import Say
 from tests.support.browser import serious_findings
+from tests.support.processes import is_running
 from tests.support.waiting import until
 from tests.support.web import WebHost
 
@@ -66,14 +67,6 @@ def run_tests(folder):
     return subprocess.run(command, cwd=folder, capture_output=True).returncode
 
 
-def has_ended(process):
-    """An orphan stays a zombie for as long as the system's first process leaves it one."""
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
 def test_one_click_opens_a_demo_whose_fix_is_real_and_that_ends_with_the_host(cli, new_page, home):
     web = WebHost(cli).start()
     page = new_page(web.link)
@@ -99,5 +92,5 @@ def test_one_click_opens_a_demo_whose_fix_is_real_and_that_ends_with_the_host(cl
 
     children = psutil.Process(web.process.pid).children(recursive=True)
     assert web.stop() == 0
-    until(lambda: all(map(has_ended, children)))
+    until(lambda: not any(is_running(child.pid) for child in children))
     assert not list(home.path.rglob("covey-demo-*"))

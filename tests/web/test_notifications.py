@@ -6,8 +6,7 @@ from covey.testing import Calls, call
 from tests.notifications.receiver import SECRET, receiver  # noqa: F401
 from tests.support import until
 from tests.support.browser import LAN_NAME, open_session, serious_findings
-from tests.support.web import WebHost
-from tests.web.helpers import create, wait_idle
+from tests.support.web import WebHost, create, wait_idle
 
 # A headless browser has no screen to show them on, so they are noted as they are made.
 NOTE_NOTIFICATIONS = """

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from covey.testing import Calls, Gate, HttpError, Say, call
 from tests.support.browser import open_session, serious_findings, small_targets
-from tests.web.helpers import create, wait_idle
+from tests.support.web import create, wait_idle
 
 
 def sessions(page):

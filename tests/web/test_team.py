@@ -3,21 +3,16 @@
 import re
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
 from covey.testing import Calls, Gate, Say, call
 from tests.support.browser import open_session, serious_findings, small_targets
-from tests.support.cast import Cast, spawn
+from tests.support.cast import spawn
 from tests.support.waiting import until
-from tests.web.helpers import box, button, create, make_repository, open_panel
+from tests.support.web import create
+from tests.web.helpers import box, button, make_repository, open_panel
 
 ESCAPE_OF_AN_INPUT_METHOD = {"key": "Escape", "isComposing": True}
-
-
-@pytest.fixture
-def cast(model):
-    return Cast(model)
 
 
 def member(page, title):
