@@ -29,7 +29,7 @@ class Guardian:
         self._record = records / str(owner)
         self._lock: int | None = None
         self._watcher: subprocess.Popen[bytes] | None = None
-        self._children: dict[Child, Path] = {}
+        self._children: dict[Child, Path | None] = {}
 
     def record(self) -> Path:
         """A folder that lasts as long as this process. It is made on first use."""
@@ -72,11 +72,9 @@ class Guardian:
                 pass_fds=pass_fds,
                 start_new_session=True,
             )
-        entry = self._record / f"{process.pid}-{int(time.time())}.group"
-        if not lineage.marks_work():
-            with suppress(OSError):
-                entry.touch()
-        child = Child(process, mark if lineage.marks_work() else None, self._forget)
+        has_mark = lineage.marks_work()
+        entry = None if has_mark else self._record_group(process.pid)
+        child = Child(process, mark if has_mark else None, self._forget)
         self._children[child] = entry
         return child
 
@@ -89,9 +87,14 @@ class Guardian:
             os.close(self._lock)
             self._lock = None
 
+    def _record_group(self, leader: int) -> Path:
+        entry = self._record / f"{leader}-{int(time.time())}.group"
+        with suppress(OSError):
+            entry.touch()
+        return entry
+
     def _forget(self, child: Child) -> None:
-        entry = self._children.pop(child)
-        if not lineage.marks_work():
+        if entry := self._children.pop(child):
             with suppress(OSError):
                 entry.unlink()
 
