@@ -11,6 +11,7 @@ REPEATS = 15
 TURNS = {
     "one command": lambda n: [_command(n)],
     "ten quick commands": lambda n: [_command(n)] * 10,
+    "one command that reads": lambda _: [("bash", {"command": "ls package-0"})],
     "one file written": lambda n: [("write", {"path": f"new-{n}.txt", "content": "new\n"})],
 }
 

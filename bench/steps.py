@@ -7,6 +7,7 @@ from bench.rig import milliseconds, open_rig
 WINDOW = 20
 SESSIONS = 5
 """One window is over in a moment, which a busy machine can spoil."""
+COMMANDS = {"reads": "echo hi", "writes": "echo $$ > written.txt"}
 
 
 async def measure():
@@ -22,8 +23,9 @@ async def measure():
             for step in (20, 200, 2_000)
         }
         for mode in ("full", "auto"):
-            gaps = await _gaps(rig, covey, mode, 200, "bash", command="echo hi")
-            figures[f"shell step in {mode} mode, ms"] = median(gaps)
+            for kind, command in COMMANDS.items():
+                gaps = await _gaps(rig, covey, mode, 200, "bash", command=command)
+                figures[f"step of a command that {kind}, in {mode} mode, ms"] = median(gaps)
         figures["cancel of a running command, ms"] = median(
             [await _cancel(rig, covey) for _ in range(10)]
         )

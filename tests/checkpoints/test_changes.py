@@ -51,6 +51,36 @@ async def test_a_turn_that_only_reads_stores_nothing(chat, project, home):
     assert not (home.path / "checkpoints").exists()
 
 
+async def test_commands_that_only_read_copy_nothing_and_leave_no_gap(chat, project, home):
+    (project / "a").write_text("a")
+    await chat.turn("ls -l; cat a | wc -c", "cd . && grep -rn a . 2>/dev/null")
+    assert not (home.path / "checkpoints/folders").exists()
+    assert (await chat.changes()).warnings == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat a > b",
+        "cat a 2>/dev/null | tee b",
+        "sort -o b a",
+        "sort *",
+        "for option in -ob; do sort $option a; done",
+        "echo $(cp a b)",
+        "cat <<E\n`cp a b`\nE",
+        "ls() { cp a b; }; ls",
+        "find a -exec cp a b ';'",
+        "sed -n 'w b' a",
+        f"echo {'x' * 400}; cp a b",
+    ],
+)
+async def test_a_command_that_only_seems_to_read_is_recorded(chat, project, command):
+    (project / "a").write_text("a")
+    (project / "-ob").touch()
+    await chat.turn(command)
+    assert await chat.changed() == {"b": "added"}
+
+
 async def test_checkpoints_can_be_turned_off(home, chat, project):
     home.configure(checkpoints={"enabled": False})
     await chat.turn("touch a")

@@ -50,6 +50,21 @@ async def test_what_others_change_while_the_model_thinks_is_not_the_sessions(
     assert sorted(path.name for path in project.iterdir()) == ["other", "person"]
 
 
+async def test_what_is_saved_while_a_command_only_reads_is_not_the_sessions(
+    chat, model, project, scratch
+):
+    os.mkfifo(scratch / "pipe")
+    model.script(bash("touch first"), bash(f"cat {scratch}/pipe"), bash("touch last"), Say("done"))
+    await chat.session.prompt("go")
+    pipe = await asyncio.to_thread(os.open, scratch / "pipe", os.O_WRONLY)
+    (project / "person").touch()
+    os.close(pipe)
+    await chat.session.wait_idle()
+
+    await chat.go()
+    assert [path.name for path in project.iterdir()] == ["person"]
+
+
 async def test_what_another_process_changes_during_a_command_is_not_reverted(
     chat, chat_in, web, model, project, scratch
 ):

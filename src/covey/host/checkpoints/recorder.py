@@ -1,7 +1,7 @@
 """Recording what one run of a turn changes.
 
 Files are compared around each effect, not around the turn, so what a person or another session
-does while the model thinks is never taken for this session's work.
+does while the model thinks, or while a command only reads, is never taken for this session's work.
 """
 
 import asyncio
@@ -20,7 +20,8 @@ from covey.protocol.checkpoints import CheckpointBegun
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning, ToolResult
 from covey.settings.config import CheckpointsConfig
-from covey.tools.needs import EditFile, Need
+from covey.tools.needs import EditFile, Need, RunCommand
+from covey.tools.policy.command_effects import only_reads
 from covey.workspace.boundaries import Boundaries
 from covey.workspace.checkpoints.activity import Posting
 from covey.workspace.checkpoints.images import Change
@@ -62,6 +63,8 @@ class Recorder:
         self._results = 0
 
     async def before_effect(self, need: Need | None) -> None:
+        if isinstance(need, RunCommand) and only_reads(need.command):
+            return
         self._stop_lingering()
         if self._covers_the_turn:
             await asyncio.shield(self._queue(self._include(need)))
