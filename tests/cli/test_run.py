@@ -29,6 +29,15 @@ def test_the_answer_is_alone_on_stdout_and_progress_is_plain(cli, model, project
     assert "\x1b" not in done.stderr
 
 
+def test_no_character_in_a_command_crashes_the_shell_parser(cli, model):
+    words = [f"{{{chr(plane * 0x10000 + 0xFFFD)}}}" for plane in range(17)]
+    model.script(Calls(call("bash", command=f"echo {' '.join(words)}")), "ok")
+
+    done = cli("run", "go")
+
+    assert (done.returncode, done.stdout) == (0, "ok\n")
+
+
 async def test_the_options_reach_the_session(cli, inline, model, tmp_path):
     folder = tmp_path / "项目 one"
     folder.mkdir()

@@ -45,6 +45,8 @@ async def test_plainly_read_only_commands_run_without_a_sandbox(judge, mode):
         "test -f notes.txt && cat notes.txt",
         "command -v git; diff notes.txt src/a.py",
         "cat <<'EOF'\n$(rm x)\nEOF",
+        "grep -n 你好 笔记.txt  # é",
+        "echo {\U0010fffd}",
     ]
     assert await verdicts(judge, commands, mode) == {Allow: commands}
 
@@ -61,7 +63,7 @@ async def test_commands_that_may_write_or_run_something_ask_without_a_sandbox(ju
         *("git branch -D main", "git tag v1", "git stash", "git grep -Osh x", "git push"),
         *("cd vendor && git status", "cd bare && git status", "cat < /dev/tcp/localhost/1"),
         *("cat <<EOF | sh\nls\nEOF", "cat <<EOF\n`rm x`\nEOF", "cat <<-EOF\n\t$(rm x)\n\tEOF"),
-        *('echo "$\\\n(rm x)"', "test -v 'a[$(rm x)]'"),
+        *('echo "$\\\n(rm x)"', "test -v 'a[$(rm x)]'", "é=1 ls", "cat <<é\nè\né\nrm x"),
         *("ls\n\\rm x", "echo a\n\\\nrm x", "ls\\\n#; rm x", "echo ${a#$(rm x)}", "ls 'open"),
     ]
     assert await verdicts(judge, commands) == {AskFirst: commands}

@@ -79,10 +79,13 @@ def _language() -> Language:
 
 
 def _spell_for_grammar(source: bytes) -> bytes:
-    """Respell, byte for byte, two everyday forms that the grammar cannot read.
+    """Respell, byte for byte, what the grammar cannot read.
 
-    It loses the dash in `python - <<EOF`, and fails on `<<EOF 2>&1 | tail`.
+    It loses the dash in `python - <<EOF`, and fails on `<<EOF 2>&1 | tail`. A high code point
+    after `{` crashes the process. A caret is, like any of those to bash, part of a word but not of
+    a variable's name.
     """
+    source = re.sub(rb"[\x80-\xff]", b"^", source)
     source = re.sub(rb" -(?= *<<)", b" _", source)
     return re.sub(rb"""(<<-? ?['"]?\w+['"]? )2>&1(?= *\|)""", rb"\1    ", source)
 
