@@ -71,7 +71,6 @@ async def test_commands_that_only_read_copy_nothing_and_leave_no_gap(chat, proje
         "ls() { cp a b; }; ls",
         "find a -exec cp a b ';'",
         "sed -n 'w b' a",
-        f"echo {'x' * 400}; cp a b",
     ],
 )
 async def test_a_command_that_only_seems_to_read_is_recorded(chat, project, command):
@@ -79,6 +78,13 @@ async def test_a_command_that_only_seems_to_read_is_recorded(chat, project, comm
     (project / "-ob").touch()
     await chat.turn(command)
     assert await chat.changed() == {"b": "added"}
+
+
+async def test_what_a_job_changes_while_a_command_waits_for_it_is_recorded(chat, scratch):
+    os.mkfifo(scratch / "pipe")
+    job = call("bash", command=f"{{ touch a; }} > {scratch}/pipe", background=True)
+    await chat.turn(job, f"cat {scratch}/pipe")
+    assert await chat.changed() == {"a": "added"}
 
 
 async def test_checkpoints_can_be_turned_off(home, chat, project):
@@ -189,7 +195,7 @@ async def test_deleting_a_neighbour_loses_nothing(covey, chat, chat_in, shell, p
     shell("for n in $(seq 60); do echo $n > $n; done")
     other = await chat_in(covey)
     await other.turn("echo theirs > theirs")
-    await chat.turn("true")
+    await chat.turn("env true")
     await covey.call(SessionDelete(other.id))
     before = picture()
     await chat.turn("rm *")

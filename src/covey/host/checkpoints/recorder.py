@@ -1,7 +1,7 @@
 """Recording what one run of a turn changes.
 
 Files are compared around each effect, not around the turn, so what a person or another session
-does while the model thinks, or while a command only reads, is never taken for this session's work.
+does while the model thinks is never taken for this session's work.
 """
 
 import asyncio
@@ -63,7 +63,7 @@ class Recorder:
         self._results = 0
 
     async def before_effect(self, need: Need | None) -> None:
-        if isinstance(need, RunCommand) and only_reads(need.command):
+        if isinstance(need, RunCommand) and self._changes_nothing(need):
             return
         self._stop_lingering()
         if self._covers_the_turn:
@@ -94,6 +94,11 @@ class Recorder:
         if not self._has_ended:
             self._stop_lingering()
             self._queue(self._complete())
+
+    def _changes_nothing(self, need: RunCommand) -> bool:
+        """A model waits for its job with `sleep` or `tail`, and what the job does then counts."""
+        has_job = any(task.state == "running" for task in self._turn.session.tasks)
+        return not has_job and only_reads(need.command)
 
     def _queue(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
         async def in_order() -> None:
