@@ -30,7 +30,7 @@ def test_the_answer_is_alone_on_stdout_and_progress_is_plain(cli, model, project
 
 
 def test_no_character_in_a_command_crashes_the_shell_parser(cli, model):
-    words = [f"{{{chr(plane * 0x10000 + 0xFFFD)}}}" for plane in range(17)]
+    words = [f"{{{chr(point)}}}" for point in range(0x10000, 0x110000, 0x4000)]
     model.script(Calls(call("bash", command=f"echo {' '.join(words)}")), "ok")
 
     done = cli("run", "go")
