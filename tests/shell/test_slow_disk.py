@@ -22,7 +22,7 @@ def behind_a_crowd(covey, cast, model, home, project, tmp_path):
     @asynccontextmanager
     async def stall(command):
         early, late = Gate(), Gate()
-        cast.role("early", *[Calls(early, call("bash", command="true"))] * HEAD_STARTS)
+        cast.role("early", *[Calls(early, call("bash", command="touch early"))] * HEAD_STARTS)
         cast.role("late", Calls(late, call("bash", command=command)))
         for _ in range(HEAD_STARTS):
             await covey.create(cwd=str(tmp_path), prompt="early")
