@@ -165,6 +165,13 @@ async def test_an_installed_package_is_found_and_reloaded(install, tmp_path, mon
         sys.modules.pop("covey_greeter", None)
 
 
+def test_an_exit_handler_runs_and_its_output_arrives(install, cli, model):
+    install("import atexit\natexit.register(print, 'bye')")
+    model.script(Say("done"))
+    done = cli("run", "go")
+    assert (done.returncode, done.stdout) == (0, "done\nbye\n")
+
+
 def test_both_commands_take_an_extension(install, cli, model, project, tmp_path):
     file = install(PING + HELLO, folder=tmp_path)
     model.script(Calls(call("ping")), Say("done"))

@@ -1,7 +1,10 @@
 """The command line. It prints, and nothing below it does."""
 
+import atexit
 import gc
+import os
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 INTERRUPTED = 130
@@ -12,12 +15,22 @@ def main() -> NoReturn:
     gc.set_threshold(50_000)
     # The store's threads would wait 5 ms for the interpreter after each statement.
     sys.setswitchinterval(0.001)
+    code: int | None = None
+    # Registered first, so that it runs after all other handlers.
+    atexit.register(lambda: _skip_teardown(code))
     try:
         from covey.cli.group import execute
 
         code = execute(sys.argv[1:])
     except KeyboardInterrupt:
         code = INTERRUPTED
-    # All is closed by now, so the interpreter's last collections would only delay the exit.
-    gc.freeze()
     sys.exit(code)
+
+
+def _skip_teardown(code: int | None) -> None:
+    """All is closed by now, so taking the interpreter apart would only delay the exit."""
+    if code is not None:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(code)
