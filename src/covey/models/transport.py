@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 import os
+import socket
 from collections.abc import AsyncIterator, Sequence
-from types import SimpleNamespace
+from contextvars import ContextVar
+from functools import partial
 
 import aiohttp
 
@@ -19,6 +21,9 @@ _KEEP_SECONDS = 60.0
 _LOOKUP_SECONDS = 10.0
 _ERROR_BYTES = 64_000
 _LOOKUP_BYTES = 16_000_000
+
+_new_sockets: ContextVar[list[aiohttp.AddrInfoType]] = ContextVar("new_sockets")
+"""Of the request under way. aiohttp's tracing could tell too, but slows every request."""
 
 
 class UnreachableError(ModelError):
@@ -69,7 +74,8 @@ class Transport:
             connect=_CONNECT_SECONDS,
             sock_read=provider.config.idle_timeout,
         )
-        connection = {"reused": False}
+        new_sockets: list[aiohttp.AddrInfoType] = []
+        _new_sockets.set(new_sockets)
         try:
             return await self._session(pooled).request(
                 "GET" if body is None else "POST",
@@ -79,27 +85,25 @@ class Transport:
                 timeout=timeout,
                 proxy=await self._proxy_for(provider.base_url),
                 allow_redirects=False,
-                trace_request_ctx=connection,
             )
         except aiohttp.ClientConnectionError as error:
-            if isinstance(error, TimeoutError) or not connection["reused"]:
+            was_kept = pooled and not new_sockets
+            if not was_kept or isinstance(error, TimeoutError | aiohttp.ClientConnectorError):
                 raise
         # A server may close a kept connection just as it is used. llama.cpp does after each stream.
         return await self._send(provider, url, body, pooled=False)
 
     def _session(self, pooled: bool) -> aiohttp.ClientSession:
         if pooled not in self._sessions:
-            tracing = aiohttp.TraceConfig()
-            tracing.on_connection_reuseconn.append(_note_reuse)
+            connector = partial(aiohttp.TCPConnector, limit=0, socket_factory=_open_socket)
             self._sessions[pooled] = aiohttp.ClientSession(
                 connector=(
-                    aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_SECONDS)
+                    connector(keepalive_timeout=_KEEP_SECONDS)
                     if pooled
-                    else aiohttp.TCPConnector(limit=0, force_close=True)
+                    else connector(force_close=True)
                 ),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={"User-Agent": f"covey/{VERSION}"},
-                trace_configs=[tracing],
             )
         return self._sessions[pooled]
 
@@ -115,8 +119,10 @@ async def _one_by_one(pieces: Sequence[bytes]) -> AsyncIterator[bytes]:
         yield piece
 
 
-async def _note_reuse(_session: object, context: SimpleNamespace, _event: object) -> None:
-    context.trace_request_ctx["reused"] = True
+def _open_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    _new_sockets.get().append(address)
+    family, kind, protocol, _, _ = address
+    return socket.socket(family, kind, protocol)
 
 
 async def _read_text(response: aiohttp.ClientResponse, limit: int) -> str:

@@ -1,12 +1,13 @@
 """Where Covey keeps things."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
 
-class Home(Struct, frozen=True):
+class Home(Struct, frozen=True, dict=True):
     """`COVEY_HOME`. Tools and sandboxed commands see none of it, except a session's outputs."""
 
     path: Path
@@ -27,7 +28,7 @@ class Home(Struct, frozen=True):
     def config_file(self) -> Path:
         return self.path / "config.toml"
 
-    @property
+    @cached_property
     def rules_file(self) -> Path:
         return self.path / "rules.toml"
 
@@ -54,4 +55,4 @@ class Home(Struct, frozen=True):
 
     def outputs(self, session_id: str) -> Path:
         """Holds the output that was too long to show to the model. It goes with the session."""
-        return self.path / "outputs" / session_id
+        return self.path.joinpath("outputs", session_id)
