@@ -15,8 +15,9 @@ from covey.protocol.base import well_formed
 _LONGEST_QUOTE = 400
 
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+def _any_of(*patterns: str) -> str:
+    """Not compiled, as most runs meet no refusal."""
+    return "(?i)" + "|".join(patterns)
 
 
 _NO_CREDIT = _any_of("insufficient_quota", "credit balance is too low")
@@ -79,11 +80,11 @@ class Rejection(Exception):  # noqa: N818
         words, codes = _read_error(data)
         if number := re.search(r"\b[45]\d\d\b", codes):
             return cls(int(number[0]), words, codes)
-        statuses = (status for pattern, status in _STATUS_OF_CODE if pattern.search(codes))
+        statuses = (status for pattern, status in _STATUS_OF_CODE if re.search(pattern, codes))
         return cls(next(statuses, 500), words, codes)
 
-    def says(self, pattern: re.Pattern[str]) -> bool:
-        return bool(pattern.search(f"{self.codes} {self.words[:2_000]}"))
+    def says(self, pattern: str) -> bool:
+        return bool(re.search(pattern, f"{self.codes} {self.words[:2_000]}"))
 
     @property
     def is_overflow(self) -> bool:

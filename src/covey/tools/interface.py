@@ -1,7 +1,6 @@
 """What a tool is, and what it may ask of the turn that calls it."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -81,8 +80,7 @@ class Call(Protocol):
         """Show output as it comes. Its end survives a cancel or a crash."""
 
 
-@dataclass(frozen=True)
-class Tool(Generic[Arguments]):
+class Tool(Struct, Generic[Arguments], frozen=True, dict=True):
     name: str
     description: str
     arguments: type[Arguments]

@@ -1,7 +1,9 @@
 """How each agent is started, and where Claude Code and Codex need more than the protocol says."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from covey.protocol.base import JsonObject, Mode
 from covey.settings.config import AgentConfig, Config
@@ -10,8 +12,7 @@ CLAUDE_ASKS_FOR = ["Bash", "Monitor", "Read", "Edit", "Write", "NotebookEdit", "
 """These beat the allow rules in Claude Code's own settings, so Covey's policy has the last word."""
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(Struct, frozen=True):
     name: str
     title: str
     command: tuple[str, ...]
