@@ -9,6 +9,7 @@ async def test_a_file_is_written(covey, model, project):
 """
 
 import os
+import signal
 from pathlib import Path
 from unittest import mock
 
@@ -24,6 +25,13 @@ KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "PYTEST_CURRENT_TEST")
 BROWSERS = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or platformdirs.user_cache_dir(
     "ms-playwright"
 )
+
+
+def pytest_configure():
+    # Children inherit an ignored signal but not a handler. Under nohup, Covey would ignore
+    # the hang-ups that tests send it.
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture
