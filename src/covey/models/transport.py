@@ -80,7 +80,7 @@ class Transport:
             return await self._session(pooled).request(
                 "GET" if body is None else "POST",
                 url,
-                data=None if body is None else _one_by_one(body),
+                data=None if body is None else aiohttp.AsyncIterablePayload(_one_by_one(body)),
                 headers=headers,
                 timeout=timeout,
                 proxy=await self._proxy_for(provider.base_url),

@@ -23,6 +23,9 @@ _SIGNATURES = {
     "TIFF": rb"II\*\0|MM\0\*",
     "AVIF": rb"\0...ftypavi[fs]",
 }
+_ANY_SIGNATURE = b"|".join(
+    b"(?P<%b>%b)" % (kind.encode(), pattern) for kind, pattern in _SIGNATURES.items()
+)
 _TAKEN_BY_PROVIDERS = ("PNG", "JPEG", "GIF", "WEBP")
 _ORIENTATION_TAG = 0x0112
 
@@ -41,8 +44,8 @@ def load_image(data: bytes, name: str) -> Image | None:
 
 
 def _sniff(data: bytes) -> str | None:
-    kinds = (kind for kind, pattern in _SIGNATURES.items() if re.match(pattern, data, re.DOTALL))
-    return next(kinds, None)
+    found = re.match(_ANY_SIGNATURE, data, re.DOTALL)
+    return found.lastgroup if found else None
 
 
 def _fit(data: bytes, kind: str) -> tuple[str, bytes]:

@@ -5,6 +5,7 @@ import io
 import os
 import stat
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -138,7 +139,7 @@ class _LineReader:
         width = SINGLE_LINE_CHARACTERS if count == 1 else LINE_CHARACTERS
         lines: list[Line] = []
         room = PAGE_BYTES
-        while line := self._next(width):
+        for line in self._lines(width):
             room -= len(line.text.encode())
             if len(lines) == count or room < 0:
                 return lines, True
@@ -148,17 +149,17 @@ class _LineReader:
     def count_all(self) -> int:
         return self._passed + sum(1 for _ in self.text)
 
-    def _next(self, width: int) -> Line | None:
-        start = chunk = self._chunk()
-        if not start:
-            return None
-        start = start.removesuffix("\n").removesuffix("\r")
-        length = len(start)
-        while chunk and not chunk.endswith(self._newline):
-            chunk = self._chunk()
-            length += len(chunk.rstrip("\r\n"))
-        self._passed += 1
-        return Line(mask_undecodable(start[:width]), max(0, length - width))
+    def _lines(self, width: int) -> Iterator[Line]:
+        """A page bounds how many are read, so only the rest of a long one needs the deadline."""
+        while chunk := self.text.readline(_CHUNK):
+            start = chunk.removesuffix("\n").removesuffix("\r")
+            length = len(start)
+            while chunk and chunk[-1] != self._newline:
+                chunk = self._chunk()
+                length += len(chunk.rstrip("\r\n"))
+            self._passed += 1
+            shown = start[:width]
+            yield Line(mask_undecodable(shown), length - len(shown))
 
     def _chunk(self) -> str:
         if time.monotonic() > self._deadline:
