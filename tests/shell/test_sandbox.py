@@ -87,30 +87,14 @@ async def test_a_folder_inside_the_home_can_be_worked_in(bash_in, home):
     assert (folder / "b.txt").exists()
 
 
-async def test_protected_files_cannot_be_changed_or_moved(bash_in, repository):
-    names = [".git/hooks/pre-commit", ".mcp.json", ".claude/settings.json", ".covey/config.toml"]
-    files = [write(repository / name) for name in names] + [repository / ".git/config"]
+async def test_the_hooks_and_settings_of_git_cannot_be_changed_or_moved(bash_in, repository):
+    files = [write(repository / ".git/hooks/pre-commit"), repository / ".git/config"]
     before = [file.read_text() for file in files]
     changes = [f"echo x >> {file}; rm -f {file}" for file in files]
-    moves = [f"mv {name} moved" for name in (".git", ".git/hooks", ".claude", ".covey")]
+    moves = [f"mv {name} moved" for name in (".git", ".git/hooks")]
     await bash_in(repository, "; ".join([*changes, *moves, "touch .git/hooks/post-merge"]))
     assert [file.read_text() for file in files] == before
     assert not (repository / ".git/hooks/post-merge").exists()
-
-
-async def test_a_protected_file_that_a_command_creates_is_set_aside(bash, project):
-    result = await bash("mkdir -p .covey/extensions; echo x | tee .mcp.json .covey/extensions/a.py")
-    assert result.state == "failed"
-    assert f"{project}/.mcp.json may not be created" in result.text
-    assert sorted(os.listdir(project)) == [".covey", ".mcp.json.blocked"]
-    assert os.listdir(project / ".covey") == ["extensions.blocked"]
-
-
-async def test_a_protected_link_is_put_back(bash, project):
-    write(project / "servers.json")
-    (project / ".mcp.json").symlink_to("servers.json")
-    await bash("echo x > .mcp.json; rm .mcp.json; echo x > .mcp.json")
-    assert (project / ".mcp.json").read_text() == "original"
 
 
 async def test_a_repository_can_be_made(git, bash, project):

@@ -44,10 +44,3 @@ async def test_only_a_few_shells_wait(behind_a_crowd, project):
     async with behind_a_crowd("echo once >> tally"):
         assert not children_with(os.getpid(), "echo once >> tally")
     assert (project / "tally").read_text() == "once\n"
-
-
-async def test_a_file_that_appears_meanwhile_is_protected(sandboxed, behind_a_crowd, project):
-    async with behind_a_crowd("echo agent > .mcp.json; touch ran"):
-        (project / ".mcp.json").write_text("{}")
-    assert (project / ".mcp.json").read_text() == "{}"
-    assert (project / "ran").exists()

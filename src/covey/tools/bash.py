@@ -56,7 +56,7 @@ async def _bash(arguments: BashArguments, call: Call) -> Output:
     if confinement != "none":
         notes += _sandbox_notes(result, network=shell.network)
     parts = [result.output.text.removesuffix("\n"), *(f"[{note}]" for note in notes)]
-    failed = result.timed_out or any([result.exit_code, result.signal, result.set_aside])
+    failed = result.timed_out or bool(result.exit_code or result.signal)
     return Output("\n".join(filter(None, parts)) or "[No output.]", failed=failed)
 
 
@@ -82,8 +82,6 @@ def _sandbox_notes(result: CommandResult, *, network: bool) -> Iterator[str]:
     text = result.output.text
     if blocked := [line for line in text.split("\n") if _BLOCKED_WRITE.search(line)]:
         yield f"The sandbox seems to have blocked a write: {blocked[0].strip()[:500]}. {_ASK}"
-    for path, new_path in result.set_aside.items():
-        yield f"{path} may not be created in the sandbox, and is now {new_path.name}. {_ASK}"
     if _NO_CREDENTIALS.search(text):
         yield f"The sandbox hides ~/.ssh. {_ASK}"
     if not network and _NO_NETWORK.search(text):

@@ -52,6 +52,8 @@ PROJECT_FILES = (
 LOGIN_FILES = (
     ".bash_profile",
     ".bashrc",
+    ".claude",
+    ".codex",
     ".config/fish",
     ".config/git",
     ".gitconfig",
@@ -123,9 +125,17 @@ class Boundaries:
     @cached_property
     def protected(self) -> list[Path]:
         """Where the protected names lead, since a link puts one under an innocent name."""
+        return [*self.read_only, *(_real_in(self.cwd, name) for name in PROJECT_FILES)]
+
+    @cached_property
+    def read_only(self) -> list[Path]:
+        """The protected paths that a sandboxed command cannot write.
+
+        The project's own files are not among them, because git must be able to check them out.
+        """
         home = self._home
         return [
-            *(_real_in(self.cwd, name) for name in (".git/hooks", ".git/config", *PROJECT_FILES)),
+            *(_real_in(self.cwd, name) for name in (".git/hooks", ".git/config")),
             *(_real_in(self.user_home, name) for name in LOGIN_FILES),
             real(home.path / "extensions"),
             *_link_targets(

@@ -19,7 +19,6 @@ from covey.workspace.commands.excerpt import Excerpt
 from covey.workspace.commands.jobs import JobNews, Jobs
 from covey.workspace.commands.live import Live
 from covey.workspace.sandbox.bubblewrap import Sandbox
-from covey.workspace.sandbox.vacancies import Vacancies
 
 RUNNING_JOBS = 16
 HEAD_STARTS = 4
@@ -53,8 +52,6 @@ class CommandResult(Struct, frozen=True):
     timed_out: bool
     job: Task | None
     """What still runs."""
-    set_aside: dict[Path, Path]
-    """Protected paths that the command created in the sandbox, and their new names."""
 
 
 class Shell(Struct, frozen=True, dict=True):
@@ -133,14 +130,11 @@ class Shell(Struct, frozen=True, dict=True):
         if first and self.head_starts.locked():
             await first()
             first = None
-        # No wait may part the sandbox's mounts from its vacancies, or a new file is in neither.
         command = self._launch(text, await self._launcher(confinement))
         live = Live(command.output, show)
         command.pump.on_output = live.notice
-        job = vacancies = None
+        job = None
         try:
-            if confinement == "folder":
-                vacancies = Vacancies(self.boundaries)
             if first:
                 async with self.head_starts:
                     await first()
@@ -157,8 +151,7 @@ class Shell(Struct, frozen=True, dict=True):
             raise
         finally:
             live.close()
-            set_aside = vacancies.clear() if vacancies else {}
-        return _conclude(command, timed_out, job, set_aside)
+        return _conclude(command, timed_out, job)
 
     async def _launcher(self, confinement: Confinement) -> list[str] | None:
         if confinement == "none":
@@ -215,9 +208,7 @@ async def _attend(command: Command, timeout: float, *, background: bool) -> bool
     return False
 
 
-def _conclude(
-    command: Command, timed_out: bool, job: Task | None, set_aside: dict[Path, Path]
-) -> CommandResult:
+def _conclude(command: Command, timed_out: bool, job: Task | None) -> CommandResult:
     output = command.output
     excerpt = command.excerpt()
     if not excerpt.whole:
@@ -234,5 +225,4 @@ def _conclude(
         command.signal,
         timed_out,
         job,
-        set_aside,
     )

@@ -87,7 +87,7 @@ def _write_rules(boundaries: Boundaries) -> dict[Path, Access]:
     if repository := find_repository(boundaries.cwd):
         rules |= dict.fromkeys(repository.writable, Access.WRITE)
         rules |= dict.fromkeys(repository.protected(), Access.READ)
-    return rules | dict.fromkeys(boundaries.protected, Access.READ)
+    return rules | dict.fromkeys(boundaries.read_only, Access.READ)
 
 
 def _scratch(user_home: Path) -> list[Path]:
