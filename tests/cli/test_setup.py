@@ -1,6 +1,7 @@
 """What is missing or wrong in a set-up, as `covey run` and `covey doctor` tell it."""
 
 import json
+import shlex
 import sqlite3
 import ssl
 import subprocess
@@ -133,3 +134,28 @@ def test_certificates_are_read_late_but_still_decide_whom_to_trust(cli, certific
 
     trusting = cli("doctor", env={"SSL_CERT_FILE": str(certificate)})
     assert findings(trusting)["model"].startswith("ok")
+
+
+@pytest.fixture
+def one_key(home, model, environment):
+    """No settings, and one provider's key in the environment."""
+    home.config_file.unlink()
+    environment.update(OPENAI_API_KEY="made-up", OPENAI_BASE_URL=model.base_url)
+    model.rules.models = ["text-embedding-3", "small", "large"]
+    model.script("Hello there")
+
+
+def test_with_one_key_and_no_model_run_names_a_command_that_works(cli, one_key):
+    refused = cli("-p", "it's me")
+    assert (refused.returncode, "embedding" in refused.stderr) == (2, False)
+    command = next(line for line in refused.stderr.split("\n") if "covey run -m" in line)
+    assert cli(*shlex.split(command)[1:]).stdout == "Hello there\n"
+
+
+def test_with_one_key_and_no_model_a_terminal_offers_the_models(terminal, one_key, home, model):
+    screen = terminal("run", "hi")
+    screen.answer("a part of its name", "larg")
+    screen.answer("a part of its name", "1")
+    assert screen.exit_code() == 0
+    assert model.requests[-1].body["model"] == "large"
+    assert 'model = "openai/large"' in home.config_file.read_text()

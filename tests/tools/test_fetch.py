@@ -8,7 +8,7 @@ from aiohttp.test_utils import RawTestServer
 from yarl import URL
 
 from covey.testing import call
-from covey.workspace.web import Route, choose_proxy, get, is_private
+from covey.workspace.web import Route, get, is_private
 
 
 @pytest.fixture
@@ -116,12 +116,3 @@ def test_addresses_are_told_apart():
     private += ["::1", "::", "fe80::1%eth0", "fd00::1", "::ffff:10.0.0.1", "64:ff9b::a00:1"]
     public = ["93.184.216.34", "2606:2800:220:1::1", "::ffff:93.184.216.34", "64:ff9b::5db8:d822"]
     assert list(filter(is_private, private + public)) == private
-
-
-def test_the_proxy_follows_the_environment_but_never_carries_loopback():
-    proxies = {"https": "proxy.example:3128", "no": ".inner.example"}
-    outer, inner = URL("https://outer.example"), URL("https://wiki.inner.example")
-    assert choose_proxy(outer, [], proxies) == "http://proxy.example:3128"
-    assert choose_proxy(outer.with_scheme("http"), [], proxies) is None
-    assert choose_proxy(inner, ["10.0.0.1"], proxies) is None
-    assert choose_proxy(outer, ["127.0.0.1"], proxies) is None

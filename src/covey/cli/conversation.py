@@ -13,6 +13,7 @@ from covey.cli.embedded import with_client
 from covey.cli.family import Family
 from covey.cli.group import FAILED, WRONG_USAGE
 from covey.cli.keyboard import Keyboard
+from covey.cli.model_choice import ensure_default_model
 from covey.cli.order import Order, latest_reply, outcome_of_command, reply_to
 from covey.cli.output import complain, say
 from covey.cli.progress import wording
@@ -39,6 +40,8 @@ def converse(order: Order, *, as_json: bool) -> int:
     keyboard = Keyboard.find()
 
     async def work(client: Client) -> int:
+        if order.needs_default_model:
+            await ensure_default_model(client, order.folder, keyboard)
         session = await order.open_session(client)
         with closing(_view_for(session, as_json)) as view:
             reply = await Conversation(client, session, view, keyboard).hold(order)

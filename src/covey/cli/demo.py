@@ -60,8 +60,7 @@ async def _host_demo(folder: Path, port: int, *, open_browser: bool) -> int:
 
 def _forget_own_models() -> None:
     """The demo must never spend anybody's money."""
-    from covey.models.catalog import BUILT_IN
+    from covey.models.presets import KEY_VARIABLES
 
-    keys = [name for provider in BUILT_IN.values() for name in provider.key_variables]
-    for name in ("COVEY_MODEL", *keys):
+    for name in ("COVEY_MODEL", *KEY_VARIABLES):
         os.environ.pop(name, None)

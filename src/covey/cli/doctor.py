@@ -131,6 +131,7 @@ def _check_key(provider: ProviderInfo) -> Finding:
     texts = {
         "stored": "It is stored in the home.",
         "environment": f"It comes from {variable}.",
+        "command": "It comes from api_key_command.",
         "not-needed": f"{provider.name} needs none.",
         "missing": f"{provider.name} has none. Set {variable}, or enter it in `covey web`.",
     }

@@ -7,7 +7,7 @@ from msgspec import Struct
 from covey.cli.embedded import all_sessions, find_session
 from covey.client.client import Client
 from covey.protocol import events as ev
-from covey.protocol.base import OUTSIDE_AGENT, Effort, Mode
+from covey.protocol.base import NATIVE_AGENT, OUTSIDE_AGENT, Effort, Mode
 from covey.protocol.content import Limits
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods import sessions as api
@@ -28,6 +28,13 @@ class Order(Struct, frozen=True):
     effort: Effort | None
     mode: Mode | None
     extensions: list[str] | None
+
+    @property
+    def needs_default_model(self) -> bool:
+        """Whether it prompts a new session of Covey's own agent without naming a model."""
+        is_new = self.session is None and not self.latest
+        is_native = self.agent in (None, NATIVE_AGENT)
+        return is_new and is_native and not self.model and not self.text.startswith("/")
 
     async def open_session(self, client: Client) -> Summary:
         """A new session, or the one to continue with the given settings applied."""

@@ -21,6 +21,7 @@ from covey.protocol.errors import CoveyError, ErrorCode, ErrorDetails, RpcError,
 from covey.protocol.frames import Frame
 from covey.protocol.limits import REQUEST_BYTES
 from covey.protocol.script_environment import SOCKET_SCHEME
+from covey.settings.connections import http_session
 from covey.settings.proxies import proxy_for
 
 DEFAULT_URL = "http://127.0.0.1:4680"
@@ -75,12 +76,8 @@ class HttpTransport:
         """Fails at once if nothing answers or the token is wrong. Later losses get `patience`."""
         url = url or os.environ.get("COVEY_URL") or DEFAULT_URL
         token = _checked_token(token or os.environ.get("COVEY_TOKEN", ""))
-        url, connector = _route_to(url)
-        async with aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
-            connector=connector,
-            proxy=proxy_for(url),
-        ) as http:
+        url, http = _session_for(url, token)
+        async with http:
             await cls(http, url, patience=0).call("host.describe", b"{}")
             yield cls(http, url, patience)
 
@@ -205,11 +202,14 @@ async def _flatten(
             yield frame
 
 
-def _route_to(url: str) -> tuple[str, aiohttp.BaseConnector]:
+def _session_for(url: str, token: str) -> tuple[str, aiohttp.ClientSession]:
     """Connections are not limited, or streams could leave none for calls."""
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     if url.startswith(SOCKET_SCHEME):
-        return "http://localhost", aiohttp.UnixConnector(url.removeprefix(SOCKET_SCHEME), limit=0)
-    return _checked_url(url), aiohttp.TCPConnector(limit=0)
+        connector = aiohttp.UnixConnector(url.removeprefix(SOCKET_SCHEME), limit=0)
+        return "http://localhost", aiohttp.ClientSession(connector=connector, headers=headers)
+    url = _checked_url(url)
+    return url, http_session(proxy_for(url), {"limit": 0}, headers=headers)
 
 
 def _checked_url(url: str) -> str:

@@ -1,58 +1,20 @@
-"""Which providers exist: the built-in ones, overlaid with the person's settings."""
+"""A provider as it stands: its preset, if it has one, overlaid with the person's settings."""
 
 import os
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from covey.models.interface import ModelError
+from covey.models.presets import PRESETS, Preset
 from covey.protocol.base import ModelProtocol, is_web_address
 from covey.settings.config import Dialect, ModelConfig, ProviderConfig
 from covey.settings.proxies import is_local
 
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*|[A-Za-z_][A-Za-z0-9_]{0,29}")
 """Messages quote the name, so this leaves out what may be the key itself, pasted in its place."""
-
-
-class BuiltIn(NamedTuple):
-    dialect: Dialect
-    protocol: ModelProtocol
-    base_url: str
-    key_variables: tuple[str, ...] = ()
-    url_variable: str | None = None
-
-
-BUILT_IN = {
-    "anthropic": BuiltIn(
-        "anthropic",
-        "anthropic",
-        "https://api.anthropic.com",
-        ("ANTHROPIC_API_KEY",),
-        "ANTHROPIC_BASE_URL",
-    ),
-    "openai": BuiltIn(
-        "openai",
-        "openai-responses",
-        "https://api.openai.com/v1",
-        ("OPENAI_API_KEY",),
-        "OPENAI_BASE_URL",
-    ),
-    "deepseek": BuiltIn(
-        "deepseek", "openai-chat", "https://api.deepseek.com", ("DEEPSEEK_API_KEY",)
-    ),
-    "openrouter": BuiltIn(
-        "openrouter", "openai-chat", "https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",)
-    ),
-    "gemini": BuiltIn(
-        "gemini",
-        "openai-chat",
-        "https://generativelanguage.googleapis.com/v1beta/openai",
-        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-    ),
-    "ollama": BuiltIn("ollama", "openai-chat", "http://127.0.0.1:11434/v1"),
-    "llamacpp": BuiltIn("llamacpp", "openai-chat", "http://127.0.0.1:8080/v1"),
-}
+_VARIABLE = re.compile(r"\$\{(\w+)\}(/?)")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -64,17 +26,30 @@ class Provider:
     base_url: str
     dialect: Dialect
     config: ProviderConfig
+    preset: Preset | None
     key_variable: str | None
-    """Set if and only if the provider needs a key."""
+    """Set if the provider needs a key that no command gives."""
     key: str | None = field(repr=False)
     key_is_stored: bool
+
+    @property
+    def key_command(self) -> tuple[str, ...]:
+        """The command that prints its key. A key that was saved in the app wins over it."""
+        return () if self.key_is_stored else tuple(self.config.api_key_command or ())
 
     @property
     def local(self) -> bool:
         """Whether the person runs the server, so that it has neither a key nor a price list."""
         if self.dialect in ("ollama", "llamacpp"):
             return True
-        return self.name not in BUILT_IN and not self.key_variable and is_local(self.base_url)
+        if self.preset:
+            return not self.preset.key_variables
+        return not (self.key_variable or self.key_command) and is_local(self.base_url)
+
+    @property
+    def is_at_vendor(self) -> bool:
+        """Whether its address is that of its hosted preset, which nobody can have mistyped."""
+        return not self.local and bool(self.preset and self.preset.base_url == self.base_url)
 
     @property
     def address(self) -> str:
@@ -97,17 +72,26 @@ class Provider:
         parts = urlsplit(self.base_url)
         return parts._replace(path=f"{parts.path.rstrip('/')}/{path}").geturl()
 
+    @property
+    def models_url(self) -> str:
+        if self.preset and self.preset.models_path:
+            return urljoin(self.base_url, self.preset.models_path)
+        return self.url("models")
+
     def server_url(self, path: str) -> str:
         """The address of something that lies beside `/v1`."""
         parts = urlsplit(self.base_url)
         root = parts.path.rstrip("/").removesuffix("/v1")
         return parts._replace(path=f"{root}/{path}").geturl()
 
-    def headers(self) -> dict[str, str]:
-        if self.protocol != "anthropic":
-            return {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        version = {"anthropic-version": "2023-06-01"}
-        return {**version, "x-api-key": self.key} if self.key else version
+    def headers(self, key: str | None) -> dict[str, str]:
+        """By names in lower case, so that the person's own replace those of the protocol."""
+        headers = {"anthropic-version": "2023-06-01"} if self.protocol == "anthropic" else {}
+        if key and self.protocol == "anthropic" and not (self.preset and self.preset.bearer):
+            headers["x-api-key"] = key
+        elif key:
+            headers["authorization"] = f"Bearer {key}"
+        return headers | self._own_headers()
 
     def model_config(self, model: str) -> ModelConfig:
         own = self.config.models.get(model, ModelConfig())
@@ -119,13 +103,19 @@ class Provider:
 
     def require_usable(self) -> None:
         """Raise a `setup` error if no request could work."""
+        if unset := _VARIABLE.search(self.base_url):
+            raise ModelError(
+                "setup",
+                f"The address of {self.name} is not complete: set {unset[1]}, "
+                f"or give all of it as base_url under {self.table}.",
+            )
         if not is_web_address(self.base_url):
             raise ModelError(
                 "setup",
                 f"The address of {self.name} must look like https://HOST/PATH: "
                 f"correct base_url under {self.table}.",
             )
-        if "@" in urlsplit(self.base_url).netloc and "Authorization" in self.headers():
+        if "@" in urlsplit(self.base_url).netloc and "authorization" in self.headers(self.key):
             raise ModelError(
                 "setup",
                 f"A request cannot carry both a key and a user name: "
@@ -137,10 +127,24 @@ class Provider:
                 f"There is no key for {self.name}: set {self.key_variable}, "
                 "or add a key in the web app's settings.",
             )
-        if self.key and not (self.key.isascii() and self.key.isprintable()):
+        if self.key and not is_header_value(self.key):
             raise ModelError(
                 "setup", f"The key for {self.name} holds characters that no key has: copy it again."
             )
+        for name, value in self._own_headers().items():
+            self._check_header(name, value)
+
+    def _own_headers(self) -> dict[str, str]:
+        variables = self.preset.header_variables if self.preset else {}
+        usual = {name: value for name in variables if (value := _environment(variables[name]))}
+        return usual | {name.lower(): _filled(value) for name, value in self.config.headers.items()}
+
+    def _check_header(self, name: str, value: str) -> None:
+        subject = f"The header {name!r} under {self.table}"
+        if unset := _VARIABLE.search(value):
+            raise ModelError("setup", f"{subject} needs the variable {unset[1]}: set it.")
+        if not (_HEADER_NAME.fullmatch(name) and is_header_value(value)):
+            raise ModelError("setup", f"{subject} holds characters that no header may have.")
 
 
 def resolve(name: str, config: ProviderConfig, stored_key: str | None) -> Provider:
@@ -152,13 +156,15 @@ def resolve(name: str, config: ProviderConfig, stored_key: str | None) -> Provid
             f"api_key_env under [providers.{name}] in config.toml must be the name of a variable, "
             'such as "MY_KEY": put the key itself in that variable.',
         )
-    built_in = BUILT_IN.get(name)
+    preset = _preset_for(name, config)
     protocol, base_url = config.protocol, config.base_url
     key_variables: tuple[str, ...] = (variable,) if variable else ()
-    if built_in:
-        protocol = protocol or built_in.protocol
-        base_url = base_url or _environment(built_in.url_variable) or built_in.base_url
-        key_variables = key_variables or built_in.key_variables
+    if preset:
+        protocol = protocol or preset.protocol
+        base_url = base_url or _environment(preset.url_variable) or _filled(preset.base_url)
+        key_variables = key_variables or preset.key_variables
+    if config.api_key_command:
+        key_variables = ()
     if not protocol or not base_url:
         missing = "base_url" if protocol else "protocol"
         raise ModelError(
@@ -169,12 +175,41 @@ def resolve(name: str, config: ProviderConfig, stored_key: str | None) -> Provid
         name=name,
         protocol=protocol,
         base_url=base_url,
-        dialect=config.dialect or (built_in.dialect if built_in else _dialect_at(base_url)),
+        dialect=config.dialect or (preset.dialect if preset else _dialect_at(base_url)),
         config=config,
+        preset=preset,
         key_variable=key_variable,
         key=stored_key or _environment(key_variable),
         key_is_stored=bool(stored_key),
     )
+
+
+def is_header_value(text: str) -> bool:
+    return text.isascii() and text.isprintable()
+
+
+def _preset_for(name: str, config: ProviderConfig) -> Preset | None:
+    """A table with both a protocol and an address describes a server of the person's own.
+
+    People name such a server for its model, as in `qwen`, and it must not get that vendor's key.
+    Only a name that is also a dialect says which vendor is behind the address.
+    """
+    preset = PRESETS.get(name)
+    if preset and config.protocol and config.base_url and preset.dialect != name:
+        return None
+    return preset
+
+
+def _filled(template: str) -> str:
+    """With each `${NAME}` replaced by that variable. Those that are not set stay."""
+
+    def fill(found: re.Match[str]) -> str:
+        value = _environment(found[1])
+        if value is None:
+            return found[0]
+        return value.removesuffix(found[2]) + found[2]
+
+    return _VARIABLE.sub(fill, template)
 
 
 def _environment(variable: str | None) -> str | None:
@@ -182,9 +217,9 @@ def _environment(variable: str | None) -> str | None:
 
 
 def _dialect_at(url: str) -> Dialect:
-    for built_in in BUILT_IN.values():
-        if built_in.key_variables and _host(built_in.base_url) == _host(url):
-            return built_in.dialect
+    for preset in PRESETS.values():
+        if preset.key_variables and _host(url) and _host(preset.base_url) == _host(url):
+            return preset.dialect
     return "standard"
 
 

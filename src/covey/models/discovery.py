@@ -57,6 +57,8 @@ async def fetch_models(transport: Transport, provider: Provider) -> list[ModelIn
             await _check_openrouter_key(transport, provider)
         listing = await _listing(transport, provider)
     except Rejection as rejection:
+        if rejection.status == 404 and provider.is_at_vendor:
+            return []  # The address is right, and this vendor publishes no list.
         raise explain(rejection, provider) from None
     except msgspec.DecodeError:
         raise wrong_address(provider, "something other than a list of models") from None
@@ -93,7 +95,7 @@ async def fetch_window(transport: Transport, provider: Provider, model: str) -> 
 
 
 async def _listing(transport: Transport, provider: Provider) -> list[_Listed]:
-    url = provider.url("models")
+    url = provider.models_url
     if provider.dialect == "anthropic" and "?" not in url:
         url += "?limit=1000"
     text = await transport.get(provider, url)

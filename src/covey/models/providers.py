@@ -8,10 +8,11 @@ from typing import Literal
 
 import msgspec
 
-from covey.models.catalog import BUILT_IN, Provider, resolve
+from covey.models.catalog import Provider, resolve
 from covey.models.discovery import fetch_models
 from covey.models.facts import ModelFacts
 from covey.models.interface import Model, ModelError
+from covey.models.presets import KEY_VARIABLES, PRESETS
 from covey.models.remote import RemoteModel
 from covey.models.transport import Transport, UnreachableError
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid, not_found
@@ -94,7 +95,7 @@ class Providers:
                 details = ErrorDetails(kind="provider", id=request.name)
                 raise CoveyError("unavailable", error.message, details) from None
             raise invalid(error.message) from None
-        if not (changes or provider.key_variable or provider.key):
+        if not (changes or provider.key_variable or provider.key or provider.key_command):
             # Without a key, only its table shows that a built-in local server is in use.
             changes = {"base_url": provider.base_url}
         await asyncio.to_thread(self._save, provider, changes)
@@ -108,12 +109,16 @@ class Providers:
 
     def key_variables(self, cwd: Path) -> frozenset[str]:
         """Every environment variable that may hold a provider's key."""
-        variables = {name for built_in in BUILT_IN.values() for name in built_in.key_variables}
+        variables = set(KEY_VARIABLES)
         for config in (self._settings.config(), self._settings.config(cwd)):
             variables |= {
                 each.api_key_env for each in config.providers.values() if each.api_key_env
             }
         return frozenset(variables)
+
+    def command_keys(self) -> list[str]:
+        """The keys that an `api_key_command` has printed in this process."""
+        return self._transport.key_commands.keys
 
     async def close(self) -> None:
         for variants in self._facts.values():
@@ -148,7 +153,8 @@ class Providers:
         if key or name not in _names(config):
             return candidate
         current = self._provider(name, config)
-        if current.key and current.base_url.rstrip("/") != candidate.base_url.rstrip("/"):
+        has_key = current.key or current.key_command
+        if has_key and current.base_url.rstrip("/") != candidate.base_url.rstrip("/"):
             message = f"The key of {name} is not sent to a new address: give a key with it."
             raise invalid(message, field="$.apiKey")
         return replace(candidate, key=current.key, key_is_stored=current.key_is_stored)
@@ -168,7 +174,7 @@ class Providers:
 
 
 def _names(config: Config) -> list[str]:
-    return list(dict.fromkeys([*BUILT_IN, *config.providers]))
+    return list(dict.fromkeys([*PRESETS, *config.providers]))
 
 
 def _split(name: str, config: Config) -> tuple[str, str]:
@@ -187,16 +193,19 @@ def _split(name: str, config: Config) -> tuple[str, str]:
 
 
 def _describe(provider: Provider) -> ProviderInfo:
-    key: Literal["stored", "environment", "missing", "not-needed"]
+    key: Literal["stored", "environment", "command", "missing", "not-needed"]
     if provider.key:
         key = "stored" if provider.key_is_stored else "environment"
+    elif provider.key_command:
+        key = "command"
     else:
         key = "missing" if provider.key_variable else "not-needed"
     return ProviderInfo(
         name=provider.name,
+        title=provider.preset.title if provider.preset else provider.name,
         protocol=provider.protocol,
         base_url=provider.address,
-        built_in=provider.name in BUILT_IN,
+        built_in=provider.preset is not None,
         local=provider.local,
         key=key,
         key_variable=provider.key_variable,

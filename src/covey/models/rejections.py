@@ -154,8 +154,14 @@ def _setup_fault(
     rejection: Rejection, provider: Provider, model: str | None
 ) -> tuple[str, str] | None:
     name, status = provider.name, rejection.status
+    if rejection.says("anthropic-workspace-id"):
+        fix = (
+            "set ANTHROPIC_WORKSPACE_ID, or put "
+            f'headers = {{ anthropic-workspace-id = "..." }} under {provider.table}'
+        )
+        return f"The key for {name} needs the id of one of its workspaces", fix
     if status == 401 or rejection.says(_BAD_KEY):
-        problem = "refused the key" if provider.key else "wants a key"
+        problem = "refused the key" if provider.key or provider.key_command else "wants a key"
         return f"The provider {name} {problem}", _key_fix(provider)
     if status == 403:
         return f"The provider {name} denied access", "check what its key is allowed to use"
@@ -172,6 +178,8 @@ def _setup_fault(
 def _key_fix(provider: Provider) -> str:
     if provider.key_is_stored:
         return "replace the saved key in the web app's settings"
+    if provider.key_command:
+        return f"check what the api_key_command under {provider.table} prints"
     if provider.key_variable:
         return f"set {provider.key_variable} to a valid key"
     return f"name the variable that holds it as api_key_env under {provider.table}"

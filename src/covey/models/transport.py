@@ -6,13 +6,16 @@ import os
 import socket
 from collections.abc import AsyncIterator, Sequence
 from contextvars import ContextVar
-from functools import partial
+from typing import Any
 
 import aiohttp
 
 from covey.models.catalog import Provider
 from covey.models.interface import ModelError
+from covey.models.key_commands import KeyCommandError, KeyCommands
 from covey.models.rejections import Rejection, quote, wrong_address
+from covey.protocol.errors import CoveyError
+from covey.settings.connections import http_session
 from covey.settings.proxies import is_local, proxy_for
 from covey.version import VERSION
 
@@ -34,8 +37,9 @@ class Transport:
     """Redirects are never followed, because the key would follow them too."""
 
     def __init__(self) -> None:
-        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._sessions: dict[tuple[str | None, bool], aiohttp.ClientSession] = {}
         self._proxies: dict[str, str | None] = {}
+        self.key_commands = KeyCommands()
         self.reached: set[str] = set()
         """The base URLs that have answered."""
 
@@ -45,14 +49,18 @@ class Transport:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Yield a successful response. Raises `Rejection` or `ModelError`."""
         try:
-            async with await self._send(provider, url, body) as response:
+            key, response = await self._send_with_key(provider, url, body)
+            async with response:
                 self.reached.add(provider.base_url)
                 if response.status >= 300:
                     text = await _read_text(response, _ERROR_BYTES)
+                    text = text.replace(key, "[key]") if key else text
                     raise Rejection.from_body(response.status, text, response.headers)
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
             raise _explain(error, provider) from None
+        except KeyCommandError as error:
+            raise UnreachableError("setup", str(error)) from None
 
     async def get(self, provider: Provider, url: str) -> str:
         async with self.request(provider, url) as response:
@@ -62,13 +70,34 @@ class Transport:
         for session in self._sessions.values():
             await session.close()
 
+    async def _send_with_key(
+        self, provider: Provider, url: str, body: Sequence[bytes] | None
+    ) -> tuple[str | None, aiohttp.ClientResponse]:
+        """A command's key may expire in the night, so a refused one is fetched once more."""
+        if not provider.key_command:
+            return provider.key, await self._send(provider, provider.key, url, body)
+        key = await self.key_commands.key_for(provider)
+        response = await self._send(provider, key, url, body)
+        if response.status not in (401, 403):
+            return key, response
+        response.close()
+        key = await self.key_commands.key_for(provider, refused=key)
+        return key, await self._send(provider, key, url, body)
+
     async def _send(
-        self, provider: Provider, url: str, body: Sequence[bytes] | None, *, pooled: bool = True
+        self,
+        provider: Provider,
+        key: str | None,
+        url: str,
+        body: Sequence[bytes] | None,
+        *,
+        pooled: bool = True,
     ) -> aiohttp.ClientResponse:
-        headers = provider.headers()
+        session = self._session(await self._proxy_for(provider.base_url), pooled)
+        headers = provider.headers(key)
         if body is not None:
-            headers["Content-Type"] = "application/json"
-            headers["Content-Length"] = str(sum(map(len, body)))
+            headers["content-type"] = "application/json"
+            headers["content-length"] = str(sum(map(len, body)))
         timeout = aiohttp.ClientTimeout(
             total=_LOOKUP_SECONDS if body is None else None,
             connect=_CONNECT_SECONDS,
@@ -77,13 +106,12 @@ class Transport:
         new_sockets: list[aiohttp.AddrInfoType] = []
         _new_sockets.set(new_sockets)
         try:
-            return await self._session(pooled).request(
+            return await session.request(
                 "GET" if body is None else "POST",
                 url,
                 data=None if body is None else aiohttp.AsyncIterablePayload(_one_by_one(body)),
                 headers=headers,
                 timeout=timeout,
-                proxy=await self._proxy_for(provider.base_url),
                 allow_redirects=False,
             )
         except aiohttp.ClientConnectionError as error:
@@ -91,26 +119,28 @@ class Transport:
             if not was_kept or isinstance(error, TimeoutError | aiohttp.ClientConnectorError):
                 raise
         # A server may close a kept connection just as it is used. llama.cpp does after each stream.
-        return await self._send(provider, url, body, pooled=False)
+        return await self._send(provider, key, url, body, pooled=False)
 
-    def _session(self, pooled: bool) -> aiohttp.ClientSession:
-        if pooled not in self._sessions:
-            connector = partial(aiohttp.TCPConnector, limit=0, socket_factory=_open_socket)
-            self._sessions[pooled] = aiohttp.ClientSession(
-                connector=(
-                    connector(keepalive_timeout=_KEEP_SECONDS)
-                    if pooled
-                    else connector(force_close=True)
-                ),
+    def _session(self, proxy: str | None, pooled: bool) -> aiohttp.ClientSession:
+        if (proxy, pooled) not in self._sessions:
+            reuse: dict[str, Any] = (
+                {"keepalive_timeout": _KEEP_SECONDS} if pooled else {"force_close": True}
+            )
+            self._sessions[proxy, pooled] = http_session(
+                proxy,
+                {"limit": 0, "socket_factory": _open_socket, **reuse},
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={"User-Agent": f"covey/{VERSION}"},
             )
-        return self._sessions[pooled]
+        return self._sessions[proxy, pooled]
 
     async def _proxy_for(self, url: str) -> str | None:
         """Like aiohttp's `trust_env`, which would look again, in a thread, for each request."""
         if url not in self._proxies:
-            self._proxies[url] = await asyncio.to_thread(proxy_for, url)
+            try:
+                self._proxies[url] = await asyncio.to_thread(proxy_for, url)
+            except CoveyError as error:
+                raise ModelError("setup", error.message) from None
         return self._proxies[url]
 
 
@@ -136,14 +166,15 @@ def _explain(error: Exception, provider: Provider) -> ModelError:
     name, address = provider.name, provider.address
     match error:
         case aiohttp.ClientProxyConnectionError() | aiohttp.ClientHttpProxyError():
-            message = f"The proxy did not connect to {address}: check HTTPS_PROXY and NO_PROXY."
-            return UnreachableError("setup", message)
+            message = f"The proxy did not connect to {address}: "
+            return UnreachableError("setup", message + "check HTTPS_PROXY, ALL_PROXY and NO_PROXY.")
         case aiohttp.ClientSSLError():
             return UnreachableError(
                 "setup",
                 f"No secure connection to {address} could be made "
                 f"({quote(str(error.__cause__), provider)}): check base_url under "
-                f"{provider.table}, or set SSL_CERT_FILE if its certificate is private.",
+                f"{provider.table}, or, if its certificate is private, add that to the "
+                "system's store or set SSL_CERT_FILE.",
             )
         case aiohttp.ClientConnectorError():
             unknown_host = isinstance(error, aiohttp.ClientConnectorDNSError)

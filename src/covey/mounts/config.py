@@ -36,7 +36,12 @@ class OAuthClient(Struct, frozen=True, rename="camel"):
     client_secret: str | None = None
     issuer: str | None = None
     callback_port: Annotated[int, Meta(ge=1, le=65535)] | None = None
-    scopes: list[str] | None = None
+    scopes: str | list[str] | None = None
+    """Claude Code writes them as one string, with spaces between them."""
+
+    @property
+    def scope_list(self) -> list[str] | None:
+        return self.scopes.split() if isinstance(self.scopes, str) else self.scopes
 
 
 class ServerConfig(Struct, frozen=True, kw_only=True):
@@ -75,7 +80,7 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
 class _CursorClient(Struct):
     client_id: str | None = field(default=None, name="CLIENT_ID")
     client_secret: str | None = field(default=None, name="CLIENT_SECRET")
-    scopes: list[str] | None = None
+    scopes: str | list[str] | None = None
 
 
 class Entry(Struct):
@@ -95,6 +100,8 @@ class Entry(Struct):
     enabled: bool = True
     startup_timeout_sec: Seconds | None = None
     tool_timeout_sec: Seconds | None = None
+    timeout: float | None = None
+    """A call's deadline in milliseconds. Like Claude Code, Covey ignores one under a second."""
 
     @classmethod
     def check(cls, name: str, written: Any) -> "Entry":
@@ -137,6 +144,10 @@ class Entry(Struct):
         return self.disabled or not self.enabled
 
     @property
+    def _timeout_seconds(self) -> float | None:
+        return self.timeout / 1000 if self.timeout and self.timeout >= 1000 else None
+
+    @property
     def _address(self) -> str:
         return re.sub("//[^/]*@", "//", (self.url or "").partition("?")[0])
 
@@ -149,6 +160,7 @@ class Entry(Struct):
             startup_timeout=self.startup_timeout_sec
             or seconds_from("COVEY_MCP_STARTUP_TIMEOUT", STARTUP_SECONDS),
             tool_timeout=self.tool_timeout_sec
+            or self._timeout_seconds
             or seconds_from("COVEY_MCP_TOOL_TIMEOUT", TOOL_SECONDS),
         )
         if self.transport == "stdio":

@@ -40,6 +40,10 @@ class ProviderConfig(Section, frozen=True):
     protocol: ModelProtocol | None = None
     base_url: str | None = None
     api_key_env: str | None = None
+    api_key_command: Annotated[list[str], Meta(min_length=1)] | None = None
+    """A program and its arguments. It prints the key, and runs again when that is refused."""
+    headers: dict[str, str] = {}
+    """Sent with each request. `${NAME}` in a value stands for an environment variable."""
     dialect: Dialect | None = None
     """Whose variant of the protocol the server speaks, where its address does not tell."""
     context_window: Positive | None = None

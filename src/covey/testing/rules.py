@@ -14,6 +14,8 @@ class Rules:
     """Of Chat Completions. `generic` has the rules that the others share."""
     key: str | None = None
     """The only key accepted. With None, any or none will do."""
+    workspace: str | None = None
+    """The `anthropic-workspace-id` that a request must carry, as for a key that spans several."""
     models: list[str] | None = None
     """The only names accepted. With None, any will do, and `scripted` is listed."""
     context_window: int = 1_000_000

@@ -131,6 +131,9 @@ class ScriptedModel:
             given.append(http.headers.get("x-api-key", ""))
         if self.rules.key is not None and self.rules.key not in given:
             raise Refusal("Incorrect API key provided.", 401, "invalid_api_key", "key")
+        if self.rules.workspace not in (None, http.headers.get("anthropic-workspace-id")):
+            message = "This key has no workspace, so send the anthropic-workspace-id header."
+            raise Refusal(message, 400, "invalid_request_error", "key")
 
     async def _reply(self, http: web.Request) -> web.StreamResponse:
         request_type, encoder_type = PROTOCOLS[http.path]

@@ -2,15 +2,15 @@
 
 import asyncio
 import socket
-from collections.abc import Mapping
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from msgspec import Struct
 from yarl import URL
 
+from covey.settings.connections import http_session
+from covey.settings.proxies import proxy_for
 from covey.version import VERSION
 
 MAX_BYTES = 10_000_000
@@ -64,16 +64,6 @@ def is_private(address: str) -> bool:
     return not ip.is_global or ip.is_multicast or ip.is_reserved
 
 
-def choose_proxy(url: URL, addresses: list[str], proxies: Mapping[str, str]) -> str | None:
-    """The proxy that the environment names for a URL. This machine itself is never proxied."""
-    if any(ip_address(address).is_loopback for address in addresses):
-        return None
-    if proxy_bypass_environment(f"{url.raw_host}:{url.port}", proxies):
-        return None
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
-
-
 async def find_route(address: str, base: URL | None = None) -> Route:
     """Look up a URL's host. `base` is the URL that redirected to it."""
     try:
@@ -83,7 +73,8 @@ async def find_route(address: str, base: URL | None = None) -> Route:
     if url.scheme not in ("http", "https") or not url.raw_host:
         raise WebError(f"{address[:200]!r} is not a URL that starts with http:// or https://.")
     addresses = await _look_up(url.raw_host)
-    proxy = choose_proxy(url, addresses, getproxies_environment())
+    is_here = any(ip_address(address).is_loopback for address in addresses)
+    proxy = None if is_here else await asyncio.to_thread(proxy_for, str(url))
     if not addresses and not proxy:
         raise WebError(f"The host {url.raw_host} was not found.")
     return Route(url, addresses, proxy)
@@ -128,12 +119,13 @@ async def get(route: Route) -> Response | Redirect:
     resolver = None if route.proxy else _PinnedResolver(route.addresses)
     try:
         async with (
-            aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(resolver=resolver),
+            http_session(
+                route.proxy,
+                {"resolver": resolver},
                 timeout=aiohttp.ClientTimeout(total=SECONDS),
                 headers=_HEADERS,
             ) as session,
-            session.get(route.url, proxy=route.proxy, allow_redirects=False) as response,
+            session.get(route.url, allow_redirects=False) as response,
         ):
             if response.status in _REDIRECTS and "Location" in response.headers:
                 return Redirect(response.headers["Location"])

@@ -1111,13 +1111,16 @@ export interface ProviderConnect {
 
 export interface ProviderInfo {
   name: string;
+  /** For people: the vendor's name, or else `name`. */
+  title: string;
   protocol: ModelProtocol;
+  /** It holds `${NAME}` where that variable, or an address of one's own, is still needed. */
   baseUrl: string;
   builtIn: boolean;
   /** A server that the person runs, such as Ollama, which needs no key. */
   local: boolean;
   /** Where its key comes from. The key itself never leaves the host. */
-  key: "environment" | "missing" | "not-needed" | "stored";
+  key: "command" | "environment" | "missing" | "not-needed" | "stored";
   keyVariable: string | null;
   /** Whether the home's `config.toml` has a table for it. */
   configured: boolean;

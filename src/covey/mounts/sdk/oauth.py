@@ -7,6 +7,7 @@ in that store: of many calls that find a token expired, one refreshes it and the
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from mcp.client.oauth import (
     AuthContext,
@@ -20,6 +21,7 @@ from mcp.client.oauth import (
 )
 
 from covey.mounts.config import ServerConfig
+from covey.mounts.sdk.http import http_client
 from covey.protocol.errors import CoveyError, ErrorDetails
 
 PERSON = "person"
@@ -29,7 +31,7 @@ class Account:
     def __init__(self, config: ServerConfig, tokens: Path) -> None:
         self._config = config
         self._store = FileOAuthStore(tokens, encryption_key=None)
-        self._app = OAuthApp("Covey", store=self._store, server_settings=self._settings)
+        self._app = self._make_app(server_settings=self._settings)
         self._issuer = config.oauth.issuer
         self.auth = self._app.auth(config.url, user_id=PERSON)
         self.challenge: Challenge | None = None
@@ -51,6 +53,9 @@ class Account:
         with self._explaining():
             await self.auth.delete_tokens()
 
+    def _make_app(self, **options: Any) -> OAuthApp:
+        return OAuthApp("Covey", store=self._store, http_client_factory=http_client, **options)
+
     async def _settings(self, context: AuthContext) -> ServerSettings:
         given, client = self._config.oauth, None
         if given.client_id:
@@ -62,14 +67,14 @@ class Account:
         return ServerSettings(
             client=client,
             issuer=given.issuer,
-            scopes=given.scopes,
+            scopes=given.scope_list,
             allow_fixed_redirect_uri=given.callback_port is not None,
         )
 
     async def _find_issuer(self) -> str:
         """Other programs' files name a client without saying where it is registered."""
         if self._issuer is None:
-            stranger = OAuthApp("Covey", store=self._store).auth(self._config.url, user_id="nobody")
+            stranger = self._make_app().auth(self._config.url, user_id="nobody")
             self._issuer = (await stranger.discover()).authorization_server.issuer
         return self._issuer
 

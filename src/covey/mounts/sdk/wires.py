@@ -1,9 +1,12 @@
 """What carries messages to a server, and what its failures mean."""
 
 import asyncio
+import re
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
+from itertools import islice
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
@@ -20,7 +23,11 @@ from pydantic import ValidationError
 from covey.mounts.catalog import ForgottenError, LinkError
 from covey.mounts.config import ServerConfig
 from covey.mounts.process import MESSAGE_BYTES, ServerProcess
+from covey.mounts.sdk.http import http_client
 from covey.mounts.sdk.oauth import Account
+
+_OBJECT_START = re.compile(rb'\{\s*"(jsonrpc|id|result|error|method|params)"')
+_STARTS_TRIED = 8
 
 
 class Wire(Protocol):
@@ -74,13 +81,19 @@ class StdioWire:
         return refusal.message
 
     def _parse(self, line: bytes) -> SessionMessage | None:
-        """Many a server logs to its standard output. Such lines are shown with its stderr."""
-        try:
-            text = line.decode("utf-8-sig", errors="replace")
-            return SessionMessage(jsonrpc_message_adapter.validate_json(text, by_name=False))
-        except ValidationError:
-            self._process.stderr.add(line)
-            return None
+        """Many a server logs to its standard output. Such text is shown with its stderr.
+
+        Progress is often printed with no newline, so a message may also end a line of noise.
+        """
+        for start in islice(_OBJECT_START.finditer(line), _STARTS_TRIED):
+            text = line[start.start() :].decode(errors="replace")
+            with suppress(ValidationError):
+                message = jsonrpc_message_adapter.validate_json(text, by_name=False)
+                if noise := line[: start.start()].removeprefix(BOM_UTF8).strip():
+                    self._process.stderr.add(noise + b"\n")
+                return SessionMessage(message)
+        self._process.stderr.add(line)
+        return None
 
 
 class HttpWire:
@@ -94,7 +107,7 @@ class HttpWire:
     @asynccontextmanager
     async def open(self, on_end: Callable[[LinkError], None]) -> AsyncIterator[Any]:
         url = self._config.url
-        http = await asyncio.to_thread(self._make_client)  # it reads the system's certificates
+        http = self._make_client()
         if self._config.transport == "sse":
             async with self._open_sse(http, on_end) as streams:
                 yield streams
@@ -161,7 +174,7 @@ class HttpWire:
         return LinkError(message, "needs_auth", retryable=False, undelivered=True)
 
     def _make_client(self) -> httpx2.AsyncClient:
-        return httpx2.AsyncClient(
+        return http_client(
             headers=self._config.headers,
             auth=self._account.auth if self._account else None,
             # Each request has a deadline of its own, and a stream may be silent for days.

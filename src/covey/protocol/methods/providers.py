@@ -12,12 +12,15 @@ ProviderName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")]
 
 class ProviderInfo(Wire):
     name: str
+    title: str
+    """For people: the vendor's name, or else `name`."""
     protocol: ModelProtocol
     base_url: str
+    """It holds `${NAME}` where that variable, or an address of one's own, is still needed."""
     built_in: bool
     local: bool
     """A server that the person runs, such as Ollama, which needs no key."""
-    key: Literal["stored", "environment", "missing", "not-needed"]
+    key: Literal["stored", "environment", "command", "missing", "not-needed"]
     """Where its key comes from. The key itself never leaves the host."""
     key_variable: str | None
     configured: bool = False

@@ -13,12 +13,18 @@ const PROTOCOLS: readonly { value: Protocol; label: string }[] = [
   { value: "anthropic", label: "Anthropic Messages" },
 ];
 
+/** A provider that has just answered. */
+export interface Connection {
+  name: string;
+  models: ModelInfo[];
+}
+
 interface ConnectFormProps {
   /** Null for a new one. */
   provider: ProviderInfo | null;
   /** Leaves out what few people need: a built-in's address if it is remote, its key if local. */
   brief?: boolean;
-  onConnected(models: ModelInfo[]): void;
+  onConnected(connection: Connection): void;
   onCancel?(): void;
 }
 
@@ -28,9 +34,11 @@ export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectF
   const online = useOnline();
   const [name, setName] = useState("");
   const [protocol, setProtocol] = useState<Protocol>("openai-chat");
-  const [address, setAddress] = useState(provider?.baseUrl ?? "");
+  // An address that depends on the account, as Azure's does, comes with a gap to fill.
+  const template = provider?.baseUrl.includes("${") ? provider.baseUrl : null;
+  const [address, setAddress] = useState(template ? "" : (provider?.baseUrl ?? ""));
   const [key, setKey] = useState("");
-  const abridged = brief && provider?.builtIn;
+  const abridged = brief && provider?.builtIn && !template;
   const keyFirst = provider?.builtIn && !provider.local;
 
   async function connect() {
@@ -41,13 +49,13 @@ export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectF
       baseUrl: address === provider?.baseUrl ? null : address,
       apiKey: key || null,
     });
-    onConnected(models);
+    onConnected({ name: provider?.name ?? name, models });
   }
 
   const addressField = (
     <TextField
       label={t.address}
-      hint={t.addressHint}
+      hint={template ? t.addressForm(template) : t.addressHint}
       type="url"
       required
       placeholder="https://example.com/v1"

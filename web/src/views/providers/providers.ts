@@ -1,18 +1,9 @@
 import type { ProviderInfo } from "../../api/types";
 import { call } from "../../state";
 
-const BRANDS: Record<string, string> = {
-  anthropic: "Anthropic",
-  openai: "OpenAI",
-  deepseek: "DeepSeek",
-  openrouter: "OpenRouter",
-  gemini: "Gemini",
-  ollama: "Ollama",
-  llamacpp: "llama.cpp",
-};
-
-export function labelOf({ name, builtIn }: ProviderInfo): string {
-  return (builtIn && BRANDS[name]) || name;
+/** Whether it has a key, or is a server without one that the person has set up. */
+export function isSetUp({ key, configured }: ProviderInfo): boolean {
+  return key === "not-needed" ? configured : key !== "missing";
 }
 
 /** Reads the host's settings, and contacts no provider. */

@@ -9,8 +9,8 @@ import { FormDialog } from "../../components/Form";
 import { Notice } from "../../components/Notice";
 import { useQuery } from "../../components/useQuery";
 import { call, useOnline } from "../../state";
-import { ConnectForm } from "../providers/ConnectForm";
-import { labelOf, listProviders } from "../providers/providers";
+import { ConnectForm, type Connection } from "../providers/ConnectForm";
+import { isSetUp, listProviders } from "../providers/providers";
 import { Intro, Row, Rows } from "./Rows";
 import { useStrings } from "./strings";
 
@@ -29,7 +29,7 @@ function Providers() {
     setEditing(provider);
   }
 
-  function connected(models: ModelInfo[]) {
+  function connected({ models }: Connection) {
     setFound(models);
     setEditing(null);
     query.reload();
@@ -57,7 +57,7 @@ function Providers() {
       <Answered query={query}>
         {(all) => (
           <Rows>
-            {all.map((provider) => (
+            {[...all.filter(isSetUp), ...all.filter((one) => !isSetUp(one))].map((provider) => (
               <ProviderRow
                 key={provider.name}
                 provider={provider}
@@ -70,10 +70,7 @@ function Providers() {
         )}
       </Answered>
       {editing && (
-        <Dialog
-          title={editing === "new" ? t.add : labelOf(editing)}
-          onClose={() => setEditing(null)}
-        >
+        <Dialog title={editing === "new" ? t.add : editing.title} onClose={() => setEditing(null)}>
           <ConnectForm
             provider={editing === "new" ? null : editing}
             onConnected={connected}
@@ -83,7 +80,7 @@ function Providers() {
       )}
       {removing && (
         <FormDialog
-          title={t.removeNamed(labelOf(removing))}
+          title={t.removeNamed(removing.title)}
           danger
           submitLabel={t.remove}
           onSubmit={() => remove(removing)}
@@ -106,12 +103,12 @@ interface ProviderRowProps {
 function ProviderRow({ provider, disabled, onEdit, onRemove }: ProviderRowProps) {
   const t = useStrings().providers;
   const { key, keyVariable, configured, local, baseUrl } = provider;
-  const usable = key === "not-needed" ? configured : key !== "missing";
   const title = (
     <>
-      {labelOf(provider)}
+      {provider.title}
       {key === "stored" && <Badge tone="success">{t.keySaved}</Badge>}
       {key === "environment" && <Badge tone="success">{keyVariable}</Badge>}
+      {key === "command" && <Badge tone="success">api_key_command</Badge>}
       {local && <Badge tone={configured ? "success" : "neutral"}>{t.local}</Badge>}
     </>
   );
@@ -120,14 +117,14 @@ function ProviderRow({ provider, disabled, onEdit, onRemove }: ProviderRowProps)
       {(key === "stored" || configured) && (
         <IconButton
           size="small"
-          label={t.removeNamed(labelOf(provider))}
+          label={t.removeNamed(provider.title)}
           icon={<Trash2 />}
           disabled={disabled}
           onClick={onRemove}
         />
       )}
       <Button size="small" disabled={disabled} onClick={onEdit}>
-        {usable ? t.edit : t.setUp}
+        {isSetUp(provider) ? t.edit : t.setUp}
       </Button>
     </Row>
   );

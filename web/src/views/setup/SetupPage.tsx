@@ -1,6 +1,6 @@
 import { Bot, FlaskConical, KeyRound, Server } from "lucide-react";
 import { type ReactNode, useCallback, useId, useState } from "react";
-import type { ModelInfo, ProviderInfo } from "../../api/types";
+import type { ProviderInfo } from "../../api/types";
 import { Page } from "../../app/Page";
 import { Answered } from "../../components/Answered";
 import { classes } from "../../components/classes";
@@ -9,8 +9,8 @@ import { useQuery } from "../../components/useQuery";
 import { call } from "../../state";
 import { AgentList } from "../integrations/agents/AgentList";
 import { chosenAgent } from "../integrations/agents/chosen";
-import { ConnectForm } from "../providers/ConnectForm";
-import { labelOf, listProviders } from "../providers/providers";
+import { ConnectForm, type Connection } from "../providers/ConnectForm";
+import { isSetUp, listProviders } from "../providers/providers";
 import { DemoOffer } from "./DemoOffer";
 import { ModelDialog } from "./ModelDialog";
 import styles from "./SetupPage.module.css";
@@ -28,7 +28,7 @@ async function survey(cwd: string) {
 export function SetupPage({ cwd, onDone }: { cwd: string; onDone(): void }) {
   const t = useStrings();
   const found = useQuery(useCallback(() => survey(cwd), [cwd]));
-  const [models, setModels] = useState<ModelInfo[] | null>(null);
+  const [connection, setConnection] = useState<Connection | null>(null);
   const agents = (
     <Way wide icon={<Bot />} title={t.agentTitle}>
       <AgentList cwd={cwd} onUse={(agent) => chosenAgent.set(agent)} />
@@ -48,14 +48,14 @@ export function SetupPage({ cwd, onDone }: { cwd: string; onDone(): void }) {
               <Connect
                 label={t.provider}
                 among={providers.filter((one) => !one.local)}
-                onConnected={setModels}
+                onConnected={setConnection}
               />
             </Way>
             <Way icon={<Server />} title={t.localTitle}>
               <Connect
                 label={t.server}
                 among={providers.filter((one) => one.local)}
-                onConnected={setModels}
+                onConnected={setConnection}
               />
             </Way>
             <Way wide icon={<FlaskConical />} title={t.demoTitle}>
@@ -65,7 +65,13 @@ export function SetupPage({ cwd, onDone }: { cwd: string; onDone(): void }) {
           </div>
         )}
       </Answered>
-      {models && <ModelDialog models={models} onChosen={onDone} onClose={() => setModels(null)} />}
+      {connection && (
+        <ModelDialog
+          connection={connection}
+          onChosen={onDone}
+          onClose={() => setConnection(null)}
+        />
+      )}
     </Page>
   );
 }
@@ -93,14 +99,14 @@ function Way({ icon, title, wide, children }: WayProps) {
 interface ConnectProps {
   label: string;
   among: ProviderInfo[];
-  onConnected(models: ModelInfo[]): void;
+  onConnected(connection: Connection): void;
 }
 
 function Connect({ label, among, onConnected }: ConnectProps) {
   const t = useStrings();
-  const likeliest = among.find(({ key }) => key === "stored" || key === "environment") ?? among[0];
+  const likeliest = among.find(isSetUp) ?? among[0];
   const [name, setName] = useState(likeliest?.name ?? ANOTHER);
-  const options = among.map((provider) => ({ value: provider.name, label: labelOf(provider) }));
+  const options = among.map((provider) => ({ value: provider.name, label: provider.title }));
   return (
     <>
       <Select

@@ -19,7 +19,8 @@ export const useStrings = defineStrings(
     chooseModel: "Choose a model",
     connected: (count: number) => `Connected. It has ${count} ${count === 1 ? "model" : "models"}.`,
     noModels:
-      "The server answers, but has no models. Give it one, for instance with “ollama pull”, and connect again.",
+      "The server answers, but lists no models. Type the name of one. A local server may first need one, for instance from “ollama pull”.",
+    modelName: "Name of the model",
     model: "Model",
     modelHint: "For new sessions. It must be able to call tools. You can change it at any time.",
     choose: "Choose…",
@@ -42,7 +43,9 @@ export const useStrings = defineStrings(
     demoButton: "试用演示",
     chooseModel: "选择模型",
     connected: (count) => `连接成功，共有 ${count} 个模型。`,
-    noModels: "服务器有响应，但没有任何模型。请先添加一个（例如运行“ollama pull”），然后重新连接。",
+    noModels:
+      "服务器有响应，但未列出任何模型。请输入模型名称。本地服务器可能需要先添加模型（例如运行“ollama pull”）。",
+    modelName: "模型名称",
     model: "模型",
     modelHint: "用于新会话，须支持工具调用。可随时更改。",
     choose: "请选择…",
