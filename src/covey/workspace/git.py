@@ -1,10 +1,13 @@
-"""Runs git for Covey's own purposes: with none of its secrets, and with no hook or monitor."""
+"""Runs git for Covey's own purposes: with none of its secrets, and with no hook or monitor.
+
+Git and the filters that it starts end when Covey does, however Covey ends.
+"""
 
 import asyncio
 import os
 import signal
-from collections.abc import Container, Mapping
-from contextlib import suppress
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +27,23 @@ _OPTIONS = (
     *("-c", "maintenance.auto=false"),
 )
 _MAX_COMPLAINT = 2000
+
+_SUPERVISOR = """
+lifeline=$1 grace=$2; shift 2
+{
+    trap '' TERM
+    read -r _ <"/dev/fd/$lifeline"
+    sleep "$grace"; kill -TERM 0; sleep 0.5; kill -KILL 0
+} >/dev/null 2>&1 &
+git "$@"; status=$?
+kill -KILL $!; wait $! 2>/dev/null
+exit $status
+"""
+"""Runs git, and ends its process group if the pipe `lifeline` closes first.
+
+The guardian of commands would not do: its SIGKILL would leave git's lock files in the repository.
+"""
+_NOT_FOUND = 127
 
 
 class GitError(Exception):
@@ -53,35 +73,57 @@ async def git(
     stdin: bytes = b"",
     environment: Mapping[str, str] | None = None,
     ok: Container[int] = (0,),
+    grace: float = 0,
 ) -> GitOutput:
-    """Raises `GitError` unless the exit status is in `ok`. A cancel ends git and waits for it."""
+    """Raises `GitError` unless the exit status is in `ok`. A cancel ends git and waits for it.
+
+    If Covey dies, git has `grace` seconds to finish.
+    """
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    try:
-        process = await asyncio.create_subprocess_exec(
-            "git",
-            *_OPTIONS,
-            *arguments,
-            cwd=cwd,
-            env={**inherited, **_FIXED, **(environment or {})},
-            stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
-            start_new_session=True,
-        )
-    except OSError as error:
-        if isinstance(error, FileNotFoundError) and error.filename == "git":
-            raise GitError("git is not installed, or is not on the PATH.") from None
-        raise GitError(f"git could not be run in {cwd}: {error.strerror}.") from None
-    try:
-        stdout, stderr = await process.communicate(stdin or None)
-    except asyncio.CancelledError:
-        # On SIGTERM git removes its lock files.
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGTERM)
-        await process.communicate()
-        raise
+    with _lifeline() as lifeline:
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *("/bin/sh", "-c", _SUPERVISOR, "covey-git", str(lifeline), str(grace)),
+                *_OPTIONS,
+                *arguments,
+                cwd=cwd,
+                env={**inherited, **_FIXED, **(environment or {})},
+                stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
+                stdout=asyncio.subprocess.PIPE,
+                stderr=asyncio.subprocess.PIPE,
+                pass_fds=[lifeline],
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise GitError(f"git could not be run in {cwd}: {error.strerror}.") from None
+        try:
+            stdout, stderr = await process.communicate(stdin or None)
+        except asyncio.CancelledError:
+            # On SIGTERM git removes its lock files.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+            await process.communicate()
+            raise
     output = GitOutput(await process.wait(), stdout, stderr.decode(errors="replace").strip())
+    if output.status == _NOT_FOUND:
+        raise GitError("git is not installed, or is not on the PATH.")
     if output.status not in ok:
         complaint = output.stderr[-_MAX_COMPLAINT:] or f"exit status {output.status}"
         raise GitError(f"git {arguments[0]} failed: {complaint}")
     return output
+
+
+def nul_separated(paths: Iterable[str]) -> bytes:
+    """The input of a command that was given `-z --stdin`."""
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+@contextmanager
+def _lifeline() -> Iterator[int]:
+    """The reading end of a pipe that stays open for as long as the block and this process last."""
+    reader, writer = os.pipe()
+    try:
+        yield reader
+    finally:
+        os.close(reader)
+        os.close(writer)
