@@ -63,6 +63,8 @@ class Script:
     plain: bool = True
     """False if it defines functions, or evaluates text in a way that could run a variable's."""
     loops: bool = False
+    loop_values: dict[str, list[Word]] = field(default_factory=dict)
+    """What the variable of each `for` runs through."""
     has_inline_input: bool = False
 
 
@@ -179,6 +181,9 @@ class _Reader:
     def _loop(self, node: Node) -> None:
         self._script.loops = True
         variable = node.child_by_field_name("variable")
+        if variable:
+            values = self._script.loop_values.setdefault(self._text(variable).decode(), [])
+            values += map(self._word, node.children_by_field_name("value"))
         # A loop over PATH, say, would change what the commands in it mean.
         if variable and not re.fullmatch(rb"[a-z][a-z0-9]*", self._text(variable)):
             self._script.plain = False

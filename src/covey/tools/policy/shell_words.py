@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 _PIECE = re.compile(
     r"""
@@ -23,12 +23,18 @@ class Word:
     glob: str | None = None
     """The pattern, if all that is unknown is an unquoted `*` or `?`."""
     is_assignment: bool = False
+    source: str = field(default="", compare=False)
+    """As it was typed. Empty for a word that a wrapper such as `xargs` supplies."""
 
 
 UNKNOWN = Word(None)
 
 
 def read_word(source: str) -> Word:
+    return replace(_read(source), source=source)
+
+
+def _read(source: str) -> Word:
     is_assignment = bool(_ASSIGNMENT.match(source))
     text = unquoted = ""
     position = 0

@@ -50,6 +50,18 @@ def forms(script: Script) -> list[Words]:
     return found
 
 
+def unwrapped(script: Script) -> list[Command]:
+    """Each command in the order of the text, followed by those that it may run in turn."""
+    found: list[Command] = []
+    pending = script.commands[::-1]
+    while pending and len(found) <= MAX_FORMS:
+        found.append(pending.pop())
+        command = tuple(dropwhile(lambda word: word.is_assignment, found[-1]))
+        if command and command[0].text is not None:
+            pending += list(_inner_commands(os.path.basename(command[0].text), command[1:]))[::-1]
+    return found
+
+
 def without_timer(command: Command) -> Command:
     """Drop a leading `time` or `timeout 60`: they let a command do nothing more."""
     match [word.text for word in command[:3]]:
