@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from covey.settings.home import Home
+from covey.workspace.worktrees.ledger import Ledger
 
 CREDENTIALS = (
     ".aws",
@@ -107,6 +108,10 @@ class Boundaries:
         return path.is_relative_to(self.cwd) and not (
             self.is_hidden(path) or self.is_protected(path)
         )
+
+    def worktree_folders(self) -> set[Path]:
+        """The folders that hold sessions' worktrees, in any repository. One may appear any time."""
+        return Ledger(self._home).parent_folders()
 
     @cached_property
     def outputs(self) -> Path:

@@ -30,6 +30,14 @@ class Processes:
         """Found out once, by starting one."""
         return await self._sandbox.state()
 
+    async def launcher(self, boundaries: Boundaries) -> list[str] | None:
+        """What confines a program that git starts, with no network. None if there is no sandbox."""
+        if not (await self._sandbox.state()).available:
+            return None
+        return await asyncio.to_thread(
+            self._sandbox.launcher, boundaries, writable=True, network=False
+        )
+
     def shell(
         self,
         session_id: str,

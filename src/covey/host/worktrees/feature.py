@@ -19,6 +19,7 @@ from covey.settings.project import worktree_around
 from covey.store.transaction import Transaction
 from covey.tools.interface import Tool
 from covey.workspace.workspace import Workspace
+from covey.workspace.worktrees.ledger import LEDGER
 
 if TYPE_CHECKING:
     from covey.host.worktrees.keeper import Keeper
@@ -46,7 +47,7 @@ class Worktrees(Feature):
 
     def was_ever_used(self) -> bool:
         """One `stat`, which spares a home without worktrees a query in each turn."""
-        return os.path.isdir(self.host.home.path / members.LEDGER)
+        return os.path.isdir(self.host.home.path / LEDGER)
 
     async def close(self) -> None:
         if "keeper" in vars(self):

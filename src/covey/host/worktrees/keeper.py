@@ -11,7 +11,6 @@ from covey.agents.interface import Turn
 from covey.host.background import Background, shielded
 from covey.host.inputs import deliver
 from covey.host.services import Services
-from covey.host.worktrees.ledger import Ledger
 from covey.host.worktrees.members import announce, check_idle, members, worktree_of
 from covey.protocol.errors import CoveyError, ErrorDetails, conflict, not_found
 from covey.protocol.events import Input
@@ -22,6 +21,7 @@ from covey.store.transaction import Transaction
 from covey.workspace.git import GitError
 from covey.workspace.paths import spell
 from covey.workspace.worktrees import folders
+from covey.workspace.worktrees.ledger import Ledger
 from covey.workspace.worktrees.merging import Merge, NoMerge, plan_merge
 from covey.workspace.worktrees.work import Work
 

@@ -10,9 +10,6 @@ from covey.protocol.worktrees import Worktree, WorktreeChanged
 from covey.settings.project import original
 from covey.store.transaction import Transaction
 
-LEDGER = "worktrees"
-"""The folder of the `Ledger` in the home. It exists once a worktree has been made."""
-
 _MEMBER = "worktree"
 _LEAD = ("worktrees", "lead")
 

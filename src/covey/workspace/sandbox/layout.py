@@ -87,6 +87,8 @@ def _write_rules(boundaries: Boundaries) -> dict[Path, Access]:
     if repository := find_repository(boundaries.cwd):
         rules |= dict.fromkeys(repository.writable, Access.WRITE)
         rules |= dict.fromkeys(repository.protected(), Access.READ)
+    # A session's own worktree lies further in, so it stays writable.
+    rules |= dict.fromkeys(boundaries.worktree_folders(), Access.READ)
     return rules | dict.fromkeys(boundaries.read_only, Access.READ)
 
 

@@ -3,17 +3,22 @@
 import asyncio
 import fcntl
 import hashlib
+import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 
-from covey.host.worktrees.members import LEDGER
 from covey.protocol.base import Wire
+from covey.protocol.errors import CoveyError
 from covey.protocol.worktrees import Worktree
 from covey.settings.home import Home
 from covey.settings.storage import editing, mistake, read_text
+
+LEDGER = "worktrees"
+"""The folder of the `Ledger` in the home. It exists once a worktree has been made."""
 
 _LOCK_POLL_SECONDS = 0.02
 
@@ -41,6 +46,16 @@ class Ledger:
         entries = filter(None, map(_read, self.folder.glob("*.json")))
         return sorted(entries, key=lambda entry: entry.worktree.path)
 
+    def parent_folders(self) -> set[Path]:
+        """The folders that hold worktrees. This is quick enough to ask for each command."""
+        folders = set()
+        with suppress(FileNotFoundError):
+            for name in os.listdir(self.folder):
+                if name.endswith(".json"):
+                    with suppress(CoveyError, FileNotFoundError):
+                        folders.add(_parent_folder(self.folder, name))
+        return folders
+
     def remove(self, path: str) -> None:
         self._file(path, "json").unlink(missing_ok=True)
 
@@ -62,6 +77,14 @@ class Ledger:
 
     def _file(self, path: str, suffix: str) -> Path:
         return self.folder / f"{hashlib.sha256(path.encode()).hexdigest()[:32]}.{suffix}"
+
+
+@lru_cache(maxsize=4096)
+def _parent_folder(ledger: Path, name: str) -> Path:
+    """An entry's name is a digest of its path, so the answer never changes."""
+    if (entry := _read(ledger / name)) is None:
+        raise FileNotFoundError(name)
+    return Path(entry.worktree.path).parent
 
 
 def _read(file: Path) -> LedgerEntry | None:
