@@ -127,14 +127,6 @@ async def test_a_cost_limit_without_a_price_is_not_silently_ignored(covey, model
     assert "no price is known" in warning.text
 
 
-async def test_a_reply_cut_at_the_output_limit_can_be_resumed(covey, model, session):
-    model.script(Say("Half", stop="length"), "the rest")
-    assert (await session.run("go")).outcome == "limit"
-    await session.resume()
-    await session.wait_idle()
-    assert "cut off" in model.requests[-1].prompt
-
-
 async def test_unknown_tools_and_wrong_arguments_are_results(model, session):
     model.script(Calls(call("teleport"), call("read", file="a")), "Sorry.")
     assert (await session.run("go")).outcome == "completed"

@@ -235,6 +235,8 @@ class AssistantMessage(Entry):
     timing: Timing | None = None
     context_tokens: int | None = None
     """The size of the context, where `usage` sums many requests, as an ACP agent's does."""
+    explanation: str | None = None
+    """Why the model refused, where its provider says."""
 
     @property
     def text(self) -> str:

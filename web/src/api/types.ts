@@ -189,6 +189,8 @@ export interface AssistantMessage {
   timing: Timing | null;
   /** The size of the context, where `usage` sums many requests, as an ACP agent's does. */
   contextTokens: number | null;
+  /** Why the model refused, where its provider says. */
+  explanation: string | null;
 }
 
 export interface Attachment {

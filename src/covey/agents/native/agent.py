@@ -10,6 +10,7 @@ from covey.agents.native.calls import Calls
 from covey.agents.native.compaction import Compactor
 from covey.agents.native.context import awaits_reply, offer_tools, prepare_context, start_of_turn
 from covey.agents.native.replies import Replies
+from covey.agents.native.unfinished import follow_up
 from covey.agents.native.warm import WarmModels
 from covey.agents.native.watch import Watch
 from covey.models.interface import ModelError
@@ -46,13 +47,14 @@ class NativeAgent(Struct, frozen=True):
     ) -> TurnEnd:
         policy = Policy(self.settings, workspace.boundaries, self.processes.sandbox)
         calls = Calls(turn, workspace, policy, hooks, self.can_ask)
-        watch = Watch(turn, self.settings.config(workspace.cwd).limits)
+        config = self.settings.config(workspace.cwd)
+        watch = Watch(turn, config.limits)
         tools = [*BUILTIN_TOOLS, *hooks.tools()]
 
         await calls.run_open(tools)  # those that a restart left
         await prepare_context(turn, tools, policy, self.settings, hooks)
         while True:
-            if end := watch.review():
+            if end := follow_up(turn, config.retry.attempts) or watch.review():
                 return end
             if (offered := [*BUILTIN_TOOLS, *hooks.tools()]) != tools:
                 offer_tools(turn, tools := offered)

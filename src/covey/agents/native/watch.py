@@ -1,4 +1,4 @@
-"""What ends a turn early: its limits, a reply that was cut or refused, or a rut."""
+"""What ends a turn early: its limits, or a rut."""
 
 from collections import Counter
 
@@ -34,7 +34,6 @@ class Watch:
         self._effectful: set[str] = set()
         self._failures: Counter[tuple[str, str]] = Counter()
         self._nudged = False
-        self._latest: ev.AssistantMessage | None = None
 
     def review(self) -> ev.TurnEnd | None:
         """Between two steps: nudge the model if need be, and say whether the turn must end."""
@@ -43,7 +42,7 @@ class Watch:
         self._read = len(self._turn.branch)
         if awaits_reply(self._turn.branch):
             return self._check_rut() or self._check_limits()
-        return self._check_last_words()
+        return None
 
     def _follow(self, entry: ev.Entry) -> None:
         match entry:
@@ -68,7 +67,6 @@ class Watch:
         self._cost += message.usage.cost or 0
         self._calls = {call.id: call for call in message.calls}
         self._effectful.clear()
-        self._latest = message
         if self._max_cost and message.usage.cost is None and not self._price_missing:
             self._price_missing = True
             self._turn.add(ev.StepWarning(NO_PRICE.format(model=message.model)))
@@ -93,14 +91,6 @@ class Watch:
             return _limit(
                 f"Stopped at the cost limit of ${self._max_cost:g}: ${self._cost:.4f} spent."
             )
-        return None
-
-    def _check_last_words(self) -> ev.TurnEnd | None:
-        match self._latest:
-            case ev.AssistantMessage(stop="length"):
-                return _limit("The reply was cut at the model's output limit. Ask it to go on.")
-            case ev.AssistantMessage(stop="refusal"):
-                return ev.TurnEnd("failed", ev.Failure("provider", "The model refused to go on."))
         return None
 
 

@@ -45,6 +45,8 @@ class TerminalView(View):
         self._activity = Activity()
         self._unprinted: list[RenderableType] = []
         self._last_text = ""
+        self._cut_text = ""
+        """Of the replies that the next one continues."""
         self._usage = Usage()
         self._began = time.monotonic()
         self._start()
@@ -96,7 +98,8 @@ class TerminalView(View):
         self._stop()
 
     def _show_message(self, message: ev.AssistantMessage) -> None:
-        self._last_text = message.text
+        self._last_text = self._cut_text + message.text
+        self._cut_text = self._last_text if message.stop == "length" and not message.calls else ""
         self._activity.calls = {
             call.id: CallLine(one_line(call.name), wording.subject_of(call))
             for call in message.calls

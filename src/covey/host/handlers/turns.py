@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from pathlib import Path
 
+from covey.host.continued import whole_text
 from covey.host.creation import rewrite_input
 from covey.host.inputs import enqueue, prepare_input
 from covey.host.table import Context, digest_of, handles
@@ -131,7 +132,7 @@ def _reply_to(tx: Transaction, session: SessionState, input_id: str) -> Reply | 
     if end.outcome == "completed" and (stop := _stop_while_waiting(tx, session_id, ended.seq)):
         end = ev.TurnEnd("interrupted" if stop.by == "crash" else "cancelled")
     said = log.last(session_id, ev.AssistantMessage, left.seq, ended.seq)
-    return Reply(end.outcome, said.expect(ev.AssistantMessage).text if said else "", end.error)
+    return Reply(end.outcome, whole_text(tx, session_id, said, left.seq) if said else "", end.error)
 
 
 def _end_of_work(tx: Transaction, session: SessionState, read_at: int) -> ev.Event | None:

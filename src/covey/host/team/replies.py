@@ -1,5 +1,6 @@
 """Paying what a session owes, in the transaction that makes it due."""
 
+from covey.host.continued import whole_text
 from covey.host.inputs import deliver
 from covey.host.team.waits import awaited_by
 from covey.protocol import events as ev
@@ -87,7 +88,7 @@ def _last_words(tx: Transaction, session: SessionState, debt: Debt) -> str:
 def last_text(tx: Transaction, session: SessionState, after: int) -> str:
     before = session.seq + 1
     while said := tx.log.last(session.session_id, ev.AssistantMessage, after, before):
-        if text := said.expect(ev.AssistantMessage).text.strip():
+        if text := whole_text(tx, session.session_id, said, after).strip():
             return _capped(text)
         before = said.seq
     return ""
