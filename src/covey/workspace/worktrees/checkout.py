@@ -49,10 +49,14 @@ class Checkout:
         return replace(self, root=root, environment=self.environment | {"GIT_WORK_TREE": str(root)})
 
     async def git(
-        self, *arguments: str | Path, stdin: bytes = b"", ok: Container[int] = (0,)
+        self,
+        *arguments: str | Path,
+        stdin: bytes = b"",
+        ok: Container[int] = (0,),
+        grace: float = 0,
     ) -> GitOutput:
         return await git(
-            *arguments, cwd=self.root, stdin=stdin, environment=self.environment, ok=ok
+            *arguments, cwd=self.root, stdin=stdin, environment=self.environment, ok=ok, grace=grace
         )
 
     async def find(self, revision: str) -> str | None:

@@ -49,7 +49,7 @@ class Merge:
             own = await Checkout.open(Path(self.work.worktree.path))
             await own.git("read-tree", "--reset", self.tip)
             await own.git("update-ref", "-m", "commit: to merge", "HEAD", self.tip, self.work.tip)
-        await self.work.source.git("merge", *_FAST_FORWARD, self.result)
+        await self.work.source.git("merge", *_FAST_FORWARD, self.result, grace=2)
 
 
 async def plan_merge(work: Work, message: str) -> Merge | NoMerge:
