@@ -82,6 +82,16 @@ async def test_the_doctor_passes_a_sound_set_up_and_names_missing_programs(
     assert findings(bare)["codex"].startswith("ok")
 
 
+async def test_the_doctor_names_each_broken_guard(inline, home):
+    (home.path / "rules.toml").write_text('deny = ["read(a, b)"]')
+    (home.path / "extensions").mkdir()
+    (home.path / "extensions/guard.py").write_text("import no_such_module")
+    done = await inline("doctor")
+    assert done.returncode == 2
+    assert "several paths" in findings(done)["rules"]
+    assert "guard.py:1" in findings(done)["ext"]
+
+
 async def test_the_doctor_names_a_broken_file_of_rules_or_servers(inline, home):
     (home.path / "rules.toml").write_text("deny = [read")
     (home.path / "mcp.json").write_text('{"mcpServers": ')

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from covey.host.extensions import loading
+from covey.protocol.asks import Decision
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning
 from covey.protocol.methods.extensions import ExtensionReload
@@ -20,6 +21,7 @@ from covey.settings.home import Home
 from covey.settings.trust import Trust
 from covey.testing import Calls, Say, call
 from tests.support import history
+from tests.support.waiting import first_ask
 from tests.support.web import WebHost
 
 HELLO = """
@@ -49,11 +51,10 @@ MISTAKES = {
 
 
 async def test_a_broken_one_is_named_with_its_line_and_breaks_nothing_else(
-    install, listing, use_tool, covey, session
+    install, listing, use_tool, covey, session, home
 ):
     files = {name: install(body, name) for name, (body, _, _) in MISTAKES.items()}
     install(PING, "working")
-    assert (await use_tool("ping")).text == "pong"
     assert "no argument 'loud'" in (await use_tool("ping", loud=True)).text
 
     listed = {each.name: each for each in (await listing()).extensions}
@@ -64,6 +65,22 @@ async def test_a_broken_one_is_named_with_its_line_and_breaks_nothing_else(
     warnings = await history(covey, session.id, StepWarning)
     assert len(warnings) == len(MISTAKES)
     assert any(f"{files['raises']}:7: ZeroDivisionError" in each.text for each in warnings)
+
+    home.configure(extensions={"off": list(MISTAKES)})
+    assert (await use_tool("ping")).text == "pong"
+
+
+async def test_calls_ask_until_a_broken_one_is_mended(install, covey, session, model, use_tool):
+    install("import no_such_module", "guard")
+    model.script(Calls(call("glob", pattern="*")), Say("done"))
+    await session.prompt("Go")
+    ask = await first_ask(session)
+    assert "guard.py:4: ModuleNotFoundError" in ask.request.why
+    await covey.respond(ask.ask_id, Decision("deny"))
+    await session.wait_idle()
+
+    install("pass", "guard")
+    assert (await use_tool("glob", pattern="*")).state == "done"
 
 
 async def test_one_that_never_loads_is_given_up(install, listing, monkeypatch):

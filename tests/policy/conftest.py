@@ -29,13 +29,13 @@ def rules():
 def judge(project):
     """`await judge(need_or_command, mode, sandbox=...)`: the policy's verdict in `project`."""
 
-    async def verdict(need, mode="auto", *, sandbox=False):
+    async def verdict(need, mode="auto", *, sandbox=False, tool="tool"):
         async def state():
             return SandboxState(sandbox)
 
         home = Home.locate()
         policy = Policy(Settings(home), Boundaries(project, home, "session"), state)
-        return await policy.judge("tool", RunCommand(need) if isinstance(need, str) else need, mode)
+        return await policy.judge(tool, RunCommand(need) if isinstance(need, str) else need, mode)
 
     return verdict
 

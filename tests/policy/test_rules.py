@@ -5,7 +5,7 @@ import pytest
 from covey.protocol.errors import CoveyError
 from covey.settings.home import Home
 from covey.settings.settings import Settings
-from covey.tools.needs import EditFile, FetchUrl, ReadPath
+from covey.tools.needs import EditFile, FetchUrl, ReadPath, UseTool
 from covey.tools.policy.policy import Allow, AskFirst, Deny
 from covey.tools.policy.rules import rule_error, save_always
 
@@ -94,7 +94,7 @@ async def test_an_ask_rule_beats_an_allow_rule_and_the_mode(judge, rules, projec
     ("rule", "cause"),
     [
         ("git status", "kind(pattern)"),
-        ("write(a)", "not one of"),
+        ("wirte(a)", "not one of"),
         ("bash()", "empty"),
         ("bash(a | b)", "one command"),
         ("bash(echo 'a)", "quote"),
@@ -111,6 +111,88 @@ def test_a_malformed_rule_is_explained_and_nothing_is_saved(project, rule, cause
     with pytest.raises(CoveyError, match="is not valid"):
         save_always(settings, project, ["bash(ls)", rule])
     assert settings.rules.of_home() == []
+
+
+@pytest.mark.parametrize(
+    ("denied", "inside", "outside"),
+    [
+        (["Read(/bin/**)"], ["bin/a"], ["/bin/a", "a/bin/b"]),
+        (["Read(//opt/keys)", "read(//opt/more)"], ["/opt/keys/a", "/opt/more"], ["opt/keys"]),
+        (["Read(/opt/keys/**)"], ["opt/keys/a", "/opt/keys/a"], ["a/opt/keys/b"]),
+        (["Read(secrets/**)"], ["secrets/a", "a/secrets/b"], ["secrets.txt"]),
+        (["Grep(a/b/**)"], ["a/b/c"], ["x/a/b/c"]),
+        (["Read(*.[pk]ey)", r"Read(./a\*)"], ["a/b.key", "b.pey", "a*"], ["b.hey", "ab"]),
+        (["Read(.env*)", "Read(!.env.example)"], [".env", ".env.local"], ["a/.env.example"]),
+        (["read(keys/**)", "read(!keys/public)"], ["keys/public"], []),
+        (["read(\xa0my\xa0notes\xa0)"], ["my notes", "my\xa0notes"], ["notes"]),
+        (["Read"], ["a", "/opt/a"], []),
+    ],
+)
+async def test_paths_in_other_spellings(judge, rules, project, denied, inside, outside):
+    rules(deny=denied)
+    verdicts = {name: type(await judge(ReadPath(project / name))) for name in inside + outside}
+    assert verdicts == dict.fromkeys(inside, Deny) | dict.fromkeys(outside, Allow)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    ["Bash(touch:*)", "bash(touch:*)", "bash(touch*)", "bash(touch\xa0*)", "Bash(t*a b)", "Bash"],
+)
+async def test_each_spelling_of_a_command_denies_it(judge, rules, rule):
+    rules(deny=[rule])
+    assert isinstance(await judge("ls; touch -a a b", "full"), Deny)
+    assert (await judge("ls $x touched", "full") == Allow()) == (rule != "Bash")
+
+
+async def test_a_tilde_in_a_rule_for_commands_is_the_home(judge, rules):
+    rules(deny=["Bash(touch ~/a)"])
+    assert isinstance(await judge("touch ~/a", "full"), Deny)
+
+
+async def test_allow_rules_of_claude_code_grant_no_more_than_there(judge, rules, project):
+    rules(allow=["Bash(npm test:*)", "Bash(make b*)", "Write(/docs/**)", "Edit(src/**)", "*"])
+    running = ["npm test", "npm test -- a", "make build all", "make b > docs/a", "make b > src/a"]
+    asking = ["npm tests", "'npm test' a", "make $b", "make b > /docs/a", "make b > a/src/b"]
+    found = {it: type(await judge(it, "ask", sandbox=True)) for it in running + asking}
+    assert found == dict.fromkeys(running, Allow) | dict.fromkeys(asking, AskFirst)
+
+
+async def test_hosts_and_tools_in_claude_codes_spelling(judge, rules):
+    rules(deny=["WebFetch(domain:a.example)", "mcp__git", "Agent(model:big*)", "Skill(ship *)"])
+    assert isinstance(await judge(FetchUrl("https://a.example/b", False)), Deny)
+    for tool, arguments, expected in [
+        ("mcp__git__push", "{}", Deny),
+        ("mcp__github__push", "{}", Allow),
+        ("create_session", '{"model": "bigger"}', Deny),
+        ("create_session", '{"model": null}', Allow),
+        ("skill", '{"name": "ship"}', Deny),
+        ("Skill", '{"skill": "test"}', Allow),
+    ]:
+        assert type(await judge(UseTool(arguments, ""), "full", tool=tool)) is expected, tool
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("read(a, b)", "several paths"),
+        ("read(.env *.pem)", "several paths"),
+        ("Read(a) Read(b)", "several paths"),
+        ("read(/home/$USER/a)", "variables"),
+        (r"read(keys\a)", "with /"),
+        ("read(.env\u200b)", "U+200B"),
+        ("read(\u201c.env\u201d)", "quotes"),
+        ("bash(rm *, mv *)", "several commands"),
+        ("bash('rm *')", "quotes"),
+        ("bash(git push \u2013force)", "dash"),
+        ("Bash(git:* push)", "only at the end"),
+        ("Bash(run_in_background:true)", "command itself"),
+        ("rm", "not one of"),
+    ],
+)
+async def test_a_deny_rule_that_would_be_void_makes_calls_ask(judge, rules, project, rule, cause):
+    rules(deny=[rule])
+    for need in ("ls", ReadPath(project / "c"), FetchUrl("https://a.example", False)):
+        assert cause in (await judge(need, "full")).approval.why
 
 
 async def test_saved_rules_hold_only_in_their_folder(judge, project):

@@ -1,5 +1,7 @@
 """Modes, rules and trust, as a scripted model meets them in real turns."""
 
+import asyncio
+
 import pytest
 
 from covey import Client
@@ -178,9 +180,20 @@ async def test_a_project_restricts_at_once_and_allows_only_when_trusted(
 
 
 async def test_one_bad_rule_disables_no_other(turn, rules):
-    rules(allow=["bash(cat <<EOF\nx\nEOF)", "edit(a)"], deny=["nonsense(", 7, "edit(b)"])
+    allowed = ["bash(cat <<EOF\nx\nEOF)", "edit(a)"]
     calls = [call("write", path=name, content="x") for name in "ab"]
+    rules(allow=allowed, deny=["edit(b)"])
     assert fates(await turn("ask", *calls)) == "runs refused"
+    rules(allow=allowed, deny=["nonsense(", 7, "read(b)"])
+    assert fates(await turn("ask", *calls)) == "asks refused"
+
+
+async def test_a_rule_can_name_any_tool(turn, rules):
+    rules(deny=["Glob", "tool(list_sessions)"], ask=["tool(bash)"])
+    calls = [call("glob", pattern="*"), call("list_sessions"), call("bash", command="ls")]
+    assert (
+        fates(await turn("full", *calls, call("grep", pattern="a"))) == "refused refused asks runs"
+    )
 
 
 async def test_a_broken_rules_file_makes_every_call_ask(turn, home):
@@ -214,6 +227,30 @@ async def test_always_saves_a_short_rule_that_holds_in_the_same_turn(covey, mode
     assert [(rule.rule, rule.folder) for rule in saved] == [
         (rule, str(project)) for rule in ask.request.rules
     ]
+
+
+@pytest.mark.parametrize("order", [("deny", "always"), ("always", "deny")])
+async def test_of_two_answers_at_once_only_the_winner_has_an_effect(covey, model, project, order):
+    session = await covey.create(project, mode="ask")
+    model.script(Calls(call("write", path="a", content="x")), Say("done"))
+    await session.prompt("Go.")
+    ask = await pending_ask(session)
+    accepted = await asyncio.gather(*(covey.respond(ask.ask_id, Decision(it)) for it in order))
+    await session.wait_idle()
+    (winner,) = (decision for decision, won in zip(order, accepted, strict=True) if won)
+    effects = (bool((await covey.call(RuleList())).rules), (project / "a").exists())
+    assert effects == (winner == "always",) * 2
+
+
+async def test_a_search_that_is_approved_despite_a_bad_rule_finds(covey, model, project, rules):
+    rules(deny=["read(a, b)"])
+    (project / "c").write_text("needle")
+    session = await covey.create(project)
+    model.script(Calls(call("grep", pattern="needle")), Say("done"))
+    await session.prompt("Go.")
+    await covey.respond((await pending_ask(session)).ask_id, Decision("allow"))
+    await session.wait_idle()
+    assert "c:" in (await history(covey, session.id, ToolResult))[0].text
 
 
 async def test_an_approved_command_still_runs_in_the_sandbox(covey, model, project, key):

@@ -67,6 +67,23 @@ async def test_it_has_its_sessions_sandbox_and_authority(covey, project, home, c
     assert (await result(covey, lead))[1].endswith("\n" + "forbidden " * 9 + "False auto")
 
 
+async def test_rules_on_team_tools_bind_it(covey, session, home, cast, script):
+    (home.path / "rules.toml").write_text('deny = ["Agent"]\nask = ["tool(send_message)"]')
+    script("""
+        for attempt in (covey.create(), covey.current.prompt("more")):
+            try:
+                await attempt
+            except CoveyError as error:
+                print(error.message)
+    """)
+    cast.role("lead", RUN)
+    await session.run("lead")
+    text = (await result(covey, session))[1]
+    assert "rule Agent denies" in text
+    assert "tool(send_message) asks" in text
+    assert await session.child_ids() == []
+
+
 async def test_only_a_detached_one_can_wait_for_its_starter(covey, session, cast, script, project):
     script("""
         await covey.current.wait_idle()

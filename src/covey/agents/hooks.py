@@ -40,6 +40,10 @@ class Hooks:
         """May give other arguments, or raise `DeniedError`."""
         return call
 
+    def broken_guards(self) -> list[str]:
+        """What should have a say in each call and cannot, a sentence each. Every call then asks."""
+        return []
+
     async def before_effect(self, need: Need | None = None) -> None:
         """Before a permitted effect. With no `need`, anything may happen until the turn ends."""
 
@@ -84,6 +88,9 @@ class AllHooks(Hooks):
         for hooks in self._members:
             call = await hooks.before_call(call)
         return call
+
+    def broken_guards(self) -> list[str]:
+        return [cause for hooks in self._members for cause in hooks.broken_guards()]
 
     async def before_effect(self, need: Need | None = None) -> None:
         for hooks in self._members:

@@ -16,11 +16,12 @@ from covey.cli.output import say
 from covey.client.client import Client
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.agents import AgentInfo, AgentList
+from covey.protocol.methods.extensions import ExtensionCheck
 from covey.protocol.methods.host import HostDescribe
 from covey.protocol.methods.mcp import McpList
 from covey.protocol.methods.providers import ModelList, ProviderInfo, ProviderList
 from covey.protocol.methods.sessions import SessionSearch
-from covey.protocol.methods.settings import Defaults, RuleList, SettingsGet
+from covey.protocol.methods.settings import Defaults, RuleInfo, RuleList, SettingsGet
 from covey.settings.home import Home
 from covey.version import VERSION
 
@@ -28,6 +29,7 @@ State = Literal["ok", "warning", "problem"]
 
 MODELS_NAMED = 5
 NEEDS_SQLITE = "Use a Python whose SQLite has FTS5, such as that of python.org or your system."
+EVERY_CALL_ASKS = "Until then, every call needs approval."
 
 PROGRAMS: list[tuple[str, str, State, str]] = [
     ("bash", "bash", "problem", "Commands cannot run"),
@@ -81,7 +83,8 @@ async def _check_host(client: Client) -> list[Finding]:
         findings += await _check_model(client, defaults)
         agents = (await client.call(AgentList(".", check=True))).agents
         findings += map(_check_agent, agents)
-        findings.append(await _check_rules(client))
+        findings += await _check_rules(client)
+        findings += await _check_extensions(client)
         findings += await _check_mcp_files(client)
     except CoveyError as error:
         findings.append(Finding("problem", "config", error.message))
@@ -150,12 +153,29 @@ async def _ask_provider(client: Client, name: str, model: str) -> Finding:
     return Finding("warning", "model", f"{name} does not list {model}. It lists {some}.")
 
 
-async def _check_rules(client: Client) -> Finding:
+async def _check_rules(client: Client) -> list[Finding]:
     try:
         rules = (await client.call(RuleList("."))).rules
     except CoveyError as error:
-        return Finding("problem", "rules", error.message)
-    return Finding("ok", "rules", f"Permission rules: {len(rules)}.")
+        return [Finding("problem", "rules", error.message)]
+    faults = [_faulty_rule(rule) for rule in rules if rule.error]
+    return faults or [Finding("ok", "rules", f"Permission rules: {len(rules)}.")]
+
+
+def _faulty_rule(rule: RuleInfo) -> Finding:
+    name = f"The {rule.effect} rule {rule.rule!r}" + (f" of {rule.folder}" if rule.folder else "")
+    cause = str(rule.error).rstrip(".")
+    if rule.effect == "allow":
+        return Finding("warning", "rules", f"{name} is ignored: {cause}.")
+    return Finding("problem", "rules", f"{name} must be mended: {cause}. {EVERY_CALL_ASKS}")
+
+
+async def _check_extensions(client: Client) -> list[Finding]:
+    health = await client.call(ExtensionCheck("."))
+    faults = [Finding("problem", "ext", f"{cause} {EVERY_CALL_ASKS}") for cause in health.failures]
+    return faults or (
+        [Finding("ok", "ext", f"Extensions: {health.count}.")] if health.count else []
+    )
 
 
 async def _check_mcp_files(client: Client) -> list[Finding]:

@@ -1,6 +1,5 @@
 """A person's answer to an ask."""
 
-import asyncio
 from pathlib import Path
 
 import msgspec
@@ -19,26 +18,19 @@ NOT_PENDING = Acceptance(False, "not-pending")
 
 async def respond(host: Services, ask_id: str, value: bytes) -> Acceptance:
     """The first valid answer wins. Any later one is `not-pending`."""
-    found = await host.store.read(lambda tx: _find(tx, ask_id))
-    if found is None:
+    ask = await host.store.read(lambda tx: _find(tx, ask_id))
+    if ask is None:
         return NOT_PENDING
-    ask, cwd = found
     try:
         resolution = _resolution(ask, value)
-        # The rule is saved first: if it is refused, the ask is still there to be answered again.
-        if rules := _rules_to_save(ask, resolution.decision):
-            await asyncio.to_thread(save_always, host.settings, cwd, rules)
         return await host.scheduler.write(lambda tx: _resolve(host, tx, ask, resolution))
     except CoveyError as error:
         return Acceptance(False, "storage" if error.code == "storage" else "invalid", error.message)
 
 
-def _find(tx: Transaction, ask_id: str) -> tuple[Ask, Path] | None:
-    for session in tx.sessions.asking():
-        for ask in session.asks:
-            if ask.ask_id == ask_id:
-                return ask, Path(session.cwd)
-    return None
+def _find(tx: Transaction, ask_id: str) -> Ask | None:
+    asks = (ask for session in tx.sessions.asking() for ask in session.asks)
+    return next((ask for ask in asks if ask.ask_id == ask_id), None)
 
 
 def _resolution(ask: Ask, value: bytes) -> AskResolved:
@@ -80,4 +72,7 @@ def _resolve(host: Services, tx: Transaction, ask: Ask, resolution: AskResolved)
     if ask not in session.asks:
         return NOT_PENDING
     tx.append(session, resolution)
+    # Inside the transaction, so that only the winning answer saves its rules, and they hold for
+    # the very next call. If they are refused, the ask is still there to be answered again.
+    save_always(host.settings, Path(session.cwd), _rules_to_save(ask, resolution.decision))
     return Acceptance(True)

@@ -109,6 +109,11 @@ class SandboxConfig(Section, frozen=True):
     network: bool = True
 
 
+class ExtensionsConfig(Section, frozen=True):
+    off: list[str] = []
+    """The names of extensions that are not to be loaded. Only the home's file counts."""
+
+
 class Config(Section, frozen=True):
     model: str | None = None
     effort: Effort = "default"
@@ -118,6 +123,7 @@ class Config(Section, frozen=True):
     compaction: CompactionConfig = CompactionConfig()
     checkpoints: CheckpointsConfig = CheckpointsConfig()
     notifications: NotificationsConfig = NotificationsConfig()
+    extensions: ExtensionsConfig = ExtensionsConfig()
     retry: RetryConfig = RetryConfig()
     limits: LimitsConfig = LimitsConfig()
     sandbox: SandboxConfig = SandboxConfig()

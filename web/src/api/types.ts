@@ -449,6 +449,17 @@ export interface EventInit {
   parent?: number | null;
 }
 
+/** Load the extensions that a new session in `cwd` would have. */
+export interface ExtensionCheck {
+  cwd: string;
+}
+
+export interface ExtensionHealth {
+  count: number;
+  /** Why some did not load, and the remedy. Until then every call needs approval. */
+  failures: string[];
+}
+
 export interface ExtensionInfo {
   name: string;
   /** `host`: given to `covey web`. `session`: given to this session or to an ancestor. */
@@ -1255,7 +1266,7 @@ export interface RuleInfo {
   folder: string | null;
   /** False for a project's own rules, which are changed in the project's file. */
   editable: boolean;
-  /** Why this rule is ignored. */
+  /** Why this rule has no effect. If it is a deny or ask rule, every call asks meanwhile. */
   error: string | null;
 }
 
@@ -2128,6 +2139,7 @@ export interface Methods {
   "mcp.finishLogin": { payload: McpFinishLogin; value: Mount };
   "mcp.logout": { payload: McpLogout; value: Done };
   "extension.list": { payload: ExtensionList; value: SessionExtensions };
+  "extension.check": { payload: ExtensionCheck; value: ExtensionHealth };
   "extension.reload": { payload: ExtensionReload; value: SessionExtensions };
   "import.list": { payload: ImportList; value: FoundHistories };
   "import.run": { payload: ImportRun; value: ImportReport };

@@ -203,7 +203,10 @@ class Gate:
                 return False
         except (DeniedError, FileError):
             return False
-        verdicts = [await policy.judge(call.name, it, self._turn.session.mode) for it in needs]
+        if policy.restricts_tool(call.name, block.arguments):
+            return False
+        mode, broken = self._turn.session.mode, self._authority.hooks.broken_guards()
+        verdicts = [await policy.judge(call.name, need, mode, broken) for need in needs]
         return all(isinstance(verdict, Allow) for verdict in verdicts)
 
     async def _permit(self, call: AgentCall, open_call: OpenCall) -> None:
@@ -223,6 +226,7 @@ class Gate:
             authority.can_ask,
         )
         needs = self._needs(call)
+        await context.approve_tool(open_call.call.arguments)
         for need in needs:
             await context.approve(need)
         for need in needs:

@@ -142,7 +142,9 @@ class Calls:
     async def _attempt(self, call: ToolCall, context: CallContext) -> Output:
         try:
             tool = self._tool(call.name)
-            return await tool.run(_decode(tool, call.arguments), context)
+            arguments = _decode(tool, call.arguments)
+            await context.approve_tool(call.arguments)
+            return await tool.run(arguments, context)
         except DeniedError:
             raise
         except (ToolError, CoveyError, OSError) as error:

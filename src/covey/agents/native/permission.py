@@ -15,8 +15,8 @@ from covey.protocol.state import SessionState
 from covey.protocol.steps import OpenCall
 from covey.store.transaction import Transaction
 from covey.tools.interface import DeniedError, Output
-from covey.tools.needs import Need, ReadPath
-from covey.tools.policy.policy import AskFirst, Deny, Policy
+from covey.tools.needs import Need, ReadPath, UseTool
+from covey.tools.policy.policy import AskFirst, Deny, Policy, Verdict
 from covey.workspace.shell import Confinement
 from covey.workspace.workspace import Workspace
 
@@ -33,6 +33,8 @@ class CallContext(Struct):
     can_ask: bool
     started: float = field(default_factory=time.monotonic)
     is_concluded: bool = False
+    _approved_by_name: str | None = None
+    """The cause of an ask that `approve_tool` has made, and that the tool must not repeat."""
 
     @property
     def duration_ms(self) -> int:
@@ -52,16 +54,23 @@ class CallContext(Struct):
             await self.turn.commit()
 
     async def approve(self, need: Need) -> Confinement:
-        name = self.open_call.call.name
-        verdict = await self.policy.judge(name, need, self.turn.session.mode)
-        if isinstance(verdict, AskFirst):
+        verdict = await self._judge(need)
+        if isinstance(verdict, AskFirst) and verdict.approval.why != self._approved_by_name:
             await self._get_approval(verdict)
             # The mode or the rules may have become stricter while the person made up their mind.
-            current = await self.policy.judge(name, need, self.turn.session.mode)
+            current = await self._judge(need)
             verdict = current if isinstance(current, Deny) else verdict
         if isinstance(verdict, Deny):
             raise DeniedError(verdict.reason)
         return verdict.confinement
+
+    async def approve_tool(self, arguments: str) -> None:
+        """Apply the rules that name the tool, which bind even one that has no need to judge."""
+        if self.policy.restricts_tool(self.open_call.call.name, arguments):
+            need = UseTool(arguments, "", harmless=True)
+            verdict = await self._judge(need)
+            await self.approve(need)
+            self._approved_by_name = verdict.approval.why if isinstance(verdict, AskFirst) else None
 
     async def conclude(self, effect: Callable[[Transaction], str]) -> Output:
         call = self.open_call.call
@@ -91,6 +100,10 @@ class CallContext(Struct):
 
     def stream(self, output: str) -> None:
         self.turn.stream("output", output, self.open_call.call.id)
+
+    async def _judge(self, need: Need) -> Verdict:
+        name, mode = self.open_call.call.name, self.turn.session.mode
+        return await self.policy.judge(name, need, mode, self.hooks.broken_guards())
 
     async def _get_approval(self, verdict: AskFirst) -> None:
         if not self.can_ask:

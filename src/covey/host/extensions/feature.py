@@ -15,7 +15,7 @@ from covey.host.extensions import asks, sources, wording
 from covey.host.extensions.sources import Source
 from covey.host.feature import Change, Feature, SlashCommand, warn_once
 from covey.protocol.events import Input
-from covey.protocol.methods.extensions import SessionExtensions
+from covey.protocol.methods.extensions import ExtensionHealth, SessionExtensions
 from covey.protocol.methods.sessions import Command, SessionCreate, SessionPrompt, SessionUpdate
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _LIST = Command("extensions", "List the extensions and prompt templates, with their problems")
 _RELOAD = Command("reload", "Load the extensions afresh")
+_NO_SESSION = ""
 
 
 class _Plan:
@@ -126,6 +127,11 @@ class Extensions(Feature):
         templates = [template.about for template in (await self._templates(session)).values()]
         return SessionExtensions(extensions, templates, untrusted)
 
+    async def check(self, folder: Path) -> ExtensionHealth:
+        found, _ = await self._survey_folder(folder)
+        lineup = await self._open_library().lineup(_NO_SESSION, found) if found else None
+        return ExtensionHealth(len(found), lineup.load_failures() if lineup else [])
+
     async def reload(self, session: SessionState) -> SessionExtensions:
         self._packages = None
         found, _ = await self._survey(session)
@@ -140,29 +146,37 @@ class Extensions(Feature):
         self, session: SessionState, planned_files: Sequence[str] = ()
     ) -> tuple[list[Source], list[str]]:
         """The session's extensions in order, and the folders that are not trusted with any."""
+        given = await self.host.store.read(lambda tx: sources.given_to(tx, session))
+        return await self._survey_folder(Path(session.folder), [*given, *planned_files])
+
+    async def _survey_folder(
+        self, folder: Path, given: Sequence[str] = ()
+    ) -> tuple[list[Source], list[str]]:
         if self._packages is None:
             self._packages = await asyncio.to_thread(sources.from_packages)
-        packages = self._packages
-        given = await self.host.store.read(lambda tx: sources.given_to(tx, session))
-        in_folders, untrusted = sources.from_folders(self.host.settings, Path(session.folder))
+        in_folders, untrusted = sources.from_folders(self.host.settings, folder)
         unique: dict[str, Source] = {}
         for source in (
-            *packages,
+            *self._packages,
             *in_folders,
             *sources.from_files("host", self.host.options.extensions),
-            *sources.from_files("session", [*given, *planned_files]),
+            *sources.from_files("session", given),
         ):
             unique.setdefault(source.location, source)
-        return list(unique.values()), [spell(folder) for folder in untrusted]
+        # Only the home's file counts, so that no project can switch off the person's guard.
+        off = self.host.settings.config().extensions.off if unique else []
+        found = [source for source in unique.values() if source.name not in off]
+        return found, [spell(folder) for folder in untrusted]
 
     async def _lineup(self, session: SessionState, found: list[Source]) -> "Lineup | None":
-        if not found:
-            return None
+        return await self._open_library().lineup(session.session_id, found) if found else None
+
+    def _open_library(self) -> "Library":
         if self._library is None:
             from covey.host.extensions.library import Library
 
             self._library = Library(self.host)
-        return await self._library.lineup(session.session_id, found)
+        return self._library
 
     async def _hooks_for(self, turn: Turn) -> list[Hooks]:
         found, untrusted = await self._survey(turn.session)

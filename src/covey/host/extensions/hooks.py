@@ -76,6 +76,9 @@ class TurnHooks(Hooks):
             return call
         return replace(call, arguments=msgspec.json.encode(event.arguments).decode())
 
+    def broken_guards(self) -> list[str]:
+        return self._lineup.load_failures()
+
     async def after_call(self, call: ToolCall, output: Output) -> Output:
         if self._lineup.listens_to("tool_result"):
             arguments = _arguments_of(call) or {}

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from covey.extension import events
 from covey.extension.errors import BlockedError
 from covey.extension.interface import HookName
+from covey.host.extensions import wording
 from covey.host.extensions.binding import Binding, PlannedBinding
 from covey.host.extensions.commands import run_command
 from covey.host.extensions.declarations import DeclaredCommand, DeclaredTool
@@ -89,16 +90,20 @@ class Lineup:
             bind = partial(Binding, self.host, session, can_ask=False)
             await self.emit("session_tree", events.SessionTree(session.head, previous_head), bind)
 
+    def load_failures(self) -> list[str]:
+        """Any extension that did not load may have been a guard."""
+        return [
+            wording.load_failure(instance.name, instance.error)
+            for instance in self.instances
+            if instance.error
+        ]
+
     def warnings(self) -> list[str]:
         """What the person should hear at the start of a turn."""
-        warnings = []
-        for instance in self.instances:
-            if instance.error:
-                guard = "its last good version checks" if instance.declared.hooks else "checks no"
-                state = f"is not loaded, and {guard} tool calls"
-                warnings.append(f"The extension {instance.name} {state}. {instance.error}")
-            warnings += map(str, self._lost_tools(instance))
-        return warnings
+        warnings = [
+            f"{cause} Until then, every call needs approval." for cause in self.load_failures()
+        ]
+        return warnings + [str(lost) for each in self.instances for lost in self._lost_tools(each)]
 
     def clear_diagnostics(self, tx: Transaction, session: SessionState) -> None:
         for instance in self.instances:

@@ -1,14 +1,23 @@
 """A session's extensions in plain text, for `/extensions` and `/reload`."""
 
+import json
 import shlex
 from collections.abc import Iterator
 
-from covey.protocol.methods.extensions import ExtensionInfo, SessionExtensions
+from covey.protocol.methods.extensions import ExtensionInfo, ExtensionProblem, SessionExtensions
 
 
 def untrusted_warning(folder: str) -> str:
     return (
         f"The project's extensions are ignored until you run `covey trust {shlex.quote(folder)}`."
+    )
+
+
+def load_failure(name: str, error: ExtensionProblem) -> str:
+    off = f"extensions.off = {json.dumps([name], ensure_ascii=False)}"
+    return (
+        f"The extension {name} did not load: {str(error).rstrip('.')}. "
+        f"Mend it, or switch it off with `{off}` in the home's config.toml."
     )
 
 

@@ -56,7 +56,7 @@ async def list_rules(ctx: Context[Rules], request: RuleList) -> Rules:
 @handles(RuleAdd)
 async def add_rule(ctx: Context[Rules], request: RuleAdd) -> Rules:
     settings = ctx.host.settings
-    check_rule(request.rule, "$.rule")
+    check_rule(request.rule, "$.rule", request.effect)
     folder = None
     if request.folder is not None:
         folder = existing_folder(ctx.host.cwd, request.folder, "$.folder")
@@ -99,4 +99,4 @@ def _project_rules(settings: Settings, folder: Path) -> list[RuleInfo]:
 
 def _describe(rule: StoredRule, *, editable: bool) -> RuleInfo:
     folder = None if rule.folder is None else str(rule.folder)
-    return RuleInfo(rule.effect, rule.text, folder, editable, rule_error(rule.text))
+    return RuleInfo(rule.effect, rule.text, folder, editable, rule_error(rule.text, rule.effect))

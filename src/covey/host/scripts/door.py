@@ -7,6 +7,7 @@ import asyncio
 import secrets
 import shutil
 import tempfile
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -18,7 +19,7 @@ from covey.host.actor import Actor
 from covey.host.stream import BEAT_SECONDS
 from covey.host.table import Exchange
 from covey.protocol.base import Wire
-from covey.protocol.envelope import ClientRequest, ServerResponse, server_sent
+from covey.protocol.envelope import ClientRequest, Result, ServerResponse, server_sent
 from covey.protocol.errors import CoveyError, forbidden, invalid
 from covey.protocol.limits import REQUEST_BYTES
 from covey.protocol.script_environment import SOCKET_SCHEME
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from covey.host.host import Host
 
 Message = TypeVar("Message", bound=Wire)
+Check = Callable[[Actor, str, bytes], Awaitable[None]]
+"""Takes a request's method and payload, and raises a `CoveyError` to refuse it."""
 
 
 class _Selection(Wire):
@@ -35,8 +38,9 @@ class _Selection(Wire):
 
 
 class ScriptDoor:
-    def __init__(self, api: "Host") -> None:
+    def __init__(self, api: "Host", check: Check) -> None:
         self._api = api
+        self._check = check
         self._actors: dict[str, Actor] = {}
         self._folder = Path(tempfile.mkdtemp(prefix="covey-"))
         self._socket = self._folder / "socket"
@@ -69,7 +73,12 @@ class ScriptDoor:
     async def _call(self, request: web.Request) -> web.Response:
         actor, message = self._actor(request), await _read(request, ClientRequest)
         exchange = Exchange(f"script of {actor.session_id}", message.rpc_id)
-        result = await self._api.call(message.method, bytes(message.payload), exchange, actor)
+        payload = bytes(message.payload)
+        try:
+            await self._check(actor, message.method, payload)
+            result = await self._api.call(message.method, payload, exchange, actor)
+        except CoveyError as refusal:
+            result = Result(False, error=refusal.to_wire())
         answer = msgspec.json.encode(ServerResponse("server-response", message.rpc_id, result))
         return web.Response(body=answer, content_type="application/json")
 

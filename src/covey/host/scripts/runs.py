@@ -15,6 +15,7 @@ from covey.host import tasks
 from covey.host.actor import Actor
 from covey.host.background import Background
 from covey.host.scheduler import outlast_full_disk
+from covey.host.scripts import rules
 from covey.host.services import Services
 from covey.protocol import script_environment as variables
 from covey.protocol.base import now
@@ -142,12 +143,20 @@ class Runs:
 
         await outlast_full_disk(lambda: self._host.scheduler.write(record))
 
+    async def _check_rules(self, actor: Actor, method: str, payload: bytes) -> None:
+        if actor.script and method in rules.TOOLS:
+            cwd = Path((await self._host.session(actor.session_id)).cwd)
+            text = payload.decode(errors="replace")
+            await asyncio.to_thread(
+                rules.check_rules, self._host.settings, cwd, actor.script, method, text
+            )
+
     async def _open_door(self) -> "ScriptDoor":
         from covey.host.scripts.door import ScriptDoor
 
         async with self._opening:
             if self._door is None:
-                door = ScriptDoor(self._host.api)
+                door = ScriptDoor(self._host.api, self._check_rules)
                 await door.open()
                 self._door = door
         return self._door

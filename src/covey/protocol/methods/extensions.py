@@ -66,6 +66,19 @@ class ExtensionList(Request[SessionExtensions]):
     session_id: str
 
 
+class ExtensionHealth(Wire):
+    count: int
+    failures: list[str]
+    """Why some did not load, and the remedy. Until then every call needs approval."""
+
+
+class ExtensionCheck(Request[ExtensionHealth]):
+    """Load the extensions that a new session in `cwd` would have."""
+
+    METHOD = "extension.check"
+    cwd: str
+
+
 class ExtensionReload(Request[SessionExtensions]):
     """Load a session's extensions afresh, for every session of this host that has them.
 

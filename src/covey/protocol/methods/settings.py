@@ -41,7 +41,7 @@ class RuleInfo(Wire):
     editable: bool
     """False for a project's own rules, which are changed in the project's file."""
     error: str | None = None
-    """Why this rule is ignored."""
+    """Why this rule has no effect. If it is a deny or ask rule, every call asks meanwhile."""
 
 
 class Rules(Wire):

@@ -1,7 +1,7 @@
 """The mode table, with the user's rules on top of it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -44,8 +44,12 @@ class Policy:
         self._sandbox = sandbox
         self._rules = RuleBook.load(settings, boundaries.cwd)
 
-    async def judge(self, tool: str, need: Need, mode: Mode) -> Verdict:
+    async def judge(
+        self, tool: str, need: Need, mode: Mode, broken_guards: Sequence[str] = ()
+    ) -> Verdict:
+        """`broken_guards` are causes, besides those in the rules, for which every call asks."""
         self._rules = RuleBook.load(self._settings, self._boundaries.cwd)
+        self._rules.broken.extend(broken_guards)
         paths = PathJudge(self._rules, self._boundaries, mode)
         match need:
             case ReadPath():
@@ -59,14 +63,27 @@ class Policy:
             case RunCommand():
                 return await self._judge_command(tool, need, paths)
 
+    def restricts_tool(self, tool: str, arguments: str) -> bool:
+        """Whether a deny or ask rule names a tool. Its call must then be judged as a `UseTool`."""
+        rules = RuleBook.load(self._settings, self._boundaries.cwd)
+        return any(
+            pattern.matches(tool, arguments)
+            for effect in ("deny", "ask")
+            for _, pattern in rules.select(effect, ("tool",), ToolPattern)
+        )
+
     def may_read(self, path: Path, mode: Mode) -> bool:
-        """Whether a real path is readable without asking, by the rules of the last `judge`."""
-        return PathJudge(self._rules, self._boundaries, mode).objection_to_read(path) is None
+        """Whether a real path is readable without asking, by the rules of the last `judge`.
+
+        A broken guard does not count, or a search that the person has approved would find nothing.
+        """
+        rules = replace(self._rules, broken=[])
+        return PathJudge(rules, self._boundaries, mode).objection_to_read(path) is None
 
     def problems(self) -> list[str]:
         """What is wrong with the rules, a sentence each."""
         suffix = " Until it is mended, every call needs approval."
-        return [problem + suffix for problem in self._rules.bad_files] + self._rules.bad_rules
+        return [problem + suffix for problem in self._rules.broken] + self._rules.ignored
 
     async def _judge_command(self, tool: str, need: RunCommand, paths: PathJudge) -> Verdict:
         mode = paths.mode
@@ -129,7 +146,10 @@ def _judge_fetch(tool: str, need: FetchUrl, rules: RuleBook, mode: Mode) -> Verd
 
 
 def _judge_tool(tool: str, need: UseTool, rules: RuleBook, mode: Mode) -> Verdict:
-    objection = rules.objection(("tool",), ToolPattern, lambda pattern: pattern.matches(tool))
+    def names_it(pattern: ToolPattern) -> bool:
+        return pattern.matches(tool, need.arguments)
+
+    objection = rules.objection(("tool",), ToolPattern, names_it)
     if isinstance(objection, Deny):
         return objection
     if mode == "plan" and not need.harmless:
@@ -139,7 +159,7 @@ def _judge_tool(tool: str, need: UseTool, rules: RuleBook, mode: Mode) -> Verdic
     if need.harmless or mode == "full" or (need.vouched and mode == "auto"):
         return Allow()
     allowed = rules.select("allow", ("tool",), ToolPattern)
-    if need.allow_always and any(name.matches(tool) for _, name in allowed):
+    if need.allow_always and any(names_it(pattern) for _, pattern in allowed):
         return Allow()
     always = [f"tool({tool})"] if need.allow_always else []
     approval = Approval(tool, "tool", need.arguments, need.why, rules=always)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,15 +16,14 @@ from covey.settings.project import original, project_folders
 from covey.settings.rule_files import StoredRule
 from covey.settings.settings import Settings
 from covey.tools.policy.patterns import CommandPattern, HostPattern, PathPattern, ToolPattern
+from covey.tools.policy.spelling import Spelled, read_rule
 from covey.tools.policy.verdicts import Deny, Doubt
 from covey.tools.policy.worktree_paths import GrantedPaths, RestrictedPaths
 
-MAX_RULE_LENGTH = 500
+PATH_KINDS = ("read", "edit")
 
 Pattern = CommandPattern | PathPattern | HostPattern | ToolPattern
 SomePattern = TypeVar("SomePattern", CommandPattern, PathPattern, HostPattern, ToolPattern)
-
-_SYNTAX = re.compile(r"(?P<kind>[\w*-]+)(?:\((?P<pattern>.*)\))?")
 
 
 class Rule(Struct, frozen=True):
@@ -31,6 +31,8 @@ class Rule(Struct, frozen=True):
     text: str
     kind: str
     pattern: Pattern
+    is_exception: bool = False
+    """Its path starts with `!`, so it only narrows the earlier rules of its list."""
 
     @classmethod
     def parse(cls, effect: Effect, text: str, anchor: Path, cwd: Path) -> "Rule":
@@ -38,32 +40,28 @@ class Rule(Struct, frozen=True):
 
         `anchor` is where a relative path starts.
         """
-        if len(text) > MAX_RULE_LENGTH:
-            raise ValueError(f"it is over the limit of {MAX_RULE_LENGTH} characters")
-        if re.search(r"[\x00-\x1f\ud800-\udfff]", text):
-            raise ValueError("it must be one line of plain text")
-        if not (match := _SYNTAX.fullmatch(text.strip())):
-            raise ValueError("write it as kind(pattern), such as bash(git status *)")
-        kind = match["kind"].lower()
-        pattern = "*" if match["pattern"] is None else match["pattern"].strip()
-        if not pattern:
-            raise ValueError("its pattern is empty; * matches everything")
-        return cls(effect, text, kind, _parse_pattern(kind, pattern, anchor, cwd, effect))
+        restricts = effect != "allow"
+        spelled = read_rule(text, restricts=restricts)
+        if restricts and spelled.kind in PATH_KINDS and re.match(r"!.", spelled.pattern):
+            excepted = PathPattern(
+                spelled.pattern[1:], anchor, restricts=False, is_claudes=spelled.is_claudes
+            )
+            return cls(effect, text, spelled.kind, excepted, is_exception=True)
+        return cls(effect, text, spelled.kind, _parse_pattern(spelled, anchor, cwd, restricts))
 
 
-def _parse_pattern(kind: str, text: str, anchor: Path, cwd: Path, effect: Effect) -> Pattern:
-    match kind:
+def _parse_pattern(spelled: Spelled, anchor: Path, cwd: Path, restricts: bool) -> Pattern:
+    text, is_claudes = spelled.pattern, spelled.is_claudes
+    match spelled.kind:
         case "bash" | "unsandboxed":
-            return CommandPattern(text)
-        case "read" | "edit" if effect == "allow":
-            return GrantedPaths(text, anchor, cwd)
+            return CommandPattern(text, restricts=restricts, is_claudes=is_claudes)
+        case "read" | "edit" if restricts:
+            return RestrictedPaths(text, anchor, is_claudes=is_claudes)
         case "read" | "edit":
-            return RestrictedPaths(text, anchor)
+            return GrantedPaths(text, anchor, cwd, is_claudes=is_claudes)
         case "fetch":
             return HostPattern(text)
-        case "tool":
-            return ToolPattern(text)
-    raise ValueError(f"{kind} is not one of bash, unsandboxed, read, edit, fetch and tool")
+    return ToolPattern(spelled.tools, spelled.parameters, text)
 
 
 class RuleBook(Struct, frozen=True):
@@ -71,8 +69,10 @@ class RuleBook(Struct, frozen=True):
 
     cwd: Path
     rules: list[Rule] = []
-    bad_rules: list[str] = []
-    bad_files: list[str] = []
+    ignored: list[str] = []
+    """What is wrong with allow rules, a sentence each. Leaving one out is safe."""
+    broken: list[str] = []
+    """What is wrong with a guard, a sentence each. It might have stopped any call, so each asks."""
 
     @classmethod
     def load(cls, settings: Settings, cwd: Path) -> "RuleBook":
@@ -82,22 +82,35 @@ class RuleBook(Struct, frozen=True):
             sources.append(partial(_in_force_in_project, settings, folder))
         for source in sources:
             try:
-                book._add(source())
+                stored_rules = source()
             except CoveyError as error:
-                book.bad_files.append(error.message)
+                book.broken.append(error.message)
+                continue
+            for _, listed in groupby(stored_rules, lambda rule: (rule.effect, rule.folder)):
+                book._add_list(listed)
         return book
 
-    def _add(self, stored_rules: list[StoredRule]) -> None:
+    def _add_list(self, stored_rules: Iterable[StoredRule]) -> None:
         origin = original(self.cwd)
+        added: list[Rule] = []
         for stored in stored_rules:
             anchor = stored.folder or origin
             if not (origin.is_relative_to(anchor) or self.cwd.is_relative_to(anchor)):
                 continue
             try:
-                self.rules.append(Rule.parse(stored.effect, stored.text, anchor, self.cwd))
+                rule = Rule.parse(stored.effect, stored.text, anchor, self.cwd)
             except ValueError as error:
-                name = f"the {stored.effect} rule {_quote(stored.text)}"
-                self.bad_rules.append(f"{stored.file}: {name} is ignored: {error}.")
+                name = f"{stored.file}: the {stored.effect} rule {_quote(stored.text)}"
+                if stored.effect == "allow":
+                    self.ignored.append(f"{name} is ignored: {error}.")
+                else:
+                    self.broken.append(f"{name} cannot be understood: {error}.")
+                continue
+            if rule.is_exception:
+                _narrow(added, rule)
+            else:
+                added.append(rule)
+        self.rules.extend(added)
 
     def allowing(self, texts: Iterable[str]) -> "RuleBook":
         """The book as it would be after "always". Raises ValueError for a bad rule."""
@@ -112,36 +125,36 @@ class RuleBook(Struct, frozen=True):
                 yield rule, rule.pattern
 
     def restricts(self, kinds: tuple[str, ...]) -> bool:
-        return bool(self.bad_files) or any(
+        return bool(self.broken) or any(
             rule.effect != "allow" and rule.kind in kinds for rule in self.rules
         )
 
     def objection(
         self, kinds: tuple[str, ...], shape: type[SomePattern], hits: Callable[[SomePattern], bool]
     ) -> Deny | Doubt | None:
-        """Deny beats ask. A file that cannot be read may hold any deny rule, so it asks."""
+        """Deny beats ask."""
         for rule, pattern in self.select("deny", kinds, shape):
             if hits(pattern):
                 return Deny(f"The user's rule {rule.text} denies this. Do not work around it.")
-        if self.bad_files:
-            return Doubt(f"Everything needs approval until this is mended: {self.bad_files[0]}")
+        if self.broken:
+            return Doubt(f"Everything needs approval until this is mended: {self.broken[0]}")
         for rule, pattern in self.select("ask", kinds, shape):
             if hits(pattern):
                 return Doubt(f"The rule {rule.text} asks for approval.")
         return None
 
 
-def rule_error(text: str) -> str | None:
+def rule_error(text: str, effect: Effect = "allow") -> str | None:
     """Why a rule is malformed, if it is."""
     try:
-        Rule.parse("allow", text, Path("/"), Path("/"))
+        Rule.parse(effect, text, Path("/"), Path("/"))
     except ValueError as error:
         return str(error)
     return None
 
 
-def check_rule(text: str, field: str) -> None:
-    if error := rule_error(text):
+def check_rule(text: str, field: str, effect: Effect = "allow") -> None:
+    if error := rule_error(text, effect):
         raise invalid(f"The rule {_quote(text)} is not valid: {error}.", field=field)
 
 
@@ -154,6 +167,14 @@ def save_always(settings: Settings, cwd: Path, rules: list[str]) -> None:
         check_rule(text, f"$.rules[{index}]")
     if rules:
         settings.rules.add("allow", [text.strip() for text in rules], original(cwd))
+
+
+def _narrow(earlier: list[Rule], exception: Rule) -> None:
+    assert isinstance(exception.pattern, PathPattern)
+    for rule in earlier:
+        pattern = rule.pattern
+        if rule.kind == exception.kind and isinstance(pattern, RestrictedPaths):
+            pattern.exceptions += [exception.pattern] if pattern.is_relative else []
 
 
 def _in_force_in_project(settings: Settings, folder: Path) -> list[StoredRule]:

@@ -86,7 +86,7 @@ function RuleRow({ rule: info, disabled, onEdit, onRemove }: RuleRowProps) {
   const detail = [
     folder ? shortPath(folder, home) : t.everywhere,
     !editable && t.projectsOwn,
-    error && t.ignored(error),
+    error && (effect === "allow" ? t.ignored(error) : t.broken(error)),
   ];
   return (
     <Row title={title} detail={detail.filter(Boolean).join(" · ")}>
