@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 
 from covey.protocol.base import Effort
 from covey.protocol.events import AssistantMessage, Entry
+from covey.protocol.waits import WaitReason
 
 ErrorKind = Literal["transient", "setup", "overflow", "images", "reasoning", "refused"]
 
@@ -15,13 +16,27 @@ class ModelError(Exception):
     `transient` may pass if sent again; `setup` is a wrong or missing key, address or model;
     `overflow` needs a shorter history; `images` and `reasoning` may pass once a `context/trimmed`
     entry drops those; `refused` is any other final answer.
+
+    `reason` tells the transient ones apart. Only a `bad-reply` may have cost tokens, so the
+    others are tried for as long as there is time.
     """
 
-    def __init__(self, kind: ErrorKind, message: str, retry_after: float | None = None) -> None:
+    def __init__(
+        self,
+        kind: ErrorKind,
+        message: str,
+        retry_after: float | None = None,
+        reason: WaitReason = "bad-reply",
+    ) -> None:
         super().__init__(message)
         self.kind: ErrorKind = kind
         self.message = message
         self.retry_after = retry_after
+        self.reason: WaitReason = reason
+
+    @property
+    def is_paid(self) -> bool:
+        return self.reason == "bad-reply"
 
 
 class ReplyListener(Protocol):

@@ -1,18 +1,19 @@
 """What a provider's refusal means, and what the person can do about it."""
 
 import json
-import math
 import re
-import time
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 from typing import Self
 
+from covey.models import resets
 from covey.models.catalog import Provider
 from covey.models.interface import ErrorKind, ModelError
 from covey.protocol.base import well_formed
+from covey.protocol.waits import WaitReason
 
 _LONGEST_QUOTE = 400
+_LONGEST_RATE_LIMIT = 120
+"""In seconds. A limit that lasts longer is a usage window."""
 
 
 def _any_of(*patterns: str) -> str:
@@ -20,7 +21,23 @@ def _any_of(*patterns: str) -> str:
     return "(?i)" + "|".join(patterns)
 
 
-_NO_CREDIT = _any_of("insufficient_quota", "credit balance is too low")
+_NO_CREDIT = _any_of(
+    # Qwen gives OpenAI's code to its limit of tokens a minute.
+    "insufficient_quota(?!.*allocated quota exceeded)",
+    "credit balance is too low",
+    "insufficient.(balance|credits|funds)",
+    "exceeded_current_quota",
+    "billing_(not_active|hard_limit)",
+    "used all available credits",
+    "credits are depleted",
+)
+_USAGE_WINDOW = _any_of(
+    "(?<!not your )usage.?limit",
+    "(hour|hourly|daily|weekly|monthly).(token.|request.)?(limit|quota)",
+    "per.?day",
+)
+_BEYOND_PLAN = _any_of(r"\blimit: 0\b", r"request too large for .{0,200}\blimit \d+, requested")
+"""The limit is lower than one request, so no wait helps."""
 _THROTTLED = _any_of("rate.?limit", "throttl", "too many requests", "per min")
 _OVERFLOW = _any_of(
     "context.(length|window|size|limit)",
@@ -62,29 +79,66 @@ class Rejection(Exception):  # noqa: N818
     """A provider's own report of a failure. Its words may echo the key: show only `explain`'s."""
 
     def __init__(
-        self, status: int, words: str, codes: str = "", headers: Mapping[str, str] | None = None
+        self,
+        status: int,
+        words: str,
+        codes: str = "",
+        headers: Mapping[str, str] | None = None,
+        body: str = "",
     ) -> None:
         super().__init__(status)
         self.status = status
         self.words = words
         self.codes = codes
         self.headers = headers or {}
+        self.body = body
 
     @classmethod
     def from_body(cls, status: int, body: str, headers: Mapping[str, str] | None = None) -> Self:
-        return cls(status, *_read_error(body), headers)
+        return cls(status, *_read_error(body), headers, body)
 
     @classmethod
     def in_stream(cls, data: str) -> Self:
         """An error inside a 200, with the status that it would have had outside."""
         words, codes = _read_error(data)
         if number := re.search(r"\b[45]\d\d\b", codes):
-            return cls(int(number[0]), words, codes)
+            return cls(int(number[0]), words, codes, body=data)
         statuses = (status for pattern, status in _STATUS_OF_CODE if re.search(pattern, codes))
-        return cls(next(statuses, 500), words, codes)
+        return cls(next(statuses, 500), words, codes, body=data)
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, f"{self.codes} {self.words[:2_000]}"))
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds until it is worth asking again, if the provider tells."""
+        told = [resets.retry_after(self.headers), self._reset_in_body]
+        if self.status == 429:  # any answer may have these headers
+            told.append(resets.reset_in_headers(self.headers))
+        return next((seconds for seconds in told if seconds is not None), None)
+
+    @property
+    def is_usage_window(self) -> bool:
+        """Whether an allowance is spent that comes back by itself, as credit does not."""
+        if self.status not in (400, 402, 403, 429) or self.says(_BEYOND_PLAN):
+            return False
+        names_window = bool(re.search(_USAGE_WINDOW, f"{self.words[:2_000]} {self.body[:8_000]}"))
+        if self.status in (400, 402) or self.says(_NO_CREDIT):
+            return names_window and self.retry_after is not None
+        return names_window or (
+            self.status == 429 and (self.retry_after or 0) > _LONGEST_RATE_LIMIT
+        )
+
+    @property
+    def reason(self) -> WaitReason:
+        """For one that is transient."""
+        if self.is_usage_window:
+            return "usage-limit"
+        return "rate-limit" if self.status == 429 else "outage"
+
+    @property
+    def _reset_in_body(self) -> float | None:
+        return resets.reset_in_body(self.body[:8_000], self.words[:2_000])
 
     @property
     def is_overflow(self) -> bool:
@@ -99,11 +153,13 @@ def explain(
     kind, problem, fix = _diagnose(rejection, provider, model, with_images)
     words = quote(rejection.words, provider)
     detail = f"{rejection.status}: {words}" if words else f"HTTP {rejection.status}"
-    retry_after = _retry_after(rejection.headers) if kind == "transient" else None
-    if retry_after and retry_after >= 120:
+    retry_after = rejection.retry_after if kind == "transient" else None
+    if retry_after and retry_after >= 2 * 86_400:
+        fix = f"it asks for a wait of {retry_after / 86_400:,.0f} days"
+    elif retry_after and retry_after >= 120:
         fix = f"it asks for a wait of {retry_after / 60:,.0f} minutes"
     message = f"{problem} ({detail}): {fix}." if fix else f"{problem} ({detail})."
-    return ModelError(kind, message, retry_after)
+    return ModelError(kind, message, retry_after, rejection.reason)
 
 
 def wrong_address(provider: Provider, answer: str) -> ModelError:
@@ -127,8 +183,8 @@ def _diagnose(
 ) -> tuple[ErrorKind, str, str]:
     name, status = provider.name, rejection.status
     should_retry = rejection.headers.get("x-should-retry")
-    if status == 402 or rejection.says(_NO_CREDIT):
-        return "setup", f"The account at {name} is out of credit", "add some, or change provider"
+    if fault := _account_fault(rejection, provider):
+        return fault
     if rejection.is_overflow:
         return "overflow", "The conversation is too long for the model's context window", ""
     # llama.cpp answers 500 to an image that its model cannot see.
@@ -148,6 +204,18 @@ def _diagnose(
     elif rejection.says(_BAD_EFFORT):
         fix = "try another reasoning effort"
     return "refused", f"The provider {name} refused the request", fix
+
+
+def _account_fault(rejection: Rejection, provider: Provider) -> tuple[ErrorKind, str, str] | None:
+    name, status = provider.name, rejection.status
+    if rejection.is_usage_window:
+        return "transient", f"The account at {name} has reached a usage limit", ""
+    if status == 429 and rejection.says(_BEYOND_PLAN):
+        fix = f"choose another model or plan, or lower context_window under {provider.table}"
+        return "setup", f"The account's limit at {name} is too low for this request", fix
+    if status == 402 or rejection.says(_NO_CREDIT):
+        return "setup", f"The account at {name} is out of credit", "add some, or change provider"
+    return None
 
 
 def _setup_fault(
@@ -202,18 +270,3 @@ def _read_error(body: str) -> tuple[str, str]:
     if isinstance(metadata := error.get("metadata"), dict) and metadata.get("raw"):
         words = f"{words}: {metadata['raw']}"
     return words, " ".join(str(error[key]) for key in ("code", "type", "status") if error.get(key))
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        value = headers.get(name, "")
-        try:
-            seconds = float(value) * unit
-        except ValueError:
-            try:
-                seconds = parsedate_to_datetime(value).timestamp() - time.time()
-            except (ValueError, OverflowError):
-                continue
-        if math.isfinite(seconds):
-            return max(seconds, 0.0)
-    return None

@@ -104,12 +104,14 @@ class RemoteModel:
                 corrections += 1
                 may_resend = corrections <= _CAP_CORRECTIONS and not reply.parts
                 if not (may_resend and self._cap.learn(rejection, cap, self._history.tokens)):
-                    raise self._explain(rejection) from None
+                    raise _paid_if_begun(self._explain(rejection), reply) from None
             except UnreachableError as error:
                 reached = self._provider.base_url in self._transport.reached
                 if reached or self._history.provider_has_answered:
-                    raise ModelError("transient", error.message) from None
+                    raise ModelError("transient", error.message, reason="outage") from None
                 raise
+            except ModelError as error:
+                raise _paid_if_begun(error, reply) from None
             else:
                 return reply
             finally:
@@ -141,3 +143,9 @@ class RemoteModel:
             "so the model may have missed its instructions and tools: give it a larger context "
             "window (for Ollama, start the server with OLLAMA_CONTEXT_LENGTH=32768 or more)."
         )
+
+
+def _paid_if_begun(error: ModelError, reply: Assembly) -> ModelError:
+    if reply.deltas:
+        error.reason = "bad-reply"
+    return error

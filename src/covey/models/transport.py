@@ -193,5 +193,10 @@ def _explain(error: Exception, provider: Provider) -> ModelError:
             seconds = provider.config.idle_timeout
             return ModelError("transient", f"The provider {name} was silent for {seconds:g} s.")
         case TimeoutError():
-            return ModelError("transient", f"The provider {name} at {address} did not answer.")
-    return ModelError("transient", f"The connection to {name} broke before the reply was complete.")
+            return UnreachableError(
+                "setup",
+                f"Cannot connect to {name} at {address} (no answer): "
+                f"check the network, or correct base_url under {provider.table}.",
+            )
+    message = f"The connection to {name} broke before the reply was complete."
+    return ModelError("transient", message, reason="outage")

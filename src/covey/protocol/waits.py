@@ -1,0 +1,61 @@
+"""Waiting for a provider."""
+
+from typing import Literal
+
+from covey.protocol.base import Wire
+from covey.protocol.events import Payload
+
+WaitReason = Literal["outage", "rate-limit", "usage-limit", "bad-reply", "queue"]
+
+_WAITS_FOR: dict[WaitReason, str] = {
+    "outage": "{model} is unavailable",
+    "rate-limit": "{model} is rate-limited",
+    "usage-limit": "{model} is at its usage limit",
+    "bad-reply": "A reply from {model} failed",
+    "queue": "In line for {model}",
+}
+
+
+class Wait(Wire):
+    """A model request that cannot be answered yet. Its turn stays open."""
+
+    reason: WaitReason
+    """`queue`: it is in line with other sessions, under the provider's limit."""
+    model: str
+    """The session's `provider/model`, or the name of its agent if that is not Covey's own."""
+    cause: str
+    """A sentence for the person, with the provider's own words."""
+    since: int
+    retry_at: int | None
+    """When it is tried again. Null in a `queue`."""
+    until: int
+    """When Covey gives up. The time that attempts take, or that others are served, is added."""
+    attempts: int = 0
+    """How many have failed."""
+    paid_attempts: int = 0
+    """How many of those may have cost tokens."""
+    is_long: bool = False
+    """It has lasted long enough to tell a person who is away."""
+    notifies: bool = False
+    """Of the long waits for one provider, only the first does."""
+
+    @property
+    def provider(self) -> str:
+        return self.model.partition("/")[0]
+
+    @property
+    def headline(self) -> str:
+        return _WAITS_FOR[self.reason].format(model=self.model)
+
+
+class WaitChanged(Payload):
+    """The open turn's wait, or null once it is over. The turn's end also ends it."""
+
+    TYPE = "wait/changed"
+    wait: Wait | None
+
+
+class WaitSkipped(Payload):
+    """A person wants the next attempt now."""
+
+    TYPE = "wait/skipped"
