@@ -17,6 +17,8 @@ class Receiver(ThreadingHTTPServer):
         self.messages = []
         self.answering = threading.Event()
         self.answering.set()
+        self.holds_from = 1
+        """The first message, counted from 1, whose answer waits for `answering`."""
 
     @property
     def titles(self):
@@ -28,7 +30,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         status = self.server.status
         self.server.messages.append(json.loads(body))
-        self.server.answering.wait()
+        if len(self.server.messages) >= self.server.holds_from:
+            self.server.answering.wait()
         self.send_response(status)
         self.end_headers()
 

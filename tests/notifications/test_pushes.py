@@ -73,22 +73,26 @@ async def test_a_stop_by_the_person_is_no_occasion_but_a_failure_is(
     assert "is gone" in message["message"]
 
 
-async def test_an_ask_is_sent_once_across_a_kill_and_two_processes(
-    web, cli, project, model, receiver
-):
+async def test_only_the_push_that_a_kill_cut_off_is_sent_again(web, cli, project, model, receiver):
     web.call("notification.add", appriseUrl=receiver.url)
-    model.script(Calls(call("bash", command="make deploy")), "One.", "Two.")
+    model.script(Calls(call("bash", command="make deploy")), "Zero.", "One.", "Two.")
+    receiver.holds_from = 2
+    receiver.answering.clear()
     web.call("session.create", cwd=str(project), prompt="Deploy", mode="ask")
     until(lambda: receiver.messages)
+    web.call("session.create", cwd=str(project), prompt="Cut off")
+    until(lambda: len(receiver.messages) == 2)
 
     async with after_killing(web) as covey:
+        await eventually(lambda: len(receiver.messages) == 3)
+        receiver.answering.set()
         assert (await asyncio.to_thread(cli, "run", "Elsewhere")).stdout == "One.\n"
-        await eventually(lambda: len(receiver.messages) > 1)
+        await eventually(lambda: "Finished: Elsewhere" in receiver.titles)
         await covey.create(project, prompt="Last")
         await eventually(lambda: "Finished: Last" in receiver.titles)
 
-    expected = ["Needs your approval: Deploy", "Finished: Elsewhere", "Finished: Last"]
-    assert receiver.titles == expected
+    finished = [f"Finished: {title}" for title in ("Cut off", "Cut off", "Elsewhere", "Last")]
+    assert receiver.titles == ["Needs your approval: Deploy", *finished]
     assert receiver.messages[0]["message"] == "bash: make deploy"
 
 
@@ -106,8 +110,8 @@ async def test_a_silent_service_does_not_hold_up_a_stop(web, project, model, rec
 
     receiver.answering.set()
     async with Door.open():
-        await eventually(lambda: len(receiver.messages) > 1)
-    assert receiver.titles == ["Finished: On its way", "Finished: Queued"]
+        await eventually(lambda: len(receiver.messages) > 2)
+    assert receiver.titles == ["Finished: On its way", "Finished: On its way", "Finished: Queued"]
 
 
 async def test_a_failed_push_is_tried_again_unless_its_occasion_has_passed(

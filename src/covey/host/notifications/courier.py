@@ -78,7 +78,8 @@ class Courier:
     async def _send_what_is_due(self) -> None:
         store = self._store
         self._clear_alarm()
-        while (first := await store.read(outbox.next_push)) and not self._is_closed:
+        next_push = partial(outbox.next_push, presence=store.presence)
+        while (first := await store.read(next_push)) and not self._is_closed:
             if (wait := first.due_at - now()) > 0:
                 self._alarm = asyncio.get_running_loop().call_later(wait / 1000, self.wake)
                 return
@@ -89,8 +90,9 @@ class Courier:
         channel = self._channels.find(push.channel_id)
         title = f"{HEADINGS[occasion.kind]}: {occasion.title or 'Untitled'}"
         body = self._with_link(occasion.text or title, f"#/s/{occasion.session_id}")
-        if channel and (cause := await self._channels.send(channel, title, body)):
-            await self._store.write(lambda tx: outbox.retry_later(tx, push))
+        cause = await self._channels.send(channel, title, body) if channel else None
+        await self._store.write(lambda tx: outbox.conclude(tx, push, has_failed=bool(cause)))
+        if channel and cause:
             logger.warning("A notification through %s failed: %s", channel.service, cause)
 
     def _clear_alarm(self) -> None:

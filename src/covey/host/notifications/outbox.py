@@ -1,8 +1,13 @@
-"""What is still to be pushed. Whichever process takes a push is alone in sending it."""
+"""What is still to be pushed.
+
+Whichever process takes a push is alone in sending it. The push stays here until the service has
+answered, so one that is cut off is sent again, even though it may then arrive twice.
+"""
 
 from collections.abc import Collection
 
 import msgspec
+from msgspec.structs import replace
 
 from covey.host.notifications.looks import is_in_sight
 from covey.host.notifications.occasions import occasions_of
@@ -16,6 +21,8 @@ RECORD = "notification"
 
 RETRY_MILLISECONDS = (10_000, 60_000, 300_000, 1_800_000)
 """The wait after each failure. One more failure, and the push is given up."""
+TAKEN_MILLISECONDS = 60_000
+"""Longer than any attempt lasts. After that, another process may take the push."""
 
 
 class Push(msgspec.Struct):
@@ -26,6 +33,8 @@ class Push(msgspec.Struct):
     channel_id: str
     due_at: int
     failures: int = 0
+    taken_by: str | None = None
+    """The process that is sending it."""
 
 
 def mark(tx: Transaction, session: SessionState) -> None:
@@ -58,34 +67,51 @@ def fill(tx: Transaction, presence: Presence, channel_ids: Collection[str]) -> N
         unmark(tx, session)
 
 
-def next_push(tx: Transaction) -> Push | None:
+def next_push(tx: Transaction, presence: Presence) -> Push | None:
     holders = tx.records.holders(RECORD, "queue")
-    pushes = (push for session_id in holders for push in _queue_of(tx, session_id))
+    pushes = (push for session_id in holders for push in _pending(tx, presence, session_id))
     return min(pushes, key=lambda push: push.due_at, default=None)
 
 
 def take(tx: Transaction, presence: Presence, first: Push) -> list[tuple[Push, Occasion]]:
     """The due pushes of one occasion. They are dropped if it has passed, or is in sight."""
-    queue = _queue_of(tx, first.session_id)
+    queue = _pending(tx, presence, first.session_id)
     due = [push for push in queue if push.occasion_id == first.occasion_id and push.due_at <= now()]
     if not due:
         return []
-    _save(tx, first.session_id, [push for push in queue if push not in due])
     session = tx.session(first.session_id)
     occasions = [] if is_in_sight(tx, presence, session) else occasions_of(tx, session)
-    return [
-        (push, occasion)
+    taken = [
+        (replace(push, due_at=now() + TAKEN_MILLISECONDS, taken_by=presence.name), occasion)
         for occasion in occasions
         if occasion.occasion_id == first.occasion_id
         for push in due
     ]
+    others = [push for push in queue if push not in due]
+    _save(tx, first.session_id, others + [push for push, _ in taken])
+    return taken
 
 
-def retry_later(tx: Transaction, push: Push) -> None:
-    if push.failures < len(RETRY_MILLISECONDS) and tx.find(push.session_id):
+def conclude(tx: Transaction, push: Push, *, has_failed: bool) -> None:
+    """After an attempt, drop the push or set it to be tried again."""
+    queue = _queue_of(tx, push.session_id)
+    if push not in queue:  # its session was deleted, or another process has taken it
+        return
+    queue.remove(push)
+    if has_failed and push.failures < len(RETRY_MILLISECONDS):
         due_at = now() + RETRY_MILLISECONDS[push.failures]
-        again = msgspec.structs.replace(push, due_at=due_at, failures=push.failures + 1)
-        _save(tx, push.session_id, [*_queue_of(tx, push.session_id), again])
+        queue.append(replace(push, due_at=due_at, failures=push.failures + 1, taken_by=None))
+    _save(tx, push.session_id, queue)
+
+
+def _pending(tx: Transaction, presence: Presence, session_id: str) -> list[Push]:
+    """A push whose sender has died is due at once."""
+    return [
+        replace(push, due_at=0, taken_by=None)
+        if push.taken_by and not presence.is_alive(push.taken_by)
+        else push
+        for push in _queue_of(tx, session_id)
+    ]
 
 
 def _queue_of(tx: Transaction, session_id: str) -> list[Push]:
