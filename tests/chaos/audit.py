@@ -32,6 +32,7 @@ class Audit:
             for check in (
                 self._calls_have_true_results,
                 self._requests_have_one_reply,
+                self._requests_have_one_answer,
                 self._idle_is_true,
                 self._replies_are_not_early,
                 self._stopped_stays_stopped,
@@ -52,6 +53,8 @@ class Audit:
                     counts[f"{name} {state}"] += 1
                 case "ask/requested", _:
                     counts["asks"] += 1
+                case "reply/awaited", {"isRenewed": True}:
+                    counts["renewed requests"] += 1
                 case "reply/awaited", {"isQuestion": True}:
                     counts["questions"] += 1
                 case "session/stopped", {"by": by}:
@@ -114,6 +117,19 @@ class Audit:
         if doubled := replied - awaited:
             yield f"replies doubled: {list(doubled)}"
 
+    def _requests_have_one_answer(self, session_id):
+        """A request may be renewed after each halt, but only once, and never after its answer."""
+        sent = {each["requestId"]: each for each in self._data(session_id, "reply/sent")}
+        owed = self._data(session_id, "reply/owed")
+        for request_id, count in Counter(each["renews"] for each in owed if each["renews"]).items():
+            if count > 1 or sent[request_id]["outcome"] == "completed":
+                yield f"the request {request_id} is answered twice"
+        for new in self._data(session_id, "input/queued"):
+            removal = {"inputId": new["input"]["inputId"]}
+            is_answer = (new["input"]["sender"] or {}).get("outcome") == "completed"
+            if is_answer and removal in self._data(session_id, "input/removed"):
+                yield f"the answer in input {removal['inputId']} was removed"
+
     def _idle_is_true(self, session_id):
         work, is_stopped, idles = set(), False, 0
         for event in self._logs[session_id]:
@@ -144,6 +160,8 @@ class Audit:
         for event in self._logs[session_id]:
             if event["type"] in ("session/stopped", "session/resumed"):
                 is_stopped = event["type"] == "session/stopped"
+            elif event["data"].get("isRenewed"):
+                pass  # somebody else has resumed a session that it had asked
             elif is_stopped and event["type"] in ("turn/start", "reply/awaited"):
                 yield f"it went on at event {event['seq']}, though it was stopped"
 
@@ -151,7 +169,8 @@ class Audit:
         state = self._states[session_id]
         queued = Counter(new["input"]["inputId"] for new in self._data(session_id, "input/queued"))
         read = Counter(message["inputId"] for message in self._data(session_id, "user/message"))
-        if queued != read + Counter(waiting["inputId"] for waiting in state["inbox"]):
+        removed = Counter(each["inputId"] for each in self._data(session_id, "input/removed"))
+        if queued != read + removed + Counter(waiting["inputId"] for waiting in state["inbox"]):
             yield "an input is lost, or was read twice"
         for name in ("turn", "asks", "owes", "awaits"):
             if state[name]:
@@ -186,7 +205,7 @@ def _track(work, event):
         case "input/queued", {"input": new} if new["delivery"] != "inject":
             work.add(f"input {new['inputId']}")
             work.discard((new["sender"] or {}).get("requestId"))
-        case "user/message", {"inputId": input_id}:
+        case "user/message" | "input/removed", {"inputId": input_id}:
             work.discard(f"input {input_id}")
         case "goal/changed", {"goal": {"state": state}}:
             (work.add if state == "active" else work.discard)("goal")

@@ -21,6 +21,10 @@ class Cast:
     def role(self, name, *steps):
         self._steps[name].extend(steps)
 
+    def forget(self, name):
+        """Drop the steps that a role has left."""
+        self._steps[name].clear()
+
     def heard(self, name):
         """The user-role messages in a role's latest request."""
         return self.requests[name][-1].user_texts

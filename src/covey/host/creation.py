@@ -37,7 +37,7 @@ async def plan_session(
         prompt = await rewrite_input(host, planned, prompt)
 
     def create(tx: Transaction) -> SessionState:
-        if actor and authority.acting(tx, actor).stopped_by:
+        if actor and authority.acting(tx, actor).is_called_off:
             raise forbidden("A stopped session starts no children.", "session", actor.session_id)
         if parent:
             authority.check_child(tx, planned, limits)

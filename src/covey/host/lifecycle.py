@@ -92,7 +92,24 @@ def end_turn(tx: Transaction, session: SessionState, end: ev.TurnEnd) -> None:
         append_entry(tx, session, ev.ToolResult(call.call.id, call.call.name, text, "not-run"))
     for ask in list(session.asks):
         tx.append(session, ev.AskResolved(ask.ask_id))
+    holds_queue = _holds_queue(tx, session, end)
     tx.append(session, end)
+    if holds_queue:
+        tx.append(session, ev.SessionStopped("failure"))
+
+
+def _holds_queue(tx: Transaction, session: SessionState, end: ev.TurnEnd) -> bool:
+    """New work would fail in the same way, or build on work that is not done.
+
+    A reply or a script's result is not new work, so alone it still gets its turn.
+    """
+    assert session.turn
+    has_failed = end.outcome == "failed" or (end.error and end.error.kind == "ceiling")
+    if not has_failed or session.stopped_by or session.turn.is_compaction:
+        return False
+    due = (item for item in session.inbox if item.delivery != "inject")
+    senders = (waiting_input(tx, session, item).sender for item in due)
+    return any(sender is None or sender.kind == "message" for sender in senders)
 
 
 def interrupt(tx: Transaction, session: SessionState, why: str) -> None:
@@ -101,8 +118,15 @@ def interrupt(tx: Transaction, session: SessionState, why: str) -> None:
         end_turn(tx, session, ev.TurnEnd("cancelled"))
     elif session.turn:
         end_turn(tx, session, ev.TurnEnd("interrupted", ev.Failure("crash", why)))
-    if not session.stopped_by:
+    if not session.is_called_off:
         tx.append(session, ev.SessionStopped("crash"))
+
+
+def last_end(tx: Transaction, session: SessionState) -> ev.TurnEnd:
+    """Of a session that has ended a turn."""
+    ended = tx.log.last(session.session_id, ev.TurnEnd, 0, session.seq + 1)
+    assert ended
+    return ended.expect(ev.TurnEnd)
 
 
 def calls_under_way(tx: Transaction, session: SessionState) -> list[OpenCall]:

@@ -83,7 +83,7 @@ class StatusChanged(Payload):
     status: Status
 
 
-Stopper = Literal["person", "parent", "crash"]
+Stopper = Literal["person", "parent", "crash", "failure"]
 
 
 class SessionStopped(Payload):
@@ -91,6 +91,9 @@ class SessionStopped(Payload):
 
     TYPE = "session/stopped"
     by: Stopper
+    """`failure`: a turn failed with inputs queued behind it. Children and scripts work on."""
+    with_parent: bool = False
+    """The stop of a session that waited on this one has reached it."""
 
 
 class SessionResumed(Payload):
@@ -160,8 +163,11 @@ class TurnStart(Entry):
 
 
 class Failure(Wire):
-    kind: Literal["setup", "provider", "agent", "crash", "internal"]
-    """`setup`: nothing will work until the person changes a key, an address or a setting."""
+    kind: Literal["setup", "provider", "agent", "ceiling", "crash", "internal"]
+    """`setup`: nothing will work until the person changes a key, an address or a setting.
+
+    `ceiling`: the work has reached its cost ceiling, and nobody said to go on.
+    """
     message: str
 
 

@@ -13,7 +13,7 @@ from covey.protocol.goals import Goal, GoalChanged
 from covey.protocol.mounts import Mount, MountChanged, MountRemoved, Startup, StartupChanged
 from covey.protocol.senders import Errand
 from covey.protocol.sessions import Summary
-from covey.protocol.team import Debt, ReplyAwaited, ReplyOwed, ReplySent
+from covey.protocol.team import Debt, ErrandJoined, ReplyAwaited, ReplyOwed, ReplySent
 from covey.protocol.tree import HeadMoved
 from covey.protocol.worktrees import Worktree, WorktreeChanged
 
@@ -35,6 +35,7 @@ class OpenTurn(Wire):
     limits: Limits
     cancelled: bool = False
     """Outlasts the stop that set it, so that a quick new prompt cannot undo a cancel."""
+    is_compaction: bool = False
 
 
 class SessionState(Wire):
@@ -57,6 +58,7 @@ class SessionState(Wire):
     archived: bool = False
     unread: bool = False
     stopped_by: ev.Stopper | None = None
+    stopped_with_parent: bool = False
     turn: OpenTurn | None = None
     last_outcome: Outcome | None = None
     inbox: list[Waiting] = []
@@ -72,7 +74,11 @@ class SessionState(Wire):
     goal: Goal | None = None
     awaits: list[ReplyAwaited] = []
     owes: list[Debt] = []
+    unanswered: list[Debt] = []
+    """Requests whose reply told of a halt: at most one for each session that asked."""
     errand: Errand = msgspec.field(default_factory=Errand)
+    errand_since: int = 0
+    """When this session took it on."""
     errand_cost: float = 0.0
     """This session's share."""
 
@@ -89,6 +95,11 @@ class SessionState(Wire):
     def folder(self) -> str:
         """The folder that bounds its authority. A worktree counts as the one it was made from."""
         return self.worktree.origin if self.worktree else self.cwd
+
+    @property
+    def is_called_off(self) -> bool:
+        """Whether all of its work is stopped. A failure holds only the inbox."""
+        return self.stopped_by not in (None, "failure")
 
     @property
     def is_waiting(self) -> bool:
@@ -110,9 +121,9 @@ class SessionState(Wire):
         """The one definition of status. Each transaction logs it if it differs from `status`."""
         if self.needs_runner:
             return "running"
-        if self.stopped_by:
+        if self.is_called_off:
             return "idle"
-        if self.goal and self.goal.state == "active":
+        if self.goal and self.goal.state == "active" and not self.stopped_by:
             return "running"
         return "waiting_for_children" if self.is_waiting else "idle"
 
@@ -162,7 +173,8 @@ class SessionState(Wire):
         self._apply_to_inbox(event, payload)
         self._apply_to_turn(event, payload)
         self._apply_to_surroundings(payload)
-        self._apply_to_replies(event, payload)
+        self._apply_to_replies(payload)
+        self._apply_to_debts(event, payload)
         self._apply_to_errand(event, payload)
 
     def _apply_to_session(self, event: ev.Event, payload: ev.Payload | None) -> None:
@@ -172,11 +184,11 @@ class SessionState(Wire):
             case ev.StatusChanged():
                 self.status = payload.status
             case ev.SessionStopped():
-                self.stopped_by = payload.by
+                self.stopped_by, self.stopped_with_parent = payload.by, payload.with_parent
                 if self.turn:
                     self.turn.cancelled = True
             case ev.SessionResumed():
-                self.stopped_by = None
+                self.stopped_by, self.stopped_with_parent = None, False
             case HeadMoved():
                 self.head, self.todos = payload.head, payload.todos
                 self.model, self.effort = payload.model, payload.effort
@@ -225,7 +237,8 @@ class SessionState(Wire):
     def _apply_to_turn(self, event: ev.Event, payload: ev.Payload | None) -> None:
         match payload:
             case ev.TurnStart():
-                self.turn = OpenTurn(event.seq, payload.limits)
+                is_compaction = payload.purpose == "compact"
+                self.turn = OpenTurn(event.seq, payload.limits, is_compaction=is_compaction)
             case ev.TurnEnd():
                 self.turn, self.last_outcome, self.unread = None, payload.outcome, True
             case ev.AssistantMessage(usage=usage):
@@ -246,23 +259,43 @@ class SessionState(Wire):
             case ev.AskResolved():
                 self.asks = [ask for ask in self.asks if ask.ask_id != payload.ask_id]
 
-    def _apply_to_replies(self, event: ev.Event, payload: ev.Payload | None) -> None:
+    def _apply_to_replies(self, payload: ev.Payload | None) -> None:
         match payload:
             case ReplyAwaited():
                 self.awaits.append(payload)
             case ev.InputQueued(ev.Input(sender=sender)) if sender and sender.kind == "reply":
                 self.awaits = [each for each in self.awaits if each.request_id != sender.request_id]
             case ReplyOwed():
-                self.owes.append(Debt(payload))
-            case ReplySent(request_id):
-                self.owes = [debt for debt in self.owes if debt.owed.request_id != request_id]
+                self._owe(payload)
+            case ReplySent():
+                self._discharge(payload)
+
+    def _apply_to_debts(self, event: ev.Event, payload: ev.Payload | None) -> None:
+        match payload:
+            case ev.InputRemoved(input_id):
+                self.unanswered = [it for it in self.unanswered if it.owed.input_id != input_id]
             case ev.UserMessage(input_id):
-                for debt in self.owes:
+                for debt in (*self.owes, *self.unanswered):
                     if debt.owed.input_id == input_id:
                         debt.read_at = event.seq
             case ev.TurnEnd():
-                for debt in self.owes:
+                for debt in (*self.owes, *self.unanswered):
                     debt.ended_at = event.seq if debt.read_at else None
+
+    def _owe(self, owed: ReplyOwed) -> None:
+        """Any request takes the place of an unanswered one from the same session."""
+        earlier = next((it for it in self.unanswered if it.owed.request_id == owed.renews), None)
+        self.owes.append(Debt(owed, earlier.read_at, earlier.ended_at) if earlier else Debt(owed))
+        self.unanswered = [it for it in self.unanswered if it.owed.session_id != owed.session_id]
+
+    def _discharge(self, sent: ReplySent) -> None:
+        for debt in [*self.owes, *self.unanswered]:
+            if debt.owed.request_id == sent.request_id:
+                asker = debt.owed.session_id
+                self.owes = [other for other in self.owes if other is not debt]
+                self.unanswered = [it for it in self.unanswered if it.owed.session_id != asker]
+                if not sent.is_final:
+                    self.unanswered.append(debt)
 
     def _apply_to_errand(self, event: ev.Event, payload: ev.Payload | None) -> None:
         match payload:
@@ -272,15 +305,17 @@ class SessionState(Wire):
                 | ev.TaskChanged(ev.Task(by_person=True, state="running"))
             ):
                 limits = self.turn.limits if self.turn else Limits()
-                self._take_on(Errand(f"{self.session_id}.{event.seq}", limits=limits))
+                self._take_on(Errand(f"{self.session_id}.{event.seq}", limits=limits), event.time)
             case ev.UserMessage(sender=sender) if sender and sender.errand:
-                self._take_on(sender.errand)
+                self._take_on(sender.errand, event.time)
+            case ErrandJoined(errand):
+                self._take_on(errand, event.time)
             case ev.AssistantMessage() | ContextSummary() | SummaryRejected():
                 self.errand_cost += payload.usage.cost or 0
 
-    def _take_on(self, errand: Errand) -> None:
+    def _take_on(self, errand: Errand, time: int) -> None:
         if errand.errand_id != self.errand.errand_id:
-            self.errand, self.errand_cost = errand, 0.0
+            self.errand, self.errand_since, self.errand_cost = errand, time, 0.0
         elif errand.hops > self.errand.hops:
             self.errand = errand
 

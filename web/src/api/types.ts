@@ -34,7 +34,7 @@ export type SourceKind = "package" | "home" | "project" | "host" | "session";
 
 export type Status = "running" | "waiting_for_children" | "idle";
 
-export type Stopper = "person" | "parent" | "crash";
+export type Stopper = "person" | "parent" | "crash" | "failure";
 
 export type Transport = "stdio" | "http" | "sse";
 
@@ -409,6 +409,11 @@ export interface Errand {
   limits: Limits;
 }
 
+/** Its parent was resumed, and the session goes on as a part of that work. */
+export interface ErrandJoined {
+  errand: Errand;
+}
+
 /** What a program needs to act on an error. Each code sets the fields that name it. */
 export interface ErrorDetails {
   /** `invalid`: the path of the value at fault, such as `$.sessionId`. */
@@ -518,8 +523,12 @@ export interface ExtensionTool {
 }
 
 export interface Failure {
-  /** `setup`: nothing will work until the person changes a key, an address or a setting. */
-  kind: "agent" | "crash" | "internal" | "provider" | "setup";
+  /**
+   * `setup`: nothing will work until the person changes a key, an address or a setting.
+   *
+   * `ceiling`: the work has reached its cost ceiling, and nobody said to go on.
+   */
+  kind: "agent" | "ceiling" | "crash" | "internal" | "provider" | "setup";
   message: string;
 }
 
@@ -1202,6 +1211,8 @@ export interface ReplyAwaited {
   /** Who owes it. */
   sessionId: string;
   isQuestion: boolean;
+  /** An earlier reply told of a halt, and the session that owes this one has gone on since. */
+  isRenewed: boolean;
 }
 
 export interface ReplyOwed {
@@ -1211,11 +1222,15 @@ export interface ReplyOwed {
   inputId: string;
   /** From a descendant that this session waits on, so it is due when a turn ends, not at idle. */
   isQuestion: boolean;
+  /** The earlier request for the same input, whose reply told of a halt. */
+  renews: string | null;
 }
 
 export interface ReplySent {
   requestId: string;
   outcome: Outcome;
+  /** If not, the reply told of a halt, and the request is renewed when the session goes on. */
+  isFinal: boolean;
 }
 
 export interface ReplyState {
@@ -1614,7 +1629,11 @@ export interface SessionReply {
   inputId: string;
 }
 
-/** Release held inputs, or else carry on a turn that failed, hit a limit or was interrupted. */
+/**
+ * Carry on a turn that failed, hit a limit or was interrupted, then release held inputs.
+ *
+ * The session's goal goes on too, and so do the children that its stop or a failure halted.
+ */
 export interface SessionResume {
   sessionId: string;
 }
@@ -1660,7 +1679,10 @@ export interface SessionStatus {
 
 /** The open turn, if any, must end; inputs are held until the session resumes. */
 export interface SessionStopped {
+  /** `failure`: a turn failed with inputs queued behind it. Children and scripts work on. */
   by: Stopper;
+  /** The stop of a session that waited on this one has reached it. */
+  withParent: boolean;
 }
 
 /** All branches of a session in outline: a node for each user's message, reply and summary. */
@@ -2175,6 +2197,7 @@ export interface EventData {
   "context/summary": ContextSummary;
   "context/trimmed": ContextTrimmed;
   "entry/labelled": EntryLabelled;
+  "errand/joined": ErrandJoined;
   "extension/notice": ExtensionNotice;
   "extension/state": ExtensionState;
   "files/restored": FilesRestored;

@@ -19,6 +19,16 @@ def end_goal(tx: Transaction, session: SessionState, state: GoalState, reason: s
         tx.append(session, GoalChanged(replace(goal, state=state, reason=reason)))
 
 
+def revive_goal(tx: Transaction, session: SessionState) -> None:
+    """A turn is about to be carried on. So is the goal, if that turn's failure ended it."""
+    goal = session.goal
+    if goal is None or goal.state not in ("failed", "limit"):
+        return
+    ended = tx.log.last(session.session_id, GoalChanged, 0, session.seq + 1)
+    if ended and ended.time >= session.errand_since:
+        tx.append(session, GoalChanged(replace(goal, state="active", reason="")))
+
+
 def keep_at_it(tx: Transaction, session: SessionState) -> None:
     """An active goal always has a turn, an input or a reply on its way. Or else it ends."""
     goal = active_goal(session)

@@ -7,10 +7,10 @@ from pathlib import Path
 from covey.host.continued import whole_text
 from covey.host.creation import rewrite_input
 from covey.host.inputs import enqueue, prepare_input
+from covey.host.lifecycle import last_end
 from covey.host.table import Context, digest_of, handles
-from covey.host.team import authority, messages
+from covey.host.team import authority, messages, resuming
 from covey.protocol import events as ev
-from covey.protocol.content import Limits
 from covey.protocol.errors import forbidden, not_found
 from covey.protocol.methods.sessions import (
     Queued,
@@ -22,6 +22,7 @@ from covey.protocol.methods.sessions import (
 )
 from covey.protocol.sessions import Reply, Summary
 from covey.protocol.state import SessionState
+from covey.protocol.tree import HeadMoved
 from covey.store.receipts import ReceiptKey
 from covey.store.transaction import Transaction
 
@@ -90,13 +91,18 @@ async def cancel(ctx: Context[Summary], request: SessionCancel) -> Summary:
 
 @handles(SessionResume)
 async def resume(ctx: Context[Summary], request: SessionResume) -> Summary:
+    def has_stopped(tx: Transaction) -> bool:
+        session = tx.session(request.session_id)
+        members = [session, *authority.descendants(tx, session)]
+        return not any(member.turn and member.turn.cancelled for member in members)
+
     def work(tx: Transaction, session: SessionState) -> Summary:
-        if session.stopped_by:
-            tx.append(session, ev.SessionResumed())
-        if not session.needs_runner and session.last_outcome in ("failed", "limit", "interrupted"):
-            tx.append(session, ev.TurnStart(Limits(), "retry"))
+        resuming.resume(tx, session)
         return tx.summary(session)
 
+    with suppress(TimeoutError):  # a turn cannot be carried on before it has ended
+        async with asyncio.timeout(CANCEL_SECONDS):
+            await ctx.host.store.until(has_stopped)
     summary = await ctx.change(request.session_id, work)
     session = await ctx.host.session(request.session_id)
     for feature in ctx.host.features:
@@ -114,6 +120,9 @@ async def reply(ctx: Context[ReplyState], request: SessionReply) -> ReplyState:
 
 def _reply_to(tx: Transaction, session: SessionState, input_id: str) -> Reply | None:
     if session.waiting(input_id):
+        if session.stopped_by == "failure":
+            end = last_end(tx, session)
+            return None if session.is_waiting else Reply(end.outcome, "", end.error)
         if session.stopped_by and not session.turn:
             return Reply("cancelled" if session.stopped_by != "crash" else "interrupted", "")
         return None
@@ -136,16 +145,22 @@ def _reply_to(tx: Transaction, session: SessionState, input_id: str) -> Reply | 
 
 
 def _end_of_work(tx: Transaction, session: SessionState, read_at: int) -> ev.Event | None:
-    """The end of the turn that read an input, or of the last turn that followed it up."""
+    """The end of the turn that read an input, or of the last turn that carried it on."""
     ended, after = None, read_at
-    while event := tx.log.first(session.session_id, [ev.TurnStart, ev.TurnEnd], after):
+    while event := tx.log.first(session.session_id, [ev.TurnStart, ev.TurnEnd, HeadMoved], after):
         match event.decode():
             case ev.TurnEnd():
                 ended = event
-            case ev.TurnStart(purpose="input" | "retry" | "compact"):
+            case ev.TurnStart(purpose="retry") if ended and not _has_completed(ended):
+                pass
+            case ev.TurnStart(purpose="input" | "retry" | "compact") | HeadMoved():
                 return ended
         after = event.seq
     return ended if session.status == "idle" else None
+
+
+def _has_completed(ended: ev.Event) -> bool:
+    return ended.expect(ev.TurnEnd).outcome == "completed"
 
 
 def _stop_while_waiting(

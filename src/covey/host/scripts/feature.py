@@ -31,7 +31,7 @@ class Scripts(Feature):
         return _ScriptHooks([RUN_SCRIPT.run_by(run)])
 
     def settle(self, tx: Transaction, session: SessionState) -> None:
-        if session.stopped_by:
+        if session.is_called_off:
             self.runs.stop_attached(tx, session)
 
     async def deleted(self, session: SessionState) -> None:

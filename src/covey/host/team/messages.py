@@ -1,11 +1,10 @@
 """One session's message to another."""
 
-import secrets
-
 from msgspec.structs import replace
 
 from covey.host.inputs import enqueue
 from covey.host.team import authority
+from covey.host.team.replies import new_request_id
 from covey.host.team.waits import waits_on
 from covey.protocol.errors import conflict
 from covey.protocol.events import Input, SessionResumed, TurnStart
@@ -35,7 +34,7 @@ def send(
         if _may_resume(sender, target):
             tx.append(target, SessionResumed())
 
-    request_id = f"request-{secrets.token_hex(8)}" if expect_reply else None
+    request_id = new_request_id() if expect_reply else None
     signed = Sender("message", sender.session_id, sender.title, errand, request_id)
     input_id = enqueue(tx, target, replace(new, sender=signed, limits=None))
     if request_id:
@@ -54,7 +53,7 @@ def pick_up(tx: Transaction, sender: SessionState, target: SessionState) -> None
 
 def _may_resume(sender: SessionState, target: SessionState) -> bool:
     is_parent = target.parent_id == sender.session_id
-    return is_parent and target.stopped_by in ("parent", "crash") and not sender.stopped_by
+    return is_parent and target.stopped_by not in (None, "person") and not sender.is_called_off
 
 
 def _is_question(tx: Transaction, sender: SessionState, target: SessionState) -> bool:

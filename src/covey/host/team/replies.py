@@ -1,15 +1,20 @@
 """Paying what a session owes, in the transaction that makes it due."""
 
+import secrets
+
+from msgspec.structs import replace
+
 from covey.host.continued import whole_text
 from covey.host.inputs import deliver
-from covey.host.team.waits import awaited_by
+from covey.host.lifecycle import last_end, waiting_input
+from covey.host.team.waits import awaited_by, waits_on
 from covey.protocol import events as ev
 from covey.protocol.base import Outcome
 from covey.protocol.drafts import REPLY
 from covey.protocol.senders import Sender
 from covey.protocol.sessions import Reply
 from covey.protocol.state import SessionState
-from covey.protocol.team import Debt, ReplySent
+from covey.protocol.team import Debt, ReplyAwaited, ReplySent
 from covey.store.transaction import Transaction
 
 REPLY_CHARACTERS = 50_000
@@ -19,11 +24,19 @@ _STOPS: dict[ev.Stopper, tuple[Outcome, str]] = {
     "parent": ("cancelled", "It was stopped from above. A message from its parent resumes it."),
     "crash": ("interrupted", "Its Covey process ended. A message from its parent resumes it."),
 }
+_HELD = "Its inbox is held until a person or a message from its parent resumes it."
+
+
+def new_request_id() -> str:
+    return f"request-{secrets.token_hex(8)}"
 
 
 def settle(tx: Transaction, session: SessionState) -> None:
-    if session.stopped_by and session.is_waiting:
+    if session.is_called_off and session.is_waiting:
         stop_awaited(tx, session)
+    if session.unanswered and _has_gone_on(session):
+        for debt in list(session.unanswered):
+            _renew(tx, session, debt)
     for debt in list(session.owes):
         if reply := _reply_if_due(tx, session, debt):
             _pay(tx, session, debt, reply)
@@ -33,8 +46,8 @@ def stop_awaited(tx: Transaction, session: SessionState) -> None:
     """Stop the descendants that a session waits on. They do the same in their turn."""
     by: ev.Stopper = "crash" if session.stopped_by == "crash" else "parent"
     for other in awaited_by(tx, session):
-        if session.session_id in other.ancestors and not other.stopped_by:
-            tx.append(other, ev.SessionStopped(by))
+        if session.session_id in other.ancestors and not other.is_called_off:
+            tx.append(other, ev.SessionStopped(by, with_parent=True))
 
 
 def withdraw(tx: Transaction, session: SessionState) -> None:
@@ -46,7 +59,7 @@ def withdraw(tx: Transaction, session: SessionState) -> None:
 
 def disown(tx: Transaction, session: SessionState) -> None:
     """The session was imported: it is owed nothing here, and owes nothing."""
-    for debt in list(session.owes):
+    for debt in [*session.unanswered, *session.owes]:
         tx.append(session, ReplySent(debt.owed.request_id, "interrupted"))
     for awaited in list(session.awaits):
         sender = Sender(
@@ -59,7 +72,44 @@ def disown(tx: Transaction, session: SessionState) -> None:
         deliver(tx, session, ev.Input("", "steer", "", sender=sender))
 
 
+def unread_replies(tx: Transaction, session: SessionState) -> dict[str, Sender]:
+    """The senders of the replies in its inbox, by input."""
+    steers = (waiting_input(tx, session, it) for it in session.inbox if it.delivery == "steer")
+    return {it.input_id: it.sender for it in steers if it.sender and it.sender.kind == "reply"}
+
+
+def _has_gone_on(session: SessionState) -> bool:
+    is_compacting = session.turn is not None and session.turn.is_compaction
+    return not (session.stopped_by or is_compacting) and session.true_status() != "idle"
+
+
+def _renew(tx: Transaction, session: SessionState, debt: Debt) -> None:
+    """Owe the answer to a request again. Unread word of the halt is no longer true, so it goes.
+
+    The creditor waits again, unless it is stopped or that would close a circle. Then the answer
+    reaches it unannounced.
+    """
+    halted = debt.owed
+    creditor = tx.find(halted.session_id)
+    if creditor is None:
+        tx.append(session, ReplySent(halted.request_id, "deleted"))
+        return
+    request_id = new_request_id()
+    tx.append(session, replace(halted, request_id=request_id, renews=halted.request_id))
+    for input_id, sender in unread_replies(tx, creditor).items():
+        if sender.session_id == session.session_id and sender.outcome != "completed":
+            tx.append(creditor, ev.InputRemoved(input_id))
+    if not (creditor.is_called_off or waits_on(tx, session, creditor)):
+        tx.append(creditor, ReplyAwaited(request_id, session.session_id, is_renewed=True))
+
+
 def _reply_if_due(tx: Transaction, session: SessionState, debt: Debt) -> Reply | None:
+    if session.stopped_by == "failure":
+        if session.is_waiting and not debt.owed.is_question:
+            return None
+        end = last_end(tx, session)
+        why = f"{end.error.message if end.error else ''} {_HELD}".strip()
+        return Reply(end.outcome, _last_words(tx, session, debt), ev.Failure("agent", why))
     if session.stopped_by:
         outcome, why = _STOPS[session.stopped_by]
         return Reply(outcome, _last_words(tx, session, debt), ev.Failure("agent", why))
@@ -102,11 +152,18 @@ def _capped(text: str) -> str:
 
 
 def _pay(tx: Transaction, session: SessionState, debt: Debt, reply: Reply) -> None:
-    request_id = debt.owed.request_id
-    tx.append(session, ReplySent(request_id, reply.outcome))
-    creditor = tx.find(debt.owed.session_id)
-    if creditor is None or all(each.request_id != request_id for each in creditor.awaits):
+    owed, request_id = debt.owed, debt.owed.request_id
+    was_removed = debt.read_at is None and not session.waiting(owed.input_id)
+    is_final = reply.outcome in ("completed", "deleted") or owed.is_question or was_removed
+    tx.append(session, ReplySent(request_id, reply.outcome, is_final))
+    creditor = tx.find(owed.session_id)
+    if creditor is None:
         return
+    if all(each.request_id != request_id for each in creditor.awaits):
+        # A second halt must not wake a session that is not waiting: two that fail would take turns.
+        if not (owed.renews and (is_final or creditor.is_called_off)):
+            return
+        tx.append(creditor, ReplyAwaited(request_id, session.session_id, is_renewed=True))
     # A reply carries the count of hops on, but never takes its reader to another errand.
     is_same_errand = session.errand.errand_id == creditor.errand.errand_id
     sender = Sender(

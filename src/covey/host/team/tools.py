@@ -168,7 +168,7 @@ class TeamTools(Struct, frozen=True):
         def effect(tx: Transaction) -> str:
             target = self.host.scheduler.take_over(tx, arguments.session_id)
             authority.check_descendant(self.session_id, target, "stop")
-            if not target.stopped_by:
+            if not target.is_called_off:
                 tx.append(target, ev.SessionStopped("parent"))
             return "Stopped."
 

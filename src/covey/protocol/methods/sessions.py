@@ -174,7 +174,10 @@ class SessionCancel(Request[Summary]):
 
 
 class SessionResume(Request[Summary]):
-    """Release held inputs, or else carry on a turn that failed, hit a limit or was interrupted."""
+    """Carry on a turn that failed, hit a limit or was interrupted, then release held inputs.
+
+    The session's goal goes on too, and so do the children that its stop or a failure halted.
+    """
 
     METHOD = "session.resume"
     MUTATES = True
