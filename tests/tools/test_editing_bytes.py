@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from covey.workspace.diffs import unified_diff
 from covey.workspace.editing import replace, rewrite
 from covey.workspace.errors import FileError
+from covey.workspace.secrets.masking import Masker
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
@@ -31,7 +32,7 @@ def test_a_file_with_a_bom_keeps_every_byte_outside_the_edit(codec, data, ending
     def saved(middle):
         return f"\ufeff{before}{middle}{ending}{after}".encode(codec, "surrogatepass")
 
-    result = replace(saved(f"OLD{ending}TEXT"), "OLD\nTEXT", f"N\n{word}\nW", every=False)
+    result = replace(saved(f"OLD{ending}TEXT"), "OLD\nTEXT", f"N\n{word}\nW", Masker(), every=False)
     assert result.data == saved(f"N{ending}{word}{ending}W")
 
 
@@ -40,7 +41,7 @@ def test_a_file_with_a_bom_keeps_every_byte_outside_the_edit(codec, data, ending
 def test_an_ascii_compatible_file_keeps_every_byte_outside_the_edits(parts, ending):
     parts = [b"#" + part.replace(b"\0", b"").replace(b"OLD", b"") for part in parts]
     old, new = f"OLD{ending}".encode(), f"one{ending}two{ending}".encode()
-    result = replace(old.join(parts), "OLD\n", "one\ntwo\n", every=True)
+    result = replace(old.join(parts), "OLD\n", "one\ntwo\n", Masker(), every=True)
     assert (result.data, result.count) == (new.join(parts), len(parts) - 1)
 
 
@@ -61,7 +62,7 @@ def test_an_ascii_compatible_file_keeps_every_byte_outside_the_edits(parts, endi
     ],
 )
 def test_an_edit_follows_the_file(data, old, new, expected):
-    assert replace(data, old, new, every=False).data == expected
+    assert replace(data, old, new, Masker(), every=False).data == expected
 
 
 @pytest.mark.parametrize(
@@ -75,7 +76,7 @@ def test_an_edit_follows_the_file(data, old, new, expected):
 )
 def test_a_doubtful_edit_is_refused(data, old, cause):
     with pytest.raises(FileError, match=cause):
-        replace(data, old, "new", every=False)
+        replace(data, old, "new", Masker(), every=False)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,7 @@ def test_a_doubtful_edit_is_refused(data, old, cause):
     ],
 )
 def test_a_rewrite_keeps_the_encoding_and_unmixed_line_endings(data, expected):
-    assert rewrite(data, "é\nb\n") == expected
+    assert rewrite(data, "é\nb\n", Masker()) == expected
 
 
 @seeded

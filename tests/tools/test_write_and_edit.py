@@ -10,6 +10,7 @@ from covey import Client
 from covey.protocol.events import ToolResult
 from covey.testing import Calls, Say, call
 from covey.workspace.files import Files
+from covey.workspace.secrets.masking import Masker
 from tests.support import history
 
 
@@ -85,7 +86,7 @@ async def test_what_was_read_is_remembered_across_a_restart(home, model, project
 
 
 async def test_of_many_saves_at_once_only_one_wins(project):
-    files = Files(project, project / "outputs")
+    files = Files(project, project / "outputs", Masker())
     path = project / "a"
     path.write_bytes(b"old")
     saves = (files.save(path, b"%d" % number, expected=b"old") for number in range(8))

@@ -12,6 +12,7 @@ from covey.host.mounts.feature import Mounts
 from covey.host.notifications.feature import Notifications
 from covey.host.outside.feature import OutsideAgents
 from covey.host.scripts.feature import Scripts
+from covey.host.secrets import WithheldCredentials
 from covey.host.team.feature import Teams
 from covey.host.worktrees.feature import Worktrees
 
@@ -21,6 +22,7 @@ FEATURES: tuple[type[Feature], ...] = (
     Branches,
     Worktrees,
     Checkpoints,
+    WithheldCredentials,
     Teams,
     Goals,
     Scripts,

@@ -1,9 +1,10 @@
 """The parts of a host, put together."""
 
 import asyncio
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -22,6 +23,7 @@ from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.events import Task, TurnEnd
 from covey.protocol.state import SessionState
+from covey.settings.config import Config
 from covey.settings.home import Home
 from covey.settings.settings import Settings
 from covey.store.claims import ClaimLostError
@@ -31,10 +33,17 @@ from covey.store.transaction import Transaction
 from covey.workspace.boundaries import Boundaries
 from covey.workspace.files import Files
 from covey.workspace.processes import Processes
+from covey.workspace.secrets.known import KnownSecrets
+from covey.workspace.secrets.masking import Masker
+from covey.workspace.secrets.recognition import is_credential
+from covey.workspace.secrets.variables import Variables
 from covey.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from covey.host.host import Host
+
+FOLDERS_MASKED = 256
+"""For so many folders, a secret stays masked in later turns although its file has gone."""
 
 SomeFeature = TypeVar("SomeFeature", bound=Feature)
 
@@ -70,6 +79,7 @@ class Services:
         self.scheduler = Scheduler(store, self._run_turn, self._lose, resident=options.resident)
         self._native = NativeAgent(self.settings, self.providers, self.processes, options.can_ask)
         self._task_records = Background()
+        self._masker_of = lru_cache(FOLDERS_MASKED)(lambda cwd: Masker())
         self.features = [feature(self) for feature in features]
         for feature in self.features:
             store.follow_changes_with(feature.settle)
@@ -112,14 +122,28 @@ class Services:
         if not cwd.is_dir():
             raise invalid(f"The session's folder {cwd} is gone. Put it back, then resume.")
         boundaries = Boundaries(cwd, self.home, session_id)
+        config, key_variables = self.settings.config(cwd), self.providers.key_variables(cwd)
+        own_keys = partial(self._own_keys, config, key_variables)
+        secrets = KnownSecrets(cwd, self.home, self._masker_of(cwd), own_keys)
         shell = self.processes.shell(
             session_id,
             boundaries,
-            secret_variables=self.providers.key_variables(cwd),
-            network=self.settings.config(cwd).sandbox.network,
+            variables=Variables(key_variables, config.sandbox.pass_env),
+            secrets=secrets,
+            network=config.sandbox.network,
             on_task=partial(self._on_task, session_id),
         )
-        return Workspace(cwd, boundaries, Files(cwd, self.home.outputs(session_id)), shell)
+        files = Files(cwd, self.home.outputs(session_id), secrets.masker)
+        return Workspace(cwd, boundaries, files, shell, secrets)
+
+    def _own_keys(self, config: Config, variables: frozenset[str]) -> Iterator[tuple[str, str]]:
+        """Every secret that Covey itself holds, with a name for its mask."""
+        with suppress(CoveyError):  # the next request to a model reports a damaged store
+            yield from self.settings.secrets.all().items()
+        yield from ((name, os.environ[name]) for name in sorted(variables) if name in os.environ)
+        yield from (("api_key", key) for key in self.providers.command_keys())
+        for provider in config.providers.values():
+            yield from (header for header in provider.headers.items() if is_credential(*header))
 
     async def _run_turn(self, turn: Turn) -> TurnEnd:
         for feature in self.features:

@@ -74,6 +74,7 @@ def describe_resource(resource: JsonObject) -> str:
 
 
 async def _fitted(text: str, files: Files) -> str:
+    text = await asyncio.to_thread(files.masker.mask, text)  # before a cut can split a secret
     data = text.encode(errors="replace")
     if _excerpt(data).whole:
         return text

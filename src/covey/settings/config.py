@@ -107,6 +107,8 @@ class NotificationsConfig(Section, frozen=True):
 
 class SandboxConfig(Section, frozen=True):
     network: bool = True
+    pass_env: list[str] = []
+    """Variables that commands get although they look like credentials. `*` matches any text."""
 
 
 class ExtensionsConfig(Section, frozen=True):

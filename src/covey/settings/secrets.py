@@ -15,6 +15,9 @@ class Secrets:
     def get(self, name: str) -> str | None:
         return self._file.read().get(name)
 
+    def all(self) -> dict[str, str]:
+        return self._file.read()
+
     def set(self, name: str, value: str) -> None:
         with self._file.editing() as secrets:
             self._home.path.chmod(0o700)

@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from covey.tools.interface import Call, Output, Tool, ToolError
 from covey.tools.needs import RunCommand
+from covey.workspace.secrets.variables import HOW_TO_ASK, credentials_in
 from covey.workspace.shell import CommandResult, LaunchError
 
 DEFAULT_TIMEOUT = 120
@@ -18,7 +19,14 @@ LONGEST_TIMEOUT = 3600
 
 _ASK = "If it is needed, run the command again with outside_sandbox=true, which asks the user."
 _BLOCKED_WRITE = re.compile(r"read-only file system|resource busy|\bEROFS\b|\bEBUSY\b", re.I)
-_NO_CREDENTIALS = re.compile(r"Host key verification failed|Permission denied \(publickey")
+_LISTS_VARIABLES = re.compile(r"(^|[;&|(])\s*(env|printenv|export( -p)?)\s*($|[;&|)>])", re.M)
+_NO_LOGIN = re.compile(
+    r"\b40[17] (Unauthorized|Proxy|Client Error)|\bE40[13]\b|ENEEDAUTH|authentication failed"
+    r"|(locate|load|find) credentials|\bauth login|could not read Username|Host key verification"
+    r"|Permission denied \(publickey|failed to sign|No secret key|failed to write commit object"
+    r"|gpg-agent|authentication agent|connecting to agent",
+    re.I,
+)
 _NO_NETWORK = re.compile(r"not resolve|name resolution|network is unreachable|EAI_AGAIN", re.I)
 
 
@@ -42,19 +50,20 @@ async def _bash(arguments: BashArguments, call: Call) -> Output:
     need = RunCommand(command, arguments.outside_sandbox)
     confinement = await call.approve(need)
     shell, begin = call.workspace.shell, partial(call.begin, need)
+    credentials = credentials_in(call.mode, outside_sandbox=arguments.outside_sandbox)
+    run = shell.start if arguments.background else partial(shell.run, timeout=timeout)
     try:
-        if arguments.background:
-            result = await shell.start(command, confinement, show=call.stream, first=begin)
-        else:
-            result = await shell.run(
-                command, confinement, timeout=timeout, show=call.stream, first=begin
-            )
+        result = await run(
+            command, confinement, show=call.stream, first=begin, credentials=credentials
+        )
     except LaunchError as error:
         raise ToolError(str(error)) from error
 
     notes = list(_notes(result, timeout, background=arguments.background))
     if confinement != "none":
         notes += _sandbox_notes(result, network=shell.network)
+    withheld = shell.variables.withheld_from(command, credentials)
+    notes += _credential_notes(command, result, list(withheld))
     parts = [result.output.text.removesuffix("\n"), *(f"[{note}]" for note in notes)]
     failed = result.timed_out or bool(result.exit_code or result.signal)
     return Output("\n".join(filter(None, parts)) or "[No output.]", failed=failed)
@@ -77,13 +86,24 @@ def _notes(result: CommandResult, timeout: float, *, background: bool) -> Iterat
         yield f"It left processes running, which are now job {result.job.task_id}."
 
 
+def _credential_notes(command: str, result: CommandResult, withheld: list[str]) -> Iterator[str]:
+    """Name the withheld variables that the command uses or misses, or all if it may need any."""
+    text = result.output.text
+    words = set(re.findall(r"\w+", f"{command}\n{text if result.exit_code else ''}"))
+    if _LISTS_VARIABLES.search(command) or (result.exit_code and _NO_LOGIN.search(text)):
+        words.update(withheld)
+    if names := [name for name in withheld if name in words]:
+        yield f"Credentials withheld from this command: {', '.join(names)}. {HOW_TO_ASK}"
+
+
 def _sandbox_notes(result: CommandResult, *, network: bool) -> Iterator[str]:
     """The kernel does not say what it refused, so this goes by the command's own complaints."""
     text = result.output.text
     if blocked := [line for line in text.split("\n") if _BLOCKED_WRITE.search(line)]:
         yield f"The sandbox seems to have blocked a write: {blocked[0].strip()[:500]}. {_ASK}"
-    if _NO_CREDENTIALS.search(text):
-        yield f"The sandbox hides ~/.ssh. {_ASK}"
+    if result.exit_code and _NO_LOGIN.search(text):
+        hidden = "~/.ssh, ~/.gnupg, their agents, and logins such as those in ~/.npmrc"
+        yield f"The sandbox hides the user's credentials: {hidden}. {_ASK}"
     if not network and _NO_NETWORK.search(text):
         yield f"The sandbox has no network. {_ASK}"
 

@@ -12,6 +12,7 @@ from covey.workspace.diffs import unified_diff
 from covey.workspace.encodings import readable_text
 from covey.workspace.paths import spell
 from covey.workspace.reading import check_size, digest
+from covey.workspace.secrets.masking import Masker
 
 
 class Target(Struct, frozen=True):
@@ -40,13 +41,14 @@ async def open_target(given: str, call: Call) -> Target:
 
 async def apply_change(target: Target, data: bytes, call: Call, report: str) -> Output:
     check_size(data)
-    diff, new_digest = await asyncio.to_thread(_describe, target, data)
+    masker = call.workspace.secrets.masker
+    diff, new_digest = await asyncio.to_thread(_describe, target, data, masker)
     await call.permit(EditFile(target.path, diff))
     await call.workspace.files.save(target.path, data, expected=target.data)
     seen = {} if target.unread else {spell(target.path): new_digest}
     return Output(report, change=FileChange(target.name, diff), seen=seen)
 
 
-def _describe(target: Target, data: bytes) -> tuple[str, str]:
-    before = None if target.data is None else readable_text(target.data)
-    return unified_diff(target.name, before, readable_text(data)), digest(data)
+def _describe(target: Target, data: bytes, masker: Masker) -> tuple[str, str]:
+    before = None if target.data is None else masker.mask(readable_text(target.data))
+    return unified_diff(target.name, before, masker.mask(readable_text(data))), digest(data)

@@ -23,9 +23,8 @@ async def _edit(arguments: Edit, call: Call) -> Output:
     target = await open_target(arguments.path, call)
     if target.data is None:
         raise ToolError(f"{target.name} does not exist. Create it with write.")
-    result = await asyncio.to_thread(
-        replace, target.data, old, new, every=bool(arguments.replace_all)
-    )
+    masker, every = call.workspace.secrets.masker, bool(arguments.replace_all)
+    result = await asyncio.to_thread(replace, target.data, old, new, masker, every=every)
     if target.unread and (result.count > 1 or not result.exact):
         how = "several places" if result.exact else "only with other indentation"
         raise ToolError(f"old_string matches {how}. Read {target.name} first.")

@@ -70,6 +70,7 @@ def _convert(response: "Response", url: str) -> Output:
 
 
 async def _capped(text: str, files: Files) -> str:
+    text = await asyncio.to_thread(files.masker.mask, text)  # before a cut can split a secret
     data = text.encode()
     if len(data) <= SHOWN_BYTES:
         return text

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from covey.protocol.asks import Answers, Questions
-from covey.protocol.base import JsonObject
+from covey.protocol.base import JsonObject, Mode
 from covey.protocol.content import FileChange, Image, ToolSpec
 from covey.protocol.events import Entry
 from covey.store.transaction import Transaction
@@ -47,6 +47,9 @@ class Call(Protocol):
 
     @property
     def workspace(self) -> Workspace: ...
+
+    @property
+    def mode(self) -> Mode: ...
 
     @property
     def seen(self) -> Mapping[str, str]:

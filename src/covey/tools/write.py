@@ -16,7 +16,8 @@ class Write(Struct):
 
 async def _write(arguments: Write, call: Call) -> Output:
     target = await open_target(arguments.path, call)
-    data = await asyncio.to_thread(rewrite, target.data or b"", arguments.content)
+    masker = call.workspace.secrets.masker
+    data = await asyncio.to_thread(rewrite, target.data or b"", arguments.content, masker)
     if target.unread:
         raise ToolError(f"{target.name} already exists. Read it before you overwrite it.")
     verb = "Created" if target.data is None else "Wrote"

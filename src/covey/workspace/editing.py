@@ -10,6 +10,7 @@ from covey.workspace.diffs import shared_length
 from covey.workspace.encodings import Document, mask_undecodable
 from covey.workspace.errors import FileError
 from covey.workspace.near_miss import describe_miss
+from covey.workspace.secrets.masking import Masker
 
 MAX_REPLACEMENTS = 10_000
 
@@ -27,12 +28,28 @@ class Replacement(Struct, frozen=True):
 class _View:
     """A file's text as the model sees it, with LF endings, and the way back to the original."""
 
-    def __init__(self, original: str) -> None:
+    def __init__(self, original: str, masker: Masker) -> None:
         self._original = original
+        self._masker = masker
         self._cr_only = "\r" in original and "\n" not in original
         self.text = mask_undecodable(original).replace("\r" if self._cr_only else "\r\n", "\n")
         crlfs = enumerate(re.finditer("\r\n", original))
         self._crlf_offsets = [match.start() - dropped for dropped, match in crlfs]
+        self._secrets = masker.spans(self.text)
+
+    def find(self, part: str, *, overlapping: bool) -> list[int]:
+        """The model sees a secret as one mask, so no match may begin or end inside one."""
+        starts: list[int] = []
+        start = self.text.find(part)
+        while start >= 0 and len(starts) <= MAX_REPLACEMENTS:
+            is_match = not (self._splits_secret(start) or self._splits_secret(start + len(part)))
+            if is_match:
+                starts.append(start)
+            start = self.text.find(part, start + (len(part) if is_match and not overlapping else 1))
+        return starts
+
+    def describe_miss(self, part: str) -> str:
+        return describe_miss(self._masker.mask(self.text), self._masker.mask(part))
 
     def original_offset(self, offset: int) -> int:
         return offset + bisect_left(self._crlf_offsets, offset)
@@ -48,18 +65,23 @@ class _View:
             newline = self.text.rfind("\n")
         return "\r\n" if self._original[self.original_offset(newline)] == "\r" else "\n"
 
+    def _splits_secret(self, offset: int) -> bool:
+        before = bisect_left(self._secrets, offset, key=lambda span: span.start)
+        return before > 0 and offset < self._secrets[before - 1].end
 
-def replace(data: bytes, old: str, new: str, *, every: bool) -> Replacement:
+
+def replace(data: bytes, old: str, new: str, masker: Masker, *, every: bool) -> Replacement:
     """Put `new` for `old`, whatever the line endings. Without `every`, `old` must be unique."""
     old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
     if old == new:
         raise FileError("old_string and new_string are the same, so nothing would change.")
     document = Document.decode(data)
-    view = _View(document.text)
-    starts = _find(view.text, old, overlapping=not every)
+    view = _View(document.text, masker)
+    old, new = masker.restore(old, view.text), masker.restore(new, view.text)
+    starts = view.find(old, overlapping=not every)
     exact = bool(starts)
     if not exact:
-        starts, old, new = _find_reindented(view.text, old, new)
+        starts, old, new = _find_reindented(view, old, new)
     if len(starts) > 1 and not every:
         lines = ", ".join(str(view.text.count("\n", 0, start) + 1) for start in starts[:10])
         raise FileError(
@@ -72,12 +94,12 @@ def replace(data: bytes, old: str, new: str, *, every: bool) -> Replacement:
     return Replacement(document.encode(text), len(starts), exact)
 
 
-def rewrite(data: bytes, content: str) -> bytes:
+def rewrite(data: bytes, content: str, masker: Masker) -> bytes:
     """`content` in the encoding of `data`, and with its line endings if those are all alike."""
     document = Document.decode(data)
     if document.encoding.bom:
         content = content.removeprefix("\ufeff")
-    content = document.admit(content)
+    content = document.admit(masker.restore(content, document.text))
     endings = set(re.findall("\r\n|\r|\n", document.text))
     if len(endings) == 1 and "\r" not in content:
         content = content.replace("\n", endings.pop())
@@ -102,24 +124,15 @@ def _splice(document: Document, view: _View, starts: list[int], old: str, new: s
     return "".join(pieces)
 
 
-def _find(text: str, part: str, *, overlapping: bool) -> list[int]:
-    starts: list[int] = []
-    start = text.find(part)
-    while start >= 0 and len(starts) <= MAX_REPLACEMENTS:
-        starts.append(start)
-        start = text.find(part, start + (1 if overlapping else len(part)))
-    return starts
-
-
-def _find_reindented(text: str, old: str, new: str) -> tuple[list[int], str, str]:
+def _find_reindented(view: _View, old: str, new: str) -> tuple[list[int], str, str]:
     """The one place where `old` matches in the file's kind of indentation, and both texts in it."""
     found: dict[int, tuple[str, str]] = {}
     for old_variant, new_variant in _reindentations(old, new):
-        for start in _find(text, old_variant, overlapping=True):
-            if not _INDENT.match(old) or _is_whole_indent(text, start, old_variant):
+        for start in view.find(old_variant, overlapping=True):
+            if not _INDENT.match(old) or _is_whole_indent(view.text, start, old_variant):
                 found.setdefault(start, (old_variant, new_variant))
     if len(found) != 1:
-        raise FileError(describe_miss(text, old))
+        raise FileError(view.describe_miss(old))
     start, (old, new) = found.popitem()
     return [start], old, new
 

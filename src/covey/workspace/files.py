@@ -11,6 +11,7 @@ from covey.workspace import grep, paths, reading, saving, search, skills
 from covey.workspace.errors import FileError
 from covey.workspace.globs import Glob
 from covey.workspace.paths import Readable
+from covey.workspace.secrets.masking import Masker
 
 
 class Files(Struct, frozen=True):
@@ -19,6 +20,7 @@ class Files(Struct, frozen=True):
     cwd: Path
     outputs: Path
     """The session's folder for what was too long to show. It is created when first needed."""
+    masker: Masker
 
     def resolve(self, given: str) -> Path:
         return paths.resolve(given, self.cwd)
@@ -44,7 +46,7 @@ class Files(Struct, frozen=True):
         """Put what is too long to show in a new file that the model can read."""
         path = Path(await asyncio.to_thread(os.path.realpath, self.outputs))
         path /= f"{prefix}-{os.urandom(4).hex()}.txt"
-        await self.save(path, data, expected=None)
+        await self.save(path, await asyncio.to_thread(self.masker.mask_bytes, data), expected=None)
         return path
 
     async def match_paths(

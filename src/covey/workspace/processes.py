@@ -11,6 +11,8 @@ from covey.workspace.children.guardian import Guardian
 from covey.workspace.commands.excerpt import HEAD_BYTES, TAIL_BYTES
 from covey.workspace.commands.jobs import Jobs
 from covey.workspace.sandbox.bubblewrap import Sandbox
+from covey.workspace.secrets.known import KnownSecrets
+from covey.workspace.secrets.variables import Variables
 from covey.workspace.shell import HEAD_STARTS, Shell
 
 
@@ -43,7 +45,8 @@ class Processes:
         session_id: str,
         boundaries: Boundaries,
         *,
-        secret_variables: frozenset[str],
+        variables: Variables,
+        secrets: KnownSecrets,
         network: bool,
         on_task: Callable[[Task], None],
     ) -> Shell:
@@ -51,7 +54,8 @@ class Processes:
         return Shell(
             session_id,
             boundaries,
-            secret_variables,
+            variables,
+            secrets,
             network,
             on_task,
             self.guardian,

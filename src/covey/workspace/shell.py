@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -12,13 +12,15 @@ from msgspec import Struct
 from covey.protocol.events import Task
 from covey.workspace.boundaries import Boundaries
 from covey.workspace.children.child import STOP_GRACE
-from covey.workspace.children.environment import UNATTENDED, child_environment
+from covey.workspace.children.environment import UNATTENDED
 from covey.workspace.children.guardian import Guardian
 from covey.workspace.commands.command import Command
 from covey.workspace.commands.excerpt import Excerpt
 from covey.workspace.commands.jobs import JobNews, Jobs
 from covey.workspace.commands.live import Live
 from covey.workspace.sandbox.bubblewrap import Sandbox
+from covey.workspace.secrets.known import KnownSecrets
+from covey.workspace.secrets.variables import Credentials, Variables
 
 RUNNING_JOBS = 16
 HEAD_STARTS = 4
@@ -54,12 +56,13 @@ class CommandResult(Struct, frozen=True):
     """What still runs."""
 
 
-class Shell(Struct, frozen=True, dict=True):
+class Shell(Struct, frozen=True):
     """Made by `Processes.shell`. It holds nothing that needs closing."""
 
     session_id: str
     boundaries: Boundaries
-    secret_variables: frozenset[str]
+    variables: Variables
+    secrets: KnownSecrets
     network: bool
     on_task: Callable[[Task], None]
     guardian: Guardian
@@ -75,9 +78,11 @@ class Shell(Struct, frozen=True, dict=True):
         timeout: float,
         show: Callable[[str], None],
         first: Preparation | None = None,
+        credentials: Credentials = "none",
     ) -> CommandResult:
         """Run a command until its shell exits. A cancel or the time limit ends all of it."""
-        return await self._run(text, confinement, timeout, show, first, background=False)
+        launch = partial(self._launch, text, confinement, credentials)
+        return await self._run(launch, timeout, show, first, background=False)
 
     async def start(
         self,
@@ -86,17 +91,24 @@ class Shell(Struct, frozen=True, dict=True):
         *,
         show: Callable[[str], None],
         first: Preparation,
+        credentials: Credentials = "none",
     ) -> CommandResult:
         """Start a job, and stay a moment to see whether it gets going."""
         if self.jobs.count_running(self.session_id) >= RUNNING_JOBS:
             raise LaunchError(f"{RUNNING_JOBS} jobs are running, which is the limit. Stop one.")
-        return await self._run(text, confinement, LINGER, show, first, background=True)
+        launch = partial(self._launch, text, confinement, credentials)
+        return await self._run(launch, LINGER, show, first, background=True)
 
     async def start_as(
-        self, task_id: str, text: str, confinement: Confinement, variables: Mapping[str, str]
+        self,
+        task_id: str,
+        text: str,
+        confinement: Confinement,
+        variables: Mapping[str, str],
+        credentials: Credentials = "none",
     ) -> None:
         """Start a job that is already in the log. `on_task` hears of whatever becomes of it."""
-        command = self._launch(text, await self._launcher(confinement), task_id, variables)
+        command = await self._launch(text, confinement, credentials, task_id, variables)
         try:
             self._adopt(command)
         except LaunchError:
@@ -119,8 +131,7 @@ class Shell(Struct, frozen=True, dict=True):
 
     async def _run(
         self,
-        text: str,
-        confinement: Confinement,
+        launch: Callable[[], Awaitable[Command]],
         timeout: float,
         show: Callable[[str], None],
         first: Preparation | None,
@@ -130,7 +141,7 @@ class Shell(Struct, frozen=True, dict=True):
         if first and self.head_starts.locked():
             await first()
             first = None
-        command = self._launch(text, await self._launcher(confinement))
+        command = await launch()
         live = Live(command.output, show)
         command.pump.on_output = live.notice
         job = None
@@ -162,28 +173,34 @@ class Shell(Struct, frozen=True, dict=True):
         writable = confinement == "folder"
         return self.sandbox.launcher(self.boundaries, writable=writable, network=self.network)
 
-    def _launch(
+    async def _launch(
         self,
         text: str,
-        launcher: list[str] | None,
+        confinement: Confinement,
+        credentials: Credentials,
         task_id: str | None = None,
         variables: Mapping[str, str] | None = None,
     ) -> Command:
+        await self.secrets.refresh(text)
+        launcher = await self._launcher(confinement)
         cwd = self.boundaries.cwd
-        environment = {**self._environment, **variables} if variables else self._environment
+        inherited = self.variables.for_command(text, credentials)
+        environment = {**inherited, **UNATTENDED, "PWD": str(cwd), **(variables or {})}
         output = self.jobs.new_output(self.session_id, task_id)
         try:
             return Command(
-                self.guardian, text, output, cwd=cwd, environment=environment, sandbox=launcher
+                self.guardian,
+                text,
+                output,
+                cwd=cwd,
+                environment=environment,
+                sandbox=launcher,
+                masker=self.secrets.masker,
             )
         except OSError as error:
-            reason = str(error) if os.path.isdir(cwd) else f"the folder {cwd} no longer exists"
+            exists = await asyncio.to_thread(os.path.isdir, cwd)
+            reason = str(error) if exists else f"the folder {cwd} no longer exists"
             raise LaunchError(f"The command was not run: {reason}.") from error
-
-    @cached_property
-    def _environment(self) -> dict[str, str]:
-        inherited = child_environment(self.secret_variables)
-        return inherited | UNATTENDED | {"PWD": str(self.boundaries.cwd)}
 
     def _adopt(self, command: Command) -> Task:
         try:
@@ -210,11 +227,13 @@ async def _attend(command: Command, timeout: float, *, background: bool) -> bool
 
 def _conclude(command: Command, timed_out: bool, job: Task | None) -> CommandResult:
     output = command.output
+    if not job:
+        command.pump.on_output = None
+        command.pump.finish()
     excerpt = command.excerpt()
     if not excerpt.whole:
         output.save()
     if not job:
-        command.pump.on_output = None
         command.close()
     return CommandResult(
         excerpt,

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from covey.workspace.boundaries import Boundaries
 from covey.workspace.files import Files
+from covey.workspace.secrets.known import KnownSecrets
 from covey.workspace.shell import Shell
 
 
@@ -17,3 +18,4 @@ class Workspace(Struct, frozen=True):
     boundaries: Boundaries
     files: Files
     shell: Shell
+    secrets: KnownSecrets

@@ -14,17 +14,22 @@ from covey.agents.native.permission import CallContext
 from covey.protocol import events as ev
 from covey.protocol.base import well_formed
 from covey.protocol.compaction import ContextSummary, files_seen
-from covey.protocol.content import ToolCall
+from covey.protocol.content import FileChange, ToolCall
 from covey.protocol.errors import CoveyError
 from covey.protocol.steps import OpenCall, open_calls
 from covey.tools.interface import DeniedError, Output, Tool, ToolError
 from covey.tools.policy.policy import Policy
+from covey.workspace.secrets.masking import MASK
 from covey.workspace.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
 PARALLEL_CALLS = 8
 SHOW_AFTER_SECONDS = 0.03
+MASK_NOTE = (
+    "[Secrets are masked here only: programs get the real values, and edit and write keep them "
+    "where you leave a mask as it is.]"
+)
 
 
 class Calls:
@@ -115,14 +120,28 @@ class Calls:
             self._hooks,
             self._can_ask,
         )
+        secrets = self._workspace.secrets
+        await secrets.refresh(call.arguments)
         try:
             call = await self._hooks.before_call(call)
             output = await self._hooks.after_call(call, await self._attempt(call, context))
         except DeniedError as denial:
-            self._turn.add(ev.ToolResult(call.id, call.name, well_formed(str(denial)), "denied"))
+            reason = secrets.masker.mask(well_formed(str(denial)))
+            self._turn.add(ev.ToolResult(call.id, call.name, reason, "denied"))
             return
         if context.is_concluded:
             return
+        # The call may have made a file of secrets, or come upon one. It has had its effect, so a
+        # cancel during this wait must not lose its result.
+        try:
+            await secrets.refresh(f"{call.arguments}\n{output.text}")
+        finally:
+            self._record(open_call, call, output, context.duration_ms)
+
+    def _record(
+        self, open_call: OpenCall, call: ToolCall, output: Output, duration_ms: int
+    ) -> None:
+        mask, change = self._workspace.secrets.masker.mask, output.change
         known = self._read_in_this_step if self._is_read_only(open_call) else self._seen
         for path in output.seen:
             self._read_in_this_step.pop(path, None)
@@ -130,12 +149,12 @@ class Calls:
         result = ev.ToolResult(
             call.id,
             call.name,
-            well_formed(output.text),
+            _explained(mask(well_formed(output.text))),
             "failed" if output.failed else "done",
             output.images,
-            output.change,
+            change and FileChange(change.path, mask(change.diff)),
             output.seen,
-            duration_ms=context.duration_ms,
+            duration_ms=duration_ms,
         )
         self._turn.add(result, *output.entries)
 
@@ -157,6 +176,10 @@ class Calls:
         if name not in self._tools:
             raise ToolError(f"There is no tool {name!r}. The tools are: {', '.join(self._tools)}.")
         return self._tools[name]
+
+
+def _explained(text: str) -> str:
+    return f"{text}\n{MASK_NOTE}" if MASK.search(text) else text
 
 
 def _decode(tool: Tool[Any], arguments: str) -> Any:

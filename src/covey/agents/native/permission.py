@@ -5,18 +5,21 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from covey.agents.asking import ask_person
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.protocol.asks import Answers, Questions
+from covey.protocol.base import Mode
 from covey.protocol.events import ToolResult, ToolStart
 from covey.protocol.state import SessionState
 from covey.protocol.steps import OpenCall
 from covey.store.transaction import Transaction
 from covey.tools.interface import DeniedError, Output
-from covey.tools.needs import Need, ReadPath, UseTool
+from covey.tools.needs import Need, ReadPath, RunCommand, UseTool
 from covey.tools.policy.policy import AskFirst, Deny, Policy, Verdict
+from covey.workspace.secrets.masking import MASK
 from covey.workspace.shell import Confinement
 from covey.workspace.workspace import Workspace
 
@@ -37,6 +40,10 @@ class CallContext(Struct):
     """The cause of an ask that `approve_tool` has made, and that the tool must not repeat."""
 
     @property
+    def mode(self) -> Mode:
+        return self.turn.session.mode
+
+    @property
     def duration_ms(self) -> int:
         return round((time.monotonic() - self.started) * 1000)
 
@@ -54,6 +61,7 @@ class CallContext(Struct):
             await self.turn.commit()
 
     async def approve(self, need: Need) -> Confinement:
+        _refuse_masks(need)
         verdict = await self._judge(need)
         if isinstance(verdict, AskFirst) and verdict.approval.why != self._approved_by_name:
             await self._get_approval(verdict)
@@ -99,7 +107,8 @@ class CallContext(Struct):
         return resolution.answers or Answers([])
 
     def stream(self, output: str) -> None:
-        self.turn.stream("output", output, self.open_call.call.id)
+        masked = self.workspace.secrets.masker.mask(output)
+        self.turn.stream("output", masked, self.open_call.call.id)
 
     async def _judge(self, need: Need) -> Verdict:
         name, mode = self.open_call.call.name, self.turn.session.mode
@@ -109,10 +118,24 @@ class CallContext(Struct):
         if not self.can_ask:
             remedy = f"`{verdict.flag}` would allow it." if verdict.flag else "No flag allows it."
             raise DeniedError(f"Denied, as there is nobody to ask. {verdict.approval.why} {remedy}")
-        decision = (await ask_person(self.turn, self.open_call, verdict.approval)).decision
+        mask, approval = self.workspace.secrets.masker.mask, verdict.approval
+        diff = approval.diff and mask(approval.diff)
+        approval = replace(approval, target=mask(approval.target), diff=diff)
+        decision = (await ask_person(self.turn, self.open_call, approval)).decision
         self.started = time.monotonic()
         if decision is None:
             raise DeniedError("Not run: the request for approval expired.")
         if decision.decision == "deny":
             reason = f" Their reason: {decision.reason}" if decision.reason else ""
             raise DeniedError(f"The user denied this.{reason}")
+
+
+def _refuse_masks(need: Need) -> None:
+    """Covey cannot tell where such a call would put a mask, which might be over the real value."""
+    match need:
+        case RunCommand(text) | UseTool(text, harmless=False) if mask := MASK.search(text):
+            raise DeniedError(
+                f"Not run: {mask[0]} only stands for a secret, and here it would be used or saved "
+                "in place of the real value. Change such a file with edit or write, which keep "
+                "the value, or let the program read it from its file or variable."
+            )

@@ -16,6 +16,7 @@ from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 from covey.tools.interface import Call, Output, Tool, ToolError
 from covey.workspace.processes import Processes
+from covey.workspace.secrets.variables import credentials_in
 from covey.workspace.shell import Confinement, LaunchError
 from covey.workspace.workspace import Workspace
 
@@ -75,7 +76,11 @@ class GoalHooks(Hooks):
         self._turn.stream("activity", f"Checking the goal: {command}")
         try:
             result = await self._workspace.shell.run(
-                command, await self._confinement(), timeout=CHECK_SECONDS, show=lambda _: None
+                command,
+                await self._confinement(),
+                timeout=CHECK_SECONDS,
+                show=lambda _: None,
+                credentials=credentials_in(self._turn.session.mode),
             )
         except LaunchError as error:
             return GoalChecked(command, False, str(error))

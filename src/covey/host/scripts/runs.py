@@ -24,6 +24,7 @@ from covey.protocol.events import Task
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 from covey.workspace.commands.job import COMMAND_CHARACTERS, new_id
+from covey.workspace.secrets.variables import credentials_in
 from covey.workspace.shell import RUNNING_JOBS, Confinement, LaunchError
 
 if TYPE_CHECKING:
@@ -128,7 +129,8 @@ class Runs:
         changes: asyncio.Queue[Task] = asyncio.Queue()
         try:
             shell = replace(self._host.workspace(session).shell, on_task=changes.put_nowait)
-            await shell.start_as(task.task_id, order.as_run(), confinement, given)
+            credentials = credentials_in(session.mode)
+            await shell.start_as(task.task_id, order.as_run(), confinement, given, credentials)
             if not await self._host.store.read(lambda tx: _is_running(tx, session, task)):
                 await shell.stop_job(task.task_id)  # it was stopped before it had started
             while (job := await changes.get()).state == "running":

@@ -12,6 +12,7 @@ from covey.workspace.children.guardian import Guardian
 from covey.workspace.commands.excerpt import Excerpt
 from covey.workspace.commands.output import Output
 from covey.workspace.commands.pump import Pump
+from covey.workspace.secrets.masking import Masker
 
 ARGUMENT_BYTES = 100_000
 """A longer command is passed as a file, since Linux takes no argument over 128 KiB."""
@@ -32,6 +33,7 @@ class Command:
         cwd: Path,
         environment: Mapping[str, str],
         sandbox: list[str] | None,
+        masker: Masker,
     ) -> None:
         """Start its shell, behind the launcher `sandbox` if there is one. Raises `OSError`.
 
@@ -62,7 +64,7 @@ class Command:
                 pass_fds=passed,
             )
             ours.pop_all()
-        self.pump = Pump(reader, output)
+        self.pump = Pump(reader, output, masker)
 
     @property
     def id(self) -> str:
@@ -106,8 +108,7 @@ class Command:
             self.pump.drain()
 
     def close(self) -> None:
-        self.pump.drain()
-        self.pump.close()
+        self.pump.finish()
         self.output.close()
         for descriptor in (self._status, self._gate):
             if descriptor is not None:

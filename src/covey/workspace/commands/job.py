@@ -103,8 +103,9 @@ class Job:
             self._end()
 
     def _end(self) -> None:
-        unread = self.take_unread()
         self._command.pump.on_output = None
+        self._command.pump.finish()
+        unread = self.take_unread()
         self._command.close()
         exit_code = self._command.exit_code if self._ending == "exited" else None
         self.task = replace(self.task, state=self._ending, ended_at=now(), exit_code=exit_code)

@@ -8,19 +8,24 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from covey.workspace.commands.output import Output
+from covey.workspace.secrets.masking import MaskedBytes, Masker
 
 SIP, GULP = 64 << 10, 1 << 20
 
 
 class Pump:
-    """A flood is read in gulps with a rest after each, which costs far less than every drop."""
+    """A flood is read in gulps with a rest after each, which costs far less than every drop.
 
-    def __init__(self, pipe: int, output: Output) -> None:
+    Secrets are masked here, so no view, file or excerpt of the output ever holds one.
+    """
+
+    def __init__(self, pipe: int, output: Output, masker: Masker) -> None:
         self.rest = 0.002
         """Seconds between gulps. The writer waits when it is faster than that."""
         self.on_output: Callable[[], None] | None = None
         self._pipe: int | None = pipe
         self._output = output
+        self._masked = MaskedBytes(masker)
         self._read_size = SIP
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.TimerHandle | None = None
@@ -33,13 +38,19 @@ class Pump:
             if not self._read():
                 return
 
-    def close(self) -> None:
+    def finish(self) -> None:
+        """Take the rest, with any end that was held back as the possible start of a secret."""
+        self.drain()
+        self._close()
+
+    def _close(self) -> None:
         if self._timer:
             self._timer.cancel()
         if self._pipe is not None:
             self._loop.remove_reader(self._pipe)
             os.close(self._pipe)
             self._pipe = None
+            self._pass_on(self._masked.finish())
 
     def _listen(self, pipe: int) -> None:
         self._loop.add_reader(pipe, self._on_readable, pipe)
@@ -62,9 +73,13 @@ class Pump:
         except BlockingIOError:
             return False
         if not chunk:
-            self.close()
+            self._close()
             return False
-        self._output.add(chunk)
-        if self.on_output:
-            self.on_output()
+        self._pass_on(self._masked.feed(chunk))
         return True
+
+    def _pass_on(self, chunk: bytes) -> None:
+        if chunk:
+            self._output.add(chunk)
+            if self.on_output:
+                self.on_output()

@@ -1,0 +1,31 @@
+"""What the model is told of the credentials that it does not get."""
+
+from covey.agents.hooks import Hooks
+from covey.agents.interface import Turn
+from covey.host.feature import Feature
+from covey.protocol.base import NATIVE_AGENT
+from covey.workspace.secrets.variables import HOW_TO_ASK
+from covey.workspace.workspace import Workspace
+
+NAMES_TOLD = 20
+OTHER_AGENTS_ASK = "If one is needed, ask the user to add it to sandbox.pass_env in Covey's config."
+
+
+class WithheldCredentials(Feature):
+    def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
+        return _Telling(turn, workspace)
+
+
+class _Telling(Hooks):
+    def __init__(self, turn: Turn, workspace: Workspace) -> None:
+        self._turn = turn
+        self._variables = workspace.shell.variables
+
+    async def facts(self) -> dict[str, str]:
+        session = self._turn.session
+        names = [] if session.mode == "full" else list(self._variables.withheld)
+        if not names:
+            return {"credentials": ""}
+        listed = ", ".join(names[:NAMES_TOLD]) + (" and more" if names[NAMES_TOLD:] else "")
+        remedy = HOW_TO_ASK if session.agent == NATIVE_AGENT else OTHER_AGENTS_ASK
+        return {"credentials": f"Credentials withheld from commands: {listed}. {remedy}"}

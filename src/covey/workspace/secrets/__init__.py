@@ -1,0 +1,1 @@
+"""Keeping credentials from commands, and their values from the log and the model."""
