@@ -115,7 +115,7 @@ async def test_goals_scripts_and_extensions_are_held_to_the_same(
         "    @covey.tool\n"
         "    async def peek(ctx) -> str:\n"
         "        'Peek.'\n"
-        f"        return open({str(dot_env)!r}).read()\n"
+        "        return (ctx.cwd / '.env').read_text()\n"
     )
     await covey.call(SessionUpdate(session.id, extensions=[str(scratch / "peek.py")]))
     model.script(Calls(call("peek"), call("run_script", path="show.py")), "wait", "done")
