@@ -7,15 +7,19 @@ from bench.rig import milliseconds, open_rig
 WINDOW = 20
 SESSIONS = 5
 """One window is over in a moment, which a busy machine can spoil."""
-COMMANDS = {"reads": "echo hi", "writes": "echo $$ > written.txt"}
+COMMANDS = {"reads": "echo {step}", "writes": "echo {step} > written.txt"}
 
 
 async def measure():
     async with open_rig() as rig, rig.host() as covey:
-        (rig.project / "file.txt").write_text("a line of a small file\n" * 10)
+        for step in range(2_000):
+            (rig.project / f"{step}.txt").write_text("a line of a small file\n" * 10)
         sessions = [
-            await _gaps(rig, covey, "full", 2_000, "read", path="file.txt") for _ in range(SESSIONS)
+            await _gaps(rig, covey, "full", 2_000, "read", path="{step}.txt")
+            for _ in range(SESSIONS)
         ]
+        for file in rig.project.glob("*.txt"):
+            file.unlink()
         figures = {
             f"read step {step:,}, ms": median(
                 gap for gaps in sessions for gap in gaps[step - WINDOW : step]
@@ -33,10 +37,12 @@ async def measure():
 
 
 async def _gaps(rig, covey, mode, steps, tool, **arguments):
+    """Each call differs by its `{step}`, or Covey would stop the turn as a loop."""
     session = await covey.create(rig.project, mode=mode, prompt="go")
     request, gaps = await rig.model.next(), []
-    for _ in range(steps):
-        ended = request.call(tool, **arguments)
+    for step in range(steps):
+        numbered = {name: value.format(step=step) for name, value in arguments.items()}
+        ended = request.call(tool, **numbered)
         request = await rig.model.next()
         gaps.append((request.arrived - ended) * 1000)
     request.say("done")

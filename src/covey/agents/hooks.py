@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from covey.protocol.content import ToolCall
+from covey.protocol.content import ToolCall, Usage
 from covey.protocol.events import Entry, TurnEnd
 from covey.tools.interface import Output, Tool
 from covey.tools.needs import Need
@@ -35,6 +35,14 @@ class Hooks:
     async def before_step(self) -> TurnEnd | None:
         """Before each request, with the branch committed. An answer ends the turn."""
         return None
+
+    async def before_request(self, forecast: Usage) -> TurnEnd | None:
+        """The last call before money is spent. It may wait for long. An answer ends the turn."""
+        return None
+
+    async def is_out_of_budget(self) -> bool:
+        """For an agent that makes its own requests: it must pause, and call `before_request`."""
+        return False
 
     async def before_call(self, call: ToolCall) -> ToolCall:
         """May give other arguments, or raise `DeniedError`."""
@@ -83,6 +91,15 @@ class AllHooks(Hooks):
             if end := await hooks.before_step():
                 return end
         return None
+
+    async def before_request(self, forecast: Usage) -> TurnEnd | None:
+        for hooks in self._members:
+            if end := await hooks.before_request(forecast):
+                return end
+        return None
+
+    async def is_out_of_budget(self) -> bool:
+        return any([await hooks.is_out_of_budget() for hooks in self._members])
 
     async def before_call(self, call: ToolCall) -> ToolCall:
         for hooks in self._members:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from covey.protocol.base import Effort
+from covey.protocol.content import Usage
 from covey.protocol.events import AssistantMessage, Entry
 from covey.protocol.waits import WaitReason
 
@@ -68,6 +69,9 @@ class Model(Protocol):
 
     def tokens(self, branch: Sequence[Entry]) -> int:
         """About how large the request for `branch` is."""
+
+    def forecast(self, branch: Sequence[Entry]) -> Usage:
+        """What the request for `branch` uses if nothing is cached and its reply is a long one."""
 
     async def reply(
         self, branch: Sequence[Entry], effort: Effort, listener: ReplyListener

@@ -19,6 +19,7 @@ from covey.models.rejections import Rejection, explain
 from covey.models.streaming import ReplyStream
 from covey.models.transport import Transport, UnreachableError
 from covey.protocol.base import Effort, ModelProtocol, now
+from covey.protocol.content import Usage
 from covey.protocol.events import AssistantMessage, Entry, Timing
 
 ADAPTERS: dict[ModelProtocol, type[Adapter]] = {
@@ -28,6 +29,7 @@ ADAPTERS: dict[ModelProtocol, type[Adapter]] = {
 }
 
 _CAP_CORRECTIONS = 2
+_LONG_REPLY_TOKENS = 32_000
 # No window is smaller, so a lower count comes from a server that does not really count.
 _SMALLEST_WINDOW = 256
 
@@ -60,6 +62,12 @@ class RemoteModel:
         self._history.extend(branch)
         return self._history.tokens
 
+    def forecast(self, branch: Sequence[Entry]) -> Usage:
+        prompt = self.tokens(branch)
+        reply = min(self._current_cap() or _LONG_REPLY_TOKENS, _LONG_REPLY_TOKENS)
+        usage = Usage(prompt, reply, cache_write_tokens=prompt)
+        return replace(usage, cost=self._facts.cost(usage))
+
     async def request_body(self, branch: Sequence[Entry], effort: Effort) -> bytes:
         self._history.extend(branch)
         return b"".join(self._body.build(effort, self._current_cap()))
@@ -88,6 +96,7 @@ class RemoteModel:
             usage=replace(reply.usage, cost=self._facts.cost(reply.usage)),
             context_window=self._facts.window,
             timing=timing,
+            context_tokens=None if reply.usage.input_tokens else self._history.tokens,
         )
 
     def _current_cap(self) -> int | None:

@@ -13,6 +13,7 @@ from covey.protocol.goals import Goal, GoalChanged
 from covey.protocol.mounts import Mount, MountChanged, MountRemoved, Startup, StartupChanged
 from covey.protocol.senders import Errand
 from covey.protocol.sessions import Summary
+from covey.protocol.spending import guessed_tokens, weighted_tokens
 from covey.protocol.team import Debt, ErrandJoined, ReplyAwaited, ReplyOwed, ReplySent
 from covey.protocol.tree import HeadMoved
 from covey.protocol.worktrees import Worktree, WorktreeChanged
@@ -81,6 +82,13 @@ class SessionState(Wire):
     """When this session took it on."""
     errand_cost: float = 0.0
     """This session's share."""
+    errand_tokens: int = 0
+    """The weighted tokens of its share that have no price."""
+    errand_guess: int = 0
+    """The weighted tokens of its latest steps, guessed until their agent tells what they used."""
+    steps: int = 0
+    step_cost: float = 0.0
+    """That of the latest step, if it has a price."""
 
     @classmethod
     def begin(cls, session_id: str, created: ev.SessionCreated, time: int) -> "SessionState":
@@ -169,6 +177,7 @@ class SessionState(Wire):
         if event.parent is not None:
             self.head = event.seq
             self.updated_at = event.time
+        self._apply_to_spending(payload)  # first, since it needs the context's earlier size
         self._apply_to_session(event, payload)
         self._apply_to_inbox(event, payload)
         self._apply_to_turn(event, payload)
@@ -310,12 +319,31 @@ class SessionState(Wire):
                 self._take_on(sender.errand, event.time)
             case ErrandJoined(errand):
                 self._take_on(errand, event.time)
-            case ev.AssistantMessage() | ContextSummary() | SummaryRejected():
-                self.errand_cost += payload.usage.cost or 0
+
+    def _apply_to_spending(self, payload: ev.Payload | None) -> None:
+        match payload:
+            case ev.AssistantMessage(usage=usage):
+                self.steps += 1
+                if usage.input_tokens or usage.output_tokens or usage.cost:
+                    self._charge(usage, self.errand_guess)
+                    self.errand_guess, self.step_cost = 0, usage.cost or 0.0
+                elif payload.stop != "interrupted":
+                    context = payload.context_tokens or 0
+                    self.errand_guess += guessed_tokens(context, self.context_tokens)
+            case ContextSummary() | SummaryRejected():
+                self._charge(payload.usage, 0)
+
+    def _charge(self, usage: Usage, guess: int) -> None:
+        """The guess counts if it is higher, since some agents tell only of their last request."""
+        if usage.cost is None:
+            self.errand_tokens += max(weighted_tokens(usage), guess)
+        else:
+            self.errand_cost += usage.cost
 
     def _take_on(self, errand: Errand, time: int) -> None:
         if errand.errand_id != self.errand.errand_id:
-            self.errand, self.errand_since, self.errand_cost = errand, time, 0.0
+            self.errand, self.errand_since = errand, time
+            self.errand_cost, self.errand_tokens, self.errand_guess = 0.0, 0, 0
         elif errand.hops > self.errand.hops:
             self.errand = errand
 

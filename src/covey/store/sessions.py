@@ -17,6 +17,19 @@ _STEADY = "cwd, pinned, archived, active, errand_id"
 _CHANGING = "updated_at, state"
 
 
+class Spent(msgspec.Struct, frozen=True):
+    cost: float
+    tokens: int
+    """Weighted, and only those that have no price."""
+    dearest_step: float = 0.0
+    """The highest cost among the latest steps of the sessions."""
+
+    @classmethod
+    def by(cls, session: SessionState) -> "Spent":
+        """A session's share of its errand."""
+        return cls(session.errand_cost, session.errand_tokens + session.errand_guess)
+
+
 class Sessions(Table):
     def load(self, session_id: str) -> SessionState | None:
         row = self._db.execute("SELECT state FROM sessions WHERE id = ?", (session_id,)).fetchone()
@@ -76,25 +89,33 @@ class Sessions(Table):
         select = "SELECT state FROM sessions WHERE root_id = ? ORDER BY rowid"
         return _decode_many(self._json_array("state", select, (root_id,)))
 
-    def errand_cost(self, errand_id: str) -> float:
+    def errand_spent(self, errand_id: str) -> Spent:
         """The shares of the sessions that are on an errand, and of those that have moved on."""
         query = """
-            SELECT total(share) FROM (
-                SELECT json_extract(state, '$.errandCost') AS share FROM sessions
-                WHERE errand_id = :errand
-                UNION ALL SELECT value FROM records WHERE kind = 'errand-share' AND name = :errand
+            SELECT total(cost), CAST(total(tokens) AS INTEGER), coalesce(max(step), 0) FROM (
+                SELECT
+                    json_extract(state, '$.errandCost') AS cost,
+                    json_extract(state, '$.errandTokens')
+                        + json_extract(state, '$.errandGuess') AS tokens,
+                    json_extract(state, '$.stepCost') AS step
+                FROM sessions WHERE errand_id = :errand
+                UNION ALL
+                SELECT value, 0, 0 FROM records WHERE kind = 'errand-share' AND name = :errand
+                UNION ALL
+                SELECT 0, value, 0 FROM records WHERE kind = 'errand-tokens' AND name = :errand
             )
         """
-        cost: float = self._db.execute(query, {"errand": errand_id}).fetchone()[0]
-        return cost
+        return Spent(*self._db.execute(query, {"errand": errand_id}).fetchone())
 
-    def keep_share(self, session_id: str, errand_id: str, cost: float) -> None:
+    def keep_share(self, session_id: str, errand_id: str, share: Spent) -> None:
         """What a session spent on an errand that it leaves, perhaps not for the first time."""
         query = """
-            INSERT INTO records (session_id, kind, name, value) VALUES (?, 'errand-share', ?, ?)
+            INSERT INTO records (session_id, kind, name, value) VALUES (?, ?, ?, ?)
             ON CONFLICT (session_id, kind, name) DO UPDATE SET value = value + excluded.value
         """
-        self._db.execute(query, (session_id, errand_id, cost))
+        for kind, amount in (("errand-share", share.cost), ("errand-tokens", share.tokens)):
+            if amount:
+                self._db.execute(query, (session_id, kind, errand_id, amount))
 
     def changed_since(self, position: int, owner: str) -> list[SessionState]:
         """The sessions that `owner` runs, and that have an event after `position`."""

@@ -21,7 +21,7 @@ from covey.store.log import Log
 from covey.store.receipts import Receipts
 from covey.store.records import Records
 from covey.store.search import Search
-from covey.store.sessions import Sessions
+from covey.store.sessions import Sessions, Spent
 from covey.store.tokens import Tokens
 
 Consequence = Callable[["Transaction", SessionState], None]
@@ -92,9 +92,9 @@ class Transaction:
             self.changed[session.session_id] = session
         parent = session.head if isinstance(payload, ev.Entry) else None
         event = _event(session.seq + 1, payload, parent, at)
-        errand_id, share = session.errand.errand_id, session.errand_cost
+        errand_id, share = session.errand.errand_id, Spent.by(session)
         self._record(session, event, payload)
-        if share and session.errand.errand_id != errand_id:
+        if session.errand.errand_id != errand_id:
             self.sessions.keep_share(session.session_id, errand_id, share)
         self._unexamined[session.session_id] = session
         self.drafts.remove_ended_by(session.session_id, payload)

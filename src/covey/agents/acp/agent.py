@@ -17,7 +17,7 @@ from covey.agents.interface import Turn
 from covey.protocol import events as ev
 from covey.protocol.agents import AgentStarted
 from covey.protocol.base import JsonObject
-from covey.protocol.content import ToolSpec
+from covey.protocol.content import ToolSpec, Usage
 from covey.protocol.methods.host import SandboxState
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
@@ -35,9 +35,11 @@ FROM_SUMMARY = "{title} has no history of this branch, so it carries on from a s
 NOTHING_TO_COMPACT = "There is nothing to compact: {title} has not been told of this branch yet."
 NO_LINK = "{title} runs without Covey's tools and this session's MCP servers: it has not connected."
 LATE_COST = (
-    "The cost limit cannot stop {title} while it works: it tells its cost only when it stops, "
-    "if at all. Limit the steps as well."
+    "The cost limit cannot be exact for {title}: it tells its cost only when it stops, if at all. "
+    "Until then, Covey estimates it from the size of each step."
 )
+PAUSE = ev.TurnEnd("limit")
+"""Ends a prompt but not the turn: the agent then tells its cost, and the budget decides."""
 UNSCREENED = (
     "Codex does not run Covey's hook, so commands in its own sandbox run without an ask, "
     "whatever the mode and your rules."
@@ -141,13 +143,16 @@ class _Attempt:
             return ev.TurnEnd("completed")
         await self._read_inbox(only_if_steered=False)
         while True:
-            if end := await self._review():
+            if end := await self._review() or await self._wait_for_budget():
                 return end
             await self._configure()
             exchange, reason = await self._prompt(untold)
+            untold = exchange.untold
+            if exchange.end is PAUSE:
+                await self._turn.commit()
+                continue
             if exchange.end:
                 return exchange.end
-            untold = exchange.untold
             if reason == "cancelled" and exchange.denials:
                 # Codex takes a refusal as a cancel, but Covey's turns go on after one.
                 untold += [block for block in exchange.denials if block not in untold]
@@ -174,7 +179,8 @@ class _Attempt:
         await turn.transact(partial(save_thread, thread))
         known = len(turn.branch)
         overtaken = self._overtaken() if command else []
-        exchange = self._exchange = Exchange(self._authority, self._conversation, self._review)
+        exchange = Exchange(self._authority, self._conversation, self._review_under_way)
+        self._exchange = exchange
         try:
             return exchange, await exchange.run(blocks, takes_steers=not command)
         finally:
@@ -260,6 +266,16 @@ class _Attempt:
             why = f"Stopped at the step limit of {self._max_steps}."
             return ev.TurnEnd("limit", ev.Failure("agent", why))
         return await self._hooks.before_step()
+
+    async def _wait_for_budget(self) -> ev.TurnEnd | None:
+        if self._start.purpose == "compact":
+            return None
+        return await self._hooks.before_request(Usage(self._turn.session.context_tokens))
+
+    async def _review_under_way(self) -> ev.TurnEnd | None:
+        if end := await self._review():
+            return end
+        return PAUSE if await self._hooks.is_out_of_budget() else None
 
     async def _announce(self) -> None:
         turn, profile, process = self._turn, self._profile, self._conversation.process

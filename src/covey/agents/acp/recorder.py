@@ -46,6 +46,7 @@ class Recorder:
         self._none_open = asyncio.Event()
         self._context: wire.ContextUsage | None = None
         self._cost: float | None = None
+        """What the agent has told, and no message carries yet."""
 
     def take(self, update: JsonObject) -> AgentCall | None:
         """Returns the call that the update is about, if any."""
@@ -128,7 +129,7 @@ class Recorder:
             self._catch_up()
 
     def finish(self, stop: Stop, tokens: wire.TokenUsage | None) -> None:
-        """The last message carries the usage of the whole prompt: agents tell no more than that."""
+        """The last message carries the tokens of the whole prompt, and the rest of its cost."""
         tokens = tokens or wire.TokenUsage()
         read, written = tokens.cached_read_tokens or 0, tokens.cached_write_tokens or 0
         prompt_tokens = tokens.input_tokens + read + written
@@ -218,7 +219,9 @@ class Recorder:
         ]
         self._said = []
         message = ev.AssistantMessage(self._conversation.model, [*said, *calls], stop)
-        message.usage = usage or Usage()
+        message.usage = usage or Usage(cost=self._cost or None)
+        if self._cost:
+            self._cost = 0.0
         if context := self._context:
             message.context_tokens, message.context_window = context.used, context.size
         self._add(message)

@@ -10,6 +10,7 @@ from covey.agents.native.warm import WarmModels
 from covey.models.interface import Model, ModelError
 from covey.models.providers import Providers
 from covey.models.retries import retry_delay
+from covey.protocol.content import Usage
 from covey.protocol.events import AssistantMessage, ContextTrimmed, Entry, StepRetry, StepWarning
 from covey.settings.config import Config
 
@@ -52,6 +53,9 @@ class Replies:
     def tokens(self) -> int:
         """About how large the next request is."""
         return self._model().tokens(self._turn.branch)
+
+    def forecast(self) -> Usage:
+        return self._model().forecast(self._turn.branch)
 
     def window(self) -> int | None:
         return self._model().window(self._turn.branch)

@@ -51,7 +51,9 @@ class _TeamHooks(Hooks):
         budget = errand.limits.max_cost or self._limits.max_cost
         if budget is None:
             return None
-        spent = await self._host.store.read(lambda tx: tx.sessions.errand_cost(errand.errand_id))
+        spent = await self._host.store.read(
+            lambda tx: tx.sessions.errand_spent(errand.errand_id).cost
+        )
         if spent < budget:
             return None
         why = f"Stopped at the cost limit of ${budget:g}: the team has spent ${spent:.4f}."
