@@ -81,8 +81,7 @@ class Order(Struct, frozen=True):
         """Set the session to work. Returns the input's id, or None if it was only resumed."""
         text = self.text
         if not (text or self.attachments):
-            if not self._needs_new_input(session):
-                await client.call(api.SessionResume(session.session_id))
+            if await self._resume(client, session):
                 return None
             text = "Continue."
         prompt = api.SessionPrompt(
@@ -96,11 +95,13 @@ class Order(Struct, frozen=True):
                 await client.call(api.SessionDelete(session.session_id))
             raise
 
-    def _needs_new_input(self, session: Summary) -> bool:
-        """Resuming takes no limits, and leaves alone a turn that a person stopped."""
-        if session.status != "idle" or session.last_outcome in (None, "completed"):
+    async def _resume(self, client: Client, session: Summary) -> bool:
+        """Whether that is enough. It takes no limits, and may leave a stopped turn alone."""
+        is_unfinished = session.status == "idle" and session.last_outcome not in (None, "completed")
+        if is_unfinished and self.limits:
             return False
-        return session.last_outcome == "cancelled" or self.limits is not None
+        resumed = await client.call(api.SessionResume(session.session_id))
+        return not is_unfinished or resumed.status != "idle"
 
 
 async def reply_to(client: Client, session_id: str, input_id: str) -> Reply:
