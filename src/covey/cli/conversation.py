@@ -124,6 +124,8 @@ class Conversation:
     def _show(self, frame: frames.FramePayload) -> ev.Event | None:
         """Pass a frame on to whom it concerns. Returns the session's event, if it held one."""
         session_id = getattr(frame, "session_id", self._id)
+        if isinstance(frame, frames.SessionEvent):
+            self._view.count(frame.event)
         match frame:
             case frames.ApprovalRequested(ask=ask) | frames.QuestionRequested(ask=ask):
                 child = None if session_id == self._id else self._family.name_of(session_id)

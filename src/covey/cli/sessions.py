@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+import msgspec
 
 from covey.cli.archive import export_lines
 from covey.cli.embedded import all_sessions, find_session, with_client
@@ -12,8 +13,10 @@ from covey.cli.output import local_time, note, one_line, say, say_json
 from covey.cli.progress.wording import state_of
 from covey.cli.transcript import transcript
 from covey.client.client import Client
+from covey.protocol.content import Usage
 from covey.protocol.methods.sessions import SessionDelete, SessionSearch
 from covey.protocol.sessions import Summary
+from covey.protocol.spending import total_usages
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
 
@@ -32,22 +35,25 @@ def list_sessions(folder: str | None, as_json: bool) -> None:
     """List sessions: pinned first, then latest updated."""
 
     async def work(client: Client) -> list[Summary]:
-        return [session async for session in all_sessions(client, cwd=folder)]
+        return [session async for session in all_sessions(client)]
 
-    found = with_client(work)
+    everything = with_client(work)
+    totals = total_usages(everything)  # a child may work in another folder than its parent
+    found = [session for session in everything if folder in (None, session.cwd)]
     if as_json:
-        say_json(found)
+        say_json([msgspec.to_builtins(it) | {"totalUsage": totals[it.session_id]} for it in found])
     elif not found:
         note('No sessions yet. Start one with `covey run "your task"`.')
     else:
-        say("\n".join(map(_row, found)))
+        say("\n".join(_row(session, totals[session.session_id]) for session in found))
 
 
-def _row(session: Summary) -> str:
+def _row(session: Summary, total: Usage) -> str:
     title = one_line(session.title) or "Untitled"
     where = one_line(Path(session.cwd).name) + (", archived" if session.archived else "")
     updated = local_time(session.updated_at)
-    return f"{session.session_id}  {updated}  {state_of(session):11}  {title}  ({where})"
+    cost = f"  ${total.cost:,.2f}" if total.cost else ""
+    return f"{session.session_id}  {updated}  {state_of(session):11}  {title}  ({where}){cost}"
 
 
 @sessions.command()

@@ -8,9 +8,11 @@ from covey.cli.progress import wording
 from covey.client.client import Client
 from covey.protocol import events as ev
 from covey.protocol.compaction import ContextSummary
-from covey.protocol.content import Reasoning, ToolCall
+from covey.protocol.content import Reasoning, ToolCall, Usage
 from covey.protocol.methods.sessions import SessionHistory
+from covey.protocol.methods.team import TeamGet
 from covey.protocol.sessions import Summary
+from covey.protocol.spending import total_usages
 from covey.protocol.steps import entries_of
 
 PAGE = 1000
@@ -23,13 +25,16 @@ async def transcript(client: Client, session_id: str) -> str:
         page = await client.call(SessionHistory(session_id, before=events[0].seq, limit=PAGE))
         events[:0] = page.events
 
-    paragraphs = [*_heading(latest.session), *_branch(entries_of(events))]
+    team = await client.call(TeamGet(session_id))
+    total = total_usages(member.session for member in team.members)[session_id]
+
+    paragraphs = [*_heading(latest.session, total), *_branch(entries_of(events))]
     for waiting in latest.inbox:
         paragraphs += [f"## {_author(waiting)} (not read yet)", *_input(waiting)]
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _heading(session: Summary) -> Iterator[str]:
+def _heading(session: Summary, total: Usage) -> Iterator[str]:
     yield f"# {one_line(session.title) or 'Untitled'}"
     facts = {
         "Session": f"{session.session_id} ({wording.state_of(session)})",
@@ -38,6 +43,8 @@ def _heading(session: Summary) -> Iterator[str]:
         "Started": local_time(session.created_at),
         "Used": wording.spending(session.usage),
     }
+    if total != session.usage:
+        facts["Used with its children"] = wording.spending(total)
     yield "\n".join(f"- {name}: {value}" for name, value in facts.items())
 
 

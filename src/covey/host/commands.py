@@ -5,8 +5,10 @@ from functools import partial
 import msgspec
 
 from covey.host.feature import Feature, SlashCommand
+from covey.protocol.content import Usage
 from covey.protocol.errors import invalid
 from covey.protocol.methods.sessions import Command, SessionUpdate
+from covey.protocol.spending import total_usages
 from covey.protocol.state import SessionState
 
 SETTINGS = {
@@ -26,7 +28,7 @@ class BasicCommands(Feature):
             )
             for name, usage in SETTINGS.items()
         ]
-        usage = SlashCommand(Command("usage", "Show the tokens used and their cost"), _usage)
+        usage = SlashCommand(Command("usage", "Show the tokens used and their cost"), self._usage)
         return [*settings, usage]
 
     async def _show_or_set(self, setting: str, session: SessionState, value: str) -> str:
@@ -42,11 +44,16 @@ class BasicCommands(Feature):
         await self.host.api.request(update)
         return f"The {setting} is now {value}."
 
+    async def _usage(self, session: SessionState, args: str) -> str:
+        team = await self.host.store.read(lambda tx: tx.sessions.team(session.root_id))
+        total = total_usages(member.summary() for member in team)[session.session_id]
+        own = f"{_in_words(session.usage)} The context holds {session.context_tokens:,}."
+        return own if total == session.usage else f"{own}\nWith its children: {_in_words(total)}"
 
-async def _usage(session: SessionState, args: str) -> str:
-    usage = session.usage
+
+def _in_words(usage: Usage) -> str:
     cost = "no price is known" if usage.cost is None else f"${usage.cost:.4f}"
     return (
         f"{usage.input_tokens:,} tokens in ({usage.cache_read_tokens:,} from the cache), "
-        f"{usage.output_tokens:,} out; {cost}. The context holds {session.context_tokens:,}."
+        f"{usage.output_tokens:,} out; {cost}."
     )

@@ -4,7 +4,7 @@ import msgspec
 
 from covey.cli.output import complain, say_json
 from covey.cli.progress.view import View
-from covey.protocol.events import Event, ToolResult
+from covey.protocol.events import Event, StatusChanged, ToolResult
 
 
 class JsonLines(View):
@@ -15,6 +15,8 @@ class JsonLines(View):
         fields = msgspec.structs.asdict(event)
         if event.parent is None:
             del fields["parent"]
+        if event.type == StatusChanged.TYPE and event.expect(StatusChanged).status == "idle":
+            fields["totalUsage"] = self.usage
         say_json({"sessionId": self._session_id, **fields})
         if event.type == ToolResult.TYPE and (result := event.expect(ToolResult)).state == "denied":
             complain(f"{result.name}: {result.text}")

@@ -4,7 +4,6 @@ from covey.cli.output import note, one_line
 from covey.cli.progress import wording
 from covey.cli.progress.view import View
 from covey.protocol import events as ev
-from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Usage
 from covey.protocol.sessions import Summary
 
@@ -15,14 +14,11 @@ class PlainView(View):
     def __init__(self, session: Summary) -> None:
         self._session_id = session.session_id
         self._subjects: dict[str, str] = {}
-        self._usage = Usage()
         self._possible_answer = ""
         """Held back, as it belongs on standard output if the turn completes with it."""
 
     def show_event(self, event: ev.Event) -> None:
         payload = event.decode()
-        if isinstance(payload, ev.AssistantMessage | ContextSummary | SummaryRejected):
-            self._usage += payload.usage
         match payload:
             case ev.AssistantMessage():
                 self._show_message(payload)
@@ -41,8 +37,8 @@ class PlainView(View):
                 self.remark_on(payload)
 
     def close(self) -> None:
-        if self._usage != Usage():
-            note(f"{wording.spending(self._usage)} · session {self._session_id}")
+        if self.usage != Usage():
+            note(f"{wording.spending(self.usage)} · session {self._session_id}")
 
     def _show_message(self, message: ev.AssistantMessage) -> None:
         self._release_text()

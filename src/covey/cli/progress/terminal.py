@@ -17,7 +17,6 @@ from covey.cli.progress.activity import Activity, CallLine, call_line
 from covey.cli.progress.view import View
 from covey.protocol import events as ev
 from covey.protocol.asks import Approval
-from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Reasoning, Usage
 from covey.protocol.frames import SessionDelta
 from covey.protocol.sessions import Summary
@@ -47,7 +46,6 @@ class TerminalView(View):
         self._last_text = ""
         self._cut_text = ""
         """Of the replies that the next one continues."""
-        self._usage = Usage()
         self._began = time.monotonic()
         self._start()
 
@@ -55,8 +53,6 @@ class TerminalView(View):
         if (payload := event.decode()) is None:
             return
         self._activity.observe(payload)
-        if isinstance(payload, ev.AssistantMessage | ContextSummary | SummaryRejected):
-            self._usage += payload.usage
         match payload:
             case ev.AssistantMessage():
                 self._show_message(payload)
@@ -91,9 +87,9 @@ class TerminalView(View):
         return answer == self._last_text and os.path.sameopenfile(1, 2)
 
     def close(self) -> None:
-        if self._usage != Usage():
+        if self.usage != Usage():
             took = wording.duration((time.monotonic() - self._began) * 1000)
-            summary = f"{wording.spending(self._usage)} · {took} · session {self._session_id}"
+            summary = f"{wording.spending(self.usage)} · {took} · session {self._session_id}"
             self._unprinted.append(Text(summary, "dim"))
         self._stop()
 

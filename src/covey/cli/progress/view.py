@@ -4,11 +4,23 @@ from contextlib import AbstractContextManager, nullcontext
 
 from covey.cli.output import note
 from covey.cli.progress import wording
-from covey.protocol.events import Event, Payload
+from covey.protocol.compaction import ContextSummary, SummaryRejected
+from covey.protocol.content import Usage
+from covey.protocol.events import AssistantMessage, Event, Payload
 from covey.protocol.frames import SessionDelta
 
 
 class View:
+    usage = Usage()
+    """What the run has used so far, in its own session and in all descendants."""
+
+    def count(self, event: Event) -> None:
+        """Called with each event of the run's session or of a descendant, before it is shown."""
+        if isinstance(
+            payload := event.decode(), AssistantMessage | ContextSummary | SummaryRejected
+        ):
+            self.usage += payload.usage
+
     def show_event(self, event: Event) -> None:
         raise NotImplementedError
 

@@ -2,20 +2,25 @@ import type { Summary } from "../../../api/types";
 import { Button } from "../../../components/Button";
 import { classes } from "../../../components/classes";
 import { Popover } from "../../../components/Popover";
+import { host, useStore } from "../../../state";
 import { formatCost, formatShare, formatTokens } from "../../conversation/format";
 import { Figures } from "../Figures";
 import { useStrings } from "./strings";
+import { usageWithChildren } from "./total";
 import styles from "./UsageChip.module.css";
 import { useUsageFigures } from "./useUsageFigures";
 
 const NEARLY_FULL = 0.85;
 
-/** How full the context is and what the session has cost. It opens to the details. */
+/** How full the context is and what the session has cost, children included. It opens to details. */
 export function UsageChip({ summary }: { summary: Summary }) {
   const t = useStrings();
   const { usage, contextTokens, contextWindow } = summary;
-  const totals = useUsageFigures(usage);
-  if (usage.inputTokens + usage.outputTokens + contextTokens === 0) return null;
+  const withChildren = usageWithChildren(summary, useStore(host.list));
+  const total = withChildren ?? usage;
+  const ownFigures = useUsageFigures(usage);
+  const totalFigures = useUsageFigures(total);
+  if (total.inputTokens + total.outputTokens + contextTokens === 0) return null;
   const used = formatTokens(contextTokens);
   const context = contextWindow ? t.outOf(used, formatTokens(contextWindow)) : used;
   const trigger = (
@@ -26,7 +31,7 @@ export function UsageChip({ summary }: { summary: Summary }) {
       <span className={styles.more}>
         {usage.cacheReadTokens > 0 &&
           ` · ${t.cached(formatShare(usage.cacheReadTokens, usage.inputTokens))}`}
-        {usage.cost !== null && ` · ${formatCost(usage.cost)}`}
+        {total.cost !== null && ` · ${formatCost(total.cost)}`}
       </span>
     </Button>
   );
@@ -34,7 +39,13 @@ export function UsageChip({ summary }: { summary: Summary }) {
     <Popover trigger={trigger} label={t.usage} align="end" className={styles.details}>
       <Figures figures={[[t.context, context]]} />
       <h2>{t.wholeSession}</h2>
-      <Figures figures={totals} />
+      <Figures figures={ownFigures} />
+      {withChildren && (
+        <>
+          <h2>{t.withChildren}</h2>
+          <Figures figures={totalFigures} />
+        </>
+      )}
     </Popover>
   );
 }
