@@ -35,7 +35,7 @@ export function Composer({ session }: { session: Session }) {
       <div className={styles.asks}>
         <DescendantAsks sessionId={session.id} />
       </div>
-      {summary.stopped && waiting > 0 && <ResumeNotice sessionId={session.id} held={waiting} />}
+      {summary.stopped && waiting > 0 && <ResumeNotice summary={summary} held={waiting} />}
       <WaitingInputs session={session} />
       <UnsentMessages sessionId={session.id} />
       <Writer summary={summary} />
@@ -146,7 +146,8 @@ function StopButton({ sessionId }: { sessionId: string }) {
   );
 }
 
-function ResumeNotice({ sessionId, held }: { sessionId: string; held: number }) {
+function ResumeNotice({ summary, held }: { summary: Summary; held: number }) {
+  const { sessionId, lastOutcome } = summary;
   const t = useStrings();
   const online = useOnline();
   const { busy, run } = useAction();
@@ -166,7 +167,7 @@ function ResumeNotice({ sessionId, held }: { sessionId: string; held: number }) 
         </Button>
       }
     >
-      {t.held(held)}
+      {lastOutcome === "failed" ? t.heldByFailure(held) : t.held(held)}
     </Notice>
   );
 }

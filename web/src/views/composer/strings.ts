@@ -13,6 +13,8 @@ export const useStrings = defineStrings(
     resume: "Resume",
     held: (count: number) =>
       `Stopped. ${count} ${count === 1 ? "message is" : "messages are"} held.`,
+    heldByFailure: (count: number) =>
+      `${count} ${count === 1 ? "message is" : "messages are"} held behind the failed turn.`,
 
     attach: "Attach images or files",
     attachments: "Attachments",
@@ -82,6 +84,7 @@ export const useStrings = defineStrings(
     stop: "停止",
     resume: "继续",
     held: (count) => `已停止，${count} 条消息暂缓处理。`,
+    heldByFailure: (count) => `本轮失败，其后的 ${count} 条消息暂缓处理。`,
 
     attach: "添加图片或文件",
     attachments: "附件",

@@ -1,4 +1,8 @@
+import { Play } from "lucide-react";
 import type { Summary } from "../../api/types";
+import { Button } from "../../components/Button";
+import { useAction } from "../../components/useAction";
+import { call, useOnline } from "../../state";
 import { formatCost, formatTokens } from "../conversation/format";
 import { useStrings } from "./strings";
 import styles from "./Team.module.css";
@@ -37,6 +41,28 @@ export function Overview({ sessions }: { sessions: Summary[] }) {
           </span>
         ))}
       </p>
+      <ResumeFailed sessions={sessions} />
     </div>
+  );
+}
+
+/** `sessions` begins with the root. Resuming that first puts the others under one budget. */
+function ResumeFailed({ sessions }: { sessions: Summary[] }) {
+  const t = useStrings();
+  const online = useOnline();
+  const { busy, run } = useAction();
+  const failed = sessions.filter((session) => stateOf(session) === "failed");
+  if (failed.length < 2) return null;
+
+  async function resume() {
+    for (const { sessionId } of new Set([...sessions.slice(0, 1), ...failed])) {
+      await call("session.resume", { sessionId });
+    }
+  }
+
+  return (
+    <Button size="small" icon={<Play />} busy={busy} disabled={!online} onClick={() => run(resume)}>
+      {t.resumeFailed(failed.length)}
+    </Button>
   );
 }

@@ -51,7 +51,7 @@ export function stateOf({ asks, status, stopped, lastOutcome, startup }: Summary
   if (asks.length > 0) return "asking";
   if (status === "running") return "running";
   if (status === "waiting_for_children") return "waiting";
-  if (stopped) return "stopped";
+  if (stopped && lastOutcome !== "failed") return "stopped";
   if (lastOutcome === "failed" || lastOutcome === "limit" || startup.error) return "failed";
   return lastOutcome === "completed" ? "done" : "idle";
 }
