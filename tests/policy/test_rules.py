@@ -34,8 +34,8 @@ async def test_a_denied_path_can_be_neither_read_nor_edited(
 
 
 async def test_a_link_widens_a_deny_rule_but_no_allow_rule(judge, rules, project, scratch):
-    (project / "docs").symlink_to(scratch)
-    edit = EditFile(scratch / "a", "")
+    (project / "docs").symlink_to(scratch / "user")
+    edit = EditFile(scratch / "user/a", "")
     rules(allow=["edit(docs/**)"])
     assert isinstance(await judge(edit), AskFirst)
     rules(deny=["edit(docs/**)"])

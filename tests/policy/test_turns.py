@@ -67,7 +67,7 @@ def fates(results):
 )
 async def test_each_mode_on_files_and_fetches(turn, project, scratch, local_page, mode, expected):
     (scratch / "elsewhere").write_text("text")
-    (project / "out").symlink_to(scratch)
+    (project / "out").symlink_to(scratch / "user")
     written = ["inside", "out/outside", ".git/hooks/pre-commit"]
     results = await turn(
         mode,

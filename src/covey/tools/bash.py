@@ -18,6 +18,7 @@ DEFAULT_TIMEOUT = 120
 LONGEST_TIMEOUT = 3600
 
 _ASK = "If it is needed, run the command again with outside_sandbox=true, which asks the user."
+_ALLOW = "To allow it for good, they can use /add-dir, or sandbox.writable in config.toml."
 _BLOCKED_WRITE = re.compile(r"read-only file system|resource busy|\bEROFS\b|\bEBUSY\b", re.I)
 _LISTS_VARIABLES = re.compile(r"(^|[;&|(])\s*(env|printenv|export( -p)?)\s*($|[;&|)>])", re.M)
 _NO_LOGIN = re.compile(
@@ -100,7 +101,8 @@ def _sandbox_notes(result: CommandResult, *, network: bool) -> Iterator[str]:
     """The kernel does not say what it refused, so this goes by the command's own complaints."""
     text = result.output.text
     if blocked := [line for line in text.split("\n") if _BLOCKED_WRITE.search(line)]:
-        yield f"The sandbox seems to have blocked a write: {blocked[0].strip()[:500]}. {_ASK}"
+        complaint = blocked[0].strip()[:500]
+        yield f"The sandbox seems to have blocked a write: {complaint}. {_ASK} {_ALLOW}"
     if result.exit_code and _NO_LOGIN.search(text):
         hidden = "~/.ssh, ~/.gnupg, their agents, and logins such as those in ~/.npmrc"
         yield f"The sandbox hides the user's credentials: {hidden}. {_ASK}"

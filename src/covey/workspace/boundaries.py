@@ -2,10 +2,16 @@
 
 import os
 import re
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cache, cached_property
 from pathlib import Path
 
+from msgspec import Struct
+
 from covey.settings.home import Home
+from covey.settings.project import original
+from covey.settings.repository import from_repository_root
+from covey.workspace.secrets.variables import is_passed
 from covey.workspace.worktrees.ledger import Ledger
 
 CREDENTIALS = (
@@ -23,7 +29,6 @@ CREDENTIALS = (
     ".docker/config.json",
     ".gem/credentials",
     ".git-credentials",
-    ".gnupg",
     ".kube",
     ".local/share/keyrings",
     ".netrc",
@@ -36,7 +41,11 @@ CREDENTIALS = (
     ".vault-token",
     "Library/Keychains",
 )
-"""Under the user's home."""
+"""Under the user's home, as is gpg's folder."""
+
+SSH_SETTINGS = ("config", "config.d", "known_hosts", "allowed_signers", "*.pub")
+"""What ssh needs of `~/.ssh` when an agent holds the keys."""
+GPG_KEYS = ("private-keys-v1.d", "secring.gpg", "openpgp-revocs.d")
 
 PROJECT_FILES = (
     ".mcp.json",
@@ -68,11 +77,28 @@ LOGIN_FILES = (
 _PROCESS_FILE = re.compile(r"/proc/(\d+|self|thread-self|kcore)(/|$)")
 
 
+class Grants(Struct, frozen=True):
+    """What a person has opened to a session. Paths may be relative, or start with `~`."""
+
+    writable: Sequence[str] = ()
+    readable: Sequence[str] = ()
+    pass_env: Sequence[str] = ()
+
+    @property
+    def passes_gpg(self) -> bool:
+        """Today's gpg needs no variable to find its agent, so either name stands for it."""
+        return any(is_passed(name, self.pass_env) for name in ("GPG_AGENT_INFO", "GNUPGHOME"))
+
+
+NO_GRANTS = Grants()
+
+
 class Boundaries:
     """The limits of one session. Every path given to it must be a real path."""
 
-    def __init__(self, cwd: Path, home: Home, session_id: str) -> None:
+    def __init__(self, cwd: Path, home: Home, session_id: str, grants: Grants = NO_GRANTS) -> None:
         self.cwd = cwd
+        self.grants = grants
         self._home = home
         self._session_id = session_id
 
@@ -89,7 +115,7 @@ class Boundaries:
             return False
         return not any(
             path.is_relative_to(opening) and len(_folded(opening)) > max(map(len, covers))
-            for opening in (self.cwd, self.outputs)
+            for opening in (self.cwd, self.outputs, *self.opened)
         )
 
     def is_protected(self, path: Path) -> bool:
@@ -105,13 +131,43 @@ class Boundaries:
         return any(f"/{part}/" in name for part in (".git", *PROJECT_FILES))
 
     def in_folder(self, path: Path) -> bool:
-        return path.is_relative_to(self.cwd) and not (
-            self.is_hidden(path) or self.is_protected(path)
-        )
+        return path.is_relative_to(self.cwd) and self.is_editable(path)
+
+    def is_editable(self, path: Path) -> bool:
+        """Whether `auto` changes it unasked: in the folder, a granted one or a temporary one."""
+        if self.is_hidden(path) or self.is_protected(path):
+            return False
+        if path.is_relative_to(self.cwd):
+            return True
+        is_open = _is_below(path, self.writable) or self._is_temporary(path)
+        return is_open and self.worktree_folders().isdisjoint(path.parents)
 
     def worktree_folders(self) -> set[Path]:
         """The folders that hold sessions' worktrees, in any repository. One may appear any time."""
         return Ledger(self._home).parent_folders()
+
+    @cached_property
+    def writable(self) -> list[Path]:
+        return self._granted(self.grants.writable)
+
+    @cached_property
+    def temporary(self) -> list[Path]:
+        return _temporary_folders(os.environ.get("TMPDIR", ""))
+
+    @cached_property
+    def opened(self) -> list[Path]:
+        """What the grants show even if it is hidden. They never show Covey's home."""
+        paths = [*self.writable, *self._granted(self.grants.readable)]
+        if is_passed("SSH_AUTH_SOCK", self.grants.pass_env):
+            ssh = self.user_home / ".ssh"
+            paths += [real(path) for pattern in SSH_SETTINGS for path in ssh.glob(pattern)]
+        if self.grants.passes_gpg:
+            paths += self._gnupg_homes
+        return [path for path in paths if not _is_below(path, self._own_data)]
+
+    @cached_property
+    def scrubbed_copies(self) -> Path:
+        return self._home.path / "scrubbed"
 
     @cached_property
     def outputs(self) -> Path:
@@ -121,11 +177,10 @@ class Boundaries:
     @cached_property
     def hidden(self) -> list[Path]:
         """The real paths of the hidden files and folders, whether or not they exist."""
-        return [
-            real(self._home.path),
-            *_link_targets(self._home.secrets_file, self._home.database),
-            *(_real_in(self.user_home, name) for name in CREDENTIALS),
-        ]
+        credentials = [*(_real_in(self.user_home, it) for it in CREDENTIALS), *self._gnupg_homes]
+        if self.grants.passes_gpg:  # its agent signs, so the keys themselves stay hidden
+            credentials += [home / name for home in self._gnupg_homes for name in GPG_KEYS]
+        return [*self._own_data, *(path for path in credentials if path not in self.opened)]
 
     @cached_property
     def protected(self) -> list[Path]:
@@ -155,6 +210,47 @@ class Boundaries:
     @cached_property
     def _hidden_names(self) -> list[str]:
         return [_folded(path) for path in self.hidden]
+
+    @cached_property
+    def _own_data(self) -> list[Path]:
+        home = self._home
+        return [real(home.path), *_link_targets(home.secrets_file, home.database)]
+
+    @cached_property
+    def _gnupg_homes(self) -> list[Path]:
+        named = os.environ.get("GNUPGHOME", "")
+        usual = _real_in(self.user_home, ".gnupg")
+        return [usual, real(Path(named))] if os.path.isabs(named) else [usual]
+
+    def _is_temporary(self, path: Path) -> bool:
+        """The user's home and checkout are not, even where they lie in a temporary folder."""
+        checkout = Path(from_repository_root(original(self.cwd))[0])
+        own = [folder for folder in (self.user_home, checkout) if path.is_relative_to(folder)]
+        return any(
+            path.is_relative_to(folder) and all(folder.is_relative_to(each) for each in own)
+            for folder in self.temporary
+        )
+
+    def _granted(self, names: Sequence[str]) -> list[Path]:
+        """A link counts for nothing where a command could have made it."""
+        given = [Path(os.path.normpath(self.cwd / os.path.expanduser(name))) for name in names]
+
+        def is_doubtful(place: Path) -> bool:
+            in_reach = _is_below(place.parent, [self.cwd, *given]) or self._is_temporary(place)
+            return in_reach and os.path.islink(place)
+
+        return [real(path) for path in given if not any(map(is_doubtful, (path, *path.parents)))]
+
+
+@cache
+def _temporary_folders(named: str) -> list[Path]:
+    """They are resolved once, so that a command cannot swap one for a link to somewhere else."""
+    folders = [real(Path(name)) for name in ("/tmp", "/var/tmp", named) if os.path.isabs(name)]
+    return [folder for folder in folders if not folder.is_relative_to("/dev")]
+
+
+def _is_below(path: Path, folders: Sequence[Path]) -> bool:
+    return any(map(path.is_relative_to, folders))
 
 
 def real(path: Path) -> Path:

@@ -171,7 +171,12 @@ class Shell(Struct, frozen=True):
         if not state.available:
             raise LaunchError(f"The command was not run: there is no sandbox. {state.reason}")
         writable = confinement == "folder"
-        return self.sandbox.launcher(self.boundaries, writable=writable, network=self.network)
+        try:
+            return await asyncio.to_thread(
+                self.sandbox.launcher, self.boundaries, writable=writable, network=self.network
+            )
+        except OSError as error:
+            raise LaunchError(f"The command was not run: no sandbox was made. {error}") from error
 
     async def _launch(
         self,

@@ -41,7 +41,7 @@ class PathJudge(Struct, frozen=True):
         """Whether the mode or an allow rule lets an edit run, if nothing objects to it."""
         if self.mode in ("plan", "full"):
             return self.mode == "full"
-        if self.mode == "auto" and self.in_folder(path):
+        if self.mode == "auto" and self.boundaries.is_editable(path):
             return True
         # `edit(**)` must not reach `.git/hooks`: a rule has to name what is protected.
         return any(

@@ -117,7 +117,7 @@ def _judge_edit(tool: str, need: EditFile, paths: PathJudge) -> Verdict:
         )
     if paths.grants_edit(need.path):
         return Allow()
-    if paths.in_folder(need.path):
+    if paths.boundaries.is_editable(need.path):
         why, flag = "In ask mode every edit needs approval.", _AUTO
     elif paths.is_protected(need.path):
         why, flag = "Changing this file could run code outside the sandbox.", _FULL

@@ -8,9 +8,10 @@ import sys
 from pathlib import Path
 
 from covey.protocol.methods.host import SandboxState
-from covey.workspace.boundaries import Boundaries
+from covey.workspace.boundaries import Boundaries, real
 from covey.workspace.children.guardian import Guardian
 from covey.workspace.sandbox.layout import Access, layout
+from covey.workspace.sandbox.scrubbing import SCRUBBED, scrubbed_copy
 
 PROBE_PATIENCE = 5.0
 
@@ -40,7 +41,7 @@ class Sandbox:
         return self._state
 
     def launcher(self, boundaries: Boundaries, *, writable: bool, network: bool) -> list[str]:
-        """What goes before a command. Ask only once `state` has found a sandbox."""
+        """What goes before a command. It blocks. Ask only once `state` has found a sandbox."""
         argv = self._isolation()
         if not network:
             argv.append("--unshare-net")
@@ -49,6 +50,7 @@ class Sandbox:
         mounts = layout(boundaries, writable=writable)
         for path, access in mounts:
             argv += _mount(path, access)
+        argv += _scrubbed_files(boundaries)
         # A mask is sealed last, since what shows through it needs a place to be mounted.
         for path, access in mounts:
             if access is Access.HIDDEN and path.is_dir():
@@ -95,6 +97,17 @@ class Sandbox:
             return None
         complaint = " ".join(line for line in lines if not line.startswith("{"))
         return f"bubblewrap cannot start a sandbox ({complaint or 'no reason given'}). {_ALLOW}"
+
+
+def _scrubbed_files(boundaries: Boundaries) -> list[str]:
+    """These mounts lie on top of those that hide the files. Raises `OSError`."""
+    argv = []
+    for name, scrub in SCRUBBED.items():
+        file = boundaries.user_home / name
+        if os.path.isfile(file) and boundaries.is_hidden(file := real(file)):
+            pass_env, folder = boundaries.grants.pass_env, boundaries.scrubbed_copies
+            argv += ["--ro-bind", str(scrubbed_copy(file, scrub, pass_env, folder)), str(file)]
+    return argv
 
 
 def _mount(path: Path, access: Access) -> list[str]:

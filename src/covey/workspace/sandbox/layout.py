@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from covey.workspace.boundaries import Boundaries, real
+from covey.workspace.sandbox.agent_sockets import agent_sockets
 from covey.workspace.sandbox.repository import find_repository
 
 CACHES = (
@@ -75,40 +76,52 @@ def _rules(boundaries: Boundaries, *, writable: bool) -> dict[Path, Access]:
         for path, access in rules.items()
         if os.access(path, os.F_OK) and not boundaries.is_hidden(path)
     }
-    hidden = [*boundaries.hidden, *_service_sockets()]
-    return rules | {path: Access.HIDDEN for path in hidden if os.access(path, os.F_OK)}
+    return rules | _hiding_rules(boundaries, rules)
+
+
+def _hiding_rules(boundaries: Boundaries, others: dict[Path, Access]) -> dict[Path, Access]:
+    agents, passed_agents = agent_sockets(boundaries)
+    opened = {*boundaries.opened, *passed_agents}
+    hidden = {*boundaries.hidden, *_service_sockets(), *agents} - opened
+    rules = dict.fromkeys(hidden, Access.HIDDEN)
+    for path in opened - others.keys():
+        if not hidden.isdisjoint(path.parents):
+            rules[path] = Access.READ
+    return {path: access for path, access in rules.items() if os.access(path, os.F_OK)}
 
 
 def _write_rules(boundaries: Boundaries) -> dict[Path, Access]:
     # The user's home is not scratch space, even where it lies in a temporary folder.
     user_home = boundaries.user_home
     rules = {} if user_home.is_relative_to(boundaries.cwd) else {user_home: Access.READ}
-    rules |= dict.fromkeys([*_scratch(user_home), boundaries.cwd], Access.WRITE)
-    if repository := find_repository(boundaries.cwd):
-        rules |= dict.fromkeys(repository.writable, Access.WRITE)
-        rules |= dict.fromkeys(repository.protected(), Access.READ)
+    for path in boundaries.writable:
+        with suppress(OSError):  # only what exists can be mounted
+            path.mkdir(parents=True)
+    folders = [*boundaries.writable, boundaries.cwd]
+    rules |= dict.fromkeys([*boundaries.temporary, *_caches(user_home), *folders], Access.WRITE)
+    for folder in folders:
+        if repository := find_repository(folder):
+            # A granted folder does not open a repository that merely surrounds it.
+            if folder in (boundaries.cwd, repository.entry.parent):
+                rules |= dict.fromkeys(repository.writable, Access.WRITE)
+            rules |= dict.fromkeys(repository.protected(), Access.READ)
     # A session's own worktree lies further in, so it stays writable.
     rules |= dict.fromkeys(boundaries.worktree_folders(), Access.READ)
     return rules | dict.fromkeys(boundaries.read_only, Access.READ)
 
 
-def _scratch(user_home: Path) -> list[Path]:
-    named = tuple(os.environ.get(name, "") for name in ("TMPDIR", *CACHE_VARIABLES))
-    return _find_scratch(user_home, named)
+def _caches(user_home: Path) -> list[Path]:
+    return _find_caches(user_home, tuple(os.environ.get(name, "") for name in CACHE_VARIABLES))
 
 
 @cache
-def _find_scratch(user_home: Path, named: tuple[str, ...]) -> list[Path]:
-    """Temporary folders and package caches.
-
-    They are resolved once, so that a command cannot swap one for a link to somewhere else.
-    """
+def _find_caches(user_home: Path, named: tuple[str, ...]) -> list[Path]:
+    """They are resolved once, so that a command cannot swap one for a link to somewhere else."""
     # On a new account these are missing, and no command could create them.
     for name in (".cache", ".npm") if shutil.which("npm") else (".cache",):
         with suppress(OSError):
             (user_home / name).mkdir()
-    folders = ["/tmp", "/var/tmp", *filter(os.path.isabs, named)]
-    paths = [*map(Path, folders), *(user_home / name for name in CACHES)]
+    paths = [*map(Path, filter(os.path.isabs, named)), *(user_home / name for name in CACHES)]
     return [path for path in map(real, paths) if not path.is_relative_to("/dev")]
 
 
