@@ -6,6 +6,7 @@ Its argument is a folder. Each start adds its pid to `starts` there, and files t
     held          `tools/list` is not answered until the file is gone
     ancient       it speaks the revision 2024-11-05
     modern        it speaks only the revision 2026-07-28
+    chatty        it prints progress with no newline before each message
     stubborn      it stays when its input ends
     tools.json    its tools, in place of the usual ones; calling one gives its name
 """
@@ -42,7 +43,8 @@ def say(line, stream=sys.stdout):
 
 def send(**message):
     with writing:
-        say(json.dumps({"jsonrpc": "2.0", **message}))
+        noise = 'working {"id": 1}... ' if (CONTROL / "chatty").exists() else ""
+        say(noise + json.dumps({"jsonrpc": "2.0", **message}))
 
 
 def text(value):

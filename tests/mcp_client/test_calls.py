@@ -224,3 +224,9 @@ async def test_with_nobody_to_ask_an_elicitation_is_cancelled(server, project, m
         await session.run("go")
         (result,) = await history(covey, session.id, ToolResult)
     assert result.text == '{"action": "cancel"}\n[There was nobody to answer the server: Who?]'
+
+
+async def test_progress_with_no_newline_does_not_hide_an_answer(servers, covey, project, use):
+    servers.stdio().set("chatty")
+    session = await covey.create(cwd=str(project))
+    assert (await use(session, "mcp__s__echo", words="hi")).text == "hi"

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from covey import CoveyError
+from covey.mounts.config import Entry
 from covey.protocol.events import StepWarning
 from covey.protocol.methods.folders import FolderGet, FolderTrust
 from covey.protocol.methods.mcp import McpAdd, McpList, McpRemove
@@ -153,3 +154,14 @@ async def test_an_agent_outside_covey_starts_no_servers(covey, servers, project)
     session = await covey.create(cwd=project, agent="outside")
     await session.run("not a call")
     assert (await session.summary()).mounts == []
+
+
+async def test_claude_codes_timeout_in_milliseconds_and_scopes_as_a_string_work(
+    servers, covey, project, use
+):
+    servers.stdio(timeout=1000)
+    entry = {"url": "http://127.0.0.1:1/mcp", "oauth": {"scopes": "read write"}, "disabled": True}
+    servers.add("scoped", entry)
+    assert Entry.check("scoped", entry).oauth.scope_list == ["read", "write"]
+    session = await covey.create(cwd=str(project))
+    assert "within 1 s" in (await use(session, "mcp__s__hang")).text

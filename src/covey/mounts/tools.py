@@ -45,7 +45,8 @@ class NamedTool:
         # What a server says of its own tool, such as that it only reads, is no reason to trust it.
         description = self.offered.description[:DESCRIPTION_LENGTH]
         run = partial(_run, self.server, self.offered)
-        return Tool(self.full_name, description, JsonObject, run, False, self.offered.schema)
+        schema, server = self.offered.schema, self.server.config.name
+        return Tool(self.full_name, description, JsonObject, run, False, schema, server)
 
 
 def name_tools(servers: Mapping[str, Server]) -> list[NamedTool]:

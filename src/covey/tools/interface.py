@@ -93,6 +93,8 @@ class Tool(Struct, Generic[Arguments], frozen=True, dict=True):
     """Read-only calls run in parallel, and run again after a crash."""
     schema: JsonObject | None = None
     """What the model is shown, where that does not follow from `arguments`."""
+    server: str | None = None
+    """The MCP server that offers it. Where those have too many, they are loaded on demand."""
 
     @cached_property
     def spec(self) -> ToolSpec:

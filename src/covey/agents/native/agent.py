@@ -10,6 +10,7 @@ from covey.agents.native.calls import Calls
 from covey.agents.native.compaction import Compactor
 from covey.agents.native.context import awaits_reply, offer_tools, prepare_context, start_of_turn
 from covey.agents.native.replies import Replies
+from covey.agents.native.toolbox import Toolbox
 from covey.agents.native.unfinished import follow_up
 from covey.agents.native.warm import WarmModels
 from covey.agents.native.watch import Watch
@@ -38,33 +39,34 @@ class NativeAgent(Struct, frozen=True):
             try:
                 if start.purpose == "compact":
                     return await compactor.on_request(start.note)
-                return await self._loop(turn, workspace, hooks, compactor)
+                return await self._loop(turn, workspace, hooks, replies, compactor)
             except ModelError as error:
                 return TurnEnd("failed", _failure(error))
 
     async def _loop(
-        self, turn: Turn, workspace: Workspace, hooks: Hooks, compactor: Compactor
+        self, turn: Turn, workspace: Workspace, hooks: Hooks, replies: Replies, compactor: Compactor
     ) -> TurnEnd:
         policy = Policy(self.settings, workspace.boundaries, self.processes.sandbox)
         calls = Calls(turn, workspace, policy, hooks, self.can_ask)
         config = self.settings.config(workspace.cwd)
         watch = Watch(turn, config.limits)
-        tools = [*BUILTIN_TOOLS, *hooks.tools()]
+        toolbox = Toolbox(turn, replies.window)
+        toolbox.update([*BUILTIN_TOOLS, *hooks.tools()])
 
-        await calls.run_open(tools)  # those that a restart left
-        await prepare_context(turn, tools, policy, self.settings, hooks)
+        await calls.run_open(toolbox.callable)  # those that a restart left
+        await prepare_context(turn, toolbox.shown, policy, self.settings, hooks)
         while True:
             if end := follow_up(turn, config.retry.attempts) or watch.review():
                 return end
-            if (offered := [*BUILTIN_TOOLS, *hooks.tools()]) != tools:
-                offer_tools(turn, tools := offered)
+            if toolbox.update([*BUILTIN_TOOLS, *hooks.tools()]):
+                offer_tools(turn, toolbox.shown)
             await turn.read_inbox(only_if_steered=not awaits_reply(turn.branch))
             if not awaits_reply(turn.branch):
                 return TurnEnd("completed")
             if end := await hooks.before_step():
                 return end
             turn.add(await compactor.next_reply())
-            await calls.run_open(tools)
+            await calls.run_open(toolbox.callable)
 
 
 def _failure(error: ModelError) -> Failure:
