@@ -7,6 +7,8 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
+from covey.settings.locks import suspend_only_between_critical_sections
+
 INTERRUPTED = 130
 
 
@@ -15,6 +17,7 @@ def main() -> NoReturn:
     gc.set_threshold(50_000)
     # The store's threads would wait 5 ms for the interpreter after each statement.
     sys.setswitchinterval(0.001)
+    suspend_only_between_critical_sections()
     code: int | None = None
     # Registered first, so that it runs after all other handlers.
     atexit.register(lambda: _skip_teardown(code))

@@ -1,6 +1,5 @@
 """`covey demo`: the real host on a sample project, with a scripted model."""
 
-import asyncio
 import os
 from contextlib import chdir
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from covey.cli import event_loop
 from covey.cli.web import DEFAULT_ADDRESS
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def demo(port: int, no_open: bool) -> int:
     click.echo("Setting up the demo. Its model is scripted, and all is removed when it ends.")
     _forget_own_models()
     with TemporaryDirectory(prefix="covey-demo-") as temporary:
-        return asyncio.run(_host_demo(Path(temporary).resolve(), port, open_browser=not no_open))
+        return event_loop.run(_host_demo(Path(temporary).resolve(), port, open_browser=not no_open))
 
 
 async def _host_demo(folder: Path, port: int, *, open_browser: bool) -> int:

@@ -1,10 +1,10 @@
 """Running a command's work against a host in this process."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack
 from typing import TypeVar
 
+from covey.cli import event_loop
 from covey.cli.startup import load_host
 from covey.client.client import Client
 from covey.protocol.errors import CoveyError, invalid, not_found
@@ -27,7 +27,7 @@ def with_client(work: Callable[[Client], Awaitable[T]], *, can_ask: bool = False
             return await work(client)
 
     load_host()
-    return asyncio.run(main())
+    return event_loop.run(main())
 
 
 async def all_sessions(

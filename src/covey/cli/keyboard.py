@@ -1,6 +1,7 @@
 """The terminal at which a person can be asked, even if standard input is a pipe."""
 
 import asyncio
+import errno
 import os
 import termios
 
@@ -27,7 +28,13 @@ class Keyboard:
 
     def forget_typing(self) -> None:
         """What was typed before a question must not answer it."""
-        termios.tcflush(self.descriptor, termios.TCIFLUSH)
+        while True:
+            try:
+                return termios.tcflush(self.descriptor, termios.TCIFLUSH)
+            except termios.error as error:
+                # A job in the background is suspended here, and tries again once it goes on.
+                if error.args[0] != errno.EINTR:
+                    raise
 
     async def read_line(self) -> str:
         """Raises `EOFError` for Ctrl-D."""

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import click
 
+from covey.cli import event_loop
 from covey.cli.browser import show_in_browser
 from covey.cli.embedded import find_session, with_client
 from covey.cli.output import complain, note, printable, say, say_json
@@ -165,7 +166,7 @@ def serve(folder: Path) -> None:
     """Give Covey's team tools to another agent, as an MCP server on stdio."""
     from covey.doors.mcp.server import serve_stdio
 
-    asyncio.run(serve_stdio(folder))
+    event_loop.run(serve_stdio(folder))
 
 
 async def _session_id(client: Client, prefix: str | None) -> str | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import click
 
-from covey.cli import INTERRUPTED
+from covey.cli import INTERRUPTED, event_loop
 from covey.cli.asking import Asker
 from covey.cli.embedded import with_client
 from covey.cli.family import Family
@@ -53,7 +53,7 @@ def run_script(order: ScriptOrder) -> int:
             return await _run(client, order, keyboard)
 
     if os.environ.get("COVEY_URL"):
-        return asyncio.run(in_running_host())
+        return event_loop.run(in_running_host())
     return with_client(lambda client: _run(client, order, keyboard), can_ask=keyboard is not None)
 
 

@@ -1,11 +1,11 @@
 """`covey token`: access tokens for programs."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import click
 
+from covey.cli import event_loop
 from covey.cli.output import local_time
 from covey.host.access import Access
 from covey.settings.home import Home
@@ -46,7 +46,7 @@ def _with_access(work: Callable[[Access], Awaitable[T]]) -> T:
         finally:
             await store.close()
 
-    return asyncio.run(run())
+    return event_loop.run(run())
 
 
 def _describe(token: Token) -> str:

@@ -80,8 +80,7 @@ def web(
     from covey.cli.startup import load_host
 
     load_host()
-    import asyncio
-
+    from covey.cli import event_loop
     from covey.cli.hosting import serve
     from covey.host.services import HostOptions
     from covey.settings.home import Home
@@ -95,4 +94,4 @@ def web(
         names=names,
         public_url=public_url,
     )
-    return asyncio.run(hosting)
+    return event_loop.run(hosting)

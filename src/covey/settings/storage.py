@@ -1,6 +1,5 @@
 """Reading and replacing the small files that hold settings."""
 
-import fcntl
 import os
 import re
 import stat
@@ -13,6 +12,7 @@ import msgspec
 
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid
 from covey.settings.home import Home
+from covey.settings.locks import exclusive
 
 MAX_BYTES = 1_000_000
 
@@ -57,8 +57,7 @@ def editing(home: Home, path: Path, *, private: bool = False) -> Iterator[Draft]
     """
     try:
         home.create()
-        with home.settings_lock.open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with home.settings_lock.open("ab") as lock, exclusive(lock):
             before = read_text(path)
             draft = Draft(before)
             yield draft

@@ -1,11 +1,11 @@
 """Opening the database."""
 
-import fcntl
 import os
 import sqlite3
 from pathlib import Path
 
 from covey.protocol.errors import CoveyError
+from covey.settings.locks import exclusive
 from covey.store.schema import check_version, migrate
 
 BUSY_SECONDS = 30
@@ -22,8 +22,7 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     """Create or migrate the database, and return a connection whose commits survive power loss."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # SQLite does not wait its turn to switch to WAL, so processes that start together take this.
-    with open(path.with_suffix(".lock"), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with open(path.with_suffix(".lock"), "w") as lock, exclusive(lock):
         # Closing any descriptor of the file drops the POSIX locks of this process's connections.
         if not path.exists():
             os.close(os.open(path, os.O_CREAT, 0o600))
@@ -49,12 +48,29 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
 
 def is_storage_failure(error: BaseException) -> bool:
     """Whether the disk or the file is at fault, and not our SQL."""
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF
-    return code not in (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISUSE)
+    ours = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISUSE)
+    return _code_of(error) not in ours
+
+
+def is_damage(error: BaseException) -> bool:
+    return _code_of(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def storage_error(path: Path, cause: BaseException) -> CoveyError:
-    return CoveyError(
-        "storage",
-        f"Cannot use {path}: {cause}. Check the disk's free space and the folder's rights.",
+    if is_damage(cause):
+        return CoveyError("storage", damage_advice(path, str(cause)))
+    advice = "Check the disk's free space and the folder's rights."
+    if _code_of(cause) == sqlite3.SQLITE_BUSY:
+        advice = "Another process is writing to it, and may be stopped: let it go on, or end it."
+    return CoveyError("storage", f"Cannot use {path}: {cause}. {advice}")
+
+
+def damage_advice(path: Path, cause: str) -> str:
+    return (
+        f"{path} is corrupt ({cause}). Stop Covey, and put a copy from `covey backup` in the "
+        "home's place. Without one, `covey recover` saves the sessions that can still be read."
     )
+
+
+def _code_of(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) & 0xFF

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from covey.protocol.errors import CoveyError
 from covey.settings.home import Home
+from covey.settings.locks import critical_section
 from covey.store.connection import connect, is_storage_failure, open_for_writing, storage_error
 from covey.store.presence import Presence
 from covey.store.transaction import Consequence, Transaction
@@ -90,6 +91,7 @@ class Store:
         self._writer.close()
         self.presence.close()
 
+    @critical_section()  # An open snapshot would make every other process's write-ahead log grow.
     def _read(self, work: Callable[[Transaction], T]) -> T:
         db = self._reader_connections.get(threading.get_ident())
         if db is None:

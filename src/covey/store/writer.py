@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from covey.settings.locks import critical_section
 from covey.store.connection import is_storage_failure
 from covey.store.schema import check_version
 from covey.store.transaction import Consequence, Transaction
@@ -50,7 +51,9 @@ class Writer:
             while len(taken) < BATCH_SIZE and not self._jobs.empty():
                 taken.append(self._jobs.get())
             if batch := [job for job in taken if job]:
-                self._report(batch, self._commit(batch))
+                with critical_section():
+                    changed = self._commit(batch)
+                self._report(batch, changed)
             if len(batch) < len(taken):
                 return
 

@@ -48,6 +48,9 @@ class Child:
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 await self.exited.wait()
+        # After a suspension, the deadline may be noticed before an exit that came long ago.
+        if self.process.poll() is not None:
+            await self.exited.wait()
         return self.exited.is_set()
 
     async def wait(self, timeout: float | None = None) -> bool:
