@@ -23,6 +23,7 @@ from covey.protocol.methods.providers import ModelList, ProviderInfo, ProviderLi
 from covey.protocol.methods.sessions import SessionSearch
 from covey.protocol.methods.settings import Defaults, RuleInfo, RuleList, SettingsGet
 from covey.settings.home import Home
+from covey.store.upkeep import find_damage
 from covey.version import VERSION
 
 State = Literal["ok", "warning", "problem"]
@@ -51,14 +52,17 @@ class Finding:
 
 @click.command(short_help="Say what is missing, and how to get it.")
 def doctor() -> int:
-    """Check the installation, the settings and the model.
+    """Check the installation, the database, the settings and the model.
 
     It asks the model's provider for its list of models, which costs nothing. The exit code is 2
     if there is a problem, and 0 if there are only warnings.
     """
     findings = [Finding("ok", "python", f"{platform.python_version()}, with Covey {VERSION}")]
     try:
-        findings += with_client(_check_host)
+        if damage := find_damage(Home.locate().database):
+            findings.append(Finding("problem", "home", damage))
+        else:
+            findings += with_client(_check_host)
     except ImportError as error:
         findings.append(Finding("problem", "python", f"{error}. {NEEDS_SQLITE}"))
     except CoveyError as error:

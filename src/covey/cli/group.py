@@ -13,7 +13,20 @@ from covey.cli.output import abandon, complain
 from covey.protocol.errors import CoveyError
 from covey.version import VERSION
 
-COMMANDS = ("web", "run", "demo", "acp", "sessions", "mcp", "script", "trust", "token", "doctor")
+COMMANDS = (
+    "web",
+    "run",
+    "demo",
+    "acp",
+    "sessions",
+    "mcp",
+    "script",
+    "trust",
+    "token",
+    "backup",
+    "recover",
+    "doctor",
+)
 """Each is a click command of that name, in the module of that name."""
 
 FAILED = 1

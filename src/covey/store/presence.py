@@ -27,16 +27,7 @@ class Presence:
         self.bell = os.open(folder / f"{self.name}.bell", os.O_RDWR | os.O_NONBLOCK)
 
     def is_alive(self, name: str) -> bool:
-        if name == self.name:
-            return True
-        try:
-            with open(self._folder / f"{name}.lock") as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except FileNotFoundError:
-            pass
-        return False
+        return name == self.name or _is_held(self._folder / f"{name}.lock")
 
     def reside(self) -> None:
         """Let others find this process as a web host. The sign is a lock file that is not empty."""
@@ -83,3 +74,18 @@ class Presence:
     def _remove(self, name: str) -> None:
         for suffix in ("bell", "lock"):
             (self._folder / f"{name}.{suffix}").unlink(missing_ok=True)
+
+
+def living_processes(folder: Path) -> list[str]:
+    return [lock.stem for lock in folder.glob("*.lock") if _is_held(lock)]
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        with open(path) as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False

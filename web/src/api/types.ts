@@ -199,6 +199,12 @@ export interface Attachment {
   data: string;
 }
 
+export interface Backup {
+  path: string;
+  /** In bytes. */
+  size: number;
+}
+
 export interface BranchPoints {
   siblings: Siblings[];
 }
@@ -703,6 +709,11 @@ export interface Hit {
 
 export interface Hits {
   hits: Hit[];
+}
+
+/** Copy the home to a new folder, as it is at one moment. Sessions go on meanwhile. */
+export interface HostBackup {
+  path: string;
 }
 
 /** The host's version and state. */
@@ -2102,6 +2113,7 @@ export interface WorktreeReview {
 
 export interface Methods {
   "host.describe": { payload: HostDescribe; value: HostDescription };
+  "host.backup": { payload: HostBackup; value: Backup };
   "session.create": { payload: SessionCreate; value: Summary };
   "session.get": { payload: SessionGet; value: Summary };
   "session.list": { payload: SessionList; value: SessionPage };

@@ -27,3 +27,16 @@ class HostDescribe(Request[HostDescription]):
 
     METHOD = "host.describe"
     OPEN_TO_AGENTS = True
+
+
+class Backup(Wire):
+    path: str
+    size: int
+    """In bytes."""
+
+
+class HostBackup(Request[Backup]):
+    """Copy the home to a new folder, as it is at one moment. Sessions go on meanwhile."""
+
+    METHOD = "host.backup"
+    path: str

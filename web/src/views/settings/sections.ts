@@ -5,6 +5,7 @@ import { mcp } from "../integrations/mcp/McpSection";
 import { notifications } from "../notifications/NotificationsSection";
 import { worktrees } from "../worktrees/WorktreesSection";
 import { appearance } from "./AppearanceSection";
+import { backup } from "./BackupSection";
 import { defaults } from "./DefaultsSection";
 import { providers } from "./ProvidersSection";
 import { rules } from "./RulesSection";
@@ -26,5 +27,6 @@ export const SECTIONS: Record<string, Section> = {
   notifications,
   worktrees,
   import: imports,
+  backup,
   appearance,
 };
