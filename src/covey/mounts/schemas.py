@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError  # type: ignore[import-untyped]
@@ -9,9 +10,14 @@ from jsonschema import Draft202012Validator, SchemaError  # type: ignore[import-
 from covey.protocol.base import JsonObject
 
 _REFUSED_AT_ROOT = ("$schema", "$id", "enum", "const", "not", "if", "then", "else")
-_WITH_ONE_SCHEMA = ("items", "additionalProperties", "not", "if", "then", "else", "contains")
+_WITH_ONE_SCHEMA = (
+    *("items", "contains", "unevaluatedItems", "not", "if", "then", "else"),
+    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
+)
 _WITH_A_LIST = ("anyOf", "oneOf", "allOf", "prefixItems")
-_WITH_A_TABLE = ("properties", "patternProperties", "$defs", "definitions")
+_WITH_A_TABLE = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_UNPORTABLE_REGEX = re.compile(r"\(\?(?!:)|\\[0-9ceghkpuzAGKPQRZ]|[*+?}]\+|\[\^?\]|\[[^\]]*\[")
+"""Lookaround, flags, backreferences and the rest of what the engines of providers differ on."""
 
 
 class UnusableSchemaError(Exception):
@@ -39,7 +45,8 @@ def adapt(schema: object) -> JsonObject:
         if not re.fullmatch("[A-Za-z0-9_.-]{1,64}", name):
             raise UnusableSchemaError(f"Providers refuse the name of its argument {name!r}.")
     kept = {key: value for key, value in root.items() if key not in _REFUSED_AT_ROOT}
-    return kept | {"type": "object"}
+    portable: JsonObject = _portable(kept | {"type": "object"}, kept)
+    return portable
 
 
 def _modernised(schema: Any) -> Any:
@@ -55,6 +62,36 @@ def _modernised(schema: Any) -> Any:
     if schema.get("type") == "array":
         schema.setdefault("items", {})
     return {key: _within(key, value, _modernised) for key, value in schema.items()}
+
+
+def _portable(schema: Any, document: JsonObject) -> Any:
+    """Without the patterns and references that a provider may fail to compile."""
+    if not isinstance(schema, dict):
+        return schema
+    schema = dict(schema)
+    if "pattern" in schema and not _is_portable(schema["pattern"]):
+        rule = f"Must match the regular expression {schema.pop('pattern')}"
+        schema["description"] = f"{schema.get('description', '')} {rule}".lstrip()
+    if not all(map(_is_portable, schema.get("patternProperties", {}))):
+        del schema["patternProperties"]
+        schema.pop("additionalProperties", None)
+    if "$ref" in schema:
+        try:
+            _referred_to(schema["$ref"], document)
+        except UnusableSchemaError:
+            del schema["$ref"]
+    change = partial(_portable, document=document)
+    return {key: _within(key, value, change) for key, value in schema.items()}
+
+
+def _is_portable(pattern: str) -> bool:
+    if _UNPORTABLE_REGEX.search(pattern):
+        return False
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError):
+        return False
+    return True
 
 
 def _within(keyword: str, value: Any, change: Callable[[Any], Any]) -> Any:
@@ -95,6 +132,8 @@ def _referred_to(reference: str, document: JsonObject) -> JsonObject:
     target: Any = document if start == "#" else None
     for step in steps:
         key = step.replace("~1", "/").replace("~0", "~")
+        if isinstance(target, list):
+            target = {str(index): each for index, each in enumerate(target)}
         target = target.get(key) if isinstance(target, dict) else None
     if not isinstance(target, dict):
         raise UnusableSchemaError(f"Its input schema refers to {reference!r}, which is not in it.")
