@@ -45,6 +45,8 @@ class Sandbox:
         argv = self._isolation()
         if not network:
             argv.append("--unshare-net")
+        # Headless Chromium makes its throwaway profile beside the person's own.
+        argv += ["--setenv", "CHROME_CONFIG_HOME", "/dev/shm"]
         if not writable:
             argv += ["--setenv", "TMPDIR", "/dev/shm"]
         mounts = layout(boundaries, writable=writable)
@@ -112,6 +114,8 @@ def _scrubbed_files(boundaries: Boundaries) -> list[str]:
 
 def _mount(path: Path, access: Access) -> list[str]:
     name = str(path)
+    if access is Access.PRIVATE:
+        return ["--tmpfs", name]
     if access is Access.HIDDEN:
         return ["--tmpfs", name] if path.is_dir() else ["--ro-bind", "/dev/null", name]
     return ["--bind" if access is Access.WRITE else "--ro-bind", name, name]

@@ -40,6 +40,8 @@ class Access(Enum):
     WRITE = "write"
     READ = "read"
     HIDDEN = "hidden"
+    PRIVATE = "private"
+    """An empty folder that lasts as long as the command."""
 
 
 def layout(boundaries: Boundaries, *, writable: bool) -> list[tuple[Path, Access]]:
@@ -107,7 +109,24 @@ def _write_rules(boundaries: Boundaries) -> dict[Path, Access]:
             rules |= dict.fromkeys(repository.protected(), Access.READ)
     # A session's own worktree lies further in, so it stays writable.
     rules |= dict.fromkeys(boundaries.worktree_folders(), Access.READ)
+    rules |= _uv_tools(user_home, rules)
     return rules | dict.fromkeys(boundaries.read_only, Access.READ)
+
+
+def _uv_tools(user_home: Path, others: dict[Path, Access]) -> dict[Path, Access]:
+    """`uvx` takes a lock among the installed tools, which themselves must stay as they are."""
+    data = os.environ.get("XDG_DATA_HOME") or user_home / ".local/share"
+    tools = real(Path(os.environ.get("UV_TOOL_DIR") or Path(data, "uv/tools")))
+    around = next((others[it] for it in (tools, *tools.parents) if it in others), Access.READ)
+    if around is Access.WRITE:
+        return {}
+    try:
+        if not tools.exists() and shutil.which("uvx"):
+            tools.mkdir(parents=True)
+        installed = [path for path in tools.iterdir() if path.is_dir()]
+    except OSError:
+        return {}
+    return {tools: Access.PRIVATE} | dict.fromkeys(installed, Access.READ)
 
 
 def _caches(user_home: Path) -> list[Path]:
