@@ -10,6 +10,7 @@ from covey.protocol.methods.changes import (
     ChangesPreviewRestore,
     ChangesUndoRestore,
 )
+from covey.protocol.methods.sessions import SessionCommand
 from covey.protocol.methods.tree import SessionBranch
 from covey.testing import Calls, Say, call
 from tests.support.web import web  # noqa: F401
@@ -42,9 +43,13 @@ class Chat:
     async def preview(self, entry=START):
         return await self.covey.call(ChangesPreviewRestore(self.id, entry))
 
-    async def go(self, entry=START):
-        moved = await self.covey.call(SessionBranch(self.id, entry, restore_files=True))
+    async def go(self, entry=START, **paths):
+        moved = await self.covey.call(SessionBranch(self.id, entry, restore_files=True, **paths))
         return moved.restored
+
+    async def command(self, line):
+        name, _, args = line.partition(" ")
+        return (await self.covey.call(SessionCommand(self.id, name, args))).text
 
     async def undo(self):
         return await self.covey.call(ChangesUndoRestore(self.id))

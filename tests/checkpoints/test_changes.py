@@ -137,7 +137,9 @@ async def test_the_rules_above_a_subfolder_count_unless_they_ignore_it(
     for folder, expected in {"app": {":a"}, "tmp": {":a", "b.log", "local"}}.items():
         chat = await chat_in(covey, cwd=project / folder)
         await chat.turn("touch :a b.log local")
-        assert set(await chat.changed()) == expected
+        files = (await chat.changes()).files
+        assert len(files) == 3
+        assert {file.path for file in files if file.omitted != "ignored"} == expected
 
 
 async def test_a_failed_snapshot_is_said_and_never_restored(chat, project, scratch, environment):

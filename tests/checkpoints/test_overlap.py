@@ -3,13 +3,13 @@
 import asyncio
 import fcntl
 import os
+import time
 from contextlib import contextmanager, suppress
 
 import pytest
 
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionCommand
-from covey.protocol.methods.tree import SessionBranch
 from covey.testing import Calls, Gate, Say, call
 from tests.support import eventually
 
@@ -73,17 +73,17 @@ async def test_what_another_process_changes_during_a_command_is_not_reverted(
     await eventually((project / "mine").exists)
     async with web.connect() as elsewhere:
         other = await chat_in(elsewhere)
-        await other.turn(call("write", path="written", content="w"), "touch touched")
+        await other.turn(call("write", path="written", content="w"), "touch named $(echo a)b")
         model.script(Say("done"))
         (scratch / "release").touch()
         await chat.session.wait_idle()
 
         files = (await chat.changes()).files
-        assert {file.path: file.shared for file in files} == {"mine": False, "touched": True}
+        assert {file.path: file.shared for file in files} == {"mine": False, "ab": True}
         restored = await chat.go()
-        assert [(each.path, each.cause) for each in restored.conflicts] == [("touched", "shared")]
-        assert sorted(path.name for path in project.iterdir()) == ["touched", "written"]
-        assert [file.path for file in (await other.go()).files] == ["written"]
+        assert [(each.path, each.cause) for each in restored.conflicts] == [("ab", "shared")]
+        assert sorted(path.name for path in project.iterdir()) == ["ab", "named", "written"]
+        assert [file.path for file in (await other.go()).files] == ["named", "written"]
 
 
 async def test_quick_commands_in_a_large_folder_are_all_recorded(chat, shell, picture):
@@ -108,21 +108,32 @@ async def test_a_cancelled_command_is_checkpointed(chat, model, project, scratch
     assert not (project / "a").exists()
 
 
-async def test_after_a_crash_finished_calls_are_known_and_the_rest_is_said_to_be_unknown(
-    web, chat_in, model, project, scratch
+async def test_a_command_that_a_crash_cut_is_undone_but_not_what_was_saved_afterwards(
+    web, chat_in, model, project, scratch, shell, home
 ):
-    model.script(bash("touch a"), until_released("touch b", scratch), bash("touch c"), Say("done"))
+    shell("echo precious | tee b later")
+    cut = until_released("echo clobbered | tee later b", scratch)
+    model.script(bash("touch a"), cut, bash("touch c"), Say("done"))
     async with web.connect() as covey:
         chat = await chat_in(covey)
         await chat.session.prompt("go")
-        await eventually((project / "b").exists)
-    await asyncio.to_thread(web.restart)
+        await eventually(lambda: (project / "b").read_text() == "clobbered\n")
+        (marker,) = home.path.glob("checkpoints/unfinished/*")
+        await eventually(lambda: marker.stat().st_mtime > (project / "b").stat().st_ctime)
+    await asyncio.to_thread(web.kill)
+    await eventually(lambda: time.time() > marker.stat().st_mtime + 0.05)
+    (project / "later").write_text("mine\n")
+    await asyncio.to_thread(web.start)
     async with web.connect() as covey:
         chat = await chat_in(covey, chat.id)
         await chat.session.wait_idle()
-        assert await chat.changed() == {"a": "added", "c": "added"}
-        assert "unknown" in (await chat.go()).warnings[0]
-    assert [path.name for path in project.iterdir()] == ["b"]
+        restored = await chat.go()
+    assert [(each.path, each.cause) for each in restored.conflicts] == [("later", "shared")]
+    assert restored.warnings == []
+    assert {it.name: it.read_text() for it in project.iterdir()} == {
+        "b": "precious\n",
+        "later": "mine\n",
+    }
 
 
 async def test_a_new_turn_waits_for_a_restore(chat, model, project, shell):
@@ -162,7 +173,9 @@ async def test_a_restore_cut_short_is_visible_and_can_be_undone(
     assert picture() == after
 
 
-async def test_a_move_killed_before_its_restore_says_so(web, chat_in, home, project):
+async def test_a_move_killed_before_its_restore_says_so_and_the_next_turn_finishes_it(
+    web, chat_in, home, project
+):
     async with web.connect() as covey:
         chat = await chat_in(covey)
         end = await chat.turn("touch a")
@@ -181,7 +194,6 @@ async def test_a_move_killed_before_its_restore_says_so(web, chat_in, home, proj
         kept.replace(ledger)
     async with web.connect() as covey:
         chat = await chat_in(covey, chat.id)
-        assert f"entry {end}" in (await covey.call(SessionCommand(chat.id, "changes"))).text
-        await covey.call(SessionBranch(chat.id, end))
-        await chat.go()
-    assert not (project / "a").exists()
+        assert "/restore" in (await covey.call(SessionCommand(chat.id, "changes"))).text
+        await chat.turn("ls > seen")
+    assert (project / "seen").read_text() == "seen\n"

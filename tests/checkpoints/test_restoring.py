@@ -155,16 +155,19 @@ async def test_a_restore_is_undone_and_so_is_the_undo(chat, project, picture):
     assert causes(await chat.undo()) == {"a": "changed-since"}
 
 
-async def test_what_was_moved_in_from_an_ignored_place_is_never_deleted(chat, project, shell):
-    shell("""
-        mkdir data; echo rows > data/set; echo key > .env; printf '.env\\ndata/\\n' > .gitignore
-        echo t > tracked; touch -d yesterday data/set .env tracked
+async def test_what_was_moved_in_from_outside_is_deleted_only_if_included(
+    chat, project, scratch, shell
+):
+    shell(f"""
+        echo rows > {scratch}/set; echo key > .env; echo .env > .gitignore
+        touch -d yesterday {scratch}/set .env
     """)
-    await chat.turn("mv data/set set; mv .env secret; mv tracked renamed", "mv secret again")
+    await chat.turn(f"mv {scratch}/set set; mv .env secret", "mv set again")
     restored = await chat.go()
-    assert causes(restored) == {"set": "not-captured", "again": "not-captured"}
-    assert restored.files == [FileRestore("renamed", "delete"), FileRestore("tracked", "create")]
-    assert (project / "again").read_text() == "key\n"
+    assert causes(restored) == {"again": "not-captured"}
+    assert restored.files == [FileRestore(".env", "create"), FileRestore("secret", "delete")]
+    assert (project / "again").read_text() == "rows\n"
+    assert await chat.command("restore again") == "deleted again"
 
 
 async def test_a_fork_leaves_what_its_origin_did_later_in_the_turn(covey, chat, chat_in, project):

@@ -21,16 +21,13 @@ async def test_an_ignore_file_counts_when_it_comes_changes_and_goes(scanner, she
         ("rm app/.gitignore", {b"a", b"b"}),
     ]:
         shell(script)
-        snapshot = scanner.snapshot_at_once() or await scanner.snapshot()
-        assert set(snapshot[b"app"].images) == expected
+        snapshot = await scanner.snapshot()
+        assert set(snapshot.listings[b"app"].images) == expected
 
 
 async def test_a_small_folder_is_read_again_once_its_cache_is_gone(scanner, shell):
     shell("echo one > file")
-    blob = (await scanner.snapshot())[b""].images[b"file"].blob
-    assert scanner.snapshot_at_once()[b""].images[b"file"].blob == blob
-
+    blob = (await scanner.snapshot()).image(b"file").blob
     scanner.cache.discard()
-    assert scanner.snapshot_at_once() is None
     await scanner.snapshot()
     assert scanner.cache.shadow.content(blob) == b"one\n"

@@ -28,6 +28,8 @@ export type NoticeLevel = "info" | "warning" | "error";
 
 export type Outcome = "completed" | "failed" | "cancelled" | "interrupted" | "limit" | "deleted";
 
+export type RestoreAction = "create" | "overwrite" | "delete";
+
 export type Scope = "home" | "project" | "session";
 
 export type SourceKind = "package" | "home" | "project" | "host" | "session";
@@ -216,9 +218,13 @@ export interface ChangedFile {
   /** Lines. */
   added: number;
   removed: number;
-  /** Why it has no counts and no diff. Of these, only a `binary` file can be put back. */
-  omitted: "binary" | "lost" | "too-large" | "unreadable" | null;
-  /** Somebody else may have made the change, so a restore leaves the file alone. */
+  /**
+   * Why it has no counts and no diff. Of these, `binary` and `ignored` files can be put back.
+   *
+   * `ignored`: git ignores it, so it may hold secrets.
+   */
+  omitted: "binary" | "ignored" | "lost" | "too-large" | "unreadable" | null;
+  /** Somebody else may have made the change, so a restore leaves it unless it is included. */
   shared: boolean;
 }
 
@@ -260,6 +266,19 @@ export interface ChangesList {
 export interface ChangesPreviewRestore {
   sessionId: string;
   entry: number;
+  include?: string[];
+  exclude?: string[];
+}
+
+/**
+ * Put back what the latest move with `restoreFiles` has left. The head stays where it is.
+ *
+ * With `include` it takes those paths alone, `shared` or not. Without, it does what a restore that
+ * failed or was cut short did not. `conflict` once the session has moved again or changed a file.
+ */
+export interface ChangesRestoreRest {
+  sessionId: string;
+  include?: string[];
 }
 
 /**
@@ -544,12 +563,14 @@ export interface FileChange {
   diff: string;
 }
 
-/** A file that a restore should change, but leaves as it is. */
+/** A change that a restore leaves as it is. The file's other changes may still be undone. */
 export interface FileConflict {
   path: string;
   cause: ConflictCause;
   /** The cause, as a phrase for a person. */
   message: string;
+  /** What naming the path in `include` would do, if that would put it back. */
+  ifIncluded?: RestoreAction;
 }
 
 export interface FileDiff {
@@ -565,10 +586,16 @@ export interface FileDiff {
 export interface FileRestore {
   /** As in `ChangedFile`. */
   path: string;
-  action: "create" | "delete" | "overwrite";
+  action: RestoreAction;
+  /** The file keeps the lines that somebody else changed. */
+  merged?: boolean;
 }
 
-/** A restore that changed files has ended. `changes.undoRestore` undoes the latest. */
+/**
+ * A restore has changed files, or left some that can be included.
+ *
+ * `changes.undoRestore` undoes the latest.
+ */
 export interface FilesRestored {
   restored: Restored;
   /** Whether it undid the one before. */
@@ -1414,6 +1441,15 @@ export interface SessionBranch {
    * It waits for the model. If that fails, the answer is `unavailable` and nothing moves.
    */
   summarise?: boolean;
+  /**
+   * With `restoreFiles`: also put these back, although their changes are `shared`.
+   *
+   * A folder stands for all in it, and `.` for everything. A path that the move does not concern is
+   * `invalid`.
+   */
+  include?: string[];
+  /** With `restoreFiles`: leave these as they are. It wins over `include`. */
+  exclude?: string[];
 }
 
 /**
@@ -1528,6 +1564,8 @@ export interface SessionEdit {
   keepAttachments?: boolean;
   restoreFiles?: boolean;
   summarise?: boolean;
+  include?: string[];
+  exclude?: string[];
 }
 
 /** For the sessions that the stream names. */
@@ -1662,6 +1700,8 @@ export interface SessionRetry {
   entry?: number | null;
   restoreFiles?: boolean;
   summarise?: boolean;
+  include?: string[];
+  exclude?: string[];
 }
 
 /** Messages and titles that hold every word of the query, or its beginning; newest first. */
@@ -2147,6 +2187,7 @@ export interface Methods {
   "changes.list": { payload: ChangesList; value: Changes };
   "changes.diff": { payload: ChangesDiff; value: FileDiff };
   "changes.previewRestore": { payload: ChangesPreviewRestore; value: Restored };
+  "changes.restoreRest": { payload: ChangesRestoreRest; value: Restored };
   "changes.undoRestore": { payload: ChangesUndoRestore; value: Restored };
   "team.get": { payload: TeamGet; value: Team };
   "team.tools": { payload: TeamListTools; value: ToolList };

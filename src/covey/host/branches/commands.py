@@ -1,29 +1,62 @@
 """The slash commands for branches and compaction."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from covey.host.branches.moves import ROOT
+from covey.host.branches.moves import ROOT, before_last_turn, require_idle
 from covey.host.feature import SlashCommand
 from covey.host.services import Services
+from covey.protocol.checkpoints import describe_restore
 from covey.protocol.errors import invalid, not_found, over_limit
 from covey.protocol.methods import tree as api
+from covey.protocol.methods.changes import ChangesPreviewRestore
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
 from covey.protocol.tree import Node
 
-FILES, SUMMARY = "--files", "--summary"
+FILES, SUMMARY, PREVIEW = "--files", "--summary", "--preview"
+_PATHS = "[--include PATH] [--exclude PATH]"
+_PATH_OPTION = re.compile(r"""--(include|exclude)[=\s]\s*(?:"([^"]+)"|'([^']+)'|(\S+))""")
 _SPEAKERS = {"user": "you: ", "reply": "reply: ", "summary": "summary: ", "other": "·"}
+
+
+@dataclass
+class _Options:
+    rest: str = ""
+    flags: set[str] = field(default_factory=set)
+    include: list[str] = field(default_factory=list)
+    exclude: list[str] = field(default_factory=list)
+
+    @classmethod
+    def parse(cls, args: str) -> "_Options":
+        """To name a path implies `--files`."""
+        options = cls()
+        for name, *forms in _PATH_OPTION.findall(args):
+            (options.include if name == "include" else options.exclude).append("".join(forms))
+            options.flags.add(FILES)
+        words = _PATH_OPTION.sub("", args).split()
+        options.flags.update(word for word in words if word in (FILES, SUMMARY, PREVIEW))
+        options.rest = " ".join(word for word in words if word not in options.flags)
+        return options
 
 
 class TreeCommands:
     def __init__(self, host: Services) -> None:
         self._api = host.api
+        self._store = host.store
 
     def all(self) -> list[SlashCommand]:
-        flags = f"[{FILES}] [{SUMMARY}]"
+        flags = f"[{FILES}] [{SUMMARY}] {_PATHS}"
         commands = [
             ("compact", "Summarise the history to make room", "[WHAT TO KEEP]", self._compact),
+            (
+                "undo",
+                "Take back the last turn, with its files",
+                f"[{PREVIEW}] {_PATHS}",
+                self._undo,
+            ),
             ("tree", "Show the session's branches", "", self._tree),
             ("branch", "Go to another place in the tree", f"ENTRY|LABEL {flags}", self._branch),
             ("fork", "Copy the branch into a new session", "[ENTRY|LABEL]", self._fork),
@@ -44,15 +77,38 @@ class TreeCommands:
             return "Nothing has been said yet."
         return "\n".join(["```", *_draw(tree), "```", "Go to a number or a label with /branch."])
 
+    async def _undo(self, session: SessionState, args: str) -> str:
+        options = _Options.parse(args)
+        if options.rest:
+            raise invalid(f"/undo takes only {PREVIEW}, {SUMMARY} and {_PATHS}.", field="$.args")
+        require_idle(session)
+        options.flags.add(FILES)
+        entry = await self._store.read(lambda tx: before_last_turn(tx, session))
+        return await self._go(session, entry, options, "The last turn is undone.")
+
     async def _branch(self, session: SessionState, args: str) -> str:
-        place, flags = _split(args)
-        if not place:
+        options = _Options.parse(args)
+        if not options.rest:
             raise invalid("Say where to: /branch ENTRY. /tree shows the entries.", field="$.args")
-        entry = await self._entry(session, place)
-        moved = await self._api.request(
-            api.SessionBranch(session.session_id, entry, FILES in flags, summarise=SUMMARY in flags)
+        entry = await self._entry(session, options.rest)
+        return await self._go(session, entry, options, f"Now at entry {entry}.")
+
+    async def _go(self, session: SessionState, entry: int, options: _Options, done: str) -> str:
+        session_id, include, exclude = session.session_id, options.include, options.exclude
+        if PREVIEW in options.flags:
+            plan = await self._api.request(
+                ChangesPreviewRestore(session_id, entry, include, exclude)
+            )
+            return "\n".join(describe_restore(plan, is_preview=True)) or "No file would change."
+        request = api.SessionBranch(
+            session_id,
+            entry,
+            restore_files=FILES in options.flags,
+            summarise=SUMMARY in options.flags,
+            include=include,
+            exclude=exclude,
         )
-        return _report(f"Now at entry {moved.head}.", moved)
+        return _report(done, await self._api.request(request))
 
     async def _fork(self, session: SessionState, place: str) -> str:
         entry = await self._entry(session, place) if place else None
@@ -60,10 +116,16 @@ class TreeCommands:
         return f"Forked to session {fork.session_id}."
 
     async def _retry(self, session: SessionState, args: str) -> str:
-        rest, flags = _split(args)
-        if rest:
-            raise invalid(f"/retry takes only {FILES} and {SUMMARY}.", field="$.args")
-        request = api.SessionRetry(session.session_id, None, FILES in flags, SUMMARY in flags)
+        options = _Options.parse(args)
+        if options.rest or PREVIEW in options.flags:
+            raise invalid(f"/retry takes only {FILES}, {SUMMARY} and {_PATHS}.", field="$.args")
+        request = api.SessionRetry(
+            session.session_id,
+            restore_files=FILES in options.flags,
+            summarise=SUMMARY in options.flags,
+            include=options.include,
+            exclude=options.exclude,
+        )
         return _report("Retrying.", await self._api.request(request))
 
     async def _label(self, session: SessionState, label: str) -> str:
@@ -84,19 +146,12 @@ class TreeCommands:
         raise not_found("label", place)
 
 
-def _split(args: str) -> tuple[str, set[str]]:
-    words = args.split()
-    flags = {word for word in words if word in (FILES, SUMMARY)}
-    return " ".join(word for word in words if word not in flags), flags
-
-
 def _report(done: str, moved: api.Moved) -> str:
     flag = f" {FILES}" if moved.restored else ""
     lines = [f"{done} /branch {moved.previous_head}{flag} goes back."]
     if restored := moved.restored:
         lines.append(f"Files put back: {len(restored.files)}.")
-        lines += [f"Left as it is: {each.path} ({each.message})" for each in restored.conflicts]
-        lines += restored.warnings
+        lines += describe_restore(restored)
     return "\n".join(lines)
 
 

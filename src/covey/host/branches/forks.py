@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from covey.host.branches.moves import ROOT, arrival_at
 from covey.host.branches.outline import labels_of
+from covey.host.checkpoints import attachments
 from covey.host.extensions import sources
 from covey.protocol import events as ev
 from covey.protocol.base import OUTSIDE_AGENT, now
@@ -47,6 +48,7 @@ def fork(tx: Transaction, origin: SessionState, entry: int, title: str | None) -
     log.add(ev.SessionChanged(unread=False))
     forked = tx.restore(secrets.token_hex(8), log.events)
     _pass_on(tx, origin, forked)
+    attachments.pass_on(tx, origin.session_id, forked.session_id, new_seqs)
     return forked
 
 

@@ -83,6 +83,23 @@ def message_to_retry(tx: Transaction, session: SessionState, entry: int) -> int:
     raise invalid("There is no reply to retry: nothing was asked yet.", field="$.entry")
 
 
+def before_last_turn(tx: Transaction, session: SessionState) -> int:
+    """The entry above the last turn. Retries and replies from children are part of that turn."""
+    branch = tx.log.branch(session.session_id, session.head)
+    above, is_for_goal = None, False
+    for event in reversed(branch):
+        if event.type == ev.UserMessage.TYPE:
+            sender = event.expect(ev.UserMessage).sender
+            is_for_goal = sender is not None and sender.kind == "goal"
+        elif event.type == ev.TurnStart.TYPE:
+            above = event.parent
+            if is_for_goal or event.expect(ev.TurnStart).purpose in ("input", "compact"):
+                break
+    if above is None:
+        raise invalid("There is no turn to undo.")
+    return above
+
+
 def left_behind(tx: Transaction, session: SessionState, entry: int) -> list[ev.Entry]:
     """The entries of the current branch that are not on the branch of `entry`."""
     current = tx.log.branch(session.session_id, session.head)

@@ -1,11 +1,18 @@
-"""`/changes` and `/undo-restore`."""
+"""`/changes`, `/restore` and `/undo-restore`."""
 
+import shlex
 from functools import partial
 from typing import TYPE_CHECKING
 
 from covey.host.feature import SlashCommand
-from covey.protocol.checkpoints import ChangedFile
-from covey.protocol.methods.changes import ChangesDiff, ChangesList, ChangesUndoRestore
+from covey.protocol.checkpoints import ChangedFile, describe_restore
+from covey.protocol.errors import invalid
+from covey.protocol.methods.changes import (
+    ChangesDiff,
+    ChangesList,
+    ChangesRestoreRest,
+    ChangesUndoRestore,
+)
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
 
@@ -14,13 +21,15 @@ if TYPE_CHECKING:
 
 _CHANGES = Command("changes", "Show what this branch did to the files", "[--last] [PATH]")
 _UNDO = Command("undo-restore", "Put the files as they were before the latest restore")
-_CUT_SHORT = "The latest restore was cut short. /undo-restore puts its files back."
-_PAST = {"create": "created", "overwrite": "overwrote", "delete": "deleted"}
+_REST = Command("restore", "Also put back files that the latest restore has left", "[PATH...]")
+_NOTHING = "The files are as they were already."
+_CUT_SHORT = "The latest restore was cut short. /restore finishes it, and /undo-restore undoes it."
 
 
 def slash_commands(api: "Host") -> list[SlashCommand]:
     return [
         SlashCommand(_CHANGES, partial(_changes, api)),
+        SlashCommand(_REST, partial(_rest, api)),
         SlashCommand(_UNDO, partial(_undo, api)),
     ]
 
@@ -51,8 +60,15 @@ def _line(file: ChangedFile) -> str:
     return f"{file.status} {file.path} ({size}{doubt})"
 
 
+async def _rest(api: "Host", session: SessionState, args: str) -> str:
+    try:
+        paths = shlex.split(args)
+    except ValueError:
+        raise invalid("A quote is not closed.", field="$.args") from None
+    restored = await api.request(ChangesRestoreRest(session.session_id, paths))
+    return "\n".join(describe_restore(restored)) or _NOTHING
+
+
 async def _undo(api: "Host", session: SessionState, args: str) -> str:
     restored = await api.request(ChangesUndoRestore(session.session_id))
-    lines = [f"{_PAST[file.action]} {file.path}" for file in restored.files]
-    lines += [f"left {each.path}: {each.message}" for each in restored.conflicts]
-    return "\n".join([*lines, *restored.warnings]) or "The files are as they were already."
+    return "\n".join(describe_restore(restored)) or _NOTHING

@@ -1,74 +1,104 @@
 """Recording what each turn does to the files, showing it, and putting it back."""
 
 import asyncio
-from functools import cached_property
-from typing import TYPE_CHECKING
+import os
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
-from covey.host.checkpoints.leases import RESTORE, abandon_restore, is_restoring
+from covey.host.background import Background, shielded
+from covey.host.checkpoints import leases
+from covey.host.checkpoints.commands import slash_commands
+from covey.host.checkpoints.jobs import JobRecorder
+from covey.host.checkpoints.recorder import Recorder
+from covey.host.checkpoints.recording import Recording, Watch, recover
+from covey.host.checkpoints.restores import Restores
+from covey.host.checkpoints.review import Review
+from covey.host.checkpoints.storage import Storage
 from covey.host.feature import Feature, SlashCommand
+from covey.host.services import Services
 from covey.protocol.content import ToolCall
 from covey.protocol.events import TurnEnd
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 from covey.tools.interface import Output
-from covey.tools.needs import FetchUrl, Need, UseTool
+from covey.tools.needs import FetchUrl, Need, RunCommand, UseTool
+from covey.tools.policy.command_effects import only_reads
+from covey.workspace.boundaries import Boundaries
+from covey.workspace.checkpoints.scan import Scope
 from covey.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from covey.host.checkpoints.recorder import Recorder
-    from covey.host.checkpoints.restores import Restores
-    from covey.host.checkpoints.review import Review
-    from covey.host.checkpoints.storage import Storage
 
 
 class Checkpoints(Feature):
-    """Its parts are imported at their first use, so a run with no effect pays for none."""
+    def __init__(self, host: Services) -> None:
+        super().__init__(host)
+        self.storage = Storage(host.home.path / "checkpoints", host.store, host.scheduler.write)
+        self.review = Review(self.storage, self.catch_up)
+        self.restores = Restores(self.storage, host.settings, self.catch_up)
+        self.jobs = JobRecorder(self.storage)
+        self._recovery = Background()
 
-    _storage: "Storage | None" = None
+    async def start(self) -> None:
+        if self.host.options.resident:  # the sooner, the less the person has changed since
+            self._recovery.start(recover(self.storage))
 
-    @property
-    def storage(self) -> "Storage":
-        if self._storage is None:
-            from covey.host.checkpoints.storage import Storage
-
-            self._storage = Storage(self.host)
-        return self._storage
-
-    @cached_property
-    def review(self) -> "Review":
-        from covey.host.checkpoints.review import Review
-
-        return Review(self.host, self.storage)
-
-    @cached_property
-    def restores(self) -> "Restores":
-        from covey.host.checkpoints.restores import Restores
-
-        return Restores(self.host, self.storage)
+    async def close(self) -> None:
+        await self.jobs.close()
+        await self._recovery.finish()
+        await self.storage.close()
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         return _CheckpointHooks(self, turn, workspace)
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
-        from covey.host.checkpoints.commands import slash_commands
-
         return slash_commands(self.host.api)
 
+    def settle(self, tx: Transaction, session: SessionState) -> None:
+        if self.jobs.follows(session.session_id):
+            tx.afterwards.append(
+                partial(self.jobs.observe, session.session_id, list(session.tasks))
+            )
+
     def lose(self, tx: Transaction, lease: Lease) -> None:
-        if lease.kind == RESTORE:
-            abandon_restore(tx, lease.session_id)
+        if lease.kind == leases.RESTORE:
+            leases.abandon_restore(tx, lease.session_id)
 
     async def deleted(self, session: SessionState) -> None:
-        await self.storage.written(session.session_id)
+        await self.jobs.stop(session.session_id)
+        await self.catch_up(session.session_id)
         self.storage.writes.pop(session.session_id, None)
         await self.storage.sweep()
 
-    async def close(self) -> None:
-        if self._storage:
-            await self._storage.close()
+    async def catch_up(self, session_id: str) -> None:
+        """Record all that is known by now, before it is read or the head moves."""
+        await self.storage.written(session_id)
+        await self.jobs.cut_team(session_id)
+        await shielded(self._recovery.start(recover(self.storage)))
+
+    async def scope(self, boundaries: Boundaries) -> Scope | None:
+        """None if checkpoints are off."""
+        config = self.host.settings.config(boundaries.cwd).checkpoints
+        return await asyncio.to_thread(Scope.of, boundaries, config) if config.enabled else None
+
+    @asynccontextmanager
+    async def recording(self, session_id: str | None, files: Iterable[Path]) -> AsyncIterator[None]:
+        """Count what the block does to these files as the session's work, if they are its files."""
+        session = await self.host.store.read(lambda tx: tx.find(session_id or ""))
+        boundaries = session and Boundaries(Path(session.cwd), self.host.home, session.session_id)
+        if not (session and boundaries and (scope := await self.scope(boundaries))):
+            yield
+            return
+        recording = Recording(self.storage, Storage.new_name(session.session_id), scope)
+        await recording.begin(Watch(list(map(os.fsencode, scope.covered(files))), is_in_log=False))
+        try:
+            yield
+        finally:
+            await recording.end()
+            await (recording.finish() if recording.ledger.batches else recording.discard())
 
 
 class _CheckpointHooks(Hooks):
@@ -76,36 +106,66 @@ class _CheckpointHooks(Hooks):
         self._feature = feature
         self._turn = turn
         self._workspace = workspace
+        self._session_id = turn.session.session_id
         self._recorder: Recorder | None = None
 
     async def before_turn(self) -> None:
         if run := asyncio.current_task():
-            run.add_done_callback(lambda _: self._leave())
-        session_id = self._turn.session.session_id
-        await self._feature.host.store.until(lambda tx: not is_restoring(tx, session_id))
+            run.add_done_callback(lambda _: self._recorder and self._recorder.leave())
+        await self._feature.restores.wait_or_finish(self._session_id)
+        if self._feature.jobs.follows(self._session_id) and (turn := self._turn.session.turn):
+            # What the jobs did until now is no part of this turn, and must outlast its undoing.
+            store = self._feature.host.store
+            start = await store.read(lambda tx: tx.log.get(self._session_id, turn.seq))
+            await self._feature.jobs.cut(self._session_id, start.parent if start else None)
 
     async def before_effect(self, need: Need | None = None) -> None:
         if isinstance(need, FetchUrl) or (isinstance(need, UseTool) and need.harmless):
             return
-        if self._recorder is None:
-            config = self._feature.host.settings.config(self._workspace.cwd).checkpoints
-            if not config.enabled:
-                return
-            from covey.host.checkpoints.recorder import Recorder
-
-            boundaries = self._workspace.boundaries
-            self._recorder = Recorder(self._feature.storage, self._turn, boundaries, config)
-        await self._recorder.before_effect(need)
+        recorder = self._recorder or await self._begin()
+        if recorder and not (isinstance(need, RunCommand) and only_reads(need.command)):
+            await self._feature.jobs.cut(self._session_id)
+            await recorder.before_effect(need)
 
     async def after_call(self, call: ToolCall, output: Output) -> Output:
         if self._recorder:
-            await self._recorder.after_call()
+            self._recorder.note_end(output.text)
+        await self._follow_jobs()  # first, so that no change falls between the two watches
+        if self._recorder:
+            await self._recorder.after_effect()
         return output
 
-    async def after_turn(self, end: TurnEnd) -> None:
-        if self._recorder:
-            await self._recorder.end(is_cancelled=end.outcome == "cancelled")
+    async def before_end(self, end: TurnEnd) -> None:
+        """A goal's check, if it is due, runs after this and before `after_turn`."""
+        goal = self._turn.session.goal
+        if end.outcome == "completed" and goal and goal.state == "active" and goal.check:
+            if only_reads(goal.check):
+                return
+            if self._recorder:
+                await self._recorder.end()
+            if recorder := await self._begin():
+                await recorder.before_check(goal.check)
 
-    def _leave(self) -> None:
+    async def after_turn(self, end: TurnEnd) -> None:
+        is_cancelled = end.outcome == "cancelled"
         if self._recorder:
-            self._recorder.leave()
+            await self._recorder.end(is_cancelled=is_cancelled)
+        if not is_cancelled:
+            await self._feature.jobs.cut(self._session_id)
+
+    async def _begin(self) -> Recorder | None:
+        last = self._recorder
+        scope = await self._feature.scope(self._workspace.boundaries)
+        if scope and self._recorder is last:  # calls that run together share one
+            self._recorder = Recorder(self._feature.storage, self._turn, scope)
+        return self._recorder if scope else None
+
+    async def _follow_jobs(self) -> None:
+        """A job is in the log only a moment after its start, and a script before its start."""
+        shell, tasks = self._workspace.shell, self._turn.session.tasks
+        if shell.jobs.count_running(self._session_id):
+            tasks = await asyncio.to_thread(shell.list_jobs) + tasks
+        tasks = list({task.task_id: task for task in tasks}.values())
+        running = [task for task in tasks if task.state == "running" and not task.by_person]
+        if running and (scope := await self._feature.scope(self._workspace.boundaries)):
+            await self._feature.jobs.follow(self._session_id, scope, running)

@@ -1,10 +1,15 @@
 """Reading the changes that belong to a branch."""
 
 import asyncio
+import os
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from covey.host.branches.forks import CUT_CALL
+from covey.host.checkpoints.attachments import attachments_of
 from covey.host.checkpoints.storage import Storage
 from covey.protocol import events as ev
 from covey.protocol.checkpoints import CheckpointBegun
@@ -12,12 +17,16 @@ from covey.protocol.errors import not_found
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 from covey.workspace.checkpoints.images import Change
+from covey.workspace.checkpoints.ledger import Batch
 from covey.workspace.checkpoints.shadow import Shadow
+from covey.workspace.checkpoints.snapshots import join
 
 UNKNOWN = (
     "Some of a turn's changes are unknown: Covey was interrupted, or the checkpoint is not here."
 )
 UNRECORDED = "A turn ran while checkpoints were off, so what it changed is unknown."
+
+ALL_RESULTS = sys.maxsize
 
 
 @dataclass
@@ -30,28 +39,57 @@ class Mark:
     results: int = 0
     """How many calls have their results after it. What later calls changed is not on the branch."""
     is_recording: bool = False
+    subfolder: str = ""
 
 
 @dataclass
 class Recorded:
-    """Changes in the order in which they were made."""
+    """What the checkpoints of a branch hold."""
 
-    batches: dict[tuple[str, int], tuple[Mark, list[Change]]] = field(default_factory=dict)
+    batches: dict[tuple[str, int], tuple[Mark, Batch]] = field(default_factory=dict)
+    """By checkpoint and index."""
     sources: dict[str, Shadow] = field(default_factory=dict)
     gaps: list[tuple[Mark, str]] = field(default_factory=list)
 
-    @property
-    def changes(self) -> list[Change]:
-        return [change for _, changes in self.batches.values() for change in changes]
+    def changes(self, without: "Recorded | None" = None) -> list[Change]:
+        """In the order in which they were made. A change that two watches saw is given once."""
+        common = without.batches if without else {}
+        batches = [batch for key, (_, batch) in self.batches.items() if key not in common]
+        changes: list[Change] = []
+        latest: dict[bytes, int] = {}
+        for batch in sorted(batches, key=lambda batch: batch.time):
+            for change in batch.changes:
+                index = latest.get(change.path)
+                if index is None or not _is_seen_twice(changes[index], change):
+                    latest[change.path] = len(changes)
+                    changes.append(change)
+                elif not change.shared:
+                    changes[index] = change
+        return changes
+
+
+def _is_seen_twice(first: Change, second: Change) -> bool:
+    """The one without doubt counts, or of two doubtful ones the first."""
+    if first.after != second.after:
+        return False
+    return first.before == second.before or (second.shared and not first.shared)
 
 
 def marks_to(tx: Transaction, session: SessionState, entry: int) -> list[Mark]:
     event = tx.log.get(session.session_id, entry) if 1 <= entry <= session.seq else None
     if event is None or (event.parent is None and entry != 1):
         raise not_found("entry", str(entry))
-    marks = _marks(tx.log.branch(session.session_id, entry))
+    branch = tx.log.branch(session.session_id, entry)
+    marks = _marks(branch)
     if marks and session.turn and marks[-1].turn == session.turn.seq:
         marks[-1].is_recording = True
+    if attachments := attachments_of(tx, session.session_id):
+        turns = _turns_of(branch)
+        marks += [
+            Mark(name, turns[each.entry], ALL_RESULTS, subfolder=each.subfolder)
+            for name, each in attachments.items()
+            if each.entry in turns
+        ]
     return marks
 
 
@@ -83,17 +121,25 @@ def _marks(branch: Sequence[ev.Event]) -> list[Mark]:
     return marks
 
 
+def _turns_of(branch: Sequence[ev.Event]) -> dict[int, int]:
+    """For each entry, the start of its turn."""
+    turns, turn = {}, 0
+    for event in branch:
+        turn = turns[event.seq] = event.seq if event.type == ev.TurnStart.TYPE else turn
+    return turns
+
+
 def _changed_files(result: ev.ToolResult) -> bool:
     return result.change is not None or (result.name == "bash" and result.state == "done")
 
 
-async def read_marks(storage: Storage, session_id: str, marks: Iterable[Mark]) -> Recorded:
-    await storage.written(session_id)
+async def read_marks(storage: Storage, marks: Iterable[Mark]) -> Recorded:
     return await asyncio.to_thread(_read, storage, marks)
 
 
 def _read(storage: Storage, marks: Iterable[Mark]) -> Recorded:
     recorded = Recorded()
+    under_way = storage.unfinished.under_way()
     for mark in marks:
         if mark.checkpoint is None:
             recorded.gaps.append((mark, UNRECORDED))
@@ -101,11 +147,15 @@ def _read(storage: Storage, marks: Iterable[Mark]) -> Recorded:
         checkpoint = storage.checkpoint(mark.checkpoint)
         ledger = checkpoint.read()
         recorded.gaps += [(mark, gap) for gap in ledger.gaps]
-        if not (ledger.is_complete or mark.is_recording):
+        if not (ledger.is_complete or mark.is_recording or mark.checkpoint in under_way):
             recorded.gaps.append((mark, UNKNOWN))
         for index, batch in enumerate(ledger.batches):
             if batch.results_before < mark.results:
-                recorded.batches[mark.checkpoint, index] = mark, batch.changes
+                if subfolder := os.fsencode(mark.subfolder):
+                    batch.changes = [
+                        replace(it, path=join(subfolder, it.path)) for it in batch.changes
+                    ]
+                recorded.batches[mark.checkpoint, index] = mark, batch
                 for change in batch.changes:
                     recorded.sources.update(dict.fromkeys(change.blobs, checkpoint.shadow))
     return recorded

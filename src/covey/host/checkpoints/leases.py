@@ -1,18 +1,29 @@
 """A restore as the database knows it: a lease while it runs, and a record of how to undo it."""
 
 from covey.protocol.base import Wire
-from covey.protocol.checkpoints import FilesRestored, Restored
-from covey.protocol.errors import busy
+from covey.protocol.checkpoints import CheckpointBegun, FilesRestored, Restored
+from covey.protocol.errors import busy, conflict
+from covey.protocol.tree import HeadMoved
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 
 RESTORE = "restore"
-NOT_BEGUN = (
-    "The session moved, but no file was put back. To try again, go to entry {entry} without the "
-    "files, and then come back with them."
-)
+NOT_BEGUN = "The session moved, but no file was put back. /restore tries again."
 
-_LATEST, _MOVED_FROM = "latest", "moved-from"
+_LATEST, _MOVE, _MOVED_FROM = "latest", "move", "moved-from"
+
+
+class Move(Wire):
+    """A move that takes the files along."""
+
+    origin: int
+    target: int
+    include: list[str] = []
+    exclude: list[str] = []
+    seq: int = 0
+    """The end of the log just after it."""
+    is_due: bool = True
+    """Whether its restore has yet to end. After a crash, the next turn finishes it first."""
 
 
 class Intent(Wire):
@@ -30,18 +41,49 @@ def require_no_restore(tx: Transaction, session_id: str) -> None:
         raise busy("This session's files are being put back already.", session_id)
 
 
-def begin_restore(tx: Transaction, session_id: str, owner: str, previous_head: int) -> None:
+def begin_restore(tx: Transaction, session_id: str, owner: str, move: Move) -> None:
     """Part of a move's transaction, so that no crash can hide that the files have yet to follow."""
+    take_lease(tx, session_id, owner)
+    tx.records.put(session_id, RESTORE, _MOVE, move)
+    tx.records.put(session_id, RESTORE, _MOVED_FROM, move.origin)
+
+
+def take_lease(tx: Transaction, session_id: str, owner: str) -> None:
     require_no_restore(tx, session_id)
     tx.leases.take(_lease(session_id), owner)
-    tx.records.put(session_id, RESTORE, _MOVED_FROM, previous_head)
 
 
-def begin_undo(tx: Transaction, session_id: str, owner: str) -> None:
+def take_lease_while_idle(tx: Transaction, session_id: str, owner: str) -> None:
     if tx.session(session_id).turn:
         raise busy("A turn is running. Wait for it or cancel it first.", session_id)
-    require_no_restore(tx, session_id)
-    tx.leases.take(_lease(session_id), owner)
+    take_lease(tx, session_id, owner)
+
+
+def latest_move(tx: Transaction, session_id: str) -> Move | None:
+    """None once the session has moved again or changed files, as its route is then out of date."""
+    move = tx.records.get(session_id, RESTORE, _MOVE, Move)
+    if move and not tx.log.first(session_id, [HeadMoved, CheckpointBegun], move.seq):
+        return move
+    return None
+
+
+def require_move(tx: Transaction, session_id: str) -> Move:
+    if move := latest_move(tx, session_id):
+        return move
+    message = "There is no restore to go on with: none was made, or the session has gone on since."
+    raise conflict(message, "session", session_id)
+
+
+def due_move(tx: Transaction, session_id: str) -> Move | None:
+    move = tx.records.get(session_id, RESTORE, _MOVE, Move)
+    return latest_move(tx, session_id) if move and move.is_due else None
+
+
+def close_move(tx: Transaction, session_id: str) -> None:
+    """The person has been told how its restore went, so nothing more happens unasked."""
+    if move := tx.records.get(session_id, RESTORE, _MOVE, Move):
+        move.is_due = False
+        tx.records.put(session_id, RESTORE, _MOVE, move)
 
 
 def intend(tx: Transaction, session_id: str, intent: Intent) -> None:
@@ -65,9 +107,8 @@ def abandon_restore(tx: Transaction, session_id: str) -> None:
     """It failed, or its process has ended."""
     intent = latest_intent(tx, session_id)
     cut_short = intent.if_cut_short if intent else None
-    previous_head = tx.records.get(session_id, RESTORE, _MOVED_FROM, int)
-    if previous_head and not cut_short:
-        untouched = Restored(warnings=[NOT_BEGUN.format(entry=previous_head)])
+    if tx.records.get(session_id, RESTORE, _MOVED_FROM, int) and not cut_short:
+        untouched = Restored(warnings=[NOT_BEGUN])
         tx.append(tx.session(session_id), FilesRestored(untouched, interrupted=True))
         tx.records.remove(session_id, RESTORE, _LATEST)  # or an undo would hit an earlier restore
     end_restore(tx, session_id, cut_short)

@@ -6,30 +6,27 @@ Both sides of every file are backed up, and the intent is committed, before the 
 import asyncio
 import os
 import shutil
-import sys
-from collections import defaultdict
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from covey.host.background import shielded
 from covey.host.checkpoints import leases
-from covey.host.checkpoints.history import Mark, marks_to, read_marks
+from covey.host.checkpoints.attachments import attachments_of
+from covey.host.checkpoints.history import ALL_RESULTS, Mark, marks_to, read_marks
+from covey.host.checkpoints.leases import Move
 from covey.host.checkpoints.storage import Storage, checkpoints_of, owner_of
 from covey.protocol.checkpoints import FileRestore, FilesRestored, Restored
-from covey.protocol.errors import CoveyError, conflict
+from covey.protocol.errors import CoveyError, conflict, invalid
 from covey.protocol.state import SessionState
+from covey.settings.settings import Settings
 from covey.store.transaction import Transaction
 from covey.workspace.checkpoints.activity import Span
 from covey.workspace.checkpoints.comparing import Sources
-from covey.workspace.checkpoints.images import Change, Image, spelled
+from covey.workspace.checkpoints.images import Change, parents_of, spelled
 from covey.workspace.checkpoints.ledger import Batch, Checkpoint, Ledger
-from covey.workspace.checkpoints.restoring import Plan, Restorer
-
-if TYPE_CHECKING:
-    from covey.host.services import Services
+from covey.workspace.checkpoints.restoring import Plan, Restorer, Route, action_of
 
 
 @dataclass(frozen=True)
@@ -39,62 +36,127 @@ class _Proposal:
     warnings: list[str]
 
 
-class Restores:
-    def __init__(self, host: "Services", storage: Storage) -> None:
-        self._host = host
-        self._storage = storage
+class _Paths:
+    """The files and folders that a person has named."""
 
-    async def preview(self, session_id: str, entry: int) -> Restored:
-        session = await self._host.session(session_id)
-        proposal = await self._propose_move(session, session.head, entry)
+    def __init__(self, given: Sequence[str], folder: str) -> None:
+        self._given = {os.path.relpath(os.path.join(folder, it), folder): it for it in given if it}
+
+    def __contains__(self, path: bytes) -> bool:
+        return bool(self._given) and not self._given.keys().isdisjoint(_names_for(path))
+
+    def require_among(self, steps: Sequence[Change], field: str) -> None:
+        """A misspelt path must not pass, or the file that it was to spare would be replaced."""
+        unknown = self._given.keys() - {"."}
+        for step in steps if unknown else ():
+            unknown.difference_update(_names_for(step.path))
+        if unknown:
+            path = self._given[min(unknown)]
+            raise invalid(f"No change to {path!r} is on the way there.", field=f"$.{field}")
+
+
+def _names_for(path: bytes) -> list[str]:
+    return [*map(spelled, [path, *parents_of(path)]), "."]
+
+
+class Restores:
+    def __init__(
+        self, storage: Storage, settings: Settings, catch_up: Callable[[str], Awaitable[None]]
+    ) -> None:
+        self._storage = storage
+        self._store = storage.store
+        self._settings = settings
+        self._catch_up = catch_up
+        self._owner = storage.store.presence.name
+
+    async def preview(self, session: SessionState, move: Move) -> Restored:
+        await self._catch_up(session.session_id)
+        proposal = await self._propose_move(session, move)
         return _report(proposal.plan, proposal.warnings)
 
-    async def for_move(self, session: SessionState, previous_head: int) -> Restored:
+    async def for_move(self, session: SessionState, move: Move) -> Restored:
         """The move has taken the lease. It stands in any case, so a failure is only a warning."""
-        propose = partial(self._propose_move, session, previous_head, session.head)
         try:
-            return await self._restore(session, propose, is_undo=False)
+            return await self._restore(session, partial(self._propose_move, session, move))
         except CoveyError as error:
             return Restored(warnings=[f"The files were not put back. {error.message}"])
 
-    async def undo(self, session_id: str) -> Restored:
-        session, owner = await self._host.session(session_id), self._host.store.presence.name
-        await self._host.scheduler.write(lambda tx: leases.begin_undo(tx, session_id, owner))
+    async def rest(self, session: SessionState, include: list[str]) -> Restored:
+        """Go on with the latest move's restore: for these paths, or else as it was asked for."""
+        session_id = session.session_id
+        await self._catch_up(session_id)
+        move = await self._store.read(lambda tx: leases.require_move(tx, session_id))
+        await self._take_lease_while_idle(session_id)
+        return await self._restore(session, partial(self._propose_move, session, move, include))
+
+    async def undo(self, session: SessionState) -> Restored:
+        await self._take_lease_while_idle(session.session_id)
         return await self._restore(session, partial(self._propose_undo, session), is_undo=True)
 
-    async def _propose_move(self, session: SessionState, origin: int, target: int) -> _Proposal:
+    async def wait_or_finish(self, session_id: str) -> None:
+        """Before a turn: wait for a restore that is under way, and finish one that a crash cut."""
+        await self._store.until(lambda tx: not leases.is_restoring(tx, session_id))
+        if move := await self._store.read(lambda tx: leases.due_move(tx, session_id)):
+            await shielded(self._storage.writes[session_id].start(self._finish(session_id, move)))
+
+    async def _finish(self, session_id: str, move: Move) -> None:
+        session = await self._store.read(lambda tx: tx.session(session_id))
+        await self._storage.write(lambda tx: leases.take_lease(tx, session_id, self._owner))
+        await self.for_move(session, move)
+
+    async def _take_lease_while_idle(self, session_id: str) -> None:
+        await self._storage.write(
+            lambda tx: leases.take_lease_while_idle(tx, session_id, self._owner)
+        )
+
+    async def _propose_move(
+        self, session: SessionState, move: Move, only: Sequence[str] = ()
+    ) -> _Proposal:
+        route, warnings = await self._route(session, move)
+        include = _Paths(only or move.include, session.cwd)
+        exclude = _Paths(move.exclude, session.cwd)
+        include.require_among(route.steps, "include")
+        exclude.require_among(route.steps, "exclude")
+        # To ask for everything that was left does not lift an exclusion, but to name the path does.
+        named = _Paths([path for path in only if path != "."], session.cwd)
+        steps = [step for step in route.steps if step.path in named or step.path not in exclude]
+        proposal = await self._propose(session, replace(route, steps=steps), warnings, include)
+        if only:  # the conflicts of the other paths stay, so that they can still be included
+            plan = proposal.plan
+            plan.changes = [change for change in plan.changes if change.path in include]
+        return proposal
+
+    async def _route(self, session: SessionState, move: Move) -> tuple[Route, list[str]]:
+        """Undo what was done on the branch that is left, and redo what was done on the other."""
         session_id = session.session_id
 
         def find(tx: Transaction) -> list[list[Mark]]:
             # A fork also holds its origin's checkpoints, which may go on past the fork.
-            names = (
-                each for each in checkpoints_of(tx, session_id) if owner_of(each) == session_id
-            )
-            own_marks = [Mark(name, 0, sys.maxsize) for name in names]
-            return [marks_to(tx, session, origin), marks_to(tx, session, target), own_marks]
+            names = (it for it in checkpoints_of(tx, session_id) if owner_of(it) == session_id)
+            anywhere = [Mark(name, 0, ALL_RESULTS) for name in names] + [
+                Mark(name, 0, ALL_RESULTS, subfolder=each.subfolder)
+                for name, each in attachments_of(tx, session_id).items()
+            ]
+            return [
+                marks_to(tx, session, move.origin),
+                marks_to(tx, session, move.target),
+                anywhere,
+            ]
 
         here, there, anywhere = [
-            await read_marks(self._storage, session_id, marks)
-            for marks in await self._host.store.read(find)
+            await read_marks(self._storage, marks) for marks in await self._store.read(find)
         ]
-        left = [changes for key, (_, changes) in here.batches.items() if key not in there.batches]
-        met = [changes for key, (_, changes) in there.batches.items() if key not in here.batches]
-        steps = [change.reversed() for changes in reversed(left) for change in changes]
-        steps += [change for changes in met for change in changes]
-        own: dict[bytes, set[Image | None]] = defaultdict(set)
-        for change in (*here.changes, *there.changes, *anywhere.changes):
-            if not change.shared:
-                own[change.path].add(change.after)
+        left = here.changes(without=there)
+        steps = [change.reversed() for change in reversed(left)] + there.changes(without=here)
+        own = [it for each in (here, there, anywhere) for it in each.changes() if not it.shared]
+        moved_in = {each.after.blob for each in left if each.moved_in and each.after}
         gaps = [gap for gap in here.gaps + there.gaps if (gap in here.gaps) != (gap in there.gaps)]
-        moved_in = {each.after.blob for each in chain(*left) if each.moved_in and each.after}
-        sources = here.sources | there.sources
-        return await self._propose(
-            session, steps, sources, [text for _, text in gaps], own, moved_in
-        )
+        route = Route(steps, here.sources | there.sources, own, moved_in)
+        return route, [text for _, text in gaps]
 
     async def _propose_undo(self, session: SessionState) -> _Proposal:
         session_id = session.session_id
-        intent = await self._host.store.read(lambda tx: leases.latest_intent(tx, session_id))
+        intent = await self._store.read(lambda tx: leases.latest_intent(tx, session_id))
         if intent is None:
             raise conflict("There is no restore to undo in this session.", "session", session_id)
         backup = self._storage.checkpoint(intent.backup)
@@ -102,41 +164,53 @@ class Restores:
         steps = [change.reversed() for batch in ledger.batches for change in batch.changes]
         sources = {blob: backup.shadow for step in steps for blob in step.blobs}
         warnings = [] if ledger.is_complete else ["The backup of that restore is gone."]
-        return await self._propose(session, steps, sources, warnings, {}, set())
+        return await self._propose(
+            session, Route(steps, sources), warnings, _Paths([], session.cwd)
+        )
 
     async def _propose(
-        self,
-        session: SessionState,
-        steps: list[Change],
-        sources: Sources,
-        warnings: list[str],
-        own: dict[bytes, set[Image | None]],
-        moved_in: set[str],
+        self, session: SessionState, route: Route, warnings: list[str], include: _Paths
     ) -> _Proposal:
         if not await asyncio.to_thread(os.path.isdir, session.cwd):
-            return _Proposal(Plan(), {}, [f"The folder {session.cwd} is gone, and stays so."])
-        plan = await asyncio.to_thread(self._restorer(session).plan, steps, sources, own, moved_in)
-        return _Proposal(plan, sources, list(dict.fromkeys(warnings)))
+            gone = f"The folder {session.cwd} is gone. If it has moved, follow it with /cwd."
+            return _Proposal(Plan(), {}, [gone])
+        plan = await asyncio.to_thread(self._restorer(session).plan, route, include.__contains__)
+        return _Proposal(plan, route.sources, list(dict.fromkeys(warnings)))
 
     async def _restore(
-        self, session: SessionState, propose: Callable[[], Awaitable[_Proposal]], *, is_undo: bool
+        self,
+        session: SessionState,
+        propose: Callable[[], Awaitable[_Proposal]],
+        *,
+        is_undo: bool = False,
     ) -> Restored:
         """The lease must be held, and is released here."""
-        session_id, write = session.session_id, self._host.scheduler.write
+        session_id = session.session_id
+
+        def give_up(tx: Transaction, *, is_reported: bool) -> None:
+            leases.abandon_restore(tx, session_id)
+            if is_reported:
+                leases.close_move(tx, session_id)
+
+        def end(tx: Transaction) -> None:
+            leases.end_restore(tx, session_id, ended)
+            leases.close_move(tx, session_id)
+
         try:
             proposal = await propose()
-            restored, ended = _report(proposal.plan, proposal.warnings), None
-            if proposal.plan.changes:
+            plan = proposal.plan
+            restored, ended = _report(plan, proposal.warnings), None
+            if plan.changes or any(each.if_included for each in plan.conflicts):
                 backup = await self._prepare(session, proposal, is_undo=is_undo)
-                done = await asyncio.to_thread(self._carry_out, session, proposal.plan, backup)
+                done = await asyncio.to_thread(self._carry_out, session, plan, backup)
                 restored = _report(done, proposal.warnings)
                 ended = FilesRestored(restored, is_undo)
         except BaseException as error:
-            await write(lambda tx: leases.abandon_restore(tx, session_id))
+            await self._storage.write(partial(give_up, is_reported=isinstance(error, Exception)))
             if isinstance(error, OSError):
                 raise CoveyError("storage", f"The backup failed: {error.strerror}.") from None
             raise
-        await write(lambda tx: leases.end_restore(tx, session_id, ended))
+        await self._storage.write(end)
         return restored
 
     async def _prepare(
@@ -148,7 +222,7 @@ class Restores:
         await asyncio.to_thread(self._back_up, session, proposal, backup)
         planned = _report(proposal.plan, proposal.warnings)
         intent = leases.Intent(name, FilesRestored(planned, is_undo, interrupted=True))
-        await self._host.scheduler.write(lambda tx: leases.intend(tx, session.session_id, intent))
+        await self._storage.write(lambda tx: leases.intend(tx, session.session_id, intent))
         return backup
 
     def _back_up(self, session: SessionState, proposal: _Proposal, backup: Checkpoint) -> None:
@@ -174,15 +248,12 @@ class Restores:
 
     def _restorer(self, session: SessionState) -> Restorer:
         folder = Path(session.cwd)
-        return Restorer(folder, self._host.settings.config(folder).checkpoints.max_file_bytes)
+        return Restorer(folder, self._settings.config(folder).checkpoints.max_file_bytes)
 
 
 def _report(plan: Plan, warnings: list[str]) -> Restored:
-    files = sorted(map(_file_restore, plan.changes), key=lambda file: file.path)
-    return Restored(files, plan.conflicts, warnings)
-
-
-def _file_restore(change: Change) -> FileRestore:
-    if change.after is None:
-        return FileRestore(spelled(change.path), "delete")
-    return FileRestore(spelled(change.path), "overwrite" if change.before else "create")
+    files = [
+        FileRestore(spelled(change.path), action_of(change), change.path in plan.merged)
+        for change in plan.changes
+    ]
+    return Restored(sorted(files, key=lambda file: file.path), plan.conflicts, warnings)

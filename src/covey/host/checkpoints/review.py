@@ -1,8 +1,8 @@
 """Showing what a turn or a session changed."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Literal
 
 from covey.host.checkpoints.history import Mark, Recorded, marks_of_turn, marks_to, read_marks
 from covey.host.checkpoints.storage import Storage
@@ -14,32 +14,32 @@ from covey.workspace.checkpoints.comparing import Sources, count_lines, hunks_of
 from covey.workspace.checkpoints.images import Change, Image, spelled
 from covey.workspace.git import GitError
 
-if TYPE_CHECKING:
-    from covey.host.services import Services
-
 MAX_FILES = 2000
 MAX_DIFF_BYTES = 200_000
 
 
 class Review:
-    def __init__(self, host: "Services", storage: Storage) -> None:
-        self._store = host.store
+    def __init__(self, storage: Storage, catch_up: Callable[[str], Awaitable[None]]) -> None:
+        self._store = storage.store
+        self._catch_up = catch_up
         self._storage = storage
 
     async def changes(self, session_id: str, turn: int | None) -> Changes:
         recorded = await self._read(session_id, turn)
-        changes = _net(recorded.changes)
+        changes = _net(recorded.changes())
         return Changes(
             files=await self._describe(changes[:MAX_FILES], recorded.sources),
             total=len(changes),
-            turns=sorted({mark.turn for mark, _ in recorded.batches.values()}),
+            turns=sorted({mark.turn for mark, _ in recorded.batches.values() if mark.turn}),
             warnings=list(dict.fromkeys(gap for _, gap in recorded.gaps)),
             last_restore=await self._store.read(lambda tx: _last_restore(tx, session_id)),
         )
 
     async def diff(self, session_id: str, turn: int | None, path: str) -> FileDiff:
         recorded = await self._read(session_id, turn)
-        change = next((each for each in _net(recorded.changes) if spelled(each.path) == path), None)
+        change = next(
+            (each for each in _net(recorded.changes()) if spelled(each.path) == path), None
+        )
         if change is None:
             raise not_found("changed file", path)
         (file,) = await self._describe([change], recorded.sources)
@@ -60,21 +60,26 @@ class Review:
                 return marks_to(tx, session, session.head)
             return marks_of_turn(tx, session, turn)
 
-        return await read_marks(self._storage, session_id, await self._store.read(marks))
+        await self._catch_up(session_id)
+        return await read_marks(self._storage, await self._store.read(marks))
 
     async def _describe(self, changes: Sequence[Change], sources: Sources) -> list[ChangedFile]:
         kept = await asyncio.to_thread(lambda: [each for each in changes if is_kept(each, sources)])
         try:
-            counts = await count_lines(kept, sources, self._storage.scratch)
+            shown = [each for each in kept if not each.ignored]
+            counts = await count_lines(shown, sources, self._storage.scratch)
         except (GitError, OSError) as error:
             message = f"The changes cannot be compared: {error}"
             raise CoveyError(
                 "unavailable", message, ErrorDetails(kind="program", id="git")
             ) from None
         files = []
+        withheld = {each.path for each in kept if each.ignored}
         for change in changes:
             file = ChangedFile(spelled(change.path), _status(change), shared=change.shared)
-            if change.path not in counts:
+            if change.path in withheld:
+                file.omitted = "ignored"
+            elif change.path not in counts:
                 sides = (change.after, change.before)
                 file.omitted = next((it.omitted for it in sides if it and it.omitted), "lost")
             elif count := counts[change.path]:
@@ -90,8 +95,13 @@ def _net(changes: Sequence[Change]) -> list[Change]:
     net: dict[bytes, Change] = {}
     for change in changes:
         first = net.get(change.path, change)
-        shared = first.shared or change.shared
-        net[change.path] = Change(change.path, first.before, change.after, shared=shared)
+        net[change.path] = Change(
+            change.path,
+            first.before,
+            change.after,
+            shared=first.shared or change.shared,
+            ignored=first.ignored or change.ignored,
+        )
     return [change for _, change in sorted(net.items()) if change.before != change.after]
 
 

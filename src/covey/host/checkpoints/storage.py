@@ -4,6 +4,7 @@ checkpoints/sessions/SESSION/NAME/   one checkpoint, or the backup for one resto
 checkpoints/folders/HASH/            a folder's cache
 checkpoints/scratch/                 comparisons under way
 checkpoints/activity/                who is changing files now
+checkpoints/unfinished/              the checkpoints that are being written
 """
 
 import asyncio
@@ -13,22 +14,23 @@ import secrets
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from covey.host.background import Background
+from covey.host.checkpoints.attachments import is_attached
 from covey.protocol.checkpoints import CheckpointBegun
 from covey.protocol.methods.sessions import SessionList
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 from covey.workspace.checkpoints.activity import Activity
 from covey.workspace.checkpoints.ledger import Checkpoint
 from covey.workspace.checkpoints.scan import Scope
 from covey.workspace.checkpoints.scanner import FolderCache, Scanner
+from covey.workspace.checkpoints.unfinished import Unfinished
 
-if TYPE_CHECKING:
-    from covey.host.services import Services
+Write = Callable[[Callable[[Transaction], None]], Awaitable[None]]
 
 SCANNERS_KEPT = 16
 SCRATCH_SECONDS = 600
@@ -38,20 +40,25 @@ _NAME = re.compile(r"[\w-]{1,100}/[0-9a-f]{16}")
 
 
 class Storage:
-    def __init__(self, host: "Services") -> None:
-        self.store = host.store
-        root = host.home.path / "checkpoints"
-        with suppress(OSError):  # the first snapshot then fails, and says why
-            root.mkdir(mode=0o700, exist_ok=True)
+    def __init__(self, root: Path, store: Store, write: Write) -> None:
+        self.store = store
+        self.write = write
+        self._root = root
         self._sessions = root / "sessions"
         self._folders = root / "folders"
         self.scratch = root / "scratch"
-        presence = host.store.presence
+        presence = store.presence
         self.activity = Activity(root / "activity", presence.name, presence.is_alive)
+        self.unfinished = Unfinished(root / "unfinished", presence.name, presence.is_alive)
+        self.recovering = asyncio.Lock()
         self.writes: dict[str, Background] = defaultdict(Background)
         """By session: the recording that is under way, which may outlast a cancelled turn."""
         self._scanners: dict[Scope, Scanner] = {}
         self._sweeping = asyncio.Lock()
+
+    def make_root(self) -> None:
+        """Before the first write, since the copies are as private as the files. It blocks."""
+        self._root.mkdir(mode=0o700, exist_ok=True)
 
     @staticmethod
     def new_name(session_id: str) -> str:
@@ -62,7 +69,7 @@ class Storage:
         return Checkpoint(self._sessions / (name if _NAME.fullmatch(name) else "none"))
 
     def scanner(self, scope: Scope) -> Scanner:
-        scanner = self._scanners.pop(scope, None) or Scanner(scope, self._cache_of(scope.folder))
+        scanner = self._scanners.pop(scope, None) or Scanner(scope, self.cache_of(scope.folder))
         self._scanners[scope] = scanner
         if len(self._scanners) > SCANNERS_KEPT:
             del self._scanners[next(iter(self._scanners))]
@@ -83,11 +90,11 @@ class Storage:
             # Listed before the database is read, so that nothing new is taken for an orphan.
             names, users = await asyncio.to_thread(self._inventory)
             owners = set(map(owner_of, names)) | users
-            gone, inherited = await self.store.read(lambda tx: _orphans(tx, owners))
+            gone, inherited = await self.store.read(lambda tx: _orphans(tx, owners, names))
             unneeded = [name for name in names - inherited if owner_of(name) in gone]
             await asyncio.to_thread(self._remove, unneeded, gone)
 
-    def _cache_of(self, folder: Path) -> FolderCache:
+    def cache_of(self, folder: Path) -> FolderCache:
         return FolderCache(self._folders / FolderCache.name_for(folder))
 
     def _caches(self) -> list[FolderCache]:
@@ -115,7 +122,7 @@ class Storage:
     def _leave(self, cache: FolderCache, leavers: set[str]) -> None:
         with self.activity.locked():
             reached = (path for span in self.activity.under_way() for path in span.reach)
-            busy = {self._cache_of(Path(os.fsdecode(path))).shadow for path in reached}
+            busy = {self.cache_of(Path(os.fsdecode(path))).shadow for path in reached}
             if cache.shadow in busy:
                 return
             if leavers.issuperset(cache.users()):
@@ -139,10 +146,10 @@ def checkpoints_of(tx: Transaction, session_id: str) -> Iterator[str]:
         yield event.expect(CheckpointBegun).checkpoint
 
 
-def _orphans(tx: Transaction, owners: set[str]) -> tuple[set[str], set[str]]:
-    """Those of `owners` that were deleted, and the checkpoints that forks still have."""
+def _orphans(tx: Transaction, owners: set[str], names: set[str]) -> tuple[set[str], set[str]]:
+    """Those of `owners` that were deleted, and the checkpoints that forks and leads still have."""
     gone = {owner for owner in owners if not tx.sessions.load(owner)}
-    inherited: set[str] = set()
+    inherited = {name for name in names if owner_of(name) in gone and is_attached(tx, name)}
     after = None
     while gone:
         page, after = tx.sessions.page(SessionList(archived=None, after=after))

@@ -1,6 +1,7 @@
 """What a session did to the files, and putting them back."""
 
 from covey.host.checkpoints.feature import Checkpoints
+from covey.host.checkpoints.leases import Move
 from covey.host.table import Context, handles
 from covey.protocol.checkpoints import Restored
 from covey.protocol.methods.changes import (
@@ -8,6 +9,7 @@ from covey.protocol.methods.changes import (
     ChangesDiff,
     ChangesList,
     ChangesPreviewRestore,
+    ChangesRestoreRest,
     ChangesUndoRestore,
     FileDiff,
 )
@@ -26,9 +28,18 @@ async def diff(ctx: Context[FileDiff], request: ChangesDiff) -> FileDiff:
 
 @handles(ChangesPreviewRestore)
 async def preview_restore(ctx: Context[Restored], request: ChangesPreviewRestore) -> Restored:
-    return await ctx.host.feature(Checkpoints).restores.preview(request.session_id, request.entry)
+    session = await ctx.host.session(request.session_id)
+    move = Move(session.head, request.entry, request.include, request.exclude)
+    return await ctx.host.feature(Checkpoints).restores.preview(session, move)
+
+
+@handles(ChangesRestoreRest)
+async def restore_rest(ctx: Context[Restored], request: ChangesRestoreRest) -> Restored:
+    session = await ctx.host.session(request.session_id)
+    return await ctx.host.feature(Checkpoints).restores.rest(session, request.include)
 
 
 @handles(ChangesUndoRestore)
 async def undo_restore(ctx: Context[Restored], request: ChangesUndoRestore) -> Restored:
-    return await ctx.host.feature(Checkpoints).restores.undo(request.session_id)
+    session = await ctx.host.session(request.session_id)
+    return await ctx.host.feature(Checkpoints).restores.undo(session)

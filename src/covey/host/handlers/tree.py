@@ -9,7 +9,7 @@ from covey.host.branches import forks, moves, outline
 from covey.host.branches.carrying import Carried, summarise_branch
 from covey.host.branches.feature import Branches
 from covey.host.checkpoints.feature import Checkpoints
-from covey.host.checkpoints.leases import begin_restore, require_no_restore
+from covey.host.checkpoints.leases import Move, begin_restore, require_no_restore
 from covey.host.creation import rewrite_input
 from covey.host.inputs import checked
 from covey.host.table import Context, handles
@@ -66,7 +66,12 @@ async def _move(
 ) -> Moved:
     """The move, its summary, the claim on its files and its turn's start are one transaction."""
     host, branches = ctx.host, ctx.host.feature(Branches)
+    checkpoints = host.feature(Checkpoints)
     carried, summarised_head, has_moved = None, None, False
+    files = Move(0, 0, request.include, request.exclude)
+    await checkpoints.catch_up(request.session_id)
+    if request.include or request.exclude:
+        await _check_paths(ctx, request, destination)
     if request.summarise:
         carried, summarised_head = await _summarise(ctx, request.session_id, destination)
 
@@ -84,7 +89,8 @@ async def _move(
         if carried:
             tx.append(session, carried.note)
         if request.restore_files:
-            begin_restore(tx, session.session_id, host.store.presence.name, move.previous_head)
+            files.origin, files.target, files.seq = move.previous_head, move.head, session.seq
+            begin_restore(tx, session.session_id, host.store.presence.name, files)
         input_id = start(tx, session) if start else None
         has_moved = True
         return Moved(move.head, move.previous_head, tx.summary(session), input_id)
@@ -95,11 +101,20 @@ async def _move(
             return moved
         session = await host.session(request.session_id)
         if request.restore_files:
-            arrived = replace(session, head=moved.head)
-            restores = host.feature(Checkpoints).restores
-            moved = replace(moved, restored=await restores.for_move(arrived, moved.previous_head))
+            moved = replace(moved, restored=await checkpoints.restores.for_move(session, files))
         await branches.announce_move(session, moved.previous_head)
     return moved
+
+
+async def _check_paths(ctx: Context[Moved], request: MoveRequest, destination: Destination) -> None:
+    """A wrong path refuses the whole move, so it must be found before the head has moved."""
+    if not request.restore_files:
+        raise invalid("include and exclude need restoreFiles.", field="$.restoreFiles")
+    session = await ctx.host.session(request.session_id)
+    moves.require_idle(session)
+    target = await ctx.host.store.read(lambda tx: destination(tx, session))
+    move = Move(session.head, target, request.include, request.exclude)
+    await ctx.host.feature(Checkpoints).restores.preview(session, move)
 
 
 async def _summarise(

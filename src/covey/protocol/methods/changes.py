@@ -56,6 +56,21 @@ class ChangesPreviewRestore(Request[Restored]):
     METHOD = "changes.previewRestore"
     session_id: str
     entry: int
+    include: list[str] = []
+    exclude: list[str] = []
+
+
+class ChangesRestoreRest(Request[Restored]):
+    """Put back what the latest move with `restoreFiles` has left. The head stays where it is.
+
+    With `include` it takes those paths alone, `shared` or not. Without, it does what a restore that
+    failed or was cut short did not. `conflict` once the session has moved again or changed a file.
+    """
+
+    METHOD = "changes.restoreRest"
+    MUTATES = True
+    session_id: str
+    include: list[str] = []
 
 
 class ChangesUndoRestore(Request[Restored]):

@@ -45,6 +45,14 @@ class SessionBranch(Request[Moved]):
 
     It waits for the model. If that fails, the answer is `unavailable` and nothing moves.
     """
+    include: list[str] = []
+    """With `restoreFiles`: also put these back, although their changes are `shared`.
+
+    A folder stands for all in it, and `.` for everything. A path that the move does not concern is
+    `invalid`.
+    """
+    exclude: list[str] = []
+    """With `restoreFiles`: leave these as they are. It wins over `include`."""
 
 
 class SessionEdit(Request[Moved]):
@@ -61,6 +69,8 @@ class SessionEdit(Request[Moved]):
     keep_attachments: bool = True
     restore_files: bool = False
     summarise: bool = False
+    include: list[str] = []
+    exclude: list[str] = []
 
 
 class SessionRetry(Request[Moved]):
@@ -76,6 +86,8 @@ class SessionRetry(Request[Moved]):
     """Any entry of the reply; by default the head."""
     restore_files: bool = False
     summarise: bool = False
+    include: list[str] = []
+    exclude: list[str] = []
 
 
 class SessionFork(Request[Summary]):

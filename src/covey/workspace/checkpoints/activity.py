@@ -8,7 +8,7 @@ A span's file stays until every span that it overlapped has ended.
 import fcntl
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -26,8 +26,12 @@ class Span(msgspec.Struct):
     """The absolute paths of the files, or of the folder, that it may change."""
     is_exact: bool
     """Whether it writes those very files itself, as a file tool does and a command does not."""
+    is_background: bool = False
+    """It watches jobs, which may run for days. That is no reason to doubt anybody else."""
     changed: dict[bytes, Image | None] | None = None
     """Once it has ended, if it is known: what it saw change, and into what."""
+    doubted: set[bytes] = set()
+    """Those of `changed` that it does not take for its own."""
 
     def may_have_changed(self, path: bytes) -> bool:
         if self.changed is not None:
@@ -35,8 +39,8 @@ class Span(msgspec.Struct):
         return any(path == each or path.startswith(os.path.join(each, b"")) for each in self.reach)
 
     def wrote(self, path: bytes, image: Image | None) -> bool:
-        changed = self.changed if self.is_exact and self.changed else {}
-        return path in changed and changed[path] == image
+        changed = self.changed or {}
+        return path in changed and changed[path] == image and path not in self.doubted
 
 
 class Posting(NamedTuple):
@@ -60,25 +64,28 @@ class Activity:
         return posting
 
     def end(
-        self, posting: Posting, span: Span, folder: Path, changes: list[Change] | None
+        self,
+        posting: Posting,
+        span: Span,
+        folder: Path,
+        changes: list[Change] | None,
+        proven: Set[bytes] = frozenset(),
     ) -> list[Change]:
-        """Of the changes seen in `folder`, if known, returns those that may be this span's."""
+        """Of the changes seen in `folder`, if known, returns those that may be this span's.
+
+        One that another session may have made becomes `shared`, unless its path is in `proven`.
+        """
         root = os.path.join(os.fsencode(folder), b"")
-        if changes is not None:
-            span.changed = {root + change.path: change.after for change in changes}
+        own = changes or []
         with self.locked():
             others = [other for other in self._postings() if other != posting]
-            rivals = []
-            if changes and not span.is_exact:
-                overlapping = (self._read(each) for each in others if each.ended >= posting.began)
-                rivals = [each for each in overlapping if each.session_id != span.session_id]
+            if own and not span.is_exact:
+                overlapping = [self._read(each) for each in others if each.ended >= posting.began]
+                own = _share_out(own, root, span, overlapping, proven)
+            if changes is not None:
+                span.changed = {root + change.path: change.after for change in own}
+                span.doubted = {root + change.path for change in own if change.shared}
             self._retire(posting, span, others)
-        own = []
-        for change in changes or []:
-            path = root + change.path
-            if not any(rival.wrote(path, change.after) for rival in rivals):
-                change.shared |= any(rival.may_have_changed(path) for rival in rivals)
-                own.append(change)
         return own
 
     def under_way(self) -> list[Span]:
@@ -146,6 +153,20 @@ class Activity:
 
     def _file(self, posting: Posting) -> str:
         return f"{self._folder}/{'-'.join(posting)}"
+
+
+def _share_out(
+    changes: list[Change], root: bytes, span: Span, others: list[Span], proven: Set[bytes]
+) -> list[Change]:
+    rivals = [it for it in others if it.session_id != span.session_id and not it.is_background]
+    own = []
+    for change in changes:
+        path = root + change.path
+        if not any(other.wrote(path, change.after) for other in others):
+            if change.path not in proven:
+                change.shared |= any(rival.may_have_changed(path) for rival in rivals)
+            own.append(change)
+    return own
 
 
 def _now() -> str:

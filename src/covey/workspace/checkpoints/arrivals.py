@@ -9,11 +9,11 @@ from covey.workspace.checkpoints.snapshots import Snapshot
 
 
 def mark_moved_in(changes: Sequence[Change], folder: Path, before: Snapshot, began: int) -> None:
-    """After `mv .env secret` with `.env` ignored, `secret` looks new but is the only copy."""
+    """After `mv /tmp/report .`, the report looks new, but it is the only copy."""
     root = os.fsencode(folder)
     old = [change for change in changes if _was_written_before(root, change.path, began)]
     if old:
-        known = {image.blob for listing in before.values() for image in listing.images.values()}
+        known = before.blobs()
         for change in old:
             change.moved_in = change.after is not None and change.after.blob not in known
 

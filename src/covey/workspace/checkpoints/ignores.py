@@ -1,4 +1,4 @@
-"""Which names a snapshot passes over. Git judges them, by the project's own ignore files."""
+"""Which names are ignored. Git judges them, by the project's own ignore files."""
 
 import asyncio
 import hashlib

@@ -41,6 +41,8 @@ class Change(msgspec.Struct, omit_defaults=True):
     """Somebody else may have made it, such as a session that was at work at the same moment."""
     moved_in: bool = False
     """`after` is older than the change, and may have come from where no snapshot looks."""
+    ignored: bool = False
+    """A snapshot copied it although git ignores it. It may hold secrets, so it gets no diff."""
 
     def reversed(self) -> "Change":
         return msgspec.structs.replace(self, before=self.after, after=self.before)

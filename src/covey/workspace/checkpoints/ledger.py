@@ -10,11 +10,13 @@ from covey.workspace.checkpoints.shadow import Shadow, write_whole
 
 
 class Batch(msgspec.Struct):
-    """What one call changed, or a few in quick succession."""
+    """What changed between two looks at the files, as a rule around one call."""
 
     results_before: int
     """How many calls had their results between the checkpoint's entry and this batch."""
     changes: list[Change]
+    time: int = 0
+    """Of the second look, in nanoseconds. It orders the batches of a team and of its jobs."""
 
 
 class Ledger(msgspec.Struct):
@@ -28,6 +30,8 @@ class Ledger(msgspec.Struct):
 class Checkpoint:
     def __init__(self, path: Path) -> None:
         self.shadow = Shadow(path)
+        self.first_look = path / "first-look"
+        """While an effect is under way: the files as they were before it."""
         self._ledger_file = path / "ledger"
 
     def read(self) -> Ledger:

@@ -3,16 +3,23 @@
 import asyncio
 import os
 import threading
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from covey.settings.config import CheckpointsConfig
+from covey.workspace.boundaries import Boundaries, real
+from covey.workspace.checkpoints.ignored_files import IgnoredFiles
 from covey.workspace.checkpoints.ignores import ALWAYS_IGNORED, NO_RULES, Ignores, with_rules
-from covey.workspace.checkpoints.images import Stamp, is_settled, stamp_of
+from covey.workspace.checkpoints.images import Image, Stamp, is_settled, stamp_of
 from covey.workspace.checkpoints.shadow import Shadow
 from covey.workspace.checkpoints.snapshots import Listing, Snapshot, join
 
 MAX_NEW_BYTES = 1_000_000_000
+
+Capture = Callable[[bytes, int], Image | None]
+"""Gives the image of the file at a path, and keeps its content if it is within so many bytes."""
 
 
 class TooLargeError(Exception):
@@ -28,6 +35,22 @@ class Scope:
     max_files: int
     max_file_bytes: int
 
+    @classmethod
+    def of(cls, boundaries: Boundaries, config: CheckpointsConfig) -> "Scope":
+        """It blocks."""
+        hidden = tuple(path for path in boundaries.hidden if path.is_relative_to(boundaries.cwd))
+        return cls(boundaries.cwd, hidden, config.max_files, config.max_file_bytes)
+
+    def covered(self, files: Iterable[Path]) -> list[Path]:
+        """Of these real paths, those that may be copied, relative to the folder."""
+        return [
+            file.relative_to(self.folder)
+            for file in files
+            if file.is_relative_to(self.folder)
+            and not any(map(file.is_relative_to, self.hidden))
+            and ".git" not in str(file.relative_to(self.folder)).casefold().split("/")
+        ]
+
     @cached_property
     def root(self) -> bytes:
         """The folder, with a slash at its end."""
@@ -35,8 +58,7 @@ class Scope:
 
     @cached_property
     def hidden_paths(self) -> frozenset[bytes]:
-        inside = (path for path in self.hidden if path.is_relative_to(self.folder))
-        return frozenset(os.fsencode(path.relative_to(self.folder)) for path in inside)
+        return frozenset(os.fsencode(path.relative_to(self.folder)) for path in self.hidden)
 
 
 @dataclass(frozen=True)
@@ -50,58 +72,59 @@ class _Unjudged:
 
 
 class Scan:
-    """`advance` in a thread, and `judge` on the loop, by turns, until `advance` says it is done."""
+    """It walks the folder in a thread, and stops at each depth to ask git about new names."""
 
-    def __init__(
-        self, scope: Scope, shadow: Shadow, previous: Snapshot, stop: threading.Event
-    ) -> None:
-        self.snapshot: Snapshot = {}
+    def __init__(self, scope: Scope, shadow: Shadow, previous: Snapshot, capture: Capture) -> None:
         self.files_read = 0
         self._scope = scope
         self._shadow = shadow
         self._previous = previous
-        self._stop = stop
-        self._root = scope.root
-        self._ignores = Ignores(scope.folder, shadow)
-        self._unlisted = [(b"", self._ignores.inherited)]
+        self._capture = capture
+        self._snapshot = Snapshot()
+        self._stop = threading.Event()
+        self._unlisted: list[tuple[bytes, bytes]] = []
         self._unjudged: list[_Unjudged] = []
-        self._ignored: set[bytes] = set()
         self._unread: list[tuple[bytes, bytes, Stamp]] = []
         self._count = 0
 
-    def advance(self) -> bool:
+    async def run(self) -> Snapshot:
+        """Raises `TooLargeError`, `GitError` or `OSError`."""
+        try:
+            ignores = await asyncio.to_thread(self._begin)
+            while self._unjudged:
+                ignored = await ignores.among([each.path for each in self._unjudged])
+                await asyncio.to_thread(self._go_on, ignored)
+        finally:
+            self._stop.set()  # after a cancel, the thread must end too
+        return self._snapshot
+
+    def _begin(self) -> Ignores:
+        if real(Path.home()).is_relative_to(self._scope.folder):
+            raise TooLargeError("it holds your whole home directory")
+        ignores = Ignores(self._scope.folder, self._shadow)
+        self._unlisted.append((b"", ignores.inherited))
+        self._go_on(set())
+        return ignores
+
+    def _go_on(self, ignored: set[bytes]) -> None:
         judged, self._unjudged = self._unjudged, []
         for each in judged:
-            listing = self.snapshot[each.folder]
-            if each.path in self._ignored:
+            listing = self._snapshot.listings[each.folder]
+            if each.path in ignored:
                 listing.ignored[each.entry.name] = each.entry.is_dir(follow_symlinks=False)
             else:
-                self._take(each.folder, each.entry, listing, self._previous.get(each.folder))
-        self._walk()
-        if self._unjudged:
-            return False
-        self._read_files()
-        return True
-
-    def finish_alone(self, max_reads: int) -> bool:
-        """In place of `advance`. It gives up if it needs git, or has too many files to read."""
-        self._walk()
-        if self._unjudged or len(self._unread) >= max_reads:
-            return False
-        self._read_files()
-        return True
-
-    async def judge(self) -> None:
-        self._ignored = await self._ignores.among([each.path for each in self._unjudged])
-
-    def _walk(self) -> None:
+                previous = self._previous.listings.get(each.folder)
+                self._take(each.folder, each.entry, listing, previous)
         while self._unlisted:
             self._visit(*self._unlisted.pop())
+        if not self._unjudged:
+            self._read_files()
+            self._read_ignored_files()
 
     def _visit(self, folder: bytes, inherited: bytes) -> None:
         self._check_stop()
-        path = self._root + folder + b"/" if folder else self._root
-        previous = self._previous.get(folder)
+        path = self._scope.root + folder + b"/" if folder else self._scope.root
+        previous = self._previous.listings.get(folder)
         try:
             stamp = stamp_of(os.lstat(path))
             if previous and (previous.rules, previous.stamp) == (inherited, stamp):
@@ -109,7 +132,7 @@ class Scan:
             else:
                 rules = with_rules(inherited, path + b".gitignore")
             if previous and self._is_unchanged(previous, path, rules, stamp):
-                self.snapshot[folder] = previous
+                self._snapshot.listings[folder] = previous
                 self._count_files(len(previous.images))
                 self._unlisted += [(join(folder, name), rules) for name in previous.folders]
                 return
@@ -120,7 +143,7 @@ class Scan:
             if not folder:
                 raise
             return
-        self.snapshot[folder] = listing
+        self._snapshot.listings[folder] = listing
         self._sort_out(folder, entries, listing, previous)
 
     def _is_unchanged(self, listing: Listing, path: bytes, rules: bytes, stamp: Stamp) -> bool:
@@ -188,15 +211,32 @@ class Scan:
             raise TooLargeError(f"its files take over {MAX_NEW_BYTES // 10**6:,} MB")
         for folder, name, stamp in self._unread:
             self._check_stop()
-            listing = self.snapshot[folder]
+            listing = self._snapshot.listings[folder]
             can_trust_stamp = is_settled(stamp)
-            if image := self._shadow.capture(self._root + join(folder, name), max_bytes):
+            if image := self._capture(self._scope.root + join(folder, name), max_bytes):
                 listing.images[name] = image
                 if can_trust_stamp:
                     listing.stamps[name] = stamp
             else:
                 listing.stamp = None  # a socket, or a file that went meanwhile
-        self.files_read = len(self._unread)
+        self.files_read += len(self._unread)
+
+    def _read_ignored_files(self) -> None:
+        scope, previous = self._scope, self._previous.ignored
+        ignored = self._snapshot.ignored = IgnoredFiles(
+            scope.root, scope.hidden_paths, scope.max_files, scope.max_file_bytes, previous
+        ).choose(self._snapshot.listings)
+        for path, stamp in list(ignored.stamps.items()):
+            if previous.stamps.get(path) == stamp:
+                ignored.images[path] = previous.images[path]
+                continue
+            self._check_stop()
+            self.files_read += 1
+            can_trust_stamp = is_settled(stamp)
+            if image := self._capture(scope.root + path, scope.max_file_bytes):
+                ignored.images[path] = image
+            if not (image and can_trust_stamp):
+                del ignored.stamps[path]
 
     def _check_stop(self) -> None:
         if self._stop.is_set():

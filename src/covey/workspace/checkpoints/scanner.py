@@ -5,7 +5,7 @@ import hashlib
 import os
 import secrets
 import shutil
-import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,10 +13,11 @@ import msgspec
 
 from covey.workspace.checkpoints.scan import Scan, Scope, TooLargeError
 from covey.workspace.checkpoints.shadow import Shadow, write_whole
-from covey.workspace.checkpoints.snapshots import Snapshot, count_files
+from covey.workspace.checkpoints.snapshots import Snapshot
 
 _READS_WORTH_SAVING = 50
-_FILES_WORTH_SHARING = 200
+_RETRY_AFTER_SCANS = 10
+"""A folder that was too large is counted again after ten times as long as that count took."""
 
 
 class _Saved(msgspec.Struct):
@@ -75,8 +76,7 @@ class FolderCache:
         """Keep only the blobs of the saved snapshot. No session may be at work in the folder."""
         saved = self.load()
         generation = self._begin_generation()
-        listings = saved.snapshot.values() if saved else ()
-        kept = {image.blob for listing in listings for image in listing.images.values()}
+        kept = saved.snapshot.blobs() if saved else set()
         for blob in set(self.shadow.blobs()) - kept:
             self.shadow.remove(blob)
         if saved:
@@ -97,16 +97,13 @@ class Scanner:
     def __init__(self, scope: Scope, cache: FolderCache) -> None:
         self.scope = scope
         self.cache = cache
-        self.too_large: str | None = None
-        """Why the folder is skipped. It is not counted again."""
-        if Path(os.path.realpath(Path.home())).is_relative_to(scope.folder):
-            self.too_large = "it holds your whole home directory"
-        self._latest: Snapshot = {}
+        self._latest = Snapshot()
         self._generation = ""
+        self._too_large = ""
+        self._retry_at = 0.0
         self._one_at_a_time = asyncio.Lock()
         self._next: asyncio.Task[Snapshot] | None = None
         self._scans: set[asyncio.Task[Snapshot]] = set()
-        self._stop = threading.Event()
 
     async def snapshot(self) -> Snapshot:
         """One that begins after this call. All who ask while a scan runs share the next one.
@@ -119,25 +116,13 @@ class Scanner:
             self._next.add_done_callback(self._forget)
         return await asyncio.shield(self._next)
 
-    def snapshot_at_once(self) -> Snapshot | None:
-        """For a small folder, where a scan costs less than handing it to another thread.
-
-        It blocks, and needs an open span. None means that it takes `snapshot` after all.
-        """
-        if self.too_large or self.cache.generation() != self._generation:
-            return None
-        if not self._latest or count_files(self._latest) >= _FILES_WORTH_SHARING:
-            return None
-        # Scans may overlap: none alters an earlier snapshot, and any one will do to start from.
-        scan = Scan(self.scope, self.cache.shadow, self._latest, self._stop)
-        with suppress(TooLargeError):
-            if scan.finish_alone(_READS_WORTH_SAVING):
-                self._latest = scan.snapshot
-                return scan.snapshot
-        return None
+    def retry_now(self) -> None:
+        """Have the next snapshot count the files again, even if they have just been too many."""
+        self._retry_at = 0.0
 
     async def close(self) -> None:
-        self._stop.set()
+        for scan in self._scans:
+            scan.cancel()
         await asyncio.gather(*self._scans, return_exceptions=True)
 
     def _forget(self, scan: "asyncio.Task[Snapshot]") -> None:
@@ -148,30 +133,30 @@ class Scanner:
     async def _scan_in_turn(self) -> Snapshot:
         async with self._one_at_a_time:
             self._next = None
-            if self.too_large:
-                raise TooLargeError(self.too_large)
+            began = time.monotonic()
+            if began < self._retry_at:
+                raise TooLargeError(self._too_large)
             try:
                 self._latest = await self._scan()
             except TooLargeError as error:
-                self.too_large = str(error)
+                self._too_large = str(error)
+                self._retry_at = began + _RETRY_AFTER_SCANS * (time.monotonic() - began)
                 raise
             return self._latest
 
     async def _scan(self) -> Snapshot:
-        scan, is_done = await asyncio.to_thread(self._begin)
-        while not is_done:
-            await scan.judge()
-            is_done = await asyncio.to_thread(scan.advance)
+        await asyncio.to_thread(self._check_cache)
+        scan = Scan(self.scope, self.cache.shadow, self._latest, self.cache.shadow.capture)
+        snapshot = await scan.run()
         if scan.files_read >= _READS_WORTH_SAVING:
-            saved = _Saved(self._generation, self.scope.max_file_bytes, scan.snapshot)
+            saved = _Saved(self._generation, self.scope.max_file_bytes, snapshot)
             await asyncio.to_thread(self.cache.save, saved)
-        return scan.snapshot
+        return snapshot
 
-    def _begin(self) -> tuple[Scan, bool]:
+    def _check_cache(self) -> None:
+        """Start from the saved snapshot if blobs of the latest one may have been removed."""
         if (generation := self.cache.generation()) != self._generation:
             saved = self.cache.load()
             fits = saved and saved.max_file_bytes == self.scope.max_file_bytes
-            self._latest = saved.snapshot if saved and fits else {}
-            self._generation = generation  # last, as `snapshot_at_once` goes by it
-        scan = Scan(self.scope, self.cache.shadow, self._latest, self._stop)
-        return scan, scan.advance()
+            self._latest = saved.snapshot if saved and fits else Snapshot()
+            self._generation = generation

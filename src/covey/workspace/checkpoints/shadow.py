@@ -31,9 +31,12 @@ class Shadow:
     def capture(self, file: bytes, max_bytes: int, *, durable: bool = False) -> Image | None:
         image, content = read_file(file, max_bytes)
         if image and content is not None and (durable or not self.has(image.blob)):
-            packed = zlib.compress(blob_header(content) + content, 1)
-            write_whole(self._place(image.blob), packed, durable=durable)
+            self.store(image.blob, content, durable=durable)
         return image
+
+    def store(self, blob: str, content: bytes, *, durable: bool = False) -> None:
+        packed = zlib.compress(blob_header(content) + content, 1)
+        write_whole(self._place(blob), packed, durable=durable)
 
     def has(self, blob: str) -> bool:
         return os.path.exists(self._place(blob))

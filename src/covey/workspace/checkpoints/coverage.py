@@ -1,0 +1,75 @@
+"""Telling beforehand what a checkpoint would hold no copy of."""
+
+import asyncio
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from covey.settings.config import CheckpointsConfig
+from covey.workspace.boundaries import Boundaries
+from covey.workspace.checkpoints.images import Image
+from covey.workspace.checkpoints.scan import Scan, Scope, TooLargeError
+from covey.workspace.checkpoints.shadow import Shadow
+from covey.workspace.checkpoints.snapshots import Snapshot
+from covey.workspace.git import GitError
+
+
+async def not_held(
+    paths: Sequence[Path], boundaries: Boundaries, config: CheckpointsConfig
+) -> dict[Path, str]:
+    """What at or below these real paths a restore could not bring back, each with why, as a clause.
+
+    Dependency and build folders are not named, since they can be made again. Nor is `.git`.
+    """
+    paths = await asyncio.to_thread(lambda: [path for path in paths if os.path.lexists(path)])
+    inside = [path for path in paths if path.is_relative_to(boundaries.cwd)]
+    lacking = {path: "it is outside the session's folder" for path in paths if path not in inside}
+    if not inside:
+        return lacking
+    if not config.enabled:
+        return lacking | dict.fromkeys(inside, "checkpoints are off")
+    scope = await asyncio.to_thread(Scope.of, boundaries, config)
+    try:
+        snapshot = await _survey(scope)
+    except (TooLargeError, GitError, OSError) as error:
+        return lacking | dict.fromkeys(inside, f"the folder has no checkpoints, as {error}")
+    for relative, why in _left_out(snapshot, scope):
+        left_out = scope.folder / os.fsdecode(relative)
+        for path in inside:
+            if left_out.is_relative_to(path):
+                lacking[left_out] = why
+            elif path.is_relative_to(left_out):
+                lacking[path] = why
+    return lacking
+
+
+async def _survey(scope: Scope) -> Snapshot:
+    """A snapshot for which no file is read. Git needs a repository to judge ignore rules."""
+    scratch = await asyncio.to_thread(tempfile.mkdtemp)
+    try:
+        return await Scan(scope, Shadow(Path(scratch)), Snapshot(), _size_up).run()
+    finally:
+        await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)
+
+
+def _size_up(file: bytes, max_bytes: int) -> Image | None:
+    try:
+        status = os.lstat(file)
+    except OSError:
+        return None
+    if stat.S_ISREG(status.st_mode) and not os.access(file, os.R_OK):
+        return Image(status.st_mode, "", "unreadable")
+    return Image(status.st_mode, "", "too-large" if status.st_size > max_bytes else None)
+
+
+def _left_out(snapshot: Snapshot, scope: Scope) -> Iterator[tuple[bytes, str]]:
+    for path, image in snapshot.files():
+        if image.omitted == "too-large":
+            yield path, f"it is over {scope.max_file_bytes:,} bytes"
+        elif image.omitted:
+            yield path, "it cannot be read"
+    for path in snapshot.ignored.oversized:
+        yield path, "it is ignored data that is too large to copy"
