@@ -9,6 +9,7 @@ import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 from covey.settings.project import WORKTREES
 from covey.workspace.checkpoints.ignores import ALWAYS_IGNORED
@@ -31,6 +32,16 @@ _BUILD_FOLDERS = {
 _BUILD_SUFFIXES = (b".egg-info", b".o", b".pyc", b".class", b".tsbuildinfo")
 _BUILD_MARKERS = {b"CACHEDIR.TAG", b"pyvenv.cfg", b"conda-meta", b"CMakeCache.txt"}
 """A folder that holds one of these was made by a tool, whatever it is called."""
+_LITTER = ("/.DS_Store", "/.coverage", "/.eslintcache", "/.husky/_", "/coverage.xml")
+
+
+def is_build_output(path: Path) -> bool:
+    """Whether a path looks like a tool's, which the tool would make again. It need not exist."""
+    name = os.fsencode(path.name)
+    if name in ALWAYS_IGNORED or name.endswith(_BUILD_SUFFIXES) or str(path).endswith(_LITTER):
+        return True
+    markers = (os.path.join(os.fsencode(path), marker) for marker in _BUILD_MARKERS)
+    return not path.is_file() and (name in _BUILD_FOLDERS or any(map(os.path.exists, markers)))
 
 
 @dataclass
