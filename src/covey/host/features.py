@@ -13,6 +13,7 @@ from covey.host.notifications.feature import Notifications
 from covey.host.outside.feature import OutsideAgents
 from covey.host.scripts.feature import Scripts
 from covey.host.secrets import WithheldCredentials
+from covey.host.spending.feature import Spending
 from covey.host.team.feature import Teams
 from covey.host.worktrees.feature import Worktrees
 
@@ -24,6 +25,7 @@ FEATURES: tuple[type[Feature], ...] = (
     Checkpoints,
     WithheldCredentials,
     Teams,
+    Spending,
     Goals,
     Scripts,
     Extensions,

@@ -63,7 +63,7 @@ class NativeAgent(Struct, frozen=True):
             await turn.read_inbox(only_if_steered=not awaits_reply(turn.branch))
             if not awaits_reply(turn.branch):
                 return TurnEnd("completed")
-            if end := await hooks.before_step():
+            if end := await hooks.before_step() or await hooks.before_request(replies.forecast()):
                 return end
             turn.add(await compactor.next_reply())
             await calls.run_open(toolbox.callable)

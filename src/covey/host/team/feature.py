@@ -9,7 +9,6 @@ from covey.host.feature import Feature, ToolDeclaration
 from covey.host.services import Services
 from covey.host.team import replies
 from covey.host.team.tools import DECLARED, TeamTools
-from covey.protocol.events import Failure, TurnEnd
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 from covey.tools.interface import Tool
@@ -34,10 +33,9 @@ class Teams(Feature):
 
 class _TeamHooks(Hooks):
     def __init__(self, host: Services, turn: Turn, workspace: Workspace) -> None:
-        self._host = host
         self._turn = turn
-        self._limits = host.settings.config(workspace.cwd).limits
-        self._tools = TeamTools(host, turn.session.session_id, self._limits).all()
+        limits = host.settings.config(workspace.cwd).limits
+        self._tools = TeamTools(host, turn.session.session_id, limits).all()
 
     def tools(self) -> Sequence[Tool[Any]]:
         return self._tools
@@ -45,16 +43,3 @@ class _TeamHooks(Hooks):
     async def facts(self) -> dict[str, str]:
         parent = self._turn.session.parent_id
         return {"team": CHILD.format(parent=parent)} if parent else {}
-
-    async def before_step(self) -> TurnEnd | None:
-        errand = self._turn.session.errand
-        budget = errand.limits.max_cost or self._limits.max_cost
-        if budget is None:
-            return None
-        spent = await self._host.store.read(
-            lambda tx: tx.sessions.errand_spent(errand.errand_id).cost
-        )
-        if spent < budget:
-            return None
-        why = f"Stopped at the cost limit of ${budget:g}: the team has spent ${spent:.4f}."
-        return TurnEnd("limit", Failure("agent", why))

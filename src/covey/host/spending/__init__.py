@@ -1,0 +1,1 @@
+"""Keeping all that follows from one prompt within its budget."""
