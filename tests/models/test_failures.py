@@ -7,10 +7,10 @@ from email.utils import formatdate
 import pytest
 
 from covey.models.interface import ModelError
-from covey.models.retries import retry_delay
+from covey.models.retries import RetryPolicy
 from covey.settings.config import RetryConfig
 from covey.testing import Html, HttpError, Raw, Say, ScriptedModel, StreamError, sse
-from tests.models.branches import DONE, SETUP, assistant, chunk, picture, user
+from tests.models.branches import DONE, SETUP, chunk, picture, user
 
 
 @pytest.fixture
@@ -118,12 +118,11 @@ async def test_a_redirect_is_not_followed(failure, model):
         assert not elsewhere.requests
 
 
-async def test_a_dead_address_is_a_mistake_unless_it_has_answered(failure, home, closed_port):
+async def test_a_dead_address_is_named(failure, home, closed_port):
     home.provider(base_url=f"http://me:password@127.0.0.1:{closed_port}/v1")
     error = await failure()
     assert error.kind == "setup"
     assert f"http://127.0.0.1:{closed_port}/v1 (connection refused)" in error.message
-    assert (await failure(SETUP, user(), assistant("Hi"), user())).kind == "transient"
 
 
 @pytest.mark.parametrize("address", ["localhost:1/v1", "ftp://x", "http://[", "http://x:port", ""])
@@ -161,11 +160,19 @@ async def test_the_wait_that_a_provider_asks_for_is_read_in_each_form(failure, m
 
 
 def test_back_off_doubles_and_is_bounded():
-    busy, config = ModelError("transient", "Busy"), RetryConfig(first_delay=1)
-    for attempt in range(1, 6):
-        assert 0.75 <= retry_delay(busy, attempt, 0, config) / 2 ** (attempt - 1) <= 1
-    assert retry_delay(busy, 6, 0, config) is None
-    assert retry_delay(busy, 2, 299.5, config) is None
-    assert retry_delay(busy, 5_000, 0, RetryConfig(attempts=10_000)) <= 60
-    assert retry_delay(ModelError("transient", "Busy", 7), 1, 0, config) == 7
-    assert retry_delay(ModelError("refused", "No"), 1, 0, config) is None
+    def delay(error, failed, paid=0, remaining=300, **settings):
+        policy = RetryPolicy(RetryConfig(**{"first_delay": 1} | settings), default_wait=300)
+        return policy.delay(error, failed, paid, remaining)
+
+    busy = ModelError("transient", "Busy", reason="outage")
+    for attempt in range(1, 7):
+        assert 0.75 <= delay(busy, attempt) / 2 ** (attempt - 1) <= 1
+    assert 45 <= delay(busy, 5_000) <= 60
+    assert delay(busy, 7, paid=6) is None
+    assert delay(busy, 7, paid=7, attempts=8) is not None
+    assert delay(busy, 2, attempts=2) is None
+    assert (delay(busy, 2, remaining=0.5), delay(busy, 2, remaining=0)) == (0.5, None)
+    assert (delay(busy, 6, first_delay=0), delay(busy, 20, first_delay=0)) == (0, 60)
+    assert delay(ModelError("transient", "Busy", 7), 1) == 7
+    assert delay(ModelError("transient", "Busy", 301), 1) is None
+    assert delay(ModelError("refused", "No"), 1) is None

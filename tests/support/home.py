@@ -18,7 +18,8 @@ class ScriptedHome:
         self.config_file = path / "config.toml"
         self._config = {}
         path.mkdir(parents=True, exist_ok=True)
-        self.configure(model="test/scripted", mode="full", retry={"first_delay": 0.001})
+        retry = {"attempts": 6, "first_delay": 0.001}
+        self.configure(model="test/scripted", mode="full", retry=retry)
         self.provider(protocol=protocol, base_url=base_url)
 
     def configure(self, **settings):

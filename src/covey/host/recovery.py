@@ -56,7 +56,8 @@ class Recovery(Struct, frozen=True):
         session = tx.session(claim.session_id)
         tx.claims.release(claim)
         # A turn that only waits for others cannot be what brings the host down.
-        crashes = claim.crashes if session.asks or claim.parked else claim.crashes + 1
+        only_waits = session.asks or session.wait or claim.parked
+        crashes = claim.crashes if only_waits else claim.crashes + 1
         if not claim.resident:
             lifecycle.interrupt(tx, session, "The Covey process that ran this turn died.")
         elif crashes >= MAX_CRASHES:

@@ -19,6 +19,7 @@ from covey.host.failures import failure_of
 from covey.host.feature import Feature
 from covey.host.scheduler import Scheduler
 from covey.models.providers import Providers
+from covey.models.retries import FOREGROUND_WAIT, RESIDENT_WAIT
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.events import Task, TurnEnd
@@ -57,6 +58,10 @@ class HostOptions(Struct, frozen=True):
     extensions: tuple[Path, ...] = ()
     """For every session that this process runs."""
 
+    @property
+    def default_wait(self) -> float:
+        return RESIDENT_WAIT if self.resident else FOREGROUND_WAIT
+
 
 class Services:
     def __init__(
@@ -74,7 +79,7 @@ class Services:
         self.options = options
         self.cwd = Path.cwd()
         self.settings = Settings(home)
-        self.providers = Providers(self.settings)
+        self.providers = Providers(self.settings, options.default_wait)
         self.processes = Processes(home)
         self.scheduler = Scheduler(store, self._run_turn, self._lose, resident=options.resident)
         self._native = NativeAgent(self.settings, self.providers, self.processes, options.can_ask)

@@ -12,8 +12,10 @@ from covey.models.catalog import Provider, resolve
 from covey.models.discovery import fetch_models
 from covey.models.facts import ModelFacts
 from covey.models.interface import Model, ModelError
+from covey.models.pace import Pace
 from covey.models.presets import KEY_VARIABLES, PRESETS
 from covey.models.remote import RemoteModel
+from covey.models.retries import FOREGROUND_WAIT
 from covey.models.transport import Transport, UnreachableError
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid, not_found
 from covey.protocol.methods.providers import Models, ProviderConnect, ProviderInfo
@@ -29,10 +31,15 @@ NO_MODEL = (
 class Providers:
     """One for each process, so that all sessions share its connections."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, default_wait: float = FOREGROUND_WAIT) -> None:
+        self.default_wait = default_wait
+        """The seconds for which this process waits for a provider, unless `max_wait` is set."""
         self._settings = settings
         self._transport = Transport()
         self._facts: dict[str, list[ModelFacts]] = {}
+        self._paces: dict[tuple[str, str], Pace] = {}
+        self.answered: set[tuple[str, str]] = set()
+        """The names and addresses that this process has stored as having answered."""
 
     def open(self, name: str | None, cwd: Path) -> Model:
         """A model for one branch. Raises a `setup` error if no request to it could work."""
@@ -43,6 +50,15 @@ class Providers:
         provider = self._provider(provider_name, config)
         provider.require_usable()
         return RemoteModel(self._transport, provider, model, self._facts_about(provider, model))
+
+    def provider_of(self, name: str, cwd: Path) -> Provider:
+        config = self._settings.config(cwd)
+        return self._provider(_split(name, config)[0], config)
+
+    def pace_of(self, provider: Provider) -> Pace:
+        pace = self._paces.setdefault((provider.name, provider.base_url), Pace())
+        pace.max_concurrent = provider.config.max_concurrent
+        return pace
 
     def check(self, name: str, cwd: Path) -> None:
         """Refuse a name that is not PROVIDER/MODEL with a known provider."""

@@ -115,8 +115,7 @@ class RemoteModel:
                 if not (may_resend and self._cap.learn(rejection, cap, self._history.tokens)):
                     raise _paid_if_begun(self._explain(rejection), reply) from None
             except UnreachableError as error:
-                reached = self._provider.base_url in self._transport.reached
-                if reached or self._history.provider_has_answered:
+                if self._provider.base_url in self._transport.reached:
                     raise ModelError("transient", error.message, reason="outage") from None
                 raise
             except ModelError as error:

@@ -262,6 +262,8 @@ class StepRetry(Entry):
     max_attempts: int
     delay_ms: int
     cause: str
+    until: int | None = None
+    """If set, attempts go on until then, past `maxAttempts`. Later ones only change the `wait`."""
 
 
 class StepWarning(Entry):

@@ -6,6 +6,7 @@ from covey.protocol.content import Usage
 from covey.protocol.events import Failure, ForkOrigin
 from covey.protocol.goals import Goal
 from covey.protocol.mounts import Mount, Startup
+from covey.protocol.waits import Wait
 from covey.protocol.worktrees import Worktree
 
 
@@ -44,6 +45,8 @@ class Summary(Wire):
     forked_from: ForkOrigin | None = None
     worktree: Worktree | None = None
     goal: Goal | None = None
+    wait: Wait | None = None
+    """What a `running` session waits for at its provider, and until when."""
 
 
 class Reply(Wire):

@@ -16,6 +16,7 @@ from covey.protocol.sessions import Summary
 from covey.protocol.spending import guessed_tokens, weighted_tokens
 from covey.protocol.team import Debt, ErrandJoined, ReplyAwaited, ReplyOwed, ReplySent
 from covey.protocol.tree import HeadMoved
+from covey.protocol.waits import Wait, WaitChanged, WaitSkipped
 from covey.protocol.worktrees import Worktree, WorktreeChanged
 
 TITLE_LENGTH = 60
@@ -37,6 +38,8 @@ class OpenTurn(Wire):
     cancelled: bool = False
     """Outlasts the stop that set it, so that a quick new prompt cannot undo a cancel."""
     is_compaction: bool = False
+    wait: Wait | None = None
+    skipped_waits: int = 0
 
 
 class SessionState(Wire):
@@ -110,6 +113,11 @@ class SessionState(Wire):
         return self.stopped_by not in (None, "failure")
 
     @property
+    def wait(self) -> Wait | None:
+        """Its wait for a provider."""
+        return self.turn.wait if self.turn else None
+
+    @property
     def is_waiting(self) -> bool:
         """Whether a reply or a script's result is owed to it."""
         return bool(self.awaits) or self.waits_for_script
@@ -169,6 +177,7 @@ class SessionState(Wire):
             forked_from=self.forked_from,
             worktree=self.worktree,
             goal=self.goal,
+            wait=self.wait,
         )
 
     def apply(self, event: ev.Event, payload: ev.Payload | None) -> None:
@@ -181,6 +190,7 @@ class SessionState(Wire):
         self._apply_to_session(event, payload)
         self._apply_to_inbox(event, payload)
         self._apply_to_turn(event, payload)
+        self._apply_to_wait(event, payload)
         self._apply_to_surroundings(payload)
         self._apply_to_replies(payload)
         self._apply_to_debts(event, payload)
@@ -267,6 +277,15 @@ class SessionState(Wire):
                 self.asks.append(payload.ask)
             case ev.AskResolved():
                 self.asks = [ask for ask in self.asks if ask.ask_id != payload.ask_id]
+
+    def _apply_to_wait(self, event: ev.Event, payload: ev.Payload | None) -> None:
+        match payload:
+            case WaitChanged() if self.turn:
+                self.turn.wait = payload.wait
+            case WaitSkipped() if self.turn and self.turn.wait:
+                self.turn.skipped_waits += 1
+                if self.turn.wait.retry_at:
+                    self.turn.wait = msgspec.structs.replace(self.turn.wait, retry_at=event.time)
 
     def _apply_to_replies(self, payload: ev.Payload | None) -> None:
         match payload:

@@ -53,15 +53,22 @@ class ProviderConfig(Section, frozen=True):
     """Seconds of silence after which a request counts as lost."""
     require_ending: bool = True
     """False for a gateway that closes a whole reply's stream without saying that it is whole."""
+    max_concurrent: Positive | None = None
+    """How many requests one Covey process may have under way."""
+    fallback_model: Annotated[str, Meta(pattern=r"^[^/]+/.")] | None = None
+    """The PROVIDER/MODEL that stands in during an outage or a limit."""
     models: dict[str, ModelConfig] = {}
 
 
 class RetryConfig(Section, frozen=True):
-    attempts: Positive = 6
+    attempts: Positive | None = None
+    """Of one request, whatever fails. Unset, only those that may cost tokens are counted."""
     first_delay: Annotated[float, Meta(ge=0)] = 0.75
     """Seconds. It doubles with each attempt, unless the provider says how long to wait."""
-    max_wait: Annotated[float, Meta(ge=0)] = 300.0
-    """Seconds that the retries of one request may wait in all."""
+    max_wait: Annotated[float, Meta(ge=0)] | None = None
+    """Seconds that the retries of one request may wait in all. The web host's default is a day."""
+    notify_after: Annotated[float, Meta(ge=0)] = 180.0
+    """Seconds after which a person who is away is told of a wait."""
 
 
 class LimitsConfig(Section, frozen=True):

@@ -104,6 +104,14 @@ MIGRATIONS: Sequence[str] = (
         granted_by TEXT
     ) WITHOUT ROWID;
     """,
+    """
+    -- Where each provider has answered. No connection there is an outage, not a wrong address.
+    CREATE TABLE addresses (
+        provider TEXT NOT NULL,
+        address TEXT NOT NULL,
+        PRIMARY KEY (provider, address)
+    ) WITHOUT ROWID;
+    """,
 )
 
 

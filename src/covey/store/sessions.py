@@ -64,6 +64,10 @@ class Sessions(Table):
         select = "SELECT state FROM sessions WHERE active AND json_array_length(state, '$.asks')"
         return _decode_many(self._json_array("state", select, ()))
 
+    def waiting_for_provider(self) -> list[SessionState]:
+        select = "SELECT state FROM sessions WHERE active AND json_type(state, ?) = 'object'"
+        return _decode_many(self._json_array("state", select, ("$.turn.wait",)))
+
     def unclaimed(self) -> list[SessionState]:
         """The sessions that are not idle, and that nobody runs."""
         select = (

@@ -12,6 +12,7 @@ from covey.protocol.frames import SessionAdded, SessionRemoved, SessionStatus
 from covey.protocol.notices import notices_of_change
 from covey.protocol.sessions import Summary
 from covey.protocol.state import SessionState
+from covey.store.addresses import Addresses
 from covey.store.claims import Claims
 from covey.store.drafts import Drafts
 from covey.store.extension_state import StateEntries
@@ -46,6 +47,7 @@ class Transaction:
         self.drafts = Drafts(db)
         self.receipts = Receipts(db)
         self.tokens = Tokens(db)
+        self.addresses = Addresses(db)
         self.changed: dict[str, SessionState] = {}
         """The sessions that this transaction has created or appended to."""
         self.afterwards: list[Callable[[], object]] = []

@@ -40,6 +40,8 @@ export type Stopper = "person" | "parent" | "crash" | "failure";
 
 export type Transport = "stdio" | "http" | "sse";
 
+export type WaitReason = "outage" | "rate-limit" | "usage-limit" | "bad-reply" | "queue";
+
 export type WorktreeState = "open" | "merged" | "discarded";
 
 /** The answer to a `client-response`. */
@@ -1704,6 +1706,11 @@ export interface SessionRetry {
   exclude?: string[];
 }
 
+/** Cut short the `wait` of a session and of its descendants. Without one, nothing happens. */
+export interface SessionRetryNow {
+  sessionId: string;
+}
+
 /** Messages and titles that hold every word of the query, or its beginning; newest first. */
 export interface SessionSearch {
   query: string;
@@ -1812,6 +1819,8 @@ export interface StepRetry {
   maxAttempts: number;
   delayMs: number;
   cause: string;
+  /** If set, attempts go on until then, past `maxAttempts`. Later ones only change the `wait`. */
+  until: number | null;
 }
 
 /** For the person, not the model. */
@@ -1854,6 +1863,8 @@ export interface Summary {
   forkedFrom: ForkOrigin | null;
   worktree: Worktree | null;
   goal: Goal | null;
+  /** What a `running` session waits for at its provider, and until when. */
+  wait: Wait | null;
 }
 
 /** A summary was paid for but not kept. The history is as it was. */
@@ -2043,6 +2054,37 @@ export interface UserMessage {
   sender: Sender | null;
 }
 
+/** A model request that cannot be answered yet. Its turn stays open. */
+export interface Wait {
+  /** `queue`: it is in line with other sessions, under the provider's limit. */
+  reason: WaitReason;
+  /** The session's `provider/model`, or the name of its agent if that is not Covey's own. */
+  model: string;
+  /** A sentence for the person, with the provider's own words. */
+  cause: string;
+  since: number;
+  /** When it is tried again. Null in a `queue`. */
+  retryAt: number | null;
+  /** When Covey gives up. The time that attempts take, or that others are served, is added. */
+  until: number;
+  /** How many have failed. */
+  attempts: number;
+  /** How many of those may have cost tokens. */
+  paidAttempts: number;
+  /** It has lasted long enough to tell a person who is away. */
+  isLong: boolean;
+  /** Of the long waits for one provider, only the first does. */
+  notifies: boolean;
+}
+
+/** The open turn's wait, or null once it is over. The turn's end also ends it. */
+export interface WaitChanged {
+  wait: Wait | null;
+}
+
+/** A person wants the next attempt now. */
+export type WaitSkipped = Record<string, never>;
+
 export interface Worktree {
   /** Its root. The last part is the id of the session for which it was made. */
   path: string;
@@ -2173,6 +2215,7 @@ export interface Methods {
   "inbox.edit": { payload: InboxEdit; value: Done };
   "inbox.remove": { payload: InboxRemove; value: Done };
   "inbox.steer": { payload: InboxSteer; value: Done };
+  "session.retryNow": { payload: SessionRetryNow; value: Summary };
   "task.list": { payload: TaskList; value: Tasks };
   "task.output": { payload: TaskOutput; value: TaskText };
   "task.stop": { payload: TaskStop; value: Task };
@@ -2281,6 +2324,8 @@ export interface EventData {
   "turn/end": TurnEnd;
   "turn/start": TurnStart;
   "user/message": UserMessage;
+  "wait/changed": WaitChanged;
+  "wait/skipped": WaitSkipped;
   "worktree/changed": WorktreeChanged;
 }
 

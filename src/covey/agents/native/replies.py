@@ -1,18 +1,37 @@
 """Getting the model's next message, however many attempts that takes."""
 
-import asyncio
-from collections.abc import Sequence
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from covey.agents.interface import Turn
+from covey.agents.native.fallback import Detour, is_time_for_fallback
 from covey.agents.native.summaries import Unheard
 from covey.agents.native.warm import WarmModels
+from covey.agents.waiting import WaitCutError, Waiter
+from covey.models.catalog import Provider
 from covey.models.interface import Model, ModelError
 from covey.models.providers import Providers
-from covey.models.retries import retry_delay
+from covey.models.retries import RetryPolicy
+from covey.models.transport import UnreachableError
+from covey.protocol import events as ev
 from covey.protocol.content import Usage
-from covey.protocol.events import AssistantMessage, ContextTrimmed, Entry, StepRetry, StepWarning
+from covey.protocol.state import SessionState
 from covey.settings.config import Config
+from covey.store.transaction import Transaction
+
+Begun = Callable[[], None]
+"""Called as an answer begins."""
+Request = Callable[[str, Begun], Awaitable[ev.AssistantMessage]]
+"""Makes one attempt with the named model."""
+
+
+class _Opened(NamedTuple):
+    name: str
+    model: Model
+    provider: Provider
 
 
 class Replies:
@@ -21,88 +40,197 @@ class Replies:
         self._providers = providers
         self._warm = warm
         self._config = config
-        self._listener = _Listener(turn)
-        self._opened: tuple[str | None, Model] | None = None
+        self._policy = RetryPolicy(config.retry, providers.default_wait)
+        self._cwd = Path(turn.session.cwd)
+        self._opened: _Opened | None = None
+        self._detour: Detour | None = None
+        self._useless_fallbacks: set[str] = set()
 
-    async def next(self) -> AssistantMessage:
+    async def next(self) -> ev.AssistantMessage:
         """The branch must be committed. Each retry is logged before its wait begins."""
-        attempt, waited, trimmed = 1, 0.0, set[str]()
+        trimmed = set[str]()
         while True:
             try:
-                effort = self._turn.session.effort
-                return await self._model().reply(self._turn.branch, effort, self._listener)
+                return await self._persist(self._next_once)
             except ModelError as error:
-                if error.kind in ("images", "reasoning") and error.kind not in trimmed:
-                    trimmed.add(error.kind)
-                    self._turn.add(ContextTrimmed(error.kind, error.message))
-                    await self._turn.commit()
-                else:
-                    waited += await self._back_off(error, attempt, waited)
-                    attempt += 1
+                if error.kind not in ("images", "reasoning") or error.kind in trimmed:
+                    raise
+                trimmed.add(error.kind)
+                self._turn.add(ev.ContextTrimmed(error.kind, error.message))
+                await self._turn.commit()
 
-    async def aside(self, branch: Sequence[Entry]) -> AssistantMessage:
+    async def aside(self, branch: Sequence[ev.Entry]) -> ev.AssistantMessage:
         """A reply that is no part of the conversation, such as a summary of it."""
-        attempt, waited = 1, 0.0
-        while True:
-            try:
-                return await self._open().reply(branch, "default", Unheard())
-            except ModelError as error:
-                waited += await self._back_off(error, attempt, waited)
-                attempt += 1
+        return await self._persist(partial(self._aside_once, branch))
 
     def tokens(self) -> int:
         """About how large the next request is."""
-        return self._model().tokens(self._turn.branch)
+        return self._open(self._name_at(time.time())).model.tokens(self._turn.branch)
 
     def forecast(self) -> Usage:
-        return self._model().forecast(self._turn.branch)
+        return self._open(self._name_at(time.time())).model.forecast(self._turn.branch)
 
     def window(self) -> int | None:
-        return self._model().window(self._turn.branch)
+        return self._open(self._name_at(time.time())).model.window(self._turn.branch)
 
     def close(self) -> None:
         if self._opened:
-            self._warm.keep(self._turn.session.session_id, self._opened[1], self._turn.branch)
+            self._warm.keep(self._turn.session.session_id, self._opened.model, self._turn.branch)
 
-    async def _back_off(self, error: ModelError, attempt: int, waited: float) -> float:
-        retry = self._config.retry
-        delay = retry_delay(error, attempt, waited, retry)
-        if delay is None:
-            if attempt == 1:
-                raise error
-            raise ModelError(error.kind, f"{error.message} Gave up after {attempt} attempts.")
-        self._turn.add(StepRetry(attempt, retry.attempts, round(delay * 1000), error.message))
-        await self._turn.commit()
-        await asyncio.sleep(delay)
-        return delay
+    async def _next_once(self, name: str, begun: Begun) -> ev.AssistantMessage:
+        turn, model = self._turn, self._open(name).model
+        if any(item.delivery == "steer" for item in turn.session.inbox):
+            await turn.read_inbox(only_if_steered=True)  # what the person said during the wait
+        return await model.reply(turn.branch, turn.session.effort, _Listener(turn, begun))
 
-    def _model(self) -> Model:
-        """The session's model as of now: a person may change it between two requests."""
-        if self._opened is None or self._opened[0] != self._name:
-            session_id, branch = self._turn.session.session_id, self._turn.branch
-            self._opened = self._name, self._warm.take(session_id, self._open(), branch)
-        return self._opened[1]
+    async def _aside_once(
+        self, branch: Sequence[ev.Entry], name: str, begun: Begun
+    ) -> ev.AssistantMessage:
+        model = self._providers.open(name, self._cwd)
+        return await model.reply(branch, "default", _AsideListener(begun))
 
-    def _open(self) -> Model:
-        return self._providers.open(self._name, Path(self._turn.session.cwd))
+    async def _persist(self, request: Request) -> ev.AssistantMessage:
+        """Make attempts until one succeeds, or until no hope or time is left."""
+        waiter = Waiter(self._turn, self._policy, self._chosen_by)
+        while True:
+            retry_at = (waiter.wait and waiter.wait.retry_at) or 0
+            name = self._name_at(max(time.time(), retry_at / 1000))
+            try:
+                pace = self._providers.pace_of(self._open(name).provider)
+                attempt = partial(self._attempt, request, name, waiter)
+                reply = await waiter.attempt(pace, name, attempt)
+            except WaitCutError:
+                self._detour = None
+            except ModelError as error:
+                await self._after_failure(waiter, name, error)
+            else:
+                await self._after_success(waiter, name)
+                return reply
 
-    @property
-    def _name(self) -> str | None:
-        return self._turn.session.model or self._config.model
+    async def _attempt(
+        self, request: Request, name: str, waiter: Waiter, begun: Begun
+    ) -> ev.AssistantMessage:
+        """The one place where a model is asked, once the wait and the pace allow it."""
+        if waiter.wait:
+            self._open(name, afresh=True)  # the person may have mended a key or an address
+        try:
+            return await request(name, begun)
+        except UnreachableError as error:
+            provider = self._open(name).provider
+            is_awaited = waiter.wait and waiter.wait.attempts and not self._is_fallback(name)
+            if is_awaited or await self._has_answered(provider):
+                raise ModelError("transient", error.message, reason="outage") from None
+            raise
+
+    async def _after_failure(self, waiter: Waiter, name: str, error: ModelError) -> None:
+        """Returns if another attempt is to follow."""
+        detour = self._detour
+        if detour is None or not self._is_fallback(name):
+            await waiter.failed(error, retry_at_once=await self._falls_back(waiter, name, error))
+        elif error.kind in ("setup", "refused"):
+            self._turn.add(ev.StepWarning(f"The fallback {name} is of no use. {error.message}"))
+            self._useless_fallbacks.add(name)
+            self._detour = None
+            await waiter.failed(detour.error)
+        else:
+            await waiter.failed(detour.capped(error))
+
+    async def _after_success(self, waiter: Waiter, name: str) -> None:
+        await waiter.end()
+        if self._detour and self._is_fallback(name):
+            self._detour.answered()
+        elif self._detour:
+            self._detour = None
+            self._turn.add(ev.StepWarning(f"{name} answers again."))
+        provider = self._open(name).provider
+        if (known := (provider.name, provider.address)) not in self._providers.answered:
+            await self._turn.transact(lambda tx, session: tx.addresses.add(*known))
+            self._providers.answered.add(known)
+
+    async def _falls_back(self, waiter: Waiter, name: str, error: ModelError) -> bool:
+        """Begin a detour, if the provider has a fallback and the time for it has come."""
+        if error.kind != "transient":
+            return False
+        fallback = self._open(name).provider.config.fallback_model
+        if not fallback or fallback == name or fallback in self._useless_fallbacks:
+            return False
+        attempts = waiter.wait.attempts + 1 if waiter.wait else 1
+        delay = waiter.delay_after(error)
+        if self._detour is None:
+            if not is_time_for_fallback(attempts, delay):
+                return False
+            self._turn.add(ev.StepWarning(f"{fallback} stands in for {name} until it answers."))
+            await self._turn.transact(partial(_keep_model, name))
+        self._detour = Detour(name, fallback, error, delay)
+        return True
+
+    async def _has_answered(self, provider: Provider) -> bool:
+        """Whether its address is known to be right, so that no connection means an outage."""
+        known = await self._turn.transact(lambda tx, session: tx.addresses.of(provider.name))
+        if known:
+            return provider.address in known
+        # This home has no address for it, but an older or imported conversation may be from it.
+        replies = (entry for entry in self._turn.branch if isinstance(entry, ev.AssistantMessage))
+        return any(reply.model.startswith(f"{provider.name}/") for reply in replies)
+
+    def _chosen_by(self, session: SessionState) -> str:
+        return session.model or self._config.model or ""
+
+    def _name_at(self, moment: float) -> str:
+        """The model to ask then. A person may change the session's between any two attempts."""
+        own = self._chosen_by(self._turn.session)
+        if self._detour and self._detour.own != own:
+            self._detour = None
+        return self._detour.fallback if self._detour and moment < self._detour.ends_at else own
+
+    def _is_fallback(self, name: str) -> bool:
+        return self._detour is not None and name == self._detour.fallback
+
+    def _open(self, name: str, *, afresh: bool = False) -> _Opened:
+        opened = self._opened
+        if opened is None or opened.name != name or afresh:
+            model = self._providers.open(name, self._cwd)
+            if opened is None or opened.model.identity != model.identity:
+                model = self._warm.take(self._turn.session.session_id, model, self._turn.branch)
+                opened = _Opened(name, model, self._providers.provider_of(name, self._cwd))
+        self._opened = opened
+        return opened
+
+
+def _keep_model(name: str, tx: Transaction, session: SessionState) -> None:
+    """A session that follows the default would take the model of its first reply for good."""
+    if session.model is None:
+        tx.append(session, ev.SessionChanged(model=name))
 
 
 class _Listener:
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: Turn, begun: Begun) -> None:
         self._turn = turn
+        self._begun = begun
 
     def text(self, delta: str) -> None:
+        self._begun()
         self._turn.stream("text", delta)
 
     def reasoning(self, delta: str) -> None:
+        self._begun()
         self._turn.stream("reasoning", delta)
 
     def activity(self, line: str) -> None:
+        if line:
+            self._begun()
         self._turn.stream("activity", line)
 
     def warning(self, text: str) -> None:
-        self._turn.add(StepWarning(text))
+        self._turn.add(ev.StepWarning(text))
+
+
+class _AsideListener(Unheard):
+    def __init__(self, begun: Begun) -> None:
+        self._begun = begun
+
+    def text(self, delta: str) -> None:
+        self._begun()
+
+    def reasoning(self, delta: str) -> None:
+        self._begun()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from covey.agents.interface import Turn
 from covey.agents.native.context import CONTINUE, awaits_reply, latest_setup
+from covey.models.retries import PAID_ATTEMPTS
 from covey.protocol import events as ev
 from covey.protocol.base import Outcome
 
@@ -62,7 +63,7 @@ _CALL_MARKUP = "|".join(
 )
 
 
-def follow_up(turn: Turn, attempts: int) -> ev.TurnEnd | None:
+def follow_up(turn: Turn, attempts: int | None) -> ev.TurnEnd | None:
     """If the last reply is no answer, ask the model to go on, or say why the turn must end."""
     if awaits_reply(turn.branch):
         return None
@@ -74,7 +75,7 @@ def follow_up(turn: Turn, attempts: int) -> ev.TurnEnd | None:
     flaw = _flaw_of(reply, [tool.name for tool in setup.tools] if setup else [])
     if flaw is None:
         return None
-    if (count := _replies_in_a_row(turn.branch)) >= attempts:
+    if (count := _replies_in_a_row(turn.branch)) >= (attempts or PAID_ATTEMPTS):
         tries = f" Gave up after {count} attempts." if count > 1 else ""
         message = f"{flaw.problem}.{tries} {flaw.remedy}"
         return ev.TurnEnd(flaw.outcome, ev.Failure("agent", message))

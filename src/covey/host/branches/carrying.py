@@ -9,7 +9,7 @@ from typing import NamedTuple
 from covey.agents.native.summaries import Summariser, SummaryError, Unheard
 from covey.host.services import Services
 from covey.models.interface import ModelError
-from covey.models.retries import retry_delay
+from covey.models.retries import RetryPolicy
 from covey.protocol import events as ev
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.compaction import SummaryRejected
@@ -62,14 +62,15 @@ async def _ask(
 ) -> ev.AssistantMessage:
     config = host.settings.config(cwd)
     model = host.providers.open(name or config.model, cwd)
-    attempt, waited = 1, 0.0
+    policy = RetryPolicy(config.retry, PATIENCE_SECONDS)
+    attempt, remaining = 1, min(policy.max_wait, PATIENCE_SECONDS)
     while True:
         try:
             return await model.reply(branch, "default", Unheard())
         except ModelError as error:
             # A person is waiting, with nothing to show them that it is being tried again.
-            delay = retry_delay(error, attempt, waited, config.retry)
-            if delay is None or waited + delay > PATIENCE_SECONDS:
+            delay = policy.delay(error, attempt, attempt, remaining)
+            if delay is None:
                 raise
         await asyncio.sleep(delay)
-        attempt, waited = attempt + 1, waited + delay
+        attempt, remaining = attempt + 1, remaining - delay

@@ -18,6 +18,7 @@ from covey.protocol.methods import (
     tasks,
     team,
     tree,
+    waits,
     worktrees,
 )
 from covey.protocol.methods.request import Request
@@ -28,6 +29,7 @@ METHODS = Request.declared_in(
     host,
     sessions,
     inbox,
+    waits,
     tasks,
     tree,
     changes,
