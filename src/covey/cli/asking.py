@@ -1,6 +1,7 @@
 """Putting asks to the person at the terminal, one at a time."""
 
 import asyncio
+import shlex
 import termios
 from contextlib import suppress
 
@@ -8,7 +9,7 @@ from covey.cli.keyboard import Keyboard
 from covey.cli.output import complain
 from covey.cli.progress.view import View
 from covey.client.client import Client
-from covey.protocol.asks import Ask
+from covey.protocol.asks import Approval, Ask
 
 
 class Asker:
@@ -18,17 +19,30 @@ class Asker:
         self._keyboard = keyboard
         self._queue: asyncio.Queue[tuple[Ask, str | None]] = asyncio.Queue()
         self._resolved: dict[str, asyncio.Future[None]] = {}
+        self._acceptances: dict[str, Ask] = {}
 
     def add(self, ask: Ask, child: str | None) -> None:
-        """`child` names who asks, unless that is the run's own session."""
-        if ask.ask_id not in self._resolved:
+        """`child` names who asks, unless that is the run's own session.
+
+        No work waits for an acceptance, so that is left to `covey accept`.
+        """
+        if ask.is_for_acceptance:
+            self._acceptances[ask.ask_id] = ask
+        elif ask.ask_id not in self._resolved:
             self._resolved[ask.ask_id] = asyncio.get_running_loop().create_future()
             self._queue.put_nowait((ask, child))
 
     def withdraw(self, ask_id: str) -> None:
         """The ask was answered, here or elsewhere, or it expired."""
+        self._acceptances.pop(ask_id, None)
         if resolved := self._resolved.pop(ask_id, None):
             resolved.set_result(None)
+
+    def tell_of_acceptances(self) -> None:
+        for ask in self._acceptances.values():
+            assert isinstance(ask.request, Approval)
+            command = f"covey accept {shlex.quote(ask.request.target)}"
+            complain(f"Changed settings wait for your acceptance. `{command}` shows the diff.")
 
     async def run(self) -> None:
         while True:

@@ -85,6 +85,8 @@ class Conversation:
                 self._submitted_at = (await self._client.call(SessionGet(self._id))).seq
                 self._check_for_end()
                 await self._has_ended.wait()
+        with self._view.paused():
+            self._asker.tell_of_acceptances()
         if self._stop.is_set():
             return Reply("cancelled", "")
         if command:

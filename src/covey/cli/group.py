@@ -22,6 +22,7 @@ COMMANDS = (
     "mcp",
     "script",
     "trust",
+    "accept",
     "token",
     "backup",
     "recover",

@@ -1,5 +1,6 @@
 """A person's answer to an ask."""
 
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -23,7 +24,10 @@ async def respond(host: Services, ask_id: str, value: bytes) -> Acceptance:
         return NOT_PENDING
     try:
         resolution = _resolution(ask, value)
-        return await host.scheduler.write(lambda tx: _resolve(host, tx, ask, resolution))
+        acceptance = await host.scheduler.write(lambda tx: _resolve(host, tx, ask, resolution))
+        for feature in host.features if acceptance.accepted else ():
+            await feature.answered(ask, resolution)
+        return acceptance
     except CoveyError as error:
         return Acceptance(False, "storage" if error.code == "storage" else "invalid", error.message)
 
@@ -68,7 +72,8 @@ def _rules_to_save(ask: Ask, decision: Decision | None) -> list[str]:
 def _resolve(host: Services, tx: Transaction, ask: Ask, resolution: AskResolved) -> Acceptance:
     if tx.find(ask.session_id) is None:
         return NOT_PENDING
-    session = host.scheduler.take_over(tx, ask.session_id)
+    take = tx.session if ask.is_for_acceptance else partial(host.scheduler.take_over, tx)
+    session = take(ask.session_id)
     if ask not in session.asks:
         return NOT_PENDING
     tx.append(session, resolution)

@@ -8,13 +8,15 @@ from msgspec import Struct
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Agent, Turn
+from covey.protocol.asks import Ask
 from covey.protocol.content import ToolSpec
-from covey.protocol.events import Input, StepWarning
+from covey.protocol.events import AskResolved, Input, StepWarning
 from covey.protocol.methods.sessions import Command, SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 from covey.tools.interface import Call, Output, Tool
+from covey.workspace.children.child import Child
 from covey.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -65,6 +67,9 @@ class Feature:
     async def close(self) -> None:
         """After the last turn has stopped, while the store and processes still work."""
 
+    async def after_processes(self) -> None:
+        """After `close`, once the last process has ended too. The store still works."""
+
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
     ) -> Change | None:
@@ -90,6 +95,12 @@ class Feature:
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks | None:
         return None
+
+    async def command_starts(self, session: SessionState, child: Child, reach: list[Path]) -> None:
+        """Before a command, job, script or check that may write within `reach` is released."""
+
+    async def answered(self, ask: Ask, resolution: AskResolved) -> None:
+        """After a person's answer was committed."""
 
     def settle(self, tx: Transaction, session: SessionState) -> None:
         """A `Consequence`. It runs after every change to any session, so it must be cheap."""

@@ -1,8 +1,7 @@
 """Reading and changing the files that list servers."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,8 @@ import msgspec
 from covey.mounts.places import home_file
 from covey.protocol.base import JsonObject
 from covey.protocol.errors import conflict, not_found
-from covey.settings.home import Home
-from covey.settings.storage import editing, format_json, mistake, parse_json, read_text
+from covey.settings.settings import Settings
+from covey.settings.storage import editing, format_json, mistake, parse_json
 
 _STRING = r'("(?:[^"\\]|\\.)*")'
 _COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -39,37 +38,48 @@ class Listing(msgspec.Struct, rename="camel"):
         return {each.id: str(each.default) for each in self.inputs if each.default is not None}
 
 
-def read_listing(file: Path) -> Listing:
-    return _listing_of(file, _parse(file, read_text(file)))
+def parse_listing(file: Path, text: str) -> Listing:
+    return _listing_of(file, _parse(file, text))
 
 
-def add_entry(home: Home, file: Path, name: str, entry: JsonObject, *, replace: bool) -> None:
-    with _editing_entries(home, file) as entries:
+def add_entry(
+    settings: Settings, file: Path, name: str, entry: JsonObject, *, replace: bool
+) -> None:
+    def add(entries: JsonObject) -> None:
         if name in entries and not replace:
             raise conflict(f"{file} has a server {name!r} already.", "MCP server", name)
         entries[name] = entry
 
+    _edit(settings, file, add)
 
-def remove_entry(home: Home, file: Path, name: str) -> None:
-    with _editing_entries(home, file) as entries:
+
+def remove_entry(settings: Settings, file: Path, name: str) -> None:
+    def remove(entries: JsonObject) -> None:
         if name not in entries:
             raise not_found(f"MCP server in {file} named", name)
         del entries[name]
 
+    _edit(settings, file, remove)
 
-@contextmanager
-def _editing_entries(home: Home, file: Path) -> Iterator[JsonObject]:
+
+def _edit(settings: Settings, file: Path, change: Callable[[JsonObject], None]) -> None:
     """All else in the file is kept. This waits for the disk, so call it in a thread."""
-    with editing(home, file, private=file == home_file(home)) as draft:
-        document = _parse(file, draft.text)
-        if _blank(_COMMENT, draft.text) != draft.text:
+
+    def edited(text: str) -> str:
+        document = _parse(file, text)
+        if _blank(_COMMENT, text) != text:
             raise mistake(file, "saving it would lose its comments. Make the change in an editor.")
         listing = _listing_of(file, document)
         key = "servers" if listing.servers and not listing.mcp_servers else "mcpServers"
         document[key] = document.get(key) or {}
-        yield document[key]
-        text = format_json(document)
-        draft.text = text.replace("\n", "\r\n") if "\r\n" in draft.text else text
+        change(document[key])
+        return format_json(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+
+    if file == home_file(settings.home):
+        with editing(settings.home, file, private=True) as draft:
+            draft.text = edited(draft.text)
+    else:
+        settings.guarded.edit(file.parent, file.name, edited)
 
 
 def _parse(file: Path, text: str) -> JsonObject:

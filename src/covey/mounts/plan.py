@@ -7,15 +7,15 @@ from pathlib import Path
 import msgspec
 
 from covey.mounts.config import Entry, ServerConfig
-from covey.mounts.files import read_listing
-from covey.mounts.places import home_file
+from covey.mounts.files import parse_listing
+from covey.mounts.places import home_file, project_files
 from covey.mounts.variables import EntryError, Variables
 from covey.protocol.base import JsonObject
 from covey.protocol.errors import CoveyError, invalid, not_found
 from covey.protocol.methods.mcp import McpRejected, Scope
 from covey.protocol.mounts import LINK, Mount
-from covey.settings import project
 from covey.settings.settings import Settings
+from covey.settings.storage import read_text
 
 
 class Choices(msgspec.Struct):
@@ -106,18 +106,20 @@ def make_plan(settings: Settings, cwd: Path, folder: Path, choices: Choices) -> 
     """Servers run in `cwd`. Files and trust are those of `folder`, which differs in a worktree."""
     plan = Plan(choices)
 
-    def add_file(scope: Scope, file: Path, root: Path) -> None:
-        listing = read_listing(file)
+    def add_file(scope: Scope, file: Path, text: str, root: Path) -> None:
+        listing = parse_listing(file, text)
         source = _Source(scope, str(file), cwd, Variables(root, listing.defaults))
         for name, written in listing.entries.items():
             plan.add(name, written, source)
 
-    for owner, file in [(None, home_file(settings.home)), *project.mcp_files(folder)]:
+    for owner, listed in [(None, ""), *project_files(settings, folder)]:
+        file = owner / listed if owner else home_file(settings.home)
         try:
             if owner is None:
-                add_file("home", file, cwd)
+                add_file("home", file, read_text(file), cwd)
             elif settings.trust.is_trusted(owner):
-                add_file("project", file, _counterpart(owner, folder, cwd))
+                text = settings.guarded.text(owner, listed)
+                add_file("project", file, text, _counterpart(owner, folder, cwd))
             else:
                 plan.untrusted.append(str(file))
                 plan.to_trust = plan.to_trust or str(owner)

@@ -7,9 +7,10 @@ from covey.protocol.base import Wire
 
 class Approval(Wire, tag="approval", tag_field="kind"):
     tool: str
-    action: Literal["read", "edit", "command", "fetch", "tool"]
+    action: Literal["read", "edit", "command", "fetch", "tool", "accept"]
+    """`accept` is for a command's changes to a project's settings. No call waits for the answer."""
     target: str
-    """The real path, the command, the URL, or a tool's arguments."""
+    """The real path, the command, the URL, a tool's arguments, or the folder of the settings."""
     why: str
     """Why this needs a person's approval, in one sentence."""
     diff: str | None = None
@@ -35,6 +36,11 @@ class Ask(Wire):
     call_id: str
     request: Approval | Questions
     asked_at: int
+
+    @property
+    def is_for_acceptance(self) -> bool:
+        """Such an ask holds up no work, and outlasts its turn."""
+        return isinstance(self.request, Approval) and self.request.action == "accept"
 
 
 class Decision(Wire):

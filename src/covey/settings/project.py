@@ -10,10 +10,16 @@ from covey.settings.repository import from_repository_root
 CONFIG = ".covey/config.toml"
 RULES = ".covey/rules.toml"
 MCP_FILES = (".vscode/mcp.json", ".cursor/mcp.json", ".mcp.json")
+EXTENSIONS = ".covey/extensions"
+CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+GUARDED_FOLDERS = (EXTENSIONS, ".claude", ".codex")
+GUARDED = (CONFIG, RULES, *MCP_FILES, *GUARDED_FOLDERS)
+"""What runs code or widens permissions. Covey reads it only through `GuardedFiles`."""
 WORKTREES = ".covey/worktrees"
 """In a checkout's root. Each folder in it is the worktree of a session."""
 
 _WORKTREE = re.compile(rf"/{re.escape(WORKTREES)}/[0-9a-f]{{16}}(?=/|$)")
+_GUARDED_PATH = re.compile(rf"/((?:{'|'.join(map(re.escape, GUARDED))})(?:/.*)?)$")
 
 
 def worktree_around(path: Path) -> Path | None:
@@ -29,11 +35,7 @@ def original(path: Path) -> Path:
 
 
 def project_folders(home: Home, cwd: Path) -> list[Path]:
-    """The folders whose `.covey/` applies in the real path `cwd`, outermost first.
-
-    They lie between the repository's root and `cwd`; outside a repository, only `cwd` counts.
-    A session's worktree has the settings of its checkout, since an agent can commit anything.
-    """
+    """The folders whose prompts and scripts apply in the real path `cwd`, outermost first."""
     return [
         Path(folder)
         for folder in from_repository_root(original(cwd))
@@ -41,11 +43,7 @@ def project_folders(home: Home, cwd: Path) -> list[Path]:
     ]
 
 
-def mcp_files(cwd: Path) -> list[tuple[Path, Path]]:
-    """Each list of MCP servers that applies in `cwd`, after its folder. Later ones override."""
-    return [
-        (Path(folder), Path(folder, name))
-        for folder in from_repository_root(original(cwd))
-        for name in MCP_FILES
-        if os.path.exists(f"{folder}/{name}")
-    ]
+def guarded_place(path: Path) -> tuple[Path, str] | None:
+    """The folder and the name in it by which a path is a guarded file, if it is one."""
+    found = _GUARDED_PATH.search(str(path))
+    return (Path(str(path)[: found.start()] or "/"), found[1]) if found else None

@@ -11,6 +11,7 @@ from covey.protocol.errors import not_found
 from covey.protocol.methods.settings import Effect
 from covey.settings import project
 from covey.settings.config import Section
+from covey.settings.guarded import GuardedFiles
 from covey.settings.home import Home
 from covey.settings.storage import mistake, read_text
 from covey.settings.toml_files import convert, dotted, editing_toml, parse
@@ -39,8 +40,9 @@ class StoredRule(Struct, frozen=True):
 class RuleFiles:
     """Reading raises if a file is malformed: a caller must not take that for "no rules"."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, guarded: GuardedFiles) -> None:
         self._home = home
+        self._guarded = guarded
 
     def of_home(self) -> list[StoredRule]:
         file = self._home.rules_file
@@ -52,8 +54,11 @@ class RuleFiles:
         return rules
 
     def of_project(self, folder: Path) -> list[StoredRule]:
-        file = folder / project.RULES
-        return list(_rules(_load(file, read_text(file), RuleLists), folder, file))
+        """The accepted rules, and the deny and ask rules that commands have added since."""
+        file, guarded = folder / project.RULES, self._guarded
+        accepted = _load(file, guarded.text(folder, project.RULES), RuleLists)
+        held = RuleLists(**guarded.held(folder, project.RULES))
+        return [*_rules(held, folder, file), *_rules(accepted, folder, file)]
 
     def add(
         self, effect: Effect, rules: Sequence[str], folder: Path | None, replaces: str | None = None

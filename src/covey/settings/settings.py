@@ -11,6 +11,7 @@ import msgspec
 from covey.protocol.errors import CoveyError
 from covey.settings import project
 from covey.settings.config import Config
+from covey.settings.guarded import GuardedFiles
 from covey.settings.home import Home
 from covey.settings.rule_files import RuleFiles
 from covey.settings.secrets import Secrets
@@ -29,13 +30,16 @@ class Settings:
         self.home = home
         self.secrets = Secrets(home)
         self.trust = Trust(home)
-        self.rules = RuleFiles(home)
+        self.guarded = GuardedFiles(home)
+        self.rules = RuleFiles(home, self.guarded)
 
     def config(self, cwd: Path | None = None) -> Config:
         """The home's file, under those of a trusted project, under `COVEY_MODEL`."""
-        folders = project.project_folders(self.home, cwd) if cwd else []
-        trusted = [folder / project.CONFIG for folder in folders if self.trust.is_trusted(folder)]
-        config = _load(*((file, read_text(file)) for file in (self.home.config_file, *trusted)))
+        layers = [(self.home.config_file, read_text(self.home.config_file))]
+        for folder, name in self.guarded.holding(cwd, [project.CONFIG]) if cwd else []:
+            if self.trust.is_trusted(folder):
+                layers.append((folder / name, self.guarded.text(folder, name)))
+        config = _load(*layers)
         if model := os.environ.get("COVEY_MODEL"):
             return msgspec.structs.replace(config, model=model)
         return config
@@ -49,13 +53,13 @@ class Settings:
 
     def ignored_project(self, cwd: Path) -> Path | None:
         """The outermost folder with settings that would apply in `cwd` if it were trusted."""
-        for folder in project.project_folders(self.home, cwd):
-            if not self.trust.is_trusted(folder) and self._holds_gated_settings(folder):
+        for folder in self.guarded.folders(cwd):
+            if self._holds_gated_settings(folder) and not self.trust.is_trusted(folder):
                 return folder
         return None
 
     def _holds_gated_settings(self, folder: Path) -> bool:
-        if os.path.exists(folder / project.CONFIG):
+        if self.guarded.version(folder, project.CONFIG).exists:
             return True
         try:
             return any(rule.effect == "allow" for rule in self.rules.of_project(folder))

@@ -28,14 +28,19 @@ def read_text(path: Path) -> str:
             raise mistake(path, "this is not a regular file.")
         if status.st_size > MAX_BYTES:
             raise mistake(path, f"the file is over the limit of {MAX_BYTES:,} bytes.")
-        return path.read_bytes().decode("utf-8-sig")
+        return decode_text(path, path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return ""
+    except OSError as error:
+        raise mistake(path, f"cannot read it: {error.strerror}.") from None
+
+
+def decode_text(path: Path, data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise mistake(path, f"line {line} is not UTF-8. Save the file as UTF-8.") from None
-    except OSError as error:
-        raise mistake(path, f"cannot read it: {error.strerror}.") from None
 
 
 def mistake(path: Path, cause: str, *, key: str | None = None) -> CoveyError:
@@ -62,7 +67,7 @@ def editing(home: Home, path: Path, *, private: bool = False) -> Iterator[Draft]
             draft = Draft(before)
             yield draft
             if draft.text != before:
-                _replace(path.resolve(), draft.text.encode(), private=private)
+                replace_file(path.resolve(), draft.text.encode(), private=private)
     except OSError as error:
         message = f"Cannot save {path}: {error.strerror}."
         raise CoveyError("storage", message, ErrorDetails(file=str(path))) from error
@@ -116,7 +121,8 @@ def format_json(value: object) -> str:
     return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
 
 
-def _replace(path: Path, content: bytes, *, private: bool) -> None:
+def replace_file(path: Path, content: bytes, *, private: bool) -> None:
+    """Atomically and durably. The caller holds a lock that keeps other writers away."""
     mode = 0o600 if private or not path.exists() else stat.S_IMODE(path.stat().st_mode)
     temporary = path.with_name(f".{path.name}.new")
     try:

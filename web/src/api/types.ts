@@ -141,8 +141,9 @@ export interface AnswersInit {
 export interface Approval {
   kind: "approval";
   tool: string;
-  action: "command" | "edit" | "fetch" | "read" | "tool";
-  /** The real path, the command, the URL, or a tool's arguments. */
+  /** `accept` is for a command's changes to a project's settings. No call waits for the answer. */
+  action: "accept" | "command" | "edit" | "fetch" | "read" | "tool";
+  /** The real path, the command, the URL, a tool's arguments, or the folder of the settings. */
   target: string;
   /** Why this needs a person's approval, in one sentence. */
   why: string;

@@ -87,7 +87,7 @@ def news_of_child(frame: frames.FramePayload) -> str | None:
 
 
 def state_of(session: Summary) -> str:
-    if session.asks:
+    if any(not ask.is_for_acceptance for ask in session.asks):
         return "asking"
     if session.status == "idle":
         return session.last_outcome or "new"

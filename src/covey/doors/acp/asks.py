@@ -30,8 +30,11 @@ class Asks:
         self._shown_in: dict[str, OpenSession] = {}
 
     def put(self, ask: Ask) -> None:
-        """The stream repeats a pending ask whenever a session is opened. It is shown once."""
-        if ask.ask_id not in self._shown_in:
+        """The stream repeats a pending ask whenever a session is opened. It is shown once.
+
+        An editor has no place for an ask that outlasts its turn. A warning tells of those.
+        """
+        if ask.ask_id not in self._shown_in and not ask.is_for_acceptance:
             self.withdraw(ask.ask_id)
             self._tasks[ask.ask_id] = self._scope.start(self._settle(ask))
 

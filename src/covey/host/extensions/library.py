@@ -25,7 +25,7 @@ class Library:
         """By session and location."""
         self._guards: dict[str, list[DeclaredHook]] = {}
         """By location: the `tool_call` hooks of the last version that loaded."""
-        self._failures: dict[str, int | None] = {}
+        self._failures: dict[str, int | str | None] = {}
         """By location, for each that did not load: when its file had last changed."""
 
     async def lineup(self, session_id: str, sources: list[Source]) -> Lineup:
@@ -78,8 +78,10 @@ class Library:
         await asyncio.gather(*(instance.close() for instance in due))
 
 
-def _changed_at(source: Source) -> int | None:
-    """None for a package, and for a file that is gone."""
+def _changed_at(source: Source) -> int | str | None:
+    """None for a package, and for a file that is gone. A project's file goes by its content."""
+    if source.accepted:
+        return source.accepted.digest
     try:
         return os.stat(source.location).st_ctime_ns
     except OSError:

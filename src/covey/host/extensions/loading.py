@@ -72,12 +72,20 @@ def _import(source: Source) -> object:
 
 def _run_file(source: Source) -> ModuleType:
     """Not by `import`, which leaves bytecode beside the file and can miss a quick edit."""
-    code = compile(Path(source.location).read_bytes(), source.location, "exec", dont_inherit=True)
+    code = compile(_code_of(source), source.location, "exec", dont_inherit=True)
     module = ModuleType(package_of(source))
     module.__file__ = source.location
     sys.modules[module.__name__] = module  # dataclasses and type hints look it up there
     exec(code, vars(module))
     return module
+
+
+def _code_of(source: Source) -> bytes:
+    if source.accepted is None:
+        return Path(source.location).read_bytes()
+    if source.accepted.data is None:
+        raise OSError(source.accepted.problem)
+    return source.accepted.data
 
 
 def _failed(source: Source, problem: ExtensionProblem) -> Loaded:

@@ -11,8 +11,9 @@ from covey.protocol.base import well_formed
 from covey.protocol.errors import invalid
 from covey.protocol.methods.extensions import SourceKind
 from covey.protocol.state import SessionState
-from covey.settings.project import project_folders
+from covey.settings.project import EXTENSIONS
 from covey.settings.settings import Settings
+from covey.settings.versions import Version
 from covey.store.transaction import Transaction
 
 ENTRY_POINT_GROUP = "covey.extensions"
@@ -26,6 +27,8 @@ class Source(NamedTuple):
     kind: SourceKind
     location: str
     """The real path of a file, or the value of an entry point."""
+    accepted: Version | None = None
+    """Of a project's file: what runs, whatever a command has put on disk since."""
 
 
 def from_files(kind: SourceKind, files: Iterable[str | Path]) -> list[Source]:
@@ -36,22 +39,32 @@ def from_folders(settings: Settings, cwd: Path) -> tuple[list[Source], list[Path
     """Those of the home and a trusted project, and the folders passed over for want of trust."""
     sources = from_files("home", files_in(settings.home.path / "extensions", ".py"))
     untrusted = []
-    for folder in project_folders(settings.home, cwd):
-        if files := files_in(folder / ".covey" / "extensions", ".py"):
+    for folder in settings.guarded.folders(cwd):
+        if found := _from_project(settings, folder):
             if settings.trust.is_trusted(folder):
-                sources += from_files("project", files)
+                sources += found
             else:
                 untrusted.append(folder)
     return sources, untrusted
 
 
+def _from_project(settings: Settings, folder: Path) -> list[Source]:
+    sources = []
+    for name, version in settings.guarded.versions_in(folder, EXTENSIONS).items():
+        parent, file = os.path.split(name)
+        if parent == EXTENSIONS and _is_switched_on(file, ".py"):
+            location = str(version.real_path(folder, name))
+            sources.append(Source(well_formed(Path(file).stem), "project", location, version))
+    return sources
+
+
 def files_in(folder: Path, suffix: str) -> list[Path]:
     """In order of name. A name that starts with `.` or `_` is switched off."""
-    return [
-        folder / name
-        for name in sorted(_names_in(folder))
-        if name.endswith(suffix) and not name.startswith((".", "_"))
-    ]
+    return [folder / name for name in sorted(_names_in(folder)) if _is_switched_on(name, suffix)]
+
+
+def _is_switched_on(name: str, suffix: str) -> bool:
+    return name.endswith(suffix) and not name.startswith((".", "_"))
 
 
 def from_packages() -> list[Source]:

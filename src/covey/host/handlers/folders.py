@@ -6,9 +6,9 @@ from pathlib import Path
 
 from covey.host.paths import existing_folder
 from covey.host.table import Context, handles
+from covey.mounts.places import project_files
 from covey.protocol.errors import invalid
 from covey.protocol.methods.folders import Folder, FolderFind, FolderGet, FolderTrust, Paths
-from covey.settings import project
 from covey.settings.settings import Settings
 from covey.workspace.paths import spell
 from covey.workspace.search import find_paths
@@ -36,7 +36,7 @@ async def find_in_folder(ctx: Context[Paths], request: FolderFind) -> Paths:
 
 
 def _describe(settings: Settings, folder: Path) -> Folder:
-    with_servers = (owner for owner, _ in project.mcp_files(folder))
+    with_servers = (owner for owner, _ in project_files(settings, folder))
     untrusted = [owner for owner in with_servers if not settings.trust.is_trusted(owner)]
     ignored = min(filter(None, [settings.ignored_project(folder), *untrusted]), default=None)
     return Folder(

@@ -100,7 +100,7 @@ async def add(ctx: Context[mcp.McpFile], request: mcp.McpAdd) -> mcp.McpFile:
     except EntryError as error:
         raise invalid(f"Cannot add {name}. {error}", field="$.config") from None
     await asyncio.to_thread(
-        files.add_entry, host.home, file, name, request.config, replace=request.replace
+        files.add_entry, host.settings, file, name, request.config, replace=request.replace
     )
     await host.feature(Mounts).pool.mount_all_again()
     return mcp.McpFile(str(file))
@@ -111,7 +111,7 @@ async def remove(ctx: Context[mcp.McpFile], request: mcp.McpRemove) -> mcp.McpFi
     from covey.mounts import files
 
     file = _file(ctx.host, request.project)
-    await asyncio.to_thread(files.remove_entry, ctx.host.home, file, request.server)
+    await asyncio.to_thread(files.remove_entry, ctx.host.settings, file, request.server)
     await ctx.host.feature(Mounts).pool.mount_all_again()
     return mcp.McpFile(str(file))
 

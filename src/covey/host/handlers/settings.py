@@ -48,7 +48,7 @@ async def list_rules(ctx: Context[Rules], request: RuleList) -> Rules:
     rules = _home_rules(settings)
     if request.cwd is not None:
         cwd = existing_folder(ctx.host.cwd, request.cwd, "$.cwd")
-        for folder in project.project_folders(settings.home, cwd):
+        for folder in settings.guarded.folders(cwd):
             rules += _project_rules(settings, folder)
     return Rules(rules)
 

@@ -100,4 +100,4 @@ class Mounts(Feature):
             return False
         if session.forked_from or any(mount.server != LINK for mount in session.mounts):
             return True
-        return has_listings(self.host.home, Path(session.folder))
+        return has_listings(self.host.settings, Path(session.folder))

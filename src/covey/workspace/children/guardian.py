@@ -59,7 +59,7 @@ class Guardian:
         pass_fds: Sequence[int] = (),
     ) -> Child:
         """Start a program in a session of its own, and so with no terminal. Raises `OSError`."""
-        self._stand_guard()
+        self.stand_guard()
         mark = next(self._marks)
         with _marking(mark):
             process = subprocess.Popen(
@@ -98,9 +98,10 @@ class Guardian:
             with suppress(OSError):
                 entry.unlink()
 
-    def _stand_guard(self) -> None:
+    def stand_guard(self) -> Path:
+        """Returns the record, which is gone only once no child of this process can be alive."""
         if self._watcher and self._watcher.poll() is None:
-            return
+            return self._record
         self._dismiss()
         # A full disk must not stop commands, since it takes one to make room.
         with suppress(OSError):
@@ -117,6 +118,7 @@ class Guardian:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
+        return self._record
 
     def _dismiss(self) -> None:
         if self._watcher:

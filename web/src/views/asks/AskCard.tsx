@@ -1,4 +1,12 @@
-import { FilePen, FileSearch, Globe, MessageCircleQuestion, Terminal, Wrench } from "lucide-react";
+import {
+  FileCog,
+  FilePen,
+  FileSearch,
+  Globe,
+  MessageCircleQuestion,
+  Terminal,
+  Wrench,
+} from "lucide-react";
 import { useId, useState } from "react";
 import { messageOf } from "../../api/errors";
 import type { AnswersInit, Ask, DecisionInit } from "../../api/types";
@@ -6,6 +14,7 @@ import { hrefOf, route, sessionIdIn } from "../../app/router";
 import { RelativeTime } from "../../components/RelativeTime";
 import { showError } from "../../components/Toast";
 import { host, respond, useOnline, useStore } from "../../state";
+import { AcceptanceForm } from "./AcceptanceForm";
 import { ApprovalForm } from "./ApprovalForm";
 import styles from "./AskCard.module.css";
 import { lineageOf } from "./lineage";
@@ -17,6 +26,7 @@ const ICONS = {
   edit: <FilePen />,
   fetch: <Globe />,
   read: <FileSearch />,
+  accept: <FileCog />,
   tool: <Wrench />,
   question: <MessageCircleQuestion />,
 };
@@ -61,6 +71,8 @@ export function AskCard({ ask }: { ask: Ask }) {
       </p>
       {request.kind === "question" ? (
         <QuestionsForm {...form} questions={request.questions} />
+      ) : request.action === "accept" ? (
+        <AcceptanceForm {...form} approval={request} />
       ) : (
         <ApprovalForm {...form} approval={request} cwd={cwd} />
       )}

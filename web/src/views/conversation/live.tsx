@@ -8,6 +8,7 @@ import { useStore } from "../../state";
 import type { Row } from "../../state/rows";
 import type { Session, SessionSnapshot } from "../../state/session";
 import { AskCard } from "../asks/AskCard";
+import { holdsUpWork } from "../asks/holdsUpWork";
 import styles from "./live.module.css";
 import { Markdown } from "./markdown/Markdown";
 import { Reasoning } from "./rows/Reply";
@@ -126,7 +127,7 @@ function untoldStartupError({ summary, entries }: SessionSnapshot): string | nul
 
 /** Null where a row or a card says it already. */
 function doingOf({ summary, rows, entries }: SessionSnapshot) {
-  if (!summary || summary.status === "idle" || summary.asks.length > 0) return null;
+  if (!summary || summary.status === "idle" || summary.asks.some(holdsUpWork)) return null;
   if (summary.status === "waiting_for_children") return "waiting";
   const start = entries.findLast((entry) => entry.type === "turn/start");
   if (start?.data.purpose === "compact") return "compacting";

@@ -5,6 +5,7 @@ import { Button, IconButton, LinkButton } from "../../components/Button";
 import { classes } from "../../components/classes";
 import { defineStrings } from "../../i18n";
 import { host, useStore } from "../../state";
+import { holdsUpWork } from "../asks/holdsUpWork";
 import { leavePanelFor, openPanel, togglePanel } from "../session/panel";
 import styles from "./Chips.module.css";
 import { teamOf } from "./tree";
@@ -62,7 +63,9 @@ function TeamChip({ team }: { team: Summary[] }) {
   const t = useStrings();
   const open = useStore(openPanel, (panel) => panel?.name === "team");
   const asking = team.filter(({ asks }) => asks.length > 0).length;
-  const working = team.filter(({ status, asks }) => status === "running" && !asks.length).length;
+  const working = team.filter(
+    ({ status, asks }) => status === "running" && !asks.some(holdsUpWork),
+  ).length;
   const label = t.team(team.length, working, asking);
   return (
     <Button
