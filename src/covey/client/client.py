@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
@@ -78,6 +78,7 @@ class Client:
         parent_id: str | None = None,
         prompt: str | None = None,
         worktree: bool = False,
+        add_dirs: Sequence[str | os.PathLike[str]] | None = None,
         key: str | None = None,
     ) -> Session:
         """Store a new session. The same `key` gives the same one."""
@@ -91,6 +92,7 @@ class Client:
             parent_id=parent_id,
             prompt=prompt,
             worktree=worktree,
+            add_dirs=None if add_dirs is None else [_absolute(folder) for folder in add_dirs],
             key=key,
         )
         return self.session((await self.call(request)).session_id)

@@ -4,6 +4,7 @@ from functools import partial
 
 import msgspec
 
+from covey.host.added_folders import ADD_DIR, add_dir_command
 from covey.host.feature import Feature, SlashCommand
 from covey.protocol.content import Usage
 from covey.protocol.errors import invalid
@@ -29,7 +30,8 @@ class BasicCommands(Feature):
             for name, usage in SETTINGS.items()
         ]
         usage = SlashCommand(Command("usage", "Show the tokens used and their cost"), self._usage)
-        return [*settings, usage]
+        add_dir = SlashCommand(ADD_DIR, partial(add_dir_command, self.host.api.request))
+        return [*settings, add_dir, usage]
 
     async def _show_or_set(self, setting: str, session: SessionState, value: str) -> str:
         if not value:

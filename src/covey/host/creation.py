@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from covey.host.actor import Actor
+from covey.host.added_folders import resolve_folders
 from covey.host.feature import Change
 from covey.host.inputs import checked, enqueue
 from covey.host.paths import existing_folder
@@ -29,6 +30,8 @@ async def plan_session(
     if actor and parent:
         authority.check_chosen_folder(actor, parent, cwd)
     created = _describe(host, request, cwd, parent)
+    if request.add_dirs is not None:
+        created.add_dirs = await resolve_folders(request.add_dirs, [], cwd, host.home, actor)
     planned = SessionState.begin(secrets.token_hex(8), created, now())
     limits = host.settings.config(Path(parent.cwd) if parent else cwd).limits
     changes = await prepare_features(host, request, planned, actor)
@@ -107,4 +110,5 @@ def _describe(
         title=(request.title or "").strip(),
         parent_id=parent.session_id if parent else None,
         ancestors=[*parent.ancestors, parent.session_id] if parent else [],
+        add_dirs=list(parent.add_dirs) if parent else [],
     )

@@ -1,4 +1,4 @@
-"""What the model is told of the credentials that it does not get."""
+"""What the model is told of the credentials that it does not get, and the folders that it does."""
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
@@ -22,10 +22,15 @@ class _Telling(Hooks):
         self._variables = workspace.shell.variables
 
     async def facts(self) -> dict[str, str]:
+        folders = ", ".join(self._turn.session.add_dirs)
+        added = folders and f"You may also work in these folders: {folders}"
+        return {"credentials": self._withheld(), "added folders": added}
+
+    def _withheld(self) -> str:
         session = self._turn.session
         names = [] if session.mode == "full" else list(self._variables.withheld)
         if not names:
-            return {"credentials": ""}
+            return ""
         listed = ", ".join(names[:NAMES_TOLD]) + (" and more" if names[NAMES_TOLD:] else "")
         remedy = HOW_TO_ASK if session.agent == NATIVE_AGENT else OTHER_AGENTS_ASK
-        return {"credentials": f"Credentials withheld from commands: {listed}. {remedy}"}
+        return f"Credentials withheld from commands: {listed}. {remedy}"

@@ -31,7 +31,7 @@ from covey.store.claims import ClaimLostError
 from covey.store.leases import Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
-from covey.workspace.boundaries import Boundaries
+from covey.workspace.boundaries import Boundaries, Grants
 from covey.workspace.files import Files
 from covey.workspace.processes import Processes
 from covey.workspace.secrets.known import KnownSecrets
@@ -126,16 +126,18 @@ class Services:
         session_id, cwd = session.session_id, Path(session.cwd)
         if not cwd.is_dir():
             raise invalid(f"The session's folder {cwd} is gone. Put it back, then resume.")
-        boundaries = Boundaries(cwd, self.home, session_id)
         config, key_variables = self.settings.config(cwd), self.providers.key_variables(cwd)
+        sandbox = config.sandbox
+        grants = Grants(session.add_dirs, (), sandbox.pass_env)
+        boundaries = Boundaries(cwd, self.home, session_id, grants)
         own_keys = partial(self._own_keys, config, key_variables)
         secrets = KnownSecrets(cwd, self.home, self._masker_of(cwd), own_keys)
         shell = self.processes.shell(
             session_id,
             boundaries,
-            variables=Variables(key_variables, config.sandbox.pass_env),
+            variables=Variables(key_variables, sandbox.pass_env),
             secrets=secrets,
-            network=config.sandbox.network,
+            network=sandbox.network,
             on_task=partial(self._on_task, session_id),
         )
         files = Files(cwd, self.home.outputs(session_id), secrets.masker)

@@ -60,6 +60,8 @@ class SessionCreated(Payload):
     ancestors: list[str] = []
     """From the root of its team down to its parent."""
     forked_from: ForkOrigin | None = None
+    add_dirs: list[str] = []
+    """The real paths of more folders that it may change as its own."""
 
 
 class SessionChanged(Payload, omit_defaults=True):
@@ -75,6 +77,7 @@ class SessionChanged(Payload, omit_defaults=True):
     model: str | None = None
     effort: Effort | None = None
     mode: Mode | None = None
+    add_dirs: list[str] | None = None
 
 
 class StatusChanged(Payload):

@@ -45,6 +45,8 @@ class Summary(Wire):
     forked_from: ForkOrigin | None = None
     worktree: Worktree | None = None
     goal: Goal | None = None
+    add_dirs: list[str] = []
+    """More folders that it may change as its own."""
     wait: Wait | None = None
     """What a `running` session waits for at its provider, and until when."""
 

@@ -75,6 +75,7 @@ class SessionState(Wire):
     mounts: list[Mount] = []
     startup: Startup | None = None
     worktree: Worktree | None = None
+    add_dirs: list[str] = []
     goal: Goal | None = None
     awaits: list[ReplyAwaited] = []
     owes: list[Debt] = []
@@ -177,6 +178,7 @@ class SessionState(Wire):
             forked_from=self.forked_from,
             worktree=self.worktree,
             goal=self.goal,
+            add_dirs=list(self.add_dirs),
             wait=self.wait,
         )
 

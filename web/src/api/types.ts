@@ -1475,6 +1475,7 @@ export interface SessionChanged {
   model?: string;
   effort?: Effort;
   mode?: Mode;
+  addDirs?: string[];
 }
 
 /** Run a slash command, named without its slash. */
@@ -1517,6 +1518,8 @@ export interface SessionCreate {
   mcpServers?: Record<string, Record<string, unknown>> | null;
   /** More extensions for this session, by absolute path. */
   extensions?: string[] | null;
+  /** More folders that it may change as its own. By default, a child has its parent's. */
+  addDirs?: string[] | null;
 }
 
 /** Always `seq` 1, and the root of the entry tree. */
@@ -1531,6 +1534,8 @@ export interface SessionCreated {
   /** From the root of its team down to its parent. */
   ancestors: string[];
   forkedFrom: ForkOrigin | null;
+  /** The real paths of more folders that it may change as its own. */
+  addDirs: string[];
 }
 
 /** Stop a session and the children it waits on, and remove it for good. Its children stay. */
@@ -1764,6 +1769,8 @@ export interface SessionUpdate {
   agent?: string | null;
   mcpServers?: Record<string, Record<string, unknown>> | null;
   extensions?: string[] | null;
+  /** Replaces its added folders from the next turn. Its descendants gain and lose them too. */
+  addDirs?: string[] | null;
 }
 
 /** Something in the summary changed, other than `head`, `seq` and `updatedAt` alone. */
@@ -1864,6 +1871,8 @@ export interface Summary {
   forkedFrom: ForkOrigin | null;
   worktree: Worktree | null;
   goal: Goal | null;
+  /** More folders that it may change as its own. */
+  addDirs: string[];
   /** What a `running` session waits for at its provider, and until when. */
   wait: Wait | null;
 }

@@ -36,6 +36,7 @@ def fork(tx: Transaction, origin: SessionState, entry: int, title: str | None) -
             mode=origin.mode,
             title=(title or "").strip() or (origin.title and f"{origin.title} (fork)"),
             forked_from=ev.ForkOrigin(origin.session_id, entry),
+            add_dirs=list(origin.add_dirs),
         )
     )
     branch = _without_open_asks(tx.log.branch(origin.session_id, entry)[1:])

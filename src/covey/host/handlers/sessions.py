@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from covey.host.actor import Actor
+from covey.host.added_folders import pass_folders_down, resolve_folders
 from covey.host.creation import check_agent_and_model, plan_session, prepare_features
 from covey.host.paths import real_folder
 from covey.host.table import Context, digest_of, handles
@@ -90,6 +91,10 @@ async def update(ctx: Context[Summary], request: SessionUpdate) -> Summary:
     if request.agent is not None or request.model is not None:
         agent = current.agent if request.agent is None else request.agent
         check_agent_and_model(ctx.host, agent, request.model, Path(current.cwd))
+    if request.add_dirs is not None:
+        cwd, home = Path(current.cwd), ctx.host.home
+        folders = await resolve_folders(request.add_dirs, current.add_dirs, cwd, home, ctx.actor)
+        request = replace(request, add_dirs=folders)
     more_changes = await prepare_features(ctx.host, request, current, ctx.actor)
 
     def work(tx: Transaction) -> Summary:
@@ -99,6 +104,8 @@ async def update(ctx: Context[Summary], request: SessionUpdate) -> Summary:
             raise busy("Stop the session before you change its agent.", session.session_id)
         if changed.mode:
             authority.cap_modes(tx, session, changed.mode)
+        if changed.add_dirs is not None:
+            pass_folders_down(tx, session, changed.add_dirs)
         if changed != SessionChanged():
             tx.append(session, changed)
         for change in more_changes:

@@ -45,6 +45,8 @@ async def import_session(ctx: Context[Imported], request: SessionImport) -> Impo
             return Imported(existing.summary(), created=False)
         session = tx.restore(session_id, events)
         _stop_work(tx, session)
+        if session.add_dirs:  # a file from elsewhere does not choose what may be changed here
+            tx.append(session, ev.SessionChanged(add_dirs=[]))
         summary = tx.summary(session)
         outbox.unmark(tx, session)  # its going idle is no news
         return Imported(summary, created=True)

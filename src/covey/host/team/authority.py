@@ -18,7 +18,14 @@ def excess_over(session: SessionState, bound: SessionState) -> str | None:
         return f"its mode {session.mode} is freer than {bound.mode}"
     if bound.mode != "full" and not is_within(session, bound):
         return f"its folder {session.cwd} is outside {bound.cwd}"
+    if beyond := [folder for folder in session.add_dirs if not may_write_in(bound, folder)]:
+        return f"it may also change {beyond[0]}"
     return None
+
+
+def may_write_in(session: SessionState, folder: str) -> bool:
+    own = (session.cwd, *session.add_dirs)
+    return session.mode == "full" or any(map(Path(folder).is_relative_to, own))
 
 
 def is_within(session: SessionState, bound: SessionState) -> bool:
@@ -73,11 +80,8 @@ def check_descendant(actor_id: str, session: SessionState, act: str) -> None:
 
 
 def cap_modes(tx: Transaction, session: SessionState, mode: Mode) -> None:
-    """A session is about to get `mode`: refuse one above its parent's, and lower those below it.
-
-    The nearest ancestor that is left takes the place of a deleted parent.
-    """
-    parent = next(filter(None, map(tx.find, reversed(session.ancestors))), None)
+    """A session is about to get `mode`: refuse one above its parent's, and lower those below it."""
+    parent = nearest_ancestor(tx, session)
     if parent and is_freer(mode, parent.mode):
         message = (
             f"A child cannot exceed its parent, whose mode is {parent.mode}. Change that first."
@@ -86,6 +90,11 @@ def cap_modes(tx: Transaction, session: SessionState, mode: Mode) -> None:
     for member in descendants(tx, session):
         if is_freer(member.mode, mode):
             tx.append(member, SessionChanged(mode=mode))
+
+
+def nearest_ancestor(tx: Transaction, session: SessionState) -> SessionState | None:
+    """Its parent, or whichever takes the place of a deleted one."""
+    return next(filter(None, map(tx.find, reversed(session.ancestors))), None)
 
 
 def descendants(tx: Transaction, session: SessionState) -> list[SessionState]:

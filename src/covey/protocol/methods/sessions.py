@@ -11,6 +11,7 @@ from covey.protocol.events import Event, Input, Task
 from covey.protocol.methods.request import Done, Key, Request, Title
 from covey.protocol.sessions import Reply, Summary
 
+Folders = Annotated[list[str], Meta(max_length=100)]
 PageSize = Annotated[int, Meta(ge=1, le=1000)]
 Seq = Annotated[int, Meta(ge=0, le=2**53)]
 
@@ -36,6 +37,8 @@ class SessionCreate(Request[Summary]):
     """More servers for this session, by name, as in `mcp.json`. They are kept out of its log."""
     extensions: list[str] | None = None
     """More extensions for this session, by absolute path."""
+    add_dirs: Folders | None = None
+    """More folders that it may change as its own. By default, a child has its parent's."""
 
 
 class SessionGet(Request[Summary]):
@@ -110,6 +113,8 @@ class SessionUpdate(Request[Summary]):
     """Refused as `busy` while a turn is open."""
     mcp_servers: dict[str, JsonObject] | None = None
     extensions: list[str] | None = None
+    add_dirs: Folders | None = None
+    """Replaces its added folders from the next turn. Its descendants gain and lose them too."""
 
 
 class SessionDelete(Request[Done]):

@@ -18,13 +18,14 @@ export function SessionHeader({ session }: { session: Session }) {
   const summary = useStore(session, (snapshot) => snapshot.summary) ?? listed;
   const home = useUserHome();
   if (!summary) return <PageHeader title={t.untitled} />;
-  const { title, cwd, worktree } = summary;
+  const { title, cwd, worktree, addDirs } = summary;
+  const folder = worktree
+    ? `${shortPath(worktree.origin, home)} · ${worktree.branch}`
+    : shortPath(cwd, home);
   return (
     <PageHeader
       title={title || t.untitled}
-      detail={
-        worktree ? `${shortPath(worktree.origin, home)} · ${worktree.branch}` : shortPath(cwd, home)
-      }
+      detail={[folder, ...addDirs.map((added) => shortPath(added, home))].join(" + ")}
       actions={
         <>
           <TeamChips session={session} />
