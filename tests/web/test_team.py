@@ -165,6 +165,7 @@ def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, projec
     page.get_by_role("button", name="Worktree: ").click()
     panel = page.get_by_role("region", name="Worktree", exact=True)
     expect(panel.get_by_role("figure")).to_contain_text("from first")
+    expect(panel).to_contain_text("Merges into the branch ")
     button(panel, "Merge").click()
     expect(panel).to_contain_text("Nothing to merge.")
     assert (project / "notes.txt").read_text() == "from first\n"
@@ -180,9 +181,9 @@ def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, projec
     assert serious_findings(page) == []
     folder = Path(web.call("session.get", sessionId=sessions["second"])["cwd"])
     button(panel, "Discard").click()
-    expect(page.get_by_role("dialog")).to_contain_text("unmerged work is lost")
+    expect(page.get_by_role("dialog")).to_contain_text("with its unmerged work")
     button(page.get_by_role("dialog"), "Discard").click()
-    expect(panel).to_contain_text("Discarded")
+    expect(panel).to_contain_text(f"git branch recovered refs/covey/kept/{sessions['second']}")
     assert not folder.exists()
     assert (project / "notes.txt").read_text() == "from first\n"
 

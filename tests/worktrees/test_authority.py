@@ -57,6 +57,21 @@ async def test_a_merge_asks_as_an_edit_would(covey, repository, cast, mode, name
     assert (repository / name).read_text() == "{}"
 
 
+async def test_dropping_unmerged_work_asks_and_leaves_a_ref(covey, repository, cast):
+    lead = await covey.create(repository, mode="auto")
+    child, folder = await in_worktree(covey, repository, parent_id=lead.id)
+    write(folder, {"draft": "an hour of work"})
+    cast.role("lead", Calls(call("worktree", session_id=child.id, action="discard")))
+    await lead.prompt("lead")
+    ask = await first_ask(lead)
+    assert ask.request.why.endswith("drops work that is not merged: draft.")
+    await covey.respond(ask.ask_id, Decision("allow"))
+    await lead.wait_idle()
+    kept = (await child.summary()).worktree.kept
+    assert kept in (await results(covey, lead))[0].text
+    assert git(repository, "show", f"{kept}:draft") == "an hour of work"
+
+
 async def test_an_approval_does_not_cover_later_changes(covey, repository, cast):
     lead = await covey.create(repository, mode="ask")
     child, folder = await in_worktree(covey, repository, parent_id=lead.id)
@@ -98,6 +113,7 @@ async def test_a_script_does_only_what_its_agent_could_without_asking(door, repo
         assert ".mcp.json" in patch.diff
         assert "private words" not in patch.diff
 
+        assert "needs approval" in await refusal(api.WorktreeDiscard(child.id, force=True))
         await covey.call(SessionUpdate(lead.id, mode="plan"))
         assert "plan mode" in await refusal(api.WorktreeDiscard(child.id, force=True))
         assert (await child.summary()).mode == "plan"

@@ -1,17 +1,20 @@
 """Making, discarding and cleaning up worktrees."""
 
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 
 from covey import Client, CoveyError
+from covey.protocol.events import StepWarning, ToolResult
 from covey.protocol.methods import worktrees as api
 from covey.protocol.methods.sessions import SessionCommand, SessionDelete, SessionImport, SessionLog
 from covey.protocol.methods.tree import SessionFork
 from covey.testing import Calls, call
-from tests.support import until
+from tests.support import history, until
 from tests.support.web import Door
 from tests.teams.successor import after_killing
 from tests.worktrees.repositories import LINES, changed, commit, git, in_worktree, write
@@ -105,7 +108,9 @@ async def test_deleting_a_session_keeps_unmerged_work(covey, repository, work):
     assert (kept.path, kept.title, kept.session_ids) == (str(folder), "idler", [])
     with pytest.raises(CoveyError, match="unmerged work"):
         await covey.call(api.WorktreeRemove(kept.path))
-    await covey.call(api.WorktreeRemove(kept.path, force=True))
+    assert (await covey.call(api.WorktreeRemove(kept.path, force=True))).kept == kept.kept
+    if work != "repository":
+        assert "draft" in git(repository, "log", "--name-only", kept.kept)
     assert not folder.exists()
     assert (await covey.call(api.WorktreeList())).worktrees == []
 
@@ -145,11 +150,37 @@ async def test_a_clean_worktree_goes_with_its_last_session(covey, repository):
     assert git(repository, "branch") == "* main"
 
 
-async def test_a_folder_removed_by_hand_comes_back_with_its_commits(covey, repository):
+@pytest.mark.parametrize("removed", [["."], [".git", "lib"]])
+async def test_a_vanished_worktree_comes_back_and_all_are_told(covey, repository, cast, removed):
     session, folder = await in_worktree(covey, repository)
-    commit(folder, {"draft": "x"})
-    shutil.rmtree(folder)
+    commit(folder, {"lib/committed": "x"})
+    write(folder, {"lib/staged": "x", "loose": "x"})
+    git(folder, "add", "lib")
+    for path in (folder / name for name in removed):
+        (shutil.rmtree if path.is_dir() else Path.unlink)(path)
+    assert (await covey.call(api.WorktreeChanges(session.id))).vanished
+
     await session.run("again")
+    expected = {"lib/committed", "lib/staged"} | (set() if "." in removed else {"loose"})
+    assert set(await changed(covey, session)) == expected
+    assert "not by Covey" in " ".join(cast.heard("idler"))
+    await session.run("once more")
+    [warning] = await history(covey, session.id, StepWarning)
+    assert "was removed" in warning.text
+
+
+async def test_no_command_deletes_the_worktree_of_another_session(covey, repository, cast):
+    _, folder = await in_worktree(covey, repository)
+    write(folder, {"draft": "x"})
+    script = f"import shutil; shutil.rmtree('{folder}')"
+    neighbour, _ = await in_worktree(covey, repository, mode="auto")
+    above = await covey.create(repository.parent, mode="auto")
+    cast.role("idler", Calls(call("bash", command=f'{sys.executable} -c "{script}"')))
+    await neighbour.run("idler")
+    cast.role("above", Calls(call("bash", command=f'{sys.executable} -c "{script}"')))
+    await above.run("above")
+    for session in (neighbour, above):
+        assert "Read-only file system" in (await history(covey, session.id, ToolResult))[0].text
     assert (folder / "draft").exists()
 
 
@@ -193,3 +224,34 @@ async def test_a_merge_that_has_begun_ends_whole_after_a_kill(web, repository, s
         assert (await door.host.request(api.WorktreeMerge(made["sessionId"]))).outcome == "nothing"
     assert git(repository, "status", "--porcelain") == ""
     assert (repository / "slow").read_text() == "x"
+
+
+async def test_git_ends_after_a_kill_and_the_next_host_finishes_the_merge(web, repository, scratch):
+    held, go = scratch / "held", scratch / "go"
+    made = web.call("session.create", cwd=str(repository), worktree=True)
+    folder = Path(made["cwd"])
+    until(folder.exists)
+    write(folder, {".gitattributes": "slow filter=slow\n", "a.txt": "new", "slow": "x"})
+    hold = f"test -e {go} || {{ echo $$ >{held}.new; mv {held}.new {held}; exec sleep 600; }}; cat"
+    git(repository, "config", "--global", "filter.slow.smudge", hold)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(web.call, "worktree.merge", sessionId=made["sessionId"])
+        until(held.exists)
+        the_filter = psutil.Process(int(held.read_text()))
+        processes = [the_filter, the_filter.parent()]
+        web.kill()
+    until(lambda: not any(map(is_running, processes)))
+    assert git(repository, "rev-list", "--count", "HEAD") == "1"
+
+    go.touch()
+    async with Door.open():
+        pass
+    assert git(repository, "rev-list", "--count", "HEAD") == "2"
+    assert git(repository, "status", "--porcelain") == ""
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import shutil
 
 import pytest
 
 from covey import Client, CoveyError
 from covey.protocol.methods import worktrees as api
+from covey.protocol.methods.sessions import SessionCommand
 from covey.testing import Gate, Say
 from tests.worktrees.repositories import (
     LINES,
@@ -127,21 +129,54 @@ async def test_only_the_reviewed_revision_is_merged(covey, repository):
         await covey.call(api.WorktreeMerge(session.id, revision=review.revision))
 
 
-async def test_no_hook_or_program_of_the_repository_runs(covey, repository, scratch):
+async def test_a_merge_goes_only_to_the_branch_that_was_reviewed(covey, repository):
+    git(repository, "branch", "release")
+    commit(repository, {"unreleased": "x"})
+    session, folder = await in_worktree(covey, repository)
+    write(folder, {"fix": "x"})
+    review = await covey.call(api.WorktreeChanges(session.id))
+    assert review.target == "main"
+
+    git(repository, "switch", "-c", "twin")
+    with pytest.raises(CoveyError, match="would now merge into twin"):
+        await covey.call(api.WorktreeMerge(session.id, revision=review.revision))
+    git(repository, "switch", "release")
+    unreviewed = await covey.call(api.WorktreeMerge(session.id))
+    assert (unreviewed.outcome, (repository / "fix").exists()) == ("refused", False)
+    answer = await covey.call(SessionCommand(session.id, "worktree", "merge --force"))
+    assert answer.text == f"Merged into release in {repository}: fix, unreleased."
+
+
+async def test_a_git_without_merge_tree_merges_and_finds_conflicts(covey, repository, scratch):
+    refusal = 'case "$*" in *"merge-tree --write-tree"*) echo usage >&2; exit 129;; esac'
+    write(scratch, {"old/git": f'#!/bin/sh\n{refusal}\nexec {shutil.which("git")} "$@"\n'})
+    (scratch / "old/git").chmod(0o755)
+    os.environ["PATH"] = f"{scratch / 'old'}:{os.environ['PATH']}"
+    session, folder = await in_worktree(covey, repository)
+    write(folder, {"a.txt": LINES + "last\n", "lib/b.txt": "theirs\n"})
+    commit(repository, {"a.txt": "first\n" + LINES, "lib/b.txt": "mine\n"})
+    before = every_byte(repository)
+    result = await covey.call(api.WorktreeMerge(session.id))
+    assert (result.outcome, result.files) == ("conflict", ["lib/b.txt"])
+    assert every_byte(repository) == before
+
+    write(folder, {"lib/b.txt": "mine\n"})
+    assert (await covey.call(api.WorktreeMerge(session.id))).outcome == "merged"
+    assert (repository / "a.txt").read_text() == f"first\n{LINES}last\n"
+    assert git(repository, "status", "--porcelain") == ""
+
+
+async def test_no_other_hook_or_program_of_the_repository_runs(covey, repository, scratch):
     ran = scratch / "ran"
     program = f"touch {ran}"
-    commit(repository, {".gitattributes": "* filter=x merge=x diff=x\n"})
+    commit(repository, {".gitattributes": "* diff=x\n"})
     commit(repository, {"lib/b.txt": "second\n"})
     for hook in ("post-checkout", "post-merge", "reference-transaction", "post-index-change"):
         write(repository, {f".git/hooks/{hook}": f"#!/bin/sh\n{program}\n"})
         (repository / ".git/hooks" / hook).chmod(0o755)
-    keys = (
-        "filter.x.clean filter.x.smudge merge.x.driver diff.x.textconv core.fsmonitor gpg.program"
-    )
-    for key in keys.split():
+    for key in ("diff.x.textconv", "core.fsmonitor", "gpg.program"):
         git(repository, "config", key, program)
     git(repository, "config", "commit.gpgSign", "true")
-    git(repository, "config", "filter.x.required", "true")
 
     for text in ("first\n" + LINES, LINES + "last\n"):
         _, folder = await in_worktree(covey, repository)
@@ -161,7 +196,11 @@ async def test_no_program_of_a_repository_inside_the_worktree_runs(covey, reposi
     commit(folder, {})
     git(folder / "inner", "config", "filter.x.clean", f"touch {scratch / 'ran'}")
     write(folder, {"inner/file": "two", "outer": "x"})
-    assert (await covey.call(api.WorktreeMerge(session.id))).files == ["inner", "outer"]
+    result = await covey.call(api.WorktreeMerge(session.id))
+    assert (result.outcome, result.files) == ("refused", ["inner/file"])
+    write(folder, {"inner/file": "one"})
+    result = await covey.call(api.WorktreeMerge(session.id))
+    assert "exists only in the worktree" in result.message
     with pytest.raises(CoveyError, match="unmerged work"):
         await covey.call(api.WorktreeDiscard(session.id))
     assert not (scratch / "ran").exists()

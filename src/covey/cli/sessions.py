@@ -15,8 +15,10 @@ from covey.cli.transcript import transcript
 from covey.client.client import Client
 from covey.protocol.content import Usage
 from covey.protocol.methods.sessions import SessionDelete, SessionSearch
+from covey.protocol.methods.worktrees import WorktreeList
 from covey.protocol.sessions import Summary
 from covey.protocol.spending import total_usages
+from covey.protocol.worktrees import describe_kept
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
 
@@ -140,5 +142,9 @@ def delete(prefixes: tuple[str, ...]) -> None:
         for session_id, title in {each.session_id: each.title for each in found}.items():
             await client.call(SessionDelete(session_id))
             note(f"Deleted {session_id}  {one_line(title)}")
+        if paths := {each.worktree.path for each in found if each.worktree}:
+            for left in (await client.call(WorktreeList())).worktrees:
+                if left.path in paths and not left.session_ids:
+                    note(f"The worktree {one_line(left.path)} stays.{describe_kept(left.kept)}")
 
     with_client(work)

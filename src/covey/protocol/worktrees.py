@@ -20,6 +20,8 @@ class Worktree(Wire):
     """The commit at which it began. What was uncommitted in `source` stayed there."""
     state: WorktreeState = "open"
     """The session's next turn opens it again: as it was if `merged`, anew if `discarded`."""
+    kept: str = ""
+    """If it was `discarded` with unmerged work, the git ref from which that work can be had."""
 
 
 class WorktreeChanged(Payload):
@@ -38,3 +40,10 @@ class WorktreeFile(Wire):
     added: int | None
     """Lines; null for a binary file."""
     removed: int | None
+
+
+def describe_kept(ref: str) -> str:
+    """What to add to the news of a removal. It is empty if there was no work to keep."""
+    if not ref:
+        return ""
+    return f" Its unmerged work is kept as {ref}. To get it back: git branch recovered {ref}"

@@ -868,6 +868,8 @@ export interface ListedWorktree {
   sessionIds: string[];
   /** Also true if git cannot tell. */
   unmerged: boolean;
+  /** A git ref to its work as it was when its last session was deleted. */
+  kept: string;
 }
 
 export interface Log {
@@ -2107,6 +2109,8 @@ export interface Worktree {
   base: string;
   /** The session's next turn opens it again: as it was if `merged`, anew if `discarded`. */
   state: WorktreeState;
+  /** If it was `discarded` with unmerged work, the git ref from which that work can be had. */
+  kept: string;
 }
 
 /** The session got a worktree, or its worktree was merged, discarded or opened again. */
@@ -2134,7 +2138,10 @@ export interface WorktreeDiff {
  */
 export interface WorktreeDiscard {
   sessionId: string;
-  /** Drop unmerged work. Without this, such work makes it refuse as `conflict`. */
+  /**
+   * Without this, unmerged work makes it refuse as `conflict`. With it, `worktree.kept` in the
+   * result names a ref to that work.
+   */
   force?: boolean;
 }
 
@@ -2167,13 +2174,16 @@ export interface WorktreeMerge {
   sessionId: string;
   /** For the commit of what is uncommitted. By default, the session's title. */
   message?: string | null;
-  /** From `worktree.changes`: refuse, as `conflict`, if the files have changed since. */
+  /** From `worktree.changes`: refuse, as `conflict`, if the files or the target differ. */
   revision?: string | null;
 }
 
 export interface WorktreeMergeResult {
-  /** `overlap`: uncommitted changes are in the way. Only `merged` changes the checkout. */
-  outcome: "conflict" | "merged" | "nothing" | "overlap";
+  /**
+   * `overlap`: uncommitted changes are in the way. `refused`: `message` says why, such as a
+   * hook's rejection. Only `merged` changes the checkout.
+   */
+  outcome: "conflict" | "merged" | "nothing" | "overlap" | "refused";
   /** Those that were changed, that conflict, or that are in the way. */
   files: string[];
   /** For a person: what happened, and what to do next. */
@@ -2192,15 +2202,26 @@ export interface WorktreePatch {
 /** `worktree.discard`, by a `path` of `worktree.list`: for one whose sessions are deleted. */
 export interface WorktreeRemove {
   path: string;
-  /** Drop unmerged work. */
+  /** Remove it even if it has unmerged work. */
   force?: boolean;
+}
+
+export interface WorktreeRemoved {
+  /** The git ref from which its unmerged work can be had, if it had any. */
+  kept: string;
 }
 
 export interface WorktreeReview {
   worktree: Worktree;
   files: WorktreeFile[];
-  /** Names the present content of the worktree's files. */
+  /** Names these changes together with the branch that they would be merged into. */
   revision: string;
+  /** That branch: the checkout's current one. Empty if its HEAD is detached. */
+  target: string;
+  /** Work that no merge takes: ignored files, and what is in submodules alone. At most 100. */
+  leftOut: string[];
+  /** Whether its folder was removed, so that only its commits are listed. */
+  vanished: boolean;
 }
 
 export interface Methods {
@@ -2251,7 +2272,7 @@ export interface Methods {
   "worktree.merge": { payload: WorktreeMerge; value: WorktreeMergeResult };
   "worktree.discard": { payload: WorktreeDiscard; value: Summary };
   "worktree.list": { payload: WorktreeList; value: WorktreeListing };
-  "worktree.remove": { payload: WorktreeRemove; value: Done };
+  "worktree.remove": { payload: WorktreeRemove; value: WorktreeRemoved };
   "script.list": { payload: ScriptList; value: Scripts };
   "script.review": { payload: ScriptReview; value: Review };
   "script.run": { payload: ScriptRun; value: Task };

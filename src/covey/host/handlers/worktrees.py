@@ -7,7 +7,6 @@ from covey.host.table import Context, handles
 from covey.host.worktrees.feature import Worktrees
 from covey.host.worktrees.members import worktree_of
 from covey.protocol.methods import worktrees as api
-from covey.protocol.methods.request import Done
 from covey.protocol.sessions import Summary
 from covey.protocol.state import SessionState
 
@@ -23,7 +22,7 @@ async def changes(
     from covey.host.worktrees import review
 
     session, _ = await _target(ctx, request.session_id)
-    return await review.changes(worktree_of(session))
+    return await review.changes(ctx.host.feature(Worktrees).keeper, worktree_of(session))
 
 
 @handles(api.WorktreeDiff)
@@ -31,7 +30,8 @@ async def diff(ctx: Context[api.WorktreePatch], request: api.WorktreeDiff) -> ap
     from covey.host.worktrees import review
 
     session, authority = await _target(ctx, request.session_id)
-    return await review.diff(worktree_of(session), request.path, authority)
+    keeper = ctx.host.feature(Worktrees).keeper
+    return await review.diff(keeper, worktree_of(session), request.path, authority)
 
 
 @handles(api.WorktreeMerge)
@@ -53,9 +53,13 @@ async def merge(
 @handles(api.WorktreeDiscard)
 async def discard(ctx: Context[Summary], request: api.WorktreeDiscard) -> Summary:
     session, authority = await _target(ctx, request.session_id)
+    keeper, worktree = ctx.host.feature(Worktrees).keeper, worktree_of(session)
+    force = request.force
     if authority:
         await authority.require([authority.stand_in])
-    await ctx.host.feature(Worktrees).keeper.discard(worktree_of(session), force=request.force)
+        if force := force and await keeper.is_unmerged(worktree):
+            await authority.require_leave_to_drop_work()
+    await keeper.discard(worktree, force=force)
     return (await ctx.host.session(request.session_id)).summary()
 
 
@@ -67,9 +71,11 @@ async def list_worktrees(
 
 
 @handles(api.WorktreeRemove)
-async def remove(ctx: Context[Done], request: api.WorktreeRemove) -> Done:
-    await ctx.host.feature(Worktrees).keeper.remove(request.path, force=request.force)
-    return Done()
+async def remove(
+    ctx: Context[api.WorktreeRemoved], request: api.WorktreeRemove
+) -> api.WorktreeRemoved:
+    keeper = ctx.host.feature(Worktrees).keeper
+    return api.WorktreeRemoved(await keeper.remove(request.path, force=request.force))
 
 
 async def _target(ctx: Context[Any], session_id: str) -> "tuple[SessionState, Authority | None]":

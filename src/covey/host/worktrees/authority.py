@@ -74,6 +74,14 @@ class Authority:
             message = f"Changing {path} needs approval, and a script cannot ask. "
             raise forbidden(message + verdict.approval.why, "session", self.agent_id)
 
+    async def require_leave_to_drop_work(self) -> None:
+        if (await self.host.session(self.agent_id)).mode != "full":
+            message = "Dropping unmerged work needs approval, and a script cannot ask."
+            raise forbidden(message, "session", self.agent_id)
+
+    async def is_denied(self, path: Path) -> bool:
+        return isinstance((await self._judge([path]))[1], Deny)
+
     async def _judge(self, paths: list[Path]) -> tuple[Path, Allow | AskFirst | Deny]:
         mode = (await self.host.session(self.agent_id)).mode
         judged = []

@@ -9,7 +9,7 @@ from covey.host.feature import ToolDeclaration
 DESCRIPTION = (
     "Review, merge or discard a child's worktree. It began at your last commit, without your "
     "uncommitted changes. Merging commits its work to your branch. Discarding removes the "
-    "worktree and drops what is not merged."
+    "worktree, and asks the user first if work is not merged."
 )
 
 

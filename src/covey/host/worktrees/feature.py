@@ -1,5 +1,6 @@
 """Sessions in their own git worktrees. The other modules load when the first one is used."""
 
+import asyncio
 import logging
 import os
 from collections.abc import Sequence
@@ -18,8 +19,10 @@ from covey.protocol.state import SessionState
 from covey.settings.project import worktree_around
 from covey.store.transaction import Transaction
 from covey.tools.interface import Tool
+from covey.tools.needs import EditFile, Need
+from covey.workspace.checkpoints.ignored_files import is_build_output
 from covey.workspace.workspace import Workspace
-from covey.workspace.worktrees.ledger import LEDGER
+from covey.workspace.worktrees.ledger import LEDGER, Ledger
 
 if TYPE_CHECKING:
     from covey.host.worktrees.keeper import Keeper
@@ -48,6 +51,13 @@ class Worktrees(Feature):
     def was_ever_used(self) -> bool:
         """One `stat`, which spares a home without worktrees a query in each turn."""
         return os.path.isdir(self.host.home.path / LEDGER)
+
+    async def start(self) -> None:
+        if not self.was_ever_used():
+            return
+        cut_merges = await asyncio.to_thread(Ledger(self.host.home).merges)
+        if cut_merges:
+            self.keeper.merger.finish_cut_merges()
 
     async def close(self) -> None:
         if "keeper" in vars(self):
@@ -125,6 +135,15 @@ class _WorktreeHooks(Hooks):
 
     def tools(self) -> Sequence[Tool[Any]]:
         return self._tools if self._session_id in self._feature.leads else ()
+
+    async def before_effect(self, need: Need | None = None) -> None:
+        if isinstance(need, EditFile) and (root := worktree_around(need.path)):
+            await asyncio.to_thread(self._note_written, root, need.path.relative_to(root))
+
+    def _note_written(self, root: Path, file: Path) -> None:
+        """What an agent writes itself is work, even where builds put their output."""
+        if any(is_build_output(root / path) for path in (file, *file.parents[:-1])):
+            Ledger(self._feature.host.home).add_written(str(root), str(file))
 
     async def facts(self) -> dict[str, str]:
         if (worktree := self._turn.session.worktree) is None:

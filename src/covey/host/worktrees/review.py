@@ -3,26 +3,34 @@
 from msgspec.structs import replace
 
 from covey.host.worktrees.authority import Authority
-from covey.host.worktrees.keeper import reporting
+from covey.host.worktrees.keeper import Keeper, reporting
 from covey.protocol.errors import forbidden, not_found
 from covey.protocol.methods.worktrees import WorktreePatch, WorktreeReview
 from covey.protocol.worktrees import Worktree
 from covey.workspace.diffs import MAX_DIFF_CHARACTERS
 from covey.workspace.paths import spell
-from covey.workspace.worktrees.work import Work
+
+MAX_LEFT_OUT = 100
 
 
-async def changes(worktree: Worktree) -> WorktreeReview:
+async def changes(keeper: Keeper, worktree: Worktree) -> WorktreeReview:
     with reporting(worktree.path):
-        work = await Work.read(worktree)
+        work = await keeper.read(worktree)
         files = [replace(file, path=spell(file.path)) for file in await work.files()]
-    return WorktreeReview(worktree, files, work.tree)
+        vanished = await keeper.has_vanished(worktree)
+    merged_paths = {file.path for file in files}
+    left_out = [path for path in map(spell, work.outside_git) if path not in merged_paths]
+    return WorktreeReview(
+        worktree, files, work.revision, spell(work.target), left_out[:MAX_LEFT_OUT], vanished
+    )
 
 
-async def diff(worktree: Worktree, path: str | None, reader: Authority | None) -> WorktreePatch:
+async def diff(
+    keeper: Keeper, worktree: Worktree, path: str | None, reader: Authority | None
+) -> WorktreePatch:
     """What `reader` may not read is left out."""
     with reporting(worktree.path):
-        work = await Work.read(worktree)
+        work = await keeper.read(worktree)
         paths = {spell(file.path): file.path for file in await work.files()}
         if path is not None and path not in paths:
             raise not_found("changed file", path)
@@ -40,4 +48,7 @@ def describe(review: WorktreeReview) -> str:
         + ("(binary)" if file.added is None else f"(+{file.added} -{file.removed})")
         for file in review.files
     ]
+    lines += [f"left out of a merge: {path}" for path in review.left_out]
+    if review.vanished:
+        lines.append("Its folder was removed, with whatever was not committed.")
     return "\n".join(lines) or "No unmerged changes."

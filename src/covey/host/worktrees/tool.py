@@ -9,7 +9,9 @@ from covey.host.worktrees import review
 from covey.host.worktrees.authority import Authority
 from covey.host.worktrees.declaration import WORKTREE, Arguments
 from covey.host.worktrees.keeper import Keeper, reporting
+from covey.host.worktrees.merger import describe_target, name_some
 from covey.protocol.state import SessionState
+from covey.protocol.worktrees import describe_kept
 from covey.tools.interface import Call, Output, Tool, ToolError
 from covey.tools.needs import EditFile, UseTool
 from covey.workspace.diffs import MAX_DIFF_CHARACTERS
@@ -36,11 +38,11 @@ class WorktreeTool:
         await call.approve(use)
         match arguments.action:
             case "review":
-                return await _review(authority, arguments.path or None)
+                return await _review(self.keeper, authority, arguments.path or None)
             case "merge":
                 return await self._merge(child, authority, call, use)
             case "discard":
-                return await self._discard(authority, call)
+                return await self._discard(authority, call, use)
 
     async def _merge(
         self, child: SessionState, authority: Authority, call: Call, use: UseTool
@@ -51,7 +53,8 @@ class WorktreeTool:
                 diff = await permitted.diff()
             # The list comes first, so that no file hides behind the end of a long diff.
             files = "".join(f"  {spell(path)}\n" for path in permitted.paths)
-            shown = f"Merge {authority.worktree.branch}:\n{files}{diff[:MAX_DIFF_CHARACTERS]}"
+            heading = f"Merge {authority.worktree.branch} into {describe_target(permitted.work)}"
+            shown = f"{heading}:\n{files}{diff[:MAX_DIFF_CHARACTERS]}"
             hardest = await authority.hardest(authority.edits_of(permitted))
             await call.approve(EditFile(hardest, shown))
             # Not as that one edit, or the turn's checkpoint would miss the other files.
@@ -62,24 +65,32 @@ class WorktreeTool:
                 raise ToolError("Not merged: the files changed meanwhile. Review and merge again.")
 
         result = await self.keeper.merge(child, None, None, is_as_permitted)
-        return Output(result.message, failed=result.outcome in ("conflict", "overlap"))
+        return Output(result.message, failed=result.outcome not in ("merged", "nothing"))
 
-    async def _discard(self, authority: Authority, call: Call) -> Output:
+    async def _discard(self, authority: Authority, call: Call, use: UseTool) -> Output:
         worktree = authority.worktree
-        lost = review.describe(await review.changes(worktree))
-        await call.permit(EditFile(authority.stand_in, f"Discard {worktree.branch}:\n{lost}\n"))
-        await self.keeper.discard(worktree, force=True)
-        return Output("Discarded.")
+        drops_work = await self.keeper.is_unmerged(worktree)
+        if drops_work and not await authority.is_denied(authority.stand_in):
+            found = await review.changes(self.keeper, worktree)
+            paths = [*(file.path for file in found.files), *found.left_out]
+            what = name_some(paths) if paths else "commits"
+            why = f"Discarding {worktree.branch} drops work that is not merged: {what}."
+            await call.permit(UseTool(use.arguments, why, allow_always=False))
+        else:
+            await call.permit(EditFile(authority.stand_in, f"Discard {worktree.branch}\n"))
+        kept = await self.keeper.discard(worktree, force=drops_work)
+        return Output(f"Discarded.{describe_kept(kept)}")
 
 
 def _essence(merge: Merge) -> object:
-    return merge.work.source.root, merge.work.tree, merge.paths
+    return merge.work.revision, merge.paths
 
 
-async def _review(authority: Authority, path: str | None) -> Output:
-    text = (await review.diff(authority.worktree, path, authority)).diff
+async def _review(keeper: Keeper, authority: Authority, path: str | None) -> Output:
+    text = (await review.diff(keeper, authority.worktree, path, authority)).diff
     if path is None:
-        text = f"{review.describe(await review.changes(authority.worktree))}\n\n{text}".strip()
+        listing = review.describe(await review.changes(keeper, authority.worktree))
+        text = f"{listing}\n\n{text}".strip()
     if len(text) > REVIEW_CHARACTERS:
         rest = f"[Cut here. Give a path, or read the files in {authority.worktree.path}.]"
         text = f"{text[:REVIEW_CHARACTERS]}\n{rest}"

@@ -7,7 +7,7 @@ read or edit the same files without asking.
 from typing import Literal
 
 from covey.protocol.base import Wire
-from covey.protocol.methods.request import Done, Request
+from covey.protocol.methods.request import Request
 from covey.protocol.sessions import Summary
 from covey.protocol.worktrees import Worktree, WorktreeFile
 
@@ -16,7 +16,13 @@ class WorktreeReview(Wire):
     worktree: Worktree
     files: list[WorktreeFile]
     revision: str
-    """Names the present content of the worktree's files."""
+    """Names these changes together with the branch that they would be merged into."""
+    target: str = ""
+    """That branch: the checkout's current one. Empty if its HEAD is detached."""
+    left_out: list[str] = []
+    """Work that no merge takes: ignored files, and what is in submodules alone. At most 100."""
+    vanished: bool = False
+    """Whether its folder was removed, so that only its commits are listed."""
 
 
 class WorktreeChanges(Request[WorktreeReview]):
@@ -44,8 +50,9 @@ class WorktreeDiff(Request[WorktreePatch]):
 
 
 class WorktreeMergeResult(Wire):
-    outcome: Literal["merged", "nothing", "conflict", "overlap"]
-    """`overlap`: uncommitted changes are in the way. Only `merged` changes the checkout."""
+    outcome: Literal["merged", "nothing", "conflict", "overlap", "refused"]
+    """`overlap`: uncommitted changes are in the way. `refused`: `message` says why, such as a
+    hook's rejection. Only `merged` changes the checkout."""
     files: list[str]
     """Those that were changed, that conflict, or that are in the way."""
     message: str
@@ -67,7 +74,7 @@ class WorktreeMerge(Request[WorktreeMergeResult]):
     message: str | None = None
     """For the commit of what is uncommitted. By default, the session's title."""
     revision: str | None = None
-    """From `worktree.changes`: refuse, as `conflict`, if the files have changed since."""
+    """From `worktree.changes`: refuse, as `conflict`, if the files or the target differ."""
 
 
 class WorktreeDiscard(Request[Summary]):
@@ -81,7 +88,8 @@ class WorktreeDiscard(Request[Summary]):
     OPEN_TO_AGENTS = True
     session_id: str
     force: bool = False
-    """Drop unmerged work. Without this, such work makes it refuse as `conflict`."""
+    """Without this, unmerged work makes it refuse as `conflict`. With it, `worktree.kept` in the
+    result names a ref to that work."""
 
 
 class ListedWorktree(Wire):
@@ -94,6 +102,8 @@ class ListedWorktree(Wire):
     """The sessions that work in it. Empty if it was kept when the last one was deleted."""
     unmerged: bool
     """Also true if git cannot tell."""
+    kept: str = ""
+    """A git ref to its work as it was when its last session was deleted."""
 
 
 class WorktreeListing(Wire):
@@ -109,11 +119,16 @@ class WorktreeList(Request[WorktreeListing]):
     METHOD = "worktree.list"
 
 
-class WorktreeRemove(Request[Done]):
+class WorktreeRemoved(Wire):
+    kept: str = ""
+    """The git ref from which its unmerged work can be had, if it had any."""
+
+
+class WorktreeRemove(Request[WorktreeRemoved]):
     """`worktree.discard`, by a `path` of `worktree.list`: for one whose sessions are deleted."""
 
     METHOD = "worktree.remove"
     MUTATES = True
     path: str
     force: bool = False
-    """Drop unmerged work."""
+    """Remove it even if it has unmerged work."""

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -22,10 +23,27 @@ LEDGER = "worktrees"
 
 _LOCK_POLL_SECONDS = 0.02
 
+Record = TypeVar("Record", bound=Wire)
+
 
 class LedgerEntry(Wire):
     worktree: Worktree
     title: str
+    is_being_made: bool = False
+    """If this is false and the folder is missing, it has vanished."""
+    written: list[str] = []
+    """What file tools wrote among build output, and so is work after all."""
+    kept: str = ""
+    """The ref with its work as it was when its last session was deleted."""
+
+
+class MergeInProgress(Wire):
+    """Noted while a checkout's files change, so that the next Covey can finish after a kill."""
+
+    root: str
+    branch: str
+    head: str
+    result: str
 
 
 class Ledger:
@@ -35,15 +53,22 @@ class Ledger:
         self._home = home
         self.folder = home.path / LEDGER
 
-    def put(self, worktree: Worktree, title: str) -> None:
-        with editing(self._home, self._file(worktree.path, "json")) as draft:
-            draft.text = msgspec.json.encode(LedgerEntry(worktree, title)).decode()
+    def put(self, entry: LedgerEntry) -> None:
+        with editing(self._home, self._file(entry.worktree.path, "json")) as draft:
+            draft.text = msgspec.json.encode(entry).decode()
+
+    def add_written(self, path: str, file: str) -> None:
+        with editing(self._home, self._file(path, "json")) as draft:
+            if draft.text:
+                entry = msgspec.json.decode(draft.text, type=LedgerEntry)
+                entry.written = sorted({*entry.written, file})
+                draft.text = msgspec.json.encode(entry).decode()
 
     def get(self, path: str) -> LedgerEntry | None:
-        return _read(self._file(path, "json"))
+        return _read(self._file(path, "json"), LedgerEntry)
 
     def all(self) -> list[LedgerEntry]:
-        entries = filter(None, map(_read, self.folder.glob("*.json")))
+        entries = filter(None, (_read(file, LedgerEntry) for file in self.folder.glob("*.json")))
         return sorted(entries, key=lambda entry: entry.worktree.path)
 
     def parent_folders(self) -> set[Path]:
@@ -59,37 +84,51 @@ class Ledger:
     def remove(self, path: str) -> None:
         self._file(path, "json").unlink(missing_ok=True)
 
+    def begin_merge(self, merge: MergeInProgress) -> None:
+        with editing(self._home, self._file(merge.root, "merge")) as draft:
+            draft.text = msgspec.json.encode(merge).decode()
+
+    def end_merge(self, root: str) -> None:
+        self._file(root, "merge").unlink(missing_ok=True)
+
+    def merges(self) -> dict[str, MergeInProgress]:
+        """By checkout. One is cut short if nobody holds that checkout's lock."""
+        found = (_read(file, MergeInProgress) for file in self.folder.glob("*.merge"))
+        return {merge.root: merge for merge in found if merge}
+
     @asynccontextmanager
     async def lock(self, root: str) -> AsyncIterator[None]:
-        """Have a checkout to oneself, among all processes. Take a worktree's before its source's.
-
-        It polls, because a thread that waits in `flock` cannot be cancelled.
-        """
+        """Have a checkout to oneself in all processes. Take a worktree's before its source's."""
         self.folder.mkdir(exist_ok=True)
         with self._file(root, "lock").open("ab") as file:
-            while True:
-                try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                except BlockingIOError:
-                    await asyncio.sleep(_LOCK_POLL_SECONDS)
+            await wait_for_lock(file)
             yield
 
     def _file(self, path: str, suffix: str) -> Path:
         return self.folder / f"{hashlib.sha256(path.encode()).hexdigest()[:32]}.{suffix}"
 
 
+async def wait_for_lock(file: BinaryIO) -> None:
+    """It polls, because a thread that waits in `flock` cannot be cancelled."""
+    while True:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return
+        except BlockingIOError:
+            await asyncio.sleep(_LOCK_POLL_SECONDS)
+
+
 @lru_cache(maxsize=4096)
 def _parent_folder(ledger: Path, name: str) -> Path:
     """An entry's name is a digest of its path, so the answer never changes."""
-    if (entry := _read(ledger / name)) is None:
+    if (entry := _read(ledger / name, LedgerEntry)) is None:
         raise FileNotFoundError(name)
     return Path(entry.worktree.path).parent
 
 
-def _read(file: Path) -> LedgerEntry | None:
+def _read(file: Path, shape: type[Record]) -> Record | None:
     text = read_text(file)
     try:
-        return msgspec.json.decode(text, type=LedgerEntry) if text else None
+        return msgspec.json.decode(text, type=shape) if text else None
     except msgspec.DecodeError as error:
         raise mistake(file, str(error)) from None

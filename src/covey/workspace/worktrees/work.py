@@ -1,18 +1,17 @@
 """What has been done in a worktree. Reading it changes no file, index or branch."""
 
 import asyncio
+import hashlib
 import os
-import shutil
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from covey.protocol.worktrees import Worktree, WorktreeFile
-from covey.workspace.worktrees import folders
-from covey.workspace.worktrees.checkout import Checkout
+from covey.workspace.worktrees import folders, submodules
+from covey.workspace.worktrees.checkout import Checkout, Confine
+from covey.workspace.worktrees.contents import Contents, Inner
 
 _CHANGES: dict[str, Literal["added", "modified", "deleted"]] = {"A": "added", "D": "deleted"}
 
@@ -22,39 +21,79 @@ class Work:
     worktree: Worktree
     source: Checkout
     source_head: str
+    target: str
+    """The source's current branch. Empty if its HEAD is detached."""
+    own: Checkout | None
+    """None if the folder is gone."""
     tip: str
     """The worktree's last commit."""
     tree: str
     """Its files as they are now, without the ignored ones."""
     base: str
     """The last commit that it shares with the source."""
-    has_inner_repositories: bool
-    """Their files are in no commit of this repository."""
+    ignored: list[str]
+    """The ignored files and folders that count as work."""
+    inner: list[Inner]
+    inner_commits: dict[str, Checkout]
+    """By path, the repositories inside it that have commits which exist nowhere else."""
 
     @classmethod
-    async def read(cls, worktree: Worktree) -> "Work":
-        source = await folders.open_source(worktree)
+    async def read(cls, worktree: Worktree, confine: Confine, written: Sequence[str]) -> "Work":
+        """`written` are files that count as work even where they look like build output."""
+        source = await folders.open_source(worktree, confine)
         head = await source.head()
-        if folders.exists(worktree):
-            own = await Checkout.open(Path(worktree.path))
-            tip = await own.head()
-            tree, has_inner = await _snapshot(own)
+        own, inner_commits = None, {}
+        tip = await source.find(f"refs/heads/{worktree.branch}") or head
+        if await folders.is_whole(worktree):
+            own = await Checkout.open(Path(worktree.path), confine)
+            await asyncio.to_thread(folders.share_keys, own.repository)
+            tip = await own.find("HEAD^{commit}") or tip
+            contents = await Contents.read(own)
+            contents.ignored.extend(await _left_out_of(contents, own, written))
+            inner_commits = await submodules.with_own_commits(own, contents.inner, source)
         else:
-            tip = await source.find(f"refs/heads/{worktree.branch}") or head
-            tree, has_inner = await source.tree_of(tip), False
+            contents = Contents(await source.tree_of(tip), [], [])
         shared = await source.git("merge-base", head, tip, ok=(0, 1))
-        base = shared.text or await source.find(worktree.base) or tip
-        return cls(worktree, source, head, tip, tree, base, has_inner)
+        return cls(
+            worktree,
+            source,
+            head,
+            target=await source.branch(),
+            own=own,
+            tip=tip,
+            tree=contents.tree,
+            base=shared.text or await source.find(worktree.base) or tip,
+            ignored=contents.ignored,
+            inner=contents.inner,
+            inner_commits=inner_commits,
+        )
+
+    @property
+    def revision(self) -> str:
+        """Names what a review shows: these changes, for this branch of this checkout."""
+        facts = "\0".join([self.tree, self.base, self.target, str(self.source.root)])
+        return hashlib.sha256(os.fsencode(facts)).hexdigest()[:40]
+
+    @property
+    def outside_git(self) -> list[str]:
+        """The paths of work that its repository's commits would not hold."""
+        uncommitted = [path for inner in self.inner for path in inner.uncommitted]
+        untracked = [inner.path for inner in self.inner if not inner.is_recorded]
+        return sorted({*self.ignored, *uncommitted, *untracked, *self.inner_commits})
 
     async def is_committed(self) -> bool:
         return self.tree == await self.source.tree_of(self.tip)
 
+    async def tips(self) -> list[str]:
+        """Its last commit, and that of its branch if the session has left the branch."""
+        branch = await self.source.find(f"refs/heads/{self.worktree.branch}")
+        return list(dict.fromkeys([self.tip, branch or self.tip]))
+
     async def is_unmerged(self) -> bool:
         """Whether removing the worktree and its branch would lose something."""
-        if self.has_inner_repositories or not await self.is_committed():
+        if self.outside_git or not await self.is_committed():
             return True
-        branch = await self.source.find(f"refs/heads/{self.worktree.branch}")
-        for commit in {self.tip, branch or self.tip}:
+        for commit in await self.tips():
             if not await self.source.is_ancestor(commit, self.source_head):
                 return True
         return False
@@ -71,7 +110,8 @@ class Work:
 
 async def changed_files(checkout: Checkout, old: str, new: str) -> list[WorktreeFile]:
     """The paths are as the file system has them: `spell` them for the wire."""
-    fields = (await checkout.git("diff-tree", "-r", "-z", "--raw", "--numstat", old, new)).fields
+    options = ("-r", "-z", "--raw", "--numstat", "--ignore-submodules=none")
+    fields = (await checkout.git("diff-tree", *options, old, new)).fields
     # Each file has two raw fields, and after all those, one with its counts.
     raw_length = len(fields) // 3 * 2
     files = []
@@ -83,7 +123,7 @@ async def changed_files(checkout: Checkout, old: str, new: str) -> list[Worktree
 
 
 async def patch(checkout: Checkout, old: str, new: str, paths: Sequence[str] = ()) -> str:
-    options = ("-p", "--no-ext-diff", "--no-textconv")
+    options = ("-p", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
     output = await checkout.git("diff-tree", *options, old, new, "--", *paths)
     return output.stdout.decode(errors="replace")
 
@@ -92,23 +132,11 @@ def _line_count(text: str) -> int | None:
     return None if text == "-" else int(text)
 
 
-async def _snapshot(own: Checkout) -> tuple[str, bool]:
-    """`git add -A` on a copy of the index, in commands that enter no submodule."""
-    with tempfile.TemporaryDirectory(prefix="covey-") as folder:
-        index = Path(folder, "index")
-        with suppress(FileNotFoundError):
-            await asyncio.to_thread(shutil.copy2, own.repository.own / "index", index)
-        copy = own.with_index(index)
-        gone = ("--diff-filter=D", "--name-only", "-z", "--ignore-submodules=dirty")
-        if deleted := (await copy.git("diff-files", *gone)).stdout:
-            await copy.git("update-index", "--force-remove", "-z", "--stdin", stdin=deleted)
-        changed = await copy.git("ls-files", "-z", "--modified", "--others", "--exclude-standard")
-        if changed.stdout:
-            options = ("--add", "--remove", "--replace", "-z", "--stdin")
-            await copy.git("update-index", *options, stdin=changed.stdout)
-        tree = (await copy.git("write-tree")).text
-        entries = (await copy.git("ls-files", "-z", "--stage")).fields
-    submodules = [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
-    untracked = [path for path in changed.fields if path.endswith("/")]
-    markers = [own.root / path / ".git" for path in submodules + untracked]
-    return tree, any(map(os.path.lexists, markers))
+async def _left_out_of(contents: Contents, own: Checkout, paths: Sequence[str]) -> list[str]:
+    """Those of the files that still exist, and that `contents` does not hold."""
+    present = await asyncio.to_thread(lambda: [it for it in paths if (own.root / it).is_file()])
+    if not present:
+        return []
+    in_tree = (await own.git("ls-tree", "-r", "-z", "--name-only", contents.tree)).fields
+    held = {*in_tree, *contents.ignored}
+    return [path for path in present if path not in held]

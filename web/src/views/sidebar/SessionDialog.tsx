@@ -4,6 +4,7 @@ import { navigate, route, sessionIdIn } from "../../app/router";
 import { TextField } from "../../components/Field";
 import { FormDialog } from "../../components/Form";
 import { call } from "../../state";
+import { useKeptNews } from "../worktrees/useKeptNews";
 import { useStrings } from "./strings";
 
 const LONGEST_TITLE = 500;
@@ -50,11 +51,13 @@ function Rename({ session, onClose }: DialogProps) {
   );
 }
 
-function Delete({ session: { sessionId, title }, onClose }: DialogProps) {
+function Delete({ session: { sessionId, title, worktree }, onClose }: DialogProps) {
   const t = useStrings();
+  const tellOfKeptWork = useKeptNews();
 
   async function remove() {
     await call("session.delete", { sessionId });
+    if (worktree) tellOfKeptWork(worktree.path);
     onClose();
     if (sessionIdIn(route.get()) === sessionId) navigate({ page: "welcome" }, { replace: true });
   }

@@ -5,6 +5,7 @@ import { navigate } from "../../app/router";
 import { Badge } from "../../components/Badge";
 import { Button, IconButton } from "../../components/Button";
 import { Notice } from "../../components/Notice";
+import { showNews } from "../../components/Toast";
 import { useAction } from "../../components/useAction";
 import { useQuery } from "../../components/useQuery";
 import { call, useOnline } from "../../state";
@@ -37,7 +38,7 @@ export function KeptWorktrees() {
 
 export function Kept({ worktree, onRemoved }: { worktree: ListedWorktree; onRemoved(): void }) {
   const t = useStrings();
-  const { path, branch, title, unmerged } = worktree;
+  const { path, branch, title, unmerged, kept } = worktree;
   const online = useOnline();
   const { busy, run } = useAction();
   const [discarding, setDiscarding] = useState(false);
@@ -49,11 +50,18 @@ export function Kept({ worktree, onRemoved }: { worktree: ListedWorktree; onRemo
     navigate({ page: "session", sessionId });
   }
 
+  async function remove(force: boolean) {
+    const removed = await call("worktree.remove", { path, force });
+    if (removed.kept) showNews(t.keptNews(removed.kept));
+    onRemoved();
+  }
+
   return (
     <div className={styles.card}>
       <div>
         {title || t.untitled} {unmerged && <Badge tone="attention">{t.unmerged}</Badge>}
         <small title={path}>{branch}</small>
+        {kept && <small>{kept}</small>}
       </div>
       <Button size="small" busy={busy} disabled={!online} onClick={() => run(review)}>
         {t.review}
@@ -69,7 +77,7 @@ export function Kept({ worktree, onRemoved }: { worktree: ListedWorktree; onRemo
         <DiscardDialog
           branch={branch}
           unmerged={unmerged}
-          onDiscard={(force) => call("worktree.remove", { path, force }).then(onRemoved)}
+          onDiscard={remove}
           onClose={() => setDiscarding(false)}
         />
       )}

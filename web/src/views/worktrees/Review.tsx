@@ -36,8 +36,9 @@ export function Review({ session, branch }: { session: Session; branch: string }
   return (
     <>
       <Answered query={query}>
-        {({ files, revision }) => (
+        {({ files, revision, leftOut, vanished }) => (
           <div>
+            {vanished && <Notice tone="attention">{t.vanished}</Notice>}
             <div className={styles.heading}>
               <h3>{files.length > 0 ? t.files(files.length) : t.noChanges}</h3>
               <IconButton
@@ -48,12 +49,19 @@ export function Review({ session, branch }: { session: Session; branch: string }
               />
             </div>
             <ChangedFiles sessionId={sessionId} files={files} revision={revision} />
+            {leftOut.length > 0 && (
+              <Notice className={styles.refusal}>
+                {t.leftOut}
+                <Paths paths={leftOut} />
+              </Notice>
+            )}
           </div>
         )}
       </Answered>
       <div className={styles.foot}>
         {merging.error && <Notice tone="danger">{merging.error}</Notice>}
         {atWork ? <Notice>{t.atWork}</Notice> : result && <MergeOutcome result={result} />}
+        {query.value && <small className={styles.target}>{t.target(query.value.target)}</small>}
         <div className={styles.actions}>
           <Button
             variant="danger"
@@ -77,7 +85,7 @@ export function Review({ session, branch }: { session: Session; branch: string }
       {discarding && (
         <DiscardDialog
           branch={branch}
-          unmerged={count !== 0}
+          unmerged={count !== 0 || Boolean(query.value?.leftOut.length)}
           onDiscard={(force) => call("worktree.discard", { sessionId, force })}
           onClose={() => setDiscarding(false)}
         />
@@ -88,22 +96,29 @@ export function Review({ session, branch }: { session: Session; branch: string }
 
 function MergeOutcome({ result: { outcome, files, message } }: { result: WorktreeMergeResult }) {
   const t = useStrings();
-  const refused = outcome === "conflict" || outcome === "overlap";
-  if (!refused) return <Notice tone="success">{t.outcomes[outcome]}</Notice>;
+  if (outcome === "merged" || outcome === "nothing") {
+    return <Notice tone="success">{t.outcomes[outcome]}</Notice>;
+  }
   return (
     <Notice tone="danger" className={styles.refusal}>
       <strong>{t.outcomes[outcome]}</strong>
-      <ul>
-        {files.map((path) => (
-          <li key={path}>
-            <code>{path}</code>
-          </li>
-        ))}
-      </ul>
-      <details>
+      {outcome !== "refused" && <Paths paths={files} />}
+      <details open={outcome === "refused"}>
         <summary>{t.whatNext}</summary>
-        {message}
+        <p className={styles.message}>{message}</p>
       </details>
     </Notice>
+  );
+}
+
+function Paths({ paths }: { paths: string[] }) {
+  return (
+    <ul>
+      {paths.map((path) => (
+        <li key={path}>
+          <code>{path}</code>
+        </li>
+      ))}
+    </ul>
   );
 }

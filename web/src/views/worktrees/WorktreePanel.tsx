@@ -1,6 +1,7 @@
 import { FolderGit2 } from "lucide-react";
 import type { Worktree } from "../../api/types";
 import { Badge } from "../../components/Badge";
+import { CopyButton } from "../../components/CopyButton";
 import { EmptyState } from "../../components/EmptyState";
 import { Notice } from "../../components/Notice";
 import { shortPath } from "../../components/paths";
@@ -20,7 +21,10 @@ export default function WorktreePanel({ session }: PanelProps) {
         <>
           <Branch worktree={worktree} />
           {worktree.state === "discarded" ? (
-            <Notice>{t.wasDiscarded}</Notice>
+            <>
+              <Notice>{t.wasDiscarded}</Notice>
+              {worktree.kept && <KeptWork name={worktree.kept} />}
+            </>
           ) : (
             <Review session={session} branch={worktree.branch} />
           )}
@@ -46,6 +50,20 @@ function Branch({ worktree: { branch, source, path, state } }: { worktree: Workt
       {state !== "open" && (
         <Badge tone={state === "merged" ? "success" : "neutral"}>{t.states[state]}</Badge>
       )}
+    </div>
+  );
+}
+
+function KeptWork({ name }: { name: string }) {
+  const t = useStrings();
+  const command = `git branch recovered ${name}`;
+  return (
+    <div className={styles.card}>
+      <div>
+        <small>{t.keptAs}</small>
+        <code>{command}</code>
+      </div>
+      <CopyButton text={command} />
     </div>
   );
 }
