@@ -53,8 +53,9 @@ def test_a_diff_is_piped_in_and_a_session_goes_on(enter, model, project, fix, go
     assert (project / "review.md").read_text() == "Sound.\n"
 
 
-@runs("cli.md", progress="Attempt 1 of 6", header="covey-session")
+@runs("cli.md", progress="Attempt 1 failed", header="covey-session")
 def test_progress_and_an_export_look_as_shown(enter, home, model, progress, header):
+    home.configure(retry={"attempts": None})
     home.provider("local", protocol="openai-chat", base_url=model.base_url)
     model.script(
         HttpError(503, "Busy"), Calls(call("write", path="hello.txt", content="hi\n")), "Done."

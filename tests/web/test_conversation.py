@@ -161,7 +161,7 @@ def test_a_phone_follows_a_turn_that_is_steered_and_stopped(phone, web, model, p
     expect(button_with(thread, "Context CI is red")).to_have_attribute("aria-expanded", "false")
 
     web.call("session.prompt", **to_session, text="Again")
-    expect(button_with(thread, r"Retrying in [12]\d s")).to_be_in_viewport()
+    expect(thread.get_by_text(re.compile(r"Retrying in [12]\d s"))).to_be_in_viewport()
     assert serious_findings(phone) == []
 
 

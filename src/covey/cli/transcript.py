@@ -43,6 +43,8 @@ def _heading(session: Summary, total: Usage) -> Iterator[str]:
         "Started": local_time(session.created_at),
         "Used": wording.spending(session.usage),
     }
+    if session.wait:
+        facts["Waiting"] = f"{session.wait.outlook}. {session.wait.cause}"
     if total != session.usage:
         facts["Used with its children"] = wording.spending(total)
     yield "\n".join(f"- {name}: {value}" for name, value in facts.items())

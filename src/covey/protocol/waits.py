@@ -1,9 +1,10 @@
 """Waiting for a provider."""
 
+import time
 from typing import Literal
 
-from covey.protocol.base import Wire
-from covey.protocol.events import Payload
+from covey.protocol.base import Wire, now
+from covey.protocol.events import Payload, StepRetry
 
 WaitReason = Literal["outage", "rate-limit", "usage-limit", "bad-reply", "queue"]
 
@@ -47,6 +48,14 @@ class Wait(Wire):
     def headline(self) -> str:
         return _WAITS_FOR[self.reason].format(model=self.model)
 
+    @property
+    def outlook(self) -> str:
+        """The headline with the wait's end, by this machine's clock."""
+        if self.retry_at is None:
+            return self.headline
+        line = f"{self.headline}: next attempt at {clock(self.retry_at)}"
+        return line if self.reason == "bad-reply" else f"{line}, the last by {clock(self.until)}"
+
 
 class WaitChanged(Payload):
     """The open turn's wait, or null once it is over. The turn's end also ends it."""
@@ -59,3 +68,13 @@ class WaitSkipped(Payload):
     """A person wants the next attempt now."""
 
     TYPE = "wait/skipped"
+
+
+def clock(moment: int) -> str:
+    """A time of day, with its date if that could be in doubt."""
+    is_near = abs(moment - now()) < 12 * 3_600_000
+    return time.strftime("%H:%M:%S" if is_near else "%b %d %H:%M", time.localtime(moment / 1000))
+
+
+def attempt_name(retry: StepRetry) -> str:
+    return f"Attempt {retry.attempt}" + ("" if retry.until else f" of {retry.max_attempts}")

@@ -1145,8 +1145,12 @@ export interface Occasion {
   /** The same each time it is listed, so that a client can show it once. */
   occasionId: string;
   sessionId: string;
-  /** `failed`: a root session went idle after an error, a limit or a crash. */
-  kind: "approval" | "failed" | "finished" | "question";
+  /**
+   * `failed`: a root session went idle after an error, a limit or a crash.
+   *
+   * `waiting`: a wait for a provider has lasted some minutes.
+   */
+  kind: "approval" | "failed" | "finished" | "question" | "waiting";
   /** The session's. */
   title: string;
   /** The start of the reply, of the error or of what is asked. */

@@ -12,6 +12,7 @@ from covey.cli.progress import drawing
 from covey.protocol import events as ev
 from covey.protocol.drafts import REPLY, drafts_ended_by
 from covey.protocol.frames import DraftKind, SessionDelta
+from covey.protocol.waits import Wait, WaitChanged, clock
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 REASONING_ROWS = 4
@@ -34,7 +35,7 @@ class Activity:
         self._awaits_children = False
         self._drafts: dict[tuple[DraftKind, str], str] = {}
         self._since = time.monotonic()
-        self._retry_at = 0.0
+        self._wait: Wait | None = None
 
     def add(self, delta: SessionDelta) -> None:
         key = delta.kind, delta.call_id or REPLY
@@ -47,8 +48,9 @@ class Activity:
             self._since = time.monotonic()
         if isinstance(payload, ev.StatusChanged):
             self._awaits_children = payload.status == "waiting_for_children"
-        if isinstance(payload, ev.StepRetry):
-            self._since = self._retry_at = time.monotonic() + payload.delay_ms / 1000
+        if isinstance(payload, WaitChanged | ev.TurnEnd):
+            self._wait = payload.wait if isinstance(payload, WaitChanged) else None
+            self._since = time.monotonic()
         if isinstance(payload, ev.ToolStart) and payload.call_id in self.calls:
             self.calls[payload.call_id].started = time.monotonic()
 
@@ -61,8 +63,8 @@ class Activity:
             yield drawing.tail(console, text, max(console.height - 4, 1))
         elif reasoning:
             yield drawing.indented(drawing.tail(console, reasoning, REASONING_ROWS, "dim italic"))
-        if (wait := self._retry_at - time.monotonic()) > 0:
-            yield drawing.line(_spinner(), (f" Retrying in {math.ceil(wait)} s", "yellow"))
+        if self._wait:
+            yield drawing.line(_spinner(), (f" {_wait_line(self._wait)} · Ctrl-C stops", "yellow"))
             return
         waiting = "Waiting for children" if self._awaits_children else "Waiting for the model"
         doing = "Writing" if text else "Thinking" if reasoning else waiting
@@ -84,6 +86,15 @@ def call_line(console: Console, mark: Text, call: CallLine, remark: str) -> Text
     head = Text.assemble(mark, " ", (call.name, "bold"), f" {call.subject}".rstrip())
     head.truncate(max(console.width - len(remark) - 2, 8), overflow="ellipsis")
     return drawing.line(head, (f"  {remark}", "dim"))
+
+
+def _wait_line(wait: Wait) -> str:
+    headline = one_line(wait.headline)
+    if wait.retry_at is None:
+        return headline
+    left = math.ceil(wait.retry_at / 1000 - time.time())
+    when = f" at {clock(wait.retry_at)}" if left > 600 else f" in {left} s" if left > 0 else ""
+    return f"Retrying{when} · {headline}"
 
 
 def _spinner() -> Text:

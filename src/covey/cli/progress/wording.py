@@ -11,6 +11,7 @@ from covey.protocol.extensions import ExtensionNotice
 from covey.protocol.goals import GoalChanged, GoalChecked
 from covey.protocol.senders import Sender
 from covey.protocol.sessions import Summary
+from covey.protocol.waits import Wait, WaitChanged, attempt_name, clock
 
 TODO_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]"}
 
@@ -33,15 +34,16 @@ def duration(milliseconds: float) -> str:
     if milliseconds < 60_000:
         return f"{milliseconds / 1000:.1f} s"
     minutes, seconds = divmod(round(milliseconds / 1000), 60)
-    return f"{minutes} min {seconds} s"
+    return f"{minutes} min {seconds} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
 def warning_of(payload: ev.Payload | None) -> str | None:
     """What to say of an event that tells of trouble from which the turn goes on."""
     match payload:
         case ev.StepRetry():
-            attempt = f"Attempt {payload.attempt} of {payload.max_attempts} failed"
-            return f"{attempt}, retrying in {duration(payload.delay_ms)}: {payload.cause}"
+            until = f" and until {clock(payload.until)}" if payload.until else ""
+            retry = f"retrying in {duration(payload.delay_ms)}{until}"
+            return f"{attempt_name(payload)} failed, {retry}: {payload.cause}"
         case ev.ContextTrimmed() | ev.StepWarning():
             return payload.text
     return None
@@ -52,6 +54,8 @@ def aside_of(payload: ev.Payload | None) -> str | None:
     match payload:
         case ContextSummary():
             return f"Earlier messages were summarised, leaving {payload.context_tokens:,} tokens."
+        case WaitChanged(Wait(reason="queue") as wait):
+            return f"{wait.headline}."
         case ExtensionNotice():
             return f"{payload.extension}: {payload.text}"
         case GoalChecked():
@@ -89,6 +93,8 @@ def news_of_child(frame: frames.FramePayload) -> str | None:
 def state_of(session: Summary) -> str:
     if any(not ask.is_for_acceptance for ask in session.asks):
         return "asking"
+    if session.wait:
+        return session.wait.reason
     if session.status == "idle":
         return session.last_outcome or "new"
     return "running" if session.status == "running" else "waiting"

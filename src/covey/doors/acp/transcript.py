@@ -12,6 +12,7 @@ from covey.protocol.extensions import ExtensionNotice
 from covey.protocol.frames import SessionDelta
 from covey.protocol.mounts import MountChanged
 from covey.protocol.senders import with_heading
+from covey.protocol.waits import Wait, WaitChanged, attempt_name, clock
 
 LIVE_OUTPUT_CHARACTERS = 4_000
 """An update replaces a call's content, so each one repeats this much of its output."""
@@ -148,11 +149,18 @@ def _plan_entry(todo: Todo) -> JsonObject:
     return {"content": todo.text, "priority": "medium", "status": _PLAN_STATES[todo.state]}
 
 
+def _retry_warning(retry: ev.StepRetry) -> str:
+    when = f" in {retry.delay_ms / 1000:,.0f} s" if retry.delay_ms >= 2_000 else ""
+    until = f" Covey keeps trying until {clock(retry.until)}." if retry.until else ""
+    return f"{attempt_name(retry)} failed, so the reply starts again{when}: {retry.cause}{until}"
+
+
 def _warning_of(payload: ev.Payload | None) -> str | None:
     match payload:
         case ev.StepRetry():
-            attempt = f"Attempt {payload.attempt} of {payload.max_attempts}"
-            return f"{attempt} failed, so the reply starts again: {payload.cause}"
+            return _retry_warning(payload)
+        case WaitChanged(Wait(reason="queue") as wait):
+            return f"{wait.headline}."
         case ev.ContextTrimmed() | ev.StepWarning():
             return payload.text
         case ExtensionNotice():

@@ -13,6 +13,7 @@ from covey.protocol.errors import invalid, not_found, over_limit
 from covey.protocol.methods import tree as api
 from covey.protocol.methods.changes import ChangesPreviewRestore
 from covey.protocol.methods.sessions import Command
+from covey.protocol.methods.waits import SessionRetryNow
 from covey.protocol.state import SessionState
 from covey.protocol.tree import Node
 
@@ -116,6 +117,9 @@ class TreeCommands:
         return f"Forked to session {fork.session_id}."
 
     async def _retry(self, session: SessionState, args: str) -> str:
+        if session.wait and not args:
+            await self._api.request(SessionRetryNow(session.session_id))
+            return "Trying again now."
         options = _Options.parse(args)
         if options.rest or PREVIEW in options.flags:
             raise invalid(f"/retry takes only {FILES}, {SUMMARY} and {_PATHS}.", field="$.args")

@@ -24,6 +24,7 @@ HEADINGS = {
     "failed": "Stopped early",
     "approval": "Needs your approval",
     "question": "Has a question",
+    "waiting": "Waiting for its provider",
 }
 
 

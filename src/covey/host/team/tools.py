@@ -17,6 +17,7 @@ from covey.protocol.base import OUTSIDE_AGENT, JsonObject, is_freer
 from covey.protocol.methods.request import Title
 from covey.protocol.methods.sessions import SessionCreate, SessionList
 from covey.protocol.state import SessionState
+from covey.protocol.waits import Wait
 from covey.settings.config import LimitsConfig
 from covey.store.transaction import Transaction
 from covey.tools.interface import Call, Output, Tool, ToolError
@@ -194,7 +195,11 @@ def _line(session: SessionState) -> JsonObject:
         "status": session.true_status(),
         "parentId": session.parent_id,
         "pinned": session.pinned,
-    }
+    } | ({"wait": _wait_note(session.wait)} if session.wait else {})
+
+
+def _wait_note(wait: Wait) -> str:
+    return f"{wait.outlook}. It goes on by itself. {wait.cause}"
 
 
 def _details(session: SessionState) -> JsonObject:

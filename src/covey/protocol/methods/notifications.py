@@ -16,8 +16,11 @@ class Occasion(Wire):
     occasion_id: str
     """The same each time it is listed, so that a client can show it once."""
     session_id: str
-    kind: Literal["finished", "failed", "approval", "question"]
-    """`failed`: a root session went idle after an error, a limit or a crash."""
+    kind: Literal["finished", "failed", "approval", "question", "waiting"]
+    """`failed`: a root session went idle after an error, a limit or a crash.
+
+    `waiting`: a wait for a provider has lasted some minutes.
+    """
     title: str
     """The session's."""
     text: str

@@ -16,6 +16,7 @@ import rowStyles from "./rows/rows.module.css";
 import { ResumeButton } from "./rows/TurnEnd";
 import { SessionLink } from "./SessionLink";
 import { useStrings } from "./strings";
+import { WaitCard } from "./WaitCard";
 
 export type LivePart = "reasoning" | "text" | "status";
 
@@ -81,6 +82,7 @@ function Status({ session }: { session: Session }) {
         .map((ask) => (
           <AskCard key={ask.askId} ask={ask} />
         ))}
+      {summary.wait && <WaitCard sessionId={session.id} wait={summary.wait} />}
       <p className={styles.doing} role="status">
         {doing && <Spinner decorative />}
         {doing === "waiting" ? (
@@ -128,6 +130,7 @@ function untoldStartupError({ summary, entries }: SessionSnapshot): string | nul
 /** Null where a row or a card says it already. */
 function doingOf({ summary, rows, entries }: SessionSnapshot) {
   if (!summary || summary.status === "idle" || summary.asks.some(holdsUpWork)) return null;
+  if (summary.wait) return null;
   if (summary.status === "waiting_for_children") return "waiting";
   const start = entries.findLast((entry) => entry.type === "turn/start");
   if (start?.data.purpose === "compact") return "compacting";

@@ -58,9 +58,8 @@ export const useStrings = defineStrings(
     originalsStay:
       "From here on the model gets this summary in place of the messages above. They stay readable.",
     trimmed: { images: "Earlier images left out", reasoning: "Earlier reasoning left out" },
-    attemptFailed: (attempt: number, most: number) => `Attempt ${attempt} of ${most} failed`,
-    retryingIn: (time: string) => `Retrying in ${time}`,
-    retrying: "Retrying",
+    attemptFailed: (which: string) => `Attempt ${which} failed`,
+    outOf: (attempt: number, most: number) => `${attempt} of ${most}`,
     stopped: "Stopped",
     outcome: {
       failed: "The turn failed",
@@ -133,9 +132,8 @@ export const useStrings = defineStrings(
     shrank: (before, after) => `${before} → ${after} token`,
     originalsStay: "从这里起，模型收到的是这份摘要，而不是上面的消息。原消息仍可阅读。",
     trimmed: { images: "已略去之前的图片", reasoning: "已略去之前的思考过程" },
-    attemptFailed: (attempt, most) => `第 ${attempt}/${most} 次尝试失败`,
-    retryingIn: (time) => `${time} 后重试`,
-    retrying: "正在重试",
+    attemptFailed: (which) => `第 ${which} 次尝试失败`,
+    outOf: (attempt, most) => `${attempt}/${most}`,
     stopped: "已停止",
     outcome: { failed: "本轮失败", limit: "本轮已达上限", interrupted: "本轮被中断" },
     advice: {

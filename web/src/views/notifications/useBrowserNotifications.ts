@@ -71,6 +71,10 @@ function cueOf({ method, payload }: AnyFrame): Cue | null {
     const matches = ({ kind }: Occasion) => kind === "finished" || kind === "failed";
     return { key: `${sessionId}.${seq}`, sessionId, matches };
   }
+  if (method === "session/updated" && payload.session.wait?.notifies) {
+    const key = `${payload.sessionId}.wait.${payload.session.wait.since}`;
+    return { key, sessionId: payload.sessionId, matches: ({ kind }) => kind === "waiting" };
+  }
   return null;
 }
 

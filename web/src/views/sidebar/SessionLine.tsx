@@ -4,6 +4,7 @@ import type { Summary } from "../../api/types";
 import { hrefOf } from "../../app/router";
 import { classes } from "../../components/classes";
 import { RelativeTime } from "../../components/RelativeTime";
+import { formatClock } from "../conversation/waits";
 import styles from "./lines.module.css";
 import type { Intent } from "./SessionDialog";
 import { SessionMenu } from "./SessionMenu";
@@ -43,7 +44,11 @@ export const SessionLine = memo(function SessionLine(props: SessionLineProps) {
         {session.worktree && (
           <FolderGit2 className={styles.worktree} role="img" aria-label={t.inWorktree} />
         )}
-        <RelativeTime className={styles.time} time={session.updatedAt} />
+        {session.wait?.retryAt ? (
+          <span className={styles.time}>{formatClock(session.wait.retryAt)}</span>
+        ) : (
+          <RelativeTime className={styles.time} time={session.updatedAt} />
+        )}
       </a>
       <SessionMenu session={session} current={current} online={online} onIntent={onIntent} />
     </div>

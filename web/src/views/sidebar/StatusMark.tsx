@@ -1,6 +1,7 @@
-import { CircleAlert, CirclePause, Hand, Hourglass } from "lucide-react";
+import { CircleAlert, CirclePause, Clock, Hand, Hourglass } from "lucide-react";
 import type { Summary } from "../../api/types";
 import { Spinner } from "../../components/Spinner";
+import { useWaitLine } from "../conversation/waits";
 import styles from "./StatusMark.module.css";
 import { useStrings } from "./strings";
 
@@ -8,6 +9,7 @@ import { useStrings } from "./strings";
 const MARKS = {
   asking: <Hand />,
   askedBelow: <Hand />,
+  delayed: <Clock />,
   running: <Spinner decorative />,
   waiting: <Hourglass />,
   failed: <CircleAlert />,
@@ -25,6 +27,7 @@ interface StatusMarkProps {
 function stateOf({ session, askedBelow }: StatusMarkProps): keyof typeof MARKS | null {
   if (session.asks.length > 0) return "asking";
   if (askedBelow) return "askedBelow";
+  if (session.wait) return "delayed";
   if (session.status === "running") return "running";
   if (session.status === "waiting_for_children") return "waiting";
   if (session.lastOutcome === "failed" || session.startup.error) return "failed";
@@ -35,15 +38,11 @@ function stateOf({ session, askedBelow }: StatusMarkProps): keyof typeof MARKS |
 export function StatusMark(props: StatusMarkProps) {
   const { states } = useStrings();
   const state = stateOf(props);
+  const waitLine = useWaitLine(props.session.wait);
   if (state === null) return <span className={styles.mark} />;
+  const label = state === "delayed" ? (waitLine ?? undefined) : states[state];
   return (
-    <span
-      className={styles.mark}
-      data-state={state}
-      role="img"
-      title={states[state]}
-      aria-label={states[state]}
-    >
+    <span className={styles.mark} data-state={state} role="img" title={label} aria-label={label}>
       {MARKS[state]}
     </span>
   );

@@ -2,6 +2,7 @@ import type { Summary } from "../../api/types";
 import { host, useStore } from "../../state";
 import { subjectOf, verbOf } from "../conversation/tools/describe";
 import { useStrings as useToolStrings } from "../conversation/tools/strings";
+import { useWaitLine } from "../conversation/waits";
 import { steps } from "./steps";
 import { useStrings } from "./strings";
 import type { State } from "./tree";
@@ -11,10 +12,13 @@ const NAMES_SHOWN = 2;
 /** One line on what a member is doing, or how it has ended. */
 export function Activity({ session, state }: { session: Summary; state: State }) {
   const t = useStrings();
+  const waitLine = useWaitLine(session.wait);
   switch (state) {
     case "asking":
     case "running":
       return <CurrentStep session={session} asking={state === "asking"} />;
+    case "delayed":
+      return <span title={session.wait?.cause}>{waitLine}</span>;
     case "waiting":
       return <Awaited ids={session.waitingOn} />;
     case "failed":

@@ -64,7 +64,7 @@ function TeamChip({ team }: { team: Summary[] }) {
   const open = useStore(openPanel, (panel) => panel?.name === "team");
   const asking = team.filter(({ asks }) => asks.length > 0).length;
   const working = team.filter(
-    ({ status, asks }) => status === "running" && !asks.some(holdsUpWork),
+    ({ status, asks, wait }) => status === "running" && !wait && !asks.some(holdsUpWork),
   ).length;
   const label = t.team(team.length, working, asking);
   return (

@@ -1,6 +1,7 @@
 import {
   Check,
   CircleDashed,
+  Clock,
   FolderGit2,
   Hand,
   Hourglass,
@@ -28,6 +29,7 @@ import { stateOf } from "./tree";
 const MARKS = {
   asking: <Hand />,
   running: <Spinner decorative />,
+  delayed: <Clock />,
   waiting: <Hourglass />,
   failed: <TriangleAlert />,
   stopped: <Pause />,

@@ -1,9 +1,10 @@
-import { Play } from "lucide-react";
+import { Play, RotateCw } from "lucide-react";
 import type { Summary } from "../../api/types";
 import { Button } from "../../components/Button";
 import { useAction } from "../../components/useAction";
 import { call, useOnline } from "../../state";
 import { formatCost, formatTokens } from "../conversation/format";
+import { useWaitStrings } from "../conversation/waits";
 import { useStrings } from "./strings";
 import styles from "./Team.module.css";
 import { STATES, stateOf } from "./tree";
@@ -41,8 +42,29 @@ export function Overview({ sessions }: { sessions: Summary[] }) {
           </span>
         ))}
       </p>
+      <RetryDelayed sessions={sessions} />
       <ResumeFailed sessions={sessions} />
     </div>
+  );
+}
+
+/** `sessions` begins with the root, and a retry there reaches all of its team. */
+function RetryDelayed({ sessions }: { sessions: Summary[] }) {
+  const t = useWaitStrings();
+  const online = useOnline();
+  const { busy, run } = useAction();
+  const sessionId = sessions[0]?.sessionId;
+  if (!sessionId || !sessions.some(({ wait }) => wait?.retryAt)) return null;
+  return (
+    <Button
+      size="small"
+      icon={<RotateCw />}
+      busy={busy}
+      disabled={!online}
+      onClick={() => run(() => call("session.retryNow", { sessionId }))}
+    >
+      {t.retryNow}
+    </Button>
   );
 }
 

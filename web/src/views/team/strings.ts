@@ -13,6 +13,7 @@ export const useStrings = defineStrings(
     states: {
       asking: "Needs you",
       running: "Working",
+      delayed: "Delayed",
       waiting: "Waiting",
       failed: "Failed",
       stopped: "Stopped",
@@ -45,6 +46,7 @@ export const useStrings = defineStrings(
     states: {
       asking: "等你处理",
       running: "工作中",
+      delayed: "等待服务商",
       waiting: "等待中",
       failed: "失败",
       stopped: "已停止",

@@ -39,6 +39,7 @@ function byAge(a: Summary, b: Summary): number {
 export const STATES = [
   "asking",
   "running",
+  "delayed",
   "waiting",
   "failed",
   "stopped",
@@ -47,8 +48,9 @@ export const STATES = [
 ] as const;
 export type State = (typeof STATES)[number];
 
-export function stateOf({ asks, status, stopped, lastOutcome, startup }: Summary): State {
+export function stateOf({ asks, status, stopped, lastOutcome, startup, wait }: Summary): State {
   if (asks.length > 0) return "asking";
+  if (wait) return "delayed";
   if (status === "running") return "running";
   if (status === "waiting_for_children") return "waiting";
   if (stopped && lastOutcome !== "failed") return "stopped";
