@@ -124,6 +124,7 @@ async def test_resume_takes_up_failed_children_and_the_goal(covey, session, proj
     await by_program.wait_idle()
     assert (await session.summary()).goal.state == "met"
     assert await replies(covey, session) == [("failed", ""), ("completed", "a is done")]
+    assert any("('a') was resumed" in text for text in cast.heard("lead"))
     assert (await by_program.summary()).last_outcome == "completed"
 
 

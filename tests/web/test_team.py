@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from covey.testing import Calls, Gate, Say, call
+from covey.testing import Calls, Gate, HttpError, Say, Tokens, call
 from tests.support.browser import open_session, serious_findings, small_targets
 from tests.support.cast import spawn
 from tests.support.waiting import until
@@ -192,3 +192,30 @@ def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, projec
     expect(page.get_by_text("is kept when its session is deleted")).to_be_visible()
     button(page, "Review").click()
     expect(panel.get_by_role("figure")).to_contain_text("from third")
+
+
+def test_a_failed_team_is_resumed_and_asks_at_its_ceiling(page, web, home, cast, project):
+    home.provider(price={"input": 10_000, "output": 0})
+    gate, refusal, thirty_dollars = Gate(), HttpError(400, "no more"), Tokens(3_000, 0)
+    free, look = Tokens(0, 1), call("glob", pattern="*")
+    cast.role("lead", Calls(*spawn("a", "b").parts, usage=free))
+    cast.role("lead", Calls(gate, look, usage=free), refusal)
+    cast.role("lead", *[Say("Waiting.", usage=free)] * 4)
+    for name in "ab":
+        cast.role(name, refusal, Calls(look, usage=thirty_dollars), Say("done", usage=free))
+    lead = create(web, project, prompt="lead")
+    web.call("session.prompt", sessionId=lead, text="then deploy")
+    open_session(page, web, lead)
+    page.get_by_role("button", name="Team of 3").click()
+    expect(button(page, "Resume the 2 that failed")).to_be_visible()
+    gate.release()
+    expect(page.get_by_text("1 message is held behind the failed turn.")).to_be_visible()
+
+    button(page, "Resume the 3 that failed").click()
+    expect(page.get_by_text("Go on for another $50?")).to_be_visible()
+    expect(page.get_by_role("button", name=re.compile(r"^Usage.*\$60"))).to_be_visible()
+    page.get_by_role("radio", name="Go on").check()
+    button(page, "Answer").click()
+    until(lambda: web.call("session.get", sessionId=lead)["status"] == "idle")
+    assert [len(cast.requests[name]) for name in "ab"] == [3, 3]
+    assert "then deploy" in cast.heard("lead")

@@ -24,6 +24,10 @@ _STOPS: dict[ev.Stopper, tuple[Outcome, str]] = {
     "parent": ("cancelled", "It was stopped from above. A message from its parent resumes it."),
     "crash": ("interrupted", "Its Covey process ended. A message from its parent resumes it."),
 }
+_RESUMED = (
+    "Session {session_id} ({title!r}) was resumed and works on your request again. Its reply will "
+    "come as a message, so do not repeat its work."
+)
 _HELD = "Its inbox is held until a person or a message from its parent resumes it."
 
 
@@ -96,9 +100,16 @@ def _renew(tx: Transaction, session: SessionState, debt: Debt) -> None:
         return
     request_id = new_request_id()
     tx.append(session, replace(halted, request_id=request_id, renews=halted.request_id))
-    for input_id, sender in unread_replies(tx, creditor).items():
-        if sender.session_id == session.session_id and sender.outcome != "completed":
-            tx.append(creditor, ev.InputRemoved(input_id))
+    unread = [
+        input_id
+        for input_id, sender in unread_replies(tx, creditor).items()
+        if sender.session_id == session.session_id and sender.outcome != "completed"
+    ]
+    for input_id in unread:
+        tx.append(creditor, ev.InputRemoved(input_id))
+    if creditor.needs_runner and not unread:  # or it would do that work a second time
+        note = _RESUMED.format(session_id=session.session_id, title=session.title)
+        deliver(tx, creditor, ev.Input("", "inject", note))
     if not (creditor.is_called_off or waits_on(tx, session, creditor)):
         tx.append(creditor, ReplyAwaited(request_id, session.session_id, is_renewed=True))
 
