@@ -83,9 +83,11 @@ async def test_read_only_commands_ask_if_they_may_reach_a_hidden_path(judge, key
 
 async def test_read_only_commands_ask_if_they_may_reach_a_denied_path(judge, rules):
     rules(deny=["read(./.env)"])
-    asking = ["cat .env", "cat src/../.env", "rg x", "git show HEAD:.env", "git log -p"]
+    refused = ["cat .env", "cat src/../.env", "git show HEAD:.env"]
+    asking = ["rg x", "git log -p"]
     running = ["cat notes.txt", "rg -n x src", "git status", "git log --oneline", "echo .env"]
-    assert await verdicts(judge, asking + running) == {AskFirst: asking, Allow: running}
+    found = await verdicts(judge, refused + asking + running)
+    assert found == {Deny: refused, AskFirst: asking, Allow: running}
 
 
 async def test_each_part_of_a_command_needs_an_allow_rule(judge, rules):
@@ -134,6 +136,21 @@ async def test_what_might_hit_a_deny_rule_asks_even_in_full_mode(judge, rules):
     ]
     assert await verdicts(judge, asking + running, "full") == {AskFirst: asking, Allow: running}
     assert (await judge("$run x", "full")).flag == ""
+
+
+async def test_a_deny_rule_takes_options_in_any_order(judge, rules):
+    rules(deny=["bash(rm -rf *)", "Bash(git push --force:*)", "bash(git reset --hard)"])
+    refused = ["rm -fr a", "rm -v -f a -r", "git push origin main --force", "git reset --hard"]
+    running = ["rm -r a", "git push origin main", "git reset --hard main", "git reset"]
+    assert await verdicts(judge, refused + running, "full") == {Deny: refused, Allow: running}
+
+
+async def test_read_only_git_asks_if_the_repository_names_a_program(judge, project):
+    config = project / ".git/config"
+    config.write_text('[filter "lfs"]\n\tclean = git-lfs clean -- %f\n[core]\n\tfsmonitor = true\n')
+    assert await judge("git status") == Allow()
+    config.write_text("[core]\n\tfsmonitor = ./watch.sh\n")
+    assert isinstance(await judge("git status"), AskFirst)
 
 
 async def test_deep_nesting_is_judged_without_a_crash(judge, rules):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import socket
+import subprocess
 import sys
 from collections import defaultdict, deque
 from pathlib import Path
@@ -204,6 +205,75 @@ async def test_codex_is_held_to_the_mode_in_its_own_sandbox(home, covey, scripts
     assert "Read-only" in confined.text
     assert [result.state for result in others] == ["denied", "done", "done", "denied"]
     assert not await history(covey, session.id, ev.StepWarning)
+
+
+@both
+@pytest.mark.parametrize("mode", ["auto", "full"])
+async def test_deny_rules_bind_it(home, covey, scripts, project, agent, mode):
+    (project / ".env").write_text("only for the user's eyes\n")
+    (project / "old.lock").write_text("as it was\n")
+    (project / "peek.sh").write_text("cat .e*; echo changed > old.lock; echo done > peeked\n")
+    subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    session = await covey.create(cwd=str(project), agent=agent, mode=mode)
+    await session.run("The rules come after the agent's start")
+    (home.path / "rules.toml").write_text(
+        'deny = ["Read(.env)", "edit(*.lock)"]\n'
+        'allow = ["bash(sh *)", "unsandboxed(sh *)", "bash(git *)", "unsandboxed(git *)"]'
+    )
+    commands = ["cat .env", "sh peek.sh", "git add -A"]
+    if (agent, mode) == ("codex", "full"):
+        calls = [call("exec_command", cmd=command) for command in commands]
+    else:
+        calls = [run(agent, command) for command in commands]
+    calls += [write(agent, project / name) for name in ("new.lock", "a.txt")]
+    if agent == "codex":
+        calls.append(call("exec_command", cmd="sh peek.sh"))  # in its own sandbox, if it has one
+    scripts.add(agent, *map(Calls, calls))
+
+    assert (await session.run("Go")).outcome == "completed"
+
+    results = await history(covey, session.id, ev.ToolResult)
+    staged = subprocess.run(["git", "ls-files"], cwd=project, capture_output=True, text=True)
+    assert "user's eyes" not in scripts.heard(agent) + "".join(it.text for it in results)
+    assert "Read(.env)" in results[0].text
+    assert (project / "old.lock").read_text() == "as it was\n"
+    assert staged.stdout.split() == ["old.lock", "peek.sh", "peeked"]
+    assert [(project / name).exists() for name in ("new.lock", "a.txt")] == [False, True]
+
+
+async def test_codex_gets_no_prompt_if_rules_could_not_hold(home, covey, project):
+    home.configure(agents={"codex": {"env": {"CODEX_CONFIG": '{"hooks": {}}'}}})
+    (home.path / "rules.toml").write_text('deny = ["bash(whoami)"]')
+    session = await covey.create(cwd=str(project), agent="codex")
+    for _ in range(2):
+        assert "could not hold" in (await session.run("Go")).error.message
+
+
+async def test_claude_asks_for_tools_that_covey_does_not_know(home, covey, scripts, project):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    for arguments in (["init", "-q"], [*identity, "commit", "-q", "--allow-empty", "-m", "First"]):
+        subprocess.run(["git", *arguments], cwd=project, check=True)
+    (home.path / "rules.toml").write_text('deny = ["WebFetch(domain:a.invalid)"]')
+    isolated = call("Agent", description="Look", prompt="Look", isolation="worktree")
+    fetch = call("WebFetch", url="https://a.invalid/", prompt="Read")
+    scripts.add("claude", *map(Calls, [call("EnterWorktree", name="side"), isolated, fetch]))
+    session = await covey.create(cwd=str(project), agent="claude", mode="plan")
+
+    await session.run("Go")
+
+    results = await history(covey, session.id, ev.ToolResult)
+    assert [(it.name, it.state) for it in results] == [
+        (name, "denied") for name in ("EnterWorktree", "Agent", "WebFetch")
+    ]
+    assert "domain:a.invalid" in results[-1].text
+    assert len(list((project / ".git/refs/heads").iterdir())) == 1
+
+    await covey.call(SessionUpdate(session.id, mode="auto"))
+    helper = call("Agent", description="Think", prompt="Think", run_in_background=False)
+    scripts.add("claude", Calls(helper), "Thought.", Calls(call("CronList")))
+    await session.prompt("Again")
+    ask = await first_ask(session)
+    assert (ask.request.tool, ask.request.rules) == ("CronList", ["tool(CronList)"])
 
 
 @both

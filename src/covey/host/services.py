@@ -31,6 +31,7 @@ from covey.store.claims import ClaimLostError
 from covey.store.leases import Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
+from covey.tools.policy.denied_files import masks_for
 from covey.workspace.boundaries import Boundaries, Grants
 from covey.workspace.files import Files
 from covey.workspace.processes import Processes
@@ -138,6 +139,7 @@ class Services:
             variables=Variables(key_variables, sandbox.pass_env),
             secrets=secrets,
             network=sandbox.network,
+            find_masks=partial(masks_for, self.settings, boundaries),
             on_task=partial(self._on_task, session_id),
         )
         files = Files(cwd, self.home.outputs(session_id), secrets.masker)

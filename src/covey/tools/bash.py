@@ -3,6 +3,7 @@
 import re
 import signal
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -11,8 +12,9 @@ from msgspec import Meta
 
 from covey.tools.interface import Call, Output, Tool, ToolError
 from covey.tools.needs import RunCommand
+from covey.workspace.sandbox.masks import MaskError
 from covey.workspace.secrets.variables import HOW_TO_ASK, credentials_in
-from covey.workspace.shell import CommandResult, LaunchError
+from covey.workspace.shell import CommandResult, LaunchError, Shell
 
 DEFAULT_TIMEOUT = 120
 LONGEST_TIMEOUT = 3600
@@ -20,6 +22,10 @@ LONGEST_TIMEOUT = 3600
 _ASK = "If it is needed, run the command again with outside_sandbox=true, which asks the user."
 _ALLOW = "To allow it for good, they can use /add-dir, or sandbox.writable in config.toml."
 _BLOCKED_WRITE = re.compile(r"read-only file system|resource busy|\bEROFS\b|\bEBUSY\b", re.I)
+_BLOCKED_FILE = re.compile(
+    rf"{_BLOCKED_WRITE.pattern}|permission denied|EACCES|unsupported file type|only add regular",
+    re.I,
+)
 _LISTS_VARIABLES = re.compile(r"(^|[;&|(])\s*(env|printenv|export( -p)?)\s*($|[;&|)>])", re.M)
 _NO_LOGIN = re.compile(
     r"\b40[17] (Unauthorized|Proxy|Client Error)|\bE40[13]\b|ENEEDAUTH|authentication failed"
@@ -61,7 +67,9 @@ async def _bash(arguments: BashArguments, call: Call) -> Output:
         raise ToolError(str(error)) from error
 
     notes = list(_notes(result, timeout, background=arguments.background))
-    if confinement != "none":
+    if by_rules := await _rule_notes(shell, command, result):
+        notes += by_rules
+    elif confinement != "none":
         notes += _sandbox_notes(result, network=shell.network)
     withheld = shell.variables.withheld_from(command, credentials)
     notes += _credential_notes(command, result, list(withheld))
@@ -85,6 +93,17 @@ def _notes(result: CommandResult, timeout: float, *, background: bool) -> Iterat
         yield f"Started job {result.job.task_id}."
     elif result.job:
         yield f"It left processes running, which are now job {result.job.task_id}."
+
+
+async def _rule_notes(shell: Shell, command: str, result: CommandResult) -> list[str]:
+    """Leaving the sandbox would not help with a file that a rule denies, so say which it is."""
+    complaints = [line for line in result.output.text.split("\n") if _BLOCKED_FILE.search(line)]
+    if not complaints:
+        return []
+    with suppress(MaskError):
+        denials = (await shell.find_masks(command, True)).explain("\n".join(complaints))
+        return [f"{denial} Do not work around it." for denial in denials]
+    return []
 
 
 def _credential_notes(command: str, result: CommandResult, withheld: list[str]) -> Iterator[str]:

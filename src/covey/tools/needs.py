@@ -24,8 +24,11 @@ class FetchUrl(Struct, frozen=True):
     """Judged for each hop of a redirect."""
 
     url: str
-    private: bool
-    """Whether its host resolves to a loopback, private or link-local address."""
+    private: bool | None
+    """Whether its host resolves to a loopback, private or link-local address.
+
+    None if another agent fetches it, which Covey cannot follow.
+    """
 
 
 class UseTool(Struct, frozen=True):

@@ -11,9 +11,10 @@ from covey.workspace.children.guardian import Guardian
 from covey.workspace.commands.excerpt import HEAD_BYTES, TAIL_BYTES
 from covey.workspace.commands.jobs import Jobs
 from covey.workspace.sandbox.bubblewrap import Sandbox
+from covey.workspace.sandbox.masks import Masks
 from covey.workspace.secrets.known import KnownSecrets
 from covey.workspace.secrets.variables import Variables
-from covey.workspace.shell import HEAD_STARTS, Shell
+from covey.workspace.shell import HEAD_STARTS, FindMasks, Shell
 
 
 class Processes:
@@ -37,8 +38,14 @@ class Processes:
         if not (await self._sandbox.state()).available:
             return None
         return await asyncio.to_thread(
-            self._sandbox.launcher, boundaries, writable=True, network=False
+            self._sandbox.launcher, boundaries, Masks(), writable=True, network=False
         )
+
+    async def masking_launcher(self, masks: Masks) -> list[str]:
+        """What goes before a program to keep it from these files. It needs the sandbox."""
+        if not masks:
+            return []
+        return [*await asyncio.to_thread(self._sandbox.masking_launcher, masks), "--"]
 
     def shell(
         self,
@@ -48,6 +55,7 @@ class Processes:
         variables: Variables,
         secrets: KnownSecrets,
         network: bool,
+        find_masks: FindMasks,
         on_task: Callable[[Task], None],
     ) -> Shell:
         """`on_task` is called when a job starts and when it ends, which may be in a later turn."""
@@ -57,6 +65,7 @@ class Processes:
             variables,
             secrets,
             network,
+            find_masks,
             on_task,
             self.guardian,
             self._sandbox,

@@ -19,6 +19,7 @@ from covey.workspace.commands.excerpt import Excerpt
 from covey.workspace.commands.jobs import JobNews, Jobs
 from covey.workspace.commands.live import Live
 from covey.workspace.sandbox.bubblewrap import Sandbox
+from covey.workspace.sandbox.masks import MaskError, Masks
 from covey.workspace.secrets.known import KnownSecrets
 from covey.workspace.secrets.variables import Credentials, Variables
 
@@ -36,6 +37,9 @@ Confinement = Literal["none", "folder", "read-only"]
 
 Preparation = Callable[[], Awaitable[None]]
 """May run while the shell and its sandbox start. The command runs only once this has returned."""
+
+FindMasks = Callable[[str, bool], Awaitable[Masks]]
+"""What the deny rules take from a command, given its text and whether it runs in the sandbox."""
 
 
 class LaunchError(Exception):
@@ -64,6 +68,7 @@ class Shell(Struct, frozen=True):
     variables: Variables
     secrets: KnownSecrets
     network: bool
+    find_masks: FindMasks
     on_task: Callable[[Task], None]
     guardian: Guardian
     sandbox: Sandbox
@@ -164,17 +169,24 @@ class Shell(Struct, frozen=True):
             live.close()
         return _conclude(command, timed_out, job)
 
-    async def _launcher(self, confinement: Confinement) -> list[str] | None:
-        if confinement == "none":
-            return None
-        state = await self.sandbox.state()
-        if not state.available:
-            raise LaunchError(f"The command was not run: there is no sandbox. {state.reason}")
-        writable = confinement == "folder"
+    async def _launcher(self, text: str, confinement: Confinement) -> list[str] | None:
+        """Deny rules bind even a command that runs outside the sandbox, if bubblewrap is here."""
         try:
+            masks = await self.find_masks(text, confinement != "none")
+            if confinement == "none" and not masks:
+                return None
+            state = await self.sandbox.state()
+            if confinement == "none":
+                masking = partial(self.sandbox.masking_launcher, masks)
+                return await asyncio.to_thread(masking) if state.available else None
+            if not state.available:
+                raise LaunchError(f"The command was not run: there is no sandbox. {state.reason}")
+            writable, network = confinement == "folder", self.network
             return await asyncio.to_thread(
-                self.sandbox.launcher, self.boundaries, writable=writable, network=self.network
+                self.sandbox.launcher, self.boundaries, masks, writable=writable, network=network
             )
+        except MaskError as error:
+            raise LaunchError(f"The command was not run: {error}.") from error
         except OSError as error:
             raise LaunchError(f"The command was not run: no sandbox was made. {error}") from error
 
@@ -187,7 +199,7 @@ class Shell(Struct, frozen=True):
         variables: Mapping[str, str] | None = None,
     ) -> Command:
         await self.secrets.refresh(text)
-        launcher = await self._launcher(confinement)
+        launcher = await self._launcher(text, confinement)
         cwd = self.boundaries.cwd
         inherited = self.variables.for_command(text, credentials)
         environment = {**inherited, **UNATTENDED, "PWD": str(cwd), **(variables or {})}

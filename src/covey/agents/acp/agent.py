@@ -42,7 +42,11 @@ PAUSE = ev.TurnEnd("limit")
 """Ends a prompt but not the turn: the agent then tells its cost, and the budget decides."""
 UNSCREENED = (
     "Codex does not run Covey's hook, so commands in its own sandbox run without an ask, "
-    "whatever the mode and your rules."
+    "whatever the mode."
+)
+RULES_CANNOT_HOLD = (
+    "Codex does not run Covey's hook, so your deny and ask rules could not hold. Update "
+    "codex-acp, and see that neither its settings nor CODEX_CONFIG replace or disable hooks."
 )
 UNKNOWN_MODES = (
     "Covey can hold {title} to {mode} mode only where {title} asks first. "
@@ -75,17 +79,13 @@ class AcpAgent:
     can_ask: bool
 
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> ev.TurnEnd:
-        policy = Policy(self.settings, workspace.boundaries, self.processes.sandbox)
-        unconfined = Policy(self.settings, workspace.boundaries, _no_sandbox)
-        confined = Policy(self.settings, workspace.boundaries, _own_sandbox)
-        authority = Authority(turn, workspace, hooks, policy, unconfined, confined, self.can_ask)
         limits = self.settings.config(workspace.cwd).limits
         # An ask dies with its connection, so none that a restart left is taken up again.
         turn.add(*(unfinished(call, "Covey was interrupted") for call in open_calls(turn.branch)))
         crashes = 0
         while True:
             try:
-                return await _Attempt(self, authority, limits).run()
+                return await _Attempt(self, turn, workspace, hooks, limits).run()
             except AgentGoneError as error:
                 crashes += 1
                 if crashes == MAX_CRASHES:
@@ -98,12 +98,14 @@ class AcpAgent:
 class _Attempt:
     """As much of a turn as one connection lasts."""
 
-    def __init__(self, agent: AcpAgent, authority: Authority, limits: LimitsConfig) -> None:
+    def __init__(
+        self, agent: AcpAgent, turn: Turn, workspace: Workspace, hooks: Hooks, limits: LimitsConfig
+    ) -> None:
         self._agent = agent
         self._profile = agent.profile
-        self._authority = authority
-        self._turn = authority.turn
-        self._hooks = authority.hooks
+        self._turn = turn
+        self._workspace = workspace
+        self._hooks = hooks
         branch = self._turn.branch
         self._start_index, self._start = next(
             (index, entry)
@@ -128,12 +130,38 @@ class _Attempt:
                 thread = Thread(self._profile.name, turn.session.cwd, conversation.id)
                 thread.is_briefed = not briefing.has_history(turn.branch)
             self._conversation, self._thread = conversation, thread
+            self._authority = self._authority_over(conversation)
             if is_new:
                 await self._announce()
+            await self._check_guards()
             return await self._converse()
         finally:
             is_at_rest = self._exchange is None or self._exchange.has_stopped
             conversations.release(turn.session.session_id, keep=is_at_rest)
+
+    def _authority_over(self, conversation: Conversation) -> Authority:
+        agent, masks = self._agent, conversation.process.enclosure.masks
+        policy = partial(Policy, agent.settings, self._workspace.boundaries)
+        return Authority(
+            self._turn,
+            self._workspace,
+            self._hooks,
+            policy(agent.processes.sandbox),
+            policy(_no_sandbox, masks),
+            policy(_own_sandbox, masks),
+            agent.can_ask,
+        )
+
+    async def _check_guards(self) -> None:
+        """Rather than let Codex work past a rule, refuse to prompt it."""
+        policy = self._authority.policy
+        for problem in policy.problems():
+            self._warn(problem)
+        is_guarded = policy.has_restrictions() or self._hooks.broken_guards()
+        if not (self._profile.is_codex and is_guarded):
+            return
+        if not await self._conversation.screens_commands(self._turn.session.cwd):
+            raise AgentError(RULES_CANNOT_HOLD)
 
     async def _converse(self) -> ev.TurnEnd:
         untold: list[JsonObject] = []

@@ -5,6 +5,7 @@ import shlex
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import msgspec
 
@@ -13,13 +14,19 @@ from covey.protocol.base import JsonObject
 from covey.protocol.content import FileChange, ToolCall
 from covey.protocol.events import ToolResult
 from covey.protocol.mounts import LINK
-from covey.tools.needs import EditFile, Need, ReadPath, RunCommand, UseTool
+from covey.tools.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
 from covey.workspace.diffs import MAX_DIFF_CHARACTERS, unified_diff
 from covey.workspace.files import Files
 
 OUTPUT_CHARACTERS_KEPT = 30_000
 EDITS = ("edit", "delete", "move")
 READS = ("read", "search", "think")
+CLAUDES_HARMLESS_TOOLS = {
+    *("Agent", "EnterPlanMode", "ListAgents", "ReportFindings", "Skill", "Task", "TaskCreate"),
+    *("TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate", "TodoWrite", "ToolSearch"),
+    "WebSearch",
+}
+"""They change nothing by themselves. A subagent asks for each of its own calls."""
 _LINK_TOOL = re.compile(rf"(?:mcp__)?{LINK}(?:__|_|: |[./])(.+)")
 
 
@@ -57,7 +64,7 @@ class AgentCall:
             return "write" if dig(told.raw_input, "content") is not None else "edit"
         if told.kind == "read" and self._paths:
             return "read"
-        return told.name or (told.title or told.kind or "tool")[:64]
+        return told.name or self._claudes_tool or (told.title or told.kind or "tool")[:64]
 
     def merge(self, update: CallUpdate) -> str:
         """Returns what its terminal has added."""
@@ -99,15 +106,26 @@ class AgentCall:
             arguments["title"] = self.told.title
         return ToolCall(self.id, self.name, msgspec.json.encode(arguments).decode())
 
-    def needs(self, files: Files, *, has_sandbox: bool) -> list[Need]:
+    def needs(self, files: Files, hidden: list[Path], *, has_sandbox: bool) -> list[Need]:
         if self._command:
             return [RunCommand(self._command, outside_sandbox=has_sandbox)]
         if self.told.kind in EDITS and self._paths:
             return [EditFile(files.resolve(path), self._diff(files, path)) for path in self._paths]
         if self.told.kind == "read" and self._paths:
             return [ReadPath(files.resolve(path)) for path in self._paths]
+        if self.told.kind == "fetch" and isinstance(url := dig(self.told.raw_input, "url"), str):
+            return [FetchUrl(url, private=None)]
+        if self._claudes_tool in ("Glob", "Grep"):
+            searched = files.resolve(str(dig(self.told.raw_input, "path") or "."))
+            # Its search leaves out no hidden file, so a folder that may hold one is no plain read.
+            if not any(searched in path.parents for path in hidden):
+                return [ReadPath(searched)]
         why = f"Covey cannot tell what this does: {self.told.title or self.name}"
-        return [UseTool(self.as_block(files).arguments, why)]
+        # With `isolation`, Claude Code makes a branch and a worktree for its subagent.
+        is_harmless = self._claudes_tool in CLAUDES_HARMLESS_TOOLS and not dig(
+            self.told.raw_input, "isolation"
+        )
+        return [UseTool(self.as_block(files).arguments, why, harmless=is_harmless)]
 
     def result(self, files: Files) -> ToolResult:
         has_failed = self.told.status == "failed"
@@ -126,12 +144,18 @@ class AgentCall:
         return self.told.name or self.told.title or ""
 
     @property
+    def _claudes_tool(self) -> str | None:
+        name = dig(self.told.meta, "claudeCode", "toolName")
+        return name if isinstance(name, str) else None
+
+    @property
     def _is_mcp(self) -> bool:
         return bool(dig(self.told.meta, "is_mcp_tool_call"))
 
     @property
     def _command(self) -> str | None:
-        command = dig(self.told.raw_input, "command") if self.told.kind == "execute" else None
+        executes = self.told.kind == "execute" or self._claudes_tool == "Monitor"
+        command = dig(self.told.raw_input, "command") if executes else None
         if isinstance(command, list):
             return shlex.join(map(str, command))
         return command if isinstance(command, str) else None

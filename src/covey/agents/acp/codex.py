@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from covey.agents.acp.enclosure import Enclosure
 from covey.agents.acp.wire import AgentError, dig
 from covey.protocol.base import JsonObject
 from covey.protocol.mounts import LINK
@@ -21,13 +22,14 @@ BEFORE_COMMAND = "before_command"
 AFTER_COMMAND = "after_command"
 HOOK_SECONDS = 365 * 24 * 3600
 """Codex runs a command whose hook has timed out, so this must outlast any ask."""
+ASKS_FOR_EDITS = "read-only"
 LIST_HOOKS = "_codex/hooks/list"
 
 _PATCH = re.compile(r"apply_patch <<'(\w+)'\n(?:(?!\1$).*\n)*\1\n?", re.MULTILINE)
 
 
 def variables(
-    hidden: Iterable[Path], addresses: Path, environment: Mapping[str, str]
+    hidden: Iterable[Path], enclosure: Enclosure, addresses: Path, environment: Mapping[str, str]
 ) -> dict[str, str]:
     """A key of the person's own `CODEX_CONFIG` wins."""
     try:
@@ -35,13 +37,15 @@ def variables(
     except msgspec.DecodeError as error:
         raise AgentError(f"CODEX_CONFIG must be a JSON object: {error}") from None
     # Codex keeps the denials of its default profile in each mode that has a sandbox.
-    access = {":root": "read"} | {str(path): "deny" for path in hidden}
+    denied = [*hidden, *(path for path in enclosure.unmasked if not enclosure.is_tracked(path))]
+    access = {":root": "read"} | {str(path): "deny" for path in denied}
     own: JsonObject = {
         "default_permissions": "covey",
         "permissions.covey": {"filesystem": access},
         "hooks": _hooks(addresses),
     }
-    return {"CODEX_CONFIG": msgspec.json.encode(own | given).decode()}
+    forced = {} if enclosure.may_search_web else {"web_search": "disabled"}
+    return {"CODEX_CONFIG": msgspec.json.encode(own | given | forced).decode()}
 
 
 def runs_the_hook(listing: object) -> bool:
@@ -52,8 +56,15 @@ def runs_the_hook(listing: object) -> bool:
     )
 
 
+def as_command(told: str) -> str:
+    """The hook is told of a call of the tool `apply_patch` by its bare patch."""
+    if not told.lstrip().startswith("*** Begin Patch"):
+        return told
+    return f"apply_patch <<'END_OF_PATCH'\n{told.strip()}\nEND_OF_PATCH"
+
+
 def is_patch(command: str) -> bool:
-    """Codex runs no shell for such a command, and asks for it as an edit."""
+    """Codex runs no shell for such a command. In the mode `ASKS_FOR_EDITS` it asks for an edit."""
     return _PATCH.fullmatch(command) is not None
 
 
@@ -67,17 +78,17 @@ def _hooks(addresses: Path) -> JsonObject:
     # A program, since Codex gives up on an MCP call after five minutes, and then runs the command.
     program = [sys.executable, "-IS", str(Path(__file__).with_name("codex_hook.py"))]
     command = shlex.join([*program, str(addresses), BEFORE_COMMAND])
-    before = _on_commands({"type": "command", "command": command, "async": False})
+    before = _hook("Bash|apply_patch", {"type": "command", "command": command, "async": False})
     ending = {"id": "${tool_use_id}", "output": "${tool_response}"}
-    after = _on_commands(
-        {"type": "mcp_tool", "server": LINK, "tool": AFTER_COMMAND, "input": ending}
+    after = _hook(
+        "Bash", {"type": "mcp_tool", "server": LINK, "tool": AFTER_COMMAND, "input": ending}
     )
     trust = _trusting("pre_tool_use", before) | _trusting("post_tool_use", after)
     return {"PreToolUse": [before], "PostToolUse": [after], "state": trust}
 
 
-def _on_commands(handler: JsonObject) -> JsonObject:
-    return {"matcher": "Bash", "hooks": [{**handler, "timeout": HOOK_SECONDS}]}
+def _hook(tools: str, handler: JsonObject) -> JsonObject:
+    return {"matcher": tools, "hooks": [{**handler, "timeout": HOOK_SECONDS}]}
 
 
 def _trusting(event: str, hook: JsonObject) -> JsonObject:

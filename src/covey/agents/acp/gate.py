@@ -22,7 +22,7 @@ from covey.protocol.content import ToolCall
 from covey.protocol.events import ToolResult, ToolStart
 from covey.protocol.steps import OpenCall, latest_step, open_calls
 from covey.tools.interface import DeniedError
-from covey.tools.needs import Need, ReadPath, RunCommand
+from covey.tools.needs import Need, ReadPath, RunCommand, UseTool
 from covey.tools.policy.policy import Allow, Policy
 from covey.workspace.errors import FileError
 from covey.workspace.workspace import Workspace
@@ -125,7 +125,7 @@ class Gate:
             if (arguments := call.link_arguments()) is not None:
                 self._run_ahead.append((arguments, await self._run_tool(tool, arguments)))
             return True
-        if await self._is_free_read(call) or self._was_permitted(call):
+        if await self._is_free_and_harmless(call) or self._was_permitted(call):
             return True
         return await self._refusal(call, self._on_denial) is None
 
@@ -135,13 +135,14 @@ class Gate:
         if name == codex.AFTER_COMMAND:
             await self._unless_withdrawn(call_id, self._see_logged(call_id, arguments))
             return NO_OBJECTION
-        screening = self._screen(call_id, str(arguments.get("command")))
+        screening = self._screen(call_id, codex.as_command(str(arguments.get("command"))))
         result = await self._unless_withdrawn(call_id, screening)
         return result or ToolResult("", name, "The turn has ended.", "not-run")
 
     async def _screen(self, call_id: str, command: str) -> ToolResult:
         """Whether it is to leave the sandbox is not known yet, so an ask is for that too."""
-        if codex.is_patch(command):
+        asks_for_edits = self._profile.modes.get(self._turn.session.mode) == codex.ASKS_FOR_EDITS
+        if asks_for_edits and codex.is_patch(command):
             return NO_OBJECTION
         told = wire.CallUpdate(call_id, kind="execute", raw_input={"command": command})
         call = self._recorder.begin(told)
@@ -185,15 +186,13 @@ class Gate:
                 raise
         return None
 
-    async def _is_free_read(self, call: AgentCall) -> bool:
-        if call.told.kind != "read":
-            return False
+    async def _is_free_and_harmless(self, call: AgentCall) -> bool:
         try:
             needs = self._needs(call)
         except FileError:
             return False
-        is_plain = all(isinstance(need, ReadPath) for need in needs)
-        return is_plain and await self._is_free(call, needs, self._authority.unconfined_policy)
+        policy = self._authority.unconfined_policy
+        return all(map(_is_harmless, needs)) and await self._is_free(call, needs, policy)
 
     async def _is_free(self, call: AgentCall, needs: list[Need], policy: Policy) -> bool:
         """Agents make many calls at once, and those that nothing holds up need not take turns."""
@@ -230,14 +229,15 @@ class Gate:
         for need in needs:
             await context.approve(need)
         for need in needs:
-            if not isinstance(need, ReadPath):
+            if not _is_harmless(need):
                 await authority.hooks.before_effect(need)
         call.began = time.monotonic()
         turn.add(ToolStart(call.id, call.is_read_only))
         await turn.commit()
 
     def _needs(self, call: AgentCall) -> list[Need]:
-        return call.needs(self._authority.workspace.files, has_sandbox=self._profile.has_sandbox)
+        workspace, has_sandbox = self._authority.workspace, self._profile.has_sandbox
+        return call.needs(workspace.files, workspace.boundaries.hidden, has_sandbox=has_sandbox)
 
     async def _run_tool(self, name: str, arguments: JsonObject) -> ToolResult:
         authority, turn = self._authority, self._turn
@@ -257,3 +257,7 @@ class Gate:
                 await turn.commit()
             results = (it for it in latest_step(turn.branch) if isinstance(it, ToolResult))
             return next(result for result in results if result.call_id == call.id)
+
+
+def _is_harmless(need: Need) -> bool:
+    return isinstance(need, ReadPath) or (isinstance(need, UseTool) and need.harmless)

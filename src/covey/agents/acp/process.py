@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
+from covey.agents.acp.enclosure import Enclosure
 from covey.agents.acp.profiles import Profile
 from covey.agents.acp.wire import (
     WITHDRAWN,
@@ -44,8 +45,9 @@ class Session(Peer, Protocol):
 
 
 class AgentProcess:
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: Profile, enclosure: Enclosure) -> None:
         self.profile = profile
+        self.enclosure = enclosure
         self.greeting: JsonObject = {}
         """Its answer to `initialize`."""
         self.login: str | None = None
@@ -71,7 +73,7 @@ class AgentProcess:
         pipe = subprocess.PIPE
         try:
             child = guardian.spawn(
-                self.profile.command,
+                [*self.enclosure.launcher, *self.profile.command],
                 cwd=cwd,
                 environment=environment,
                 stdin=pipe,

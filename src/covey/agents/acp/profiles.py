@@ -1,6 +1,8 @@
 """How each agent is started, and where Claude Code and Codex need more than the protocol says."""
 
+import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -8,8 +10,14 @@ from msgspec.structs import replace
 from covey.protocol.base import JsonObject, Mode
 from covey.settings.config import AgentConfig, Config
 
-CLAUDE_ASKS_FOR = ["Bash", "Monitor", "Read", "Edit", "Write", "NotebookEdit", "WebFetch", "mcp__*"]
-"""These beat the allow rules in Claude Code's own settings, so Covey's policy has the last word."""
+CLAUDE_ASKS_FOR = [
+    *("*", "mcp__*"),
+    *("Bash", "Monitor", "Read", "Edit", "Write", "NotebookEdit", "WebFetch", "EnterWorktree"),
+]
+"""These beat the allow rules in Claude Code's own settings, so Covey's policy has the last word.
+
+The names are for its older versions, to which `*` means nothing.
+"""
 
 
 class Profile(Struct, frozen=True):
@@ -39,15 +47,20 @@ class Profile(Struct, frozen=True):
         """As written in the header. Claude Code puts that in its argv, but expands variables."""
         return "${COVEY_LINK_TOKEN}" if self.name == "claude" else token
 
-    def session_meta(self, token: str, link_seconds: float, *, use_project: bool) -> JsonObject:
+    def session_meta(
+        self, token: str, link_seconds: float, unreadable: list[Path], *, use_project: bool
+    ) -> JsonObject:
+        """Claude Code is told the `unreadable` paths, so that its own searches leave them out."""
         if self.is_codex:
             # Or its first turn would silently lack the tools.
             return {"mcpStartupAwaitTimeoutMs": round(link_seconds * 1000)}
         if self.name != "claude":
             return {}
+        escaped = (re.sub(r"[*?\[\]\\]", r"\\\g<0>", str(path)) for path in unreadable)
+        permissions = {"ask": CLAUDE_ASKS_FOR, "deny": [f"Read(/{path})" for path in escaped]}
         options = {
             "env": {"COVEY_LINK_TOKEN": token},
-            "settings": {"permissions": {"ask": CLAUDE_ASKS_FOR}},
+            "settings": {"permissions": permissions},
             "settingSources": ["user", "project", "local"] if use_project else ["user"],
         }
         return {"claudeCode": {"options": options}}

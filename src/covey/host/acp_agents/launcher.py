@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from covey.agents.acp import codex
+from covey.agents.acp.enclosure import Enclosure
 from covey.agents.acp.profiles import Profile
 from covey.agents.acp.wire import AgentError
 from covey.workspace.boundaries import Boundaries
@@ -39,16 +40,20 @@ class Launcher:
 
     async def take(self, profile: Profile, cwd: Path) -> "AgentProcess":
         """A running agent, which must be given back."""
+        enclosure = await self.enclosure(cwd)
         if not profile.shares_process:
-            return await self._start(profile, cwd)
-        key = repr((profile, self._whole_environment(profile, cwd)))
+            return await self._start(profile, cwd, enclosure)
+        key = repr((profile, enclosure, self._whole_environment(profile, cwd, enclosure)))
         async with self._starting[key]:
             process = self._shared.get(key)
             if process and process.is_alive:
                 self._users[process] += 1
             else:
-                process = self._shared[key] = await self._start(profile, cwd)
+                process = self._shared[key] = await self._start(profile, cwd, enclosure)
         return process
+
+    async def enclosure(self, cwd: Path) -> Enclosure:
+        return await Enclosure.around(cwd, self._host.settings, self._host.processes)
 
     def is_shared(self, process: "AgentProcess") -> bool:
         return self._users[process] > 1
@@ -59,13 +64,14 @@ class Launcher:
             del self._users[process]
             await process.close()
 
-    async def _start(self, profile: Profile, cwd: Path) -> "AgentProcess":
+    async def _start(self, profile: Profile, cwd: Path, enclosure: Enclosure) -> "AgentProcess":
         if not self.is_installed(profile, cwd):
             raise AgentError(how_to_install(profile))
         await load("covey.agents.acp.process")
         from covey.agents.acp.process import AgentProcess
 
-        process, environment = AgentProcess(profile), self._whole_environment(profile, cwd)
+        process = AgentProcess(profile, enclosure)
+        environment = self._whole_environment(profile, cwd, enclosure)
         # A shared one outlives the session that starts it, and perhaps that session's folder.
         folder = Path.home() if profile.shares_process else cwd
         try:
@@ -86,10 +92,14 @@ class Launcher:
                 environment[str(variable)] = self._host.settings.secrets.get(provider.name) or ""
         return environment | profile.config.env
 
-    def _whole_environment(self, profile: Profile, cwd: Path) -> dict[str, str]:
+    def _whole_environment(
+        self, profile: Profile, cwd: Path, enclosure: Enclosure
+    ) -> dict[str, str]:
         environment = self._environment(profile, cwd)
         if profile.is_codex:
-            environment |= codex.variables(self._hidden(cwd), self.addresses, environment)
+            environment |= codex.variables(
+                self._hidden(cwd), enclosure, self.addresses, environment
+            )
         return environment
 
     def _hidden(self, cwd: Path) -> list[Path]:

@@ -68,6 +68,7 @@ class Pool:
                 opened.conversation.link.tools = tools
                 reloads = await self._host.store.read(lambda tx: _reloads(tx, session_id))
                 opened.must_reconnect |= reloads != opened.reloads
+                opened.must_reconnect |= await self._has_outgrown_enclosure(opened)
             if opened is None or not self._is_fit(opened, session, profile, thread):
                 await self._close(session_id)
                 try:
@@ -152,6 +153,14 @@ class Pool:
     def _trust_needed(self, profile: Profile, session: SessionState) -> str | None:
         return trust_needed(self._host.settings.trust, profile, Path(session.cwd))
 
+    async def _has_outgrown_enclosure(self, opened: _Open) -> bool:
+        """The deny rules, or the files that they cover, may have changed since its start."""
+        try:
+            current = await self.launcher.enclosure(Path(opened.cwd))
+        except AgentError:
+            return True  # the new start fails likewise, and reports it
+        return current != opened.conversation.process.enclosure
+
     def _is_fit(
         self, opened: _Open, session: SessionState, profile: Profile, thread: Thread | None
     ) -> bool:
@@ -213,7 +222,8 @@ class Pool:
             headers = [{"name": "Authorization", "value": f"Bearer {profile.link_token(token)}"}]
             url = self._endpoint.url
             servers.append({"type": "http", "name": LINK, "url": url, "headers": headers})
-        meta = profile.session_meta(token, link_seconds, use_project=opened.uses_project)
+        unmasked = conversation.process.enclosure.unmasked
+        meta = profile.session_meta(token, link_seconds, unmasked, use_project=opened.uses_project)
         return {"cwd": opened.cwd, "mcpServers": servers, "_meta": meta}
 
     async def _await_link(

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from covey.settings.repository import is_in_repository
 from covey.tools.policy.patterns import has_wildcard
 from covey.tools.policy.shell_syntax import Script
 from covey.tools.policy.shell_words import Word
@@ -50,6 +51,14 @@ class Places:
             return []
         paths = (os.path.realpath(os.path.join(folder, name)) for folder in self.folders)
         return [Path(path) for path in dict.fromkeys(paths)]
+
+    def targets(self, redirects: list[Word]) -> list[Path]:
+        names = [word.text for word in redirects if word.text is not None]
+        return [path for name in names for path in self.resolve(name)]
+
+    def repository_folders(self, name: str) -> list[Path]:
+        """Those of the folders that a name may stand for in which git can work."""
+        return [path for path in self.resolve(name) if path.is_dir() and is_in_repository(path)]
 
     def is_certain(self, name: str) -> bool:
         """Whether the command would open what `resolve` says. /proc differs for each process."""

@@ -10,7 +10,7 @@ from covey.tools.policy.commands import CommandJudge
 from covey.tools.policy.rules import rule_error
 from covey.tools.policy.shell_syntax import Command
 from covey.tools.policy.suggestions import for_edit
-from covey.tools.policy.wrappers import without_timer
+from covey.tools.policy.wrappers import INTERPRETER, without_timer
 
 MAX_RULES = 5
 MAX_COMMAND_LENGTH = 80
@@ -29,10 +29,6 @@ _OPEN_ENDED = re.compile(
     re.VERBOSE,
 )
 """Beginnings after which a person who allowed one set of arguments would allow any."""
-
-_INTERPRETER = re.compile(
-    r"(ba|da|k|z|fi)?sh|(python|pypy|perl|ruby|php|lua)[\d.]*|node|deno|bun|Rscript|osascript"
-)
 
 
 def for_command(judge: CommandJudge) -> list[str]:
@@ -63,7 +59,7 @@ def _pattern(command: Command, judge: CommandJudge) -> str | None:
 def _runs_its_input(words: list[str]) -> bool:
     """A rule for `python -` would allow any program at all."""
     for index, word in enumerate(words):
-        if _INTERPRETER.fullmatch(os.path.basename(word)):
+        if INTERPRETER.fullmatch(os.path.basename(word)):
             rest = words[index + 1 :]
             from_stream = any(
                 word in ("-", "-s", "-i") or word.startswith("/dev/") for word in rest

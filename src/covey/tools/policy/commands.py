@@ -1,6 +1,7 @@
 """Judging a parsed command: each program in it, and each file that it names or redirects to."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +13,20 @@ from covey.tools.policy.command_paths import Places, names_in
 from covey.tools.policy.paths import PathJudge
 from covey.tools.policy.patterns import CommandPattern, Words
 from covey.tools.policy.shell_syntax import Command, Script
-from covey.tools.policy.shell_words import UNKNOWN, Word
-from covey.tools.policy.verdicts import Deny, Doubt
+from covey.tools.policy.shell_words import UNKNOWN
+from covey.tools.policy.verdicts import Deny, Doubt, strongest
 from covey.tools.policy.wrappers import forms, without_timer
+from covey.workspace.sandbox.repository import find_repository
+
+_RUNS_A_PROGRAM = re.compile(
+    rb"""
+    \[\s*include
+    | (^|\])\s*(fsmonitor|external|textconv|command|program|clean|process)\s*=
+      (?!\s*(true|false|git-lfs\ (filter-process|clean\ --\ %f))\s*$)
+    """,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+"""The settings by which a read-only git command runs a program, or takes further settings."""
 
 
 class CommandJudge(Struct, frozen=True, dict=True):
@@ -30,9 +42,7 @@ class CommandJudge(Struct, frozen=True, dict=True):
         return "unsandboxed" if self.outside_sandbox else "bash"
 
     def objection(self) -> Deny | Doubt | None:
-        objections = [objection for objection in self._objections() if objection]
-        denials = [objection for objection in objections if isinstance(objection, Deny)]
-        return next(iter(denials or objections), None)
+        return strongest(self._objections())
 
     def is_granted(self) -> bool:
         """Whether all of it may run without an ask, if nothing objects to it."""
@@ -43,8 +53,8 @@ class CommandJudge(Struct, frozen=True, dict=True):
         redirects = [*script.reads, *script.writes]
         return (
             all(word.text is not None and self._places.is_certain(word.text) for word in redirects)
-            and all(self._is_readable(path) for path in self._targets(script.reads))
-            and not any(map(self.paths.objection_to_edit, self._targets(script.writes)))
+            and all(self._is_readable(path) for path in self._places.targets(script.reads))
+            and not any(map(self.paths.objection_to_edit, self._places.targets(script.writes)))
             and not self.ungranted_writes()
             and not self.ungranted_commands()
         )
@@ -54,7 +64,9 @@ class CommandJudge(Struct, frozen=True, dict=True):
 
     def ungranted_writes(self) -> list[Path]:
         return [
-            path for path in self._targets(self.script.writes) if not self.paths.grants_edit(path)
+            path
+            for path in self._places.targets(self.script.writes)
+            if not self.paths.grants_edit(path)
         ]
 
     @cached_property
@@ -65,17 +77,13 @@ class CommandJudge(Struct, frozen=True, dict=True):
         rules, kinds = self.paths.rules, ("bash", self.rule_kind)
         all_forms = forms(self.script)
         yield rules.objection(kinds, CommandPattern, lambda rule: any(map(rule.matches, all_forms)))
-        yield from map(self.paths.objection_to_read, self._targets(self.script.reads))
-        yield from map(self.paths.objection_to_edit, self._targets(self.script.writes))
+        yield from map(self.paths.objection_to_read, self._places.targets(self.script.reads))
+        yield from map(self.paths.objection_to_edit, self._places.targets(self.script.writes))
         unsure = [form for form in all_forms if None in form]
         for effect in ("deny", "ask"):
             for rule, pattern in rules.select(effect, kinds, CommandPattern):
                 if any(map(pattern.may_match, unsure)):
                     yield Doubt(f"Covey cannot tell whether the rule {rule.text} applies to this.")
-
-    def _targets(self, redirects: list[Word]) -> list[Path]:
-        names = [word.text for word in redirects if word.text is not None]
-        return [path for name in names for path in self._places.resolve(name)]
 
     def _is_granted(self, command: Command) -> bool:
         bare = without_timer(command)
@@ -98,7 +106,7 @@ class CommandJudge(Struct, frozen=True, dict=True):
         """Whether a read-only command that may open `names` needs no rule."""
         return (
             self.reads_are_free
-            and not self._targets(self.script.writes)
+            and not self._places.targets(self.script.writes)
             and all(map(self._places.is_certain, [".", *names]))
             and all(map(self._is_readable, self._resolve(["."])))
             and not (reach.files_only and any(map(os.path.isdir, self._resolve(names))))
@@ -120,6 +128,8 @@ class CommandJudge(Struct, frozen=True, dict=True):
                 self.paths.boundaries.cwd.is_relative_to(root) and os.path.exists(root / ".git")
             ):
                 return False
+            if _names_a_program(root):
+                return False
             if reach.repository == "contents" and not self._may_descend([root]):
                 return False
         return True
@@ -132,6 +142,16 @@ class CommandJudge(Struct, frozen=True, dict=True):
 
     def _resolve(self, names: Iterable[str]) -> list[Path]:
         return [path for name in dict.fromkeys(names) for path in self._places.resolve(name)]
+
+
+def _names_a_program(root: Path) -> bool:
+    """A clone brings no configuration, but an unpacked archive may."""
+    repository = find_repository(root)
+    files = [repository.common / "config", repository.own / "config.worktree"] if repository else []
+    try:
+        return any(_RUNS_A_PROGRAM.search(file.read_bytes()) for file in files if file.is_file())
+    except OSError:
+        return True
 
 
 def _repository_root(folder: Path) -> Path | None:

@@ -42,9 +42,9 @@ class CommandPattern:
                 f"a rule describes one command, without {found[0]}; write a rule for each command"
             )
         words, as_prefix = _split_command(text), _split_command(re.sub(r":\*$", " *", text))
-        self._readings: list[_WordsForm | _TextForm]
+        self._readings: list[_WordsForm | _TextForm | _OptionsForm]
         if restricts:
-            forms = (_WordsForm, _TextForm)
+            forms = (_WordsForm, _TextForm, _OptionsForm)
             self._readings = [form(each) for form in forms for each in {words, as_prefix}]
         else:
             self._readings = [_TextForm(as_prefix) if is_claudes else _WordsForm(words)]
@@ -93,6 +93,27 @@ class _TextForm:
         return all(map(str.__eq__, known[0], fixed[0])) and all(
             map(str.__eq__, reversed(known[-1]), reversed(fixed[-1]))
         )
+
+
+class _OptionsForm:
+    """Takes options in any order and place, so `rm -rf *` covers `rm -f a -r`.
+
+    Only a pattern that ends in `*` leaves room for further options.
+    """
+
+    def __init__(self, words: tuple[str, ...]) -> None:
+        self._options, operands = _part_options(words)
+        self._operands = _WordsForm(tuple(filter(None, operands)))
+        self._is_open = words[-1:] == ("*",)
+
+    def matches(self, words: Words) -> bool:
+        options, operands = _part_options(words)
+        has_options = self._options <= options if self._is_open else self._options == options
+        return has_options and self._operands.matches(operands)
+
+    def may_match(self, words: Words) -> bool:
+        """The other forms say what an unknown word may be."""
+        return self.matches(words)
 
 
 class PathPattern:
@@ -270,6 +291,20 @@ def _split_command(text: str) -> tuple[str, ...]:
         return tuple(map(os.path.expanduser, shlex.split(text)))
     except ValueError:
         raise ValueError("a quote is not closed") from None
+
+
+def _part_options(words: Words) -> tuple[set[str], Words]:
+    """Its options, with a few letters behind one dash taken singly, and its other words."""
+    options: set[str] = set()
+    operands = []
+    for word in words:
+        if word is None or not re.match(r"-+\w", word):
+            operands.append(word)
+        elif re.fullmatch(r"-[a-zA-Z]{2,4}", word):
+            options.update(f"-{letter}" for letter in word[1:])
+        else:
+            options.add(word)
+    return options, operands
 
 
 def _joined(words: Words) -> str:

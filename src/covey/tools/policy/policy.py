@@ -12,12 +12,18 @@ from covey.protocol.methods.host import SandboxState
 from covey.settings.settings import Settings
 from covey.tools.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
 from covey.tools.policy import suggestions
+from covey.tools.policy.command_suggestions import for_command
+from covey.tools.policy.commands import CommandJudge
+from covey.tools.policy.denied_files import rules_for_link_targets
+from covey.tools.policy.file_rules import FileRules, doubt_of_arguments
 from covey.tools.policy.paths import PathJudge
 from covey.tools.policy.patterns import HostPattern, ToolPattern, address
-from covey.tools.policy.rules import RuleBook
+from covey.tools.policy.rules import PATH_KINDS, Rule, RuleBook
+from covey.tools.policy.shell_syntax import parse
 from covey.tools.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
 from covey.workspace.boundaries import Boundaries
 from covey.workspace.paths import spell
+from covey.workspace.sandbox.masks import Masks
 from covey.workspace.shell import Confinement
 
 __all__ = ["Allow", "AskFirst", "Deny", "Policy", "Verdict"]
@@ -38,30 +44,47 @@ class Policy:
         settings: Settings,
         boundaries: Boundaries,
         sandbox: Callable[[], Awaitable[SandboxState]],
+        masks: Masks | None = None,
     ) -> None:
+        """`masks` are those of another agent, whose commands Covey does not start itself."""
         self._settings = settings
         self._boundaries = boundaries
         self._sandbox = sandbox
+        self._masks = masks
+        self._link_rules: list[Rule] = []
         self._rules = RuleBook.load(settings, boundaries.cwd)
 
     async def judge(
         self, tool: str, need: Need, mode: Mode, broken_guards: Sequence[str] = ()
     ) -> Verdict:
         """`broken_guards` are causes, besides those in the rules, for which every call asks."""
-        self._rules = RuleBook.load(self._settings, self._boundaries.cwd)
-        self._rules.broken.extend(broken_guards)
-        paths = PathJudge(self._rules, self._boundaries, mode)
+        rules = RuleBook.load(self._settings, self._boundaries.cwd)
+        rules.broken.extend(broken_guards)
+        if rules.denies_paths:
+            # Each file tool reads first, so that is often enough to look for links.
+            if isinstance(need, ReadPath):
+                self._link_rules = await asyncio.to_thread(rules_for_link_targets, rules)
+            rules.rules.extend(self._link_rules)
+        self._rules = rules
+        paths = PathJudge(rules, self._boundaries, mode)
         match need:
             case ReadPath():
                 return _judge_read(tool, need, paths)
             case EditFile():
                 return _judge_edit(tool, need, paths)
             case FetchUrl():
-                return _judge_fetch(tool, need, self._rules, mode)
+                return _judge_fetch(tool, need, rules, mode)
             case UseTool():
-                return _judge_tool(tool, need, self._rules, mode)
+                doubt = None
+                if rules.denies_paths and tool.startswith("mcp__"):
+                    doubt = await asyncio.to_thread(doubt_of_arguments, rules, need.arguments)
+                return _judge_tool(tool, need, rules, mode, doubt)
             case RunCommand():
                 return await self._judge_command(tool, need, paths)
+
+    def has_restrictions(self) -> bool:
+        """Whether any rule may stop a call, by the rules of the last `judge`."""
+        return bool(self._rules.broken) or any(it.effect != "allow" for it in self._rules.rules)
 
     def restricts_tool(self, tool: str, arguments: str) -> bool:
         """Whether a deny or ask rule names a tool. Its call must then be judged as a `UseTool`."""
@@ -94,8 +117,27 @@ class Policy:
             confinement = "read-only" if mode == "plan" else "folder"
         kinds = ("bash", "unsandboxed") if need.outside_sandbox else ("bash",)
         if _mode_runs_commands(mode, confinement) and not paths.rules.restricts(kinds):
-            return Allow(confinement)
-        return await asyncio.to_thread(_judge_script, tool, need, paths, confinement)
+            verdict: Verdict = Allow(confinement)
+        else:
+            verdict = await asyncio.to_thread(_judge_script, tool, need, paths, confinement)
+        if isinstance(verdict, Deny) or not paths.rules.restricts(PATH_KINDS):
+            return verdict
+        return await self._apply_file_rules(tool, need, paths.rules, verdict)
+
+    async def _apply_file_rules(
+        self, tool: str, need: RunCommand, rules: RuleBook, verdict: Allow | AskFirst
+    ) -> Verdict:
+        masks = self._masks
+        if masks is None and not (await self._sandbox()).available:
+            masks = Masks()
+        file_rules = FileRules(rules, self._boundaries, masks, verdict.confinement != "none")
+        objection = await file_rules.objection(need.command)
+        if not isinstance(objection, Doubt):
+            return objection or verdict
+        why = objection.why
+        if isinstance(verdict, AskFirst) and verdict.approval.why != why:
+            why = f"{why} {verdict.approval.why}"
+        return AskFirst(Approval(tool, "command", need.command, why), verdict.confinement, "")
 
 
 def _judge_read(tool: str, need: ReadPath, paths: PathJudge) -> Verdict:
@@ -138,18 +180,23 @@ def _judge_fetch(tool: str, need: FetchUrl, rules: RuleBook, mode: Mode) -> Verd
     if objection:
         return AskFirst(Approval(tool, "fetch", need.url, objection.why), "none", "")
     allowed = rules.select("allow", ("fetch",), HostPattern)
-    if not need.private or mode == "full" or any(host.matches(need.url) for _, host in allowed):
+    is_allowed = mode == "full" or any(host.matches(need.url) for _, host in allowed)
+    if need.private is False or is_allowed:
         return Allow()
     why = "This address is on this machine or on a private network."
+    if need.private is None:
+        why = "The agent fetches this itself, so Covey cannot tell where it leads."
     approval = Approval(tool, "fetch", need.url, why, rules=suggestions.for_fetch(need.url))
     return AskFirst(approval, "none", _FULL)
 
 
-def _judge_tool(tool: str, need: UseTool, rules: RuleBook, mode: Mode) -> Verdict:
+def _judge_tool(
+    tool: str, need: UseTool, rules: RuleBook, mode: Mode, doubt: Doubt | None
+) -> Verdict:
     def names_it(pattern: ToolPattern) -> bool:
         return pattern.matches(tool, need.arguments)
 
-    objection = rules.objection(("tool",), ToolPattern, names_it)
+    objection = rules.objection(("tool",), ToolPattern, names_it) or doubt
     if isinstance(objection, Deny):
         return objection
     if mode == "plan" and not need.harmless:
@@ -169,11 +216,6 @@ def _judge_tool(tool: str, need: UseTool, rules: RuleBook, mode: Mode) -> Verdic
 def _judge_script(
     tool: str, need: RunCommand, paths: PathJudge, confinement: Confinement
 ) -> Verdict:
-    # Imported here, since most turns never need the parser.
-    from covey.tools.policy.command_suggestions import for_command
-    from covey.tools.policy.commands import CommandJudge
-    from covey.tools.policy.shell_syntax import parse
-
     reads_are_free = confinement == "none" and not need.outside_sandbox
     judge = CommandJudge(parse(need.command), paths, need.outside_sandbox, reads_are_free)
     objection = judge.objection()

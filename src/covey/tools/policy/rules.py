@@ -124,6 +124,10 @@ class RuleBook(Struct, frozen=True):
             if rule.effect == effect and rule.kind in kinds and isinstance(rule.pattern, shape):
                 yield rule, rule.pattern
 
+    @property
+    def denies_paths(self) -> bool:
+        return any(self.select("deny", PATH_KINDS, PathPattern))
+
     def restricts(self, kinds: tuple[str, ...]) -> bool:
         return bool(self.broken) or any(
             rule.effect != "allow" and rule.kind in kinds for rule in self.rules

@@ -1,5 +1,7 @@
 """What the policy can say of a need."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from covey.protocol.asks import Approval
@@ -30,3 +32,12 @@ class Doubt(Struct, frozen=True):
     """The rules demand an ask, whatever the mode."""
 
     why: str
+
+
+Objection = Deny | Doubt
+
+
+def strongest(objections: Iterable[Objection | None]) -> Objection | None:
+    """The first denial, or else the first doubt."""
+    found = [objection for objection in objections if objection]
+    return next((it for it in found if isinstance(it, Deny)), found[0] if found else None)

@@ -10,6 +10,9 @@ from covey.tools.policy.shell_syntax import Command, Script, parse
 from covey.tools.policy.shell_words import UNKNOWN
 
 MAX_FORMS = 2000
+INTERPRETER = re.compile(
+    r"(ba|da|k|z|fi)?sh|(python|pypy|perl|ruby|php|lua)[\d.]*|node|deno|bun|Rscript|osascript"
+)
 
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su"}
 _WRAPPERS = {
@@ -60,6 +63,12 @@ def unwrapped(script: Script) -> list[Command]:
         if command and command[0].text is not None:
             pending += list(_inner_commands(os.path.basename(command[0].text), command[1:]))[::-1]
     return found
+
+
+def programs(script: Script) -> list[Command]:
+    """The same commands, each from its program on."""
+    stripped = (dropwhile(lambda word: word.is_assignment, it) for it in unwrapped(script))
+    return list(filter(None, map(tuple, stripped)))
 
 
 def without_timer(command: Command) -> Command:

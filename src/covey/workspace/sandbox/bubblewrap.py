@@ -11,6 +11,7 @@ from covey.protocol.methods.host import SandboxState
 from covey.workspace.boundaries import Boundaries, real
 from covey.workspace.children.guardian import Guardian
 from covey.workspace.sandbox.layout import Access, layout
+from covey.workspace.sandbox.masks import Masks
 from covey.workspace.sandbox.scrubbing import SCRUBBED, scrubbed_copy
 
 PROBE_PATIENCE = 5.0
@@ -40,7 +41,9 @@ class Sandbox:
                 self._state = SandboxState(reason is None, reason)
         return self._state
 
-    def launcher(self, boundaries: Boundaries, *, writable: bool, network: bool) -> list[str]:
+    def launcher(
+        self, boundaries: Boundaries, masks: Masks, *, writable: bool, network: bool
+    ) -> list[str]:
         """What goes before a command. It blocks. Ask only once `state` has found a sandbox."""
         argv = self._isolation()
         if not network:
@@ -49,15 +52,14 @@ class Sandbox:
         argv += ["--setenv", "CHROME_CONFIG_HOME", "/dev/shm"]
         if not writable:
             argv += ["--setenv", "TMPDIR", "/dev/shm"]
-        mounts = layout(boundaries, writable=writable)
-        for path, access in mounts:
-            argv += _mount(path, access)
-        argv += _scrubbed_files(boundaries)
-        # A mask is sealed last, since what shows through it needs a place to be mounted.
-        for path, access in mounts:
-            if access is Access.HIDDEN and path.is_dir():
-                argv += ["--remount-ro", str(path)]
+        mounts = masks.laid_over(layout(boundaries, writable=writable), Access.READ)
+        argv += _mount_all(mounts, _scrubbed_files(boundaries) | masks.replaced, masks)
         return [*argv, "--chdir", str(boundaries.cwd)]
+
+    def masking_launcher(self, masks: Masks) -> list[str]:
+        """The like for a process that is confined in no other way than by the masks."""
+        mounts = masks.laid_over([], Access.WRITE)
+        return [self._program, "--dev-bind", "/", "/", *_mount_all(mounts, masks.replaced, masks)]
 
     def _isolation(self) -> list[str]:
         # Not --die-with-parent: it would end what a command leaves running. The guardian does
@@ -101,14 +103,28 @@ class Sandbox:
         return f"bubblewrap cannot start a sandbox ({complaint or 'no reason given'}). {_ALLOW}"
 
 
-def _scrubbed_files(boundaries: Boundaries) -> list[str]:
-    """These mounts lie on top of those that hide the files. Raises `OSError`."""
-    argv = []
+def _scrubbed_files(boundaries: Boundaries) -> dict[Path, Path]:
+    """Hidden files, and the copies without secrets that stand in for them. Raises `OSError`."""
+    copies = {}
     for name, scrub in SCRUBBED.items():
         file = boundaries.user_home / name
         if os.path.isfile(file) and boundaries.is_hidden(file := real(file)):
             pass_env, folder = boundaries.grants.pass_env, boundaries.scrubbed_copies
-            argv += ["--ro-bind", str(scrubbed_copy(file, scrub, pass_env, folder)), str(file)]
+            copies[file] = scrubbed_copy(file, scrub, pass_env, folder)
+    return copies
+
+
+def _mount_all(
+    mounts: list[tuple[Path, Access]], replaced: dict[Path, Path], masks: Masks
+) -> list[str]:
+    argv = [argument for path, access in mounts for argument in _mount(path, access)]
+    for file, copy in replaced.items():
+        if masks.hidden.keys().isdisjoint((file, *file.parents)):
+            argv += ["--ro-bind", str(copy), str(file)]
+    # A hidden folder is sealed last, since what shows through it needs a place to be mounted.
+    for path, access in mounts:
+        if access is Access.HIDDEN and path.is_dir():
+            argv += ["--remount-ro", str(path)]
     return argv
 
 

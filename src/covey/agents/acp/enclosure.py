@@ -1,0 +1,88 @@
+"""Holding another agent's process, and all that it starts, to the deny rules for files."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from covey.agents.acp.wire import AgentError
+from covey.settings.settings import Settings
+from covey.tools.policy.denied_files import DeniedFiles
+from covey.tools.policy.patterns import ToolPattern
+from covey.tools.policy.rules import RuleBook
+from covey.workspace.boundaries import Boundaries, real
+from covey.workspace.processes import Processes
+from covey.workspace.sandbox.masks import MaskError, Masks
+
+AGENTS_OWN = (".claude", ".claude.json", ".codex")
+"""Under the user's home. An agent needs these to run, so only its calls are kept from them."""
+
+
+class Enclosure(Struct, frozen=True):
+    """It is fixed when the agent starts, so the agent is started again when it differs."""
+
+    launcher: list[str] = []
+    """What goes before the agent's command."""
+    masks: Masks = field(default_factory=Masks)
+    inodes: list[int] = []
+    """Of the masked files. One that an editor has replaced has lost its mask."""
+    unmasked: list[Path] = []
+    """What may not be read and is not masked: the agent's own means must hide it, if any can."""
+    tracked: list[Path] = []
+    """What git tracks of that."""
+    may_search_web: bool = True
+
+    def is_tracked(self, path: Path) -> bool:
+        return any(file.is_relative_to(path) for file in self.tracked)
+
+    @classmethod
+    async def around(cls, cwd: Path, settings: Settings, processes: Processes) -> "Enclosure":
+        book = await asyncio.to_thread(RuleBook.load, settings, cwd)
+        bare = cls(may_search_web=_may_search_web(book))
+        if not book.denies_paths:
+            return bare
+        boundaries = Boundaries(cwd, settings.home, session_id="")
+        try:
+            denied = await DeniedFiles.find(book, boundaries)
+            masks = Masks()
+            if (await processes.sandbox()).available:
+                masks = await asyncio.to_thread(_masks, denied, settings.home.path)
+        except MaskError as error:
+            raise AgentError(f"The agent was not started: {error}.") from None
+        return replace(
+            bare,
+            launcher=await processes.masking_launcher(masks),
+            masks=masks,
+            inodes=await asyncio.to_thread(_inodes, masks),
+            unmasked=[path for path in denied.unreadable if path not in masks.hidden],
+            tracked=denied.tracked_unreadable,
+        )
+
+
+def _masks(denied: DeniedFiles, coveys_home: Path) -> Masks:
+    """Codex's hook finds its way to Covey through Covey's home."""
+    own = [real(coveys_home), *(real(Path.home() / name) for name in AGENTS_OWN)]
+
+    def without_own(paths: dict[Path, str]) -> dict[Path, str]:
+        return {
+            path: rule
+            for path, rule in paths.items()
+            if not any(path.is_relative_to(it) or it.is_relative_to(path) for it in own)
+        }
+
+    masks = denied.masks_for_agent()
+    return replace(masks, hidden=without_own(masks.hidden), read_only=without_own(masks.read_only))
+
+
+def _inodes(masks: Masks) -> list[int]:
+    paths = filter(os.path.exists, masks.hidden | masks.read_only)
+    return [os.stat(path).st_ino for path in paths]
+
+
+def _may_search_web(book: RuleBook) -> bool:
+    """Codex searches at its provider, where no call can be judged."""
+    return not book.restricts(("fetch",)) and not book.objection(
+        ("tool",), ToolPattern, lambda pattern: pattern.matches("WebSearch", "{}")
+    )
