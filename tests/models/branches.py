@@ -53,3 +53,14 @@ def chunk(finish=None, **delta):
 
 def event(kind, **fields):
     return sse({"type": kind, **fields}, kind)
+
+
+def newer_prices():
+    """A price list in the format of genai-prices, with a model that the bundled one lacks."""
+    model = {
+        "id": "claude-next",
+        "match": {"equals": "claude-next"},
+        "prices": {"input_mtok": 5, "output_mtok": 50},
+    }
+    seller = {"id": "anthropic", "name": "Anthropic", "api_pattern": "unused"}
+    return [seller | {"model_match": {"contains": "claude"}, "models": [model]}]

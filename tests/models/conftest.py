@@ -36,6 +36,8 @@ def play(home, model, environment):
 
     def built_in(name, **settings):
         model.rules.dialect = "generic" if name == "anthropic" else name
+        if name == "deepseek":
+            model.rules.max_output = 384_000
         environment[f"{name.upper()}_API_KEY"] = f"key-of-{name}"
         # With both of these set, the slow list of published prices stays unread.
         known = {"price": {"input": 1, "output": 2}, "context_window": 200_000}

@@ -119,6 +119,12 @@ async def test_images_and_files_reach_the_model(protocol, ask, model):
     assert request.user_texts[0] == "<file name='notes.txt'>\nSome notes\n</file>\n\nLook"
 
 
+async def test_the_image_of_a_failed_result_reaches_the_model(protocol, ask, model):
+    failed = result("a", "404", state="failed", images=[picture()])
+    await ask(SETUP, user(), assistant(read_call("a"), read_call("b")), failed, result("b"))
+    assert (len(model.requests[0].results), len(model.requests[0].images)) == (2, 1)
+
+
 async def test_trimming_drops_the_earlier_images_only(protocol, ask, model):
     early, late = user("", images=[picture()]), user("New", images=[picture()])
     await ask(SETUP, early, ContextTrimmed("images", "refused"), late)
@@ -191,8 +197,9 @@ ENTRIES = st.one_of(
 
 
 async def test_any_branch_is_accepted_and_built_alike_at_once_or_step_by_step(
-    protocol, providers, project, heard
+    protocol, providers, project, heard, model
 ):
+    model.rules.dialect, model.rules.alternates_roles = "mistral", True
     branches = []
 
     @settings(max_examples=40, derandomize=True, database=None, suppress_health_check=HealthCheck)
@@ -210,6 +217,7 @@ async def test_any_branch_is_accepted_and_built_alike_at_once_or_step_by_step(
             branch, "default"
         )
         assert (await growing.reply(branch, "default", heard)).text == "ok"
+    assert len(model.take_refusals()) <= 2, "one teaches the order of roles, and one the ids"
 
 
 def test_the_estimate_counts_what_the_model_sees():

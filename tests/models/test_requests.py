@@ -39,7 +39,7 @@ def always_answers(model):
         (
             "anthropic/claude-haiku-4-5-20251001",
             "max",
-            {"thinking": {"type": "enabled", "budget_tokens": 24_000}},
+            {"thinking": {"type": "enabled", "budget_tokens": 48_000}},
         ),
         (
             "anthropic/claude-sonnet-4-20250514",
@@ -51,8 +51,9 @@ def always_answers(model):
         ("openai/m", "off", {"reasoning": {"effort": "none"}}),
         ("deepseek/m", "medium", {"thinking": {"type": "enabled"}, "reasoning_effort": "high"}),
         ("deepseek/m", "off", {"thinking": {"type": "disabled"}}),
-        ("openrouter/a/b", "max", {"reasoning": {"effort": "xhigh"}}),
+        ("openrouter/a/b", "max", {"reasoning": {"effort": "max"}}),
         ("gemini/m", "max", {"reasoning_effort": "high"}),
+        ("zai/m", "off", {"thinking": {"type": "disabled"}}),
         ("ollama/m", "off", {"reasoning_effort": "none"}),
         ("llamacpp/m", "off", {"chat_template_kwargs": {"enable_thinking": False}}),
     ],
@@ -75,11 +76,51 @@ async def test_the_output_cap_has_the_name_that_the_provider_wants(ask, model, p
     assert model.requests[0].body[field] == 500
 
 
-async def test_openai_stores_nothing_and_gets_a_cache_key(ask, model, play):
+async def test_openai_stores_nothing(ask, model, play):
     await ask(SETUP, user(), name=play("openai"))
     body = model.requests[0].body
     assert (body["store"], body["include"]) == (False, ["reasoning.encrypted_content"])
-    assert (body["tools"][0]["strict"], body["prompt_cache_key"]) == (False, "input-1")
+    assert body["tools"][0]["strict"] is False
+
+
+@pytest.mark.parametrize(
+    ("name", "field"), [("openai", "prompt_cache_key"), ("openrouter", "session_id")]
+)
+async def test_each_session_has_a_key_of_its_own(covey, project, model, play, name, field):
+    play(name)
+    first, second = [await covey.create(cwd=str(project)) for _ in range(2)]
+    for session in (first, second, first):
+        await session.run("Hi")
+    assert [request.body[field] for request in model.requests] == [first.id, second.id, first.id]
+
+
+async def test_claude_and_deepseek_get_the_models_own_cap(ask, model, play):
+    model.rules.models, model.rules.max_output = ["claude-x"], 96_000
+    play("anthropic")
+    await ask(SETUP, user(), name="anthropic/claude-x")
+    model.rules.models = None
+    await ask(SETUP, user(), name=play("deepseek", context_window=1_000_000), effort="off")
+    assert [request.body["max_tokens"] for request in model.requests] == [96_000, 256_000]
+
+
+async def test_a_servers_own_low_cap_is_raised_once_it_has_cut_a_reply(ask, model):
+    cut = [SETUP, user(), assistant("Half", stop="length"), user()]
+    await ask(*cut)
+    model.script(HttpError(400, "Invalid API parameter"))
+    await ask(*cut)
+    assert [request.body.get("max_tokens") for request in model.requests] == [32_000, 32_000, None]
+
+
+async def test_a_small_balance_gets_a_cap_that_it_covers(ask, model, play):
+    name = play("openrouter")
+    model.rules.affordable_tokens = 3_000
+    assert (await ask(SETUP, user(), name=name)).text == "ok"
+    assert 2_000 < model.requests[0].body["max_tokens"] <= 3_000
+
+    model.rules.affordable_tokens = 12
+    with pytest.raises(ModelError, match="out of credit"):
+        await ask(SETUP, user(), name=name)
+    assert len(model.take_refusals()) == 2
 
 
 async def test_claude_is_asked_to_cache_the_setup_and_the_last_two_prompts(ask, model, play):
@@ -127,6 +168,52 @@ async def test_a_prompt_that_does_not_fit_is_an_overflow(protocol, ask, model):
         await ask(SETUP, user("word" * 5_000))
     assert caught.value.kind == "overflow"
     assert len(model.refusals) == 1
+
+
+async def test_an_overflow_is_known_in_each_providers_words(ask, model):
+    model.rules.context_window = 4_000
+    for model.rules.dialect in ("qwen", "zai", "copilot", "openrouter"):
+        with pytest.raises(ModelError) as caught:
+            await ask(SETUP, user("word" * 5_000))
+        assert caught.value.kind == "overflow", model.rules.dialect
+
+
+@pytest.mark.parametrize(
+    ("name", "configured", "limit"),
+    [
+        ("openai/gpt-5.4", None, 272_000),
+        ("openai/gpt-5.4", 1_050_000, 922_000),
+        ("openai/gpt-5", None, 272_000),
+        ("gemini/gemini-3.1-pro-preview", None, 200_000),
+        ("anthropic/claude-opus-5-6", None, 1_000_000),
+    ],
+)
+async def test_prompts_stay_below_the_input_limit_and_the_price_step(
+    ask, play, name, configured, limit
+):
+    play(name.partition("/")[0], context_window=configured, price=None)
+    message = await ask(SETUP, user(), name=name)
+    assert message.context_window == limit
+    assert message.usage.cost > 0
+
+
+async def test_a_session_is_compacted_before_the_price_steps_up(covey, project, model, play, home):
+    play("openai", context_window=None, price=None)
+    home.configure(model="openai/gpt-5.4")
+    model.script(Say("word " * 2_000, usage=Tokens(250_000, 10)), "A summary")
+    session = await covey.create(cwd=str(project))
+    await session.run("One")
+    await session.run("Two")
+    assert "A summary" in "".join(model.requests[-1].user_texts)
+
+
+async def test_the_providers_own_price_beats_the_published_one(ask, model, home, environment):
+    environment["MY_KEY"] = "key"
+    home.provider(api_key_env="MY_KEY", context_window=50_000)
+    model.rules.models, model.rules.price = ["claude-haiku-4-5"], (2, 20)
+    model.script(Say("ok", usage=Tokens(1_000, 100)))
+    message = await ask(SETUP, user(), name="test/claude-haiku-4-5")
+    assert message.usage.cost == pytest.approx(0.004)
 
 
 @pytest.mark.parametrize("name", ["ollama", "llamacpp", "openrouter"])

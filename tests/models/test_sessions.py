@@ -169,18 +169,20 @@ async def test_refused_reasoning_is_dropped_and_the_turn_goes_on(protocol, sessi
     assert [b"Stale" in request.raw for request in model.requests] == [False, True, False]
 
 
-async def test_silent_truncation_is_reported_once_with_its_remedy(covey, start, model, play):
+async def test_a_window_that_is_too_small_is_reported_at_once(covey, start, model, play):
     play("ollama")
     model.rules.context_window = 4_096
     session = await start()
     model.script("Fits", Calls(LOOK), "Done")
     await session.run("Short")
-    assert not await history(covey, session.id, StepWarning)
+    [small] = await history(covey, session.id, StepWarning)
+    assert "only 4,096 tokens" in small.text
+    assert "OLLAMA_CONTEXT_LENGTH" in small.text
 
     await session.run("word" * 10_000)
-    full, truncated = await history(covey, session.id, StepWarning)
+    _, full, truncated = await history(covey, session.id, StepWarning)
     assert "could not be compacted" in full.text
-    assert "OLLAMA_CONTEXT_LENGTH" in truncated.text
+    assert "read only 4,096" in truncated.text
 
 
 async def test_with_no_model_the_turn_says_how_to_set_one_up(start, home):

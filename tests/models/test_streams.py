@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from covey.models.assembly import Assembly
 from covey.models.catalog import resolve
 from covey.models.interface import ModelError
+from covey.models.quirks import Quirks
 from covey.models.remote import ADAPTERS
 from covey.models.sse import EventDecoder
 from covey.settings.config import ProviderConfig
@@ -21,6 +22,7 @@ from covey.testing import (
     Cut,
     Drop,
     Gate,
+    HttpError,
     KeepAlive,
     Raw,
     Rules,
@@ -87,7 +89,7 @@ def test_any_reply_is_read_back_from_any_split(protocol_name, thoughts, texts, p
     heard, decoder = Heard(), EventDecoder()
     reply = Assembly(heard)
     provider = resolve("test", ProviderConfig(protocol_name, "http://unused"), None)
-    read = ADAPTERS[protocol_name](provider, "m").reader(reply)
+    read = ADAPTERS[protocol_name](provider, "m", Quirks()).reader(reply)
     for start in range(0, len(stream), size):
         for data in decoder.feed(stream[start : start + size]):
             read(data)
@@ -150,6 +152,72 @@ async def test_calls_are_assembled_from_odd_deltas(ask, model, shape):
 
     assert [(each.name, each.arguments) for each in calls] == [("read", A), ("read", B)]
     assert len({each.id for each in calls} - {""}) == 2
+
+
+RESENT_CALLS = {
+    "whole, after its pieces": [part(0, "1", "read", A[:4]), part(0, arguments=A[4:])],
+    "whole, after a piece": [part(0, "1", "read", A[:4])],
+    "whole, after all so far": [part(0, "1", "read", A[:4]), part(0, arguments=A[:8])],
+    "with other spacing": [part(0, "1", "read", '{"path": "a"}')],
+    "under another index": [part(1, "1", "read", A)],
+    "after an empty object": [part(0, "1", "read", "{}")],
+}
+RESENT_CALLS = {shape: [*first, part(0, "1", "read", A)] for shape, first in RESENT_CALLS.items()}
+RESENT_CALLS |= {
+    "without its id": [part(0, "1", "read", A), part(0, None, "read", A)],
+    "with no id at all": [part(0, None, "read", A), part(0, None, "read", A)],
+    "only the arguments": [part(0, "1", "read", A), part(0, arguments=A)],
+    "in pieces": [
+        part(0, "1", "read", A),
+        part(0, "1", "read", ""),
+        *(part(0, arguments=c) for c in A),
+    ],
+}
+
+
+async def test_a_call_that_is_sent_twice_is_one_call(ask, model):
+    for shape, deltas in RESENT_CALLS.items():
+        model.script(Raw(*(chunk(tool_calls=[delta]) for delta in deltas), chunk("tool_calls")))
+        calls = (await ask(SETUP, user())).calls
+        assert [json.loads(each.arguments) for each in calls] == [{"path": "a"}], shape
+
+
+async def test_only_the_id_tells_a_resent_call_from_a_second_one(protocol, ask, model):
+    model.script(Calls(Call("read", A, "1"), Call("read", A, "2"), Call("read", A, "1")))
+    assert [each.id for each in (await ask(SETUP, user())).calls] == ["1", "2"]
+
+
+async def test_leading_think_tags_hold_reasoning(protocol, ask, model, heard):
+    model.script(Say(*"\n<think>a < b</think>\n\nUse <think> tags."), Say("<think>Never closed"))
+    message = await ask(SETUP, user())
+    assert [block.text for block in message.blocks] == ["a < b", "Use <think> tags."]
+    assert ("".join(heard.thoughts), "".join(heard.texts)) == ("a < b", "Use <think> tags.")
+
+    assert not (await ask(SETUP, user(), message, user())).text
+    sent_back = model.requests[-1].messages[1].text
+    assert sent_back.startswith("<think>a < b</think>") == (protocol == "openai-chat")
+
+
+@pytest.mark.parametrize(
+    "reason", ["aborted", "function_call_filter: MALFORMED_FUNCTION_CALL", "new"]
+)
+async def test_no_unknown_finish_reason_is_a_success(protocol, ask, model, reason):
+    model.script(Say("Half a", call("read"), stop=reason))
+    with pytest.raises(ModelError, match=reason) as caught:
+        await ask(SETUP, user())
+    assert (caught.value.kind, caught.value.is_paid) == ("transient", True)
+
+
+async def test_a_call_that_the_server_lost_or_could_not_read_is_a_bad_reply(ask, model):
+    model.script(
+        Raw(chunk("tool_calls", content="I will read it."), DONE),
+        HttpError(400, "Failed to call a function.", code="tool_use_failed"),
+        HttpError(500, "error parsing tool call: raw='{'"),
+    )
+    for _ in range(3):
+        with pytest.raises(ModelError, match="call") as caught:
+            await ask(SETUP, user())
+        assert (caught.value.kind, caught.value.is_paid) == ("transient", True)
 
 
 @pytest.mark.parametrize("ending", [chunk("stop"), DONE, DONE.removesuffix("\n")])
@@ -235,6 +303,8 @@ async def test_silence_ends_an_attempt(ask, model, home):
 async def test_arguments_cut_by_the_output_cap_are_kept_as_written(protocol, ask, model):
     model.script(Calls(Call("write", '{"path":"a'), stop="length"))
     assert (await ask(SETUP, user())).calls[0].arguments == '{"path":"a'
+    model.script(Calls(Call("read", ""), Call("write", ""), stop="length"))
+    assert [each.arguments for each in (await ask(SETUP, user())).calls] == ["{}", "{"]
 
 
 async def test_a_length_stop_without_any_output_is_an_overflow(ask, model):

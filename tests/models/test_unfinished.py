@@ -37,6 +37,15 @@ async def test_a_cut_reply_is_continued_and_given_whole(protocol, session, model
     assert "cut off" in model.requests[-1].prompt
 
 
+@pytest.mark.parametrize("protocol", ["anthropic"])
+async def test_a_refusal_is_explained_and_its_calls_are_not_run(protocol, session, model, project):
+    write = call("write", path="n.txt", content="hi")
+    model.script(Say(write, stop="refusal", explanation="It breaks the usage policy."))
+    reply = await session.run("Go")
+    assert reply.error.message == "The model refused to go on. It breaks the usage policy."
+    assert not (project / "n.txt").exists()
+
+
 @pytest.mark.parametrize(
     ("step", "outcome"), [(Say(), "failed"), (CALL, "failed"), (Say("On", stop="length"), "limit")]
 )

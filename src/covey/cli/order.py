@@ -12,7 +12,7 @@ from covey.protocol.content import Limits
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods import sessions as api
 from covey.protocol.sessions import Reply, Summary
-from covey.protocol.steps import entries_of, latest_step
+from covey.protocol.steps import entries_of
 
 
 class Order(Struct, frozen=True):
@@ -115,8 +115,14 @@ async def latest_reply(client: Client, session_id: str) -> Reply:
     ends = [entry for entry in branch if isinstance(entry, ev.TurnEnd)]
     if not ends:
         raise invalid("This session has no turn to continue. Give a prompt.")
-    said = [entry.text for entry in latest_step(branch) if isinstance(entry, ev.AssistantMessage)]
-    return Reply(ends[-1].outcome, "".join(said), ends[-1].error)
+    said, was_cut = "", False
+    for entry in branch:
+        if isinstance(entry, ev.TurnStart) or (was_cut and isinstance(entry, ev.UserMessage)):
+            said = ""
+        elif isinstance(entry, ev.AssistantMessage):
+            said = (said if was_cut else "") + entry.text
+            was_cut = entry.stop == "length" and not entry.calls
+    return Reply(ends[-1].outcome, said, ends[-1].error)
 
 
 async def outcome_of_command(client: Client, before: Summary) -> Reply:

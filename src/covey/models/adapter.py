@@ -6,9 +6,11 @@ from typing import ClassVar
 
 from covey.models.assembly import Assembly
 from covey.models.catalog import Provider
-from covey.models.history import AssistantTurn, History, Turn, UserTurn
+from covey.models.effort import LEVELS, Level
+from covey.models.history import GO_ON, AssistantTurn, History, Said, Turn, UserTurn
+from covey.models.quirks import Quirks
 from covey.models.wire_json import encode
-from covey.protocol.base import Effort, JsonObject
+from covey.protocol.base import JsonObject
 from covey.protocol.content import Image
 from covey.protocol.events import ContextSetup
 
@@ -22,9 +24,21 @@ class Adapter(ABC):
     PATH: ClassVar[str]
     MESSAGES_FIELD: ClassVar[str] = "messages"
 
-    def __init__(self, provider: Provider, model: str) -> None:
+    def __init__(self, provider: Provider, model: str, quirks: Quirks) -> None:
+        self.provider = provider
         self.dialect = provider.dialect
         self.model = model
+        self.quirks = quirks
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        """The levels of reasoning that are worth trying."""
+        return LEVELS
+
+    @property
+    def needs_listing(self) -> bool:
+        """Whether to wait for the provider's list of models before the first request."""
+        return False
 
     @property
     def default_cap(self) -> int | None:
@@ -36,7 +50,7 @@ class Adapter(ABC):
         """The fields that change only with the setup."""
 
     @abstractmethod
-    def step_fields(self, effort: Effort, cap: int | None, cache_key: str) -> JsonObject: ...
+    def step_fields(self, level: Level | None, cap: int | None, session_id: str) -> JsonObject: ...
 
     def opening_messages(self, setup: ContextSetup) -> list[JsonObject]:
         return []
@@ -62,12 +76,13 @@ class BodyBuilder:
     _OPEN_TURNS = 3
     _PIECE_BYTES = 32_000
 
-    def __init__(self, adapter: Adapter, history: History) -> None:
-        self._adapter = adapter
+    def __init__(self, adapter: Adapter, history: History, session_id: str) -> None:
+        self.adapter = adapter
         self._history = history
+        self._session_id = session_id
         self._start_over()
 
-    def build(self, effort: Effort, cap: int | None) -> list[bytes]:
+    def build(self, level: Level | None, cap: int | None) -> list[bytes]:
         """The body, in pieces to be sent one after the other."""
         if self._revision != self._history.revision:
             self._start_over()
@@ -76,22 +91,27 @@ class BodyBuilder:
             self._settle(self._messages(turns[self._settled_turns]))
             self._settled_turns += 1
 
+        open_turns = turns[self._settled_turns :]
+        if not turns or (isinstance(turns[-1], AssistantTurn) and not self._history.is_paused):
+            open_turns.append(UserTurn(messages=[Said(GO_ON)]))
         recent: list[JsonObject] = []
-        for turn in turns[self._settled_turns :]:
+        for turn in open_turns:
             recent += self._messages(turn)
             if isinstance(turn, UserTurn):
-                self._adapter.mark_for_cache(recent[-1])
-        fields = self._adapter.step_fields(effort, cap, self._history.first_input_id)
-        settled = self._settled if recent else self._settled.removesuffix(b",")
+                self.adapter.mark_for_cache(recent[-1])
+        fields = self._accepted(self.adapter.step_fields(level, cap, self._session_id))
         ending = encode(recent)[1:] + b"," + encode({**fields, "stream": True})[1:]
-        return [*self._pieces, bytes(settled) + ending]
+        return [*self._pieces, bytes(self._settled) + ending]
 
     def _start_over(self) -> None:
-        adapter, setup = self._adapter, self._history.setup
-        fields = {"model": adapter.model, **adapter.setup_fields(setup), adapter.MESSAGES_FIELD: []}
+        adapter, setup, quirks = self.adapter, self._history.setup, self.adapter.quirks
+        setup = ContextSetup(
+            "" if quirks.no_system_role else setup.system, quirks.tools(setup.tools)
+        )
+        fields = {"model": adapter.model, **self._accepted(adapter.setup_fields(setup))}
         self._revision = self._history.revision
         self._pieces: list[bytes] = []
-        self._settled = bytearray(encode(fields).removesuffix(b"]}"))
+        self._settled = bytearray(encode(fields | {adapter.MESSAGES_FIELD: []}).removesuffix(b"]}"))
         """What is not in a piece yet."""
         self._settled_turns = 0
         self._settle(adapter.opening_messages(setup))
@@ -103,10 +123,23 @@ class BodyBuilder:
                 self._settled.clear()
             self._settled += encode(message) + b","
 
+    def _accepted(self, fields: JsonObject) -> JsonObject:
+        # The name `reasoning` is also that of a field in messages, where it may be refused alone.
+        omitted = self.adapter.quirks.omitted_fields - {"reasoning", "thinking"}
+        return {name: value for name, value in fields.items() if name not in omitted}
+
     def _messages(self, turn: Turn) -> list[JsonObject]:
-        if isinstance(turn, UserTurn):
-            return self._adapter.user_messages(turn)
-        return self._adapter.assistant_messages(turn)
+        adapter, history = self.adapter, self._history
+        is_first = not history.turns or turn is history.turns[0]
+        if adapter.quirks.no_system_role and is_first and isinstance(turn, UserTurn):
+            turn = UserTurn(messages=[Said(history.setup.system), *turn.messages])
+        messages: list[JsonObject] = []
+        for each in adapter.quirks.reshape(turn):
+            if isinstance(each, UserTurn):
+                messages += adapter.user_messages(each)
+            else:
+                messages += adapter.assistant_messages(each)
+        return messages
 
 
 def data_url(image: Image) -> str:

@@ -7,25 +7,21 @@ from typing import Any
 import msgspec
 
 from covey.models.adapter import Adapter, EventReader
-from covey.models.assembly import Assembly, Part, Stop
+from covey.models.assembly import Assembly, Part
+from covey.models.effort import Level
 from covey.models.history import AssistantTurn, Result, UserTurn
 from covey.models.rejections import Rejection
 from covey.models.wire_json import decode, encode
-from covey.protocol.base import Effort, JsonObject
+from covey.protocol.base import JsonObject
 from covey.protocol.content import Image, Reasoning, Text, Usage
 from covey.protocol.events import ContextSetup
 
 _CACHE = {"type": "ephemeral"}
 _DEFAULT_CAP = 32_000
+_OLDER_CLAUDES_CAP, _CLAUDES_CAP = 64_000, 128_000
 _SMALLEST_BUDGET = 1_024
 _BUDGETS = {"low": 2_048, "medium": 8_192, "high": 16_384, "max": 65_536}
 _BEFORE_ADAPTIVE_THINKING = re.compile(r"claude-(3|[a-z]+-4([-.][0-5])?(?![-.]\d{1,2}\b))")
-_STOPS: dict[str, Stop] = {
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "pause_turn": "pause",
-    "refusal": "refusal",
-}
 
 
 class AnthropicAdapter(Adapter):
@@ -33,12 +29,28 @@ class AnthropicAdapter(Adapter):
 
     @property
     def default_cap(self) -> int:
-        return _DEFAULT_CAP
+        if self._thinks_adaptively:
+            return _CLAUDES_CAP
+        return _OLDER_CLAUDES_CAP if "claude" in self.model else _DEFAULT_CAP
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        return ("none", "low", "medium", "high", "max")
+
+    @property
+    def needs_listing(self) -> bool:
+        """Each request must name a cap, and the list has the model's own."""
+        return self.dialect == "anthropic" or "claude" in self.model
+
+    @property
+    def _thinks_adaptively(self) -> bool:
+        return "claude" in self.model and not _BEFORE_ADAPTIVE_THINKING.search(self.model)
 
     def setup_fields(self, setup: ContextSetup) -> JsonObject:
         fields: JsonObject = {}
         if setup.system.strip():
-            fields["system"] = [{"type": "text", "text": setup.system, "cache_control": _CACHE}]
+            fields["system"] = [{"type": "text", "text": setup.system}]
+            self.mark_for_cache({"content": fields["system"]})
         if setup.tools:
             fields["tools"] = [
                 {
@@ -50,22 +62,25 @@ class AnthropicAdapter(Adapter):
             ]
         return fields
 
-    def step_fields(self, effort: Effort, cap: int | None, cache_key: str) -> JsonObject:
-        cap = cap or _DEFAULT_CAP
+    def step_fields(self, level: Level | None, cap: int | None, session_id: str) -> JsonObject:
+        cap = cap or self.default_cap
         fields: JsonObject = {"max_tokens": cap}
-        if effort == "default":
+        if level is None:
             return fields
-        if effort == "off":
+        if level == "none":
             fields["thinking"] = {"type": "disabled"}
-        elif "claude" in self.model and not _BEFORE_ADAPTIVE_THINKING.search(self.model):
+        elif self._thinks_adaptively:
             fields["thinking"] = {"type": "adaptive", "display": "summarized"}
-            fields["output_config"] = {"effort": effort}
-        elif (budget := min(_BUDGETS[effort], cap * 3 // 4)) >= _SMALLEST_BUDGET:
+            fields["output_config"] = {"effort": level}
+        elif (budget := min(_BUDGETS[level], cap * 3 // 4)) >= _SMALLEST_BUDGET:
             fields["thinking"] = {"type": "enabled", "budget_tokens": budget}
         return fields
 
     def user_messages(self, turn: UserTurn) -> list[JsonObject]:
         content = [_result(result) for result in turn.results]
+        for result in turn.results:
+            if result.failed and result.images:
+                content += _content(result.image_caption, result.images)
         for said in turn.messages:
             content += _content(said.text, said.images)
         return [{"role": "user", "content": content}]
@@ -88,7 +103,8 @@ class AnthropicAdapter(Adapter):
         return [{"role": "assistant", "content": content}]
 
     def mark_for_cache(self, message: JsonObject) -> None:
-        message["content"][-1]["cache_control"] = _CACHE
+        if "cache_control" not in self.quirks.omitted_fields:
+            message["content"][-1]["cache_control"] = _CACHE
 
     def reader(self, reply: Assembly) -> EventReader:
         return _Reader(reply).read
@@ -105,7 +121,9 @@ def _without_root_choices(schema: JsonObject) -> JsonObject:
 
 
 def _result(result: Result) -> JsonObject:
-    content = _content(result.text, result.images) if result.images else result.text
+    """A failed result may hold only text, so its images follow the results."""
+    has_images = result.images and not result.failed
+    content = _content(result.text, result.images) if has_images else result.text
     block: JsonObject = {"type": "tool_result", "tool_use_id": result.call_id, "content": content}
     if result.failed:
         block["is_error"] = True
@@ -120,12 +138,17 @@ def _content(text: str, images: Sequence[Image]) -> list[JsonObject]:
     return content
 
 
+class _StopDetails(msgspec.Struct):
+    explanation: str | None = None
+
+
 class _Delta(msgspec.Struct):
     text: str | None = None
     thinking: str | None = None
     signature: str | None = None
     partial_json: str | None = None
     stop_reason: str | None = None
+    stop_details: _StopDetails | None = None
 
 
 class _Counts(msgspec.Struct):
@@ -136,6 +159,8 @@ class _Counts(msgspec.Struct):
 
 
 class _Message(msgspec.Struct):
+    content: list[JsonObject] | None = None
+    stop_reason: str | None = None
     usage: _Counts | None = None
 
 
@@ -170,14 +195,24 @@ class _Reader:
             case "content_block_start":
                 self._start(event.index, event.content_block)
             case "message_start" if isinstance(event.message, _Message):
-                self._count(event.message.usage)
+                self._start_message(event.message)
             case "message_delta":
                 self._stop_reason = event.delta.stop_reason or self._stop_reason
+                if event.delta.stop_details:
+                    self._reply.explanation = event.delta.stop_details.explanation
                 self._count(event.usage)
             case "message_stop":
                 self._finish()
             case "ping" if not self._reply.parts:
                 self._reply.show_queued()
+
+    def _start_message(self, message: _Message) -> None:
+        """A gateway may start over in mid-reply, or put whole blocks in this first event."""
+        self._reply.parts[:] = [part for part in self._reply.parts if part.kind != "call"]
+        self._stop_reason = message.stop_reason or ""
+        self._count(message.usage)
+        for index, block in enumerate(message.content or ()):
+            self._start(index, block)
 
     def _start(self, index: int, block: JsonObject) -> None:
         match block.get("type"):
@@ -222,5 +257,5 @@ class _Reader:
                     part.wire.clear()
             elif block.get("input") and not part.size:
                 self._reply.write(part, encode(block["input"]).decode())
-        self._reply.stop = _STOPS.get(self._stop_reason, "end")
+        self._reply.finish(self._stop_reason or "end_turn")
         self._reply.closed = True

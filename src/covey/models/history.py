@@ -4,12 +4,12 @@ import hashlib
 import re
 from collections.abc import Sequence
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.models.catalog import Provider
 from covey.models.estimate import BYTES_PER_TOKEN, IMAGE_TOKENS, image_count, text_tokens
+from covey.models.wire_json import json_object
 from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import Block, Image, Reasoning, Text, ToolCall
 from covey.protocol.events import (
@@ -18,10 +18,17 @@ from covey.protocol.events import (
     ContextSetup,
     ContextTrimmed,
     Entry,
+    StepWarning,
     ToolResult,
+    TurnEnd,
     UserMessage,
 )
 from covey.protocol.senders import with_heading
+
+REASONING_FIELDS = ("reasoning_content", "reasoning")
+"""Those of a Chat Completions message that hold nothing but reasoning, as plain text."""
+GO_ON = "Go on."
+"""Said where the order of roles needs a message from the user, and there is none."""
 
 _UNANSWERED = "This call was interrupted, and its effects are unknown. Check before repeating it."
 _NO_OUTPUT = "(no output)"
@@ -35,6 +42,11 @@ class Result(Struct):
     text: str = _UNANSWERED
     failed: bool = True
     images: Sequence[Image] = ()
+
+    @property
+    def image_caption(self) -> str:
+        """Goes before its images, where a protocol cannot keep them in the result."""
+        return f"From the tool call {self.call_id}:"
 
 
 class Said(Struct):
@@ -76,8 +88,14 @@ class History:
         self.setup = ContextSetup(system="", tools=[])
         self.turns: list[Turn] = []
         self.revision = 0
-        self.first_input_id = ""
-        self.provider_has_answered = False
+        self.is_paused = False
+        """Whether the provider paused the last reply, and goes on if it gets that back."""
+        self.has_failed = False
+        """Whether a turn has failed since the last reply."""
+        self.longest_cut = 0
+        """The most tokens that this model had written when an output cap cut its reply."""
+        self.warnings: set[str] = set()
+        """What the person has been told already."""
         self.images = 0
         self.text_tokens = 0
         """A guess, which is seldom too high."""
@@ -104,22 +122,25 @@ class History:
                 self._add_message(entry)
             case ContextNote():
                 self._say(Said(entry.text))
+            case StepWarning():
+                self.warnings.add(entry.text)
+            case TurnEnd(outcome="failed"):
+                self.has_failed = True
             case ContextSummary():
                 self._start_from(entry)
             case ContextSetup():
-                self.text_tokens -= text_tokens(self.setup)
-                if entry != self.setup:
-                    self.setup = entry
-                    self._start_revision()
-            case ContextTrimmed(drop="images"):
-                self._drop_images()
-                self._start_revision()
-            case ContextTrimmed(drop="reasoning"):
-                self._drop_reasoning()
+                self._set_up(entry)
+            case ContextTrimmed():
+                (self._drop_images if entry.drop == "images" else self._drop_reasoning)()
                 self._start_revision()
 
+    def _set_up(self, setup: ContextSetup) -> None:
+        self.text_tokens -= text_tokens(self.setup)
+        if setup != self.setup:
+            self.setup = setup
+            self._start_revision()
+
     def _add_message(self, message: UserMessage) -> None:
-        self.first_input_id = self.first_input_id or message.input_id
         said = self._user_messages[self._messages_read] = Said(_with_files(message), message.images)
         self._messages_read += 1
         self._say(said)
@@ -156,15 +177,21 @@ class History:
             result.failed = entry.state != "done"
             result.images = entry.images
 
-    def _add_reply(self, message: AssistantMessage) -> None:
-        if self._is_from_provider(message):
-            self.provider_has_answered = True
-        if message.model == self._model:
-            self.logged_window = message.context_window or self.logged_window
-        if message.model == self._model and message.usage.input_tokens:
-            counted = message.usage.input_tokens + message.usage.output_tokens
+    def _learn_from(self, own: AssistantMessage) -> None:
+        """What a reply of this very model tells of its limits and its way to count."""
+        self.logged_window = own.context_window or self.logged_window
+        if own.stop == "length":
+            self.longest_cut = max(self.longest_cut, own.usage.output_tokens, 1)
+        if own.usage.input_tokens:
+            counted = own.usage.input_tokens + own.usage.output_tokens
             self._shortfall = max(self._shortfall + counted - self.tokens, 0)
 
+    def _add_reply(self, message: AssistantMessage) -> None:
+        if message.model == self._model:
+            self._learn_from(message)
+
+        self.has_failed = False
+        self.is_paused = message.stop == "pause" and message.model == self._model
         self._awaited = {}
         self._messages_answered = self._messages_read
         blocks = self._replayable(message)
@@ -180,6 +207,8 @@ class History:
         if self.turns and isinstance(last := self.turns[-1], AssistantTurn):
             last.blocks += blocks
         else:
+            if not self.turns:
+                self._say(Said(GO_ON))  # an imported conversation may start with a reply
             self.turns.append(AssistantTurn(self._with_reasoning_field(blocks)))
         if results:
             self.turns.append(UserTurn(results))
@@ -205,7 +234,9 @@ class History:
         thoughts = [block for block in blocks if isinstance(block, Reasoning)]
         if not thoughts:
             return [self._blank_reasoning, *blocks] if self._blank_reasoning else blocks
-        if not _is_sealed(thoughts[0]):
+        if (thoughts[0].wire or {}).get("field") in REASONING_FIELDS and not _is_sealed(
+            thoughts[0]
+        ):
             self._blank_reasoning = replace(thoughts[0], text="")
         return blocks
 
@@ -219,7 +250,7 @@ class History:
             call_id = f"call_{hashlib.sha256(seed).hexdigest()[:24]}"
         self._call_ids.add(call_id)
         name = _NOT_IN_A_NAME.sub("_", call.name)[:64] or "unnamed"
-        arguments = call.arguments if _is_json_object(call.arguments) else "{}"
+        arguments = "{}" if json_object(call.arguments) is None else call.arguments
         return ToolCall(call_id, name, arguments, call.wire)
 
     def _is_from_provider(self, message: AssistantMessage) -> bool:
@@ -258,10 +289,3 @@ def _is_sealed(block: Block) -> bool:
 def _with_files(message: UserMessage) -> str:
     files = [f"<file name={file.name!r}>\n{file.text}\n</file>" for file in message.files]
     return "\n\n".join(filter(None, [*files, with_heading(message.text, message.sender)]))
-
-
-def _is_json_object(text: str) -> bool:
-    try:
-        return isinstance(msgspec.json.decode(text), dict)
-    except (ValueError, RecursionError):
-        return False

@@ -4,15 +4,12 @@ from typing import Any
 
 import msgspec
 
-from covey.models.assembly import Assembly, Part, Stop
+from covey.models.assembly import Assembly, Part
 from covey.models.rejections import Rejection
-from covey.models.wire_json import decode, encode
+from covey.models.wire_json import decode, encode, json_object
 from covey.protocol.base import JsonObject
 from covey.protocol.content import Usage
-from covey.settings.config import Dialect
 
-_STOPS: dict[str, Stop] = {"length": "length", "content_filter": "refusal"}
-_FAILED_FINISHES = ("error", "network_error", "insufficient_system_resource")
 _DETAIL_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
@@ -28,8 +25,13 @@ class _CallDelta(msgspec.Struct):
     extra_content: JsonObject | None = None
 
 
+class _ContentPart(msgspec.Struct):
+    text: str | None = None
+    thinking: "str | list[_ContentPart] | None" = None
+
+
 class _Delta(msgspec.Struct):
-    content: str | None = None
+    content: str | list[_ContentPart] | None = None
     refusal: str | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
@@ -41,6 +43,7 @@ class _Delta(msgspec.Struct):
 class _Choice(msgspec.Struct):
     delta: _Delta | None = None
     finish_reason: str | None = None
+    native_finish_reason: Any = None
     error: Any = None
 
 
@@ -55,12 +58,18 @@ class _Counts(msgspec.Struct):
     total_tokens: int | None = None
     prompt_tokens_details: _PromptDetails | None = None
     prompt_cache_hit_tokens: int | None = None
+    cached_tokens: int | None = None
     cost: Any = None
+
+
+class _GroqExtras(msgspec.Struct):
+    usage: _Counts | None = None
 
 
 class _Chunk(msgspec.Struct):
     choices: list[_Choice] | None = None
     usage: _Counts | None = None
+    x_groq: _GroqExtras | None = None
     error: Any = None
 
 
@@ -68,9 +77,8 @@ _CHUNKS = msgspec.json.Decoder(_Chunk)
 
 
 class ChatReader:
-    def __init__(self, reply: Assembly, dialect: Dialect) -> None:
+    def __init__(self, reply: Assembly) -> None:
         self._reply = reply
-        self._dialect = dialect
         self._text: Part | None = None
         self._reasoning: Part | None = None
         self._calls: list[Part] = []
@@ -84,34 +92,47 @@ class ChatReader:
         chunk = decode(data, _CHUNKS)
         if chunk.error:
             raise Rejection.in_stream(data)
-        if chunk.usage:
-            self._reply.usage = _usage(chunk.usage)
+        if counts := chunk.usage or (chunk.x_groq and chunk.x_groq.usage):
+            self._reply.usage = _usage(counts)
         if chunk.choices:
             choice = chunk.choices[0]
             if choice.error:
                 raise Rejection.in_stream(encode({"error": choice.error}).decode())
             if choice.delta:
                 self._read_delta(choice.delta)
-            if choice.finish_reason:
-                self._finish(choice.finish_reason)
-
-    def _finish(self, reason: str) -> None:
-        if reason in _FAILED_FINISHES:
-            raise Rejection(503, f"the reply ended with {reason}")
-        if reason == "content_filter" and self._dialect == "deepseek":
-            raise Rejection(400, "its content filter stopped the reply")
-        self._reply.stop = _STOPS.get(reason, "end")
+            if choice.finish_reason and choice.finish_reason != "null":  # as Qwen has sent it
+                # OpenRouter passes some of Gemini's failures on as `stop`.
+                native = str(choice.native_finish_reason)
+                self._reply.finish(native if "MALFORMED" in native else choice.finish_reason)
 
     def _read_delta(self, delta: _Delta) -> None:
         if delta.reasoning_content or delta.reasoning or delta.reasoning_details:
             self._read_reasoning(delta)
-        if text := delta.content or delta.refusal:
-            self._text = self._text or self._reply.begin("text")
-            self._reply.write(self._text, text)
+        if isinstance(delta.content, list):
+            for part in delta.content:
+                self._read_part(part)
+        else:
+            self._read_text(delta.content or delta.refusal)
         for call in delta.tool_calls or ():
             self._read_call(call)
         if delta.extra_content and self._calls:
             self._calls[-1].wire.setdefault("extra_content", delta.extra_content)
+
+    def _read_text(self, text: str | None) -> None:
+        if text:
+            self._text = self._text or self._reply.begin("text")
+            self._reply.write(self._text, text)
+
+    def _read_part(self, part: _ContentPart) -> None:
+        """Mistral sends its content as a list, with the reasoning among it."""
+        thought = part.thinking
+        if isinstance(thought, list):
+            thought = "".join(piece.text or "" for piece in thought)
+        if thought:
+            self._reasoning = self._reasoning or self._reply.begin("reasoning")
+            self._reasoning.wire["field"] = "thinking"
+            self._reply.write(self._reasoning, thought)
+        self._read_text(part.text)
 
     def _read_reasoning(self, delta: _Delta) -> None:
         part = self._reasoning = self._reasoning or self._reply.begin("reasoning")
@@ -129,7 +150,11 @@ class ChatReader:
         call = self._continued_call(delta, function)
         if call is None:
             call = self._reply.begin("call")
+            call.index = delta.index
             self._calls.append(call)
+            # With no id of its own, it may be the call before it, sent again.
+            if not delta.id and delta.index in self._call_at:
+                call.call_id = self._call_at[delta.index].call_id
         if delta.index is not None:
             self._call_at[delta.index] = call
         call.call_id = call.call_id or delta.id or ""
@@ -161,13 +186,8 @@ class ChatReader:
 
 
 def _is_whole(call: Part) -> bool:
-    if not (call.pieces and call.pieces[-1].rstrip().endswith("}")):
-        return False
-    try:
-        msgspec.json.decode(call.text)
-    except (msgspec.DecodeError, RecursionError):
-        return False
-    return True
+    is_closed = bool(call.pieces) and call.pieces[-1].rstrip().endswith("}")
+    return is_closed and json_object(call.text) is not None
 
 
 def _add_detail(details: list[JsonObject], fragment: JsonObject) -> None:
@@ -185,11 +205,12 @@ def _add_detail(details: list[JsonObject], fragment: JsonObject) -> None:
 def _usage(counts: _Counts) -> Usage:
     details = counts.prompt_tokens_details or _PromptDetails()
     prompt = counts.prompt_tokens or 0
+    cached = details.cached_tokens or counts.prompt_cache_hit_tokens or counts.cached_tokens
     return Usage(
         input_tokens=prompt,
         # Gemini counts thinking only in the total.
         output_tokens=max(counts.completion_tokens or 0, (counts.total_tokens or 0) - prompt),
-        cache_read_tokens=details.cached_tokens or counts.prompt_cache_hit_tokens or 0,
+        cache_read_tokens=cached or 0,
         cache_write_tokens=details.cache_write_tokens or 0,
         cost=float(counts.cost) if isinstance(counts.cost, int | float) else None,
     )

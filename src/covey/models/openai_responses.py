@@ -7,14 +7,14 @@ import msgspec
 
 from covey.models.adapter import Adapter, EventReader, data_url
 from covey.models.assembly import Assembly, Part, PartKind
+from covey.models.effort import Level
 from covey.models.history import AssistantTurn, UserTurn
 from covey.models.rejections import Rejection
 from covey.models.wire_json import decode, encode
-from covey.protocol.base import Effort, JsonObject
+from covey.protocol.base import JsonObject
 from covey.protocol.content import Image, Reasoning, Text, ToolCall, Usage
 from covey.protocol.events import ContextSetup
 
-_EFFORTS = {"low": "low", "medium": "medium", "high": "high", "max": "xhigh"}
 _ITEM_KINDS: dict[str, PartKind] = {
     "message": "text",
     "reasoning": "reasoning",
@@ -37,6 +37,8 @@ class ResponsesAdapter(Adapter):
         fields: JsonObject = {"store": False, "include": ["reasoning.encrypted_content"]}
         if setup.system:
             fields["instructions"] = setup.system
+        # Left out, it makes the model fill in every optional parameter.
+        strict = {} if "strict" in self.quirks.omitted_fields else {"strict": False}
         if setup.tools:
             fields["tools"] = [
                 {
@@ -44,23 +46,22 @@ class ResponsesAdapter(Adapter):
                     "name": tool.name,
                     "description": tool.description,
                     "parameters": tool.parameters,
-                    # Left out, it makes the model fill in every optional parameter.
-                    "strict": False,
+                    **strict,
                 }
                 for tool in setup.tools
             ]
         return fields
 
-    def step_fields(self, effort: Effort, cap: int | None, cache_key: str) -> JsonObject:
+    def step_fields(self, level: Level | None, cap: int | None, session_id: str) -> JsonObject:
         fields: JsonObject = {}
-        if effort == "off":
-            fields["reasoning"] = {"effort": "none"}
-        elif effort != "default":
-            fields["reasoning"] = {"effort": _EFFORTS[effort], "summary": "auto"}
+        if level:
+            fields["reasoning"] = {"effort": level}
+            if level != "none" and "summary" not in self.quirks.omitted_fields:
+                fields["reasoning"]["summary"] = "auto"
         if cap:
             fields["max_output_tokens"] = cap
-        if self.dialect == "openai" and cache_key:
-            fields["prompt_cache_key"] = cache_key
+        if self.dialect == "openai" and session_id:
+            fields["prompt_cache_key"] = session_id
         return fields
 
     def user_messages(self, turn: UserTurn) -> list[JsonObject]:
@@ -150,6 +151,7 @@ class _Counts(msgspec.Struct):
 
 
 class _Response(msgspec.Struct):
+    status: str | None = None
     output: list[JsonObject] | None = None
     usage: _Counts | None = None
     incomplete_details: JsonObject | None = None
@@ -258,12 +260,11 @@ class _Reader:
                 cache_write_tokens=details.cache_write_tokens or 0,
                 cost=float(counts.cost) if isinstance(counts.cost, int | float) else None,
             )
-        if ending == "response.completed":
-            self._reply.stop = "end"
-        elif (response.incomplete_details or {}).get("reason") == "content_filter":
-            self._reply.stop = "refusal"
+        if ending == "response.incomplete" or response.status == "incomplete":
+            self._reply.finish(str((response.incomplete_details or {}).get("reason") or "length"))
         else:
-            self._reply.stop = "length"
+            has_failed = response.status in ("failed", "cancelled")
+            self._reply.finish(str(response.status) if has_failed else "completed")
         self._reply.closed = True
 
 

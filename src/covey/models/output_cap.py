@@ -1,12 +1,19 @@
-"""How many tokens a reply may have, so that a prompt which fits is never refused."""
+"""How many tokens a reply may have: all that the model allows, but never so many that it fails."""
 
 import re
 
-from covey.models.rejections import Rejection
+from covey.models.facts import ModelFacts
+from covey.models.history import History
+from covey.models.rejections import UNKNOWN_FIELD, Rejection
 
 _SMALLEST = 1_024
-_FALLBACK = 4_096
-_NAMES_THE_CAP = re.compile(r"max_(completion_|output_|new_)?tokens|in the (completion|output)")
+_SMALLEST_AFFORDABLE = 256
+_FALLBACKS = (8_192, 4_096)
+_AFTER_A_CUT = 32_000
+_NAMES_THE_CAP = re.compile(
+    r"(?i)max_?(completion|output|new)?_?tokens|in the (completion|output)|maximum tokens you"
+)
+_AFFORDABLE = re.compile(r"can only afford (\d+)")
 _SUM = re.compile(r"(?P<prompt>\d+) \+ \d+ > (?P<window>\d+)")
 _WINDOW = re.compile(r"context length is (?:only )?(\d+)")
 _PROMPT_PARTS = re.compile(r"(\d+) (?:in the messages|in the functions|of \w+ input|input tokens)")
@@ -15,47 +22,82 @@ _PROMPT_PARTS = re.compile(r"(\d+) (?:in the messages|in the functions|of \w+ in
 class OutputCap:
     """Clamps the cap to the room in the window, and learns from a provider's refusals."""
 
-    def __init__(self, wanted: int | None) -> None:
-        self._wanted = wanted
-        self._window: int | None = None
+    def __init__(self, facts: ModelFacts, history: History, default: int | None) -> None:
+        self._facts = facts
+        self._history = history
+        self._default = default
+        # These servers have no cap of their own: only the window cuts their replies.
+        self._may_raise = facts.provider.dialect not in ("ollama", "llamacpp")
+        self._lowered: int | None = None
+        """For a reason that may pass, such as a small balance."""
         self._true_size: dict[int, int] = {}
         """The size that the provider stated for the last refused prompt, by its estimate."""
+        self.stated_window: int | None = None
+        """The window that the provider named in a refusal."""
 
     @property
-    def stated_window(self) -> int | None:
-        """The window that the provider named in a refusal."""
-        return self._window
+    def current(self) -> int | None:
+        """None leaves it to the server."""
+        caps = [self._wanted, self._lowered]
+        if not any(caps):
+            return None
+        if window := self.stated_window or self._facts.window:
+            tokens = self._true_size.get(self._history.tokens, self._history.tokens)
+            margin = 256 + tokens // 20
+            caps.append(max(window - tokens - margin, _SMALLEST))
+        return min(filter(None, [*caps, self._facts.stated_cap]))
 
-    def for_prompt(self, tokens: int, window: int | None) -> int | None:
-        window = self._window or window
-        if self._wanted is None or window is None:
-            return self._wanted
-        tokens = self._true_size.get(tokens, tokens)
-        margin = 256 + tokens // 20
-        room = window - tokens - margin
-        return min(self._wanted, max(room, _SMALLEST))
+    @property
+    def _wanted(self) -> int | None:
+        listed = self._facts.listed.output_cap
+        if configured := self._facts.config.max_output_tokens:
+            return configured
+        if self._is_raised:
+            return listed or max(self._default or _AFTER_A_CUT, 2 * self._history.longest_cut)
+        if not (self._default and listed):
+            return self._default
+        # OpenRouter holds credit back for all of the cap, and skips providers with a lower one.
+        is_routed = self._facts.provider.dialect == "openrouter"
+        return min(listed, self._default) if is_routed else listed
 
-    def learn(self, rejection: Rejection, sent: int | None, tokens: int) -> bool:
-        """Whether the cap was at fault, and the next one will be lower."""
+    @property
+    def _is_raised(self) -> bool:
+        """Some servers' own default is far below what their model allows."""
+        is_ours = not self._facts.config.max_output_tokens
+        return self._may_raise and is_ours and self._history.longest_cut > 0
+
+    def learn(self, rejection: Rejection, sent: int | None) -> bool:
+        """Whether the refusal blames the cap, and the next one will be lower."""
         words = rejection.words
-        if rejection.status not in (400, 422) or not _NAMES_THE_CAP.search(words):
+        if rejection.status == 402 and (affordable := _AFFORDABLE.search(words)):
+            if int(affordable[1]) < _SMALLEST_AFFORDABLE:
+                return False
+            self._lowered = int(affordable[1]) * 9 // 10  # each step leaves a little less
+        elif not (rejection.is_bad_request and _NAMES_THE_CAP.search(words)):
             return False
-        if sizes := _sizes(words):
+        elif sizes := _sizes(words):
             prompt, window = sizes
             if window - prompt < _SMALLEST:
                 return False
-            self._window, self._true_size = window, {tokens: prompt}
-            self._wanted = self._wanted or window - prompt
-            return self.for_prompt(tokens, window) != sent
-        if sent is None:
-            return False
-        if rejection.is_overflow:
-            lower = [_FALLBACK]
-        else:
-            lower = [int(number) for number in re.findall(r"\b\d{4,6}\b", words)]
-        allowed = max((cap for cap in lower if cap < sent), default=None)
-        self._wanted = allowed or self._wanted
-        return allowed is not None
+            self.stated_window, self._true_size = window, {self._history.tokens: prompt}
+            if sent is None:
+                self._lowered = window - prompt
+        elif sent:
+            self._lower(rejection, sent)
+        return self.current != sent
+
+    def take_back_raise(self) -> bool:
+        """For a refusal that explains nothing. Whether there was a raise to take back."""
+        before, self._may_raise = self.current, False
+        return self.current != before
+
+    def _lower(self, rejection: Rejection, sent: int) -> None:
+        numbers = re.findall(r"(?<![\w-])\d{4,6}(?![\w-])", rejection.words)
+        allowed = max((int(each) for each in numbers if int(each) < sent), default=None)
+        if allowed and not rejection.is_overflow:
+            self._facts.stated_cap = allowed
+        elif not rejection.says(UNKNOWN_FIELD) and not rejection.says("budget_tokens"):
+            self._lowered = next((cap for cap in _FALLBACKS if cap < sent), self._lowered)
 
 
 def _sizes(words: str) -> tuple[int, int] | None:

@@ -14,6 +14,7 @@ from covey.models.facts import ModelFacts
 from covey.models.interface import Model, ModelError
 from covey.models.pace import Pace
 from covey.models.presets import KEY_VARIABLES, PRESETS
+from covey.models.prices import PriceList
 from covey.models.remote import RemoteModel
 from covey.models.retries import FOREGROUND_WAIT
 from covey.models.transport import Transport, UnreachableError
@@ -36,20 +37,24 @@ class Providers:
         """The seconds for which this process waits for a provider, unless `max_wait` is set."""
         self._settings = settings
         self._transport = Transport()
+        self.prices = PriceList(settings.home)
         self._facts: dict[str, list[ModelFacts]] = {}
         self._paces: dict[tuple[str, str], Pace] = {}
         self.answered: set[tuple[str, str]] = set()
         """The names and addresses that this process has stored as having answered."""
 
-    def open(self, name: str | None, cwd: Path) -> Model:
-        """A model for one branch. Raises a `setup` error if no request to it could work."""
+    def open(self, name: str | None, cwd: Path, session_id: str = "") -> Model:
+        """A model for one branch. Raises a `setup` error if no request to it could work.
+
+        Some providers route a session's requests to its prompt cache by `session_id`.
+        """
         if not name:
             raise ModelError("setup", NO_MODEL)
         config = self._settings.config(cwd)
         provider_name, model = _split(name, config)
         provider = self._provider(provider_name, config)
         provider.require_usable()
-        return RemoteModel(self._transport, provider, model, self._facts_about(provider, model))
+        return RemoteModel(self._transport, self._facts_about(provider, model), model, session_id)
 
     def provider_of(self, name: str, cwd: Path) -> Provider:
         config = self._settings.config(cwd)
@@ -156,7 +161,7 @@ class Providers:
         for facts in variants:
             if facts.provider == provider:
                 return facts
-        variants.append(ModelFacts(self._transport, provider, model))
+        variants.append(ModelFacts(self._transport, self.prices, provider, model))
         return variants[-1]
 
     def _candidate(self, name: str, changes: dict[str, str], key: str) -> Provider:

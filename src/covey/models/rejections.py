@@ -41,9 +41,13 @@ _BEYOND_PLAN = _any_of(r"\blimit: 0\b", r"request too large for .{0,200}\blimit 
 _THROTTLED = _any_of("rate.?limit", "throttl", "too many requests", "per min")
 _OVERFLOW = _any_of(
     "context.(length|window|size|limit)",
-    "(prompt|input) (is )?too long",
-    "input token count.*exceeds",
-    "maximum prompt length",
+    "(prompt|input|conversation) (is )?too long",
+    "(input|prompt) token count.*exceeds",
+    "(prompt|input)( length| tokens)? exceeds? (the )?(max|limit|configured)",
+    "maximum (allowed )?(prompt|input) length",
+    "max_prompt_tokens_exceeded",
+    "range of input length",
+    "maximum model length",
     "reduce the length of the messages",
     "exceeded model token limit",
     "request_too_large",
@@ -55,7 +59,9 @@ _BAD_MODEL = _any_of(
     "(invalid|unknown|no such|not a valid) model",
     "supported (api )?model names",
 )
-_BAD_IMAGE = _any_of(r"(?<![a-z])images?(?![a-z])", "multimodal", r"\bvision\b")
+_BAD_IMAGE = _any_of(
+    r"(?<![a-z])images?(?![a-z])", "multimodal", r"\bvision\b", "content must be a string"
+)
 _BAD_REASONING = _any_of(
     "encrypted.content",
     "signature",
@@ -65,7 +71,22 @@ _BAD_REASONING = _any_of(
     "of type .reasoning",
     r"item with id .rs_",
 )
-_BAD_EFFORT = _any_of("effort", "thinking", r"reasoning\b")
+_BAD_CALL = _any_of(
+    "tool_use_failed", "output_parse_failed", "error parsing tool call", "failed to parse input"
+)
+UNKNOWN_FIELD = _any_of(
+    "unsupported",
+    "not support",
+    "unknown (parameter|field|name|argument)",
+    "unrecogni[sz]ed",
+    "unexpected",
+    "extra.(inputs|forbidden|fields)",
+    "not (permitted|allowed)",
+)
+TEMPLATE_FAULT = _any_of(
+    "jinja", "chat.template", "roles must alternate", "role not supported", "schema conversion"
+)
+"""Local servers answer 500 to a request that their chat template refuses."""
 _STATUS_OF_CODE = (
     (_any_of("authentication", "invalid_api_key"), 401),
     (_any_of("permission"), 403),
@@ -134,11 +155,21 @@ class Rejection(Exception):  # noqa: N818
         """For one that is transient."""
         if self.is_usage_window:
             return "usage-limit"
+        if self.says(_BAD_CALL):
+            return "bad-reply"
         return "rate-limit" if self.status == 429 else "outage"
 
     @property
     def _reset_in_body(self) -> float | None:
         return resets.reset_in_body(self.body[:8_000], self.words[:2_000])
+
+    @property
+    def is_bad_request(self) -> bool:
+        return self.status in (400, 422)
+
+    @property
+    def is_about_earlier_reasoning(self) -> bool:
+        return self.status in (400, 404, 422) and self.says(_BAD_REASONING)
 
     @property
     def is_overflow(self) -> bool:
@@ -183,27 +214,27 @@ def _diagnose(
 ) -> tuple[ErrorKind, str, str]:
     name, status = provider.name, rejection.status
     should_retry = rejection.headers.get("x-should-retry")
-    if fault := _account_fault(rejection, provider):
-        return fault
+    if account_fault := _account_fault(rejection, provider):
+        return account_fault
     if rejection.is_overflow:
         return "overflow", "The conversation is too long for the model's context window", ""
     # llama.cpp answers 500 to an image that its model cannot see.
     if with_images and status in (400, 404, 415, 422, 500) and rejection.says(_BAD_IMAGE):
         return "images", f"The provider {name} refused an image", ""
+    if rejection.says(_BAD_CALL):
+        return "transient", f"The provider {name} could not read the model's tool call", ""
+    if rejection.says(TEMPLATE_FAULT):
+        fix = "choose another model, or give its server a chat template that takes tools"
+        return "refused", f"The chat template at {name} refused the conversation", fix
     passing = status in (408, 409, 429) or status >= 500
     if should_retry == "true" or (passing and should_retry != "false"):
         state = "is limiting requests" if status == 429 else "failed"
         return "transient", f"The provider {name} {state}", ""
-    if status in (400, 404, 422) and rejection.says(_BAD_REASONING):
+    if rejection.is_about_earlier_reasoning:
         return "reasoning", f"The provider {name} refused the model's earlier reasoning", ""
     if fault := _setup_fault(rejection, provider, model):
         return "setup", *fault
-    fix = ""
-    if "reasoning_content" in rejection.words:
-        fix = f'if it serves DeepSeek, set dialect = "deepseek" under {provider.table}'
-    elif rejection.says(_BAD_EFFORT):
-        fix = "try another reasoning effort"
-    return "refused", f"The provider {name} refused the request", fix
+    return "refused", f"The provider {name} refused the request", ""
 
 
 def _account_fault(rejection: Rejection, provider: Provider) -> tuple[ErrorKind, str, str] | None:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from covey.protocol.base import well_formed
+from covey.protocol.base import JsonObject, well_formed
 
 T = TypeVar("T")
 
@@ -24,6 +24,15 @@ def decode(data: str, decoder: msgspec.json.Decoder[T]) -> T:
     except msgspec.DecodeError:
         value: T = msgspec.convert(json.loads(data), decoder.type)
         return value
+
+
+def json_object(text: str) -> JsonObject | None:
+    """None for anything but a valid JSON object."""
+    try:
+        value = msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
 
 
 def all_well_formed(value: Any) -> Any:

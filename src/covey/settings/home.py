@@ -41,6 +41,10 @@ class Home(Struct, frozen=True, dict=True):
         return self.path / "secrets.json"
 
     @property
+    def prices_file(self) -> Path:
+        return self.path / "prices.json"
+
+    @property
     def settings_lock(self) -> Path:
         return self.path / "settings.lock"
 

@@ -60,14 +60,26 @@ def editing(home: Home, path: Path, *, private: bool = False) -> Iterator[Draft]
 
     Nothing is written if the block raises. This waits for the disk, so call it in a thread.
     """
+    with _locked(home, path):
+        before = read_text(path)
+        draft = Draft(before)
+        yield draft
+        if draft.text != before:
+            replace_file(path.resolve(), draft.text.encode(), private=private)
+
+
+def overwrite(home: Home, path: Path, content: bytes) -> None:
+    """Like `editing`, for a file of any size whose present content does not matter."""
+    with _locked(home, path):
+        replace_file(path.resolve(), content, private=False)
+
+
+@contextmanager
+def _locked(home: Home, path: Path) -> Iterator[None]:
     try:
         home.create()
         with home.settings_lock.open("ab") as lock, exclusive(lock):
-            before = read_text(path)
-            draft = Draft(before)
-            yield draft
-            if draft.text != before:
-                replace_file(path.resolve(), draft.text.encode(), private=private)
+            yield
     except OSError as error:
         message = f"Cannot save {path}: {error.strerror}."
         raise CoveyError("storage", message, ErrorDetails(file=str(path))) from error

@@ -5,11 +5,12 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from covey.protocol.base import JsonObject
 from covey.testing.refusal import Refusal, require
 from covey.testing.request import Picture
+from covey.testing.rules import Rules
 
 IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 OPENAI_IMAGE_BYTES = 20 * 2**20
@@ -39,6 +40,56 @@ def check_tools(tools: Iterable[tuple[str, JsonObject]], max_name: int = 64) -> 
             schema.get("type") == "object",
             f"Invalid schema for '{name}': schema must be a JSON Schema of 'type: \"object\"'",
         )
+
+
+def check_schema_keywords(
+    tools: Iterable[tuple[str, JsonObject]], rules: Rules, *, lookaround: bool
+) -> None:
+    """OpenAI names the place of a lookaround, but not its tool."""
+    for name, schema in tools:
+        for path, value in _leaves(schema, "$"):
+            is_pattern = path.endswith(".pattern") and isinstance(value, str)
+            require(
+                lookaround or not (is_pattern and re.search(r"\(\?<?[=!]", str(value))),
+                f"Invalid JSON schema: regex lookaround is not supported. Found at {path}.",
+                "invalid_json_schema",
+            )
+            for keyword in rules.unknown_keywords:
+                require(
+                    keyword not in path.split("."),
+                    f"Invalid schema for function '{name}': '{keyword}' is not permitted.",
+                    "invalid_function_parameters",
+                )
+
+
+def _leaves(value: object, path: str) -> Iterator[tuple[str, object]]:
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(inner, f"{path}.{key}")
+    else:
+        yield path, value
+
+
+def check_fields(body: JsonObject, rules: Rules) -> None:
+    for name in rules.unknown_fields:
+        require(name not in body, f"Unsupported parameter: '{name}'.", "unsupported_parameter")
+        for index, message in enumerate(body.get("messages", [])):
+            require(name not in message, f"property 'messages.{index}.{name}' is unsupported")
+
+
+def check_effort(level: str | None, rules: Rules) -> None:
+    if level is None or rules.efforts is None or level in rules.efforts:
+        return
+    require(rules.efforts, "Unsupported parameter: 'reasoning.effort'.", "unsupported_parameter")
+    require(
+        (rules.dialect, level) != ("openrouter", "none"),
+        "Reasoning is mandatory for this endpoint and cannot be disabled.",
+    )
+    raise Refusal(
+        f"Unsupported value: 'reasoning_effort' does not support '{level}' with this model. "
+        f"Supported values are: {', '.join(map(repr, rules.efforts))}.",
+        code="unsupported_value",
+    )
 
 
 def check_strict_schema(function: JsonObject) -> None:

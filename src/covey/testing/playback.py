@@ -48,7 +48,7 @@ def encode(reply: Say, encoder: Encoder) -> Iterator[Chunk]:
                 return
             case _:
                 yield part
-    yield from encoder.end(reply.stop)
+    yield from encoder.end(reply.stop, reply.explanation)
 
 
 def _paced(write: Callable[[str], Events], text: str, pace: float) -> Iterator[Chunk]:

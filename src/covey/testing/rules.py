@@ -3,7 +3,20 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Dialect = Literal["generic", "openai", "deepseek", "gemini", "openrouter", "ollama", "llamacpp"]
+Dialect = Literal[
+    "generic",
+    "openai",
+    "deepseek",
+    "gemini",
+    "openrouter",
+    "ollama",
+    "llamacpp",
+    "mistral",
+    "moonshot",
+    "qwen",
+    "zai",
+    "copilot",
+]
 
 
 @dataclass(slots=True)
@@ -25,3 +38,15 @@ class Rules:
     """Whether an Anthropic thinking block is valid only after the prefix that it was made for."""
     prefill: bool = False
     """Whether Anthropic messages may end with the assistant's. Playing a `pause` turns it on."""
+    alternates_roles: bool = False
+    """Whether the chat template refuses two messages of the user's in a row, as Gemma's does."""
+    efforts: list[str] | None = None
+    """The model's levels of reasoning, of which `none` is off. With None, it has them all."""
+    unknown_fields: tuple[str, ...] = ()
+    """Fields that the server refuses, in a request or in one of its messages."""
+    unknown_keywords: tuple[str, ...] = ()
+    """Keywords that the server refuses in a tool's schema."""
+    affordable_tokens: int | None = None
+    """The largest reply that the balance covers, which OpenRouter checks against the cap."""
+    price: tuple[float, float] | None = None
+    """Dollars for a million tokens in and out, for the list of models."""

@@ -5,6 +5,7 @@ Say(Think("Hm."), "Two ", "deltas.")
 Calls(call("read", path="a"), call("read", path="b"))
 Calls(Call("write", '{"path":"a'), stop="length")
 Say("Half", gate, " and the rest.")             held until gate.release()
+Say("Half", stop="aborted")
 Say("Half", Cut())                              or Drop(), or StreamError()
 Say("Hi", usage=Tokens(input=900, output=5, cache_read=800))
 HttpError(429, headers={"Retry-After": "0"})
@@ -17,11 +18,12 @@ from collections.abc import Mapping
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from covey.protocol.base import JsonObject
 
-Stop = Literal["end", "length", "pause", "refusal"]
+Stop = str
+"""`end`, `length`, `pause` or `refusal`. Any other is sent as the finish reason, as written."""
 
 
 @dataclass(frozen=True)
@@ -117,19 +119,22 @@ class Say:
     """A reply of these parts, in order. Each string is one delta of text.
 
     `usage` defaults to an estimate. With `pace`, text comes word by word, that many seconds apart.
-    With `split`, the body comes in pieces of that many bytes.
+    With `split`, the body comes in pieces of that many bytes. Only Anthropic's protocol can
+    give an `explanation` of a refusal.
     """
 
     def __init__(
         self,
         *parts: Part,
         stop: Stop = "end",
+        explanation: str | None = None,
         usage: Tokens | None = None,
         pace: float = 0,
         split: int | None = None,
     ) -> None:
         self.parts = parts
         self.stop: Stop = stop
+        self.explanation = explanation
         self.usage = usage
         self.pace = pace
         self.split = split

@@ -86,7 +86,7 @@ class Replies:
     async def _aside_once(
         self, branch: Sequence[ev.Entry], name: str, begun: Begun
     ) -> ev.AssistantMessage:
-        model = self._providers.open(name, self._cwd)
+        model = self._providers.open(name, self._cwd, self._turn.session.session_id)
         return await model.reply(branch, "default", _AsideListener(begun))
 
     async def _persist(self, request: Request) -> ev.AssistantMessage:
@@ -189,7 +189,7 @@ class Replies:
     def _open(self, name: str, *, afresh: bool = False) -> _Opened:
         opened = self._opened
         if opened is None or opened.name != name or afresh:
-            model = self._providers.open(name, self._cwd)
+            model = self._providers.open(name, self._cwd, self._turn.session.session_id)
             if opened is None or opened.model.identity != model.identity:
                 model = self._warm.take(self._turn.session.session_id, model, self._turn.branch)
                 opened = _Opened(name, model, self._providers.provider_of(name, self._cwd))

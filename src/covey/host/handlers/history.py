@@ -57,7 +57,7 @@ async def inspect(ctx: Context[ModelRequest], request: SessionInspect) -> ModelR
     session, effort, (*sent, message) = await ctx.host.store.read(work)
     assert isinstance(message, ev.AssistantMessage)
     try:
-        model = ctx.host.providers.open(message.model, Path(session.cwd))
+        model = ctx.host.providers.open(message.model, Path(session.cwd), session.session_id)
         return ModelRequest(message.model, msgspec.Raw(await model.request_body(sent, effort)))
     except ModelError as error:
         raise CoveyError("unavailable", error.message) from None

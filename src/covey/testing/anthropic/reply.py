@@ -65,15 +65,16 @@ class AnthropicEncoder(Encoder):
     def fail(self, error: StreamError) -> Events:
         yield sse(anthropic_error(error.status, error.message), "error")
 
-    def end(self, stop: Stop) -> Events:
+    def end(self, stop: Stop, explanation: str | None) -> Events:
         yield from self._finish()
         if stop == "pause":
             self.rules.prefill = True
         has_calls = any(block["type"] == "tool_use" for block in self._done)
-        reason = STOP_REASONS.get(stop, "tool_use" if has_calls else "end_turn")
+        reason = (STOP_REASONS | {"end": "tool_use" if has_calls else "end_turn"}).get(stop, stop)
         self._message["stop_reason"] = reason
         self._message["usage"]["output_tokens"] = self.usage.output
-        delta = {"stop_reason": reason, "stop_sequence": None}
+        details = {"type": "refusal", "explanation": explanation} if stop == "refusal" else None
+        delta = {"stop_reason": reason, "stop_sequence": None, "stop_details": details}
         yield _event("message_delta", delta=delta, usage=self._message["usage"])
         yield _event("message_stop")
 

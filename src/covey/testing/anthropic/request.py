@@ -92,6 +92,9 @@ class AnthropicRequest(ModelRequest):
             f"number of output tokens for {self.model}",
         )
         checks.check_temperature(body)
+        checks.check_fields(body, rules)
+        checks.check_schema_keywords(self.tools.items(), rules, lookaround=True)
+        self._check_effort(rules)
         if body.get("thinking", {}).get("type") == "enabled":
             require(
                 MIN_THINKING_BUDGET <= body["thinking"]["budget_tokens"] < body["max_tokens"],
@@ -106,6 +109,18 @@ class AnthropicRequest(ModelRequest):
         require(
             sum(1 for block in markable if block.get("cache_control")) <= MAX_CACHE_MARKS,
             f"A maximum of {MAX_CACHE_MARKS} blocks with cache_control may be provided.",
+        )
+
+    def _check_effort(self, rules: Rules) -> None:
+        if rules.efforts is None:
+            return
+        require(
+            "none" in rules.efforts or self.body.get("thinking", {}).get("type") != "disabled",
+            '"thinking.type.disabled" is not supported for this model.',
+        )
+        level = self.body.get("output_config", {}).get("effort")
+        require(
+            level in (None, *rules.efforts), f"This model does not support effort level '{level}'."
         )
 
     def _check_messages(self, rules: Rules) -> None:
@@ -207,6 +222,10 @@ def _check_block(block: JsonObject, where: str) -> None:
             require(
                 block.get("content") or not block.get("is_error"),
                 f"{where}: tool_result: content cannot be empty if `is_error` is true",
+            )
+            require(
+                not (block.get("is_error") and parts_of(block.get("content"), "image")),
+                f"{where}: tool_result: all content must be type `text` if `is_error` is true",
             )
             for inner in parts_of(block.get("content"), "text"):
                 require(inner["text"], f"{where}: text content blocks must be non-empty")

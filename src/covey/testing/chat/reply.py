@@ -37,6 +37,9 @@ class ChatEncoder(Encoder):
             case "openrouter":
                 self._unsigned_reasoning += delta
                 yield self._delta({"reasoning": delta, "reasoning_details": [_detail(text=delta)]})
+            case "mistral":
+                thinking = {"type": "thinking", "thinking": [{"type": "text", "text": delta}]}
+                yield self._delta({"content": [thinking]})
             case "ollama":
                 yield self._delta({"reasoning": delta})
             case _:
@@ -63,10 +66,12 @@ class ChatEncoder(Encoder):
     def fail(self, error: StreamError) -> Events:
         yield self._chunk(choices=[], error={"code": error.status, "message": error.message})
 
-    def end(self, stop: Stop) -> Events:
+    def end(self, stop: Stop, explanation: str | None) -> Events:
         yield from self._sign_reasoning()
         ordinary = "tool_calls" if self._calls and self.rules.dialect != "gemini" else "stop"
-        self._finish_reason = {"length": "length", "refusal": "content_filter"}.get(stop, ordinary)
+        self._finish_reason = {"end": ordinary, "pause": ordinary, "refusal": "content_filter"}.get(
+            stop, stop
+        )
         yield self._delta({}, self._finish_reason)
         if self._wants_usage:
             yield self._chunk(choices=[], usage=self._usage())

@@ -1,6 +1,8 @@
 """Reads and judges a Chat Completions request."""
 
+import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from covey.protocol.base import JsonObject
 from covey.testing import checks
@@ -20,6 +22,10 @@ OVERFLOW_WORDING: dict[Dialect, str] = {
     "try increasing it",
     "openrouter": "This endpoint's maximum context length is {window} tokens. However, you "
     "requested about {total} tokens ({prompt} of text input, {cap} in the output).",
+    "qwen": "<400> InternalError.Algo.InvalidParameter: Range of input length should be "
+    "[1, {window}]",
+    "zai": "Prompt exceeds max length",
+    "copilot": "prompt token count of {prompt} exceeds the limit of {window}",
     "generic": "This model's maximum context length is {window} tokens. However, you requested "
     "{total} tokens ({prompt} in the messages, {cap} in the completion). Please reduce the length "
     "of the messages or completion.",
@@ -67,6 +73,8 @@ class ChatRequest(ModelRequest):
         for index, message in enumerate(messages):
             _check_message(message, index, rules.dialect)
         _check_pairing(messages)
+        if rules.alternates_roles:
+            _check_alternation(messages)
         for image in self.images:
             checks.check_image(image, checks.OPENAI_IMAGE_BYTES)
         match rules.dialect:
@@ -78,6 +86,11 @@ class ChatRequest(ModelRequest):
                 _check_thought_signatures(messages)
             case "openrouter":
                 _check_reasoning_details(messages)
+                self._check_balance(rules)
+            case "mistral":
+                _check_mistral(messages)
+            case "moonshot":
+                _check_reasoning_of_calls(messages)
         self._check_size(rules)
 
     def _check_options(self, rules: Rules) -> None:
@@ -100,7 +113,13 @@ class ChatRequest(ModelRequest):
             f"max_tokens is too large: {self._cap}. This model supports at most "
             f"{rules.max_output} completion tokens.",
         )
+        checks.check_fields(body, rules)
+        checks.check_effort(
+            body.get("reasoning_effort") or body.get("reasoning", {}).get("effort"), rules
+        )
         checks.check_tools(self._schemas())
+        lookaround = rules.dialect not in ("openai", "deepseek")
+        checks.check_schema_keywords(self._schemas(), rules, lookaround=lookaround)
         for tool in body.get("tools") or []:
             checks.check_strict_schema(tool["function"])
 
@@ -131,10 +150,23 @@ class ChatRequest(ModelRequest):
                     "The `reasoning_content` in the thinking mode must be passed back to the API.",
                 )
 
+    def _check_balance(self, rules: Rules) -> None:
+        cap, affordable = self._cap or rules.max_output, rules.affordable_tokens
+        if affordable is not None and cap > affordable:
+            raise Refusal(
+                f"This request requires more credits, or fewer max_tokens. You requested up to "
+                f"{cap} tokens, but can only afford {affordable}.",
+                402,
+            )
+
     def _check_size(self, rules: Rules) -> None:
         if rules.dialect == "ollama":
             return
-        cap = 0 if rules.dialect in ("gemini", "llamacpp") else self._cap or 0
+        cap = (
+            0
+            if rules.dialect in ("gemini", "llamacpp", "qwen", "zai", "copilot")
+            else self._cap or 0
+        )
         total = self.tokens + cap
         if total > rules.context_window:
             wording = OVERFLOW_WORDING.get(rules.dialect, OVERFLOW_WORDING["generic"])
@@ -205,6 +237,35 @@ def _check_pairing(messages: list[JsonObject]) -> None:
         raise Refusal(
             "An assistant message with 'tool_calls' must be followed by tool messages responding "
             f"to each 'tool_call_id'. These did not have response messages: {', '.join(unanswered)}"
+        )
+
+
+def _check_alternation(messages: list[JsonObject]) -> None:
+    """Templates that take tools skip calls and results. llama.cpp reports a refusal as a 500."""
+    spoken = [
+        m["role"] for m in messages if m["role"] in ("user", "assistant") and "tool_calls" not in m
+    ]
+    if any((role == "user") != (index % 2 == 0) for index, role in enumerate(spoken)):
+        raise Refusal("Conversation roles must alternate user/assistant/user/assistant/...", 500)
+
+
+def _check_mistral(messages: list[JsonObject]) -> None:
+    roles = [message["role"] for message in messages]
+    require(("tool", "user") not in pairwise(roles), "Unexpected role 'user' after role 'tool'")
+    require(roles[-1] != "assistant", "Expected last role User or Tool but got assistant")
+    for call in (call for message in messages for call in message.get("tool_calls") or []):
+        require(
+            re.fullmatch("[a-zA-Z0-9]{9}", call["id"]),
+            f"Tool call id was {call['id']} but must be a-z, A-Z, 0-9, with a length of 9.",
+        )
+
+
+def _check_reasoning_of_calls(messages: list[JsonObject]) -> None:
+    for index, message in enumerate(messages):
+        require(
+            message.get("reasoning_content") or "tool_calls" not in message,
+            "thinking is enabled but reasoning_content is missing in assistant tool call message "
+            f"at index {index}",
         )
 
 

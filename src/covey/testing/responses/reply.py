@@ -59,10 +59,11 @@ class ResponsesEncoder(Encoder):
         self._response.update(status="failed", error={"code": code, "message": error.message})
         yield self._event("response.failed", response=self._response)
 
-    def end(self, stop: Stop) -> Events:
+    def end(self, stop: Stop, explanation: str | None) -> Events:
         yield from self._finish()
         tokens = self.usage
-        reason = {"length": "max_output_tokens", "refusal": "content_filter"}.get(stop)
+        reasons = {"length": "max_output_tokens", "refusal": "content_filter"}
+        reason = None if stop in ("end", "pause") else reasons.get(stop, stop)
         self._response.update(
             status="incomplete" if reason else "completed",
             incomplete_details={"reason": reason} if reason else None,

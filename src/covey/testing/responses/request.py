@@ -115,6 +115,9 @@ class ResponsesRequest(ModelRequest):
             for tool in body.get("tools") or []
             if tool["type"] == "function"
         )
+        checks.check_fields(body, rules)
+        checks.check_effort((body.get("reasoning") or {}).get("effort"), rules)
+        checks.check_schema_keywords(self.tools.items(), rules, lookaround=False)
         for _, function in self._functions():
             checks.check_strict_schema(function)
 
