@@ -21,6 +21,7 @@ COMMANDS = (
     "sessions",
     "mcp",
     "script",
+    "prices",
     "trust",
     "accept",
     "token",

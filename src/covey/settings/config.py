@@ -129,6 +129,8 @@ class Config(Section, frozen=True):
     model: str | None = None
     effort: Effort = "default"
     mode: Mode = "auto"
+    prices_url: str = "https://genai-prices.pydantic.dev/v1/prices"
+    """Where `covey prices --update` gets its list. A project's value is never used."""
     providers: dict[str, ProviderConfig] = {}
     agents: dict[str, AgentConfig] = {}
     compaction: CompactionConfig = CompactionConfig()

@@ -1166,6 +1166,22 @@ export interface Paths {
   paths: string[];
 }
 
+/** Describe the list of prices that is in use. */
+export type PriceGet = Record<string, never>;
+
+/** Download the newest list of prices. If that fails, the list stays as it was. */
+export type PriceUpdate = Record<string, never>;
+
+/** The published list of prices and context windows. */
+export interface Prices {
+  /** How many it has. */
+  models: number;
+  /** When it was downloaded. Null for the list that came with Covey. */
+  updatedAt: number | null;
+  /** Where an update comes from. */
+  url: string;
+}
+
 /**
  * Try a provider by fetching its models, and save what is given only if that works.
  *
@@ -2306,6 +2322,8 @@ export interface Methods {
   "model.list": { payload: ModelList; value: Models };
   "provider.connect": { payload: ProviderConnect; value: Models };
   "provider.remove": { payload: ProviderRemove; value: Done };
+  "price.get": { payload: PriceGet; value: Prices };
+  "price.update": { payload: PriceUpdate; value: Prices };
   "demo.start": { payload: DemoStart; value: Demo };
   "settings.get": { payload: SettingsGet; value: Defaults };
   "settings.update": { payload: SettingsUpdate; value: Defaults };

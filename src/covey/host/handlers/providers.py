@@ -7,6 +7,9 @@ from covey.protocol.methods.providers import (
     DemoStart,
     ModelList,
     Models,
+    PriceGet,
+    Prices,
+    PriceUpdate,
     ProviderConnect,
     ProviderList,
     ProviderRemove,
@@ -38,6 +41,19 @@ async def connect(ctx: Context[Models], request: ProviderConnect) -> Models:
 async def remove(ctx: Context[Done], request: ProviderRemove) -> Done:
     await ctx.host.providers.remove(request.name)
     return Done()
+
+
+@handles(PriceGet)
+async def get_prices(ctx: Context[Prices], request: PriceGet) -> Prices:
+    return Prices(
+        *await ctx.host.providers.prices.describe(), ctx.host.settings.config().prices_url
+    )
+
+
+@handles(PriceUpdate)
+async def update_prices(ctx: Context[Prices], request: PriceUpdate) -> Prices:
+    await ctx.host.providers.prices.update(ctx.host.settings.config().prices_url)
+    return await get_prices(ctx, PriceGet())
 
 
 @handles(DemoStart)

@@ -78,6 +78,30 @@ class ProviderRemove(Request[Done]):
     name: ProviderName
 
 
+class Prices(Wire):
+    """The published list of prices and context windows."""
+
+    models: int
+    """How many it has."""
+    updated_at: int | None
+    """When it was downloaded. Null for the list that came with Covey."""
+    url: str
+    """Where an update comes from."""
+
+
+class PriceGet(Request[Prices]):
+    """Describe the list of prices that is in use."""
+
+    METHOD = "price.get"
+
+
+class PriceUpdate(Request[Prices]):
+    """Download the newest list of prices. If that fails, the list stays as it was."""
+
+    METHOD = "price.update"
+    MUTATES = True
+
+
 class Demo(Wire):
     link: str
     """Signs a browser in to the demo, which listens on the loopback of the host's machine."""

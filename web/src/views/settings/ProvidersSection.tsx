@@ -11,6 +11,7 @@ import { useQuery } from "../../components/useQuery";
 import { call, useOnline } from "../../state";
 import { ConnectForm, type Connection } from "../providers/ConnectForm";
 import { isSetUp, listProviders } from "../providers/providers";
+import { PriceList } from "./PriceList";
 import { Intro, Row, Rows } from "./Rows";
 import { useStrings } from "./strings";
 
@@ -69,6 +70,7 @@ function Providers() {
           </Rows>
         )}
       </Answered>
+      <PriceList />
       {editing && (
         <Dialog title={editing === "new" ? t.add : editing.title} onClose={() => setEditing(null)}>
           <ConnectForm

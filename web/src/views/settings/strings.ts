@@ -18,6 +18,14 @@ export const useStrings = defineStrings(
       removeWarning:
         "Covey will forget its key and its settings. Sessions that use its models will need another.",
     },
+    prices: {
+      title: "Price list",
+      intro: "Costs and limits use this list where neither the provider nor your settings give a price.",
+      bundled: (models: number) => `${models} models. It came with Covey.`,
+      downloaded: (models: number, at: Date) =>
+        `${models} models. Downloaded on ${at.toLocaleDateString("en", { dateStyle: "medium" })}.`,
+      update: "Update prices",
+    },
     defaults: {
       title: "New sessions",
       intro: (file: string) => `What a new session starts with. Saved in ${file}.`,
@@ -80,6 +88,14 @@ export const useStrings = defineStrings(
       remove: "移除",
       removeNamed: (name) => `移除 ${name}`,
       removeWarning: "Covey 将删除它的密钥和设置。正在使用其模型的会话需要改用其他模型。",
+    },
+    prices: {
+      title: "价格表",
+      intro: "服务商和你的设置都没有给出价格时，费用和限额按这份价格表计算。",
+      bundled: (models) => `共 ${models} 个模型，随 Covey 提供。`,
+      downloaded: (models, at) =>
+        `共 ${models} 个模型，下载于 ${at.toLocaleDateString("zh", { dateStyle: "medium" })}。`,
+      update: "更新价格",
     },
     defaults: {
       title: "新会话",
