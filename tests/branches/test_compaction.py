@@ -35,14 +35,14 @@ async def last_end(covey, session):
 async def test_a_long_run_in_a_small_window_keeps_its_request_and_todos(
     protocol, small_window, covey, model, session, project
 ):
-    (project / "a.txt").write_text("A line of the file.\n" * 80)
     steps = count(1)
 
     def respond(request):
         if is_summary(request):
             return "Read a.txt again and again."
-        if next(steps) == LONG_RUN_STEPS:
+        if (step := next(steps)) == LONG_RUN_STEPS:
             return "Done."
+        (project / "a.txt").write_text(f"A line of step {step:4}.\n" * 80)  # or it is a loop
         return Calls(Think("Once more."), call("read", path="a.txt"))
 
     model.script(Calls(call("todo", todos=[{"text": "Read it all"}])))
