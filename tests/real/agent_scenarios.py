@@ -94,6 +94,7 @@ def scripts(home, model, environment):
             "codex": {"env": {"MOCK_KEY": "dummy", "NO_BROWSER": "1"}},
         }
     )
+    environment["OTHER_TOKEN"] = "made-up-1234"  # so that each scenario has one to withhold
     (Path.home() / ".codex").mkdir()
     (Path.home() / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=model.base_url))
     model.rules.binds_thinking = False
@@ -418,3 +419,30 @@ async def test_it_reaches_the_sessions_mcp_server(home, covey, scripts, project,
     assert ask.request.tool == "mcp__loud__shout"
     assert "QUIET" in scripts.heard(agent)
     assert {it.server: it.state for it in reloaded.mounts} == {"loud": "ready", "covey": "ready"}
+
+
+@both
+async def test_its_commands_get_no_credentials_and_the_log_no_secret(
+    home, covey, scripts, project, environment, agent
+):
+    key = "k3y-Qp5sJd1Fg6Yh0Ue"
+    (project / ".env").write_text(f"API_KEY={key}\n")
+    variables = {"GITHUB_TOKEN": "t0ken-Zr2mKx9Lw4Tb8", "SHOP_SECRET": "passed-0n-request"}
+    environment |= {**variables, "PIP_INDEX_URL": "https://me:made-up-1@index.invalid/"}
+    for name in (".bashrc", ".profile"):
+        (Path.home() / name).write_text(f"export GITHUB_TOKEN={variables['GITHUB_TOKEN']}\n")
+    home.configure(sandbox={"pass_env": ["SHOP_SECRET"]})
+    command = 'cat .env; echo "${#GITHUB_TOKEN} ${#SHOP_SECRET} ${#PIP_INDEX_URL}"'
+    step = run(agent, command) if agent == "claude" else call("exec_command", cmd=command)
+    scripts.add(agent, Calls(step), f"It is {key}.", Calls(step))
+    session = await covey.create(cwd=str(project), agent=agent, mode="ask", prompt="Go")
+
+    await covey.respond((await first_ask(session)).ask_id, Decision("allow"))
+    await session.wait_idle()
+    await covey.call(SessionUpdate(session.id, mode="full"))
+    await session.run("Again")
+
+    results = [each.text.strip() for each in await history(covey, session.id, ev.ToolResult)]
+    shown = "API_KEY=[masked-secret:API_KEY]\n"
+    assert results == [f"{shown}0 17 22", f"{shown}19 17 35"]
+    assert all(key.encode() not in file.read_bytes() for file in home.path.glob("covey.db*"))

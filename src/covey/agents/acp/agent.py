@@ -203,6 +203,7 @@ class _Attempt:
         turn, thread = self._turn, self._thread
         command, facts = self._command(), await self._facts()
         blocks = [briefing.text_block(command)] if command else self._compose(untold, facts)
+        await self._authority.workspace.secrets.refresh()
         await self._hooks.before_effect()  # the agent may change files without asking
         await turn.transact(partial(save_thread, thread))
         known = len(turn.branch)

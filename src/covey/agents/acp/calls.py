@@ -16,7 +16,9 @@ from covey.protocol.events import ToolResult
 from covey.protocol.mounts import LINK
 from covey.tools.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
 from covey.workspace.diffs import MAX_DIFF_CHARACTERS, unified_diff
+from covey.workspace.errors import FileError
 from covey.workspace.files import Files
+from covey.workspace.secrets.masking import MASK
 
 OUTPUT_CHARACTERS_KEPT = 30_000
 EDITS = ("edit", "delete", "move")
@@ -104,12 +106,15 @@ class AgentCall:
             arguments = {"path": _shown(self._paths[0], files), **arguments}
         elif not arguments and self.told.title:
             arguments["title"] = self.told.title
-        return ToolCall(self.id, self.name, msgspec.json.encode(arguments).decode())
+        # The agent reads files itself, so it may well repeat a secret.
+        text = files.masker.mask(msgspec.json.encode(arguments).decode())
+        return ToolCall(self.id, self.name, text)
 
     def needs(self, files: Files, hidden: list[Path], *, has_sandbox: bool) -> list[Need]:
         if self._command:
             return [RunCommand(self._command, outside_sandbox=has_sandbox)]
         if self.told.kind in EDITS and self._paths:
+            self._refuse_masks(files)
             return [EditFile(files.resolve(path), self._diff(files, path)) for path in self._paths]
         if self.told.kind == "read" and self._paths:
             return [ReadPath(files.resolve(path)) for path in self._paths]
@@ -133,11 +138,18 @@ class AgentCall:
         return ToolResult(
             self.id,
             self.name,
-            _shortened(self._text()),
+            _shortened(files.masker.mask(self._text())),
             "failed" if has_failed else "done",
             change=FileChange(_shown(self._diffs[0].path, files), diff) if diff else None,
             duration_ms=round((time.monotonic() - self.began) * 1000),
         )
+
+    def _refuse_masks(self, files: Files) -> None:
+        """The agent can have seen one in Covey's log, and its own tools would save it as it is."""
+        for diff in self._diffs:
+            for mask in MASK.findall(diff.new_text or ""):
+                if files.masker.knows(mask) and mask not in (diff.old_text or ""):
+                    raise FileError(f"{mask} only stands for a secret. Keep the real value.")
 
     @property
     def _own_name(self) -> str:
@@ -178,7 +190,7 @@ class AgentCall:
             for diff in self._diffs
             if only in (None, diff.path)
         )
-        return "".join(diffs)[: 2 * MAX_DIFF_CHARACTERS]
+        return files.masker.mask("".join(diffs))[: 2 * MAX_DIFF_CHARACTERS]
 
     def _text(self) -> str:
         raw = self.told.raw_output

@@ -125,6 +125,7 @@ class Gate:
             if (arguments := call.link_arguments()) is not None:
                 self._run_ahead.append((arguments, await self._run_tool(tool, arguments)))
             return True
+        await self._authority.workspace.secrets.refresh(str(call.told.raw_input))
         if await self._is_free_and_harmless(call) or self._was_permitted(call):
             return True
         return await self._refusal(call, self._on_denial) is None
@@ -146,6 +147,7 @@ class Gate:
             return NO_OBJECTION
         told = wire.CallUpdate(call_id, kind="execute", raw_input={"command": command})
         call = self._recorder.begin(told)
+        await self._authority.workspace.secrets.refresh(command)
         if await self._is_free(call, [RunCommand(command)], self._authority.confined_policy):
             return NO_OBJECTION
         if (refusal := await self._refusal(call)) is not None:

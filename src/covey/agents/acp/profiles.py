@@ -34,6 +34,12 @@ class Profile(Struct, frozen=True):
     project_files: tuple[str, ...] = ()
     """What it takes code from in a project. Through an adapter, it does not ask first."""
     can_ignore_project: bool = False
+    pass_env: tuple[str, ...] = ()
+    """The credentials that its commands get, as in `sandbox.pass_env`."""
+
+    def in_mode(self, mode: Mode) -> "Profile":
+        """A running agent's environment cannot change, so another profile means a new start."""
+        return replace(self, pass_env=("*",)) if mode == "full" else self
 
     @property
     def install(self) -> str | None:
@@ -97,4 +103,5 @@ def profiles(config: Config) -> dict[str, Profile]:
         base = found.get(name) or Profile(name, name, ())
         command = tuple(own.command or base.command)
         found[name] = replace(base, command=command, modes={**base.modes, **own.modes}, config=own)
-    return found
+    pass_env = tuple(config.sandbox.pass_env)
+    return {name: replace(profile, pass_env=pass_env) for name, profile in found.items()}

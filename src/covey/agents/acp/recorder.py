@@ -17,8 +17,11 @@ from covey.agents.interface import Turn
 from covey.protocol import events as ev
 from covey.protocol.base import JsonObject
 from covey.protocol.content import Block, Reasoning, Text, Todo, ToolCall, Usage
+from covey.protocol.drafts import REPLY
+from covey.protocol.frames import DraftKind
 from covey.protocol.steps import OpenCall, open_calls
 from covey.workspace.files import Files
+from covey.workspace.secrets.masking import MaskedStream
 
 Stop = Literal["end", "length", "refusal", "interrupted"]
 
@@ -44,6 +47,7 @@ class Recorder:
         self._open: dict[str, AgentCall] = {}
         self._held: dict[str, AgentCall] = {}
         self._none_open = asyncio.Event()
+        self._streams: dict[tuple[DraftKind, str], MaskedStream] = {}
         self._context: wire.ContextUsage | None = None
         self._cost: float | None = None
         """What the agent has told, and no message carries yet."""
@@ -74,7 +78,7 @@ class Recorder:
         call_id = update.tool_call_id
         call = self._calls.setdefault(call_id, AgentCall(wire.CallUpdate(call_id)))
         if (output := call.merge(update)) and call_id in self._open:
-            self._turn.stream("output", output, call_id)
+            self._stream("output", output, call_id)
         return call
 
     def begin(self, update: wire.CallUpdate) -> AgentCall:
@@ -92,7 +96,7 @@ class Recorder:
                 self._held[call.id] = call
             self._catch_up()
         elif call.told.title and call.id not in self._open:
-            self._turn.stream("activity", call.told.title[:200])
+            self._turn.stream("activity", self._files.masker.mask(call.told.title)[:200])
         return call
 
     def link_tool(self, call: AgentCall) -> str | None:
@@ -124,7 +128,8 @@ class Recorder:
         while self._open or self._held:
             for each in open_calls(self._turn.branch):
                 if call := self._open.get(each.call.id):
-                    self._conclude(call, unfinished(each, cause, call.output))
+                    output = self._files.masker.mask(call.output)
+                    self._conclude(call, unfinished(each, cause, output))
             self._open.clear()
             self._catch_up()
 
@@ -157,7 +162,12 @@ class Recorder:
             text = f"\n\n{text}"
         self._message_id = message_id
         self._said[-1][1].append(text)
-        self._turn.stream(kind, text)
+        self._stream(kind, text, REPLY)
+
+    def _stream(self, kind: DraftKind, piece: str, call_id: str) -> None:
+        stream = self._streams.setdefault((kind, call_id), MaskedStream(self._files.masker))
+        if text := stream.feed(piece):
+            self._turn.stream(kind, text, call_id)
 
     def _forget_ended(self, call_id: str) -> None:
         """Some models number their calls anew in each step."""
@@ -215,9 +225,11 @@ class Recorder:
         self, calls: list[ToolCall], stop: Stop = "end", usage: Usage | None = None
     ) -> None:
         said: list[Block] = [
-            (Text if kind == "text" else Reasoning)("".join(parts)) for kind, parts in self._said
+            (Text if kind == "text" else Reasoning)(self._files.masker.mask("".join(parts)))
+            for kind, parts in self._said
         ]
         self._said = []
+        self._streams.clear()  # no call is open, so this message ends every draft
         message = ev.AssistantMessage(self._conversation.model, [*said, *calls], stop)
         message.usage = usage or Usage(cost=self._cost or None)
         if self._cost:

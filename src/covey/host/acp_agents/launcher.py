@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from covey.agents.acp import codex
+from covey.agents.acp.credentials import without_credentials
 from covey.agents.acp.enclosure import Enclosure
 from covey.agents.acp.profiles import Profile
 from covey.agents.acp.wire import AgentError
@@ -43,7 +44,8 @@ class Launcher:
         enclosure = await self.enclosure(cwd)
         if not profile.shares_process:
             return await self._start(profile, cwd, enclosure)
-        key = repr((profile, enclosure, self._whole_environment(profile, cwd, enclosure)))
+        environment = await asyncio.to_thread(self._whole_environment, profile, cwd, enclosure)
+        key = repr((profile, enclosure, environment))
         async with self._starting[key]:
             process = self._shared.get(key)
             if process and process.is_alive:
@@ -70,8 +72,8 @@ class Launcher:
         await load("covey.agents.acp.process")
         from covey.agents.acp.process import AgentProcess
 
+        environment = await asyncio.to_thread(self._whole_environment, profile, cwd, enclosure)
         process = AgentProcess(profile, enclosure)
-        environment = self._whole_environment(profile, cwd, enclosure)
         # A shared one outlives the session that starts it, and perhaps that session's folder.
         folder = Path.home() if profile.shares_process else cwd
         try:
@@ -100,7 +102,7 @@ class Launcher:
             environment |= codex.variables(
                 self._hidden(cwd), enclosure, self.addresses, environment
             )
-        return environment
+        return without_credentials(profile, environment, self.addresses)
 
     def _hidden(self, cwd: Path) -> list[Path]:
         """A folder inside a hidden one is visible, since the person chose to work there."""

@@ -61,7 +61,7 @@ class Pool:
     async def acquire(
         self, session: SessionState, profile: Profile, thread: Thread | None, tools: list[ToolSpec]
     ) -> tuple[Conversation, bool]:
-        session_id = session.session_id
+        session_id, profile = session.session_id, profile.in_mode(session.mode)
         async with self._changing(session_id):
             opened = self._open.get(session_id)
             if opened:
@@ -119,7 +119,7 @@ class Pool:
             tools = [*(it for it in known if not it.name.startswith(MCP_PREFIX)), *mcp_tools]
             await self._close(session_id)
             with suppress(AgentError):  # the mount tells of it
-                opened = await self._start(session, profile, thread, tools)
+                opened = await self._start(session, profile.in_mode(session.mode), thread, tools)
                 if earlier:
                     self._close_when_idle(session_id, opened, None)
                 else:  # only a turn knows all the tools, so this one has just proved the link

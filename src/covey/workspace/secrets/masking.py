@@ -47,6 +47,9 @@ class Masker:
                 masks[secret.value] = f"[masked-secret:{name}{number}]"
         self._masks, self._secrets = masks, known
 
+    def knows(self, mask: str) -> bool:
+        return mask in self._masks.values()
+
     def mask(self, text: str) -> str:
         """For a whole text. What a cut in a line has left of a secret is masked too."""
         text = _replaced(text, self.spans(text))
@@ -83,7 +86,7 @@ class Masker:
             mask = found[0]
             if mask in values:
                 return values[mask]
-            is_plain_text = not values and mask not in self._masks.values()
+            is_plain_text = not values and not self.knows(mask)
             if is_plain_text or mask in original:
                 return mask
             raise FileError(
