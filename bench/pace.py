@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from bench.rig import Rig, milliseconds
+from covey.protocol.methods.sessions import SessionList
 from covey.testing import Calls, HttpError, Say, ScriptedModel, call
 
 CHILDREN, STEPS = 31, 3
@@ -62,13 +63,13 @@ async def _run(limit, tells):
     served, refused = [], []
 
     def answer(request):
-        if request.user_texts[0] == "lead":  # outside the limit, so that the least time is known
-            children = [call("create_session", prompt=f"task {n}") for n in range(CHILDREN)]
-            return Calls(*children) if len(request.messages) == 1 else Say("Noted.")
         if (wait := limit.wait()) is not None:
             refused.append(time.monotonic())
             return HttpError(429, headers={"Retry-After": str(math.ceil(wait))} if tells else {})
         served.append(time.monotonic())
+        if request.user_texts[0] == "lead":
+            children = [call("create_session", prompt=f"task {n}") for n in range(CHILDREN)]
+            return Calls(*children) if len(request.messages) == 1 else Say("Noted.")
         step = 1 + sum(message.role == "tool" for message in request.messages)
         is_done = step == STEPS or request.user_texts[0] == "person"
         return Say("Done.") if is_done else Calls(call("glob", pattern=f"*.{step}"))
@@ -83,7 +84,8 @@ async def _run(limit, tells):
                 person = await covey.create(rig.project)
                 answered = await milliseconds(person.run("person"))
                 await lead.wait_idle()
-    assert len(served) == CHILDREN * STEPS + 1
+                children = (await covey.call(SessionList(parent_id=lead.id))).sessions
+    assert [child.last_outcome for child in children] == ["completed"] * CHILDREN
     ratio = (served[-1] - served[0]) / (len(served) / PER_SECOND)
     return (
         f"{ratio:.2f} times what the limit allows, {len(refused)} refused and {len(served)} "

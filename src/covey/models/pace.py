@@ -21,7 +21,7 @@ _LONGEST_HOLD = 120.0
 
 # These were chosen against token buckets, fixed and sliding windows, and limits on concurrency.
 # `bench/pace.py` measures the result.
-_SHORTEST_GAP, _LONGEST_GAP = 0.01, 30.0
+_SHORTEST_GAP, _LONGEST_FIRST_GAP, _LONGEST_GAP = 0.01, 0.2, 30.0
 _GAP_HALVES_AFTER = 11
 """Requests. A limit that has been lifted is soon forgotten, at the cost of some refusals."""
 _GAP_AFTER_ONE = 1.15
@@ -124,7 +124,7 @@ class RateEstimate:
         served = ticket.number - self._sent_at_refusal - 1
         if self._exhausted_at is None:
             # With no rate known yet, each request waits to see whether the last one is refused.
-            gap = 1.5 * (now - ticket.sent_at)
+            gap = min(1.5 * (now - ticket.sent_at), _LONGEST_FIRST_GAP)
             self._served = self._elapsed = 0.0
         elif served:
             self._served = self._served / 2 + served
