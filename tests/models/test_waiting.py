@@ -9,7 +9,6 @@ import pytest
 from covey import Client
 from covey.protocol import events as ev
 from covey.protocol.methods.sessions import SessionUpdate
-from covey.protocol.methods.waits import SessionRetryNow
 from covey.testing import Calls, Cut, Drop, Gate, HttpError, Say, ScriptedModel, call
 from tests.support import eventually, history, until
 from tests.support.cast import spawn
@@ -68,7 +67,7 @@ async def test_retry_now_or_another_model_ends_a_wait(covey, session, model):
     assert first.retry_at - first.since == pytest.approx(60_000, abs=5_000)
     assert first.until - first.since == pytest.approx(300_000, abs=5_000)
 
-    await covey.call(SessionRetryNow(session.id))
+    await session.retry_now()
     await eventually(lambda: len(model.requests) == 2)
     await session.prompt("In French.", delivery="steer")
     await covey.call(SessionUpdate(session.id, model="test/other"))
@@ -105,7 +104,7 @@ async def test_one_answer_after_an_outage_wakes_the_others(covey, project, model
     sessions = [await covey.create(cwd=str(project), prompt="Hi") for _ in range(2)]
     for session in sessions:
         await wait_of(session)
-    await covey.call(SessionRetryNow(sessions[0].id))
+    await sessions[0].retry_now()
     await eventually(lambda: len(model.requests) == 4)
 
 
@@ -205,5 +204,34 @@ def test_a_usage_window_outlasts_any_number_of_kills(cli, model, project):
     [listed] = json.loads(cli("sessions", "list", "--json").stdout)
     assert (listed["status"], listed["wait"], len(model.requests)) == ("running", wait, 1)
 
-    web.call("session.retryNow", sessionId=session_id)
-    assert wait_idle(web, session_id)["lastOutcome"] == "completed"
+    assert "Retrying" in cli("sessions", "retry", session_id[:8], "-m", "test/other").stderr
+    done = wait_idle(web, session_id)
+    assert (done["lastOutcome"], done["model"]) == ("completed", "test/other")
+
+
+def test_a_run_that_waits_is_listed_retried_and_stopped_by_other_commands(cli, model):
+    model.respond(lambda _: IN_A_MINUTE)
+    run = cli.start("run", "Hi")
+    run.wait_for("Attempt 1 failed, retrying in 1 min 0 s and until")
+    row = cli("sessions", "list").stdout
+    assert "outage" in row
+    assert "[test/scripted is unavailable: next attempt at" in row
+
+    cli("sessions", "retry", row[:8])
+    run.wait_for("Attempt 2 failed")
+    cli("sessions", "stop", row[:8])
+    assert run.wait(30) == 130
+
+
+async def test_a_lead_sees_its_childs_wait_and_a_retry_reaches_it(covey, project, cast):
+    cast.role("lead", spawn("child"), "Waiting.", Calls(call("list_sessions")))
+    cast.role("child", IN_A_MINUTE)
+    lead = await covey.create(cwd=str(project), prompt="lead")
+    [child] = await eventually(lead.child_ids)
+    await wait_of(covey.session(child))
+    await lead.prompt("How is it going?")
+    await eventually(lambda: len(cast.requests["lead"]) == 4)
+    assert "is unavailable: next attempt at" in cast.requests["lead"][-1].messages[-1].text
+
+    await lead.retry_now()
+    await eventually(lambda: len(cast.requests["child"]) == 2)

@@ -3,6 +3,7 @@
 import asyncio
 import signal
 from contextlib import asynccontextmanager
+from functools import partial
 
 import aiohttp
 import pytest
@@ -20,7 +21,7 @@ from covey.protocol.methods.notifications import (
     NotificationUpdate,
 )
 from covey.protocol.methods.sessions import SessionCancel
-from covey.testing import Calls, Gate, Say, call
+from covey.testing import Calls, Gate, HttpError, Say, call
 from tests.notifications.receiver import SECRET
 from tests.support import eventually, until
 from tests.support.cast import spawn
@@ -52,6 +53,30 @@ async def test_a_team_is_reported_once_with_a_link_to_its_root(covey, project, c
     [message] = await eventually(lambda: receiver.messages)
     assert message["title"] == "Finished: lead"
     assert message["message"] == f"final\nhttps://covey.example/app/#/s/{lead.id}"
+
+
+async def test_an_outage_is_told_once_however_many_wait(covey, project, cast, receiver, home):
+    home.configure(retry={"notify_after": 0})
+    await covey.call(NotificationAdd(receiver.url))
+    cast.role("lead", spawn("a", "b", "c"))
+    for child in "abc":
+        cast.role(child, *[HttpError(503, "Down", headers={"Retry-After": "60"})] * 2)
+    lead = await covey.create(cwd=str(project), prompt="lead")
+
+    async def all_wait_after(attempts):
+        children = [await covey.session(each).summary() for each in await lead.child_ids()]
+        waits = [child.wait for child in children if child.wait and child.wait.is_long]
+        return [wait.attempts for wait in waits] == [attempts] * 3
+
+    for attempts in (1, 2):
+        await eventually(partial(all_wait_after, attempts))
+        await eventually(lambda: receiver.messages)
+        await lead.retry_now()
+
+    await eventually(lambda: "Finished: lead" in receiver.titles)
+    told, _ = receiver.messages
+    assert told["title"].startswith("Waiting for its provider")
+    assert "test/scripted is unavailable: next attempt at" in told["message"]
 
 
 async def test_a_stop_by_the_person_is_no_occasion_but_a_failure_is(

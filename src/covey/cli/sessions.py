@@ -14,7 +14,15 @@ from covey.cli.progress.wording import state_of
 from covey.cli.transcript import transcript
 from covey.client.client import Client
 from covey.protocol.content import Usage
-from covey.protocol.methods.sessions import SessionDelete, SessionSearch
+from covey.protocol.errors import conflict
+from covey.protocol.methods.sessions import (
+    SessionCancel,
+    SessionDelete,
+    SessionSearch,
+    SessionUpdate,
+)
+from covey.protocol.methods.team import TeamGet
+from covey.protocol.methods.waits import SessionRetryNow
 from covey.protocol.methods.worktrees import WorktreeList
 from covey.protocol.sessions import Summary
 from covey.protocol.spending import total_usages
@@ -23,7 +31,7 @@ from covey.protocol.worktrees import describe_kept
 json_option = click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
 
 
-@click.group(short_help="List, show, search, export, import and delete sessions.")
+@click.group(short_help="List, show, search, stop, export and delete sessions.")
 def sessions() -> None:
     """Work with stored sessions. For ID, any unique start of a session's id will do."""
 
@@ -55,7 +63,9 @@ def _row(session: Summary, total: Usage) -> str:
     where = one_line(Path(session.cwd).name) + (", archived" if session.archived else "")
     updated = local_time(session.updated_at)
     cost = f"  ${total.cost:,.2f}" if total.cost else ""
-    return f"{session.session_id}  {updated}  {state_of(session):11}  {title}  ({where}){cost}"
+    wait = f"  [{one_line(session.wait.outlook)}]" if session.wait else ""
+    state = f"{state_of(session):11}"
+    return f"{session.session_id}  {updated}  {state}  {title}  ({where}){cost}{wait}"
 
 
 @sessions.command()
@@ -67,6 +77,49 @@ def show(prefix: str) -> None:
         return await transcript(client, (await find_session(client, prefix)).session_id)
 
     say(with_client(work))
+
+
+@sessions.command()
+@click.argument("prefix", metavar="ID")
+@click.option("-m", "--model", metavar="PROVIDER/MODEL", help="Go on with this model instead.")
+def retry(prefix: str, model: str | None) -> None:
+    """End the wait for a provider now, in a session and in its descendants."""
+
+    async def work(client: Client) -> None:
+        session = await find_session(client, prefix)
+        waiting = [each for each in await _family(client, session) if each.wait]
+        if not waiting:
+            raise conflict("That session is not waiting for a provider.", "session", prefix)
+        for each in waiting:
+            # A model's name means something to one kind of agent only.
+            if model and each.agent == session.agent:
+                await client.call(SessionUpdate(each.session_id, model=model))
+            note(f"Retrying {each.session_id}  {one_line(each.title)}")
+        await client.call(SessionRetryNow(session.session_id))
+
+    with_client(work)
+
+
+async def _family(client: Client, session: Summary) -> list[Summary]:
+    """A session and its descendants."""
+    family = {session.session_id: session}
+    for member in (await client.call(TeamGet(session.session_id))).members:
+        if member.session.parent_id in family:
+            family[member.session.session_id] = member.session
+    return list(family.values())
+
+
+@sessions.command()
+@click.argument("prefix", metavar="ID")
+def stop(prefix: str) -> None:
+    """Stop a session and the children that it waits for, whichever Covey runs them."""
+
+    async def work(client: Client) -> None:
+        session = await find_session(client, prefix)
+        await client.call(SessionCancel(session.session_id))
+        note(f"Stopped {session.session_id}  {one_line(session.title)}")
+
+    with_client(work)
 
 
 @sessions.command()

@@ -13,6 +13,7 @@ from covey.protocol.errors import CoveyError
 from covey.protocol.frames import HostStorage, SessionRemoved, SessionStatus
 from covey.protocol.methods import sessions as api
 from covey.protocol.methods.scripts import ScriptWait
+from covey.protocol.methods.waits import SessionRetryNow
 from covey.protocol.sessions import Reply, Summary
 
 
@@ -76,6 +77,10 @@ class Session:
 
     async def resume(self) -> None:
         await self._connection.call(api.SessionResume(self.id))
+
+    async def retry_now(self) -> None:
+        """Cut short the wait for a provider, in this session and its descendants."""
+        await self._connection.call(SessionRetryNow(self.id))
 
     async def wait_idle(self) -> None:
         """Return at once if the session is idle, or else when it next is, however briefly."""
