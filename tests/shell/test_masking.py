@@ -17,6 +17,8 @@ SINGLE_SECRET = 'with#hash-1'
 # OLD_TOKEN=commented-0ut
 DATABASE_URL=postgres://app:p%40ss-w0rd@localhost:5432/app
 DB_PASSWORD=myapp
+MAIL_PASSWORD=shop_backend_dev
+UNNAMED=Zq4Wx8Ec2Rv6Tb0Yn3Um7Ik1Ol
 PRIVATE_KEY="-----BEGIN PRIVATE KEY-----
 MIIEfirstLine0123456789
 c2Vjb25kTGluZTAxMjM0NQ==
@@ -26,7 +28,7 @@ ACCOUNT={{"type": "service_account", "client_secret": "in-js0n-value"}}
 """
 SECRET_PARTS = (
     *(VALUE, "two words", "with#hash", "commented", "p%40ss", "=myapp", "firstLine", "c2Vjb25k"),
-    *("escapedLine", "in-js0n"),
+    *("escapedLine", "in-js0n", "PASSWORD=shop", "Zq4Wx8"),
 )
 ORDINARY = """\
 DEBUG=true
@@ -44,6 +46,9 @@ EMPTY_SECRET=
 LINKED_SECRET=${API_KEY}
 COMMIT=0123456789abcdef0123456789abcdef01234567
 REPOSITORY=ssh://git@example.invalid/team/app
+MODEL=Meta-Llama-3-70B-Instruct-Turbo
+SONAR_PROJECT_KEY=some-great-project
+MAIL_USER=shop_backend_dev
 import myapp
 """
 

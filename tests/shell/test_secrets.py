@@ -76,11 +76,13 @@ async def test_commands_get_credentials_only_by_name_or_in_full(
 
 
 async def test_programs_use_a_secret_that_no_output_shows(
-    use_tool, bash, dot_env, project, home, assert_unseen
+    use_tool, bash, git, dot_env, project, home, assert_unseen
 ):
     stored, deep = "st0red-Xc4Vb7Nm2Lk9Jh", "d33p-Wq8Er5Ty2Ui6Op3As"
     Secrets(Home(home.path)).set("shop", stored)
     (project / "build").mkdir()
+    git(project, "init")
+    git(project, "remote", "add", "origin", f"https://me:{TOKEN}@example.invalid/app")
     (project / "build/.env.local").write_text(f"DEEP_TOKEN={deep}\n")
     (project / "notes").write_text(f"{stored}\n{'x' * 1986}{KEY}\n{KEY}{'y' * 188}FIND{'z' * 400}")
     (project / "long").write_text(f"{'x' * 1000}{KEY}{'y' * 186}FIND{'z' * 400}")
@@ -92,6 +94,8 @@ async def test_programs_use_a_secret_that_no_output_shows(
     assert f"…{MASK}y" in (await use_tool("grep", pattern="FIND", path="long")).text
     assert "DEEP_TOKEN=[masked" in (await use_tool("grep", pattern="DEEP")).text
 
+    assert "https://me:[masked-secret:" in (await bash("git remote -v")).text
+
     slowly = "head -c 32 .env; sleep 0.7; tail -c +33 .env"  # long enough for a saved draft
     assert f"API_KEY={MASK}\n" in (await bash(slowly)).text
     assert "Output cut" in (await bash("for i in $(seq 2000); do echo $(<.env); done")).text
@@ -99,7 +103,7 @@ async def test_programs_use_a_secret_that_no_output_shows(
     job = (await bash("sleep 0.2; cat moved; printf k3", background=True)).text[-10:-2]
     ended = (await use_tool("job", action="wait", id=job)).text
     assert f"{MASK}\nSTAGE=test\nk3\n" in ended
-    assert_unseen(KEY, stored, deep)
+    assert_unseen(KEY, TOKEN, stored, deep)
 
 
 async def test_goals_scripts_and_extensions_are_held_to_the_same(

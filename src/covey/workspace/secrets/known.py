@@ -84,7 +84,8 @@ class KnownSecrets:
             found += [*spellings(name, key), *secrets_of_variable(name, key)]
         if is_first:
             found += self._outside_the_folder()
-        return files, found
+        # To mask a part of the folder's own path would leave the model unable to name its files.
+        return files, [it for it in found if it.before or it.value not in str(self._cwd)]
 
     def _named(self, text: str) -> Iterator[str]:
         for word in dict.fromkeys(_PATH.findall(text)):
@@ -96,7 +97,8 @@ class KnownSecrets:
     def _outside_the_folder(self) -> Iterator[Secret]:
         for name, value in dict(os.environ).items():
             yield from secrets_of_variable(name, value)
-        above = [folder / name for folder in self._cwd.parents for name in (".env", ".envrc")]
+        folders = (self._cwd, *self._cwd.parents)
+        above = [folder / name for folder in folders for name in (".env", ".envrc", ".git/config")]
         users = [Path.home() / name for name in USER_FILES]
         for file in (*above, *users, self._home.path / "mcp.json"):
             yield from _read(str(file))

@@ -23,7 +23,7 @@ class Secret(Struct, frozen=True):
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _CREDENTIAL_WORD = re.compile(
     r"""\w*(secret|token|password|passwd|passphrase|credential|credentials)
-      | (api|access|auth|app|license|master|private|secret|signing)?key
+      | (api|access|auth|app|license|master|private|secret)?key
       | (api)?keys | secrets | creds | (db|ssh|key|store)?pass | pwd | pw | pat | jwt | salt""",
     re.VERBOSE,
 )
@@ -37,7 +37,11 @@ _DESCRIPTIVE_LAST_WORD = re.compile(
     re.VERBOSE,
 )
 """`TOKEN_URL` and `PASSWORD_MIN_LENGTH` say something about a credential, and are none."""
-_HARMLESS_NAME = re.compile(r"PWD|GIT_CONFIG_KEY_\d+|.*PUBLI(C|SHABLE)_?KEY.*", re.IGNORECASE)
+_HARMLESS_NAME = re.compile(
+    r"""PWD | GIT_CONFIG_KEY_\d+
+      | .*(CACHE|OBJECT|PARTITION|PROJECT|PUBLIC|PUBLISHABLE|ROUTING|SORT)_?KEY.*""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 _SETTING = re.compile(
     r"""(?i: true|false|yes|no|on|off|none|null| ) | \d{1,5}
@@ -52,7 +56,9 @@ _STOCK_VALUE = re.compile(
       | production | root | secret | test | todo""",
     re.VERBOSE | re.IGNORECASE,
 )
-_WORDLIKE = re.compile(r".{,5}|[A-Z]?[a-z_. -]{,11}|[A-Z_]{,11}")
+_WORDLIKE = re.compile(r".{,5}|[A-Z]?[a-z_. -]{,11}|[A-Z_]{,11}|\d{,8}")
+_IDENTIFIER = re.compile(r"[a-z_.-]+\d?")
+_ONE_TOKEN = re.compile(r"\w[\w+/=.-]{23,}")
 
 _URL_LOGIN = re.compile(r"(?<=://)([^\s/:@]*)(?::([^\s/]*))?@")
 _EMBEDDED = re.compile(
@@ -80,7 +86,7 @@ _LINE_BREAK = re.compile(r"[\r\n]+|(?:\\r)?\\n")
 def is_credential(name: str, value: str) -> bool:
     """Whether a variable holds a credential, as all of its value or within it."""
     has_login = without_logins(value) != value
-    return has_login or _is_named_credential(name, value) or any(secrets_of_variable(name, value))
+    return has_login or _is_whole_credential(name, value) or any(secrets_of_variable(name, value))
 
 
 def without_logins(text: str) -> str:
@@ -95,7 +101,7 @@ def secrets_of_variable(name: str, value: str, before: str | None = None) -> Ite
         return
     is_url = "://" in value and " " not in value
     embedded = list(_embedded_secrets(name, value))
-    if _is_named_credential(name, value) and not (is_url and embedded):
+    if _is_whole_credential(name, value) and not (is_url and embedded):
         yield from spellings(name, value, f"{name}=" if before is None else before)
     yield from embedded
 
@@ -108,19 +114,18 @@ def secrets_of_file(text: str) -> Iterator[Secret]:
     if isinstance(document := _json(text), dict):
         yield from _secrets_of_json("", document)
         return
-    for found in _ASSIGNMENT.finditer(text):
-        quoting = str(found.lastgroup)
-        name, value = found["name"], found[quoting]
-        if quoting == "bare":
-            value = re.split(r"(?:^|\s)#", value)[0].strip()
-        before = text[found.start("name") : found.start(quoting)]
-        yield from secrets_of_variable(name, value, before)
-        if quoting == "double" and "\\" in value:
-            yield from secrets_of_variable(name, re.sub(r'\\(["\\$])', r"\1", value), before)
-    for found in _OTHER_PASSWORD.finditer(text):
-        yield from spellings("password", found[1] or found[2])
-    for line in text.split("\n"):
-        yield from _passwords_of_urls("password", line)
+    assignments = list(_assignments(text))
+    found = [secret for each in assignments for secret in secrets_of_variable(*each)]
+    for tagged, after_login in _OTHER_PASSWORD.findall(text):
+        found += spellings("password", tagged or after_login)
+    found += _passwords_of_urls("password", text)
+    # A password that is also the database's name, say, is all over the project.
+    settings = {value for name, value, _ in assignments if not is_credential(name, value)}
+    for secret in found:
+        if secret.value in settings and _IDENTIFIER.fullmatch(secret.value):
+            yield Secret(secret.name, secret.value, f"{secret.name}=")
+        else:
+            yield secret
 
 
 def spellings(name: str, value: str, before: str = "", after: str = "") -> Iterator[Secret]:
@@ -139,14 +144,35 @@ def spellings(name: str, value: str, before: str = "", after: str = "") -> Itera
         yield Secret(name, value, f"{name}=")
 
 
-def _is_named_credential(name: str, value: str) -> bool:
+def _assignments(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each name and value, and the text from the name up to the value."""
+    for found in _ASSIGNMENT.finditer(text):
+        quoting = str(found.lastgroup)
+        name, value = found["name"], found[quoting]
+        if quoting == "bare":
+            value = re.split(r"(?:^|\s)#", value)[0].strip()
+        before = text[found.start("name") : found.start(quoting)]
+        yield name, value, before
+        if quoting == "double" and "\\" in value:
+            yield name, re.sub(r'\\(["\\$])', r"\1", value), before
+
+
+def _is_whole_credential(name: str, value: str) -> bool:
     words = [word.lower() for word in _NAME_WORD.findall(name)]
     if not words or _HARMLESS_NAME.fullmatch(name) or _SETTING.fullmatch(value):
         return False
     if _CREDENTIAL_NAME.fullmatch(name) or _CREDENTIAL_LAST_WORD.fullmatch(words[-1]):
         return True
-    is_descriptive = _DESCRIPTIVE_LAST_WORD.fullmatch(words[-1])
-    return not is_descriptive and any(map(_CREDENTIAL_WORD.fullmatch, words))
+    if _DESCRIPTIVE_LAST_WORD.fullmatch(words[-1]):
+        return False
+    return any(map(_CREDENTIAL_WORD.fullmatch, words)) or _is_random(value)
+
+
+def _is_random(value: str) -> bool:
+    """Whether it mixes cases and digits as no name, word or commit hash does."""
+    runs = re.findall(r"[A-Za-z0-9]{20,}", value) if _ONE_TOKEN.fullmatch(value) else []
+    kinds = (r"[a-z]+", r"[A-Z]+", r"\d+")
+    return any(all(len(re.findall(kind, run)) > 2 for kind in kinds) for run in runs)
 
 
 def _embedded_secrets(name: str, value: str) -> Iterator[Secret]:
@@ -157,7 +183,7 @@ def _embedded_secrets(name: str, value: str) -> Iterator[Secret]:
     for found in _EMBEDDED.finditer(value):
         yield from spellings(name, found[found.lastindex or 0])
     for parameter, given in _PARAMETER.findall(value):
-        if _is_named_credential(parameter, given):
+        if _is_whole_credential(parameter, given):
             yield from spellings(name, given, f"{parameter}=")
 
 
