@@ -16,7 +16,6 @@ from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 from covey.tools.interface import Call, Output, Tool
-from covey.workspace.children.child import Child
 from covey.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -67,9 +66,6 @@ class Feature:
     async def close(self) -> None:
         """After the last turn has stopped, while the store and processes still work."""
 
-    async def after_processes(self) -> None:
-        """After `close`, once the last process has ended too. The store still works."""
-
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
     ) -> Change | None:
@@ -95,9 +91,6 @@ class Feature:
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks | None:
         return None
-
-    async def command_starts(self, session: SessionState, child: Child, reach: list[Path]) -> None:
-        """Before a command, job, script or check that may write within `reach` is released."""
 
     async def answered(self, ask: Ask, resolution: AskResolved) -> None:
         """After a person's answer was committed."""

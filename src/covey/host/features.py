@@ -1,5 +1,6 @@
 """The features of a host, in the order in which their hooks run."""
 
+from covey.host.acceptance.feature import Acceptance
 from covey.host.acp_agents.feature import AcpAgents
 from covey.host.branches.feature import Branches
 from covey.host.checkpoints.feature import Checkpoints
@@ -23,6 +24,7 @@ FEATURES: tuple[type[Feature], ...] = (
     Branches,
     Worktrees,
     Checkpoints,
+    Acceptance,
     WithheldCredentials,
     Teams,
     Spending,

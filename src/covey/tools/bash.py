@@ -74,7 +74,7 @@ async def _bash(arguments: BashArguments, call: Call) -> Output:
     withheld = shell.variables.withheld_from(command, credentials)
     notes += _credential_notes(command, result, list(withheld))
     parts = [result.output.text.removesuffix("\n"), *(f"[{note}]" for note in notes)]
-    failed = result.timed_out or bool(result.exit_code or result.signal)
+    failed = result.timed_out or bool(result.exit_code or result.signal or result.not_kept)
     return Output("\n".join(filter(None, parts)) or "[No output.]", failed=failed)
 
 
@@ -125,6 +125,7 @@ def _sandbox_notes(result: CommandResult, *, network: bool) -> Iterator[str]:
     if result.exit_code and _NO_LOGIN.search(text):
         hidden = "~/.ssh, ~/.gnupg, their agents, and logins such as those in ~/.npmrc"
         yield f"The sandbox hides the user's credentials: {hidden}. {_ASK}"
+    yield from (f"{problem} {_ASK}" for problem in result.not_kept)
     if not network and _NO_NETWORK.search(text):
         yield f"The sandbox has no network. {_ASK}"
 

@@ -11,23 +11,28 @@ from covey.workspace.children.guardian import Guardian
 from covey.workspace.commands.excerpt import HEAD_BYTES, TAIL_BYTES
 from covey.workspace.commands.jobs import Jobs
 from covey.workspace.sandbox.bubblewrap import Sandbox
+from covey.workspace.sandbox.git_access import GitAccesses
 from covey.workspace.sandbox.masks import Masks
 from covey.workspace.secrets.known import KnownSecrets
 from covey.workspace.secrets.variables import Variables
 from covey.workspace.shell import HEAD_STARTS, FindMasks, Shell
+from covey.workspace.watch import ChangeWatch
 
 
 class Processes:
     def __init__(self, home: Home) -> None:
         self.guardian = Guardian(home.path / "children")
         """Start any other long-lived child through this, and it too will end with Covey."""
-        self._sandbox = Sandbox(self.guardian)
+        self.watch = ChangeWatch()
+        self._sandbox = Sandbox(self.guardian, home.path / "git-settings")
+        self._git_accesses = GitAccesses(home.path / "git-settings", self.guardian)
         self._jobs = Jobs(home, self.guardian)
         self._head_starts = asyncio.Semaphore(HEAD_STARTS)
 
     async def start(self) -> None:
         """End whatever dead Covey processes have left running."""
         await self.guardian.sweep_dead()
+        await self._git_accesses.finish_abandoned()
 
     async def sandbox(self) -> SandboxState:
         """Found out once, by starting one."""
@@ -69,6 +74,8 @@ class Processes:
             on_task,
             self.guardian,
             self._sandbox,
+            self._git_accesses,
+            self.watch,
             self._jobs,
             self._head_starts,
         )
@@ -93,3 +100,5 @@ class Processes:
         """End everything, and wait. Jobs are reported as `lost`."""
         await self._jobs.close()
         await self.guardian.close()
+        await self._git_accesses.close()
+        await self.watch.finish()

@@ -18,10 +18,12 @@ from covey.workspace.commands.command import Command
 from covey.workspace.commands.excerpt import Excerpt
 from covey.workspace.commands.jobs import JobNews, Jobs
 from covey.workspace.commands.live import Live
-from covey.workspace.sandbox.bubblewrap import Sandbox
+from covey.workspace.sandbox.bubblewrap import Launch, Sandbox
+from covey.workspace.sandbox.git_access import GitAccesses
 from covey.workspace.sandbox.masks import MaskError, Masks
 from covey.workspace.secrets.known import KnownSecrets
 from covey.workspace.secrets.variables import Credentials, Variables
+from covey.workspace.watch import ChangeWatch
 
 RUNNING_JOBS = 16
 HEAD_STARTS = 4
@@ -58,6 +60,8 @@ class CommandResult(Struct, frozen=True):
     timed_out: bool
     job: Task | None
     """What still runs."""
+    not_kept: list[str]
+    """What it did to the settings of git that was not kept, a sentence each."""
 
 
 class Shell(Struct, frozen=True):
@@ -72,6 +76,8 @@ class Shell(Struct, frozen=True):
     on_task: Callable[[Task], None]
     guardian: Guardian
     sandbox: Sandbox
+    git_accesses: GitAccesses
+    watch: ChangeWatch
     jobs: Jobs
     head_starts: asyncio.Semaphore
 
@@ -113,10 +119,11 @@ class Shell(Struct, frozen=True):
         credentials: Credentials = "none",
     ) -> None:
         """Start a job that is already in the log. `on_task` hears of whatever becomes of it."""
-        command = await self._launch(text, confinement, credentials, task_id, variables)
+        command, launch = await self._launch(text, confinement, credentials, task_id, variables)
         try:
+            await self._make_ready(command, launch)
             self._adopt(command)
-        except LaunchError:
+        except BaseException:
             await command.stop(CANCEL_GRACE)
             command.close()
             raise
@@ -136,7 +143,7 @@ class Shell(Struct, frozen=True):
 
     async def _run(
         self,
-        launch: Callable[[], Awaitable[Command]],
+        start: Callable[[], Awaitable[tuple[Command, Launch]]],
         timeout: float,
         show: Callable[[str], None],
         first: Preparation | None,
@@ -146,7 +153,7 @@ class Shell(Struct, frozen=True):
         if first and self.head_starts.locked():
             await first()
             first = None
-        command = await launch()
+        command, launch = await start()
         live = Live(command.output, show)
         command.pump.on_output = live.notice
         job = None
@@ -154,8 +161,10 @@ class Shell(Struct, frozen=True):
             if first:
                 async with self.head_starts:
                     await first()
+            await self._make_ready(command, launch)
             command.release()
             timed_out = await _attend(command, timeout, background=background)
+            not_kept = await self.git_accesses.save(launch.git) if launch.git else []
             if background or command.child.is_alive():
                 job = self._adopt(command)
         except BaseException:
@@ -167,24 +176,36 @@ class Shell(Struct, frozen=True):
             raise
         finally:
             live.close()
-        return _conclude(command, timed_out, job)
+        return _conclude(command, timed_out, job, not_kept)
 
-    async def _launcher(self, text: str, confinement: Confinement) -> list[str] | None:
+    async def _make_ready(self, command: Command, launch: Launch) -> None:
+        if launch.git:
+            await launch.git.attach(self.guardian, command.sandbox_status)
+        if launch.reach:
+            await self.watch.follow(
+                self.session_id, self.boundaries.cwd, command.child, launch.reach
+            )
+
+    async def _launcher(self, text: str, confinement: Confinement) -> Launch:
         """Deny rules bind even a command that runs outside the sandbox, if bubblewrap is here."""
         try:
             masks = await self.find_masks(text, confinement != "none")
             if confinement == "none" and not masks:
-                return None
+                return Launch(None, [Path("/")])
             state = await self.sandbox.state()
             if confinement == "none":
                 masking = partial(self.sandbox.masking_launcher, masks)
-                return await asyncio.to_thread(masking) if state.available else None
+                argv = await asyncio.to_thread(masking) if state.available else None
+                return Launch(argv, [Path("/")])
             if not state.available:
                 raise LaunchError(f"The command was not run: there is no sandbox. {state.reason}")
-            writable, network = confinement == "folder", self.network
-            return await asyncio.to_thread(
-                self.sandbox.launcher, self.boundaries, masks, writable=writable, network=network
-            )
+            sandbox, boundaries, network = self.sandbox, self.boundaries, self.network
+            if confinement == "folder":
+                return await asyncio.to_thread(
+                    sandbox.launch, text, boundaries, masks, network=network
+                )
+            reading = partial(sandbox.launcher, boundaries, masks, writable=False, network=network)
+            return Launch(await asyncio.to_thread(reading), [])
         except MaskError as error:
             raise LaunchError(f"The command was not run: {error}.") from error
         except OSError as error:
@@ -197,27 +218,32 @@ class Shell(Struct, frozen=True):
         credentials: Credentials,
         task_id: str | None = None,
         variables: Mapping[str, str] | None = None,
-    ) -> Command:
+    ) -> tuple[Command, Launch]:
         await self.secrets.refresh(text)
-        launcher = await self._launcher(text, confinement)
+        launch = await self._launcher(text, confinement)
         cwd = self.boundaries.cwd
         inherited = self.variables.for_command(text, credentials)
         environment = {**inherited, **UNATTENDED, "PWD": str(cwd), **(variables or {})}
+        if launch.git and launch.git.programs:
+            environment["PATH"] = f"{launch.git.programs}:{environment.get('PATH', os.defpath)}"
         output = self.jobs.new_output(self.session_id, task_id)
         try:
-            return Command(
+            command = Command(
                 self.guardian,
                 text,
                 output,
                 cwd=cwd,
                 environment=environment,
-                sandbox=launcher,
+                sandbox=launch.argv,
                 masker=self.secrets.masker,
             )
         except OSError as error:
             exists = await asyncio.to_thread(os.path.isdir, cwd)
             reason = str(error) if exists else f"the folder {cwd} no longer exists"
             raise LaunchError(f"The command was not run: {reason}.") from error
+        if launch.git:
+            self.git_accesses.follow(launch.git, command.child)
+        return command, launch
 
     def _adopt(self, command: Command) -> Task:
         try:
@@ -242,7 +268,9 @@ async def _attend(command: Command, timeout: float, *, background: bool) -> bool
     return False
 
 
-def _conclude(command: Command, timed_out: bool, job: Task | None) -> CommandResult:
+def _conclude(
+    command: Command, timed_out: bool, job: Task | None, not_kept: list[str]
+) -> CommandResult:
     output = command.output
     if not job:
         command.pump.on_output = None
@@ -261,4 +289,5 @@ def _conclude(command: Command, timed_out: bool, job: Task | None) -> CommandRes
         command.signal,
         timed_out,
         job,
+        not_kept,
     )

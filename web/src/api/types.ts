@@ -52,6 +52,22 @@ export interface Acceptance {
   message?: string;
 }
 
+/**
+ * Accept a folder's changes. It is a `conflict` if they are no longer those that were listed.
+ *
+ * Returns what still waits around that folder.
+ */
+export interface AcceptanceAccept {
+  folder: string;
+  fingerprint: string;
+}
+
+/** The changes that have no effect until they are accepted. */
+export interface AcceptanceList {
+  /** Only those that apply in this folder or lie below it. */
+  cwd?: string | null;
+}
+
 export interface AgentInfo {
   /** What `agent` takes in `session.create` and `session.update`. */
   name: string;
@@ -2117,6 +2133,21 @@ export interface WaitChanged {
 /** A person wants the next attempt now. */
 export type WaitSkipped = Record<string, never>;
 
+/** What differs in one folder from the content that the person last accepted. */
+export interface WaitingChange {
+  folder: string;
+  /** Relative to the folder. */
+  files: string[];
+  diff: string;
+  fingerprint: string;
+  /** Whether the person has declined it, so that no ask shows it. */
+  declined: boolean;
+}
+
+export interface WaitingChanges {
+  changes: WaitingChange[];
+}
+
 export interface Worktree {
   /** Its root. The last part is the id of the session for which it was made. */
   path: string;
@@ -2330,6 +2361,8 @@ export interface Methods {
   "rule.list": { payload: RuleList; value: Rules };
   "rule.add": { payload: RuleAdd; value: Rules };
   "rule.remove": { payload: RuleRemove; value: Rules };
+  "acceptance.list": { payload: AcceptanceList; value: WaitingChanges };
+  "acceptance.accept": { payload: AcceptanceAccept; value: WaitingChanges };
   "folder.get": { payload: FolderGet; value: Folder };
   "folder.trust": { payload: FolderTrust; value: Folder };
   "folder.find": { payload: FolderFind; value: Paths };

@@ -36,6 +36,7 @@ from covey.workspace.boundaries import Boundaries
 from covey.workspace.children.child import Child
 from covey.workspace.diffs import unified_diff
 from covey.workspace.encodings import readable_text
+from covey.workspace.watch import ChangeWatch
 from covey.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ EVERYWHERE = [Path("/")]
 _ACCEPT = Command("accept", "Ask again about changed settings that wait for your acceptance")
 
 
-class Acceptance(Feature):
+class Acceptance(Feature, ChangeWatch):
     def __init__(self, host: "Services") -> None:
         super().__init__(host)
         self._guarded = host.settings.guarded
@@ -60,12 +61,13 @@ class Acceptance(Feature):
         """By session, while it has a turn here: what its spans found, for its hooks to tell."""
         self._work = Background()
         self._looking = Background()
+        host.processes.watch = self
 
     async def start(self) -> None:
         self._work.start(self._end_abandoned())
         self._looking.start(self._keep_looking())
 
-    async def after_processes(self) -> None:
+    async def finish(self) -> None:
         await self._looking.cancel()
         for child, follower in self._followers.items():
             if child.is_alive():  # It is stuck in the kernel.
@@ -78,19 +80,19 @@ class Acceptance(Feature):
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         return [SlashCommand(_ACCEPT, self._ask_again)]
 
-    async def command_starts(self, session: SessionState, child: Child, reach: list[Path]) -> None:
+    async def follow(self, session_id: str, cwd: Path, child: Child, reach: list[Path]) -> None:
         has_begun = asyncio.Event()
 
-        async def follow() -> None:
+        async def to_its_end() -> None:
             try:
-                async with self.changing(session.session_id, Path(session.cwd), reach):
+                async with self.changing(session_id, cwd, reach):
                     has_begun.set()
                     await child.wait()
             finally:
                 has_begun.set()
                 del self._followers[child]
 
-        follower = self._followers[child] = self._work.start(follow())
+        follower = self._followers[child] = self._work.start(to_its_end())
         await has_begun.wait()
         if follower.done():
             follower.result()

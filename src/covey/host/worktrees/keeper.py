@@ -45,7 +45,7 @@ class Keeper:
         self._host = host
         self._ledger = Ledger(host.home)
         self._builds = Background()
-        self.merger = Merger(self._ledger, self._confine)
+        self.merger = Merger(self._ledger, self._confine, host.processes)
 
     async def close(self) -> None:
         await self._builds.cancel()
@@ -120,6 +120,7 @@ class Keeper:
                 had_vanished = worktree.state != "discarded" and await self._make(worktree, session)
                 merged = partial(announce, worktree=replace(worktree, state="merged"))
                 request = MergeRequest(
+                    session.session_id,
                     partial(self.read, worktree),
                     _messages(session, message),
                     revision,

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from covey.protocol.errors import conflict
 from covey.protocol.methods.worktrees import WorktreeMergeResult
 from covey.workspace.git import GitError
 from covey.workspace.paths import spell
+from covey.workspace.processes import Processes
 from covey.workspace.shell import Confinement, Shell
 from covey.workspace.worktrees import merging
 from covey.workspace.worktrees.checkout import Checkout, Confine
@@ -29,6 +31,7 @@ Vet = Callable[[Merge], Awaitable[None]]
 
 @dataclass(frozen=True)
 class MergeRequest:
+    session_id: str
     read: Callable[[], Awaitable[Work]]
     messages: Messages
     revision: str | None
@@ -43,7 +46,8 @@ class MergeRequest:
 
 
 class Merger:
-    def __init__(self, ledger: Ledger, confine: Confine) -> None:
+    def __init__(self, ledger: Ledger, confine: Confine, processes: Processes) -> None:
+        self._processes = processes
         self._ledger = ledger
         self._confine = confine
         self._changes = Background()
@@ -82,16 +86,22 @@ class Merger:
         note = MergeInProgress(root, work.target, work.source_head, merge.result)
         await asyncio.to_thread(self._ledger.begin_merge, note)
         try:
-            await merge.apply()
+            async with self._changing(request.session_id, work.source.root):
+                await merge.apply()
         finally:
             await asyncio.to_thread(self._ledger.end_merge, root)
         await request.record()
+
+    def _changing(self, session_id: str, root: Path) -> AbstractAsyncContextManager[None]:
+        """Settings that a merge brings are an agent's work, and wait for acceptance."""
+        return self._processes.watch.changing(session_id, root, [root])
 
     async def _finish_cut(self, root: str) -> None:
         if cut := (await asyncio.to_thread(self._ledger.merges)).get(root):
             try:
                 source = await Checkout.open(Path(root), self._confine)
-                await merging.finish_cut(source, cut.branch, cut.head, cut.result)
+                async with self._changing("", Path(root)):
+                    await merging.finish_cut(source, cut.branch, cut.head, cut.result)
             except (GitError, OSError) as error:
                 logger.warning("A merge into %s was cut short, and stays so: %s", root, error)
             await asyncio.to_thread(self._ledger.end_merge, root)

@@ -1,6 +1,7 @@
 """The API. Each method is one `Request` class: its name, its payload and the type of its value."""
 
 from covey.protocol.methods import (
+    acceptance,
     agents,
     changes,
     extensions,
@@ -44,5 +45,6 @@ METHODS = Request.declared_in(
     notifications,
     providers,
     settings,
+    acceptance,
     folders,
 )

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.settings import Effect
-from covey.settings.project import original, project_folders
+from covey.settings.project import original
 from covey.settings.rule_files import StoredRule
 from covey.settings.settings import Settings
 from covey.tools.policy.patterns import CommandPattern, HostPattern, PathPattern, ToolPattern
@@ -78,7 +78,7 @@ class RuleBook(Struct, frozen=True):
     def load(cls, settings: Settings, cwd: Path) -> "RuleBook":
         book = cls(cwd)
         sources: list[Callable[[], list[StoredRule]]] = [settings.rules.of_home]
-        for folder in project_folders(settings.home, cwd):
+        for folder in settings.guarded.folders(cwd):
             sources.append(partial(_in_force_in_project, settings, folder))
         for source in sources:
             try:

@@ -26,7 +26,8 @@ class Guardian:
         self.records = records
         owner = lineage.new_owner()
         self._marks = itertools.count(lineage.marks_of(owner).start)
-        self._record = records / str(owner)
+        self.name = str(owner)
+        self._record = records / self.name
         self._lock: int | None = None
         self._watcher: subprocess.Popen[bytes] | None = None
         self._children: dict[Child, Path | None] = {}

@@ -81,6 +81,12 @@ class Command:
         code = self.child.process.returncode
         return -code if code is not None and code < 0 else None
 
+    @property
+    def sandbox_status(self) -> int:
+        """The pipe on which bubblewrap reports. Whoever reads it must leave its last line."""
+        assert self._status is not None
+        return self._status
+
     def release(self) -> None:
         """Let the shell run the command."""
         assert self._gate is not None

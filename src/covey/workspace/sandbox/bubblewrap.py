@@ -6,12 +6,15 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from covey.protocol.methods.host import SandboxState
 from covey.workspace.boundaries import Boundaries, real
 from covey.workspace.children.guardian import Guardian
+from covey.workspace.sandbox.git_access import GitAccess
 from covey.workspace.sandbox.layout import Access, layout
 from covey.workspace.sandbox.masks import Masks
+from covey.workspace.sandbox.repository import find_repository
 from covey.workspace.sandbox.scrubbing import SCRUBBED, scrubbed_copy
 
 PROBE_PATIENCE = 5.0
@@ -27,9 +30,18 @@ _ROOT_CAPABILITIES = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
 """Root keeps these, to work in a folder that another user owns. None of them can undo a mount."""
 
 
+class Launch(NamedTuple):
+    argv: list[str] | None
+    """What goes before the command, if anything."""
+    reach: list[Path]
+    """The folders in which it may write."""
+    git: GitAccess | None = None
+
+
 class Sandbox:
-    def __init__(self, guardian: Guardian) -> None:
+    def __init__(self, guardian: Guardian, git_copies: Path) -> None:
         self._guardian = guardian
+        self._git_copies = git_copies
         self._program = ""
         self._state: SandboxState | None = None
         self._probing = asyncio.Lock()
@@ -45,6 +57,32 @@ class Sandbox:
         self, boundaries: Boundaries, masks: Masks, *, writable: bool, network: bool
     ) -> list[str]:
         """What goes before a command. It blocks. Ask only once `state` has found a sandbox."""
+        mounts = masks.laid_over(layout(boundaries, writable=writable), Access.READ)
+        return self._arguments(boundaries, masks, mounts, writable=writable, network=network)
+
+    def launch(self, text: str, boundaries: Boundaries, masks: Masks, *, network: bool) -> Launch:
+        """The like for a command that may write, and so may run git."""
+        mounts = dict(masks.laid_over(layout(boundaries, writable=True), Access.READ))
+        folders = (boundaries.cwd, *boundaries.writable)
+        git = None
+        if repositories := list(dict.fromkeys(filter(None, map(find_repository, folders)))):
+            closed, owner = masks.hidden | masks.read_only, self._guardian.name
+            git = GitAccess(text, repositories, mounts, closed, self._git_copies / owner)
+            mounts = git.mounts
+        ordered = sorted(mounts.items(), key=lambda mount: len(mount[0].parts))
+        argv = self._arguments(boundaries, masks, ordered, writable=True, network=network)
+        reach = [path for path, access in ordered if access is Access.WRITE]
+        return Launch([*argv, *(git.arguments if git else ())], reach, git)
+
+    def _arguments(
+        self,
+        boundaries: Boundaries,
+        masks: Masks,
+        mounts: list[tuple[Path, Access]],
+        *,
+        writable: bool,
+        network: bool,
+    ) -> list[str]:
         argv = self._isolation()
         if not network:
             argv.append("--unshare-net")
@@ -52,7 +90,6 @@ class Sandbox:
         argv += ["--setenv", "CHROME_CONFIG_HOME", "/dev/shm"]
         if not writable:
             argv += ["--setenv", "TMPDIR", "/dev/shm"]
-        mounts = masks.laid_over(layout(boundaries, writable=writable), Access.READ)
         argv += _mount_all(mounts, _scrubbed_files(boundaries) | masks.replaced, masks)
         return [*argv, "--chdir", str(boundaries.cwd)]
 

@@ -27,14 +27,31 @@ class Repository(Struct, frozen=True):
 
     def control_files(self) -> list[Path]:
         """Whether or not they exist."""
-        folders = {self.own, self.common, *_submodules(self.common / "modules")}
-        return [folder / name for folder in folders for name in CONTROL_FILES]
+        return [folder / name for folder in self._git_folders() for name in CONTROL_FILES]
+
+    def absent_redirects(self) -> list[Path]:
+        """Where a new `commondir` would lead git to other hooks and settings.
+
+        No mount can stand on a missing file. Git makes this one only for a linked worktree, so one
+        that appears here is a command's.
+        """
+        paths = (folder / "commondir" for folder in self._git_folders())
+        return [path for path in paths if not os.path.lexists(path)]
+
+    def _git_folders(self) -> set[Path]:
+        return {self.own, self.common, *_submodules(self.common / "modules")}
 
     def protected(self) -> list[Path]:
         """Real paths. Of `worktrees`, only `own` may be written."""
-        # Only what exists can be mounted, and git itself would have made this folder.
-        with suppress(OSError):
-            (self.common / "hooks").mkdir()
+        # Only what exists can be mounted, and to git an empty one is as good as none.
+        for folder in self._git_folders():
+            if folder == self.common or folder != self.own:
+                with suppress(OSError):
+                    (folder / "hooks").mkdir()
+            settings = self.common if folder == self.own else folder
+            with suppress(OSError):
+                if "worktreeconfig" in _text(settings / "config").lower():
+                    (folder / "config.worktree").touch(exist_ok=False)
         pointer = [self.entry] if self.entry != self.own else []
         is_linked = self.own != self.common
         main_checkout = [self.common / "HEAD", self.common / "index"] if is_linked else []
@@ -53,6 +70,14 @@ def find_repository(cwd: Path) -> Repository | None:
         return _linked(entry) if entry.is_file() else None
     except (OSError, ValueError):
         return None
+
+
+def checkout_of(git_folder: Path) -> Path | None:
+    """The linked worktree to which a folder in `worktrees` belongs."""
+    with suppress(OSError, ValueError):
+        if pointer := _text(git_folder / "gitdir"):
+            return _follow(git_folder, pointer).parent
+    return None
 
 
 def _linked(entry: Path) -> Repository | None:
