@@ -44,6 +44,10 @@ def note(kind, value):
         heard.write(json.dumps([kind, value]) + "\n")
 
 
+class PromptError(Exception):
+    """Its argument is the JSON-RPC error."""
+
+
 class Play:
     def __init__(self, session_id, servers):
         self.id = session_id
@@ -116,6 +120,9 @@ class Play:
     def exit(self, status):
         os._exit(status)
 
+    def fail(self, error):
+        raise PromptError(error)
+
     def end(self, result):
         self.result = result
 
@@ -178,6 +185,8 @@ def answer(method, params):
 def serve(message):
     try:
         send(id=message["id"], result=answer(message["method"], message["params"]))
+    except PromptError as error:
+        send(id=message["id"], error={"code": -32603, **error.args[0]})
     except LookupError as error:
         send(id=message["id"], error={"code": -32602, "message": f"Refused {error}"})
 

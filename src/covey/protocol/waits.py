@@ -23,7 +23,7 @@ class Wait(Wire):
     reason: WaitReason
     """`queue`: it is in line with other sessions, under the provider's limit."""
     model: str
-    """The session's `provider/model`, or the name of its agent if that is not Covey's own."""
+    """The session's `provider/model`, or `agent/model` for another agent than Covey's own."""
     cause: str
     """A sentence for the person, with the provider's own words."""
     since: int

@@ -1,5 +1,6 @@
 """A turn of an ACP agent: prompts, until nothing is left to tell it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -8,12 +9,17 @@ from covey.agents.acp import briefing
 from covey.agents.acp.conversation import Conversation
 from covey.agents.acp.exchange import Exchange
 from covey.agents.acp.gate import Authority
+from covey.agents.acp.limits import as_wait
 from covey.agents.acp.profiles import Profile
 from covey.agents.acp.recorder import unfinished
 from covey.agents.acp.thread import Thread, current_thread, save_thread
 from covey.agents.acp.wire import AgentError, AgentGoneError
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
+from covey.agents.waiting import WaitCutError, Waiter
+from covey.models.interface import ModelError
+from covey.models.pace import Pace
+from covey.models.retries import RetryPolicy
 from covey.protocol import events as ev
 from covey.protocol.agents import AgentStarted
 from covey.protocol.base import JsonObject
@@ -77,11 +83,40 @@ class AcpAgent:
     settings: Settings
     processes: Processes
     can_ask: bool
+    default_wait: float
 
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> ev.TurnEnd:
-        limits = self.settings.config(workspace.cwd).limits
+        config = self.settings.config(workspace.cwd)
         # An ask dies with its connection, so none that a restart left is taken up again.
         turn.add(*(unfinished(call, "Covey was interrupted") for call in open_calls(turn.branch)))
+
+        async def attempt(begun: Callable[[], None]) -> ev.TurnEnd:
+            begun()  # the agent's first words may be its error, so they tell nothing
+            return await self._outlast_crashes(turn, workspace, hooks, config.limits)
+
+        policy = RetryPolicy(config.retry, self.default_wait)
+        waiter = Waiter(turn, policy, _model_of)
+        while True:
+            known = len(turn.branch)
+            try:
+                return await waiter.attempt(Pace(), self.profile.name, attempt)
+            except WaitCutError:
+                continue
+            except AgentError as error:
+                passing = as_wait(error, has_answered=_has_answered(turn.branch))
+                if passing is None:
+                    return _failed(str(error))
+            await turn.commit()
+            if waiter.wait is None or _has_answered(turn.branch[known:]):
+                waiter = Waiter(turn, policy, _model_of)  # each new limit gets the whole time
+            try:
+                await waiter.failed(passing)
+            except ModelError as error:
+                return ev.TurnEnd("failed", ev.Failure("provider", error.message))
+
+    async def _outlast_crashes(
+        self, turn: Turn, workspace: Workspace, hooks: Hooks, limits: LimitsConfig
+    ) -> ev.TurnEnd:
         crashes = 0
         while True:
             try:
@@ -91,8 +126,6 @@ class AcpAgent:
                 if crashes == MAX_CRASHES:
                     return _failed(f"{error}\nThat happened {crashes} times, so Covey gave up.")
                 turn.add(ev.StepWarning(f"{error}\nIt is started again."))
-            except AgentError as error:
-                return _failed(str(error))
 
 
 class _Attempt:
@@ -348,6 +381,15 @@ async def _no_sandbox() -> SandboxState:
 
 async def _own_sandbox() -> SandboxState:
     return SandboxState(available=True)
+
+
+def _model_of(session: SessionState) -> str:
+    return f"{session.agent}/{session.model}" if session.model else session.agent
+
+
+def _has_answered(entries: Sequence[ev.Entry]) -> bool:
+    """An agent's report of its own failure is logged as an interrupted message."""
+    return any(isinstance(it, ev.AssistantMessage) and it.stop != "interrupted" for it in entries)
 
 
 def _ending(reason: str, title: str) -> ev.TurnEnd:

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from covey.agents.acp import codex, wire
+from covey.agents.acp import codex, limits, wire
 from covey.agents.acp.link import Link
 from covey.agents.acp.wire import AgentError, AgentGoneError
 from covey.protocol.base import Effort, JsonObject, Mode
@@ -43,6 +43,8 @@ class Conversation:
         self._modes: wire.Modes | None = None
         self._options: list[wire.ConfigOption] = []
         self._first_effort: str | bool | None = None
+        self._failure: str | None = None
+        """What Codex has said since it marked the prompt under way as failed."""
 
     @property
     def model(self) -> str:
@@ -121,7 +123,12 @@ class Conversation:
         return codex.runs_the_hook(listing)
 
     async def prompt(self, blocks: list[JsonObject]) -> wire.PromptResponse:
-        return wire.read(await self._request("session/prompt", prompt=blocks), wire.PromptResponse)
+        self._failure = None
+        answer = await self._request("session/prompt", prompt=blocks)
+        response = wire.read(answer, wire.PromptResponse)
+        if self._failure and response.stop_reason == "end_turn":
+            raise AgentError(f"{self.profile.title}: {self._failure.strip()}", limits.CODEX_FAILURE)
+        return response
 
     async def steer(self, blocks: list[JsonObject]) -> bool:
         """Whether the prompt under way took them in."""
@@ -145,6 +152,7 @@ class Conversation:
         return False
 
     def update(self, update: JsonObject) -> None:
+        self._note_failure(update)
         # One senseless update must not cost the turn.
         with suppress(AgentError):
             match update.get("sessionUpdate"):
@@ -166,6 +174,12 @@ class Conversation:
         if self.listener is None:
             return wire.WITHDRAWN
         return await self.listener.request_permission(params)
+
+    def _note_failure(self, update: JsonObject) -> None:
+        if status := wire.dig(update, "_meta", "codex", "threadStatus", "type"):
+            self._failure = "" if status == "systemError" else None
+        elif self._failure is not None and update.get("sessionUpdate") == "agent_message_chunk":
+            self._failure += str(wire.dig(update, "content", "text") or "")
 
     async def _resume(self, setup: JsonObject, earlier_id: str) -> wire.SessionSetup | None:
         if self.process.can("sessionCapabilities", "resume"):

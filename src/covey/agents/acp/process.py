@@ -114,7 +114,7 @@ class AgentProcess:
             cause = f"{title} did not answer `{method}` within {seconds:g} s."
             raise AgentError(self._with_stderr(cause)) from None
         except RequestError as error:
-            raise AgentError(storable(self._explain(error))) from None
+            raise AgentError(storable(self._explain(error)), error.data) from None
         except ConnectionError:
             await self.close(patience=LAST_WORDS_SECONDS)
             cause = f"{title} ended unexpectedly, with status {self._child.process.returncode}."

@@ -16,6 +16,11 @@ WITHDRAWN = {"outcome": {"outcome": "cancelled"}}
 class AgentError(Exception):
     """The agent refused, or said something senseless. The message is for a person."""
 
+    def __init__(self, message: str, data: object = None) -> None:
+        super().__init__(message)
+        self.data = data
+        """What came with the agent's own error."""
+
 
 class AgentGoneError(AgentError):
     """Its process or its connection has ended."""

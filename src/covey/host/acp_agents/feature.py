@@ -50,7 +50,8 @@ class AcpAgents(Feature):
         from covey.agents.acp.agent import AcpAgent
 
         host = self.host
-        return AcpAgent(profile, self.pool, host.settings, host.processes, host.options.can_ask)
+        can_ask, wait = host.options.can_ask, host.options.default_wait
+        return AcpAgent(profile, self.pool, host.settings, host.processes, can_ask, wait)
 
     async def reload_link(self, session: SessionState, mcp_tools: list[ToolSpec]) -> None:
         """Connect the session's agent to Covey's tools again. Returns once that mount is settled.
