@@ -229,9 +229,10 @@ async def test_deny_rules_bind_it(home, covey, scripts, project, agent, mode):
     calls += [write(agent, project / name) for name in ("new.lock", "a.txt")]
     if agent == "codex":
         calls.append(call("exec_command", cmd="sh peek.sh"))  # in its own sandbox, if it has one
-    scripts.add(agent, *map(Calls, calls))
 
-    assert (await session.run("Go")).outcome == "completed"
+    for each in calls:  # in turns of their own, since the reason for a denial cuts the next call
+        scripts.add(agent, Calls(each))
+        assert (await session.run("Go")).outcome == "completed"
 
     results = await history(covey, session.id, ev.ToolResult)
     staged = subprocess.run(["git", "ls-files"], cwd=project, capture_output=True, text=True)
@@ -257,10 +258,11 @@ async def test_claude_asks_for_tools_that_covey_does_not_know(home, covey, scrip
     (home.path / "rules.toml").write_text('deny = ["WebFetch(domain:a.invalid)"]')
     isolated = call("Agent", description="Look", prompt="Look", isolation="worktree")
     fetch = call("WebFetch", url="https://a.invalid/", prompt="Read")
-    scripts.add("claude", *map(Calls, [call("EnterWorktree", name="side"), isolated, fetch]))
     session = await covey.create(cwd=str(project), agent="claude", mode="plan")
 
-    await session.run("Go")
+    for each in (call("EnterWorktree", name="side"), isolated, fetch):
+        scripts.add("claude", Calls(each))
+        await session.run("Go")
 
     results = await history(covey, session.id, ev.ToolResult)
     assert [(it.name, it.state) for it in results] == [
