@@ -157,6 +157,13 @@ async def test_git_runs_whole_or_not_at_all(run, rules, save, repository, projec
     assert (project / "x.lock").read_text() == "the user's"
 
 
+async def test_git_commits_although_its_folder_is_denied(run, rules, save, repository):
+    rules(deny=["Read(./.git/**)"])
+    save({"a.txt": "3"})
+    peek, _ = await run('f=.git/HEAD; cat "$f"', "git commit -qam Mine")
+    assert (peek.state, repository("log", "-1", "--format=%s")) == ("failed", "Mine")
+
+
 async def test_an_approved_checkout_is_whole(sandboxed, covey, model, rules, repository, project):  # noqa: F811
     rules(deny=["read(*.lock)"])
     session = await covey.create(project)
@@ -192,7 +199,7 @@ async def test_without_a_sandbox_the_text_is_judged(judge, rules, save):
                 "rm -r deps",
             ),
             *("touch y.lock", "echo | tee y.lock", "sed -i s/a/b/ deps/*", "cp deps/x.lock src"),
-            *("mv deps old", "dd of=y.lock", "cat build/*"),
+            *("mv deps old", "dd of=y.lock", "cat build/*", "cat */.e*"),
         ],
         AskFirst: [
             *("node --env-file=app/.env a.js", "python -c \"print(open('app/.env').read())\""),
@@ -202,7 +209,7 @@ async def test_without_a_sandbox_the_text_is_judged(judge, rules, save):
             *("npm run build", "make test", "ls -la app", "echo .env >> .gitignore", "rg KEY app"),
             *("grep -r --exclude=.env --exclude-dir=build KEY .", "grep -r KEY src", "find ."),
             *("grep -n .env src/a.py", "cat deps/x.lock", "git commit -m 'Ignore .env'"),
-            "python -c 'print(self.lock)'",
+            *("python -c 'print(self.lock)'", "mkdir -p deps"),
         ],
     }
     found = {}

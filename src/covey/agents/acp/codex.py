@@ -37,7 +37,10 @@ def variables(
     except msgspec.DecodeError as error:
         raise AgentError(f"CODEX_CONFIG must be a JSON object: {error}") from None
     # Codex keeps the denials of its default profile in each mode that has a sandbox.
-    denied = [*hidden, *(path for path in enclosure.unmasked if not enclosure.is_tracked(path))]
+    denied = [
+        *hidden,
+        *(path for path in enclosure.unmasked if path not in enclosure.needed_by_git),
+    ]
     access = {":root": "read"} | {str(path): "deny" for path in denied}
     own: JsonObject = {
         "default_permissions": "covey",

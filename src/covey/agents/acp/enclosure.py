@@ -30,12 +30,9 @@ class Enclosure(Struct, frozen=True):
     """Of the masked files. One that an editor has replaced has lost its mask."""
     unmasked: list[Path] = []
     """What may not be read and is not masked: the agent's own means must hide it, if any can."""
-    tracked: list[Path] = []
-    """What git tracks of that."""
+    needed_by_git: list[Path] = []
+    """Those of them that git could not work without."""
     may_search_web: bool = True
-
-    def is_tracked(self, path: Path) -> bool:
-        return any(file.is_relative_to(path) for file in self.tracked)
 
     @classmethod
     async def around(cls, cwd: Path, settings: Settings, processes: Processes) -> "Enclosure":
@@ -51,13 +48,14 @@ class Enclosure(Struct, frozen=True):
                 masks = await asyncio.to_thread(_masks, denied, settings.home.path)
         except MaskError as error:
             raise AgentError(f"The agent was not started: {error}.") from None
+        unmasked = [path for path in denied.unreadable if path not in masks.hidden]
         return replace(
             bare,
             launcher=await processes.masking_launcher(masks),
             masks=masks,
             inodes=await asyncio.to_thread(_inodes, masks),
-            unmasked=[path for path in denied.unreadable if path not in masks.hidden],
-            tracked=denied.tracked_unreadable,
+            unmasked=unmasked,
+            needed_by_git=list(filter(denied.is_needed_by_git, unmasked)),
         )
 
 

@@ -9,11 +9,14 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from glob import iglob
+from itertools import chain, islice
 from pathlib import Path
 
 from covey.tools.policy import read_only
-from covey.tools.policy.command_paths import Places, names_in
+from covey.tools.policy.command_paths import MAX_GLOB_MATCHES, Places, names_in
 from covey.tools.policy.shell_syntax import Command, Script
+from covey.tools.policy.shell_words import Word
 from covey.tools.policy.wrappers import INTERPRETER, programs
 
 _READERS = {
@@ -23,7 +26,7 @@ _READERS = {
 _PATTERN_FIRST = {"awk", "egrep", "fgrep", "grep", "jq", "rg", "sed", "yq"}
 _ARCHIVERS = {"scp", "tar", "zip"}
 _COPIERS = {"cp", "install", "ln", "mv", "rsync"}
-_WRITERS = {"chmod", "mkdir", "rm", "rmdir", "shred", "tee", "touch", "truncate", "unlink"}
+_WRITERS = {"chmod", "rm", "rmdir", "shred", "tee", "touch", "truncate", "unlink"}
 _GIT_READERS = {"blame", "cat-file", "diff", "grep", "log", "show"}
 _FILTER_OPTIONS = {"--exclude", "--exclude-dir", "--include", "--glob", "-g", "-x"}
 _PATCHED_PATH = re.compile(r"^\s*\*\*\* (?:\w+ File|Move to): *(.*\S)", re.MULTILINE)
@@ -76,9 +79,9 @@ class NamedFiles:
 
     def _add(self, command: Command, places: Places) -> None:
         program = os.path.basename(command[0].text or "")
-        arguments = [each for word in command[1:] for each in places.expand(word) or ()]
+        arguments = [each for word in command[1:] for each in _expanded(word, places)]
         operands = list(_operands(arguments))
-        if program == "git" and _GIT_READERS.intersection(operands[:1]):
+        if program == "git":
             self.read += _resolve(_git_paths(arguments, operands), places)
         elif program in _READERS | _PATTERN_FIRST:
             files = operands[1:] if program in _PATTERN_FIRST else operands
@@ -89,10 +92,12 @@ class NamedFiles:
             self._add_copy(program, arguments, operands, places)
         elif program in _WRITERS:
             self.written += _resolve(operands, places, follow=not program.startswith(("rm", "un")))
+        elif program == "mkdir":
+            self.written += [path for path in _resolve(operands, places) if not path.exists()]
         elif program == "dd":
             self.read += _resolve([it[3:] for it in operands if it.startswith("if=")], places)
             self.written += _resolve([it[3:] for it in operands if it.startswith("of=")], places)
-        elif program != "git" and read_only.reach(program, arguments) is None:
+        elif read_only.reach(program, arguments) is None:
             self.other += _resolve([name for it in arguments for name in names_in(it)], places)
 
     def _add_copy(
@@ -114,6 +119,14 @@ class NamedFiles:
             excluded += [] if included else [".*"]
         folders = filter(os.path.isdir, _resolve(names, at))
         self.descents += [Descent(folder, included, excluded) for folder in folders]
+
+
+def _expanded(word: Word, places: Places) -> list[str]:
+    """Nothing, for a word that only the running shell knows."""
+    if word.glob is None:
+        return [] if word.text is None else [word.text]
+    matches = (iglob(word.glob, root_dir=folder) for folder in places.folders)
+    return list(islice(chain(*matches), MAX_GLOB_MATCHES)) or [word.glob]
 
 
 def _operands(arguments: list[str]) -> Iterator[str]:
@@ -147,6 +160,8 @@ def _filters(arguments: list[str]) -> tuple[list[str], list[str]]:
 
 def _git_paths(arguments: list[str], operands: list[str]) -> list[str]:
     """`git log PATH` shows no contents unless it is asked to, and `:!PATH` leaves a path out."""
+    if not _GIT_READERS.intersection(operands[:1]):
+        return []
     if operands[0] == "log" and not any(re.match(r"-[puL]|--patch", it) for it in arguments):
         return []
     words = operands[2:] if operands[0] == "grep" else operands[1:]

@@ -78,18 +78,30 @@ class DeniedFiles:
     def masks_for_command(self, script: Script) -> Masks:
         """Blocks. It trusts that the policy has judged what a git command would rewrite."""
         calls = git_calls(script)
+        denied = self._without_git_folder() if calls else self
         if not (self.tracked and calls and is_git_alone(script)):
-            tracked = [self._tracked_in(path)[:TRACKED_STUBS] for path in self.unreadable]
-            stubs = [path for files in tracked for path in files if not path.is_symlink()]
-            return self._masks([*self.unreadable, *stubs], self.rules)
+            return denied._masks([*denied.unreadable, *denied._stubs()], denied.rules)
         if any(call.rewrites_files for call in calls):
-            untracked = [path for path in self.rules if not self._tracked_in(path)]
-            return self._masks(self._untracked_unreadable(), untracked)
+            untracked = [path for path in denied.rules if not denied._tracked_in(path)]
+            return denied._masks(denied._untracked_unreadable(), untracked)
         return self.masks_for_agent()
 
     def masks_for_agent(self) -> Masks:
         """Blocks. One view must serve all of an agent's commands, so git sees what it tracks."""
-        return self._masks(self._untracked_unreadable(), self.rules)
+        denied = self._without_git_folder()
+        return denied._masks(denied._untracked_unreadable(), denied.rules)
+
+    def is_needed_by_git(self, path: Path) -> bool:
+        return ".git" in path.parts or bool(self._tracked_in(path))
+
+    def _without_git_folder(self) -> "DeniedFiles":
+        """People deny `.git` to keep an agent's hands out of it, and still want it to commit."""
+        rules = {path: rule for path, rule in self.rules.items() if ".git" not in path.parts}
+        return DeniedFiles(self.boundaries, rules, self.repositories, self.tracked)
+
+    def _stubs(self) -> list[Path]:
+        tracked = [self._tracked_in(path)[:TRACKED_STUBS] for path in self.unreadable]
+        return [path for files in tracked for path in files if not path.is_symlink()]
 
     def _masks(self, hidden: Iterable[Path], read_only: Iterable[Path]) -> Masks:
         masks = Masks(

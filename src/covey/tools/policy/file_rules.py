@@ -161,7 +161,8 @@ def _unmasked(named: NamedFiles, denied: DeniedFiles, masks: Masks) -> Iterator[
     writable = [path for path in denied.rules if path not in masks.hidden | masks.read_only]
     for path in readable:
         if any(descent.reaches(path) for descent in named.descents):
-            advice = f"Leave it out, as with --exclude={path.name}, or name narrower folders."
+            option = "--exclude-dir" if path.is_dir() else "--exclude"
+            advice = f"Leave it out, as with {option}={path.name}, or name narrower folders."
             yield _refusal(path, denied, "would be read", advice)
     for path in writable:
         if any(path.is_relative_to(folder) for folder in named.written):
