@@ -5,7 +5,8 @@ process that makes the requests, and a team stays in one process.
 """
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -26,6 +27,10 @@ from covey.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from covey.host.services import Services
+
+WAITS_FOR_OTHERS = "Near the cost limit: waiting for the team's other requests"
+WAITS_FOR_PERSON = "At the cost ceiling: waiting for an answer"
+NOTICEABLE_SECONDS = 0.5
 
 
 class Spending(Feature):
@@ -97,11 +102,15 @@ class _SpendingHooks(Hooks):
 
     async def before_request(self, forecast: Usage) -> TurnEnd | None:
         self._queue = self._queue_of(self._turn.session.errand.errand_id)
-        while standing := await self._reserve(forecast):
+        while True:
+            with _telling_of_wait(self._turn, WAITS_FOR_OTHERS):
+                standing = await self._reserve(forecast)
+            if standing is None:
+                return None
             if standing.is_fixed or standing.is_declined or not self._can_ask:
                 return standing.ending()
-            await self._wait_for_answer()
-        return None
+            with _telling_of_wait(self._turn, WAITS_FOR_PERSON):
+                await self._wait_for_answer()
 
     async def is_out_of_budget(self) -> bool:
         return (await self._store.read(self._standing)).left <= 0
@@ -141,6 +150,19 @@ class _SpendingHooks(Hooks):
 
     def _standing(self, tx: Transaction) -> Standing:
         return budget.standing_of(tx, self._turn.session.errand, self._limits)
+
+
+@contextmanager
+def _telling_of_wait(turn: Turn, line: str) -> Iterator[None]:
+    """Show the line as the turn's activity, if the block lasts long enough to be noticed."""
+    loop = asyncio.get_running_loop()
+    timer = loop.call_later(NOTICEABLE_SECONDS, turn.stream, "activity", line)
+    try:
+        yield
+    finally:
+        timer.cancel()
+        if loop.time() >= timer.when():
+            turn.stream("activity", "")
 
 
 def _worst_cost(forecast: Usage, session: SessionState, standing: Standing) -> float:
