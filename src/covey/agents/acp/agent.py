@@ -210,7 +210,7 @@ class _Attempt:
             exchange, reason = await self._prompt(untold)
             untold = exchange.untold
             if exchange.end is PAUSE:
-                await self._turn.commit()
+                await self._rest(exchange)
                 continue
             if exchange.end:
                 return exchange.end
@@ -328,6 +328,12 @@ class _Attempt:
             why = f"Stopped at the step limit of {self._max_steps}."
             return ev.TurnEnd("limit", ev.Failure("agent", why))
         return await self._hooks.before_step()
+
+    async def _rest(self, paused: Exchange) -> None:
+        """An agent that has not stopped is closed, or it would go on spending during the wait."""
+        await self._turn.commit()
+        if not paused.has_stopped:
+            raise AgentGoneError(f"{self._profile.title} did not stop at the cost limit.")
 
     async def _wait_for_budget(self) -> ev.TurnEnd | None:
         if self._start.purpose == "compact":
