@@ -156,3 +156,34 @@ def test_a_phone_retries_without_its_files_and_reads_above_a_summary(phone, web,
     expect(thread).to_contain_text("A long answer.")
     assert small_targets(thread) == []
     assert serious_findings(phone) == []
+
+
+def test_each_file_of_a_restore_is_chosen_and_the_persons_start_unticked(
+    page, web, model, project, scratch
+):
+    wait = f"sleep 0.5; until [ -e {scratch}/saved ]; do sleep 0.01; done"
+    model.script(Calls(call("bash", command=f"touch kept undone; {wait}")), "Done.")
+    session_id = create(web, project, title="Trial")
+    web.call("session.prompt", sessionId=session_id, text="Run the tests")
+    until((project / "undone").exists)
+    for path in (project / "mine", project / "generated", scratch / "saved"):
+        path.touch()
+    wait_idle(web, session_id)
+    open_session(page, web, session_id)
+
+    button(page, "Go back or fork").first.click()
+    page.get_by_role("menuitem", name="Go back to before this").click()
+    offer = page.get_by_role("dialog", name="Put the files as they were there?")
+    button(offer, "Include all").click()
+    expect(button(offer, "Put 4 files back")).to_be_enabled()
+    button(offer, "Include none").click()
+    offer.get_by_role("checkbox", name="kept").uncheck()
+    assert serious_findings(page) == []
+    button(offer, "Put 1 file back").click()
+    expect(page.get_by_text("1 file put back.")).to_be_visible()
+    assert sorted(path.name for path in project.iterdir()) == ["generated", "kept", "mine"]
+
+    page.get_by_role("checkbox", name="generated").check()
+    button(page, "Put 1 file back").click()
+    expect(page.get_by_role("checkbox", name="generated")).to_have_count(0)
+    assert sorted(path.name for path in project.iterdir()) == ["kept", "mine"]

@@ -18,6 +18,7 @@ SETTINGS = {
     "mode": "plan|ask|auto|full",
     "agent": "NAME",
     "title": "TEXT",
+    "cwd": "FOLDER",
 }
 
 

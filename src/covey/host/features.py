@@ -5,11 +5,13 @@ from covey.host.acp_agents.feature import AcpAgents
 from covey.host.branches.feature import Branches
 from covey.host.checkpoints.feature import Checkpoints
 from covey.host.commands import BasicCommands
+from covey.host.deletions import Deletions
 from covey.host.demo import DemoProcess
 from covey.host.extensions.feature import Extensions
 from covey.host.feature import Feature
 from covey.host.goals.feature import Goals
 from covey.host.mounts.feature import Mounts
+from covey.host.moved_folders import MovedFolders
 from covey.host.notifications.feature import Notifications
 from covey.host.outside.feature import OutsideAgents
 from covey.host.scripts.feature import Scripts
@@ -22,6 +24,7 @@ FEATURES: tuple[type[Feature], ...] = (
     BasicCommands,
     DemoProcess,
     Branches,
+    MovedFolders,
     Worktrees,
     Checkpoints,
     Acceptance,
@@ -35,4 +38,5 @@ FEATURES: tuple[type[Feature], ...] = (
     AcpAgents,
     OutsideAgents,
     Notifications,
+    Deletions,
 )

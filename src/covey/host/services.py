@@ -126,7 +126,8 @@ class Services:
     def workspace(self, session: SessionState) -> Workspace:
         session_id, cwd = session.session_id, Path(session.cwd)
         if not cwd.is_dir():
-            raise invalid(f"The session's folder {cwd} is gone. Put it back, then resume.")
+            remedy = "Put it back, or follow it with `/cwd FOLDER`. Then resume."
+            raise invalid(f"The session's folder {cwd} is gone. {remedy}")
         config, key_variables = self.settings.config(cwd), self.providers.key_variables(cwd)
         sandbox = config.sandbox
         grants = Grants(session.add_dirs, (), sandbox.pass_env)

@@ -6,6 +6,7 @@ from covey.protocol import (  # noqa: F401
     checkpoints,
     compaction,
     extensions,
+    folders,
     goals,
     mounts,
     team,

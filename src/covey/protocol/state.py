@@ -9,6 +9,7 @@ from covey.protocol.asks import Ask
 from covey.protocol.base import Delivery, Effort, Mode, Outcome, Status, Wire
 from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Limits, Todo, Usage
+from covey.protocol.folders import FolderChanged
 from covey.protocol.goals import Goal, GoalChanged
 from covey.protocol.mounts import Mount, MountChanged, MountRemoved, Startup, StartupChanged
 from covey.protocol.senders import Errand
@@ -76,6 +77,8 @@ class SessionState(Wire):
     startup: Startup | None = None
     worktree: Worktree | None = None
     add_dirs: list[str] = []
+    moved_from: str | None = None
+    """Its folder's previous place."""
     goal: Goal | None = None
     awaits: list[ReplyAwaited] = []
     owes: list[Debt] = []
@@ -240,6 +243,8 @@ class SessionState(Wire):
                 self.startup = payload.startup
             case WorktreeChanged():
                 self.worktree, self.cwd = payload.worktree, payload.cwd
+            case FolderChanged():
+                self.moved_from, self.cwd = self.cwd, payload.cwd
             case GoalChanged():
                 self.goal = payload.goal
 

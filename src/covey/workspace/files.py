@@ -40,7 +40,7 @@ class Files(Struct, frozen=True):
 
     async def save(self, path: Path, data: bytes, *, expected: bytes | None) -> None:
         """Write, unless the file no longer holds `expected` (None: it must not exist)."""
-        await asyncio.to_thread(saving.save, path, data, expected=expected)
+        await asyncio.to_thread(self._save, path, data, expected)
 
     async def keep_output(self, prefix: str, data: bytes) -> Path:
         """Put what is too long to show in a new file that the model can read."""
@@ -66,6 +66,11 @@ class Files(Struct, frozen=True):
 
     async def read_skill(self, skill: skills.Skill, readable: Readable) -> str:
         return await asyncio.to_thread(skills.read_skill, skill, readable)
+
+    def _save(self, path: Path, data: bytes, expected: bytes | None) -> None:
+        if path.is_relative_to(self.cwd) and not self.cwd.is_dir():
+            raise FileError(f"The folder {self.cwd} is gone. Nothing was written.")
+        saving.save(path, data, expected=expected)
 
     def _missing(self, path: Path) -> FileError:
         return FileError(f"{self.name(path)} does not exist.")

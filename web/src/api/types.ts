@@ -258,6 +258,8 @@ export interface Changes {
   warnings: string[];
   /** What `changes.undoRestore` would undo. */
   lastRestore: FilesRestored | null;
+  /** Whether `changes.restoreRest` can still go on with it. */
+  canRestoreRest: boolean;
 }
 
 /** The diff of one file that `changes.list` gives for the same `turn`. */
@@ -634,6 +636,11 @@ export interface Folder {
   needsTrust: boolean;
   /** The folder to trust for them to load: this one, or one above it in the same repository. */
   toTrust: string | null;
+}
+
+/** The session has followed its folder to another place. */
+export interface FolderChanged {
+  cwd: string;
 }
 
 /** Up to 50 files under a folder whose path matches `query`, for completion. */
@@ -1809,6 +1816,12 @@ export interface SessionUpdate {
   extensions?: string[] | null;
   /** Replaces its added folders from the next turn. Its descendants gain and lose them too. */
   addDirs?: string[] | null;
+  /**
+   * The new place of a folder that has moved. Checkpoints and children in it follow.
+   *
+   * Refused as `busy` while a turn is open, and for a worktree. No agent may give it.
+   */
+  cwd?: string | null;
 }
 
 /** Something in the summary changed, other than `head`, `seq` and `updatedAt` alone. */
@@ -2106,7 +2119,7 @@ export interface UserMessage {
 export interface Wait {
   /** `queue`: it is in line with other sessions, under the provider's limit. */
   reason: WaitReason;
-  /** The session's `provider/model`, or the name of its agent if that is not Covey's own. */
+  /** The session's `provider/model`, or `agent/model` for another agent than Covey's own. */
   model: string;
   /** A sentence for the person, with the provider's own words. */
   cause: string;
@@ -2396,6 +2409,7 @@ export interface EventData {
   "reply/sent": ReplySent;
   "session/changed": SessionChanged;
   "session/created": SessionCreated;
+  "session/folder": FolderChanged;
   "session/resumed": SessionResumed;
   "session/startup": StartupChanged;
   "session/status": StatusChanged;

@@ -8,7 +8,14 @@ const CHANGES_TREE = new Set<string>([
   "turn/end",
   "entry/labelled",
 ]);
-const CHANGES_FILES = new Set<string>(["tool/result", "turn/end", "files/restored"]);
+const CHANGES_FILES = new Set<string>([
+  "tool/result",
+  "turn/end",
+  "files/restored",
+  "task/changed",
+  "session/status",
+  "session/folder",
+]);
 
 /** Counts up when something that the stream does not carry should be fetched again. */
 export class Revisions extends Store<{ tree: number; siblings: number; files: number }> {

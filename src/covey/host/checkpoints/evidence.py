@@ -20,7 +20,9 @@ from covey.workspace.checkpoints.images import Change, Image, is_before, parents
 from covey.workspace.checkpoints.snapshots import Snapshot
 from covey.workspace.git import GitError, git
 
-_FORMATS = re.compile(r"fmt|format|prettier|black|isort|autopep8|yapf|pre-commit|--fix|--write")
+_FORMATS = re.compile(
+    r"fmt\b|(?<![-\w])(re)?format|prettier|\bblack\b|isort|yapf|pre-commit|--fix|--write"
+)
 _GENERATES = re.compile(r"gen\b|generate|protoc")
 _CLEANS = re.compile(r"clean\b|-delete\b|xargs\b[^|;&]* rm\b|-exec rm\b|rimraf")
 _INSTALLS = re.compile(
@@ -111,9 +113,10 @@ class _Suspect:
         return Counter(_MEANINGFUL.findall(old)) == Counter(_MEANINGFUL.findall(new))
 
     def _generated(self, change: Change) -> bool:
-        if not change.after or (change.before and not self._says(_GENERATES)):
+        may_overwrite = self._says(_GENERATES) or self._says(_FORMATS)
+        if not change.after or (change.before and not may_overwrite):
             return False
-        if not change.before and os.fsdecode(change.path) in self._paths_in_scripts:
+        if os.fsdecode(change.path) in self._paths_in_scripts:
             return True
         content = self.comparison.content(change.after) or b""
         return bool(_GENERATED.search(content[:_HEADER_BYTES]))

@@ -17,6 +17,7 @@ from covey.tools.policy.shell_words import Word
 
 _TOKEN = re.compile(r"[\w./~@+-]+")
 _JSON_STRING = re.compile(r'"([^"\\]{1,1000})"')
+_STARTS_ELSEWHERE = re.compile(r"cd \S+ *&&(?!.*\bcd\b)", re.DOTALL)
 _REPORT = re.compile(
     r"^\W*(?:remov(?:ing|ed)|(?:re)?formatted|fix(?:ing|ed)|wrote|writing|creat(?:ing|ed)"
     r"|generat(?:ing|ed)|saved|patching file|inflating|extracting)\b:? +(.+)$",
@@ -32,6 +33,7 @@ _RUNS_OR_CHECKS = {
     *("mypy", "pyright", "tsc", "lint", "check", "--check", "eslint", "flake8", "pylint", "vet"),
     *("shellcheck", "cc", "gcc", "g++", "clang", "clang++", "javac", "rustc", "build", "make"),
     *("serve", "dev", "watch", "--watch", "nodemon", "uvicorn", "flask", "streamlit", "pdflatex"),
+    *("up", "start", "install", "compile", "bench"),
 }
 """A command with one of these words reads the files that it is given, often for a long time."""
 _REWRITES = {"--fix", "--write", "--in-place"}
@@ -83,6 +85,8 @@ def mentions_of(action: Action, folder: Path) -> Mentions:
         names += [report.strip(), *tokens_of(report)]
 
     places = Places.of(script, folder).folders
+    if len(places) == 2 and _STARTS_ELSEWHERE.match(action.text):
+        places = places[1:]
     return Mentions(
         _relative(names, places, folder),
         _relative((word.glob for word in written if word.glob), places, folder),

@@ -93,7 +93,7 @@ class Recorder:
 
     async def _watch_effect(self, need: Need, results_before: int) -> None:
         await self._recording.end()
-        watch = Watch(results_before=results_before)
+        watch = Watch(results_before=results_before, has_leads=bool(self._turn.session.ancestors))
         if isinstance(need, EditFile):
             watch.files = self._covered(need.path)
         elif isinstance(need, RunCommand | UseTool):
@@ -114,6 +114,7 @@ class Recorder:
         files = list(dict.fromkeys([*last.files, *announced]))
         watch = self._turn_watch = Watch(files, whole_folder=True, calls_after=last.calls_after)
         watch.results_before = self._count_results()
+        watch.has_leads = bool(self._turn.session.ancestors)
         await self._recording.begin(watch, snapshot)
         if files and self._recording.watch is None:  # the folder is too large for a snapshot
             watch.whole_folder = False

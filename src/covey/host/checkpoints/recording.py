@@ -49,6 +49,8 @@ class Watch(msgspec.Struct):
     results_before: int = 0
     is_in_log: bool = True
     """If not, as for a job, the checkpoint is attached to the session once it holds a change."""
+    has_leads: bool = False
+    """Whether the session has ancestors, to which it is attached as well."""
 
     began: int = 0
     folder: bytes = b""
@@ -187,7 +189,7 @@ class Recording:
             actions = await self._actions(watch, died_at)
             comparison = Comparison(folder, after or Snapshot(), self._content, actions)
             proven = await comparison.attribute(changes)
-        if changes and not self._is_attached:
+        if changes and (watch.has_leads or not watch.is_in_log) and not self._is_attached:
             await self._storage.write(lambda tx: self._attach(tx, watch))
             self._is_attached = True
         batch = Batch(watch.results_before, changes, died_at or time.time_ns())

@@ -28,6 +28,8 @@ from covey.workspace.checkpoints.images import Change, parents_of, spelled
 from covey.workspace.checkpoints.ledger import Batch, Checkpoint, Ledger
 from covey.workspace.checkpoints.restoring import Plan, Restorer, Route, action_of
 
+_JOB_RUNS = "A background job is still running, and may change files again."
+
 
 @dataclass(frozen=True)
 class _Proposal:
@@ -87,7 +89,8 @@ class Restores:
         await self._catch_up(session_id)
         move = await self._store.read(lambda tx: leases.require_move(tx, session_id))
         await self._take_lease_while_idle(session_id)
-        return await self._restore(session, partial(self._propose_move, session, move, include))
+        propose = partial(self._propose_move, session, move, include)
+        return await self._restore(session, propose, is_new=move.is_due)
 
     async def undo(self, session: SessionState) -> Restored:
         await self._take_lease_while_idle(session.session_id)
@@ -152,7 +155,8 @@ class Restores:
         moved_in = {each.after.blob for each in left if each.moved_in and each.after}
         gaps = [gap for gap in here.gaps + there.gaps if (gap in here.gaps) != (gap in there.gaps)]
         route = Route(steps, here.sources | there.sources, own, moved_in)
-        return route, [text for _, text in gaps]
+        has_job = any(task.state == "running" for task in session.tasks)
+        return route, [text for _, text in gaps] + [_JOB_RUNS] * (has_job and bool(steps))
 
     async def _propose_undo(self, session: SessionState) -> _Proposal:
         session_id = session.session_id
@@ -183,8 +187,12 @@ class Restores:
         propose: Callable[[], Awaitable[_Proposal]],
         *,
         is_undo: bool = False,
+        is_new: bool = True,
     ) -> Restored:
-        """The lease must be held, and is released here."""
+        """The lease must be held, and is released here.
+
+        A new restore is logged even if it only leaves files, so that a person can include them.
+        """
         session_id = session.session_id
 
         def give_up(tx: Transaction, *, is_reported: bool) -> None:
@@ -200,7 +208,7 @@ class Restores:
             proposal = await propose()
             plan = proposal.plan
             restored, ended = _report(plan, proposal.warnings), None
-            if plan.changes or any(each.if_included for each in plan.conflicts):
+            if plan.changes or (is_new and any(each.if_included for each in plan.conflicts)):
                 backup = await self._prepare(session, proposal, is_undo=is_undo)
                 done = await asyncio.to_thread(self._carry_out, session, plan, backup)
                 restored = _report(done, proposal.warnings)

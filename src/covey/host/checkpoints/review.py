@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal
 
 from covey.host.checkpoints.history import Mark, Recorded, marks_of_turn, marks_to, read_marks
+from covey.host.checkpoints.leases import latest_move
 from covey.host.checkpoints.storage import Storage
 from covey.protocol.checkpoints import ChangedFile, FilesRestored
 from covey.protocol.errors import CoveyError, ErrorDetails, not_found
@@ -33,6 +34,7 @@ class Review:
             turns=sorted({mark.turn for mark, _ in recorded.batches.values() if mark.turn}),
             warnings=list(dict.fromkeys(gap for _, gap in recorded.gaps)),
             last_restore=await self._store.read(lambda tx: _last_restore(tx, session_id)),
+            can_restore_rest=bool(await self._store.read(lambda tx: latest_move(tx, session_id))),
         )
 
     async def diff(self, session_id: str, turn: int | None, path: str) -> FileDiff:

@@ -1,7 +1,6 @@
 """Creating, finding, changing and deleting sessions."""
 
 import asyncio
-import shutil
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,10 +8,11 @@ from msgspec.structs import replace
 from covey.host.actor import Actor
 from covey.host.added_folders import pass_folders_down, resolve_folders
 from covey.host.creation import check_agent_and_model, plan_session, prepare_features
+from covey.host.deletions import Deletions
 from covey.host.paths import real_folder
 from covey.host.table import Context, digest_of, handles
 from covey.host.team import authority, messages, replies
-from covey.protocol.errors import busy
+from covey.protocol.errors import busy, forbidden
 from covey.protocol.events import SessionChanged
 from covey.protocol.methods.request import Done
 from covey.protocol.methods.sessions import (
@@ -116,6 +116,8 @@ async def update(ctx: Context[Summary], request: SessionUpdate) -> Summary:
 
 
 def _check_agents_update(actor: Actor, request: SessionUpdate, session: SessionState) -> None:
+    if request.cwd is not None:
+        raise forbidden("Only a person may change a session's folder.", "session", actor.session_id)
     if request != SessionUpdate(actor.session_id, title=request.title):
         authority.check_descendant(actor.session_id, session, "change")
 
@@ -138,13 +140,7 @@ async def delete(ctx: Context[Done], request: SessionDelete) -> Done:
         return Done()
 
     session = await host.session(session_id)
+    await host.feature(Deletions).announce(session)
     done = await ctx.commit(work)
-    await host.scheduler.drop(session_id)
-    await host.processes.stop_session(session_id)
-    for task in session.tasks:
-        if task.state == "running":  # perhaps in another process
-            await host.processes.stop_task(session_id, task.task_id)
-    for feature in host.features:
-        await feature.deleted(session)
-    await asyncio.to_thread(shutil.rmtree, host.home.outputs(session_id), ignore_errors=True)
+    await host.feature(Deletions).clean_up(session)
     return done

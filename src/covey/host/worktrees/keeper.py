@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from covey.agents.interface import Turn
 from covey.host.background import Background
+from covey.host.checkpoints.feature import Checkpoints
 from covey.host.inputs import deliver
 from covey.host.services import Services
 from covey.host.worktrees.members import announce, check_idle, members, worktree_of
@@ -128,6 +129,9 @@ class Keeper:
                     shell=lambda: self._host.workspace(replace(session, cwd=path)).shell,
                     confinement=await self._confinement_of_hooks(session),
                     record=partial(self._host.scheduler.write, merged),
+                    checkpoint=partial(
+                        self._host.feature(Checkpoints).recording, session.parent_id
+                    ),
                 )
                 source = await folders.open_source(worktree)
                 result = await self.merger.merge(source.root, request)

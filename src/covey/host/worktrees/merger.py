@@ -43,6 +43,8 @@ class MergeRequest:
     """How hooks run. None if they may not, for lack of a sandbox."""
     record: Callable[[], Awaitable[None]]
     """Called once the checkout has changed, even if the caller was cancelled."""
+    checkpoint: Callable[[list[Path]], AbstractAsyncContextManager[None]]
+    """Encloses the change of these files, so that it can be shown and undone."""
 
 
 class Merger:
@@ -85,8 +87,9 @@ class Merger:
         root = str(work.source.root)
         note = MergeInProgress(root, work.target, work.source_head, merge.result)
         await asyncio.to_thread(self._ledger.begin_merge, note)
+        checkpoint = request.checkpoint([work.source.root / path for path in merge.paths])
         try:
-            async with self._changing(request.session_id, work.source.root):
+            async with checkpoint, self._changing(request.session_id, work.source.root):
                 await merge.apply()
         finally:
             await asyncio.to_thread(self._ledger.end_merge, root)

@@ -16,6 +16,8 @@ class Changes(Wire):
     """Why changes may be missing: a crash, a failed snapshot, a folder that is too large."""
     last_restore: FilesRestored | None
     """What `changes.undoRestore` would undo."""
+    can_restore_rest: bool = False
+    """Whether `changes.restoreRest` can still go on with it."""
 
 
 class ChangesList(Request[Changes]):

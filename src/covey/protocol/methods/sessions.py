@@ -115,6 +115,11 @@ class SessionUpdate(Request[Summary]):
     extensions: list[str] | None = None
     add_dirs: Folders | None = None
     """Replaces its added folders from the next turn. Its descendants gain and lose them too."""
+    cwd: str | None = None
+    """The new place of a folder that has moved. Checkpoints and children in it follow.
+
+    Refused as `busy` while a turn is open, and for a worktree. No agent may give it.
+    """
 
 
 class SessionDelete(Request[Done]):

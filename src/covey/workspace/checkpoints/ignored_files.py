@@ -29,7 +29,7 @@ _BUILD_FOLDERS = {
     *(b".mypy_cache", b".pytest_cache", b".ruff_cache", b".hypothesis", b".pnpm-store"),
     *(b"venv", b"vendor", b"deps", b"Pods", b"bower_components"),
 }
-_BUILD_SUFFIXES = (b".egg-info", b".o", b".pyc", b".class", b".tsbuildinfo")
+_BUILD_SUFFIXES = (b".egg-info", b".o", b".pyc", b".class", b".tsbuildinfo", b".coverage")
 _BUILD_MARKERS = {b"CACHEDIR.TAG", b"pyvenv.cfg", b"conda-meta", b"CMakeCache.txt"}
 """A folder that holds one of these was made by a tool, whatever it is called."""
 _LITTER = ("/.DS_Store", "/.coverage", "/.eslintcache", "/.husky/_", "/coverage.xml")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from covey.workspace.checkpoints.images import Change, Image, Stamp, parents_of
+from covey.workspace.checkpoints.images import Change, Image, Stamp, blob_name, parents_of
 
 _LEFT_OUT = Image(stat.S_IFREG, "left out", "too-large")
 
@@ -77,6 +77,7 @@ class Snapshot(msgspec.Struct):
 def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
     """A file that either snapshot passed over is left out: not seen is not the same as absent."""
     changes = []
+    ignored_contents = {image.blob for image in before.ignored.images.values()} - {blob_name(b"")}
     for path in sorted(_paths_that_may_differ(before, after)):
         change = Change(path, before.image(path), after.image(path))
         if change.before == change.after:
@@ -87,6 +88,8 @@ def changes_between(before: Snapshot, after: Snapshot) -> list[Change]:
                 continue
             change.folders = sum(not without.has_folder(each) for each in parents_of(path))
         change.ignored = path in before.ignored.images or path in after.ignored.images
+        if change.after and not change.before:  # as after `cp .env saved`
+            change.ignored |= change.after.blob in ignored_contents
         changes.append(change)
     # What had no copy and is gone must be named, or a restore would seem complete.
     for path in before.ignored.oversized:

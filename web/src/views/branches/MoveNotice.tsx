@@ -26,7 +26,7 @@ export default function MoveNotice({ session, phase }: { session: Session; phase
       return (
         <RestoreOffer
           preview={phase.preview}
-          onChoose={(restore) => mover.finish(phase.move, restore)}
+          onChoose={(choice) => mover.finish(phase.move, choice)}
           onCancel={mover.dismiss}
         />
       );
@@ -116,7 +116,13 @@ function Arrived({ session, phase }: { session: Session; phase: MovePhase & { na
           </Button>
         </p>
       )}
-      {report && <RestoreReport session={session} {...(lastRestore ?? { restored: report })} />}
+      {report && (
+        <RestoreReport
+          session={session}
+          {...(lastRestore ?? { restored: report })}
+          canGoOn={move.kind === "go" || move.kind === "flip"}
+        />
+      )}
     </Dismissable>
   );
 }

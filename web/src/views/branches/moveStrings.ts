@@ -24,7 +24,7 @@ export const useStrings = defineStrings(
       retry: "Retry the reply",
       edit: "Send the edit",
     },
-    went: "Moved here. Nothing was deleted.",
+    went: "Moved here. The other branch is kept.",
     return: "Return",
   },
   {
@@ -42,7 +42,7 @@ export const useStrings = defineStrings(
     },
     stop: "停止会话",
     goOn: { go: "前往", flip: "切换版本", retry: "重新回复", edit: "发送修改" },
-    went: "已移到这里，未删除任何内容。",
+    went: "已移到这里，原分支仍然保留。",
     return: "返回原处",
   },
 );

@@ -5,6 +5,7 @@ import { navigate } from "../../app/router";
 import { call } from "../../state";
 import type { Session } from "../../state/session";
 import { Store } from "../../state/store";
+import type { FileChoice } from "../changes/Restore";
 import { focusComposer } from "../composer/drafts";
 import { newestBelow } from "./places";
 
@@ -50,14 +51,16 @@ class Mover extends Store<MoverSnapshot> {
     }
     this.patch({ phase: { name: "working", move } });
     const preview = await this.preview(move);
-    if (preview.files.length > 0) this.patch({ phase: { name: "offered", move, preview } });
-    else await this.finish(move, false, preview);
+    const hasChoice = preview.files.length > 0 || preview.conflicts.some((it) => it.ifIncluded);
+    if (hasChoice) this.patch({ phase: { name: "offered", move, preview } });
+    else await this.finish(move, null, preview);
   }
 
-  async finish(move: Move, restoreFiles: boolean, obstacles?: Restored): Promise<void> {
+  /** With no `choice`, the files stay as they are. */
+  async finish(move: Move, choice: FileChoice | null, obstacles?: Restored): Promise<void> {
     this.patch({ phase: { name: "working", move } });
     try {
-      const moved = await this.send(move, restoreFiles);
+      const moved = await this.send(move, choice);
       const files = moved.restored ?? obstacles ?? null;
       const editing = move.kind === "edit" ? null : this.get().editing;
       this.patch({ phase: { name: "moved", move, moved, files }, editing });
@@ -77,9 +80,10 @@ class Mover extends Store<MoverSnapshot> {
     return sessionId;
   }
 
-  private send(move: Move, restoreFiles: boolean): Promise<Moved> {
+  private send(move: Move, choice: FileChoice | null): Promise<Moved> {
     const { entry, summarise = false } = move;
-    const request = { sessionId: this.session.id, entry, summarise, restoreFiles };
+    const files = { restoreFiles: choice !== null, ...choice };
+    const request = { sessionId: this.session.id, entry, summarise, ...files };
     switch (move.kind) {
       case "go":
       case "flip":

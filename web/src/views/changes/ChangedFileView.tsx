@@ -32,6 +32,7 @@ export function ChangedFileView({ startsOpen, ...props }: FileProps & { startsOp
   const cut = file.path.lastIndexOf("/") + 1;
   const facts = (
     <>
+      {file.shared && <span className={styles.conflict}>{t.sharedMark}</span>}
       {file.omitted ? t.omitted[file.omitted].mark : t.status[file.status]}
       <Counts files={[file]} />
     </>

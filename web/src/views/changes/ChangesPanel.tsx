@@ -32,7 +32,6 @@ function useChanges(session: Session, turn?: number) {
 
 /** What the turn that starts at `entry` did to the files, or without one the whole branch. */
 export default function ChangesPanel({ session, entry }: PanelProps) {
-  const t = useStrings();
   const whole = useChanges(session);
   const last = whole.value?.lastRestore;
   return (
@@ -40,8 +39,7 @@ export default function ChangesPanel({ session, entry }: PanelProps) {
       <TurnChoice session={session} turns={whole.value?.turns ?? []} chosen={entry} />
       {last && (
         <Notice icon={<History />}>
-          {last.interrupted && <p>{t.interrupted}</p>}
-          <RestoreReport session={session} restored={last.restored} undo={last.undo} />
+          <RestoreReport session={session} {...last} canGoOn={!!whole.value?.canRestoreRest} />
         </Notice>
       )}
       {entry === undefined ? (

@@ -2,7 +2,7 @@ import { ChevronRight, FileDiff, Info } from "lucide-react";
 import { useCallback } from "react";
 import type { Changes } from "../../api/types";
 import { useQuery } from "../../components/useQuery";
-import { call } from "../../state";
+import { call, useStore } from "../../state";
 import type { ChangesRow } from "../../state/rows";
 import type { Session } from "../../state/session";
 import type { RowProps } from "../conversation/rows/RowView";
@@ -12,6 +12,7 @@ import styles from "./changes.module.css";
 import { useStrings } from "./strings";
 
 const FILES_NAMED = 5;
+const RESTORABLE = new Set(["binary", "ignored"]);
 
 /** A row that scrolls back into view has its height at once. */
 const known = new WeakMap<ChangesRow, { turn: number; changes: Changes }>();
@@ -33,14 +34,20 @@ async function changesOf({ id: sessionId }: Session, row: ChangesRow) {
 /** The files that a turn changed, on one line that opens the panel. */
 export default function TurnChanges({ session, row }: RowProps<ChangesRow>) {
   const t = useStrings();
+  // Children and jobs go on changing files after the turn that started them has ended.
+  const isQuiet = useStore(
+    session,
+    ({ summary, tasks }) =>
+      summary?.status === "idle" && !tasks.some(({ state }) => state === "running"),
+  );
   const { value = known.get(row) } = useQuery(
-    useCallback(() => changesOf(session, row), [session, row]),
+    useCallback(() => changesOf(session, row), [session, row, isQuiet]),
   );
   if (!value) return null;
   const { files, total, warnings } = value.changes;
   if (total === 0 && warnings.length === 0) return null;
   const names = files.slice(0, FILES_NAMED).map(({ path }) => path.split("/").at(-1));
-  const skipped = files.filter(({ omitted }) => omitted && omitted !== "binary").length;
+  const skipped = files.filter(({ omitted }) => omitted && !RESTORABLE.has(omitted)).length;
   return (
     <button
       type="button"

@@ -20,7 +20,8 @@ export const useStrings = defineStrings(
     },
     prices: {
       title: "Price list",
-      intro: "Costs and limits use this list where neither the provider nor your settings give a price.",
+      intro:
+        "Costs and limits use this list where neither the provider nor your settings give a price.",
       bundled: (models: number) => `${models} models. It came with Covey.`,
       downloaded: (models: number, at: Date) =>
         `${models} models. Downloaded on ${at.toLocaleDateString("en", { dateStyle: "medium" })}.`,

@@ -5,13 +5,14 @@ import { TextField } from "../../components/Field";
 import { FormDialog } from "../../components/Form";
 import { call } from "../../state";
 import { useKeptNews } from "../worktrees/useKeptNews";
+import { ChangeFolder } from "./ChangeFolder";
 import { useStrings } from "./strings";
 
 const LONGEST_TITLE = 500;
 
 /** Something that a person began in a session's menu, and has yet to confirm. */
 export interface Intent {
-  action: "rename" | "delete";
+  action: "rename" | "folder" | "delete";
   session: Summary;
 }
 
@@ -21,6 +22,7 @@ interface DialogProps {
 }
 
 export function SessionDialog({ action, ...props }: Intent & DialogProps) {
+  if (action === "folder") return <ChangeFolder {...props} />;
   return action === "rename" ? <Rename {...props} /> : <Delete {...props} />;
 }
 

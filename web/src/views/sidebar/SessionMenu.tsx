@@ -2,6 +2,7 @@ import {
   Archive,
   ArchiveRestore,
   Ellipsis,
+  FolderInput,
   Mail,
   MailOpen,
   Pencil,
@@ -45,6 +46,11 @@ export function SessionMenu({ session, current, online, onIntent }: SessionMenuP
       <MenuItem icon={<Pencil />} onSelect={() => onIntent({ action: "rename", session })}>
         {t.rename}
       </MenuItem>
+      {!session.worktree && (
+        <MenuItem icon={<FolderInput />} onSelect={() => onIntent({ action: "folder", session })}>
+          {t.changeFolder}
+        </MenuItem>
+      )}
       {!archived && (
         <MenuItem icon={pinned ? <PinOff /> : <Pin />} onSelect={toggle("pinned")}>
           {pinned ? t.unpin : t.pin}

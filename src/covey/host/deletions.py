@@ -1,0 +1,75 @@
+"""Removing what a deleted session leaves outside the database, even across a crash.
+
+A note is saved before the deletion is committed, and removed after the clean-up. So nothing is
+removed only because the database lacks a session, as it does after its file was lost.
+"""
+
+import asyncio
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from covey.host.background import Background
+from covey.host.feature import Feature
+from covey.host.services import Services
+from covey.protocol.state import SessionState
+
+
+class Deletions(Feature):
+    def __init__(self, host: Services) -> None:
+        super().__init__(host)
+        self._notes = host.home.path / "deleting"
+        self._work = Background()
+
+    async def start(self) -> None:
+        self._work.start(self._finish_for_the_dead())
+
+    async def close(self) -> None:
+        await self._work.finish()
+
+    async def announce(self, session: SessionState) -> None:
+        """Before the deletion is committed. A full disk must not stop one, as it makes room."""
+        with suppress(OSError):
+            await asyncio.to_thread(self._write_note, session)
+
+    async def clean_up(self, session: SessionState) -> None:
+        """After the deletion is committed."""
+        await self._remove_remains(session)
+        await asyncio.to_thread(self._note(session).unlink, missing_ok=True)
+
+    async def _remove_remains(self, session: SessionState) -> None:
+        host, session_id = self.host, session.session_id
+        await host.scheduler.drop(session_id)
+        await host.processes.stop_session(session_id)
+        for task in session.tasks:
+            if task.state == "running":  # perhaps in another process
+                await host.processes.stop_task(session_id, task.task_id)
+        for feature in host.features:
+            await feature.deleted(session)
+        await asyncio.to_thread(shutil.rmtree, host.home.outputs(session_id), ignore_errors=True)
+
+    async def _finish_for_the_dead(self) -> None:
+        for note, session in await asyncio.to_thread(self._notes_of_the_dead):
+            if not await self._exists(session.session_id):
+                await self._remove_remains(session)
+            await asyncio.to_thread(note.unlink, missing_ok=True)
+
+    async def _exists(self, session_id: str) -> bool:
+        return await self.host.store.read(lambda tx: tx.find(session_id) is not None)
+
+    def _note(self, session: SessionState) -> Path:
+        return self._notes / f"{session.session_id}.{self.host.store.presence.name}"
+
+    def _write_note(self, session: SessionState) -> None:
+        self._notes.mkdir(mode=0o700, exist_ok=True)
+        self._note(session).write_bytes(msgspec.json.encode(session))
+
+    def _notes_of_the_dead(self) -> list[tuple[Path, SessionState]]:
+        notes = []
+        for note in self._notes.glob("*.*"):
+            if not self.host.store.presence.is_alive(note.name.partition(".")[2]):
+                with suppress(OSError, msgspec.DecodeError):
+                    notes.append((note, msgspec.json.decode(note.read_bytes(), type=SessionState)))
+        return notes
