@@ -104,7 +104,7 @@ async def test_one_answer_after_an_outage_wakes_the_others(covey, project, model
     sessions = [await covey.create(cwd=str(project), prompt="Hi") for _ in range(2)]
     for session in sessions:
         await wait_of(session)
-    await sessions[0].retry_now()
+    await sessions[0].resume()
     await eventually(lambda: len(model.requests) == 4)
 
 

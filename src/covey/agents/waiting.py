@@ -206,7 +206,7 @@ def _mark_long(tx: Transaction, session: SessionState, wait: Wait) -> Wait:
 @asynccontextmanager
 async def _running(*work: Awaitable[Any]) -> AsyncIterator[list["asyncio.Future[Any]"]]:
     """Unlike a task group, it cancels what is left at the end, and wraps no error."""
-    tasks = [asyncio.ensure_future(each) for each in work]
+    tasks: list[asyncio.Future[Any]] = [asyncio.ensure_future(each) for each in work]
     try:
         yield tasks
     finally:

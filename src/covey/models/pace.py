@@ -22,8 +22,8 @@ _LONGEST_HOLD = 120.0
 # These were chosen against token buckets, fixed and sliding windows, and limits on concurrency.
 # `bench/pace.py` measures the result.
 _SHORTEST_GAP, _LONGEST_FIRST_GAP, _LONGEST_GAP = 0.01, 0.2, 30.0
-_GAP_HALVES_AFTER = 11
-"""Requests. A limit that has been lifted is soon forgotten, at the cost of some refusals."""
+_HALVING_REQUESTS, _HALVING_SECONDS = 11, 120
+"""The gap halves after each of these without a refusal, so a lifted limit is soon forgotten."""
 _GAP_AFTER_ONE = 1.15
 """Where every other request is refused, the gap that they show is just too short."""
 _FIRST_HOLD_IN_GAPS, _SHORTEST_HOLD, _HOLD_GROWTH = 0.3, 0.1, 1.35
@@ -94,8 +94,9 @@ class RateEstimate:
         self._sent += 1
         ticket.number, ticket.sent_at, ticket.beside = self._sent, now, self.under_way
         self.under_way += 1
-        shrunk = self.gap * 0.5 ** ((self._sent - self._sent_at_refusal) / _GAP_HALVES_AFTER)
-        self._next_at = max(self._next_at, now + shrunk)
+        halvings = (self._sent - self._sent_at_refusal) / _HALVING_REQUESTS
+        halvings += max(now - (self._exhausted_at or now), 0) / _HALVING_SECONDS
+        self._next_at = max(self._next_at, now + self.gap * 0.5**halvings)
 
     def refused(self, ticket: Ticket, now: float, retry_after: float | None) -> None:
         # A request that was already under way at the last refusal tells nothing new.
@@ -155,9 +156,8 @@ class Pace:
     def line_up(self, ticket: Ticket) -> Iterator[None]:
         """Wait for `ticket.granted` in the block, then make the attempt in it."""
         rate = self._rates[ticket.model]
-        is_new_and_alone = ticket.is_first and ticket.after is None and not self._line
-        if is_new_and_alone and rate.held_until > time.time():
-            rate.lift_hold()  # whoever was told to wait has stopped, and a person asks again
+        if ticket.is_first and ticket.after is None and not (self._line or rate.under_way):
+            rate.lift_hold()  # a person's new request is not held when nobody shares the limit
         self._line.append(ticket)
         self._dispatch()
         try:

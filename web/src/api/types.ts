@@ -1735,6 +1735,7 @@ export interface SessionReply {
  * Carry on a turn that failed, hit a limit or was interrupted, then release held inputs.
  *
  * The session's goal goes on too, and so do the children that its stop or a failure halted.
+ * A request that waits for its provider is tried at once.
  */
 export interface SessionResume {
   sessionId: string;

@@ -23,6 +23,7 @@ from covey.protocol.methods.sessions import (
 from covey.protocol.sessions import Reply, Summary
 from covey.protocol.state import SessionState
 from covey.protocol.tree import HeadMoved
+from covey.protocol.waits import WaitSkipped
 from covey.store.receipts import ReceiptKey
 from covey.store.transaction import Transaction
 
@@ -97,6 +98,8 @@ async def resume(ctx: Context[Summary], request: SessionResume) -> Summary:
         return not any(member.turn and member.turn.cancelled for member in members)
 
     def work(tx: Transaction, session: SessionState) -> Summary:
+        if session.wait:
+            tx.append(session, WaitSkipped())
         resuming.resume(tx, session)
         return tx.summary(session)
 

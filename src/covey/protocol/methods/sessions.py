@@ -187,6 +187,7 @@ class SessionResume(Request[Summary]):
     """Carry on a turn that failed, hit a limit or was interrupted, then release held inputs.
 
     The session's goal goes on too, and so do the children that its stop or a failure halted.
+    A request that waits for its provider is tried at once.
     """
 
     METHOD = "session.resume"
