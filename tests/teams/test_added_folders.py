@@ -37,3 +37,16 @@ async def test_children_gain_and_lose_a_folder_with_their_parent(covey, cast, pr
 
     await child.prompt("again")
     assert (await first_ask(child)).request.target == f"{library}/b"
+
+
+def test_the_command_line_adds_folders_to_a_new_and_a_continued_session(cli, model):
+    one, two = Path.home() / "one", Path.home() / "two"
+    one.mkdir(), two.mkdir()
+    writes = [call("write", path=str(folder / "a"), content="x") for folder in (one, two)]
+    model.script("ready", Calls(*writes), "done")
+
+    cli("run", "--mode", "auto", "--add-dir", str(one), "get ready")
+    cli("run", "-c", "--add-dir", str(two), "write")
+
+    assert str(one) in model.requests[0].raw.decode()
+    assert [(folder / "a").read_text() for folder in (one, two)] == ["x", "x"]

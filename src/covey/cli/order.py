@@ -20,6 +20,7 @@ class Order(Struct, frozen=True):
     attachments: list[api.Attachment]
     limits: Limits | None
     folder: str
+    add_dirs: list[str]
     worktree: bool
     latest: bool
     session: str | None
@@ -51,6 +52,7 @@ class Order(Struct, frozen=True):
                     effort=self.effort,
                     mode=self.mode,
                     worktree=self.worktree,
+                    add_dirs=self.add_dirs,
                     extensions=self.extensions,
                 )
             )
@@ -61,6 +63,7 @@ class Order(Struct, frozen=True):
                 model=self.model,
                 effort=self.effort,
                 mode=self.mode,
+                add_dirs=[*session.add_dirs, *self.add_dirs] if self.add_dirs else None,
                 extensions=self.extensions,
             )
         )

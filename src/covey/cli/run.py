@@ -21,6 +21,14 @@ from covey.protocol.base import Effort, Mode, well_formed
     default=".",
     help="Work in this folder.",
 )
+@click.option(
+    "--add-dir",
+    "add_dirs",
+    metavar="DIR",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    help="Let it change this folder too. Repeatable.",
+)
 @click.option("-m", "--model", metavar="PROVIDER/MODEL", help="Use this model.")
 @click.option("--agent", metavar="NAME", help="Use this agent, such as claude or codex.")
 @click.option("--mode", type=click.Choice(get_args(Mode)), help="What runs without asking.")
@@ -60,6 +68,7 @@ from covey.protocol.base import Effort, Mode, well_formed
 def run(
     prompt: tuple[str, ...],
     folder: str,
+    add_dirs: tuple[str, ...],
     model: str | None,
     agent: str | None,
     mode: Mode | None,
@@ -107,6 +116,7 @@ def run(
         attachments=[read_attachment(file) for file in attach],
         limits=Limits(max_steps, max_cost) if max_steps or max_cost else None,
         folder=folder,
+        add_dirs=list(add_dirs),
         worktree=worktree,
         latest=latest,
         session=session,

@@ -130,10 +130,10 @@ class Services:
             raise invalid(f"The session's folder {cwd} is gone. {remedy}")
         config, key_variables = self.settings.config(cwd), self.providers.key_variables(cwd)
         sandbox = config.sandbox
-        grants = Grants(session.add_dirs, (), sandbox.pass_env)
+        grants = Grants([*sandbox.writable, *session.add_dirs], sandbox.readable, sandbox.pass_env)
         boundaries = Boundaries(cwd, self.home, session_id, grants)
         own_keys = partial(self._own_keys, config, key_variables)
-        secrets = KnownSecrets(cwd, self.home, self._masker_of(cwd), own_keys)
+        secrets = KnownSecrets(boundaries, self.home, self._masker_of(cwd), own_keys)
         shell = self.processes.shell(
             session_id,
             boundaries,

@@ -8,6 +8,7 @@ from msgspec import Meta
 from covey.protocol.base import Effort, Mode, ModelProtocol
 
 Positive = Annotated[int, Meta(ge=1)]
+SandboxPath = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
 Dialect = Literal[
     "standard", "anthropic", "openai", "deepseek", "openrouter", "gemini", "ollama", "llamacpp"
 ]
@@ -116,6 +117,10 @@ class NotificationsConfig(Section, frozen=True):
 
 class SandboxConfig(Section, frozen=True):
     network: bool = True
+    writable: list[SandboxPath] = []
+    """Where commands and the file tools may write, besides the session's folder."""
+    readable: list[SandboxPath] = []
+    """Hidden paths that they may read."""
     pass_env: list[str] = []
     """Variables that commands get although they look like credentials. `*` matches any text."""
 

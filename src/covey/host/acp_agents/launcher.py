@@ -14,7 +14,7 @@ from covey.agents.acp.credentials import without_credentials
 from covey.agents.acp.enclosure import Enclosure
 from covey.agents.acp.profiles import Profile
 from covey.agents.acp.wire import AgentError
-from covey.workspace.boundaries import Boundaries
+from covey.workspace.boundaries import Boundaries, Grants
 from covey.workspace.children.environment import child_environment
 
 if TYPE_CHECKING:
@@ -106,7 +106,9 @@ class Launcher:
 
     def _hidden(self, cwd: Path) -> list[Path]:
         """A folder inside a hidden one is visible, since the person chose to work there."""
-        hidden = Boundaries(cwd, self._host.home, session_id="").hidden
+        sandbox = self._host.settings.config(cwd).sandbox
+        grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env)
+        hidden = Boundaries(cwd, self._host.home, "", grants).hidden
         return [path for path in hidden if os.path.exists(path) and not cwd.is_relative_to(path)]
 
 

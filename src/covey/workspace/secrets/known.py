@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from covey.settings.home import Home
+from covey.workspace.boundaries import Boundaries
 from covey.workspace.encodings import readable_text
 from covey.workspace.reading import read_start
 from covey.workspace.secrets.masking import Masker
@@ -61,11 +62,16 @@ class KnownSecrets:
     """Teaches a folder's masker during one turn. The first `refresh` is the thorough one."""
 
     def __init__(
-        self, cwd: Path, home: Home, masker: Masker, own: Callable[[], Iterable[tuple[str, str]]]
+        self,
+        boundaries: Boundaries,
+        home: Home,
+        masker: Masker,
+        own: Callable[[], Iterable[tuple[str, str]]],
     ) -> None:
         """`own` gives the names and values of Covey's keys. It is called in a worker thread."""
         self.masker = masker
-        self._cwd = cwd
+        self._boundaries = boundaries
+        self._cwd = boundaries.cwd
         self._home = home
         self._own = own
         self._files: list[str] | None = None
@@ -77,7 +83,8 @@ class KnownSecrets:
 
     def _collect(self, earlier: list[str] | None, mentions: str) -> tuple[list[str], list[Secret]]:
         is_first = earlier is None
-        nearby = _search(self._cwd, FOLDERS_SEARCHED if is_first else 1)
+        roots, limit = [self._cwd, *self._boundaries.writable], FOLDERS_SEARCHED if is_first else 1
+        nearby = [file for root in roots for file in _search(root, limit)]
         files = list(dict.fromkeys([*(earlier or []), *nearby, *self._named(mentions)]))
         found = [secret for file in files for secret in _read(file)]
         for name, key in self._own():
