@@ -111,6 +111,12 @@ async def test_a_servers_own_low_cap_is_raised_once_it_has_cut_a_reply(ask, mode
     assert [request.body.get("max_tokens") for request in model.requests] == [32_000, 32_000, None]
 
 
+@pytest.mark.parametrize("protocol", ["anthropic"])
+async def test_a_gateway_that_hides_why_it_refuses_gets_a_modest_cap(protocol, ask, model):
+    model.respond(lambda sent: HttpError(400) if sent.body["max_tokens"] > 32_000 else "ok")
+    assert (await ask(SETUP, user(), name="test/claude-opus-5")).text == "ok"
+
+
 async def test_a_small_balance_gets_a_cap_that_it_covers(ask, model, play):
     name = play("openrouter")
     model.rules.affordable_tokens = 3_000

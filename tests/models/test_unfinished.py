@@ -37,6 +37,15 @@ async def test_a_cut_reply_is_continued_and_given_whole(protocol, session, model
     assert "cut off" in model.requests[-1].prompt
 
 
+def test_the_command_line_prints_all_of_a_cut_answer_once(cli, model, home):
+    home.configure(retry={"attempts": 2})
+    model.script(*[Say("On ", stop="length")] * 2, Say("and ", stop="length"), "on.")
+    stopped = cli("run", "Go")
+    assert (stopped.stdout.strip(), bool(stopped.returncode)) == ("On On", True)
+    resumed = cli("run", "-c")
+    assert (resumed.stdout.strip(), resumed.returncode) == ("and on.", 0)
+
+
 @pytest.mark.parametrize("protocol", ["anthropic"])
 async def test_a_refusal_is_explained_and_its_calls_are_not_run(protocol, session, model, project):
     write = call("write", path="n.txt", content="hi")

@@ -9,7 +9,7 @@ from covey.models.rejections import UNKNOWN_FIELD, Rejection
 _SMALLEST = 1_024
 _SMALLEST_AFFORDABLE = 256
 _FALLBACKS = (8_192, 4_096)
-_AFTER_A_CUT = 32_000
+_MODEST = 32_000
 _NAMES_THE_CAP = re.compile(
     r"(?i)max_?(completion|output|new)?_?tokens|in the (completion|output)|maximum tokens you"
 )
@@ -26,10 +26,9 @@ class OutputCap:
         self._facts = facts
         self._history = history
         self._default = default
-        # These servers have no cap of their own: only the window cuts their replies.
-        self._may_raise = facts.provider.dialect not in ("ollama", "llamacpp")
-        self._lowered: int | None = None
-        """For a reason that may pass, such as a small balance."""
+        self._is_cautious = False
+        self._lowered: dict[int, int] = {}
+        """By the history's revision, since the cause may pass: a small balance, a full window."""
         self._true_size: dict[int, int] = {}
         """The size that the provider stated for the last refused prompt, by its estimate."""
         self.stated_window: int | None = None
@@ -38,7 +37,7 @@ class OutputCap:
     @property
     def current(self) -> int | None:
         """None leaves it to the server."""
-        caps = [self._wanted, self._lowered]
+        caps = [self._wanted, self._lowered.get(self._history.revision)]
         if not any(caps):
             return None
         if window := self.stated_window or self._facts.window:
@@ -52,19 +51,17 @@ class OutputCap:
         listed = self._facts.listed.output_cap
         if configured := self._facts.config.max_output_tokens:
             return configured
-        if self._is_raised:
-            return listed or max(self._default or _AFTER_A_CUT, 2 * self._history.longest_cut)
+        if self._is_cautious:
+            return _MODEST if self._facts.provider.protocol == "anthropic" else None
+        # Some servers' default is far below what their model allows. Local ones have none.
+        cut = self._history.longest_cut
+        if cut and self._facts.provider.dialect not in ("ollama", "llamacpp"):
+            return listed or max(self._default or _MODEST, 2 * cut)
         if not (self._default and listed):
             return self._default
         # OpenRouter holds credit back for all of the cap, and skips providers with a lower one.
         is_routed = self._facts.provider.dialect == "openrouter"
         return min(listed, self._default) if is_routed else listed
-
-    @property
-    def _is_raised(self) -> bool:
-        """Some servers' own default is far below what their model allows."""
-        is_ours = not self._facts.config.max_output_tokens
-        return self._may_raise and is_ours and self._history.longest_cut > 0
 
     def learn(self, rejection: Rejection, sent: int | None) -> bool:
         """Whether the refusal blames the cap, and the next one will be lower."""
@@ -72,7 +69,7 @@ class OutputCap:
         if rejection.status == 402 and (affordable := _AFFORDABLE.search(words)):
             if int(affordable[1]) < _SMALLEST_AFFORDABLE:
                 return False
-            self._lowered = int(affordable[1]) * 9 // 10  # each step leaves a little less
+            self._lower_to(int(affordable[1]) * 9 // 10)  # each step leaves a little less
         elif not (rejection.is_bad_request and _NAMES_THE_CAP.search(words)):
             return False
         elif sizes := _sizes(words):
@@ -81,15 +78,20 @@ class OutputCap:
                 return False
             self.stated_window, self._true_size = window, {self._history.tokens: prompt}
             if sent is None:
-                self._lowered = window - prompt
+                self._lower_to(window - prompt)
         elif sent:
             self._lower(rejection, sent)
         return self.current != sent
 
-    def take_back_raise(self) -> bool:
-        """For a refusal that explains nothing. Whether there was a raise to take back."""
-        before, self._may_raise = self.current, False
+    def be_cautious(self) -> bool:
+        """After a refusal that explains nothing, give up a cap that was only a guess, if any."""
+        if self._facts.listed.output_cap:
+            return False
+        before, self._is_cautious = self.current, True
         return self.current != before
+
+    def _lower_to(self, cap: int) -> None:
+        self._lowered = {self._history.revision: cap}
 
     def _lower(self, rejection: Rejection, sent: int) -> None:
         numbers = re.findall(r"(?<![\w-])\d{4,6}(?![\w-])", rejection.words)
@@ -97,7 +99,7 @@ class OutputCap:
         if allowed and not rejection.is_overflow:
             self._facts.stated_cap = allowed
         elif not rejection.says(UNKNOWN_FIELD) and not rejection.says("budget_tokens"):
-            self._lowered = next((cap for cap in _FALLBACKS if cap < sent), self._lowered)
+            self._lower_to(next((cap for cap in _FALLBACKS if cap < sent), sent))
 
 
 def _sizes(words: str) -> tuple[int, int] | None:

@@ -6,7 +6,6 @@ import re
 import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any
 
 import aiohttp
@@ -128,7 +127,7 @@ class PriceList:
             models = 0
         if not models:
             raise _not_updated(f"{url} did not give a list in the format of genai-prices")
-        saved = _SavedList(version("genai-prices"), msgspec.Raw(data))
+        saved = _SavedList(_library_version(), msgspec.Raw(data))
         overwrite(self._home, self._file, msgspec.json.encode(saved))
 
     def _current(self) -> Any:
@@ -144,12 +143,18 @@ class PriceList:
     def _read(self) -> Any:
         try:
             saved = msgspec.json.decode(self._file.read_bytes(), type=_SavedList)
-            return _parse(bytes(saved.data)) if saved.library == version("genai-prices") else None
+            return _parse(bytes(saved.data)) if saved.library == _library_version() else None
         except FileNotFoundError:
             return None
         except (OSError, *_UNREADABLE) as error:
             logger.warning("%s is ignored until `covey prices --update`: %s", self._file, error)
             return None
+
+
+def _library_version() -> str:
+    import genai_prices
+
+    return genai_prices.__version__
 
 
 def _count(snapshot: Any) -> int:

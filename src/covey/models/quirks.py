@@ -18,7 +18,7 @@ from covey.models.rejections import TEMPLATE_FAULT, UNKNOWN_FIELD, Rejection
 from covey.models.wire_json import encode
 from covey.protocol.content import Block, Text, ToolCall, ToolSpec
 
-_BRIDGE = "(I have read the results.)"
+_BRIDGE = "I have read the results, and will go on."
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 _LONGEST_DESCRIPTION = 1_024
 

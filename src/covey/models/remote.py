@@ -151,7 +151,7 @@ class RemoteModel:
                     rejection, sent, effort, blindly=is_unexplained
                 ):
                     form_changes += 1
-                elif not (is_unexplained and self._cap.take_back_raise()):
+                elif not (is_unexplained and self._cap.be_cautious()):
                     raise error from None
             else:
                 # Only a guess that has worked is kept, and passed on to other sessions.
