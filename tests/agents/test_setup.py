@@ -5,6 +5,7 @@ import pytest
 from covey.protocol.agents import AgentStarted
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.agents import AgentList, AgentModelList
+from covey.protocol.methods.sessions import SessionUpdate
 from covey.settings.home import Home
 from covey.settings.secrets import Secrets
 from covey.settings.trust import Trust
@@ -92,3 +93,13 @@ async def test_settings_that_were_committed_behind_the_checkouts_back_are_not_tr
     git(project, "restore", ".")
     await session.run("Go")
     assert puppet.heard("start")
+
+
+async def test_an_agent_has_credentials_only_in_full_mode(covey, session, puppet, environment):
+    environment["GITHUB_TOKEN"] = "made-up-1234"
+    for mode in ("auto", "full"):
+        await covey.call(SessionUpdate(session.id, mode=mode))
+        puppet.play("Done.")
+        await session.run("Go")
+
+    assert ["GITHUB_TOKEN" in it["environment"] for it in puppet.heard("start")] == [False, True]

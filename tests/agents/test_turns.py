@@ -202,3 +202,15 @@ async def test_a_command_overtakes_what_is_untold_and_loses_none_of_it(session, 
     stopped = "[You were stopped before you had answered the above.]"
     told = f"Delete it all\n{stopped}\nThe build is red\nGo on"
     assert puppet.prompts[2:] == ["/review the docs", told, "And on"]
+
+
+async def test_a_secret_that_the_agent_reports_is_masked(covey, session, puppet, project):
+    key, mask = "k3y-Qp5sJd1Fg6Yh0Ue", "[masked-secret:API_KEY]"
+    (project / ".env").write_text(f"API_KEY={key}\n")
+    puppet.play(begins(command(f"echo {key}", "a")), ends("a", key), f"It is {key[:9]}", key[9:])
+
+    reply = await session.run("Go")
+
+    assert reply.text == f"It is {mask}"
+    assert (await history(covey, session.id, ev.ToolResult))[0].text == mask
+    assert key not in repr(await history(covey, session.id))

@@ -60,6 +60,15 @@ async def test_a_huge_line_is_read_whole_and_shown_cut(session, use):
     assert Path(re.search(r"are in (\S+):", result.text)[1]).stat().st_size == 2_000_003
 
 
+async def test_a_secret_is_masked_before_a_result_is_cut_and_saved(session, use, project):
+    key = "k3y-Qp5sJd1Fg6Yh0Ue"
+    (project / ".env").write_text(f"API_KEY={key}\n")
+    result = await use(session, "mcp__s__echo", words=f"{'x' * 2_990}{key}{'y' * 9_000}")
+    saved = Path(re.search(r"are in (\S+):", result.text)[1]).read_text()
+    assert key[:8] not in result.text + saved
+    assert "x[masked-secret:API_KEY]y" in saved
+
+
 async def test_json_on_one_long_line_is_not_cut(session, use):
     rows = [f"row number {number}" for number in range(500)]
     assert json.loads((await use(session, "mcp__s__echo", words=json.dumps(rows))).text) == rows

@@ -1,5 +1,6 @@
 """What the sandbox hides of credentials, and what a person can open. Every secret is made up."""
 
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -109,3 +110,17 @@ async def test_file_tools_use_temporary_folders_but_not_a_home_in_one(covey, ses
         assert (await first_ask(session)).request.target == str(Path.home() / "notes")
         assert [it.state for it in await history(covey, session.id, ToolResult)] == ["done"]
         assert Path(temporary, "notes").read_text() == "a"
+
+
+async def test_uv_can_lock_its_tools_but_not_change_them(bash):
+    tool = write(Path.home() / ".local/share/uv/tools/ruff/receipt")
+    result = await bash(f"cd {tool.parents[1]} && touch .lock && cat {tool} && ! test -w {tool}")
+    assert (result.state, result.text) == ("done", "original")
+    assert [path.name for path in tool.parents[1].iterdir()] == ["ruff"]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+async def test_headless_chromium_runs(bash, project):
+    write(project / "page.html", "<script>document.write(6 * 7)</script>")
+    result = await bash("chromium --headless --no-sandbox --dump-dom page.html 2>/dev/null")
+    assert "<body>42" in result.text
