@@ -9,6 +9,7 @@ from covey.host.deletions import Deletions
 from covey.host.demo import DemoProcess
 from covey.host.extensions.feature import Extensions
 from covey.host.feature import Feature
+from covey.host.git_backups import GitBackups
 from covey.host.goals.feature import Goals
 from covey.host.mounts.feature import Mounts
 from covey.host.moved_folders import MovedFolders
@@ -26,6 +27,7 @@ FEATURES: tuple[type[Feature], ...] = (
     Branches,
     MovedFolders,
     Worktrees,
+    GitBackups,
     Checkpoints,
     Acceptance,
     WithheldCredentials,

@@ -21,8 +21,9 @@ _LEFT_OUT = (
     "links",
     "checkpoints/activity",
     "checkpoints/scratch",
+    "git-backups",
 )
-"""The database is copied through SQLite, and the rest concerns only the processes that run now."""
+"""The database is copied through SQLite, and the rest concerns only the commands that run now."""
 
 
 @handles(HostBackup)

@@ -16,6 +16,7 @@ from covey.tools.policy.command_suggestions import for_command
 from covey.tools.policy.commands import CommandJudge
 from covey.tools.policy.denied_files import rules_for_link_targets
 from covey.tools.policy.file_rules import FileRules, doubt_of_arguments
+from covey.tools.policy.irreversible import LossJudge
 from covey.tools.policy.paths import PathJudge
 from covey.tools.policy.patterns import HostPattern, ToolPattern, address
 from covey.tools.policy.rules import PATH_KINDS, Rule, RuleBook
@@ -80,7 +81,9 @@ class Policy:
                     doubt = await asyncio.to_thread(doubt_of_arguments, rules, need.arguments)
                 return _judge_tool(tool, need, rules, mode, doubt)
             case RunCommand():
-                return await self._judge_command(tool, need, paths)
+                verdict = await self._judge_command(tool, need, paths)
+                losses = LossJudge(self._boundaries, self._settings, paths.rules)
+                return await losses.review(tool, need, mode, verdict)
 
     def has_restrictions(self) -> bool:
         """Whether any rule may stop a call, by the rules of the last `judge`."""

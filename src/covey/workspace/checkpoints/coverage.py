@@ -25,7 +25,7 @@ async def not_held(
     Dependency and build folders are not named, since they can be made again. Nor is `.git`.
     """
     paths = await asyncio.to_thread(lambda: [path for path in paths if os.path.lexists(path)])
-    inside = [path for path in paths if path.is_relative_to(boundaries.cwd)]
+    inside = {path for path in paths if path.is_relative_to(boundaries.cwd)}
     lacking = {path: "it is outside the session's folder" for path in paths if path not in inside}
     if not inside:
         return lacking
@@ -36,14 +36,14 @@ async def not_held(
         snapshot = await _survey(scope)
     except (TooLargeError, GitError, OSError) as error:
         return lacking | dict.fromkeys(inside, f"the folder has no checkpoints, as {error}")
-    for relative, why in _left_out(snapshot, scope):
-        left_out = scope.folder / os.fsdecode(relative)
-        for path in inside:
-            if left_out.is_relative_to(path):
-                lacking[left_out] = why
-            elif path.is_relative_to(left_out):
-                lacking[path] = why
-    return lacking
+    return lacking | await asyncio.to_thread(_lacking, inside, snapshot, scope)
+
+
+def _lacking(paths: set[Path], snapshot: Snapshot, scope: Scope) -> dict[Path, str]:
+    left_out = {scope.folder / os.fsdecode(name): why for name, why in _left_out(snapshot, scope)}
+    below = {it: why for it, why in left_out.items() if not paths.isdisjoint([it, *it.parents])}
+    within = {path: left_out[it] for path in paths for it in path.parents if it in left_out}
+    return below | within
 
 
 async def _survey(scope: Scope) -> Snapshot:

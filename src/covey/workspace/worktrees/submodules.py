@@ -44,7 +44,7 @@ async def with_own_commits(
     repositories = {each.path: each.checkout for each in inner if each.checkout}
     in_use = {checkout.repository.own for checkout in repositories.values()}
     modules = own.repository.own / "modules"
-    for folder in await asyncio.to_thread(_git_directories, modules):
+    for folder in await asyncio.to_thread(git_directories, modules):
         if folder not in in_use:  # as after `git submodule deinit`
             left = await Checkout.open(own.root, None, Repository(folder, folder, folder))
             repositories.setdefault(str(folder.relative_to(modules)), left)
@@ -70,7 +70,8 @@ async def can_be_fetched(source: Checkout, result: str, inner: Inner, commit: st
     return any(Path(inner.path).is_relative_to(path) for path in paths)
 
 
-def _git_directories(modules: Path) -> list[Path]:
+def git_directories(modules: Path) -> list[Path]:
+    """Those of the submodules, at any depth below a repository's `modules`."""
     found = []
     for folder, children, files in os.walk(modules):
         if "HEAD" in files:
