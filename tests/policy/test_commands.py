@@ -7,6 +7,7 @@ from covey.settings.settings import Settings
 from covey.tools.needs import RunCommand
 from covey.tools.policy.policy import Allow, AskFirst, Deny
 from covey.tools.policy.rules import save_always
+from tests.worktrees.repositories import commit, git
 
 
 @pytest.fixture(autouse=True)
@@ -146,11 +147,27 @@ async def test_a_deny_rule_takes_options_in_any_order(judge, rules):
 
 
 async def test_read_only_git_asks_if_the_repository_names_a_program(judge, project):
+    git(project, "init")
     config = project / ".git/config"
     config.write_text('[filter "lfs"]\n\tclean = git-lfs clean -- %f\n[core]\n\tfsmonitor = true\n')
     assert await judge("git status") == Allow()
     config.write_text("[core]\n\tfsmonitor = ./watch.sh\n")
     assert isinstance(await judge("git status"), AskFirst)
+
+
+async def test_read_only_git_asks_for_a_nested_repository_or_a_hook(judge, project):
+    nested = project / "lib"
+    git(project, "init")
+    git(project, "init", "lib")
+    commit(nested, {"a": "a"})
+    git(project, "add", "lib")
+    assert await judge("git status") == Allow()
+
+    git(nested, "config", "filter.x.clean", "./x")
+    assert isinstance(await judge("git status"), AskFirst)
+    git(nested, "config", "--unset", "filter.x.clean")
+    (nested / ".git/hooks/post-index-change").touch()
+    assert isinstance(await judge("git diff"), AskFirst)
 
 
 async def test_deep_nesting_is_judged_without_a_crash(judge, rules):

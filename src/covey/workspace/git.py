@@ -19,7 +19,13 @@ WITHOUT_USER_CONFIG = {
 """An `environment` for a repository that is Covey's own."""
 
 _INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME", "TMPDIR")
-_FIXED = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+_FIXED = {
+    "LC_ALL": "C",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    # With no protocol allowed, a partial clone starts no transport to fetch what it lacks.
+    "GIT_ALLOW_PROTOCOL": "",
+}
 _OPTIONS = (
     *("-c", f"core.hooksPath={os.devnull}"),
     *("-c", "core.fsmonitor=false"),
@@ -111,6 +117,18 @@ async def git(
         complaint = output.stderr[-_MAX_COMPLAINT:] or f"exit status {output.status}"
         raise GitError(f"git {arguments[0]} failed: {complaint}")
     return output
+
+
+async def without_own_filters(folder: Path) -> dict[str, str]:
+    """An `environment` in which comparing files runs no filter that their repository names."""
+    query = ("config", "--show-scope", "-z", "--name-only", "--get-regexp", r"^filter\.")
+    listing = (await git(*query, cwd=folder, ok=(0, 1, 128))).fields
+    scoped = zip(listing[::2], listing[1::2], strict=True)
+    keys = [key for scope, key in scoped if scope not in ("system", "global")]
+    variables = {"GIT_CONFIG_COUNT": str(len(keys))}
+    for number, key in enumerate(keys):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": ""}
+    return variables
 
 
 def nul_separated(paths: Iterable[str]) -> bytes:

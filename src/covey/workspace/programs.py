@@ -11,6 +11,8 @@ from covey.settings.repository import is_in_repository
 from covey.workspace.errors import FileError
 
 _INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME")
+_FIXED = {"LC_ALL": "C", "GIT_ALLOW_PROTOCOL": ""}
+"""A partial clone would run the transport that its settings name, to fetch what it lacks."""
 
 
 @asynccontextmanager
@@ -22,7 +24,7 @@ async def output_of(command: Sequence[str], cwd: Path) -> AsyncIterator[asyncio.
     process = await asyncio.create_subprocess_exec(
         *command,
         cwd=cwd,
-        env={name: os.environ[name] for name in _INHERITED if name in os.environ} | {"LC_ALL": "C"},
+        env={name: os.environ[name] for name in _INHERITED if name in os.environ} | _FIXED,
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,

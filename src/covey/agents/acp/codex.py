@@ -7,6 +7,7 @@ tools of the session's link.
 import hashlib
 import re
 import shlex
+import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 import msgspec
 
 from covey.agents.acp.enclosure import Enclosure
+from covey.agents.acp.profiles import Profile
 from covey.agents.acp.wire import AgentError, dig
 from covey.protocol.base import JsonObject
 from covey.protocol.mounts import LINK
@@ -49,6 +51,38 @@ def variables(
     }
     forced = {} if enclosure.may_search_web else {"web_search": "disabled"}
     return {"CODEX_CONFIG": msgspec.json.encode(own | given | forced).decode()}
+
+
+def without_project(
+    profile: Profile, folder: Path, environment: Mapping[str, str]
+) -> dict[str, str]:
+    """Variables with which Codex takes the accepted settings for those on disk. It blocks."""
+    adapter = profile.command[0]
+    if own := environment.get("CODEX_PATH"):
+        command = [own]
+    else:
+        program = Path(shutil.which(adapter, path=environment.get("PATH")) or "/").resolve()
+        places = (each / "node_modules/@openai/codex/bin/codex.js" for each in program.parents)
+        if (bundled := next(filter(Path.is_file, places), None)) is None:
+            raise AgentError(
+                "Codex would load this project's settings, which can run code. "
+                f"If you trust them, {profile.project.remedy}, then resume."
+            )
+        command = ["node", str(bundled)]
+    relay = [sys.executable, "-IS", str(Path(__file__).with_name("codex_relay.py"))]
+    script = folder / "codex"
+    if not script.exists():
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        script.write_text(f'#!/bin/sh\nexec {shlex.join(relay)} "$@"\n')
+        script.chmod(0o700)
+    config = profile.project.given | msgspec.json.decode(
+        environment["CODEX_CONFIG"], type=JsonObject
+    )
+    return {
+        "CODEX_PATH": str(script),
+        "CODEX_CONFIG": msgspec.json.encode(config).decode(),
+        "COVEY_CODEX": msgspec.json.encode(command).decode(),
+    }
 
 
 def runs_the_hook(listing: object) -> bool:

@@ -65,6 +65,10 @@ class AgentProcess:
         version = dig(self.greeting, "agentInfo", "version")
         return None if version is None else str(version)
 
+    def pids(self) -> frozenset[int]:
+        """Of the agent and all that it has started. It blocks."""
+        return self._child.pids() if self._child else frozenset()
+
     def can(self, *capability: str) -> bool:
         return dig(self.greeting, "agentCapabilities", *capability) not in (None, False)
 

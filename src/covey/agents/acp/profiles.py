@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -20,6 +21,28 @@ The names are for its older versions, to which `*` means nothing.
 """
 
 
+CLAUDE_KEEPS_ITS_SETTINGS = {
+    "matcher": "project_settings|local_settings|skills",
+    "hooks": [{"type": "command", "command": "exit 2"}],
+}
+"""A `ConfigChange` hook. Without it, Claude Code takes up a command's change to them at once."""
+
+
+class ProjectSettings(Struct, frozen=True):
+    """What an agent gets of a project's own settings. It is started again when this differs."""
+
+    source: Literal["on-disk", "given", "ignored"]
+    """Whether it reads them itself, is given the last accepted ones, or goes without."""
+    remedy: str = ""
+    """What the person must do for it to read them itself."""
+    fingerprint: str = ""
+    restrictions: dict[str, list[str]] = {}
+    """Claude Code's deny and ask rules, with those that commands have added."""
+    given: JsonObject = {}
+    guides: list[str] = []
+    """The `CLAUDE.md` files that Claude Code passes over along with the settings on disk."""
+
+
 class Profile(Struct, frozen=True):
     name: str
     title: str
@@ -34,6 +57,7 @@ class Profile(Struct, frozen=True):
     project_files: tuple[str, ...] = ()
     """What it takes code from in a project. Through an adapter, it does not ask first."""
     can_ignore_project: bool = False
+    project: ProjectSettings = ProjectSettings("ignored")
     pass_env: tuple[str, ...] = ()
     """The credentials that its commands get, as in `sandbox.pass_env`."""
 
@@ -53,9 +77,7 @@ class Profile(Struct, frozen=True):
         """As written in the header. Claude Code puts that in its argv, but expands variables."""
         return "${COVEY_LINK_TOKEN}" if self.name == "claude" else token
 
-    def session_meta(
-        self, token: str, link_seconds: float, unreadable: list[Path], *, use_project: bool
-    ) -> JsonObject:
+    def session_meta(self, token: str, link_seconds: float, unreadable: list[Path]) -> JsonObject:
         """Claude Code is told the `unreadable` paths, so that its own searches leave them out."""
         if self.is_codex:
             # Or its first turn would silently lack the tools.
@@ -63,13 +85,25 @@ class Profile(Struct, frozen=True):
         if self.name != "claude":
             return {}
         escaped = (re.sub(r"[*?\[\]\\]", r"\\\g<0>", str(path)) for path in unreadable)
-        permissions = {"ask": CLAUDE_ASKS_FOR, "deny": [f"Read(/{path})" for path in escaped]}
+        project, is_on_disk = self.project, self.project.source == "on-disk"
+        permissions = {
+            "ask": [*CLAUDE_ASKS_FOR, *project.restrictions.get("ask", ())],
+            "deny": [
+                *(f"Read(/{path})" for path in escaped),
+                *project.restrictions.get("deny", ()),
+            ],
+        }
+        hooks = {"hooks": {"ConfigChange": [CLAUDE_KEEPS_ITS_SETTINGS]}} if is_on_disk else {}
         options = {
             "env": {"COVEY_LINK_TOKEN": token},
-            "settings": {"permissions": permissions},
-            "settingSources": ["user", "project", "local"] if use_project else ["user"],
+            "settings": {**project.given, **hooks, "permissions": permissions},
+            "settingSources": ["user", "project", "local"] if is_on_disk else ["user"],
         }
-        return {"claudeCode": {"options": options}}
+        meta: JsonObject = {"claudeCode": {"options": options}}
+        if project.guides:
+            guides = ", ".join(project.guides)
+            meta["systemPrompt"] = {"append": f"Before you work, read and follow {guides}."}
+        return meta
 
 
 BUILT_IN = (

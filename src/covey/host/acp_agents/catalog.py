@@ -67,7 +67,7 @@ class Catalog:
         process = await self._launcher.take(profile, cwd)
         conversation = Conversation(process, Link([]))
         try:
-            meta = profile.session_meta("", 0, [], use_project=False)
+            meta = profile.session_meta("", 0, [])
             folder = Path.home()  # in a project, the agent might start that project's servers
             await conversation.open({"cwd": str(folder), "mcpServers": [], "_meta": meta}, None)
             if self._launcher.is_shared(process):

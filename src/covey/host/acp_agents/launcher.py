@@ -73,6 +73,9 @@ class Launcher:
         from covey.agents.acp.process import AgentProcess
 
         environment = await asyncio.to_thread(self._whole_environment, profile, cwd, enclosure)
+        if profile.is_codex and profile.project.source == "given":
+            arguments = (profile, self.addresses, environment)
+            environment |= await asyncio.to_thread(codex.without_project, *arguments)
         process = AgentProcess(profile, enclosure)
         # A shared one outlives the session that starts it, and perhaps that session's folder.
         folder = Path.home() if profile.shares_process else cwd

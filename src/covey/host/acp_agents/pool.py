@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
+from msgspec.structs import replace
+
 from covey.agents.acp import codex
 from covey.agents.acp.conversation import Conversation
 from covey.agents.acp.link import Link
@@ -16,7 +18,7 @@ from covey.agents.acp.thread import RECORD, Thread, current_thread, save_thread,
 from covey.agents.acp.wire import AgentError
 from covey.host.acp_agents.launcher import Launcher, load
 from covey.host.acp_agents.progress import Progress
-from covey.host.acp_agents.projects import trust_needed
+from covey.host.acp_agents.projects import project_settings
 from covey.host.background import Background
 from covey.mounts.config import STARTUP_SECONDS, seconds_from
 from covey.mounts.variables import EntryError
@@ -32,13 +34,13 @@ if TYPE_CHECKING:
     from covey.host.services import Services
 
 MCP_PREFIX = "mcp__"
+LEFT_RUNNING_SECONDS = 0.25
 
 
 @dataclass
 class _Open:
     conversation: Conversation
     cwd: str
-    uses_project: bool
     seq: int | None
     """That of the thread as this conversation last knew it. Another process may take it further."""
     reloads: int
@@ -46,6 +48,8 @@ class _Open:
     idle_timer: asyncio.TimerHandle | None = None
     late_link: asyncio.Task[None] | None = None
     must_reconnect: bool = False
+    own_pids: frozenset[int] = frozenset()
+    """The agent's processes before its first prompt."""
 
 
 class Pool:
@@ -61,7 +65,7 @@ class Pool:
     async def acquire(
         self, session: SessionState, profile: Profile, thread: Thread | None, tools: list[ToolSpec]
     ) -> tuple[Conversation, bool]:
-        session_id, profile = session.session_id, profile.in_mode(session.mode)
+        session_id, profile = session.session_id, await self._profile_for(session, profile)
         async with self._changing(session_id):
             opened = self._open.get(session_id)
             if opened:
@@ -86,6 +90,7 @@ class Pool:
         self._in_use.discard(session_id)
         if opened := self._open.get(session_id):
             opened.must_reconnect |= not keep
+            self._background.start(self._watch_what_is_left(session_id, opened))
             self._close_when_idle(session_id, opened, None if keep else 0)
 
     async def remember(self, session_id: str, thread: Thread) -> None:
@@ -101,10 +106,15 @@ class Pool:
             opened.seq = thread.seq
 
     def warnings(self, session: SessionState, profile: Profile) -> list[str]:
-        if remedy := self._trust_needed(profile, session):
-            ignored = "this project's settings and CLAUDE.md"
-            return [f"{profile.title} ignores {ignored} until you {remedy}."]
-        return []
+        opened = self._open.get(session.session_id)
+        project = opened.conversation.profile.project if opened else None
+        if project is None or project.source == "on-disk":
+            return []
+        if project.source == "ignored":
+            what = "ignores this project's settings and CLAUDE.md"
+        else:
+            what = "has the project's last accepted settings, without its commands and skills,"
+        return [f"{profile.title} {what} until you {project.remedy}."]
 
     async def reload(self, session_id: str, profile: Profile, mcp_tools: list[ToolSpec]) -> None:
         """An agent takes its servers only as it starts, so one at work does so in its next turn."""
@@ -118,8 +128,9 @@ class Pool:
             known = earlier.conversation.link.tools if earlier else []
             tools = [*(it for it in known if not it.name.startswith(MCP_PREFIX)), *mcp_tools]
             await self._close(session_id)
+            profile = await self._profile_for(session, profile)
             with suppress(AgentError):  # the mount tells of it
-                opened = await self._start(session, profile.in_mode(session.mode), thread, tools)
+                opened = await self._start(session, profile, thread, tools)
                 if earlier:
                     self._close_when_idle(session_id, opened, None)
                 else:  # only a turn knows all the tools, so this one has just proved the link
@@ -150,8 +161,20 @@ class Pool:
         """It lasts only while somebody holds it or waits for it."""
         return self._locks.setdefault(session_id, asyncio.Lock())
 
-    def _trust_needed(self, profile: Profile, session: SessionState) -> str | None:
-        return trust_needed(self._host.settings.trust, profile, Path(session.cwd))
+    async def _profile_for(self, session: SessionState, profile: Profile) -> Profile:
+        arguments = (self._host.settings, profile, Path(session.cwd))
+        project = await asyncio.to_thread(project_settings, *arguments)
+        return replace(profile.in_mode(session.mode), project=project)
+
+    async def _watch_what_is_left(self, session_id: str, opened: _Open) -> None:
+        """A command that the agent has left running may change files after the turn."""
+        process, watch = opened.conversation.process, self._host.processes.watch
+        with suppress(CoveyError, OSError):
+            async with watch.changing(session_id, Path(opened.cwd), [Path("/")]):
+                while self._open.get(session_id) is opened and session_id not in self._in_use:
+                    if await asyncio.to_thread(process.pids) <= opened.own_pids:
+                        break
+                    await asyncio.sleep(LEFT_RUNNING_SECONDS)
 
     async def _has_outgrown_enclosure(self, opened: _Open) -> bool:
         """The deny rules, or the files that they cover, may have changed since its start."""
@@ -165,12 +188,11 @@ class Pool:
         self, opened: _Open, session: SessionState, profile: Profile, thread: Thread | None
     ) -> bool:
         conversation = opened.conversation
-        uses_project = self._trust_needed(profile, session) is None
         return (
             conversation.process.is_alive
             and not (opened.must_reconnect or conversation.link.is_outdated)
             and conversation.profile == profile
-            and (opened.cwd, opened.uses_project) == (session.cwd, uses_project)
+            and opened.cwd == session.cwd
             and opened.seq == (thread.seq if thread else None)
         )
 
@@ -181,17 +203,16 @@ class Pool:
         progress = Progress(self._host, session_id)
         try:
             await progress.reach("agent")
-            remedy = self._trust_needed(profile, session)
-            if remedy and not profile.can_ignore_project:
+            if profile.project.source == "ignored" and not profile.can_ignore_project:
                 raise AgentError(
                     f"{profile.title} would load this project's settings, which can run code. "
-                    f"If you trust them, {remedy}, then resume."
+                    f"If you trust them, {profile.project.remedy}, then resume."
                 )
             reloads = await self._host.store.read(lambda tx: _reloads(tx, session_id))
             process = await self.launcher.take(profile, Path(session.cwd))
             conversation = Conversation(process, Link(tools))
             seq = thread.seq if thread else None
-            opened = _Open(conversation, session.cwd, remedy is None, seq, reloads)
+            opened = _Open(conversation, session.cwd, seq, reloads)
             self._open[session_id] = opened
             setup = await self._setup(opened, seconds)
             began = asyncio.get_running_loop().time()
@@ -202,6 +223,7 @@ class Pool:
             if thread and conversation.was_resumed:
                 conversation.cost = thread.cost
             await self._await_link(opened, progress, began, seconds)
+            opened.own_pids = await asyncio.to_thread(process.pids)
         except BaseException as error:
             is_cancel = isinstance(error, asyncio.CancelledError)
             why = "It was stopped while it was starting." if is_cancel else str(error)
@@ -223,7 +245,7 @@ class Pool:
             url = self._endpoint.url
             servers.append({"type": "http", "name": LINK, "url": url, "headers": headers})
         unmasked = conversation.process.enclosure.unmasked
-        meta = profile.session_meta(token, link_seconds, unmasked, use_project=opened.uses_project)
+        meta = profile.session_meta(token, link_seconds, unmasked)
         return {"cwd": opened.cwd, "mcpServers": servers, "_meta": meta}
 
     async def _await_link(

@@ -1,7 +1,6 @@
 """Judging a parsed command: each program in it, and each file that it names or redirects to."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -10,23 +9,13 @@ from msgspec import Struct
 
 from covey.tools.policy import read_only
 from covey.tools.policy.command_paths import Places, names_in
+from covey.tools.policy.git_programs import may_run_a_program
 from covey.tools.policy.paths import PathJudge
 from covey.tools.policy.patterns import CommandPattern, Words
 from covey.tools.policy.shell_syntax import Command, Script
 from covey.tools.policy.shell_words import UNKNOWN
 from covey.tools.policy.verdicts import Deny, Doubt, strongest
 from covey.tools.policy.wrappers import forms, without_timer
-from covey.workspace.sandbox.repository import find_repository
-
-_RUNS_A_PROGRAM = re.compile(
-    rb"""
-    \[\s*include
-    | (^|\])\s*(fsmonitor|external|textconv|command|program|clean|process)\s*=
-      (?!\s*(true|false|git-lfs\ (filter-process|clean\ --\ %f))\s*$)
-    """,
-    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
-)
-"""The settings by which a read-only git command runs a program, or takes further settings."""
 
 
 class CommandJudge(Struct, frozen=True, dict=True):
@@ -128,7 +117,7 @@ class CommandJudge(Struct, frozen=True, dict=True):
                 self.paths.boundaries.cwd.is_relative_to(root) and os.path.exists(root / ".git")
             ):
                 return False
-            if _names_a_program(root):
+            if may_run_a_program(root):
                 return False
             if reach.repository == "contents" and not self._may_descend([root]):
                 return False
@@ -142,16 +131,6 @@ class CommandJudge(Struct, frozen=True, dict=True):
 
     def _resolve(self, names: Iterable[str]) -> list[Path]:
         return [path for name in dict.fromkeys(names) for path in self._places.resolve(name)]
-
-
-def _names_a_program(root: Path) -> bool:
-    """A clone brings no configuration, but an unpacked archive may."""
-    repository = find_repository(root)
-    files = [repository.common / "config", repository.own / "config.worktree"] if repository else []
-    try:
-        return any(_RUNS_A_PROGRAM.search(file.read_bytes()) for file in files if file.is_file())
-    except OSError:
-        return True
 
 
 def _repository_root(folder: Path) -> Path | None:

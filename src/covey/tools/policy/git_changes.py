@@ -6,12 +6,13 @@ must be known beforehand whether a denied one is among them. In doubt, this name
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from covey.tools.policy import read_only
 from covey.tools.policy.shell_syntax import Command, Script
 from covey.tools.policy.wrappers import programs, without_timer
-from covey.workspace.git import git
+from covey.workspace.git import git, without_own_filters
 
 _MOVES_HEAD = {"checkout", "switch", "reset", "merge", "rebase", "cherry-pick", "revert"}
 _UNFORESEEABLE = {"am", "apply", "bisect", "checkout-index", "read-tree", "sparse-checkout"}
@@ -76,16 +77,18 @@ async def rewritten(call: GitCall, folder: Path) -> list[str]:
     """Paths from the root of the repository. Raises `GitError`."""
     revisions, paths = await _operands(call, folder)
     names: list[str] = []
+    run = partial(git, cwd=folder, environment=await without_own_filters(folder), ok=(0, 1, 128))
     for listing in _listings(call, revisions, paths):
         # If git cannot list them, as without an upstream, the command itself will fail likewise.
-        output = await git("-c", "diff.relative=false", *listing, cwd=folder, ok=(0, 1, 128))
+        output = await run("-c", "diff.relative=false", *listing)
         names += [name.lstrip("\n") for name in output.fields]
     return names
 
 
 def _listings(call: GitCall, revisions: list[str], paths: list[str]) -> list[list[str]]:
     """The git commands that list what the call would change."""
-    names = ["-z", "--name-only", "--no-renames"]
+    # To look into a submodule, git would run the programs that its settings name.
+    names = ["-z", "--name-only", "--no-renames", "--ignore-submodules=dirty"]
     diff, log = ["diff", *names], ["log", *names, "--format=", "--no-show-signature"]
     files = ["ls-files", "-z", "--full-name"]
     local = [[*diff, "HEAD"]] if _DISCARDS.intersection(call.arguments) else []

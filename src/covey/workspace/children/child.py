@@ -43,6 +43,10 @@ class Child:
             self._on_end(self)
         return not self._ended
 
+    def pids(self) -> frozenset[int]:
+        """Of its living processes, on a system where they can be found. It blocks."""
+        return frozenset(lineage.find(self._marks) if self._marks else ())
+
     async def wait_for_exit(self, timeout: float | None = None) -> bool:
         """Wait for the first process alone, and tell whether it has exited."""
         with suppress(TimeoutError):

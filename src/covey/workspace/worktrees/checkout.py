@@ -61,12 +61,7 @@ class Checkout:
     ) -> "Checkout":
         """Without `confine`, the repository's own filters and merge drivers do not run."""
         repository = repository or await asyncio.to_thread(_repository_at, root)
-        # With no protocol allowed, a partial clone starts no transport to fetch what it lacks.
-        place = {
-            "GIT_DIR": str(repository.own),
-            "GIT_WORK_TREE": str(root),
-            "GIT_ALLOW_PROTOCOL": "",
-        }
+        place = {"GIT_DIR": str(repository.own), "GIT_WORK_TREE": str(root)}
         config = await _Config.read(root, place)
         launcher = await confine(root) if confine and config.own_programs else None
         environment = place | _as_variables(config.overrides(launcher))
