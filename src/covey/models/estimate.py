@@ -1,6 +1,6 @@
 """Token counts without a tokenizer: four bytes of UTF-8 to a token."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -47,3 +47,14 @@ def text_tokens(entry: Entry) -> int:
             return 0
     size = sum(len(text.encode(errors="replace")) for text in texts)
     return _MESSAGE_TOKENS + size // BYTES_PER_TOKEN
+
+
+def tokens_from_last_count(branch: Sequence[Entry]) -> int | None:
+    """The provider's count of the latest step, with an estimate of what has been added since."""
+    for index in reversed(range(len(branch))):
+        if isinstance(message := branch[index], AssistantMessage):
+            counted = message.usage.input_tokens + message.usage.output_tokens
+            if not message.usage.input_tokens:
+                return None
+            return counted + estimate_tokens(branch[index + 1 :])
+    return None

@@ -9,7 +9,7 @@ from covey.models.adapter import Adapter, BodyBuilder
 from covey.models.anthropic import AnthropicAdapter
 from covey.models.assembly import Assembly
 from covey.models.effort import Level, nearest_level
-from covey.models.estimate import text_tokens
+from covey.models.estimate import text_tokens, tokens_from_last_count
 from covey.models.facts import ModelFacts
 from covey.models.history import History
 from covey.models.interface import ModelError, ReplyListener
@@ -74,7 +74,8 @@ class RemoteModel:
         return self._history.tokens
 
     def forecast(self, branch: Sequence[Entry]) -> Usage:
-        prompt = self.tokens(branch)
+        estimate = self.tokens(branch)  # it errs on the high side
+        prompt = min(estimate, tokens_from_last_count(branch) or estimate)
         reply = min(self._cap.current or _LONG_REPLY_TOKENS, _LONG_REPLY_TOKENS)
         usage = Usage(prompt, reply, cache_write_tokens=prompt)
         return replace(usage, cost=self._facts.cost(usage))
