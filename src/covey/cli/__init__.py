@@ -7,8 +7,6 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from covey.settings.locks import suspend_only_between_critical_sections
-
 INTERRUPTED = 130
 
 
@@ -17,13 +15,14 @@ def main() -> NoReturn:
     gc.set_threshold(50_000)
     # The store's threads would wait 5 ms for the interpreter after each statement.
     sys.setswitchinterval(0.001)
-    suspend_only_between_critical_sections()
     code: int | None = None
     # Registered first, so that it runs after all other handlers.
     atexit.register(lambda: _skip_teardown(code))
     try:
         from covey.cli.group import execute
+        from covey.settings.locks import suspend_only_between_critical_sections
 
+        suspend_only_between_critical_sections()
         code = execute(sys.argv[1:])
     except KeyboardInterrupt:
         code = INTERRUPTED

@@ -22,6 +22,8 @@ class Preset(Struct, frozen=True):
     """Whether it takes its key as a bearer token although it speaks Anthropic's protocol."""
     models_path: str | None = None
     """Where on its host the list of models is, if not in the protocol's usual place."""
+    seller: str | None = None
+    """Its id in the published list of prices, where that list does not know its address."""
 
 
 PRESETS = {
@@ -77,12 +79,14 @@ PRESETS = {
         ("AWS_BEARER_TOKEN_BEDROCK",),
         bearer=True,
         models_path="/v1/models",
+        seller="aws",
     ),
     "bedrock-chat": Preset(
         "Amazon Bedrock (other models)",
         "openai-chat",
         "https://bedrock-mantle.${AWS_REGION}.api.aws/v1",
         ("AWS_BEARER_TOKEN_BEDROCK",),
+        seller="aws",
     ),
     "xai": Preset("xAI", "openai-chat", "https://api.x.ai/v1", ("XAI_API_KEY",)),
     "groq": Preset("Groq", "openai-chat", "https://api.groq.com/openai/v1", ("GROQ_API_KEY",)),
@@ -91,7 +95,11 @@ PRESETS = {
         "Cerebras", "openai-chat", "https://api.cerebras.ai/v1", ("CEREBRAS_API_KEY",)
     ),
     "together": Preset(
-        "Together AI", "openai-chat", "https://api.together.ai/v1", ("TOGETHER_API_KEY",)
+        "Together AI",
+        "openai-chat",
+        "https://api.together.ai/v1",
+        ("TOGETHER_API_KEY",),
+        seller="together",
     ),
     "fireworks": Preset(
         "Fireworks AI",

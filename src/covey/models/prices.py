@@ -85,7 +85,7 @@ class PriceList:
         """Slow the first time, so call it in a thread. It never uses the network."""
         import genai_prices
 
-        vendor = _VENDORS.get(provider.dialect)
+        vendor = (provider.preset and provider.preset.seller) or _VENDORS.get(provider.dialect)
         url = None if vendor or _WELL_KNOWN_MODEL.match(model) else provider.base_url
         try:
             seller, info = self._current().find_provider_model(model, None, vendor, url)

@@ -1,11 +1,14 @@
 """Locks that other Covey processes wait for. This process is never suspended while it holds one."""
 
+import asyncio
 import fcntl
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import IO, Any
+
+_POLL_SECONDS = 0.02
 
 
 class _Suspension:
@@ -66,3 +69,25 @@ def exclusive(file: IO[Any] | int) -> Iterator[None]:
             yield
         finally:
             fcntl.flock(file, fcntl.LOCK_UN)
+
+
+@asynccontextmanager
+async def exclusive_soon(file: IO[Any]) -> AsyncIterator[None]:
+    """`exclusive` for a coroutine. It polls, because a wait in `flock` cannot be cancelled."""
+    while True:
+        with critical_section():
+            if _try_lock(file):
+                try:
+                    yield
+                finally:
+                    fcntl.flock(file, fcntl.LOCK_UN)
+                return
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+def _try_lock(file: IO[Any]) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -18,10 +18,10 @@ from typing import BinaryIO
 
 import msgspec
 
+from covey.settings.locks import exclusive_soon
 from covey.workspace.git import GitError, GitOutput, git
 from covey.workspace.paths import spell
 from covey.workspace.sandbox.repository import CONTROL_FILES
-from covey.workspace.worktrees.ledger import wait_for_lock
 from covey.workspace.worktrees.submodules import git_directories
 
 BACKUPS = "git-backups"
@@ -58,8 +58,8 @@ class GitBackup:
         if not stamp:
             return self._tell_of_removal(state) if undo_losses else []
         with await asyncio.to_thread(self._open_lock) as lock:
-            await wait_for_lock(lock)
-            return await self._update(undo_losses, accept_damage)
+            async with exclusive_soon(lock):
+                return await self._update(undo_losses, accept_damage)
 
     async def _update(self, undo_losses: bool, accept_damage: bool) -> list[str]:
         # Only what is missing now may leave the copy, since a deletion may be under way.

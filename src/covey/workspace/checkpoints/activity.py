@@ -5,7 +5,6 @@ it is at work, and at the end compares what it saw with the spans that overlappe
 A span's file stays until every span that it overlapped has ended.
 """
 
-import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator, Set
@@ -15,6 +14,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from covey.settings.locks import exclusive
 from covey.workspace.checkpoints.images import Change, Image
 
 _OPEN = "open"
@@ -101,8 +101,8 @@ class Activity:
             os.makedirs(self._folder, exist_ok=True)
             descriptor = os.open(self._folder, os.O_RDONLY)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
+            with exclusive(descriptor):
+                yield
         finally:
             os.close(descriptor)
 

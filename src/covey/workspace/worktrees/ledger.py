@@ -1,14 +1,12 @@
 """The worktrees that exist, a file each in the home, since one can outlive its sessions."""
 
-import asyncio
-import fcntl
 import hashlib
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -16,12 +14,12 @@ from covey.protocol.base import Wire
 from covey.protocol.errors import CoveyError
 from covey.protocol.worktrees import Worktree
 from covey.settings.home import Home
+from covey.settings.locks import exclusive_soon
 from covey.settings.storage import editing, mistake, read_text
 
 LEDGER = "worktrees"
 """The folder of the `Ledger` in the home. It exists once a worktree has been made."""
 
-_LOCK_POLL_SECONDS = 0.02
 
 Record = TypeVar("Record", bound=Wire)
 
@@ -101,21 +99,11 @@ class Ledger:
         """Have a checkout to oneself in all processes. Take a worktree's before its source's."""
         self.folder.mkdir(exist_ok=True)
         with self._file(root, "lock").open("ab") as file:
-            await wait_for_lock(file)
-            yield
+            async with exclusive_soon(file):
+                yield
 
     def _file(self, path: str, suffix: str) -> Path:
         return self.folder / f"{hashlib.sha256(path.encode()).hexdigest()[:32]}.{suffix}"
-
-
-async def wait_for_lock(file: BinaryIO) -> None:
-    """It polls, because a thread that waits in `flock` cannot be cancelled."""
-    while True:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return
-        except BlockingIOError:
-            await asyncio.sleep(_LOCK_POLL_SECONDS)
 
 
 @lru_cache(maxsize=4096)
