@@ -35,3 +35,25 @@ async def test_only_what_changed_during_its_calls_is_put_back(
     assert [file.path for file in restored.files] == ["local", "made"]
     assert [(each.path, each.cause) for each in restored.conflicts] == [("person", "shared")]
     assert (project / "local").read_text() == "old\n"
+
+
+async def test_what_the_person_saved_before_its_edit_of_the_same_file_stays(
+    home, covey, chat_in, project, scratch, shell
+):
+    shell("seq 3 > a")
+    puppet = Puppet(scratch / "puppet")
+    home.configure(agents={"puppet": {"command": puppet.command}})
+    puppet.play(
+        *(begins(command("ls")), ends(), ("wait_for_file", "thought")),
+        *(("ask", edit(project / "a", "e")), ("wait_for_file", "edited"), ends("e"), "Done."),
+    )
+    session = await covey.create(cwd=str(project), agent="puppet")
+    await session.prompt("go")
+    await eventually(lambda: history(covey, session.id, ToolResult))
+    shell(f"sed -i s/1/person/ a; touch {puppet.folder}/thought")
+    await eventually(lambda: puppet.heard("permission"))
+    shell(f"sed -i s/3/agent/ a; touch {puppet.folder}/edited")
+    await session.wait_idle()
+
+    await (await chat_in(covey, session.id)).go()
+    assert (project / "a").read_text() == "person\n2\n3\n"

@@ -7,7 +7,9 @@ import pytest
 
 from covey import Client
 from covey.protocol.errors import CoveyError
+from covey.protocol.methods.folders import FolderTrust
 from covey.protocol.methods.sessions import SessionCreate, SessionDelete, SessionList
+from covey.protocol.methods.settings import SettingsGet
 from covey.protocol.methods.tree import SessionFork
 from covey.protocol.methods.worktrees import WorktreeMerge
 from covey.testing import Calls, Say, call
@@ -132,3 +134,16 @@ async def test_a_checkpoint_of_the_first_release_is_listed_and_restored(chat_in,
         assert names(folder) == ["greeting.txt"]
         await chat.go()
     assert names(folder) == []
+
+
+@pytest.mark.usefixtures("sandboxed")
+async def test_a_restore_does_not_accept_the_agents_settings(covey, chat_in, project):
+    git(project, "init", "-b", "main")
+    write(project, {".covey/config.toml": 'effort = "low"\n'})
+    await covey.call(FolderTrust(str(project)))
+    chat = await chat_in(covey, (await covey.create(project, mode="auto")).id)
+    end = await chat.turn("sed -i s/low/high/ .covey/config.toml")
+    await chat.go()
+    await chat.go(end)
+    assert "high" in (project / ".covey/config.toml").read_text()
+    assert (await covey.call(SettingsGet(str(project)))).effort == "low"

@@ -38,7 +38,7 @@ class Checkpoints(Feature):
         super().__init__(host)
         self.storage = Storage(host.home.path / "checkpoints", host.store, host.scheduler.write)
         self.review = Review(self.storage, self.catch_up)
-        self.restores = Restores(self.storage, host.settings, self.catch_up)
+        self.restores = Restores(self.storage, host.settings, host.processes, self.catch_up)
         self.jobs = JobRecorder(self.storage)
         self._recovery = Background()
 

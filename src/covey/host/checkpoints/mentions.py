@@ -19,7 +19,7 @@ _TOKEN = re.compile(r"[\w./~@+-]+")
 _JSON_STRING = re.compile(r'"([^"\\]{1,1000})"')
 _STARTS_ELSEWHERE = re.compile(r"cd \S+ *&&(?!.*\bcd\b)", re.DOTALL)
 _REPORT = re.compile(
-    r"^\W*(?:remov(?:ing|ed)|(?:re)?formatted|fix(?:ing|ed)|wrote|writing|creat(?:ing|ed)"
+    r"^[^\w\n]{0,8}(?:remov(?:ing|ed)|(?:re)?formatted|fix(?:ing|ed)|wrote|writing|creat(?:ing|ed)"
     r"|generat(?:ing|ed)|saved|patching file|inflating|extracting)\b:? +(.+)$",
     re.IGNORECASE | re.MULTILINE,
 )

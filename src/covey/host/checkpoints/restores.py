@@ -27,6 +27,8 @@ from covey.workspace.checkpoints.comparing import Sources
 from covey.workspace.checkpoints.images import Change, parents_of, spelled
 from covey.workspace.checkpoints.ledger import Batch, Checkpoint, Ledger
 from covey.workspace.checkpoints.restoring import Plan, Restorer, Route, action_of
+from covey.workspace.processes import Processes
+from covey.workspace.watch import ChangeWatch
 
 _JOB_RUNS = "A background job is still running, and may change files again."
 
@@ -36,6 +38,8 @@ class _Proposal:
     plan: Plan
     sources: Sources
     warnings: list[str]
+    brings_agents_work: bool = False
+    """If so, settings among the files need the person's acceptance, as when they were written."""
 
 
 class _Paths:
@@ -63,11 +67,16 @@ def _names_for(path: bytes) -> list[str]:
 
 class Restores:
     def __init__(
-        self, storage: Storage, settings: Settings, catch_up: Callable[[str], Awaitable[None]]
+        self,
+        storage: Storage,
+        settings: Settings,
+        processes: Processes,
+        catch_up: Callable[[str], Awaitable[None]],
     ) -> None:
         self._storage = storage
         self._store = storage.store
         self._settings = settings
+        self._processes = processes
         self._catch_up = catch_up
         self._owner = storage.store.presence.name
 
@@ -179,7 +188,10 @@ class Restores:
             gone = f"The folder {session.cwd} is gone. If it has moved, follow it with /cwd."
             return _Proposal(Plan(), {}, [gone])
         plan = await asyncio.to_thread(self._restorer(session).plan, route, include.__contains__)
-        return _Proposal(plan, route.sources, list(dict.fromkeys(warnings)))
+        made = {each.after for each in route.own} - {None}
+        made |= {step.after for step in route.steps if step.after and step.shared}
+        is_agents = bool(plan.merged) or any(change.after in made for change in plan.changes)
+        return _Proposal(plan, route.sources, list(dict.fromkeys(warnings)), is_agents)
 
     async def _restore(
         self,
@@ -210,7 +222,10 @@ class Restores:
             restored, ended = _report(plan, proposal.warnings), None
             if plan.changes or (is_new and any(each.if_included for each in plan.conflicts)):
                 backup = await self._prepare(session, proposal, is_undo=is_undo)
-                done = await asyncio.to_thread(self._carry_out, session, plan, backup)
+                is_watched = is_undo or proposal.brings_agents_work
+                watch = self._processes.watch if is_watched else ChangeWatch()
+                async with watch.changing(session_id, Path(session.cwd), [Path(session.cwd)]):
+                    done = await asyncio.to_thread(self._carry_out, session, plan, backup)
                 restored = _report(done, proposal.warnings)
                 ended = FilesRestored(restored, is_undo)
         except BaseException as error:
