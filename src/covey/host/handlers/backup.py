@@ -19,11 +19,13 @@ _LEFT_OUT = (
     "processes",
     "children",
     "links",
-    "checkpoints/activity",
-    "checkpoints/scratch",
     "git-backups",
+    "git-settings",
+    "checkpoints/activity",
+    "checkpoints/folders",
+    "checkpoints/scratch",
 )
-"""The database is copied through SQLite, and the rest concerns only the commands that run now."""
+"""The database is copied through SQLite. The rest are caches, or concern running processes."""
 
 
 @handles(HostBackup)
