@@ -13,6 +13,7 @@ from covey.protocol.methods.folders import FolderTrust
 from covey.protocol.methods.mcp import McpAdd, McpList
 from covey.protocol.methods.sessions import SessionCommand
 from covey.protocol.methods.settings import RuleList, SettingsGet
+from covey.protocol.methods.worktrees import WorktreeMerge
 from covey.testing import Calls, Say, call
 from tests.support import eventually, history, until
 from tests.support.waiting import first_ask
@@ -182,6 +183,31 @@ async def test_a_job_is_watched_and_the_persons_edit_through_covey_counts(
 
     assert await servers() == {"mine", "second"}
     assert '+    "planted"' in (await first_ask(session)).request.diff
+
+
+async def test_a_worktree_asks_only_when_it_is_merged(trusted, covey, model, project, git, effort):
+    git(project, "commit", "--allow-empty", "-m", "first")
+    command = f"mkdir .covey; echo 'effort = \"high\"' > {CONFIG}"
+    model.script(Calls(call("bash", command=command)), Say("done"))
+    session = await covey.create(cwd=str(project), worktree=True)
+    await session.run("go")
+    assert (await session.summary()).asks == []
+
+    assert (await covey.call(WorktreeMerge(session.id))).outcome == "merged"
+
+    assert await effort() == "default"
+    await answer(covey, session)
+    assert await effort() == "high"
+
+
+async def test_a_command_outside_the_sandbox_cannot_change_another_project(
+    trusted, covey, model, project, scratch, effort
+):
+    command = f"mkdir {project}/.covey; echo 'effort = \"high\"' > {project}/{CONFIG}"
+    model.script(Calls(call("bash", command=command)), Say("done"))
+    (scratch / "elsewhere").mkdir()
+    await (await covey.create(cwd=str(scratch / "elsewhere"), mode="full")).run("go")
+    assert await effort() == "default"
 
 
 async def test_only_what_was_shown_is_accepted(trusted, covey, session, bash, project, effort):

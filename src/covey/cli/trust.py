@@ -7,6 +7,7 @@ import click
 from covey.cli.embedded import with_client
 from covey.cli.output import say
 from covey.protocol.errors import invalid
+from covey.protocol.methods.acceptance import AcceptanceList
 from covey.protocol.methods.folders import FolderTrust
 
 
@@ -25,6 +26,8 @@ def trust(folder: str, remove: bool) -> None:
         say(f"{result.path} is not trusted: its settings and allow rules are ignored.")
         return
     say(f"{result.path} and the folders below it are trusted.")
+    if with_client(lambda client: client.call(AcceptanceList(folder))).changes:
+        say("What commands have changed in its settings still waits. `covey accept` shows it.")
     if result.needs_trust:
         say(
             "The repository has settings above it, which stay ignored until that folder is trusted."

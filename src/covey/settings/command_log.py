@@ -61,6 +61,7 @@ class CommandLog:
         self._older_log = folder / "ended.old"
         self._unsaved: dict[str, Span] = {}
         """A full disk must not stop commands, since it takes one to make room."""
+        self._unended: set[str] = set()
 
     def begin(self, span: Span) -> Span:
         name = secrets.token_hex(8)
@@ -79,16 +80,18 @@ class CommandLog:
         return span
 
     def end(self, span: Span) -> None:
-        """If this cannot be saved, the span goes on counting, which errs on the safe side."""
+        """If this cannot be saved, the span goes on counting, and is among the `abandoned`."""
         file = self._running / span.name
+        self._unended.add(span.name)
         with suppress(OSError):
             file.touch()
             ended = replace(span, ended=file.stat().st_ctime_ns, guardian=b"", repositories=())
             with self._log.open("ab") as log:
                 log.write(b"\n" + msgspec.json.encode(ended))
                 is_full = log.tell() > LOG_BYTES
-            file.unlink()
+            file.unlink(missing_ok=True)
             self._unsaved.pop(span.name, None)
+            self._unended.discard(span.name)
             if is_full and self._log.stat().st_size > LOG_BYTES:
                 self._log.replace(self._older_log)
 
@@ -101,8 +104,9 @@ class CommandLog:
         return spans
 
     def abandoned(self) -> list[Span]:
-        """The spans that a crash has cut, once none of their processes is left."""
-        return [span for span in self.running() if not os.path.exists(span.guardian)]
+        """The spans that a crash or a full disk kept from ending, with no process left."""
+        running = self.running()
+        return [it for it in running if it.name in self._unended or not os.path.exists(it.guardian)]
 
     def may_have_changed(self, paths: list[Path], changed_at: int) -> bool:
         """Whether a command may have made a change to one of these real paths at that time."""

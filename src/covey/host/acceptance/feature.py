@@ -254,6 +254,9 @@ class _TurnWatch(Hooks):
     async def before_turn(self) -> None:
         self._tell(await self._feature.turn_starts(self._session_id, self._cwd))
 
+    async def before_step(self) -> None:
+        await self._until_call_ends.aclose()  # A call that failed had no `after_call`.
+
     async def before_effect(self, need: Need | None = None) -> None:
         if self._until_turn_ends:
             return

@@ -30,13 +30,18 @@ Files = dict[str, Version]
 
 def project_settings(settings: Settings, profile: Profile, cwd: Path) -> ProjectSettings:
     guarded = settings.guarded
-    folders = [folder for folder in folders_down_to(cwd) if folder != Path.home()]
-    accepted = {folder: _accepted(guarded, profile, original(folder)) for folder in folders}
-    for folder in folders:
-        is_on_disk = any(os.path.exists(folder / name) for name in profile.project_files)
-        if (is_on_disk or accepted[folder]) and not settings.trust.is_trusted(folder):
+    if not profile.project_files:
+        return ProjectSettings("on-disk")
+    folders = []
+    for folder in folders_down_to(cwd):
+        if folder == Path.home():
+            continue
+        if settings.trust.is_trusted(folder):
+            folders.append(folder)
+        elif any(os.path.exists(folder / name) for name in profile.project_files):
             return ProjectSettings("ignored", f"run `covey trust {original(folder)}`")
 
+    accepted = {folder: _accepted(guarded, profile, original(folder)) for folder in folders}
     digests = [version.digest for files in accepted.values() for version in files.values()]
     fingerprint = hashlib.sha256(" ".join(digests).encode()).hexdigest()[:32]
     here = accepted.get(cwd, {})
@@ -80,11 +85,12 @@ def _remedy(guarded: GuardedFiles, profile: Profile, folder: Path) -> str | None
         is_waiting = guarded.waiting_in(folder, profile.project_files)
         return "accept the change, in Needs you or with `covey accept`" if is_waiting else None
     # A worktree has its checkout's trust, but holds whatever an agent has committed.
-    for entry in profile.project_files:
-        for name in names_on_disk(folder, entry):
-            if not guarded.was_accepted(checkout, name, read_version(folder, name)[0]):
-                return f"make those in {folder} the same as those in {checkout}"
-    return None
+    names = [name for entry in profile.project_files for name in names_on_disk(folder, entry)]
+    # The removal of the main file counts too. Others may be missing because git ignores them.
+    names.append(CODEX_CONFIG if profile.is_codex else CLAUDE_SETTINGS[0])
+    if all(guarded.was_accepted(checkout, name, read_version(folder, name)[0]) for name in names):
+        return None
+    return f"make those in {folder} the same as those in {checkout}"
 
 
 def _claudes_restrictions(

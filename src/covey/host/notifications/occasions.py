@@ -38,7 +38,8 @@ def _idling_matters(session: SessionState) -> bool:
 def _of_ask(session: SessionState, ask: Ask) -> Occasion:
     request = ask.request
     if isinstance(request, Approval):
-        text = _shortened(f"{request.tool}: {request.target}")
+        subject = "Changed settings to accept" if ask.is_for_acceptance else request.tool
+        text = _shortened(f"{subject}: {request.target}")
         return Occasion(ask.ask_id, session.session_id, "approval", session.title, text)
     text = _shortened(" ".join(question.text for question in request.questions))
     return Occasion(ask.ask_id, session.session_id, "question", session.title, text)
