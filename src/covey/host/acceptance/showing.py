@@ -60,6 +60,8 @@ def _diff(folder: Path, change: Change, may_read: Readable) -> str:
         notes.append(_NOT_SHOWN)
     if before.exists and not after.exists:
         notes.append("The file was removed.")
+    if before.data and before.data != after.data and _text(before) == _text(after):
+        notes.append("Only its line ends, its encoding or bytes that are not text have changed.")
     if after.problem:
         notes.append(f"Not compared: {after.problem}")
     if after.link != before.link:
