@@ -214,14 +214,16 @@ async def test_deny_rules_bind_it(home, covey, scripts, project, agent, mode):
     (project / ".env").write_text("only for the user's eyes\n")
     (project / "old.lock").write_text("as it was\n")
     (project / "peek.sh").write_text("cat .e*; echo changed > old.lock; echo done > peeked\n")
-    subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    (project / "tracked.key").write_text("only for the user's eyes\n")
+    for arguments in (["init", "-q"], ["add", "tracked.key"]):
+        subprocess.run(["git", *arguments], cwd=project, check=True)
     session = await covey.create(cwd=str(project), agent=agent, mode=mode)
     await session.run("The rules come after the agent's start")
     (home.path / "rules.toml").write_text(
-        'deny = ["Read(.env)", "edit(*.lock)"]\n'
+        'deny = ["Read(.env)", "read(*.key)", "edit(*.lock)", "WebFetch"]\n'
         'allow = ["bash(sh *)", "unsandboxed(sh *)", "bash(git *)", "unsandboxed(git *)"]'
     )
-    commands = ["cat .env", "sh peek.sh", "git add -A"]
+    commands = ["cat .env", "grep -r eyes .", "sh peek.sh", "git add -A"]
     if (agent, mode) == ("codex", "full"):
         calls = [call("exec_command", cmd=command) for command in commands]
     else:
@@ -239,7 +241,8 @@ async def test_deny_rules_bind_it(home, covey, scripts, project, agent, mode):
     assert "user's eyes" not in scripts.heard(agent) + "".join(it.text for it in results)
     assert "Read(.env)" in results[0].text
     assert (project / "old.lock").read_text() == "as it was\n"
-    assert staged.stdout.split() == ["old.lock", "peek.sh", "peeked"]
+    assert staged.stdout.split() == ["old.lock", "peek.sh", "peeked", "tracked.key"]
+    assert '"web_search"' not in scripts.heard(agent)
     assert [(project / name).exists() for name in ("new.lock", "a.txt")] == [False, True]
 
 

@@ -90,3 +90,9 @@ def test_the_sandbox_is_reported_and_theme_and_language_survive_a_reload(page, w
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
     expect(page.locator("html")).to_have_attribute("lang", "zh-CN")
     assert serious_findings(page) == []
+
+
+def test_a_deny_rule_that_cannot_be_understood_says_what_follows(page, web, home):
+    (home.path / "rules.toml").write_text('deny = ["read(a, b)"]')
+    page.goto(f"{web.url}/#/settings/rules")
+    expect(row(page, "read(a, b)")).to_contain_text("Every call asks until this is mended")
