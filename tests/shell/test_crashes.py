@@ -39,9 +39,10 @@ def test_a_waiting_shell_runs_nothing_once_covey_and_its_guardian_are_gone(
     cli, model, home, project
 ):
     gate = Gate()
-    model.script(Calls(gate, call("bash", command="touch unrecorded")))
+    first = Calls(call("glob", pattern="*"))  # a provider's first answer takes a commit of its own
+    model.script(first, Calls(gate, call("bash", command="touch unrecorded")))
     covey = cli.start("run", "go")
-    until(lambda: model.requests)
+    until(lambda: len(model.requests) == 2)
     with closing(sqlite3.connect(home.path / "covey.db")) as db:
         db.execute("BEGIN IMMEDIATE")  # so that the call's start cannot be committed
         gate.release()

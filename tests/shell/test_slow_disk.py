@@ -21,13 +21,15 @@ def behind_a_crowd(covey, cast, model, home, project, tmp_path):
 
     @asynccontextmanager
     async def stall(command):
+        cast.role("first", "A provider's first answer takes a commit of its own.")
+        await (await covey.create(cwd=str(tmp_path))).run("first")
         early, late = Gate(), Gate()
         cast.role("early", *[Calls(early, call("bash", command="touch early"))] * HEAD_STARTS)
         cast.role("late", Calls(late, call("bash", command=command)))
         for _ in range(HEAD_STARTS):
             await covey.create(cwd=str(tmp_path), prompt="early")
         session = await covey.create(cwd=str(project), prompt="late")
-        await eventually(lambda: len(model.requests) == HEAD_STARTS + 1)
+        await eventually(lambda: len(model.requests) == HEAD_STARTS + 2)
         with closing(sqlite3.connect(home.path / "covey.db")) as db:
             db.execute("BEGIN IMMEDIATE")
             early.release()

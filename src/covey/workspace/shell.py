@@ -153,14 +153,11 @@ class Shell(Struct, frozen=True):
         if first and self.head_starts.locked():
             await first()
             first = None
-        command, launch = await start()
+        command, launch = await (self._start_ahead(start, first) if first else start())
         live = Live(command.output, show)
         command.pump.on_output = live.notice
         job = None
         try:
-            if first:
-                async with self.head_starts:
-                    await first()
             await self._make_ready(command, launch)
             command.release()
             timed_out = await _attend(command, timeout, background=background)
@@ -177,6 +174,22 @@ class Shell(Struct, frozen=True):
         finally:
             live.close()
         return _conclude(command, timed_out, job, not_kept)
+
+    async def _start_ahead(
+        self, start: Callable[[], Awaitable[tuple[Command, Launch]]], first: Preparation
+    ) -> tuple[Command, Launch]:
+        """The head start is taken before any wait, or a crowd of calls would all find one free."""
+        async with self.head_starts:
+            command, launch = await start()
+            try:
+                await first()
+            except BaseException:
+                try:
+                    await command.stop(CANCEL_GRACE)
+                finally:
+                    command.close()
+                raise
+        return command, launch
 
     async def _make_ready(self, command: Command, launch: Launch) -> None:
         if launch.git:
