@@ -13,6 +13,8 @@ from covey.testing import Calls, HttpError, Say, ScriptedModel, call
 CHILDREN, STEPS = 31, 3
 PER_SECOND = 2
 PERSON_ASKS_AFTER = 15
+STAGGER = 20
+"""Runs mostly wait, so they overlap. But their starts would compete for the processor."""
 
 
 class Bucket:
@@ -51,11 +53,12 @@ class Window:
 
 async def measure():
     limits = {"bucket of 2": (Bucket, 2), "bucket of 1": (Bucket, 1), "window of 5 s": (Window, 5)}
-    runs = {
-        f"{name}, {'with' if tells else 'no'} Retry-After": _run(kind(size), tells)
-        for name, (kind, size) in limits.items()
-        for tells in (True, False)
-    }
+    runs = {}
+    for name, (kind, size) in limits.items():
+        for tells in (True, False):
+            label = f"{name}, {'with' if tells else 'no'} Retry-After"
+            runs[label] = asyncio.create_task(_run(kind(size), tells))
+            await asyncio.sleep(STAGGER)
     return dict(zip(runs, await asyncio.gather(*runs.values()), strict=True))
 
 
