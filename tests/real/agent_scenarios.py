@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from collections import defaultdict, deque
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from covey.protocol.methods.mcp import McpReload
 from covey.protocol.methods.sessions import SessionUpdate
 from covey.protocol.methods.tree import SessionCompact
 from covey.protocol.mounts import Mount
-from covey.testing import Calls, Gate, Say, Think, call
+from covey.testing import Calls, Gate, HttpError, Say, Think, call
 from tests.support import eventually, history
 from tests.support.processes import is_running
 from tests.support.waiting import first_ask
@@ -451,3 +452,33 @@ async def test_its_commands_get_no_credentials_and_the_log_no_secret(
     shown = "API_KEY=[masked-secret:API_KEY]\n"
     assert results == [f"{shown}0 17 22", f"{shown}19 17 35"]
     assert all(key.encode() not in file.read_bytes() for file in home.path.glob("covey.db*"))
+
+
+@both
+async def test_its_usage_limit_and_an_outage_are_waits(home, covey, scripts, project, agent):
+    reset = int(time.time()) + 7_200
+    window = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": reset}
+    unified = {"status": "rejected", "reset": str(reset), "representative-claim": "five_hour"}
+    headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in unified.items()}
+    # Only a subscription has usage windows. The agents' own retries would take minutes.
+    subscription = {"CLAUDE_CODE_OAUTH_TOKEN": "dummy", "CLAUDE_CODE_MAX_RETRIES": "0"}
+    home.configure(retry={"max_wait": 9_000}, agents={"claude": {"env": subscription}})
+    home.configure(agents={"claude": {"pass_keys": None}})
+    with (Path.home() / ".codex/config.toml").open("a") as config:
+        config.write("request_max_retries = 0\nstream_max_retries = 0\n")
+    limited = HttpError(429, body={"error": window}, headers=headers)
+    scripts.add(agent, limited, HttpError(503, "Down"), "Done at last.")
+    session = await covey.create(cwd=str(project), agent=agent, prompt="Go")
+
+    async def current_wait():
+        return (await session.summary()).wait
+
+    wait = await eventually(current_wait, timeout=90)
+    assert wait.reason == "usage-limit"
+    assert wait.retry_at / 1000 == pytest.approx(reset, abs=61)
+    await session.retry_now()
+    await session.wait_idle()
+
+    assert "503" in (await history(covey, session.id, ev.StepRetry))[-1].cause
+    assert (await session.summary()).last_outcome == "completed"
+    assert "Done at last." in (await history(covey, session.id, ev.AssistantMessage))[-1].text
