@@ -1,5 +1,6 @@
 """Making, discarding and cleaning up worktrees."""
 
+import json
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -137,6 +138,20 @@ async def test_kept_work_is_merged_through_a_new_session(covey, repository):
     await covey.call(SessionCommand(heir.id, "worktree", "merge"))
     await covey.call(SessionDelete(heir.id))
     assert (repository / "draft").exists()
+    assert not folder.exists()
+
+
+async def test_a_worktree_in_the_first_format_of_the_ledger_is_merged_and_discarded(
+    covey, repository, home
+):
+    session, folder = await in_worktree(covey, repository)
+    [file] = (home.path / "worktrees").glob("*.json")
+    stored = json.loads(file.read_text())
+    del stored["worktree"]["kept"]
+    file.write_text(json.dumps({"worktree": stored["worktree"], "title": stored["title"]}))
+    write(folder, {"draft": "x"})
+    assert (await covey.call(api.WorktreeMerge(session.id))).files == ["draft"]
+    assert (await covey.call(api.WorktreeRemove(str(folder)))).kept == ""
     assert not folder.exists()
 
 

@@ -18,6 +18,7 @@ from covey.protocol.events import AskRequested, AskResolved, StepWarning, TurnEn
 from covey.protocol.steps import latest_step
 from covey.tools.interface import Output
 from covey.tools.needs import Need, RunCommand
+from covey.tools.policy.command_effects import only_reads
 from covey.tools.policy.irreversible import CANNOT_BE_UNDONE
 from covey.workspace.git import GitError
 from covey.workspace.git_backup import BACKUPS, GitBackup
@@ -60,8 +61,8 @@ class _BackupHooks(Hooks):
         """Where the asks of the present command begin on the branch."""
 
     async def before_effect(self, need: Need | None = None) -> None:
-        runs_commands = need is None or isinstance(need, RunCommand)
-        if self._watched or not runs_commands or self._turn.session.mode in ("plan", "full"):
+        may_write = need is None or (isinstance(need, RunCommand) and not only_reads(need.command))
+        if self._watched or not may_write or self._turn.session.mode in ("plan", "full"):
             return
         if backup := await asyncio.to_thread(self._find):
             # What went while no command ran was removed by a person, and stays so.

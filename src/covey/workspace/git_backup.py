@@ -21,8 +21,7 @@ import msgspec
 from covey.settings.locks import exclusive_soon
 from covey.workspace.git import GitError, GitOutput, git
 from covey.workspace.paths import spell
-from covey.workspace.sandbox.repository import CONTROL_FILES
-from covey.workspace.worktrees.submodules import git_directories
+from covey.workspace.sandbox.repository import CONTROL_FILES, submodule_directories
 
 BACKUPS = "git-backups"
 """In Covey's home."""
@@ -147,7 +146,7 @@ class GitBackup:
         return (await self._git("rev-list", *options, stdin=listed, ok=range(129))).status == 0
 
     async def _git(self, *words: str, stdin: bytes = b"", ok: Container[int] = (0,)) -> GitOutput:
-        environment = {"GIT_DIR": str(self.git_directory), "GIT_ALLOW_PROTOCOL": ""}
+        environment = {"GIT_DIR": str(self.git_directory)}
         return await git(*words, cwd=self.folder, stdin=stdin, environment=environment, ok=ok)
 
     def _tell_of_removal(self, state: _State) -> list[str]:
@@ -232,7 +231,7 @@ def _stamp(git_directory: Path) -> str:
         facts += [(it.name, it.stat(follow_symlinks=False).st_mtime_ns) for it in folders]
     for name in ("refs", "reftable"):
         facts += [(it.path, it.inode()) for it in _entries(str(git_directory / name))]
-    facts += map(_stamp, git_directories(git_directory / "modules"))
+    facts += map(_stamp, submodule_directories(git_directory / "modules"))
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 

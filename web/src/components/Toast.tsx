@@ -47,7 +47,7 @@ export function Toasts() {
         <Notice
           key={toast.message}
           className={styles.toast}
-          tone={toast.isNews ? "neutral" : "danger"}
+          tone={toast.isNews ? "success" : "danger"}
           icon={toast.isNews ? <Info /> : <CircleAlert />}
           action={
             <IconButton size="small" label={t.close} icon={<X />} onClick={() => dismiss(toast)} />

@@ -151,7 +151,7 @@ class LossJudge:
     async def _loss(self, effects: Effects) -> str:
         if not (effects.deleted or effects.overwritten):
             return ""
-        if history := await self._lost_history(effects.deleted):
+        if effects.deleted and (history := await self._lost_history(effects.deleted)):
             return history
         config = (await asyncio.to_thread(self.settings.config, self.boundaries.cwd)).checkpoints
         if not config.enabled:

@@ -39,7 +39,7 @@ class Repository(Struct, frozen=True):
         return [path for path in paths if not os.path.lexists(path)]
 
     def _git_folders(self) -> set[Path]:
-        return {self.own, self.common, *_submodules(self.common / "modules")}
+        return {self.own, self.common, *submodule_directories(self.common / "modules")}
 
     def protected(self) -> list[Path]:
         """Real paths. Of `worktrees`, only `own` may be written."""
@@ -94,7 +94,8 @@ def _linked(entry: Path) -> Repository | None:
     return None
 
 
-def _submodules(modules: Path) -> Iterator[Path]:
+def submodule_directories(modules: Path) -> Iterator[Path]:
+    """The git directories at any depth below a repository's `modules`."""
     for folder, children, files in os.walk(modules):
         if "HEAD" in files:
             yield Path(folder)

@@ -1,11 +1,10 @@
 """The commits of the repositories inside a worktree, which would go with its folder."""
 
 import asyncio
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from covey.workspace.sandbox.repository import Repository
+from covey.workspace.sandbox.repository import Repository, submodule_directories
 from covey.workspace.worktrees.checkout import Checkout, find_repository_at
 from covey.workspace.worktrees.contents import Inner
 
@@ -44,7 +43,7 @@ async def with_own_commits(
     repositories = {each.path: each.checkout for each in inner if each.checkout}
     in_use = {checkout.repository.own for checkout in repositories.values()}
     modules = own.repository.own / "modules"
-    for folder in await asyncio.to_thread(git_directories, modules):
+    for folder in await asyncio.to_thread(lambda: list(submodule_directories(modules))):
         if folder not in in_use:  # as after `git submodule deinit`
             left = await Checkout.open(own.root, None, Repository(folder, folder, folder))
             repositories.setdefault(str(folder.relative_to(modules)), left)
@@ -68,16 +67,6 @@ async def can_be_fetched(source: Checkout, result: str, inner: Inner, commit: st
     listed = await source.git("config", *options, ok=range(129))
     paths = [entry.partition("\n")[2] for entry in listed.fields]
     return any(Path(inner.path).is_relative_to(path) for path in paths)
-
-
-def git_directories(modules: Path) -> list[Path]:
-    """Those of the submodules, at any depth below a repository's `modules`."""
-    found = []
-    for folder, children, files in os.walk(modules):
-        if "HEAD" in files:
-            found.append(Path(folder))
-            children[:] = [child for child in children if child == "modules"]
-    return found
 
 
 def _quoted(git_directory: Path) -> str:
