@@ -138,3 +138,14 @@ def test_it_says_so_when_no_editor_has_started_it(cli):
     done = cli("acp")
     assert (done.returncode, done.stdout) == (2, "")
     assert "let an editor start this" in done.stderr
+
+
+async def test_undo_takes_back_the_last_turn_with_its_files(editor, model, project):
+    model.script(Calls(call("write", path="a", content="b")), "Written.", "Next.")
+    session = await editor.open()
+    await editor.prompt(session, "write it")
+    assert await editor.prompt(session, "/undo") == "end_turn"
+    assert "deleted a" in editor.said(session)
+    assert not (project / "a").exists()
+    await editor.prompt(session, "something else")
+    assert "write it" not in model.requests[-1].user_texts

@@ -158,7 +158,7 @@ def test_a_phone_retries_without_its_files_and_reads_above_a_summary(phone, web,
     assert serious_findings(phone) == []
 
 
-def test_each_file_of_a_restore_is_chosen_and_the_persons_start_unticked(
+def test_each_file_of_a_restore_is_chosen_and_a_moved_folder_is_followed(
     page, web, model, project, scratch
 ):
     wait = f"sleep 0.5; until [ -e {scratch}/saved ]; do sleep 0.01; done"
@@ -187,3 +187,11 @@ def test_each_file_of_a_restore_is_chosen_and_the_persons_start_unticked(
     button(page, "Put 1 file back").click()
     expect(page.get_by_role("checkbox", name="generated")).to_have_count(0)
     assert sorted(path.name for path in project.iterdir()) == ["kept", "mine"]
+
+    renamed = project.rename(project.with_name("renamed"))
+    page.get_by_role("link", name="Trial").hover()
+    button(page, "Actions for Trial").click()
+    page.get_by_role("menuitem", name="Change folder").click()
+    page.get_by_label("Where the project is now").fill(str(renamed))
+    button(page, "Use this folder").click()
+    expect(page.get_by_text(str(renamed))).to_be_visible()

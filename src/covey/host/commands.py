@@ -44,8 +44,8 @@ class BasicCommands(Feature):
         except msgspec.ValidationError:
             message = f"That is no valid {setting}. Use /{setting} {SETTINGS[setting]}"
             raise invalid(message, field="$.args") from None
-        await self.host.api.request(update)
-        return f"The {setting} is now {value}."
+        summary = await self.host.api.request(update)
+        return f"The {setting} is now {summary.cwd if setting == 'cwd' else value}."
 
     async def _usage(self, session: SessionState, args: str) -> str:
         team = await self.host.store.read(lambda tx: tx.sessions.team(session.root_id))
