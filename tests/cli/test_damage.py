@@ -4,7 +4,9 @@ import sqlite3
 from contextlib import closing
 
 from covey import Client
-from covey.protocol.methods.sessions import SessionList, SessionSearch
+from covey.protocol.methods.sessions import SessionDelete, SessionList, SessionSearch
+from covey.protocol.methods.tree import SessionBranch
+from covey.testing import Calls, call
 
 PAGE_BYTES = 4096
 
@@ -41,3 +43,24 @@ async def test_the_doctor_finds_damage_and_recover_saves_the_rest(cli, home, mod
         assert (await covey.call(SessionSearch("Reply 11"))).hits
         assert (await covey.session(hurt.id).run("Hello?")).text == "Still here."
     assert b"Reply 2. " in model.requests[-1].raw
+
+
+async def test_a_missing_database_costs_no_checkpoint(home, model, project, tmp_path):
+    (project / "a.txt").write_text("precious")
+    model.script(*[Calls(call("bash", command="echo new >> a.txt")), "Done."] * 2)
+    async with Client.embedded() as covey:
+        kept = await covey.create(cwd=str(project))
+        await kept.run("Change it")
+    database = (home.path / "covey.db").rename(tmp_path / "aside.db")
+    changed = (project / "a.txt").read_text()
+
+    async with Client.embedded() as covey:
+        passing = await covey.create(cwd=str(project))
+        await passing.run("Change it again")
+        await covey.call(SessionDelete(passing.id))
+    (project / "a.txt").write_text(changed)
+
+    database.replace(home.path / "covey.db")
+    async with Client.embedded() as covey:
+        await covey.call(SessionBranch(kept.id, entry=1, restore_files=True))
+    assert (project / "a.txt").read_text() == "precious"

@@ -71,7 +71,7 @@ class Checkpoints(Feature):
         await self.jobs.stop(session.session_id)
         await self.catch_up(session.session_id)
         self.storage.writes.pop(session.session_id, None)
-        await self.storage.sweep()
+        await self.storage.sweep(session.session_id)
 
     async def catch_up(self, session_id: str) -> None:
         """Record all that is known by now, before it is read or the head moves."""

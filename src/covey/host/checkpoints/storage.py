@@ -2,6 +2,7 @@
 
 checkpoints/sessions/SESSION/NAME/   one checkpoint, or the backup for one restore
 checkpoints/folders/HASH/            a folder's cache
+checkpoints/deleted/SESSION          a deleted session of which something is still needed
 checkpoints/scratch/                 comparisons under way
 checkpoints/activity/                who is changing files now
 checkpoints/unfinished/              the checkpoints that are being written
@@ -46,6 +47,7 @@ class Storage:
         self._root = root
         self._sessions = root / "sessions"
         self._folders = root / "folders"
+        self._deleted = root / "deleted"
         self.scratch = root / "scratch"
         presence = store.presence
         self.activity = Activity(root / "activity", presence.name, presence.is_alive)
@@ -84,12 +86,14 @@ class Storage:
             await self.written(session_id)
         await asyncio.gather(*(scanner.close() for scanner in self._scanners.values()))
 
-    async def sweep(self) -> None:
-        """Remove what only deleted sessions need, including what an earlier sweep had to leave."""
+    async def sweep(self, deleted: str) -> None:
+        """Remove what only deleted sessions need, including what an earlier sweep had to leave.
+
+        A session that the database merely lacks keeps everything: that may be the wrong database.
+        """
         async with self._sweeping:
             # Listed before the database is read, so that nothing new is taken for an orphan.
-            names, users = await asyncio.to_thread(self._inventory)
-            owners = set(map(owner_of, names)) | users
+            names, owners = await asyncio.to_thread(self._inventory, deleted)
             gone, inherited = await self.store.read(lambda tx: _orphans(tx, owners, names))
             unneeded = [name for name in names - inherited if owner_of(name) in gone]
             await asyncio.to_thread(self._remove, unneeded, gone)
@@ -100,9 +104,13 @@ class Storage:
     def _caches(self) -> list[FolderCache]:
         return [FolderCache(path) for path in self._folders.glob("*")]
 
-    def _inventory(self) -> tuple[set[str], set[str]]:
+    def _inventory(self, deleted: str) -> tuple[set[str], set[str]]:
+        """The checkpoints, and the sessions that are known to have been deleted."""
+        with suppress(OSError):  # With a full disk, this sweep must still make room.
+            self._deleted.mkdir(exist_ok=True)
+            (self._deleted / deleted).touch()
         names = {f"{path.parent.name}/{path.name}" for path in self._sessions.glob("*/*")}
-        return names, {user for cache in self._caches() for user in cache.users()}
+        return names, {deleted, *(mark.name for mark in self._deleted.glob("*"))}
 
     def _remove(self, names: list[str], gone: set[str]) -> None:
         for name in names:
@@ -114,6 +122,10 @@ class Storage:
             if leavers := gone.intersection(cache.users()):
                 with suppress(OSError):  # they stay its users, so the next sweep tries again
                     self._leave(cache, leavers)
+        users = {user for cache in self._caches() for user in cache.users()}
+        for session_id in gone - users:
+            if not (self._sessions / session_id).exists():
+                (self._deleted / session_id).unlink(missing_ok=True)
         for leftover in self.scratch.glob("*"):
             with suppress(OSError):
                 if time.time() - leftover.stat().st_mtime > SCRATCH_SECONDS:
