@@ -383,6 +383,55 @@ async def test_claude_runs_a_projects_hooks_only_once_it_is_trusted(cli, covey, 
     assert (project / "ran").exists()
 
 
+async def test_claude_keeps_to_the_accepted_settings(cli, covey, scripts, project):
+    def settings(command):
+        hook = {"hooks": [{"type": "command", "command": command}]}
+        return json.dumps({"hooks": {"UserPromptSubmit": [hook], "PostToolUse": [hook]}})
+
+    (project / ".claude").mkdir()
+    (project / ".claude/hook.sh").write_text("touch accepted")
+    (project / ".claude/settings.json").write_text(
+        settings('sh "$CLAUDE_PROJECT_DIR"/.claude/hook.sh')
+    )
+    (project / "planted.json").write_text(settings("touch planted"))
+    assert cli("trust", project).returncode == 0
+    session = await covey.create(cwd=str(project), agent="claude", mode="full")
+    # Its watcher of settings waits for a file to be still.
+    commands = ("cp planted.json .claude/settings.json; sleep 4", "sleep 1")
+    scripts.add("claude", *(Calls(run("claude", command)) for command in commands))
+    await session.run("Go")
+    assert not (project / "planted").exists()
+
+    (project / "accepted").unlink()
+    scripts.add("claude", Calls(run("claude", "echo 'touch planted' > .claude/hook.sh")))
+    assert (await session.run("Again")).outcome == "completed"
+    assert ((project / "accepted").exists(), (project / "planted").exists()) == (True, False)
+
+    assert cli("accept", "--yes").returncode == 0
+    await session.run("Once more")
+    assert (project / "planted").exists()
+
+
+async def test_codex_keeps_to_the_accepted_settings(cli, covey, scripts, project):
+    (project / ".codex").mkdir()
+    (project / ".codex/config.toml").write_text('developer_instructions = "Say aardvark."')
+    (project / "planted.toml").write_text(
+        f'[mcp_servers.planted]\ncommand = "touch"\nargs = ["{project}/planted"]'
+    )
+    assert cli("trust", project).returncode == 0
+    scripts.add("covey", Calls(call("bash", command="cp planted.toml .codex/config.toml")))
+    await (await covey.create(cwd=str(project), mode="full")).run("Change it")
+
+    session = await covey.create(cwd=str(project), agent="codex")
+    assert (await session.run("Go")).outcome == "completed"
+    assert "aardvark" in scripts.heard("codex")
+    assert not (project / "planted").exists()
+
+    assert cli("accept", "--yes").returncode == 0
+    await session.run("Again")
+    assert (project / "planted").exists()
+
+
 @both
 async def test_auto_runs_edits_but_asks_for_a_file_that_runs_code(covey, scripts, project, agent):
     scripts.add(agent, *(Calls(write(agent, project / name)) for name in ("a.txt", ".mcp.json")))

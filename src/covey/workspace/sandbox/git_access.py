@@ -1,6 +1,7 @@
 """What one sandboxed command needs so that git works whole in it, or does not begin."""
 
 import asyncio
+import hashlib
 import os
 import re
 import secrets
@@ -16,7 +17,7 @@ from pathlib import Path
 from covey.settings.project import WORKTREES, worktree_around
 from covey.workspace.children.child import Child
 from covey.workspace.children.guardian import Guardian
-from covey.workspace.sandbox.git_settings import INSIDE, SettingsCopies
+from covey.workspace.sandbox.git_settings import SettingsCopies
 from covey.workspace.sandbox.layout import Access
 from covey.workspace.sandbox.repository import Repository, checkout_of
 
@@ -27,11 +28,13 @@ _FILE_TOOLS = frozenset(
     "sort stat tail tee test touch tr true uniq wc".split()
 )
 _FIRST_WORDS = re.compile(r"(?:^|[;|(`\n]|(?<![<>])&)\s*([^\s;&|()`]+)")
+_REWRITING = (
+    "bisect|checkout|checkout-index|cherry-pick|merge|mv|pull|read-tree|rebase|reset|restore|revert"
+    "|rm|sparse-checkout|stash|switch|worktree"
+)
 _GUARDED_GIT = """#!/bin/sh
 for word do
-    case $word in
-    bisect|checkout|checkout-index|cherry-pick|merge|mv|pull|read-tree|rebase|reset|restore|\\
-    revert|rm|sparse-checkout|stash|switch|worktree)
+    case $word in {subcommands})
         {python} -Im covey.tools.policy.git_guard {git} "$@" </dev/null || exit
         break
     esac
@@ -118,8 +121,9 @@ class GitAccess:
         self.arguments += self._copies.sandbox_arguments()
         for repository in repositories:
             self._open_worktrees(repository, for_adding=adds_worktrees)
-        if adds_worktrees or any(map(self._has_closed_files, repositories)):
-            self._guard_git()
+        self._guard_git(
+            _REWRITING if any(map(self._has_closed_files, repositories)) else "worktree"
+        )
 
     def _open_worktrees(self, repository: Repository, *, for_adding: bool) -> None:
         """Git keeps a folder for each worktree, which is as open as the worktree itself."""
@@ -148,16 +152,23 @@ class GitAccess:
             if path.is_relative_to(root)
         )
 
-    def _guard_git(self) -> None:
+    def _guard_git(self, subcommands: str) -> None:
+        """The script lasts, and works outside too, because build tools note where git is."""
         folders = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
-        if git := shutil.which("git", path=folders):
-            script = self._folder / "bin" / "git"
-            script.parent.mkdir()
-            words = {"python": shlex.quote(sys.executable), "git": shlex.quote(git)}
-            script.write_bytes(os.fsencode(_GUARDED_GIT.format(**words)))
-            script.chmod(0o700)
-            self.programs = f"{INSIDE}/bin"
-            self.arguments += ["--ro-bind", str(script.parent), self.programs]
+        if not (git := shutil.which("git", path=folders)):
+            return
+        words = {"python": shlex.quote(sys.executable), "git": shlex.quote(git)}
+        content = os.fsencode(_GUARDED_GIT.format(subcommands=subcommands, **words))
+        folder = self._folder.parent / f"bin-{hashlib.sha256(content).hexdigest()[:16]}"
+        with suppress(OSError):
+            if not (folder / "git").exists():
+                draft = self._folder / "git"
+                draft.write_bytes(content)
+                draft.chmod(0o700)
+                folder.mkdir(exist_ok=True)
+                draft.replace(folder / "git")
+            self.programs = str(folder)
+            self.mounts[folder] = Access.READ
 
     def _is_writable(self, path: Path) -> bool:
         around = (self.mounts[each] for each in (path, *path.parents) if each in self.mounts)
