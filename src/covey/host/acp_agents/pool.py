@@ -169,11 +169,15 @@ class Pool:
     async def _watch_what_is_left(self, session_id: str, opened: _Open) -> None:
         """A command that the agent has left running may change files after the turn."""
         process, watch = opened.conversation.process, self._host.processes.watch
-        with suppress(CoveyError, OSError):
+
+        async def is_left() -> bool:
+            pids = await asyncio.to_thread(process.pids)
+            is_idle = self._open.get(session_id) is opened and session_id not in self._in_use
+            return is_idle and not pids <= opened.own_pids
+
+        if await is_left():
             async with watch.changing(session_id, Path(opened.cwd), [Path("/")]):
-                while self._open.get(session_id) is opened and session_id not in self._in_use:
-                    if await asyncio.to_thread(process.pids) <= opened.own_pids:
-                        break
+                while await is_left():  # noqa: ASYNC110 (they are not ours to wait for)
                     await asyncio.sleep(LEFT_RUNNING_SECONDS)
 
     async def _has_outgrown_enclosure(self, opened: _Open) -> bool:
