@@ -1,5 +1,7 @@
 """Credentials stay out of commands, and their values out of the log. Every value is made up."""
 
+from pathlib import Path
+
 import pytest
 
 from covey.protocol.asks import Decision
@@ -104,6 +106,35 @@ async def test_programs_use_a_secret_that_no_output_shows(
     ended = (await use_tool("job", action="wait", id=job)).text
     assert f"{MASK}\nSTAGE=test\nk3\n" in ended
     assert_unseen(KEY, TOKEN, stored, deep)
+
+
+async def test_a_secret_that_a_command_makes_and_prints_is_masked(
+    covey, session, model, bash, project, assert_unseen
+):
+    def make(name, value):
+        return f"echo {name}=$(echo {value[::-1]} | rev) > .env; cat .env"
+
+    long, cut, checked = "l0ng-Xc4Vb7Nm2Lk9JhQ", "cut-Wq8Er5Ty2Ui6Op3As", "ch3ck-Pl5Ok8Ij2Uh7Yg"
+    assert "LONG_KEY=[masked" in (await bash(make("LONG_KEY", long) + "; seq 20000")).text
+
+    model.script(Calls(call("bash", command=make("CUT_KEY", cut) + "; touch printed; sleep 60")))
+    await session.prompt("go")
+    await eventually((project / "printed").exists)
+    await session.cancel()
+    await session.wait_idle()
+    assert "CUT_KEY=[masked" in (await history(covey, session.id, ToolResult))[-1].text
+
+    model.script("first", "second")
+    check = make("CHECK_KEY", checked) + "; test -f once || ! touch once"
+    await covey.call(SessionCommand(session.id, "goal", f"finish --check {check}"))
+    await eventually(lambda: b"CHECK_KEY=[masked" in model.requests[-1].raw)
+    await session.wait_idle()
+    assert_unseen(long, cut, checked)
+
+
+async def test_a_key_in_a_shells_start_up_file_is_masked(bash, environment):
+    Path(environment["HOME"], ".zshrc").write_text(f"export API_KEY={KEY}\nexport EDITOR=vim\n")
+    assert (await bash("cat ~/.zshrc")).text.startswith(f"export API_KEY={MASK}\nexport EDITOR=vim")
 
 
 async def test_goals_scripts_and_extensions_are_held_to_the_same(

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -22,6 +23,7 @@ from covey.workspace.sandbox.bubblewrap import Launch, Sandbox
 from covey.workspace.sandbox.git_access import GitAccesses
 from covey.workspace.sandbox.masks import MaskError, Masks
 from covey.workspace.secrets.known import KnownSecrets
+from covey.workspace.secrets.masking import Masker
 from covey.workspace.secrets.variables import Credentials, Variables
 from covey.workspace.watch import ChangeWatch
 
@@ -154,7 +156,10 @@ class Shell(Struct, frozen=True):
             await first()
             first = None
         command, launch = await (self._start_ahead(start, first) if first else start())
-        live = Live(command.output, show)
+        # A command may fetch or generate a file of secrets, and then print it.
+        learn = partial(self.secrets.refresh, command.text)
+        known_at_start = len(self.secrets.masker)
+        live = Live(command.output, show, learn)
         command.pump.on_output = live.notice
         job = None
         try:
@@ -169,11 +174,17 @@ class Shell(Struct, frozen=True):
                 await command.stop(CANCEL_GRACE)
             finally:
                 command.close()
-                live.flush()
+                live.close()
+                await live.flush()
             raise
         finally:
             live.close()
-        return _conclude(command, timed_out, job, not_kept)
+        result = _conclude(command, timed_out, job, not_kept)
+        if not job and not result.output.whole:
+            await learn()
+            if len(self.secrets.masker) > known_at_start:
+                await asyncio.to_thread(_mask_file, result.log, self.secrets.masker)
+        return result
 
     async def _start_ahead(
         self, start: Callable[[], Awaitable[tuple[Command, Launch]]], first: Preparation
@@ -279,6 +290,11 @@ async def _attend(command: Command, timeout: float, *, background: bool) -> bool
         complaint = command.output.excerpt().text.strip()
         raise LaunchError(f"The command was not run: the sandbox failed to start. {complaint}")
     return False
+
+
+def _mask_file(log: Path, masker: Masker) -> None:
+    with suppress(OSError):  # a full disk is no reason to fail a command
+        log.write_bytes(masker.mask_bytes(log.read_bytes()))
 
 
 def _conclude(

@@ -84,7 +84,9 @@ class GoalHooks(Hooks):
             )
         except LaunchError as error:
             return GoalChecked(command, False, str(error))
-        output = well_formed(result.output.text[-OUTPUT_CHARACTERS:])
+        secrets = self._workspace.secrets
+        await secrets.refresh(f"{command}\n{result.output.text}")
+        output = well_formed(secrets.masker.mask(result.output.text)[-OUTPUT_CHARACTERS:])
         if result.timed_out:
             output += f"\n[Stopped after {CHECK_SECONDS} s.]"
         return GoalChecked(command, result.exit_code == 0 and not result.timed_out, output)

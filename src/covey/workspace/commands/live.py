@@ -3,7 +3,7 @@
 import asyncio
 import codecs
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from covey.workspace.commands.excerpt import GAP, plain
 from covey.workspace.commands.output import Output
@@ -17,30 +17,45 @@ _UNFINISHED_CODE = re.compile(r"\x1b(\[[0-?]{0,40}|\][^\x07\x1b\n]{0,400})?\Z")
 class Live:
     """Passes on the newest output at a bounded rate. A quick command is never shown."""
 
-    def __init__(self, output: Output, show: Callable[[str], None]) -> None:
+    def __init__(
+        self, output: Output, show: Callable[[str], None], prepare: Callable[[], Awaitable[None]]
+    ) -> None:
+        """`prepare` runs after a piece was printed and before it is shown."""
         self._output = output
         self._show = show
+        self._prepare = prepare
         self._shown = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._held = ""
-        self._timer: asyncio.TimerHandle | None = None
+        self._piece = ""
+        self._showing: asyncio.Task[None] | None = None
 
     def notice(self) -> None:
-        if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(INTERVAL, self.flush)
+        if self._showing is None or self._showing.done():
+            self._showing = asyncio.create_task(self._keep_up())
 
-    def flush(self) -> None:
-        self.close()
+    async def flush(self) -> None:
+        self._take()
+        if self._piece:
+            await self._prepare()
+            piece, self._piece = self._piece, ""
+            self._show(piece)
+
+    def close(self) -> None:
+        if self._showing:
+            self._showing.cancel()
+            self._showing = None
+
+    async def _keep_up(self) -> None:
+        while self._shown < self._output.size:
+            await asyncio.sleep(INTERVAL)
+            await self.flush()
+
+    def _take(self) -> None:
         new, self._shown = self._output.size - self._shown, self._output.size
         data = GAP + self._output.last(PIECE_BYTES) if new > PIECE_BYTES else self._output.last(new)
         text = self._held + self._decoder.decode(data)
         unfinished = _UNFINISHED_CODE.search(text)
         end = unfinished.start() if unfinished else len(text)
         self._held = text[end:]
-        if piece := plain(text[:end]):
-            self._show(piece)
-
-    def close(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
+        self._piece += plain(text[:end])

@@ -27,6 +27,8 @@ FOLDERS_SEARCHED = 500
 
 USER_FILES = (
     ".aws/credentials",
+    ".bash_profile",
+    ".bashrc",
     ".bundle/config",
     ".cargo/credentials.toml",
     ".claude/.credentials.json",
@@ -40,17 +42,23 @@ USER_FILES = (
     ".gradle/gradle.properties",
     ".kube/config",
     ".m2/settings.xml",
+    ".my.cnf",
     ".netrc",
     ".npmrc",
     ".pip/pip.conf",
+    ".profile",
     ".pypirc",
+    ".s3cfg",
     ".yarnrc.yml",
+    ".zprofile",
+    ".zshenv",
+    ".zshrc",
 )
 """Under the user's home. Some are hidden, but a command outside the sandbox can print them."""
 
 _FILE_NAME = re.compile(
     r"""\.env(?:rc|[._-][\w.-]*\w)? | [\w.-]+\.env | \.dev\.vars | \.flaskenv | \.mcp\.json
-      | \.netrc | \.npmrc | \.pypirc | \.?secrets\.(?:toml|json)""",
+      | \.netrc | \.npmrc | \.pypirc | \.?secrets\.(?:toml|json) | [\w.-]+\.tfvars""",
     re.VERBOSE,
 )
 _TEMPLATE = re.compile(r"example|sample|template|\.dist$")

@@ -33,8 +33,8 @@ class Masker:
         """By value."""
         self._names: Counter[str] = Counter()
 
-    def __bool__(self) -> bool:
-        return bool(self._secrets)
+    def __len__(self) -> int:
+        return len(self._secrets)
 
     def learn(self, secrets: Iterable[Secret]) -> None:
         known, masks = dict(self._secrets), dict(self._masks)
