@@ -63,6 +63,11 @@ async def test_a_login_in_a_local_browser_mounts_the_server_and_a_logout_undoes_
     assert "logged in to remote" in await browse(page.url)
     assert await covey.call(McpFinishLogin(page.login_id)) == Mount("remote", "ready")
     assert (await use(session, "mcp__remote__ping")).text == "pong"
+    (token,) = remote.access_tokens
+    (project / "debug.log").write_text(f"sent {token}")
+    assert (
+        "sent [masked-secret:access_token]" in (await use(session, "read", path="debug.log")).text
+    )
     await covey.call(McpLogout("remote", session.id))
     assert (await session.summary()).mounts[0].state == "needs_auth"
 

@@ -53,6 +53,11 @@ class Home(Struct, frozen=True, dict=True):
         return self.path / "covey.db"
 
     @property
+    def mcp_logins(self) -> Path:
+        """The folder in which the MCP SDK keeps OAuth tokens."""
+        return self.path / "mcp"
+
+    @property
     def processes(self) -> Path:
         """Holds the lock and the bell of each running Covey process."""
         return self.path / "processes"

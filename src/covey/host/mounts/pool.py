@@ -48,7 +48,7 @@ class Pool:
         self._surroundings = Surroundings(
             host.processes.guardian,
             lambda folder: child_environment(host.providers.key_variables(folder)),
-            host.home.path / "mcp",
+            host.home.mcp_logins,
         )
 
     @property
