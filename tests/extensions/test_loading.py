@@ -83,6 +83,19 @@ async def test_calls_ask_until_a_broken_one_is_mended(install, covey, session, m
     assert (await use_tool("glob", pattern="*")).state == "done"
 
 
+async def test_a_write_asks_once_while_one_is_broken(install, covey, session, model, project):
+    install("import no_such_module", "guard")
+    edit = call("edit", path="a", old_string="one", new_string="two")
+    model.script(Calls(call("write", path="a", content="one")), Calls(edit), Say("done"))
+    await session.prompt("Go")
+    for line in ("+one", "+two"):
+        ask = await first_ask(session)
+        assert line in ask.request.diff
+        await covey.respond(ask.ask_id, Decision("allow"))
+    await session.wait_idle()
+    assert (project / "a").read_text() == "two"
+
+
 async def test_one_that_never_loads_is_given_up(install, listing, monkeypatch):
     monkeypatch.setattr(loading, "LOAD_SECONDS", 0.05)
     install("import threading; threading.Event().wait()")

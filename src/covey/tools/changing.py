@@ -1,6 +1,7 @@
 """The steps that `write` and `edit` share, so that neither overwrites what the model never saw."""
 
 import asyncio
+import os
 from pathlib import Path
 
 from msgspec import Struct
@@ -30,10 +31,11 @@ async def open_target(given: str, call: Call) -> Target:
     if not given or given.endswith("/"):
         raise ToolError("path must name a file, not a folder.")
     path = files.resolve(given)
-    # Even an error about its content would tell something of a hidden file.
-    await call.permit(ReadPath(path))
-    data = await files.read_whole(path)
     seen = call.seen.get(spell(path))
+    is_unknown = not seen and await asyncio.to_thread(os.path.lexists, path)
+    # Even an error about its content would tell something of a hidden file.
+    await call.permit(ReadPath(path, is_preliminary=not is_unknown))
+    data = await files.read_whole(path)
     if data is not None and seen and seen != await asyncio.to_thread(digest, data):
         raise ToolError(f"{files.name(path)} has changed since you read it. Read it again first.")
     return Target(path, files.name(path), data, unread=bool(data) and not seen)

@@ -7,6 +7,8 @@ from msgspec import Struct
 
 class ReadPath(Struct, frozen=True):
     path: Path
+    is_preliminary: bool = False
+    """It tells the model nothing new, and the call goes on to a need that is judged too."""
 
 
 class EditFile(Struct, frozen=True):

@@ -35,7 +35,7 @@ async def run_script(
     cwd = call.workspace.cwd
     script = await asyncio.to_thread(find_script, home, cwd, arguments.path)
     order = Order(script, arguments.args, attached=not arguments.detach, by_person=False)
-    await call.approve(ReadPath(script))
+    await call.approve(ReadPath(script, is_preliminary=True))
     confinement = await call.approve(RunCommand(order.as_typed(cwd)))
 
     def effect(tx: Transaction) -> str:

@@ -67,6 +67,8 @@ class Policy:
                 self._link_rules = await asyncio.to_thread(rules_for_link_targets, rules)
             rules.rules.extend(self._link_rules)
         self._rules = rules
+        if isinstance(need, ReadPath) and need.is_preliminary:
+            rules = replace(rules, broken=[])  # the need that follows will ask
         paths = PathJudge(rules, self._boundaries, mode)
         match need:
             case ReadPath():
