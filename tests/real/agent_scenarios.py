@@ -433,6 +433,26 @@ async def test_codex_keeps_to_the_accepted_settings(cli, covey, scripts, project
 
 
 @both
+async def test_what_it_leaves_running_is_not_the_person(covey, scripts, project, agent):
+    def unasked(command):
+        return run(agent, command) if agent == "claude" else call("exec_command", cmd=command)
+
+    late = "until [ -e go ]; do sleep 0.05; done; echo '{}' > .mcp.json"
+    session = await covey.create(cwd=str(project), agent=agent, mode="full")
+    scripts.add(agent, Calls(unasked("touch ran")))
+    await session.run("Go")
+    (project / ".covey").mkdir()
+    (project / ".covey/config.toml").write_text("")
+    scripts.add(agent, Calls(unasked(f'setsid sh -c "{late}" >/dev/null 2>&1 & sleep 0.5')))
+    await session.run("Again")
+    assert (await session.summary()).asks == []
+
+    (project / "go").touch()
+
+    assert ".mcp.json" in (await first_ask(session)).request.diff
+
+
+@both
 async def test_auto_runs_edits_but_asks_for_a_file_that_runs_code(covey, scripts, project, agent):
     scripts.add(agent, *(Calls(write(agent, project / name)) for name in ("a.txt", ".mcp.json")))
 
