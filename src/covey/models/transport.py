@@ -48,15 +48,19 @@ class Transport:
         self, provider: Provider, url: str, body: Sequence[bytes] | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Yield a successful response. Raises `Rejection` or `ModelError`."""
+        key = None
         try:
             key, response = await self._send_with_key(provider, url, body)
             async with response:
                 self.reached.add(provider.base_url)
                 if response.status >= 300:
                     text = await _read_text(response, _ERROR_BYTES)
-                    text = text.replace(key, "[key]") if key else text
                     raise Rejection.from_body(response.status, text, response.headers)
                 yield response
+        except Rejection as rejection:  # also one that the caller has found inside the stream
+            if key:
+                rejection.words = rejection.words.replace(key, "[key]")
+            raise
         except (aiohttp.ClientError, TimeoutError) as error:
             raise _explain(error, provider) from None
         except KeyCommandError as error:
