@@ -62,6 +62,25 @@ async def test_a_turn_streams_thoughts_text_calls_diffs_plans_and_usage(
     assert editor.updates(session, "session_info_update")[0]["title"] == "Fix it"
 
 
+async def test_the_cost_includes_the_children(start_editor, home, model):
+    def respond(request):
+        dollar = Tokens(input=1_000, output=0)
+        if request.user_texts[0] == "Lead" and len(model.requests) == 1:
+            return Calls(call("create_session", prompt="Work"), usage=dollar)
+        return Say("Done.", usage=dollar)
+
+    def shown(editor):
+        return editor.updates(session, "usage_update")[-1]["cost"]["amount"]
+
+    home.provider(context_window=50_000, price={"input": 1_000, "output": 0})
+    model.respond(respond)
+    editor = await start_editor()
+    session = await editor.open()
+    assert await editor.prompt(session, "Lead") == "end_turn"
+    assert any("Work" in request.user_texts[0] for request in model.requests)
+    await eventually(lambda: shown(editor) == len(model.requests))
+
+
 async def test_a_prompt_takes_long_text_images_resources_and_links(editor, model, project):
     picture = io.BytesIO()
     Image.new("RGB", (8, 8)).save(picture, "PNG")

@@ -23,10 +23,15 @@ class Header:
         self._models = models
         self._default_model = default_model
         self._commands = commands
+        self._descendants: dict[str, Summary] = {}
 
     @property
     def model(self) -> str | None:
         return self.summary.model or self._default_model
+
+    @property
+    def _cost(self) -> float | None:
+        return sum((each.usage for each in self._descendants.values()), self.summary.usage).cost
 
     def choices(self) -> JsonObject:
         """The mode is there twice, as editors know either `modes` or the newer `configOptions`."""
@@ -60,6 +65,16 @@ class Header:
         if (summary.usage, summary.context_tokens) != (before.usage, before.context_tokens):
             self._show_usage()
 
+    def count(self, other: Summary) -> None:
+        """Include a descendant in the cost. Any other session is passed over."""
+        if other.parent_id != self.summary.session_id and other.parent_id not in self._descendants:
+            return
+        known, cost = self._descendants.get(other.session_id), self._cost
+        if known is None or known.seq < other.seq:
+            self._descendants[other.session_id] = other
+        if self._cost != cost:
+            self._show_usage()
+
     def show_options(self) -> None:
         self._update("config_option_update", {"configOptions": self.options()})
 
@@ -89,8 +104,8 @@ class Header:
         if summary.context_window is None:
             return
         usage: JsonObject = {"used": summary.context_tokens, "size": summary.context_window}
-        if summary.usage.cost is not None:
-            usage["cost"] = {"amount": summary.usage.cost, "currency": "USD"}
+        if (cost := self._cost) is not None:
+            usage["cost"] = {"amount": cost, "currency": "USD"}
         self._update("usage_update", usage)
 
     def _update(self, kind: str, fields: JsonObject) -> None:

@@ -18,6 +18,7 @@ from covey.protocol import events as ev
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods import sessions as api
 from covey.protocol.methods.inbox import InboxRemove
+from covey.protocol.methods.team import TeamGet
 from covey.protocol.sessions import Reply
 
 _COMMAND = re.compile(r"/(?P<name>\S+)\s*(?P<args>.*)", re.DOTALL)
@@ -74,6 +75,8 @@ class OpenSession:
             for event in (await self._client.call(api.SessionLog(self.id, self._seq))).events:
                 self.show_event(event)
         self.header.show(summary)
+        for member in (await self._client.call(TeamGet(self.id))).members:
+            self.header.count(member.session)
 
     def show_event(self, event: ev.Event) -> None:
         if event.seq <= self._seq:

@@ -8,6 +8,7 @@ from covey.doors.acp.session import OpenSession
 from covey.doors.acp.stream import SharedStream
 from covey.protocol import frames
 from covey.protocol.errors import CoveyError
+from covey.protocol.sessions import Summary
 
 
 class OpenSessions:
@@ -40,8 +41,8 @@ class OpenSessions:
                 session.transcript.show_delta(payload)
             case frames.SessionEvent() if session := self.by_id.get(payload.session_id):
                 session.show_event(payload.event)
-            case frames.SessionUpdated() if session := self.by_id.get(payload.session_id):
-                session.header.show(payload.session)
+            case frames.SessionUpdated():
+                self._show_summary(payload.session)
             case frames.SessionRemoved():
                 self.remove(payload.session_id)
             case frames.ApprovalRequested(ask=ask) | frames.QuestionRequested(ask=ask):
@@ -52,3 +53,10 @@ class OpenSessions:
                 for session in self.by_id.values():
                     if not session.is_idle:
                         session.transcript.warn(error)
+
+    def _show_summary(self, summary: Summary) -> None:
+        for session in self.by_id.values():
+            if session.id == summary.session_id:
+                session.header.show(summary)
+            else:
+                session.header.count(summary)
