@@ -14,7 +14,7 @@ from covey.protocol.methods.sessions import (
     SessionList,
     SessionPrompt,
 )
-from covey.testing import Calls, Gate, Say, Tokens, call
+from covey.testing import Calls, Cut, Gate, Say, Tokens, call
 from tests.support import eventually, history, until
 from tests.support.cast import spawn
 from tests.teams.successor import after_killing
@@ -82,6 +82,20 @@ async def test_thirty_children_ask_once_and_do_not_overspend(covey, session, mod
     await session.wait_idle()
     assert await spent(covey) == 100
     assert {each.last_outcome for each in await everyone(covey)} == {"limit"}
+
+
+async def test_replies_that_break_off_count_towards_the_cost(covey, session, model, home):
+    home.provider(price={"input": 0, "output": 1_000})
+    home.configure(limits={"max_cost": 2.5}, retry={"first_delay": 0})
+    cut = Say("word" * 1_000, Cut())  # a dollar's worth, of which the provider never tells
+    model.script(cut, cut, cut, step(Tokens(1, 0)), *[cut] * 6)
+
+    assert (await session.run("Go")).outcome == "limit"
+    assert await spent(covey) == 3
+
+    home.configure(limits={"max_cost": 50})
+    assert (await session.run("Go on")).outcome == "failed"
+    assert await spent(covey) == 9
 
 
 async def test_far_from_the_ceiling_nobody_waits(session, cast, home):

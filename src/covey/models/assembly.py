@@ -61,6 +61,10 @@ class Assembly:
     def __init__(self, listener: ReplyListener) -> None:
         self._listener = listener
         self._activity = ""
+        self.start_over()
+
+    def start_over(self) -> None:
+        """Forget what was read, since the request is sent again."""
         self._expects_calls = False
         self._first_text: Part | None = None
         self._think_tags = ThinkSplitter()

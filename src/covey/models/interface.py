@@ -34,6 +34,8 @@ class ModelError(Exception):
         self.message = message
         self.retry_after = retry_after
         self.reason: WaitReason = reason
+        self.usage: Usage | None = None
+        """What the attempt used, if its reply had begun."""
 
     @property
     def is_paid(self) -> bool:

@@ -9,7 +9,7 @@ from covey.models.adapter import Adapter, BodyBuilder
 from covey.models.anthropic import AnthropicAdapter
 from covey.models.assembly import Assembly
 from covey.models.effort import Level, nearest_level
-from covey.models.estimate import text_tokens, tokens_from_last_count
+from covey.models.estimate import BYTES_PER_TOKEN, text_tokens, tokens_from_last_count
 from covey.models.facts import ModelFacts
 from covey.models.history import History
 from covey.models.interface import ModelError, ReplyListener
@@ -74,8 +74,7 @@ class RemoteModel:
         return self._history.tokens
 
     def forecast(self, branch: Sequence[Entry]) -> Usage:
-        estimate = self.tokens(branch)  # it errs on the high side
-        prompt = min(estimate, tokens_from_last_count(branch) or estimate)
+        prompt = self._prompt_tokens(branch)
         reply = min(self._cap.current or _LONG_REPLY_TOKENS, _LONG_REPLY_TOKENS)
         usage = Usage(prompt, reply, cache_write_tokens=prompt)
         return replace(usage, cost=self._facts.cost(usage))
@@ -89,15 +88,20 @@ class RemoteModel:
     ) -> AssistantMessage:
         await self._prepare(branch)
         started_at, start = now(), time.monotonic()
-        reply = await self._ask(effort, listener)
+        reply = Assembly(listener)
+        try:
+            await self._ask(effort, reply)
+            blocks = reply.blocks(self._provider.protocol)
+            self._require_whole(reply, is_empty=not blocks)
+        except ModelError as error:
+            error.usage = await self._wasted_on(reply, branch)
+            raise
         first_token = reply.first_token_at
         timing = Timing(
             started_at=started_at,
             first_token_ms=None if first_token is None else round((first_token - start) * 1000),
             total_ms=round((time.monotonic() - start) * 1000),
         )
-        blocks = reply.blocks(self._provider.protocol)
-        self._require_whole(reply, is_empty=not blocks)
         await self._facts.settle()
         for warning in self._warnings(reply.usage.input_tokens):
             if warning not in self._history.warnings:
@@ -112,6 +116,25 @@ class RemoteModel:
             context_tokens=None if reply.usage.input_tokens else self._history.tokens,
             explanation=reply.explanation and well_formed(reply.explanation),
         )
+
+    def _prompt_tokens(self, branch: Sequence[Entry]) -> int:
+        estimate = self.tokens(branch)  # it errs on the high side
+        return min(estimate, tokens_from_last_count(branch) or estimate)
+
+    async def _wasted_on(self, reply: Assembly, branch: Sequence[Entry]) -> Usage | None:
+        """Most providers count only at the end, so what they have not told is estimated."""
+        usage = reply.usage
+        if not (reply.deltas or usage.output_tokens):
+            return None
+        if not usage.input_tokens:
+            prompt = self._prompt_tokens(branch)
+            earlier = (it.usage for it in reversed(branch) if isinstance(it, AssistantMessage))
+            cached = next(earlier, Usage()).cache_read_tokens
+            usage = Usage(prompt, cache_read_tokens=min(cached, prompt))
+        written = sum(part.size for part in reply.parts) // BYTES_PER_TOKEN
+        usage = replace(usage, output_tokens=max(usage.output_tokens, written))
+        await self._facts.settle()
+        return replace(usage, cost=self._facts.cost(usage))
 
     async def _prepare(self, branch: Sequence[Entry]) -> None:
         self._history.extend(branch)
@@ -132,12 +155,12 @@ class RemoteModel:
     def _build(self, body: BodyBuilder, effort: Effort) -> list[bytes]:
         return body.build(self._level(body.adapter, effort), self._cap.current)
 
-    async def _ask(self, effort: Effort, listener: ReplyListener) -> Assembly:
+    async def _ask(self, effort: Effort, reply: Assembly) -> None:
         """A request that was refused only for its form is mended and sent again at once."""
         known = self._body.adapter.quirks
         cap_changes = form_changes = 0
         while True:
-            reply, cap = Assembly(listener), self._cap.current
+            cap = self._cap.current
             sent = self._build(self._body, effort)
             try:
                 await self._stream(sent, reply)
@@ -154,11 +177,12 @@ class RemoteModel:
                     form_changes += 1
                 elif not (is_unexplained and self._cap.be_cautious()):
                     raise error from None
+                reply.start_over()
             else:
                 # Only a guess that has worked is kept, and passed on to other sessions.
                 if self._body.adapter.quirks != known:
                     self._facts.quirks = self._body.adapter.quirks
-                return reply
+                return
             finally:
                 reply.show("")
 

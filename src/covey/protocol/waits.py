@@ -4,6 +4,7 @@ import time
 from typing import Literal
 
 from covey.protocol.base import Wire, now
+from covey.protocol.content import Usage
 from covey.protocol.events import Payload, StepRetry
 
 WaitReason = Literal["outage", "rate-limit", "usage-limit", "bad-reply", "queue"]
@@ -68,6 +69,14 @@ class WaitSkipped(Payload):
     """A person wants the next attempt now."""
 
     TYPE = "wait/skipped"
+
+
+class AttemptWasted(Payload):
+    """A reply had begun and then failed. What it used counts towards the cost all the same."""
+
+    TYPE = "attempt/wasted"
+    usage: Usage
+    """Estimated, where the provider had not told it yet."""
 
 
 def clock(moment: int) -> str:

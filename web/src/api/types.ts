@@ -220,6 +220,12 @@ export interface Attachment {
   data: string;
 }
 
+/** A reply had begun and then failed. What it used counts towards the cost all the same. */
+export interface AttemptWasted {
+  /** Estimated, where the provider had not told it yet. */
+  usage: Usage;
+}
+
 export interface Backup {
   path: string;
   /** In bytes. */
@@ -2387,6 +2393,7 @@ export interface EventData {
   "ask/requested": AskRequested;
   "ask/resolved": AskResolved;
   "assistant/message": AssistantMessage;
+  "attempt/wasted": AttemptWasted;
   "checkpoint/begun": CheckpointBegun;
   "context/note": ContextNote;
   "context/setup": ContextSetup;

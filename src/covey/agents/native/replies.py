@@ -19,6 +19,7 @@ from covey.models.transport import UnreachableError
 from covey.protocol import events as ev
 from covey.protocol.content import Usage
 from covey.protocol.state import SessionState
+from covey.protocol.waits import AttemptWasted
 from covey.settings.config import Config
 from covey.store.transaction import Transaction
 
@@ -124,6 +125,8 @@ class Replies:
 
     async def _after_failure(self, waiter: Waiter, name: str, error: ModelError) -> None:
         """Returns if another attempt is to follow."""
+        if usage := error.usage:
+            await self._turn.transact(lambda tx, session: tx.append(session, AttemptWasted(usage)))
         detour = self._detour
         if detour is None or not self._is_fallback(name):
             await waiter.failed(error, retry_at_once=await self._falls_back(waiter, name, error))

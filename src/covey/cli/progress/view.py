@@ -8,6 +8,7 @@ from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Usage
 from covey.protocol.events import AssistantMessage, Event, Payload
 from covey.protocol.frames import SessionDelta
+from covey.protocol.waits import AttemptWasted
 
 
 class View:
@@ -16,9 +17,8 @@ class View:
 
     def count(self, event: Event) -> None:
         """Called with each event of the run's session or of a descendant, before it is shown."""
-        if isinstance(
-            payload := event.decode(), AssistantMessage | ContextSummary | SummaryRejected
-        ):
+        payload = event.decode()
+        if isinstance(payload, AssistantMessage | ContextSummary | SummaryRejected | AttemptWasted):
             self.usage += payload.usage
 
     def show_event(self, event: Event) -> None:
