@@ -26,6 +26,8 @@ _HALVING_REQUESTS, _HALVING_SECONDS = 11, 120
 """The gap halves after each of these without a refusal, so a lifted limit is soon forgotten."""
 _GAP_AFTER_ONE = 1.15
 """Where every other request is refused, the gap that they show is just too short."""
+_GAP_GROWTH = 2.5
+"""At most, for each refusal: a gap that is too long takes many requests to shrink again."""
 _FIRST_HOLD_IN_GAPS, _SHORTEST_HOLD, _HOLD_GROWTH = 0.3, 0.1, 1.35
 _CONCURRENCY_EVIDENCE = 3
 _CONCURRENCY_HOLD = 5.0
@@ -99,14 +101,17 @@ class RateEstimate:
         self._next_at = max(self._next_at, now + self.gap * 0.5**halvings)
 
     def refused(self, ticket: Ticket, now: float, retry_after: float | None) -> None:
+        served = ticket.number - self._sent_at_refusal - 1
         # A request that was already under way at the last refusal tells nothing new.
-        if ticket.number > self._sent_at_refusal:
-            self._learn_gap(ticket, now)
+        if served >= 0:
+            self._learn_gap(ticket, served, now)
             is_same = ticket.beside > 0 and ticket.beside == self._refused_beside
             self._times_refused_there = self._times_refused_there + 1 if is_same else 0
             self._refused_beside, self._sent_at_refusal = ticket.beside, self._sent
         first_hold = max(self.gap * _FIRST_HOLD_IN_GAPS, _SHORTEST_HOLD)
         hold = min(first_hold * _HOLD_GROWTH ** min(self._refusals_in_a_row, 32), _LONGEST_GAP)
+        if served > 1:
+            hold /= 2  # the gap has only just become too short
         if retry_after is not None:
             # Whole seconds are rounded up, so there may be room for others a second earlier.
             at_least = retry_after - 1 if float(retry_after).is_integer() else retry_after
@@ -121,8 +126,7 @@ class RateEstimate:
     def _limits_concurrency(self) -> bool:
         return self._times_refused_there >= _CONCURRENCY_EVIDENCE
 
-    def _learn_gap(self, ticket: Ticket, now: float) -> None:
-        served = ticket.number - self._sent_at_refusal - 1
+    def _learn_gap(self, ticket: Ticket, served: int, now: float) -> None:
         if self._exhausted_at is None:
             # With no rate known yet, each request waits to see whether the last one is refused.
             gap = min(1.5 * (now - ticket.sent_at), _LONGEST_FIRST_GAP)
@@ -131,6 +135,7 @@ class RateEstimate:
             self._served = self._served / 2 + served
             self._elapsed = self._elapsed / 2 + ticket.sent_at - self._exhausted_at
             gap = self._elapsed / self._served * (_GAP_AFTER_ONE if served == 1 else 1)
+            gap = min(gap, max(self.gap, _SHORTEST_HOLD) * _GAP_GROWTH)
         else:
             self._refusals_in_a_row += 1
             return
