@@ -89,6 +89,12 @@ async def test_asking_ends_after_six_attempts_and_can_be_resumed(session, model,
         '```tool_code\nprint(default_api.write(path="a"))\n```',
         '[write(path="a", content="b")]',
         '[Call of write] {"path": "a"}',
+        f"{CALL}\nTell me the result.",
+        'Let me look.\n\nread(path="a")',
+        '```tool_code\nread(path="a")\n```',
+        'functions.read:0{"path": "a"}',
+        "Let me look.\n<read>\n<path>a</path>\n</read>",
+        'Action: read\nAction Input: {"path": "a"}',
     ],
 )
 def test_calls_in_each_templates_markup_are_noticed(text):
@@ -104,6 +110,8 @@ def test_calls_in_each_templates_markup_are_noticed(text):
         '```json\n{"name": "deploy", "arguments": {}}\n```',
         '{"name": "write", "version": "1.0"}',
         "```python\nwrite(path='a')\n```",
+        "read(size=10) now returns bytes (not text)",
+        "Add this rule:\nread(.env)",
     ],
 )
 def test_an_answer_may_speak_of_calls(text):

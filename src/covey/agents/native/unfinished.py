@@ -61,6 +61,16 @@ _CALL_MARKUP = "|".join(
         r"^\[Call of [\w.-]+\] \{",
     )
 )
+_CALL_ON_A_LINE = "|".join(
+    (
+        r'^\{\s*"name"\s*:\s*"NAME"\s*,\s*"(arguments|parameters)"',
+        r"^NAME\((\w+=[\"']|\{\")[^\n]*\)$",
+        r"^functions\.NAME\b",
+        r"^<NAME>\s*<\w+>",
+        r"^Action: NAME\s+Action Input:",
+    )
+)
+"""Only the name of a real tool, in place of NAME, tells these from ordinary text."""
 
 
 def follow_up(turn: Turn, attempts: int | None) -> ev.TurnEnd | None:
@@ -107,18 +117,23 @@ def _flaw_of(reply: ev.AssistantMessage, tool_names: Sequence[str]) -> Flaw | No
 
 
 def is_call_as_text(text: str, tool_names: Iterable[str]) -> bool:
-    """Whether it has a chat template's markup for a call outside of code, or ends with a call."""
-    if re.search(_CALL_MARKUP, _CODE.sub("", text), re.MULTILINE):
+    """Whether it has a call, or a template's markup for one, outside of code, or ends with one."""
+    prose = _CODE.sub("", text)
+    if re.search(_CALL_MARKUP, prose, re.MULTILINE):
         return True
     name = "|".join(map(re.escape, tool_names))
+    if not name:
+        return False
+    if re.search(_CALL_ON_A_LINE.replace("NAME", f"({name})"), prose, re.MULTILINE):
+        return True
     ending = text.removesuffix("```").rstrip()
-    if not (name and ending.endswith(("}", "]", ")", ">"))):
+    if not ending.endswith(("}", "]", ")", ">")):
         return False
     is_in_code_block = ending != text
-    ending = ending.rpartition("```")[2] if is_in_code_block else _CODE.sub("", ending)
+    ending = ending.rpartition("```")[2] if is_in_code_block else prose
     as_json = rf'"(name|tool|function)"\s*:\s*"({name})"'
     if re.search(as_json, ending) and re.search(r'"(arguments|parameters|args|input)"', ending):
         return True
-    as_python = rf"default_api\.({name})\(|\A\[({name})\(\w+="
+    as_python = rf"default_api\.({name})\(|\A\[({name})\(\w+=|\Atool_(code|call)\s"
     as_markup = rf"<function=({name})>|<invoke name=\"({name})\"|\A<({name})>"
     return bool(re.search(f"{as_python}|{as_markup}", ending))
