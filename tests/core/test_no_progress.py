@@ -26,6 +26,8 @@ LOOPS = {
     "an edit and its undoing": ([call("write", path="a", content=text) for text in "ab"], 13),
     "a failure and a command": ([call("read", path="gone"), call("bash", command="true")], 12),
     "only the time differs": ([call("bash", command="echo 1 failed in 0.$RANDOM's'")], 11),
+    "a long output": ([call("bash", command="seq 20000; printf 'at 0x%08x' $RANDOM")], 11),
+    "a new timeout": ([call("bash", command="true", timeout=n) for n in range(10, 40)], 11),
 }
 
 

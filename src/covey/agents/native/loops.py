@@ -31,7 +31,18 @@ REPEATING = (
 
 _SLEEP = re.compile(r"\bsleep\s+[\d.$]")
 _JOB_RUNS = re.compile(r"\brunning\.\]\Z|^\S+ \(running\): ", re.MULTILINE)
-_TIMES = re.compile(r"\b\d\d?:\d\d:\d\d(?:[.,]\d+)?|\b\d+(?:\.\d+)? ?(?:m?s|secs?|seconds?)\b")
+_NOISE = re.compile(
+    r"""\b\d\d?:\d\d:\d\d(?:[.,]\d+)?                # a time of day
+      | \b\d+(?:\.\d+)?[ ]?(?:m?s|secs?|seconds?)\b  # a duration
+      | (?<=at[ ])0x[0-9a-f]{6,}                     # an object's address
+      | Output[ ]cut:[ ]it[ ]was[ ][\d,]+            # the size of a long output
+      | /outputs/[0-9a-f]{16}/[\w.-]+                # the file in which Covey keeps it
+    """,
+    re.VERBOSE,
+)
+"""What differs between two runs of one call, although nothing has changed."""
+_INCIDENTAL_ARGUMENTS = ("timeout", "description")
+"""A command with other values for these is still the same command."""
 
 
 class LoopDetector:
@@ -88,9 +99,8 @@ class LoopDetector:
         return None
 
     def _weigh(self, call: ToolCall, result: ev.ToolResult) -> None:
-        action = call.name, _canonical(call.arguments)
-        # A test run that differs from the last one only in how long it took is no news.
-        outcome = hash((action, result.state, _TIMES.sub("", result.text), _pictures(result)))
+        action = call.name, _canonical(call)
+        outcome = hash((action, result.state, _NOISE.sub("", result.text), _pictures(result)))
         is_polling = _is_polling(call, result)
         has_waited = is_polling and (result.duration_ms or 0) >= LONG_WAIT_MS
         if has_waited or (result.state == "done" and call.id in self._effectful):
@@ -119,11 +129,14 @@ def _is_polling(call: ToolCall, result: ev.ToolResult) -> bool:
     return call.name == "bash" and bool(_SLEEP.search(call.arguments))
 
 
-def _canonical(arguments: str) -> str:
+def _canonical(call: ToolCall) -> str:
+    ignored = _INCIDENTAL_ARGUMENTS if call.name == "bash" else ()
     try:
-        return msgspec.json.encode(msgspec.json.decode(arguments), order="sorted").decode()
+        arguments = msgspec.json.decode(call.arguments, type=dict)
+        essential = {name: value for name, value in arguments.items() if name not in ignored}
+        return msgspec.json.encode(essential, order="sorted").decode()
     except (msgspec.DecodeError, RecursionError):
-        return arguments
+        return call.arguments
 
 
 def _pictures(result: ev.ToolResult) -> tuple[str, ...]:
