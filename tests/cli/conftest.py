@@ -1,6 +1,5 @@
 import asyncio
 import fcntl
-import gc
 import io
 import os
 import re
@@ -91,7 +90,6 @@ def inline(home, project, monkeypatch, capsys):
     It is for commands that take no signals and ask nothing.
     """
     monkeypatch.chdir(project)
-    monkeypatch.setattr(gc, "freeze", lambda: None)  # or other tests' garbage would stay for ever
 
     async def run(*args, piped=""):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped.encode())))

@@ -1,6 +1,5 @@
 """`covey acp`: an editor starts it, and speaks to it on standard input and output."""
 
-import gc
 import os
 import stat
 from typing import BinaryIO
@@ -26,7 +25,6 @@ def acp() -> None:
     from covey.doors.acp.server import serve
 
     async def work(client: Client) -> None:
-        gc.freeze()  # The SDK's schema lives as long as the process: don't search it for garbage.
         stop = asyncio.Event()
         with calling_on_stop(stop.set):
             await serve(client, incoming, outgoing, stop)

@@ -5,7 +5,6 @@ from contextlib import AsyncExitStack
 from typing import TypeVar
 
 from covey.cli import event_loop
-from covey.cli.startup import load_host
 from covey.client.client import Client
 from covey.protocol.errors import CoveyError, invalid, not_found
 from covey.protocol.methods.sessions import SessionGet, SessionList
@@ -26,7 +25,6 @@ def with_client(work: Callable[[Client], Awaitable[T]], *, can_ask: bool = False
                 raise invalid(error.message) from None
             return await work(client)
 
-    load_host()
     return event_loop.run(main())
 
 

@@ -77,9 +77,6 @@ def web(
 ) -> int:
     """Run the host, with the web app and the API."""
     exit_on_stop()
-    from covey.cli.startup import load_host
-
-    load_host()
     from covey.cli import event_loop
     from covey.cli.hosting import serve
     from covey.host.services import HostOptions
