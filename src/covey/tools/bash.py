@@ -54,15 +54,12 @@ async def _bash(arguments: BashArguments, call: Call) -> Output:
     if timeout < 0:
         raise ToolError("The timeout must be a positive number of seconds.")
 
-    need = RunCommand(command, arguments.outside_sandbox)
-    confinement = await call.approve(need)
-    shell, begin = call.workspace.shell, partial(call.begin, need)
+    confinement = await call.permit(RunCommand(command, arguments.outside_sandbox))
+    shell = call.workspace.shell
     credentials = credentials_in(call.mode, outside_sandbox=arguments.outside_sandbox)
     run = shell.start if arguments.background else partial(shell.run, timeout=timeout)
     try:
-        result = await run(
-            command, confinement, show=call.stream, first=begin, credentials=credentials
-        )
+        result = await run(command, confinement, show=call.stream, credentials=credentials)
     except LaunchError as error:
         raise ToolError(str(error)) from error
 

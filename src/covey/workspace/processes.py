@@ -15,7 +15,7 @@ from covey.workspace.sandbox.git_access import GitAccesses
 from covey.workspace.sandbox.masks import Masks
 from covey.workspace.secrets.known import KnownSecrets
 from covey.workspace.secrets.variables import Variables
-from covey.workspace.shell import HEAD_STARTS, FindMasks, Shell
+from covey.workspace.shell import FindMasks, Shell
 from covey.workspace.watch import ChangeWatch
 
 
@@ -27,7 +27,6 @@ class Processes:
         self._sandbox = Sandbox(self.guardian, home.path / "git-settings")
         self._git_accesses = GitAccesses(home.path / "git-settings", self.guardian)
         self._jobs = Jobs(home, self.guardian)
-        self._head_starts = asyncio.Semaphore(HEAD_STARTS)
 
     async def start(self) -> None:
         """End whatever dead Covey processes have left running."""
@@ -77,7 +76,6 @@ class Processes:
             self._git_accesses,
             self.watch,
             self._jobs,
-            self._head_starts,
         )
 
     async def task_output(self, session_id: str, task_id: str) -> str:

@@ -28,8 +28,6 @@ from covey.workspace.secrets.variables import Credentials, Variables
 from covey.workspace.watch import ChangeWatch
 
 RUNNING_JOBS = 16
-HEAD_STARTS = 4
-"""Shells of one process that may wait for their `Preparation`. More would only cost memory."""
 
 CANCEL_GRACE = 0.04
 """Seconds between SIGTERM and SIGKILL on a cancel: enough for git to remove its lock."""
@@ -38,9 +36,6 @@ LINGER = 0.1
 
 Confinement = Literal["none", "folder", "read-only"]
 """The sandbox in which a command runs: none, or one that may write to the folder or may not."""
-
-Preparation = Callable[[], Awaitable[None]]
-"""May run while the shell and its sandbox start. The command runs only once this has returned."""
 
 FindMasks = Callable[[str, bool], Awaitable[Masks]]
 """What the deny rules take from a command, given its text and whether it runs in the sandbox."""
@@ -81,7 +76,6 @@ class Shell(Struct, frozen=True):
     git_accesses: GitAccesses
     watch: ChangeWatch
     jobs: Jobs
-    head_starts: asyncio.Semaphore
 
     async def run(
         self,
@@ -90,12 +84,11 @@ class Shell(Struct, frozen=True):
         *,
         timeout: float,
         show: Callable[[str], None],
-        first: Preparation | None = None,
         credentials: Credentials = "none",
     ) -> CommandResult:
         """Run a command until its shell exits. A cancel or the time limit ends all of it."""
-        launch = partial(self._launch, text, confinement, credentials)
-        return await self._run(launch, timeout, show, first, background=False)
+        command, launch = await self._launch(text, confinement, credentials)
+        return await self._run(command, launch, timeout, show, background=False)
 
     async def start(
         self,
@@ -103,14 +96,13 @@ class Shell(Struct, frozen=True):
         confinement: Confinement,
         *,
         show: Callable[[str], None],
-        first: Preparation,
         credentials: Credentials = "none",
     ) -> CommandResult:
         """Start a job, and stay a moment to see whether it gets going."""
         if self.jobs.count_running(self.session_id) >= RUNNING_JOBS:
             raise LaunchError(f"{RUNNING_JOBS} jobs are running, which is the limit. Stop one.")
-        launch = partial(self._launch, text, confinement, credentials)
-        return await self._run(launch, LINGER, show, first, background=True)
+        command, launch = await self._launch(text, confinement, credentials)
+        return await self._run(command, launch, LINGER, show, background=True)
 
     async def start_as(
         self,
@@ -145,17 +137,13 @@ class Shell(Struct, frozen=True):
 
     async def _run(
         self,
-        start: Callable[[], Awaitable[tuple[Command, Launch]]],
+        command: Command,
+        launch: Launch,
         timeout: float,
         show: Callable[[str], None],
-        first: Preparation | None,
         *,
         background: bool,
     ) -> CommandResult:
-        if first and self.head_starts.locked():
-            await first()
-            first = None
-        command, launch = await (self._start_ahead(start, first) if first else start())
         # A command may fetch or generate a file of secrets, and then print it.
         learn = partial(self.secrets.refresh, command.text)
         known_at_start = len(self.secrets.masker)
@@ -185,22 +173,6 @@ class Shell(Struct, frozen=True):
             if len(self.secrets.masker) > known_at_start:
                 await asyncio.to_thread(_mask_file, result.log, self.secrets.masker)
         return result
-
-    async def _start_ahead(
-        self, start: Callable[[], Awaitable[tuple[Command, Launch]]], first: Preparation
-    ) -> tuple[Command, Launch]:
-        """The head start is taken before any wait, or a crowd of calls would all find one free."""
-        async with self.head_starts:
-            command, launch = await start()
-            try:
-                await first()
-            except BaseException:
-                try:
-                    await command.stop(CANCEL_GRACE)
-                finally:
-                    command.close()
-                raise
-        return command, launch
 
     async def _make_ready(self, command: Command, launch: Launch) -> None:
         if launch.git:

@@ -17,9 +17,11 @@ from covey.workspace.secrets.masking import Masker
 ARGUMENT_BYTES = 100_000
 """A longer command is passed as a file, since Linux takes no argument over 128 KiB."""
 GATE = "read -r _ || exit; exec </dev/null; "
-"""Holds a command back. If Covey dies before the release, the shell reads nothing and exits.
+"""Holds a command back for the steps that need its process and must precede its effects.
 
-It shares the command's first line, so that line numbers stay true.
+Those are mounting git's settings into its sandbox, starting to watch what it changes, and on macOS
+recording its group for the guardian. If Covey dies first, the shell reads nothing and exits. The
+gate shares the command's first line, so that line numbers stay true.
 """
 
 
