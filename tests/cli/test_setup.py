@@ -77,7 +77,7 @@ async def test_the_doctor_passes_a_sound_set_up_and_names_missing_programs(
     environment["PATH"] = str(tmp_path)
     bare = await inline("doctor")
     assert bare.returncode == 2
-    assert "install ripgrep" in findings(bare)["rg"]
+    assert "install git" in findings(bare)["git"]
     assert findings(bare)["claude"].startswith("warning")
     assert findings(bare)["codex"].startswith("ok")
 

@@ -1,6 +1,5 @@
 import asyncio
 import os
-import shutil
 import subprocess
 
 import psutil
@@ -12,26 +11,13 @@ from covey.workspace.search import find_paths, match_paths
 from tests.support import eventually
 
 
-@pytest.fixture(params=["rg", "grep"])
-def programs(request, environment, scratch):
-    """Runs the test on a machine with ripgrep and on one without. Gives the only folder on PATH."""
-    if not shutil.which(request.param):
-        pytest.skip(f"{request.param} is not installed")
-    folder = scratch / "bin"
-    folder.mkdir()
-    for name in (request.param, "git"):
-        (folder / name).symlink_to(shutil.which(name))
-    environment["PATH"] = str(folder)
-    return folder
-
-
 def create(folder, files):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
-async def test_grep_gives_path_line_and_text(programs, use_tools, project):
+async def test_grep_gives_path_line_and_text(use_tools, project):
     create(project, {"b:1.py": "x\nid = 12\r\n", "src/中.py": "ID = 3", "c.md": "id = 4\n"})
     by_glob, in_file, absent = await use_tools(
         call("grep", pattern=r"(?i)id = \d+$", glob="*.py"),
@@ -42,15 +28,15 @@ async def test_grep_gives_path_line_and_text(programs, use_tools, project):
     assert (in_file.text, absent.text) == ("c.md:1:id = 4", "No matches.")
 
 
-async def test_a_pattern_is_only_data(programs, use_tool, project):
+async def test_a_pattern_is_only_data(use_tool, project):
     create(project, {"-v": "use --help; `x`\n"})
     assert (await use_tool("grep", pattern="--help; `x`")).text == "-v:1:use --help; `x`"
     broken = await use_tool("grep", pattern="f(")
     assert broken.state == "failed"
-    assert "unclosed group" in broken.text or "parenthes" in broken.text
+    assert "unclosed group" in broken.text
 
 
-async def test_ignored_and_binary_files_are_skipped(programs, use_tools, project):
+async def test_ignored_and_binary_files_are_skipped(use_tools, project):
     subprocess.run(["git", "init", "-q"], cwd=project, check=True)
     create(project, {".gitignore": "/out\n", "out/a": "needle", ".ci/a": "needle"})
     create(project, {".git/a": "needle", "blob": b"\0needle"})
@@ -65,7 +51,7 @@ async def test_ignored_and_binary_files_are_skipped(programs, use_tools, project
     assert (lines_in_ignored.text, paths_in_ignored.text) == ("out/a:1:needle", "out/a")
 
 
-async def test_a_glob_only_narrows_a_search(programs, use_tools, project):
+async def test_a_glob_only_narrows_a_search(use_tools, project):
     subprocess.run(["git", "init", "-q"], cwd=project, check=True)
     create(project, {".gitignore": "out\n*.min.js\n", "out/a.js": "needle", "a.min.js": "needle"})
     create(project, {"app/[id]/a.js": "needle", "a.md": "needle"})
@@ -83,14 +69,14 @@ async def test_an_argument_that_a_tool_lacks_is_not_ignored(use_tool):
     )
 
 
-async def test_a_file_that_turns_binary_spoils_no_other_result(programs, use_tool, project):
+async def test_a_file_that_turns_binary_spoils_no_other_result(use_tool, project):
     late = b"needle\n" + b"filler\n" * 50_000 + b"\0needle\n"
     create(project, {"a": late, "b": late, "c": "needle\n"})
     result = await use_tool("grep", pattern="needle")
     assert result.text == "a:1:needle\nb:1:needle\nc:1:needle"
 
 
-async def test_a_match_in_a_huge_line_is_shown_in_a_window(programs, use_tool, project):
+async def test_a_match_in_a_huge_line_is_shown_in_a_window(use_tool, project):
     create(project, {"bundle.js": "needle\n" + "😀" * 500_000 + "needle" + "b" * 999 + "\nneedle"})
     first, middle, last, note = (await use_tool("grep", pattern="needle")).text.split("\n")
     assert (first, last) == ("bundle.js:1:needle", "bundle.js:3:needle")
@@ -98,7 +84,7 @@ async def test_a_match_in_a_huge_line_is_shown_in_a_window(programs, use_tool, p
     assert "read it with limit=1" in note
 
 
-async def test_many_results_are_capped(programs, use_tool, project):
+async def test_many_results_are_capped(use_tool, project):
     create(project, {f"{number:03}.txt": "needle\n" * 2 for number in range(201)})
     matches = (await use_tool("grep", pattern="needle")).text.split("\n")
     paths = (await use_tool("glob", pattern="*.txt")).text.split("\n")
@@ -107,7 +93,7 @@ async def test_many_results_are_capped(programs, use_tool, project):
     assert "Narrow" in paths[-1]
 
 
-async def test_glob_starts_from_a_folder_or_an_absolute_pattern(programs, use_tools, project):
+async def test_glob_starts_from_a_folder_or_an_absolute_pattern(use_tools, project):
     create(project, {"src/a.ts": "", "src/ui/b.tsx": "", "c.ts": ""})
     absolute, from_folder, missing = await use_tools(
         call("glob", pattern=f"{project}/src/**/*.{{ts,tsx}}"),
@@ -118,12 +104,15 @@ async def test_glob_starts_from_a_folder_or_an_absolute_pattern(programs, use_to
     assert "no folder lib" in missing.text
 
 
-async def test_a_cancel_kills_the_search(programs, project):
-    create(project, {".git/HEAD": ""})
-    for program in programs.iterdir():
-        program.unlink()
-        program.write_text("#!/bin/sh\necho $$ > ../pid\nexec /bin/sleep 100\n")
-        program.chmod(0o755)
+async def test_searching_needs_nothing_on_the_path(use_tool, project, environment, scratch):
+    create(project, {"a": "needle"})
+    environment["PATH"] = str(scratch)
+    assert (await use_tool("grep", pattern="needle")).text == "a:1:needle"
+
+
+async def test_a_cancel_kills_the_search(project, monkeypatch):
+    stuck = ["sh", "-c", "echo $$ > ../pid; exec sleep 100"]
+    monkeypatch.setattr("covey.workspace.search.ripgrep", lambda *_: stuck)
     pid_file = project.parent / "pid"
     search = asyncio.create_task(match_paths(project, Glob("a"), bool, 5))
     pid = int(await eventually(lambda: pid_file.exists() and pid_file.read_text()))
@@ -151,7 +140,7 @@ def test_glob_syntax(pattern, expected):
     assert [path for path in paths if glob.matches(path.removeprefix(start))] == expected
 
 
-async def test_completion_ranks_names_before_paths_and_scattered_letters(programs, project):
+async def test_completion_ranks_names_before_paths_and_scattered_letters(project):
     subprocess.run(["git", "init", "-q"], cwd=project, check=True)
     ranked = ["a/b/Loop.py", "loopback.py", "test_loop.py", "a/loop/x.py", "long_op.py"]
     create(project, dict.fromkeys([*ranked, "other.py", "out/loop.py"], "") | {".gitignore": "out"})

@@ -35,7 +35,6 @@ EVERY_CALL_ASKS = "Until then, every call needs approval."
 PROGRAMS: list[tuple[str, str, State, str]] = [
     ("bash", "bash", "problem", "Commands cannot run"),
     ("git", "git", "warning", "Agents cannot work with repositories"),
-    ("rg", "ripgrep", "warning", "Searching files is slower"),
 ]
 """Each with its package, and what it means to be without it."""
 

@@ -1,10 +1,8 @@
-"""Finding lines by a regular expression, with rg or else grep."""
+"""Finding lines by a regular expression, with ripgrep."""
 
 import asyncio
 import os
 import re
-import shutil
-import sys
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from pathlib import Path
@@ -14,7 +12,6 @@ from msgspec import Struct
 from covey.workspace.encodings import SNIFFED_BYTES, is_binary
 from covey.workspace.errors import FileError
 from covey.workspace.globs import Glob
-from covey.workspace.listing import list_files
 from covey.workspace.paths import Readable, spell
 from covey.workspace.programs import output_of, ripgrep
 from covey.workspace.reading import read_start
@@ -22,9 +19,6 @@ from covey.workspace.search import SEARCH_SECONDS, Results
 
 WINDOW_BYTES = 400
 
-_FILES_PER_GREP = 200
-_ANY_ENDING = "(*ANYCRLF)(?m)"
-"""Lets `$` match before the CR of a CRLF."""
 _PLAIN_NAME = re.compile(r"[\w.-]*\*?[\w.-]+(\{\w+(,\w+)+\})?")
 """A pattern for a file's name that means the same to rg as to `Glob`, such as `*.{ts,tsx}`."""
 
@@ -49,12 +43,11 @@ async def match_lines(target: Path, query: Query) -> Results[Match]:
     if "\0" in query.pattern + (query.glob.pattern if query.glob else ""):
         raise FileError("A pattern cannot hold a NUL character.")
     folder, name = await asyncio.to_thread(_locate, target)
-    search = _with_ripgrep if shutil.which("rg") else _with_grep
     found: list[Match] = []
     try:
         async with (
             asyncio.timeout(SEARCH_SECONDS),
-            aclosing(search(folder, name, query)) as matches,
+            aclosing(_search(folder, name, query)) as matches,
         ):
             async for match in matches:
                 if len(found) == query.limit:
@@ -74,7 +67,7 @@ def _locate(target: Path) -> tuple[Path, str | None]:
     return target.parent, target.name
 
 
-async def _with_ripgrep(folder: Path, name: str | None, query: Query) -> AsyncGenerator[Match]:
+async def _search(folder: Path, name: str | None, query: Query) -> AsyncGenerator[Match]:
     options = ["--with-filename", "--no-heading", "--line-number", "--column", "--crlf"]
     options += [f"--max-count={query.limit + 1}", f"--regexp={query.pattern}"]
     glob = None if name else query.glob
@@ -97,69 +90,6 @@ def _narrowing(glob: Glob) -> list[str]:
     if glob.excludes or not _PLAIN_NAME.fullmatch(file_name):
         return []
     return [f"--type-add=wanted:{file_name}", "--type=wanted"]
-
-
-async def _with_grep(folder: Path, name: str | None, query: Query) -> AsyncGenerator[Match]:
-    if name:
-        async with aclosing(_grep_files(folder, [name], query)) as matches:
-            async for match in matches:
-                yield match
-        return
-    async with aclosing(list_files(folder)) as batches:
-        async for batch in batches:
-            names = await asyncio.to_thread(_searchable, folder, batch, query)
-            for first in range(0, len(names), _FILES_PER_GREP):
-                some = names[first : first + _FILES_PER_GREP]
-                async with aclosing(_grep_files(folder, some, query)) as matches:
-                    async for match in matches:
-                        yield match
-
-
-def _searchable(folder: Path, names: list[str], query: Query) -> list[str]:
-    def wanted(path: Path) -> bool:
-        return os.path.realpath(path) == str(path) and query.readable(path)
-
-    if query.glob:
-        names = list(filter(query.glob.matches, names))
-    return [name for name in names if wanted(folder / name)]
-
-
-async def _grep_files(folder: Path, names: list[str], query: Query) -> AsyncGenerator[Match]:
-    command = [*_grep(query.pattern), "--null", "-H", *(f"./{name}" for name in names)]
-    async with output_of(command, folder) as output:
-        while path := await _next_path(output, folder):
-            line, line_offset = await _next_number(output), await _next_number(output)
-            window, length = await _rest_of_line(output, 0)
-            start = 0
-            if length > WINDOW_BYTES:
-                start = _window_start(await _grep_column(path, line_offset, query.pattern))
-                window = await asyncio.to_thread(_read_window, path, line_offset + start)
-            yield _match(path, line, window.partition(b"\n")[0], start, length)
-
-
-def _grep(pattern: str) -> list[str]:
-    # GNU's Perl syntax is the closest to rg's. The extended syntax of macOS knows \d and \b too.
-    syntax = ["-Pe", _ANY_ENDING + pattern] if sys.platform == "linux" else ["-Ee", pattern]
-    return ["grep", "-Isnb", *syntax]
-
-
-async def _grep_column(path: Path, line_offset: int, pattern: str) -> int:
-    """grep tells where in a line a match is only when it prints the match alone."""
-    async with output_of([*_grep(pattern), "-o", str(path)], path.parent) as output:
-        try:
-            while True:
-                _, offset = await _next_number(output), await _next_number(output)
-                if offset >= line_offset:
-                    return offset - line_offset
-                await _rest_of_line(output, 0)
-        except asyncio.IncompleteReadError:
-            return 0
-
-
-def _read_window(path: Path, offset: int) -> bytes:
-    with path.open("rb") as file:
-        file.seek(offset)
-        return file.read(WINDOW_BYTES)
 
 
 def _window_start(column: int) -> int:

@@ -1,8 +1,10 @@
-"""Runs the system's search programs: with no shell, none of Covey's secrets, and no survivors."""
+"""Runs search programs: with no shell, none of Covey's secrets, and no survivors."""
 
 import asyncio
 import os
+import shutil
 import signal
+import sysconfig
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -44,6 +46,12 @@ async def output_of(command: Sequence[str], cwd: Path) -> AsyncIterator[asyncio.
 
 def ripgrep(folder: Path, *options: str) -> list[str]:
     """A command line for rg that covers hidden files but not ignored ones, nor `.git`."""
-    command = ["rg", "--no-config", "--no-messages", "--null", "--hidden", *options, "--glob=!.git"]
+    command = [_find_ripgrep(), "--no-config", "--no-messages", "--null", "--hidden"]
+    command += [*options, "--glob=!.git"]
     # Inside a repository, this flag would also bring in ignore files from above its root.
     return command if is_in_repository(folder) else [*command, "--no-require-git"]
+
+
+def _find_ripgrep() -> str:
+    """Its wheel puts it beside the `covey` command, in a folder that need not be on PATH."""
+    return shutil.which("rg", path=sysconfig.get_path("scripts")) or "rg"

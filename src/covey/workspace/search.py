@@ -3,6 +3,7 @@
 import asyncio
 import heapq
 import os
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from itertools import islice
 from pathlib import Path
@@ -11,8 +12,8 @@ from typing import Generic, Literal, TypeVar
 from msgspec import Struct
 
 from covey.workspace.globs import Glob
-from covey.workspace.listing import list_files
 from covey.workspace.paths import Readable, spell
+from covey.workspace.programs import output_of, ripgrep
 
 SEARCH_SECONDS = 20
 
@@ -31,7 +32,7 @@ async def match_paths(folder: Path, glob: Glob, readable: Readable, limit: int) 
     matching: list[str] = []
     timed_out = False
     try:
-        async with asyncio.timeout(SEARCH_SECONDS), aclosing(list_files(folder)) as batches:
+        async with asyncio.timeout(SEARCH_SECONDS), aclosing(_list_files(folder)) as batches:
             async for batch in batches:
                 matching += await asyncio.to_thread(list, filter(glob.matches, batch))
     except TimeoutError:
@@ -40,6 +41,15 @@ async def match_paths(folder: Path, glob: Glob, readable: Readable, limit: int) 
     if len(paths) > limit:
         return Results(paths[:limit], "limit")
     return Results(paths, "timeout" if timed_out else "complete")
+
+
+async def _list_files(folder: Path) -> AsyncGenerator[list[str]]:
+    """The files that git would not ignore, as relative paths, in batches and in no order."""
+    async with output_of(ripgrep(folder, "--files", "--follow"), folder) as output:
+        unfinished = b""
+        while chunk := await output.read(1 << 16):
+            *paths, unfinished = (unfinished + chunk).split(b"\0")
+            yield [os.fsdecode(path) for path in paths]
 
 
 def _first_readable(folder: Path, names: list[str], readable: Readable, count: int) -> list[Path]:
@@ -61,7 +71,7 @@ async def find_paths(folder: Path, query: str, limit: int) -> list[str]:
         return heapq.nsmallest(limit, best + ranked)
 
     with suppress(TimeoutError):
-        async with asyncio.timeout(_COMPLETION_SECONDS), aclosing(list_files(folder)) as batches:
+        async with asyncio.timeout(_COMPLETION_SECONDS), aclosing(_list_files(folder)) as batches:
             async for batch in batches:
                 best = await asyncio.to_thread(merge, batch)
     return [spell(path) for *_, path in best]
