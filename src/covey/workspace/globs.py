@@ -1,13 +1,21 @@
-"""Glob patterns with `*`, `?`, `[a-z]`, `{a,b}` and `**`."""
+"""Glob patterns with `*`, `?`, `[a-z]`, `{a,b}` and `**`.
+
+Libraries compile globs to regular expressions, which backtrack, so one hostile pattern could stall
+the process. The search tools and the permission rules share `advance` instead.
+"""
 
 import re
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
+from typing import TypeVar
 
 from covey.workspace.errors import FileError
 
 _MAX_ALTERNATIVES = 100
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _WILDCARD = re.compile(r"[*?\[{]")
+
+Item = TypeVar("Item")
 
 
 class Glob:
@@ -56,23 +64,39 @@ def _segments(pattern: str) -> list[str]:
 
 
 def _matches(segments: list[str], names: list[str]) -> bool:
-    if not _name_matches(names[-1], segments[-1]):
+    if not _name_matches(segments[-1], names[-1]):  # the quick way out for most files
         return False
-    consumed = {0}
-    for segment in segments:
-        if segment == "**":
-            consumed = set(range(min(consumed), len(names) + 1))
-        else:
-            consumed = {
-                count + 1
-                for count in consumed
-                if count < len(names) and _name_matches(names[count], segment)
-            }
-        if not consumed:
-            return False
-    return len(names) in consumed
+    return len(segments) in advance(segments, "**", {0}, names, _name_matches)
 
 
-def _name_matches(name: str, segment: str) -> bool:
+def _name_matches(segment: str, name: str) -> bool:
     # Equality lets a pattern spell out a name with brackets in it, such as `[id]`.
     return name == segment or fnmatchcase(name, segment)
+
+
+def advance(
+    pattern: Sequence[str],
+    gap: str,
+    places: set[int],
+    items: Sequence[Item],
+    fits: Callable[[str, Item], bool],
+) -> set[int]:
+    """The places in `pattern` at which one can be after `items`; `gap` takes any number of them.
+
+    It never backtracks, so no pattern in a stranger's project can make it slow.
+    """
+    places = _skip_gaps(pattern, gap, places)
+    for item in items:
+        inside = [place for place in places if place < len(pattern)]
+        stayed = {place for place in inside if pattern[place] == gap}
+        moved = {place + 1 for place in inside if fits(pattern[place], item)}
+        places = _skip_gaps(pattern, gap, stayed | moved)
+    return places
+
+
+def _skip_gaps(pattern: Sequence[str], gap: str, places: set[int]) -> set[int]:
+    reached = set(places)
+    for place, element in enumerate(pattern):
+        if element == gap and place in reached:
+            reached.add(place + 1)
+    return reached

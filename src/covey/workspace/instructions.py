@@ -1,6 +1,7 @@
 """A project's standing instructions to agents: AGENTS.md, or else CLAUDE.md."""
 
 import os
+import re
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -17,6 +18,9 @@ _NAMES = ("AGENTS.md", "CLAUDE.md")
 _GARBLED = "The model sees \ufffd for some of its characters. Save the file as UTF-8."
 
 Item = TypeVar("Item")
+
+FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+"""Matches at the start of a skill or a template. Its group is the text between the `---` lines."""
 
 
 class Instructions(Struct, frozen=True):

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.protocol.base import well_formed
-from covey.workspace.instructions import Found, Problem, garbled, read_guidance
+from covey.workspace.instructions import FRONT_MATTER, Found, Problem, garbled, read_guidance
 from covey.workspace.paths import Readable, folders_down_to, spell
 
 MAX_SKILLS = 200
@@ -17,7 +17,6 @@ MAX_NAME = 64
 MAX_DESCRIPTION = 1_024
 
 _FOLDER = Path(".agents", "skills")
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _ONE_LINE_FIELD = re.compile(r"""^([\w-]+):[ \t]+([^\s"'|>].*)\n(?![ \t]+\S)""", re.MULTILINE)
 
 
@@ -59,7 +58,7 @@ def find_skills(cwd: Path, readable: Readable) -> Found[Skill]:
 def read_skill(skill: Skill, readable: Readable) -> str:
     """A skill's instructions, without the front matter. Blocks."""
     text, _ = read_guidance(skill.path, readable)
-    front_matter = _FRONT_MATTER.match(text)
+    front_matter = FRONT_MATTER.match(text)
     return text[front_matter.end() :].strip() if front_matter else text
 
 
@@ -86,7 +85,7 @@ def _parse(path: Path, text: str) -> Skill:
 def _front_matter(text: str) -> dict[str, object]:
     import yaml
 
-    match = _FRONT_MATTER.match(text)
+    match = FRONT_MATTER.match(text)
     if match is None:
         raise _BrokenSkillError("It must begin with YAML front matter between two `---` lines.")
     try:

@@ -11,12 +11,11 @@ from covey.protocol.methods.extensions import ExtensionProblem, TemplateInfo
 from covey.protocol.methods.sessions import Command
 from covey.settings.home import Home
 from covey.settings.project import project_folders
-from covey.workspace.instructions import MAX_BYTES, read_guidance
+from covey.workspace.instructions import FRONT_MATTER, MAX_BYTES, read_guidance
 from covey.workspace.paths import spell
 
 DESCRIPTION_LENGTH = 100
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+):(.*)$", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\$(\$|ARGUMENTS\b|[1-9](?!\d))")
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
@@ -73,7 +72,7 @@ def _read(file: Path, bounds: Path) -> Template:
 
 def _split(text: str) -> tuple[dict[str, str], str]:
     """Fields are read as lines, since the usual `argument-hint: [file] [focus]` is no YAML."""
-    front_matter = _FRONT_MATTER.match(text)
+    front_matter = FRONT_MATTER.match(text)
     if front_matter is None:
         return {}, text
     fields = {key: value.strip().strip("\"'") for key, value in _FIELD.findall(front_matter[1])}

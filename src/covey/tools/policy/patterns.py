@@ -9,15 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Struct
 
 from covey.protocol.base import JsonObject
-
-Item = TypeVar("Item")
+from covey.workspace.globs import advance
 
 Words = Sequence[str | None]
 """A command's words. None stands for any number of words that are known only when it runs."""
@@ -62,7 +60,7 @@ class _WordsForm:
         self._words = words
 
     def matches(self, words: Words) -> bool:
-        places = _advance(self._words, "*", {0}, words, _word_fits)
+        places = advance(self._words, "*", {0}, words, _word_fits)
         return len(self._words) in places
 
     def may_match(self, words: Words) -> bool:
@@ -71,7 +69,7 @@ class _WordsForm:
             if word is None and places:
                 places = set(range(min(places), len(self._words) + 1))
             else:
-                places = _advance(self._words, "*", places, [word], _word_fits)
+                places = advance(self._words, "*", places, [word], _word_fits)
         return len(self._words) in places
 
 
@@ -262,13 +260,13 @@ def _canonical(host: str) -> str:
 
 
 def _places_in_path(pattern: tuple[str, ...], parts: tuple[str, ...]) -> set[int]:
-    return _advance(pattern, "**", _places_in_folder(pattern, parts[:-1]), parts[-1:], _name_fits)
+    return advance(pattern, "**", _places_in_folder(pattern, parts[:-1]), parts[-1:], _name_fits)
 
 
 @lru_cache(maxsize=256)
 def _places_in_folder(pattern: tuple[str, ...], parts: tuple[str, ...]) -> set[int]:
     """Cached, since a search asks about each file of a folder."""
-    return _advance(pattern, "**", {0}, parts, _name_fits)
+    return advance(pattern, "**", {0}, parts, _name_fits)
 
 
 def _with_plain_brackets(name: str) -> str:
@@ -316,31 +314,3 @@ def _word_fits(pattern: str, word: str | None) -> bool:
     if word is None or "*" not in pattern:
         return pattern == word
     return fnmatch.fnmatchcase(word, pattern.replace("[", "[[]").replace("?", "[?]"))
-
-
-def _advance(
-    pattern: Sequence[str],
-    gap: str,
-    places: set[int],
-    items: Sequence[Item],
-    fits: Callable[[str, Item], bool],
-) -> set[int]:
-    """The places in `pattern` at which one can be after `items`; `gap` takes any number of them.
-
-    It never backtracks, so no pattern in a stranger's project can make it slow.
-    """
-    places = _skip_gaps(pattern, gap, places)
-    for item in items:
-        inside = [place for place in places if place < len(pattern)]
-        stayed = {place for place in inside if pattern[place] == gap}
-        moved = {place + 1 for place in inside if fits(pattern[place], item)}
-        places = _skip_gaps(pattern, gap, stayed | moved)
-    return places
-
-
-def _skip_gaps(pattern: Sequence[str], gap: str, places: set[int]) -> set[int]:
-    reached = set(places)
-    for place, element in enumerate(pattern):
-        if element == gap and place in reached:
-            reached.add(place + 1)
-    return reached
