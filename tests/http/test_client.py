@@ -7,9 +7,9 @@ from aiohttp.web import json_response
 from covey import Client, CoveyError
 from covey.client import http
 from covey.client.client import client_over
-from covey.client.sse import FrameDecoder
 from covey.protocol.asks import Decision
 from covey.protocol.methods.sessions import SessionList
+from covey.protocol.sse import EventDecoder
 from covey.testing import Calls, Gate, Say, call
 from tests.http.proxy import Proxy, serve
 from tests.support import eventually
@@ -137,11 +137,10 @@ async def test_a_slow_method_of_a_later_release_may_refuse_with_a_new_code(monke
     assert len(set(rpc_ids)) == 1
 
 
-def test_frames_are_the_same_wherever_the_bytes_are_split():
+def test_events_and_their_ids_are_the_same_wherever_the_bytes_are_split():
     data = '{"type":"server-request","rpcId":"r","method":"later/frame","payload":"é"}'
     sent = f": covey\nid: 1\n\n: beat\n\nid: 2\r\ndata: {data}\r\n\r\nid: 3\ndata: {{".encode()
     for cut in range(len(sent)):
-        decoder = FrameDecoder(None)
-        (frame,) = decoder.feed(sent[:cut]) + decoder.feed(sent[cut:])
-        assert (frame.cursor, bytes(frame.payload), frame.decode()) == ("2", '"é"'.encode(), None)
-        assert decoder.cursor == "2"
+        decoder = EventDecoder()
+        assert decoder.feed(sent[:cut]) + decoder.feed(sent[cut:]) == [(data, "2")]
+        assert decoder.last_id == "2"

@@ -14,7 +14,7 @@ from covey.models.catalog import resolve
 from covey.models.interface import ModelError
 from covey.models.quirks import Quirks
 from covey.models.remote import ADAPTERS
-from covey.models.sse import EventDecoder
+from covey.protocol.sse import EventDecoder
 from covey.settings.config import ProviderConfig
 from covey.testing import (
     Call,
@@ -55,7 +55,7 @@ def test_events_survive_any_split_of_their_bytes(events, newline, mark, cuts):
     stream = (mark + "".join(map(newline.join, blocks))).encode()
     edges = [0, *sorted(cuts), None]
     decoder = EventDecoder()
-    decoded = [data for start, end in pairwise(edges) for data in decoder.feed(stream[start:end])]
+    decoded = [it.data for start, end in pairwise(edges) for it in decoder.feed(stream[start:end])]
     assert decoded == ["\n".join(lines) for lines in events]
 
 
@@ -91,7 +91,7 @@ def test_any_reply_is_read_back_from_any_split(protocol_name, thoughts, texts, p
     provider = resolve("test", ProviderConfig(protocol_name, "http://unused"), None)
     read = ADAPTERS[protocol_name](provider, "m", Quirks()).reader(reply)
     for start in range(0, len(stream), size):
-        for data in decoder.feed(stream[start : start + size]):
+        for data, _ in decoder.feed(stream[start : start + size]):
             read(data)
 
     thought, text, *read_calls = reply.blocks(protocol_name)

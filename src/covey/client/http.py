@@ -14,13 +14,13 @@ from urllib.parse import urlsplit
 import aiohttp
 import msgspec
 
-from covey.client.sse import FrameDecoder
 from covey.protocol.base import Wire, is_web_address
-from covey.protocol.envelope import Acceptance, ClientRequest, ClientResponse, Result
+from covey.protocol.envelope import Acceptance, ClientRequest, ClientResponse, Result, ServerRequest
 from covey.protocol.errors import CoveyError, ErrorCode, ErrorDetails, RpcError, invalid, over_limit
 from covey.protocol.frames import Frame
 from covey.protocol.limits import REQUEST_BYTES
 from covey.protocol.script_environment import SOCKET_SCHEME
+from covey.protocol.sse import EventDecoder, ServerEvent
 from covey.settings.connections import http_session
 from covey.settings.proxies import proxy_for
 
@@ -95,7 +95,7 @@ class HttpTransport:
     async def subscribe(
         self, sessions: Collection[str], since: str | None
     ) -> AsyncIterator[AsyncIterator[Frame]]:
-        async with aclosing(self._batches(list(sessions), FrameDecoder(since))) as batches:
+        async with aclosing(self._batches(list(sessions), since)) as batches:
             first = await anext(batches)
             async with aclosing(_flatten(first, batches)) as frames:
                 yield frames
@@ -129,24 +129,24 @@ class HttpTransport:
         return False
 
     async def _batches(
-        self, sessions: list[str], decoder: FrameDecoder
+        self, sessions: list[str], cursor: str | None
     ) -> AsyncGenerator[list[Frame], None]:
         """The first batch comes as soon as there is a cursor to resume from, and may be empty."""
         outage = _Outage(self._url, self._patience)
         while True:
-            body = msgspec.json.encode({"sessions": sessions, "since": decoder.cursor})
+            decoder = EventDecoder(cursor)
+            body = msgspec.json.encode({"sessions": sessions, "since": cursor})
             try:
                 async with self._post("events", body, SILENCE_SECONDS) as response:
                     if response.content_type != "text/event-stream":
                         raise self._refusal(response, await response.read())
                     async for chunk in response.content.iter_any():
                         outage.end()
-                        frames = decoder.feed(chunk)
-                        if decoder.cursor is not None:
-                            yield frames
+                        events = decoder.feed(chunk)
+                        if (cursor := decoder.last_id) is not None:
+                            yield [_frame(event) for event in events]
                 raise ConnectionError("the stream ended")
             except LOST as error:
-                decoder.drop_unfinished()
                 await outage.wait(error)
 
     @asynccontextmanager
@@ -190,6 +190,11 @@ class _Outage:
             raise _unavailable(message) from cause
         await asyncio.sleep(self._delay * random.uniform(0.5, 1))
         self._delay = min(self._delay * 2, LONGEST_DELAY_SECONDS)
+
+
+def _frame(event: ServerEvent) -> Frame:
+    message = msgspec.json.decode(event.data, type=ServerRequest)
+    return Frame(event.last_id or "", message.rpc_id, message.method, message.payload)
 
 
 async def _flatten(

@@ -11,7 +11,7 @@ from covey.models.assembly import Assembly
 from covey.models.catalog import Provider
 from covey.models.interface import ModelError
 from covey.models.rejections import Rejection, quote, wrong_address
-from covey.models.sse import EventDecoder
+from covey.protocol.sse import EventDecoder
 
 _USAGE_SECONDS = 2.0
 _EOF_SECONDS = 0.1
@@ -62,7 +62,7 @@ class ReplyStream:
                 raise wrong_address(self._provider, "a web page instead of a model's reply")
         if self._decoder.comments and not self._reply.parts:
             self._reply.show_queued()
-        for data in events:
+        for data, _ in events:
             if not self._reply.closed:
                 self._read(data)
         return bool(chunk)
