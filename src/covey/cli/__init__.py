@@ -1,10 +1,6 @@
 """The command line. It prints, and nothing below it does."""
 
-import atexit
-import gc
-import os
 import sys
-from contextlib import suppress
 from typing import NoReturn
 
 INTERRUPTED = 130

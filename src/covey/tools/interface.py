@@ -62,10 +62,7 @@ class Call(Protocol):
         """
 
     async def approve(self, need: Need) -> Confinement:
-        """The first half of `permit`. The effect then follows `begin`, or is made by `conclude`."""
-
-    async def begin(self, need: Need) -> None:
-        """The second half of `permit`: commit that the approved call has started."""
+        """Like `permit`, but records no start. For a call whose effect `conclude` makes."""
 
     async def conclude(self, effect: Callable[[Transaction], str]) -> Output:
         """Commit an effect and the result that it returns in one transaction. Return this."""

@@ -64,7 +64,7 @@ class _WordsForm:
         return len(self._words) in places
 
     def may_match(self, words: Words) -> bool:
-        places = _skip_gaps(self._words, "*", {0})
+        places = advance(self._words, "*", {0}, [], _word_fits)
         for word in words:
             if word is None and places:
                 places = set(range(min(places), len(self._words) + 1))
