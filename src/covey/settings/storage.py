@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid
+from covey.settings.atomic import write_atomically
 from covey.settings.home import Home
 from covey.settings.locks import exclusive
 
@@ -136,16 +137,7 @@ def format_json(value: object) -> str:
 def replace_file(path: Path, content: bytes, *, private: bool) -> None:
     """Atomically and durably. The caller holds a lock that keeps other writers away."""
     mode = 0o600 if private or not path.exists() else stat.S_IMODE(path.stat().st_mode)
-    temporary = path.with_name(f".{path.name}.new")
-    try:
-        with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            os.fchmod(file.fileno(), mode)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    write_atomically(path, content, mode=mode, durable=True)
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)

@@ -18,6 +18,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from covey.settings.atomic import write_atomically
 from covey.settings.locks import exclusive_soon
 from covey.workspace.git import GitError, GitOutput, git
 from covey.workspace.paths import spell
@@ -169,10 +170,9 @@ class GitBackup:
         return _stamp(self.git_directory), state
 
     def _save(self, state: _State) -> None:
-        draft = self.folder / "state.new"
         spellable = {ref: it for ref, it in (state.refs or {}).items() if spell(ref) == ref}
-        draft.write_bytes(msgspec.json.encode(_State(state.stamp, state.refs and spellable)))
-        draft.replace(self.folder / "state.json")
+        data = msgspec.json.encode(_State(state.stamp, state.refs and spellable))
+        write_atomically(self.folder / "state.json", data)
 
     def _open_lock(self) -> BinaryIO:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from covey.settings.atomic import replacing, write_atomically, write_new
 from covey.workspace.errors import FileError
 from covey.workspace.paths import spell
 from covey.workspace.reading import read_whole
@@ -28,7 +29,7 @@ def save(path: Path, data: bytes, *, expected: bytes | None) -> None:
         if read_whole(path) != expected:
             raise FileError(f"{spell(path)} changed meanwhile. Nothing was written; read it again.")
         if expected is None:
-            _swap_in(path, data, keep_metadata=False)
+            write_atomically(path, data, durable=True)
         else:
             _overwrite(path, data)
         os.fsync(folder)
@@ -66,30 +67,14 @@ def _overwrite(path: Path, data: bytes) -> None:
     # A new inode would part hard links, and Python can give it the old attributes only on Linux.
     if path.stat().st_nlink == 1 and sys.platform == "linux":
         try:
-            _swap_in(path, data, keep_metadata=True)
+            with replacing(path) as draft:
+                write_new(draft, data, mode=0o600, durable=True)
+                _copy_metadata(path, draft)
             return
         except OSError as error:
             if error.errno not in _CANNOT_SWAP:
                 raise
     _write_in_place(path, data)
-
-
-def _swap_in(path: Path, data: bytes, *, keep_metadata: bool) -> None:
-    """Atomic: after a crash the file is the old one or the new one."""
-    temporary = path.with_name(f".covey-{os.urandom(6).hex()}.tmp")
-    mode = 0o600 if keep_metadata else 0o666
-    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            if keep_metadata:
-                _copy_metadata(path, temporary)
-            os.fsync(descriptor)
-        temporary.replace(path)
-    except BaseException:
-        temporary.unlink()
-        raise
 
 
 def _copy_metadata(source: Path, target: Path) -> None:

@@ -8,7 +8,6 @@ import hashlib
 import os
 import re
 import shlex
-import tempfile
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,6 +16,7 @@ import msgspec
 
 from covey.agents.acp.profiles import Profile
 from covey.agents.acp.wire import dig
+from covey.settings.atomic import write_atomically
 from covey.workspace.secrets.variables import withheld_variables, withhold
 
 Withheld = Mapping[str, str | None]
@@ -47,9 +47,7 @@ def _claude_script(environment: Mapping[str, str], withheld: Withheld, folder: P
     data = os.fsencode("\n".join(lines))
     script = folder / f"{hashlib.sha256(data).hexdigest()[:32]}.sh"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
-        draft.write(data)
-    os.replace(draft.name, script)
+    write_atomically(script, data, mode=0o600)
     return script
 
 

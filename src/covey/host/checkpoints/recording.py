@@ -21,13 +21,13 @@ from covey.host.checkpoints.evidence import Comparison
 from covey.host.checkpoints.storage import Storage, owner_of
 from covey.protocol.base import well_formed
 from covey.protocol.errors import CoveyError
+from covey.settings.atomic import write_atomically
 from covey.store.transaction import Transaction
 from covey.workspace.checkpoints.activity import Posting, Span
 from covey.workspace.checkpoints.arrivals import mark_moved_in
 from covey.workspace.checkpoints.images import Change, Image, parents_of
 from covey.workspace.checkpoints.ledger import Batch, Ledger
 from covey.workspace.checkpoints.scan import Scope, TooLargeError
-from covey.workspace.checkpoints.shadow import write_whole
 from covey.workspace.checkpoints.snapshots import Snapshot, changes_between
 from covey.workspace.git import GitError
 from covey.workspace.relocation import has_moved
@@ -160,7 +160,7 @@ class Recording:
         watch.max_files, watch.max_file_bytes = scope.max_files, scope.max_file_bytes
         watch.began = time.time_ns()
         watch.actions = [replace(each, began=each.began or watch.began) for each in watch.actions]
-        write_whole(self._checkpoint.first_look, msgspec.msgpack.encode(watch))
+        write_atomically(self._checkpoint.first_look, msgspec.msgpack.encode(watch), parents=True)
         self._storage.unfinished.keep(self.name, watch.began + 2 * _SHORTEST_BEAT)
 
     async def _beat(self, began: int) -> None:

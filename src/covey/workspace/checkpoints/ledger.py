@@ -5,8 +5,9 @@ from pathlib import Path
 
 import msgspec
 
+from covey.settings.atomic import write_atomically
 from covey.workspace.checkpoints.images import Change
-from covey.workspace.checkpoints.shadow import Shadow, write_whole
+from covey.workspace.checkpoints.shadow import Shadow
 
 
 class Batch(msgspec.Struct):
@@ -41,7 +42,9 @@ class Checkpoint:
             return Ledger()
 
     def write(self, ledger: Ledger, *, durable: bool = False) -> None:
-        write_whole(self._ledger_file, msgspec.msgpack.encode(ledger), durable=durable)
+        write_atomically(
+            self._ledger_file, msgspec.msgpack.encode(ledger), durable=durable, parents=True
+        )
 
     def keep_contents(self, changes: Sequence[Change], source: Shadow) -> None:
         for change in changes:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from covey.protocol.checkpoints import ConflictCause, FileConflict, RestoreAction
+from covey.settings.atomic import replacing, write_new
 from covey.workspace.checkpoints.comparing import Sources
 from covey.workspace.checkpoints.images import (
     Change,
@@ -226,25 +227,15 @@ def _merged(version: _Version, step: Change, sources: Sources) -> _Version | Non
 
 
 def _put(file: bytes, content: bytes, mode: int) -> None:
-    folder = os.path.dirname(file)
-    os.makedirs(folder, exist_ok=True)
-    temporary = os.path.join(folder, f".covey-{os.urandom(6).hex()}.tmp".encode())
-    try:
+    path = Path(os.fsdecode(file))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
         if stat.S_ISLNK(mode):
-            os.symlink(content, temporary)
+            os.symlink(content, draft)
         else:
-            with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as new:
-                new.write(content)
-                new.flush()
-                os.fchmod(new.fileno(), stat.S_IMODE(mode))
-                os.fsync(new.fileno())
+            write_new(draft, content, mode=stat.S_IMODE(mode), durable=True)
         with suppress(FileNotFoundError, NotADirectoryError):
-            os.rmdir(file)  # an empty folder may have taken its place
-        os.replace(temporary, file)
-    except OSError:
-        with suppress(OSError):
-            os.unlink(temporary)
-        raise
+            path.rmdir()  # an empty folder may have taken its place
 
 
 def _conflict(path: bytes, cause: ConflictCause) -> FileConflict:

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import msgspec
 
+from covey.settings.atomic import write_atomically
 from covey.workspace.checkpoints.scan import Scan, Scope, TooLargeError
-from covey.workspace.checkpoints.shadow import Shadow, write_whole
+from covey.workspace.checkpoints.shadow import Shadow
 from covey.workspace.checkpoints.snapshots import Snapshot
 
 _READS_WORTH_SAVING = 50
@@ -70,7 +71,7 @@ class FolderCache:
         return None
 
     def save(self, saved: _Saved) -> None:
-        write_whole(self._saved, msgspec.msgpack.encode(saved))
+        write_atomically(self._saved, msgspec.msgpack.encode(saved), parents=True)
 
     def prune(self) -> None:
         """Keep only the blobs of the saved snapshot. No session may be at work in the folder."""
@@ -89,7 +90,7 @@ class FolderCache:
 
     def _begin_generation(self) -> str:
         generation = secrets.token_hex(8)
-        write_whole(self._generation, generation.encode())
+        write_atomically(self._generation, generation.encode(), parents=True)
         return generation
 
 

@@ -5,13 +5,12 @@ and what is stored is exactly what was read.
 """
 
 import os
-import secrets
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from covey.settings.atomic import write_atomically
 from covey.workspace.checkpoints.images import Image, blob_header, blob_name, read_file
 from covey.workspace.git import WITHOUT_USER_CONFIG
 
@@ -25,7 +24,7 @@ class Shadow:
         if not (self.path / "HEAD").exists():
             for folder in ("objects", "refs"):
                 (self.path / folder).mkdir(parents=True, exist_ok=True)
-            write_whole(self.path / "HEAD", b"ref: refs/heads/main\n")
+            write_atomically(self.path / "HEAD", b"ref: refs/heads/main\n", parents=True)
         return {**WITHOUT_USER_CONFIG, "GIT_DIR": str(self.path)}
 
     def capture(self, file: bytes, max_bytes: int, *, durable: bool = False) -> Image | None:
@@ -36,7 +35,7 @@ class Shadow:
 
     def store(self, blob: str, content: bytes, *, durable: bool = False) -> None:
         packed = zlib.compress(blob_header(content) + content, 1)
-        write_whole(self._place(blob), packed, durable=durable)
+        write_atomically(Path(self._place(blob)), packed, durable=durable, parents=True)
 
     def has(self, blob: str) -> bool:
         return os.path.exists(self._place(blob))
@@ -59,7 +58,7 @@ class Shadow:
         try:
             os.link(source._place(blob), place)
         except OSError:  # a file system without hard links
-            write_whole(place, Path(source._place(blob)).read_bytes())
+            write_atomically(place, Path(source._place(blob)).read_bytes(), parents=True)
 
     def blobs(self) -> Iterator[str]:
         return (file.parent.name + file.name for file in self.path.glob("objects/??/*"))
@@ -69,22 +68,3 @@ class Shadow:
 
     def _place(self, blob: str) -> str:
         return f"{self.path}/objects/{blob[:2]}/{blob[2:]}"
-
-
-def write_whole(path: Path | str, data: bytes, *, durable: bool = False) -> None:
-    """A reader finds the old file or the new one, even if the disk fills or Covey is killed."""
-    folder = os.path.dirname(path)
-    if not os.path.isdir(folder):
-        os.makedirs(folder, exist_ok=True)
-    temporary = f"{path}.{secrets.token_hex(4)}.tmp"
-    try:
-        with open(temporary, "wb") as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        os.replace(temporary, path)
-    except OSError:
-        with suppress(OSError):
-            os.unlink(temporary)
-        raise

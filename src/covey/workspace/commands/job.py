@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from covey.protocol.base import now
 from covey.protocol.events import Task
+from covey.settings.atomic import write_atomically
 from covey.workspace.children.child import CLOSING_GRACE, STOP_GRACE
 from covey.workspace.commands.command import Command
 
@@ -129,6 +130,4 @@ class Job:
         self._command.output.save()
 
     def _write(self, state: JobFile) -> None:
-        draft = self._command.output.path.with_suffix(".draft")
-        draft.write_bytes(msgspec.json.encode(state))
-        draft.replace(draft.with_suffix(".job"))
+        write_atomically(self._command.output.path.with_suffix(".job"), msgspec.json.encode(state))

@@ -6,12 +6,11 @@ public registry for a private package.
 
 import hashlib
 import json
-import os
 import re
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from covey.settings.atomic import write_atomically
 from covey.workspace.encodings import readable_text
 from covey.workspace.reading import read_whole
 from covey.workspace.secrets.recognition import is_credential, without_logins
@@ -64,7 +63,5 @@ def scrubbed_copy(file: Path, scrub: Scrub, pass_env: Sequence[str], folder: Pat
     copy = folder / hashlib.sha256(data).hexdigest()[:32]
     if not copy.exists():
         folder.mkdir(mode=0o700, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
-            draft.write(data)
-        os.replace(draft.name, copy)
+        write_atomically(copy, data, mode=0o600)
     return copy
