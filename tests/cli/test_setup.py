@@ -139,7 +139,7 @@ def certificate(home, tmp_path):
         server.shutdown()
 
 
-def test_certificates_are_read_late_but_still_decide_whom_to_trust(cli, certificate):
+def test_the_certificates_of_the_environment_decide_whom_to_trust(cli, certificate):
     assert "No secure connection" in findings(cli("doctor"))["model"]
 
     trusting = cli("doctor", env={"SSL_CERT_FILE": str(certificate)})

@@ -125,7 +125,9 @@ async def test_a_folder_that_has_gone_is_named(session, model, covey, project):
     commands = [call("bash", command='rmdir "$PWD"'), call("bash", command="true")]
     model.script(Calls(*commands), Say("done"))
     await session.run("go")
-    assert f"{project} was moved or removed" in (await history(covey, session.id, ToolResult))[-1].text
+    assert (
+        f"{project} was moved or removed" in (await history(covey, session.id, ToolResult))[-1].text
+    )
 
 
 @linux_only

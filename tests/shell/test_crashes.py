@@ -1,14 +1,16 @@
+import os
 import resource
-import sqlite3
 import sys
-from contextlib import closing
 
 import pytest
 
-from covey.testing import Calls, Gate, Say, call
+from covey.testing import Calls, Say, call
+from covey.workspace.children.guardian import Guardian
+from covey.workspace.commands.command import Command
+from covey.workspace.commands.output import Output
+from covey.workspace.secrets.masking import Masker
 from tests.shell.sleeper import children_with, linux_only
 from tests.support import until
-from tests.support.processes import is_running
 
 RLIMIT_LOCKS = 10
 
@@ -35,22 +37,22 @@ def test_no_process_survives_a_killed_covey(either_way, cli, model, sleeper):
     until(lambda: not sleeper.count())
 
 
-def test_a_waiting_shell_runs_nothing_once_covey_and_its_guardian_are_gone(
-    cli, model, home, project
-):
-    gate = Gate()
-    first = Calls(call("glob", pattern="*"))  # a provider's first answer takes a commit of its own
-    model.script(first, Calls(gate, call("bash", command="touch unrecorded")))
-    covey = cli.start("run", "go")
-    until(lambda: len(model.requests) == 2)
-    with closing(sqlite3.connect(home.path / "covey.db")) as db:
-        db.execute("BEGIN IMMEDIATE")  # so that the call's start cannot be committed
-        gate.release()
-        [shell] = until(lambda: children_with(covey.pid, "touch unrecorded"))
-        children_with(covey.pid, "covey-guardian")[0].kill()
-        covey.kill()
-        until(lambda: not is_running(shell.pid))
-    assert not (project / "unrecorded").exists()
+async def test_a_shell_that_is_never_released_runs_nothing(project, scratch):
+    guardian = Guardian(scratch / "children")
+    output = Output(scratch / "output.log", lambda _: False)
+    command = Command(
+        guardian,
+        "touch ran",
+        output,
+        cwd=project,
+        environment=os.environ,
+        sandbox=None,
+        masker=Masker(),
+    )
+    command.close()  # closes the gate's pipe, as Covey's death would
+    assert await command.child.wait_for_exit(30)
+    await guardian.close()
+    assert not (project / "ran").exists()
 
 
 def test_a_command_that_kills_covey_at_once_dies_with_it(cli, model, sleeper, home):
