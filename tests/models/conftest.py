@@ -10,7 +10,7 @@ from tests.models.branches import Heard
 
 @pytest.fixture
 async def providers(home):
-    opened = Providers(Settings(Home(home.path)))
+    opened = Providers(Settings(Home(home.path)), load_images=None)
     yield opened
     await opened.close()
 

@@ -23,7 +23,11 @@ class Turn(Protocol):
 
     @property
     def branch(self) -> Sequence[Entry]:
-        """From the root to the head, with what was added and is not yet committed."""
+        """The live part of the branch, with what was added and is not yet committed.
+
+        It has all of this turn; `store.live_branch` says what it has of earlier ones. Its images
+        are references, whose data can be read once they are committed.
+        """
 
     def add(self, *entries: Entry) -> None:
         """Put entries on the branch. They become durable together, with the next commit."""
@@ -36,6 +40,9 @@ class Turn(Protocol):
 
         Once the turn has been cancelled, this raises `CancelledError` instead.
         """
+
+    async def read(self, work: Callable[[Transaction], T]) -> T:
+        """Run `work` on what is committed."""
 
     async def read_inbox(self, *, only_if_steered: bool) -> None:
         """Commit, and in the same transaction move steers and injections onto the branch."""

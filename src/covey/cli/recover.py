@@ -46,7 +46,7 @@ def _set_aside(home: Home) -> Path:
 
 async def _import_sessions(client: Client, damaged: Path) -> None:
     recovered = 0
-    for session_id, events, is_cut in salvage_logs(damaged):
+    for session_id, events, is_cut, lost_images in salvage_logs(damaged):
         if not events:
             complain(f"Session {session_id} is lost, because the start of its log is.")
             continue
@@ -60,4 +60,6 @@ async def _import_sessions(client: Client, damaged: Path) -> None:
         recovered += 1
         if is_cut:
             complain(f"Session {session_id} has lost what followed its event {len(events)}.")
+        if lost_images:
+            complain(f"Session {session_id} has lost {lost_images} of its images.")
     say(f"Sessions recovered: {recovered}.")

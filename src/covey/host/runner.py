@@ -11,11 +11,12 @@ from covey.host import lifecycle
 from covey.host.drafts import LiveDrafts
 from covey.host.failures import failure_of
 from covey.host.turn import ClaimedTurn, SessionWork
+from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import TurnEnd
 from covey.protocol.state import SessionState
-from covey.protocol.steps import entries_of
 from covey.store.claims import Claim, ClaimLostError
+from covey.store.live_branch import read_live_branch, save_bookmark
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -95,10 +96,15 @@ class Runner:
         return not self._is_done
 
     async def _load(self, session: SessionState) -> ClaimedTurn:
-        branch = await self._runtime.store.read(
-            lambda tx: entries_of(tx.log.branch(session.session_id, session.head))
+        assert session.turn
+        store, session_id, start = self._runtime.store, session.session_id, session.turn.seq
+        is_native = session.agent == NATIVE_AGENT
+        branch, bookmark = await store.read(
+            lambda tx: read_live_branch(tx, session_id, session.head, start, is_native=is_native)
         )
-        turn = ClaimedTurn(session, branch, self._write, self._runtime.drafts)
+        if bookmark:
+            await self._write(lambda tx, _: save_bookmark(tx, session_id, bookmark))
+        turn = ClaimedTurn(session, branch, store, self._write, self._runtime.drafts)
         turn.observe(self._session or session)
         return turn
 

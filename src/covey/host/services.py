@@ -80,7 +80,7 @@ class Services:
         self.options = options
         self.cwd = Path.cwd()
         self.settings = Settings(home)
-        self.providers = Providers(self.settings, options.default_wait)
+        self.providers = Providers(self.settings, store.load_images, options.default_wait)
         self.processes = Processes(home)
         self.scheduler = Scheduler(store, self._run_turn, self._lose, resident=options.resident)
         self._native = NativeAgent(self.settings, self.providers, self.processes, options.can_ask)

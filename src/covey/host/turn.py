@@ -5,14 +5,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
+from msgspec.structs import replace
+
 from covey.host import lifecycle
 from covey.host.background import Background, shielded
 from covey.host.drafts import LiveDrafts
 from covey.protocol import events as ev
 from covey.protocol.drafts import REPLY, drafts_ended_by
 from covey.protocol.frames import DraftKind
+from covey.protocol.images import as_references
 from covey.protocol.state import SessionState
 from covey.protocol.steps import entries_of
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 T = TypeVar("T")
@@ -26,10 +30,16 @@ class FencedWrite(Protocol):
 
 class ClaimedTurn:
     def __init__(
-        self, session: SessionState, branch: list[ev.Entry], write: FencedWrite, drafts: LiveDrafts
+        self,
+        session: SessionState,
+        branch: list[ev.Entry],
+        store: Store,
+        write: FencedWrite,
+        drafts: LiveDrafts,
     ) -> None:
         self.session = session
         self._branch = branch
+        self._store = store
         self._write = write
         self._drafts = drafts
         self._head = session.head
@@ -47,7 +57,7 @@ class ClaimedTurn:
         for entry in entries:
             if (call_id := drafts_ended_by(entry)) is not None:
                 self._drafts.end(self.session.session_id, call_id)
-        self._branch += entries
+        self._branch += map(_as_stored, entries)
         self._added += entries
 
     def stream(self, kind: DraftKind, text: str, call_id: str = REPLY) -> None:
@@ -62,6 +72,9 @@ class ClaimedTurn:
         if not values:
             raise asyncio.CancelledError
         return values[-1]  # a full disk makes it run more than once
+
+    async def read(self, work: Callable[[Transaction], T]) -> T:
+        return await self._store.read(work)
 
     async def read_inbox(self, *, only_if_steered: bool) -> None:
         await self._commit_unless_stopped(
@@ -129,6 +142,12 @@ class ClaimedTurn:
         head = session.head
         then(tx, session)
         return news + _entries_after(tx, session, head), session, tx.feed.position
+
+
+def _as_stored(entry: ev.Entry) -> ev.Entry:
+    if isinstance(entry, ev.ToolResult | ev.UserMessage) and entry.images:
+        return replace(entry, images=as_references(entry.images))
+    return entry
 
 
 def _entries_after(tx: Transaction, session: SessionState, head: int) -> list[ev.Entry]:

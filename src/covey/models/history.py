@@ -8,9 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.models.catalog import Provider
-from covey.models.estimate import BYTES_PER_TOKEN, IMAGE_TOKENS, image_count, text_tokens
+from covey.models.estimate import BYTES_PER_TOKEN, IMAGE_TOKENS, text_tokens
+from covey.models.presets import ImageLimit
 from covey.models.wire_json import json_object
-from covey.protocol.compaction import ContextSummary
+from covey.protocol.compaction import ContextSummary, Gap
 from covey.protocol.content import Block, Image, Reasoning, Text, ToolCall
 from covey.protocol.events import (
     AssistantMessage,
@@ -23,6 +24,8 @@ from covey.protocol.events import (
     TurnEnd,
     UserMessage,
 )
+from covey.protocol.images import LoadImages, is_reference, size_of
+from covey.protocol.limits import ATTACHMENTS
 from covey.protocol.senders import with_heading
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
@@ -33,6 +36,7 @@ GO_ON = "Go on."
 _UNANSWERED = "This call was interrupted, and its effects are unknown. Check before repeating it."
 _NO_OUTPUT = "(no output)"
 _IMAGE_REMOVED = "[An image was here. It was removed because the provider refused it.]"
+_IMAGE_TOO_OLD = "[The image {name!r} was here. It was left out to keep the request small enough.]"
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
@@ -82,7 +86,12 @@ class History:
         self._blank_reasoning: Reasoning | None = None
         self._shortfall = 0
         self._user_messages: dict[int, Said] = {}
-        """Those that a summary may keep, by their number on the branch."""
+        """Those that a summary may keep, as they came, by their number on the branch."""
+        self._image_limit = provider.preset.images if provider.preset else ImageLimit()
+        self._with_images: list[Result | Said] = []
+        """Those that still have images, oldest first."""
+        self._unseen_images = 0
+        """How many have come since the last reply."""
         self._messages_read = self._messages_answered = 0
         self.logged_window: int | None = None
         self.setup = ContextSetup(system="", tools=[])
@@ -96,9 +105,12 @@ class History:
         """The most tokens that this model had written when an output cap cut its reply."""
         self.warnings: set[str] = set()
         """What the person has been told already."""
-        self.images = 0
         self.text_tokens = 0
         """A guess, which is seldom too high."""
+
+    @property
+    def images(self) -> int:
+        return sum(len(holder.images) for holder in self._with_images)
 
     @property
     def tokens(self) -> int:
@@ -108,9 +120,19 @@ class History:
     def extend(self, branch: Sequence[Entry]) -> None:
         for entry in branch[self._entries_read :]:
             self.text_tokens += text_tokens(entry)
-            self.images += image_count(entry)
             self._add(entry)
+            self._note(entry)
         self._entries_read = len(branch)
+
+    async def load_images(self, load: LoadImages) -> None:
+        """Put their data in place of the references to the images that the request has."""
+        images = (image for holder in self._with_images for image in holder.images)
+        if references := {image.data for image in images if is_reference(image.data)}:
+            data = await load(references)
+            for holder in self._with_images:
+                holder.images = [
+                    replace(it, data=data.get(it.data, it.data)) for it in holder.images
+                ]
 
     def _add(self, entry: Entry) -> None:
         match entry:
@@ -122,10 +144,6 @@ class History:
                 self._add_message(entry)
             case ContextNote():
                 self._say(Said(entry.text))
-            case StepWarning():
-                self.warnings.add(entry.text)
-            case TurnEnd(outcome="failed"):
-                self.has_failed = True
             case ContextSummary():
                 self._start_from(entry)
             case ContextSetup():
@@ -133,6 +151,16 @@ class History:
             case ContextTrimmed():
                 (self._drop_images if entry.drop == "images" else self._drop_reasoning)()
                 self._start_revision()
+
+    def _note(self, entry: Entry) -> None:
+        """Follow the entries that add nothing to a request."""
+        match entry:
+            case Gap():
+                self._messages_read += entry.user_messages
+            case StepWarning():
+                self.warnings.add(entry.text)
+            case TurnEnd(outcome="failed"):
+                self.has_failed = True
 
     def _set_up(self, setup: ContextSetup) -> None:
         self.text_tokens -= text_tokens(self.setup)
@@ -143,21 +171,24 @@ class History:
     def _add_message(self, message: UserMessage) -> None:
         said = self._user_messages[self._messages_read] = Said(_with_files(message), message.images)
         self._messages_read += 1
-        self._say(said)
+        self._say(replace(said))
 
     def _start_from(self, summary: ContextSummary) -> None:
         """The summary goes after the kept messages that it tells of, and before the unread ones."""
         kept = {n: said for n, said in self._user_messages.items() if n in summary.kept}
         self._user_messages = kept
         self.turns, self._awaited, self._call_ids = [], {}, set()
+        self._with_images, self._unseen_images = [], 0
         answered = [said for n, said in kept.items() if n < self._messages_answered]
         unread = [said for n, said in kept.items() if n >= self._messages_answered]
-        for said in (*answered, Said(summary.for_model), *unread):
-            self._say(said)
+        for said in (*answered, Said(summary.for_model)):
+            self._say(replace(said))
+            self._unseen_images = 0
+        for said in unread:
+            self._say(replace(said))
 
         kept_tokens = sum(len(said.text.encode()) for said in kept.values()) // BYTES_PER_TOKEN
         self.text_tokens = text_tokens(self.setup) + text_tokens(summary) + kept_tokens
-        self.images = sum(len(said.images) for said in kept.values())
         self._shortfall = 0  # what the provider counted was another context
         self._start_revision()
 
@@ -170,12 +201,45 @@ class History:
             last.messages.append(said)
         else:
             self.turns.append(UserTurn(messages=[said]))
+        self._count_images(said)
 
     def _add_result(self, entry: ToolResult) -> None:
         if result := self._awaited.pop(entry.call_id, None):
             result.text = entry.text if entry.text.strip() else _NO_OUTPUT
             result.failed = entry.state != "done"
             result.images = entry.images
+            self._count_images(result)
+
+    def _count_images(self, holder: Result | Said) -> None:
+        """Past the provider's limit, the oldest images leave until half of it is free.
+
+        Each time costs the prompt cache, so it should be rare. Images that the model has not seen
+        leave only if they alone pass the limit, and never as many as one prompt can attach.
+        """
+        if not holder.images:
+            return
+        self._with_images.append(holder)
+        self._unseen_images += len(holder.images)
+        if self._share_of_image_limit() <= 1:
+            return
+        before = self.images
+        while self.images > self._unseen_images and self._share_of_image_limit() > 0.5:
+            self._drop_oldest_image()
+        while self.images > ATTACHMENTS and self._share_of_image_limit() > 1:
+            self._drop_oldest_image()
+        if self.images < before:
+            self._start_revision()
+
+    def _share_of_image_limit(self) -> float:
+        size = sum(size_of(image.data) for holder in self._with_images for image in holder.images)
+        return max(self.images / self._image_limit.count, size / self._image_limit.size)
+
+    def _drop_oldest_image(self) -> None:
+        holder = self._with_images[0]
+        oldest, *holder.images = holder.images
+        holder.text = f"{holder.text}\n\n{_IMAGE_TOO_OLD.format(name=oldest.name)}".lstrip("\n")
+        if not holder.images:
+            del self._with_images[0]
 
     def _learn_from(self, own: AssistantMessage) -> None:
         """What a reply of this very model tells of its limits and its way to count."""
@@ -190,7 +254,7 @@ class History:
         if message.model == self._model:
             self._learn_from(message)
 
-        self.has_failed = False
+        self.has_failed, self._unseen_images = False, 0
         self.is_paused = message.stop == "pause" and message.model == self._model
         self._awaited = {}
         self._messages_answered = self._messages_read
@@ -271,14 +335,12 @@ class History:
                 turn.blocks = [replace(block, wire=None) for block in kept]
 
     def _drop_images(self) -> None:
-        self.images = 0
-        for turn in self.turns:
-            if isinstance(turn, UserTurn):
-                holders: list[Result | Said] = [*turn.results, *turn.messages]
-                for holder in holders:
-                    if holder.images:
-                        holder.text = f"{holder.text}\n\n{_IMAGE_REMOVED}".lstrip("\n")
-                        holder.images = ()
+        holders: list[Result | Said] = [*self._with_images, *self._user_messages.values()]
+        self._with_images = []
+        for holder in holders:
+            if holder.images:
+                holder.text = f"{holder.text}\n\n{_IMAGE_REMOVED}".lstrip("\n")
+                holder.images = ()
 
 
 def _is_sealed(block: Block) -> bool:

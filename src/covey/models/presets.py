@@ -6,6 +6,14 @@ from covey.protocol.base import ModelProtocol
 from covey.settings.config import Dialect
 
 
+class ImageLimit(Struct, frozen=True):
+    """What the images of one request may come to."""
+
+    count: int = 100
+    size: int = 16_000_000
+    """In base64. With a large window of text, that is within the 20 MB that most providers take."""
+
+
 class Preset(Struct, frozen=True):
     title: str
     protocol: ModelProtocol
@@ -24,6 +32,7 @@ class Preset(Struct, frozen=True):
     """Where on its host the list of models is, if not in the protocol's usual place."""
     seller: str | None = None
     """Its id in the published list of prices, where that list does not know its address."""
+    images: ImageLimit = ImageLimit()
 
 
 PRESETS = {
@@ -57,6 +66,7 @@ PRESETS = {
         "https://openrouter.ai/api/v1",
         ("OPENROUTER_API_KEY",),
         dialect="openrouter",
+        images=ImageLimit(20),  # it may route to Bedrock
     ),
     "gemini": Preset(
         "Gemini",
@@ -71,6 +81,7 @@ PRESETS = {
         "${AZURE_OPENAI_ENDPOINT}/openai/v1",
         ("AZURE_OPENAI_API_KEY",),
         dialect="openai",
+        images=ImageLimit(50),
     ),
     "bedrock": Preset(
         "Amazon Bedrock (Claude)",
@@ -80,6 +91,7 @@ PRESETS = {
         bearer=True,
         models_path="/v1/models",
         seller="aws",
+        images=ImageLimit(20),
     ),
     "bedrock-chat": Preset(
         "Amazon Bedrock (other models)",
@@ -87,10 +99,23 @@ PRESETS = {
         "https://bedrock-mantle.${AWS_REGION}.api.aws/v1",
         ("AWS_BEARER_TOKEN_BEDROCK",),
         seller="aws",
+        images=ImageLimit(20),
     ),
     "xai": Preset("xAI", "openai-chat", "https://api.x.ai/v1", ("XAI_API_KEY",)),
-    "groq": Preset("Groq", "openai-chat", "https://api.groq.com/openai/v1", ("GROQ_API_KEY",)),
-    "mistral": Preset("Mistral", "openai-chat", "https://api.mistral.ai/v1", ("MISTRAL_API_KEY",)),
+    "groq": Preset(
+        "Groq",
+        "openai-chat",
+        "https://api.groq.com/openai/v1",
+        ("GROQ_API_KEY",),
+        images=ImageLimit(5, 3_400_000),
+    ),
+    "mistral": Preset(
+        "Mistral",
+        "openai-chat",
+        "https://api.mistral.ai/v1",
+        ("MISTRAL_API_KEY",),
+        images=ImageLimit(8),
+    ),
     "cerebras": Preset(
         "Cerebras", "openai-chat", "https://api.cerebras.ai/v1", ("CEREBRAS_API_KEY",)
     ),

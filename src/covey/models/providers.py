@@ -19,6 +19,7 @@ from covey.models.remote import RemoteModel
 from covey.models.retries import FOREGROUND_WAIT
 from covey.models.transport import Transport, UnreachableError
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid, not_found
+from covey.protocol.images import LoadImages
 from covey.protocol.methods.providers import Models, ProviderConnect, ProviderInfo
 from covey.settings.config import Config, ProviderConfig
 from covey.settings.settings import Settings
@@ -32,10 +33,13 @@ NO_MODEL = (
 class Providers:
     """One for each process, so that all sessions share its connections."""
 
-    def __init__(self, settings: Settings, default_wait: float = FOREGROUND_WAIT) -> None:
+    def __init__(
+        self, settings: Settings, load_images: LoadImages, default_wait: float = FOREGROUND_WAIT
+    ) -> None:
         self.default_wait = default_wait
         """The seconds for which this process waits for a provider, unless `max_wait` is set."""
         self._settings = settings
+        self._load_images = load_images
         self._transport = Transport()
         self.prices = PriceList(settings.home)
         self._facts: dict[str, list[ModelFacts]] = {}
@@ -54,7 +58,8 @@ class Providers:
         provider_name, model = _split(name, config)
         provider = self._provider(provider_name, config)
         provider.require_usable()
-        return RemoteModel(self._transport, self._facts_about(provider, model), model, session_id)
+        facts = self._facts_about(provider, model)
+        return RemoteModel(self._transport, facts, model, session_id, self._load_images)
 
     def provider_of(self, name: str, cwd: Path) -> Provider:
         config = self._settings.config(cwd)

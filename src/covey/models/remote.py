@@ -23,6 +23,7 @@ from covey.models.transport import Transport, UnreachableError
 from covey.protocol.base import Effort, ModelProtocol, now, well_formed
 from covey.protocol.content import Usage
 from covey.protocol.events import AssistantMessage, Entry, Timing
+from covey.protocol.images import LoadImages
 
 ADAPTERS: dict[ModelProtocol, type[Adapter]] = {
     "openai-chat": ChatAdapter,
@@ -47,13 +48,19 @@ _LARGER_WINDOW = {
 
 class RemoteModel:
     def __init__(
-        self, transport: Transport, facts: ModelFacts, model: str, session_id: str
+        self,
+        transport: Transport,
+        facts: ModelFacts,
+        model: str,
+        session_id: str,
+        load_images: LoadImages,
     ) -> None:
         self._transport = transport
         self._provider = facts.provider
         self._model = model
         self._facts = facts
         self._session_id = session_id
+        self._load_images = load_images
         self._history = History(self._provider, model)
         self._body = self._builder(facts.quirks)
         self._url = self._provider.url(self._body.adapter.PATH)
@@ -138,6 +145,7 @@ class RemoteModel:
 
     async def _prepare(self, branch: Sequence[Entry]) -> None:
         self._history.extend(branch)
+        await self._history.load_images(self._load_images)
         if self._body.adapter.needs_listing:
             self._facts.look_up_listing(for_cap=True)
             await self._facts.wait_for_listing()

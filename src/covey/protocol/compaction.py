@@ -39,6 +39,15 @@ class ContextSummary(Entry):
         return "\n\n".join([*self.notes.values(), _OPENING, *tagged])
 
 
+class Gap(Entry):
+    """Stands for entries that a turn has not loaded. It is never stored.
+
+    It keeps the numbers in `ContextSummary.kept` right, since they count from the root.
+    """
+
+    user_messages: int
+
+
 class SummaryRejected(Payload):
     """A summary was paid for but not kept. The history is as it was."""
 

@@ -17,14 +17,14 @@ class StateEntries(Table):
     ) -> list[Event]:
         """The state entries with one of `names` from `entry` back to the root, nearest first.
 
-        The entry `landmark` counts as one if it lies on the way. SQLite walks no further than it
-        must to find `limit` of them.
+        The entry `landmark` counts as one if it lies on the way, and is then the last. SQLite
+        walks no further than it must to find `limit` of them.
         """
         select = """
             WITH RECURSIVE path (parent, wanted) AS (
                 VALUES (:entry, NULL)
                 UNION ALL
-                SELECT events.parent, CASE
+                SELECT iif(seq = :landmark, NULL, events.parent), CASE
                     WHEN seq = :landmark THEN body
                     WHEN type != :type THEN NULL
                     WHEN json_extract(body, '$.data.name') IN (SELECT value FROM json_each(:names))

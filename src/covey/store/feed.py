@@ -5,10 +5,12 @@ from collections.abc import Collection
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from covey.protocol import frames
 from covey.protocol.asks import Ask
 from covey.protocol.frames import Frame, FramePayload
+from covey.store.images import Images, has_images, page_length
 from covey.store.table import Table, json_text
 
 PAGE_POSITIONS = 200
@@ -80,7 +82,16 @@ class Feed(Table):
         parameters = {"start": position, "end": end, "sessions": json_text(list(sessions))}
         found = _decode(self._json_array("frame", select, parameters))
         found.sort(key=lambda frame: int(frame.cursor))
-        return FeedPage(found, end, end == self.position)
+        if (length := page_length(frame.payload for frame in found)) < len(found):
+            found, end = found[:length], int(found[length - 1].cursor)
+        return FeedPage([self._with_images(frame) for frame in found], end, end == self.position)
+
+    def _with_images(self, frame: Frame) -> Frame:
+        if frame.method != frames.SessionEvent.METHOD or not has_images(frame.payload):
+            return frame
+        payload = msgspec.json.decode(frame.payload, type=frames.SessionEvent)
+        payload.event = Images(self._db).attach(payload.event)
+        return replace(frame, payload=msgspec.Raw(msgspec.json.encode(payload)))
 
     def request_of(self, ask: Ask) -> Frame | None:
         """The frame that announced an ask."""

@@ -1,6 +1,9 @@
-"""The events table: each session's log, and the tree of entries in it."""
+"""The events table: each session's log, and the tree of entries in it.
 
-from collections.abc import Collection, Sequence
+Events come back as they are stored, with references in place of their images.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -10,6 +13,7 @@ from covey.protocol.events import Event, Payload
 from covey.store.table import Table, json_text
 
 NO_LIMIT = -1
+LINKS_PER_QUERY = 200
 
 
 class Link(NamedTuple):
@@ -55,6 +59,26 @@ class Log(Table):
         """
         return self._events(select, {"id": session_id, "end": end, "limit": limit})
 
+    def ancestry(self, session_id: str, end: int) -> Iterator[Link]:
+        """The path from the entry `end` up to the root, which is left out. It is read as needed."""
+        select = """
+            WITH RECURSIVE path (seq, parent, type) AS (
+                SELECT seq, parent, type FROM events WHERE session_id = :id AND seq = :end
+                UNION ALL
+                SELECT events.seq, events.parent, events.type FROM path, events
+                WHERE session_id = :id AND events.seq = path.parent
+                LIMIT :limit
+            )
+            SELECT json_array(seq, parent, type) AS link FROM path WHERE parent IS NOT NULL
+        """
+        while True:
+            parameters = {"id": session_id, "end": end, "limit": LINKS_PER_QUERY}
+            page = sorted(_decode_links(self._json_array("link", select, parameters)), reverse=True)
+            yield from page
+            if len(page) < LINKS_PER_QUERY:
+                return
+            end = page[-1].parent
+
     def links(self, session_id: str) -> list[Link]:
         """The shape of the tree: every entry but the root, oldest first, without its data."""
         select = """
@@ -87,7 +111,7 @@ class Log(Table):
     def of_types(self, session_id: str, types: Sequence[type[Payload]], end: int) -> list[Event]:
         """The events of these types up to and with `end`, on whichever branch."""
         select = """
-            SELECT body FROM events WHERE session_id = ? AND seq <= ?
+            SELECT body FROM events INDEXED BY events_by_type WHERE session_id = ? AND seq <= ?
             AND type IN (SELECT value FROM json_each(?))
         """
         names = json_text([payload_type.TYPE for payload_type in types])
@@ -102,10 +126,14 @@ class Log(Table):
     ) -> Event | None:
         """The first later event of one of the types; if given, one that is about `input_id`."""
         select = """
-            SELECT body FROM events WHERE session_id = :id AND seq > :after
-            AND type IN (SELECT value FROM json_each(:types))
-            AND (:input IS NULL OR json_extract(body, '$.data.inputId') = :input)
-            ORDER BY seq LIMIT 1
+            SELECT body FROM events WHERE session_id = :id AND seq = (
+                SELECT min((
+                    SELECT seq FROM events INDEXED BY events_by_type
+                    WHERE session_id = :id AND events.type = wanted.value AND seq > :after
+                    AND (:input IS NULL OR json_extract(body, '$.data.inputId') = :input)
+                    ORDER BY seq LIMIT 1
+                )) FROM json_each(:types) AS wanted
+            )
         """
         names = json_text([payload_type.TYPE for payload_type in types])
         parameters = {"id": session_id, "after": after, "types": names, "input": input_id}
@@ -114,8 +142,8 @@ class Log(Table):
     def last(self, session_id: str, of: type[Payload], after: int, before: int) -> Event | None:
         """The last event of a type between two others."""
         select = """
-            SELECT body FROM events WHERE session_id = ? AND seq > ? AND seq < ? AND type = ?
-            ORDER BY seq DESC LIMIT 1
+            SELECT body FROM events INDEXED BY events_by_type
+            WHERE session_id = ? AND seq > ? AND seq < ? AND type = ? ORDER BY seq DESC LIMIT 1
         """
         return next(iter(self._events(select, (session_id, after, before, of.TYPE))), None)
 

@@ -1,12 +1,37 @@
 """The tables, as the migrations that build them."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+import msgspec
 
 from covey.protocol.errors import CoveyError
+from covey.protocol.events import Event
+from covey.store.images import Images
+from covey.store.table import json_text
+
+Migration = str | Callable[[sqlite3.Connection], None]
+
+
+def _move_images_out_of_events(db: sqlite3.Connection) -> None:
+    """One event at a time, so that a home of any size takes little memory."""
+    select = """
+        SELECT position, session_id, body FROM events
+        WHERE position > ? AND instr(body, '"mediaType"')
+        AND +session_id IN (SELECT id FROM sessions) ORDER BY position LIMIT 1
+    """
+    position = 0
+    while row := db.execute(select, (position,)).fetchone():
+        position, session_id, body = row
+        with suppress(msgspec.DecodeError):  # a damaged event must not lock up the whole home
+            event = Images(db).detach(session_id, msgspec.json.decode(body, type=Event))
+            update = "UPDATE events SET body = ? WHERE position = ?"
+            db.execute(update, (json_text(event), position))
+
 
 # The schema version is the number of migrations applied. Never edit one that was released.
-MIGRATIONS: Sequence[str] = (
+MIGRATIONS: Sequence[Migration] = (
     """
     -- `state` is the fold of the session's events. The other columns repeat parts of it, to index.
     CREATE TABLE sessions (
@@ -112,10 +137,30 @@ MIGRATIONS: Sequence[str] = (
         PRIMARY KEY (provider, address)
     ) WITHOUT ROWID;
     """,
+    """
+    CREATE INDEX events_by_type ON events (session_id, type, seq);
+
+    CREATE TABLE images (
+        reference TEXT NOT NULL UNIQUE,
+        content BLOB NOT NULL
+    );
+    CREATE TABLE image_uses (
+        session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        reference TEXT NOT NULL,
+        PRIMARY KEY (session_id, reference)
+    ) WITHOUT ROWID;
+    CREATE INDEX image_uses_by_reference ON image_uses (reference);
+    CREATE TRIGGER free_unused_image AFTER DELETE ON image_uses
+    WHEN NOT EXISTS (SELECT 1 FROM image_uses WHERE reference = old.reference)
+    BEGIN
+        DELETE FROM images WHERE reference = old.reference;
+    END;
+    """,
+    _move_images_out_of_events,
 )
 
 
-def check_version(db: sqlite3.Connection, migrations: Sequence[str] = MIGRATIONS) -> int:
+def check_version(db: sqlite3.Connection, migrations: Sequence[Migration] = MIGRATIONS) -> int:
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     if version > len(migrations):
         raise CoveyError(
@@ -126,13 +171,38 @@ def check_version(db: sqlite3.Connection, migrations: Sequence[str] = MIGRATIONS
     return version
 
 
-def migrate(db: sqlite3.Connection, migrations: Sequence[str] = MIGRATIONS) -> None:
+def migrate(db: sqlite3.Connection, migrations: Sequence[Migration] = MIGRATIONS) -> None:
     """Apply what is missing, all or nothing. The caller keeps other processes from doing so too."""
-    if missing := migrations[check_version(db, migrations) :]:
-        script = "\n".join(missing)
-        try:
-            db.executescript(
-                f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {len(migrations)}; COMMIT;"
-            )
-        finally:
-            db.rollback()
+    missing = migrations[check_version(db, migrations) :]
+    if not missing:
+        return
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        for migration in missing:
+            if callable(migration):
+                migration(db)
+            else:
+                for statement in _statements(migration):
+                    db.execute(statement)
+        db.execute(f"PRAGMA user_version = {len(migrations)}")
+    _give_back_space(db)
+
+
+def _statements(script: str) -> Iterator[str]:
+    """`executescript` cannot be used, because it commits the open transaction first."""
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""
+    yield statement
+
+
+def _give_back_space(db: sqlite3.Connection) -> None:
+    """Shrink a file that a migration has left largely empty. Failing that, it is filled again."""
+    (pages,) = db.execute("PRAGMA page_count").fetchone()
+    (free,) = db.execute("PRAGMA freelist_count").fetchone()
+    if free > pages // 4:
+        with suppress(sqlite3.OperationalError):
+            db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -68,6 +68,9 @@ class Store:
             return await self._loop.run_in_executor(self._readers, self._read, work)
         except sqlite3.Error as error:
             raise self._explain(error) from None
+
+    async def load_images(self, references: Collection[str]) -> dict[str, str]:
+        return await self.read(lambda tx: tx.images.load(references))
 
     async def until(self, ready: Callable[[Transaction], bool]) -> None:
         """Wait until `ready` holds, whichever process makes it so."""

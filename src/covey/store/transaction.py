@@ -17,6 +17,7 @@ from covey.store.claims import Claims
 from covey.store.drafts import Drafts
 from covey.store.extension_state import StateEntries
 from covey.store.feed import Feed
+from covey.store.images import Images
 from covey.store.leases import Leases
 from covey.store.log import Log
 from covey.store.receipts import Receipts
@@ -38,6 +39,7 @@ class Transaction:
     def __init__(self, db: sqlite3.Connection, consequences: Sequence[Consequence] = ()) -> None:
         self.sessions = Sessions(db)
         self.log = Log(db)
+        self.images = Images(db)
         self.state_entries = StateEntries(db)
         self.feed = Feed(db)
         self.search = Search(db)
@@ -150,7 +152,7 @@ class Transaction:
 
     def _record(self, session: SessionState, event: ev.Event, payload: ev.Payload | None) -> None:
         position = self.feed.advance()
-        self.log.insert(position, session.session_id, event)
+        self.log.insert(position, session.session_id, self.images.detach(session.session_id, event))
         self.search.index(position, payload)
         session.apply(event, payload)
 

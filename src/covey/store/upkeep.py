@@ -4,13 +4,16 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from covey.protocol.events import Event
+from covey.protocol.images import is_reference, reference_to
 from covey.store.connection import BUSY_SECONDS, damage_advice, is_damage, storage_error
+from covey.store.images import as_data, map_images
 
 LONGEST_DAMAGE = 200_000
 """In positions. A longer run of unreadable ones is taken for the end of the table."""
@@ -46,27 +49,48 @@ class SalvagedLog(NamedTuple):
     """From the first, up to the first that is lost. Empty if that is the first."""
     is_cut: bool
     """Whether later events are known to be lost."""
+    lost_images: int
+    """How many are left out of its events."""
 
 
 def salvage_logs(path: Path) -> Iterator[SalvagedLog]:
     """What can be read of each session in a corrupt database. It relies on no index."""
     with closing(_open(path)) as db:
         positions = defaultdict(list)
-        for position, session_id in _readable_events(db):
+        for position, session_id in _readable_rows(db, "events", "session_id"):
             positions[session_id].append(position)
+        images = {reference: row for row, reference in _readable_rows(db, "images", "reference")}
         for session_id, found in positions.items():
-            events = list(_unbroken_start(db, found))
-            yield SalvagedLog(session_id, events, len(events) < _last_seq(db, session_id, found))
+            lost: set[str] = set()
+            data_of = partial(_salvage_image, db, images, lost)
+            events = [map_images(event, data_of) for event in _unbroken_start(db, found)]
+            is_cut = len(events) < _last_seq(db, session_id, found)
+            yield SalvagedLog(session_id, events, is_cut, len(lost))
 
 
-def _readable_events(db: sqlite3.Connection) -> Iterator[tuple[int, str]]:
+def _salvage_image(
+    db: sqlite3.Connection, rows: dict[str, int], lost: set[str], data: str
+) -> str | None:
+    if not is_reference(data):  # the database is from before images had a table
+        return data
+    with suppress(sqlite3.DatabaseError, KeyError):
+        row = db.execute("SELECT content FROM images WHERE rowid = ?", [rows[data]]).fetchone()
+        if row and reference_to(found := as_data(row[0])) == data:
+            return found
+    lost.add(data)
+    return None
+
+
+def _readable_rows(db: sqlite3.Connection, table: str, column: str) -> Iterator[tuple[int, str]]:
     """A bad page fails each look-up that lands in it, so this steps on until one lands beyond."""
-    query = "SELECT position, session_id FROM events WHERE position > ? ORDER BY position LIMIT 1"
+    query = f"SELECT rowid, {column} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
     position = failures = 0
     while failures < LONGEST_DAMAGE:
         try:
             row = db.execute(query, [position]).fetchone()
-        except sqlite3.DatabaseError:
+        except sqlite3.DatabaseError as error:
+            if "no such table" in str(error):  # as in a database of an older schema
+                return
             position, failures = position + 1, failures + 1
             continue
         if row is None:

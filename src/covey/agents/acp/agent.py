@@ -235,12 +235,12 @@ class _Attempt:
     async def _prompt(self, untold: list[JsonObject]) -> tuple[Exchange, str]:
         turn, thread = self._turn, self._thread
         command, facts = self._command(), await self._facts()
-        blocks = [briefing.text_block(command)] if command else self._compose(untold, facts)
+        blocks = [briefing.text_block(command)] if command else await self._compose(untold, facts)
         await self._authority.workspace.secrets.refresh()
         await self._hooks.before_effect()  # the agent may change files without asking
         await turn.transact(partial(save_thread, thread))
         known = len(turn.branch)
-        overtaken = self._overtaken() if command else []
+        overtaken = await self._overtaken() if command else []
         exchange = Exchange(self._authority, self._conversation, self._review_under_way)
         self._exchange = exchange
         try:
@@ -253,11 +253,11 @@ class _Attempt:
                 thread.is_briefed, thread.facts, thread.untold = True, facts, []
             await self._remember()
 
-    def _compose(self, untold: list[JsonObject], facts: dict[str, str]) -> list[JsonObject]:
+    async def _compose(self, untold: list[JsonObject], facts: dict[str, str]) -> list[JsonObject]:
         branch, told = self._turn.branch, self._thread.facts
         notes = []
         if not self._thread.is_briefed:
-            notes.append(briefing.summary(branch))
+            notes.append(await briefing.summary(self._turn))
         for topic, text in (dict.fromkeys(told, "") | facts).items():
             if topic not in told:
                 notes.append(f"[From Covey, which runs this session] {text}")
@@ -266,19 +266,23 @@ class _Attempt:
         if self._exchange is None:
             notes += briefing.loose_ends(branch)
         messages = briefing.unanswered(branch)
-        said = briefing.blocks_of(messages, takes_images=self._conversation.takes_images)
+        said = await self._blocks_of(messages)
         said = [*(block for block in untold if block not in said), *said]
         if not untold and not any(isinstance(message, ev.UserMessage) for message in messages):
             said.append(briefing.text_block(briefing.carry_on(branch)))
         return [*map(briefing.text_block, notes), *self._thread.untold, *said]
 
-    def _overtaken(self) -> list[JsonObject]:
+    async def _overtaken(self) -> list[JsonObject]:
         """What waits to be told besides a command. A summary, if one is due, will hold it."""
         branch = self._turn.branch
         messages = briefing.unanswered(branch) if self._thread.is_briefed else []
         command = [] if self._start.purpose == "compact" else briefing.requests(branch)
         others = [message for message in messages if message not in command]
-        return briefing.blocks_of(others, takes_images=self._conversation.takes_images)
+        return await self._blocks_of(others)
+
+    async def _blocks_of(self, messages: list[briefing.Message]) -> list[JsonObject]:
+        takes_images = self._conversation.takes_images
+        return await briefing.blocks_of(self._turn, messages, takes_images=takes_images)
 
     def _command(self) -> str | None:
         """One of the agent's slash commands, which it knows as such only if it comes alone."""

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
+from covey.agents.interface import Turn
 from covey.protocol import events as ev
 from covey.protocol.base import JsonObject
 from covey.protocol.compaction import ContextSummary, since_summary
-from covey.protocol.content import ToolCall
+from covey.protocol.content import Image, ToolCall
 from covey.protocol.senders import with_heading
+from covey.protocol.steps import entries_of
 
 SUMMARY_CHARACTERS = 60_000
 MESSAGE_CHARACTERS = 6_000
@@ -49,7 +51,14 @@ def has_history(branch: Sequence[ev.Entry]) -> bool:
     return _answered(branch) > 0
 
 
-def blocks_of(messages: Iterable[Message], *, takes_images: bool) -> list[JsonObject]:
+async def with_data(turn: Turn, images: list[Image]) -> list[Image]:
+    """The committed images of a turn's branch, with their data in place of references."""
+    return await turn.read(lambda tx: tx.images.with_data(images)) if images else []
+
+
+async def blocks_of(
+    turn: Turn, messages: Iterable[Message], *, takes_images: bool
+) -> list[JsonObject]:
     blocks = []
     for message in messages:
         if isinstance(message, ev.ContextNote):
@@ -57,7 +66,7 @@ def blocks_of(messages: Iterable[Message], *, takes_images: bool) -> list[JsonOb
             continue
         for file in message.files:
             blocks.append(text_block(f"<file name={file.name!r}>\n{file.text}\n</file>"))
-        for image in message.images:
+        for image in await with_data(turn, message.images):
             if takes_images:
                 blocks.append({"type": "image", "mimeType": image.media_type, "data": image.data})
             else:
@@ -91,8 +100,13 @@ def fate(call: ToolCall, outcome: str) -> str:
     return f"[About your call {_describe(call)}] {_cut(outcome, MESSAGE_CHARACTERS)}"
 
 
-def summary(branch: Sequence[ev.Entry]) -> str:
+async def summary(turn: Turn) -> str:
     """How the conversation opened, and as much of its end as fits. No model is asked."""
+    session_id, head = turn.session.session_id, turn.session.head
+    return await turn.read(lambda tx: _summary(entries_of(tx.log.branch(session_id, head))))
+
+
+def _summary(branch: Sequence[ev.Entry]) -> str:
     earlier = branch[: _answered(branch)]
     lines = [line for entry in earlier for line in _lines(entry)]
     opening, lines = lines[:1], lines[1:]

@@ -134,7 +134,8 @@ class Exchange:
                 await turn.read_inbox(only_if_steered=True)
                 messages = [it for it in turn.branch[known:] if isinstance(it, ev.UserMessage)]
                 takes_images = self._conversation.takes_images
-                self.untold += briefing.blocks_of(messages, takes_images=takes_images)
+                blocks = await briefing.blocks_of(turn, messages, takes_images=takes_images)
+                self.untold += blocks
             self._has_news.set()
 
     async def _tell_news(self) -> None:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
-from covey.agents.acp import codex, wire
+from covey.agents.acp import briefing, codex, wire
 from covey.agents.acp.calls import AgentCall
 from covey.agents.acp.profiles import Profile
 from covey.agents.acp.recorder import Recorder, unfinished
@@ -258,7 +259,8 @@ class Gate:
             finally:
                 await turn.commit()
             results = (it for it in latest_step(turn.branch) if isinstance(it, ToolResult))
-            return next(result for result in results if result.call_id == call.id)
+            result = next(result for result in results if result.call_id == call.id)
+            return replace(result, images=await briefing.with_data(turn, result.images))
 
 
 def _is_harmless(need: Need) -> bool:

@@ -1,8 +1,6 @@
 """The native loop."""
 
-from contextlib import closing
-
-from msgspec import Struct, field
+from msgspec import Struct
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
@@ -12,7 +10,6 @@ from covey.agents.native.context import awaits_reply, offer_tools, prepare_conte
 from covey.agents.native.replies import Replies
 from covey.agents.native.toolbox import Toolbox
 from covey.agents.native.unfinished import follow_up
-from covey.agents.native.warm import WarmModels
 from covey.agents.native.watch import Watch
 from covey.models.interface import ModelError
 from covey.models.providers import Providers
@@ -29,19 +26,18 @@ class NativeAgent(Struct, frozen=True):
     providers: Providers
     processes: Processes
     can_ask: bool
-    warm: WarmModels = field(default_factory=WarmModels)
 
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> TurnEnd:
         config = self.settings.config(workspace.cwd)
         _, start = start_of_turn(turn.branch)
-        with closing(Replies(turn, self.providers, self.warm, config)) as replies:
-            compactor = Compactor(turn, replies, hooks, config.compaction)
-            try:
-                if start.purpose == "compact":
-                    return await compactor.on_request(start.note)
-                return await self._loop(turn, workspace, hooks, replies, compactor)
-            except ModelError as error:
-                return TurnEnd("failed", _failure(error))
+        replies = Replies(turn, self.providers, config)
+        compactor = Compactor(turn, replies, hooks, config.compaction)
+        try:
+            if start.purpose == "compact":
+                return await compactor.on_request(start.note)
+            return await self._loop(turn, workspace, hooks, replies, compactor)
+        except ModelError as error:
+            return TurnEnd("failed", _failure(error))
 
     async def _loop(
         self, turn: Turn, workspace: Workspace, hooks: Hooks, replies: Replies, compactor: Compactor

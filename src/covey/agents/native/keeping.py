@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from covey.agents.native.transcript import as_text, clip
 from covey.models.estimate import BYTES_PER_TOKEN, estimate_tokens
 from covey.protocol import events as ev
-from covey.protocol.compaction import ContextSummary
+from covey.protocol.compaction import ContextSummary, Gap
 
 
 def live_request(
@@ -20,6 +20,8 @@ def live_request(
     count = answered = 0
     for entry in branch:
         match entry:
+            case Gap():
+                count += entry.user_messages
             case ev.AssistantMessage():
                 answered = count
             case ev.UserMessage():

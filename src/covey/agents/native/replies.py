@@ -9,7 +9,6 @@ from typing import NamedTuple
 from covey.agents.interface import Turn
 from covey.agents.native.fallback import Detour, is_time_for_fallback
 from covey.agents.native.summaries import Unheard
-from covey.agents.native.warm import WarmModels
 from covey.agents.waiting import WaitCutError, Waiter
 from covey.models.catalog import Provider
 from covey.models.interface import Model, ModelError
@@ -36,10 +35,9 @@ class _Opened(NamedTuple):
 
 
 class Replies:
-    def __init__(self, turn: Turn, providers: Providers, warm: WarmModels, config: Config) -> None:
+    def __init__(self, turn: Turn, providers: Providers, config: Config) -> None:
         self._turn = turn
         self._providers = providers
-        self._warm = warm
         self._config = config
         self._policy = RetryPolicy(config.retry, providers.default_wait)
         self._cwd = Path(turn.session.cwd)
@@ -73,10 +71,6 @@ class Replies:
 
     def window(self) -> int | None:
         return self._open(self._name_at(time.time())).model.window(self._turn.branch)
-
-    def close(self) -> None:
-        if self._opened:
-            self._warm.keep(self._turn.session.session_id, self._opened.model, self._turn.branch)
 
     async def _next_once(self, name: str, begun: Begun) -> ev.AssistantMessage:
         turn, model = self._turn, self._open(name).model
@@ -194,7 +188,6 @@ class Replies:
         if opened is None or opened.name != name or afresh:
             model = self._providers.open(name, self._cwd, self._turn.session.session_id)
             if opened is None or opened.model.identity != model.identity:
-                model = self._warm.take(self._turn.session.session_id, model, self._turn.branch)
                 opened = _Opened(name, model, self._providers.provider_of(name, self._cwd))
         self._opened = opened
         return opened

@@ -25,10 +25,10 @@ _VERSIONED_NAME = re.compile(r"[\w.-]{1,120}\.v\d+")
 
 
 class Landmark(NamedTuple):
-    """The last valid entry at or above `head`. An entry's ancestors never change, so it holds."""
+    """Valid entries at or above `head`, nearest first. An entry's ancestors never change."""
 
     head: int
-    found: Event | None
+    found: list[Event]
 
 
 class BranchState(Generic[T]):
@@ -51,14 +51,17 @@ class BranchState(Generic[T]):
         head, landmarks = await ctx.head(), context.instance.landmarks
         async with aclosing(self._valid_from(context, head, landmarks.get(self))) as entries:
             async for found, value in entries:
-                landmarks[self] = Landmark(head, found)
+                landmarks[self] = Landmark(head, [found])
                 return value
-        landmarks[self] = Landmark(head, None)
+        landmarks[self] = Landmark(head, [])
         return None
 
     async def all(self, ctx: Context) -> list[T]:
-        entries = self._valid_from(_bound(ctx), await ctx.head(), None)
-        return [value async for _, value in entries][::-1]
+        context, key = _bound(ctx), (self, "all")
+        head, landmarks = await ctx.head(), context.instance.landmarks
+        entries = [each async for each in self._valid_from(context, head, landmarks.get(key))]
+        landmarks[key] = Landmark(head, [found for found, _ in entries])
+        return [value for _, value in reversed(entries)]
 
     async def _valid_from(
         self, ctx: "BoundContext", start: int | None, landmark: Landmark | None
@@ -69,8 +72,8 @@ class BranchState(Generic[T]):
             events = await self._page(ctx, start, limit, landmark)
             for event in events:
                 if landmark and event.seq == landmark.head:
-                    if landmark.found:
-                        yield landmark.found, self._value_of(landmark.found)
+                    for found in landmark.found:
+                        yield found, self._value_of(found)
                     return
                 try:
                     value = self._value_of(event)

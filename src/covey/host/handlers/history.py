@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from covey.host.branches.moves import arrival_at, find_entry
 from covey.host.lifecycle import waiting_input
@@ -18,7 +19,8 @@ from covey.protocol.methods.sessions import (
     SessionInspect,
 )
 from covey.protocol.state import SessionState
-from covey.protocol.steps import entries_of
+from covey.store.images import page_length
+from covey.store.live_branch import read_live_branch
 from covey.store.transaction import Transaction
 
 _ABOUT_A_CALL = {
@@ -32,12 +34,13 @@ async def history(ctx: Context[History], request: SessionHistory) -> History:
         session = tx.session(request.session_id)
         end = _end_of_page(tx, session, request)
         events = _page(tx, session.session_id, end, request.limit) if end else []
+        inbox = (waiting_input(tx, session, waiting) for waiting in session.inbox)
         return History(
-            events=events,
+            events=[tx.images.attach(event) for event in events],
             has_more=bool(events) and events[0].parent is not None,
             cursor=str(tx.feed.position),
             session=session.summary(),
-            inbox=[waiting_input(tx, session, waiting) for waiting in session.inbox],
+            inbox=[replace(each, images=tx.images.with_data(each.images)) for each in inbox],
             todos=session.todos,
             tasks=session.tasks,
         )
@@ -52,7 +55,9 @@ async def inspect(ctx: Context[ModelRequest], request: SessionInspect) -> ModelR
         if find_entry(tx, session, request.entry).type != ev.AssistantMessage.TYPE:
             raise not_found("assistant message", str(request.entry))
         effort = arrival_at(tx, session, request.entry).effort
-        return session, effort, entries_of(tx.log.branch(session.session_id, request.entry))
+        entry = request.entry
+        branch = read_live_branch(tx, session.session_id, entry, entry, is_native=True)
+        return session, effort, branch.entries
 
     session, effort, (*sent, message) = await ctx.host.store.read(work)
     assert isinstance(message, ev.AssistantMessage)
@@ -71,6 +76,7 @@ def _end_of_page(tx: Transaction, session: SessionState, request: SessionHistory
 
 def _page(tx: Transaction, session_id: str, end: int, limit: int) -> list[ev.Event]:
     page = tx.log.branch(session_id, end, limit)
+    page = page[-page_length(event.data for event in reversed(page)) :]
     while _starts_among_calls(page) and page[0].parent:
         page[:0] = tx.log.branch(session_id, page[0].parent, 1)
     return page

@@ -24,7 +24,8 @@ LATEST_TIME = 2**53
 async def log(ctx: Context[Log], request: SessionLog) -> Log:
     def work(tx: Transaction) -> Log:
         session = tx.session(request.session_id)
-        events = tx.log.after(session.session_id, request.after, request.limit)
+        stored = tx.log.after(session.session_id, request.after, request.limit)
+        events = tx.images.attach_page(stored)
         return Log(events, has_more=bool(events) and events[-1].seq < session.seq)
 
     return await ctx.host.store.read(work)
