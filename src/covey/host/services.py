@@ -130,7 +130,7 @@ class Services:
             raise invalid(f"The session's folder {cwd} is gone. {remedy}")
         config, key_variables = self.settings.config(cwd), self.providers.key_variables(cwd)
         sandbox = config.sandbox
-        grants = Grants([*sandbox.writable, *session.add_dirs], sandbox.readable, sandbox.pass_env)
+        grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env, session.add_dirs)
         boundaries = Boundaries(cwd, self.home, session_id, grants)
         own_keys = partial(self._own_keys, config, key_variables)
         secrets = KnownSecrets(boundaries, self.home, self._masker_of(cwd), own_keys)

@@ -25,7 +25,10 @@ class CheckpointBegun(Entry):
 
 class ChangedFile(Wire):
     path: str
-    """Relative to the session's folder. A byte that is not UTF-8 is shown as `\\xNN`."""
+    """Relative to the session's folder, or absolute in an added one.
+
+    A byte that is not UTF-8 is shown as `\\xNN`.
+    """
     status: Literal["added", "modified", "deleted"]
     added: int = 0
     """Lines."""

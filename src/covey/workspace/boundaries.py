@@ -86,6 +86,8 @@ class Grants(Struct, frozen=True):
     writable: Sequence[str] = ()
     readable: Sequence[str] = ()
     pass_env: Sequence[str] = ()
+    added: Sequence[str] = ()
+    """Folders to work in beside its own. They are writable, and have checkpoints too."""
 
     @property
     def passes_gpg(self) -> bool:
@@ -151,7 +153,7 @@ class Boundaries:
 
     @cached_property
     def writable(self) -> list[Path]:
-        return self._granted(self.grants.writable)
+        return self._granted([*self.grants.writable, *self.grants.added])
 
     @cached_property
     def temporary(self) -> list[Path]:

@@ -237,7 +237,11 @@ export interface BranchPoints {
 }
 
 export interface ChangedFile {
-  /** Relative to the session's folder. A byte that is not UTF-8 is shown as `\xNN`. */
+  /**
+   * Relative to the session's folder, or absolute in an added one.
+   *
+   * A byte that is not UTF-8 is shown as `\xNN`.
+   */
   path: string;
   status: "added" | "deleted" | "modified";
   /** Lines. */

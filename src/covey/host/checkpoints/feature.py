@@ -26,7 +26,7 @@ from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 from covey.tools.interface import Output
-from covey.tools.needs import FetchUrl, Need, RunCommand, UseTool
+from covey.tools.needs import EditFile, FetchUrl, Need, RunCommand, UseTool
 from covey.tools.policy.command_effects import only_reads
 from covey.workspace.boundaries import Boundaries
 from covey.workspace.checkpoints.scan import Scope
@@ -79,19 +79,20 @@ class Checkpoints(Feature):
         await self.jobs.cut_team(session_id)
         await shielded(self._recovery.start(recover(self.storage)))
 
-    async def scope(self, boundaries: Boundaries) -> Scope | None:
-        """None if checkpoints are off."""
+    async def scopes(self, boundaries: Boundaries) -> list[Scope]:
+        """The session's own folder comes first. There are none if checkpoints are off."""
         config = self.host.settings.config(boundaries.cwd).checkpoints
-        return await asyncio.to_thread(Scope.of, boundaries, config) if config.enabled else None
+        return await asyncio.to_thread(Scope.all_of, boundaries, config) if config.enabled else []
 
     @asynccontextmanager
     async def recording(self, session_id: str | None, files: Iterable[Path]) -> AsyncIterator[None]:
         """Count what the block does to these files as the session's work, if they are its files."""
         session = await self.host.store.read(lambda tx: tx.find(session_id or ""))
         boundaries = session and Boundaries(Path(session.cwd), self.host.home, session.session_id)
-        if not (session and boundaries and (scope := await self.scope(boundaries))):
+        if not (session and boundaries and (scopes := await self.scopes(boundaries))):
             yield
             return
+        (scope,) = scopes
         recording = Recording(self.storage, Storage.new_name(session.session_id), scope)
         await recording.begin(Watch(list(map(os.fsencode, scope.covered(files))), is_in_log=False))
         try:
@@ -107,11 +108,12 @@ class _CheckpointHooks(Hooks):
         self._turn = turn
         self._workspace = workspace
         self._session_id = turn.session.session_id
-        self._recorder: Recorder | None = None
+        self._scopes: list[Scope] = []
+        self._recorders: dict[Scope, Recorder] = {}
 
     async def before_turn(self) -> None:
         if run := asyncio.current_task():
-            run.add_done_callback(lambda _: self._recorder and self._recorder.leave())
+            run.add_done_callback(lambda _: [each.leave() for each in self._recorders.values()])
         await self._feature.restores.wait_or_finish(self._session_id)
         if self._feature.jobs.follows(self._session_id) and (turn := self._turn.session.turn):
             # What the jobs did until now is no part of this turn, and must outlast its undoing.
@@ -122,17 +124,20 @@ class _CheckpointHooks(Hooks):
     async def before_effect(self, need: Need | None = None) -> None:
         if isinstance(need, FetchUrl) or (isinstance(need, UseTool) and need.harmless):
             return
-        recorder = self._recorder or await self._begin()
-        if recorder and not (isinstance(need, RunCommand) and only_reads(need.command)):
+        is_read = isinstance(need, RunCommand) and only_reads(need.command)
+        files = [need.path] if isinstance(need, EditFile) else [] if is_read else None
+        recorders = await self._begin(files)
+        if recorders and not is_read:
             await self._feature.jobs.cut(self._session_id)
-            await recorder.before_effect(need)
+            for recorder in recorders:
+                await recorder.before_effect(need)
 
     async def after_call(self, call: ToolCall, output: Output) -> Output:
-        if self._recorder:
-            self._recorder.note_end(output.text)
+        for recorder in self._recorders.values():
+            recorder.note_end(output.text)
         await self._follow_jobs()  # first, so that no change falls between the two watches
-        if self._recorder:
-            await self._recorder.after_effect()
+        for recorder in list(self._recorders.values()):
+            await recorder.after_effect()
         return output
 
     async def before_end(self, end: TurnEnd) -> None:
@@ -141,24 +146,29 @@ class _CheckpointHooks(Hooks):
         if end.outcome == "completed" and goal and goal.state == "active" and goal.check:
             if only_reads(goal.check):
                 return
-            if self._recorder:
-                await self._recorder.end()
-            if recorder := await self._begin():
+            await asyncio.gather(*(each.end() for each in self._recorders.values()))
+            self._recorders.clear()
+            for recorder in await self._begin(None):
                 await recorder.before_check(goal.check)
 
     async def after_turn(self, end: TurnEnd) -> None:
         is_cancelled = end.outcome == "cancelled"
-        if self._recorder:
-            await self._recorder.end(is_cancelled=is_cancelled)
+        recorders = self._recorders.values()
+        await asyncio.gather(*(each.end(is_cancelled=is_cancelled) for each in recorders))
         if not is_cancelled:
             await self._feature.jobs.cut(self._session_id)
 
-    async def _begin(self) -> Recorder | None:
-        last = self._recorder
-        scope = await self._feature.scope(self._workspace.boundaries)
-        if scope and self._recorder is last:  # calls that run together share one
-            self._recorder = Recorder(self._feature.storage, self._turn, scope)
-        return self._recorder if scope else None
+    async def _begin(self, files: list[Path] | None) -> list[Recorder]:
+        """An added folder gets its recorder with the first effect that may change it.
+
+        `files` are all that this effect changes, if that is known.
+        """
+        self._scopes = self._scopes or await self._feature.scopes(self._workspace.boundaries)
+        for scope in self._scopes:
+            is_needed = files is None or not scope.is_added or scope.covered(files)
+            if is_needed and scope not in self._recorders:  # calls that run together share one
+                self._recorders[scope] = Recorder(self._feature.storage, self._turn, scope)
+        return list(self._recorders.values())
 
     async def _follow_jobs(self) -> None:
         """A job is in the log only a moment after its start, and a script before its start."""
@@ -167,5 +177,5 @@ class _CheckpointHooks(Hooks):
             tasks = await asyncio.to_thread(shell.list_jobs) + tasks
         tasks = list({task.task_id: task for task in tasks}.values())
         running = [task for task in tasks if task.state == "running" and not task.by_person]
-        if running and (scope := await self._feature.scope(self._workspace.boundaries)):
-            await self._feature.jobs.follow(self._session_id, scope, running)
+        if running and (scopes := await self._feature.scopes(self._workspace.boundaries)):
+            await self._feature.jobs.follow(self._session_id, scopes, running)

@@ -19,7 +19,6 @@ from covey.store.transaction import Transaction
 from covey.workspace.checkpoints.images import Change
 from covey.workspace.checkpoints.ledger import Batch
 from covey.workspace.checkpoints.shadow import Shadow
-from covey.workspace.checkpoints.snapshots import join
 
 UNKNOWN = (
     "Some of a turn's changes are unknown: Covey was interrupted, or the checkpoint is not here."
@@ -81,8 +80,8 @@ def marks_to(tx: Transaction, session: SessionState, entry: int) -> list[Mark]:
         raise not_found("entry", str(entry))
     branch = tx.log.branch(session.session_id, entry)
     marks = _marks(branch)
-    if marks and session.turn and marks[-1].turn == session.turn.seq:
-        marks[-1].is_recording = True
+    for mark in marks:
+        mark.is_recording = session.turn is not None and mark.turn == session.turn.seq
     if attachments := attachments_of(tx, session.session_id):
         turns = _turns_of(branch)
         marks += [
@@ -106,16 +105,17 @@ def marks_of_turn(tx: Transaction, session: SessionState, turn: int) -> list[Mar
 
 def _marks(branch: Sequence[ev.Event]) -> list[Mark]:
     marks: list[Mark] = []
-    turn = 0
+    turn = first_of_turn = 0
     for event in branch:
-        current = marks[-1] if marks and marks[-1].turn == turn else None
         if event.type == ev.TurnStart.TYPE:
-            turn = event.seq
+            turn, first_of_turn = event.seq, len(marks)
         elif event.type == CheckpointBegun.TYPE:
             marks.append(Mark(event.expect(CheckpointBegun).checkpoint, turn))
-        elif event.type == ev.ToolResult.TYPE and current:
+        elif event.type == ev.ToolResult.TYPE and (current := marks[first_of_turn:]):
             # The call at which a fork was cut is its origin's work.
-            current.results += event.expect(ev.ToolResult).text != CUT_CALL
+            if event.expect(ev.ToolResult).text != CUT_CALL:
+                for mark in current:  # each folder has its own
+                    mark.results += 1
         elif event.type == ev.ToolResult.TYPE and _changed_files(event.expect(ev.ToolResult)):
             marks.append(Mark(None, turn, results=1))
     return marks
@@ -151,9 +151,9 @@ def _read(storage: Storage, marks: Iterable[Mark]) -> Recorded:
             recorded.gaps.append((mark, UNKNOWN))
         for index, batch in enumerate(ledger.batches):
             if batch.results_before < mark.results:
-                if subfolder := os.fsencode(mark.subfolder):
+                if start := batch.added_folder or os.fsencode(mark.subfolder):
                     batch.changes = [
-                        replace(it, path=join(subfolder, it.path)) for it in batch.changes
+                        replace(it, path=os.path.join(start, it.path)) for it in batch.changes
                     ]
                 recorded.batches[mark.checkpoint, index] = mark, batch
                 for change in batch.changes:

@@ -27,10 +27,10 @@ class JobRecorder:
     def follows(self, session_id: str) -> bool:
         return session_id in self._sessions
 
-    async def follow(self, session_id: str, scope: Scope, running: Sequence[Task]) -> None:
+    async def follow(self, session_id: str, scopes: list[Scope], running: Sequence[Task]) -> None:
         """Once this returns, no change is missed until the last of these jobs has ended."""
         await shielded(
-            self._storage.writes[session_id].start(self._follow(session_id, scope, running))
+            self._storage.writes[session_id].start(self._follow(session_id, scopes, running))
         )
 
     def observe(self, session_id: str, tasks: Iterable[Task]) -> None:
@@ -55,9 +55,9 @@ class JobRecorder:
         await self._waits.cancel()
         await asyncio.gather(*map(self.stop, list(self._sessions)))
 
-    async def _follow(self, session_id: str, scope: Scope, running: Sequence[Task]) -> None:
+    async def _follow(self, session_id: str, scopes: list[Scope], running: Sequence[Task]) -> None:
         if (jobs := self._sessions.get(session_id)) is None:
-            jobs = self._sessions[session_id] = _SessionJobs(self._storage, session_id, scope)
+            jobs = self._sessions[session_id] = _SessionJobs(self._storage, session_id, scopes)
             self._waits.start(self._cut_at_each_end(session_id, jobs))
         await jobs.follow(running)
         # A job may have ended before it was known here.
@@ -79,25 +79,26 @@ class _SessionJobs:
     What the session's calls record meanwhile is left out, since their spans claim it.
     """
 
-    def __init__(self, storage: Storage, session_id: str, scope: Scope) -> None:
+    def __init__(self, storage: Storage, session_id: str, scopes: list[Scope]) -> None:
         self.ancestors: Sequence[str] = ()
         self._storage = storage
         self._session_id = session_id
-        self._scope = scope
+        self._scopes = scopes
         self._jobs: dict[str, Task] = {}
-        self._recording: Recording | None = None
+        self._recordings: dict[Scope, Recording] = {}
         self._job_ended = asyncio.Event()
         self._in_order = asyncio.Lock()
 
     @property
     def is_over(self) -> bool:
-        return self._recording is None and not self._in_order.locked()
+        return not self._recordings and not self._in_order.locked()
 
     async def follow(self, jobs: Iterable[Task]) -> None:
         async with self._in_order:
             self._jobs = {job.task_id: job for job in jobs} | self._jobs
-            if self._recording is None:
-                await self._begin(None)
+            for scope in self._scopes:
+                if scope not in self._recordings:
+                    await self._begin(scope, None)
 
     def observe(self, tasks: Iterable[Task]) -> None:
         for task in tasks:
@@ -112,30 +113,34 @@ class _SessionJobs:
 
     async def cut(self, entry: int | None = None, *, is_last: bool = False) -> None:
         async with self._in_order:
-            recording, self._recording = self._recording, None
-            if recording is None or recording.watch is None:
-                return
+            recordings, self._recordings = self._recordings, {}
             jobs = list(self._jobs.values())
-            recording.entry, recording.watch.actions = entry, list(map(action_of_job, jobs))
-            snapshot = await recording.end()
-            if recording.ledger.batches or recording.watch:
-                await recording.finish()
-            else:
-                await recording.discard()
+            snapshots = {scope: await _end(it, jobs, entry) for scope, it in recordings.items()}
             for job in jobs:
                 if job.state != "running":
                     del self._jobs[job.task_id]
             if self._jobs and not is_last:
-                await self._begin(snapshot)
-            if self._recording is None:
+                for scope, snapshot in snapshots.items():
+                    await self._begin(scope, snapshot)
+            if recordings and not self._recordings:
                 self._job_ended.set()
 
-    async def _begin(self, snapshot: Snapshot | None) -> None:
+    async def _begin(self, scope: Scope, snapshot: Snapshot | None) -> None:
         """If it fails, so does the watch of the session's next command, which warns."""
-        recording = Recording(self._storage, Storage.new_name(self._session_id), self._scope)
+        recording = Recording(self._storage, Storage.new_name(self._session_id), scope)
         actions = list(map(action_of_job, self._jobs.values()))
         await recording.begin(Watch(whole_folder=True, actions=actions, is_in_log=False), snapshot)
         if recording.watch:
-            self._recording = recording
+            self._recordings[scope] = recording
         else:
             await recording.discard()
+
+
+async def _end(recording: Recording, jobs: Sequence[Task], entry: int | None) -> Snapshot | None:
+    if recording.watch:
+        recording.entry, recording.watch.actions = entry, list(map(action_of_job, jobs))
+    snapshot = await recording.end()
+    await (
+        recording.finish() if recording.ledger.batches or recording.watch else recording.discard()
+    )
+    return snapshot

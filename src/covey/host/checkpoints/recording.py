@@ -58,6 +58,7 @@ class Watch(msgspec.Struct):
     hidden: list[bytes] = []
     max_files: int = 0
     max_file_bytes: int = 0
+    is_added: bool = False
     snapshot: Snapshot | None = None
     images: dict[bytes, Image | None] = {}
     missing_folders: dict[bytes, int] = {}
@@ -158,6 +159,7 @@ class Recording:
         watch.folder, watch.inode = os.fsencode(scope.folder), os.stat(scope.folder).st_ino
         watch.hidden = list(scope.hidden_paths)
         watch.max_files, watch.max_file_bytes = scope.max_files, scope.max_file_bytes
+        watch.is_added = scope.is_added
         watch.began = time.time_ns()
         watch.actions = [replace(each, began=each.began or watch.began) for each in watch.actions]
         write_atomically(self._checkpoint.first_look, msgspec.msgpack.encode(watch), parents=True)
@@ -193,6 +195,7 @@ class Recording:
             await self._storage.write(lambda tx: self._attach(tx, watch))
             self._is_attached = True
         batch = Batch(watch.results_before, changes, died_at or time.time_ns())
+        batch.added_folder = watch.folder if watch.is_added else b""
         await asyncio.to_thread(self._record, batch, proven)
         return after
 
@@ -273,7 +276,8 @@ class Recording:
 
     def _note_gap(self, error: Exception) -> None:
         if isinstance(error, TooLargeError):
-            text = f"What commands change in this folder is not checkpointed: {error}."
+            folder = self._scope.folder if self._scope.is_added else "this folder"
+            text = f"What commands change in {folder} is not checkpointed: {error}."
         else:
             cause = (error.strerror if isinstance(error, OSError) else None) or error
             text = f"A checkpoint failed, so some changes cannot be shown or put back: {cause}"
@@ -301,9 +305,10 @@ async def _recover(storage: Storage, name: str, died_at: int) -> None:
     if session is None:
         await asyncio.to_thread(storage.unfinished.remove, name)
         return
-    folder, limits = Path(session.cwd), watch or Watch()
+    limits = watch or Watch()
+    folder = Path(os.fsdecode(limits.folder) if limits.is_added else session.cwd)
     hidden = tuple(folder / os.fsdecode(path) for path in limits.hidden)
-    scope = Scope(folder, hidden, limits.max_files, limits.max_file_bytes)
+    scope = Scope(folder, hidden, limits.max_files, limits.max_file_bytes, limits.is_added)
     await Recording(storage, name, scope).resume(watch, died_at)
 
 

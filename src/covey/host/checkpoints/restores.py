@@ -46,7 +46,7 @@ class _Paths:
     """The files and folders that a person has named."""
 
     def __init__(self, given: Sequence[str], folder: str) -> None:
-        self._given = {os.path.relpath(os.path.join(folder, it), folder): it for it in given if it}
+        self._given = {_as_recorded(it, folder): it for it in given if it}
 
     def __contains__(self, path: bytes) -> bool:
         return bool(self._given) and not self._given.keys().isdisjoint(_names_for(path))
@@ -59,6 +59,12 @@ class _Paths:
         if unknown:
             path = self._given[min(unknown)]
             raise invalid(f"No change to {path!r} is on the way there.", field=f"$.{field}")
+
+
+def _as_recorded(path: str, folder: str) -> str:
+    """Relative within the session's folder, and absolute outside it."""
+    absolute = Path(os.path.normpath(os.path.join(folder, path)))
+    return str(absolute.relative_to(folder) if absolute.is_relative_to(folder) else absolute)
 
 
 def _names_for(path: bytes) -> list[str]:
@@ -224,7 +230,8 @@ class Restores:
                 backup = await self._prepare(session, proposal, is_undo=is_undo)
                 is_watched = is_undo or proposal.brings_agents_work
                 watch = self._processes.watch if is_watched else ChangeWatch()
-                async with watch.changing(session_id, Path(session.cwd), [Path(session.cwd)]):
+                reach = list(map(Path, [session.cwd, *session.add_dirs]))
+                async with watch.changing(session_id, Path(session.cwd), reach):
                     done = await asyncio.to_thread(self._carry_out, session, plan, backup)
                 restored = _report(done, proposal.warnings)
                 ended = FilesRestored(restored, is_undo)

@@ -83,8 +83,8 @@ class Activity:
                 overlapping = [self._read(each) for each in others if each.ended >= posting.began]
                 own = _share_out(own, root, span, overlapping, proven)
             if changes is not None:
-                span.changed = {root + change.path: change.after for change in own}
-                span.doubted = {root + change.path for change in own if change.shared}
+                span.changed = {os.path.join(root, it.path): it.after for it in own}
+                span.doubted = {os.path.join(root, it.path) for it in own if it.shared}
             self._retire(posting, span, others)
         return own
 

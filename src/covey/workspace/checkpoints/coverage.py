@@ -25,18 +25,25 @@ async def not_held(
     Dependency and build folders are not named, since they can be made again. Nor is `.git`.
     """
     paths = await asyncio.to_thread(lambda: [path for path in paths if os.path.lexists(path)])
-    inside = {path for path in paths if path.is_relative_to(boundaries.cwd)}
-    lacking = {path: "it is outside the session's folder" for path in paths if path not in inside}
-    if not inside:
-        return lacking
+    lacking: dict[Path, str] = {}
+    rest = set(paths)
+    for scope in await asyncio.to_thread(Scope.all_of, boundaries, config):
+        if inside := {path for path in rest if path.is_relative_to(scope.folder)}:
+            lacking |= await _not_held_in(scope, inside, config)
+            rest -= inside
+    return lacking | dict.fromkeys(rest, "it is outside the session's folder")
+
+
+async def _not_held_in(
+    scope: Scope, paths: set[Path], config: CheckpointsConfig
+) -> dict[Path, str]:
     if not config.enabled:
-        return lacking | dict.fromkeys(inside, "checkpoints are off")
-    scope = await asyncio.to_thread(Scope.of, boundaries, config)
+        return dict.fromkeys(paths, "checkpoints are off")
     try:
         snapshot = await _survey(scope)
     except (TooLargeError, GitError, OSError) as error:
-        return lacking | dict.fromkeys(inside, f"the folder has no checkpoints, as {error}")
-    return lacking | await asyncio.to_thread(_lacking, inside, snapshot, scope)
+        return dict.fromkeys(paths, f"the folder has no checkpoints, as {error}")
+    return await asyncio.to_thread(_lacking, paths, snapshot, scope)
 
 
 def _lacking(paths: set[Path], snapshot: Snapshot, scope: Scope) -> dict[Path, str]:

@@ -99,9 +99,9 @@ def read_file(path: bytes, max_bytes: int) -> tuple[Image | None, bytes | None]:
 
 
 def parents_of(path: bytes) -> list[bytes]:
-    """The folders above a relative path, nearest first."""
+    """The folders above a path, nearest first, without the root."""
     parents = []
-    while path := os.path.dirname(path):
+    while (path := os.path.dirname(path)).strip(b"/"):
         parents.append(path)
     return parents
 

@@ -18,6 +18,8 @@ class Batch(msgspec.Struct):
     changes: list[Change]
     time: int = 0
     """Of the second look, in nanoseconds. It orders the batches of a team and of its jobs."""
+    added_folder: bytes = b""
+    """Where the paths start, if not in the session's own folder."""
 
 
 class Ledger(msgspec.Struct):

@@ -34,12 +34,24 @@ class Scope:
     hidden: tuple[Path, ...]
     max_files: int
     max_file_bytes: int
+    is_added: bool = False
+    """It is not the session's own folder, so its changes go by their absolute paths."""
 
     @classmethod
-    def of(cls, boundaries: Boundaries, config: CheckpointsConfig) -> "Scope":
-        """It blocks."""
-        hidden = tuple(path for path in boundaries.hidden if path.is_relative_to(boundaries.cwd))
-        return cls(boundaries.cwd, hidden, config.max_files, config.max_file_bytes)
+    def all_of(cls, boundaries: Boundaries, config: CheckpointsConfig) -> list["Scope"]:
+        """The session's folder, then those added to it. No file is in two of them. It blocks."""
+        folders = [boundaries.cwd]
+        for added in sorted(map(Path, boundaries.grants.added)):
+            is_open = added in boundaries.writable and added.is_dir()
+            if is_open and not any(map(added.is_relative_to, folders)):
+                folders.append(added)
+        scopes = []
+        for folder in folders:
+            is_added = folder != boundaries.cwd
+            left_out = [*boundaries.hidden, boundaries.cwd] if is_added else boundaries.hidden
+            hidden = tuple(path for path in left_out if path.is_relative_to(folder))
+            scopes.append(cls(folder, hidden, config.max_files, config.max_file_bytes, is_added))
+        return scopes
 
     def covered(self, files: Iterable[Path]) -> list[Path]:
         """Of these real paths, those that may be copied, relative to the folder."""
