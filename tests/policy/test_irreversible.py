@@ -147,6 +147,21 @@ async def test_history_that_a_script_removes_comes_back(covey, repository, cast)
     assert len(await history(covey, session.id, ev.StepWarning)) == 4
 
 
+async def test_history_that_a_script_overwrites_comes_back(covey, repository, cast):
+    each = "for file in .git/objects/??/*; do chmod u+w $file; echo junk | {}; done"
+    in_place = each.format("tee $file")
+    replaced = each.format("tee new; install new $file")
+    cast.role(
+        "worker", *(python(f"os.system('{it}')".replace("$", "\\$")) for it in (in_place, replaced))
+    )
+    session = await covey.create(repository, mode="auto")
+    await session.run("worker")
+    results = await history(covey, session.id, ev.ToolResult)
+    assert ["were overwritten" in result.text for result in results] == [True, True]
+    git(repository, "fsck")
+    assert git(repository, "show", "draft:draft.txt") == "d"
+
+
 async def test_what_a_person_removes_or_approves_stays_removed(covey, repository, cast):
     session = await covey.create(repository, mode="auto")
     cast.role("worker", Calls(call("bash", command="touch one")))

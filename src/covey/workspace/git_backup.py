@@ -1,13 +1,15 @@
 """A copy of a repository's git directory, from which what a command removes is put back.
 
 A command's text does not show what a script will do, and the sandbox has to let git write there.
-Objects never change, so they are hard links where the disk allows, and cost next to nothing.
+A hard link costs next to nothing, but a write in place spoils it too, so only bulk is linked.
 """
 
 import asyncio
 import errno
+import filecmp
 import hashlib
 import os
+import re
 import shutil
 import time
 from collections.abc import Container, Iterable, Iterator
@@ -26,9 +28,14 @@ from covey.workspace.sandbox.repository import CONTROL_FILES, submodule_director
 
 BACKUPS = "git-backups"
 """In Covey's home."""
+LINK_AFTER_BYTES = 100_000_000
+"""Of one update. The smallest objects come first, and recent work is among those."""
 MAX_COPIED_BYTES = 1_000_000_000
 """Of objects that cannot be linked."""
 KEEP_SECONDS = 14 * 24 * 3600
+
+_OBJECT = re.compile(r"(^|/)objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-\w+\.(pack|idx))$")
+"""Git never changes the content of such a file."""
 
 
 class _State(msgspec.Struct):
@@ -64,8 +71,16 @@ class GitBackup:
     async def _update(self, undo_losses: bool, accept_damage: bool) -> list[str]:
         # Only what is missing now may leave the copy, since a deletion may be under way.
         stamp, state = await asyncio.to_thread(self._look)
-        missing = await asyncio.to_thread(self._missing)
-        refs, news = await self._refs(), []
+        missing, spoilt = await asyncio.to_thread(self._compare)
+        if spoilt and undo_losses and not accept_damage:
+            await asyncio.to_thread(self._put_back, spoilt, False)
+            news = [
+                f"Git's own files were overwritten in {self.git_directory}, with history in "
+                "them. Covey has put them back from its copy."
+            ]
+        else:
+            missing, news = missing | spoilt, []
+        refs = await self._refs()
         if state.refs and not accept_damage:
             lost = await self._lost(missing, state.refs, refs, undo_losses)
             if lost or refs is None:
@@ -183,14 +198,22 @@ class GitBackup:
                     shutil.rmtree(other, ignore_errors=True)
         return (self.folder / "lock").open("ab")
 
-    def _missing(self) -> set[Path]:
-        return set(map(Path, set(_files(self._copy)) - set(_files(self.git_directory))))
+    def _compare(self) -> tuple[set[Path], set[Path]]:
+        """The files that only the copy has, and the objects whose content is not the copy's."""
+        copied, present = set(_files(self._copy)), set(_files(self.git_directory))
+        spoilt = set()
+        for name in filter(_OBJECT.search, copied & present):
+            with suppress(FileNotFoundError):  # Git may be at work.
+                if not filecmp.cmp(self.git_directory / name, self._copy / name):
+                    spoilt.add(Path(name))
+        return set(map(Path, copied - present)), spoilt
 
     def _mirror(self, missing: set[Path]) -> None:
         for path in missing:
             (self._copy / path).unlink(missing_ok=True)
         present, copied = set(_files(self._copy)), 0
-        for name in _files(self.git_directory):
+        sizes = {name: _size(self.git_directory / name) for name in _files(self.git_directory)}
+        for name in sorted(sizes, key=sizes.__getitem__):
             is_object = "objects" in name.split("/") and "/info/" not in name
             if is_object and name in present:
                 continue
@@ -199,8 +222,9 @@ class GitBackup:
                 if name in present and _is_same(source, copy):
                     continue
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                if not (is_object and _link(source, copy)):
-                    copied += source.stat().st_size
+                is_bulk = is_object and copied + sizes[name] > LINK_AFTER_BYTES
+                if not (is_bulk and _link(source, copy)):
+                    copied += sizes[name]
                     if copied > MAX_COPIED_BYTES:
                         raise OSError(errno.EFBIG, "it is over 1 GB, and on another disk")
                     _copy_whole(source, copy)
@@ -212,14 +236,15 @@ class GitBackup:
             # A command may have put a link in place of a folder, and Covey is not confined.
             if os.path.realpath(place) == str(place):
                 place.parent.mkdir(parents=True, exist_ok=True)
-                if "objects" not in path.parts or not _link(self._copy / path, place):
+                is_bulk = "objects" in path.parts and _size(self._copy / path) > LINK_AFTER_BYTES
+                if not (is_bulk and _link(self._copy / path, place)):
                     _copy_whole(self._copy / path, place)
         for name in ("objects", "refs"):
             (self.git_directory / name).mkdir(exist_ok=True)
 
 
 def _stamp(git_directory: Path) -> str:
-    """Changes when a ref or an object comes or goes. It is empty if the directory is gone."""
+    """Changes with each ref and object. It is empty if the directory is gone."""
     if not git_directory.is_dir():
         return ""
     facts: list[object] = []
@@ -227,8 +252,9 @@ def _stamp(git_directory: Path) -> str:
         with suppress(OSError):
             status = (git_directory / name).lstat()
             facts.append((status.st_ino, status.st_mtime_ns))
-    with suppress(OSError), os.scandir(git_directory / "objects") as folders:
-        facts += [(it.name, it.stat(follow_symlinks=False).st_mtime_ns) for it in folders]
+    for entry in _entries(str(git_directory / "objects")):
+        with suppress(OSError):
+            facts.append((entry.name, entry.stat(follow_symlinks=False).st_mtime_ns))
     for name in ("refs", "reftable"):
         facts += [(it.path, it.inode()) for it in _entries(str(git_directory / name))]
     facts += map(_stamp, submodule_directories(git_directory / "modules"))
@@ -262,6 +288,13 @@ def _is_same(source: Path, copy: Path) -> bool:
     if (one.st_size, one.st_mtime_ns) != (other.st_size, other.st_mtime_ns):
         return False
     return one.st_size > 100 or source.read_bytes() == copy.read_bytes()
+
+
+def _size(file: Path) -> int:
+    try:
+        return file.lstat().st_size
+    except FileNotFoundError:
+        return 0
 
 
 def _link(source: Path, place: Path) -> bool:
