@@ -72,6 +72,20 @@ async def test_dropping_unmerged_work_asks_and_leaves_a_ref(covey, repository, c
     assert git(repository, "show", f"{kept}:draft") == "an hour of work"
 
 
+async def test_a_log_that_tests_left_does_not_make_a_discard_ask(covey, repository, cast):
+    commit(repository, {".gitignore": "*.log\nlogs/\n"})
+    lead = await covey.create(repository, mode="auto")
+    child, folder = await in_worktree(covey, repository, parent_id=lead.id)
+    write(folder, {"test.log": "passed", "logs/server.log": "up", "logs/notes.md": "work"})
+    with pytest.raises(CoveyError, match="unmerged work"):
+        await covey.call(api.WorktreeDiscard(child.id))
+    (folder / "logs/notes.md").unlink()
+    cast.role("lead", Calls(call("worktree", session_id=child.id, action="discard")))
+    await lead.run("lead")
+    assert not folder.exists()
+    assert git(repository, "show", f"{(await child.summary()).worktree.kept}:test.log") == "passed"
+
+
 async def test_an_approval_does_not_cover_later_changes(covey, repository, cast):
     lead = await covey.create(repository, mode="ask")
     child, folder = await in_worktree(covey, repository, parent_id=lead.id)

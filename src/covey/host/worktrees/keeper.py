@@ -146,7 +146,7 @@ class Keeper:
                 await self._check_idle(worktree, jobs_too=True)
                 kept = ""
                 if work := await self._unmerged_work(worktree):
-                    if not force:
+                    if not force and await work.is_unmerged():
                         cause = (
                             "The worktree has unmerged work. Merge it, or discard it with force."
                         )
@@ -229,7 +229,7 @@ class Keeper:
                 await self._host.scheduler.write(lambda tx: _record_vanishing(tx, worktree))
             await folders.make(worktree, self._confine)
         work = await self.read(worktree)
-        return work if await work.is_unmerged() else None
+        return work if work.by_products or await work.is_unmerged() else None
 
     async def _confine(self, folder: Path) -> list[str] | None:
         return await self._host.processes.launcher(Boundaries(folder, self._host.home, "git"))

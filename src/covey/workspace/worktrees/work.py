@@ -11,9 +11,11 @@ from typing import Literal
 from covey.protocol.worktrees import Worktree, WorktreeFile
 from covey.workspace.worktrees import folders, submodules
 from covey.workspace.worktrees.checkout import Checkout, Confine
-from covey.workspace.worktrees.contents import Contents, Inner
+from covey.workspace.worktrees.contents import Contents, Inner, files_below
 
 _CHANGES: dict[str, Literal["added", "modified", "deleted"]] = {"A": "added", "D": "deleted"}
+_BY_PRODUCTS = (".log", ".pid")
+"""The endings of what tests and servers leave behind."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Work:
     """The last commit that it shares with the source."""
     ignored: list[str]
     """The ignored files and folders that count as work."""
+    by_products: list[str]
+    """Those of `ignored` that hold only logs and the like, none of them from a file tool."""
     inner: list[Inner]
     inner_commits: dict[str, Checkout]
     """By path, the repositories inside it that have commits which exist nowhere else."""
@@ -64,6 +68,9 @@ class Work:
             tree=contents.tree,
             base=shared.text or await source.find(worktree.base) or tip,
             ignored=contents.ignored,
+            by_products=await asyncio.to_thread(
+                _by_products, Path(worktree.path), contents.ignored, written
+            ),
             inner=contents.inner,
             inner_commits=inner_commits,
         )
@@ -90,8 +97,8 @@ class Work:
         return list(dict.fromkeys([self.tip, branch or self.tip]))
 
     async def is_unmerged(self) -> bool:
-        """Whether removing the worktree and its branch would lose something."""
-        if self.outside_git or not await self.is_committed():
+        """Whether removing the worktree and its branch would lose more than by-products."""
+        if set(self.outside_git).difference(self.by_products) or not await self.is_committed():
             return True
         for commit in await self.tips():
             if not await self.source.is_ancestor(commit, self.source_head):
@@ -130,6 +137,14 @@ async def patch(checkout: Checkout, old: str, new: str, paths: Sequence[str] = (
 
 def _line_count(text: str) -> int | None:
     return None if text == "-" else int(text)
+
+
+def _by_products(root: Path, ignored: list[str], written: Sequence[str]) -> list[str]:
+    return [
+        path
+        for path in ignored
+        if all(it.endswith(_BY_PRODUCTS) and it not in written for it in files_below(root, path))
+    ]
 
 
 async def _left_out_of(contents: Contents, own: Checkout, paths: Sequence[str]) -> list[str]:
