@@ -61,6 +61,13 @@ async def test_what_the_person_saves_during_a_command_stays_until_it_is_included
         await chat.command("restore b")
 
 
+async def test_a_rename_by_the_person_is_not_taken_for_cleaning(chat, alongside, project, shell):
+    shell("echo mine > draft; echo junk > junk")
+    await alongside("find . -name 'j*' -delete", "mv draft final")
+    await chat.go()
+    assert texts(project) == {"final": "mine\n", "junk": "junk\n"}
+
+
 async def test_slow_formatters_generators_and_git_are_undone(chat, alongside, shell, picture):
     shell(r"""
         git init -q; printf '.env\ndata/\n' > .gitignore; echo "f( 'a',b )" | tee ugly.py edited.py

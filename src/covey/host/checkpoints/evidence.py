@@ -16,7 +16,7 @@ from pathlib import Path
 
 from covey.host.checkpoints.actions import BRIEF, Action
 from covey.host.checkpoints.mentions import Mentions, mentions_of, tokens_of
-from covey.workspace.checkpoints.images import Change, Image, is_before, parents_of
+from covey.workspace.checkpoints.images import Change, Image, blob_name, is_before, parents_of
 from covey.workspace.checkpoints.snapshots import Snapshot
 from covey.workspace.git import GitError, git
 
@@ -52,6 +52,8 @@ class Comparison:
     actions: Sequence[Action]
     staged: dict[bytes, str] | None = field(default=None, init=False)
     """The blobs in the index of the person's repository, if a command may have checked some out."""
+    new_contents: set[str] = field(default_factory=set, init=False)
+    """The blobs of the files that were added, unless they are empty."""
 
     async def attribute(self, changes: Sequence[Change]) -> set[bytes]:
         """Mark what is `shared`. Returns the paths with better evidence than brevity."""
@@ -62,6 +64,8 @@ class Comparison:
         return await asyncio.to_thread(self._attribute, changes)
 
     def _attribute(self, changes: Sequence[Change]) -> set[bytes]:
+        added = {each.after.blob for each in changes if each.after and not each.before}
+        self.new_contents = added - {blob_name(b"")}
         suspects = [_Suspect(action, self) for action in self.actions]
         proven, likely = set(), set()
         for change in changes:
@@ -122,7 +126,10 @@ class _Suspect:
         return bool(_GENERATED.search(content[:_HEADER_BYTES]))
 
     def _cleaned(self, change: Change) -> bool:
-        return change.after is None and self._says(_CLEANS)
+        """Cleaning renames nothing, so a file that is now somewhere else was moved by a person."""
+        if change.after or not change.before or not self._says(_CLEANS):
+            return False
+        return change.before.blob not in self.comparison.new_contents
 
     def _installed(self, change: Change) -> bool:
         name = os.path.basename(change.path)
