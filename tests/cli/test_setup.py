@@ -162,6 +162,11 @@ def test_with_one_key_and_no_model_run_names_a_command_that_works(cli, one_key):
     assert cli(*shlex.split(command)[1:]).stdout == "Hello there\n"
 
 
+def test_the_command_is_named_even_if_the_key_may_not_list_models(cli, one_key, model):
+    model.rules.key = "another"
+    assert "covey run -m openai/MODEL hi" in cli("run", "hi").stderr
+
+
 def test_with_one_key_and_no_model_a_terminal_offers_the_models(terminal, one_key, home, model):
     screen = terminal("run", "hi")
     screen.answer("a part of its name", "larg")

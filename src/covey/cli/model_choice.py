@@ -33,7 +33,10 @@ async def ensure_default_model(client: Client, folder: str, keyboard: Keyboard |
     models = [model.id for model in listed.models if not _NOT_FOR_CHAT.search(model.id.lower())]
     if not models:
         for provider, error in listed.errors.items():
-            raise invalid(f"No model is chosen, and {provider} could not list its own. {error}")
+            raise invalid(
+                f"No model is chosen, and {provider} could not list its own. {error}\n"
+                f"Name one, as in:\n  {_this_command_with(f'{provider}/MODEL')}"
+            )
         return
     if keyboard is None:
         raise invalid(
