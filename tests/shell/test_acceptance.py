@@ -185,6 +185,22 @@ async def test_a_job_is_watched_and_the_persons_edit_through_covey_counts(
     assert '+    "planted"' in (await first_ask(session)).request.diff
 
 
+async def test_an_allowed_edit_beside_a_secret_counts_while_a_job_runs(
+    trusted, covey, session, model, bash, project
+):
+    server = OFF | {"env": {"API_KEY": "k3y-test-Qp5sJd1Fg6Yh0Ue"}}
+    write(project / ".mcp.json", json.dumps({"mcpServers": {"old": server}}))
+    await bash("sleep 60", background=True)
+    model.script(Calls(call("edit", path=".mcp.json", old_string="old", new_string="new")), "done")
+    await session.prompt("go")
+    await first_ask(session)
+    assert "[masked-secret:API_KEY]" in (await answer(covey, session)).diff
+    await session.wait_idle()
+
+    listed = await covey.call(McpList(cwd=str(project)))
+    assert [each.server for each in listed.servers] == ["new"]
+
+
 async def test_a_worktree_asks_only_when_it_is_merged(trusted, covey, model, project, git, effort):
     git(project, "commit", "--allow-empty", "-m", "first")
     command = f"mkdir .covey; echo 'effort = \"high\"' > {CONFIG}"

@@ -246,6 +246,7 @@ class _TurnWatch(Hooks):
         self._session_id = turn.session.session_id
         self._cwd = workspace.cwd
         self._boundaries = workspace.boundaries
+        self._masker = workspace.secrets.masker
         self._until_call_ends = AsyncExitStack()
         self._until_turn_ends: AsyncExitStack | None = None
         self._link_targets: set[Path] = set()
@@ -294,12 +295,12 @@ class _TurnWatch(Hooks):
 
     async def _vouch_afterwards(self, folder: Path, name: str, diff: str) -> None:
         """The policy has allowed this very diff, so it counts even if a job runs meanwhile."""
-        guarded = self._guarded
+        guarded, mask = self._guarded, self._masker.mask
 
         def vouch() -> None:
             after = read_version(folder, name)[0]
-            old = None if before.data is None else readable_text(before.data)
-            made = unified_diff(name, old, readable_text(after.data or b""))
+            old = None if before.data is None else mask(readable_text(before.data))
+            made = unified_diff(name, old, mask(readable_text(after.data or b"")))
             if after != before and _hunks(made) == _hunks(diff):
                 with suppress(CoveyError):
                     guarded.vouch(folder, name, after)
