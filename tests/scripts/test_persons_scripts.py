@@ -46,6 +46,14 @@ async def test_what_an_agent_changed_is_shown_first(covey, session, use_tool, sc
     assert (await covey.call(ScriptReview(other.id, "job"))).sources == []
 
 
+async def test_an_agents_text_is_shown_also_after_a_copy(covey, session, use_tool, project):
+    await use_tool("write", path=".covey/scripts/theirs.py", content="print('theirs')")
+    folder = project / ".covey/scripts"
+    (folder / "copy.py").write_text((folder / "theirs.py").read_text())
+    (folder / "theirs.py").unlink()
+    assert len((await covey.call(ScriptReview(session.id, "copy"))).sources) == 1
+
+
 async def test_each_run_has_its_own_budget_and_may_use_a_subfolder(
     covey, project, home, model, script
 ):

@@ -11,6 +11,7 @@ from covey.host.scripts.review import Reviews
 from covey.host.scripts.runs import Runs
 from covey.host.scripts.tool import RUN_SCRIPT, run_script
 from covey.host.services import Services
+from covey.protocol.events import TurnEnd
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 from covey.tools.interface import Tool
@@ -28,7 +29,7 @@ class Scripts(Feature):
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         run = partial(run_script, self.host.home, self.runs, turn.session.session_id)
-        return _ScriptHooks([RUN_SCRIPT.run_by(run)])
+        return _ScriptHooks([RUN_SCRIPT.run_by(run)], turn, self.reviews)
 
     def settle(self, tx: Transaction, session: SessionState) -> None:
         if session.is_called_off:
@@ -42,8 +43,13 @@ class Scripts(Feature):
 
 
 class _ScriptHooks(Hooks):
-    def __init__(self, tools: Sequence[Tool[Any]]) -> None:
+    def __init__(self, tools: Sequence[Tool[Any]], turn: Turn, reviews: Reviews) -> None:
         self._tools = tools
+        self._turn = turn
+        self._reviews = reviews
+
+    async def after_turn(self, end: TurnEnd) -> None:
+        await self._reviews.remember_texts(self._turn.session)
 
     def tools(self) -> Sequence[Tool[Any]]:
         return self._tools

@@ -2,12 +2,14 @@
 
 A command can write a file and leave no word of it in the log. But nothing can set back a file's
 time of change. So a script counts as an agent's if it changed while an agent that could reach it
-was at work, until a person has been shown that very text.
+was at work, until a person has been shown that very text. A copy or a checkout has a new time, so
+the text itself is remembered when a turn ends.
 """
 
 import asyncio
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -15,6 +17,7 @@ from msgspec import Struct
 
 from covey.host.scripts.files import is_among_scripts, script_folders
 from covey.protocol import events as ev
+from covey.protocol.errors import CoveyError
 from covey.protocol.methods.scripts import Review, Source
 from covey.protocol.state import SessionState
 from covey.settings.home import Home
@@ -23,7 +26,7 @@ from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 SUSPECT = "suspect"
-"""In place of the digest that a person has seen."""
+"""In place of the digest that a person has seen. It is noted under a path or under a digest."""
 
 _CODE = (".py", ".pyc", ".so")
 _EVER = 2**53
@@ -48,14 +51,32 @@ class Reviews(Struct, frozen=True):
 
         def is_due(tx: Transaction, file: _File) -> bool:
             known = seen.get(file.source.path)
-            return known != file.digest and (known == SUSPECT or _agent_was_at_work(tx, file))
+            is_suspect = SUSPECT in (known, seen.get(file.digest))
+            return known != file.digest and (is_suspect or _agent_was_at_work(tx, file))
 
         sources = await self.store.read(lambda tx: [f.source for f in files if is_due(tx, f)])
         return Review(sources, hashlib.sha256(msgspec.json.encode(sources)).hexdigest())
 
     async def accept(self, review: Review) -> None:
         digests = {source.path: _File(source, 0).digest for source in review.sources}
-        await asyncio.to_thread(self._note, digests)
+        await asyncio.to_thread(self._note, digests | {each: each for each in digests.values()})
+
+    async def remember_texts(self, session: SessionState) -> None:
+        """Suspect what agents wrote among a session's scripts, wherever that text turns up."""
+
+        def unnoted() -> list[_File]:
+            folders = script_folders(self.home, Path(session.cwd))
+            paths = [path for folder in folders for path in _importable(folder.resolve())]
+            recent = [path for path in paths if _changed_at(path) >= session.created_at]
+            files = [_File(Source(str(path), _shown(path)), _changed_at(path)) for path in recent]
+            return [file for file in files if file.digest not in self._file.read()]
+
+        with suppress(CoveyError, OSError):  # the files' times still tell
+            if files := await asyncio.to_thread(unnoted):
+                texts = await self.store.read(
+                    lambda tx: {f.digest: SUSPECT for f in files if _agent_was_at_work(tx, f)}
+                )
+                await asyncio.to_thread(self._note, texts)
 
     async def suspect(self, files: Iterable[Path]) -> None:
         """An agent's work is about to reach these files, though no agent may be at work then."""
