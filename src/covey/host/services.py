@@ -29,6 +29,7 @@ from covey.settings.home import Home
 from covey.settings.settings import Settings
 from covey.store.claims import ClaimLostError
 from covey.store.leases import Lease
+from covey.store.mcp_logins import login_secrets
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 from covey.tools.policy.denied_files import masks_for
@@ -152,6 +153,7 @@ class Services:
             yield from self.settings.secrets.all().items()
         yield from ((name, os.environ[name]) for name in sorted(variables) if name in os.environ)
         yield from (("api_key", key) for key in self.providers.command_keys())
+        yield from login_secrets(self.home)
         for provider in config.providers.values():
             yield from (header for header in provider.headers.items() if is_credential(*header))
 

@@ -3,10 +3,9 @@
 import asyncio
 import os
 import re
-import sqlite3
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -98,7 +97,6 @@ class KnownSecrets:
         found = [secret for file in files for secret in _read(file)]
         for name, key in self._own():
             found += [*spellings(name, key), *secrets_of_variable(name, key)]
-        found += _oauth_tokens(self._home.mcp_logins / "oauth.sqlite3")
         if is_first:
             found += self._outside_the_folder()
         # To mask a part of the folder's own path would leave the model unable to name its files.
@@ -136,18 +134,6 @@ def _search(root: Path, limit: int) -> list[str]:
                     folders.append(entry.path)
     # The order decides which of two secrets of one name gets a number, so it must be stable.
     return sorted(files, key=lambda file: (file.count("/"), file))
-
-
-def _oauth_tokens(store: Path) -> list[Secret]:
-    """The MCP SDK cannot list its store, which has a row of JSON for each login."""
-    if not store.exists():
-        return []
-    try:
-        with closing(sqlite3.connect(store)) as database:
-            rows = database.execute("SELECT CAST(value AS BLOB) FROM entries").fetchall()
-    except sqlite3.Error:  # the next use of a login reports a damaged store
-        return []
-    return [secret for (row,) in rows for secret in _parse(row)]
 
 
 def _holds_secrets(name: str) -> bool:
