@@ -5,7 +5,7 @@ import platform
 import sys
 from importlib import import_module
 
-BENCHMARKS = ("steps", "teams", "pace", "streams", "archive", "soak", "checkpoints", "web")
+BENCHMARKS = ("steps", "teams", "pace", "streams", "archive", "soak", "long", "checkpoints", "web")
 
 
 def main(names):

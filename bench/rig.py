@@ -17,22 +17,23 @@ from covey import Client
 from covey.protocol.methods.sessions import SessionList
 
 TOKEN = "the-token-of-the-benchmarks"
+HUGE_WINDOW = 100_000_000
 CONFIG = """
 model = "bench/model"
 mode = "full"
-providers.bench = {{ protocol = "openai-chat", base_url = "{}", context_window = 100_000_000 }}
+providers.bench = {{ protocol = "openai-chat", base_url = "{}", context_window = {} }}
 """
 
 
 class Rig:
-    def __init__(self, folder, model):
+    def __init__(self, folder, model, window=HUGE_WINDOW):
         self.model = model
         self.home, self.project, self._user = (
             folder / name for name in ("home", "project", "user")
         )
         for each in (self.home, self.project, self._user):
             each.mkdir()
-        (self.home / "config.toml").write_text(CONFIG.format(model.base_url))
+        (self.home / "config.toml").write_text(CONFIG.format(model.base_url, window))
 
     @asynccontextmanager
     async def host(self):
@@ -59,14 +60,27 @@ class Rig:
     def mebibytes(self):
         return self.process.memory_info().rss / 2**20
 
+    @property
+    def peak_mebibytes(self):
+        """The most that the host has had, where Linux tells. Elsewhere, what it has now."""
+        status = Path(f"/proc/{self.process.pid}/status")
+        if not status.exists():
+            return self.mebibytes
+        return int(re.search(r"VmHWM:\s*(\d+) kB", status.read_text())[1]) / 1024
+
+    @property
+    def cpu_seconds(self):
+        times = self.process.cpu_times()
+        return times.user + times.system
+
 
 @asynccontextmanager
-async def open_rig():
+async def open_rig(window=HUGE_WINDOW):
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
     with tempfile.TemporaryDirectory() as folder:
         async with Model() as model:
-            yield Rig(Path(folder).resolve(), model)
+            yield Rig(Path(folder).resolve(), model, window)
 
 
 async def milliseconds(work):

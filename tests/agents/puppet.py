@@ -153,6 +153,7 @@ def greet():
         "agentInfo": {"name": "puppet", "version": "1.2"},
         "agentCapabilities": {
             "loadSession": True,
+            "promptCapabilities": {"image": True},
             "mcpCapabilities": {"http": QUIRKS.get("http", True)},
         },
         "_meta": {"steering": {"supported": QUIRKS.get("steering", True)}},

@@ -6,6 +6,7 @@ from covey.agents.acp import exchange
 from covey.protocol import events as ev
 from covey.protocol.content import Limits, Reasoning, Text, Todo, Usage
 from covey.protocol.methods.sessions import (
+    Attachment,
     SessionCommand,
     SessionCommands,
     SessionPrompt,
@@ -13,6 +14,7 @@ from covey.protocol.methods.sessions import (
 )
 from covey.protocol.methods.tree import SessionCompact, SessionFork
 from tests.agents.strings import begins, command, edit, ends, text_of, update
+from tests.models.branches import picture, png
 from tests.support import eventually, history
 
 
@@ -83,6 +85,19 @@ async def test_a_steer_reaches_the_running_prompt(session, puppet):
 
     assert [text_of(steer) for steer in puppet.heard("_session/steering")] == ["Left!"]
     assert puppet.prompts == ["Go"]
+
+
+async def test_images_reach_it_with_a_prompt_and_with_a_steer(covey, session, puppet):
+    puppet.play(("wait", "steer"), "Seen.")
+    attachments = [Attachment("a.png", png())]
+    await covey.call(SessionPrompt(session.id, "Look", attachments=attachments))
+    await eventually(lambda: puppet.heard("session/prompt"))
+
+    await covey.call(SessionPrompt(session.id, "Again", "steer", attachments=attachments))
+    await session.wait_idle()
+
+    told = puppet.heard("session/prompt") + puppet.heard("_session/steering")
+    assert [params["prompt"][0]["data"] for params in told] == [picture().data] * 2
 
 
 async def test_an_agent_that_cannot_be_steered_hears_it_in_the_same_turn(covey, session, puppet):

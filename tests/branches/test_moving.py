@@ -2,11 +2,11 @@ from itertools import product
 
 import pytest
 
-from covey.agents.native.warm import FEWEST_ENTRIES
 from covey.protocol import events as ev
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionHistory, SessionUpdate
 from covey.protocol.methods.tree import SessionBranch, SessionFork
+from covey.store.log import LINKS_PER_QUERY
 from covey.testing import Calls, Gate, Say, Think, call
 from tests.support import history
 
@@ -75,7 +75,7 @@ async def test_what_is_no_entry_is_not_found(covey, model, session):
 
 async def test_a_long_session_is_sent_its_own_branch_after_a_move(covey, model, session, project):
     (project / "a").write_text("a")
-    model.script(Calls(*[call("read", path="a") for _ in range(FEWEST_ENTRIES // 2)]))
+    model.script(Calls(*[call("read", path="a") for _ in range(LINKS_PER_QUERY // 2)]))
     model.respond(lambda request: "Done.")
     await session.run("first")
     head = (await session.summary()).head

@@ -1664,7 +1664,8 @@ export interface SessionGet {
 /**
  * A page of the branch from its end, or from just before the entry `before`.
  *
- * A page grows past `limit` rather than part a message from its tool results.
+ * A page grows past `limit` rather than part a message from its tool results. It is shorter once
+ * its images take 16 MB, so follow `hasMore`.
  */
 export interface SessionHistory {
   sessionId: string;
@@ -1702,7 +1703,11 @@ export interface SessionList {
   after?: string | null;
 }
 
-/** Every event of a session in order, on the branch or not: what an export holds. */
+/**
+ * Every event of a session in order, on the branch or not: what an export holds.
+ *
+ * A page is shorter than `limit` once its images take 16 MB, so follow `hasMore`.
+ */
 export interface SessionLog {
   sessionId: string;
   after?: number;

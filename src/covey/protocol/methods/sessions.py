@@ -210,7 +210,8 @@ class History(Wire):
 class SessionHistory(Request[History]):
     """A page of the branch from its end, or from just before the entry `before`.
 
-    A page grows past `limit` rather than part a message from its tool results.
+    A page grows past `limit` rather than part a message from its tool results. It is shorter once
+    its images take 16 MB, so follow `hasMore`.
     """
 
     METHOD = "session.history"
@@ -242,7 +243,10 @@ class Log(Wire):
 
 
 class SessionLog(Request[Log]):
-    """Every event of a session in order, on the branch or not: what an export holds."""
+    """Every event of a session in order, on the branch or not: what an export holds.
+
+    A page is shorter than `limit` once its images take 16 MB, so follow `hasMore`.
+    """
 
     METHOD = "session.log"
     OPEN_TO_AGENTS = True
