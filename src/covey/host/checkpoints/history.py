@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -78,7 +79,10 @@ def marks_to(tx: Transaction, session: SessionState, entry: int) -> list[Mark]:
     event = tx.log.get(session.session_id, entry) if 1 <= entry <= session.seq else None
     if event is None or (event.parent is None and entry != 1):
         raise not_found("entry", str(entry))
-    branch = tx.log.branch(session.session_id, entry)
+    return _marks_on(tx, session, tx.log.branch(session.session_id, entry))
+
+
+def _marks_on(tx: Transaction, session: SessionState, branch: Sequence[ev.Event]) -> list[Mark]:
     marks = _marks(branch)
     for mark in marks:
         mark.is_recording = session.turn is not None and mark.turn == session.turn.seq
@@ -98,8 +102,20 @@ def marks_of_turn(tx: Transaction, session: SessionState, turn: int) -> list[Mar
         raise not_found("turn", str(turn))
     end = tx.log.first(session.session_id, [ev.TurnEnd], turn)
     for entry in (session.head, *([end.seq] if end else [])):
-        if marks := [mark for mark in marks_to(tx, session, entry) if mark.turn == turn]:
+        if marks := _marks_on(tx, session, _part_of_turn(tx, session.session_id, turn, entry)):
             return marks
+    return []
+
+
+def _part_of_turn(tx: Transaction, session_id: str, turn: int, end: int) -> list[ev.Event]:
+    """The entries of the branch of `end` from the start of a turn until that of the next."""
+    seqs: list[int] = []
+    for link in takewhile(lambda link: link.seq >= turn, tx.log.ancestry(session_id, end)):
+        seqs.append(link.seq)
+        if link.seq == turn:
+            return tx.log.pick(session_id, seqs)
+        if link.type == ev.TurnStart.TYPE:
+            seqs.clear()
     return []
 
 
