@@ -3,27 +3,27 @@ import { Boundary } from "../components/Boundary";
 import { Drawer } from "../components/Dialog";
 import { Toasts } from "../components/Toast";
 import { TooltipProvider } from "../components/Tooltip";
+import { InboxPage } from "../features/inbox";
+import { useBrowserNotifications } from "../features/notifications";
+import { SearchDialog } from "../features/search";
+import { Sidebar } from "../features/sidebar";
+import { WelcomePage } from "../features/welcome";
 import { useLocale } from "../i18n";
 import { host, useStore } from "../state";
+import { drawerOpen, narrow, openDialog } from "../state/layout";
 import { theme } from "../state/preferences";
-import { useBrowserNotifications } from "../views/notifications/useBrowserNotifications";
-import { SearchDialog } from "../views/search/SearchDialog";
-import { SessionPage } from "../views/session/SessionPage";
-import { Sidebar } from "../views/sidebar/Sidebar";
+import { type Route, route } from "../state/router";
 import styles from "./App.module.css";
 import { Banners } from "./Banners";
-import { drawerOpen, narrow, openDialog } from "./layout";
-import { type Route, route } from "./router";
 import { ShortcutsDialog } from "./ShortcutsDialog";
 import { SignIn } from "./SignIn";
-import { useShortcuts } from "./shortcuts";
+import { SessionPage } from "./session/SessionPage";
+import { SHORTCUTS, spell, useShortcuts } from "./shortcuts";
 import { useStrings } from "./strings";
-import { useLook } from "./useLook";
 import { useMarkAsRead } from "./useMarkAsRead";
+import { useReportViewing } from "./useReportViewing";
 
-const InboxPage = lazy(() => import("../views/inbox/InboxPage"));
-const SettingsPage = lazy(() => import("../views/settings/SettingsPage"));
-const WelcomePage = lazy(() => import("../views/welcome/WelcomePage"));
+const SettingsPage = lazy(() => import("./settings/SettingsPage"));
 
 export function App() {
   const signedOut = useStore(host.connection, ({ status }) => status === "unauthorized");
@@ -41,7 +41,7 @@ function Shell() {
   useShortcuts();
   const sessionId = current.page === "session" ? current.sessionId : null;
   useMarkAsRead(sessionId);
-  useLook(sessionId);
+  useReportViewing(sessionId);
   useBrowserNotifications();
   return (
     <div className={styles.shell}>
@@ -88,7 +88,7 @@ function SidebarFrame() {
   useEffect(() => route.subscribe(closeDrawer), []);
   const sidebar = (
     <Boundary>
-      <Sidebar />
+      <Sidebar searchKeys={spell(SHORTCUTS.search)} />
     </Boundary>
   );
   if (!isNarrow) {

@@ -1,7 +1,7 @@
 import { Button } from "../components/Button";
 import { EmptyState } from "../components/EmptyState";
 import { TextField } from "../components/Field";
-import { Mark } from "../components/Mark";
+import { Logo } from "../components/Logo";
 import styles from "./SignIn.module.css";
 import { useStrings } from "./strings";
 
@@ -17,7 +17,7 @@ export function SignIn() {
   return (
     <main className={styles.screen}>
       <h1 className="visually-hidden">Covey</h1>
-      <EmptyState icon={<Mark size={48} />} title={t.signIn} text={t.signInHow}>
+      <EmptyState icon={<Logo size={48} />} title={t.signIn} text={t.signInHow}>
         <form className={styles.form} action={signIn}>
           <TextField label={t.token} name="token" type="password" autoComplete="off" required />
           <Button type="submit" variant="primary">

@@ -1,10 +1,10 @@
 import { useEffect } from "react";
 import { IS_APPLE } from "../components/device";
+import { stepThroughSessions } from "../features/sidebar";
 import { host } from "../state";
+import { openDialog, openSearch } from "../state/layout";
+import { navigate, route, sessionIdIn } from "../state/router";
 import { projectOf } from "../state/summary";
-import { stepThroughSessions } from "../views/sidebar/shown";
-import { drawerOpen, openDialog } from "./layout";
-import { navigate, route, sessionIdIn } from "./router";
 
 interface Shortcut {
   /** `command` is ⌘ on Apple's devices, and Ctrl elsewhere. */
@@ -33,11 +33,6 @@ const KEY_CAPS: Record<string, string> = {
 
 export function spell({ modifiers, key }: Shortcut): string {
   return [...modifiers, key].map((name) => KEY_CAPS[name] ?? name).join(IS_APPLE ? "" : "+");
-}
-
-export function openSearch(): void {
-  drawerOpen.set(false);
-  openDialog.set("search");
 }
 
 function startBesideCurrent(): void {

@@ -3,8 +3,6 @@ import { defineStrings } from "../i18n";
 export const useStrings = defineStrings(
   {
     sidebar: "Sidebar",
-    openSidebar: "Open the sidebar",
-    needYou: (count: number) => `${count} waiting for you`,
     lost: "Connection lost. Reconnecting…",
     retry: "Retry now",
     storage: (error: string) => `Covey cannot save anything: ${error}`,
@@ -16,8 +14,6 @@ export const useStrings = defineStrings(
   },
   {
     sidebar: "侧边栏",
-    openSidebar: "打开侧边栏",
-    needYou: (count) => `${count} 项等你处理`,
     lost: "连接已断开，正在重连…",
     retry: "立即重试",
     storage: (error) => `Covey 无法保存任何内容：${error}`,

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { AnyEvent, ToolCall } from "../api/types";
-import { ask, entry, reply } from "./examples";
 import { foldRows, type ToolRow } from "./rows";
+import { ask, entry, reply } from "./testFixtures";
 
 const call: ToolCall = { kind: "call", id: "c", name: "bash", arguments: "{}" };
 

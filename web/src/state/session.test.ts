@@ -2,8 +2,8 @@ import { beforeEach, expect, test, vi } from "vitest";
 import type { Call } from "../api/client";
 import { ApiError } from "../api/errors";
 import type { AnyEvent, History, Input } from "../api/types";
-import { entry, event, frame, reply, summary } from "./examples";
 import { Session } from "./session";
+import { entry, event, frame, reply, summary } from "./testFixtures";
 
 let paints: (() => void)[];
 

@@ -214,3 +214,9 @@ function waitingWorkAfter(
       return null;
   }
 }
+
+/** What the view of a row, or of a part of one, is given. */
+export interface RowProps<Kind extends Row = Row> {
+  session: Session;
+  row: Kind;
+}

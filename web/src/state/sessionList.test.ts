@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import type { Call } from "../api/client";
 import type { Summary } from "../api/types";
-import { ask, frame, summary } from "./examples";
 import { SessionList } from "./sessionList";
+import { ask, frame, summary } from "./testFixtures";
 
 function listOf(...pages: Summary[][]): SessionList {
   const call = async () => ({ sessions: pages.shift(), next: pages.length > 0 ? "more" : null });

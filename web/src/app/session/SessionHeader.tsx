@@ -1,0 +1,61 @@
+import { Ellipsis } from "lucide-react";
+import { IconButton } from "../../components/Button";
+import { Menu, MenuItem } from "../../components/Menu";
+import { PageHeader } from "../../components/Page";
+import { shortPath } from "../../components/paths";
+import { McpChip } from "../../features/mcp";
+import { TasksChip } from "../../features/tasks";
+import { TeamChips } from "../../features/team";
+import { UsageChip } from "../../features/usage";
+import { host, useStore, useUserHome } from "../../state";
+import { openPanel, type PanelName } from "../../state/panel";
+import type { Session } from "../../state/session";
+import { PANELS } from "./panels";
+import { useStrings } from "./strings";
+
+export function SessionHeader({ session }: { session: Session }) {
+  const t = useStrings();
+  const listed = useStore(host.list, ({ byId }) => byId.get(session.id));
+  const summary = useStore(session, (snapshot) => snapshot.summary) ?? listed;
+  const home = useUserHome();
+  if (!summary) return <PageHeader title={t.untitled} />;
+  const { title, cwd, worktree, addDirs } = summary;
+  const folder = worktree
+    ? `${shortPath(worktree.origin, home)} · ${worktree.branch}`
+    : shortPath(cwd, home);
+  return (
+    <PageHeader
+      title={title || t.untitled}
+      detail={[folder, ...addDirs.map((added) => shortPath(added, home))].join(" + ")}
+      actions={
+        <>
+          <TeamChips session={session} />
+          <McpChip session={session} />
+          <TasksChip session={session} />
+          <UsageChip summary={summary} />
+          <PanelMenu />
+        </>
+      }
+    />
+  );
+}
+
+function PanelMenu() {
+  const t = useStrings();
+  return (
+    <Menu trigger={<IconButton label={t.panels} icon={<Ellipsis />} />}>
+      {(Object.keys(PANELS) as PanelName[]).map((name) => (
+        <PanelItem key={name} name={name} />
+      ))}
+    </Menu>
+  );
+}
+
+function PanelItem({ name }: { name: PanelName }) {
+  const { Icon, useTitle } = PANELS[name];
+  return (
+    <MenuItem icon={<Icon />} onSelect={() => openPanel.set({ name })}>
+      {useTitle()}
+    </MenuItem>
+  );
+}

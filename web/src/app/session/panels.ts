@@ -1,0 +1,28 @@
+import type { Panel } from "../../components/definePanel";
+import { branchesPanel } from "../../features/branches";
+import { changesPanel } from "../../features/changes";
+import { developerPanel } from "../../features/developer";
+import { extensionsPanel } from "../../features/extensions";
+import { goalPanel } from "../../features/goals";
+import { inspectorPanel } from "../../features/inspector";
+import { mcpPanel } from "../../features/mcp";
+import { scriptsPanel } from "../../features/scripts";
+import { tasksPanel } from "../../features/tasks";
+import { teamPanel } from "../../features/team";
+import { worktreePanel } from "../../features/worktrees";
+import type { PanelName } from "../../state/panel";
+
+/** What can open beside the conversation, in the order of the header's menu. */
+export const PANELS: Record<PanelName, Panel> = {
+  changes: changesPanel,
+  branches: branchesPanel,
+  team: teamPanel,
+  goal: goalPanel,
+  scripts: scriptsPanel,
+  worktree: worktreePanel,
+  mcp: mcpPanel,
+  extensions: extensionsPanel,
+  tasks: tasksPanel,
+  inspector: inspectorPanel,
+  developer: developerPanel,
+};

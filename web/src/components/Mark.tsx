@@ -1,5 +1,0 @@
-import mark from "../styles/mark.svg";
-
-export function Mark({ size = 24 }: { size?: number }) {
-  return <img src={mark} width={size} height={size} alt="" />;
-}

@@ -1,0 +1,39 @@
+import { ShieldQuestionMark } from "lucide-react";
+import { defineStrings } from "../i18n";
+import { call } from "../state";
+import { Button } from "./Button";
+import { Notice } from "./Notice";
+import { folderName } from "./paths";
+import { useAction } from "./useAction";
+
+const useStrings = defineStrings(
+  {
+    trust: "Trust",
+    untrusted: (name: string) =>
+      `“${name}” has its own settings, which can run code and change providers or permissions. They are ignored until you trust it.`,
+  },
+  {
+    trust: "信任",
+    untrusted: (name) =>
+      `“${name}”带有自己的设置，可运行代码、更改服务商或权限。信任之前，这些设置不会生效。`,
+  },
+);
+
+export function TrustNotice({ path, onTrusted }: { path: string; onTrusted(): void }) {
+  const t = useStrings();
+  const { busy, run } = useAction();
+  const trust = () => run(() => call("folder.trust", { path }).then(onTrusted));
+  return (
+    <Notice
+      tone="attention"
+      icon={<ShieldQuestionMark />}
+      action={
+        <Button size="small" busy={busy} onClick={trust}>
+          {t.trust}
+        </Button>
+      }
+    >
+      {t.untrusted(folderName(path))}
+    </Notice>
+  );
+}

@@ -1,0 +1,103 @@
+import {
+  FileCog,
+  FilePen,
+  FileSearch,
+  Globe,
+  MessageCircleQuestion,
+  Terminal,
+  Wrench,
+} from "lucide-react";
+import { useId, useState } from "react";
+import { messageOf } from "../../api/errors";
+import type { AnswersInit, Ask, DecisionInit } from "../../api/types";
+import { RelativeTime } from "../../components/RelativeTime";
+import { showError } from "../../components/Toast";
+import { host, respond, useOnline, useStore } from "../../state";
+import { lineageOf } from "../../state/lineage";
+import { hrefOf, route, sessionIdIn } from "../../state/router";
+import { AcceptanceForm } from "./AcceptanceForm";
+import { ApprovalForm } from "./ApprovalForm";
+import styles from "./AskCard.module.css";
+import { QuestionsForm } from "./QuestionsForm";
+import { useStrings } from "./strings";
+
+const ICONS = {
+  command: <Terminal />,
+  edit: <FilePen />,
+  fetch: <Globe />,
+  read: <FileSearch />,
+  accept: <FileCog />,
+  tool: <Wrench />,
+  question: <MessageCircleQuestion />,
+};
+
+/**
+ * A pending ask, answerable in place. Outside its own session's page, it names who asks.
+ * Give it the ask's id as its `key`.
+ */
+export function AskCard({ ask }: { ask: Ask }) {
+  const t = useStrings();
+  const { askId, sessionId, request } = ask;
+  const titleId = useId();
+  const isAtHome = useStore(route, (at) => sessionIdIn(at) === sessionId);
+  const cwd = useStore(host.list, ({ byId }) => byId.get(sessionId)?.cwd);
+  const [answered, setAnswered] = useState(false);
+  const [error, setError] = useState<string | null>(null);
+  const disabled = !useOnline() || answered;
+  const subject = request.kind === "question" ? request.kind : request.action;
+  const tool = request.kind === "approval" ? request.tool : "";
+  const title = subject === "tool" ? t.useTool(tool) : t.titles[subject];
+
+  /** After an answer the card stays disabled, until the stream takes it away. */
+  async function answer(value: DecisionInit | AnswersInit) {
+    setAnswered(true);
+    setError(null);
+    try {
+      if (!(await respond(askId, value))) showError(t.tooLate);
+    } catch (refusal) {
+      setError(messageOf(refusal));
+      setAnswered(false);
+    }
+  }
+
+  const form = { askId, disabled, onAnswer: answer };
+  return (
+    // biome-ignore lint/a11y/useSemanticElements: a fieldset cannot shrink to a phone's width
+    <div className={styles.card} role="group" aria-labelledby={titleId}>
+      {!isAtHome && <Asker ask={ask} />}
+      <p id={titleId} className={styles.title}>
+        {ICONS[subject]}
+        {title}
+      </p>
+      {request.kind === "question" ? (
+        <QuestionsForm {...form} questions={request.questions} />
+      ) : request.action === "accept" ? (
+        <AcceptanceForm {...form} approval={request} />
+      ) : (
+        <ApprovalForm {...form} approval={request} cwd={cwd} />
+      )}
+      {error && (
+        <p className={styles.error} role="alert">
+          {error}
+        </p>
+      )}
+    </div>
+  );
+}
+
+function Asker({ ask: { sessionId, askedAt } }: { ask: Ask }) {
+  const t = useStrings();
+  const byId = useStore(host.list, (list) => list.byId);
+  const [asker, ...ancestors] = lineageOf(sessionId, byId);
+  const root = ancestors.at(-1);
+  const folder = asker?.cwd.split("/").at(-1);
+  return (
+    <div className={styles.asker}>
+      <a href={hrefOf({ page: "session", sessionId })}>
+        <span>{asker?.title || t.untitled}</span>
+      </a>
+      <small title={asker?.cwd}>{root ? t.under(root.title || t.untitled) : folder}</small>
+      <RelativeTime time={askedAt} />
+    </div>
+  );
+}

@@ -1,0 +1,13 @@
+import { FileDiff } from "lucide-react";
+import { lazy } from "react";
+import { definePanel } from "../../components/definePanel";
+
+export { type FileChoice, RestoreOffer, RestoreReport } from "./Restore";
+
+export const changesPanel = definePanel(
+  FileDiff,
+  "Changes",
+  "更改",
+  () => import("./ChangesPanel"),
+);
+export const TurnChanges = lazy(() => import("./TurnChanges"));

@@ -1,0 +1,65 @@
+import { Clock, RotateCw, Square } from "lucide-react";
+import type { Wait } from "../../api/types";
+import { Button } from "../../components/Button";
+import { useNow } from "../../components/clock";
+import { formatSeconds } from "../../components/format";
+import { useAction } from "../../components/useAction";
+import { formatClock, useWaitStrings } from "../../components/waitStrings";
+import { call, useOnline } from "../../state";
+import styles from "./rows/TurnEnd.module.css";
+
+const LONGEST_COUNTDOWN_MS = 600_000;
+
+/** What a session waits for at its provider, until when, and the ways to end that. */
+export function WaitCard({ sessionId, wait }: { sessionId: string; wait: Wait }) {
+  const t = useWaitStrings();
+  const online = useOnline();
+  const { busy, run } = useAction();
+  const isInLine = wait.reason === "queue";
+  const hasDeadline = !isInLine && wait.reason !== "bad-reply";
+  const act = (method: "session.retryNow" | "session.cancel") =>
+    run(() => call(method, { sessionId }));
+  return (
+    <section className={styles.card} aria-label={t.reasons[wait.reason](wait.model)}>
+      <Clock />
+      <div className={styles.text}>
+        <strong role="status">{t.reasons[wait.reason](wait.model)}</strong>
+        <p>{isInLine ? t.inLine : wait.cause}</p>
+        {wait.retryAt && (
+          <p>
+            <NextAttempt at={wait.retryAt} />
+          </p>
+        )}
+        <p className={styles.advice}>
+          {hasDeadline && `${t.until(formatClock(wait.until))} `}
+          {t.otherModel}
+        </p>
+        <div className={styles.actions}>
+          <Button
+            size="small"
+            icon={<RotateCw />}
+            disabled={busy || !online}
+            onClick={() => act("session.retryNow")}
+          >
+            {t.retryNow}
+          </Button>
+          <Button
+            size="small"
+            icon={<Square />}
+            disabled={busy || !online}
+            onClick={() => act("session.cancel")}
+          >
+            {t.stopWaiting}
+          </Button>
+        </div>
+      </div>
+    </section>
+  );
+}
+
+function NextAttempt({ at }: { at: number }) {
+  const t = useWaitStrings();
+  const left = at - useNow();
+  if (left > LONGEST_COUNTDOWN_MS) return t.nextAt(formatClock(at));
+  return left > 0 ? t.nextIn(formatSeconds(Math.ceil(left / 1_000))) : t.trying;
+}

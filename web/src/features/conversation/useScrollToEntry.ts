@@ -1,0 +1,31 @@
+import { useEffect, useRef } from "react";
+import { showError } from "../../components/Toast";
+import { useStore } from "../../state";
+import { openPanel } from "../../state/panel";
+import { indexOfEntry } from "../../state/rows";
+import type { Session } from "../../state/session";
+
+/** Loads the history back to an entry, and then shows it, once: off the branch, in the tree. */
+export function useScrollToEntry(
+  session: Session,
+  entry: number | undefined,
+  showRow: (index: number) => void,
+): void {
+  const isLoaded = useStore(
+    session,
+    ({ hasOlder, entries }) => !hasOlder || (entries[0]?.seq ?? 0) <= (entry ?? 0),
+  );
+  const shown = useRef<number>(undefined);
+  useEffect(() => {
+    if (entry === shown.current) return;
+    if (entry !== undefined && !isLoaded) {
+      session.loadBackTo(entry).catch(showError);
+      return;
+    }
+    shown.current = entry;
+    if (entry === undefined) return;
+    const { entries, rows } = session.get();
+    if (entries.some(({ seq }) => seq === entry)) showRow(indexOfEntry(rows, entry));
+    else openPanel.set({ name: "branches", entry });
+  }, [session, entry, isLoaded, showRow]);
+}

@@ -1,0 +1,36 @@
+import { defineStrings } from "../../i18n";
+
+export const useStrings = defineStrings(
+  {
+    none: "No steps yet",
+    noneHint: "Each request to the model appears here, with its timing.",
+    earlier: "Earlier steps",
+    allSteps: "All steps",
+    model: "Model",
+    timing: "Timing",
+    firstToken: "Until the first token",
+    writing: "Writing",
+    wholeReply: "Whole reply",
+    notMeasured: "Not measured",
+    sent: "What the model was sent",
+    rebuilt: "Rebuilt from the log, with today's provider settings.",
+    copyRequest: "Copy the request",
+    earlierMessages: (count: number) => `Earlier messages (${count})`,
+  },
+  {
+    none: "还没有步骤",
+    noneHint: "每次模型请求及其耗时都会显示在这里。",
+    earlier: "更早的步骤",
+    allSteps: "全部步骤",
+    model: "模型",
+    timing: "耗时",
+    firstToken: "等待首个 token",
+    writing: "生成",
+    wholeReply: "完整回复",
+    notMeasured: "未测量",
+    sent: "发送给模型的内容",
+    rebuilt: "根据日志和当前的服务商设置重建。",
+    copyRequest: "复制请求",
+    earlierMessages: (count) => `更早的消息（${count}）`,
+  },
+);

@@ -1,0 +1,81 @@
+import { Trash2 } from "lucide-react";
+import { useState } from "react";
+import type { Channel } from "../../api/types";
+import { Badge } from "../../components/Badge";
+import { Button, IconButton } from "../../components/Button";
+import { FormDialog } from "../../components/Form";
+import { RelativeTime } from "../../components/RelativeTime";
+import { Row } from "../../components/SettingsRows";
+import { useAction } from "../../components/useAction";
+import { call, useOnline } from "../../state";
+import { useStrings } from "./strings";
+
+export function ChannelRow({ channel, onChanged }: { channel: Channel; onChanged(): void }) {
+  const t = useStrings();
+  const offline = !useOnline();
+  const { busy, run } = useAction();
+  const [wasSent, setWasSent] = useState(false);
+  const [removing, setRemoving] = useState(false);
+  const { channelId, service, failure } = channel;
+  const name = channel.name || service;
+
+  async function test() {
+    setWasSent(false);
+    const tested = await call("notification.test", { channelId });
+    setWasSent(!tested.failure);
+    onChanged();
+  }
+
+  async function remove() {
+    await call("notification.remove", { channelId });
+    setRemoving(false);
+    onChanged();
+  }
+
+  const title = (
+    <>
+      {name}
+      {channel.name && <Badge>{service}</Badge>}
+      <span role="status">
+        {failure && <Badge tone="danger">{t.failed}</Badge>}
+        {!failure && wasSent && <Badge tone="success">{t.sent}</Badge>}
+      </span>
+    </>
+  );
+  const detail = failure && (
+    <>
+      <RelativeTime time={failure.time} /> · {failure.cause}
+    </>
+  );
+  return (
+    <Row title={title} detail={detail}>
+      <IconButton
+        size="small"
+        label={t.removeNamed(name)}
+        icon={<Trash2 />}
+        disabled={offline}
+        onClick={() => setRemoving(true)}
+      />
+      <Button
+        size="small"
+        aria-label={t.testNamed(name)}
+        busy={busy}
+        disabled={offline}
+        onClick={() => run(test)}
+      >
+        {t.test}
+      </Button>
+      {removing && (
+        <FormDialog
+          title={t.removeNamed(name)}
+          danger
+          submitLabel={t.remove}
+          onSubmit={remove}
+          onClose={() => setRemoving(false)}
+        >
+          <p>{t.removeWarning}</p>
+        </FormDialog>
+      )}
+    </Row>
+  );
+}

@@ -1,0 +1,2 @@
+export { notificationsSection } from "./NotificationsSection";
+export { useBrowserNotifications } from "./useBrowserNotifications";

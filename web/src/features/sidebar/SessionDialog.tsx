@@ -1,0 +1,78 @@
+import { useState } from "react";
+import type { Summary } from "../../api/types";
+import { TextField } from "../../components/Field";
+import { FormDialog } from "../../components/Form";
+import { call } from "../../state";
+import { navigate, route, sessionIdIn } from "../../state/router";
+import { useAnnounceKeptWork } from "../worktrees";
+import { ChangeFolder } from "./ChangeFolder";
+import { useStrings } from "./strings";
+
+const LONGEST_TITLE = 500;
+
+/** Something that a person began in a session's menu, and has yet to confirm. */
+export interface Intent {
+  action: "rename" | "folder" | "delete";
+  session: Summary;
+}
+
+interface DialogProps {
+  session: Summary;
+  onClose(): void;
+}
+
+export function SessionDialog({ action, ...props }: Intent & DialogProps) {
+  if (action === "folder") return <ChangeFolder {...props} />;
+  return action === "rename" ? <Rename {...props} /> : <Delete {...props} />;
+}
+
+function Rename({ session, onClose }: DialogProps) {
+  const t = useStrings();
+  const [title, setTitle] = useState(session.title);
+
+  async function rename() {
+    await call("session.update", { sessionId: session.sessionId, title: title.trim() });
+    onClose();
+  }
+
+  return (
+    <FormDialog
+      title={t.renameTitle}
+      submitLabel={t.rename}
+      disabled={!title.trim()}
+      onSubmit={rename}
+      onClose={onClose}
+    >
+      <TextField
+        label={t.title}
+        value={title}
+        maxLength={LONGEST_TITLE}
+        onChange={(event) => setTitle(event.target.value)}
+      />
+    </FormDialog>
+  );
+}
+
+function Delete({ session: { sessionId, title, worktree }, onClose }: DialogProps) {
+  const t = useStrings();
+  const tellOfKeptWork = useAnnounceKeptWork();
+
+  async function remove() {
+    await call("session.delete", { sessionId });
+    if (worktree) tellOfKeptWork(worktree.path);
+    onClose();
+    if (sessionIdIn(route.get()) === sessionId) navigate({ page: "welcome" }, { replace: true });
+  }
+
+  return (
+    <FormDialog
+      title={t.deleteTitle}
+      danger
+      submitLabel={t.delete}
+      onSubmit={remove}
+      onClose={onClose}
+    >
+      <p>{t.deleteWarning(title || t.untitled)}</p>
+    </FormDialog>
+  );
+}

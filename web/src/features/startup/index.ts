@@ -1,0 +1,1 @@
+export { StartupNotice } from "./StartupNotice";

@@ -1,0 +1,2 @@
+export { UsageChip } from "./UsageChip";
+export { useUsageFigures } from "./useUsageFigures";

@@ -1,0 +1,33 @@
+import { useCallback } from "react";
+import { Loading } from "../../components/Spinner";
+import { useQuery } from "../../components/useQuery";
+import { call, useStore } from "../../state";
+import { chosenAgent, NATIVE_AGENT } from "../agents";
+import { SetupPage } from "../setup";
+import { NewSession } from "./NewSession";
+
+/** Where a session begins: in `cwd`, or else in the folder in which the host was started. */
+export default function WelcomePage({ cwd = "." }: { cwd?: string }) {
+  const folder = useQuery(useCallback(() => call("folder.get", { path: cwd }), [cwd]));
+  const defaults = useQuery(useCallback(() => call("settings.get", { cwd }), [cwd]));
+  const agent = useStore(chosenAgent);
+
+  function reload() {
+    folder.reload();
+    defaults.reload();
+  }
+
+  if (!defaults.value && !defaults.error) return <Loading />;
+  const lacksModel = agent === NATIVE_AGENT && defaults.value?.model === null;
+  if (lacksModel) return <SetupPage cwd={cwd} onDone={reload} />;
+  return (
+    <NewSession
+      cwd={cwd}
+      agent={agent}
+      folder={folder.value}
+      defaults={defaults.value}
+      problem={folder.error ?? defaults.error}
+      onReload={reload}
+    />
+  );
+}

@@ -1,0 +1,40 @@
+import { hasCode } from "../../api/errors";
+import type { Methods } from "../../api/types";
+import { call } from "../../state";
+import { navigate } from "../../state/router";
+import { Saved } from "../../state/saved";
+import { EMPTY_PROMPT, forgetAttachments, type Prompt, payloadOf } from "../composer";
+
+type Creation = Methods["session.create"]["payload"];
+
+/** The first message, which survives a reload until it is sent. */
+export const draft = new Saved<Prompt>("new-session", EMPTY_PROMPT);
+
+/** Creates a session with `prompt`, which may be blank, and opens it. */
+export async function start(creation: Creation, prompt: Prompt): Promise<void> {
+  const sessionId = await create(creation, prompt);
+  if (draft.get() === prompt) {
+    draft.set(EMPTY_PROMPT);
+    forgetAttachments(prompt.attachments);
+  }
+  navigate({ page: "session", sessionId });
+}
+
+async function create(creation: Creation, prompt: Prompt): Promise<string> {
+  if (prompt.attachments.length === 0) {
+    const text = prompt.text.trim() ? prompt.text : null;
+    return (await call("session.create", { ...creation, prompt: text })).sessionId;
+  }
+  const payload = await payloadOf(prompt);
+  const { sessionId } = await call("session.create", creation);
+  try {
+    await call("session.prompt", { sessionId, ...payload });
+  } catch (error) {
+    // Only a refusal proves that the session is empty.
+    if (hasCode(error, "invalid") || hasCode(error, "limit")) {
+      await call("session.delete", { sessionId });
+    }
+    throw error;
+  }
+  return sessionId;
+}

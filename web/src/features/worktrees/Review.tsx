@@ -1,0 +1,124 @@
+import { GitMerge, RefreshCw, Trash2 } from "lucide-react";
+import { useCallback, useState } from "react";
+import type { WorktreeMergeResult } from "../../api/types";
+import { Answered } from "../../components/Answered";
+import { Button, IconButton } from "../../components/Button";
+import { Notice } from "../../components/Notice";
+import { useSubmit } from "../../components/useSubmit";
+import { useWorkQuery } from "../../components/useWorkQuery";
+import { call, useOnline, useStore } from "../../state";
+import type { Session } from "../../state/session";
+import { ChangedFiles } from "./ChangedFiles";
+import { DiscardDialog } from "./DiscardDialog";
+import { useStrings } from "./strings";
+import styles from "./Worktrees.module.css";
+
+/** What a worktree has changed. A merge takes what is shown here, or is refused. */
+export function Review({ session, branch }: { session: Session; branch: string }) {
+  const t = useStrings();
+  const sessionId = session.id;
+  const online = useOnline();
+  const atWork = useStore(session, ({ summary }) => summary?.status !== "idle");
+  const query = useWorkQuery(
+    session,
+    useCallback(() => call("worktree.changes", { sessionId }), [sessionId]),
+  );
+  const [result, setResult] = useState<WorktreeMergeResult | null>(null);
+  const [discarding, setDiscarding] = useState(false);
+  const merging = useSubmit(async () => {
+    setResult(null);
+    const revision = query.value?.revision;
+    setResult(await call("worktree.merge", { sessionId, revision }).finally(query.reload));
+  });
+  const count = query.value?.files.length;
+  const disabled = !online || atWork;
+
+  return (
+    <>
+      <Answered query={query}>
+        {({ files, revision, leftOut, vanished }) => (
+          <div>
+            {vanished && <Notice tone="attention">{t.vanished}</Notice>}
+            <div className={styles.heading}>
+              <h3>{files.length > 0 ? t.files(files.length) : t.noChanges}</h3>
+              <IconButton
+                size="small"
+                label={t.refresh}
+                icon={<RefreshCw />}
+                onClick={query.reload}
+              />
+            </div>
+            <ChangedFiles sessionId={sessionId} files={files} revision={revision} />
+            {leftOut.length > 0 && (
+              <Notice className={styles.refusal}>
+                {t.leftOut}
+                <Paths paths={leftOut} />
+              </Notice>
+            )}
+          </div>
+        )}
+      </Answered>
+      <div className={styles.foot}>
+        {merging.error && <Notice tone="danger">{merging.error}</Notice>}
+        {atWork ? <Notice>{t.atWork}</Notice> : result && <MergeOutcome result={result} />}
+        {query.value && <small className={styles.target}>{t.target(query.value.target)}</small>}
+        <div className={styles.actions}>
+          <Button
+            variant="danger"
+            icon={<Trash2 />}
+            disabled={disabled}
+            onClick={() => setDiscarding(true)}
+          >
+            {t.discard}
+          </Button>
+          <Button
+            variant="primary"
+            icon={<GitMerge />}
+            busy={merging.busy}
+            disabled={disabled || !count}
+            onClick={merging.submit}
+          >
+            {t.merge}
+          </Button>
+        </div>
+      </div>
+      {discarding && (
+        <DiscardDialog
+          branch={branch}
+          unmerged={count !== 0 || Boolean(query.value?.leftOut.length)}
+          onDiscard={(force) => call("worktree.discard", { sessionId, force })}
+          onClose={() => setDiscarding(false)}
+        />
+      )}
+    </>
+  );
+}
+
+function MergeOutcome({ result: { outcome, files, message } }: { result: WorktreeMergeResult }) {
+  const t = useStrings();
+  if (outcome === "merged" || outcome === "nothing") {
+    return <Notice tone="success">{t.outcomes[outcome]}</Notice>;
+  }
+  return (
+    <Notice tone="danger" className={styles.refusal}>
+      <strong>{t.outcomes[outcome]}</strong>
+      {outcome !== "refused" && <Paths paths={files} />}
+      <details open={outcome === "refused"}>
+        <summary>{t.whatNext}</summary>
+        <p className={styles.message}>{message}</p>
+      </details>
+    </Notice>
+  );
+}
+
+function Paths({ paths }: { paths: string[] }) {
+  return (
+    <ul>
+      {paths.map((path) => (
+        <li key={path}>
+          <code>{path}</code>
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,13 @@
+import { FolderGit2 } from "lucide-react";
+import { definePanel } from "../../components/definePanel";
+
+export { useAnnounceKeptWork } from "./useAnnounceKeptWork";
+export { worktreesSection } from "./WorktreesSection";
+export { WorktreeToggle } from "./WorktreeToggle";
+
+export const worktreePanel = definePanel(
+  FolderGit2,
+  "Worktree",
+  "工作树",
+  () => import("./WorktreePanel"),
+);
