@@ -20,8 +20,11 @@ WINDOW = 32_000
 REPLY = "A sentence of the reply, which has a hundred like it. " * 100
 
 
+STEP_MARKS = (100, 2_000)
+
+
 async def measure():
-    return await _images() | await _turns()
+    return await _images() | await _turns() | await _one_long_turn()
 
 
 async def _images():
@@ -71,6 +74,22 @@ async def _turns():
             )
             figures[f"turn {mark:,}, peak MiB"] = rig.peak_mebibytes
         answering.cancel()
+    return figures
+
+
+async def _one_long_turn():
+    figures = {}
+    async with open_rig(WINDOW * 4) as rig, rig.host() as covey:
+        session = await covey.create(rig.project)
+        await session.prompt("Read on.")
+        for step in range(1, STEP_MARKS[-1] + 1):
+            while b'"tools":' not in (request := await rig.model.next()).body:
+                request.say("A summary.")
+            (rig.project / "a.txt").write_text(f"A line that is read in step {step}.\n" * 600)
+            request.call("read", path="a.txt")
+            if step in STEP_MARKS:
+                figures[f"step {step:,} of one turn, peak MiB"] = rig.peak_mebibytes
+        await session.cancel()
     return figures
 
 

@@ -25,7 +25,8 @@ class Turn(Protocol):
     def branch(self) -> Sequence[Entry]:
         """The live part of the branch, with what was added and is not yet committed.
 
-        It has all of this turn; `store.live_branch` says what it has of earlier ones. Its images
+        It has every entry of this turn; `store.live_branch` says what it has of earlier ones.
+        Replies and results before the last two summaries may have lost their content. Its images
         are references, whose data can be read once they are committed.
         """
 

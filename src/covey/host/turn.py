@@ -11,6 +11,7 @@ from covey.host import lifecycle
 from covey.host.background import Background, shielded
 from covey.host.drafts import LiveDrafts
 from covey.protocol import events as ev
+from covey.protocol.compaction import ContextSummary
 from covey.protocol.drafts import REPLY, drafts_ended_by
 from covey.protocol.frames import DraftKind
 from covey.protocol.images import as_references
@@ -59,6 +60,14 @@ class ClaimedTurn:
                 self._drafts.end(self.session.session_id, call_id)
         self._branch += map(_as_stored, entries)
         self._added += entries
+        if any(isinstance(entry, ContextSummary) for entry in entries):
+            self._free_summarised_steps()
+
+    def _free_summarised_steps(self) -> None:
+        """A turn may last all night. Its old entries keep their places, but not their content."""
+        summaries = [i for i, entry in enumerate(self._branch) if isinstance(entry, ContextSummary)]
+        if len(summaries) > 1:
+            self._branch[: summaries[-2]] = map(_without_content, self._branch[: summaries[-2]])
 
     def stream(self, kind: DraftKind, text: str, call_id: str = REPLY) -> None:
         self._drafts.extend(self.session.session_id, kind, call_id, text, self._position)
@@ -147,6 +156,17 @@ class ClaimedTurn:
 def _as_stored(entry: ev.Entry) -> ev.Entry:
     if isinstance(entry, ev.ToolResult | ev.UserMessage) and entry.images:
         return replace(entry, images=as_references(entry.images))
+    return entry
+
+
+def _without_content(entry: ev.Entry) -> ev.Entry:
+    match entry:
+        case ev.AssistantMessage():
+            return replace(entry, blocks=[])
+        case ev.ToolResult():
+            return replace(entry, text="", images=[], change=None, seen={})
+        case ContextSummary():
+            return replace(entry, text="", recent="", seen={})
     return entry
 
 
