@@ -6,12 +6,12 @@ import random
 
 import pytest
 
-from covey.host.checkpoints.actions import BRIEF, SECOND, Action
-from covey.host.checkpoints.mentions import mentions_of
+from covey.features.checkpoints.actions import BRIEF, SECOND, Action
+from covey.features.checkpoints.mentions import mentions_of
+from covey.machine.local.checkpoints.merging import merge
 from covey.protocol.checkpoints import FileRestore
 from covey.protocol.errors import CoveyError
 from covey.testing import Calls, Say, call
-from covey.workspace.checkpoints.merging import merge
 
 SLOWLY = f"sleep {BRIEF / SECOND}"
 """Makes a command long enough for a person to have saved a file."""

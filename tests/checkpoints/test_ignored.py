@@ -1,10 +1,10 @@
 """Files that git ignores."""
 
+from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.checkpoints.coverage import not_held
 from covey.protocol.methods.sessions import SessionLog
 from covey.settings.config import CheckpointsConfig
 from covey.settings.home import Home
-from covey.workspace.boundaries import Boundaries
-from covey.workspace.checkpoints.coverage import not_held
 
 PROJECT = r"""
     git init -q; printf '.env\nsmall/\ndata/\ndist/\nenv/\nnode_modules/\n' > .gitignore

@@ -2,8 +2,8 @@
 
 import pytest
 
-from covey.workspace.checkpoints import scan
-from covey.workspace.checkpoints.scanner import FolderCache, Scanner
+from covey.machine.local.checkpoints import scan
+from covey.machine.local.checkpoints.scanner import FolderCache, Scanner
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from covey.host.extensions import loading
+from covey.features.extensions import loading
 from covey.protocol.asks import Decision
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning

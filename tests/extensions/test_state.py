@@ -6,7 +6,7 @@ import random
 import pytest
 
 from covey import Client
-from covey.host.extensions import state
+from covey.features.extensions import state
 from covey.protocol.errors import CoveyError
 from covey.protocol.extensions import STATE_BYTES, ExtensionState
 from covey.protocol.methods.sessions import SessionDelete, SessionImport, SessionLog

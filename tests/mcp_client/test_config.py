@@ -3,7 +3,7 @@ import json
 import pytest
 
 from covey import CoveyError
-from covey.mounts.config import Entry
+from covey.features.mcp.servers.config import Entry
 from covey.protocol.events import StepWarning
 from covey.protocol.methods.folders import FolderGet, FolderTrust
 from covey.protocol.methods.mcp import McpAdd, McpList, McpRemove

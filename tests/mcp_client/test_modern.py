@@ -8,10 +8,10 @@ import pytest
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 
+from covey.common.serving import listen
 from covey.protocol.asks import Answer, Answers
 from covey.protocol.methods.mcp import McpList
 from covey.protocol.methods.sessions import SessionDelete
-from covey.workspace.serving import listen
 from tests.support import eventually
 
 

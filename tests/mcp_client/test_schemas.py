@@ -2,7 +2,7 @@
 
 import pytest
 
-from covey.mounts.schemas import adapt
+from covey.features.mcp.servers.schemas import adapt
 
 
 def argument(schema):

@@ -9,8 +9,8 @@ import aiohttp
 import pytest
 
 from covey import Client
-from covey.host.notifications import looks, outbox
-from covey.host.notifications.pushing import SEND_SECONDS
+from covey.features.notifications import looks, outbox
+from covey.features.notifications.pushing import SEND_SECONDS
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.notifications import (
     NotificationAdd,

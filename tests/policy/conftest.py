@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 import tomlkit
 
+from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.policy.policy import Policy
+from covey.machine.needs import RunCommand
 from covey.protocol.methods.host import SandboxState
 from covey.settings.home import Home
 from covey.settings.settings import Settings
-from covey.tools.needs import RunCommand
-from covey.tools.policy.policy import Policy
-from covey.workspace.boundaries import Boundaries
 
 
 @pytest.fixture

@@ -8,13 +8,13 @@ from pathlib import Path
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.policy.commands import CommandJudge
+from covey.machine.local.policy.paths import PathJudge
+from covey.machine.local.policy.rules import Rule, RuleBook
+from covey.machine.local.policy.shell_syntax import parse
+from covey.machine.local.policy.wrappers import forms
 from covey.settings.home import Home
-from covey.tools.policy.commands import CommandJudge
-from covey.tools.policy.paths import PathJudge
-from covey.tools.policy.rules import Rule, RuleBook
-from covey.tools.policy.shell_syntax import parse
-from covey.tools.policy.wrappers import forms
-from covey.workspace.boundaries import Boundaries
 
 SCRIPTS = [
     "a x | b y",

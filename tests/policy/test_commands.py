@@ -2,11 +2,11 @@
 
 import pytest
 
+from covey.machine.local.policy.policy import Allow, AskFirst, Deny
+from covey.machine.local.policy.rules import save_always
+from covey.machine.needs import RunCommand
 from covey.settings.home import Home
 from covey.settings.settings import Settings
-from covey.tools.needs import RunCommand
-from covey.tools.policy.policy import Allow, AskFirst, Deny
-from covey.tools.policy.rules import save_always
 from tests.worktrees.repositories import commit, git
 
 

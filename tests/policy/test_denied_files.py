@@ -6,14 +6,14 @@ from itertools import chain
 import pytest
 
 from covey import Client
+from covey.machine.local.policy import denied_files, path_search
+from covey.machine.local.policy.policy import Allow, AskFirst, Deny
+from covey.machine.needs import ReadPath, UseTool
 from covey.protocol.asks import Decision
 from covey.protocol.events import ToolResult, UserMessage
 from covey.protocol.goals import GoalChecked
 from covey.protocol.methods.goals import GoalSet
 from covey.testing import Calls, Say, call
-from covey.tools.needs import ReadPath, UseTool
-from covey.tools.policy import denied_files, path_search
-from covey.tools.policy.policy import Allow, AskFirst, Deny
 from tests.shell.conftest import git, sandboxed  # noqa: F401
 from tests.support import history
 from tests.support.waiting import first_ask

@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
+from covey.machine.local.policy.policy import Allow, AskFirst, Deny
+from covey.machine.needs import RunCommand
 from covey.protocol import events as ev
 from covey.protocol.asks import Decision
 from covey.settings.home import Home
 from covey.testing import Calls, call
-from covey.tools.needs import RunCommand
-from covey.tools.policy.policy import Allow, AskFirst, Deny
 from tests.policy.test_commands import verdicts
 from tests.support import history
 from tests.support.waiting import first_ask

@@ -2,12 +2,12 @@
 
 import pytest
 
+from covey.machine.local.policy.policy import Allow, AskFirst, Deny
+from covey.machine.local.policy.rules import rule_error, save_always
+from covey.machine.needs import EditFile, FetchUrl, ReadPath, UseTool
 from covey.protocol.errors import CoveyError
 from covey.settings.home import Home
 from covey.settings.settings import Settings
-from covey.tools.needs import EditFile, FetchUrl, ReadPath, UseTool
-from covey.tools.policy.policy import Allow, AskFirst, Deny
-from covey.tools.policy.rules import rule_error, save_always
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import psutil
 
-from covey.host.scripts.runs import Order
+from covey.features.scripts.runs import Order
 from covey.protocol import events as ev
 from covey.protocol.methods.sessions import SessionList, SessionLog
 from covey.protocol.methods.tasks import TaskList, TaskStop

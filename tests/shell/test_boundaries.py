@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from covey.machine.local.boundaries import Boundaries
 from covey.settings.home import Home
-from covey.workspace.boundaries import Boundaries
 
 
 @pytest.mark.parametrize("home_name", ["home", "project/data/covey"])

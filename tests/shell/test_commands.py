@@ -4,11 +4,11 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from covey.machine.local.tools.bash import BASH
+from covey.machine.local.tools.job import JOB
 from covey.protocol.events import ToolResult
 from covey.protocol.methods.sessions import SessionCancel
 from covey.testing import Calls, Say, call
-from covey.tools.bash import BASH
-from covey.tools.job import JOB
 from tests.shell.sleeper import linux_only
 from tests.support import eventually, history
 

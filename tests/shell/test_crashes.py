@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
+from covey.machine.local.children.guardian import Guardian
+from covey.machine.local.commands.command import Command
+from covey.machine.local.commands.output import Output
+from covey.machine.local.secrets.masking import Masker
 from covey.testing import Calls, Say, call
-from covey.workspace.children.guardian import Guardian
-from covey.workspace.commands.command import Command
-from covey.workspace.commands.output import Output
-from covey.workspace.secrets.masking import Masker
 from tests.shell.sleeper import children_with, linux_only
 from tests.support import until
 

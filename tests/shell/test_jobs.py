@@ -1,11 +1,11 @@
 import pytest
 
 from covey import Client
+from covey.machine.local.shell import RUNNING_JOBS
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionDelete
 from covey.protocol.methods.tasks import TaskList, TaskOutput, TaskStop
 from covey.testing import Calls, Say, call
-from covey.workspace.shell import RUNNING_JOBS
 from tests.shell.sleeper import job_id, linux_only
 from tests.support import eventually
 

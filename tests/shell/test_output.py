@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from covey.machine.local.commands.output import SESSION_BYTES
 from covey.protocol.frames import SessionDelta
 from covey.testing import Calls, Say, call
-from covey.workspace.commands.output import SESSION_BYTES
 
 
 def log_of(result):

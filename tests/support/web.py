@@ -15,6 +15,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from covey import Client
+from covey.common.serving import STALL_SECONDS, listen, serving
 from covey.doors.http.app import build_app
 from covey.doors.http.pages import BUILT_APP
 from covey.doors.http.site import Site
@@ -22,7 +23,6 @@ from covey.host.access import Access
 from covey.host.host import Host
 from covey.host.services import HostOptions
 from covey.settings.home import Home
-from covey.workspace.serving import STALL_SECONDS, listen, serving
 from tests.support.waiting import until
 
 TOKEN = "the-token-of-the-tests"

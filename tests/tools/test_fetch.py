@@ -7,8 +7,8 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from yarl import URL
 
+from covey.machine.local.web import Route, get, is_private
 from covey.testing import call
-from covey.workspace.web import Route, get, is_private
 
 
 @pytest.fixture

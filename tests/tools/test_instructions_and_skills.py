@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from covey.workspace.instructions import find_instructions
-from covey.workspace.skills import find_skills
+from covey.machine.local.instructions import find_instructions
+from covey.machine.local.skills import find_skills
 
 
 def anything(path):

@@ -8,8 +8,8 @@ import struct
 import PIL.Image
 import pytest
 
+from covey.machine.local.images import load_image
 from covey.testing import call
-from covey.workspace.images import load_image
 
 
 def picture(size, kind="PNG", mode="RGB", **options):

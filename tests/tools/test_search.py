@@ -5,9 +5,9 @@ import subprocess
 import psutil
 import pytest
 
+from covey.machine.local.globs import Glob, split_glob
+from covey.machine.local.search import find_paths, match_paths
 from covey.testing import call
-from covey.workspace.globs import Glob, split_glob
-from covey.workspace.search import find_paths, match_paths
 from tests.support import eventually
 
 
@@ -112,7 +112,7 @@ async def test_searching_needs_nothing_on_the_path(use_tool, project, environmen
 
 async def test_a_cancel_kills_the_search(project, monkeypatch):
     stuck = ["sh", "-c", "echo $$ > ../pid; exec sleep 100"]
-    monkeypatch.setattr("covey.workspace.search.ripgrep", lambda *_: stuck)
+    monkeypatch.setattr("covey.machine.local.search.ripgrep", lambda *_: stuck)
     pid_file = project.parent / "pid"
     search = asyncio.create_task(match_paths(project, Glob("a"), bool, 5))
     pid = int(await eventually(lambda: pid_file.exists() and pid_file.read_text()))

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from covey import Client
+from covey.machine.local.files import Files
+from covey.machine.local.secrets.masking import Masker
 from covey.protocol.events import ToolResult
 from covey.testing import Calls, Say, call
-from covey.workspace.files import Files
-from covey.workspace.secrets.masking import Masker
 from tests.support import history
 
 

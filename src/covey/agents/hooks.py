@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from covey.agents.tools import Output, Tool
+from covey.machine.needs import Need
 from covey.protocol.content import ToolCall, Usage
 from covey.protocol.events import Entry, TurnEnd
-from covey.tools.interface import Output, Tool
-from covey.tools.needs import Need
 
 
 class CompactionAdvice(Struct, frozen=True):

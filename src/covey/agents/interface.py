@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
 from covey.agents.hooks import Hooks
+from covey.machine.local.workspace import Workspace
 from covey.protocol.drafts import REPLY
 from covey.protocol.events import Entry, TurnEnd
 from covey.protocol.frames import DraftKind
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
-from covey.workspace.workspace import Workspace
 
 T = TypeVar("T")
 

@@ -14,6 +14,7 @@ from covey.cli.browser import show_in_browser
 from covey.cli.group import WRONG_USAGE
 from covey.cli.output import complain
 from covey.cli.signals import HOST_EXIT_CODES, stop_signals
+from covey.common.serving import listen, serving
 from covey.doors.http.addresses import is_loopback, urls_of
 from covey.doors.http.app import build_app
 from covey.doors.http.authentication import Tickets
@@ -24,7 +25,6 @@ from covey.host.services import HostOptions
 from covey.protocol.errors import CoveyError, invalid
 from covey.settings.home import Home
 from covey.settings.settings import Settings
-from covey.workspace.serving import listen, serving
 
 OPEN_FILES = 10_240 if sys.platform == "darwin" else 65_536
 SHORTEST_SAFE_TOKEN = 16

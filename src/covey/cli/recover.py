@@ -8,10 +8,10 @@ import click
 from covey.cli.embedded import with_client
 from covey.cli.output import complain, say
 from covey.client.client import Client
+from covey.common.presence import living_processes
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.sessions import SessionImport
 from covey.settings.home import Home
-from covey.store.presence import living_processes
 from covey.store.upkeep import find_damage, salvage_logs
 
 

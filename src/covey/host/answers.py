@@ -6,13 +6,13 @@ from pathlib import Path
 import msgspec
 
 from covey.host.services import Services
+from covey.machine.local.policy.rules import save_always
 from covey.protocol.asks import Answers, Approval, Ask, Decision, Questions
 from covey.protocol.envelope import Acceptance
 from covey.protocol.errors import CoveyError, invalid, over_limit
 from covey.protocol.events import AskResolved
 from covey.protocol.limits import PROMPT_BYTES
 from covey.store.transaction import Transaction
-from covey.tools.policy.rules import save_always
 
 NOT_PENDING = Acceptance(False, "not-pending")
 

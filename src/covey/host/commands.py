@@ -4,7 +4,7 @@ from functools import partial
 
 import msgspec
 
-from covey.host.added_folders import ADD_DIR, add_dir_command
+from covey.features.added_folders import ADD_DIR, add_dir_command
 from covey.host.feature import Feature, SlashCommand
 from covey.protocol.content import Usage
 from covey.protocol.errors import invalid

@@ -5,8 +5,8 @@ import secrets
 from collections.abc import Callable
 from pathlib import Path
 
+from covey.features.added_folders import resolve_folders
 from covey.host.actor import Actor
-from covey.host.added_folders import resolve_folders
 from covey.host.feature import Change
 from covey.host.inputs import checked, enqueue
 from covey.host.paths import existing_folder

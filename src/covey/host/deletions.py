@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from covey.host.background import Background
+from covey.common.background import Background
 from covey.host.feature import Feature
 from covey.host.services import Services
 from covey.protocol.state import SessionState

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Agent, Turn
+from covey.agents.tools import Call, Output, Tool
+from covey.machine.local.workspace import Workspace
 from covey.protocol.asks import Ask
 from covey.protocol.content import ToolSpec
 from covey.protocol.events import AskResolved, Input, StepWarning
@@ -15,8 +17,6 @@ from covey.protocol.methods.sessions import Command, SessionCreate, SessionUpdat
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
-from covey.tools.interface import Call, Output, Tool
-from covey.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from covey.host.services import Services

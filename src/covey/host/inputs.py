@@ -4,6 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 
+from covey.machine.local.images import load_image
 from covey.protocol import limits
 from covey.protocol.content import Image, TextFile
 from covey.protocol.errors import invalid, over_limit
@@ -11,7 +12,6 @@ from covey.protocol.events import Input, InputQueued, SessionResumed
 from covey.protocol.methods.sessions import Attachment, SessionPrompt
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
-from covey.workspace.images import load_image
 
 
 async def prepare_input(prompt: SessionPrompt) -> Input:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from covey.common.presence import Presence
 from covey.host import lifecycle
 from covey.store.claims import Claim
 from covey.store.leases import Lease
-from covey.store.presence import Presence
 from covey.store.transaction import Transaction
 
 MAX_CRASHES = 3

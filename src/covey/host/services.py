@@ -13,11 +13,20 @@ from msgspec import Struct
 from covey.agents.hooks import AllHooks
 from covey.agents.interface import Agent, Turn
 from covey.agents.native.agent import NativeAgent
+from covey.common.background import Background
 from covey.host import tasks
-from covey.host.background import Background
 from covey.host.failures import failure_of
 from covey.host.feature import Feature
 from covey.host.scheduler import Scheduler
+from covey.machine.local.boundaries import Boundaries, Grants
+from covey.machine.local.files import Files
+from covey.machine.local.policy.denied_files import masks_for
+from covey.machine.local.processes import Processes
+from covey.machine.local.secrets.known import KnownSecrets
+from covey.machine.local.secrets.masking import Masker
+from covey.machine.local.secrets.recognition import is_credential
+from covey.machine.local.secrets.variables import Variables
+from covey.machine.local.workspace import Workspace
 from covey.models.providers import Providers
 from covey.models.retries import FOREGROUND_WAIT, RESIDENT_WAIT
 from covey.protocol.base import NATIVE_AGENT
@@ -32,15 +41,6 @@ from covey.store.leases import Lease
 from covey.store.mcp_logins import login_secrets
 from covey.store.store import Store
 from covey.store.transaction import Transaction
-from covey.tools.policy.denied_files import masks_for
-from covey.workspace.boundaries import Boundaries, Grants
-from covey.workspace.files import Files
-from covey.workspace.processes import Processes
-from covey.workspace.secrets.known import KnownSecrets
-from covey.workspace.secrets.masking import Masker
-from covey.workspace.secrets.recognition import is_credential
-from covey.workspace.secrets.variables import Variables
-from covey.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from covey.host.host import Host

@@ -10,8 +10,8 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
+from covey.common.background import Background, shielded
 from covey.host.actor import Actor
-from covey.host.background import Background, shielded
 from covey.host.services import Services
 from covey.protocol.base import Wire
 from covey.protocol.envelope import Result

@@ -7,8 +7,8 @@ from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
+from covey.common.background import Background, shielded
 from covey.host import lifecycle
-from covey.host.background import Background, shielded
 from covey.host.drafts import LiveDrafts
 from covey.protocol import events as ev
 from covey.protocol.compaction import ContextSummary

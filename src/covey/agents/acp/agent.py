@@ -17,6 +17,9 @@ from covey.agents.acp.wire import AgentError, AgentGoneError
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.waiting import WaitCutError, Waiter
+from covey.machine.local.policy.policy import Policy
+from covey.machine.local.processes import Processes
+from covey.machine.local.workspace import Workspace
 from covey.models.interface import ModelError
 from covey.models.pace import Pace
 from covey.models.retries import RetryPolicy
@@ -30,9 +33,6 @@ from covey.protocol.state import SessionState
 from covey.protocol.steps import open_calls
 from covey.settings.config import LimitsConfig
 from covey.settings.settings import Settings
-from covey.tools.policy.policy import Policy
-from covey.workspace.processes import Processes
-from covey.workspace.workspace import Workspace
 
 MAX_CRASHES = 3
 MAX_REFUSED_PROMPTS = 5

@@ -10,15 +10,15 @@ from pathlib import Path
 import msgspec
 
 from covey.agents.acp.wire import CallContent, CallUpdate, dig
+from covey.machine.local.diffs import MAX_DIFF_CHARACTERS, unified_diff
+from covey.machine.local.errors import FileError
+from covey.machine.local.files import Files
+from covey.machine.local.secrets.masking import MASK
+from covey.machine.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
 from covey.protocol.base import JsonObject
 from covey.protocol.content import FileChange, ToolCall
 from covey.protocol.events import ToolResult
 from covey.protocol.mounts import LINK
-from covey.tools.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
-from covey.workspace.diffs import MAX_DIFF_CHARACTERS, unified_diff
-from covey.workspace.errors import FileError
-from covey.workspace.files import Files
-from covey.workspace.secrets.masking import MASK
 
 OUTPUT_CHARACTERS_KEPT = 30_000
 EDITS = ("edit", "delete", "move")

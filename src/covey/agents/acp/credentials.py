@@ -16,8 +16,8 @@ import msgspec
 
 from covey.agents.acp.profiles import Profile
 from covey.agents.acp.wire import dig
+from covey.machine.local.secrets.variables import withheld_variables, withhold
 from covey.settings.atomic import write_atomically
-from covey.workspace.secrets.variables import withheld_variables, withhold
 
 Withheld = Mapping[str, str | None]
 

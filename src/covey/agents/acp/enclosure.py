@@ -8,13 +8,13 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from covey.agents.acp.wire import AgentError
+from covey.machine.local.boundaries import Boundaries, real
+from covey.machine.local.policy.denied_files import DeniedFiles
+from covey.machine.local.policy.patterns import ToolPattern
+from covey.machine.local.policy.rules import RuleBook
+from covey.machine.local.processes import Processes
+from covey.machine.local.sandbox.masks import MaskError, Masks
 from covey.settings.settings import Settings
-from covey.tools.policy.denied_files import DeniedFiles
-from covey.tools.policy.patterns import ToolPattern
-from covey.tools.policy.rules import RuleBook
-from covey.workspace.boundaries import Boundaries, real
-from covey.workspace.processes import Processes
-from covey.workspace.sandbox.masks import MaskError, Masks
 
 AGENTS_OWN = (".claude", ".claude.json", ".codex")
 """Under the user's home. An agent needs these to run, so only its calls are kept from them."""

@@ -13,9 +13,9 @@ from starlette.types import Receive, Scope, Send
 
 from covey.agents.acp.link import Link
 from covey.agents.acp.wire import storable
+from covey.common.serving import listen, serving
 from covey.protocol.mounts import LINK
 from covey.version import VERSION
-from covey.workspace.serving import listen, serving
 
 PATIENCE_SECONDS = 600
 """With an idle or stalled connection: longer than agents keep one, so none uses a closing one."""

@@ -18,15 +18,15 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.calls import Calls
 from covey.agents.native.permission import CallContext
+from covey.agents.tools import DeniedError
+from covey.machine.local.errors import FileError
+from covey.machine.local.policy.policy import Allow, Policy
+from covey.machine.local.workspace import Workspace
+from covey.machine.needs import Need, ReadPath, RunCommand, UseTool
 from covey.protocol.base import JsonObject
 from covey.protocol.content import ToolCall
 from covey.protocol.events import ToolResult, ToolStart
 from covey.protocol.steps import OpenCall, latest_step, open_calls
-from covey.tools.interface import DeniedError
-from covey.tools.needs import Need, ReadPath, RunCommand, UseTool
-from covey.tools.policy.policy import Allow, Policy
-from covey.workspace.errors import FileError
-from covey.workspace.workspace import Workspace
 
 T = TypeVar("T")
 OnDenial = Callable[[ToolCall, str], None]

@@ -20,10 +20,10 @@ from covey.agents.acp.wire import (
     is_link_failure,
     storable,
 )
+from covey.machine.local.children.child import STOP_GRACE, Child
+from covey.machine.local.children.guardian import Guardian
 from covey.protocol.base import JsonObject
 from covey.version import VERSION
-from covey.workspace.children.child import STOP_GRACE, Child
-from covey.workspace.children.guardian import Guardian
 
 STDERR_BYTES_KEPT = 2_000
 LAST_WORDS_SECONDS = 0.2

@@ -14,14 +14,14 @@ from covey.agents.acp import wire
 from covey.agents.acp.calls import AgentCall
 from covey.agents.acp.conversation import Conversation
 from covey.agents.interface import Turn
+from covey.machine.local.files import Files
+from covey.machine.local.secrets.masking import MaskedStream
 from covey.protocol import events as ev
 from covey.protocol.base import JsonObject
 from covey.protocol.content import Block, Reasoning, Text, Todo, ToolCall, Usage
 from covey.protocol.drafts import REPLY
 from covey.protocol.frames import DraftKind
 from covey.protocol.steps import OpenCall, open_calls
-from covey.workspace.files import Files
-from covey.workspace.secrets.masking import MaskedStream
 
 Stop = Literal["end", "length", "refusal", "interrupted"]
 

@@ -11,14 +11,14 @@ from covey.agents.native.replies import Replies
 from covey.agents.native.toolbox import Toolbox
 from covey.agents.native.unfinished import follow_up
 from covey.agents.native.watch import Watch
+from covey.machine.local.policy.policy import Policy
+from covey.machine.local.processes import Processes
+from covey.machine.local.tools.builtin import BUILTIN_TOOLS
+from covey.machine.local.workspace import Workspace
 from covey.models.interface import ModelError
 from covey.models.providers import Providers
 from covey.protocol.events import Failure, TurnEnd
 from covey.settings.settings import Settings
-from covey.tools.builtin import BUILTIN_TOOLS
-from covey.tools.policy.policy import Policy
-from covey.workspace.processes import Processes
-from covey.workspace.workspace import Workspace
 
 
 class NativeAgent(Struct, frozen=True):

@@ -11,16 +11,16 @@ import msgspec
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.permission import CallContext
+from covey.agents.tools import DeniedError, Output, Tool, ToolError
+from covey.machine.local.policy.policy import Policy
+from covey.machine.local.secrets.masking import MASK
+from covey.machine.local.workspace import Workspace
 from covey.protocol import events as ev
 from covey.protocol.base import well_formed
 from covey.protocol.compaction import ContextSummary, files_seen
 from covey.protocol.content import FileChange, ToolCall
 from covey.protocol.errors import CoveyError
 from covey.protocol.steps import OpenCall, open_calls
-from covey.tools.interface import DeniedError, Output, Tool, ToolError
-from covey.tools.policy.policy import Policy
-from covey.workspace.secrets.masking import MASK
-from covey.workspace.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 

@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.prompt import describe_facts, system_prompt
+from covey.agents.tools import Tool
+from covey.machine.local.instructions import find_instructions
+from covey.machine.local.policy.policy import Policy
+from covey.machine.local.skills import find_skills
 from covey.protocol import events as ev
 from covey.protocol.base import Mode
 from covey.protocol.compaction import ContextSummary, since_summary
 from covey.settings.settings import Settings
-from covey.tools.interface import Tool
-from covey.tools.policy.policy import Policy
-from covey.workspace.instructions import find_instructions
-from covey.workspace.skills import find_skills
 
 CONTINUE = "Your last reply was cut off. Carry on from where it stopped, without repeating it."
 UPDATE = "This replaces what you were told of the {topic}:\n"

@@ -10,18 +10,18 @@ from msgspec.structs import replace
 from covey.agents.asking import ask_person
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
+from covey.agents.tools import DeniedError, Output
+from covey.machine.local.policy.policy import AskFirst, Deny, Policy, Verdict
+from covey.machine.local.secrets.masking import MASK
+from covey.machine.local.shell import Confinement
+from covey.machine.local.workspace import Workspace
+from covey.machine.needs import Need, ReadPath, RunCommand, UseTool
 from covey.protocol.asks import Answers, Questions
 from covey.protocol.base import Mode
 from covey.protocol.events import ToolResult, ToolStart
 from covey.protocol.state import SessionState
 from covey.protocol.steps import OpenCall
 from covey.store.transaction import Transaction
-from covey.tools.interface import DeniedError, Output
-from covey.tools.needs import Need, ReadPath, RunCommand, UseTool
-from covey.tools.policy.policy import AskFirst, Deny, Policy, Verdict
-from covey.workspace.secrets.masking import MASK
-from covey.workspace.shell import Confinement
-from covey.workspace.workspace import Workspace
 
 
 class CallContext(Struct):

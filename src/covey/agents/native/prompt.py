@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
+from covey.machine.local.instructions import Instructions
+from covey.machine.local.skills import Skill
 from covey.protocol.base import Mode
-from covey.workspace.instructions import Instructions
-from covey.workspace.skills import Skill
 
 CHARACTER = """\
 You are Covey, a careful software engineer working in the user's project.

@@ -12,10 +12,10 @@ from msgspec import Meta, Struct
 
 from covey.agents.interface import Turn
 from covey.agents.native.context import latest_setup
+from covey.agents.tools import Call, Output, Tool
 from covey.protocol.content import ToolCall
 from covey.protocol.events import AssistantMessage
 from covey.protocol.steps import latest_step
-from covey.tools.interface import Call, Output, Tool
 
 MOST_TOOLS = 64
 """Of those that load on demand. With Covey's own, they stay under OpenAI's limit of 128."""

@@ -9,9 +9,9 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from covey.doors.http.messages import CarrierError, decode, read_body
+from covey.features.notifications.feature import Notifications
 from covey.host.access import Access, Caller
 from covey.host.host import Host
-from covey.host.notifications.feature import Notifications
 from covey.host.stream import BEAT_SECONDS, Subscription
 from covey.protocol.base import Wire
 from covey.protocol.envelope import server_sent

@@ -4,14 +4,14 @@ import asyncio
 import os
 from pathlib import Path
 
+from covey.features.mcp.servers.places import project_files
 from covey.host.paths import existing_folder
 from covey.host.table import Context, handles
-from covey.mounts.places import project_files
+from covey.machine.local.paths import spell
+from covey.machine.local.search import find_paths
 from covey.protocol.errors import invalid
 from covey.protocol.methods.folders import Folder, FolderFind, FolderGet, FolderTrust, Paths
 from covey.settings.settings import Settings
-from covey.workspace.paths import spell
-from covey.workspace.search import find_paths
 
 MAX_PATHS = 50
 

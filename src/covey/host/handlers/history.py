@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from covey.host.branches.moves import arrival_at, find_entry
+from covey.features.branches.moves import arrival_at, find_entry
 from covey.host.lifecycle import waiting_input
 from covey.host.table import Context, handles
 from covey.models.interface import ModelError

@@ -1,6 +1,6 @@
 """Providers and their models."""
 
-from covey.host.demo import DemoProcess
+from covey.features.demo import DemoProcess
 from covey.host.table import Context, handles
 from covey.protocol.methods.providers import (
     Demo,

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from covey.features.added_folders import pass_folders_down, resolve_folders
 from covey.host.actor import Actor
-from covey.host.added_folders import pass_folders_down, resolve_folders
 from covey.host.creation import check_agent_and_model, plan_session, prepare_features
 from covey.host.deletions import Deletions
 from covey.host.paths import real_folder

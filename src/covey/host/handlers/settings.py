@@ -5,6 +5,7 @@ from pathlib import Path
 
 from covey.host.paths import existing_folder, real_folder
 from covey.host.table import Context, handles
+from covey.machine.local.policy.rules import check_rule, rule_error
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.settings import (
     Defaults,
@@ -19,7 +20,6 @@ from covey.protocol.methods.settings import (
 from covey.settings import project
 from covey.settings.rule_files import StoredRule
 from covey.settings.settings import Settings
-from covey.tools.policy.rules import check_rule, rule_error
 
 
 @handles(SettingsGet)

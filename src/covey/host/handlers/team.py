@@ -1,10 +1,10 @@
 """Teams."""
 
+from covey.features.scripts.feature import Scripts
+from covey.features.worktrees.feature import Worktrees
 from covey.host.lifecycle import calls_under_way
-from covey.host.scripts.feature import Scripts
 from covey.host.table import Context, handles
 from covey.host.team.feature import Teams
-from covey.host.worktrees.feature import Worktrees
 from covey.protocol.methods.team import Member, Team, TeamGet, TeamListTools, ToolList
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction

@@ -5,8 +5,8 @@ import re
 import msgspec
 from msgspec.structs import replace
 
+from covey.features.notifications import outbox
 from covey.host import lifecycle
-from covey.host.notifications import outbox
 from covey.host.table import Context, handles
 from covey.host.team import replies
 from covey.protocol import events as ev

@@ -5,14 +5,14 @@ from typing import Any
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
+from covey.agents.tools import Tool
 from covey.host.feature import Feature, ToolDeclaration
 from covey.host.services import Services
 from covey.host.team import replies
 from covey.host.team.tools import DECLARED, TeamTools
+from covey.machine.local.workspace import Workspace
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
-from covey.tools.interface import Tool
-from covey.workspace.workspace import Workspace
 
 CHILD = (
     "You work for session {parent}, which gets your final message as your reply, so make that "

@@ -1,6 +1,6 @@
 """Resuming a session, with its goal and with the children that were halted under it."""
 
-from covey.host.goals.progress import revive_goal
+from covey.features.goals.progress import revive_goal
 from covey.host.team.authority import descendants
 from covey.host.team.replies import unread_replies
 from covey.protocol import events as ev

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from covey.agents.tools import Call, Output, Tool, ToolError
 from covey.host.actor import Actor
 from covey.host.creation import plan_session
 from covey.host.feature import ToolDeclaration
@@ -12,6 +13,7 @@ from covey.host.inputs import checked
 from covey.host.services import Services
 from covey.host.team import authority, messages
 from covey.host.team.replies import last_text
+from covey.machine.needs import UseTool
 from covey.protocol import events as ev
 from covey.protocol.base import OUTSIDE_AGENT, JsonObject, is_freer
 from covey.protocol.methods.request import Title
@@ -20,8 +22,6 @@ from covey.protocol.state import SessionState
 from covey.protocol.waits import Wait
 from covey.settings.config import LimitsConfig
 from covey.store.transaction import Transaction
-from covey.tools.interface import Call, Output, Tool, ToolError
-from covey.tools.needs import UseTool
 
 LISTED_SESSIONS = 100
 

@@ -1,0 +1,1 @@
+"""Plumbing that both the host and a machine use."""

@@ -1,0 +1,1 @@
+"""What Covey does beyond its kernel. No feature imports another."""

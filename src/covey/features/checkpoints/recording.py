@@ -1,0 +1,320 @@
+"""Writing one checkpoint: looking at the files before and after each effect.
+
+The first look is saved in the checkpoint, so the second can be taken by another process after a
+crash, or in another place after the folder has moved.
+"""
+
+import asyncio
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from covey.features.checkpoints import attachments
+from covey.features.checkpoints.actions import SECOND, Action, actions_in
+from covey.features.checkpoints.evidence import Comparison
+from covey.features.checkpoints.storage import Storage, owner_of
+from covey.machine.local.checkpoints.activity import Posting, Span
+from covey.machine.local.checkpoints.arrivals import mark_moved_in
+from covey.machine.local.checkpoints.images import Change, Image, parents_of
+from covey.machine.local.checkpoints.ledger import Batch, Ledger
+from covey.machine.local.checkpoints.scan import Scope, TooLargeError
+from covey.machine.local.checkpoints.snapshots import Snapshot, changes_between
+from covey.machine.local.git import GitError
+from covey.machine.local.relocation import has_moved
+from covey.protocol.base import well_formed
+from covey.protocol.errors import CoveyError
+from covey.settings.atomic import write_atomically
+from covey.store.transaction import Transaction
+
+FAILURES = (OSError, CoveyError, GitError, TooLargeError)
+
+_SHORTEST_BEAT, _LONGEST_BEAT = SECOND // 4, 10 * SECOND
+
+
+class Watch(msgspec.Struct):
+    """What to compare, and once it has begun, how that was at first."""
+
+    files: list[bytes] = []
+    """Compared one by one, which needs no scan and works in a folder of any size."""
+    whole_folder: bool = False
+    actions: list[Action] = []
+    calls_after: int | None = None
+    """For another agent: its calls in the log after this `seq` are the actions."""
+    results_before: int = 0
+    is_in_log: bool = True
+    """If not, as for a job, the checkpoint is attached to the session once it holds a change."""
+    has_leads: bool = False
+    """Whether the session has ancestors, to which it is attached as well."""
+
+    began: int = 0
+    folder: bytes = b""
+    inode: int = 0
+    hidden: list[bytes] = []
+    max_files: int = 0
+    max_file_bytes: int = 0
+    is_added: bool = False
+    snapshot: Snapshot | None = None
+    images: dict[bytes, Image | None] = {}
+    missing_folders: dict[bytes, int] = {}
+
+
+class Recording:
+    """Call one method at a time. None raises for a failure, which becomes a gap in the ledger."""
+
+    def __init__(self, storage: Storage, name: str, scope: Scope) -> None:
+        self.name = name
+        self.ledger = Ledger()
+        self.watch: Watch | None = None
+        self.entry: int | None = None
+        """Where to attach a checkpoint that is not in the log, if not at the head."""
+        self._storage = storage
+        self._scope = scope
+        self._session_id = owner_of(name)
+        self._checkpoint = storage.checkpoint(name)
+        self._span: tuple[Span, Posting] | None = None
+        self._heartbeat: asyncio.Task[None] | None = None
+        self._is_attached = False
+
+    async def begin(self, watch: Watch, snapshot: Snapshot | None = None) -> None:
+        """`snapshot` is one that was taken a moment ago, so that no change falls between two."""
+        try:
+            await asyncio.to_thread(self._post, watch)
+            if watch.whole_folder:
+                watch.snapshot = snapshot or await self._storage.scanner(self._scope).snapshot()
+            await asyncio.to_thread(self._take_first_look, watch)
+        except FAILURES as error:
+            self._note_gap(error)
+            await self._withdraw()
+        else:
+            self.watch = watch
+            self._heartbeat = asyncio.create_task(self._beat(watch.began))
+
+    async def end(self, died_at: int | None = None) -> Snapshot | None:
+        """Take the second look, and return its snapshot. A watch whose folder has moved stays."""
+        if (watch := self.watch) is None:
+            return None
+        if self._heartbeat:
+            self._heartbeat.cancel()
+        try:
+            if await asyncio.to_thread(self._has_lost_folder, watch):
+                return None
+            self.watch = None
+            return await self._compare(watch, died_at)
+        except FAILURES as error:
+            self.watch = None
+            self._note_gap(error)
+            return None
+        finally:
+            await self._withdraw()
+
+    async def finish(self) -> None:
+        """Call `end` first."""
+        with suppress(OSError):  # the checkpoint then reads as unknown
+            await asyncio.to_thread(self._finish)
+
+    async def discard(self) -> None:
+        """In place of `finish`, for a checkpoint that nothing refers to."""
+        await asyncio.to_thread(shutil.rmtree, self._checkpoint.shadow.path, ignore_errors=True)
+        with suppress(OSError):
+            await asyncio.to_thread(self._storage.unfinished.remove, self.name)
+
+    async def resume(self, watch: Watch | None, died_at: int) -> None:
+        """Finish what another process began, which last lived at `died_at`."""
+        self.ledger = await asyncio.to_thread(self._checkpoint.read)
+        self._is_attached = bool(self.ledger.batches)
+        self.watch = watch
+        if watch:
+            with suppress(OSError):
+                await asyncio.to_thread(self._post_span, watch)
+            await self.end(died_at)
+        await self.finish()
+
+    def _post(self, watch: Watch) -> None:
+        self._storage.make_root()
+        self._storage.unfinished.keep(self.name, time.time_ns())
+        self._post_span(watch)
+
+    def _post_span(self, watch: Watch) -> None:
+        reach = [self._scope.root + path for path in watch.files]
+        if watch.whole_folder:
+            self._storage.cache_of(self._scope.folder).add_user(self._session_id)
+            reach = [os.fsencode(self._scope.folder)]
+        is_background = watch.whole_folder and not watch.is_in_log
+        span = Span(self._session_id, reach, not watch.whole_folder, is_background)
+        self._span = span, self._storage.activity.begin(span)
+
+    def _take_first_look(self, watch: Watch) -> None:
+        scope = self._scope
+        for path in watch.files:
+            if watch.snapshot is None or watch.snapshot.passes_over(path):
+                watch.images[path] = self._capture(path)
+                parents = (scope.root + parent for parent in parents_of(path))
+                watch.missing_folders[path] = sum(not os.path.isdir(each) for each in parents)
+        watch.folder, watch.inode = os.fsencode(scope.folder), os.stat(scope.folder).st_ino
+        watch.hidden = list(scope.hidden_paths)
+        watch.max_files, watch.max_file_bytes = scope.max_files, scope.max_file_bytes
+        watch.is_added = scope.is_added
+        watch.began = time.time_ns()
+        watch.actions = [replace(each, began=each.began or watch.began) for each in watch.actions]
+        write_atomically(self._checkpoint.first_look, msgspec.msgpack.encode(watch), parents=True)
+        self._storage.unfinished.keep(self.name, watch.began + 2 * _SHORTEST_BEAT)
+
+    async def _beat(self, began: int) -> None:
+        """Leave a trace of how long the command lived: after a crash, nothing is its work."""
+        pause = _SHORTEST_BEAT
+        with suppress(OSError):
+            while True:
+                await asyncio.sleep(pause / SECOND)
+                now = time.time_ns()
+                pause = min(max((now - began) // 20, _SHORTEST_BEAT), _LONGEST_BEAT)
+                await asyncio.to_thread(self._storage.unfinished.extend, self.name, now + pause)
+
+    def _has_lost_folder(self, watch: Watch) -> bool:
+        folder = self._scope.folder
+        if os.fsencode(folder) == watch.folder:
+            return has_moved(folder, watch.inode)
+        return not folder.is_dir()
+
+    async def _compare(self, watch: Watch, died_at: int | None) -> Snapshot | None:
+        folder, after = self._scope.folder, None
+        proven: set[bytes] = set()
+        if watch.snapshot:
+            after = await self._storage.scanner(self._scope).snapshot()
+        changes = await asyncio.to_thread(self._find_changes, watch, after, died_at)
+        if changes and (watch.whole_folder or watch.calls_after is not None):
+            actions = await self._actions(watch, died_at)
+            comparison = Comparison(folder, after or Snapshot(), self._content, actions)
+            proven = await comparison.attribute(changes)
+        if changes and (watch.has_leads or not watch.is_in_log) and not self._is_attached:
+            await self._storage.write(lambda tx: self._attach(tx, watch))
+            self._is_attached = True
+        batch = Batch(watch.results_before, changes, died_at or time.time_ns())
+        batch.added_folder = watch.folder if watch.is_added else b""
+        await asyncio.to_thread(self._record, batch, proven)
+        return after
+
+    def _find_changes(
+        self, watch: Watch, after: Snapshot | None, died_at: int | None
+    ) -> list[Change]:
+        """Their contents are then in the checkpoint. While the span is open, no cache is pruned."""
+        changes = []
+        if watch.snapshot and after:
+            found = changes_between(watch.snapshot, after)
+            changes = [change for change in found if change.path not in watch.images]
+            mark_moved_in(changes, self._scope.folder, watch.snapshot, watch.began)
+            for folder in {self._scope.folder, Path(os.fsdecode(watch.folder))}:
+                self._checkpoint.keep_contents(changes, self._storage.cache_of(folder).shadow)
+        for path, before in watch.images.items():
+            if (image := self._capture(path)) != before:
+                change = Change(path, before, image, watch.missing_folders[path])
+                if died_at and image:
+                    change.shared = os.lstat(self._scope.root + path).st_ctime_ns > died_at
+                changes.append(change)
+        return changes
+
+    async def _actions(self, watch: Watch, died_at: int | None) -> Sequence[Action]:
+        actions = watch.actions
+        if (seq := watch.calls_after) is not None:
+            events = await self._storage.store.read(lambda tx: tx.log.after(self._session_id, seq))
+            actions, unanswered = await asyncio.to_thread(actions_in, events)
+            if events:
+                watch.calls_after = unanswered - 1 if unanswered else events[-1].seq
+        if died_at is None:
+            return actions
+        return [
+            replace(it, ended=min(it.ended or died_at, died_at), is_alone=False) for it in actions
+        ]
+
+    def _attach(self, tx: Transaction, watch: Watch) -> None:
+        if session := tx.find(self._session_id):
+            attachments.attach_to_leads(tx, session, self.name)
+            if not watch.is_in_log:
+                attachments.attach(tx, session, self.name, self.entry or session.head)
+
+    def _record(self, batch: Batch, proven: set[bytes]) -> None:
+        if self._span:
+            (span, posting), self._span = self._span, None
+            activity, folder = self._storage.activity, self._scope.folder
+            batch.changes = activity.end(posting, span, folder, batch.changes, proven)
+        if batch.changes:
+            self.ledger.batches.append(batch)
+            self._checkpoint.write(self.ledger)
+        self._checkpoint.first_look.unlink(missing_ok=True)
+
+    async def _withdraw(self) -> None:
+        """End a span whose changes are unknown."""
+        if self._span:
+            (span, posting), self._span = self._span, None
+            with suppress(OSError):
+                activity, folder = self._storage.activity, self._scope.folder
+                await asyncio.to_thread(activity.end, posting, span, folder, None)
+
+    def _finish(self) -> None:
+        self._storage.make_root()
+        self.ledger.is_complete = self.watch is None
+        self._checkpoint.write(self.ledger)
+        if self.watch:
+            self._storage.unfinished.abandon(self.name)
+        else:
+            self._checkpoint.first_look.unlink(missing_ok=True)
+            self._storage.unfinished.remove(self.name)
+
+    def _capture(self, path: bytes) -> Image | None:
+        return self._checkpoint.shadow.capture(self._scope.root + path, self._scope.max_file_bytes)
+
+    def _content(self, image: Image) -> bytes | None:
+        shadow, cache = self._checkpoint.shadow, self._storage.cache_of(self._scope.folder)
+        if image.omitted:
+            return None
+        return (shadow if shadow.has(image.blob) else cache.shadow).content(image.blob)
+
+    def _note_gap(self, error: Exception) -> None:
+        if isinstance(error, TooLargeError):
+            folder = self._scope.folder if self._scope.is_added else "this folder"
+            text = f"What commands change in {folder} is not checkpointed: {error}."
+        else:
+            cause = (error.strerror if isinstance(error, OSError) else None) or error
+            text = f"A checkpoint failed, so some changes cannot be shown or put back: {cause}"
+        if (text := well_formed(text)) not in self.ledger.gaps:
+            self.ledger.gaps.append(text)
+
+
+async def recover(storage: Storage) -> None:
+    """Finish the checkpoints that a crash or a moved folder has cut short."""
+    async with storage.recovering:
+        for name, died_at in await asyncio.to_thread(storage.unfinished.take_over):
+            with suppress(OSError):  # the checkpoint then reads as unknown
+                await _recover(storage, name, died_at)
+
+
+async def _recover(storage: Storage, name: str, died_at: int) -> None:
+    session = await storage.store.read(lambda tx: tx.find(owner_of(name)))
+    if session and not await asyncio.to_thread(os.path.isdir, session.cwd):
+        await asyncio.to_thread(storage.unfinished.abandon, name)
+        return
+    try:
+        watch = await asyncio.to_thread(_read_watch, storage.checkpoint(name).first_look)
+    except (OSError, msgspec.DecodeError):  # its changes stay unknown
+        session = None
+    if session is None:
+        await asyncio.to_thread(storage.unfinished.remove, name)
+        return
+    limits = watch or Watch()
+    folder = Path(os.fsdecode(limits.folder) if limits.is_added else session.cwd)
+    hidden = tuple(folder / os.fsdecode(path) for path in limits.hidden)
+    scope = Scope(folder, hidden, limits.max_files, limits.max_file_bytes, limits.is_added)
+    await Recording(storage, name, scope).resume(watch, died_at)
+
+
+def _read_watch(file: Path) -> Watch | None:
+    """None if no effect was under way."""
+    try:
+        return msgspec.msgpack.decode(file.read_bytes(), type=Watch)
+    except FileNotFoundError:
+        return None

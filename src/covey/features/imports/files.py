@@ -1,0 +1,67 @@
+"""Finding history files, and telling whose they are. All of this blocks."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from covey.features.imports import claude, codex
+from covey.features.imports.history import History
+from covey.protocol.errors import CoveyError, invalid
+
+GLANCE_BYTES = 262_144
+"""Nearly always enough to reach the first prompt."""
+
+
+class Version(msgspec.Struct):
+    """Tells whether a file has changed."""
+
+    size: int
+    written_at: int
+
+    @classmethod
+    def of(cls, path: Path) -> "Version":
+        status = path.stat()
+        return cls(status.st_size, status.st_mtime_ns // 1_000_000)
+
+
+def default_places() -> list[Path]:
+    claude_home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
+    return [claude_home / "projects", *(codex.default_home() / name for name in codex.FOLDERS)]
+
+
+def existing_path(base: Path, given: str, field: str) -> Path:
+    path = base / os.path.expanduser(given)
+    if not (os.path.isfile(path) or os.path.isdir(path)):
+        raise invalid(f"There is no file or folder {given!r}.", field=field)
+    return path
+
+
+def files_in(place: Path) -> Iterator[Path]:
+    """Claude Code's subagents, which are many, are not even opened."""
+    if place.is_file():
+        yield place
+    for folder, folders, names in os.walk(place):
+        folders[:] = [name for name in folders if name != "subagents"]
+        files = (Path(folder, name) for name in names if name.endswith(".jsonl"))
+        yield from filter(Path.is_file, files)
+
+
+def read_history(path: Path, end: int | None = None) -> History | None:
+    """None unless the file holds a conversation, in the lines that start before the byte `end`."""
+    history = codex.read(path, end) if codex.header_of(path) else claude.read(path, end)
+    return history if history and history.items else None
+
+
+def glance_at(path: Path) -> History | None:
+    """All that a list shows. Most of the items are missing."""
+    history = read_history(path, GLANCE_BYTES)
+    if history is None and path.stat().st_size > GLANCE_BYTES:
+        return read_history(path)
+    return history
+
+
+def unreadable(path: Path, error: OSError) -> CoveyError:
+    name = os.fsencode(error.filename or path).decode(errors="replace")
+    return invalid(f"Cannot read {name}: {error.strerror}.", file=name)

@@ -1,1 +1,0 @@
-"""Agents that use the team tools from outside Covey."""

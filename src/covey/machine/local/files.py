@@ -1,0 +1,76 @@
+"""A session's access to files. It judges nothing: a tool asks for permission first."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from covey.machine.local import grep, paths, reading, saving, search, skills
+from covey.machine.local.errors import FileError
+from covey.machine.local.globs import Glob
+from covey.machine.local.paths import Readable
+from covey.machine.local.secrets.masking import Masker
+from covey.protocol.content import Image
+
+
+class Files(Struct, frozen=True):
+    """Methods take real paths, as `resolve` returns them, and raise OSError."""
+
+    cwd: Path
+    outputs: Path
+    """The session's folder for what was too long to show. It is created when first needed."""
+    masker: Masker
+
+    def resolve(self, given: str) -> Path:
+        return paths.resolve(given, self.cwd)
+
+    def name(self, path: Path) -> str:
+        """How to show a path: well-formed, and relative if it is in the working folder."""
+        return paths.spell(path.relative_to(self.cwd) if path.is_relative_to(self.cwd) else path)
+
+    async def read_page(self, path: Path, first: int, count: int) -> reading.Page | Image:
+        try:
+            return await asyncio.to_thread(reading.read_page, path, first, count)
+        except FileNotFoundError:
+            raise self._missing(path) from None
+
+    async def read_whole(self, path: Path) -> bytes | None:
+        return await asyncio.to_thread(reading.read_whole, path)
+
+    async def save(self, path: Path, data: bytes, *, expected: bytes | None) -> None:
+        """Write, unless the file no longer holds `expected` (None: it must not exist)."""
+        await asyncio.to_thread(self._save, path, data, expected)
+
+    async def keep_output(self, prefix: str, data: bytes) -> Path:
+        """Put what is too long to show in a new file that the model can read."""
+        path = Path(await asyncio.to_thread(os.path.realpath, self.outputs))
+        path /= f"{prefix}-{os.urandom(4).hex()}.txt"
+        await self.save(path, await asyncio.to_thread(self.masker.mask_bytes, data), expected=None)
+        return path
+
+    async def match_paths(
+        self, folder: Path, glob: Glob, readable: Readable, limit: int
+    ) -> search.Results[Path]:
+        if not await asyncio.to_thread(folder.is_dir):
+            raise FileError(f"There is no folder {self.name(folder)}.")
+        return await search.match_paths(folder, glob, readable, limit)
+
+    async def match_lines(self, target: Path, query: grep.Query) -> search.Results[grep.Match]:
+        if not await asyncio.to_thread(target.exists):
+            raise self._missing(target)
+        return await grep.match_lines(target, query)
+
+    async def find_skills(self, readable: Readable) -> list[skills.Skill]:
+        return (await asyncio.to_thread(skills.find_skills, self.cwd, readable)).items
+
+    async def read_skill(self, skill: skills.Skill, readable: Readable) -> str:
+        return await asyncio.to_thread(skills.read_skill, skill, readable)
+
+    def _save(self, path: Path, data: bytes, expected: bytes | None) -> None:
+        if path.is_relative_to(self.cwd) and not self.cwd.is_dir():
+            raise FileError(f"The folder {self.cwd} is gone. Nothing was written.")
+        saving.save(path, data, expected=expected)
+
+    def _missing(self, path: Path) -> FileError:
+        return FileError(f"{self.name(path)} does not exist.")

@@ -1,0 +1,240 @@
+"""A best guess at what a command would run: each program, with its arguments and its folder.
+
+It follows `cd`, variables, loops, braces and patterns. A guess may raise an objection to a command,
+but must never be the ground for allowing one.
+"""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice, product
+from pathlib import Path
+
+from covey.machine.local.policy.shell_syntax import Command, Script, parse
+from covey.machine.local.policy.shell_words import Word
+from covey.machine.local.policy.wrappers import unwrapped
+from covey.machine.local.sandbox.repository import find_repository
+
+MAX_FOLDERS = 16
+MAX_SCRIPT_BYTES = 20_000
+MAX_VALUES = 1000
+"""Of one word, before its patterns are matched."""
+
+_PIECE = re.compile(
+    r"""
+    (?P<quote>["'])
+    | \\(?P<escaped>.)
+    | \$(?P<brace>\{)?(?P<variable>\w+)(?(brace)(?::?[?-][^}]*)?\})
+    | (?:\$\(|`)(?P<substitution>[^()`]*)[)`]
+    | (?P<other>.)
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_LISTS_NAMES = re.compile(r"\s*(find|ls|git\s+(branch|for-each-ref|ls-files))\b")
+_CD_MAY_BE_LOCAL = re.compile(r"\(\s*(cd|pushd)\b|(?<![$\\])\(|sh\s+-\w*c")
+_HEREDOC = re.compile(r"""sh\b[^\n<]*<<-? ?['"]?(\w+).*\n(?P<body>(?s:.*?))\n\t*\1$""", re.M)
+_SHELLS = ("sh", "bash", "dash", "zsh", "source", ".")
+_MAKES_FOLDERS = ("mkdir", "mktemp", "git", "cp", "tar", "unzip")
+_DECLARATIONS = ("export", "local", "declare", "readonly")
+_LISTED = "\0"
+"""The value of a word that stands for the names that another command lists."""
+
+
+@dataclass(frozen=True)
+class Invocation:
+    program: str
+    arguments: list[str]
+    """Without those that only the running command would know."""
+    folder: Path
+    takes_listed: bool = False
+    """Whether it also gets names that another command lists, as by `xargs` or `$(find ...)`."""
+
+    def path(self, name: str) -> Path:
+        """A link at its end is not followed, as `rm` would not, unless a slash comes after."""
+        parent, last = os.path.split(os.path.join(self.folder, name))
+        if last in ("", ".", ".."):
+            return Path(os.path.realpath(os.path.join(parent, last)))
+        return Path(os.path.realpath(parent), last)
+
+
+@dataclass
+class Options:
+    """A command line as getopt would read it."""
+
+    flags: set[str] = field(default_factory=set)
+    operands: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, arguments: list[str], with_value: tuple[str, ...] = ()) -> "Options":
+        options, words = cls(), iter(arguments)
+        for word in words:
+            if word == "--":
+                options.operands += words
+            elif word in with_value:
+                options.flags.add(word)
+                next(words, None)
+            elif word.startswith("--"):
+                options.flags.add(word.partition("=")[0])
+            elif word.startswith("-") and word != "-":
+                options.flags |= {f"-{letter}" for letter in word[1:]}
+            else:
+                options.operands.append(word)
+        return options
+
+    def has(self, *names: str) -> bool:
+        """A long option may be abbreviated."""
+        return any(
+            flag == name or (flag.startswith("--") and name.startswith(flag))
+            for flag, name in product(self.flags, names)
+        )
+
+
+def invocations(text: str, cwd: Path, may_read: Callable[[Path], bool]) -> list[Invocation]:
+    """In the order of the text, once for each folder in which it may run. This blocks.
+
+    It looks into the shell scripts that the command runs, but not into those that they run.
+    """
+    found = []
+    for invocation in _Walk(text, parse(text), cwd).run():
+        found.append(invocation)
+        for script in _scripts_run_by(invocation, text, may_read):
+            found += _Walk(script, parse(script), invocation.folder).run()
+    return found
+
+
+def _scripts_run_by(run: Invocation, text: str, may_read: Callable[[Path], bool]) -> Iterator[str]:
+    if run.program in _SHELLS and not Options.read(run.arguments).has("-c"):
+        names = Options.read(run.arguments).operands[:1]
+        if not names:
+            yield from (found["body"] for found in _HEREDOC.finditer(text))
+        for file in (Path(os.path.realpath(run.path(name))) for name in names):
+            with suppress(OSError):
+                if may_read(file) and file.is_file() and file.stat().st_size <= MAX_SCRIPT_BYTES:
+                    yield file.read_text(errors="replace")
+
+
+class _Walk:
+    def __init__(self, text: str, script: Script, cwd: Path) -> None:
+        self._text = text
+        self._script = script
+        self._folders = [cwd]
+        self._visited = [cwd]
+        self._variables = {"HOME": [glob.escape(str(Path.home()))]}
+        """Values are patterns, in which what was quoted is escaped."""
+        self._may_have_made_folders = False
+
+    def run(self) -> Iterator[Invocation]:
+        for command in unwrapped(self._script):
+            yield from self._step(command)
+        for word in self._script.writes:
+            if re.search(rf"(?<!>)>\|?\s*{re.escape(word.source)}", self._text):
+                yield from (self._invoke(">", (word,), folder) for folder in self._visited)
+
+    def _step(self, command: Command) -> Iterator[Invocation]:
+        for name, values in self._script.loop_values.items():
+            self._variables[name] = [it for word in values for it in self._everywhere(word.source)]
+        words = command[1:] if command and command[0].text in _DECLARATIONS else command
+        while words and words[0].is_assignment:
+            name, _, value = words[0].source.partition("=")
+            self._variables[name] = self._everywhere(value)
+            words = words[1:]
+        if not words:
+            return
+
+        names = self._expand(words[0], self._folders[0])
+        program = os.path.basename(names[0]) if names else ""
+        if program.endswith(".sh"):
+            program, words = "sh", (words[0], *words)
+        found = [self._invoke(program, words[1:], folder) for folder in self._folders]
+        if program in ("cd", "pushd", "popd"):
+            self._move(found, words)
+        elif program == "read":
+            self._variables |= {name: [_LISTED] for name in found[0].arguments}
+        else:
+            self._may_have_made_folders |= program in _MAKES_FOLDERS
+            yield from found
+
+    def _invoke(self, program: str, words: Command, folder: Path) -> Invocation:
+        values = [value for word in words for value in self._expand(word, folder)]
+        known = [value for value in values if _LISTED not in value]
+        return Invocation(program, known, folder, takes_listed=len(known) < len(values))
+
+    def _move(self, moves: list[Invocation], words: Command) -> None:
+        if words[0].text == "popd" or words[-1].text == "-":
+            self._folders = self._visited
+            return
+        targets = [
+            move.path(f"{it}/") for move in moves for it in Options.read(move.arguments).operands
+        ]
+        is_guarded = re.search(rf"{re.escape(words[-1].source)}\s*(&&|\|\|)", self._text)
+        exists = bool(targets) and all(map(os.path.isdir, targets))
+        may_fail = not (exists or is_guarded or self._may_have_made_folders)
+        stays = self._folders if may_fail or _CD_MAY_BE_LOCAL.search(self._text) else []
+        # Where nothing is known of the folder, relative paths still have to lead somewhere.
+        self._folders = list(dict.fromkeys([*targets, *stays]))[:MAX_FOLDERS] or [Path(os.devnull)]
+        self._visited = list(dict.fromkeys([*self._visited, *self._folders]))[:MAX_FOLDERS]
+
+    def _expand(self, word: Word, folder: Path) -> list[str]:
+        if word.text is not None:
+            return [word.text]
+        if not word.source:
+            return [_LISTED]
+        values = []
+        for pattern in self._patterns(word.source, folder):
+            matches = [] if _LISTED in pattern else sorted(glob.glob(pattern, root_dir=folder))
+            values += matches or [re.sub(r"\[(.)\]", r"\1", pattern)]
+        return values
+
+    def _everywhere(self, source: str) -> list[str]:
+        return [pattern for folder in self._folders for pattern in self._patterns(source, folder)]
+
+    def _patterns(self, source: str, folder: Path) -> list[str]:
+        """Empty if some part of the word is unknown."""
+        parts: list[list[str]] = []
+        quote = ""
+        for piece in _PIECE.finditer(re.sub(r"^~(?=/|$)", "$HOME", source)):
+            if piece["quote"] and quote in ("", piece["quote"]):
+                quote = "" if quote else piece["quote"]
+            elif quote == "'":
+                parts.append([glob.escape(piece[0])])
+            elif name := piece["variable"]:
+                here = [glob.escape(str(folder))]
+                parts.append(here if name == "PWD" else self._variables.get(name, []))
+            elif (inner := piece["substitution"]) is not None:
+                parts.append(_output_of(inner, folder))
+            else:
+                is_active = piece["other"] and not quote
+                parts.append([piece[0] if is_active else glob.escape(piece["escaped"] or piece[0])])
+        joined = map("".join, islice(product(*parts), MAX_VALUES))
+        return list(islice((each for it in joined for each in _without_braces(it)), MAX_VALUES))
+
+
+def _output_of(substitution: str, folder: Path) -> list[str]:
+    if _LISTS_NAMES.match(substitution):
+        return [_LISTED]
+    repository = find_repository(folder)
+    match substitution.split():
+        case ["pwd", *_]:
+            place = folder
+        case ["git", "rev-parse", "--show-toplevel"] if repository:
+            place = repository.entry.parent
+        case ["git", "rev-parse", option] if repository and option.endswith("-dir"):
+            place = repository.common
+        case _:
+            return []
+    return [glob.escape(str(place))]
+
+
+def _without_braces(pattern: str) -> Iterator[str]:
+    pending = [pattern]
+    while pending:
+        text = pending.pop()
+        if found := _BRACES.search(text):
+            before, after = text[: found.start()], text[found.end() :]
+            pending += [before + choice + after for choice in reversed(found[1].split(","))]
+        else:
+            yield text

@@ -1,0 +1,246 @@
+"""The mode table, with the user's rules on top of it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.paths import spell
+from covey.machine.local.policy import suggestions
+from covey.machine.local.policy.command_suggestions import for_command
+from covey.machine.local.policy.commands import CommandJudge
+from covey.machine.local.policy.denied_files import rules_for_link_targets
+from covey.machine.local.policy.file_rules import FileRules, doubt_of_arguments
+from covey.machine.local.policy.irreversible import LossJudge
+from covey.machine.local.policy.paths import PathJudge
+from covey.machine.local.policy.patterns import HostPattern, ToolPattern, address
+from covey.machine.local.policy.rules import PATH_KINDS, Rule, RuleBook
+from covey.machine.local.policy.shell_syntax import parse
+from covey.machine.local.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
+from covey.machine.local.sandbox.masks import Masks
+from covey.machine.local.shell import Confinement
+from covey.machine.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
+from covey.protocol.asks import Approval
+from covey.protocol.base import Mode
+from covey.protocol.methods.host import SandboxState
+from covey.settings.settings import Settings
+
+__all__ = ["Allow", "AskFirst", "Deny", "Policy", "Verdict"]
+
+_AUTO = "--mode auto"
+_FULL = "--mode full"
+
+
+class Policy:
+    """Judges the needs of one turn.
+
+    The same need, rules and files give an equal verdict: that is how a pending ask is found again
+    after a crash. Rules are read for each need, so one saved in mid-turn holds at once.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        boundaries: Boundaries,
+        sandbox: Callable[[], Awaitable[SandboxState]],
+        masks: Masks | None = None,
+    ) -> None:
+        """`masks` are those of another agent, whose commands Covey does not start itself."""
+        self._settings = settings
+        self._boundaries = boundaries
+        self._sandbox = sandbox
+        self._masks = masks
+        self._link_rules: list[Rule] = []
+        self._rules = RuleBook.load(settings, boundaries.cwd)
+
+    async def judge(
+        self, tool: str, need: Need, mode: Mode, broken_guards: Sequence[str] = ()
+    ) -> Verdict:
+        """`broken_guards` are causes, besides those in the rules, for which every call asks."""
+        rules = RuleBook.load(self._settings, self._boundaries.cwd)
+        rules.broken.extend(broken_guards)
+        if rules.denies_paths:
+            # Each file tool reads first, so that is often enough to look for links.
+            if isinstance(need, ReadPath):
+                self._link_rules = await asyncio.to_thread(rules_for_link_targets, rules)
+            rules.rules.extend(self._link_rules)
+        self._rules = rules
+        if isinstance(need, ReadPath) and need.is_preliminary:
+            rules = replace(rules, broken=[])  # the need that follows will ask
+        paths = PathJudge(rules, self._boundaries, mode)
+        match need:
+            case ReadPath():
+                return _judge_read(tool, need, paths)
+            case EditFile():
+                return _judge_edit(tool, need, paths)
+            case FetchUrl():
+                return _judge_fetch(tool, need, rules, mode)
+            case UseTool():
+                doubt = None
+                if rules.denies_paths and tool.startswith("mcp__"):
+                    doubt = await asyncio.to_thread(doubt_of_arguments, rules, need.arguments)
+                return _judge_tool(tool, need, rules, mode, doubt)
+            case RunCommand():
+                verdict = await self._judge_command(tool, need, paths)
+                losses = LossJudge(self._boundaries, self._settings, paths.rules)
+                return await losses.review(tool, need, mode, verdict)
+
+    def has_restrictions(self) -> bool:
+        """Whether any rule may stop a call, by the rules of the last `judge`."""
+        return bool(self._rules.broken) or any(it.effect != "allow" for it in self._rules.rules)
+
+    def restricts_tool(self, tool: str, arguments: str) -> bool:
+        """Whether a deny or ask rule names a tool. Its call must then be judged as a `UseTool`."""
+        rules = RuleBook.load(self._settings, self._boundaries.cwd)
+        return any(
+            pattern.matches(tool, arguments)
+            for effect in ("deny", "ask")
+            for _, pattern in rules.select(effect, ("tool",), ToolPattern)
+        )
+
+    def may_read(self, path: Path, mode: Mode) -> bool:
+        """Whether a real path is readable without asking, by the rules of the last `judge`.
+
+        A broken guard does not count, or a search that the person has approved would find nothing.
+        """
+        rules = replace(self._rules, broken=[])
+        return PathJudge(rules, self._boundaries, mode).objection_to_read(path) is None
+
+    def problems(self) -> list[str]:
+        """What is wrong with the rules, a sentence each."""
+        suffix = " Until it is mended, every call needs approval."
+        return [problem + suffix for problem in self._rules.broken] + self._rules.ignored
+
+    async def _judge_command(self, tool: str, need: RunCommand, paths: PathJudge) -> Verdict:
+        mode = paths.mode
+        if need.outside_sandbox and mode == "plan":
+            return Deny("In plan mode no command runs outside the sandbox.")
+        confinement: Confinement = "none"
+        if mode != "full" and not need.outside_sandbox and (await self._sandbox()).available:
+            confinement = "read-only" if mode == "plan" else "folder"
+        kinds = ("bash", "unsandboxed") if need.outside_sandbox else ("bash",)
+        if _mode_runs_commands(mode, confinement) and not paths.rules.restricts(kinds):
+            verdict: Verdict = Allow(confinement)
+        else:
+            verdict = await asyncio.to_thread(_judge_script, tool, need, paths, confinement)
+        if isinstance(verdict, Deny) or not paths.rules.restricts(PATH_KINDS):
+            return verdict
+        return await self._apply_file_rules(tool, need, paths.rules, verdict)
+
+    async def _apply_file_rules(
+        self, tool: str, need: RunCommand, rules: RuleBook, verdict: Allow | AskFirst
+    ) -> Verdict:
+        masks = self._masks
+        if masks is None and not (await self._sandbox()).available:
+            masks = Masks()
+        file_rules = FileRules(rules, self._boundaries, masks, verdict.confinement != "none")
+        objection = await file_rules.objection(need.command)
+        if not isinstance(objection, Doubt):
+            return objection or verdict
+        why = objection.why
+        if isinstance(verdict, AskFirst) and verdict.approval.why != why:
+            why = f"{why} {verdict.approval.why}"
+        return AskFirst(Approval(tool, "command", need.command, why), verdict.confinement, "")
+
+
+def _judge_read(tool: str, need: ReadPath, paths: PathJudge) -> Verdict:
+    objection = paths.objection_to_read(need.path)
+    if isinstance(objection, Doubt):
+        return AskFirst(Approval(tool, "read", spell(need.path), objection.why), "none", "")
+    return objection or Allow()
+
+
+def _judge_edit(tool: str, need: EditFile, paths: PathJudge) -> Verdict:
+    objection = paths.objection_to_edit(need.path)
+    if isinstance(objection, Deny):
+        return objection
+    if paths.mode == "plan":
+        return Deny("In plan mode no file may be changed. Describe the change instead.")
+    if objection:
+        return AskFirst(
+            Approval(tool, "edit", spell(need.path), objection.why, need.diff), "none", ""
+        )
+    if paths.grants_edit(need.path):
+        return Allow()
+    if paths.boundaries.is_editable(need.path):
+        why, flag = "In ask mode every edit needs approval.", _AUTO
+    elif paths.is_protected(need.path):
+        why, flag = "Changing this file could run code outside the sandbox.", _FULL
+    else:
+        why, flag = "This file is outside the session's folder.", _FULL
+    rules = suggestions.for_edit(paths, need.path)
+    return AskFirst(Approval(tool, "edit", spell(need.path), why, need.diff, rules), "none", flag)
+
+
+def _judge_fetch(tool: str, need: FetchUrl, rules: RuleBook, mode: Mode) -> Verdict:
+    try:
+        address(need.url)
+    except ValueError as error:
+        return Deny(f"The URL is malformed: {error}.")
+    objection = rules.objection(("fetch",), HostPattern, lambda pattern: pattern.matches(need.url))
+    if isinstance(objection, Deny):
+        return objection
+    if objection:
+        return AskFirst(Approval(tool, "fetch", need.url, objection.why), "none", "")
+    allowed = rules.select("allow", ("fetch",), HostPattern)
+    is_allowed = mode == "full" or any(host.matches(need.url) for _, host in allowed)
+    if need.private is False or is_allowed:
+        return Allow()
+    why = "This address is on this machine or on a private network."
+    if need.private is None:
+        why = "The agent fetches this itself, so Covey cannot tell where it leads."
+    approval = Approval(tool, "fetch", need.url, why, rules=suggestions.for_fetch(need.url))
+    return AskFirst(approval, "none", _FULL)
+
+
+def _judge_tool(
+    tool: str, need: UseTool, rules: RuleBook, mode: Mode, doubt: Doubt | None
+) -> Verdict:
+    def names_it(pattern: ToolPattern) -> bool:
+        return pattern.matches(tool, need.arguments)
+
+    objection = rules.objection(("tool",), ToolPattern, names_it) or doubt
+    if isinstance(objection, Deny):
+        return objection
+    if mode == "plan" and not need.harmless:
+        return Deny(f"In plan mode this is refused. {need.why}")
+    if objection:
+        return AskFirst(Approval(tool, "tool", need.arguments, objection.why), "none", "")
+    if need.harmless or mode == "full" or (need.vouched and mode == "auto"):
+        return Allow()
+    allowed = rules.select("allow", ("tool",), ToolPattern)
+    if need.allow_always and any(names_it(pattern) for _, pattern in allowed):
+        return Allow()
+    always = [f"tool({tool})"] if need.allow_always else []
+    approval = Approval(tool, "tool", need.arguments, need.why, rules=always)
+    return AskFirst(approval, "none", _AUTO if need.vouched else _FULL)
+
+
+def _judge_script(
+    tool: str, need: RunCommand, paths: PathJudge, confinement: Confinement
+) -> Verdict:
+    reads_are_free = confinement == "none" and not need.outside_sandbox
+    judge = CommandJudge(parse(need.command), paths, need.outside_sandbox, reads_are_free)
+    objection = judge.objection()
+    if isinstance(objection, Deny):
+        return objection
+    if objection:
+        return AskFirst(Approval(tool, "command", need.command, objection.why), confinement, "")
+    if _mode_runs_commands(paths.mode, confinement) or judge.is_granted():
+        return Allow(confinement)
+    if need.outside_sandbox:
+        why, flag = "The agent asks to run this command outside the sandbox.", _FULL
+    elif confinement == "none":
+        why = "There is no sandbox here, and this command is not plainly read-only."
+        in_auto = replace(judge, paths=replace(paths, mode="auto"))
+        flag = _AUTO if in_auto.is_granted() else _FULL
+    else:
+        why, flag = "In ask mode every command needs approval.", _AUTO
+    rules = for_command(judge)
+    return AskFirst(Approval(tool, "command", need.command, why, rules=rules), confinement, flag)
+
+
+def _mode_runs_commands(mode: Mode, confinement: Confinement) -> bool:
+    return mode == "full" or (confinement != "none" and mode != "ask")

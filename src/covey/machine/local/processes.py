@@ -1,0 +1,102 @@
+"""Every process that one Covey process starts for its sessions."""
+
+import asyncio
+from collections.abc import Callable
+
+from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.children.guardian import Guardian
+from covey.machine.local.commands.excerpt import HEAD_BYTES, TAIL_BYTES
+from covey.machine.local.commands.jobs import Jobs
+from covey.machine.local.sandbox.bubblewrap import Sandbox
+from covey.machine.local.sandbox.git_access import GitAccesses
+from covey.machine.local.sandbox.masks import Masks
+from covey.machine.local.secrets.known import KnownSecrets
+from covey.machine.local.secrets.variables import Variables
+from covey.machine.local.shell import FindMasks, Shell
+from covey.machine.local.watch import ChangeWatch
+from covey.protocol.events import Task
+from covey.protocol.methods.host import SandboxState
+from covey.settings.home import Home
+
+
+class Processes:
+    def __init__(self, home: Home) -> None:
+        self.guardian = Guardian(home.path / "children")
+        """Start any other long-lived child through this, and it too will end with Covey."""
+        self.watch = ChangeWatch()
+        self._sandbox = Sandbox(self.guardian, home.path / "git-settings")
+        self._git_accesses = GitAccesses(home.path / "git-settings", self.guardian)
+        self._jobs = Jobs(home, self.guardian)
+
+    async def start(self) -> None:
+        """End whatever dead Covey processes have left running."""
+        await self.guardian.sweep_dead()
+        await self._git_accesses.finish_abandoned()
+
+    async def sandbox(self) -> SandboxState:
+        """Found out once, by starting one."""
+        return await self._sandbox.state()
+
+    async def launcher(self, boundaries: Boundaries) -> list[str] | None:
+        """What confines a program that git starts, with no network. None if there is no sandbox."""
+        if not (await self._sandbox.state()).available:
+            return None
+        return await asyncio.to_thread(
+            self._sandbox.launcher, boundaries, Masks(), writable=True, network=False
+        )
+
+    async def masking_launcher(self, masks: Masks) -> list[str]:
+        """What goes before a program to keep it from these files. It needs the sandbox."""
+        if not masks:
+            return []
+        return [*await asyncio.to_thread(self._sandbox.masking_launcher, masks), "--"]
+
+    def shell(
+        self,
+        session_id: str,
+        boundaries: Boundaries,
+        *,
+        variables: Variables,
+        secrets: KnownSecrets,
+        network: bool,
+        find_masks: FindMasks,
+        on_task: Callable[[Task], None],
+    ) -> Shell:
+        """`on_task` is called when a job starts and when it ends, which may be in a later turn."""
+        return Shell(
+            session_id,
+            boundaries,
+            variables,
+            secrets,
+            network,
+            find_masks,
+            on_task,
+            self.guardian,
+            self._sandbox,
+            self._git_accesses,
+            self.watch,
+            self._jobs,
+        )
+
+    async def task_output(self, session_id: str, task_id: str) -> str:
+        """The end of what a job has printed, whichever process runs it."""
+        return self._jobs.output(session_id, task_id, HEAD_BYTES + TAIL_BYTES)
+
+    async def task_piece(self, session_id: str, task: Task, offset: int) -> tuple[str, int]:
+        """Some of a job's output from a byte on, and where the rest begins."""
+        return await asyncio.to_thread(self._jobs.piece, session_id, task, offset)
+
+    async def stop_task(self, session_id: str, task_id: str) -> None:
+        """Return once the job has ended and its `on_task` was called, whichever process runs it."""
+        await self._jobs.stop(session_id, task_id)
+
+    async def stop_session(self, session_id: str) -> None:
+        """Stop a session's jobs. A command in the foreground ends when its call is cancelled."""
+        await self._jobs.stop_session(session_id)
+
+    async def close(self) -> None:
+        """End everything, and wait. Jobs are reported as `lost`."""
+        await self._jobs.close()
+        await self.guardian.close()
+        await self._git_accesses.close()
+        await self.watch.finish()

@@ -1,0 +1,230 @@
+"""What one sandboxed command needs so that git works whole in it, or does not begin."""
+
+import asyncio
+import hashlib
+import os
+import re
+import secrets
+import shlex
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Container
+from contextlib import suppress
+from pathlib import Path
+
+from covey.machine.local.children.child import Child
+from covey.machine.local.children.guardian import Guardian
+from covey.machine.local.sandbox.git_settings import SettingsCopies
+from covey.machine.local.sandbox.layout import Access
+from covey.machine.local.sandbox.repository import Repository, checkout_of
+from covey.settings.project import WORKTREES, worktree_around
+
+MOUNT_PATIENCE = 10.0
+
+_FILE_TOOLS = frozenset(
+    "[ : cat cd cp cut date diff echo false grep head ln ls mkdir mv printf pwd rg rm sed sleep "  # noqa: SIM905
+    "sort stat tail tee test touch tr true uniq wc".split()
+)
+_FIRST_WORDS = re.compile(r"(?:^|[;|(`\n]|(?<![<>])&)\s*([^\s;&|()`]+)")
+_REWRITING = (
+    "bisect|checkout|checkout-index|cherry-pick|merge|mv|pull|read-tree|rebase|reset|restore|revert"
+    "|rm|sparse-checkout|stash|switch|worktree"
+)
+_GUARDED_GIT = """#!/bin/sh
+for word do
+    case $word in {subcommands})
+        {python} -Im covey.machine.local.policy.git_guard {git} "$@" </dev/null || exit
+        break
+    esac
+done
+exec {git} "$@"
+"""
+
+Mounts = dict[Path, Access]
+
+
+class GitAccess:
+    """Making one blocks. `GitAccesses` follows it to its end."""
+
+    def __init__(
+        self,
+        text: str,
+        repositories: list[Repository],
+        mounts: Mounts,
+        denied: Container[Path],
+        place: Path,
+    ) -> None:
+        """`place` ends in the name of this process's guardian, by which others tell its death."""
+        self.mounts = dict(mounts)
+        self.arguments: list[str] = []
+        """For bubblewrap, after the mounts."""
+        self.programs: str | None = None
+        """A folder to put first on the command's PATH."""
+        self.problems: list[str] = []
+        """What was not kept, a sentence each."""
+        self._folder = place.with_suffix(f".{secrets.token_hex(8)}")
+        self._copies = SettingsCopies(self._folder)
+        self._files: list[Path] = []
+        self._saving = threading.Lock()
+        repositories = [each for each in repositories if self._is_writable(each.common)]
+        self._redirects = [path for each in repositories for path in each.absent_redirects()]
+        # The rest takes a process of its own to set up, which `ls` need not wait for.
+        self._is_used = bool(repositories) and _may_run_git(text)
+        if self._is_used:
+            self._prepare(text, repositories, denied)
+
+    async def attach(self, guardian: Guardian, status: int) -> None:
+        """Give the waiting sandbox its copies. If that fails, the settings just stay read-only."""
+        if not self._files:
+            return
+        with suppress(OSError):
+            child = guardian.spawn(
+                self._copies.mounting_program(self._files),
+                cwd=Path("/"),
+                environment={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
+                stdin=status,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+            try:
+                await child.wait(MOUNT_PATIENCE)
+            finally:
+                await child.stop(0)
+
+    def save(self, *, is_last: bool) -> None:
+        """Carry the harmless settings over. It blocks."""
+        with self._saving:
+            self.problems += self._copies.save() if self._is_used else []
+            if is_last and self._is_used:
+                self._copies.remove()
+            for path in filter(os.path.lexists, self._redirects):
+                with suppress(OSError):
+                    path.unlink()
+                    self.problems.append(f"{path} would redirect git, and was not kept.")
+
+    def _prepare(self, text: str, repositories: list[Repository], denied: Container[Path]) -> None:
+        adds_worktrees = "worktree" in text
+        self._files = [
+            file
+            for repository in repositories
+            for file in repository.control_files()
+            if file.name in ("config", "config.worktree") and self.mounts.get(file) is Access.READ
+            if self._is_writable(file.parent) and file.is_file() and file not in denied
+        ]
+        try:
+            self._copies.make(self._files, self._redirects)
+        except OSError:  # A full disk must not stop commands, since it takes one to make room.
+            self._files = []
+            return
+        self.arguments += self._copies.sandbox_arguments()
+        for repository in repositories:
+            self._open_worktrees(repository, for_adding=adds_worktrees)
+        self._guard_git(
+            _REWRITING if any(map(self._has_closed_files, repositories)) else "worktree"
+        )
+
+    def _open_worktrees(self, repository: Repository, *, for_adding: bool) -> None:
+        """Git keeps a folder for each worktree, which is as open as the worktree itself."""
+        folder = repository.common / "worktrees"
+        if self.mounts.get(folder) is not Access.READ:
+            return
+        for entry in folder.iterdir():
+            checkout = checkout_of(entry)
+            if entry == repository.own or entry.is_symlink():
+                continue
+            if checkout and not worktree_around(checkout) and self._is_writable(checkout):
+                if not for_adding:  # else it must be free to go, which a mount point is not
+                    self.mounts[entry] = Access.WRITE
+            elif for_adding:
+                self.mounts[entry] = Access.READ
+        if for_adding:
+            self.mounts[folder] = Access.WRITE
+
+    def _has_closed_files(self, repository: Repository) -> bool:
+        """Whether a checkout could meet a file that it cannot replace."""
+        root = repository.entry.parent
+        untracked = (repository.entry, repository.common, root / WORKTREES)
+        return not self._is_writable(root) or any(
+            access is not Access.WRITE and not any(map(path.is_relative_to, untracked))
+            for path, access in self.mounts.items()
+            if path.is_relative_to(root)
+        )
+
+    def _guard_git(self, subcommands: str) -> None:
+        """The script lasts, and works outside too, because build tools note where git is."""
+        folders = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
+        if not (git := shutil.which("git", path=folders)):
+            return
+        words = {"python": shlex.quote(sys.executable), "git": shlex.quote(git)}
+        content = os.fsencode(_GUARDED_GIT.format(subcommands=subcommands, **words))
+        folder = self._folder.parent / f"bin-{hashlib.sha256(content).hexdigest()[:16]}"
+        with suppress(OSError):
+            if not (folder / "git").exists():
+                draft = self._folder / "git"
+                draft.write_bytes(content)
+                draft.chmod(0o700)
+                folder.mkdir(exist_ok=True)
+                draft.replace(folder / "git")
+            self.programs = str(folder)
+            self.mounts[folder] = Access.READ
+
+    def _is_writable(self, path: Path) -> bool:
+        around = (self.mounts[each] for each in (path, *path.parents) if each in self.mounts)
+        return next(around, Access.READ) is Access.WRITE
+
+
+class GitAccesses:
+    """Sees to it that each command's settings are saved, however it ends."""
+
+    def __init__(self, place: Path, guardian: Guardian) -> None:
+        self._place = place
+        self._guardian = guardian
+        self._followers: dict[GitAccess, tuple[Child, asyncio.Task[None]]] = {}
+
+    async def finish_abandoned(self) -> None:
+        """Save the settings of the commands that a crash has cut."""
+        await asyncio.to_thread(self._finish_abandoned)
+
+    def follow(self, access: GitAccess, child: Child) -> None:
+        async def finish() -> None:
+            try:
+                await child.wait()
+                await asyncio.to_thread(access.save, is_last=True)
+            finally:
+                del self._followers[access]
+
+        self._followers[access] = child, asyncio.create_task(finish())
+
+    async def save(self, access: GitAccess) -> list[str]:
+        """Once a command's shell has exited. Says what was not kept, a sentence each."""
+        if access in self._followers:
+            child, follower = self._followers[access]
+            if child.is_alive():
+                await asyncio.to_thread(access.save, is_last=False)
+            else:
+                await asyncio.wait([follower])
+        return list(access.problems)
+
+    async def close(self) -> None:
+        """After the commands have been ended."""
+        if followers := [task for child, task in self._followers.values() if not child.is_alive()]:
+            await asyncio.wait(followers)
+
+    def _finish_abandoned(self) -> None:
+        for folder in self._place.glob("*.*"):
+            if not (self._guardian.records / folder.stem).exists():
+                copies = SettingsCopies(folder)
+                copies.save()
+                for path in copies.redirects():
+                    with suppress(OSError):
+                        path.unlink()
+                copies.remove()
+
+
+def _may_run_git(text: str) -> bool:
+    """A wrong no only leaves the settings of git read-only."""
+    return bool(re.search(r"\bgit\b", text)) or not _FILE_TOOLS.issuperset(
+        _FIRST_WORDS.findall(text)
+    )

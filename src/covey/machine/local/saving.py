@@ -1,0 +1,107 @@
+"""Saving a file so that nobody's work, and nothing else about the file, is lost. It all blocks."""
+
+import errno
+import fcntl
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from covey.machine.local.errors import FileError
+from covey.machine.local.paths import spell
+from covey.machine.local.reading import read_whole
+from covey.settings.atomic import replacing, write_atomically, write_new
+
+_LOCK_SECONDS = 10
+_CANNOT_SWAP = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EINVAL, errno.ENOTSUP)
+"""The folder is not ours to write, the owner or attributes not ours to set, or it is a mount."""
+
+
+def save(path: Path, data: bytes, *, expected: bytes | None) -> None:
+    """Write to a real path, provided that it still holds `expected` (None: does not exist)."""
+    if os.path.realpath(path) != str(path):
+        raise FileError(f"{spell(path)} now leads to another place. Nothing was written.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _locked(path.parent) as folder:
+        if read_whole(path) != expected:
+            raise FileError(f"{spell(path)} changed meanwhile. Nothing was written; read it again.")
+        if expected is None:
+            write_atomically(path, data, durable=True)
+        else:
+            _overwrite(path, data)
+        os.fsync(folder)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[int]:
+    """Shut out other threads and processes.
+
+    The lock is on the folder, because the file may not exist yet and a rename replaces its inode.
+    """
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while not _try_lock(descriptor):
+            if time.monotonic() > deadline:
+                raise FileError(f"Another program keeps {spell(folder)} locked. Try again later.")
+            time.sleep(0.005)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    if not os.access(path, os.W_OK):
+        raise FileError(f"{spell(path)} is read-only.")
+    # A new inode would part hard links, and Python can give it the old attributes only on Linux.
+    if path.stat().st_nlink == 1 and sys.platform == "linux":
+        try:
+            with replacing(path) as draft:
+                write_new(draft, data, mode=0o600, durable=True)
+                _copy_metadata(path, draft)
+            return
+        except OSError as error:
+            if error.errno not in _CANNOT_SWAP:
+                raise
+    _write_in_place(path, data)
+
+
+def _copy_metadata(source: Path, target: Path) -> None:
+    status = source.stat()
+    if sys.platform == "linux":
+        for name in os.listxattr(source):
+            os.setxattr(target, name, os.getxattr(source, name))
+    # A change of owner clears the set-id bits, so the mode comes after it.
+    os.chown(target, status.st_uid, status.st_gid)
+    os.chmod(target, stat.S_IMODE(status.st_mode))
+
+
+def _write_in_place(path: Path, data: bytes) -> None:
+    """Keeps the inode. The file grows first, so a full disk fails before old bytes are touched."""
+    with open(path, "r+b") as file:
+        old_size = file.seek(0, os.SEEK_END)
+        try:
+            _write_at(file.fileno(), data[old_size:], old_size)
+        except OSError:
+            file.truncate(old_size)
+            raise
+        _write_at(file.fileno(), data[:old_size], 0)
+        file.truncate(len(data))
+        os.fsync(file.fileno())
+
+
+def _write_at(descriptor: int, data: bytes, offset: int) -> None:
+    written = 0
+    while written < len(data):
+        written += os.pwrite(descriptor, data[written:], offset + written)

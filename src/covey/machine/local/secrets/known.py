@@ -1,0 +1,154 @@
+"""Where Covey learns of secrets: its environment, its own store, and files such as `.env`."""
+
+import asyncio
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.encodings import readable_text
+from covey.machine.local.reading import read_start
+from covey.machine.local.secrets.masking import Masker
+from covey.machine.local.secrets.recognition import (
+    Secret,
+    secrets_of_file,
+    secrets_of_variable,
+    spellings,
+)
+from covey.settings.home import Home
+
+FILE_BYTES = 1_000_000
+FOLDERS_SEARCHED = 500
+"""The nearest so many. A file beyond them is learnt when a call or its output names it."""
+
+USER_FILES = (
+    ".aws/credentials",
+    ".bash_profile",
+    ".bashrc",
+    ".bundle/config",
+    ".cargo/credentials.toml",
+    ".claude/.credentials.json",
+    ".codex/auth.json",
+    ".config/gh/hosts.yml",
+    ".config/pip/pip.conf",
+    ".config/uv/uv.toml",
+    ".docker/config.json",
+    ".git-credentials",
+    ".gitconfig",
+    ".gradle/gradle.properties",
+    ".kube/config",
+    ".m2/settings.xml",
+    ".my.cnf",
+    ".netrc",
+    ".npmrc",
+    ".pip/pip.conf",
+    ".profile",
+    ".pypirc",
+    ".s3cfg",
+    ".yarnrc.yml",
+    ".zprofile",
+    ".zshenv",
+    ".zshrc",
+)
+"""Under the user's home. Some are hidden, but a command outside the sandbox can print them."""
+
+_FILE_NAME = re.compile(
+    r"""\.env(?:rc|[._-][\w.-]*\w)? | [\w.-]+\.env | \.dev\.vars | \.flaskenv | \.mcp\.json
+      | \.netrc | \.npmrc | \.pypirc | \.?secrets\.(?:toml|json) | [\w.-]+\.tfvars""",
+    re.VERBOSE,
+)
+_TEMPLATE = re.compile(r"example|sample|template|\.dist$")
+_PATH = re.compile(r"[\w.~/@+-]+")
+_UNSEARCHED = {"__pycache__", "build", "dist", "node_modules", "target", "vendor", "venv"}
+
+
+class KnownSecrets:
+    """Teaches a folder's masker during one turn. The first `refresh` is the thorough one."""
+
+    def __init__(
+        self,
+        boundaries: Boundaries,
+        home: Home,
+        masker: Masker,
+        own: Callable[[], Iterable[tuple[str, str]]],
+    ) -> None:
+        """`own` gives the names and values of Covey's keys. It is called in a worker thread."""
+        self.masker = masker
+        self._boundaries = boundaries
+        self._cwd = boundaries.cwd
+        self._home = home
+        self._own = own
+        self._files: list[str] | None = None
+
+    async def refresh(self, mentions: str = "") -> None:
+        """Learn what is new, also from the files that the text `mentions` names."""
+        self._files, found = await asyncio.to_thread(self._collect, self._files, mentions)
+        self.masker.learn(found)
+
+    def _collect(self, earlier: list[str] | None, mentions: str) -> tuple[list[str], list[Secret]]:
+        is_first = earlier is None
+        roots, limit = [self._cwd, *self._boundaries.writable], FOLDERS_SEARCHED if is_first else 1
+        nearby = [file for root in roots for file in _search(root, limit)]
+        files = list(dict.fromkeys([*(earlier or []), *nearby, *self._named(mentions)]))
+        found = [secret for file in files for secret in _read(file)]
+        for name, key in self._own():
+            found += [*spellings(name, key), *secrets_of_variable(name, key)]
+        if is_first:
+            found += self._outside_the_folder()
+        # To mask a part of the folder's own path would leave the model unable to name its files.
+        return files, [it for it in found if it.before or it.value not in str(self._cwd)]
+
+    def _named(self, text: str) -> Iterator[str]:
+        for word in dict.fromkeys(_PATH.findall(text)):
+            if _holds_secrets(word.rpartition("/")[2]):
+                path = os.path.join(self._cwd, os.path.expanduser(word))
+                if os.path.isfile(path):
+                    yield path
+
+    def _outside_the_folder(self) -> Iterator[Secret]:
+        for name, value in dict(os.environ).items():
+            yield from secrets_of_variable(name, value)
+        folders = (self._cwd, *self._cwd.parents)
+        above = [folder / name for folder in folders for name in (".env", ".envrc", ".git/config")]
+        users = [Path.home() / name for name in USER_FILES]
+        for file in (*above, *users, self._home.path / "mcp.json"):
+            yield from _read(str(file))
+
+
+def _search(root: Path, limit: int) -> list[str]:
+    """The files that hold secrets in the `limit` folders nearest to the root."""
+    files = []
+    folders = deque([str(root)])
+    for _ in range(limit):
+        if not folders:
+            break
+        with suppress(OSError), os.scandir(folders.popleft()) as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    files += [entry.path] if _holds_secrets(entry.name) else []
+                elif not entry.name.startswith(".") and entry.name not in _UNSEARCHED:
+                    folders.append(entry.path)
+    # The order decides which of two secrets of one name gets a number, so it must be stable.
+    return sorted(files, key=lambda file: (file.count("/"), file))
+
+
+def _holds_secrets(name: str) -> bool:
+    return len(name) < 256 and bool(_FILE_NAME.fullmatch(name)) and not _TEMPLATE.search(name)
+
+
+def _read(file: str) -> tuple[Secret, ...]:
+    if not os.path.isfile(file):
+        return ()
+    try:
+        return _parse(read_start(Path(os.path.realpath(file)), FILE_BYTES))
+    except OSError:
+        return ()
+
+
+@lru_cache(maxsize=128)
+def _parse(data: bytes) -> tuple[Secret, ...]:
+    return tuple(secrets_of_file(readable_text(data)))

@@ -1,0 +1,91 @@
+"""Which of Covey's environment variables a command does not get."""
+
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Literal
+
+from msgspec import Struct
+
+from covey.machine.local.children.environment import child_environment
+from covey.machine.local.secrets.recognition import is_credential, without_logins
+from covey.protocol.base import Mode
+
+AGENT_VARIABLES = ("SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO")
+
+Credentials = Literal["none", "named", "all"]
+"""What a command gets beyond `pass_env`.
+
+`named` is for one that a person has let out of the sandbox: the ssh and gpg agents, which nothing
+can hide from it there, and the variables that it spells as `$NAME`, which the person has read.
+"""
+
+HOW_TO_ASK = (
+    "If one is needed, spell it as $NAME in a command with outside_sandbox=true, which asks the "
+    "user, or ask them to add it to sandbox.pass_env in Covey's config.toml."
+)
+
+_REFERENCE = re.compile(r"\$\{?(\w+)")
+_CHOOSES_A_SERVER = re.compile(r"index|registry|proxy|mirror|^GIT_CONFIG_", re.IGNORECASE)
+
+
+class Variables(Struct, frozen=True, dict=True):
+    provider_keys: frozenset[str]
+    """In every mode, a command gets one of these only if `pass_env` has its exact name."""
+    pass_env: Sequence[str]
+
+    def for_command(self, text: str, credentials: Credentials) -> dict[str, str]:
+        return withhold(self._inherited, self.withheld_from(text, credentials))
+
+    def withheld_from(self, text: str, credentials: Credentials) -> dict[str, str | None]:
+        if credentials == "all":
+            return {}
+        given = {*AGENT_VARIABLES, *_REFERENCE.findall(text)} if credentials == "named" else set()
+        return {name: value for name, value in self.withheld.items() if name not in given}
+
+    @cached_property
+    def withheld(self) -> dict[str, str | None]:
+        return withheld_variables(self._inherited, self.pass_env)
+
+    @cached_property
+    def _inherited(self) -> dict[str, str]:
+        return child_environment(self.provider_keys.difference(self.pass_env))
+
+
+def credentials_in(mode: Mode, *, outside_sandbox: bool = False) -> Credentials:
+    if mode == "full":
+        return "all"
+    return "named" if outside_sandbox else "none"
+
+
+def is_passed(name: str, pass_env: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in pass_env)
+
+
+def withheld_variables(
+    environment: Mapping[str, str], pass_env: Sequence[str]
+) -> dict[str, str | None]:
+    """The variables that hold credentials, each with what a command gets in its place.
+
+    That is nothing, as a rule. But without `PIP_INDEX_URL` or `HTTPS_PROXY` a program would
+    silently turn to another server, so such a variable loses only its login.
+    """
+    return {
+        name: _stand_in(name, value)
+        for name, value in sorted(environment.items())
+        if (name in AGENT_VARIABLES or is_credential(name, value)) and not is_passed(name, pass_env)
+    }
+
+
+def withhold(environment: Mapping[str, str], withheld: Mapping[str, str | None]) -> dict[str, str]:
+    changed = {**environment, **withheld}
+    return {name: value for name, value in changed.items() if value is not None}
+
+
+def _stand_in(name: str, value: str) -> str | None:
+    rest = without_logins(value)
+    if _CHOOSES_A_SERVER.search(name) and not is_credential(name, rest):
+        return rest
+    # Git refuses to start if one of its numbered settings is missing.
+    return "" if name.startswith("GIT_CONFIG_VALUE_") else None

@@ -1,0 +1,294 @@
+"""A session's commands and jobs, as its tools see them."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.children.child import STOP_GRACE
+from covey.machine.local.children.environment import UNATTENDED
+from covey.machine.local.children.guardian import Guardian
+from covey.machine.local.commands.command import Command
+from covey.machine.local.commands.excerpt import Excerpt
+from covey.machine.local.commands.jobs import JobNews, Jobs
+from covey.machine.local.commands.live import Live
+from covey.machine.local.sandbox.bubblewrap import Launch, Sandbox
+from covey.machine.local.sandbox.git_access import GitAccesses
+from covey.machine.local.sandbox.masks import MaskError, Masks
+from covey.machine.local.secrets.known import KnownSecrets
+from covey.machine.local.secrets.masking import Masker
+from covey.machine.local.secrets.variables import Credentials, Variables
+from covey.machine.local.watch import ChangeWatch
+from covey.protocol.events import Task
+
+RUNNING_JOBS = 16
+
+CANCEL_GRACE = 0.04
+"""Seconds between SIGTERM and SIGKILL on a cancel: enough for git to remove its lock."""
+LINGER = 0.1
+"""Seconds that the shell's children get to finish before they count as a job."""
+
+Confinement = Literal["none", "folder", "read-only"]
+"""The sandbox in which a command runs: none, or one that may write to the folder or may not."""
+
+FindMasks = Callable[[str, bool], Awaitable[Masks]]
+"""What the deny rules take from a command, given its text and whether it runs in the sandbox."""
+
+
+class LaunchError(Exception):
+    """The command could not be started, or not be kept running. The message says why."""
+
+
+class CommandResult(Struct, frozen=True):
+    output: Excerpt
+    size: int
+    """Of all the output, in bytes."""
+    log: Path
+    """Holds more, if the excerpt is not whole."""
+    log_error: str | None
+    exit_code: int | None
+    signal: int | None
+    timed_out: bool
+    job: Task | None
+    """What still runs."""
+    not_kept: list[str]
+    """What it did to the settings of git that was not kept, a sentence each."""
+
+
+class Shell(Struct, frozen=True):
+    """Made by `Processes.shell`. It holds nothing that needs closing."""
+
+    session_id: str
+    boundaries: Boundaries
+    variables: Variables
+    secrets: KnownSecrets
+    network: bool
+    find_masks: FindMasks
+    on_task: Callable[[Task], None]
+    guardian: Guardian
+    sandbox: Sandbox
+    git_accesses: GitAccesses
+    watch: ChangeWatch
+    jobs: Jobs
+
+    async def run(
+        self,
+        text: str,
+        confinement: Confinement,
+        *,
+        timeout: float,
+        show: Callable[[str], None],
+        credentials: Credentials = "none",
+    ) -> CommandResult:
+        """Run a command until its shell exits. A cancel or the time limit ends all of it."""
+        command, launch = await self._launch(text, confinement, credentials)
+        return await self._run(command, launch, timeout, show, background=False)
+
+    async def start(
+        self,
+        text: str,
+        confinement: Confinement,
+        *,
+        show: Callable[[str], None],
+        credentials: Credentials = "none",
+    ) -> CommandResult:
+        """Start a job, and stay a moment to see whether it gets going."""
+        if self.jobs.count_running(self.session_id) >= RUNNING_JOBS:
+            raise LaunchError(f"{RUNNING_JOBS} jobs are running, which is the limit. Stop one.")
+        command, launch = await self._launch(text, confinement, credentials)
+        return await self._run(command, launch, LINGER, show, background=True)
+
+    async def start_as(
+        self,
+        task_id: str,
+        text: str,
+        confinement: Confinement,
+        variables: Mapping[str, str],
+        credentials: Credentials = "none",
+    ) -> None:
+        """Start a job that is already in the log. `on_task` hears of whatever becomes of it."""
+        command, launch = await self._launch(text, confinement, credentials, task_id, variables)
+        try:
+            await self._make_ready(command, launch)
+            self._adopt(command)
+        except BaseException:
+            await command.stop(CANCEL_GRACE)
+            command.close()
+            raise
+        command.release()
+
+    def list_jobs(self) -> list[Task]:
+        return self.jobs.tasks(self.session_id)
+
+    def read_job(self, task_id: str) -> JobNews:
+        return self.jobs.news(self.session_id, task_id)
+
+    async def wait_for_job(self, task_id: str, timeout: float) -> None:
+        await self.jobs.wait(self.session_id, task_id, timeout)
+
+    async def stop_job(self, task_id: str) -> None:
+        await self.jobs.stop(self.session_id, task_id)
+
+    async def _run(
+        self,
+        command: Command,
+        launch: Launch,
+        timeout: float,
+        show: Callable[[str], None],
+        *,
+        background: bool,
+    ) -> CommandResult:
+        # A command may fetch or generate a file of secrets, and then print it.
+        learn = partial(self.secrets.refresh, command.text)
+        known_at_start = len(self.secrets.masker)
+        live = Live(command.output, show, learn)
+        command.pump.on_output = live.notice
+        job = None
+        try:
+            await self._make_ready(command, launch)
+            command.release()
+            timed_out = await _attend(command, timeout, background=background)
+            not_kept = await self.git_accesses.save(launch.git) if launch.git else []
+            if background or command.child.is_alive():
+                job = self._adopt(command)
+        except BaseException:
+            try:
+                await command.stop(CANCEL_GRACE)
+            finally:
+                command.close()
+                live.close()
+                await live.flush()
+            raise
+        finally:
+            live.close()
+        result = _conclude(command, timed_out, job, not_kept)
+        if not job and not result.output.whole:
+            await learn()
+            if len(self.secrets.masker) > known_at_start:
+                await asyncio.to_thread(_mask_file, result.log, self.secrets.masker)
+        return result
+
+    async def _make_ready(self, command: Command, launch: Launch) -> None:
+        if launch.git:
+            await launch.git.attach(self.guardian, command.sandbox_status)
+        if launch.reach:
+            await self.watch.follow(
+                self.session_id, self.boundaries.cwd, command.child, launch.reach
+            )
+
+    async def _launcher(self, text: str, confinement: Confinement) -> Launch:
+        """Deny rules bind even a command that runs outside the sandbox, if bubblewrap is here."""
+        try:
+            masks = await self.find_masks(text, confinement != "none")
+            if confinement == "none" and not masks:
+                return Launch(None, [Path("/")])
+            state = await self.sandbox.state()
+            if confinement == "none":
+                masking = partial(self.sandbox.masking_launcher, masks)
+                argv = await asyncio.to_thread(masking) if state.available else None
+                return Launch(argv, [Path("/")])
+            if not state.available:
+                raise LaunchError(f"The command was not run: there is no sandbox. {state.reason}")
+            sandbox, boundaries, network = self.sandbox, self.boundaries, self.network
+            if confinement == "folder":
+                return await asyncio.to_thread(
+                    sandbox.launch, text, boundaries, masks, network=network
+                )
+            reading = partial(sandbox.launcher, boundaries, masks, writable=False, network=network)
+            return Launch(await asyncio.to_thread(reading), [])
+        except MaskError as error:
+            raise LaunchError(f"The command was not run: {error}.") from error
+        except OSError as error:
+            raise LaunchError(f"The command was not run: no sandbox was made. {error}") from error
+
+    async def _launch(
+        self,
+        text: str,
+        confinement: Confinement,
+        credentials: Credentials,
+        task_id: str | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> tuple[Command, Launch]:
+        await self.secrets.refresh(text)
+        launch = await self._launcher(text, confinement)
+        cwd = self.boundaries.cwd
+        inherited = self.variables.for_command(text, credentials)
+        environment = {**inherited, **UNATTENDED, "PWD": str(cwd), **(variables or {})}
+        if launch.git and launch.git.programs:
+            environment["PATH"] = f"{launch.git.programs}:{environment.get('PATH', os.defpath)}"
+        output = self.jobs.new_output(self.session_id, task_id)
+        try:
+            command = Command(
+                self.guardian,
+                text,
+                output,
+                cwd=cwd,
+                environment=environment,
+                sandbox=launch.argv,
+                masker=self.secrets.masker,
+            )
+        except OSError as error:
+            exists = await asyncio.to_thread(os.path.isdir, cwd)
+            reason = str(error) if exists else f"the folder {cwd} no longer exists"
+            raise LaunchError(f"The command was not run: {reason}.") from error
+        if launch.git:
+            self.git_accesses.follow(launch.git, command.child)
+        return command, launch
+
+    def _adopt(self, command: Command) -> Task:
+        try:
+            return self.jobs.adopt(self.session_id, command, command.output.size, self.on_task)
+        except OSError as error:
+            message = f"The command ran, but was stopped, since no job could be recorded: {error}."
+            raise LaunchError(message) from error
+
+
+async def _attend(command: Command, timeout: float, *, background: bool) -> bool:
+    """Wait for the shell to exit, and tell whether it had to be stopped for lack of time."""
+    exited = await command.child.wait_for_exit(timeout)
+    if exited:
+        await command.child.wait(LINGER)
+    elif not background:
+        await command.stop(STOP_GRACE)
+        return True
+    command.pump.drain()
+    if command.launcher_failed():
+        complaint = command.output.excerpt().text.strip()
+        raise LaunchError(f"The command was not run: the sandbox failed to start. {complaint}")
+    return False
+
+
+def _mask_file(log: Path, masker: Masker) -> None:
+    with suppress(OSError):  # a full disk is no reason to fail a command
+        log.write_bytes(masker.mask_bytes(log.read_bytes()))
+
+
+def _conclude(
+    command: Command, timed_out: bool, job: Task | None, not_kept: list[str]
+) -> CommandResult:
+    output = command.output
+    if not job:
+        command.pump.on_output = None
+        command.pump.finish()
+    excerpt = command.excerpt()
+    if not excerpt.whole:
+        output.save()
+    if not job:
+        command.close()
+    return CommandResult(
+        excerpt,
+        output.size,
+        output.path,
+        output.file_error,
+        command.exit_code,
+        command.signal,
+        timed_out,
+        job,
+        not_kept,
+    )

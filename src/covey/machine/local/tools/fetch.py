@@ -1,0 +1,90 @@
+"""The `fetch` tool."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from covey.agents.tools import Call, Output, Tool, ToolError
+from covey.machine.local import pages
+from covey.machine.local.encodings import is_binary
+from covey.machine.local.files import Files
+from covey.machine.local.images import load_image
+from covey.machine.local.paths import spell
+from covey.machine.needs import FetchUrl
+from covey.protocol.base import well_formed
+
+if TYPE_CHECKING:
+    from covey.machine.local.web import Response
+
+MAX_REDIRECTS = 10
+SHOWN_BYTES = 30_000
+
+_TAIL_BYTES = 2_000
+_HTML = ("text/html", "application/xhtml+xml")
+
+
+class Fetch(Struct):
+    url: str
+
+
+async def _fetch(arguments: Fetch, call: Call) -> Output:
+    from covey.machine.local import web
+
+    route = await web.find_route(arguments.url)
+    for hop in range(MAX_REDIRECTS + 1):
+        await call.permit(FetchUrl(str(route.url), route.private))
+        response = await web.get(route)
+        if isinstance(response, web.Response):
+            output = await asyncio.to_thread(_convert, response, str(route.url))
+            output.text = await _capped(output.text, call.workspace.files)
+            if hop:
+                output.text = f"[Redirected to {route.url}]\n{output.text}"
+            return output
+        route = await web.find_route(well_formed(response.location), route.url)
+    raise ToolError(f"Gave up after {MAX_REDIRECTS} redirects.")
+
+
+def _convert(response: "Response", url: str) -> Output:
+    body, complete = response.body, response.complete
+    failed = response.status >= 400
+    status = f"HTTP {response.status}\n" if failed or not body else ""
+    try:
+        if image := load_image(body, url[:200]):
+            return Output(f"{status}Image {url}", failed, images=[image])
+    except ValueError as error:
+        raise ToolError(str(error)) from None
+    if response.media_type in _HTML:
+        body = pages.clip_html(body)
+        complete = complete and body == response.body
+        text = pages.html_to_markdown(body, response.charset, url)
+        text = text or "[The page has no text. It may need JavaScript.]"
+    elif body.startswith(b"%PDF-") or (is_binary(body) and not response.charset):
+        kind = well_formed(response.media_type[:100]) or "binary data"
+        raise ToolError(f"{status}The answer is {kind}, not text or an image. Get it with bash.")
+    else:
+        text = pages.decode(body, response.charset)
+    if not complete:
+        text += f"\n[Incomplete: this is only the first {len(body)} bytes of the answer.]"
+    return Output(status + text, failed)
+
+
+async def _capped(text: str, files: Files) -> str:
+    text = await asyncio.to_thread(files.masker.mask, text)  # before a cut can split a secret
+    data = text.encode()
+    if len(data) <= SHOWN_BYTES:
+        return text
+    path = await files.keep_output("fetch", data)
+    head = data[: SHOWN_BYTES - _TAIL_BYTES].decode(errors="ignore")
+    tail = data[-_TAIL_BYTES:].decode(errors="ignore")
+    line = head.count("\n") + 1
+    return f"{head}\n[Cut at line {line}. Read or grep the whole text in {spell(path)}]\n{tail}"
+
+
+FETCH = Tool(
+    "fetch",
+    "Get a URL: a web page as Markdown, other text as it is, or an image.",
+    Fetch,
+    _fetch,
+    read_only=True,
+)

@@ -1,0 +1,32 @@
+"""The `skill` tool."""
+
+from msgspec import Struct
+
+from covey.agents.tools import Call, Output, Tool, ToolError
+from covey.machine.local.paths import spell
+from covey.machine.needs import ReadPath
+
+
+class LoadSkill(Struct):
+    name: str
+
+
+async def _skill(arguments: LoadSkill, call: Call) -> Output:
+    files = call.workspace.files
+    skills = {skill.name: skill for skill in await files.find_skills(call.may_read)}
+    skill = skills.get(arguments.name)
+    if skill is None:
+        known = f"The skills are: {', '.join(skills)}." if skills else "There are no skills."
+        raise ToolError(f"No skill has that name. {known}")
+    await call.permit(ReadPath(skill.path))
+    text = await files.read_skill(skill, call.may_read)
+    return Output(f"[This skill's files are in {spell(skill.path.parent)}]\n{text}")
+
+
+SKILL = Tool(
+    "skill",
+    "Load the instructions of a listed skill.",
+    LoadSkill,
+    _skill,
+    read_only=True,
+)

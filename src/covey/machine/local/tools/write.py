@@ -1,0 +1,33 @@
+"""The `write` tool."""
+
+import asyncio
+
+from msgspec import Struct
+
+from covey.agents.tools import Call, Output, Tool, ToolError
+from covey.machine.local.editing import rewrite
+from covey.machine.local.tools.changing import apply_change, open_target
+
+
+class Write(Struct):
+    path: str
+    content: str
+
+
+async def _write(arguments: Write, call: Call) -> Output:
+    target = await open_target(arguments.path, call)
+    masker = call.workspace.secrets.masker
+    data = await asyncio.to_thread(rewrite, target.data or b"", arguments.content, masker)
+    if target.unread:
+        raise ToolError(f"{target.name} already exists. Read it before you overwrite it.")
+    verb = "Created" if target.data is None else "Wrote"
+    return await apply_change(target, data, call, f"{verb} {target.name}")
+
+
+WRITE = Tool(
+    "write",
+    "Create a file, with its folders, or replace all of a file that you have read.",
+    Write,
+    _write,
+    read_only=False,
+)

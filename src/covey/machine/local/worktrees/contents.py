@@ -1,0 +1,180 @@
+"""All that a worktree's folder holds, including what no commit of its repository would."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from covey.machine.local.checkpoints.ignored_files import is_build_output
+from covey.machine.local.git import nul_separated
+from covey.machine.local.worktrees.checkout import Checkout, find_repository_at
+
+_SUBMODULE_MODE = "160000"
+_FILE_MODES = ("100644", "100755")
+_PATHS_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Inner:
+    """A submodule, or another repository inside the folder."""
+
+    path: str
+    is_recorded: bool
+    """Whether the repository around it records its commit, as that of a submodule."""
+    checkout: Checkout | None
+    """None for a submodule that is not initialised."""
+    uncommitted: list[str]
+    """Files that are in none of its commits. Like `path`, they start at the outermost root."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    tree: str
+    """What `git add -A` would stage."""
+    ignored: list[str]
+    """Ignored files and folders that no build would make again."""
+    inner: list[Inner]
+    """At any depth."""
+
+    @classmethod
+    async def read(cls, checkout: Checkout) -> "Contents":
+        """It changes no file, index or branch."""
+        async with scratch_index(checkout) as copy:
+            untracked = await _stage_all(copy)
+            tree = (await copy.git("write-tree")).text
+            entries = await _entries(copy)
+            options = ("--others", "--ignored", "--exclude-standard", "--directory")
+            listed = (await copy.git("ls-files", "-z", *options)).fields
+        ignored, clones = await asyncio.to_thread(_sort_ignored, checkout.root, listed)
+        submodules = [path for path, (mode, _) in entries.items() if mode == _SUBMODULE_MODE]
+
+        contents = cls(tree, ignored, [])
+        for path in (*submodules, *untracked, *clones):
+            await contents._add_inner(checkout.root, path, path in submodules)
+        return contents
+
+    async def _add_inner(self, root: Path, path: str, is_recorded: bool) -> None:
+        repository = await asyncio.to_thread(find_repository_at, root / path)
+        if repository is None:
+            files = await asyncio.to_thread(lambda: list(files_below(root, path)))
+            self.inner.append(Inner(path, is_recorded, None, files))
+            return
+        checkout = await Checkout.open(root / path, None, repository)
+        within = await Contents.read(checkout)
+        if head := await checkout.find("HEAD^{commit}"):
+            changed = await checkout.git("diff-tree", "-r", "-z", "--name-only", head, within.tree)
+        else:
+            changed = await checkout.git("ls-tree", "-r", "-z", "--name-only", within.tree)
+
+        def from_root(names: list[str]) -> list[str]:
+            return [f"{path}/{name}" for name in names]
+
+        self.inner.append(Inner(path, is_recorded, checkout, from_root(changed.fields)))
+        self.ignored.extend(from_root(within.ignored))
+        self.inner.extend(
+            replace(each, path=f"{path}/{each.path}", uncommitted=from_root(each.uncommitted))
+            for each in within.inner
+        )
+
+
+@asynccontextmanager
+async def scratch_index(checkout: Checkout) -> AsyncIterator[Checkout]:
+    """The checkout with a copy of its index."""
+    folder = await asyncio.to_thread(tempfile.mkdtemp, prefix="covey-")
+    try:
+        index = Path(folder, "index")
+        with suppress(FileNotFoundError):
+            await asyncio.to_thread(shutil.copy2, checkout.repository.own / "index", index)
+        yield checkout.with_index(index)
+    finally:
+        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+
+async def stage(checkout: Checkout, paths: list[str]) -> None:
+    """Put these files in the index, ignored or not, and take out those that are gone."""
+    if paths:
+        options = ("--add", "--remove", "--replace", "-z", "--stdin")
+        await checkout.git("update-index", *options, stdin=nul_separated(paths))
+
+
+def files_below(root: Path, path: str) -> Iterator[str]:
+    """The files and links at or below `path`, without `.git` and build output. This blocks."""
+    place = root / path
+    if place.is_symlink() or place.is_file():
+        yield path
+    elif place.is_dir():
+        for name in sorted(os.listdir(place)):
+            if not is_build_output(place / name):
+                yield from files_below(root, f"{path}/{name}")
+
+
+async def _stage_all(copy: Checkout) -> list[str]:
+    """`git add -A`, in commands that enter no submodule. Returns the untracked repositories."""
+    gone = ("--diff-filter=D", "--name-only", "-z", "--ignore-submodules=dirty")
+    if deleted := (await copy.git("diff-files", *gone)).stdout:
+        await copy.git("update-index", "--force-remove", "-z", "--stdin", stdin=deleted)
+    listing = await copy.git("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+    changed = [path for path in listing.fields if not path.endswith("/")]
+    if copy.own_filters and changed:
+        as_stored = await _as_stored(copy, changed)
+        changed = [path for path in changed if path not in as_stored]
+    await stage(copy, changed)
+    return [path.removesuffix("/") for path in listing.fields if path.endswith("/")]
+
+
+async def _as_stored(copy: Checkout, paths: list[str]) -> set[str]:
+    """Those that were checked out without their filter. To filter them would encrypt them twice."""
+    entries = await _entries(copy)
+
+    def keeps_its_mode(path: str) -> bool:
+        file = copy.root / path
+        is_plain = path in entries and file.is_file() and not file.is_symlink()
+        return is_plain and entries[path][0] == _FILE_MODES[bool(file.stat().st_mode & 0o100)]
+
+    tracked = await asyncio.to_thread(lambda: list(filter(keeps_its_mode, paths)))
+    found = set()
+    for start in range(0, len(tracked), _PATHS_AT_ONCE):
+        batch = tracked[start : start + _PATHS_AT_ONCE]
+        blobs = (await copy.git("hash-object", "--no-filters", "--", *batch)).text.split()
+        found |= {path for path, blob in zip(batch, blobs, strict=True) if entries[path][1] == blob}
+    return found
+
+
+async def _entries(checkout: Checkout) -> dict[str, tuple[str, str]]:
+    """The mode and the object of each path in the index."""
+    entries = {}
+    for line in (await checkout.git("ls-files", "-z", "--stage")).fields:
+        facts, _, path = line.partition("\t")
+        mode, blob, _ = facts.split()
+        entries[path] = mode, blob
+    return entries
+
+
+def _sort_ignored(root: Path, listed: list[str]) -> tuple[list[str], list[str]]:
+    """Of what git lists as ignored: what holds work, and the repositories in it."""
+    work: list[str] = []
+    repositories: list[str] = []
+    for path in sorted(map(Path, listed)):
+        is_listed_already = bool(work) and path.is_relative_to(work[-1])
+        if is_listed_already or any(
+            is_build_output(root / it) for it in (path, *path.parents[:-1])
+        ):
+            continue
+        if any(files_below(root, str(path))):
+            work.append(str(path))
+            repositories += _repositories_below(root, path)
+    return work, repositories
+
+
+def _repositories_below(root: Path, path: Path) -> Iterator[str]:
+    if (root / path).is_symlink():
+        return
+    for folder, children, files in os.walk(root / path):
+        if ".git" in (*children, *files):
+            yield os.path.relpath(folder, root)
+            children.clear()
+        children[:] = [name for name in children if not is_build_output(Path(folder, name))]

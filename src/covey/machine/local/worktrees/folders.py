@@ -1,0 +1,199 @@
+"""Making and removing a worktree. Either may be killed at any point, and then done again.
+
+The folder comes and goes by a rename, so one that has its `.git` file is whole.
+"""
+
+import asyncio
+import os
+import secrets
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from covey.machine.local.boundaries import real
+from covey.machine.local.git import GitError
+from covey.machine.local.sandbox.repository import Repository
+from covey.machine.local.worktrees.checkout import (
+    Checkout,
+    Confine,
+    find_repository_at,
+    holder_of,
+    root_around,
+)
+from covey.protocol.worktrees import Worktree
+from covey.settings.project import WORKTREES, original
+
+
+async def plan(cwd: Path, name: str) -> tuple[Worktree, Path]:
+    """A worktree of the checkout around `cwd`, and the same subfolder in it. Writes nothing."""
+    source = await Checkout.open(await asyncio.to_thread(root_around, cwd))
+    path = holder_of(source.root) / WORKTREES / name
+    worktree = Worktree(
+        str(path), str(original(cwd)), str(source.root), _branch_for(path), await source.head()
+    )
+    await asyncio.to_thread(_check_place, worktree)
+    return worktree, path / cwd.relative_to(source.root)
+
+
+async def is_whole(worktree: Worktree) -> bool:
+    """Whether both the folder and git's records of it are there."""
+
+    def look() -> bool:
+        repository = find_repository_at(Path(worktree.path))
+        return repository is not None and repository.entry.exists() and _has_records(repository)
+
+    return await asyncio.to_thread(look)
+
+
+async def has_remains(worktree: Worktree) -> bool:
+    """Whether the folder or git's records of it are there, which hold its index and submodules."""
+
+    def look() -> bool:
+        repository = find_repository_at(Path(worktree.path))
+        return os.path.isdir(worktree.path) or (repository is not None and _has_records(repository))
+
+    return await asyncio.to_thread(look)
+
+
+async def has_repository(worktree: Worktree) -> bool:
+    return await asyncio.to_thread(find_repository_at, Path(worktree.path)) is not None
+
+
+async def open_source(worktree: Worktree, confine: Confine | None = None) -> Checkout:
+    """What it merges into: the checkout, if it came from another worktree that is gone."""
+    source = Path(worktree.source)
+    is_there = await asyncio.to_thread(os.path.exists, source / ".git")
+    return await Checkout.open(source if is_there else holder_of(Path(worktree.path)), confine)
+
+
+async def make(worktree: Worktree, confine: Confine) -> None:
+    """For a worktree that is not whole. It goes on from whatever is left: files, index, branch."""
+    path = Path(worktree.path)
+    holder = await Checkout.open(holder_of(path))
+    await asyncio.to_thread(_prepare_place, worktree)
+    branch = f"refs/heads/{worktree.branch}"
+    if not await holder.find(branch):
+        await holder.git("update-ref", "--end-of-options", branch, worktree.base, "")
+
+    # A killed attempt's git may still be ending. In a folder of its own, it cannot spoil this one.
+    aside = _place_aside(path)
+    files, index = aside / path.name, aside / "index"
+    repository = Repository(files / ".git", _records(holder, path), holder.repository.common)
+    has_index = await asyncio.to_thread(_take_index, repository, index)
+    if not has_index:
+        await holder.git("worktree", "add", "-q", "--no-checkout", "--", files, worktree.branch)
+    await asyncio.to_thread(_link, repository, files)
+
+    own = (await Checkout.open(files, confine, repository)).with_index(index)
+    if has_index:
+        await own.git("checkout-index", "--all", "--index")
+    else:
+        await own.git("read-tree", "-u", "--reset", branch)
+    await asyncio.to_thread(_put_in_place, repository, files, index, path)
+
+
+async def remove(worktree: Worktree) -> None:
+    """With its branch, whatever they hold."""
+    path = Path(worktree.path)
+    await asyncio.to_thread(_check_place, worktree)
+    with suppress(FileNotFoundError):
+        await asyncio.to_thread(path.rename, _place_aside(path))
+    if await has_repository(worktree):
+        holder = await Checkout.open(holder_of(path))
+        with suppress(FileNotFoundError):
+            await asyncio.to_thread(shutil.rmtree, _records(holder, path))
+        # It fails if there is no such branch, or if the user has checked it out.
+        await holder.git("branch", "-D", "--", worktree.branch, ok=(0, 1))
+    await asyncio.to_thread(_clear_aside, path)
+
+
+def hide_from_git(worktree: Worktree) -> None:
+    """The folder of worktrees ignores itself, so that no file of the user's has to change."""
+    folder = Path(worktree.path).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
+    with open(os.open(folder / ".gitignore", flags, 0o644), "wb") as file:
+        file.write(b"/*\n")
+
+
+def share_keys(repository: Repository) -> None:
+    """git-crypt looks for its keys in a worktree's own git directory, and fails without them."""
+    if repository.own != repository.common and (repository.common / "git-crypt").is_dir():
+        with suppress(FileExistsError):
+            (repository.own / "git-crypt").symlink_to("../../git-crypt")
+
+
+def _branch_for(path: Path) -> str:
+    return f"covey-{path.name}"
+
+
+def _check_place(worktree: Worktree) -> None:
+    """An imported session can name any folder and branch, and a command can plant a link."""
+    path = Path(worktree.path)
+    if holder_of(path) == path or worktree.branch != _branch_for(path):
+        raise GitError(f"{path} is not a worktree of Covey's.")
+    if real(path) != path:
+        raise GitError(f"There can be no worktree at {path}, since a link leads there. Remove it.")
+
+
+def _prepare_place(worktree: Worktree) -> None:
+    _check_place(worktree)
+    _clear_aside(Path(worktree.path))
+    hide_from_git(worktree)
+
+
+def _records(holder: Checkout, path: Path) -> Path:
+    return holder.repository.common / "worktrees" / path.name
+
+
+def _has_records(repository: Repository) -> bool:
+    return (repository.own / "HEAD").exists()
+
+
+def _take_index(repository: Repository, copy: Path) -> bool:
+    """Copy the index that a vanished folder left. Without one, the records are half made."""
+    copy.parent.mkdir()
+    if _has_records(repository) and (repository.own / "index").exists():
+        shutil.copy(repository.own / "index", copy)
+        return True
+    with suppress(FileNotFoundError):
+        shutil.rmtree(repository.own)
+    return False
+
+
+def _link(repository: Repository, files: Path) -> None:
+    """Make a folder and git's records point at each other."""
+    files.mkdir(exist_ok=True)
+    (files / ".git").write_bytes(os.fsencode(f"gitdir: {repository.own}\n"))
+    (repository.own / "gitdir").write_bytes(os.fsencode(f"{files}/.git\n"))
+    share_keys(repository)
+
+
+def _put_in_place(repository: Repository, files: Path, index: Path, path: Path) -> None:
+    shutil.move(index, repository.own / "index")
+    (repository.own / "gitdir").write_bytes(os.fsencode(f"{path}/.git\n"))
+    if path.is_dir():
+        _fill_in(files, path)
+        (files / ".git").replace(path / ".git")
+    else:
+        files.rename(path)
+    shutil.rmtree(files.parent)
+
+
+def _fill_in(fresh: Path, remains: Path) -> None:
+    """Move in what is missing, and replace nothing."""
+    for entry in fresh.iterdir():
+        place = remains / entry.name
+        if entry.name != ".git" and not os.path.lexists(place):
+            entry.rename(place)
+        elif all(each.is_dir() and not each.is_symlink() for each in (entry, place)):
+            _fill_in(entry, place)
+
+
+def _place_aside(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+
+
+def _clear_aside(path: Path) -> None:
+    for aside in path.parent.glob(f".{path.name}.*"):
+        shutil.rmtree(aside, ignore_errors=True)

@@ -1,1 +1,0 @@
-"""A session's files and processes."""
