@@ -9,6 +9,7 @@ async def test_a_file_is_written(covey, model, project):
 """
 
 import os
+import shlex
 import signal
 from pathlib import Path
 from unittest import mock
@@ -20,11 +21,18 @@ from covey.protocol.events import ToolResult
 from covey.testing import Calls, Say, ScriptedModel, call
 from tests.support import PROTOCOLS, Cli, ScriptedHome, history
 from tests.support.cast import Cast
+from tests.support.cli import EXECUTABLE
+from tests.support.seam import Seam
 
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "PYTEST_CURRENT_TEST")
 BROWSERS = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or platformdirs.user_cache_dir(
     "ms-playwright"
 )
+
+
+def pytest_addoption(parser):
+    parser.addoption("--worker", action="store_true", help="Put every folder behind a worker.")
+    parser.addoption("--seam", action="store_true", help="Watch the event loop's use of folders.")
 
 
 def pytest_configure():
@@ -52,12 +60,29 @@ def environment(scratch):
         yield os.environ
 
 
+@pytest.fixture(scope="session")
+def seam():
+    return Seam()
+
+
 @pytest.fixture
-def project(scratch) -> Path:
-    """An empty working folder."""
+def project(request, scratch, environment):
+    """An empty working folder. A host that touches it other than through its machine fails."""
     folder = scratch / "project"
     folder.mkdir()
-    return folder
+    has_worker = request.config.option.worker
+    if has_worker:
+        command = [str(EXECUTABLE), "worker", "--home", environment["COVEY_HOME"]]
+        environment["COVEY_WORKER"] = shlex.join(command)
+    if not (has_worker or request.config.option.seam):
+        yield folder
+        return
+    seam = request.getfixturevalue("seam")
+    seam.folder, seam.allows_threads, seam.breaches = folder, not has_worker, set()
+    yield folder
+    seam.folder = None
+    if seam.breaches:
+        pytest.fail("The folder was touched by:\n" + "\n".join(sorted(seam.breaches)), False)
 
 
 @pytest.fixture

@@ -19,9 +19,7 @@ async def running(agent, session_id):
     store = await Store.open(Home.locate())
     scheduler = Scheduler(store, agent, lambda tx, lease: None, resident=False)
     try:
-        await scheduler.write(
-            lambda tx: enqueue(tx, tx.session(session_id), Input("", "queue", "go"))
-        )
+        await store.write(lambda tx: enqueue(tx, tx.session(session_id), Input("", "queue", "go")))
         yield store
     finally:
         await scheduler.stop_runners()

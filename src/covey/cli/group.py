@@ -28,6 +28,7 @@ COMMANDS = (
     "backup",
     "recover",
     "doctor",
+    "worker",
 )
 """Each is a click command of that name, in the module of that name."""
 

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 
 import click
 
+from covey.app import open_host
 from covey.cli.browser import show_in_browser
 from covey.cli.group import WRONG_USAGE
 from covey.cli.output import complain
@@ -55,7 +56,7 @@ async def serve(
         # Opening the host takes up open turns, so whatever can stop the start comes first.
         Settings(home).config()
         with _listen(address, port) as listener:
-            async with Host.open(home, options) as host:
+            async with open_host(home, options) as host:
                 if prepare:
                     await prepare(host)
                 app = build_app(host, Access(host.services.store, tokens), site, tickets=tickets)

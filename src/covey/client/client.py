@@ -48,14 +48,14 @@ class Client:
         An ask waits until it is answered, with `respond` or in a web host on the same home.
         With `can_ask=False` it is denied at once instead.
         """
+        from covey.app import open_host
         from covey.client.in_process import InProcessTransport
-        from covey.host.host import Host
         from covey.host.services import HostOptions
         from covey.settings.home import Home
 
         place = Home.locate() if home is None else Home(await asyncio.to_thread(Path(home).resolve))
         async with (
-            Host.open(place, HostOptions(can_ask=can_ask)) as host,
+            open_host(place, HostOptions(can_ask=can_ask)) as host,
             client_over(InProcessTransport(host)) as client,
         ):
             yield client

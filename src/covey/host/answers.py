@@ -24,7 +24,7 @@ async def respond(host: Services, ask_id: str, value: bytes) -> Acceptance:
         return NOT_PENDING
     try:
         resolution = _resolution(ask, value)
-        acceptance = await host.scheduler.write(lambda tx: _resolve(host, tx, ask, resolution))
+        acceptance = await host.store.write(lambda tx: _resolve(host, tx, ask, resolution))
         for feature in host.features if acceptance.accepted else ():
             await feature.answered(ask, resolution)
         return acceptance

@@ -60,6 +60,10 @@ class Feature:
     def __init__(self, host: "Services") -> None:
         self.host = host
 
+    def handlers(self) -> Sequence[object]:
+        """The objects whose methods with `@handles` join the method table."""
+        return [self]
+
     async def start(self) -> None:
         """Before any turn runs. It delays every command, so it must be quick."""
 

@@ -1,7 +1,7 @@
 """A running Covey, as its doors and clients see it: methods, answers and a stream."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TypeVar
 
@@ -9,11 +9,11 @@ import msgspec
 
 from covey.host.actor import Actor
 from covey.host.answers import respond
-from covey.host.features import FEATURES
-from covey.host.handlers import load_the_rest
+from covey.host.feature import Feature
 from covey.host.services import HostOptions, Services
 from covey.host.stream import Subscription
 from covey.host.table import Exchange, MethodTable
+from covey.machine.interface import Machine
 from covey.protocol.base import Wire
 from covey.protocol.envelope import Acceptance, Result
 from covey.protocol.methods import Request
@@ -24,21 +24,21 @@ Value = TypeVar("Value", bound=Wire)
 
 
 class Host:
-    def __init__(self, home: Home, store: Store, options: HostOptions) -> None:
-        self.services = Services(self, home, store, options, FEATURES)
-        self._table = MethodTable(self.services, load_the_rest)
+    def __init__(self, home: Home, store: Store, machine: Machine, options: HostOptions) -> None:
+        self.services = Services(self, home, store, machine, options)
+        self._table = MethodTable(self.services)
 
-    @classmethod
     @asynccontextmanager
-    async def open(cls, home: Home, options: HostOptions) -> AsyncIterator["Host"]:
-        """Settle what dead processes left, and run until the block ends."""
-        host = cls(home, await Store.open(home), options)
+    async def running(self, features: Sequence[Feature]) -> AsyncIterator[None]:
+        for feature in features:
+            for handlers in feature.handlers():
+                self._table.register(handlers)
         try:
-            await host.services.start()
-            yield host
+            await self.services.start(features)
+            yield
         finally:
-            await host._table.close()
-            await host.services.close()
+            await self._table.close()
+            await self.services.close()
 
     async def call(
         self,

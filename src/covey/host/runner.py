@@ -34,8 +34,6 @@ class Runtime(Protocol):
     drafts: LiveDrafts
     run_agent: Callable[[Turn], Awaitable[TurnEnd]]
 
-    async def write(self, work: Callable[[Transaction], T]) -> T: ...
-
 
 class Runner:
     def __init__(self, claim: Claim, runtime: Runtime) -> None:
@@ -158,7 +156,7 @@ class Runner:
 
         while True:
             try:
-                return await self._runtime.write(fenced)
+                return await self._runtime.store.write(fenced)
             except ClaimLostError:
                 self.leave()
                 raise

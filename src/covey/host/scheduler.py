@@ -51,6 +51,8 @@ class Scheduler:
         self._bell = asyncio.Event()
         self._watchers: list[asyncio.Task[None]] = []
         self._is_closing = False
+        self._has_handed_back = False
+        store.end_writes_with(self._claim_what_has_work)
 
     async def start(self) -> None:
         if self._resident:
@@ -60,18 +62,14 @@ class Scheduler:
         await self._sweep()
         self._watchers = [asyncio.create_task(self._listen()), asyncio.create_task(self._patrol())]
 
-    async def write(self, work: Callable[[Transaction], T]) -> T:
-        """Commit `work`. A session that it gives work to is claimed in the same transaction."""
-
-        def work_and_claim(tx: Transaction) -> T:
-            value = work(tx)
-            tx.settle()
-            changed = list(tx.changed.values())
-            self._claim(tx, [*changed, *filter(None, map(tx.find, tx.claims.wanted))])
+    def _claim_what_has_work(self, tx: Transaction) -> None:
+        """The last step of every write: a session that it gives work to is claimed with it."""
+        if self._has_handed_back:
+            return
+        changed = list(tx.changed.values())
+        self._claim(tx, [*changed, *filter(None, map(tx.find, tx.claims.wanted))])
+        if changed or tx.claims.taken:
             tx.afterwards.append(partial(self._act_on, tx.claims.taken, changed))
-            return value
-
-        return await self.store.write(work_and_claim)
 
     def take_over(self, tx: Transaction, session_id: str) -> SessionState:
         """A session to act on, in a `write`.
@@ -118,7 +116,11 @@ class Scheduler:
     async def hand_back(self) -> None:
         # If even this cannot be written, the next process settles it as it would after a crash.
         with suppress(CoveyError):
-            await self.store.write(self._recovery.hand_back)
+            await self.store.write(self._hand_back)
+
+    def _hand_back(self, tx: Transaction) -> None:
+        self._has_handed_back = True
+        self._recovery.hand_back(tx)
 
     def _claim(self, tx: Transaction, sessions: Iterable[SessionState]) -> None:
         me = self.store.presence.name
@@ -174,7 +176,7 @@ class Scheduler:
                 runner.leave()
         parked = {claim.session_id for claim in claims if claim.parked}
         if woken := [each.session_id for each in changed if each.session_id in parked]:
-            await self.write(lambda tx: tx.claims.wanted.update(woken))
+            await self.store.write(lambda tx: tx.claims.wanted.update(woken))
 
     async def _patrol(self) -> None:
         while True:
@@ -186,7 +188,7 @@ class Scheduler:
     async def _sweep(self) -> None:
         has_orphans = await self.store.read(self._has_orphans)
         if has_orphans or self._awaited:
-            await self.write(self._adopt_orphans)
+            await self.store.write(self._adopt_orphans)
 
     def _has_orphans(self, tx: Transaction) -> bool:
         return self._recovery.has_work(tx) or bool(self._unattended(tx))

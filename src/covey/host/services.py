@@ -18,8 +18,10 @@ from covey.host import tasks
 from covey.host.failures import failure_of
 from covey.host.feature import Feature
 from covey.host.scheduler import Scheduler
+from covey.machine.interface import Machine
 from covey.machine.local.boundaries import Boundaries, Grants
 from covey.machine.local.files import Files
+from covey.machine.local.machine import LocalMachine
 from covey.machine.local.policy.denied_files import masks_for
 from covey.machine.local.processes import Processes
 from covey.machine.local.secrets.known import KnownSecrets
@@ -71,8 +73,8 @@ class Services:
         api: "Host",
         home: Home,
         store: Store,
+        machine: Machine,
         options: HostOptions,
-        features: Sequence[type[Feature]],
     ) -> None:
         self.api = api
         """The method table, for a feature that acts as a client."""
@@ -82,17 +84,18 @@ class Services:
         self.cwd = Path.cwd()
         self.settings = Settings(home)
         self.providers = Providers(self.settings, store.load_images, options.default_wait)
-        self.processes = Processes(home)
+        self.machine = machine
+        self.processes = machine.processes if isinstance(machine, LocalMachine) else Processes(home)
         self.scheduler = Scheduler(store, self._run_turn, self._lose, resident=options.resident)
         self._native = NativeAgent(self.settings, self.providers, self.processes, options.can_ask)
         self._task_records = Background()
         self._masker_of = lru_cache(FOLDERS_MASKED)(lambda cwd: Masker())
-        self.features = [feature(self) for feature in features]
-        for feature in self.features:
-            store.follow_changes_with(feature.settle)
+        self.features: list[Feature] = []
 
-    async def start(self) -> None:
-        await self.processes.start()
+    async def start(self, features: Sequence[Feature]) -> None:
+        self.features.extend(features)
+        for feature in features:
+            self.store.follow_changes_with(feature.settle)
         for feature in self.features:
             await feature.start()
         await self.scheduler.start()
@@ -101,10 +104,9 @@ class Services:
         await self.scheduler.stop_runners()
         for feature in reversed(self.features):
             await feature.close()
-        await asyncio.gather(self.processes.close(), self.providers.close())
+        await asyncio.gather(self.machine.close(), self.processes.close(), self.providers.close())
         await self._task_records.finish()
         await self.scheduler.hand_back()
-        await self.store.close()
 
     def feature(self, kind: type[SomeFeature]) -> SomeFeature:
         return next(feature for feature in self.features if isinstance(feature, kind))
@@ -192,4 +194,4 @@ class Services:
         # If this cannot be written, the task is settled as `lost` once this process has ended.
         with suppress(CoveyError):
             owner = self.store.presence.name
-            await self.scheduler.write(lambda tx: tasks.record(tx, session_id, task, owner))
+            await self.store.write(lambda tx: tasks.record(tx, session_id, task, owner))

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import inspect
 import logging
 import re
 from collections.abc import Awaitable, Callable
@@ -57,7 +58,7 @@ class Context(Struct, Generic[Value]):
             tx.receipts.keep_for_a_day(self.receipt, msgspec.json.encode(value).decode())
             return value
 
-        self.committed = await self.host.scheduler.write(once)
+        self.committed = await self.host.store.write(once)
         return self.committed
 
     async def change(
@@ -69,10 +70,17 @@ class Context(Struct, Generic[Value]):
 
 HANDLERS: dict[type[Request[Any]], Callable[[Context[Any], Any], Awaitable[Wire]]] = {}
 
+_HANDLES = "handles_request"
+
 
 def handles(request_type: type[Request[Any]]) -> Callable[[Handler], Handler]:
+    """Marks a method as the handler of a request, for `MethodTable.register`."""
+
     def register(handler: Handler) -> Handler:
-        HANDLERS[request_type] = handler
+        if "." in handler.__qualname__:
+            setattr(handler, _HANDLES, request_type)
+        else:
+            HANDLERS[request_type] = handler
         return handler
 
     return register
@@ -89,11 +97,17 @@ def digest_of(request: Request[Any]) -> str:
 
 
 class MethodTable:
-    def __init__(self, services: Services, load_more_handlers: Callable[[], None]) -> None:
-        self._load_more_handlers = load_more_handlers
+    def __init__(self, services: Services) -> None:
+        self._handlers = dict(HANDLERS)
         self._services = services
         self._mutations = Background()
         self._under_way: dict[ReceiptKey, asyncio.Task[bytes]] = {}
+
+    def register(self, owner: object) -> None:
+        """Add each method of `owner` that is marked with `@handles`."""
+        for name, method in inspect.getmembers(type(owner)):
+            if request_type := getattr(method, _HANDLES, None):
+                self._handlers[request_type] = getattr(owner, name)
 
     async def call(
         self, method: str, payload: bytes, exchange: Exchange | None, actor: Actor | None
@@ -134,10 +148,8 @@ class MethodTable:
         store = self._services.store
         if receipt and (first := await store.read(lambda tx: tx.receipts.answer(receipt))):
             return first.encode()
-        if type(request) not in HANDLERS:
-            self._load_more_handlers()
         context = Context(self._services, request.value_type(), receipt, actor)
-        value = await HANDLERS[type(request)](context, request)
+        value = await self._handlers[type(request)](context, request)
         answer = msgspec.json.encode(value)
         if receipt and value is not context.committed:
             await store.write(lambda tx: tx.receipts.keep_for_a_day(receipt, answer.decode()))

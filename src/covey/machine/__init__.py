@@ -1,0 +1,1 @@
+"""Where a session's folder is: on this machine, or behind a worker."""

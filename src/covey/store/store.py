@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from covey.common.presence import Presence
 from covey.protocol.errors import CoveyError
+from covey.protocol.state import SessionState
 from covey.settings.home import Home
 from covey.settings.locks import critical_section
 from covey.store.connection import connect, is_storage_failure, open_for_writing, storage_error
@@ -51,6 +52,10 @@ class Store:
     def follow_changes_with(self, consequence: Consequence) -> None:
         self._writer.consequences.append(consequence)
 
+    def end_writes_with(self, step: Callable[[Transaction], None]) -> None:
+        """`step` runs in each write, once all sessions have their final state. It changes none."""
+        self._writer.last_step = step
+
     def write(self, work: Callable[[Transaction], T]) -> "asyncio.Future[T]":
         """Resolve once `work` is durable; if it raises, none of it happened.
 
@@ -71,6 +76,9 @@ class Store:
 
     async def load_images(self, references: Collection[str]) -> dict[str, str]:
         return await self.read(lambda tx: tx.images.load(references))
+
+    async def session(self, session_id: str) -> SessionState:
+        return await self.read(lambda tx: tx.session(session_id))
 
     async def until(self, ready: Callable[[Transaction], bool]) -> None:
         """Wait until `ready` holds, whichever process makes it so."""

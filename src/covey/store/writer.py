@@ -30,6 +30,7 @@ class Writer:
     def __init__(self, db: sqlite3.Connection, report: Callable[[list[Job], bool], None]) -> None:
         """`report` gets each finished batch, and whether it changed anything, on this thread."""
         self.consequences: list[Consequence] = []
+        self.last_step: Callable[[Transaction], None] = lambda tx: None
         self._db = db
         self._report = report
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
@@ -78,6 +79,7 @@ class Writer:
             transaction = Transaction(self._db, self.consequences)
             job.value = job.work(transaction)
             transaction.settle()
+            self.last_step(transaction)
             job.afterwards, job.changes_status = transaction.afterwards, transaction.changes_status
         except Exception as error:
             if is_storage_failure(error):

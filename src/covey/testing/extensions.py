@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from covey.app import open_host
 from covey.client.client import client_over
 from covey.client.in_process import InProcessTransport
 from covey.client.scope import Scope
@@ -43,7 +44,7 @@ async def trial(file: str | os.PathLike[str]) -> AsyncIterator["Trial"]:
         async with ScriptedModel() as model:
             home, cwd = await asyncio.to_thread(_furnish, Path(scratch), model)
             async with (
-                Host.open(Home(home), HostOptions()) as host,
+                open_host(Home(home), HostOptions()) as host,
                 client_over(InProcessTransport(host)) as client,
                 client.events() as stream,
                 Scope() as scope,

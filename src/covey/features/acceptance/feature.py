@@ -231,7 +231,7 @@ class Acceptance(Feature, ChangeWatch):
             return showing.approval(review, lambda path: policy.may_read(path, "auto"))
 
         approval = await asyncio.to_thread(describe)
-        await host.scheduler.write(lambda tx: asks.update(tx, session_id, review, approval))
+        await host.store.write(lambda tx: asks.update(tx, session_id, review, approval))
 
 
 class _TurnWatch(Hooks):

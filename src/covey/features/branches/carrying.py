@@ -48,9 +48,7 @@ async def summarise_branch(
     except (ModelError, SummaryError) as error:
         if summariser.usage != Usage():
             rejected = SummaryRejected(summariser.usage)
-            await host.scheduler.write(
-                lambda tx: tx.append(tx.session(session.session_id), rejected)
-            )
+            await host.store.write(lambda tx: tx.append(tx.session(session.session_id), rejected))
         message = f"The branch could not be summarised, so the session is still on it. {error}"
         details = ErrorDetails(kind="session", id=session.session_id)
         raise CoveyError("unavailable", message, details) from None

@@ -36,7 +36,7 @@ from covey.store.transaction import Transaction
 class Checkpoints(Feature):
     def __init__(self, host: Services) -> None:
         super().__init__(host)
-        self.storage = Storage(host.home.path / "checkpoints", host.store, host.scheduler.write)
+        self.storage = Storage(host.home.path / "checkpoints", host.store, host.store.write)
         self.review = Review(self.storage, self.catch_up)
         self.restores = Restores(self.storage, host.settings, host.processes, self.catch_up)
         self.jobs = JobRecorder(self.storage)

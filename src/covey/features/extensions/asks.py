@@ -31,11 +31,11 @@ async def ask_under_lease(binding: "Binding", questions: Questions) -> Answers |
         expire(tx, lease)
 
     try:
-        asked_at = await host.scheduler.write(put)
+        asked_at = await host.store.write(put)
         await host.store.until(lambda tx: _asking_session(tx, lease) is None)
         return await binding.read(lambda tx, _: _answers_to(tx, ask, asked_at))
     finally:
-        await host.scheduler.write(withdraw)
+        await host.store.write(withdraw)
 
 
 def expire(tx: Transaction, lease: Lease) -> None:

@@ -57,7 +57,7 @@ class Binding:
         return await self.host.store.read(lambda tx: work(tx, self.session_in(tx)))
 
     async def write(self, change: Change) -> None:
-        await self.host.scheduler.write(lambda tx: change(tx, self.session_in(tx)))
+        await self.host.store.write(lambda tx: change(tx, self.session_in(tx)))
 
     async def ask(self, questions: Questions) -> Answers | None:
         return await ask_under_lease(self, questions)

@@ -171,7 +171,7 @@ class Instance:
             await binding.write(keep)
             return
         with suppress(CoveyError):  # the session is gone, or the disk is full and that is shown
-            await self.host.scheduler.write(lambda tx: keep(tx, tx.session(binding.session_id)))
+            await self.host.store.write(lambda tx: keep(tx, tx.session(binding.session_id)))
 
     def diagnostics(self, tx: Transaction, session: SessionState) -> list[ExtensionProblem]:
         kept = tx.records.get(

@@ -51,14 +51,14 @@ async def run_once(
 
     outcome = replace(mine, cause="it was cancelled")
     try:
-        if await host.scheduler.write(begin):
+        if await host.store.write(begin):
             outcome.result = as_json(await effect(), "result of an effect").decode()
             return outcome.result
     except Exception as error:
         outcome.cause = well_formed(f"it failed with {error!r}")
         raise
     finally:
-        await host.scheduler.write(finish)
+        await host.store.write(finish)
 
     await host.store.until(lambda tx: tx.leases.owner(lease) is None)
     earlier = await binding.read(lambda tx, _: recorded(tx))

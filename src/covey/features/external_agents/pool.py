@@ -101,7 +101,7 @@ class Pool:
                 save_thread(thread, tx, session)
 
         with suppress(CoveyError):  # then the agent is only told some things twice
-            await self._host.scheduler.write(save)
+            await self._host.store.write(save)
         if opened := self._open.get(session_id):
             opened.seq = thread.seq
 
@@ -119,7 +119,7 @@ class Pool:
     async def reload(self, session_id: str, profile: Profile, mcp_tools: list[ToolSpec]) -> None:
         """An agent takes its servers only as it starts, so one at work does so in its next turn."""
         async with self._changing(session_id):
-            session, thread = await self._host.scheduler.write(
+            session, thread = await self._host.store.write(
                 lambda tx: _note_reload(tx, tx.session(session_id))
             )
             if session.turn:

@@ -47,7 +47,7 @@ class Progress:
 
         # If this cannot be written, the lease settles the mount once this process has ended.
         with suppress(CoveyError):
-            await self._host.scheduler.write(work)
+            await self._host.store.write(work)
 
 
 def lose(tx: Transaction, lease: Lease) -> None:

@@ -83,7 +83,7 @@ async def switch(ctx: Context[mcp.Reloaded], request: mcp.McpSwitch) -> mcp.Relo
             choices.tools_off[name] = others if request.enabled else [*others, tool]
         stored.keep_choices(tx, session, choices)
 
-    await host.scheduler.write(keep)
+    await host.store.write(keep)
     await pool.mount(session_id)
     return mcp.Reloaded((await host.session(session_id)).mounts)
 

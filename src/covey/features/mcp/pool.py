@@ -134,7 +134,7 @@ class Pool:
         own = lineup.plan.choices.servers
         if keys := {it.config.name: it.key for it in servers if it.config.name not in own}:
             cwd = servers[0].config.folder
-            await self._host.scheduler.write(lambda tx: stored.follow_files(tx, cwd, keys))
+            await self._host.store.write(lambda tx: stored.follow_files(tx, cwd, keys))
         await self.restart(servers, began)
         await self.settle(user, lineup)
         return lineup
@@ -150,7 +150,7 @@ class Pool:
                 server.reload()
             await server.settle()
             report = _report(server)
-            await self._host.scheduler.write(
+            await self._host.store.write(
                 lambda tx: stored.tell_of_reload(tx, report, began, self.owner)
             )
 
@@ -184,7 +184,7 @@ class Pool:
 
     async def _record(self, session_id: str, lineup: Lineup) -> None:
         mounts, reports = lineup.plan.first_mounts(), list(map(_report, lineup.servers.values()))
-        await self._host.scheduler.write(
+        await self._host.store.write(
             lambda tx: stored.mount_all(tx, tx.session(session_id), mounts, reports, self.owner)
         )
 
@@ -197,9 +197,7 @@ class Pool:
                 for user, lineup in self.lineups.items()
                 if isinstance(user, str) and server in lineup.servers.values()
             ]
-            await self._host.scheduler.write(
-                lambda tx: stored.tell(tx, sessions, report, self.owner)
-            )
+            await self._host.store.write(lambda tx: stored.tell(tx, sessions, report, self.owner))
 
         self._persist(tell_sessions)
 

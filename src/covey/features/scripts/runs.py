@@ -143,7 +143,7 @@ class Runs:
         def record(tx: Transaction) -> None:
             tasks.record(tx, session_id, ended, self._host.store.presence.name, output)
 
-        await outlast_full_disk(lambda: self._host.scheduler.write(record))
+        await outlast_full_disk(lambda: self._host.store.write(record))
 
     async def _check_rules(self, actor: Actor, method: str, payload: bytes) -> None:
         if actor.script and method in rules.TOOLS:

@@ -128,7 +128,7 @@ class Keeper:
                     vet,
                     shell=lambda: self._host.workspace(replace(session, cwd=path)).shell,
                     confinement=await self._confinement_of_hooks(session),
-                    record=partial(self._host.scheduler.write, merged),
+                    record=partial(self._host.store.write, merged),
                     checkpoint=partial(
                         self._host.feature(Checkpoints).recording, session.parent_id
                     ),
@@ -154,7 +154,7 @@ class Keeper:
                     kept = await keep(work, await self._title(worktree))
                 await self._remove(worktree)
                 discarded = replace(worktree, state="discarded", kept=kept or worktree.kept)
-                await self._host.scheduler.write(lambda tx: _record_discard(tx, discarded))
+                await self._host.store.write(lambda tx: _record_discard(tx, discarded))
                 return discarded.kept
 
     async def remove(self, path: str, *, force: bool) -> str:
@@ -204,7 +204,7 @@ class Keeper:
         else:
             had_vanished = not entry.is_being_made if entry else session.last_outcome is not None
             if had_vanished:
-                await self._host.scheduler.write(lambda tx: _record_vanishing(tx, worktree))
+                await self._host.store.write(lambda tx: _record_vanishing(tx, worktree))
             entry = replace(entry or LedgerEntry(worktree, session.title), is_being_made=True)
             await self._put(entry)
             await folders.make(worktree, self._confine)
@@ -226,7 +226,7 @@ class Keeper:
             return None
         if has_remains and not await folders.is_whole(worktree):
             if await self.has_vanished(worktree):
-                await self._host.scheduler.write(lambda tx: _record_vanishing(tx, worktree))
+                await self._host.store.write(lambda tx: _record_vanishing(tx, worktree))
             await folders.make(worktree, self._confine)
         work = await self.read(worktree)
         return work if work.by_products or await work.is_unmerged() else None

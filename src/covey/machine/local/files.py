@@ -1,11 +1,11 @@
 """A session's access to files. It judges nothing: a tool asks for permission first."""
 
-import asyncio
 import os
 from pathlib import Path
 
 from msgspec import Struct
 
+from covey.common.threads import in_thread
 from covey.machine.local import grep, paths, reading, saving, search, skills
 from covey.machine.local.errors import FileError
 from covey.machine.local.globs import Glob
@@ -31,41 +31,41 @@ class Files(Struct, frozen=True):
 
     async def read_page(self, path: Path, first: int, count: int) -> reading.Page | Image:
         try:
-            return await asyncio.to_thread(reading.read_page, path, first, count)
+            return await in_thread(reading.read_page, path, first, count)
         except FileNotFoundError:
             raise self._missing(path) from None
 
     async def read_whole(self, path: Path) -> bytes | None:
-        return await asyncio.to_thread(reading.read_whole, path)
+        return await in_thread(reading.read_whole, path)
 
     async def save(self, path: Path, data: bytes, *, expected: bytes | None) -> None:
         """Write, unless the file no longer holds `expected` (None: it must not exist)."""
-        await asyncio.to_thread(self._save, path, data, expected)
+        await in_thread(self._save, path, data, expected)
 
     async def keep_output(self, prefix: str, data: bytes) -> Path:
         """Put what is too long to show in a new file that the model can read."""
-        path = Path(await asyncio.to_thread(os.path.realpath, self.outputs))
+        path = Path(await in_thread(os.path.realpath, self.outputs))
         path /= f"{prefix}-{os.urandom(4).hex()}.txt"
-        await self.save(path, await asyncio.to_thread(self.masker.mask_bytes, data), expected=None)
+        await self.save(path, await in_thread(self.masker.mask_bytes, data), expected=None)
         return path
 
     async def match_paths(
         self, folder: Path, glob: Glob, readable: Readable, limit: int
     ) -> search.Results[Path]:
-        if not await asyncio.to_thread(folder.is_dir):
+        if not await in_thread(folder.is_dir):
             raise FileError(f"There is no folder {self.name(folder)}.")
         return await search.match_paths(folder, glob, readable, limit)
 
     async def match_lines(self, target: Path, query: grep.Query) -> search.Results[grep.Match]:
-        if not await asyncio.to_thread(target.exists):
+        if not await in_thread(target.exists):
             raise self._missing(target)
         return await grep.match_lines(target, query)
 
     async def find_skills(self, readable: Readable) -> list[skills.Skill]:
-        return (await asyncio.to_thread(skills.find_skills, self.cwd, readable)).items
+        return (await in_thread(skills.find_skills, self.cwd, readable)).items
 
     async def read_skill(self, skill: skills.Skill, readable: Readable) -> str:
-        return await asyncio.to_thread(skills.read_skill, skill, readable)
+        return await in_thread(skills.read_skill, skill, readable)
 
     def _save(self, path: Path, data: bytes, expected: bytes | None) -> None:
         if path.is_relative_to(self.cwd) and not self.cwd.is_dir():

@@ -4,7 +4,6 @@ A command's text does not show what a script will do, and the sandbox has to let
 A hard link costs next to nothing, but a write in place spoils it too, so only bulk is linked.
 """
 
-import asyncio
 import errno
 import filecmp
 import hashlib
@@ -20,6 +19,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from covey.common.threads import in_thread
 from covey.machine.local.git import GitError, GitOutput, git
 from covey.machine.local.paths import spell
 from covey.machine.local.sandbox.repository import CONTROL_FILES, submodule_directories
@@ -59,21 +59,21 @@ class GitBackup:
         A repository that no longer works is first repaired, unless `accept_damage`. With
         `undo_losses`, commits that have lost their last name get a new one.
         """
-        stamp, state = await asyncio.to_thread(self._look)
+        stamp, state = await in_thread(self._look)
         if stamp == state.stamp:
             return []
         if not stamp:
             return self._tell_of_removal(state) if undo_losses else []
-        with await asyncio.to_thread(self._open_lock) as lock:
+        with await in_thread(self._open_lock) as lock:
             async with exclusive_soon(lock):
                 return await self._update(undo_losses, accept_damage)
 
     async def _update(self, undo_losses: bool, accept_damage: bool) -> list[str]:
         # Only what is missing now may leave the copy, since a deletion may be under way.
-        stamp, state = await asyncio.to_thread(self._look)
-        missing, spoilt = await asyncio.to_thread(self._compare)
+        stamp, state = await in_thread(self._look)
+        missing, spoilt = await in_thread(self._compare)
         if spoilt and undo_losses and not accept_damage:
-            await asyncio.to_thread(self._put_back, spoilt, False)
+            await in_thread(self._put_back, spoilt, False)
             news = [
                 f"Git's own files were overwritten in {self.git_directory}, with history in "
                 "them. Covey has put them back from its copy."
@@ -84,7 +84,7 @@ class GitBackup:
         if state.refs and not accept_damage:
             lost = await self._lost(missing, state.refs, refs, undo_losses)
             if lost or refs is None:
-                await asyncio.to_thread(self._put_back, lost, refs is None)
+                await in_thread(self._put_back, lost, refs is None)
                 missing, refs = missing - lost, await self._refs()
                 if refs is None:
                     raise GitError(f"git cannot read {self.git_directory}.")
@@ -96,15 +96,15 @@ class GitBackup:
                 news += await self._name_dropped_commits(state.refs, refs)
         try:
             if refs is not None:
-                await asyncio.to_thread(self._mirror, missing)
+                await in_thread(self._mirror, missing)
         except OSError as error:
             refs = None
-            await asyncio.to_thread(shutil.rmtree, self._copy, ignore_errors=True)
+            await in_thread(shutil.rmtree, self._copy, ignore_errors=True)
             news.append(
                 f"Covey can keep no copy of {self.git_directory}: {error.strerror}. "
                 "If a script removes history there, that cannot be undone."
             )
-        await asyncio.to_thread(self._save, _State(stamp, refs))
+        await in_thread(self._save, _State(stamp, refs))
         return news
 
     async def _lost(

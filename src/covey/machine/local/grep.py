@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from covey.common.threads import in_thread
 from covey.machine.local.encodings import SNIFFED_BYTES, is_binary
 from covey.machine.local.errors import FileError
 from covey.machine.local.globs import Glob
@@ -42,7 +43,7 @@ async def match_lines(target: Path, query: Query) -> Results[Match]:
     """Search a file or a folder. Files that are not readable leave no trace, not even a count."""
     if "\0" in query.pattern + (query.glob.pattern if query.glob else ""):
         raise FileError("A pattern cannot hold a NUL character.")
-    folder, name = await asyncio.to_thread(_locate, target)
+    folder, name = await in_thread(_locate, target)
     found: list[Match] = []
     try:
         async with (

@@ -1,8 +1,8 @@
 """Every process that one Covey process starts for its sessions."""
 
-import asyncio
 from collections.abc import Callable
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.excerpt import HEAD_BYTES, TAIL_BYTES
@@ -41,7 +41,7 @@ class Processes:
         """What confines a program that git starts, with no network. None if there is no sandbox."""
         if not (await self._sandbox.state()).available:
             return None
-        return await asyncio.to_thread(
+        return await in_thread(
             self._sandbox.launcher, boundaries, Masks(), writable=True, network=False
         )
 
@@ -49,7 +49,7 @@ class Processes:
         """What goes before a program to keep it from these files. It needs the sandbox."""
         if not masks:
             return []
-        return [*await asyncio.to_thread(self._sandbox.masking_launcher, masks), "--"]
+        return [*await in_thread(self._sandbox.masking_launcher, masks), "--"]
 
     def shell(
         self,
@@ -84,7 +84,7 @@ class Processes:
 
     async def task_piece(self, session_id: str, task: Task, offset: int) -> tuple[str, int]:
         """Some of a job's output from a byte on, and where the rest begins."""
-        return await asyncio.to_thread(self._jobs.piece, session_id, task, offset)
+        return await in_thread(self._jobs.piece, session_id, task, offset)
 
     async def stop_task(self, session_id: str, task_id: str) -> None:
         """Return once the job has ended and its `on_task` was called, whichever process runs it."""

@@ -11,6 +11,7 @@ from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
+from covey.common.threads import in_thread
 from covey.machine.local.globs import Glob
 from covey.machine.local.paths import Readable, spell
 from covey.machine.local.programs import output_of, ripgrep
@@ -34,10 +35,10 @@ async def match_paths(folder: Path, glob: Glob, readable: Readable, limit: int) 
     try:
         async with asyncio.timeout(SEARCH_SECONDS), aclosing(_list_files(folder)) as batches:
             async for batch in batches:
-                matching += await asyncio.to_thread(list, filter(glob.matches, batch))
+                matching += await in_thread(list, filter(glob.matches, batch))
     except TimeoutError:
         timed_out = True
-    paths = await asyncio.to_thread(_first_readable, folder, matching, readable, limit + 1)
+    paths = await in_thread(_first_readable, folder, matching, readable, limit + 1)
     if len(paths) > limit:
         return Results(paths[:limit], "limit")
     return Results(paths, "timeout" if timed_out else "complete")
@@ -73,7 +74,7 @@ async def find_paths(folder: Path, query: str, limit: int) -> list[str]:
     with suppress(TimeoutError):
         async with asyncio.timeout(_COMPLETION_SECONDS), aclosing(_list_files(folder)) as batches:
             async for batch in batches:
-                best = await asyncio.to_thread(merge, batch)
+                best = await in_thread(merge, batch)
     return [spell(path) for *_, path in best]
 
 

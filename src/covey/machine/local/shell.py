@@ -1,6 +1,5 @@
 """A session's commands and jobs, as its tools see them."""
 
-import asyncio
 import os
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.children.child import STOP_GRACE
 from covey.machine.local.children.environment import UNATTENDED
@@ -171,7 +171,7 @@ class Shell(Struct, frozen=True):
         if not job and not result.output.whole:
             await learn()
             if len(self.secrets.masker) > known_at_start:
-                await asyncio.to_thread(_mask_file, result.log, self.secrets.masker)
+                await in_thread(_mask_file, result.log, self.secrets.masker)
         return result
 
     async def _make_ready(self, command: Command, launch: Launch) -> None:
@@ -191,17 +191,15 @@ class Shell(Struct, frozen=True):
             state = await self.sandbox.state()
             if confinement == "none":
                 masking = partial(self.sandbox.masking_launcher, masks)
-                argv = await asyncio.to_thread(masking) if state.available else None
+                argv = await in_thread(masking) if state.available else None
                 return Launch(argv, [Path("/")])
             if not state.available:
                 raise LaunchError(f"The command was not run: there is no sandbox. {state.reason}")
             sandbox, boundaries, network = self.sandbox, self.boundaries, self.network
             if confinement == "folder":
-                return await asyncio.to_thread(
-                    sandbox.launch, text, boundaries, masks, network=network
-                )
+                return await in_thread(sandbox.launch, text, boundaries, masks, network=network)
             reading = partial(sandbox.launcher, boundaries, masks, writable=False, network=network)
-            return Launch(await asyncio.to_thread(reading), [])
+            return Launch(await in_thread(reading), [])
         except MaskError as error:
             raise LaunchError(f"The command was not run: {error}.") from error
         except OSError as error:
@@ -234,7 +232,7 @@ class Shell(Struct, frozen=True):
                 masker=self.secrets.masker,
             )
         except OSError as error:
-            exists = await asyncio.to_thread(os.path.isdir, cwd)
+            exists = await in_thread(os.path.isdir, cwd)
             reason = str(error) if exists else f"the folder {cwd} no longer exists"
             raise LaunchError(f"The command was not run: {reason}.") from error
         if launch.git:

@@ -9,6 +9,7 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from msgspec import Struct
 from yarl import URL
 
+from covey.common.threads import in_thread
 from covey.settings.connections import http_session
 from covey.settings.proxies import proxy_for
 from covey.version import VERSION
@@ -74,7 +75,7 @@ async def find_route(address: str, base: URL | None = None) -> Route:
         raise WebError(f"{address[:200]!r} is not a URL that starts with http:// or https://.")
     addresses = await _look_up(url.raw_host)
     is_here = any(ip_address(address).is_loopback for address in addresses)
-    proxy = None if is_here else await asyncio.to_thread(proxy_for, str(url))
+    proxy = None if is_here else await in_thread(proxy_for, str(url))
     if not addresses and not proxy:
         raise WebError(f"The host {url.raw_host} was not found.")
     return Route(url, addresses, proxy)

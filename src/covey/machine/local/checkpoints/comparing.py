@@ -1,11 +1,11 @@
 """Line counts and diffs of changes, worked out by git in a repository made for the purpose."""
 
-import asyncio
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.checkpoints.images import Change, Image
 from covey.machine.local.checkpoints.shadow import Shadow
 from covey.machine.local.git import GitOutput, git
@@ -44,7 +44,7 @@ async def _compare(
     changes: Sequence[Change], sources: Sources, scratch: Path, style: str
 ) -> GitOutput:
     """Files are named by their index, so that git has no name to quote or to match."""
-    shadow, environment = await asyncio.to_thread(_gather, changes, sources, scratch)
+    shadow, environment = await in_thread(_gather, changes, sources, scratch)
     try:
         trees = []
         for side in ([each.before for each in changes], [each.after for each in changes]):
@@ -52,7 +52,7 @@ async def _compare(
             trees.append(made.text)
         return await git("diff-tree", style, *trees, cwd=shadow.path, environment=environment)
     finally:
-        await asyncio.to_thread(shutil.rmtree, shadow.path, ignore_errors=True)
+        await in_thread(shutil.rmtree, shadow.path, ignore_errors=True)
 
 
 def _gather(

@@ -1,6 +1,5 @@
 """Telling beforehand what a checkpoint would hold no copy of."""
 
-import asyncio
 import os
 import shutil
 import stat
@@ -8,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.checkpoints.images import Image
 from covey.machine.local.checkpoints.scan import Scan, Scope, TooLargeError
@@ -24,10 +24,10 @@ async def not_held(
 
     Dependency and build folders are not named, since they can be made again. Nor is `.git`.
     """
-    paths = await asyncio.to_thread(lambda: [path for path in paths if os.path.lexists(path)])
+    paths = await in_thread(lambda: [path for path in paths if os.path.lexists(path)])
     lacking: dict[Path, str] = {}
     rest = set(paths)
-    for scope in await asyncio.to_thread(Scope.all_of, boundaries, config):
+    for scope in await in_thread(Scope.all_of, boundaries, config):
         if inside := {path for path in rest if path.is_relative_to(scope.folder)}:
             lacking |= await _not_held_in(scope, inside, config)
             rest -= inside
@@ -43,7 +43,7 @@ async def _not_held_in(
         snapshot = await _survey(scope)
     except (TooLargeError, GitError, OSError) as error:
         return dict.fromkeys(paths, f"the folder has no checkpoints, as {error}")
-    return await asyncio.to_thread(_lacking, paths, snapshot, scope)
+    return await in_thread(_lacking, paths, snapshot, scope)
 
 
 def _lacking(paths: set[Path], snapshot: Snapshot, scope: Scope) -> dict[Path, str]:
@@ -55,11 +55,11 @@ def _lacking(paths: set[Path], snapshot: Snapshot, scope: Scope) -> dict[Path, s
 
 async def _survey(scope: Scope) -> Snapshot:
     """A snapshot for which no file is read. Git needs a repository to judge ignore rules."""
-    scratch = await asyncio.to_thread(tempfile.mkdtemp)
+    scratch = await in_thread(tempfile.mkdtemp)
     try:
         return await Scan(scope, Shadow(Path(scratch)), Snapshot(), _size_up).run()
     finally:
-        await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)
+        await in_thread(shutil.rmtree, scratch, ignore_errors=True)
 
 
 def _size_up(file: bytes, max_bytes: int) -> Image | None:

@@ -1,11 +1,11 @@
 """Which names are ignored. Git judges them, by the project's own ignore files."""
 
-import asyncio
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.checkpoints.images import read_file
 from covey.machine.local.checkpoints.shadow import Shadow
 from covey.machine.local.git import git
@@ -53,7 +53,7 @@ class Ignores:
         return await self._check(self._folder, b"", paths)
 
     async def _check(self, root: Path, prefix: bytes, paths: Iterable[bytes]) -> set[bytes]:
-        environment = await asyncio.to_thread(self._shadow.prepare_for_git)
+        environment = await in_thread(self._shadow.prepare_for_git)
         has_excludes = root == self._root and self._has_excludes
         prefix = b"./" + prefix  # or git would take a name that starts with a colon for a pattern
         output = await git(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries, real
 from covey.machine.local.checkpoints.ignored_files import IgnoredFiles
 from covey.machine.local.checkpoints.ignores import ALWAYS_IGNORED, NO_RULES, Ignores, with_rules
@@ -102,10 +103,10 @@ class Scan:
     async def run(self) -> Snapshot:
         """Raises `TooLargeError`, `GitError` or `OSError`."""
         try:
-            ignores = await asyncio.to_thread(self._begin)
+            ignores = await in_thread(self._begin)
             while self._unjudged:
                 ignored = await ignores.among([each.path for each in self._unjudged])
-                await asyncio.to_thread(self._go_on, ignored)
+                await in_thread(self._go_on, ignored)
         finally:
             self._stop.set()  # after a cancel, the thread must end too
         return self._snapshot

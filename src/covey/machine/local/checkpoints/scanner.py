@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from covey.common.threads import in_thread
 from covey.machine.local.checkpoints.scan import Scan, Scope, TooLargeError
 from covey.machine.local.checkpoints.shadow import Shadow
 from covey.machine.local.checkpoints.snapshots import Snapshot
@@ -146,12 +147,12 @@ class Scanner:
             return self._latest
 
     async def _scan(self) -> Snapshot:
-        await asyncio.to_thread(self._check_cache)
+        await in_thread(self._check_cache)
         scan = Scan(self.scope, self.cache.shadow, self._latest, self.cache.shadow.capture)
         snapshot = await scan.run()
         if scan.files_read >= _READS_WORTH_SAVING:
             saved = _Saved(self._generation, self.scope.max_file_bytes, snapshot)
-            await asyncio.to_thread(self.cache.save, saved)
+            await in_thread(self.cache.save, saved)
         return snapshot
 
     def _check_cache(self) -> None:

@@ -17,6 +17,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.children import lineage
 from covey.machine.local.children.child import CLOSING_GRACE, Child
 
@@ -44,7 +45,7 @@ class Guardian:
         for record in self.records.glob("[0-9]*"):
             if record.name.isdigit() and (lock := _lock(record)) is not None:
                 try:
-                    await asyncio.to_thread(lineage.sweep, record)
+                    await in_thread(lineage.sweep, record)
                 finally:
                     os.close(lock)
 

@@ -5,7 +5,6 @@ before it stages anything. For git to work all the same, it is told to ignore th
 it does not track, and a command that is nothing but git sees the tracked ones, as binary files.
 """
 
-import asyncio
 import hashlib
 import os
 import re
@@ -19,6 +18,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries, real
 from covey.machine.local.git import GitError, git
 from covey.machine.local.policy import path_search
@@ -59,8 +59,8 @@ class DeniedFiles:
         cls, book: RuleBook, boundaries: Boundaries, named: NamedFiles | None = None
     ) -> "DeniedFiles":
         """Raises `MaskError` past a limit."""
-        rules = await asyncio.to_thread(_search, book, boundaries, named or NamedFiles())
-        repositories = await asyncio.to_thread(_repositories, rules)
+        rules = await in_thread(_search, book, boundaries, named or NamedFiles())
+        repositories = await in_thread(_repositories, rules)
         return cls(boundaries, rules, repositories, await _tracked(repositories))
 
     @cached_property
@@ -184,14 +184,14 @@ async def masks_for(
     settings: Settings, boundaries: Boundaries, command: str, confined: bool
 ) -> Masks:
     """The masks for a command that may run. Raises `MaskError`."""
-    book = await asyncio.to_thread(RuleBook.load, settings, boundaries.cwd)
+    book = await in_thread(RuleBook.load, settings, boundaries.cwd)
     if not book.denies_paths:
         return Masks()
-    script, named = await asyncio.to_thread(read_command, command, boundaries.cwd)
+    script, named = await in_thread(read_command, command, boundaries.cwd)
     if not confined and gains_privileges(script):
         return Masks()
     denied = await DeniedFiles.find(book, boundaries, named)
-    return await asyncio.to_thread(denied.masks_for_command, script)
+    return await in_thread(denied.masks_for_command, script)
 
 
 def rules_for_link_targets(book: RuleBook) -> list[Rule]:

@@ -1,12 +1,12 @@
 """What the rules for files say of a command, beyond what its masks enforce."""
 
-import asyncio
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries, real
 from covey.machine.local.git import GitError
 from covey.machine.local.paths import spell
@@ -36,8 +36,8 @@ class FileRules:
     confined: bool
 
     async def objection(self, command: str) -> Objection | None:
-        script, named = await asyncio.to_thread(read_command, command, self.boundaries.cwd)
-        by_name = await asyncio.to_thread(strongest, self._by_name(script, named))
+        script, named = await in_thread(read_command, command, self.boundaries.cwd)
+        by_name = await in_thread(strongest, self._by_name(script, named))
         if isinstance(by_name, Deny) or not self.book.denies_paths:
             return by_name
         calls = git_calls(script)
@@ -51,7 +51,7 @@ class FileRules:
             return Deny(f"The command was not run: {str(error).rstrip('.')}.")
         masks = Masks() if escapes else self.masks
         if masks is not None:
-            objections += await asyncio.to_thread(list, _unmasked(named, denied, masks))
+            objections += await in_thread(list, _unmasked(named, denied, masks))
         if escapes and denied.rules:
             rule = next(iter(denied.rules.values())).text
             objections.append(Doubt(f"It runs as root, where the rule {rule} cannot bind it."))
@@ -73,7 +73,7 @@ class FileRules:
         is_alone = is_git_alone(script)
         objections: list[Objection | None] = []
         objections += [self._against_reading(call, is_alone, denied) for call in calls]
-        places = await asyncio.to_thread(Places.of, script, self.boundaries.cwd)
+        places = await in_thread(Places.of, script, self.boundaries.cwd)
         fetches = any(call.subcommand in ("fetch", "pull") for call in calls)
         for call in calls:
             if not call.rewrites_files:
@@ -91,10 +91,10 @@ class FileRules:
     async def _rewritten(self, call: GitCall, places: Places) -> list[Path]:
         """The denied files among those that the call would change, create or remove."""
         paths: list[Path] = []
-        for folder in await asyncio.to_thread(places.repository_folders, call.folder):
-            root = Path((await asyncio.to_thread(from_repository_root, folder))[0])
+        for folder in await in_thread(places.repository_folders, call.folder):
+            root = Path((await in_thread(from_repository_root, folder))[0])
             paths += [root / name for name in await rewritten(call, folder)]
-        return await asyncio.to_thread(lambda: [path for path in paths if self._denying(path)])
+        return await in_thread(lambda: [path for path in paths if self._denying(path)])
 
     def _against_reading(self, call: GitCall, is_alone: bool, denied: DeniedFiles) -> Deny | None:
         """Git holds copies of the files that it tracks, which no mask hides."""

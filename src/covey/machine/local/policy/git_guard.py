@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import real
 from covey.machine.local.git import git
 from covey.machine.local.policy.git_changes import GitCall, rewritten
@@ -33,7 +34,7 @@ async def closed_paths(call: GitCall) -> list[Path]:
     if call.subcommand == "pull":
         # Only what is fetched tells what will change. If this fails, so does the pull.
         fetch = ["git", "-C", str(folder), "fetch", "--quiet", *operands]
-        if (await asyncio.to_thread(subprocess.run, fetch, capture_output=True)).returncode:
+        if (await in_thread(subprocess.run, fetch, capture_output=True)).returncode:
             return []
         stashes = [word for word in call.arguments if word == "--autostash"]
         call = GitCall(call.folder, "rebase", ("FETCH_HEAD", *stashes))

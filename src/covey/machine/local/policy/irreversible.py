@@ -14,6 +14,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.checkpoints.coverage import not_held
 from covey.machine.local.checkpoints.ignored_files import is_build_output
@@ -82,12 +83,10 @@ class LossJudge:
         command = need.command
         if not _WORTH_PARSING.search(re.sub(r"""['"\\]""", "", command)):
             return None
-        worktrees = await asyncio.to_thread(self._others_worktrees)
+        worktrees = await in_thread(self._others_worktrees)
         if may_lose and not worktrees:
             return None
-        script = await asyncio.to_thread(
-            invocations, command, self.boundaries.cwd, self._is_kept_place
-        )
+        script = await in_thread(invocations, command, self.boundaries.cwd, self._is_kept_place)
         doubt = None
         earlier: list[GitCommand] = []
         for invocation in script:
@@ -98,7 +97,7 @@ class LossJudge:
                     return denial
                 if may_lose or doubt or self._is_allowed(invocation, need):
                     continue
-                if is_confined and await asyncio.to_thread(self._is_stopped, invocation, effects):
+                if is_confined and await in_thread(self._is_stopped, invocation, effects):
                     continue
                 if loss := effects.loss or await self._loss(effects):
                     doubt = Doubt(f"{CANNOT_BE_UNDONE}: it {loss}.")
@@ -136,7 +135,7 @@ class LossJudge:
             earlier.append(command)
             if loss := loss_on_remote(command):
                 return Effects(loss)
-            is_ours = await asyncio.to_thread(self._is_in_our_care, command.folder)
+            is_ours = await in_thread(self._is_in_our_care, command.folder)
             return await local_effects(command, before) if is_ours else Effects()
 
         listed: list[Path] = []
@@ -144,7 +143,7 @@ class LossJudge:
             listed = await _listed_by(invocation)
         elif invocation.program in _DELETERS and invocation.takes_listed:
             listed = [path for each in script for path in await _listed_by(each)]
-        return await asyncio.to_thread(_effects_on_files, invocation, listed)
+        return await in_thread(_effects_on_files, invocation, listed)
 
     def _is_in_our_care(self, folder: Path) -> bool:
         """Whether a folder is the session's, or of its repository. A scratch clone is neither."""
@@ -158,10 +157,10 @@ class LossJudge:
             return ""
         if effects.deleted and (history := await self._lost_history(effects.deleted)):
             return history
-        config = (await asyncio.to_thread(self.settings.config, self.boundaries.cwd)).checkpoints
+        config = (await in_thread(self.settings.config, self.boundaries.cwd)).checkpoints
         if not config.enabled:
             return ""
-        at_risk = await asyncio.to_thread(self._at_risk, effects, config.max_file_bytes)
+        at_risk = await in_thread(self._at_risk, effects, config.max_file_bytes)
         lacking = await not_held(at_risk, self.boundaries, config) if at_risk else {}
         if path := await _first_not_in_git(sorted(lacking)):
             return f"destroys {self._name(path)}, of which there is no copy, since {lacking[path]}"
@@ -189,11 +188,11 @@ class LossJudge:
         return is_open and worktree_around(path) in (None, worktree_around(cwd))
 
     async def _lost_history(self, deleted: list[Path]) -> str:
-        own = await asyncio.to_thread(find_repository, self.boundaries.cwd)
-        for git_directory in await asyncio.to_thread(self._git_directories_hit, deleted):
+        own = await in_thread(find_repository, self.boundaries.cwd)
+        for git_directory in await in_thread(self._git_directories_hit, deleted):
             if own and git_directory in (own.common, own.entry):
                 return f"removes history from {self._name(git_directory)}"
-            if repository := await asyncio.to_thread(find_repository_at, git_directory.parent):
+            if repository := await in_thread(find_repository_at, git_directory.parent):
                 checkout = await Checkout.open(git_directory.parent, None, repository)
                 if (await checkout.git("rev-list", "-1", "--all", "--not", "--remotes")).text:
                     return f"removes {self._name(git_directory)}, whose commits are not all pushed"
@@ -282,10 +281,10 @@ async def _listed_by(invocation: Invocation) -> list[Path]:
     elif invocation.program in ("echo", "printf"):
         names = invocation.arguments
     elif invocation.program == "ls":
-        names = await asyncio.to_thread(lambda: list(_names_from_ls(invocation)))
+        names = await in_thread(lambda: list(_names_from_ls(invocation)))
     else:
         return []
-    return await asyncio.to_thread(lambda: [invocation.path(name) for name in names if name])
+    return await in_thread(lambda: [invocation.path(name) for name in names if name])
 
 
 def _names_from_ls(ls: Invocation) -> Iterator[str]:
@@ -342,7 +341,7 @@ async def _first_not_in_git(paths: list[Path]) -> Path | None:
     """The first that holds something which git could not check out again."""
     changed: dict[Path, set[Path]] = {}
     for path in paths:
-        repository = await asyncio.to_thread(find_repository, path)
+        repository = await in_thread(find_repository, path)
         if repository is None:
             return path
         root = repository.entry.parent

@@ -1,6 +1,5 @@
 """What a git command would drop: history on a remote, commits on no other branch, and files."""
 
-import asyncio
 import codecs
 import os
 import shlex
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.git import git
 from covey.machine.local.paths import spell
 from covey.machine.local.policy.invocations import Invocation, Options
@@ -60,7 +60,7 @@ class GitCommand:
             if option in _GLOBAL_OPTIONS_WITH_VALUE and not value and words:
                 value = words.pop(0)
             if option in ("-C", "--git-dir"):
-                folder = await asyncio.to_thread(invocation.path, f"{value}/")
+                folder = await in_thread(invocation.path, f"{value}/")
                 invocation = replace(invocation, folder=folder)
             elif option == "-c":
                 key, _, meaning = value.partition("=")
@@ -92,7 +92,7 @@ async def local_effects(command: GitCommand, earlier: Sequence[GitCommand]) -> E
     """`earlier` come before it in the same script, and may put its commits in a safe place."""
     if command.name not in _JUDGED or command.name == "push":
         return Effects()
-    repository = await asyncio.to_thread(find_repository, command.folder)
+    repository = await in_thread(find_repository, command.folder)
     if repository is None:
         return Effects()
     checkout = await Checkout.open(repository.entry.parent, None, repository)
@@ -263,7 +263,7 @@ class _Judge:
 
 
 async def _alias(name: str, folder: Path) -> str:
-    if not await asyncio.to_thread(folder.is_dir):
+    if not await in_thread(folder.is_dir):
         return ""
     return (await git("config", "--get", f"alias.{name}", cwd=folder, ok=range(129))).text
 

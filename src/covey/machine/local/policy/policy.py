@@ -1,11 +1,11 @@
 """The mode table, with the user's rules on top of it."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.paths import spell
 from covey.machine.local.policy import suggestions
@@ -64,7 +64,7 @@ class Policy:
         if rules.denies_paths:
             # Each file tool reads first, so that is often enough to look for links.
             if isinstance(need, ReadPath):
-                self._link_rules = await asyncio.to_thread(rules_for_link_targets, rules)
+                self._link_rules = await in_thread(rules_for_link_targets, rules)
             rules.rules.extend(self._link_rules)
         self._rules = rules
         if isinstance(need, ReadPath) and need.is_preliminary:
@@ -80,7 +80,7 @@ class Policy:
             case UseTool():
                 doubt = None
                 if rules.denies_paths and tool.startswith("mcp__"):
-                    doubt = await asyncio.to_thread(doubt_of_arguments, rules, need.arguments)
+                    doubt = await in_thread(doubt_of_arguments, rules, need.arguments)
                 return _judge_tool(tool, need, rules, mode, doubt)
             case RunCommand():
                 verdict = await self._judge_command(tool, need, paths)
@@ -124,7 +124,7 @@ class Policy:
         if _mode_runs_commands(mode, confinement) and not paths.rules.restricts(kinds):
             verdict: Verdict = Allow(confinement)
         else:
-            verdict = await asyncio.to_thread(_judge_script, tool, need, paths, confinement)
+            verdict = await in_thread(_judge_script, tool, need, paths, confinement)
         if isinstance(verdict, Deny) or not paths.rules.restricts(PATH_KINDS):
             return verdict
         return await self._apply_file_rules(tool, need, paths.rules, verdict)

@@ -14,6 +14,7 @@ from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.children.child import Child
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.sandbox.git_settings import SettingsCopies
@@ -185,13 +186,13 @@ class GitAccesses:
 
     async def finish_abandoned(self) -> None:
         """Save the settings of the commands that a crash has cut."""
-        await asyncio.to_thread(self._finish_abandoned)
+        await in_thread(self._finish_abandoned)
 
     def follow(self, access: GitAccess, child: Child) -> None:
         async def finish() -> None:
             try:
                 await child.wait()
-                await asyncio.to_thread(access.save, is_last=True)
+                await in_thread(access.save, is_last=True)
             finally:
                 del self._followers[access]
 
@@ -202,7 +203,7 @@ class GitAccesses:
         if access in self._followers:
             child, follower = self._followers[access]
             if child.is_alive():
-                await asyncio.to_thread(access.save, is_last=False)
+                await in_thread(access.save, is_last=False)
             else:
                 await asyncio.wait([follower])
         return list(access.problems)

@@ -1,6 +1,5 @@
 """Where Covey learns of secrets: its environment, its own store, and files such as `.env`."""
 
-import asyncio
 import os
 import re
 from collections import deque
@@ -9,6 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.reading import read_start
@@ -86,7 +86,7 @@ class KnownSecrets:
 
     async def refresh(self, mentions: str = "") -> None:
         """Learn what is new, also from the files that the text `mentions` names."""
-        self._files, found = await asyncio.to_thread(self._collect, self._files, mentions)
+        self._files, found = await in_thread(self._collect, self._files, mentions)
         self.masker.learn(found)
 
     def _collect(self, earlier: list[str] | None, mentions: str) -> tuple[list[str], list[Secret]]:

@@ -1,12 +1,12 @@
 """The steps that `write` and `edit` share, so that neither overwrites what the model never saw."""
 
-import asyncio
 import os
 from pathlib import Path
 
 from msgspec import Struct
 
 from covey.agents.tools import Call, Output, ToolError
+from covey.common.threads import in_thread
 from covey.machine.local.diffs import unified_diff
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.paths import spell
@@ -32,11 +32,11 @@ async def open_target(given: str, call: Call) -> Target:
         raise ToolError("path must name a file, not a folder.")
     path = files.resolve(given)
     seen = call.seen.get(spell(path))
-    is_unknown = not seen and await asyncio.to_thread(os.path.lexists, path)
+    is_unknown = not seen and await in_thread(os.path.lexists, path)
     # Even an error about its content would tell something of a hidden file.
     await call.permit(ReadPath(path, is_preliminary=not is_unknown))
     data = await files.read_whole(path)
-    if data is not None and seen and seen != await asyncio.to_thread(digest, data):
+    if data is not None and seen and seen != await in_thread(digest, data):
         raise ToolError(f"{files.name(path)} has changed since you read it. Read it again first.")
     return Target(path, files.name(path), data, unread=bool(data) and not seen)
 
@@ -44,7 +44,7 @@ async def open_target(given: str, call: Call) -> Target:
 async def apply_change(target: Target, data: bytes, call: Call, report: str) -> Output:
     check_size(data)
     masker = call.workspace.secrets.masker
-    diff, new_digest = await asyncio.to_thread(_describe, target, data, masker)
+    diff, new_digest = await in_thread(_describe, target, data, masker)
     await call.permit(EditFile(target.path, diff))
     await call.workspace.files.save(target.path, data, expected=target.data)
     seen = {} if target.unread else {spell(target.path): new_digest}

@@ -1,10 +1,9 @@
 """The `edit` tool."""
 
-import asyncio
-
 from msgspec import Struct
 
 from covey.agents.tools import Call, Output, Tool, ToolError
+from covey.common.threads import in_thread
 from covey.machine.local.editing import replace
 from covey.machine.local.tools.changing import apply_change, open_target
 
@@ -24,7 +23,7 @@ async def _edit(arguments: Edit, call: Call) -> Output:
     if target.data is None:
         raise ToolError(f"{target.name} does not exist. Create it with write.")
     masker, every = call.workspace.secrets.masker, bool(arguments.replace_all)
-    result = await asyncio.to_thread(replace, target.data, old, new, masker, every=every)
+    result = await in_thread(replace, target.data, old, new, masker, every=every)
     if target.unread and (result.count > 1 or not result.exact):
         how = "several places" if result.exact else "only with other indentation"
         raise ToolError(f"old_string matches {how}. Read {target.name} first.")

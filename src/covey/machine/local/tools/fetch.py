@@ -1,11 +1,11 @@
 """The `fetch` tool."""
 
-import asyncio
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from covey.agents.tools import Call, Output, Tool, ToolError
+from covey.common.threads import in_thread
 from covey.machine.local import pages
 from covey.machine.local.encodings import is_binary
 from covey.machine.local.files import Files
@@ -36,7 +36,7 @@ async def _fetch(arguments: Fetch, call: Call) -> Output:
         await call.permit(FetchUrl(str(route.url), route.private))
         response = await web.get(route)
         if isinstance(response, web.Response):
-            output = await asyncio.to_thread(_convert, response, str(route.url))
+            output = await in_thread(_convert, response, str(route.url))
             output.text = await _capped(output.text, call.workspace.files)
             if hop:
                 output.text = f"[Redirected to {route.url}]\n{output.text}"
@@ -70,7 +70,7 @@ def _convert(response: "Response", url: str) -> Output:
 
 
 async def _capped(text: str, files: Files) -> str:
-    text = await asyncio.to_thread(files.masker.mask, text)  # before a cut can split a secret
+    text = await in_thread(files.masker.mask, text)  # before a cut can split a secret
     data = text.encode()
     if len(data) <= SHOWN_BYTES:
         return text

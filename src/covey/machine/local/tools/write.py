@@ -1,10 +1,9 @@
 """The `write` tool."""
 
-import asyncio
-
 from msgspec import Struct
 
 from covey.agents.tools import Call, Output, Tool, ToolError
+from covey.common.threads import in_thread
 from covey.machine.local.editing import rewrite
 from covey.machine.local.tools.changing import apply_change, open_target
 
@@ -17,7 +16,7 @@ class Write(Struct):
 async def _write(arguments: Write, call: Call) -> Output:
     target = await open_target(arguments.path, call)
     masker = call.workspace.secrets.masker
-    data = await asyncio.to_thread(rewrite, target.data or b"", arguments.content, masker)
+    data = await in_thread(rewrite, target.data or b"", arguments.content, masker)
     if target.unread:
         raise ToolError(f"{target.name} already exists. Read it before you overwrite it.")
     verb = "Created" if target.data is None else "Wrote"

@@ -3,7 +3,6 @@
 An agent may have written that configuration, or the script that it names.
 """
 
-import asyncio
 import os
 import re
 import secrets
@@ -12,6 +11,7 @@ from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.git import GitError, GitOutput, git
 from covey.machine.local.sandbox.repository import Repository, find_repository
 from covey.settings.project import WORKTREES, worktree_around
@@ -60,7 +60,7 @@ class Checkout:
         cls, root: Path, confine: Confine | None = None, repository: Repository | None = None
     ) -> "Checkout":
         """Without `confine`, the repository's own filters and merge drivers do not run."""
-        repository = repository or await asyncio.to_thread(_repository_at, root)
+        repository = repository or await in_thread(_repository_at, root)
         place = {"GIT_DIR": str(repository.own), "GIT_WORK_TREE": str(root)}
         config = await _Config.read(root, place)
         launcher = await confine(root) if confine and config.own_programs else None
@@ -111,7 +111,7 @@ class Checkout:
         return (await self.git("commit-tree", "--no-gpg-sign", *options, tree, stdin=text)).text
 
     async def check_at_rest(self) -> None:
-        present = await asyncio.to_thread(os.listdir, self.repository.own)
+        present = await in_thread(os.listdir, self.repository.own)
         for name, operation in _UNFINISHED.items():
             if name in present:
                 raise GitError(f"A {operation} is under way in {self.root}. Finish or abort it.")

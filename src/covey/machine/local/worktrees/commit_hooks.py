@@ -4,13 +4,13 @@ They see all that is to be merged as one staged commit, beside the worktree's fi
 index are scratch copies, so a rejection leaves no trace in git.
 """
 
-import asyncio
 import os
 import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.git import GitError
 from covey.machine.local.shell import Confinement, LaunchError, Shell
 from covey.machine.local.worktrees.checkout import holder_of
@@ -63,7 +63,7 @@ class CommitHooks:
             files = [folder / name for name in ("pre-commit", "pre-merge-commit", "commit-msg")]
             return {it.name: it for it in files if it.is_file() and os.access(it, os.X_OK)}
 
-        return cls(work, await asyncio.to_thread(look))
+        return cls(work, await in_thread(look))
 
     async def run(
         self, shell: Shell, confinement: Confinement, messages: list[str], *, is_true_merge: bool

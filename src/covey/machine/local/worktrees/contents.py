@@ -1,6 +1,5 @@
 """All that a worktree's folder holds, including what no commit of its repository would."""
 
-import asyncio
 import os
 import shutil
 import tempfile
@@ -9,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.checkpoints.ignored_files import is_build_output
 from covey.machine.local.git import nul_separated
 from covey.machine.local.worktrees.checkout import Checkout, find_repository_at
@@ -49,7 +49,7 @@ class Contents:
             entries = await _entries(copy)
             options = ("--others", "--ignored", "--exclude-standard", "--directory")
             listed = (await copy.git("ls-files", "-z", *options)).fields
-        ignored, clones = await asyncio.to_thread(_sort_ignored, checkout.root, listed)
+        ignored, clones = await in_thread(_sort_ignored, checkout.root, listed)
         submodules = [path for path, (mode, _) in entries.items() if mode == _SUBMODULE_MODE]
 
         contents = cls(tree, ignored, [])
@@ -58,9 +58,9 @@ class Contents:
         return contents
 
     async def _add_inner(self, root: Path, path: str, is_recorded: bool) -> None:
-        repository = await asyncio.to_thread(find_repository_at, root / path)
+        repository = await in_thread(find_repository_at, root / path)
         if repository is None:
-            files = await asyncio.to_thread(lambda: list(files_below(root, path)))
+            files = await in_thread(lambda: list(files_below(root, path)))
             self.inner.append(Inner(path, is_recorded, None, files))
             return
         checkout = await Checkout.open(root / path, None, repository)
@@ -84,14 +84,14 @@ class Contents:
 @asynccontextmanager
 async def scratch_index(checkout: Checkout) -> AsyncIterator[Checkout]:
     """The checkout with a copy of its index."""
-    folder = await asyncio.to_thread(tempfile.mkdtemp, prefix="covey-")
+    folder = await in_thread(tempfile.mkdtemp, prefix="covey-")
     try:
         index = Path(folder, "index")
         with suppress(FileNotFoundError):
-            await asyncio.to_thread(shutil.copy2, checkout.repository.own / "index", index)
+            await in_thread(shutil.copy2, checkout.repository.own / "index", index)
         yield checkout.with_index(index)
     finally:
-        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+        await in_thread(shutil.rmtree, folder, ignore_errors=True)
 
 
 async def stage(checkout: Checkout, paths: list[str]) -> None:
@@ -135,7 +135,7 @@ async def _as_stored(copy: Checkout, paths: list[str]) -> set[str]:
         is_plain = path in entries and file.is_file() and not file.is_symlink()
         return is_plain and entries[path][0] == _FILE_MODES[bool(file.stat().st_mode & 0o100)]
 
-    tracked = await asyncio.to_thread(lambda: list(filter(keeps_its_mode, paths)))
+    tracked = await in_thread(lambda: list(filter(keeps_its_mode, paths)))
     found = set()
     for start in range(0, len(tracked), _PATHS_AT_ONCE):
         batch = tracked[start : start + _PATHS_AT_ONCE]

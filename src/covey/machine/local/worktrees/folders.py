@@ -3,13 +3,13 @@
 The folder comes and goes by a rename, so one that has its `.git` file is whole.
 """
 
-import asyncio
 import os
 import secrets
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import real
 from covey.machine.local.git import GitError
 from covey.machine.local.sandbox.repository import Repository
@@ -26,12 +26,12 @@ from covey.settings.project import WORKTREES, original
 
 async def plan(cwd: Path, name: str) -> tuple[Worktree, Path]:
     """A worktree of the checkout around `cwd`, and the same subfolder in it. Writes nothing."""
-    source = await Checkout.open(await asyncio.to_thread(root_around, cwd))
+    source = await Checkout.open(await in_thread(root_around, cwd))
     path = holder_of(source.root) / WORKTREES / name
     worktree = Worktree(
         str(path), str(original(cwd)), str(source.root), _branch_for(path), await source.head()
     )
-    await asyncio.to_thread(_check_place, worktree)
+    await in_thread(_check_place, worktree)
     return worktree, path / cwd.relative_to(source.root)
 
 
@@ -42,7 +42,7 @@ async def is_whole(worktree: Worktree) -> bool:
         repository = find_repository_at(Path(worktree.path))
         return repository is not None and repository.entry.exists() and _has_records(repository)
 
-    return await asyncio.to_thread(look)
+    return await in_thread(look)
 
 
 async def has_remains(worktree: Worktree) -> bool:
@@ -52,17 +52,17 @@ async def has_remains(worktree: Worktree) -> bool:
         repository = find_repository_at(Path(worktree.path))
         return os.path.isdir(worktree.path) or (repository is not None and _has_records(repository))
 
-    return await asyncio.to_thread(look)
+    return await in_thread(look)
 
 
 async def has_repository(worktree: Worktree) -> bool:
-    return await asyncio.to_thread(find_repository_at, Path(worktree.path)) is not None
+    return await in_thread(find_repository_at, Path(worktree.path)) is not None
 
 
 async def open_source(worktree: Worktree, confine: Confine | None = None) -> Checkout:
     """What it merges into: the checkout, if it came from another worktree that is gone."""
     source = Path(worktree.source)
-    is_there = await asyncio.to_thread(os.path.exists, source / ".git")
+    is_there = await in_thread(os.path.exists, source / ".git")
     return await Checkout.open(source if is_there else holder_of(Path(worktree.path)), confine)
 
 
@@ -70,7 +70,7 @@ async def make(worktree: Worktree, confine: Confine) -> None:
     """For a worktree that is not whole. It goes on from whatever is left: files, index, branch."""
     path = Path(worktree.path)
     holder = await Checkout.open(holder_of(path))
-    await asyncio.to_thread(_prepare_place, worktree)
+    await in_thread(_prepare_place, worktree)
     branch = f"refs/heads/{worktree.branch}"
     if not await holder.find(branch):
         await holder.git("update-ref", "--end-of-options", branch, worktree.base, "")
@@ -79,32 +79,32 @@ async def make(worktree: Worktree, confine: Confine) -> None:
     aside = _place_aside(path)
     files, index = aside / path.name, aside / "index"
     repository = Repository(files / ".git", _records(holder, path), holder.repository.common)
-    has_index = await asyncio.to_thread(_take_index, repository, index)
+    has_index = await in_thread(_take_index, repository, index)
     if not has_index:
         await holder.git("worktree", "add", "-q", "--no-checkout", "--", files, worktree.branch)
-    await asyncio.to_thread(_link, repository, files)
+    await in_thread(_link, repository, files)
 
     own = (await Checkout.open(files, confine, repository)).with_index(index)
     if has_index:
         await own.git("checkout-index", "--all", "--index")
     else:
         await own.git("read-tree", "-u", "--reset", branch)
-    await asyncio.to_thread(_put_in_place, repository, files, index, path)
+    await in_thread(_put_in_place, repository, files, index, path)
 
 
 async def remove(worktree: Worktree) -> None:
     """With its branch, whatever they hold."""
     path = Path(worktree.path)
-    await asyncio.to_thread(_check_place, worktree)
+    await in_thread(_check_place, worktree)
     with suppress(FileNotFoundError):
-        await asyncio.to_thread(path.rename, _place_aside(path))
+        await in_thread(path.rename, _place_aside(path))
     if await has_repository(worktree):
         holder = await Checkout.open(holder_of(path))
         with suppress(FileNotFoundError):
-            await asyncio.to_thread(shutil.rmtree, _records(holder, path))
+            await in_thread(shutil.rmtree, _records(holder, path))
         # It fails if there is no such branch, or if the user has checked it out.
         await holder.git("branch", "-D", "--", worktree.branch, ok=(0, 1))
-    await asyncio.to_thread(_clear_aside, path)
+    await in_thread(_clear_aside, path)
 
 
 def hide_from_git(worktree: Worktree) -> None:

@@ -1,11 +1,11 @@
 """Saving all of a worktree's work under a ref, before the worktree or its session goes."""
 
-import asyncio
 import itertools
 import os
 import tempfile
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.git import nul_separated
 from covey.machine.local.worktrees.checkout import Checkout
 from covey.machine.local.worktrees.contents import files_below, scratch_index, stage
@@ -48,7 +48,7 @@ async def _whole_tree(work: Work, own: Checkout) -> str:
         if opened:
             options = ("--force-remove", "-z", "--stdin")
             await copy.git("update-index", *options, stdin=nul_separated(opened))
-        await stage(copy, await asyncio.to_thread(list_files))
+        await stage(copy, await in_thread(list_files))
         for path, inner in work.inner_commits.items():
             entry = f"100644,{await _store_bundle(inner, own)},{path}.unpushed.bundle"
             await copy.git("update-index", "--add", "--cacheinfo", entry)
@@ -57,10 +57,10 @@ async def _whole_tree(work: Work, own: Checkout) -> str:
 
 async def _store_bundle(inner: Checkout, own: Checkout) -> str:
     """The blob of a bundle with the commits of `inner` that its remotes lack."""
-    descriptor, file = await asyncio.to_thread(tempfile.mkstemp, prefix="covey-")
+    descriptor, file = await in_thread(tempfile.mkstemp, prefix="covey-")
     os.close(descriptor)
     try:
         await inner.git("bundle", "create", "-q", file, *UNPUSHED)
         return (await own.git("hash-object", "-w", "--no-filters", file)).text
     finally:
-        await asyncio.to_thread(os.unlink, file)
+        await in_thread(os.unlink, file)

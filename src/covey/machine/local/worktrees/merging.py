@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from covey.common.threads import in_thread
 from covey.machine.local.git import GitError, nul_separated
 from covey.machine.local.paths import spell
 from covey.machine.local.worktrees import submodules
@@ -123,7 +124,7 @@ async def finish_cut(source: Checkout, branch: str, head: str, result: str) -> N
     """Complete a merge that a kill cut short. Git refuses if a person's change is in the way."""
     lock = source.repository.own / "index.lock"
     for _ in range((GRACE + 1) * 10):  # The killed Covey's git may still be at work.
-        if not await asyncio.to_thread(lock.exists):
+        if not await in_thread(lock.exists):
             break
         await asyncio.sleep(0.1)
     if (await source.branch(), await source.head()) != (branch, head):
@@ -201,7 +202,7 @@ async def _in_the_way(source: Checkout, files: list[WorktreeFile]) -> list[str]:
     staged = await source.git("diff-index", "--cached", "--name-only", "-z", "HEAD")
     unstaged = await source.git("ls-files", "-z", "--modified")
     found = {*staged.fields, *unstaged.fields} & {file.path for file in files}
-    return sorted(found | await asyncio.to_thread(_occupied, source.root, files))
+    return sorted(found | await in_thread(_occupied, source.root, files))
 
 
 def _occupied(root: Path, files: list[WorktreeFile]) -> set[str]:

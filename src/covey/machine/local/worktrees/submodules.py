@@ -1,9 +1,9 @@
 """The commits of the repositories inside a worktree, which would go with its folder."""
 
-import asyncio
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.local.sandbox.repository import Repository, submodule_directories
 from covey.machine.local.worktrees.checkout import Checkout, find_repository_at
 from covey.machine.local.worktrees.contents import Inner
@@ -32,7 +32,7 @@ class Handover:
 
 async def counterpart(source: Checkout, path: str) -> Checkout | None:
     """The checkout's own clone of a submodule, if it is initialised there."""
-    repository = await asyncio.to_thread(find_repository_at, source.root / path)
+    repository = await in_thread(find_repository_at, source.root / path)
     return await Checkout.open(source.root / path, None, repository) if repository else None
 
 
@@ -43,7 +43,7 @@ async def with_own_commits(
     repositories = {each.path: each.checkout for each in inner if each.checkout}
     in_use = {checkout.repository.own for checkout in repositories.values()}
     modules = own.repository.own / "modules"
-    for folder in await asyncio.to_thread(lambda: list(submodule_directories(modules))):
+    for folder in await in_thread(lambda: list(submodule_directories(modules))):
         if folder not in in_use:  # as after `git submodule deinit`
             left = await Checkout.open(own.root, None, Repository(folder, folder, folder))
             repositories.setdefault(str(folder.relative_to(modules)), left)

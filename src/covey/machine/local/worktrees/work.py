@@ -1,6 +1,5 @@
 """What has been done in a worktree. Reading it changes no file, index or branch."""
 
-import asyncio
 import hashlib
 import os
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from covey.common.threads import in_thread
 from covey.machine.local.worktrees import folders, submodules
 from covey.machine.local.worktrees.checkout import Checkout, Confine
 from covey.machine.local.worktrees.contents import Contents, Inner, files_below
@@ -50,7 +50,7 @@ class Work:
         tip = await source.find(f"refs/heads/{worktree.branch}") or head
         if await folders.is_whole(worktree):
             own = await Checkout.open(Path(worktree.path), confine)
-            await asyncio.to_thread(folders.share_keys, own.repository)
+            await in_thread(folders.share_keys, own.repository)
             tip = await own.find("HEAD^{commit}") or tip
             contents = await Contents.read(own)
             contents.ignored.extend(await _left_out_of(contents, own, written))
@@ -68,7 +68,7 @@ class Work:
             tree=contents.tree,
             base=shared.text or await source.find(worktree.base) or tip,
             ignored=contents.ignored,
-            by_products=await asyncio.to_thread(
+            by_products=await in_thread(
                 _by_products, Path(worktree.path), contents.ignored, written
             ),
             inner=contents.inner,
@@ -149,7 +149,7 @@ def _by_products(root: Path, ignored: list[str], written: Sequence[str]) -> list
 
 async def _left_out_of(contents: Contents, own: Checkout, paths: Sequence[str]) -> list[str]:
     """Those of the files that still exist, and that `contents` does not hold."""
-    present = await asyncio.to_thread(lambda: [it for it in paths if (own.root / it).is_file()])
+    present = await in_thread(lambda: [it for it in paths if (own.root / it).is_file()])
     if not present:
         return []
     in_tree = (await own.git("ls-tree", "-r", "-z", "--name-only", contents.tree)).fields

@@ -1,0 +1,108 @@
+"""The one place where the parts of a host are put together."""
+
+import os
+import shlex
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import covey.features.acceptance.handlers
+import covey.features.backup
+import covey.features.branches.handlers
+import covey.features.checkpoints.handlers
+import covey.features.extensions.handlers
+import covey.features.external_agents.handlers
+import covey.features.goals.handlers
+import covey.features.imports.handlers
+import covey.features.mcp.handlers
+import covey.features.notifications.handlers
+import covey.features.scripts.handlers
+import covey.features.worktrees.handlers
+import covey.host.handlers.commands
+import covey.host.handlers.folders
+import covey.host.handlers.history
+import covey.host.handlers.host
+import covey.host.handlers.inbox
+import covey.host.handlers.providers
+import covey.host.handlers.sessions
+import covey.host.handlers.settings
+import covey.host.handlers.tasks
+import covey.host.handlers.team
+import covey.host.handlers.transfer
+import covey.host.handlers.turns
+import covey.host.handlers.waits  # noqa: F401
+from covey.features.acceptance.feature import Acceptance
+from covey.features.branches.feature import Branches
+from covey.features.checkpoints.feature import Checkpoints
+from covey.features.demo import DemoProcess
+from covey.features.extensions.feature import Extensions
+from covey.features.external_agents.feature import AcpAgents
+from covey.features.git_backups import GitBackups
+from covey.features.goals.feature import Goals
+from covey.features.mcp.feature import Mounts
+from covey.features.moved_folders import MovedFolders
+from covey.features.notifications.feature import Notifications
+from covey.features.outside_agents import OutsideAgents
+from covey.features.scripts.feature import Scripts
+from covey.features.spending.feature import Spending
+from covey.features.withheld_credentials import WithheldCredentials
+from covey.features.worktrees.feature import Worktrees
+from covey.host.commands import BasicCommands
+from covey.host.deletions import Deletions
+from covey.host.feature import Feature
+from covey.host.host import Host
+from covey.host.services import HostOptions, Services
+from covey.host.team.feature import Teams
+from covey.machine.interface import Machine
+from covey.machine.local.machine import LocalMachine
+from covey.machine.remote import remote_machine
+from covey.settings.home import Home
+from covey.store.store import Store
+
+
+@asynccontextmanager
+async def open_host(home: Home, options: HostOptions) -> AsyncIterator[Host]:
+    """Settle what dead processes left, and run until the block ends."""
+    store = await Store.open(home)
+    try:
+        async with _open_machine(home, store) as machine:
+            host = Host(home, store, machine, options)
+            async with host.running(_features(host.services)):
+                yield host
+    finally:
+        await store.close()
+
+
+def _features(services: Services) -> list[Feature]:
+    """In the order in which their hooks run. Each is given what it needs, and no more."""
+    return [
+        BasicCommands(services),
+        DemoProcess(services),
+        Branches(services),
+        MovedFolders(services),
+        Worktrees(services),
+        GitBackups(services),
+        Checkpoints(services),
+        Acceptance(services),
+        WithheldCredentials(services),
+        Teams(services),
+        Spending(services),
+        Goals(services),
+        Scripts(services),
+        Extensions(services),
+        Mounts(services),
+        AcpAgents(services),
+        OutsideAgents(services),
+        Notifications(services),
+        Deletions(services),
+    ]
+
+
+@asynccontextmanager
+async def _open_machine(home: Home, store: Store) -> AsyncIterator[Machine]:
+    if carrier := os.environ.get("COVEY_WORKER"):
+        async with remote_machine(shlex.split(carrier), home, store.presence.name) as machine:
+            yield machine
+    else:
+        local = LocalMachine(home, store.presence)
+        await local.start()
+        yield local

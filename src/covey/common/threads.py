@@ -1,0 +1,87 @@
+"""Blocking work that may never end, such as a look at a folder on a hung mount."""
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+IDLE_SECONDS = 10
+PATIENCE_SECONDS = 0.25
+USUAL_THREADS = 8
+
+
+class _Pool:
+    """Unlike asyncio's, it cannot be used up by work that hangs, and never delays the exit.
+
+    A few threads serve a burst of quick work. Work that has waited for a while gets one more.
+    """
+
+    def __init__(self) -> None:
+        self._work: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._lock = threading.Lock()
+        self._threads = 0
+        self._free = 0
+        """The idle threads, less the work that waits for one."""
+
+    def submit(self, work: Callable[[], None]) -> None:
+        with self._lock:
+            self._free -= 1
+            self._work.put(work)
+        if self._threads < USUAL_THREADS:
+            self.grow()
+
+    def grow(self) -> None:
+        """Add a thread if work is waiting for one."""
+        with self._lock:
+            if self._free < 0:
+                self._free += 1
+                self._threads += 1
+                threading.Thread(target=self._serve, name="covey-blocking", daemon=True).start()
+
+    def _serve(self) -> None:
+        while work := self._next():
+            work()
+            del work  # An idle thread must not keep its last result alive.
+            with self._lock:
+                self._free += 1
+
+    def _next(self) -> Callable[[], None] | None:
+        while True:
+            try:
+                return self._work.get(timeout=IDLE_SECONDS)
+            except Empty:
+                with self._lock:
+                    if self._free > 0:
+                        self._free -= 1
+                        self._threads -= 1
+                        return None
+
+
+_pool = _Pool()
+
+
+async def in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """Like `asyncio.to_thread`. A cancel abandons work that has begun, which then runs on."""
+    outcome: Future[T] = Future()
+    call = partial(contextvars.copy_context().run, function, *args, **kwargs)
+
+    def run() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(call())
+            except BaseException as error:
+                outcome.set_exception(error)
+
+    _pool.submit(run)
+    impatience = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, _pool.grow)
+    try:
+        return await asyncio.wrap_future(outcome)
+    finally:
+        impatience.cancel()

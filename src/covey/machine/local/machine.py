@@ -1,0 +1,22 @@
+"""The machine that this process runs on, put together from its parts."""
+
+from covey.common.presence import Presence
+from covey.machine.interface import Machine
+from covey.machine.local.processes import Processes
+from covey.settings.home import Home
+
+
+class LocalMachine(Machine):
+    """It keeps its state in `home`: the host's own, or in a worker one with the host's settings."""
+
+    def __init__(self, home: Home, presence: Presence) -> None:
+        self._home = home
+        self._presence = presence
+        self.processes = Processes(home)
+
+    async def start(self) -> None:
+        """End whatever dead Covey processes have left running."""
+        await self.processes.start()
+
+    async def close(self) -> None:
+        await self.processes.close()
