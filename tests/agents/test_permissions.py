@@ -2,7 +2,7 @@
 
 import pytest
 
-from covey.agents.acp import recorder
+from covey.features.external_agents import recorder
 from covey.protocol import events as ev
 from covey.protocol.asks import Decision
 from covey.protocol.methods.sessions import SessionUpdate

@@ -2,7 +2,7 @@
 
 import pytest
 
-from covey.agents.acp import exchange
+from covey.features.external_agents import exchange
 from covey.protocol import events as ev
 from covey.protocol.content import Limits, Reasoning, Text, Todo, Usage
 from covey.protocol.methods.sessions import (

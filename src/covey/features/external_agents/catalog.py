@@ -5,11 +5,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from covey.agents.acp.conversation import Conversation
-from covey.agents.acp.link import Link
-from covey.agents.acp.profiles import Profile
-from covey.agents.acp.wire import AgentError
+from covey.features.external_agents.conversation import Conversation
 from covey.features.external_agents.launcher import Launcher
+from covey.features.external_agents.link import Link
+from covey.features.external_agents.profiles import Profile
+from covey.features.external_agents.wire import AgentError
 from covey.protocol.errors import CoveyError, ErrorDetails
 from covey.protocol.methods.agents import AgentInfo, AgentModel, AgentModels
 

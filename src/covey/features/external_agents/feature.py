@@ -4,10 +4,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from covey.agents.acp.profiles import Profile, profiles
-from covey.agents.acp.thread import forget_thread, saved_thread
 from covey.agents.interface import Agent
 from covey.features.external_agents import progress
+from covey.features.external_agents.profiles import Profile, profiles
+from covey.features.external_agents.thread import USED, forget_thread, saved_thread
 from covey.host.feature import Change, Feature, SlashCommand
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.content import ToolSpec
@@ -47,11 +47,20 @@ class AcpAgents(Feature):
         profile = self.profile(name, cwd)
         if profile is None:
             return None
-        from covey.agents.acp.agent import AcpAgent
+        from covey.features.external_agents.agent import AcpAgent
 
         host = self.host
         can_ask, wait = host.options.can_ask, host.options.default_wait
         return AcpAgent(profile, self.pool, host.settings, host.processes, can_ask, wait)
+
+    async def is_installed(self, name: str, cwd: Path | None) -> bool:
+        """Whether an agent's program is found from a folder, or from the user's home."""
+        profile = profiles(self.host.settings.config(cwd))[name]
+        return self.pool.launcher.is_installed(profile, cwd or Path.home())
+
+    def has_run(self, tx: Transaction, agents_session_id: str) -> bool:
+        """Whether Covey has run the session that an agent knows by this id."""
+        return bool(tx.records.holders(USED, agents_session_id))
 
     async def reload_link(self, session: SessionState, mcp_tools: list[ToolSpec]) -> None:
         """Connect the session's agent to Covey's tools again. Returns once that mount is settled.

@@ -3,8 +3,8 @@
 import asyncio
 from pathlib import Path
 
-from covey.agents.acp.profiles import Profile, profiles
 from covey.features.external_agents.feature import AcpAgents
+from covey.features.external_agents.profiles import Profile, profiles
 from covey.host.paths import existing_folder
 from covey.host.services import Services
 from covey.host.table import Context, handles

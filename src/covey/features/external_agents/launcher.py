@@ -9,16 +9,16 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from covey.agents.acp import codex
-from covey.agents.acp.credentials import without_credentials
-from covey.agents.acp.enclosure import Enclosure
-from covey.agents.acp.profiles import Profile
-from covey.agents.acp.wire import AgentError
+from covey.features.external_agents import codex
+from covey.features.external_agents.credentials import without_credentials
+from covey.features.external_agents.enclosure import Enclosure
+from covey.features.external_agents.profiles import Profile
+from covey.features.external_agents.wire import AgentError
 from covey.machine.local.boundaries import Boundaries, Grants
 from covey.machine.local.children.environment import child_environment
 
 if TYPE_CHECKING:
-    from covey.agents.acp.process import AgentProcess
+    from covey.features.external_agents.process import AgentProcess
     from covey.host.services import Services
 
 
@@ -69,8 +69,8 @@ class Launcher:
     async def _start(self, profile: Profile, cwd: Path, enclosure: Enclosure) -> "AgentProcess":
         if not self.is_installed(profile, cwd):
             raise AgentError(how_to_install(profile))
-        await load("covey.agents.acp.process")
-        from covey.agents.acp.process import AgentProcess
+        await load("covey.features.external_agents.process")
+        from covey.features.external_agents.process import AgentProcess
 
         environment = await asyncio.to_thread(self._whole_environment, profile, cwd, enclosure)
         if profile.is_codex and profile.project.source == "given":

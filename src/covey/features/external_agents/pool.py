@@ -10,16 +10,22 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
-from covey.agents.acp import codex
-from covey.agents.acp.conversation import Conversation
-from covey.agents.acp.link import Link
-from covey.agents.acp.profiles import Profile
-from covey.agents.acp.thread import RECORD, Thread, current_thread, save_thread, saved_thread
-from covey.agents.acp.wire import AgentError
 from covey.common.background import Background
+from covey.features.external_agents import codex
+from covey.features.external_agents.conversation import Conversation
 from covey.features.external_agents.launcher import Launcher, load
+from covey.features.external_agents.link import Link
+from covey.features.external_agents.profiles import Profile
 from covey.features.external_agents.progress import Progress
 from covey.features.external_agents.projects import project_settings
+from covey.features.external_agents.thread import (
+    RECORD,
+    Thread,
+    current_thread,
+    save_thread,
+    saved_thread,
+)
+from covey.features.external_agents.wire import AgentError
 from covey.features.mcp.servers.config import STARTUP_SECONDS, seconds_from
 from covey.features.mcp.servers.variables import EntryError
 from covey.protocol.base import JsonObject
@@ -30,7 +36,7 @@ from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 
 if TYPE_CHECKING:
-    from covey.agents.acp.endpoint import Endpoint
+    from covey.features.external_agents.endpoint import Endpoint
     from covey.host.services import Services
 
 MCP_PREFIX = "mcp__"
@@ -240,8 +246,8 @@ class Pool:
         profile, token = conversation.profile, conversation.link.token
         servers = []
         if conversation.process.can("mcpCapabilities", "http"):
-            await load("covey.agents.acp.endpoint")
-            from covey.agents.acp.endpoint import Endpoint
+            await load("covey.features.external_agents.endpoint")
+            from covey.features.external_agents.endpoint import Endpoint
 
             self._endpoint = self._endpoint or Endpoint()
             self._endpoint.admit(conversation.link)

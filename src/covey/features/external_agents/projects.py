@@ -15,7 +15,7 @@ from typing import Any
 
 import msgspec
 
-from covey.agents.acp.profiles import Profile, ProjectSettings
+from covey.features.external_agents.profiles import Profile, ProjectSettings
 from covey.machine.local.paths import folders_down_to
 from covey.protocol.base import JsonObject
 from covey.settings.guarded import GuardedFiles

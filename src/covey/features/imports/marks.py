@@ -2,7 +2,7 @@
 
 import msgspec
 
-from covey.agents.acp import thread
+from covey.features.external_agents import thread
 from covey.features.imports.files import Version
 from covey.features.imports.history import History
 from covey.protocol.state import SessionState

@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from covey.agents.acp.profiles import profiles
 from covey.features.external_agents.feature import AcpAgents
+from covey.features.external_agents.profiles import profiles
 from covey.features.imports import files
 from covey.features.imports.entries import Timed, entries_of
 from covey.features.imports.files import Version

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from covey.agents.acp.wire import CallContent, CallUpdate, dig
+from covey.features.external_agents.wire import CallContent, CallUpdate, dig
 from covey.machine.local.diffs import MAX_DIFF_CHARACTERS, unified_diff
 from covey.machine.local.errors import FileError
 from covey.machine.local.files import Files

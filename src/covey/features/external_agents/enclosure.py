@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from covey.agents.acp.wire import AgentError
+from covey.features.external_agents.wire import AgentError
 from covey.machine.local.boundaries import Boundaries, real
 from covey.machine.local.policy.denied_files import DeniedFiles
 from covey.machine.local.policy.patterns import ToolPattern

@@ -4,13 +4,13 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from covey.agents.acp import codex, limits, wire
-from covey.agents.acp.link import Link
-from covey.agents.acp.wire import AgentError, AgentGoneError
+from covey.features.external_agents import codex, limits, wire
+from covey.features.external_agents.link import Link
+from covey.features.external_agents.wire import AgentError, AgentGoneError
 from covey.protocol.base import Effort, JsonObject, Mode
 
 if TYPE_CHECKING:
-    from covey.agents.acp.process import AgentProcess, Peer
+    from covey.features.external_agents.process import AgentProcess, Peer
 
 CLOSE_SECONDS = 2.0
 USUAL_MODES: dict[Mode, tuple[str, ...]] = {

@@ -10,9 +10,9 @@ from typing import Any, Protocol
 from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
-from covey.agents.acp.enclosure import Enclosure
-from covey.agents.acp.profiles import Profile
-from covey.agents.acp.wire import (
+from covey.features.external_agents.enclosure import Enclosure
+from covey.features.external_agents.profiles import Profile
+from covey.features.external_agents.wire import (
     WITHDRAWN,
     AgentError,
     AgentGoneError,

@@ -10,15 +10,15 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from covey.agents.acp import briefing, codex, wire
-from covey.agents.acp.calls import AgentCall
-from covey.agents.acp.profiles import Profile
-from covey.agents.acp.recorder import Recorder, unfinished
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.calls import Calls
 from covey.agents.native.permission import CallContext
 from covey.agents.tools import DeniedError
+from covey.features.external_agents import briefing, codex, wire
+from covey.features.external_agents.calls import AgentCall
+from covey.features.external_agents.profiles import Profile
+from covey.features.external_agents.recorder import Recorder, unfinished
 from covey.machine.local.errors import FileError
 from covey.machine.local.policy.policy import Allow, Policy
 from covey.machine.local.workspace import Workspace

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import msgspec
 
-from covey.agents.acp.profiles import Profile
-from covey.agents.acp.wire import dig
+from covey.features.external_agents.profiles import Profile
+from covey.features.external_agents.wire import dig
 from covey.machine.local.secrets.variables import withheld_variables, withhold
 from covey.settings.atomic import write_atomically
 

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import msgspec
 
-from covey.agents.acp.enclosure import Enclosure
-from covey.agents.acp.profiles import Profile
-from covey.agents.acp.wire import AgentError, dig
+from covey.features.external_agents.enclosure import Enclosure
+from covey.features.external_agents.profiles import Profile
+from covey.features.external_agents.wire import AgentError, dig
 from covey.protocol.base import JsonObject
 from covey.protocol.mounts import LINK
 

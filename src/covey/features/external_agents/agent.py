@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from covey.agents.acp import briefing
-from covey.agents.acp.conversation import Conversation
-from covey.agents.acp.exchange import Exchange
-from covey.agents.acp.gate import Authority
-from covey.agents.acp.limits import as_wait
-from covey.agents.acp.profiles import Profile
-from covey.agents.acp.recorder import unfinished
-from covey.agents.acp.thread import Thread, current_thread, save_thread
-from covey.agents.acp.wire import AgentError, AgentGoneError
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.waiting import WaitCutError, Waiter
+from covey.features.external_agents import briefing
+from covey.features.external_agents.conversation import Conversation
+from covey.features.external_agents.exchange import Exchange
+from covey.features.external_agents.gate import Authority
+from covey.features.external_agents.limits import as_wait
+from covey.features.external_agents.profiles import Profile
+from covey.features.external_agents.recorder import unfinished
+from covey.features.external_agents.thread import Thread, current_thread, save_thread
+from covey.features.external_agents.wire import AgentError, AgentGoneError
 from covey.machine.local.policy.policy import Policy
 from covey.machine.local.processes import Processes
 from covey.machine.local.workspace import Workspace

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from covey.agents.acp import briefing, wire
-from covey.agents.acp.conversation import Conversation
-from covey.agents.acp.gate import Authority, Gate
-from covey.agents.acp.recorder import Recorder, Stop
+from covey.features.external_agents import briefing, wire
+from covey.features.external_agents.conversation import Conversation
+from covey.features.external_agents.gate import Authority, Gate
+from covey.features.external_agents.recorder import Recorder, Stop
 from covey.protocol import events as ev
 from covey.protocol.base import JsonObject
 from covey.protocol.content import ToolCall

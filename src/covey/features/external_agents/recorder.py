@@ -10,10 +10,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Literal
 
-from covey.agents.acp import wire
-from covey.agents.acp.calls import AgentCall
-from covey.agents.acp.conversation import Conversation
 from covey.agents.interface import Turn
+from covey.features.external_agents import wire
+from covey.features.external_agents.calls import AgentCall
+from covey.features.external_agents.conversation import Conversation
 from covey.machine.local.files import Files
 from covey.machine.local.secrets.masking import MaskedStream
 from covey.protocol import events as ev

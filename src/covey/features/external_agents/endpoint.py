@@ -11,9 +11,9 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
-from covey.agents.acp.link import Link
-from covey.agents.acp.wire import storable
 from covey.common.serving import listen, serving
+from covey.features.external_agents.link import Link
+from covey.features.external_agents.wire import storable
 from covey.protocol.mounts import LINK
 from covey.version import VERSION
 
