@@ -1,9 +1,9 @@
-"""Serving an ASGI application on a socket."""
+"""Serving an ASGI application."""
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing, suppress
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.config import Config
@@ -37,7 +37,18 @@ async def serving(
     stall_seconds: float = STALL_SECONDS,
     keep_alive_seconds: int = KEEP_ALIVE_SECONDS,
 ) -> AsyncIterator[None]:
-    """Serve until the block ends, and then drop every connection: clients retry and resume.
+    """Serve on a socket until the block ends."""
+    loop = asyncio.get_running_loop()
+    async with http_protocols(app, stall_seconds, keep_alive_seconds) as protocols:
+        with closing(await loop.create_server(protocols, sock=listener, backlog=BACKLOG)):
+            yield
+
+
+@asynccontextmanager
+async def http_protocols(
+    app: ASGIApp, stall_seconds: float = STALL_SECONDS, keep_alive_seconds: int = KEEP_ALIVE_SECONDS
+) -> AsyncIterator[Callable[[], asyncio.Protocol]]:
+    """Yields what makes each connection's protocol. In the end, every connection is dropped.
 
     This drives uvicorn's protocol itself, since its `Server` takes over the process's signals and
     waits for streams to end.
@@ -60,13 +71,9 @@ async def serving(
     )
     config.load()
     state = ServerState()
-    server = await asyncio.get_running_loop().create_server(
-        lambda: _Connection(config, state, stall_seconds), sock=listener, backlog=BACKLOG
-    )
     try:
-        yield
+        yield lambda: _Connection(config, state, stall_seconds)
     finally:
-        server.close()
         while state.connections:
             for connection in list(state.connections):
                 connection.transport.abort()
