@@ -2,7 +2,9 @@
 
 from covey.common.presence import Presence
 from covey.machine.interface import Machine
+from covey.machine.interface.relay import Relay
 from covey.machine.local.processes import Processes
+from covey.machine.local.relay import LocalRelay
 from covey.settings.home import Home
 
 
@@ -13,6 +15,10 @@ class LocalMachine(Machine):
         self._home = home
         self._presence = presence
         self.processes = Processes(home)
+
+    @property
+    def relay(self) -> Relay:
+        return LocalRelay()
 
     async def start(self) -> None:
         """End whatever dead Covey processes have left running."""
