@@ -35,7 +35,8 @@ _OPTIONS = (
 _MAX_COMPLAINT = 2000
 
 _SUPERVISOR = """
-lifeline=$1 grace=$2; shift 2
+lifeline=$1 grace=$2 folder=$3; shift 3
+cd -P -- "$folder" || exit 125
 {
     trap '' TERM
     read -r _ <"/dev/fd/$lifeline"
@@ -48,7 +49,9 @@ exit $status
 """Runs git, and ends its process group if the pipe `lifeline` closes first.
 
 The guardian of commands would not do: its SIGKILL would leave git's lock files in the repository.
+It enters the folder itself, because `Popen` would wait for a hung mount on the event loop.
 """
+_NO_FOLDER = 125
 _NOT_FOUND = 127
 
 
@@ -89,10 +92,9 @@ async def git(
     with _lifeline() as lifeline:
         try:
             process = await asyncio.create_subprocess_exec(
-                *("/bin/sh", "-c", _SUPERVISOR, "covey-git", str(lifeline), str(grace)),
+                *("/bin/sh", "-c", _SUPERVISOR, "covey-git", str(lifeline), str(grace), cwd),
                 *_OPTIONS,
                 *arguments,
-                cwd=cwd,
                 env={**inherited, **_FIXED, **(environment or {})},
                 stdin=asyncio.subprocess.PIPE if stdin else asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.PIPE,
@@ -111,6 +113,8 @@ async def git(
             await process.communicate()
             raise
     output = GitOutput(await process.wait(), stdout, stderr.decode(errors="replace").strip())
+    if output.status == _NO_FOLDER:
+        raise GitError(f"git could not be run in {cwd}, which is gone or cannot be entered.")
     if output.status == _NOT_FOUND:
         raise GitError("git is not installed, or is not on the PATH.")
     if output.status not in ok:
