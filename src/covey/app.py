@@ -5,32 +5,8 @@ import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import covey.features.acceptance.handlers
-import covey.features.backup
-import covey.features.branches.handlers
-import covey.features.checkpoints.handlers
-import covey.features.extensions.handlers
-import covey.features.external_agents.handlers
-import covey.features.goals.handlers
-import covey.features.imports.handlers
-import covey.features.mcp.handlers
-import covey.features.notifications.handlers
-import covey.features.scripts.handlers
-import covey.features.worktrees.handlers
-import covey.host.handlers.commands
-import covey.host.handlers.folders
-import covey.host.handlers.history
-import covey.host.handlers.host
-import covey.host.handlers.inbox
-import covey.host.handlers.providers
-import covey.host.handlers.sessions
-import covey.host.handlers.settings
-import covey.host.handlers.tasks
-import covey.host.handlers.team
-import covey.host.handlers.transfer
-import covey.host.handlers.turns
-import covey.host.handlers.waits  # noqa: F401
 from covey.features.acceptance.feature import Acceptance
+from covey.features.backup import Backups
 from covey.features.branches.feature import Branches
 from covey.features.checkpoints.feature import Checkpoints
 from covey.features.demo import DemoProcess
@@ -42,14 +18,21 @@ from covey.features.mcp.feature import Mounts
 from covey.features.moved_folders import MovedFolders
 from covey.features.notifications.feature import Notifications
 from covey.features.outside_agents import OutsideAgents
+from covey.features.providers import ProviderSettings
 from covey.features.scripts.feature import Scripts
 from covey.features.spending.feature import Spending
 from covey.features.withheld_credentials import WithheldCredentials
 from covey.features.worktrees.feature import Worktrees
 from covey.host.commands import BasicCommands
+from covey.host.creation import SessionMaker
 from covey.host.deletions import Deletions
 from covey.host.feature import Feature
+from covey.host.handlers.history import HistoryHandlers
+from covey.host.handlers.sessions import SessionHandlers
+from covey.host.handlers.transfer import TransferHandlers
+from covey.host.handlers.turns import TurnHandlers
 from covey.host.host import Host
+from covey.host.native import OwnAgent
 from covey.host.services import HostOptions, Services
 from covey.host.team.feature import Teams
 from covey.machine.interface import Machine
@@ -74,8 +57,19 @@ async def open_host(home: Home, options: HostOptions) -> AsyncIterator[Host]:
 
 def _features(services: Services) -> list[Feature]:
     """In the order in which their hooks run. Each is given what it needs, and no more."""
+    store, settings, providers = services.store, services.settings, services.providers
+    scheduler, features, table = services.scheduler, services.features, services.api.table
+    maker = SessionMaker(store, settings, providers, features, services.cwd)
+    deletions = Deletions(services)
+    table.register(SessionHandlers(store, settings, maker, deletions, services.cwd))
+    table.register(TurnHandlers(store, settings, scheduler, features))
+    table.register(HistoryHandlers(store, providers))
+    table.register(TransferHandlers(store, features))
     return [
-        BasicCommands(services),
+        OwnAgent(services.native),
+        ProviderSettings(settings, providers),
+        Backups(services.home, services.cwd),
+        BasicCommands(store, table, features),
         DemoProcess(services),
         Branches(services),
         MovedFolders(services),
@@ -84,7 +78,7 @@ def _features(services: Services) -> list[Feature]:
         Checkpoints(services),
         Acceptance(services),
         WithheldCredentials(services),
-        Teams(services),
+        Teams(store, settings, scheduler, maker, features),
         Spending(services),
         Goals(services),
         Scripts(services),
@@ -92,8 +86,8 @@ def _features(services: Services) -> list[Feature]:
         Mounts(services),
         AcpAgents(services),
         OutsideAgents(services),
-        Notifications(services),
-        Deletions(services),
+        Notifications(store, settings, resident=services.options.resident),
+        deletions,
     ]
 
 

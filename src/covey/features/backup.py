@@ -7,6 +7,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from covey.host.feature import Feature
 from covey.host.table import Context, handles
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.host import Backup, HostBackup
@@ -28,9 +29,14 @@ _LEFT_OUT = (
 """The database is copied through SQLite. The rest are caches, or concern running processes."""
 
 
-@handles(HostBackup)
-async def back_up(ctx: Context[Backup], request: HostBackup) -> Backup:
-    return await asyncio.to_thread(_back_up, ctx.host.home, ctx.host.cwd, request.path)
+class Backups(Feature):
+    def __init__(self, home: Home, cwd: Path) -> None:
+        self._home = home
+        self._cwd = cwd
+
+    @handles(HostBackup)
+    async def back_up(self, ctx: Context[Backup], request: HostBackup) -> Backup:
+        return await asyncio.to_thread(_back_up, self._home, self._cwd, request.path)
 
 
 def _back_up(home: Home, cwd: Path, path: str) -> Backup:

@@ -10,9 +10,11 @@ from typing import IO
 
 from covey.host.feature import Feature
 from covey.host.services import Services
+from covey.host.table import Context, handles
 from covey.machine.local.children.child import STOP_GRACE, Child
 from covey.machine.local.children.environment import child_environment
 from covey.protocol.errors import CoveyError
+from covey.protocol.methods.providers import Demo, DemoStart
 
 COMMAND = (sys.executable, "-P", "-m", "covey", "demo", "--no-open")
 START_SECONDS = 60
@@ -28,12 +30,12 @@ class DemoProcess(Feature):
         self._starting = asyncio.Lock()
         self._running: tuple[Child, str] | None = None
 
-    async def link(self) -> str:
-        """The demo's sign-in link. Starts the demo unless it is running."""
+    @handles(DemoStart)
+    async def link(self, ctx: Context[Demo], request: DemoStart) -> Demo:
         async with self._starting:
             if self._running is None or not self._running[0].is_alive():
                 self._running = await self._start()
-            return self._running[1]
+            return Demo(self._running[1])
 
     async def _start(self) -> tuple[Child, str]:
         guardian = self.host.processes.guardian

@@ -1,16 +1,26 @@
-"""The slash commands that every session has."""
+"""Listing and running slash commands, and those that every session has."""
 
+from contextlib import aclosing
 from functools import partial
 
 import msgspec
 
 from covey.features.added_folders import ADD_DIR, add_dir_command
-from covey.host.feature import Feature, SlashCommand
+from covey.host.feature import Feature, Features, SlashCommand
+from covey.host.table import Context, MethodTable, handles
 from covey.protocol.content import Usage
-from covey.protocol.errors import invalid
-from covey.protocol.methods.sessions import Command, SessionUpdate
+from covey.protocol.errors import invalid, not_found
+from covey.protocol.methods.sessions import (
+    Command,
+    CommandOutput,
+    Commands,
+    SessionCommand,
+    SessionCommands,
+    SessionUpdate,
+)
 from covey.protocol.spending import total_usages
 from covey.protocol.state import SessionState
+from covey.store.store import Store
 
 SETTINGS = {
     "model": "PROVIDER/MODEL",
@@ -23,6 +33,27 @@ SETTINGS = {
 
 
 class BasicCommands(Feature):
+    def __init__(self, store: Store, table: MethodTable, features: Features) -> None:
+        self._store = store
+        self._table = table
+        self._features = features
+
+    @handles(SessionCommands)
+    async def list_commands(self, ctx: Context[Commands], request: SessionCommands) -> Commands:
+        session = await self._store.session(request.session_id)
+        return Commands([command.about async for command in self._features.commands(session)])
+
+    @handles(SessionCommand)
+    async def run_command(
+        self, ctx: Context[CommandOutput], request: SessionCommand
+    ) -> CommandOutput:
+        session = await self._store.session(request.session_id)
+        async with aclosing(self._features.commands(session)) as commands:
+            async for command in commands:
+                if command.about.name == request.name:
+                    return CommandOutput(await command.run(session, request.args.strip()))
+        raise not_found("command", f"/{request.name}")
+
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         settings = [
             SlashCommand(
@@ -31,7 +62,7 @@ class BasicCommands(Feature):
             for name, usage in SETTINGS.items()
         ]
         usage = SlashCommand(Command("usage", "Show the tokens used and their cost"), self._usage)
-        add_dir = SlashCommand(ADD_DIR, partial(add_dir_command, self.host.api.request))
+        add_dir = SlashCommand(ADD_DIR, partial(add_dir_command, self._table.request))
         return [*settings, add_dir, usage]
 
     async def _show_or_set(self, setting: str, session: SessionState, value: str) -> str:
@@ -44,11 +75,11 @@ class BasicCommands(Feature):
         except msgspec.ValidationError:
             message = f"That is no valid {setting}. Use /{setting} {SETTINGS[setting]}"
             raise invalid(message, field="$.args") from None
-        summary = await self.host.api.request(update)
+        summary = await self._table.request(update)
         return f"The {setting} is now {summary.cwd if setting == 'cwd' else value}."
 
     async def _usage(self, session: SessionState, args: str) -> str:
-        team = await self.host.store.read(lambda tx: tx.sessions.team(session.root_id))
+        team = await self._store.read(lambda tx: tx.sessions.team(session.root_id))
         total = total_usages(member.summary() for member in team)[session.session_id]
         own = f"{_in_words(session.usage)} The context holds {session.context_tokens:,}."
         return own if total == session.usage else f"{own}\nWith its children: {_in_words(total)}"

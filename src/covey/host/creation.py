@@ -7,80 +7,109 @@ from pathlib import Path
 
 from covey.features.added_folders import resolve_folders
 from covey.host.actor import Actor
-from covey.host.feature import Change
+from covey.host.feature import Change, Features
 from covey.host.inputs import checked, enqueue
 from covey.host.paths import existing_folder
-from covey.host.services import Services
 from covey.host.team import authority, messages
+from covey.models.providers import Providers
 from covey.protocol.base import NATIVE_AGENT, OUTSIDE_AGENT, now
 from covey.protocol.errors import forbidden, invalid
 from covey.protocol.events import Input, SessionCreated
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
+from covey.settings.settings import Settings
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 
-async def plan_session(
-    host: Services, request: SessionCreate, actor: Actor | None, *, expect_reply: bool = False
-) -> Callable[[Transaction], SessionState]:
-    """Do all that takes time, and return the work that stores the session with its prompt."""
-    parent_id = _parent_id(request, actor)
-    parent = None if parent_id is None else await host.session(parent_id)
-    cwd = await asyncio.to_thread(existing_folder, host.cwd, request.cwd, "$.cwd")
-    if actor and parent:
-        authority.check_chosen_folder(actor, parent, cwd)
-    created = _describe(host, request, cwd, parent)
-    if request.add_dirs is not None:
-        created.add_dirs = await resolve_folders(request.add_dirs, [], cwd, host.home, actor)
-    planned = SessionState.begin(secrets.token_hex(8), created, now())
-    limits = host.settings.config(Path(parent.cwd) if parent else cwd).limits
-    changes = await prepare_features(host, request, planned, actor)
-    prompt = None if request.prompt is None else checked(Input("", "queue", request.prompt))
-    if prompt and not actor:
-        prompt = await rewrite_input(host, planned, prompt)
+class SessionMaker:
+    def __init__(
+        self, store: Store, settings: Settings, providers: Providers, features: Features, cwd: Path
+    ) -> None:
+        self._store = store
+        self._settings = settings
+        self._providers = providers
+        self._features = features
+        self._cwd = cwd
 
-    def create(tx: Transaction) -> SessionState:
-        if actor and authority.acting(tx, actor).is_called_off:
-            raise forbidden("A stopped session starts no children.", "session", actor.session_id)
-        if parent:
-            authority.check_child(tx, planned, limits)
-        session = tx.create(planned.session_id, created)
-        for change in changes:
-            change(tx, session)
-        if prompt and actor:
-            sender = tx.session(actor.session_id)
-            messages.send(tx, sender, session, prompt, limits, expect_reply=expect_reply)
-        elif prompt:
-            enqueue(tx, session, prompt)
-        return session
+    async def plan(
+        self, request: SessionCreate, actor: Actor | None, *, expect_reply: bool = False
+    ) -> Callable[[Transaction], SessionState]:
+        """Do all that takes time, and return the work that stores the session with its prompt."""
+        parent_id = _parent_id(request, actor)
+        parent = None if parent_id is None else await self._store.session(parent_id)
+        cwd = await asyncio.to_thread(existing_folder, self._cwd, request.cwd, "$.cwd")
+        if actor and parent:
+            authority.check_chosen_folder(actor, parent, cwd)
+        created = self._describe(request, cwd, parent)
+        if request.add_dirs is not None:
+            created.add_dirs = await resolve_folders(
+                request.add_dirs, [], cwd, self._settings.home, actor
+            )
+        planned = SessionState.begin(secrets.token_hex(8), created, now())
+        limits = self._settings.config(Path(parent.cwd) if parent else cwd).limits
+        changes = await self.prepare(request, planned, actor)
+        prompt = None if request.prompt is None else checked(Input("", "queue", request.prompt))
+        if prompt and not actor:
+            prompt = await self._features.rewrite_input(planned, prompt)
 
-    return create
+        def create(tx: Transaction) -> SessionState:
+            if actor and authority.acting(tx, actor).is_called_off:
+                raise forbidden(
+                    "A stopped session starts no children.", "session", actor.session_id
+                )
+            if parent:
+                authority.check_child(tx, planned, limits)
+            session = tx.create(planned.session_id, created)
+            for change in changes:
+                change(tx, session)
+            if prompt and actor:
+                sender = tx.session(actor.session_id)
+                messages.send(tx, sender, session, prompt, limits, expect_reply=expect_reply)
+            elif prompt:
+                enqueue(tx, session, prompt)
+            return session
 
+        return create
 
-async def prepare_features(
-    host: Services,
-    request: SessionCreate | SessionUpdate,
-    session: SessionState,
-    actor: Actor | None,
-) -> list[Change]:
-    if actor and (request.mcp_servers or request.extensions):
-        message = "Only a person may add MCP servers or extensions."
-        raise forbidden(message, "session", actor.session_id)
-    changes = [await feature.prepare(request, session) for feature in host.features]
-    return [change for change in changes if change]
+    async def prepare(
+        self,
+        request: SessionCreate | SessionUpdate,
+        session: SessionState,
+        actor: Actor | None,
+    ) -> list[Change]:
+        if actor and (request.mcp_servers or request.extensions):
+            message = "Only a person may add MCP servers or extensions."
+            raise forbidden(message, "session", actor.session_id)
+        changes = [await feature.prepare(request, session) for feature in self._features]
+        return [change for change in changes if change]
 
+    def check_agent_and_model(self, agent: str, model: str | None, cwd: Path) -> None:
+        """Another agent's models are known only once it runs."""
+        self._features.agent(agent, cwd)
+        if agent == NATIVE_AGENT and model is not None:
+            self._providers.check(model, cwd)
 
-async def rewrite_input(host: Services, session: SessionState, new: Input) -> Input:
-    for feature in host.features:
-        new = await feature.rewrite_input(session, new)
-    return checked(new)
-
-
-def check_agent_and_model(host: Services, agent: str, model: str | None, cwd: Path) -> None:
-    """Another agent's models are known only once it runs."""
-    host.agent(agent, cwd)
-    if agent == NATIVE_AGENT and model is not None:
-        host.providers.check(model, cwd)
+    def _describe(
+        self, request: SessionCreate, cwd: Path, parent: SessionState | None
+    ) -> SessionCreated:
+        config = self._settings.config(cwd)
+        inherited = parent.agent if parent and parent.agent != OUTSIDE_AGENT else NATIVE_AGENT
+        agent = request.agent or inherited
+        if parent and agent == OUTSIDE_AGENT:
+            raise invalid("Covey cannot start an outside agent.", field="$.agent")
+        self.check_agent_and_model(agent, request.model, cwd)
+        return SessionCreated(
+            cwd=str(cwd),
+            agent=agent,
+            model=request.model or (parent.model if parent and parent.agent == agent else None),
+            effort=request.effort or (parent or config).effort,
+            mode=request.mode or (parent or config).mode,
+            title=(request.title or "").strip(),
+            parent_id=parent.session_id if parent else None,
+            ancestors=[*parent.ancestors, parent.session_id] if parent else [],
+            add_dirs=list(parent.add_dirs) if parent else [],
+        )
 
 
 def _parent_id(request: SessionCreate, actor: Actor | None) -> str | None:
@@ -90,25 +119,3 @@ def _parent_id(request: SessionCreate, actor: Actor | None) -> str | None:
         message = "An agent's sessions are its own children: leave parentId out."
         raise forbidden(message, "session", actor.session_id)
     return actor.session_id
-
-
-def _describe(
-    host: Services, request: SessionCreate, cwd: Path, parent: SessionState | None
-) -> SessionCreated:
-    config = host.settings.config(cwd)
-    inherited = parent.agent if parent and parent.agent != OUTSIDE_AGENT else NATIVE_AGENT
-    agent = request.agent or inherited
-    if parent and agent == OUTSIDE_AGENT:
-        raise invalid("Covey cannot start an outside agent.", field="$.agent")
-    check_agent_and_model(host, agent, request.model, cwd)
-    return SessionCreated(
-        cwd=str(cwd),
-        agent=agent,
-        model=request.model or (parent.model if parent and parent.agent == agent else None),
-        effort=request.effort or (parent or config).effort,
-        mode=request.mode or (parent or config).mode,
-        title=(request.title or "").strip(),
-        parent_id=parent.session_id if parent else None,
-        ancestors=[*parent.ancestors, parent.session_id] if parent else [],
-        add_dirs=list(parent.add_dirs) if parent else [],
-    )

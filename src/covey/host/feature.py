@@ -1,6 +1,7 @@
 """How a feature joins the host. Each default does nothing."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -9,9 +10,11 @@ from msgspec import Struct
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Agent, Turn
 from covey.agents.tools import Call, Output, Tool
+from covey.host.inputs import checked
 from covey.machine.local.workspace import Workspace
 from covey.protocol.asks import Ask
 from covey.protocol.content import ToolSpec
+from covey.protocol.errors import invalid
 from covey.protocol.events import AskResolved, Input, StepWarning
 from covey.protocol.methods.sessions import Command, SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
@@ -33,13 +36,23 @@ class SlashCommand(Struct, frozen=True):
 
 
 class ToolDeclaration(Generic[Arguments]):
-    """A tool without what runs it, which differs from one session to the next."""
+    """A tool without what runs it, which differs from one session to the next.
+
+    Unless it is `for_own_turns`, an agent outside Covey gets it too.
+    """
 
     def __init__(
-        self, name: str, description: str, arguments: type[Arguments], *, read_only: bool
+        self,
+        name: str,
+        description: str,
+        arguments: type[Arguments],
+        *,
+        read_only: bool,
+        for_own_turns: bool = False,
     ) -> None:
         self.name = name
         self.read_only = read_only
+        self.for_own_turns = for_own_turns
         self._tool = Tool(name, description, arguments, NotImplemented, read_only)
 
     @property
@@ -113,6 +126,44 @@ class Feature:
 
     async def deleted(self, session: SessionState) -> None:
         """After the deletion was committed, and its turn has stopped."""
+
+    def imported(self, tx: Transaction, session: SessionState) -> None:
+        """The last step of `session.import`."""
+
+    def viewing(self, session_ids: Collection[str]) -> AbstractAsyncContextManager[None]:
+        """A person has these sessions before their eyes until the block ends."""
+        return nullcontext()
+
+
+class Features(list[Feature]):
+    """A host's features, in order. It is filled last, since most of them need the kernel."""
+
+    def agent(self, name: str, cwd: Path) -> Agent:
+        for feature in self:
+            if agent := feature.agent(name, cwd):
+                return agent
+        raise invalid(
+            f"There is no agent {name!r}. Use covey, claude or codex, "
+            "or add it under [agents] in config.toml.",
+            field="$.agent",
+        )
+
+    def declared_tools(self) -> list[ToolDeclaration[Any]]:
+        return [tool for feature in self for tool in feature.declared_tools()]
+
+    async def commands(self, session: SessionState) -> AsyncGenerator[SlashCommand, None]:
+        """Of two with one name, the earlier feature's wins."""
+        names = set()
+        for feature in self:
+            for command in await feature.commands(session):
+                if command.about.name not in names:
+                    names.add(command.about.name)
+                    yield command
+
+    async def rewrite_input(self, session: SessionState, new: Input) -> Input:
+        for feature in self:
+            new = await feature.rewrite_input(session, new)
+        return checked(new)
 
 
 def warn_once(turn: Turn, warnings: list[str]) -> None:

@@ -2,10 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import TypeVar
-
-import msgspec
 
 from covey.host.actor import Actor
 from covey.host.answers import respond
@@ -26,18 +24,18 @@ Value = TypeVar("Value", bound=Wire)
 class Host:
     def __init__(self, home: Home, store: Store, machine: Machine, options: HostOptions) -> None:
         self.services = Services(self, home, store, machine, options)
-        self._table = MethodTable(self.services)
+        self.table = MethodTable(self.services)
 
     @asynccontextmanager
     async def running(self, features: Sequence[Feature]) -> AsyncIterator[None]:
         for feature in features:
             for handlers in feature.handlers():
-                self._table.register(handlers)
+                self.table.register(handlers)
         try:
             await self.services.start(features)
             yield
         finally:
-            await self._table.close()
+            await self.table.close()
             await self.services.close()
 
     async def call(
@@ -48,15 +46,22 @@ class Host:
         actor: Actor | None = None,
     ) -> Result:
         """Validate a JSON payload and run its method. Every failure is in the result."""
-        return await self._table.call(method, payload, exchange, actor)
+        return await self.table.call(method, payload, exchange, actor)
 
     async def request(self, request: Request[Value], actor: Actor | None = None) -> Value:
         """`call` for a request that is already valid. A refusal raises `CoveyError`."""
-        answer = await self._table.dispatch(request, None, actor)
-        return msgspec.json.decode(answer, type=request.value_type())
+        return await self.table.request(request, actor)
 
     async def respond(self, ask_id: str, value: bytes) -> Acceptance:
         return await asyncio.shield(respond(self.services, ask_id, value))
+
+    @asynccontextmanager
+    async def viewing(self, session_ids: Collection[str]) -> AsyncIterator[None]:
+        """A person has these sessions before their eyes until the block ends."""
+        async with AsyncExitStack() as stack:
+            for feature in self.services.features:
+                await stack.enter_async_context(feature.viewing(session_ids))
+            yield
 
     def subscribe(
         self, sessions: Collection[str], since: str | None

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec import Struct
 
 from covey.agents.hooks import AllHooks
-from covey.agents.interface import Agent, Turn
+from covey.agents.interface import Turn
 from covey.agents.native.agent import NativeAgent
 from covey.common.background import Background
 from covey.host import tasks
 from covey.host.failures import failure_of
-from covey.host.feature import Feature
+from covey.host.feature import Feature, Features
 from covey.host.scheduler import Scheduler
 from covey.machine.interface import Machine
 from covey.machine.local.boundaries import Boundaries, Grants
@@ -31,7 +31,6 @@ from covey.machine.local.secrets.variables import Variables
 from covey.machine.local.workspace import Workspace
 from covey.models.providers import Providers
 from covey.models.retries import FOREGROUND_WAIT, RESIDENT_WAIT
-from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.events import Task, TurnEnd
 from covey.protocol.state import SessionState
@@ -87,10 +86,10 @@ class Services:
         self.machine = machine
         self.processes = machine.processes if isinstance(machine, LocalMachine) else Processes(home)
         self.scheduler = Scheduler(store, self._run_turn, self._lose, resident=options.resident)
-        self._native = NativeAgent(self.settings, self.providers, self.processes, options.can_ask)
+        self.native = NativeAgent(self.settings, self.providers, self.processes, options.can_ask)
         self._task_records = Background()
         self._masker_of = lru_cache(FOLDERS_MASKED)(lambda cwd: Masker())
-        self.features: list[Feature] = []
+        self.features = Features()
 
     async def start(self, features: Sequence[Feature]) -> None:
         self.features.extend(features)
@@ -113,18 +112,6 @@ class Services:
 
     async def session(self, session_id: str) -> SessionState:
         return await self.store.read(lambda tx: tx.session(session_id))
-
-    def agent(self, name: str, cwd: Path) -> Agent:
-        if name == NATIVE_AGENT:
-            return self._native
-        for feature in self.features:
-            if agent := feature.agent(name, cwd):
-                return agent
-        raise invalid(
-            f"There is no agent {name!r}. Use covey, claude or codex, "
-            "or add it under [agents] in config.toml.",
-            field="$.agent",
-        )
 
     def workspace(self, session: SessionState) -> Workspace:
         session_id, cwd = session.session_id, Path(session.cwd)
@@ -163,7 +150,7 @@ class Services:
         for feature in self.features:
             await feature.prepare_folder(turn)
         workspace = self.workspace(turn.session)
-        agent = self.agent(turn.session.agent, workspace.cwd)
+        agent = self.features.agent(turn.session.agent, workspace.cwd)
         parts = (feature.hooks(turn, workspace) for feature in self.features)
         hooks = AllHooks([part for part in parts if part])
         try:

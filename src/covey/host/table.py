@@ -6,14 +6,14 @@ import inspect
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from covey.common.background import Background, shielded
 from covey.host.actor import Actor
-from covey.host.services import Services
+from covey.host.scheduler import Scheduler
 from covey.protocol.base import Wire
 from covey.protocol.envelope import Result
 from covey.protocol.errors import CoveyError, forbidden, invalid, not_found
@@ -21,7 +21,11 @@ from covey.protocol.methods import METHODS, Request
 from covey.protocol.nesting import is_too_deep, too_deep
 from covey.protocol.state import SessionState
 from covey.store.receipts import ReceiptKey
+from covey.store.store import Store
 from covey.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from covey.host.services import Services
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +43,9 @@ class Exchange(Struct, frozen=True):
 class Context(Struct, Generic[Value]):
     """What a handler is given beside its request."""
 
-    host: Services
+    host: "Services"
+    store: Store
+    scheduler: Scheduler
     value_type: type[Value]
     receipt: ReceiptKey | None = None
     actor: Actor | None = None
@@ -58,14 +64,14 @@ class Context(Struct, Generic[Value]):
             tx.receipts.keep_for_a_day(self.receipt, msgspec.json.encode(value).decode())
             return value
 
-        self.committed = await self.host.store.write(once)
+        self.committed = await self.store.write(once)
         return self.committed
 
     async def change(
         self, session_id: str, work: Callable[[Transaction, SessionState], Value]
     ) -> Value:
         """`commit` a change to one session, after settling what a dead owner left of it."""
-        return await self.commit(lambda tx: work(tx, self.host.scheduler.take_over(tx, session_id)))
+        return await self.commit(lambda tx: work(tx, self.scheduler.take_over(tx, session_id)))
 
 
 HANDLERS: dict[type[Request[Any]], Callable[[Context[Any], Any], Awaitable[Wire]]] = {}
@@ -97,7 +103,7 @@ def digest_of(request: Request[Any]) -> str:
 
 
 class MethodTable:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: "Services") -> None:
         self._handlers = dict(HANDLERS)
         self._services = services
         self._mutations = Background()
@@ -121,6 +127,11 @@ class MethodTable:
             logger.exception("The method %s broke", method)
             bug = CoveyError("internal", f"A bug in Covey broke {method}: {error!r}")
             return Result(False, error=bug.to_wire())
+
+    async def request(self, request: Request[Value], actor: Actor | None = None) -> Value:
+        """`call` for a request that is already valid. A refusal raises `CoveyError`."""
+        answer = await self.dispatch(request, None, actor)
+        return msgspec.json.decode(answer, type=request.value_type())
 
     async def close(self) -> None:
         await self._mutations.cancel()
@@ -148,7 +159,9 @@ class MethodTable:
         store = self._services.store
         if receipt and (first := await store.read(lambda tx: tx.receipts.answer(receipt))):
             return first.encode()
-        context = Context(self._services, request.value_type(), receipt, actor)
+        context = Context(
+            self._services, store, self._services.scheduler, request.value_type(), receipt, actor
+        )
         value = await self._handlers[type(request)](context, request)
         answer = msgspec.json.encode(value)
         if receipt and value is not context.committed:

@@ -9,7 +9,6 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from covey.doors.http.messages import CarrierError, decode, read_body
-from covey.features.notifications.feature import Notifications
 from covey.host.access import Access, Caller
 from covey.host.host import Host
 from covey.host.stream import BEAT_SECONDS, Subscription
@@ -58,10 +57,9 @@ class EventStream(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         sessions, since = self._selection.session_ids, self._selection.since
-        notifications = self._host.services.feature(Notifications)
         async with (
             self._host.subscribe(sessions, since) as subscription,
-            notifications.looking_at(self._selection.looking),
+            self._host.viewing(self._selection.looking),
         ):
             chunks = self._chunks(subscription)
             response = StreamingResponse(chunks, 200, _UNBUFFERED, "text/event-stream")

@@ -10,7 +10,6 @@ from covey.features.branches.carrying import Carried, summarise_branch
 from covey.features.branches.feature import Branches
 from covey.features.checkpoints.feature import Checkpoints
 from covey.features.checkpoints.leases import Move, begin_restore, require_no_restore
-from covey.host.creation import rewrite_input
 from covey.host.inputs import checked
 from covey.host.table import Context, handles
 from covey.protocol.content import Limits
@@ -48,7 +47,7 @@ async def edit(ctx: Context[Moved], request: api.SessionEdit) -> Moved:
     new = Input("", "queue", request.text)
     if request.keep_attachments:
         new = replace(new, images=old.images, files=old.files)
-    new = await rewrite_input(ctx.host, current, checked(new))
+    new = await ctx.host.features.rewrite_input(current, checked(new))
     return await _move(ctx, request, lambda tx, session: above, partial(moves.start_with, new=new))
 
 

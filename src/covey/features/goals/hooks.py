@@ -34,6 +34,7 @@ END_GOAL = ToolDeclaration(
     "Say that your goal is met, or that you cannot go on without the user.",
     EndGoal,
     read_only=False,
+    for_own_turns=True,
 )
 
 

@@ -10,8 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from covey.common.presence import Presence
-from covey.features.notifications.looks import is_in_sight
-from covey.features.notifications.occasions import occasions_of
+from covey.features.notifications.alerts import alerts_of
+from covey.features.notifications.viewers import is_in_sight
 from covey.protocol.base import now
 from covey.protocol.methods.notifications import Occasion
 from covey.protocol.state import SessionState
@@ -53,7 +53,7 @@ def fill(tx: Transaction, presence: Presence, channel_ids: Collection[str]) -> N
     """Queue the marked sessions' new occasions. One that a person sees now is never sent."""
     for session in map(tx.session, marked(tx)):
         session_id = session.session_id
-        current = [occasion.occasion_id for occasion in occasions_of(tx, session)]
+        current = [occasion.occasion_id for occasion in alerts_of(tx, session)]
         taken = tx.records.get(session_id, RECORD, "taken", list[str]) or []
         if not is_in_sight(tx, presence, session):
             new = [
@@ -80,7 +80,7 @@ def take(tx: Transaction, presence: Presence, first: Push) -> list[tuple[Push, O
     if not due:
         return []
     session = tx.session(first.session_id)
-    occasions = [] if is_in_sight(tx, presence, session) else occasions_of(tx, session)
+    occasions = [] if is_in_sight(tx, presence, session) else alerts_of(tx, session)
     taken = [
         (replace(push, due_at=now() + TAKEN_MILLISECONDS, taken_by=presence.name), occasion)
         for occasion in occasions

@@ -1,11 +1,12 @@
 """Apprise. It is slow to import and it blocks, so it runs only on threads."""
 
+import asyncio
 import logging
 import re
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from covey.host.threads import run_or_abandon
+from covey.common.threads import in_thread
 from covey.protocol.errors import invalid
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def service_of(url: str) -> str:
 async def push(url: str, title: str, body: str) -> str | None:
     """Send a message. Returns why that failed, if it did."""
     try:
-        return await run_or_abandon(lambda: _send(url, title, body), SEND_SECONDS)
+        return await asyncio.wait_for(in_thread(_send, url, title, body), SEND_SECONDS)
     except TimeoutError:
         return f"The service did not answer within {SEND_SECONDS} s."
 

@@ -9,6 +9,7 @@ from covey.features.branches.moves import arrival_at, find_entry
 from covey.host.lifecycle import waiting_input
 from covey.host.table import Context, handles
 from covey.models.interface import ModelError
+from covey.models.providers import Providers
 from covey.protocol import events as ev
 from covey.protocol.base import Effort
 from covey.protocol.errors import CoveyError, not_found
@@ -21,6 +22,7 @@ from covey.protocol.methods.sessions import (
 from covey.protocol.state import SessionState
 from covey.store.images import page_length
 from covey.store.live_branch import read_live_branch
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 _ABOUT_A_CALL = {
@@ -28,44 +30,48 @@ _ABOUT_A_CALL = {
 }
 
 
-@handles(SessionHistory)
-async def history(ctx: Context[History], request: SessionHistory) -> History:
-    def work(tx: Transaction) -> History:
-        session = tx.session(request.session_id)
-        end = _end_of_page(tx, session, request)
-        events = _page(tx, session.session_id, end, request.limit) if end else []
-        inbox = (waiting_input(tx, session, waiting) for waiting in session.inbox)
-        return History(
-            events=[tx.images.attach(event) for event in events],
-            has_more=bool(events) and events[0].parent is not None,
-            cursor=str(tx.feed.position),
-            session=session.summary(),
-            inbox=[replace(each, images=tx.images.with_data(each.images)) for each in inbox],
-            todos=session.todos,
-            tasks=session.tasks,
-        )
+class HistoryHandlers:
+    def __init__(self, store: Store, providers: Providers) -> None:
+        self._store = store
+        self._providers = providers
 
-    return await ctx.host.store.read(work)
+    @handles(SessionHistory)
+    async def history(self, ctx: Context[History], request: SessionHistory) -> History:
+        def work(tx: Transaction) -> History:
+            session = tx.session(request.session_id)
+            end = _end_of_page(tx, session, request)
+            events = _page(tx, session.session_id, end, request.limit) if end else []
+            inbox = (waiting_input(tx, session, waiting) for waiting in session.inbox)
+            return History(
+                events=[tx.images.attach(event) for event in events],
+                has_more=bool(events) and events[0].parent is not None,
+                cursor=str(tx.feed.position),
+                session=session.summary(),
+                inbox=[replace(each, images=tx.images.with_data(each.images)) for each in inbox],
+                todos=session.todos,
+                tasks=session.tasks,
+            )
 
+        return await self._store.read(work)
 
-@handles(SessionInspect)
-async def inspect(ctx: Context[ModelRequest], request: SessionInspect) -> ModelRequest:
-    def work(tx: Transaction) -> tuple[SessionState, Effort, list[ev.Entry]]:
-        session = tx.session(request.session_id)
-        if find_entry(tx, session, request.entry).type != ev.AssistantMessage.TYPE:
-            raise not_found("assistant message", str(request.entry))
-        effort = arrival_at(tx, session, request.entry).effort
-        entry = request.entry
-        branch = read_live_branch(tx, session.session_id, entry, entry, is_native=True)
-        return session, effort, branch.entries
+    @handles(SessionInspect)
+    async def inspect(self, ctx: Context[ModelRequest], request: SessionInspect) -> ModelRequest:
+        def work(tx: Transaction) -> tuple[SessionState, Effort, list[ev.Entry]]:
+            session = tx.session(request.session_id)
+            if find_entry(tx, session, request.entry).type != ev.AssistantMessage.TYPE:
+                raise not_found("assistant message", str(request.entry))
+            effort = arrival_at(tx, session, request.entry).effort
+            entry = request.entry
+            branch = read_live_branch(tx, session.session_id, entry, entry, is_native=True)
+            return session, effort, branch.entries
 
-    session, effort, (*sent, message) = await ctx.host.store.read(work)
-    assert isinstance(message, ev.AssistantMessage)
-    try:
-        model = ctx.host.providers.open(message.model, Path(session.cwd), session.session_id)
-        return ModelRequest(message.model, msgspec.Raw(await model.request_body(sent, effort)))
-    except ModelError as error:
-        raise CoveyError("unavailable", error.message) from None
+        session, effort, (*sent, message) = await self._store.read(work)
+        assert isinstance(message, ev.AssistantMessage)
+        try:
+            model = self._providers.open(message.model, Path(session.cwd), session.session_id)
+            return ModelRequest(message.model, msgspec.Raw(await model.request_body(sent, effort)))
+        except ModelError as error:
+            raise CoveyError("unavailable", error.message) from None
 
 
 def _end_of_page(tx: Transaction, session: SessionState, request: SessionHistory) -> int | None:

@@ -5,8 +5,8 @@ import re
 import msgspec
 from msgspec.structs import replace
 
-from covey.features.notifications import outbox
 from covey.host import lifecycle
+from covey.host.feature import Features
 from covey.host.table import Context, handles
 from covey.host.team import replies
 from covey.protocol import events as ev
@@ -15,44 +15,48 @@ from covey.protocol.methods.sessions import Imported, Log, SessionImport, Sessio
 from covey.protocol.mounts import MountRemoved
 from covey.protocol.state import SessionState
 from covey.protocol.tree import HeadMoved
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 LATEST_TIME = 2**53
 
 
-@handles(SessionLog)
-async def log(ctx: Context[Log], request: SessionLog) -> Log:
-    def work(tx: Transaction) -> Log:
-        session = tx.session(request.session_id)
-        stored = tx.log.after(session.session_id, request.after, request.limit)
-        events = tx.images.attach_page(stored)
-        return Log(events, has_more=bool(events) and events[-1].seq < session.seq)
+class TransferHandlers:
+    def __init__(self, store: Store, features: Features) -> None:
+        self._store = store
+        self._features = features
 
-    return await ctx.host.store.read(work)
+    @handles(SessionLog)
+    async def log(self, ctx: Context[Log], request: SessionLog) -> Log:
+        def work(tx: Transaction) -> Log:
+            session = tx.session(request.session_id)
+            stored = tx.log.after(session.session_id, request.after, request.limit)
+            events = tx.images.attach_page(stored)
+            return Log(events, has_more=bool(events) and events[-1].seq < session.seq)
 
+        return await self._store.read(work)
 
-@handles(SessionImport)
-async def import_session(ctx: Context[Imported], request: SessionImport) -> Imported:
-    session_id, events = request.session_id, request.events
+    @handles(SessionImport)
+    async def import_session(self, ctx: Context[Imported], request: SessionImport) -> Imported:
+        session_id, events = request.session_id, request.events
 
-    def work(tx: Transaction) -> Imported:
-        _check_log(events)
-        if existing := tx.find(session_id):
-            if _outline(tx.log.after(session_id, 0, len(events))) != _outline(events):
-                message = (
-                    f"Session {session_id} is here already, with another history. Delete it first."
-                )
-                raise conflict(message, "session", session_id)
-            return Imported(existing.summary(), created=False)
-        session = tx.restore(session_id, events)
-        _stop_work(tx, session)
-        if session.add_dirs:  # a file from elsewhere does not choose what may be changed here
-            tx.append(session, ev.SessionChanged(add_dirs=[]))
-        summary = tx.summary(session)
-        outbox.unmark(tx, session)  # its going idle is no news
-        return Imported(summary, created=True)
+        def work(tx: Transaction) -> Imported:
+            _check_log(events)
+            if existing := tx.find(session_id):
+                if _outline(tx.log.after(session_id, 0, len(events))) != _outline(events):
+                    message = f"Session {session_id} is here already, with another history."
+                    raise conflict(f"{message} Delete it first.", "session", session_id)
+                return Imported(existing.summary(), created=False)
+            session = tx.restore(session_id, events)
+            _stop_work(tx, session)
+            if session.add_dirs:  # a file from elsewhere does not choose what may be changed here
+                tx.append(session, ev.SessionChanged(add_dirs=[]))
+            summary = tx.summary(session)
+            for feature in self._features:
+                feature.imported(tx, session)
+            return Imported(summary, created=True)
 
-    return await ctx.commit(work)
+        return await ctx.commit(work)
 
 
 def _outline(events: list[ev.Event]) -> list[tuple[str, int]]:

@@ -1,17 +1,24 @@
-"""Starting, stopping and resuming work, and asking how it ended."""
+"""Starting, stopping and resuming work, changing the inputs that wait, and asking how it ended."""
 
 import asyncio
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from covey.host.continued import whole_text
-from covey.host.creation import rewrite_input
-from covey.host.inputs import enqueue, prepare_input
-from covey.host.lifecycle import last_end
+from covey.host.feature import Features
+from covey.host.inputs import checked, enqueue, prepare_input
+from covey.host.lifecycle import last_end, waiting_input
+from covey.host.scheduler import Scheduler
 from covey.host.table import Context, digest_of, handles
 from covey.host.team import authority, messages, resuming
+from covey.host.team.authority import descendants
 from covey.protocol import events as ev
 from covey.protocol.errors import forbidden, not_found
+from covey.protocol.events import Input, InputEdited, InputRemoved
+from covey.protocol.methods.inbox import InboxEdit, InboxRemove, InboxSteer
+from covey.protocol.methods.request import Done
 from covey.protocol.methods.sessions import (
     Queued,
     ReplyState,
@@ -20,105 +27,153 @@ from covey.protocol.methods.sessions import (
     SessionReply,
     SessionResume,
 )
+from covey.protocol.methods.waits import SessionRetryNow
 from covey.protocol.sessions import Reply, Summary
 from covey.protocol.state import SessionState
 from covey.protocol.tree import HeadMoved
 from covey.protocol.waits import WaitSkipped
+from covey.settings.settings import Settings
 from covey.store.receipts import ReceiptKey
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 CANCEL_SECONDS = 5
 """How long a cancel waits for an owner that is alive but frozen. It is committed either way."""
 
 
-@handles(SessionPrompt)
-async def prompt(ctx: Context[Queued], request: SessionPrompt) -> Queued:
-    new, actor = await prepare_input(request), ctx.actor
-    current = await ctx.host.session(request.session_id)
-    scope = f"{request.METHOD}:{request.session_id}"
-    key = ReceiptKey(scope, request.key, digest_of(request)) if request.key else None
-    is_repeat = await ctx.host.store.read(lambda tx: tx.receipts.answer(key)) if key else None
-    if actor:
-        limits = ctx.host.settings.config(Path(current.cwd)).limits
-    elif not is_repeat:  # input hooks have effects of their own
-        new = await rewrite_input(ctx.host, current, new)
+class TurnHandlers:
+    def __init__(
+        self, store: Store, settings: Settings, scheduler: Scheduler, features: Features
+    ) -> None:
+        self._store = store
+        self._settings = settings
+        self._scheduler = scheduler
+        self._features = features
 
-    def work(tx: Transaction, session: SessionState) -> Queued:
-        if key and (input_id := tx.receipts.answer(key)):
-            if actor:
-                messages.pick_up(tx, authority.acting(tx, actor), session)
-            return Queued(input_id)
+    @handles(SessionPrompt)
+    async def prompt(self, ctx: Context[Queued], request: SessionPrompt) -> Queued:
+        new, actor = await prepare_input(request), ctx.actor
+        current = await self._store.session(request.session_id)
+        scope = f"{request.METHOD}:{request.session_id}"
+        key = ReceiptKey(scope, request.key, digest_of(request)) if request.key else None
+        is_repeat = await self._store.read(lambda tx: tx.receipts.answer(key)) if key else None
         if actor:
-            sender = authority.acting(tx, actor)
-            if excess := authority.excess_over(session, sender):
-                message = f"An agent's script may not prompt this session: {excess}."
-                raise forbidden(message, "session", session.session_id)
-            input_id = messages.send(tx, sender, session, new, limits, expect_reply=False)
-            ctx.host.scheduler.place_woken(tx, session, sender)
-        else:
-            input_id = enqueue(tx, session, new)
-        if key:
-            tx.receipts.keep_with_session(key, input_id, session.session_id)
-        return Queued(input_id)
+            limits = self._settings.config(Path(current.cwd)).limits
+        elif not is_repeat:  # input hooks have effects of their own
+            new = await self._features.rewrite_input(current, new)
 
-    return await ctx.change(request.session_id, work)
+        def work(tx: Transaction, session: SessionState) -> Queued:
+            if key and (input_id := tx.receipts.answer(key)):
+                if actor:
+                    messages.pick_up(tx, authority.acting(tx, actor), session)
+                return Queued(input_id)
+            if actor:
+                sender = authority.acting(tx, actor)
+                if excess := authority.excess_over(session, sender):
+                    message = f"An agent's script may not prompt this session: {excess}."
+                    raise forbidden(message, "session", session.session_id)
+                input_id = messages.send(tx, sender, session, new, limits, expect_reply=False)
+                self._scheduler.place_woken(tx, session, sender)
+            else:
+                input_id = enqueue(tx, session, new)
+            if key:
+                tx.receipts.keep_with_session(key, input_id, session.session_id)
+            return Queued(input_id)
 
+        return await ctx.change(request.session_id, work)
 
-@handles(SessionCancel)
-async def cancel(ctx: Context[Summary], request: SessionCancel) -> Summary:
-    stopping = {request.session_id}
+    @handles(SessionCancel)
+    async def cancel(self, ctx: Context[Summary], request: SessionCancel) -> Summary:
+        stopping = {request.session_id}
 
-    def stop(tx: Transaction, session: SessionState) -> Summary:
-        if ctx.actor:
-            authority.check_descendant(ctx.actor.session_id, session, "stop")
-        # A session that is stopped may still be compacting.
-        if session.stopped_by != "person" or (session.turn and not session.turn.cancelled):
-            is_persons = ctx.actor is None or session.stopped_by == "person"
-            tx.append(session, ev.SessionStopped("person" if is_persons else "parent"))
-        summary = tx.summary(session)
-        stopping.update(tx.changed)
+        def stop(tx: Transaction, session: SessionState) -> Summary:
+            if ctx.actor:
+                authority.check_descendant(ctx.actor.session_id, session, "stop")
+            # A session that is stopped may still be compacting.
+            if session.stopped_by != "person" or (session.turn and not session.turn.cancelled):
+                is_persons = ctx.actor is None or session.stopped_by == "person"
+                tx.append(session, ev.SessionStopped("person" if is_persons else "parent"))
+            summary = tx.summary(session)
+            stopping.update(tx.changed)
+            return summary
+
+        def has_stopped(tx: Transaction) -> bool:
+            sessions = filter(None, map(tx.find, stopping))
+            return not any(session.turn and session.turn.cancelled for session in sessions)
+
+        await ctx.change(request.session_id, stop)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CANCEL_SECONDS):
+                await self._store.until(has_stopped)
+        return await self._store.read(lambda tx: tx.session(request.session_id).summary())
+
+    @handles(SessionResume)
+    async def resume(self, ctx: Context[Summary], request: SessionResume) -> Summary:
+        def has_stopped(tx: Transaction) -> bool:
+            session = tx.session(request.session_id)
+            members = [session, *authority.descendants(tx, session)]
+            return not any(member.turn and member.turn.cancelled for member in members)
+
+        def work(tx: Transaction, session: SessionState) -> Summary:
+            if session.wait:
+                tx.append(session, WaitSkipped())
+            resuming.resume(tx, session)
+            return tx.summary(session)
+
+        with suppress(TimeoutError):  # a turn cannot be carried on before it has ended
+            async with asyncio.timeout(CANCEL_SECONDS):
+                await self._store.until(has_stopped)
+        summary = await ctx.change(request.session_id, work)
+        session = await self._store.session(request.session_id)
+        for feature in self._features:
+            await feature.resumed(session)
         return summary
 
-    def has_stopped(tx: Transaction) -> bool:
-        sessions = filter(None, map(tx.find, stopping))
-        return not any(session.turn and session.turn.cancelled for session in sessions)
+    @handles(SessionReply)
+    async def reply(self, ctx: Context[ReplyState], request: SessionReply) -> ReplyState:
+        def work(tx: Transaction) -> ReplyState:
+            return ReplyState(_reply_to(tx, tx.session(request.session_id), request.input_id))
 
-    await ctx.change(request.session_id, stop)
-    with suppress(TimeoutError):
-        async with asyncio.timeout(CANCEL_SECONDS):
-            await ctx.host.store.until(has_stopped)
-    return await ctx.host.store.read(lambda tx: tx.session(request.session_id).summary())
+        return await self._store.read(work)
 
+    @handles(SessionRetryNow)
+    async def retry_now(self, ctx: Context[Summary], request: SessionRetryNow) -> Summary:
+        def work(tx: Transaction) -> Summary:
+            session = tx.session(request.session_id)
+            # Those in line move up by themselves, and would all be refused if they went at once.
+            below = [it for it in descendants(tx, session) if it.wait and it.wait.reason != "queue"]
+            for waiting in [session, *below] if session.wait else below:
+                tx.append(waiting, WaitSkipped())
+            return tx.summary(session)
 
-@handles(SessionResume)
-async def resume(ctx: Context[Summary], request: SessionResume) -> Summary:
-    def has_stopped(tx: Transaction) -> bool:
-        session = tx.session(request.session_id)
-        members = [session, *authority.descendants(tx, session)]
-        return not any(member.turn and member.turn.cancelled for member in members)
+        # With `change`, a short command would take over a dead web host's turn and interrupt it.
+        return await ctx.commit(work)
 
-    def work(tx: Transaction, session: SessionState) -> Summary:
-        if session.wait:
-            tx.append(session, WaitSkipped())
-        resuming.resume(tx, session)
-        return tx.summary(session)
+    @handles(InboxEdit)
+    async def edit_input(self, ctx: Context[Done], request: InboxEdit) -> Done:
+        def work(tx: Transaction, session: SessionState) -> Done:
+            edited = replace(_find(tx, session, request.input_id), text=request.text)
+            tx.append(session, InputEdited(checked(edited)))
+            return Done()
 
-    with suppress(TimeoutError):  # a turn cannot be carried on before it has ended
-        async with asyncio.timeout(CANCEL_SECONDS):
-            await ctx.host.store.until(has_stopped)
-    summary = await ctx.change(request.session_id, work)
-    session = await ctx.host.session(request.session_id)
-    for feature in ctx.host.features:
-        await feature.resumed(session)
-    return summary
+        return await ctx.change(request.session_id, work)
 
+    @handles(InboxRemove)
+    async def remove_input(self, ctx: Context[Done], request: InboxRemove) -> Done:
+        def work(tx: Transaction, session: SessionState) -> Done:
+            tx.append(session, InputRemoved(_find(tx, session, request.input_id).input_id))
+            return Done()
 
-@handles(SessionReply)
-async def reply(ctx: Context[ReplyState], request: SessionReply) -> ReplyState:
-    def work(tx: Transaction) -> ReplyState:
-        return ReplyState(_reply_to(tx, tx.session(request.session_id), request.input_id))
+        return await ctx.change(request.session_id, work)
 
-    return await ctx.host.store.read(work)
+    @handles(InboxSteer)
+    async def steer(self, ctx: Context[Done], request: InboxSteer) -> Done:
+        def work(tx: Transaction, session: SessionState) -> Done:
+            steered = replace(_find(tx, session, request.input_id), delivery="steer")
+            tx.append(session, InputEdited(steered))
+            return Done()
+
+        return await ctx.change(request.session_id, work)
 
 
 def _reply_to(tx: Transaction, session: SessionState, input_id: str) -> Reply | None:
@@ -177,3 +232,9 @@ def _stop_while_waiting(
         case ev.StatusChanged(status="waiting_for_children") if event:
             return _stop_while_waiting(tx, session_id, event.seq)
     return None
+
+
+def _find(tx: Transaction, session: SessionState, input_id: str) -> Input:
+    if waiting := session.waiting(input_id):
+        return waiting_input(tx, session, waiting)
+    raise not_found("waiting input", input_id)

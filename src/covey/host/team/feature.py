@@ -6,14 +6,21 @@ from typing import Any
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import Tool
-from covey.host.feature import Feature, ToolDeclaration
-from covey.host.services import Services
+from covey.host.creation import SessionMaker
+from covey.host.feature import Feature, Features, ToolDeclaration
+from covey.host.lifecycle import calls_under_way
+from covey.host.scheduler import Scheduler
+from covey.host.table import Context, handles
 from covey.host.team import replies
 from covey.host.team.tools import DECLARED, TeamTools
 from covey.machine.local.workspace import Workspace
+from covey.protocol.methods.team import Member, Team, TeamGet, TeamListTools, ToolList
 from covey.protocol.state import SessionState
+from covey.settings.settings import Settings
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
+CALL_CHARACTERS = 200
 CHILD = (
     "You work for session {parent}, which gets your final message as your reply, so make that "
     "complete. If you must ask it something, use send_message and end your turn."
@@ -21,21 +28,51 @@ CHILD = (
 
 
 class Teams(Feature):
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        scheduler: Scheduler,
+        maker: SessionMaker,
+        features: Features,
+    ) -> None:
+        self._store = store
+        self._settings = settings
+        self._scheduler = scheduler
+        self._maker = maker
+        self._features = features
+
+    @handles(TeamGet)
+    async def get(self, ctx: Context[Team], request: TeamGet) -> Team:
+        def work(tx: Transaction) -> Team:
+            root_id = tx.session(request.session_id).root_id
+            members = tx.sessions.team(root_id)
+            return Team(root_id, [Member(each.summary(), _call_of(tx, each)) for each in members])
+
+        return await self._store.read(work)
+
+    @handles(TeamListTools)
+    async def list_tools(self, ctx: Context[ToolList], request: TeamListTools) -> ToolList:
+        tools = self._features.declared_tools()
+        return ToolList([tool.spec for tool in tools if not tool.for_own_turns])
+
     def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:
         return DECLARED
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        return _TeamHooks(self.host, turn, workspace)
+        limits = self._settings.config(workspace.cwd).limits
+        session_id = turn.session.session_id
+        tools = TeamTools(self._store, self._scheduler, self._maker, session_id, limits)
+        return _TeamHooks(turn, tools.all())
 
     def settle(self, tx: Transaction, session: SessionState) -> None:
         replies.settle(tx, session)
 
 
 class _TeamHooks(Hooks):
-    def __init__(self, host: Services, turn: Turn, workspace: Workspace) -> None:
+    def __init__(self, turn: Turn, tools: list[Tool[Any]]) -> None:
         self._turn = turn
-        limits = host.settings.config(workspace.cwd).limits
-        self._tools = TeamTools(host, turn.session.session_id, limits).all()
+        self._tools = tools
 
     def tools(self) -> Sequence[Tool[Any]]:
         return self._tools
@@ -43,3 +80,8 @@ class _TeamHooks(Hooks):
     async def facts(self) -> dict[str, str]:
         parent = self._turn.session.parent_id
         return {"team": CHILD.format(parent=parent)} if parent else {}
+
+
+def _call_of(tx: Transaction, session: SessionState) -> str | None:
+    calls = [each.call for each in calls_under_way(tx, session)] if session.turn else []
+    return f"{calls[0].name} {calls[0].arguments}"[:CALL_CHARACTERS] if calls else None

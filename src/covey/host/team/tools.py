@@ -7,10 +7,10 @@ from msgspec import Meta, Struct
 
 from covey.agents.tools import Call, Output, Tool, ToolError
 from covey.host.actor import Actor
-from covey.host.creation import plan_session
+from covey.host.creation import SessionMaker
 from covey.host.feature import ToolDeclaration
 from covey.host.inputs import checked
-from covey.host.services import Services
+from covey.host.scheduler import Scheduler
 from covey.host.team import authority, messages
 from covey.host.team.replies import last_text
 from covey.machine.needs import UseTool
@@ -21,6 +21,7 @@ from covey.protocol.methods.sessions import SessionCreate, SessionList
 from covey.protocol.state import SessionState
 from covey.protocol.waits import Wait
 from covey.settings.config import LimitsConfig
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 LISTED_SESSIONS = 100
@@ -84,7 +85,9 @@ DECLARED: tuple[ToolDeclaration[Any], ...] = (CREATE, SEND, LIST, GET, RENAME, S
 
 
 class TeamTools(Struct, frozen=True):
-    host: Services
+    store: Store
+    scheduler: Scheduler
+    maker: SessionMaker
     session_id: str
     limits: LimitsConfig
 
@@ -108,7 +111,7 @@ class TeamTools(Struct, frozen=True):
             worktree=arguments.worktree,
         )
         await call.approve(_team_work(arguments))
-        create = await plan_session(self.host, request, Actor(self.session_id), expect_reply=True)
+        create = await self.maker.plan(request, Actor(self.session_id), expect_reply=True)
 
         def effect(tx: Transaction) -> str:
             child = create(tx)
@@ -120,8 +123,8 @@ class TeamTools(Struct, frozen=True):
         if arguments.session_id == self.session_id:
             raise ToolError("That is your own session.")
         new = checked(ev.Input("", "steer", arguments.text))
-        sender = await self.host.session(self.session_id)
-        approved = await self.host.session(arguments.session_id)
+        sender = await self.store.session(self.session_id)
+        approved = await self.store.session(arguments.session_id)
         if excess := authority.excess_over(approved, sender):
             why = f"The session {approved.title!r} may do more than this one: {excess}."
             await call.approve(UseTool(_json(arguments), why, allow_always=False))
@@ -130,12 +133,12 @@ class TeamTools(Struct, frozen=True):
 
         def effect(tx: Transaction) -> str:
             sender = tx.session(self.session_id)
-            target = self.host.scheduler.take_over(tx, arguments.session_id)
+            target = self.scheduler.take_over(tx, arguments.session_id)
             was_approved = excess and not is_freer(target.mode, approved.mode)
             if authority.excess_over(target, sender) and not was_approved:
                 raise ToolError("Not sent: a mode was changed meanwhile. Send it again.")
             messages.send(tx, sender, target, new, self.limits, expect_reply=arguments.expect_reply)
-            self.host.scheduler.place_woken(tx, target, sender)
+            self.scheduler.place_woken(tx, target, sender)
             if target.stopped_by:
                 return "That session is stopped. It holds your message until a person resumes it."
             return f"Sent. {_how_to_wait(sender)}" if arguments.expect_reply else "Sent."
@@ -145,7 +148,7 @@ class TeamTools(Struct, frozen=True):
     async def _list(self, arguments: ListSessions, call: Call) -> Output:
         parent_id = self.session_id if arguments.scope == "children" else None
         request = SessionList(parent_id=parent_id, limit=LISTED_SESSIONS)
-        sessions, more = await self.host.store.read(lambda tx: tx.sessions.page(request))
+        sessions, more = await self.store.read(lambda tx: tx.sessions.page(request))
         return Output(_json({"sessions": [_line(each) for each in sessions], "more": bool(more)}))
 
     async def _get(self, arguments: GetSession, call: Call) -> Output:
@@ -153,7 +156,7 @@ class TeamTools(Struct, frozen=True):
             session = tx.session(arguments.session_id or self.session_id)
             return _json(_details(session) | {"lastText": last_text(tx, session, after=0)})
 
-        return Output(await self.host.store.read(describe))
+        return Output(await self.store.read(describe))
 
     async def _rename(self, arguments: SetTitle, call: Call) -> Output:
         if not (title := arguments.title.strip()):
@@ -167,7 +170,7 @@ class TeamTools(Struct, frozen=True):
 
     async def _stop(self, arguments: StopSession, call: Call) -> Output:
         def effect(tx: Transaction) -> str:
-            target = self.host.scheduler.take_over(tx, arguments.session_id)
+            target = self.scheduler.take_over(tx, arguments.session_id)
             authority.check_descendant(self.session_id, target, "stop")
             if not target.is_called_off:
                 tx.append(target, ev.SessionStopped("parent"))

@@ -28,7 +28,7 @@ HEADINGS = {
 }
 
 
-class Courier:
+class Sender:
     def __init__(self, store: Store, settings: Settings, channels: Channels) -> None:
         self._store = store
         self._settings = settings

@@ -11,25 +11,25 @@ from covey.store.transaction import Transaction
 
 RECORD = "look"
 
-LOOK_MILLISECONDS = 180_000
+VIEW_MILLISECONDS = 180_000
 """A stream can outlast attention: a tab crashes, a laptop sleeps, a person walks away."""
 
 
-class Look(msgspec.Struct):
+class Viewer(msgspec.Struct):
     owner: str
     """The process that serves the stream."""
     until: int
 
-    def holds(self, presence: Presence) -> bool:
+    def is_looking(self, presence: Presence) -> bool:
         return now() < self.until and presence.is_alive(self.owner)
 
 
 def begin(tx: Transaction, presence: Presence, stream: str, session_ids: Collection[str]) -> None:
     for session_id in filter(tx.find, session_ids):
-        for other, look in tx.records.all(session_id, RECORD, Look).items():
-            if not look.holds(presence):
+        for other, viewer in tx.records.all(session_id, RECORD, Viewer).items():
+            if not viewer.is_looking(presence):
                 tx.records.remove(session_id, RECORD, other)
-        tx.records.put(session_id, RECORD, stream, Look(presence.name, now() + LOOK_MILLISECONDS))
+        tx.records.put(session_id, RECORD, stream, Viewer(presence.name, now() + VIEW_MILLISECONDS))
 
 
 def end(tx: Transaction, stream: str) -> None:
@@ -40,7 +40,7 @@ def end(tx: Transaction, stream: str) -> None:
 def is_in_sight(tx: Transaction, presence: Presence, session: SessionState) -> bool:
     """An ancestor's page counts, since it shows the asks of its descendants."""
     return any(
-        look.holds(presence)
+        viewer.is_looking(presence)
         for session_id in (session.session_id, *session.ancestors)
-        for look in tx.records.all(session_id, RECORD, Look).values()
+        for viewer in tx.records.all(session_id, RECORD, Viewer).values()
     )

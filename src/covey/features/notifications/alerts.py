@@ -10,14 +10,14 @@ from covey.store.transaction import Transaction
 TEXT_LENGTH = 200
 
 
-def may_have_new_occasion(session: SessionState) -> bool:
+def may_have_new_alert(session: SessionState) -> bool:
     """For a consequence, which runs before the new status is logged."""
     is_going_idle = session.status != "idle" and session.true_status() == "idle"
     is_told_of_wait = session.wait is not None and session.wait.notifies
     return bool(session.asks) or is_told_of_wait or (is_going_idle and _idling_matters(session))
 
 
-def occasions_of(tx: Transaction, session: SessionState) -> list[Occasion]:
+def alerts_of(tx: Transaction, session: SessionState) -> list[Occasion]:
     occasions = [_of_ask(session, ask) for ask in session.asks]
     if (wait := session.wait) and wait.notifies:
         name = f"{session.session_id}-wait-{wait.since}"
