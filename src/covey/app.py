@@ -63,7 +63,7 @@ def _features(services: Services) -> list[Feature]:
     deletions = Deletions(services)
     table.register(SessionHandlers(store, settings, maker, deletions, services.cwd))
     table.register(TurnHandlers(store, settings, scheduler, features))
-    table.register(HistoryHandlers(store, providers))
+    table.register(HistoryHandlers(store, providers, services.configs))
     table.register(TransferHandlers(store, features))
     return [
         OwnAgent(services.native),

@@ -23,7 +23,7 @@ from covey.store.live_branch import read_live_branch, save_bookmark
 from covey.store.schema import migrate
 from covey.store.transaction import Transaction
 from covey.testing import Calls, call
-from tests.models.branches import assistant, picture, read_call, result, user
+from tests.models.branches import assistant, home_config, picture, read_call, result, user
 from tests.support import history
 
 
@@ -72,7 +72,7 @@ async def test_the_live_part_gives_what_the_whole_branch_would(seed, tx, home, p
 
     async def view(branch):
         return (
-            await providers.open("test/scripted", project).request_body(branch, "default"),
+            await providers.open("test/scripted", home_config()).request_body(branch, "default"),
             live_request(branch, 10_000, is_under_way=True),
             {entry.text for entry in branch if isinstance(entry, ev.StepWarning)},
             (awaits_reply(branch), latest_setup(branch), fact_notes(branch)),

@@ -5,6 +5,8 @@ import io
 
 from covey.protocol.content import Image, Text, ToolCall, ToolSpec
 from covey.protocol.events import AssistantMessage, ContextSetup, ToolResult, UserMessage
+from covey.settings.home import Home
+from covey.settings.settings import Settings
 from covey.testing import sse
 
 SETUP = ContextSetup("Be careful.", [ToolSpec("read", "Read a file.", {"type": "object"})])
@@ -64,3 +66,7 @@ def newer_prices():
     }
     seller = {"id": "anthropic", "name": "Anthropic", "api_pattern": "unused"}
     return [seller | {"model_match": {"contains": "claude"}, "models": [model]}]
+
+
+def home_config():
+    return Settings(Home.locate()).config()

@@ -5,7 +5,7 @@ import pytest
 from covey.models.providers import Providers
 from covey.settings.home import Home
 from covey.settings.settings import Settings
-from tests.models.branches import Heard
+from tests.models.branches import Heard, home_config
 
 
 @pytest.fixture
@@ -21,11 +21,11 @@ def heard():
 
 
 @pytest.fixture
-def ask(providers, project, heard):
+def ask(providers, heard):
     """`await ask(*entries)` is one attempt at a reply to that branch."""
 
     async def one_attempt(*branch, name="test/scripted", effort="default"):
-        return await providers.open(name, project).reply(branch, effort, heard)
+        return await providers.open(name, home_config()).reply(branch, effort, heard)
 
     return one_attempt
 

@@ -11,7 +11,7 @@ from covey.models.estimate import estimate_tokens
 from covey.protocol.content import Reasoning, TextFile, ToolCall, ToolSpec
 from covey.protocol.events import ContextNote, ContextSetup, ContextTrimmed, TurnEnd
 from covey.testing import Calls, Say, Think, call
-from tests.models.branches import SETUP, assistant, picture, read_call, result, user
+from tests.models.branches import SETUP, assistant, home_config, picture, read_call, result, user
 
 
 @pytest.fixture(autouse=True)
@@ -209,11 +209,11 @@ async def test_any_branch_is_accepted_and_built_alike_at_once_or_step_by_step(
 
     collect()
     for branch in branches:
-        growing = providers.open("test/scripted", project)
+        growing = providers.open("test/scripted", home_config())
         for length in range(1, len(branch) + 1):
             body = await growing.request_body(branch[:length], "default")
             json.loads(body)
-        assert body == await providers.open("test/scripted", project).request_body(
+        assert body == await providers.open("test/scripted", home_config()).request_body(
             branch, "default"
         )
         assert (await growing.reply(branch, "default", heard)).text == "ok"

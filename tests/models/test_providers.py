@@ -15,6 +15,7 @@ from covey.protocol.methods.providers import (
     ProviderList,
     ProviderRemove,
 )
+from covey.settings.config import Config
 from covey.testing import ScriptedModel
 from tests.models.branches import SETUP, user
 
@@ -106,9 +107,9 @@ async def test_a_malformed_model_name_is_refused_with_the_known_providers(covey,
             await covey.create(cwd=str(project), model=name)
 
 
-async def test_every_variable_that_may_hold_a_key_is_known(providers, home, project):
+async def test_every_variable_that_may_hold_a_key_is_known(providers, home):
     home.provider(api_key_env="MY_KEY")
-    assert {"MY_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY"} <= providers.key_variables(project)
+    assert {"MY_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY"} <= providers.key_variables(Config())
 
 
 async def test_each_preset_sends_its_own_key_and_is_in_the_manual(ask, model, home, environment):

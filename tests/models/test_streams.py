@@ -34,7 +34,7 @@ from covey.testing import (
     sse,
 )
 from covey.testing.server import PROTOCOLS as SPOKEN
-from tests.models.branches import DONE, SETUP, Heard, chunk, event, result, user
+from tests.models.branches import DONE, SETUP, Heard, chunk, event, home_config, result, user
 from tests.support import eventually
 
 LINES = st.text(st.characters(exclude_characters="\r\n", exclude_categories=["Cs"]), min_size=1)
@@ -374,7 +374,7 @@ async def test_reasoning_in_plain_text_is_replayed(protocol, ask, model, provide
     model.script(Raw(event("response.completed", response={"output": [thought, text]})))
     branch = [SETUP, user(), await ask(SETUP, user()), user()]
 
-    body = await providers.open("test/scripted", project).request_body(branch, "default")
+    body = await providers.open("test/scripted", home_config()).request_body(branch, "default")
     assert json.loads(body)["input"][1] == thought
 
 
@@ -392,7 +392,7 @@ async def test_redacted_thinking_goes_back_unchanged(protocol, ask, model, provi
         )
     )
     branch = [SETUP, user(), await ask(SETUP, user()), user()]
-    body = await providers.open("test/scripted", project).request_body(branch, "default")
+    body = await providers.open("test/scripted", home_config()).request_body(branch, "default")
     assert json.loads(body)["messages"][1]["content"] == [redacted, {"type": "text", "text": "Hi"}]
 
 

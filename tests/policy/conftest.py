@@ -7,10 +7,10 @@ import tomlkit
 
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.policy.policy import Policy
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.needs import RunCommand
 from covey.protocol.methods.host import SandboxState
 from covey.settings.home import Home
-from covey.settings.settings import Settings
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def judge(project):
             return SandboxState(sandbox)
 
         home = Home.locate()
-        policy = Policy(Settings(home), Boundaries(project, home, "session"), state)
+        policy = Policy(LocalSettings(home), Boundaries(project, home, "session"), state)
         return await policy.judge(tool, RunCommand(need) if isinstance(need, str) else need, mode)
 
     return verdict

@@ -4,9 +4,9 @@ import pytest
 
 from covey.machine.local.policy.policy import Allow, AskFirst, Deny
 from covey.machine.local.policy.rules import save_always
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.needs import RunCommand
 from covey.settings.home import Home
-from covey.settings.settings import Settings
 from tests.worktrees.repositories import commit, git
 
 
@@ -230,5 +230,5 @@ async def test_always_offers_narrow_rules_that_allow_the_same_command(
 ):
     asked = await judge(command, "ask", sandbox=True)
     assert asked.approval.rules == suggested
-    save_always(Settings(Home.locate()), project, suggested)
+    save_always(LocalSettings(Home.locate()), project, suggested)
     assert await judge(command, "ask", sandbox=True) == (Allow("folder") if suggested else asked)

@@ -4,10 +4,10 @@ import pytest
 
 from covey.machine.local.policy.policy import Allow, AskFirst, Deny
 from covey.machine.local.policy.rules import rule_error, save_always
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.needs import EditFile, FetchUrl, ReadPath, UseTool
 from covey.protocol.errors import CoveyError
 from covey.settings.home import Home
-from covey.settings.settings import Settings
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ async def test_no_allow_rule_unhides_a_path_or_lets_plan_mode_edit(judge, rules,
 @pytest.mark.parametrize("name", ["a.txt", "docs/a/b.md", "$x/a", "~/a", "a (1).txt", "../out/a"])
 async def test_the_rule_offered_for_an_edit_allows_it_and_little_else(judge, project, name):
     edit = EditFile((project / name).resolve(), "")
-    save_always(Settings(Home.locate()), project, (await judge(edit, "ask")).approval.rules)
+    save_always(LocalSettings(Home.locate()), project, (await judge(edit, "ask")).approval.rules)
     assert await judge(edit, "ask") == Allow()
     assert isinstance(await judge(EditFile(project / "other" / "a.txt", ""), "ask"), AskFirst)
 
@@ -107,7 +107,7 @@ async def test_an_ask_rule_beats_an_allow_rule_and_the_mode(judge, rules, projec
 )
 def test_a_malformed_rule_is_explained_and_nothing_is_saved(project, rule, cause):
     assert cause in rule_error(rule)
-    settings = Settings(Home.locate())
+    settings = LocalSettings(Home.locate())
     with pytest.raises(CoveyError, match="is not valid"):
         save_always(settings, project, ["bash(ls)", rule])
     assert settings.rules.of_home() == []
@@ -196,7 +196,7 @@ async def test_a_deny_rule_that_would_be_void_makes_calls_ask(judge, rules, proj
 
 
 async def test_saved_rules_hold_only_in_their_folder(judge, project):
-    settings = Settings(Home.locate())
+    settings = LocalSettings(Home.locate())
     save_always(settings, project / "below", ["bash(make)"])
     assert isinstance(await judge("make"), AskFirst)
     save_always(settings, project.parent, ["bash(make)"])

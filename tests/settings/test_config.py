@@ -6,14 +6,14 @@ import sys
 
 import pytest
 
+from covey.machine.local.project.settings import LocalSettings
 from covey.protocol.errors import CoveyError
 from covey.settings.home import Home
-from covey.settings.settings import Settings
 
 
 @pytest.fixture
 def settings():
-    return Settings(Home.locate())
+    return LocalSettings(Home.locate())
 
 
 def write(file, text):
@@ -175,8 +175,8 @@ PRELUDE = """
 import sys
 from covey.protocol.errors import CoveyError
 from covey.settings.home import Home
-from covey.settings.settings import Settings
-secrets = Settings(Home.locate()).secrets
+from covey.machine.local.project.settings import LocalSettings
+secrets = LocalSettings(Home.locate()).secrets
 """
 
 

@@ -4,12 +4,12 @@ import pytest
 
 from covey import CoveyError
 from covey.host.actor import Actor
+from covey.machine.local.project.settings import LocalSettings
 from covey.protocol import events as ev
 from covey.protocol.asks import Decision
 from covey.protocol.methods import worktrees as api
 from covey.protocol.methods.sessions import SessionUpdate
 from covey.settings.home import Home
-from covey.settings.settings import Settings
 from covey.testing import Calls, call
 from tests.support import history
 from tests.support.cast import last_child, spawn
@@ -121,7 +121,7 @@ async def test_a_script_does_only_what_its_agent_could_without_asking(door, repo
         write(folder, {".mcp.json": "{}"})
         assert "needs approval" in await refusal(api.WorktreeMerge(child.id))
         write(folder, {"lib/b.txt": "private words"})
-        Settings(Home.locate()).rules.add("deny", ["read(lib/**)"], repository)
+        LocalSettings(Home.locate()).rules.add("deny", ["read(lib/**)"], repository)
         assert "denies this" in await refusal(api.WorktreeMerge(child.id))
         patch = await door.host.request(api.WorktreeDiff(child.id), Actor(lead.id))
         assert ".mcp.json" in patch.diff
@@ -139,7 +139,7 @@ async def test_a_denial_holds_in_the_checkout_and_its_worktrees(covey, repositor
         write(repository, {".covey/rules.toml": 'deny = ["read(lib/**)"]'})
     else:
         pattern = "lib/**" if kind == "relative" else f"{repository}/lib/**"
-        Settings(Home.locate()).rules.add("deny", [f"read({pattern})"], repository)
+        LocalSettings(Home.locate()).rules.add("deny", [f"read({pattern})"], repository)
     lead = await covey.create(repository)
     child, folder = await in_worktree(covey, repository, parent_id=lead.id)
     for session in (lead, child):
@@ -150,7 +150,7 @@ async def test_a_denial_holds_in_the_checkout_and_its_worktrees(covey, repositor
 
 
 async def test_an_allow_rule_opens_the_worktree_and_not_the_checkout(covey, repository, cast):
-    Settings(Home.locate()).rules.add("allow", ["edit(lib/**)"], repository)
+    LocalSettings(Home.locate()).rules.add("allow", ["edit(lib/**)"], repository)
     session, folder = await in_worktree(covey, repository, mode="ask")
     writes = [
         call("write", path=str(root / "lib/new"), content="x") for root in (folder, repository)
@@ -162,7 +162,7 @@ async def test_an_allow_rule_opens_the_worktree_and_not_the_checkout(covey, repo
 
 
 async def test_a_worktree_has_the_trust_and_settings_of_its_checkout(covey, repository):
-    settings = Settings(Home.locate())
+    settings = LocalSettings(Home.locate())
     commit(repository, {".covey/config.toml": "limits.max_depth = 9"})
     write(repository, {".covey/config.toml": "limits.max_depth = 1"})
     _, folder = await in_worktree(covey, repository)

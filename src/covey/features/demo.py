@@ -40,7 +40,8 @@ class DemoProcess(Feature):
     async def _start(self) -> tuple[Child, str]:
         guardian = self.host.processes.guardian
         # The demo has a home of its own, so it cannot know which variables hold this one's keys.
-        environment = child_environment(self.host.providers.key_variables(self.host.cwd))
+        config = await self.host.configs.of(self.host.cwd)
+        environment = child_environment(self.host.providers.key_variables(config))
         child = guardian.spawn(
             COMMAND,
             cwd=Path("/"),

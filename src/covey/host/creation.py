@@ -11,20 +11,25 @@ from covey.host.feature import Change, Features
 from covey.host.inputs import checked, enqueue
 from covey.host.paths import existing_folder
 from covey.host.team import authority, messages
+from covey.machine.local.project.settings import LocalSettings
 from covey.models.providers import Providers
 from covey.protocol.base import NATIVE_AGENT, OUTSIDE_AGENT, now
 from covey.protocol.errors import forbidden, invalid
 from covey.protocol.events import Input, SessionCreated
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
-from covey.settings.settings import Settings
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 
 class SessionMaker:
     def __init__(
-        self, store: Store, settings: Settings, providers: Providers, features: Features, cwd: Path
+        self,
+        store: Store,
+        settings: LocalSettings,
+        providers: Providers,
+        features: Features,
+        cwd: Path,
     ) -> None:
         self._store = store
         self._settings = settings
@@ -88,7 +93,7 @@ class SessionMaker:
         """Another agent's models are known only once it runs."""
         self._features.agent(agent, cwd)
         if agent == NATIVE_AGENT and model is not None:
-            self._providers.check(model, cwd)
+            self._providers.check(model, self._settings.config(cwd))
 
     def _describe(
         self, request: SessionCreate, cwd: Path, parent: SessionState | None

@@ -18,12 +18,14 @@ from covey.host import tasks
 from covey.host.failures import failure_of
 from covey.host.feature import Feature, Features
 from covey.host.scheduler import Scheduler
+from covey.machine.configs import Configs
 from covey.machine.interface import Machine
 from covey.machine.local.boundaries import Boundaries, Grants
 from covey.machine.local.files import Files
 from covey.machine.local.machine import LocalMachine
 from covey.machine.local.policy.denied_files import masks_for
 from covey.machine.local.processes import Processes
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.secrets.known import KnownSecrets
 from covey.machine.local.secrets.masking import Masker
 from covey.machine.local.secrets.recognition import is_credential
@@ -36,7 +38,6 @@ from covey.protocol.events import Task, TurnEnd
 from covey.protocol.state import SessionState
 from covey.settings.config import Config
 from covey.settings.home import Home
-from covey.settings.settings import Settings
 from covey.store.claims import ClaimLostError
 from covey.store.leases import Lease
 from covey.store.mcp_logins import login_secrets
@@ -81,12 +82,17 @@ class Services:
         self.store = store
         self.options = options
         self.cwd = Path.cwd()
-        self.settings = Settings(home)
+        self.settings = (
+            machine.settings if isinstance(machine, LocalMachine) else LocalSettings(home)
+        )
+        self.configs = Configs(self.settings, machine)
         self.providers = Providers(self.settings, store.load_images, options.default_wait)
         self.machine = machine
         self.processes = machine.processes if isinstance(machine, LocalMachine) else Processes(home)
         self.scheduler = Scheduler(store, self._run_turn, self._lose, resident=options.resident)
-        self.native = NativeAgent(self.settings, self.providers, self.processes, options.can_ask)
+        self.native = NativeAgent(
+            self.settings, self.configs, self.providers, self.processes, options.can_ask
+        )
         self._task_records = Background()
         self._masker_of = lru_cache(FOLDERS_MASKED)(lambda cwd: Masker())
         self.features = Features()
@@ -118,7 +124,8 @@ class Services:
         if not cwd.is_dir():
             remedy = "Put it back, or follow it with `/cwd FOLDER`. Then resume."
             raise invalid(f"The session's folder {cwd} is gone. {remedy}")
-        config, key_variables = self.settings.config(cwd), self.providers.key_variables(cwd)
+        config = self.settings.config(cwd)
+        key_variables = self.providers.key_variables(config)
         sandbox = config.sandbox
         grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env, session.add_dirs)
         boundaries = Boundaries(cwd, self.home, session_id, grants)

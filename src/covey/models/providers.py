@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -47,22 +46,20 @@ class Providers:
         self.answered: set[tuple[str, str]] = set()
         """The names and addresses that this process has stored as having answered."""
 
-    def open(self, name: str | None, cwd: Path, session_id: str = "") -> Model:
+    def open(self, name: str | None, config: Config, session_id: str = "") -> Model:
         """A model for one branch. Raises a `setup` error if no request to it could work.
 
         Some providers route a session's requests to its prompt cache by `session_id`.
         """
         if not name:
             raise ModelError("setup", NO_MODEL)
-        config = self._settings.config(cwd)
         provider_name, model = _split(name, config)
         provider = self._provider(provider_name, config)
         provider.require_usable()
         facts = self._facts_about(provider, model)
         return RemoteModel(self._transport, facts, model, session_id, self._load_images)
 
-    def provider_of(self, name: str, cwd: Path) -> Provider:
-        config = self._settings.config(cwd)
+    def provider_of(self, name: str, config: Config) -> Provider:
         return self._provider(_split(name, config)[0], config)
 
     def pace_of(self, provider: Provider) -> Pace:
@@ -70,10 +67,10 @@ class Providers:
         pace.max_concurrent = provider.config.max_concurrent
         return pace
 
-    def check(self, name: str, cwd: Path) -> None:
+    def check(self, name: str, config: Config) -> None:
         """Refuse a name that is not PROVIDER/MODEL with a known provider."""
         try:
-            _split(name, self._settings.config(cwd))
+            _split(name, config)
         except ModelError as error:
             raise invalid(error.message, field="$.model") from None
 
@@ -133,10 +130,10 @@ class Providers:
         await asyncio.to_thread(self._settings.secrets.remove, name)
         await asyncio.to_thread(self._settings.edit_config, {("providers", name): None})
 
-    def key_variables(self, cwd: Path) -> frozenset[str]:
-        """Every environment variable that may hold a provider's key."""
+    def key_variables(self, in_folder: Config) -> frozenset[str]:
+        """Every environment variable that may hold a provider's key, of the home or the folder."""
         variables = set(KEY_VARIABLES)
-        for config in (self._settings.config(), self._settings.config(cwd)):
+        for config in (self._settings.config(), in_folder):
             variables |= {
                 each.api_key_env for each in config.providers.values() if each.api_key_env
             }

@@ -9,9 +9,7 @@ from msgspec import Struct
 
 from covey.protocol.errors import not_found
 from covey.protocol.methods.settings import Effect
-from covey.settings import project
 from covey.settings.config import Section
-from covey.settings.guarded import GuardedFiles
 from covey.settings.home import Home
 from covey.settings.storage import mistake, read_text
 from covey.settings.toml_files import convert, dotted, editing_toml, parse
@@ -40,25 +38,17 @@ class StoredRule(Struct, frozen=True):
 class RuleFiles:
     """Reading raises if a file is malformed: a caller must not take that for "no rules"."""
 
-    def __init__(self, home: Home, guarded: GuardedFiles) -> None:
+    def __init__(self, home: Home) -> None:
         self._home = home
-        self._guarded = guarded
 
     def of_home(self) -> list[StoredRule]:
         file = self._home.rules_file
-        lists = _load(file, read_text(file), HomeRules)
+        lists = parse_rules(file, read_text(file), HomeRules)
         assert isinstance(lists, HomeRules)
-        rules = list(_rules(lists, None, file))
+        rules = list(stored_rules(lists, None, file))
         for name, limited in lists.folders.items():
-            rules.extend(_rules(limited, self._folder(name), file))
+            rules.extend(stored_rules(limited, self._folder(name), file))
         return rules
-
-    def of_project(self, folder: Path) -> list[StoredRule]:
-        """The accepted rules, and the deny and ask rules that commands have added since."""
-        file, guarded = folder / project.RULES, self._guarded
-        accepted = _load(file, guarded.text(folder, project.RULES), RuleLists)
-        held = RuleLists(**guarded.held(folder, project.RULES))
-        return [*_rules(held, folder, file), *_rules(accepted, folder, file)]
 
     def add(
         self, effect: Effect, rules: Sequence[str], folder: Path | None, replaces: str | None = None
@@ -97,11 +87,11 @@ class RuleFiles:
 
 
 @lru_cache(maxsize=32)
-def _load(file: Path, text: str, shape: type[RuleLists]) -> RuleLists:
+def parse_rules(file: Path, text: str, shape: type[RuleLists]) -> RuleLists:
     return convert(file, parse(file, text), shape)
 
 
-def _rules(lists: RuleLists, folder: Path | None, file: Path) -> Iterator[StoredRule]:
+def stored_rules(lists: RuleLists, folder: Path | None, file: Path) -> Iterator[StoredRule]:
     yield from (StoredRule("deny", str(rule), folder, file) for rule in lists.deny)
     yield from (StoredRule("ask", str(rule), folder, file) for rule in lists.ask)
     yield from (StoredRule("allow", str(rule), folder, file) for rule in lists.allow)

@@ -1,23 +1,25 @@
-"""All that people configure, as it stands on disk now."""
+"""All that people configure in the home, as it stands on disk now."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from covey.protocol.errors import CoveyError
-from covey.settings import project
 from covey.settings.config import Config
-from covey.settings.guarded import GuardedFiles
 from covey.settings.home import Home
 from covey.settings.rule_files import RuleFiles
 from covey.settings.secrets import Secrets
 from covey.settings.storage import mistake, read_text
 from covey.settings.toml_files import Keys, Table, convert, dotted, editing_toml, parse
 from covey.settings.trust import Trust
+
+
+class ConfigLayer(NamedTuple):
+    file: Path
+    text: str
 
 
 class Settings:
@@ -30,16 +32,16 @@ class Settings:
         self.home = home
         self.secrets = Secrets(home)
         self.trust = Trust(home)
-        self.guarded = GuardedFiles(home)
-        self.rules = RuleFiles(home, self.guarded)
+        self.rules = RuleFiles(home)
 
-    def config(self, cwd: Path | None = None) -> Config:
-        """The home's file, under those of a trusted project, under `COVEY_MODEL`."""
-        layers = [(self.home.config_file, read_text(self.home.config_file))]
-        for folder, name in self.guarded.holding(cwd, [project.CONFIG]) if cwd else []:
-            if self.trust.is_trusted(folder):
-                layers.append((folder / name, self.guarded.text(folder, name)))
-        config = _load(*layers)
+    def config(self) -> Config:
+        """The home's config alone. `Configs` gives that of a folder."""
+        return self.config_with([])
+
+    def config_with(self, layers: Sequence[ConfigLayer]) -> Config:
+        """The home's file, overlaid by a project's files in order, and then by `COVEY_MODEL`."""
+        file = self.home.config_file
+        config = _load(ConfigLayer(file, read_text(file)), *layers)
         if model := os.environ.get("COVEY_MODEL"):
             return msgspec.structs.replace(config, model=model)
         return config
@@ -51,24 +53,9 @@ class Settings:
             for keys, value in changes.items():
                 _change(file, document, keys, value)
 
-    def ignored_project(self, cwd: Path) -> Path | None:
-        """The outermost folder with settings that would apply in `cwd` if it were trusted."""
-        for folder in self.guarded.folders(cwd):
-            if self._holds_gated_settings(folder) and not self.trust.is_trusted(folder):
-                return folder
-        return None
-
-    def _holds_gated_settings(self, folder: Path) -> bool:
-        if self.guarded.version(folder, project.CONFIG).exists:
-            return True
-        try:
-            return any(rule.effect == "allow" for rule in self.rules.of_project(folder))
-        except CoveyError:
-            return False  # Trust would not mend the file, and the policy reports it.
-
 
 @lru_cache(maxsize=32)
-def _load(*layers: tuple[Path, str]) -> Config:
+def _load(*layers: ConfigLayer) -> Config:
     """Checks each layer as it is added, so that an error names the file that brought it."""
     table: Table = {}
     config = Config()

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from covey.common.worktree_paths import original
 from covey.settings.home import Home
-from covey.settings.project import original
 from covey.settings.storage import JsonFile
 
 

@@ -11,40 +11,49 @@ from covey.agents.native.replies import Replies
 from covey.agents.native.toolbox import Toolbox
 from covey.agents.native.unfinished import follow_up
 from covey.agents.native.watch import Watch
+from covey.machine.configs import Configs
 from covey.machine.local.policy.policy import Policy
 from covey.machine.local.processes import Processes
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.tools.builtin import BUILTIN_TOOLS
 from covey.machine.local.workspace import Workspace
 from covey.models.interface import ModelError
 from covey.models.providers import Providers
 from covey.protocol.events import Failure, TurnEnd
-from covey.settings.settings import Settings
+from covey.settings.config import Config
 
 
 class NativeAgent(Struct, frozen=True):
-    settings: Settings
+    settings: LocalSettings
+    configs: Configs
     providers: Providers
     processes: Processes
     can_ask: bool
 
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> TurnEnd:
-        config = self.settings.config(workspace.cwd)
+        folder_config = await self.configs.follow(workspace.cwd)
+        config = folder_config.current()
         _, start = start_of_turn(turn.branch)
-        replies = Replies(turn, self.providers, config)
+        replies = Replies(turn, self.providers, folder_config)
         compactor = Compactor(turn, replies, hooks, config.compaction)
         try:
             if start.purpose == "compact":
                 return await compactor.on_request(start.note)
-            return await self._loop(turn, workspace, hooks, replies, compactor)
+            return await self._loop(turn, workspace, hooks, replies, compactor, config)
         except ModelError as error:
             return TurnEnd("failed", _failure(error))
 
     async def _loop(
-        self, turn: Turn, workspace: Workspace, hooks: Hooks, replies: Replies, compactor: Compactor
+        self,
+        turn: Turn,
+        workspace: Workspace,
+        hooks: Hooks,
+        replies: Replies,
+        compactor: Compactor,
+        config: Config,
     ) -> TurnEnd:
         policy = Policy(self.settings, workspace.boundaries, self.processes.sandbox)
         calls = Calls(turn, workspace, policy, hooks, self.can_ask)
-        config = self.settings.config(workspace.cwd)
         watch = Watch(turn, config.limits)
         toolbox = Toolbox(turn, replies.window)
         toolbox.update([*BUILTIN_TOOLS, *hooks.tools()])

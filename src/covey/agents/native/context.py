@@ -14,11 +14,11 @@ from covey.agents.native.prompt import describe_facts, system_prompt
 from covey.agents.tools import Tool
 from covey.machine.local.instructions import find_instructions
 from covey.machine.local.policy.policy import Policy
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.skills import find_skills
 from covey.protocol import events as ev
 from covey.protocol.base import Mode
 from covey.protocol.compaction import ContextSummary, since_summary
-from covey.settings.settings import Settings
 
 CONTINUE = "Your last reply was cut off. Carry on from where it stopped, without repeating it."
 UPDATE = "This replaces what you were told of the {topic}:\n"
@@ -37,7 +37,7 @@ def start_of_turn(branch: Sequence[ev.Entry]) -> tuple[int, ev.TurnStart]:
 
 
 async def prepare_context(
-    turn: Turn, tools: Sequence[Tool[Any]], policy: Policy, settings: Settings, hooks: Hooks
+    turn: Turn, tools: Sequence[Tool[Any]], policy: Policy, settings: LocalSettings, hooks: Hooks
 ) -> None:
     """Freeze the prompt and tools in a first turn. In a later one, note what has changed since."""
     last = _last_said(turn.branch)
@@ -90,7 +90,7 @@ def _last_said(branch: Sequence[ev.Entry]) -> ev.Entry | None:
 
 
 def _survey(
-    cwd: Path, mode: Mode, policy: Policy, settings: Settings
+    cwd: Path, mode: Mode, policy: Policy, settings: LocalSettings
 ) -> tuple[dict[str, str], list[str]]:
     """The facts for the prompt, and what the person should know is being ignored."""
 

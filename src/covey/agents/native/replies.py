@@ -3,13 +3,13 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from covey.agents.interface import Turn
 from covey.agents.native.fallback import Detour, is_time_for_fallback
 from covey.agents.native.summaries import Unheard
 from covey.agents.waiting import WaitCutError, Waiter
+from covey.machine.configs import FolderConfig
 from covey.models.catalog import Provider
 from covey.models.interface import Model, ModelError
 from covey.models.providers import Providers
@@ -19,7 +19,6 @@ from covey.protocol import events as ev
 from covey.protocol.content import Usage
 from covey.protocol.state import SessionState
 from covey.protocol.waits import AttemptWasted
-from covey.settings.config import Config
 from covey.store.transaction import Transaction
 
 Begun = Callable[[], None]
@@ -35,12 +34,12 @@ class _Opened(NamedTuple):
 
 
 class Replies:
-    def __init__(self, turn: Turn, providers: Providers, config: Config) -> None:
+    def __init__(self, turn: Turn, providers: Providers, config: FolderConfig) -> None:
         self._turn = turn
         self._providers = providers
         self._config = config
-        self._policy = RetryPolicy(config.retry, providers.default_wait)
-        self._cwd = Path(turn.session.cwd)
+        self._policy = RetryPolicy(config.current().retry, providers.default_wait)
+        self._default_model = config.current().model
         self._opened: _Opened | None = None
         self._detour: Detour | None = None
         self._useless_fallbacks: set[str] = set()
@@ -81,7 +80,7 @@ class Replies:
     async def _aside_once(
         self, branch: Sequence[ev.Entry], name: str, begun: Begun
     ) -> ev.AssistantMessage:
-        model = self._providers.open(name, self._cwd, self._turn.session.session_id)
+        model = self._providers.open(name, self._config.current(), self._turn.session.session_id)
         return await model.reply(branch, "default", _AsideListener(begun))
 
     async def _persist(self, request: Request) -> ev.AssistantMessage:
@@ -107,7 +106,8 @@ class Replies:
     ) -> ev.AssistantMessage:
         """The one place where a model is asked, once the wait and the pace allow it."""
         if waiter.wait:
-            self._open(name, afresh=True)  # the person may have mended a key or an address
+            await self._config.refresh()  # The person may have mended a key or an address.
+            self._open(name, afresh=True)
         try:
             return await request(name, begun)
         except UnreachableError as error:
@@ -171,7 +171,7 @@ class Replies:
         return any(reply.model.startswith(f"{provider.name}/") for reply in replies)
 
     def _chosen_by(self, session: SessionState) -> str:
-        return session.model or self._config.model or ""
+        return session.model or self._default_model or ""
 
     def _name_at(self, moment: float) -> str:
         """The model to ask then. A person may change the session's between any two attempts."""
@@ -186,9 +186,10 @@ class Replies:
     def _open(self, name: str, *, afresh: bool = False) -> _Opened:
         opened = self._opened
         if opened is None or opened.name != name or afresh:
-            model = self._providers.open(name, self._cwd, self._turn.session.session_id)
+            config = self._config.current()
+            model = self._providers.open(name, config, self._turn.session.session_id)
             if opened is None or opened.model.identity != model.identity:
-                opened = _Opened(name, model, self._providers.provider_of(name, self._cwd))
+                opened = _Opened(name, model, self._providers.provider_of(name, config))
         self._opened = opened
         return opened
 

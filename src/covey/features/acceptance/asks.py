@@ -4,11 +4,11 @@ import secrets
 from collections.abc import Iterator
 
 from covey.machine.local.paths import spell
+from covey.machine.local.project.guarded import Review
 from covey.protocol.asks import Approval, Ask
 from covey.protocol.base import now
 from covey.protocol.events import AskRequested, AskResolved
 from covey.protocol.state import SessionState
-from covey.settings.guarded import Review
 from covey.store.transaction import Transaction
 
 

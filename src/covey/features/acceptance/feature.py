@@ -16,6 +16,7 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import Output
 from covey.common.background import Background, shielded
+from covey.common.worktree_paths import original
 from covey.features.acceptance import asks, showing, watching
 from covey.host.feature import Feature, SlashCommand, warn_once
 from covey.machine.local import paths
@@ -24,6 +25,10 @@ from covey.machine.local.children.child import Child
 from covey.machine.local.diffs import unified_diff
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.policy.policy import Policy
+from covey.machine.local.project import layout
+from covey.machine.local.project.command_log import Span
+from covey.machine.local.project.guarded import GuardedFiles, Review
+from covey.machine.local.project.versions import read_version
 from covey.machine.local.watch import ChangeWatch
 from covey.machine.local.workspace import Workspace
 from covey.machine.needs import EditFile, Need, UseTool
@@ -34,10 +39,6 @@ from covey.protocol.events import AskResolved, TurnEnd
 from covey.protocol.methods.acceptance import WaitingChange
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
-from covey.settings import project
-from covey.settings.command_log import Span
-from covey.settings.guarded import GuardedFiles, Review
-from covey.settings.versions import read_version
 
 if TYPE_CHECKING:
     from covey.host.services import Services
@@ -267,7 +268,7 @@ class _TurnWatch(Hooks):
                 await self._watch(self._until_turn_ends, self._cwd, EVERYWHERE)
             case UseTool(harmless=False):
                 await self._watch(self._until_call_ends, self._cwd, EVERYWHERE)
-            case EditFile(path) if guarded := project.guarded_place(path):
+            case EditFile(path) if guarded := layout.guarded_place(path):
                 await self._vouch_afterwards(*guarded, need.diff)
             case EditFile(path) if any(map(path.is_relative_to, self._link_targets)):
                 # Under an innocent name, the policy may have let this pass without an ask.
@@ -313,7 +314,7 @@ class _TurnWatch(Hooks):
     def _tell(self, reviews: list[Review]) -> list[Review]:
         """Warn of the changes near this session that are new to this turn, and return them."""
         self._link_targets.update(path for review in reviews for path in review.link_targets)
-        cwd = project.original(self._cwd)
+        cwd = original(self._cwd)
         news = [
             review
             for review in reviews

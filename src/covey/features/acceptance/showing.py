@@ -6,11 +6,11 @@ from pathlib import Path
 from covey.machine.local.diffs import unified_diff
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.paths import Readable, spell
+from covey.machine.local.project import layout
+from covey.machine.local.project.guarded import Change, Review
+from covey.machine.local.project.versions import Version
 from covey.protocol.asks import Approval
 from covey.protocol.methods.acceptance import WaitingChange
-from covey.settings import project
-from covey.settings.guarded import Change, Review
-from covey.settings.versions import Version
 
 ASK_CHARACTERS = 200_000
 NAMES_SHOWN = 3
@@ -38,7 +38,7 @@ def approval(review: Review, may_read: Readable) -> Approval:
             diff += _TOO_LONG
             break
         diff += _diff(review.folder, change, may_read)
-    has_extension = any(change.name.startswith(project.EXTENSIONS) for change in review.changes)
+    has_extension = any(change.name.startswith(layout.EXTENSIONS) for change in review.changes)
     return Approval("settings", "accept", spell(review.folder), WHY + _RELOAD * has_extension, diff)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from covey.common.worktree_paths import worktree_around
+from covey.machine.local.project.command_log import Span
+from covey.machine.local.project.guarded import GuardedFiles, Review
+from covey.machine.local.project.versions import Survey, survey
 from covey.protocol.errors import CoveyError
-from covey.settings.command_log import Span
-from covey.settings.guarded import GuardedFiles, Review
-from covey.settings.project import worktree_around
-from covey.settings.versions import Survey, survey
 
 
 def begin(

@@ -58,8 +58,8 @@ async def summarise_branch(
 async def _ask(
     host: Services, cwd: Path, name: str | None, branch: Sequence[ev.Entry]
 ) -> ev.AssistantMessage:
-    config = host.settings.config(cwd)
-    model = host.providers.open(name or config.model, cwd)
+    config = await host.configs.of(cwd)
+    model = host.providers.open(name or config.model, config)
     policy = RetryPolicy(config.retry, PATIENCE_SECONDS)
     attempt, remaining = 1, min(policy.max_wait, PATIENCE_SECONDS)
     while True:

@@ -23,11 +23,11 @@ from covey.machine.local.checkpoints.images import Change, parents_of, spelled
 from covey.machine.local.checkpoints.ledger import Batch, Checkpoint, Ledger
 from covey.machine.local.checkpoints.restoring import Plan, Restorer, Route, action_of
 from covey.machine.local.processes import Processes
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.watch import ChangeWatch
 from covey.protocol.checkpoints import FileRestore, FilesRestored, Restored
 from covey.protocol.errors import CoveyError, conflict, invalid
 from covey.protocol.state import SessionState
-from covey.settings.settings import Settings
 from covey.store.transaction import Transaction
 
 _JOB_RUNS = "A background job is still running, and may change files again."
@@ -75,7 +75,7 @@ class Restores:
     def __init__(
         self,
         storage: Storage,
-        settings: Settings,
+        settings: LocalSettings,
         processes: Processes,
         catch_up: Callable[[str], Awaitable[None]],
     ) -> None:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from covey.machine.local.project.layout import EXTENSIONS
+from covey.machine.local.project.settings import LocalSettings
+from covey.machine.local.project.versions import Version
 from covey.protocol.base import well_formed
 from covey.protocol.errors import invalid
 from covey.protocol.methods.extensions import SourceKind
 from covey.protocol.state import SessionState
-from covey.settings.project import EXTENSIONS
-from covey.settings.settings import Settings
-from covey.settings.versions import Version
 from covey.store.transaction import Transaction
 
 ENTRY_POINT_GROUP = "covey.extensions"
@@ -35,7 +35,7 @@ def from_files(kind: SourceKind, files: Iterable[str | Path]) -> list[Source]:
     return [Source(well_formed(Path(file).stem), kind, os.path.realpath(file)) for file in files]
 
 
-def from_folders(settings: Settings, cwd: Path) -> tuple[list[Source], list[Path]]:
+def from_folders(settings: LocalSettings, cwd: Path) -> tuple[list[Source], list[Path]]:
     """Those of the home and a trusted project, and the folders passed over for want of trust."""
     sources = from_files("home", files_in(settings.home.path / "extensions", ".py"))
     untrusted = []
@@ -48,7 +48,7 @@ def from_folders(settings: Settings, cwd: Path) -> tuple[list[Source], list[Path
     return sources, untrusted
 
 
-def _from_project(settings: Settings, folder: Path) -> list[Source]:
+def _from_project(settings: LocalSettings, folder: Path) -> list[Source]:
     sources = []
     for name, version in settings.guarded.versions_in(folder, EXTENSIONS).items():
         parent, file = os.path.split(name)

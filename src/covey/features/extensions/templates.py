@@ -7,12 +7,12 @@ from typing import NamedTuple
 from covey.features.extensions.sources import files_in
 from covey.machine.local.instructions import FRONT_MATTER, MAX_BYTES, read_guidance
 from covey.machine.local.paths import spell
+from covey.machine.local.project.layout import project_folders
 from covey.protocol.base import well_formed
 from covey.protocol.errors import invalid
 from covey.protocol.methods.extensions import ExtensionProblem, TemplateInfo
 from covey.protocol.methods.sessions import Command
 from covey.settings.home import Home
-from covey.settings.project import project_folders
 
 DESCRIPTION_LENGTH = 100
 

@@ -19,6 +19,7 @@ from covey.features.external_agents.thread import Thread, current_thread, save_t
 from covey.features.external_agents.wire import AgentError, AgentGoneError
 from covey.machine.local.policy.policy import Policy
 from covey.machine.local.processes import Processes
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.workspace import Workspace
 from covey.models.interface import ModelError
 from covey.models.pace import Pace
@@ -32,7 +33,6 @@ from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
 from covey.protocol.steps import open_calls
 from covey.settings.config import LimitsConfig
-from covey.settings.settings import Settings
 
 MAX_CRASHES = 3
 MAX_REFUSED_PROMPTS = 5
@@ -80,7 +80,7 @@ class Conversations(Protocol):
 class AcpAgent:
     profile: Profile
     conversations: Conversations
-    settings: Settings
+    settings: LocalSettings
     processes: Processes
     can_ask: bool
     default_wait: float

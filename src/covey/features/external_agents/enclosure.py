@@ -13,8 +13,8 @@ from covey.machine.local.policy.denied_files import DeniedFiles
 from covey.machine.local.policy.patterns import ToolPattern
 from covey.machine.local.policy.rules import RuleBook
 from covey.machine.local.processes import Processes
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.sandbox.masks import MaskError, Masks
-from covey.settings.settings import Settings
 
 AGENTS_OWN = (".claude", ".claude.json", ".codex")
 """Under the user's home. An agent needs these to run, so only its calls are kept from them."""
@@ -35,7 +35,7 @@ class Enclosure(Struct, frozen=True):
     may_search_web: bool = True
 
     @classmethod
-    async def around(cls, cwd: Path, settings: Settings, processes: Processes) -> "Enclosure":
+    async def around(cls, cwd: Path, settings: LocalSettings, processes: Processes) -> "Enclosure":
         book = await asyncio.to_thread(RuleBook.load, settings, cwd)
         bare = cls(may_search_web=_may_search_web(book))
         if not book.denies_paths:

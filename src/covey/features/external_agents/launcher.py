@@ -91,7 +91,8 @@ class Launcher:
     def _environment(self, profile: Profile, cwd: Path) -> dict[str, str]:
         """An agent prefers a key to the person's subscription, so it gets none unasked."""
         providers, passed = self._host.providers, profile.config.pass_keys
-        environment = child_environment(providers.key_variables(cwd).difference(passed))
+        key_variables = providers.key_variables(self._host.settings.config(cwd))
+        environment = child_environment(key_variables.difference(passed))
         for provider in providers.describe() if passed else []:
             if provider.key == "stored" and (variable := provider.key_variable) in passed:
                 environment[str(variable)] = self._host.settings.secrets.get(provider.name) or ""

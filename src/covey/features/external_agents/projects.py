@@ -15,20 +15,26 @@ from typing import Any
 
 import msgspec
 
+from covey.common.worktree_paths import original
 from covey.features.external_agents.profiles import Profile, ProjectSettings
 from covey.machine.local.paths import folders_down_to
+from covey.machine.local.project.guarded import GuardedFiles
+from covey.machine.local.project.layout import CLAUDE_SETTINGS
+from covey.machine.local.project.settings import LocalSettings
+from covey.machine.local.project.versions import (
+    Version,
+    names_on_disk,
+    read_version,
+    restrictions_in,
+)
 from covey.protocol.base import JsonObject
-from covey.settings.guarded import GuardedFiles
-from covey.settings.project import CLAUDE_SETTINGS, original
-from covey.settings.settings import Settings
-from covey.settings.versions import Version, names_on_disk, read_version, restrictions_in
 
 CODEX_CONFIG = ".codex/config.toml"
 
 Files = dict[str, Version]
 
 
-def project_settings(settings: Settings, profile: Profile, cwd: Path) -> ProjectSettings:
+def project_settings(settings: LocalSettings, profile: Profile, cwd: Path) -> ProjectSettings:
     guarded = settings.guarded
     if not profile.project_files:
         return ProjectSettings("on-disk")

@@ -47,7 +47,9 @@ class Pool:
         self._is_closed = False
         self._surroundings = Surroundings(
             host.processes.guardian,
-            lambda folder: child_environment(host.providers.key_variables(folder)),
+            lambda folder: child_environment(
+                host.providers.key_variables(host.settings.config(folder))
+            ),
             host.home.mcp_logins,
         )
 

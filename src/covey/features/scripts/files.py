@@ -4,10 +4,10 @@ import ast
 from contextlib import suppress
 from pathlib import Path
 
+from covey.machine.local.project.layout import project_folders
 from covey.protocol.errors import CoveyError, ErrorDetails
 from covey.protocol.methods.scripts import Script
 from covey.settings.home import Home
-from covey.settings.project import project_folders
 from covey.settings.storage import read_text
 
 FOLDER = ".covey/scripts"

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from covey.machine.local.policy.patterns import ToolPattern
 from covey.machine.local.policy.rules import RuleBook
 from covey.machine.local.policy.verdicts import Deny
+from covey.machine.local.project.settings import LocalSettings
 from covey.protocol.errors import forbidden
 from covey.protocol.events import Task
-from covey.settings.settings import Settings
 
 TOOLS = {
     "session.create": "create_session",
@@ -23,7 +23,9 @@ TOOLS = {
 """By method."""
 
 
-def check_rules(settings: Settings, cwd: Path, script: Task, method: str, payload: str) -> None:
+def check_rules(
+    settings: LocalSettings, cwd: Path, script: Task, method: str, payload: str
+) -> None:
     """Raises if a rule stands against the request. It reads the rules, so call it in a thread.
 
     A script cannot ask. A person who has started it has given the approval that an ask rule wants.

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
+from covey.common.worktree_paths import WORKTREES
 from covey.features.worktrees.declaration import WORKTREE
 from covey.features.worktrees.members import worktree_of
 from covey.host.services import Services
@@ -15,7 +16,6 @@ from covey.machine.needs import EditFile
 from covey.protocol.errors import forbidden
 from covey.protocol.state import SessionState
 from covey.protocol.worktrees import Worktree
-from covey.settings.project import WORKTREES
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import Tool
+from covey.common.worktree_paths import worktree_around
 from covey.features.worktrees import members
 from covey.host.feature import Change, Feature, SlashCommand, ToolDeclaration
 from covey.host.services import Services
@@ -21,7 +22,6 @@ from covey.machine.needs import EditFile, Need
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
-from covey.settings.project import worktree_around
 from covey.store.transaction import Transaction
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from covey.common.worktree_paths import original
 from covey.protocol.errors import busy, invalid
 from covey.protocol.state import SessionState
 from covey.protocol.worktrees import Worktree, WorktreeChanged
-from covey.settings.project import original
 from covey.store.transaction import Transaction
 
 _MEMBER = "worktree"

@@ -8,10 +8,10 @@ from covey.features.mcp.servers.places import project_files
 from covey.host.paths import existing_folder
 from covey.host.table import Context, handles
 from covey.machine.local.paths import spell
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.search import find_paths
 from covey.protocol.errors import invalid
 from covey.protocol.methods.folders import Folder, FolderFind, FolderGet, FolderTrust, Paths
-from covey.settings.settings import Settings
 
 MAX_PATHS = 50
 
@@ -35,7 +35,7 @@ async def find_in_folder(ctx: Context[Paths], request: FolderFind) -> Paths:
     return Paths(await find_paths(folder, request.query, MAX_PATHS))
 
 
-def _describe(settings: Settings, folder: Path) -> Folder:
+def _describe(settings: LocalSettings, folder: Path) -> Folder:
     with_servers = (owner for owner, _ in project_files(settings, folder))
     untrusted = [owner for owner in with_servers if not settings.trust.is_trusted(owner)]
     ignored = min(filter(None, [settings.ignored_project(folder), *untrusted]), default=None)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from covey.features.branches.moves import arrival_at, find_entry
 from covey.host.lifecycle import waiting_input
 from covey.host.table import Context, handles
+from covey.machine.configs import Configs
 from covey.models.interface import ModelError
 from covey.models.providers import Providers
 from covey.protocol import events as ev
@@ -31,9 +32,10 @@ _ABOUT_A_CALL = {
 
 
 class HistoryHandlers:
-    def __init__(self, store: Store, providers: Providers) -> None:
+    def __init__(self, store: Store, providers: Providers, configs: Configs) -> None:
         self._store = store
         self._providers = providers
+        self._configs = configs
 
     @handles(SessionHistory)
     async def history(self, ctx: Context[History], request: SessionHistory) -> History:
@@ -67,8 +69,9 @@ class HistoryHandlers:
 
         session, effort, (*sent, message) = await self._store.read(work)
         assert isinstance(message, ev.AssistantMessage)
+        config = await self._configs.of(Path(session.cwd))
         try:
-            model = self._providers.open(message.model, Path(session.cwd), session.session_id)
+            model = self._providers.open(message.model, config, session.session_id)
             return ModelRequest(message.model, msgspec.Raw(await model.request_body(sent, effort)))
         except ModelError as error:
             raise CoveyError("unavailable", error.message) from None

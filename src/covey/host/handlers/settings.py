@@ -6,6 +6,8 @@ from pathlib import Path
 from covey.host.paths import existing_folder, real_folder
 from covey.host.table import Context, handles
 from covey.machine.local.policy.rules import check_rule, rule_error
+from covey.machine.local.project import layout
+from covey.machine.local.project.settings import LocalSettings
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.settings import (
     Defaults,
@@ -17,9 +19,7 @@ from covey.protocol.methods.settings import (
     SettingsGet,
     SettingsUpdate,
 )
-from covey.settings import project
 from covey.settings.rule_files import StoredRule
-from covey.settings.settings import Settings
 
 
 @handles(SettingsGet)
@@ -32,8 +32,7 @@ async def get_settings(ctx: Context[Defaults], request: SettingsGet) -> Defaults
 async def update_settings(ctx: Context[Defaults], request: SettingsUpdate) -> Defaults:
     settings = ctx.host.settings
     if request.model is not None:
-        # The home is in no project, so only its own providers count, as they must for its file.
-        ctx.host.providers.check(request.model, settings.home.path)
+        ctx.host.providers.check(request.model, settings.config())
     given = {"model": request.model, "effort": request.effort, "mode": request.mode}
     changes: dict[tuple[str, ...], object] = {
         (key,): value for key, value in given.items() if value is not None
@@ -76,20 +75,20 @@ async def remove_rule(ctx: Context[Rules], request: RuleRemove) -> Rules:
     return Rules(_home_rules(settings))
 
 
-def _defaults(settings: Settings, cwd: Path | None) -> Defaults:
+def _defaults(settings: LocalSettings, cwd: Path | None) -> Defaults:
     config = settings.config(cwd)
     return Defaults(config.model, config.effort, config.mode, str(settings.home.config_file))
 
 
-def _home_rules(settings: Settings) -> list[RuleInfo]:
+def _home_rules(settings: LocalSettings) -> list[RuleInfo]:
     return [_describe(rule, editable=True) for rule in settings.rules.of_home()]
 
 
-def _project_rules(settings: Settings, folder: Path) -> list[RuleInfo]:
+def _project_rules(settings: LocalSettings, folder: Path) -> list[RuleInfo]:
     try:
-        rules = [_describe(rule, editable=False) for rule in settings.rules.of_project(folder)]
+        rules = [_describe(rule, editable=False) for rule in settings.project_rules(folder)]
     except CoveyError as error:
-        return [RuleInfo("deny", project.RULES, str(folder), editable=False, error=error.message)]
+        return [RuleInfo("deny", layout.RULES, str(folder), editable=False, error=error.message)]
     if not settings.trust.is_trusted(folder):
         for rule in rules:
             if rule.effect == "allow" and rule.error is None:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from covey.common.worktree_paths import original
 from covey.host.actor import Actor
 from covey.protocol.base import Mode, is_freer
 from covey.protocol.errors import CoveyError, ErrorDetails, forbidden
 from covey.protocol.events import SessionChanged
 from covey.protocol.state import SessionState
 from covey.settings.config import LimitsConfig
-from covey.settings.project import original
 from covey.store.transaction import Transaction
 
 

@@ -4,6 +4,7 @@ Each method is coarse and async, and takes and gives only what `covey.machine.rp
 host works alike with the local machine in its own process and with a worker in another.
 """
 
+from covey.machine.interface.folders import Folders
 from covey.machine.interface.relay import Relay
 from covey.machine.rpc import Interface
 
@@ -13,6 +14,10 @@ class Machine(Interface):
 
     @property
     def relay(self) -> Relay:
+        raise NotImplementedError
+
+    @property
+    def folders(self) -> Folders:
         raise NotImplementedError
 
     async def close(self) -> None:

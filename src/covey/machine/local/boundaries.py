@@ -8,11 +8,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from covey.common.worktree_paths import original
+from covey.machine.local.project.layout import from_repository_root
 from covey.machine.local.secrets.variables import is_passed
 from covey.machine.local.worktrees.ledger import Ledger
 from covey.settings.home import Home
-from covey.settings.project import original
-from covey.settings.repository import from_repository_root
 
 CREDENTIALS = (
     ".aws",

@@ -3,7 +3,9 @@
 from covey.common.presence import Presence
 from covey.machine.interface import Machine
 from covey.machine.interface.relay import Relay
+from covey.machine.local.folders import LocalFolders
 from covey.machine.local.processes import Processes
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relay import LocalRelay
 from covey.settings.home import Home
 
@@ -14,7 +16,13 @@ class LocalMachine(Machine):
     def __init__(self, home: Home, presence: Presence) -> None:
         self._home = home
         self._presence = presence
+        self.settings = LocalSettings(home)
         self.processes = Processes(home)
+        self._folders = LocalFolders(self.settings)
+
+    @property
+    def folders(self) -> LocalFolders:
+        return self._folders
 
     @property
     def relay(self) -> Relay:

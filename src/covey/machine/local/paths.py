@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from covey.machine.local.errors import FileError
-from covey.settings.repository import from_repository_root
+from covey.machine.local.project.layout import from_repository_root
 
 Readable = Callable[[Path], bool]
 """Whether the agent may read a real path."""

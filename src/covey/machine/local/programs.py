@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from covey.machine.local.errors import FileError
-from covey.settings.repository import is_in_repository
+from covey.machine.local.project.layout import is_in_repository
 
 _INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME")
 _FIXED = {"LC_ALL": "C", "GIT_ALLOW_PROTOCOL": ""}

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from covey.features.mcp.servers.places import home_file
+from covey.machine.local.project.settings import LocalSettings
 from covey.protocol.base import JsonObject
 from covey.protocol.errors import conflict, not_found
-from covey.settings.settings import Settings
 from covey.settings.storage import editing, format_json, mistake, parse_json
 
 _STRING = r'("(?:[^"\\]|\\.)*")'
@@ -43,7 +43,7 @@ def parse_listing(file: Path, text: str) -> Listing:
 
 
 def add_entry(
-    settings: Settings, file: Path, name: str, entry: JsonObject, *, replace: bool
+    settings: LocalSettings, file: Path, name: str, entry: JsonObject, *, replace: bool
 ) -> None:
     def add(entries: JsonObject) -> None:
         if name in entries and not replace:
@@ -53,7 +53,7 @@ def add_entry(
     _edit(settings, file, add)
 
 
-def remove_entry(settings: Settings, file: Path, name: str) -> None:
+def remove_entry(settings: LocalSettings, file: Path, name: str) -> None:
     def remove(entries: JsonObject) -> None:
         if name not in entries:
             raise not_found(f"MCP server in {file} named", name)
@@ -62,7 +62,7 @@ def remove_entry(settings: Settings, file: Path, name: str) -> None:
     _edit(settings, file, remove)
 
 
-def _edit(settings: Settings, file: Path, change: Callable[[JsonObject], None]) -> None:
+def _edit(settings: LocalSettings, file: Path, change: Callable[[JsonObject], None]) -> None:
     """All else in the file is kept. This waits for the disk, so call it in a thread."""
 
     def edited(text: str) -> str:

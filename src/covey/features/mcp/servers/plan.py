@@ -10,11 +10,11 @@ from covey.features.mcp.servers.config import Entry, ServerConfig
 from covey.features.mcp.servers.files import parse_listing
 from covey.features.mcp.servers.places import home_file, project_files
 from covey.features.mcp.servers.variables import EntryError, Variables
+from covey.machine.local.project.settings import LocalSettings
 from covey.protocol.base import JsonObject
 from covey.protocol.errors import CoveyError, invalid, not_found
 from covey.protocol.methods.mcp import McpRejected, Scope
 from covey.protocol.mounts import LINK, Mount
-from covey.settings.settings import Settings
 from covey.settings.storage import read_text
 
 
@@ -102,7 +102,7 @@ class _Source:
     variables: Variables
 
 
-def make_plan(settings: Settings, cwd: Path, folder: Path, choices: Choices) -> Plan:
+def make_plan(settings: LocalSettings, cwd: Path, folder: Path, choices: Choices) -> Plan:
     """Servers run in `cwd`. Files and trust are those of `folder`, which differs in a worktree."""
     plan = Plan(choices)
 

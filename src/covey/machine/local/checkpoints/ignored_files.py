@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from covey.common.worktree_paths import WORKTREES
 from covey.machine.local.checkpoints.ignores import ALWAYS_IGNORED
 from covey.machine.local.checkpoints.images import Stamp, stamp_of
 from covey.machine.local.checkpoints.snapshots import Ignored, Listing, join
-from covey.settings.project import WORKTREES
 
 MAX_IGNORED_FILES = 20_000
 MAX_IGNORED_BYTES = 250_000_000

@@ -11,7 +11,7 @@ from covey.machine.local.policy.patterns import has_wildcard
 from covey.machine.local.policy.shell_syntax import Script
 from covey.machine.local.policy.shell_words import Word
 from covey.machine.local.policy.wrappers import without_timer
-from covey.settings.repository import is_in_repository
+from covey.machine.local.project.layout import is_in_repository
 
 MAX_FOLDERS = 16
 MAX_GLOB_MATCHES = 1000

@@ -30,9 +30,9 @@ from covey.machine.local.policy.rules import PATH_KINDS, Rule, RuleBook
 from covey.machine.local.policy.shell_syntax import Script, parse
 from covey.machine.local.policy.worktree_paths import RestrictedPaths
 from covey.machine.local.policy.wrappers import programs
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.sandbox.masks import MaskError, Masks
 from covey.machine.local.sandbox.repository import Repository, find_repository
-from covey.settings.settings import Settings
 
 MAX_MASKS = 1_000
 """bubblewrap's time grows with the square of its mounts, and is some seconds at this many."""
@@ -181,7 +181,7 @@ class DeniedFiles:
 
 
 async def masks_for(
-    settings: Settings, boundaries: Boundaries, command: str, confined: bool
+    settings: LocalSettings, boundaries: Boundaries, command: str, confined: bool
 ) -> Masks:
     """The masks for a command that may run. Raises `MaskError`."""
     book = await in_thread(RuleBook.load, settings, boundaries.cwd)

@@ -18,8 +18,8 @@ from covey.machine.local.policy.patterns import PathPattern
 from covey.machine.local.policy.rules import PATH_KINDS, RuleBook
 from covey.machine.local.policy.shell_syntax import Script
 from covey.machine.local.policy.verdicts import Deny, Doubt, Objection, strongest
+from covey.machine.local.project.layout import from_repository_root
 from covey.machine.local.sandbox.masks import MaskError, Masks
-from covey.settings.repository import from_repository_root
 
 _ALONE = "Run git in a command of its own, with no other program."
 _SHORT_STRING = re.compile(r'[:\[,]\s*"([^"\\]{1,1000})"(?!\s*:)')

@@ -15,6 +15,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from covey.common.threads import in_thread
+from covey.common.worktree_paths import worktree_around
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.checkpoints.coverage import not_held
 from covey.machine.local.checkpoints.ignored_files import is_build_output
@@ -32,13 +33,12 @@ from covey.machine.local.policy.patterns import CommandPattern
 from covey.machine.local.policy.rules import RuleBook
 from covey.machine.local.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
 from covey.machine.local.programs import output_of
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.sandbox.repository import find_repository
 from covey.machine.local.worktrees.checkout import Checkout, find_repository_at
 from covey.machine.needs import RunCommand
 from covey.protocol.asks import Approval
 from covey.protocol.base import Mode
-from covey.settings.project import worktree_around
-from covey.settings.settings import Settings
 
 CANNOT_BE_UNDONE = "This cannot be undone"
 FIND_SECONDS = 10
@@ -58,7 +58,7 @@ _FIND_USES_FILES = re.compile(r"-(fls|fprint.*|files0-from)")
 @dataclass(frozen=True)
 class LossJudge:
     boundaries: Boundaries
-    settings: Settings
+    settings: LocalSettings
     rules: RuleBook
 
     async def review(self, tool: str, need: RunCommand, mode: Mode, verdict: Verdict) -> Verdict:

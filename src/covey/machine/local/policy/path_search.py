@@ -14,10 +14,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from covey.common.worktree_paths import WORKTREES, original, worktree_around
 from covey.machine.local.policy.patterns import FOLDS_CASE, PathForm, PathPattern
+from covey.machine.local.project.layout import from_repository_root
 from covey.machine.local.sandbox.masks import MaskError
-from covey.settings.project import WORKTREES, original, worktree_around
-from covey.settings.repository import from_repository_root
 
 MAX_FOLDERS = 200_000
 

@@ -19,13 +19,13 @@ from covey.machine.local.policy.patterns import HostPattern, ToolPattern, addres
 from covey.machine.local.policy.rules import PATH_KINDS, Rule, RuleBook
 from covey.machine.local.policy.shell_syntax import parse
 from covey.machine.local.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
+from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.sandbox.masks import Masks
 from covey.machine.local.shell import Confinement
 from covey.machine.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
 from covey.protocol.asks import Approval
 from covey.protocol.base import Mode
 from covey.protocol.methods.host import SandboxState
-from covey.settings.settings import Settings
 
 __all__ = ["Allow", "AskFirst", "Deny", "Policy", "Verdict"]
 
@@ -42,7 +42,7 @@ class Policy:
 
     def __init__(
         self,
-        settings: Settings,
+        settings: LocalSettings,
         boundaries: Boundaries,
         sandbox: Callable[[], Awaitable[SandboxState]],
         masks: Masks | None = None,

@@ -10,6 +10,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from covey.common.worktree_paths import original
 from covey.machine.local.policy.patterns import (
     CommandPattern,
     HostPattern,
@@ -19,11 +20,10 @@ from covey.machine.local.policy.patterns import (
 from covey.machine.local.policy.spelling import Spelled, read_rule
 from covey.machine.local.policy.verdicts import Deny, Doubt
 from covey.machine.local.policy.worktree_paths import GrantedPaths, RestrictedPaths
+from covey.machine.local.project.settings import LocalSettings
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.settings import Effect
-from covey.settings.project import original
 from covey.settings.rule_files import StoredRule
-from covey.settings.settings import Settings
 
 PATH_KINDS = ("read", "edit")
 
@@ -80,7 +80,7 @@ class RuleBook(Struct, frozen=True):
     """What is wrong with a guard, a sentence each. It might have stopped any call, so each asks."""
 
     @classmethod
-    def load(cls, settings: Settings, cwd: Path) -> "RuleBook":
+    def load(cls, settings: LocalSettings, cwd: Path) -> "RuleBook":
         book = cls(cwd)
         sources: list[Callable[[], list[StoredRule]]] = [settings.rules.of_home]
         for folder in settings.guarded.folders(cwd):
@@ -167,7 +167,7 @@ def check_rule(text: str, field: str, effect: Effect = "allow") -> None:
         raise invalid(f"The rule {_quote(text)} is not valid: {error}.", field=field)
 
 
-def save_always(settings: Settings, cwd: Path, rules: list[str]) -> None:
+def save_always(settings: LocalSettings, cwd: Path, rules: list[str]) -> None:
     """Save allow rules for a folder: all of them, or none if one is malformed.
 
     Those given in a session's worktree are saved for its checkout, which outlasts it.
@@ -186,8 +186,8 @@ def _narrow(earlier: list[Rule], exception: Rule) -> None:
             pattern.exceptions += [exception.pattern] if pattern.is_relative else []
 
 
-def _in_force_in_project(settings: Settings, folder: Path) -> list[StoredRule]:
-    rules = settings.rules.of_project(folder)
+def _in_force_in_project(settings: LocalSettings, folder: Path) -> list[StoredRule]:
+    rules = settings.project_rules(folder)
     restrictions = [rule for rule in rules if rule.effect != "allow"]
     return rules if rules == restrictions or settings.trust.is_trusted(folder) else restrictions
 

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from covey.common.worktree_paths import WORKTREES, original, worktree_around
 from covey.machine.local.policy.patterns import PathPattern
-from covey.settings.project import WORKTREES, original, worktree_around
 
 
 class RestrictedPaths(PathPattern):

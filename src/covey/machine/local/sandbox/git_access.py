@@ -15,12 +15,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from covey.common.threads import in_thread
+from covey.common.worktree_paths import WORKTREES, worktree_around
 from covey.machine.local.children.child import Child
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.sandbox.git_settings import SettingsCopies
 from covey.machine.local.sandbox.layout import Access
 from covey.machine.local.sandbox.repository import Repository, checkout_of
-from covey.settings.project import WORKTREES, worktree_around
 
 MOUNT_PATIENCE = 10.0
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from covey.common.threads import in_thread
+from covey.common.worktree_paths import WORKTREES, worktree_around
 from covey.machine.local.git import GitError, GitOutput, git
 from covey.machine.local.sandbox.repository import Repository, find_repository
-from covey.settings.project import WORKTREES, worktree_around
 
 Confine = Callable[[Path], Awaitable[list[str] | None]]
 """Gives what goes before a program to confine it to a folder, or None if there is no sandbox."""

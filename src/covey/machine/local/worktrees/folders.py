@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from covey.common.threads import in_thread
+from covey.common.worktree_paths import WORKTREES, original
 from covey.machine.local.boundaries import real
 from covey.machine.local.git import GitError
 from covey.machine.local.sandbox.repository import Repository
@@ -21,7 +22,6 @@ from covey.machine.local.worktrees.checkout import (
     root_around,
 )
 from covey.protocol.worktrees import Worktree
-from covey.settings.project import WORKTREES, original
 
 
 async def plan(cwd: Path, name: str) -> tuple[Worktree, Path]:

@@ -18,14 +18,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from covey.protocol.errors import CoveyError, ErrorDetails, invalid
-from covey.settings import project
-from covey.settings.command_log import CommandLog
-from covey.settings.home import Home
-from covey.settings.locks import exclusive
-from covey.settings.repository import from_repository_root, is_in_repository
-from covey.settings.storage import decode_text, editing, mistake, replace_file
-from covey.settings.versions import (
+from covey.common.worktree_paths import original
+from covey.machine.local.project import layout
+from covey.machine.local.project.command_log import CommandLog
+from covey.machine.local.project.layout import from_repository_root, is_in_repository
+from covey.machine.local.project.versions import (
     MISSING,
     Restriction,
     Version,
@@ -33,6 +30,10 @@ from covey.settings.versions import (
     read_version,
     restrictions_in,
 )
+from covey.protocol.errors import CoveyError, ErrorDetails, invalid
+from covey.settings.home import Home
+from covey.settings.locks import exclusive
+from covey.settings.storage import decode_text, editing, mistake, replace_file
 
 
 class Record(Struct, frozen=True):
@@ -138,7 +139,7 @@ class GuardedFiles:
         They lie between the repository's root and `cwd`; outside a repository, only `cwd` counts.
         A session's worktree has the settings of its checkout, since an agent can commit anything.
         """
-        folders = [Path(each) for each in from_repository_root(project.original(cwd))]
+        folders = [Path(each) for each in from_repository_root(original(cwd))]
         if self._is_repository_by_command(folders[0]):
             folders[:0] = self.folders(folders[0].parent)
         return folders
@@ -164,7 +165,7 @@ class GuardedFiles:
         return decode_text(folder / name, version.data or b"")
 
     def versions_in(self, folder: Path, guarded: str) -> dict[str, Version]:
-        """The accepted files of one entry of `project.GUARDED`, in order of name."""
+        """The accepted files of one entry of `layout.GUARDED`, in order of name."""
         files = self._judged(self._ledger(folder), [guarded])
         return {name: record.accepted for name, record, _ in files if record.accepted.exists}
 
@@ -188,7 +189,7 @@ class GuardedFiles:
         return []
 
     def waiting_in(self, folder: Path, entries: Iterable[str]) -> list[str]:
-        """The names under these entries of `project.GUARDED` whose change waits."""
+        """The names under these entries of `layout.GUARDED` whose change waits."""
         files = self._judged(self._ledger(folder), entries)
         return [name for name, record, _ in files if record.is_waiting]
 
@@ -198,7 +199,7 @@ class GuardedFiles:
         If that cannot be saved, the times of the files still tell.
         """
         ledger = self._ledger(folder)
-        files = self._judged(ledger, project.GUARDED)
+        files = self._judged(ledger, layout.GUARDED)
         if _with_records(ledger, files) != ledger:
             with suppress(CoveyError):
                 self._update(folder, _with_records)
@@ -310,7 +311,7 @@ class GuardedFiles:
         try:
             with self._locked():
                 ledger = self._ledger(folder)
-                changed = change(ledger, self._judged(ledger, project.GUARDED))
+                changed = change(ledger, self._judged(ledger, layout.GUARDED))
                 if changed != ledger:
                     replace_file(Path(file), msgspec.msgpack.encode(changed), private=True)
         except OSError as error:

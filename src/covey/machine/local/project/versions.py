@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from covey.settings import project
+from covey.machine.local.project import layout
 from covey.settings.storage import MAX_BYTES
 
 MAX_FOLDERS = 5_000
@@ -26,7 +26,7 @@ MAX_NAMES = 5_000
 
 _SETTLED_NS = 2 * 10**9
 """Within this time of a change, a second one may leave a file's times as they are."""
-_TOPS = frozenset(name.partition("/")[0] for name in project.GUARDED)
+_TOPS = frozenset(name.partition("/")[0] for name in layout.GUARDED)
 _NOT_SEARCHED = _TOPS | {".git", ".hg", ".jj", ".venv", "__pycache__", "node_modules"}
 _NOT_COMPARED = (".claude/worktrees", "/.git", "/__pycache__")
 
@@ -115,12 +115,12 @@ def _last_change_above(path: str) -> int:
 
 
 def names_on_disk(folder: Path, guarded: str) -> list[str]:
-    """The names to compare for one entry of `project.GUARDED`, from the project's folder.
+    """The names to compare for one entry of `layout.GUARDED`, from the project's folder.
 
     A folder counts as a file of its own if it is a link or is too large, so that neither is missed.
     """
     top = f"{folder}/{guarded}"
-    if guarded not in project.GUARDED_FOLDERS or not os.path.isdir(top):
+    if guarded not in layout.GUARDED_FOLDERS or not os.path.isdir(top):
         is_there = os.path.lexists(top) or os.path.islink(os.path.dirname(top))
         return [guarded] if is_there else []
     found = list(islice(_below(top), MAX_NAMES + 1))
@@ -197,9 +197,9 @@ def restrictions_in(name: str, version: Version) -> frozenset[Restriction]:
     lists: Any = None
     with suppress(ValueError, RecursionError, AttributeError):
         text = (version.data or b"").decode("utf-8-sig")
-        if name == project.RULES:
+        if name == layout.RULES:
             lists = tomllib.loads(text)
-        elif name in project.CLAUDE_SETTINGS:
+        elif name in layout.CLAUDE_SETTINGS:
             lists = msgspec.json.decode(text).get("permissions")
     return frozenset(
         (effect, rule)

@@ -1,0 +1,21 @@
+"""Where the worktrees of sessions lie. These functions only read the text of a path."""
+
+import re
+from pathlib import Path
+
+WORKTREES = ".covey/worktrees"
+"""In a checkout's root. Each folder in it is the worktree of a session."""
+
+_WORKTREE = re.compile(rf"/{re.escape(WORKTREES)}/[0-9a-f]{{16}}(?=/|$)")
+
+
+def worktree_around(path: Path) -> Path | None:
+    """The root of the session's worktree in which a real path lies, if it does."""
+    ends = [found.end() for found in _WORKTREE.finditer(str(path))]
+    return Path(str(path)[: ends[-1]]) if ends else None
+
+
+def original(path: Path) -> Path:
+    """What a real path in a session's worktree stands for in the checkout. Others are unchanged."""
+    text, count = _WORKTREE.subn("", str(path))
+    return Path(text or "/") if count else path

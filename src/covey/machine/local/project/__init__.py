@@ -1,0 +1,1 @@
+"""A project's own settings, and whether the person has accepted them."""

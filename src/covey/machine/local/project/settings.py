@@ -1,0 +1,59 @@
+"""The settings that apply in a folder, as the machine reads them."""
+
+from pathlib import Path
+
+from covey.machine.local.project import layout
+from covey.machine.local.project.guarded import GuardedFiles
+from covey.protocol.errors import CoveyError
+from covey.settings.config import Config
+from covey.settings.home import Home
+from covey.settings.rule_files import RuleLists, StoredRule, parse_rules, stored_rules
+from covey.settings.settings import ConfigLayer, Settings
+
+
+class LocalSettings(Settings):
+    """The machine's home, with what projects add to it. Folders are real paths.
+
+    Every method that takes a folder blocks on it, so call it in a thread. In a worker, the home's
+    config has no providers.
+    """
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self.guarded = GuardedFiles(home)
+
+    def config(self, cwd: Path | None = None) -> Config:
+        return self.config_with(self.config_layers(cwd) if cwd else [])
+
+    def config_layers(self, cwd: Path) -> list[ConfigLayer]:
+        """The accepted config files of the trusted folders around `cwd`, outermost first."""
+        return [
+            ConfigLayer(folder / name, self.guarded.text(folder, name))
+            for folder, name in self.guarded.holding(cwd, [layout.CONFIG])
+            if self.trust.is_trusted(folder)
+        ]
+
+    def project_rules(self, folder: Path) -> list[StoredRule]:
+        """The accepted rules, and the deny and ask rules that commands have added since.
+
+        Raises if the file is malformed: a caller must not take that for "no rules".
+        """
+        file = folder / layout.RULES
+        accepted = parse_rules(file, self.guarded.text(folder, layout.RULES), RuleLists)
+        held = RuleLists(**self.guarded.held(folder, layout.RULES))
+        return [*stored_rules(held, folder, file), *stored_rules(accepted, folder, file)]
+
+    def ignored_project(self, cwd: Path) -> Path | None:
+        """The outermost folder with settings that would apply in `cwd` if it were trusted."""
+        for folder in self.guarded.folders(cwd):
+            if self._holds_gated_settings(folder) and not self.trust.is_trusted(folder):
+                return folder
+        return None
+
+    def _holds_gated_settings(self, folder: Path) -> bool:
+        if self.guarded.version(folder, layout.CONFIG).exists:
+            return True
+        try:
+            return any(rule.effect == "allow" for rule in self.project_rules(folder))
+        except CoveyError:
+            return False  # Trust would not mend the file, and the policy reports it.
