@@ -9,7 +9,7 @@ import aiohttp
 import pytest
 
 from covey import Client
-from covey.features.notifications import looks, outbox
+from covey.features.notifications import outbox, viewers
 from covey.features.notifications.pushing import SEND_SECONDS
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.notifications import (
@@ -177,7 +177,7 @@ async def test_a_look_silences_other_hosts_until_its_stream_ends(door, project, 
 
 
 async def test_a_look_lapses_though_its_stream_stays(door, project, model, receiver, monkeypatch):
-    monkeypatch.setattr(looks, "LOOK_MILLISECONDS", 0)
+    monkeypatch.setattr(viewers, "VIEW_MILLISECONDS", 0)
     async with door.connect() as covey:
         await covey.call(NotificationAdd(receiver.url))
         session = await covey.create(cwd=str(project))
