@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from importlib import import_module
+from pathlib import Path
 from typing import TypeVar
 
 from covey.host.actor import Actor
@@ -21,9 +23,20 @@ from covey.store.store import Store
 Value = TypeVar("Value", bound=Wire)
 
 
+def _import_handler_functions() -> None:
+    """Importing a module registers those of its handlers that are not yet methods."""
+    root = Path(__file__).parents[2]
+    for file in [
+        *root.glob("covey/features/*/handlers.py"),
+        *root.glob("covey/host/handlers/[a-z]*.py"),
+    ]:
+        import_module(".".join(file.relative_to(root).with_suffix("").parts))
+
+
 class Host:
     def __init__(self, home: Home, store: Store, machine: Machine, options: HostOptions) -> None:
         self.services = Services(self, home, store, machine, options)
+        _import_handler_functions()
         self.table = MethodTable(self.services)
 
     @asynccontextmanager
