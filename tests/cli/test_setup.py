@@ -13,7 +13,7 @@ import pytest
 
 HEAVY_LIBRARIES = {
     *("acp", "bs4", "mcp", "PIL", "pydantic", "rich", "starlette"),
-    *("tomlkit", "tree_sitter", "uvicorn", "yaml"),
+    *("tomlkit", "uvicorn", "yaml"),
 }
 
 

@@ -5,9 +5,6 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
 from covey.settings.home import Home
 
 _FILES = ("config.toml", "rules.toml", "trust.json", "mcp.json")
@@ -60,9 +57,11 @@ def _paths(home: Home) -> list[Path]:
 
 def _without_providers(config: bytes) -> bytes:
     """A file that cannot be read may hold anything. The host refuses to work until it is mended."""
+    import tomlkit
+
     try:
         document = tomlkit.parse(config.decode("utf-8-sig"))
-    except (TOMLKitError, UnicodeDecodeError):
+    except ValueError:
         return b""
     for table in _HOSTS_OWN:
         document.pop(table, None)

@@ -40,7 +40,7 @@ class AnthropicAdapter(Adapter):
     @property
     def needs_listing(self) -> bool:
         """Each request must name a cap, and the list has the model's own."""
-        return self.dialect == "anthropic" or "claude" in self.model
+        return True
 
     @property
     def _thinks_adaptively(self) -> bool:

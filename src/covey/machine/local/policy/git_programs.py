@@ -58,7 +58,7 @@ def _names_a_program(folder: Path) -> bool:
         return True
     # `git status` refreshes the index.
     hook = _git(folder, "rev-parse", "--git-path", "hooks/post-index-change")
-    return os.path.exists(folder / hook.removesuffix("\n"))
+    return bool(hook) and os.path.exists(folder / hook.removesuffix("\n"))
 
 
 def _git(folder: Path, *arguments: str) -> str:
