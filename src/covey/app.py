@@ -13,7 +13,7 @@ from covey.features.demo import DemoProcess
 from covey.features.extensions.feature import Extensions
 from covey.features.external_agents.feature import AcpAgents
 from covey.features.git_backups import GitBackups
-from covey.features.goals.feature import Goals
+from covey.features.goals import Goals
 from covey.features.mcp.feature import Mounts
 from covey.features.moved_folders import MovedFolders
 from covey.features.notifications.feature import Notifications
@@ -79,8 +79,8 @@ def _features(services: Services) -> list[Feature]:
         Acceptance(services),
         WithheldCredentials(services),
         Teams(store, settings, scheduler, maker, features),
-        Spending(services),
-        Goals(services),
+        Spending(store, settings, can_ask=services.options.can_ask),
+        Goals(store, settings, table, services.processes),
         Scripts(services),
         Extensions(services),
         Mounts(services),

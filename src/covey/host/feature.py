@@ -118,6 +118,9 @@ class Feature:
     def lose(self, tx: Transaction, lease: Lease) -> None:
         """The process that held a lease, of whatever kind, has ended. It is released already."""
 
+    def retrying(self, tx: Transaction, session: SessionState) -> None:
+        """A resume is about to try the session's unfinished turn again."""
+
     async def resumed(self, session: SessionState) -> None:
         """After `session.resume`: the time to retry a start that has failed."""
 

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakValueDictionary
 
 from covey.agents.hooks import Hooks
@@ -22,11 +22,9 @@ from covey.protocol.events import TurnEnd
 from covey.protocol.spending import TOKENS_PER_DOLLAR, weighted_tokens
 from covey.protocol.state import SessionState
 from covey.settings.config import LimitsConfig
+from covey.settings.settings import Settings
 from covey.store.store import Store
 from covey.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from covey.host.services import Services
 
 WAITS_FOR_OTHERS = "Near the cost limit: waiting for the team's other requests"
 WAITS_FOR_PERSON = "At the cost ceiling: waiting for an answer"
@@ -34,17 +32,18 @@ NOTICEABLE_SECONDS = 0.5
 
 
 class Spending(Feature):
-    def __init__(self, host: "Services") -> None:
-        super().__init__(host)
+    def __init__(self, store: Store, settings: Settings, *, can_ask: bool) -> None:
+        self._store = store
+        self._settings = settings
+        self._can_ask = can_ask
         self._queues: WeakValueDictionary[str, _RequestQueue] = WeakValueDictionary()
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        limits = self.host.settings.config(workspace.cwd).limits
-        can_ask = self.host.options.can_ask
-        return _SpendingHooks(self.host.store, turn, limits, self._queue_of, can_ask=can_ask)
+        limits = self._settings.config(workspace.cwd).limits
+        return _SpendingHooks(self._store, turn, limits, self._queue_of, can_ask=self._can_ask)
 
     def _queue_of(self, errand_id: str) -> "_RequestQueue":
-        """It lasts for as long as the hooks of some turn hold on to it."""
+        """A queue lasts for as long as the hooks of some turn refer to it."""
         return self._queues.setdefault(errand_id, _RequestQueue())
 
 
@@ -123,7 +122,8 @@ class _SpendingHooks(Hooks):
         turn, queue = self._turn, self._queue
         async with queue.admitting:
             while True:
-                # In this order, a reply that is committed in between counts twice, and not never.
+                # Read in this order: a reply that is committed in between then counts twice,
+                # whereas in the other order it would not count at all.
                 others = queue.under_way(besides=turn.session.session_id)
                 standing = await self._store.read(self._standing)
                 if standing.left <= 0 or standing.is_asking or standing.is_declined:
@@ -141,7 +141,8 @@ class _SpendingHooks(Hooks):
     async def _wait_for_answer(self) -> None:
         def ask(tx: Transaction, session: SessionState) -> None:
             budget.ask_to_go_on(tx, session, self._limits)
-            tx.claims.note_progress(session.session_id)  # a host that dies now is not its fault
+            # If the host dies during the wait, that must not count as a crash of this turn.
+            tx.claims.note_progress(session.session_id)
 
         await self._turn.transact(ask)
         async with self._queue.listening:

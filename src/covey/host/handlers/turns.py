@@ -117,7 +117,7 @@ class TurnHandlers:
         def work(tx: Transaction, session: SessionState) -> Summary:
             if session.wait:
                 tx.append(session, WaitSkipped())
-            resuming.resume(tx, session)
+            resuming.resume(tx, session, self._features)
             return tx.summary(session)
 
         with suppress(TimeoutError):  # a turn cannot be carried on before it has ended

@@ -1,6 +1,6 @@
 """Resuming a session, with its goal and with the children that were halted under it."""
 
-from covey.features.goals.progress import revive_goal
+from covey.host.feature import Features
 from covey.host.team.authority import descendants
 from covey.host.team.replies import unread_replies
 from covey.protocol import events as ev
@@ -12,7 +12,7 @@ from covey.store.transaction import Transaction
 _UNFINISHED = ("failed", "limit", "interrupted")
 
 
-def resume(tx: Transaction, session: SessionState) -> None:
+def resume(tx: Transaction, session: SessionState, features: Features) -> None:
     """Carry on an unfinished turn, ahead of whatever is queued behind it.
 
     A turn that a person stopped is left alone, unless others take part in its work.
@@ -25,10 +25,11 @@ def resume(tx: Transaction, session: SessionState) -> None:
     if session.stopped_by:
         tx.append(session, ev.SessionResumed())
     if is_cut_short and not session.turn:
-        revive_goal(tx, session)
+        for feature in features:
+            feature.retrying(tx, session)
         tx.append(session, _retry(tx, session))
     for child in children:
-        _resume_child(tx, child, session)
+        _resume_child(tx, child, session, features)
 
 
 def _retry(tx: Transaction, session: SessionState) -> ev.TurnStart:
@@ -41,17 +42,20 @@ def _retry(tx: Transaction, session: SessionState) -> ev.TurnStart:
     return ev.TurnStart(Limits(max_cost=max_cost), "retry")
 
 
-def _resume_child(tx: Transaction, child: SessionState, parent: SessionState) -> None:
+def _resume_child(
+    tx: Transaction, child: SessionState, parent: SessionState, features: Features
+) -> None:
     """It goes on under its parent's budget. `replies.settle` makes the parent wait for it."""
     grandchildren = _halted_children(tx, child)
     if child.stopped_by:
         tx.append(child, ev.SessionResumed())
     if child.last_outcome not in (None, "completed") and not child.turn:
-        revive_goal(tx, child)
+        for feature in features:
+            feature.retrying(tx, child)
         tx.append(child, ev.TurnStart(parent.errand.limits, "follow-up"))
     tx.append(child, ErrandJoined(parent.errand))
     for grandchild in grandchildren:
-        _resume_child(tx, grandchild, child)
+        _resume_child(tx, grandchild, child, features)
 
 
 def _halted_children(tx: Transaction, parent: SessionState) -> list[SessionState]:

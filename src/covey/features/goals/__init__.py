@@ -1,1 +1,0 @@
-"""Keeping a session at a goal."""
