@@ -21,6 +21,7 @@ HUGE_WINDOW = 100_000_000
 CONFIG = """
 model = "bench/model"
 mode = "full"
+limits.cost_ceiling = 1_000_000
 providers.bench = {{ protocol = "openai-chat", base_url = "{}", context_window = {} }}
 """
 
