@@ -7,7 +7,7 @@ import pytest
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command
 from covey.machine.local.commands.output import Output
-from covey.machine.local.secrets.masking import Masker
+from covey.machine.secrets.masking import Masker
 from covey.testing import Calls, Say, call
 from tests.shell.sleeper import children_with, linux_only
 from tests.support import until

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from covey.machine.local.encodings import readable_text
-from covey.machine.local.secrets.masking import MaskedBytes, Masker
-from covey.machine.local.secrets.recognition import Secret, is_credential, secrets_of_file
+from covey.machine.secrets.masking import MaskedBytes, Masker
+from covey.machine.secrets.recognition import Secret, is_credential, secrets_of_file
 
 VALUE = "q7Zr2mKx9Lw4Tb8Vn3Hc"
 

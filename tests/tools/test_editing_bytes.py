@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from covey.machine.errors import FileError
 from covey.machine.local.diffs import unified_diff
 from covey.machine.local.editing import replace, rewrite
-from covey.machine.local.errors import FileError
-from covey.machine.local.secrets.masking import Masker
+from covey.machine.secrets.masking import Masker
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 

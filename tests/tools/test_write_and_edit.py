@@ -8,7 +8,7 @@ import pytest
 
 from covey import Client
 from covey.machine.local.files import Files
-from covey.machine.local.secrets.masking import Masker
+from covey.machine.secrets.masking import Masker
 from covey.protocol.events import ToolResult
 from covey.testing import Calls, Say, call
 from tests.support import history

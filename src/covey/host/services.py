@@ -27,10 +27,10 @@ from covey.machine.local.policy.denied_files import masks_for
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.secrets.known import KnownSecrets
-from covey.machine.local.secrets.masking import Masker
-from covey.machine.local.secrets.recognition import is_credential
 from covey.machine.local.secrets.variables import Variables
 from covey.machine.local.workspace import Workspace
+from covey.machine.secrets.masking import Masker
+from covey.machine.secrets.recognition import is_credential
 from covey.models.providers import Providers
 from covey.models.retries import FOREGROUND_WAIT, RESIDENT_WAIT
 from covey.protocol.errors import CoveyError, invalid

@@ -13,8 +13,8 @@ from covey.agents.interface import Turn
 from covey.agents.native.permission import CallContext
 from covey.agents.tools import DeniedError, Output, Tool, ToolError
 from covey.machine.local.policy.policy import Policy
-from covey.machine.local.secrets.masking import MASK
 from covey.machine.local.workspace import Workspace
+from covey.machine.secrets.masking import MASK
 from covey.protocol import events as ev
 from covey.protocol.base import well_formed
 from covey.protocol.compaction import ContextSummary, files_seen

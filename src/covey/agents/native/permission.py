@@ -12,10 +12,10 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import DeniedError, Output
 from covey.machine.local.policy.policy import AskFirst, Deny, Policy, Verdict
-from covey.machine.local.secrets.masking import MASK
 from covey.machine.local.shell import Confinement
 from covey.machine.local.workspace import Workspace
 from covey.machine.needs import Need, ReadPath, RunCommand, UseTool
+from covey.machine.secrets.masking import MASK
 from covey.protocol.asks import Answers, Questions
 from covey.protocol.base import Mode
 from covey.protocol.events import ToolResult, ToolStart

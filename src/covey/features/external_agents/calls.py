@@ -10,11 +10,11 @@ from pathlib import Path
 import msgspec
 
 from covey.features.external_agents.wire import CallContent, CallUpdate, dig
+from covey.machine.errors import FileError
 from covey.machine.local.diffs import MAX_DIFF_CHARACTERS, unified_diff
-from covey.machine.local.errors import FileError
 from covey.machine.local.files import Files
-from covey.machine.local.secrets.masking import MASK
 from covey.machine.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
+from covey.machine.secrets.masking import MASK
 from covey.protocol.base import JsonObject
 from covey.protocol.content import FileChange, ToolCall
 from covey.protocol.events import ToolResult

@@ -19,7 +19,7 @@ from covey.features.external_agents import briefing, codex, wire
 from covey.features.external_agents.calls import AgentCall
 from covey.features.external_agents.profiles import Profile
 from covey.features.external_agents.recorder import Recorder, unfinished
-from covey.machine.local.errors import FileError
+from covey.machine.errors import FileError
 from covey.machine.local.policy.policy import Allow, Policy
 from covey.machine.local.workspace import Workspace
 from covey.machine.needs import Need, ReadPath, RunCommand, UseTool

@@ -15,7 +15,7 @@ from covey.features.external_agents import wire
 from covey.features.external_agents.calls import AgentCall
 from covey.features.external_agents.conversation import Conversation
 from covey.machine.local.files import Files
-from covey.machine.local.secrets.masking import MaskedStream
+from covey.machine.secrets.masking import MaskedStream
 from covey.protocol import events as ev
 from covey.protocol.base import JsonObject
 from covey.protocol.content import Block, Reasoning, Text, Todo, ToolCall, Usage

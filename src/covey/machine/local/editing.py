@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from covey.machine.errors import FileError
 from covey.machine.local.diffs import shared_length
 from covey.machine.local.encodings import Document, mask_undecodable
-from covey.machine.local.errors import FileError
 from covey.machine.local.near_miss import describe_miss
-from covey.machine.local.secrets.masking import Masker
+from covey.machine.secrets.masking import Masker
 
 MAX_REPLACEMENTS = 10_000
 

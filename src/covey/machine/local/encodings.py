@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from covey.machine.local.errors import FileError
+from covey.machine.errors import FileError
 
 SNIFFED_BYTES = 8192
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.common.threads import in_thread
+from covey.machine.errors import FileError
 from covey.machine.local import grep, paths, reading, saving, search, skills
-from covey.machine.local.errors import FileError
 from covey.machine.local.globs import Glob
 from covey.machine.local.paths import Readable
-from covey.machine.local.secrets.masking import Masker
+from covey.machine.secrets.masking import Masker
 from covey.protocol.content import Image
 
 

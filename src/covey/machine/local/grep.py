@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.common.threads import in_thread
+from covey.machine.errors import FileError
 from covey.machine.local.encodings import SNIFFED_BYTES, is_binary
-from covey.machine.local.errors import FileError
 from covey.machine.local.globs import Glob
 from covey.machine.local.paths import Readable, spell
 from covey.machine.local.programs import output_of, ripgrep

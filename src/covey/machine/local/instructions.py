@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
+from covey.machine.errors import FileError
 from covey.machine.local.encodings import is_binary, readable_text
-from covey.machine.local.errors import FileError
 from covey.machine.local.paths import Readable, folders_down_to, spell
 from covey.machine.local.reading import read_start
 

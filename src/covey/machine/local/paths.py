@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from covey.machine.local.errors import FileError
+from covey.machine.errors import FileError
 from covey.machine.local.project.layout import from_repository_root
 
 Readable = Callable[[Path], bool]

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from covey.machine.local.errors import FileError
+from covey.machine.errors import FileError
 from covey.machine.local.project.layout import is_in_repository
 
 _INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from covey.machine.local.errors import FileError
+from covey.machine.errors import FileError
 from covey.machine.local.paths import spell
 from covey.machine.local.reading import read_whole
 from covey.settings.atomic import replacing, write_atomically, write_new

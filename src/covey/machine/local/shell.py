@@ -22,9 +22,9 @@ from covey.machine.local.sandbox.bubblewrap import Launch, Sandbox
 from covey.machine.local.sandbox.git_access import GitAccesses
 from covey.machine.local.sandbox.masks import MaskError, Masks
 from covey.machine.local.secrets.known import KnownSecrets
-from covey.machine.local.secrets.masking import Masker
 from covey.machine.local.secrets.variables import Credentials, Variables
 from covey.machine.local.watch import ChangeWatch
+from covey.machine.secrets.masking import Masker
 from covey.protocol.events import Task
 
 RUNNING_JOBS = 16

@@ -11,7 +11,7 @@ from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.excerpt import Excerpt
 from covey.machine.local.commands.output import Output
 from covey.machine.local.commands.pump import Pump
-from covey.machine.local.secrets.masking import Masker
+from covey.machine.secrets.masking import Masker
 from covey.protocol.base import now
 
 ARGUMENT_BYTES = 100_000

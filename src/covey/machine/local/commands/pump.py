@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from covey.machine.local.commands.output import Output
-from covey.machine.local.secrets.masking import MaskedBytes, Masker
+from covey.machine.secrets.masking import MaskedBytes, Masker
 
 SIP, GULP = 64 << 10, 1 << 20
 

@@ -16,10 +16,10 @@ from msgspec.structs import replace
 
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import worktree_around
+from covey.machine.errors import FileError
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.checkpoints.coverage import not_held
 from covey.machine.local.checkpoints.ignored_files import is_build_output
-from covey.machine.local.errors import FileError
 from covey.machine.local.git import GitError
 from covey.machine.local.paths import spell
 from covey.machine.local.policy.invocations import Invocation, Options, invocations

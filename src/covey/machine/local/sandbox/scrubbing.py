@@ -12,8 +12,8 @@ from pathlib import Path
 
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.reading import read_whole
-from covey.machine.local.secrets.recognition import is_credential, without_logins
 from covey.machine.local.secrets.variables import is_passed
+from covey.machine.secrets.recognition import is_credential, without_logins
 from covey.settings.atomic import write_atomically
 
 Scrub = Callable[[str, Sequence[str]], str]

@@ -12,8 +12,8 @@ from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.reading import read_start
-from covey.machine.local.secrets.masking import Masker
-from covey.machine.local.secrets.recognition import (
+from covey.machine.secrets.masking import Masker
+from covey.machine.secrets.recognition import (
     Secret,
     secrets_of_file,
     secrets_of_variable,

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from covey.machine.local.children.environment import child_environment
-from covey.machine.local.secrets.recognition import is_credential, without_logins
+from covey.machine.secrets.recognition import is_credential, without_logins
 from covey.protocol.base import Mode
 
 AGENT_VARIABLES = ("SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO")

@@ -11,8 +11,8 @@ from covey.machine.local.diffs import unified_diff
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.paths import spell
 from covey.machine.local.reading import check_size, digest
-from covey.machine.local.secrets.masking import Masker
 from covey.machine.needs import EditFile, ReadPath
+from covey.machine.secrets.masking import Masker
 from covey.protocol.content import FileChange
 
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from covey.machine.local.errors import FileError
-from covey.machine.local.secrets.recognition import Secret
+from covey.machine.errors import FileError
+from covey.machine.secrets.recognition import Secret
 
 MASK = re.compile(r"\[masked-secret:[^\]\s]{1,80}\]")
 
