@@ -60,6 +60,7 @@ def _features(services: Services) -> list[Feature]:
     store, settings, providers = services.store, services.settings, services.providers
     scheduler, features, table = services.scheduler, services.features, services.api.table
     maker = SessionMaker(store, settings, providers, features, services.cwd)
+    checkpoints = Checkpoints(services)
     deletions = Deletions(services)
     table.register(SessionHandlers(store, settings, maker, deletions, services.cwd))
     table.register(TurnHandlers(store, settings, scheduler, features))
@@ -71,11 +72,11 @@ def _features(services: Services) -> list[Feature]:
         Backups(services.home, services.cwd),
         BasicCommands(store, table, features),
         DemoProcess(services),
-        Branches(services),
+        Branches(store, services.configs, providers, table, features, checkpoints),
         MovedFolders(services),
         Worktrees(services),
         GitBackups(services),
-        Checkpoints(services),
+        checkpoints,
         Acceptance(services),
         WithheldCredentials(services),
         Teams(store, settings, scheduler, maker, features),

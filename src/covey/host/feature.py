@@ -1,6 +1,6 @@
 """How a feature joins the host. Each default does nothing."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -126,6 +126,14 @@ class Feature:
 
     async def head_moved(self, session: SessionState, previous_head: int) -> None:
         """After the move was committed."""
+
+    def forked(
+        self, tx: Transaction, origin: SessionState, fork: SessionState, new_seqs: Mapping[int, int]
+    ) -> None:
+        """Copy what the fork must keep even if its origin is deleted.
+
+        `new_seqs` gives the fork's `seq` for each entry that it took from the origin.
+        """
 
     async def deleted(self, session: SessionState) -> None:
         """After the deletion was committed, and its turn has stopped."""

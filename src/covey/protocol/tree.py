@@ -6,6 +6,12 @@ from covey.protocol.base import Effort, Wire
 from covey.protocol.content import Todo, Usage
 from covey.protocol.events import Payload
 
+CUT_CALL = (
+    "Outcome unknown: this session was forked before the call's result, so it may have had some "
+    "or all of its effects. Check before you repeat it."
+)
+"""The result that a fork gives to each call that was open at the entry where it was cut."""
+
 
 class HeadMoved(Payload):
     """The session is now on another branch, and has that branch's model and todo list."""

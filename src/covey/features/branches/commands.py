@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from covey.features.branches.moves import ROOT, before_last_turn, require_idle
+from covey.features.branches.moves import before_last_turn, require_idle
 from covey.host.feature import SlashCommand
-from covey.host.services import Services
+from covey.host.table import MethodTable
+from covey.host.tree import ROOT
 from covey.protocol.checkpoints import describe_restore
 from covey.protocol.errors import invalid, not_found, over_limit
 from covey.protocol.methods import tree as api
@@ -16,6 +17,7 @@ from covey.protocol.methods.sessions import Command
 from covey.protocol.methods.waits import SessionRetryNow
 from covey.protocol.state import SessionState
 from covey.protocol.tree import Node
+from covey.store.store import Store
 
 FILES, SUMMARY, PREVIEW = "--files", "--summary", "--preview"
 _PATHS = "[--include PATH] [--exclude PATH]"
@@ -44,9 +46,9 @@ class _Options:
 
 
 class TreeCommands:
-    def __init__(self, host: Services) -> None:
-        self._api = host.api
-        self._store = host.store
+    def __init__(self, store: Store, table: MethodTable) -> None:
+        self._store = store
+        self._table = table
 
     def all(self) -> list[SlashCommand]:
         flags = f"[{FILES}] [{SUMMARY}] {_PATHS}"
@@ -69,11 +71,11 @@ class TreeCommands:
     async def _compact(self, session: SessionState, note: str) -> str:
         if len(note) > api.NOTE_LENGTH:
             raise over_limit("note", api.NOTE_LENGTH, "characters")
-        await self._api.request(api.SessionCompact(session.session_id, note))
+        await self._table.request(api.SessionCompact(session.session_id, note))
         return "Compacting."
 
     async def _tree(self, session: SessionState, args: str) -> str:
-        tree = await self._api.request(api.SessionTree(session.session_id))
+        tree = await self._table.request(api.SessionTree(session.session_id))
         if not tree.nodes:
             return "Nothing has been said yet."
         return "\n".join(["```", *_draw(tree), "```", "Go to a number or a label with /branch."])
@@ -97,7 +99,7 @@ class TreeCommands:
     async def _go(self, session: SessionState, entry: int, options: _Options, done: str) -> str:
         session_id, include, exclude = session.session_id, options.include, options.exclude
         if PREVIEW in options.flags:
-            plan = await self._api.request(
+            plan = await self._table.request(
                 ChangesPreviewRestore(session_id, entry, include, exclude)
             )
             return "\n".join(describe_restore(plan, is_preview=True)) or "No file would change."
@@ -109,16 +111,16 @@ class TreeCommands:
             include=include,
             exclude=exclude,
         )
-        return _report(done, await self._api.request(request))
+        return _report(done, await self._table.request(request))
 
     async def _fork(self, session: SessionState, place: str) -> str:
         entry = await self._entry(session, place) if place else None
-        fork = await self._api.request(api.SessionFork(session.session_id, entry))
+        fork = await self._table.request(api.SessionFork(session.session_id, entry))
         return f"Forked to session {fork.session_id}."
 
     async def _retry(self, session: SessionState, args: str) -> str:
         if session.wait and not args:
-            await self._api.request(SessionRetryNow(session.session_id))
+            await self._table.request(SessionRetryNow(session.session_id))
             return "Trying again now."
         options = _Options.parse(args)
         if options.rest or PREVIEW in options.flags:
@@ -130,20 +132,20 @@ class TreeCommands:
             include=options.include,
             exclude=options.exclude,
         )
-        return _report("Retrying.", await self._api.request(request))
+        return _report("Retrying.", await self._table.request(request))
 
     async def _label(self, session: SessionState, label: str) -> str:
         if len(label) > api.LABEL_LENGTH:
             raise over_limit("label", api.LABEL_LENGTH, "characters")
         if session.head == ROOT:
             raise invalid("There is nothing to label yet.", field="$.args")
-        await self._api.request(api.SessionLabel(session.session_id, session.head, label))
+        await self._table.request(api.SessionLabel(session.session_id, session.head, label))
         return f"Entry {session.head} is now {label!r}." if label else "The label is removed."
 
     async def _entry(self, session: SessionState, place: str) -> int:
         if place.isdecimal() and len(place) < 16:
             return int(place)
-        tree = await self._api.request(api.SessionTree(session.session_id))
+        tree = await self._table.request(api.SessionTree(session.session_id))
         for node in reversed(tree.nodes):
             if node.label == place:
                 return node.end

@@ -1,32 +1,33 @@
 """Making a new session from a branch of another."""
 
 import secrets
+from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
 
-from covey.features.branches.moves import ROOT, arrival_at
 from covey.features.branches.outline import labels_of
-from covey.features.checkpoints import attachments
-from covey.features.extensions import sources
+from covey.host.feature import Feature
+from covey.host.tree import ROOT, move_to
 from covey.protocol import events as ev
 from covey.protocol.base import OUTSIDE_AGENT, now
 from covey.protocol.errors import invalid
 from covey.protocol.state import SessionState
 from covey.protocol.steps import entries_of, latest_step, open_calls
-from covey.protocol.tree import EntryLabelled
+from covey.protocol.tree import CUT_CALL, EntryLabelled
 from covey.store.transaction import Transaction
 
-CUT_CALL = (
-    "Outcome unknown: this session was forked before the call's result, so it may have had some "
-    "or all of its effects. Check before you repeat it."
-)
 
-
-def fork(tx: Transaction, origin: SessionState, entry: int, title: str | None) -> SessionState:
+def fork(
+    tx: Transaction,
+    origin: SessionState,
+    entry: int,
+    title: str | None,
+    features: Sequence[Feature],
+) -> SessionState:
     if origin.agent == OUTSIDE_AGENT:
         raise invalid("This session stands for an outside program, so it cannot be forked.")
-    there = arrival_at(tx, origin, entry)
+    there = move_to(tx, origin, entry)
     log = _NewLog(
         ev.SessionCreated(
             cwd=origin.cwd,
@@ -48,19 +49,9 @@ def fork(tx: Transaction, origin: SessionState, entry: int, title: str | None) -
             log.add(EntryLabelled(new_seqs[labelled], label))
     log.add(ev.SessionChanged(unread=False))
     forked = tx.restore(secrets.token_hex(8), log.events)
-    _pass_on(tx, origin, forked)
-    attachments.pass_on(tx, origin.session_id, forked.session_id, new_seqs)
+    for feature in features:
+        feature.forked(tx, origin, forked, new_seqs)
     return forked
-
-
-def _pass_on(tx: Transaction, origin: SessionState, forked: SessionState) -> None:
-    """Copy what was given to the origin alone, so that it outlives the origin."""
-    from covey.features.mcp.stored import choices_of, keep_choices
-
-    if files := sources.given_to(tx, origin):
-        sources.give(tx, forked, files)
-    if (choices := choices_of(tx, origin)).servers:
-        keep_choices(tx, forked, choices)
 
 
 class _NewLog:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from covey.features.branches.moves import ROOT
+from covey.host.tree import ROOT
 from covey.protocol import events as ev
 from covey.protocol.compaction import ContextSummary
 from covey.protocol.state import SessionState

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import Output
 from covey.common.background import Background, shielded
-from covey.features.checkpoints import leases
+from covey.features.checkpoints import attachments, leases
 from covey.features.checkpoints.commands import slash_commands
 from covey.features.checkpoints.jobs import JobRecorder
 from covey.features.checkpoints.recorder import Recorder
@@ -26,9 +26,11 @@ from covey.machine.local.checkpoints.scan import Scope
 from covey.machine.local.policy.command_effects import only_reads
 from covey.machine.local.workspace import Workspace
 from covey.machine.needs import EditFile, FetchUrl, Need, RunCommand, UseTool
+from covey.protocol.checkpoints import Restored
 from covey.protocol.content import ToolCall
 from covey.protocol.events import TurnEnd
 from covey.protocol.state import SessionState
+from covey.protocol.tree import HeadMoved
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 
@@ -62,6 +64,35 @@ class Checkpoints(Feature):
             tx.afterwards.append(
                 partial(self.jobs.observe, session.session_id, list(session.tasks))
             )
+
+    def forked(
+        self, tx: Transaction, origin: SessionState, fork: SessionState, new_seqs: Mapping[int, int]
+    ) -> None:
+        attachments.pass_on(tx, origin.session_id, fork.session_id, new_seqs)
+
+    def is_restoring(self, tx: Transaction, session_id: str) -> bool:
+        return leases.is_restoring(tx, session_id)
+
+    def require_no_restore(self, tx: Transaction, session_id: str) -> None:
+        leases.require_no_restore(tx, session_id)
+
+    def begin_restore(
+        self,
+        tx: Transaction,
+        session: SessionState,
+        move: HeadMoved,
+        include: list[str],
+        exclude: list[str],
+    ) -> Callable[[], Awaitable[Restored]]:
+        files = leases.Move(move.previous_head, move.head, include, exclude, session.seq)
+        leases.begin_restore(tx, session.session_id, self.host.store.presence.name, files)
+
+        async def restore() -> Restored:
+            return await self.restores.for_move(
+                await self.host.store.session(session.session_id), files
+            )
+
+        return restore
 
     def lose(self, tx: Transaction, lease: Lease) -> None:
         if lease.kind == leases.RESTORE:

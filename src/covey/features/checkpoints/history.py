@@ -9,7 +9,6 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from covey.features.branches.forks import CUT_CALL
 from covey.features.checkpoints.attachments import attachments_of
 from covey.features.checkpoints.storage import Storage
 from covey.machine.local.checkpoints.images import Change
@@ -19,6 +18,7 @@ from covey.protocol import events as ev
 from covey.protocol.checkpoints import CheckpointBegun
 from covey.protocol.errors import not_found
 from covey.protocol.state import SessionState
+from covey.protocol.tree import CUT_CALL
 from covey.store.transaction import Transaction
 
 UNKNOWN = (

@@ -1,7 +1,7 @@
 """Extensions and prompt templates. What runs them is imported once a session has any."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -105,6 +105,12 @@ class Extensions(Feature):
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         return _FoundAtTurnStart(partial(self._hooks_for, turn))
+
+    def forked(
+        self, tx: Transaction, origin: SessionState, fork: SessionState, new_seqs: Mapping[int, int]
+    ) -> None:
+        if files := sources.given_to(tx, origin):
+            sources.give(tx, fork, files)
 
     def lose(self, tx: Transaction, lease: Lease) -> None:
         if lease.kind == asks.ASK_LEASE:

@@ -1,5 +1,6 @@
 """Each session's MCP servers."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.features.mcp import LEASE
 from covey.features.mcp.servers.places import has_listings
+from covey.features.mcp.stored import choices_of, keep_choices
 from covey.host.feature import Change, Feature, SlashCommand
 from covey.machine.local.workspace import Workspace
 from covey.protocol.base import OUTSIDE_AGENT
@@ -79,6 +81,12 @@ class Mounts(Feature):
         from covey.features.mcp.commands import with_prompt
 
         return await with_prompt(self.host, self.pool, session, new)
+
+    def forked(
+        self, tx: Transaction, origin: SessionState, fork: SessionState, new_seqs: Mapping[int, int]
+    ) -> None:
+        if (choices := choices_of(tx, origin)).servers:
+            keep_choices(tx, fork, choices)
 
     def lose(self, tx: Transaction, lease: Lease) -> None:
         if lease.kind == LEASE:

@@ -5,9 +5,9 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from covey.features.branches.moves import arrival_at, find_entry
 from covey.host.lifecycle import waiting_input
 from covey.host.table import Context, handles
+from covey.host.tree import find_entry, move_to
 from covey.machine.configs import Configs
 from covey.models.interface import ModelError
 from covey.models.providers import Providers
@@ -62,7 +62,7 @@ class HistoryHandlers:
             session = tx.session(request.session_id)
             if find_entry(tx, session, request.entry).type != ev.AssistantMessage.TYPE:
                 raise not_found("assistant message", str(request.entry))
-            effort = arrival_at(tx, session, request.entry).effort
+            effort = move_to(tx, session, request.entry).effort
             entry = request.entry
             branch = read_live_branch(tx, session.session_id, entry, entry, is_native=True)
             return session, effort, branch.entries
