@@ -1,6 +1,7 @@
 """Running the real `covey` executable."""
 
 import os
+import shlex
 import subprocess
 import sys
 from contextlib import suppress
@@ -11,6 +12,7 @@ import psutil
 from tests.support.waiting import until
 
 EXECUTABLE = Path(sys.executable).with_name("covey")
+UNSHARE = ("unshare", "--map-root-user", "--mount", "sh", "-c")
 
 
 class Process(subprocess.Popen):
@@ -60,6 +62,23 @@ class Cli:
         self._project = project
         self._scratch = scratch
         self._started = []
+        self._launcher = []
+        self._variables = {}
+
+    def hide_project_behind_worker(self):
+        """From now on, `covey` sees an empty folder in the project's place. Its worker sees it all.
+
+        Each has a mount namespace of its own, and the worker has a home of its own.
+        """
+        aside = self._scratch / "project"
+        aside.mkdir(parents=True)
+        paths = [str(self._project), str(aside)]
+        hide = 'mount --bind "$1" "$2" && mount -t tmpfs none "$1" && shift 2 && cd "$PWD"'
+        show = 'mount --bind "$2" "$1" && shift 2 && cd /'
+        self._launcher = [*UNSHARE, f'{hide} && exec "$@"', "hide", *paths]
+        worker = [str(EXECUTABLE), "worker", "--home", str(self._scratch / "worker")]
+        carrier = [*UNSHARE, f'{show} && exec "$@"', "show", *paths, *worker]
+        self._variables = {"COVEY_WORKER": shlex.join(carrier)}
 
     def __call__(self, *args, input="", env=None, cwd=None, timeout=60):  # noqa: A002
         process = self.start(*args, env=env, cwd=cwd, stdin=subprocess.PIPE)
@@ -70,10 +89,10 @@ class Cli:
 
     def start(self, *args, env=None, cwd=None, **options):
         process = Process(
-            [EXECUTABLE, *map(str, args)],
+            [*self._launcher, EXECUTABLE, *map(str, args)],
             self._scratch / str(len(self._started)),
             cwd=cwd or self._project,
-            env=os.environ | (env or {}),
+            env=os.environ | self._variables | (env or {}),
             **options,
         )
         self._started.append(process)

@@ -14,7 +14,7 @@ from msgspec import Struct
 from covey.common.background import Background, shielded
 from covey.host.actor import Actor
 from covey.host.scheduler import Scheduler
-from covey.protocol.base import Wire
+from covey.protocol.base import Wire, to_json, well_formed
 from covey.protocol.envelope import Result
 from covey.protocol.errors import CoveyError, forbidden, invalid, not_found
 from covey.protocol.methods import METHODS, Request
@@ -61,7 +61,7 @@ class Context(Struct, Generic[Value]):
             if answer := tx.receipts.answer(self.receipt):
                 return msgspec.json.decode(answer, type=self.value_type)
             value = work(tx)
-            tx.receipts.keep_for_a_day(self.receipt, msgspec.json.encode(value).decode())
+            tx.receipts.keep_for_a_day(self.receipt, to_json(value).decode())
             return value
 
         self.committed = await self.store.write(once)
@@ -122,7 +122,7 @@ class MethodTable:
             answer = await self.dispatch(_decode(method, payload), exchange, actor)
             return Result(True, msgspec.Raw(answer))
         except CoveyError as error:
-            return Result(False, error=error.to_wire())
+            return Result(False, error=well_formed(error.to_wire()))
         except Exception as error:
             logger.exception("The method %s broke", method)
             bug = CoveyError("internal", f"A bug in Covey broke {method}: {error!r}")
@@ -163,7 +163,7 @@ class MethodTable:
             self._services, store, self._services.scheduler, request.value_type(), receipt, actor
         )
         value = await self._handlers[type(request)](context, request)
-        answer = msgspec.json.encode(value)
+        answer = to_json(value)
         if receipt and value is not context.committed:
             await store.write(lambda tx: tx.receipts.keep_for_a_day(receipt, answer.decode()))
         return answer

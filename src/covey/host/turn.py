@@ -11,6 +11,7 @@ from covey.common.background import Background, shielded
 from covey.host import lifecycle
 from covey.host.drafts import LiveDrafts
 from covey.protocol import events as ev
+from covey.protocol.base import well_formed
 from covey.protocol.compaction import ContextSummary
 from covey.protocol.drafts import REPLY, drafts_ended_by
 from covey.protocol.frames import DraftKind
@@ -55,6 +56,7 @@ class ClaimedTurn:
         return self._branch
 
     def add(self, *entries: ev.Entry) -> None:
+        entries = well_formed(entries)
         for entry in entries:
             if (call_id := drafts_ended_by(entry)) is not None:
                 self._drafts.end(self.session.session_id, call_id)
@@ -70,7 +72,9 @@ class ClaimedTurn:
             self._branch[: summaries[-2]] = map(_without_content, self._branch[: summaries[-2]])
 
     def stream(self, kind: DraftKind, text: str, call_id: str = REPLY) -> None:
-        self._drafts.extend(self.session.session_id, kind, call_id, text, self._position)
+        self._drafts.extend(
+            self.session.session_id, kind, call_id, well_formed(text), self._position
+        )
 
     async def commit(self) -> None:
         await self._commit_unless_stopped(lambda tx, session: None)

@@ -284,7 +284,10 @@ class Peer:
         self._streams.write(len(data).to_bytes(_HEADER_BYTES) + data)
 
     def _encode(self, value: object) -> Raw:
-        return Raw(msgspec.msgpack.encode(value, enc_hook=self._to_wire))
+        try:
+            return Raw(msgspec.msgpack.encode(value, enc_hook=self._to_wire))
+        except UnicodeEncodeError:
+            return Raw(msgspec.msgpack.encode(well_formed(value), enc_hook=self._to_wire))
 
     def _decode(self, data: bytes | Raw, kind: Any) -> Any:
         return msgspec.msgpack.decode(data, type=kind, dec_hook=self._from_wire)
@@ -417,7 +420,7 @@ def _take_message(buffer: bytearray) -> bytes | None:
 
 
 def _describe(call_id: int, error: Exception) -> _Raised:
-    raised = _Raised(call_id, type(error).__name__, well_formed(str(error)))
+    raised = _Raised(call_id, type(error).__name__, str(error))
     match error:
         case CoveyError():
             raised.refusal = RpcError(error.code, raised.message, error.details)
@@ -426,13 +429,13 @@ def _describe(call_id: int, error: Exception) -> _Raised:
         case OSError():
             raised.kind = "TimeoutError" if isinstance(error, TimeoutError) else "OSError"
             if error.errno and error.strerror:
-                raised.errno, raised.message = error.errno, well_formed(error.strerror)
+                raised.errno, raised.message = error.errno, error.strerror
                 if isinstance(error.filename, str | bytes | Path):
                     raised.filename = Path(os.fsdecode(error.filename))
         case ForeignError():
             raised.original = error.original
         case _:
-            raised.message, raised.original = well_formed(repr(error)), _Original(error)
+            raised.message, raised.original = repr(error), _Original(error)
     return raised
 
 

@@ -9,8 +9,7 @@ from covey.models.catalog import Provider
 from covey.models.effort import LEVELS, Level
 from covey.models.history import GO_ON, AssistantTurn, History, Said, Turn, UserTurn
 from covey.models.quirks import Quirks
-from covey.models.wire_json import encode
-from covey.protocol.base import JsonObject
+from covey.protocol.base import JsonObject, to_json
 from covey.protocol.content import Image
 from covey.protocol.events import ContextSetup
 
@@ -100,7 +99,7 @@ class BodyBuilder:
             if isinstance(turn, UserTurn):
                 self.adapter.mark_for_cache(recent[-1])
         fields = self._accepted(self.adapter.step_fields(level, cap, self._session_id))
-        ending = encode(recent)[1:] + b"," + encode({**fields, "stream": True})[1:]
+        ending = to_json(recent)[1:] + b"," + to_json({**fields, "stream": True})[1:]
         return [*self._pieces, bytes(self._settled) + ending]
 
     def _start_over(self) -> None:
@@ -111,7 +110,9 @@ class BodyBuilder:
         fields = {"model": adapter.model, **self._accepted(adapter.setup_fields(setup))}
         self._revision = self._history.revision
         self._pieces: list[bytes] = []
-        self._settled = bytearray(encode(fields | {adapter.MESSAGES_FIELD: []}).removesuffix(b"]}"))
+        self._settled = bytearray(
+            to_json(fields | {adapter.MESSAGES_FIELD: []}).removesuffix(b"]}")
+        )
         """What is not in a piece yet."""
         self._settled_turns = 0
         self._settle(adapter.opening_messages(setup))
@@ -121,7 +122,7 @@ class BodyBuilder:
             if len(self._settled) > self._PIECE_BYTES:
                 self._pieces.append(bytes(self._settled))
                 self._settled.clear()
-            self._settled += encode(message) + b","
+            self._settled += to_json(message) + b","
 
     def _accepted(self, fields: JsonObject) -> JsonObject:
         # The name `reasoning` is also that of a field in messages, where it may be refused alone.

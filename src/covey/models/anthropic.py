@@ -11,8 +11,8 @@ from covey.models.assembly import Assembly, Part
 from covey.models.effort import Level
 from covey.models.history import AssistantTurn, Result, UserTurn
 from covey.models.rejections import Rejection
-from covey.models.wire_json import decode, encode
-from covey.protocol.base import JsonObject
+from covey.models.wire_json import decode
+from covey.protocol.base import JsonObject, to_json
 from covey.protocol.content import Image, Reasoning, Text, Usage
 from covey.protocol.events import ContextSetup
 
@@ -256,6 +256,6 @@ class _Reader:
                 if not block.get("signature") and self._stop_reason == "max_tokens":
                     part.wire.clear()
             elif block.get("input") and not part.size:
-                self._reply.write(part, encode(block["input"]).decode())
+                self._reply.write(part, to_json(block["input"]).decode())
         self._reply.finish(self._stop_reason or "end_turn")
         self._reply.closed = True

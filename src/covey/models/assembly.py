@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from covey.models.interface import ReplyListener
 from covey.models.think_tags import ThinkSplitter, split_think
-from covey.models.wire_json import all_well_formed, json_object
+from covey.models.wire_json import json_object
 from covey.protocol.base import JsonObject, ModelProtocol, well_formed
 from covey.protocol.content import Block, Reasoning, Text, ToolCall, Usage
 
@@ -146,7 +146,7 @@ class Assembly:
         call_ids = {""}
         for position, part in enumerate(self.parts):
             text = part.text
-            wire = {"protocol": protocol, **all_well_formed(part.wire)} if part.wire else None
+            wire = {"protocol": protocol, **well_formed(part.wire)} if part.wire else None
             if part is self._first_text:
                 thought, text = split_think(text)
                 if thought.strip():

@@ -6,8 +6,8 @@ import msgspec
 
 from covey.models.assembly import Assembly, Part
 from covey.models.rejections import Rejection
-from covey.models.wire_json import decode, encode, json_object
-from covey.protocol.base import JsonObject
+from covey.models.wire_json import decode, json_object
+from covey.protocol.base import JsonObject, to_json
 from covey.protocol.content import Usage
 
 _DETAIL_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary"}
@@ -97,7 +97,7 @@ class ChatReader:
         if chunk.choices:
             choice = chunk.choices[0]
             if choice.error:
-                raise Rejection.in_stream(encode({"error": choice.error}).decode())
+                raise Rejection.in_stream(to_json({"error": choice.error}).decode())
             if choice.delta:
                 self._read_delta(choice.delta)
             if choice.finish_reason and choice.finish_reason != "null":  # as Qwen has sent it
@@ -163,7 +163,7 @@ class ChatReader:
             call.wire["extra_content"] = delta.extra_content
         arguments = function.arguments
         if isinstance(arguments, dict):
-            arguments = encode(arguments).decode()
+            arguments = to_json(arguments).decode()
         self._reply.write(call, arguments)
 
     def _continued_call(self, delta: _CallDelta, function: _Function) -> Part | None:

@@ -10,8 +10,8 @@ from covey.models.assembly import Assembly, Part, PartKind
 from covey.models.effort import Level
 from covey.models.history import AssistantTurn, UserTurn
 from covey.models.rejections import Rejection
-from covey.models.wire_json import decode, encode
-from covey.protocol.base import JsonObject
+from covey.models.wire_json import decode
+from covey.protocol.base import JsonObject, to_json
 from covey.protocol.content import Image, Reasoning, Text, ToolCall, Usage
 from covey.protocol.events import ContextSetup
 
@@ -244,7 +244,7 @@ class _Reader:
     def _finish(self, ending: str, response: _Response) -> None:
         if ending == "response.failed" or response.error:
             error = response.error or "the response failed"
-            raise Rejection.in_stream(encode({"error": error}).decode())
+            raise Rejection.in_stream(to_json({"error": error}).decode())
         # Azure may give the encrypted reasoning only here, and some gateways every item.
         streamed = {part.kind for part in self._reply.parts} - {"call"}
         for index, item in enumerate(response.output or ()):

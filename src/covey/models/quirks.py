@@ -15,7 +15,7 @@ from covey.models.effort import Level, levels_ruled_out
 from covey.models.history import AssistantTurn, History, Said, Turn, UserTurn
 from covey.models.plain_schema import is_basic, plain_schema
 from covey.models.rejections import TEMPLATE_FAULT, UNKNOWN_FIELD, Rejection
-from covey.models.wire_json import encode
+from covey.protocol.base import to_json
 from covey.protocol.content import Block, Text, ToolCall, ToolSpec
 
 _BRIDGE = "I have read the results, and will go on."
@@ -61,12 +61,12 @@ class Quirks(Struct, frozen=True):
     def tools(self, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
         if not self.plain_tools:
             return list(tools)
-        kept = [tool for tool in tools if encode(tool) not in self.omitted_tools]
-        return [_plain(tool) if encode(tool) in self.plain_tools else tool for tool in kept]
+        kept = [tool for tool in tools if to_json(tool) not in self.omitted_tools]
+        return [_plain(tool) if to_json(tool) in self.plain_tools else tool for tool in kept]
 
     def names_of_omitted(self, tools: Sequence[ToolSpec]) -> list[str]:
         omitted = self.omitted_tools
-        return [tool.name for tool in tools if omitted and encode(tool) in omitted]
+        return [tool.name for tool in tools if omitted and to_json(tool) in omitted]
 
     def reshape(self, turn: Turn) -> list[Turn]:
         """The turn as this server takes it, which may be as several."""
@@ -129,7 +129,7 @@ def _tool_guesses(
     quirks: Quirks, rejection: Rejection, tools: Sequence[ToolSpec]
 ) -> Iterator[Quirks]:
     """A refused tool gets a plain schema, and is left out only if that is refused too."""
-    sent = [tool for tool in tools if encode(tool) not in quirks.omitted_tools]
+    sent = [tool for tool in tools if to_json(tool) not in quirks.omitted_tools]
     culprits = _quoted_tools(rejection, sent) or _numbered_tool(rejection, sent)
     if not culprits:
         yield _with_plain(quirks, _unusual(sent))
@@ -138,7 +138,7 @@ def _tool_guesses(
     # Providers name one tool at a time. After the first, all of its kind are mended at once.
     changed = _with_plain(quirks, culprits + (_unusual(sent) if quirks.plain_tools else []))
     yield changed
-    yield replace(changed, omitted_tools=quirks.omitted_tools | set(map(encode, culprits)))
+    yield replace(changed, omitted_tools=quirks.omitted_tools | set(map(to_json, culprits)))
 
 
 def _quoted_tools(rejection: Rejection, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
@@ -160,7 +160,7 @@ def _unusual(tools: Sequence[ToolSpec]) -> list[ToolSpec]:
 
 
 def _with_plain(quirks: Quirks, tools: Sequence[ToolSpec]) -> Quirks:
-    return replace(quirks, plain_tools=quirks.plain_tools | set(map(encode, tools)))
+    return replace(quirks, plain_tools=quirks.plain_tools | set(map(to_json, tools)))
 
 
 def _plain(tool: ToolSpec) -> ToolSpec:

@@ -20,7 +20,7 @@ from covey.models.quirks import Quirks, blind_guesses, guesses
 from covey.models.rejections import Rejection, explain, quote
 from covey.models.streaming import ReplyStream
 from covey.models.transport import Transport, UnreachableError
-from covey.protocol.base import Effort, ModelProtocol, now, well_formed
+from covey.protocol.base import Effort, ModelProtocol, now
 from covey.protocol.content import Usage
 from covey.protocol.events import AssistantMessage, Entry, Timing
 from covey.protocol.images import LoadImages
@@ -121,7 +121,7 @@ class RemoteModel:
             context_window=self._facts.prompt_limit,
             timing=timing,
             context_tokens=None if reply.usage.input_tokens else self._history.tokens,
-            explanation=reply.explanation and well_formed(reply.explanation),
+            explanation=reply.explanation,
         )
 
     def _prompt_tokens(self, branch: Sequence[Entry]) -> int:

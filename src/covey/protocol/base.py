@@ -1,10 +1,12 @@
 """The base of every wire type, and the words they share."""
 
 import time
-from typing import Any, Literal, dataclass_transform
+from typing import Any, Literal, TypeVar, cast, dataclass_transform
 from urllib.parse import urlsplit
 
 import msgspec
+
+T = TypeVar("T")
 
 PROTOCOL_VERSION = 1
 
@@ -36,11 +38,32 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
-def well_formed(text: str) -> str:
-    """Join split surrogate pairs and replace lone ones, which no JSON reader accepts."""
-    if text.isascii():
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+def well_formed(value: T) -> T:
+    """Join split surrogate pairs and replace lone ones, which no JSON reader accepts.
+
+    It takes text, or any structure that holds some. The log and every message between processes
+    pass through it, so other code needs it only where it encodes text by itself.
+    """
+    mended: Any = value
+    match value:
+        case str() if not value.isascii():
+            mended = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        case list():
+            mended = [well_formed(item) for item in value]
+        case tuple():
+            mended = tuple(well_formed(item) for item in value)
+        case dict():
+            mended = {well_formed(key): well_formed(item) for key, item in value.items()}
+        case msgspec.Struct():
+            mended = msgspec.structs.replace(value, **well_formed(msgspec.structs.asdict(value)))
+    return value if mended == value else cast(T, mended)
+
+
+def to_json(value: object) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return msgspec.json.encode(well_formed(value))
 
 
 def is_web_address(url: str) -> bool:

@@ -3,7 +3,7 @@
 import sqlite3
 from typing import Any
 
-import msgspec
+from covey.protocol.base import to_json
 
 
 class Table:
@@ -21,4 +21,4 @@ class Table:
 
 
 def json_text(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+    return to_json(value).decode()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from covey.protocol import events as ev
-from covey.protocol.base import now
+from covey.protocol.base import now, well_formed
 from covey.protocol.errors import not_found
 from covey.protocol.frames import SessionAdded, SessionRemoved, SessionStatus
 from covey.protocol.notices import notices_of_change
@@ -74,7 +74,7 @@ class Transaction:
     def create(
         self, session_id: str, created: ev.SessionCreated, at: int | None = None
     ) -> SessionState:
-        return self.restore(session_id, [_event(1, created, None, at)])
+        return self.restore(session_id, [_event(1, well_formed(created), None, at)])
 
     def restore(self, session_id: str, events: list[ev.Event]) -> SessionState:
         """Create a session from a valid log."""
@@ -91,6 +91,7 @@ class Transaction:
 
     def append(self, session: SessionState, payload: ev.Payload, at: int | None = None) -> ev.Event:
         """Add an event, by default of this moment. An entry goes under the head and becomes it."""
+        payload = well_formed(payload)
         if session.session_id not in self._announced:
             self._announced[session.session_id] = session.summary()
             self.changed[session.session_id] = session

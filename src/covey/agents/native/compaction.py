@@ -11,7 +11,6 @@ from covey.agents.native.summaries import Summariser, SummaryError
 from covey.models.estimate import estimate_tokens
 from covey.models.interface import ModelError
 from covey.protocol import events as ev
-from covey.protocol.base import well_formed
 from covey.protocol.compaction import ContextSummary, SummaryRejected, since_summary
 from covey.protocol.content import Usage
 from covey.settings.config import CompactionConfig
@@ -149,8 +148,8 @@ class Compactor:
         try:
             advice = await self._hooks.before_compact(past) or CompactionAdvice()
             if given := (advice.summary or "").strip():
-                return well_formed(given)
-            instructions = well_formed(f"{advice.instructions}\n{note or ''}".strip())
+                return given
+            instructions = f"{advice.instructions}\n{note or ''}".strip()
             return await summariser.summarise(past, tokens, instructions)
         finally:
             self._turn.stream("activity", "")
