@@ -14,7 +14,6 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Agent, Turn
 from covey.agents.native.calls import Calls
 from covey.host.feature import Feature
-from covey.machine.local.policy.policy import Policy
 from covey.machine.local.workspace import Workspace
 from covey.protocol import events as ev
 from covey.protocol.base import OUTSIDE_AGENT
@@ -41,8 +40,7 @@ class _StandIn(Struct, frozen=True):
             return ev.TurnEnd("failed", ev.Failure("agent", NOT_A_CALL))
         if requested:
             turn.add(ev.AssistantMessage("", [*requested]))
-        policy = Policy(self.host.settings, workspace.boundaries, self.host.processes.sandbox)
-        calls = Calls(turn, workspace, policy, hooks, self.host.options.can_ask)
+        calls = Calls(turn, workspace, hooks, self.host.options.can_ask)
         await calls.run_open(hooks.tools())
         return ev.TurnEnd("completed")
 

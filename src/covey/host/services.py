@@ -1,10 +1,7 @@
 """The parts of a host, put together."""
 
 import asyncio
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import lru_cache, partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -13,42 +10,31 @@ from msgspec import Struct
 from covey.agents.hooks import AllHooks
 from covey.agents.interface import Turn
 from covey.agents.native.agent import NativeAgent
-from covey.common.background import Background
 from covey.host import tasks
 from covey.host.failures import failure_of
 from covey.host.feature import Feature, Features
+from covey.host.places import own_keys, place_of
 from covey.host.scheduler import Scheduler
 from covey.machine.configs import Configs
 from covey.machine.interface import Machine
-from covey.machine.local.boundaries import Boundaries, Grants
-from covey.machine.local.files import Files
+from covey.machine.local.access import Access
 from covey.machine.local.machine import LocalMachine
-from covey.machine.local.policy.denied_files import masks_for
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
-from covey.machine.local.secrets.known import KnownSecrets
-from covey.machine.local.secrets.variables import Variables
 from covey.machine.local.workspace import Workspace
-from covey.machine.secrets.masking import Masker
-from covey.machine.secrets.recognition import is_credential
+from covey.machine.local.workspaces import LocalWorkspace, Workspaces
 from covey.models.providers import Providers
 from covey.models.retries import FOREGROUND_WAIT, RESIDENT_WAIT
-from covey.protocol.errors import CoveyError, invalid
-from covey.protocol.events import Task, TurnEnd
+from covey.protocol.events import TurnEnd
 from covey.protocol.state import SessionState
-from covey.settings.config import Config
 from covey.settings.home import Home
 from covey.store.claims import ClaimLostError
 from covey.store.leases import Lease
-from covey.store.mcp_logins import login_secrets
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from covey.host.host import Host
-
-FOLDERS_MASKED = 256
-"""For so many folders, a secret stays masked in later turns although its file has gone."""
 
 SomeFeature = TypeVar("SomeFeature", bound=Feature)
 
@@ -90,14 +76,15 @@ class Services:
         self.machine = machine
         self.processes = machine.processes if isinstance(machine, LocalMachine) else Processes(home)
         self.scheduler = Scheduler(store, self._run_turn, self._lose, resident=options.resident)
-        self.native = NativeAgent(
-            self.settings, self.configs, self.providers, self.processes, options.can_ask
-        )
-        self._task_records = Background()
-        self._masker_of = lru_cache(FOLDERS_MASKED)(lambda cwd: Masker())
+        self.native = NativeAgent(self.configs, self.providers, options.can_ask)
+        self._task_records = tasks.TaskRecorder(store)
+        self._own_keys = own_keys(self.settings, self.providers.command_keys)
+        self._workspaces = Workspaces(home, self.settings, self.processes)
         self.features = Features()
 
     async def start(self, features: Sequence[Feature]) -> None:
+        await self.machine.jobs.listen(self._task_records)
+        await self.processes.jobs.listen(self._task_records)
         self.features.extend(features)
         for feature in features:
             self.store.follow_changes_with(feature.settle)
@@ -119,44 +106,22 @@ class Services:
     async def session(self, session_id: str) -> SessionState:
         return await self.store.read(lambda tx: tx.session(session_id))
 
-    def workspace(self, session: SessionState) -> Workspace:
-        session_id, cwd = session.session_id, Path(session.cwd)
-        if not cwd.is_dir():
-            remedy = "Put it back, or follow it with `/cwd FOLDER`. Then resume."
-            raise invalid(f"The session's folder {cwd} is gone. {remedy}")
-        config = self.settings.config(cwd)
-        key_variables = self.providers.key_variables(config)
-        sandbox = config.sandbox
-        grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env, session.add_dirs)
-        boundaries = Boundaries(cwd, self.home, session_id, grants)
-        own_keys = partial(self._own_keys, config, key_variables)
-        secrets = KnownSecrets(boundaries, self.home, self._masker_of(cwd), own_keys)
-        shell = self.processes.shell(
-            session_id,
-            boundaries,
-            variables=Variables(key_variables, sandbox.pass_env),
-            secrets=secrets,
-            network=sandbox.network,
-            find_masks=partial(masks_for, self.settings, boundaries),
-            on_task=partial(self._on_task, session_id),
-        )
-        files = Files(cwd, self.home.outputs(session_id), secrets.masker)
-        return Workspace(cwd, boundaries, files, shell, secrets)
+    def workspace(self, session: SessionState) -> Access:
+        """For those that do not go through the machine yet."""
+        return self._workspaces.load_access(place_of(session, self.settings))
 
-    def _own_keys(self, config: Config, variables: frozenset[str]) -> Iterator[tuple[str, str]]:
-        """Every secret that Covey itself holds, with a name for its mask."""
-        with suppress(CoveyError):  # the next request to a model reports a damaged store
-            yield from self.settings.secrets.all().items()
-        yield from ((name, os.environ[name]) for name in sorted(variables) if name in os.environ)
-        yield from (("api_key", key) for key in self.providers.command_keys())
-        yield from login_secrets(self.home)
-        for provider in config.providers.values():
-            yield from (header for header in provider.headers.items() if is_credential(*header))
+    async def _open(self, session: SessionState) -> Workspace:
+        place = place_of(session, self.settings)
+        handle = await self.machine.open(place)
+        is_local = isinstance(handle, LocalWorkspace)
+        old = LocalWorkspace.of(handle).access if is_local else self.workspace(session)
+        parts = old.boundaries, old.files, old.shell, old.secrets
+        return Workspace(place, handle, self._own_keys, *parts)
 
     async def _run_turn(self, turn: Turn) -> TurnEnd:
         for feature in self.features:
             await feature.prepare_folder(turn)
-        workspace = self.workspace(turn.session)
+        workspace = await self._open(turn.session)
         agent = self.features.agent(turn.session.agent, workspace.cwd)
         parts = (feature.hooks(turn, workspace) for feature in self.features)
         hooks = AllHooks([part for part in parts if part])
@@ -180,12 +145,3 @@ class Services:
             tasks.lose(tx, lease)
         for feature in self.features:
             feature.lose(tx, lease)
-
-    def _on_task(self, session_id: str, task: Task) -> None:
-        self._task_records.start(self._record_task(session_id, task))
-
-    async def _record_task(self, session_id: str, task: Task) -> None:
-        # If this cannot be written, the task is settled as `lost` once this process has ended.
-        with suppress(CoveyError):
-            owner = self.store.presence.name
-            await self.store.write(lambda tx: tasks.record(tx, session_id, task, owner))

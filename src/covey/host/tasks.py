@@ -1,18 +1,41 @@
 """Background commands and scripts in the log."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
+from covey.common.background import Background
 from covey.host.inputs import deliver
+from covey.machine.interface.jobs import JobListener
 from covey.protocol.base import Delivery, Outcome, now
-from covey.protocol.errors import not_found
+from covey.protocol.errors import CoveyError, not_found
 from covey.protocol.events import Input, Task, TaskChanged
 from covey.protocol.limits import INBOX_INPUTS
 from covey.protocol.senders import Sender
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 LEASE = "task"
+
+
+class TaskRecorder(JobListener):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._writes = Background()
+
+    def changed(self, session_id: str, task: Task) -> None:
+        self._writes.start(self._record(session_id, task))
+
+    async def finish(self) -> None:
+        await self._writes.finish()
+
+    async def _record(self, session_id: str, task: Task) -> None:
+        # If this cannot be written, the task is logged as `lost` once this process has ended.
+        with suppress(CoveyError):
+            owner = self._store.presence.name
+            await self._store.write(lambda tx: record(tx, session_id, task, owner))
 
 
 def find(session: SessionState, task_id: str) -> Task:

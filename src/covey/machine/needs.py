@@ -1,28 +1,29 @@
 """What a call is about to do, in the terms in which it is judged. Paths are real paths."""
 
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
 
-class ReadPath(Struct, frozen=True):
+class ReadPath(Struct, frozen=True, tag=True):
     path: Path
     is_preliminary: bool = False
     """It tells the model nothing new, and the call goes on to a need that is judged too."""
 
 
-class EditFile(Struct, frozen=True):
+class EditFile(Struct, frozen=True, tag=True):
     path: Path
     diff: str
 
 
-class RunCommand(Struct, frozen=True):
+class RunCommand(Struct, frozen=True, tag=True):
     command: str
     outside_sandbox: bool = False
     """The model asks to run this one without the sandbox."""
 
 
-class FetchUrl(Struct, frozen=True):
+class FetchUrl(Struct, frozen=True, tag=True):
     """Judged for each hop of a redirect."""
 
     url: str
@@ -33,7 +34,7 @@ class FetchUrl(Struct, frozen=True):
     """
 
 
-class UseTool(Struct, frozen=True):
+class UseTool(Struct, frozen=True, tag=True):
     """Something whose effects Covey cannot see into, such as a call of an MCP tool."""
 
     arguments: str
@@ -48,3 +49,6 @@ class UseTool(Struct, frozen=True):
 
 
 Need = ReadPath | EditFile | RunCommand | FetchUrl | UseTool
+
+Confinement = Literal["none", "folder", "read-only"]
+"""The sandbox in which a command runs: none, or one that may write to the folder or may not."""

@@ -8,14 +8,10 @@ from covey.agents.native.calls import Calls
 from covey.agents.native.compaction import Compactor
 from covey.agents.native.context import awaits_reply, offer_tools, prepare_context, start_of_turn
 from covey.agents.native.replies import Replies
-from covey.agents.native.toolbox import Toolbox
+from covey.agents.native.toolbox import Toolbox, builtin_tools
 from covey.agents.native.unfinished import follow_up
 from covey.agents.native.watch import Watch
 from covey.machine.configs import Configs
-from covey.machine.local.policy.policy import Policy
-from covey.machine.local.processes import Processes
-from covey.machine.local.project.settings import LocalSettings
-from covey.machine.local.tools.builtin import BUILTIN_TOOLS
 from covey.machine.local.workspace import Workspace
 from covey.models.interface import ModelError
 from covey.models.providers import Providers
@@ -24,10 +20,8 @@ from covey.settings.config import Config
 
 
 class NativeAgent(Struct, frozen=True):
-    settings: LocalSettings
     configs: Configs
     providers: Providers
-    processes: Processes
     can_ask: bool
 
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> TurnEnd:
@@ -52,18 +46,19 @@ class NativeAgent(Struct, frozen=True):
         compactor: Compactor,
         config: Config,
     ) -> TurnEnd:
-        policy = Policy(self.settings, workspace.boundaries, self.processes.sandbox)
-        calls = Calls(turn, workspace, policy, hooks, self.can_ask)
+        survey = await workspace.handle.survey(turn.session.mode)
+        builtin = builtin_tools(survey)
+        calls = Calls(turn, workspace, hooks, self.can_ask)
         watch = Watch(turn, config.limits)
         toolbox = Toolbox(turn, replies.window)
-        toolbox.update([*BUILTIN_TOOLS, *hooks.tools()])
+        toolbox.update([*builtin, *hooks.tools()])
 
         await calls.run_open(toolbox.callable)  # those that a restart left
-        await prepare_context(turn, toolbox.shown, policy, self.settings, hooks)
+        await prepare_context(turn, toolbox.shown, survey, hooks)
         while True:
             if end := follow_up(turn, config.retry.attempts) or watch.review():
                 return end
-            if toolbox.update([*BUILTIN_TOOLS, *hooks.tools()]):
+            if toolbox.update([*builtin, *hooks.tools()]):
                 offer_tools(turn, toolbox.shown)
             await turn.read_inbox(only_if_steered=not awaits_reply(turn.branch))
             if not awaits_reply(turn.branch):

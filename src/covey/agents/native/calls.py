@@ -1,28 +1,23 @@
 """Running the calls of a step: read-only ones together, the others in order."""
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.permission import CallContext
 from covey.agents.tools import DeniedError, Output, Tool, ToolError
-from covey.machine.local.policy.policy import Policy
 from covey.machine.local.workspace import Workspace
 from covey.machine.secrets.masking import MASK
+from covey.machine.tools import attempt, decode_arguments
 from covey.protocol import events as ev
-from covey.protocol.base import well_formed
 from covey.protocol.compaction import ContextSummary, files_seen
 from covey.protocol.content import FileChange, ToolCall
-from covey.protocol.errors import CoveyError
 from covey.protocol.steps import OpenCall, open_calls
-
-logger = logging.getLogger(__name__)
 
 PARALLEL_CALLS = 8
 SHOW_AFTER_SECONDS = 0.03
@@ -37,7 +32,6 @@ class Calls:
         self,
         turn: Turn,
         workspace: Workspace,
-        policy: Policy,
         hooks: Hooks,
         can_ask: bool,
     ) -> None:
@@ -45,7 +39,6 @@ class Calls:
         self._workspace = workspace
         self._tools: dict[str, Tool[Any]] = {}
         self._hooks = hooks
-        self._policy = policy
         self._can_ask = can_ask
         self._seen = files_seen(turn.branch)
         self._entries_checked = len(turn.branch)
@@ -110,38 +103,46 @@ class Calls:
             await asyncio.gather(*shown)
 
     async def _run(self, open_call: OpenCall) -> None:
-        call = open_call.call
-        context = CallContext(
-            self._turn,
-            open_call,
-            self._workspace,
-            self._seen,
-            self._policy,
-            self._hooks,
-            self._can_ask,
-        )
-        secrets = self._workspace.secrets
-        await secrets.refresh(call.arguments)
+        call, workspace = open_call.call, self._workspace
+        context = CallContext(self._turn, open_call, workspace, self._hooks, self._can_ask)
+        await workspace.own_keys.refresh()
         try:
             call = await self._hooks.before_call(call)
-            output = await self._hooks.after_call(call, await self._attempt(call, context))
+            output = await self._output_of(call, context)
+            changed = await self._hooks.after_call(call, replace(output, entries=[]))
         except DeniedError as denial:
-            reason = secrets.masker.mask(well_formed(str(denial)))
+            reason = await workspace.mask(str(denial))
             self._turn.add(ev.ToolResult(call.id, call.name, reason, "denied"))
             return
-        if context.is_concluded:
-            return
-        # The call may have made a file of secrets, or come upon one. It has had its effect, so a
-        # cancel during this wait must not lose its result.
-        try:
-            await secrets.refresh(f"{call.arguments}\n{output.text}")
-        finally:
-            self._record(open_call, call, output, context.duration_ms)
+        if not context.is_concluded:
+            if changed.text != output.text:
+                changed.text = await workspace.mask(changed.text)
+            self._record(open_call, call, changed, context.duration_ms)
+        self._turn.add(*output.entries, *changed.entries)
+
+    async def _output_of(self, call: ToolCall, context: CallContext) -> Output:
+        """With the secrets that the machine knows masked."""
+        tool = self._tools.get(call.name)
+        if tool and tool.run is None:
+            if not tool.read_only:
+                self._workspace.own_keys.refuse_masks(call.arguments)
+            return await context.run_builtin(call, self._seen)
+        await context.open(call)
+        return await context.finish(await attempt(call.name, self._run_here(call, context)))
+
+    async def _run_here(self, call: ToolCall, context: CallContext) -> Output:
+        tool = self._tools.get(call.name)
+        if tool is None or tool.run is None:
+            names = ", ".join(self._tools)
+            raise ToolError(f"There is no tool {call.name!r}. The tools are: {names}.")
+        arguments = decode_arguments(tool.name, tool.arguments, call.arguments)
+        await context.approve_tool()
+        return await tool.run(arguments, context)
 
     def _record(
         self, open_call: OpenCall, call: ToolCall, output: Output, duration_ms: int
     ) -> None:
-        mask, change = self._workspace.secrets.masker.mask, output.change
+        mask, change = self._workspace.own_keys.masker.mask, output.change
         known = self._read_in_this_step if self._is_read_only(open_call) else self._seen
         for path in output.seen:
             self._read_in_this_step.pop(path, None)
@@ -149,58 +150,15 @@ class Calls:
         result = ev.ToolResult(
             call.id,
             call.name,
-            _explained(mask(well_formed(output.text))),
+            _explained(mask(output.text)),
             "failed" if output.failed else "done",
             output.images,
             change and FileChange(change.path, mask(change.diff)),
             output.seen,
             duration_ms=duration_ms,
         )
-        self._turn.add(result, *output.entries)
-
-    async def _attempt(self, call: ToolCall, context: CallContext) -> Output:
-        try:
-            tool = self._tool(call.name)
-            arguments = _decode(tool, call.arguments)
-            await context.approve_tool(call.arguments)
-            return await tool.run(arguments, context)
-        except DeniedError:
-            raise
-        except (ToolError, CoveyError, OSError) as error:
-            return Output(str(error), failed=True)
-        except Exception as error:
-            logger.exception("The tool %s raised", call.name)
-            return Output(f"The tool failed unexpectedly: {error!r}", failed=True)
-
-    def _tool(self, name: str) -> Tool[Any]:
-        if name not in self._tools:
-            raise ToolError(f"There is no tool {name!r}. The tools are: {', '.join(self._tools)}.")
-        return self._tools[name]
+        self._turn.add(result)
 
 
 def _explained(text: str) -> str:
     return f"{text}\n{MASK_NOTE}" if MASK.search(text) else text
-
-
-def _decode(tool: Tool[Any], arguments: str) -> Any:
-    try:
-        fields = msgspec.json.decode(arguments.strip() or "{}")
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise ToolError(
-            f"Not run: the arguments are not valid JSON ({error}). "
-            "If they were cut off, make a smaller call."
-        ) from None
-    try:
-        decoded = msgspec.convert(fields, tool.arguments, strict=False)
-    except msgspec.ValidationError as error:
-        raise ToolError(f"Not run: wrong arguments for {tool.name}. {error}") from None
-    # To ignore an argument such as `cwd` or `ignore_case` would do what the model did not mean.
-    if isinstance(decoded, msgspec.Struct):
-        known = decoded.__struct_encode_fields__
-        for name, value in fields.items():
-            if name not in known and value is not None:
-                raise ToolError(
-                    f"Not run: {tool.name} has no argument {name[:100]!r}. "
-                    f"It takes: {', '.join(known) or 'none'}."
-                )
-    return decoded

@@ -1,6 +1,5 @@
 """Keeping what the model knows up to date, only ever by appending to the branch."""
 
-import asyncio
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,12 +11,8 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.prompt import describe_facts, system_prompt
 from covey.agents.tools import Tool
-from covey.machine.local.instructions import find_instructions
-from covey.machine.local.policy.policy import Policy
-from covey.machine.local.project.settings import LocalSettings
-from covey.machine.local.skills import find_skills
+from covey.machine.interface.workspace import Survey
 from covey.protocol import events as ev
-from covey.protocol.base import Mode
 from covey.protocol.compaction import ContextSummary, since_summary
 
 CONTINUE = "Your last reply was cut off. Carry on from where it stopped, without repeating it."
@@ -37,7 +32,7 @@ def start_of_turn(branch: Sequence[ev.Entry]) -> tuple[int, ev.TurnStart]:
 
 
 async def prepare_context(
-    turn: Turn, tools: Sequence[Tool[Any]], policy: Policy, settings: LocalSettings, hooks: Hooks
+    turn: Turn, tools: Sequence[Tool[Any]], survey: Survey, hooks: Hooks
 ) -> None:
     """Freeze the prompt and tools in a first turn. In a later one, note what has changed since."""
     last = _last_said(turn.branch)
@@ -46,16 +41,15 @@ async def prepare_context(
             return  # only the turn's end was missing when the host went down
         turn.add(ev.ContextNote("continue", CONTINUE))
 
-    cwd = Path(turn.session.cwd)
-    facts, problems = await asyncio.to_thread(_survey, cwd, turn.session.mode, policy, settings)
-    facts |= await hooks.facts()
+    facts = describe_facts(turn.session.mode, survey) | await hooks.facts()
     warned = {entry.text for entry in turn.branch if isinstance(entry, ev.StepWarning)}
-    turn.add(*(ev.StepWarning(problem) for problem in problems if problem not in warned))
+    turn.add(*(ev.StepWarning(problem) for problem in survey.problems if problem not in warned))
 
     setup = latest_setup(turn.branch)
     if setup is None:
         digests = {topic: _digest(text) for topic, text in facts.items()}
-        turn.add(ev.ContextSetup(system_prompt(cwd, facts), [tool.spec for tool in tools], digests))
+        prompt = system_prompt(Path(turn.session.cwd), survey.system, facts)
+        turn.add(ev.ContextSetup(prompt, [tool.spec for tool in tools], digests))
         return
     offer_tools(turn, tools)
     turn.add(*_updates(turn.branch, setup, facts))
@@ -87,23 +81,6 @@ def latest_setup(branch: Sequence[ev.Entry]) -> ev.ContextSetup | None:
 def _last_said(branch: Sequence[ev.Entry]) -> ev.Entry | None:
     spoken = ev.UserMessage | ev.AssistantMessage | ev.ToolResult | ev.ContextNote
     return next((entry for entry in reversed(branch) if isinstance(entry, spoken)), None)
-
-
-def _survey(
-    cwd: Path, mode: Mode, policy: Policy, settings: LocalSettings
-) -> tuple[dict[str, str], list[str]]:
-    """The facts for the prompt, and what the person should know is being ignored."""
-
-    def readable(path: Path) -> bool:
-        return policy.may_read(path, mode)
-
-    instructions, skills = find_instructions(cwd, readable), find_skills(cwd, readable)
-    problems = [*map(str, instructions.problems + skills.problems), *policy.problems()]
-    if project := settings.ignored_project(cwd):
-        problems.append(
-            f"The project's settings are ignored until you run `covey trust {project}`."
-        )
-    return describe_facts(mode, instructions.items, skills.items), problems
 
 
 def _updates(

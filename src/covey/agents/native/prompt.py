@@ -1,12 +1,9 @@
 """The system prompt."""
 
-import platform
-from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from covey.machine.local.instructions import Instructions
-from covey.machine.local.skills import Skill
+from covey.machine.interface.workspace import Survey
 from covey.protocol.base import Mode
 
 CHARACTER = """\
@@ -30,14 +27,13 @@ MODES: dict[Mode, str] = {
 }
 
 
-def describe_facts(
-    mode: Mode, instructions: Sequence[Instructions], skills: Sequence[Skill]
-) -> dict[str, str]:
+def describe_facts(mode: Mode, survey: Survey) -> dict[str, str]:
     """The parts of the prompt that can go stale, by topic. One that does not apply is empty."""
     files = [
-        f'<instructions path="{file.path}">\n{file.text}\n</instructions>' for file in instructions
+        f'<instructions path="{file.path}">\n{file.text}\n</instructions>'
+        for file in survey.instructions
     ]
-    names = [f"- {skill.name}: {skill.description}" for skill in skills]
+    names = [f"- {skill.name}: {skill.description}" for skill in survey.skills]
     return {
         "date": f"Today is {date.today()}.",
         "mode": MODES[mode],
@@ -46,8 +42,8 @@ def describe_facts(
     }
 
 
-def system_prompt(cwd: Path, facts: dict[str, str]) -> str:
-    place = f"The working folder is {cwd}, on {platform.system()}."
+def system_prompt(cwd: Path, system: str, facts: dict[str, str]) -> str:
+    place = f"The working folder is {cwd}, on {system}."
     return "\n\n".join(part for part in (CHARACTER, place, *facts.values()) if part)
 
 

@@ -11,8 +11,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from covey.agents.interface import Turn
+from covey.agents.native.ask_user import ASK_USER
 from covey.agents.native.context import latest_setup
+from covey.agents.native.todo import TODO
 from covey.agents.tools import Call, Output, Tool
+from covey.machine.interface.workspace import Survey
 from covey.protocol.content import ToolCall
 from covey.protocol.events import AssistantMessage
 from covey.protocol.steps import latest_step
@@ -26,11 +29,25 @@ LOADED_BY_A_SEARCH = 8
 NAMED_BY_A_SEARCH = 40
 SUMMARY_LENGTH = 160
 
+BUILTIN_NAMES = (
+    *("read", "write", "edit", "bash", "job", "grep", "glob", "fetch"),
+    *(TODO.name, ASK_USER.name, "skill"),
+)
+"""The tools that every native session has. Their order is part of the cached prompt."""
+
 FIND_TOOLS = "find_tools"
 DESCRIPTION = (
     "Find and load more tools. There are too many to list: {overview}. "
     "The best matches can be called from your next step on."
 )
+
+
+def builtin_tools(survey: Survey) -> list[Tool[Any]]:
+    tools: dict[str, Tool[Any]] = {TODO.name: TODO, ASK_USER.name: ASK_USER}
+    for each in survey.tools:
+        name, description, schema = each.spec.name, each.spec.description, each.spec.parameters
+        tools[name] = Tool(name, description, object, None, each.read_only, schema)
+    return [tools[name] for name in BUILTIN_NAMES]
 
 
 class FindTools(Struct):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from covey.agents.native.toolbox import BUILTIN_NAMES
 from covey.extension import events
 from covey.extension.errors import BlockedError
 from covey.extension.interface import HookName
@@ -16,7 +17,6 @@ from covey.features.extensions.declarations import DeclaredCommand, DeclaredTool
 from covey.features.extensions.faults import problem_at
 from covey.features.extensions.instance import Event, Instance
 from covey.host.feature import Change, SlashCommand
-from covey.machine.local.tools.builtin import BUILTIN_TOOLS
 from covey.protocol.base import well_formed
 from covey.protocol.errors import forbidden
 from covey.protocol.events import Input
@@ -159,7 +159,7 @@ class Lineup:
 def _coveys_tools(host: "Services") -> set[str]:
     """All their names, though a session has only some at a time."""
     declared = {tool.name for feature in host.features for tool in feature.declared_tools()}
-    return declared | {tool.name for tool in BUILTIN_TOOLS}
+    return declared | set(BUILTIN_NAMES)
 
 
 def _taken(what: str) -> str:

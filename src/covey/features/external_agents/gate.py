@@ -22,6 +22,7 @@ from covey.features.external_agents.recorder import Recorder, unfinished
 from covey.machine.errors import FileError
 from covey.machine.local.policy.policy import Allow, Policy
 from covey.machine.local.workspace import Workspace
+from covey.machine.local.workspaces import LocalWorkspace
 from covey.machine.needs import Need, ReadPath, RunCommand, UseTool
 from covey.protocol.base import JsonObject
 from covey.protocol.content import ToolCall
@@ -218,22 +219,21 @@ class Gate:
             turn.add(ToolStart(call.id, read_only=True))
         if await authority.hooks.before_call(open_call.call) != open_call.call:
             raise DeniedError("An extension changed this call, which the agent cannot take over.")
-        context = CallContext(
-            turn,
-            open_call,
-            authority.workspace,
-            {},
-            authority.unconfined_policy,
-            authority.hooks,
-            authority.can_ask,
+        handle = LocalWorkspace.of(authority.workspace.handle).judged_by(
+            authority.unconfined_policy
         )
+        workspace = replace(
+            authority.workspace, handle=handle.judged_by(authority.unconfined_policy)
+        )
+        context = CallContext(turn, open_call, workspace, authority.hooks, authority.can_ask)
+        await context.open(open_call.call)
         needs = self._needs(call)
-        await context.approve_tool(open_call.call.arguments)
+        await context.approve_tool()
         for need in needs:
             await context.approve(need)
         for need in needs:
             if not _is_harmless(need):
-                await authority.hooks.before_effect(need)
+                await context.before_effect(need)
         call.began = time.monotonic()
         turn.add(ToolStart(call.id, call.is_read_only))
         await turn.commit()
@@ -246,9 +246,7 @@ class Gate:
         authority, turn = self._authority, self._turn
         text = msgspec.json.encode(arguments).decode()
         call = ToolCall(f"call_{secrets.token_hex(8)}", name, text)
-        calls = Calls(
-            turn, authority.workspace, authority.policy, authority.hooks, authority.can_ask
-        )
+        calls = Calls(turn, authority.workspace, authority.hooks, authority.can_ask)
         async with self._recorder.holding(call):
             try:
                 await calls.run_open(authority.hooks.tools())

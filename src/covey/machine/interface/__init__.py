@@ -5,8 +5,11 @@ host works alike with the local machine in its own process and with a worker in 
 """
 
 from covey.machine.interface.folders import Folders
+from covey.machine.interface.jobs import Jobs
 from covey.machine.interface.relay import Relay
+from covey.machine.interface.workspace import Place, WorkspaceHandle
 from covey.machine.rpc import Interface
+from covey.protocol.methods.host import SandboxState
 
 
 class Machine(Interface):
@@ -18,6 +21,17 @@ class Machine(Interface):
 
     @property
     def folders(self) -> Folders:
+        raise NotImplementedError
+
+    @property
+    def jobs(self) -> Jobs:
+        raise NotImplementedError
+
+    async def open(self, place: Place) -> WorkspaceHandle:
+        """Once a turn. Raises `CoveyError` if the folder is gone, or its settings are broken."""
+        raise NotImplementedError
+
+    async def sandbox(self) -> SandboxState:
         raise NotImplementedError
 
     async def close(self) -> None:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from covey.common.threads import in_thread
 from covey.machine.errors import FileError
+from covey.machine.interface.workspace import Skill
 from covey.machine.local import grep, paths, reading, saving, search, skills
 from covey.machine.local.globs import Glob
 from covey.machine.local.paths import Readable
@@ -61,10 +62,10 @@ class Files(Struct, frozen=True):
             raise self._missing(target)
         return await grep.match_lines(target, query)
 
-    async def find_skills(self, readable: Readable) -> list[skills.Skill]:
+    async def find_skills(self, readable: Readable) -> list[Skill]:
         return (await in_thread(skills.find_skills, self.cwd, readable)).items
 
-    async def read_skill(self, skill: skills.Skill, readable: Readable) -> str:
+    async def read_skill(self, skill: Skill, readable: Readable) -> str:
         return await in_thread(skills.read_skill, skill, readable)
 
     def _save(self, path: Path, data: bytes, expected: bytes | None) -> None:

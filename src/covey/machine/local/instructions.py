@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from covey.machine.errors import FileError
+from covey.machine.interface.workspace import Instructions
 from covey.machine.local.encodings import is_binary, readable_text
 from covey.machine.local.paths import Readable, folders_down_to, spell
 from covey.machine.local.reading import read_start
@@ -21,11 +22,6 @@ Item = TypeVar("Item")
 
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 """Matches at the start of a skill or a template. Its group is the text between the `---` lines."""
-
-
-class Instructions(Struct, frozen=True):
-    path: Path
-    text: str
 
 
 class Problem(Struct, frozen=True):

@@ -3,10 +3,14 @@
 from covey.common.presence import Presence
 from covey.machine.interface import Machine
 from covey.machine.interface.relay import Relay
+from covey.machine.interface.workspace import Place
+from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.folders import LocalFolders
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relay import LocalRelay
+from covey.machine.local.workspaces import LocalWorkspace, Workspaces
+from covey.protocol.methods.host import SandboxState
 from covey.settings.home import Home
 
 
@@ -18,6 +22,7 @@ class LocalMachine(Machine):
         self._presence = presence
         self.settings = LocalSettings(home)
         self.processes = Processes(home)
+        self.workspaces = Workspaces(home, self.settings, self.processes)
         self._folders = LocalFolders(self.settings)
 
     @property
@@ -27,6 +32,16 @@ class LocalMachine(Machine):
     @property
     def relay(self) -> Relay:
         return LocalRelay()
+
+    @property
+    def jobs(self) -> LocalJobs:
+        return self.processes.jobs
+
+    async def open(self, place: Place) -> LocalWorkspace:
+        return await self.workspaces.open(place)
+
+    async def sandbox(self) -> SandboxState:
+        return await self.processes.sandbox()
 
     async def start(self) -> None:
         """End whatever dead Covey processes have left running."""

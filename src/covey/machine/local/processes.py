@@ -1,12 +1,11 @@
 """Every process that one Covey process starts for its sessions."""
 
-from collections.abc import Callable
+from functools import partial
 
 from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.children.guardian import Guardian
-from covey.machine.local.commands.excerpt import HEAD_BYTES, TAIL_BYTES
-from covey.machine.local.commands.jobs import Jobs
+from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.sandbox.bubblewrap import Sandbox
 from covey.machine.local.sandbox.git_access import GitAccesses
 from covey.machine.local.sandbox.masks import Masks
@@ -26,7 +25,7 @@ class Processes:
         self.watch = ChangeWatch()
         self._sandbox = Sandbox(self.guardian, home.path / "git-settings")
         self._git_accesses = GitAccesses(home.path / "git-settings", self.guardian)
-        self._jobs = Jobs(home, self.guardian)
+        self.jobs = LocalJobs(home, self.guardian)
 
     async def start(self) -> None:
         """End whatever dead Covey processes have left running."""
@@ -60,9 +59,7 @@ class Processes:
         secrets: KnownSecrets,
         network: bool,
         find_masks: FindMasks,
-        on_task: Callable[[Task], None],
     ) -> Shell:
-        """`on_task` is called when a job starts and when it ends, which may be in a later turn."""
         return Shell(
             session_id,
             boundaries,
@@ -70,33 +67,33 @@ class Processes:
             secrets,
             network,
             find_masks,
-            on_task,
+            partial(self.jobs.report, session_id),
             self.guardian,
             self._sandbox,
             self._git_accesses,
             self.watch,
-            self._jobs,
+            self.jobs,
         )
 
     async def task_output(self, session_id: str, task_id: str) -> str:
         """The end of what a job has printed, whichever process runs it."""
-        return self._jobs.output(session_id, task_id, HEAD_BYTES + TAIL_BYTES)
+        return await self.jobs.output(session_id, task_id)
 
     async def task_piece(self, session_id: str, task: Task, offset: int) -> tuple[str, int]:
         """Some of a job's output from a byte on, and where the rest begins."""
-        return await in_thread(self._jobs.piece, session_id, task, offset)
+        return await self.jobs.piece(session_id, task, offset)
 
     async def stop_task(self, session_id: str, task_id: str) -> None:
         """Return once the job has ended and its `on_task` was called, whichever process runs it."""
-        await self._jobs.stop(session_id, task_id)
+        await self.jobs.stop(session_id, task_id)
 
     async def stop_session(self, session_id: str) -> None:
         """Stop a session's jobs. A command in the foreground ends when its call is cancelled."""
-        await self._jobs.stop_session(session_id)
+        await self.jobs.stop_session(session_id)
 
     async def close(self) -> None:
         """End everything, and wait. Jobs are reported as `lost`."""
-        await self._jobs.close()
+        await self.jobs.close()
         await self.guardian.close()
         await self._git_accesses.close()
         await self.watch.finish()

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from msgspec import Struct
 
@@ -16,7 +15,7 @@ from covey.machine.local.children.environment import UNATTENDED
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command
 from covey.machine.local.commands.excerpt import Excerpt
-from covey.machine.local.commands.jobs import JobNews, Jobs
+from covey.machine.local.commands.jobs import JobNews, LocalJobs
 from covey.machine.local.commands.live import Live
 from covey.machine.local.sandbox.bubblewrap import Launch, Sandbox
 from covey.machine.local.sandbox.git_access import GitAccesses
@@ -24,7 +23,9 @@ from covey.machine.local.sandbox.masks import MaskError, Masks
 from covey.machine.local.secrets.known import KnownSecrets
 from covey.machine.local.secrets.variables import Credentials, Variables
 from covey.machine.local.watch import ChangeWatch
+from covey.machine.needs import Confinement as Confinement
 from covey.machine.secrets.masking import Masker
+from covey.protocol.base import Mode
 from covey.protocol.events import Task
 
 RUNNING_JOBS = 16
@@ -33,9 +34,6 @@ CANCEL_GRACE = 0.04
 """Seconds between SIGTERM and SIGKILL on a cancel: enough for git to remove its lock."""
 LINGER = 0.1
 """Seconds that the shell's children get to finish before they count as a job."""
-
-Confinement = Literal["none", "folder", "read-only"]
-"""The sandbox in which a command runs: none, or one that may write to the folder or may not."""
 
 FindMasks = Callable[[str, bool], Awaitable[Masks]]
 """What the deny rules take from a command, given its text and whether it runs in the sandbox."""
@@ -75,7 +73,7 @@ class Shell(Struct, frozen=True):
     sandbox: Sandbox
     git_accesses: GitAccesses
     watch: ChangeWatch
-    jobs: Jobs
+    jobs: LocalJobs
 
     async def run(
         self,
@@ -122,6 +120,12 @@ class Shell(Struct, frozen=True):
             command.close()
             raise
         command.release()
+
+    async def confinement_in(self, mode: Mode) -> Confinement:
+        """For a command that a person chose. It needs no approval, but it runs the agent's code."""
+        if mode == "full" or not (await self.sandbox.state()).available:
+            return "none"
+        return "read-only" if mode == "plan" else "folder"
 
     def list_jobs(self) -> list[Task]:
         return self.jobs.tasks(self.session_id)

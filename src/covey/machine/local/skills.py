@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec import Struct
-
+from covey.machine.interface.workspace import Skill
 from covey.machine.local.instructions import FRONT_MATTER, Found, Problem, garbled, read_guidance
 from covey.machine.local.paths import Readable, folders_down_to, spell
 from covey.protocol.base import well_formed
@@ -18,13 +17,6 @@ MAX_DESCRIPTION = 1_024
 
 _FOLDER = Path(".agents", "skills")
 _ONE_LINE_FIELD = re.compile(r"""^([\w-]+):[ \t]+([^\s"'|>].*)\n(?![ \t]+\S)""", re.MULTILINE)
-
-
-class Skill(Struct, frozen=True):
-    name: str
-    description: str
-    path: Path
-    """The real path of its SKILL.md."""
 
 
 class _BrokenSkillError(Exception):

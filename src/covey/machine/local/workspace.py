@@ -1,20 +1,13 @@
-"""Everything that a session's tools can touch."""
+"""The workspace for those that do not go through the machine yet. Use `covey.agents.workspace`."""
 
-from pathlib import Path
-
-from msgspec import Struct
-
+from covey.agents import workspace
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.files import Files
 from covey.machine.local.secrets.known import KnownSecrets
 from covey.machine.local.shell import Shell
 
 
-class Workspace(Struct, frozen=True):
-    """Every file and process access of a tool goes through here."""
-
-    cwd: Path
-    """A real path."""
+class Workspace(workspace.Workspace, frozen=True):
     boundaries: Boundaries
     files: Files
     shell: Shell

@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 import os
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,9 +13,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from covey.common.threads import in_thread
+from covey.machine.interface.jobs import JobListener, Jobs
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command
-from covey.machine.local.commands.excerpt import Excerpt, excerpt_of_file
+from covey.machine.local.commands.excerpt import HEAD_BYTES, TAIL_BYTES, Excerpt, excerpt_of_file
 from covey.machine.local.commands.job import Job, JobFile, is_id, new_id
 from covey.machine.local.commands.output import FILE_HEAD, Output
 from covey.protocol.errors import CoveyError, ErrorDetails, not_found
@@ -32,13 +35,23 @@ class JobNews(Struct, frozen=True):
     log: Path
 
 
-class Jobs:
+class LocalJobs(Jobs):
     """Only running jobs are held in memory."""
 
     def __init__(self, home: Home, guardian: Guardian) -> None:
         self._home = home
         self._guardian = guardian
         self._running: dict[tuple[str, str], Job] = {}
+        self._listener = JobListener()
+
+    async def listen(self, listener: JobListener) -> None:
+        self._listener = listener
+
+    def report(self, session_id: str, task: Task) -> None:
+        self._listener.changed(session_id, task)
+
+    async def remove_outputs(self, session_id: str) -> None:
+        await in_thread(shutil.rmtree, self._home.outputs(session_id), ignore_errors=True)
 
     def new_output(self, session_id: str, task_id: str | None = None) -> Output:
         """For a new command. Its name is the id of the job that the command may become."""
@@ -81,10 +94,14 @@ class Jobs:
         log = self._log(session_id, task_id)
         return JobNews(state.task, _read(log, state.unread), log)
 
-    def output(self, session_id: str, task_id: str, last: int) -> str:
-        return _read(self._log(session_id, task_id), last).text
+    async def output(self, session_id: str, task_id: str) -> str:
+        log = self._log(session_id, task_id)
+        return (await in_thread(_read, log, HEAD_BYTES + TAIL_BYTES)).text
 
-    def piece(self, session_id: str, task: Task, offset: int) -> tuple[str, int]:
+    async def piece(self, session_id: str, task: Task, offset: int) -> tuple[str, int]:
+        return await in_thread(self._piece, session_id, task, offset)
+
+    def _piece(self, session_id: str, task: Task, offset: int) -> tuple[str, int]:
         # While the job runs, what follows the head of its log is rewritten again and again.
         is_running = task.state == "running"
         size = max(min(PIECE_BYTES, FILE_HEAD - offset), 0) if is_running else PIECE_BYTES

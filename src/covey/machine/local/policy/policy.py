@@ -21,8 +21,7 @@ from covey.machine.local.policy.shell_syntax import parse
 from covey.machine.local.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.sandbox.masks import Masks
-from covey.machine.local.shell import Confinement
-from covey.machine.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
+from covey.machine.needs import Confinement, EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
 from covey.protocol.asks import Approval
 from covey.protocol.base import Mode
 from covey.protocol.methods.host import SandboxState
@@ -38,6 +37,7 @@ class Policy:
 
     The same need, rules and files give an equal verdict: that is how a pending ask is found again
     after a crash. Rules are read for each need, so one saved in mid-turn holds at once.
+    The constructor and the plain methods block.
     """
 
     def __init__(
@@ -59,33 +59,13 @@ class Policy:
         self, tool: str, need: Need, mode: Mode, broken_guards: Sequence[str] = ()
     ) -> Verdict:
         """`broken_guards` are causes, besides those in the rules, for which every call asks."""
-        rules = RuleBook.load(self._settings, self._boundaries.cwd)
-        rules.broken.extend(broken_guards)
-        if rules.denies_paths:
-            # Each file tool reads first, so that is often enough to look for links.
-            if isinstance(need, ReadPath):
-                self._link_rules = await in_thread(rules_for_link_targets, rules)
-            rules.rules.extend(self._link_rules)
-        self._rules = rules
-        if isinstance(need, ReadPath) and need.is_preliminary:
-            rules = replace(rules, broken=[])  # the need that follows will ask
-        paths = PathJudge(rules, self._boundaries, mode)
-        match need:
-            case ReadPath():
-                return _judge_read(tool, need, paths)
-            case EditFile():
-                return _judge_edit(tool, need, paths)
-            case FetchUrl():
-                return _judge_fetch(tool, need, rules, mode)
-            case UseTool():
-                doubt = None
-                if rules.denies_paths and tool.startswith("mcp__"):
-                    doubt = await in_thread(doubt_of_arguments, rules, need.arguments)
-                return _judge_tool(tool, need, rules, mode, doubt)
-            case RunCommand():
-                verdict = await self._judge_command(tool, need, paths)
-                losses = LossJudge(self._boundaries, self._settings, paths.rules)
-                return await losses.review(tool, need, mode, verdict)
+        if not isinstance(need, RunCommand):
+            return await in_thread(self._judge_other, tool, need, mode, broken_guards)
+        rules = await in_thread(self._load_rules, need, broken_guards)
+        verdict = await self._judge_command(tool, need, PathJudge(rules, self._boundaries, mode))
+        return await LossJudge(self._boundaries, self._settings, rules).review(
+            tool, need, mode, verdict
+        )
 
     def has_restrictions(self) -> bool:
         """Whether any rule may stop a call, by the rules of the last `judge`."""
@@ -112,6 +92,40 @@ class Policy:
         """What is wrong with the rules, a sentence each."""
         suffix = " Until it is mended, every call needs approval."
         return [problem + suffix for problem in self._rules.broken] + self._rules.ignored
+
+    def _load_rules(self, need: Need, broken_guards: Sequence[str]) -> RuleBook:
+        rules = RuleBook.load(self._settings, self._boundaries.cwd)
+        rules.broken.extend(broken_guards)
+        if rules.denies_paths:
+            # Each file tool reads first, so that is often enough to look for links.
+            if isinstance(need, ReadPath):
+                self._link_rules = rules_for_link_targets(rules)
+            rules.rules.extend(self._link_rules)
+        self._rules = rules
+        if isinstance(need, ReadPath) and need.is_preliminary:
+            return replace(rules, broken=[])  # The need that follows will ask.
+        return rules
+
+    def _judge_other(
+        self,
+        tool: str,
+        need: ReadPath | EditFile | FetchUrl | UseTool,
+        mode: Mode,
+        broken_guards: Sequence[str],
+    ) -> Verdict:
+        rules = self._load_rules(need, broken_guards)
+        paths = PathJudge(rules, self._boundaries, mode)
+        match need:
+            case ReadPath():
+                return _judge_read(tool, need, paths)
+            case EditFile():
+                return _judge_edit(tool, need, paths)
+            case FetchUrl():
+                return _judge_fetch(tool, need, rules, mode)
+            case UseTool():
+                may_name_files = rules.denies_paths and tool.startswith("mcp__")
+                doubt = doubt_of_arguments(rules, need.arguments) if may_name_files else None
+                return _judge_tool(tool, need, rules, mode, doubt)
 
     async def _judge_command(self, tool: str, need: RunCommand, paths: PathJudge) -> Verdict:
         mode = paths.mode

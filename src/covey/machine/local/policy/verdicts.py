@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from covey.machine.local.shell import Confinement
+from covey.machine.needs import Confinement
 from covey.protocol.asks import Approval
 
 

@@ -13,11 +13,11 @@ from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.reading import read_start
 from covey.machine.secrets.masking import Masker
+from covey.machine.secrets.own_keys import secrets_of_keys
 from covey.machine.secrets.recognition import (
     Secret,
     secrets_of_file,
     secrets_of_variable,
-    spellings,
 )
 from covey.settings.home import Home
 
@@ -95,8 +95,7 @@ class KnownSecrets:
         nearby = [file for root in roots for file in _search(root, limit)]
         files = list(dict.fromkeys([*(earlier or []), *nearby, *self._named(mentions)]))
         found = [secret for file in files for secret in _read(file)]
-        for name, key in self._own():
-            found += [*spellings(name, key), *secrets_of_variable(name, key)]
+        found += secrets_of_keys(self._own())
         if is_first:
             found += self._outside_the_folder()
         # To mask a part of the folder's own path would leave the model unable to name its files.

@@ -10,11 +10,12 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from covey.agents.tools import Call, Output, Tool, ToolError
+from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.sandbox.masks import MaskError
 from covey.machine.local.secrets.variables import HOW_TO_ASK, credentials_in
 from covey.machine.local.shell import CommandResult, LaunchError, Shell
 from covey.machine.needs import RunCommand
+from covey.machine.tools import Output, ToolError
 
 DEFAULT_TIMEOUT = 120
 LONGEST_TIMEOUT = 3600
@@ -44,7 +45,7 @@ class BashArguments(msgspec.Struct):
     outside_sandbox: Annotated[bool, Meta(description="Only if the sandbox blocked it")] = False
 
 
-async def _bash(arguments: BashArguments, call: Call) -> Output:
+async def _bash(arguments: BashArguments, call: LocalCall) -> Output:
     command = arguments.command
     if not command.strip():
         raise ToolError("The command is empty.")
@@ -54,8 +55,8 @@ async def _bash(arguments: BashArguments, call: Call) -> Output:
     if timeout < 0:
         raise ToolError("The timeout must be a positive number of seconds.")
 
-    confinement = await call.permit(RunCommand(command, arguments.outside_sandbox))
-    shell = call.workspace.shell
+    confinement = await call.require(RunCommand(command, arguments.outside_sandbox))
+    shell = call.access.shell
     credentials = credentials_in(call.mode, outside_sandbox=arguments.outside_sandbox)
     run = shell.start if arguments.background else partial(shell.run, timeout=timeout)
     try:
@@ -127,7 +128,7 @@ def _sandbox_notes(result: CommandResult, *, network: bool) -> Iterator[str]:
         yield f"The sandbox has no network. {_ASK}"
 
 
-BASH = Tool(
+BASH = BuiltinTool(
     name="bash",
     description=(
         "Run a command in a fresh shell in the working folder, with no stdin or terminal. "

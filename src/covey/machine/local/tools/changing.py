@@ -5,14 +5,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from covey.agents.tools import Call, Output, ToolError
 from covey.common.threads import in_thread
+from covey.machine.local.calls import LocalCall
 from covey.machine.local.diffs import unified_diff
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.paths import spell
 from covey.machine.local.reading import check_size, digest
 from covey.machine.needs import EditFile, ReadPath
 from covey.machine.secrets.masking import Masker
+from covey.machine.tools import Output, ToolError
 from covey.protocol.content import FileChange
 
 
@@ -25,28 +26,28 @@ class Target(Struct, frozen=True):
     """Whether it holds something that the model has never read."""
 
 
-async def open_target(given: str, call: Call) -> Target:
+async def open_target(given: str, call: LocalCall) -> Target:
     """Load the file that is to change. Refuses one that has changed since the model read it."""
-    files = call.workspace.files
+    files = call.access.files
     if not given or given.endswith("/"):
         raise ToolError("path must name a file, not a folder.")
-    path = files.resolve(given)
-    seen = call.seen.get(spell(path))
+    path = await in_thread(files.resolve, given)
+    seen = call.request.seen.get(spell(path))
     is_unknown = not seen and await in_thread(os.path.lexists, path)
     # Even an error about its content would tell something of a hidden file.
-    await call.permit(ReadPath(path, is_preliminary=not is_unknown))
+    await call.require(ReadPath(path, is_preliminary=not is_unknown))
     data = await files.read_whole(path)
     if data is not None and seen and seen != await in_thread(digest, data):
         raise ToolError(f"{files.name(path)} has changed since you read it. Read it again first.")
     return Target(path, files.name(path), data, unread=bool(data) and not seen)
 
 
-async def apply_change(target: Target, data: bytes, call: Call, report: str) -> Output:
+async def apply_change(target: Target, data: bytes, call: LocalCall, report: str) -> Output:
     check_size(data)
-    masker = call.workspace.secrets.masker
+    masker = call.access.secrets.masker
     diff, new_digest = await in_thread(_describe, target, data, masker)
-    await call.permit(EditFile(target.path, diff))
-    await call.workspace.files.save(target.path, data, expected=target.data)
+    await call.require(EditFile(target.path, diff))
+    await call.access.files.save(target.path, data, expected=target.data)
     seen = {} if target.unread else {spell(target.path): new_digest}
     return Output(report, change=FileChange(target.name, diff), seen=seen)
 

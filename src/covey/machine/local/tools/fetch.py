@@ -4,14 +4,15 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from covey.agents.tools import Call, Output, Tool, ToolError
 from covey.common.threads import in_thread
 from covey.machine.local import pages
+from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.encodings import is_binary
 from covey.machine.local.files import Files
 from covey.machine.local.images import load_image
 from covey.machine.local.paths import spell
 from covey.machine.needs import FetchUrl
+from covey.machine.tools import Output, ToolError
 from covey.protocol.base import well_formed
 
 if TYPE_CHECKING:
@@ -28,16 +29,16 @@ class Fetch(Struct):
     url: str
 
 
-async def _fetch(arguments: Fetch, call: Call) -> Output:
+async def _fetch(arguments: Fetch, call: LocalCall) -> Output:
     from covey.machine.local import web
 
     route = await web.find_route(arguments.url)
     for hop in range(MAX_REDIRECTS + 1):
-        await call.permit(FetchUrl(str(route.url), route.private))
+        await call.require(FetchUrl(str(route.url), route.private))
         response = await web.get(route)
         if isinstance(response, web.Response):
             output = await in_thread(_convert, response, str(route.url))
-            output.text = await _capped(output.text, call.workspace.files)
+            output.text = await _capped(output.text, call.access.files)
             if hop:
                 output.text = f"[Redirected to {route.url}]\n{output.text}"
             return output
@@ -81,7 +82,7 @@ async def _capped(text: str, files: Files) -> str:
     return f"{head}\n[Cut at line {line}. Read or grep the whole text in {spell(path)}]\n{tail}"
 
 
-FETCH = Tool(
+FETCH = BuiltinTool(
     "fetch",
     "Get a URL: a web page as Markdown, other text as it is, or an image.",
     Fetch,

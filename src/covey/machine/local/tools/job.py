@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from covey.agents.tools import Call, Output, Tool, ToolError
+from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.shell import Shell
+from covey.machine.tools import Output, ToolError
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import Task
 
@@ -20,8 +21,8 @@ class JobArguments(msgspec.Struct):
     timeout: Annotated[float, Meta(description="Seconds to wait")] | None = None
 
 
-async def _job(arguments: JobArguments, call: Call) -> Output:
-    shell = call.workspace.shell
+async def _job(arguments: JobArguments, call: LocalCall) -> Output:
+    shell = call.access.shell
     if arguments.action == "list":
         return Output(_listing(shell))
     if not arguments.id:
@@ -57,7 +58,7 @@ def _state(task: Task) -> str:
     return "lost when Covey ended" if task.state == "lost" else task.state
 
 
-JOB = Tool(
+JOB = BuiltinTool(
     name="job",
     description="List background jobs, or read the new output of one, wait for it or stop it.",
     arguments=JobArguments,

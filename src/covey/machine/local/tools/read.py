@@ -4,10 +4,12 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from covey.agents.tools import Call, Output, Tool, ToolError
+from covey.common.threads import in_thread
+from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.paths import spell
 from covey.machine.local.reading import Line, Page
 from covey.machine.needs import ReadPath
+from covey.machine.tools import Output, ToolError
 from covey.protocol.content import Image
 
 MAX_LINES = 2_000
@@ -19,13 +21,13 @@ class Read(Struct):
     limit: Annotated[int, Meta(description="Number of lines")] | None = None
 
 
-async def _read(arguments: Read, call: Call) -> Output:
+async def _read(arguments: Read, call: LocalCall) -> Output:
     first, count = arguments.offset or 1, min(arguments.limit or MAX_LINES, MAX_LINES)
     if first < 0 or count < 0:
         raise ToolError("offset and limit cannot be negative.")
-    files = call.workspace.files
-    path = files.resolve(arguments.path)
-    await call.permit(ReadPath(path))
+    files = call.access.files
+    path = await in_thread(files.resolve, arguments.path)
+    await call.require(ReadPath(path))
     page = await files.read_page(path, first, count)
     if isinstance(page, Image):
         return Output(f"Image {files.name(path)}", images=[page])
@@ -53,7 +55,7 @@ def _show_line(number: int, line: Line) -> str:
     return f"{number}|{line.text}{cut}"
 
 
-READ = Tool(
+READ = BuiltinTool(
     "read",
     "Read a text file or an image. Each line is shown after its number and |.",
     Read,

@@ -4,11 +4,13 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from covey.agents.tools import Call, Output, Tool
+from covey.common.threads import in_thread
+from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.globs import Glob, split_glob
 from covey.machine.local.grep import Query
 from covey.machine.local.search import SEARCH_SECONDS, Results
 from covey.machine.needs import ReadPath
+from covey.machine.tools import Output
 
 MAX_MATCHES = 100
 MAX_PATHS = 200
@@ -25,10 +27,10 @@ class FindFiles(Struct):
     path: Annotated[str, Meta(description="Folder")] | None = None
 
 
-async def _grep(arguments: Grep, call: Call) -> Output:
-    files = call.workspace.files
-    target = files.resolve(arguments.path or ".")
-    await call.permit(ReadPath(target))
+async def _grep(arguments: Grep, call: LocalCall) -> Output:
+    files = call.access.files
+    target = await in_thread(files.resolve, arguments.path or ".")
+    await call.require(ReadPath(target))
     query = Query(
         arguments.pattern,
         Glob(arguments.glob.removeprefix("./")) if arguments.glob else None,
@@ -42,12 +44,12 @@ async def _grep(arguments: Grep, call: Call) -> Output:
     return _report(rows or ["No matches."], results)
 
 
-async def _glob(arguments: FindFiles, call: Call) -> Output:
-    files = call.workspace.files
+async def _glob(arguments: FindFiles, call: LocalCall) -> Output:
+    files = call.access.files
     start, glob = split_glob(arguments.pattern)
     base = arguments.path if arguments.path and not start.startswith(("/", "~")) else ""
-    folder = files.resolve(f"{base}/{start}" if base else start)
-    await call.permit(ReadPath(folder))
+    folder = await in_thread(files.resolve, f"{base}/{start}" if base else start)
+    await call.require(ReadPath(folder))
     results = await files.match_paths(folder, glob, call.may_read, MAX_PATHS)
     return _report([files.name(path) for path in results.hits] or ["No files match."], results)
 
@@ -60,7 +62,7 @@ def _report(rows: list[str], results: Results[Any]) -> Output:
     return Output("\n".join(rows))
 
 
-GREP = Tool(
+GREP = BuiltinTool(
     "grep",
     "Find lines that match a regular expression; prefix (?i) to ignore case. "
     "Skips git-ignored files.",
@@ -68,7 +70,7 @@ GREP = Tool(
     _grep,
     read_only=True,
 )
-GLOB = Tool(
+GLOB = BuiltinTool(
     "glob",
     "List files that match a pattern such as src/**/*.{ts,tsx}, or *.py at any depth. "
     "Skips git-ignored files.",

@@ -1,0 +1,33 @@
+"""Commands that run in the background. Their state is in the log, and their output is here."""
+
+from covey.machine.rpc import Interface
+from covey.protocol.events import Task
+
+
+class JobListener(Interface):
+    def changed(self, session_id: str, task: Task) -> None:
+        """A job has started or ended, which may be long after the turn that began it."""
+
+
+class Jobs(Interface):
+    """It reaches a job whichever Covey process on the machine runs it."""
+
+    async def listen(self, listener: JobListener) -> None:
+        """Before the first command runs."""
+
+    async def output(self, session_id: str, task_id: str) -> str:
+        """The end of what a job has printed."""
+        raise NotImplementedError
+
+    async def piece(self, session_id: str, task: Task, offset: int) -> tuple[str, int]:
+        """Some of a job's output from a byte on, and where the rest begins."""
+        raise NotImplementedError
+
+    async def stop(self, session_id: str, task_id: str) -> None:
+        """Return once the job has ended, and its listener has been told."""
+
+    async def stop_session(self, session_id: str) -> None:
+        """Stop a session's jobs. A command in the foreground ends when its call is cancelled."""
+
+    async def remove_outputs(self, session_id: str) -> None:
+        """Remove all that a deleted session's jobs and calls have saved."""

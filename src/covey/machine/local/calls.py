@@ -1,0 +1,161 @@
+"""What stands between a call and its effect: the policy, a person, the observers and the log."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Generic
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from covey.common.threads import in_thread
+from covey.machine.interface.workspace import BuiltinSpec, Caller, CallHandle, CallRequest, Terms
+from covey.machine.local.access import Access
+from covey.machine.local.policy.verdicts import AskFirst, Deny, Verdict
+from covey.machine.needs import Confinement, Need, ReadPath, RunCommand, UseTool
+from covey.machine.secrets.masking import MASK
+from covey.machine.tools import Arguments, DeniedError, Output, decode_arguments, schema_of
+from covey.protocol.asks import Approval
+from covey.protocol.base import Mode, well_formed
+from covey.protocol.content import FileChange, ToolSpec
+from covey.protocol.events import Entry
+
+
+class Observer:
+    """A part of the machine that acts around the effects of one turn's calls.
+
+    The part adds it to `LocalWorkspace.observers`. Observers are called in that order, and
+    read-only calls may overlap.
+    """
+
+    async def before_effect(self, call: "LocalCall", need: Need) -> Sequence[Entry]:
+        """The need is allowed, and is no `ReadPath`. The entries are committed before the effect.
+
+        A call may have several effects, or none.
+        """
+        return ()
+
+    async def after_call(self, call: "LocalCall", output: Output) -> Output:
+        """It may add to the text, which is not masked yet, and to the entries.
+
+        A call that is cancelled or denied does not get here, even if it has had an effect.
+        """
+        return output
+
+
+class LocalCall(CallHandle):
+    """One call, as the policy, the observers and a built-in tool see it.
+
+    After a crash, a call runs again from its top unless it had been permitted an effect. So a tool
+    must change nothing before `require` returns, and is then given the same answers as before.
+    """
+
+    def __init__(
+        self, access: Access, observers: Sequence[Observer], request: CallRequest, caller: Caller
+    ) -> None:
+        self.access = access
+        self.request = request
+        self.approved: list[Approval] = []
+        """What a person has allowed for this call."""
+        self._observers = observers
+        self._caller = caller
+        self._terms = request.terms
+        self._approved_by_name: str | None = None
+        """The cause of an ask that `approve_tool` has made, and that the tool must not repeat."""
+
+    @property
+    def mode(self) -> Mode:
+        return self._terms.mode
+
+    async def require(self, need: Need) -> Confinement:
+        """`permit` for a built-in tool. Let its error pass, and hold no lock while it waits."""
+        return await self.permit(need, self._terms)
+
+    def may_read(self, path: Path) -> bool:
+        """Whether a real path is readable without asking. It blocks."""
+        return self.access.policy.may_read(path, self.mode)
+
+    def stream(self, output: str) -> None:
+        self._caller.show(well_formed(self.access.secrets.masker.mask(output)))
+
+    async def approve_tool(self) -> None:
+        call = self.request.call
+        if await in_thread(self.access.policy.restricts_tool, call.name, call.arguments):
+            await self.approve(UseTool(call.arguments, "", harmless=True), self._terms)
+            self._approved_by_name = self.approved[-1].why if self.approved else None
+
+    async def approve(self, need: Need, terms: Terms) -> Confinement:
+        self._terms = terms
+        _refuse_masks(need)
+        verdict = await self._judge(need)
+        if isinstance(verdict, AskFirst) and verdict.approval.why != self._approved_by_name:
+            await self._ask(verdict)
+            # The mode or the rules may have become stricter while the person made up their mind.
+            current = await self._judge(need)
+            verdict = current if isinstance(current, Deny) else verdict
+        if isinstance(verdict, Deny):
+            raise DeniedError(verdict.reason)
+        return verdict.confinement
+
+    async def permit(self, need: Need, terms: Terms) -> Confinement:
+        confinement = await self.approve(need, terms)
+        if not isinstance(need, ReadPath):
+            await self._caller.begin(need, await self.before_effect(need))
+        return confinement
+
+    async def before_effect(self, need: Need) -> list[Entry]:
+        entries: list[Entry] = []
+        for observer in self._observers:
+            entries += await observer.before_effect(self, need)
+        return entries
+
+    async def finish(self, output: Output) -> Output:
+        for observer in self._observers:
+            output = await observer.after_call(self, output)
+        # The call may have made a file of secrets, or come upon one.
+        await self.access.secrets.refresh(f"{self.request.call.arguments}\n{output.text}")
+        mask, change = self.access.secrets.masker.mask, output.change
+        change = change and FileChange(change.path, mask(change.diff))
+        return replace(output, text=mask(well_formed(output.text)), change=change)
+
+    async def _judge(self, need: Need) -> Verdict:
+        name, broken_guards = self.request.call.name, self._terms.broken_guards
+        return await self.access.policy.judge(name, need, self.mode, broken_guards)
+
+    async def _ask(self, verdict: AskFirst) -> None:
+        mask, approval = self.access.secrets.masker.mask, verdict.approval
+        diff = approval.diff and mask(approval.diff)
+        masked = replace(approval, target=mask(approval.target), diff=diff)
+        self._terms = await self._caller.get_approval(masked, verdict.flag)
+        self.approved.append(approval)
+
+
+class BuiltinTool(Struct, Generic[Arguments], frozen=True, dict=True):
+    name: str
+    description: str
+    arguments: type[Arguments]
+    """Describe a field to the model with `Annotated[..., Meta(description=...)]`."""
+    run: Callable[[Arguments, LocalCall], Awaitable[Output]]
+    read_only: bool
+    """Read-only calls run in parallel, and run again after a crash."""
+
+    @cached_property
+    def spec(self) -> BuiltinSpec:
+        spec = ToolSpec(self.name, self.description, schema_of(self.arguments))
+        return BuiltinSpec(spec, self.read_only)
+
+    async def answer(self, call: LocalCall) -> Output:
+        arguments = decode_arguments(self.name, self.arguments, call.request.call.arguments)
+        await call.approve_tool()
+        return await self.run(arguments, call)
+
+
+def _refuse_masks(need: Need) -> None:
+    """Covey cannot tell where such a call would put a mask, which might be over the real value."""
+    match need:
+        case RunCommand(text) | UseTool(text, harmless=False) if mask := MASK.search(text):
+            raise DeniedError(
+                f"Not run: {mask[0]} only stands for a secret, and here it would be used or saved "
+                "in place of the real value. Change such a file with edit or write, which keep "
+                "the value, or let the program read it from its file or variable."
+            )

@@ -1,0 +1,158 @@
+"""Opening a session's folder, and answering a turn's requests about it."""
+
+import platform
+from functools import lru_cache, partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from covey.common.threads import in_thread
+from covey.machine.interface.workspace import (
+    Caller,
+    CallRequest,
+    CheckResult,
+    Place,
+    Survey,
+    Terms,
+    WorkspaceHandle,
+)
+from covey.machine.local.access import Access
+from covey.machine.local.boundaries import Boundaries, Grants
+from covey.machine.local.calls import LocalCall, Observer
+from covey.machine.local.files import Files
+from covey.machine.local.instructions import find_instructions
+from covey.machine.local.policy.denied_files import masks_for
+from covey.machine.local.policy.policy import Allow, Policy
+from covey.machine.local.processes import Processes
+from covey.machine.local.project.settings import LocalSettings
+from covey.machine.local.secrets.known import KnownSecrets
+from covey.machine.local.secrets.variables import Variables, credentials_in
+from covey.machine.local.shell import LaunchError
+from covey.machine.local.skills import find_skills
+from covey.machine.local.tools.builtin import BUILTIN_TOOLS
+from covey.machine.needs import Need
+from covey.machine.secrets.masking import Masker
+from covey.machine.secrets.own_keys import configured_keys
+from covey.machine.tools import Output, attempt
+from covey.protocol.base import Mode, well_formed
+from covey.protocol.content import ToolCall
+from covey.protocol.errors import invalid
+from covey.settings.home import Home
+
+FOLDERS_MASKED = 256
+"""For so many folders, a secret stays masked in later turns although its file has gone."""
+
+
+class Workspaces:
+    def __init__(self, home: Home, settings: LocalSettings, processes: Processes) -> None:
+        self._home = home
+        self._settings = settings
+        self._processes = processes
+        self._masker_of = lru_cache(FOLDERS_MASKED)(lambda cwd: Masker())
+
+    async def open(self, place: Place) -> "LocalWorkspace":
+        return LocalWorkspace(await self.access(place), self._settings, [])
+
+    async def access(self, place: Place) -> Access:
+        """Raises `CoveyError` if the folder is gone, or its settings are broken."""
+        return await in_thread(self.load_access, place)
+
+    def load_access(self, place: Place) -> Access:
+        """`access` for a worker thread."""
+        session_id, cwd, settings = place.session_id, place.cwd, self._settings
+        if not cwd.is_dir():
+            remedy = "Put it back, or follow it with `/cwd FOLDER`. Then resume."
+            raise invalid(f"The session's folder {cwd} is gone. {remedy}")
+        config = settings.config(cwd)
+        named = (provider.api_key_env for provider in config.providers.values())
+        key_variables = place.key_variables.union(filter(None, named))
+        sandbox = config.sandbox
+        grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env, place.add_dirs)
+        boundaries = Boundaries(cwd, self._home, session_id, grants)
+        masker = self._masker_of(cwd)
+        own_keys = partial(configured_keys, self._home, config, key_variables)
+        secrets = KnownSecrets(boundaries, self._home, masker, own_keys)
+        shell = self._processes.shell(
+            session_id,
+            boundaries,
+            variables=Variables(key_variables, sandbox.pass_env),
+            secrets=secrets,
+            network=sandbox.network,
+            find_masks=partial(masks_for, settings, boundaries),
+        )
+        files = Files(cwd, self._home.outputs(session_id), masker)
+        policy = Policy(settings, boundaries, self._processes.sandbox)
+        return Access(place, config, boundaries, policy, files, shell, secrets, key_variables)
+
+
+class LocalWorkspace(WorkspaceHandle):
+    def __init__(self, access: Access, settings: LocalSettings, observers: list[Observer]) -> None:
+        self.access = access
+        self.observers = observers
+        self._settings = settings
+
+    @staticmethod
+    def of(handle: WorkspaceHandle) -> "LocalWorkspace":
+        """What a handle that the host has passed back stands for."""
+        assert isinstance(handle, LocalWorkspace)
+        return handle
+
+    def judged_by(self, policy: Policy) -> "LocalWorkspace":
+        """The same workspace with the same observers, for another agent's own tools."""
+        return LocalWorkspace(replace(self.access, policy=policy), self._settings, self.observers)
+
+    async def survey(self, mode: Mode) -> Survey:
+        return await in_thread(self._survey, mode)
+
+    async def withheld_credentials(self) -> list[str]:
+        return list(self.access.shell.variables.withheld)
+
+    async def run_tool(self, request: CallRequest, caller: Caller) -> Output:
+        call, tool = await self.open_call(request, caller), BUILTIN_TOOLS[request.call.name]
+        return await call.finish(await attempt(tool.name, tool.answer(call)))
+
+    async def open_call(self, request: CallRequest, caller: Caller) -> LocalCall:
+        await self.access.secrets.refresh(request.call.arguments)
+        return LocalCall(self.access, self.observers, request, caller)
+
+    async def is_free(self, call: ToolCall, needs: list[Need], terms: Terms) -> bool:
+        policy = self.access.policy
+        await self.access.secrets.refresh(call.arguments)
+        if await in_thread(policy.restricts_tool, call.name, call.arguments):
+            return False
+        mode, broken_guards = terms.mode, terms.broken_guards
+        verdicts = [await policy.judge(call.name, need, mode, broken_guards) for need in needs]
+        return all(isinstance(verdict, Allow) for verdict in verdicts)
+
+    async def run_check(self, command: str, mode: Mode, timeout: float) -> CheckResult:
+        shell, secrets = self.access.shell, self.access.secrets
+        confinement, credentials = await shell.confinement_in(mode), credentials_in(mode)
+        try:
+            result = await shell.run(
+                command, confinement, timeout=timeout, show=lambda _: None, credentials=credentials
+            )
+        except LaunchError as error:
+            return CheckResult(False, well_formed(str(error)))
+        await secrets.refresh(f"{command}\n{result.output.text}")
+        output = well_formed(secrets.masker.mask(result.output.text))
+        return CheckResult(result.exit_code == 0 and not result.timed_out, output, result.timed_out)
+
+    async def mask(self, texts: list[str]) -> list[str]:
+        await self.access.secrets.refresh("\n".join(texts))
+        return [self.access.secrets.masker.mask(text) for text in texts]
+
+    async def keep_output(self, prefix: str, data: bytes) -> Path:
+        return await self.access.files.keep_output(prefix, data)
+
+    def _survey(self, mode: Mode) -> Survey:
+        cwd, policy = self.access.cwd, self.access.policy
+        readable = partial(policy.may_read, mode=mode)
+        instructions, skills = find_instructions(cwd, readable), find_skills(cwd, readable)
+        problems = [*map(str, instructions.problems + skills.problems), *policy.problems()]
+        if project := self._settings.ignored_project(cwd):
+            problems.append(
+                f"The project's settings are ignored until you run `covey trust {project}`."
+            )
+        problems = list(map(well_formed, problems))
+        tools = [tool.spec for tool in BUILTIN_TOOLS.values()]
+        return Survey(platform.system(), instructions.items, skills.items, problems, tools)

@@ -1,0 +1,58 @@
+"""The secrets that Covey itself holds."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+from covey.common.threads import in_thread
+from covey.machine.secrets.masking import MASK, Masker
+from covey.machine.secrets.recognition import Secret, is_credential, secrets_of_variable, spellings
+from covey.machine.tools import DeniedError
+from covey.protocol.errors import CoveyError
+from covey.settings.config import Config
+from covey.settings.home import Home
+from covey.settings.secrets import Secrets
+
+NamedKeys = Iterable[tuple[str, str]]
+"""Each with a name for its mask."""
+
+_HOST = "host."
+
+
+class OwnKeys:
+    """The host masks its keys in whatever a machine sends, so that no machine has to be told them.
+
+    A machine that shares the host's home and environment has masked most of them already.
+    """
+
+    def __init__(self, find: Callable[[], NamedKeys]) -> None:
+        """`find` is called in a worker thread."""
+        self.masker = Masker()
+        self._find = find
+
+    async def refresh(self) -> None:
+        keys = await in_thread(lambda: [(_HOST + name, key) for name, key in self._find()])
+        self.masker.learn(secrets_of_keys(keys))
+
+    def refuse_masks(self, arguments: str) -> None:
+        """The machine could not put the value back, so the mask would be saved over it."""
+        for mask in filter(self.masker.knows, MASK.findall(arguments)):
+            raise DeniedError(
+                f"Not run: {mask} only stands for a key of Covey's own, and here it would be used "
+                "or saved in place of the real value. Leave that part of the file as it is."
+            )
+
+
+def configured_keys(home: Home, config: Config, variables: frozenset[str]) -> NamedKeys:
+    """Those in a home's store, in the given variables and in providers' headers. It blocks."""
+    with suppress(CoveyError):  # The next request to a model reports a damaged store.
+        yield from Secrets(home).all().items()
+    yield from ((name, os.environ[name]) for name in sorted(variables) if name in os.environ)
+    for provider in config.providers.values():
+        yield from (header for header in provider.headers.items() if is_credential(*header))
+
+
+def secrets_of_keys(keys: NamedKeys) -> Iterator[Secret]:
+    for name, key in keys:
+        yield from spellings(name, key)
+        yield from secrets_of_variable(name, key)
