@@ -12,6 +12,7 @@ from covey.features.checkpoints.feature import Checkpoints
 from covey.features.demo import DemoProcess
 from covey.features.extensions.feature import Extensions
 from covey.features.external_agents.feature import AcpAgents
+from covey.features.folders import FolderSettings
 from covey.features.git_backups import GitBackups
 from covey.features.goals import Goals
 from covey.features.mcp.feature import Mounts
@@ -19,6 +20,7 @@ from covey.features.moved_folders import MovedFolders
 from covey.features.notifications.feature import Notifications
 from covey.features.outside_agents import OutsideAgents
 from covey.features.providers import ProviderSettings
+from covey.features.rules import PermissionRules
 from covey.features.scripts.feature import Scripts
 from covey.features.spending.feature import Spending
 from covey.features.withheld_credentials import WithheldCredentials
@@ -59,18 +61,21 @@ def _features(services: Services) -> list[Feature]:
     """In the order in which their hooks run. Each is given what it needs, and no more."""
     store, settings, providers = services.store, services.settings, services.providers
     scheduler, features, table = services.scheduler, services.features, services.api.table
-    maker = SessionMaker(store, settings, providers, features, services.cwd)
     checkpoints = Checkpoints(services)
+    home, configs, folders = services.home, services.configs, services.machine.folders
+    maker = SessionMaker(store, home, configs, providers, features, folders)
     deletions = Deletions(services)
-    table.register(SessionHandlers(store, settings, maker, deletions, services.cwd))
-    table.register(TurnHandlers(store, settings, scheduler, features))
+    table.register(SessionHandlers(store, home, configs, maker, deletions, folders))
+    table.register(TurnHandlers(store, configs, scheduler, features))
     table.register(HistoryHandlers(store, providers, services.configs))
     table.register(TransferHandlers(store, features))
     return [
         OwnAgent(services.native),
         ProviderSettings(settings, providers),
+        FolderSettings(settings, providers, services.machine),
+        PermissionRules(settings, services.machine),
         Backups(services.home, services.cwd),
-        BasicCommands(store, table, features),
+        BasicCommands(store, table, features, folders),
         DemoProcess(services),
         Branches(store, services.configs, providers, table, features, checkpoints),
         MovedFolders(services),

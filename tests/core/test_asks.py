@@ -6,6 +6,7 @@ from covey import Client, CoveyError
 from covey.protocol.asks import Answer, Answers, Decision
 from covey.protocol.events import ToolResult
 from covey.protocol.methods.sessions import SessionUpdate
+from covey.protocol.methods.settings import RuleList
 from covey.testing import Calls, call
 from tests.support import history
 
@@ -32,12 +33,15 @@ async def test_a_denial_carries_its_reason(covey, model, session, project, appro
     assert not (project / "log").exists()
 
 
-@pytest.mark.parametrize("answer", [Answers([]), Decision("always", rules=["nonsense("])])
+@pytest.mark.parametrize(
+    "answer", [Answers([]), Decision("always", rules=["bash(ls)", "nonsense("])]
+)
 async def test_an_invalid_answer_leaves_the_ask_pending(covey, session, approval, answer):
     with pytest.raises(CoveyError) as refusal:
         await covey.respond(approval.ask_id, answer)
     assert refusal.value.code == "invalid"
     assert (await session.summary()).asks == [approval]
+    assert (await covey.call(RuleList())).rules == []
 
 
 async def test_a_cancel_expires_the_ask(covey, session, approval):

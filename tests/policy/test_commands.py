@@ -3,7 +3,6 @@
 import pytest
 
 from covey.machine.local.policy.policy import Allow, AskFirst, Deny
-from covey.machine.local.policy.rules import save_always
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.needs import RunCommand
 from covey.settings.home import Home
@@ -230,5 +229,5 @@ async def test_always_offers_narrow_rules_that_allow_the_same_command(
 ):
     asked = await judge(command, "ask", sandbox=True)
     assert asked.approval.rules == suggested
-    save_always(LocalSettings(Home.locate()), project, suggested)
+    LocalSettings(Home.locate()).rules.add("allow", suggested, project)
     assert await judge(command, "ask", sandbox=True) == (Allow("folder") if suggested else asked)

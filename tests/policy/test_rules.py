@@ -3,7 +3,8 @@
 import pytest
 
 from covey.machine.local.policy.policy import Allow, AskFirst, Deny
-from covey.machine.local.policy.rules import rule_error, save_always
+from covey.machine.local.policy.rules import rule_error
+from covey.machine.local.project.rules import LocalRules
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.needs import EditFile, FetchUrl, ReadPath, UseTool
 from covey.protocol.errors import CoveyError
@@ -64,7 +65,9 @@ async def test_no_allow_rule_unhides_a_path_or_lets_plan_mode_edit(judge, rules,
 @pytest.mark.parametrize("name", ["a.txt", "docs/a/b.md", "$x/a", "~/a", "a (1).txt", "../out/a"])
 async def test_the_rule_offered_for_an_edit_allows_it_and_little_else(judge, project, name):
     edit = EditFile((project / name).resolve(), "")
-    save_always(LocalSettings(Home.locate()), project, (await judge(edit, "ask")).approval.rules)
+    LocalSettings(Home.locate()).rules.add(
+        "allow", (await judge(edit, "ask")).approval.rules, project
+    )
     assert await judge(edit, "ask") == Allow()
     assert isinstance(await judge(EditFile(project / "other" / "a.txt", ""), "ask"), AskFirst)
 
@@ -105,12 +108,11 @@ async def test_an_ask_rule_beats_an_allow_rule_and_the_mode(judge, rules, projec
         (f"bash({'a' * 500})", "limit"),
     ],
 )
-def test_a_malformed_rule_is_explained_and_nothing_is_saved(project, rule, cause):
+async def test_a_malformed_rule_is_explained_and_refused(rule, cause):
     assert cause in rule_error(rule)
     settings = LocalSettings(Home.locate())
     with pytest.raises(CoveyError, match="is not valid"):
-        save_always(settings, project, ["bash(ls)", rule])
-    assert settings.rules.of_home() == []
+        await LocalRules(settings).check("allow", {"first": "bash(ls)", "second": rule})
 
 
 @pytest.mark.parametrize(
@@ -197,7 +199,7 @@ async def test_a_deny_rule_that_would_be_void_makes_calls_ask(judge, rules, proj
 
 async def test_saved_rules_hold_only_in_their_folder(judge, project):
     settings = LocalSettings(Home.locate())
-    save_always(settings, project / "below", ["bash(make)"])
+    settings.rules.add("allow", ["bash(make)"], project / "below")
     assert isinstance(await judge("make"), AskFirst)
-    save_always(settings, project.parent, ["bash(make)"])
+    settings.rules.add("allow", ["bash(make)"], project.parent)
     assert await judge("make") == Allow()

@@ -1,17 +1,17 @@
 """A person's answer to an ask."""
 
 from functools import partial
-from pathlib import Path
 
 import msgspec
 
+from covey.host.feature import Change
 from covey.host.services import Services
-from covey.machine.local.policy.rules import save_always
 from covey.protocol.asks import Answers, Approval, Ask, Decision, Questions
 from covey.protocol.envelope import Acceptance
 from covey.protocol.errors import CoveyError, invalid, over_limit
 from covey.protocol.events import AskResolved
 from covey.protocol.limits import PROMPT_BYTES
+from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 
 NOT_PENDING = Acceptance(False, "not-pending")
@@ -19,12 +19,16 @@ NOT_PENDING = Acceptance(False, "not-pending")
 
 async def respond(host: Services, ask_id: str, value: bytes) -> Acceptance:
     """The first valid answer wins. Any later one is `not-pending`."""
-    ask = await host.store.read(lambda tx: _find(tx, ask_id))
-    if ask is None:
+    found = await host.store.read(lambda tx: _find(tx, ask_id))
+    if found is None:
         return NOT_PENDING
+    session, ask = found
     try:
         resolution = _resolution(ask, value)
-        acceptance = await host.store.write(lambda tx: _resolve(host, tx, ask, resolution))
+        changes = [
+            await feature.prepare_answer(session, ask, resolution) for feature in host.features
+        ]
+        acceptance = await host.store.write(lambda tx: _resolve(host, tx, ask, resolution, changes))
         for feature in host.features if acceptance.accepted else ():
             await feature.answered(ask, resolution)
         return acceptance
@@ -32,9 +36,9 @@ async def respond(host: Services, ask_id: str, value: bytes) -> Acceptance:
         return Acceptance(False, "storage" if error.code == "storage" else "invalid", error.message)
 
 
-def _find(tx: Transaction, ask_id: str) -> Ask | None:
-    asks = (ask for session in tx.sessions.asking() for ask in session.asks)
-    return next((ask for ask in asks if ask.ask_id == ask_id), None)
+def _find(tx: Transaction, ask_id: str) -> tuple[SessionState, Ask] | None:
+    asks = ((session, ask) for session in tx.sessions.asking() for ask in session.asks)
+    return next((found for found in asks if found[1].ask_id == ask_id), None)
 
 
 def _resolution(ask: Ask, value: bytes) -> AskResolved:
@@ -63,13 +67,9 @@ def _check_answers(asked: Questions, answers: Answers) -> None:
                 raise invalid(f"{choice!r} is not an option. Give free text as `text`.")
 
 
-def _rules_to_save(ask: Ask, decision: Decision | None) -> list[str]:
-    if isinstance(ask.request, Approval) and decision and decision.decision == "always":
-        return ask.request.rules if decision.rules is None else decision.rules
-    return []
-
-
-def _resolve(host: Services, tx: Transaction, ask: Ask, resolution: AskResolved) -> Acceptance:
+def _resolve(
+    host: Services, tx: Transaction, ask: Ask, resolution: AskResolved, changes: list[Change | None]
+) -> Acceptance:
     if tx.find(ask.session_id) is None:
         return NOT_PENDING
     take = tx.session if ask.is_for_acceptance else partial(host.scheduler.take_over, tx)
@@ -77,7 +77,6 @@ def _resolve(host: Services, tx: Transaction, ask: Ask, resolution: AskResolved)
     if ask not in session.asks:
         return NOT_PENDING
     tx.append(session, resolution)
-    # Inside the transaction, so that only the winning answer saves its rules, and they hold for
-    # the very next call. If they are refused, the ask is still there to be answered again.
-    save_always(host.settings, Path(session.cwd), _rules_to_save(ask, resolution.decision))
+    for change in filter(None, changes):
+        change(tx, session)
     return Acceptance(True)

@@ -5,9 +5,10 @@ from functools import partial
 
 import msgspec
 
-from covey.features.added_folders import ADD_DIR, add_dir_command
+from covey.host.added_folders import ADD_DIR, add_dir_command
 from covey.host.feature import Feature, Features, SlashCommand
 from covey.host.table import Context, MethodTable, handles
+from covey.machine.interface.folders import Folders
 from covey.protocol.content import Usage
 from covey.protocol.errors import invalid, not_found
 from covey.protocol.methods.sessions import (
@@ -33,10 +34,13 @@ SETTINGS = {
 
 
 class BasicCommands(Feature):
-    def __init__(self, store: Store, table: MethodTable, features: Features) -> None:
+    def __init__(
+        self, store: Store, table: MethodTable, features: Features, folders: Folders
+    ) -> None:
         self._store = store
         self._table = table
         self._features = features
+        self._folders = folders
 
     @handles(SessionCommands)
     async def list_commands(self, ctx: Context[Commands], request: SessionCommands) -> Commands:
@@ -62,7 +66,9 @@ class BasicCommands(Feature):
             for name, usage in SETTINGS.items()
         ]
         usage = SlashCommand(Command("usage", "Show the tokens used and their cost"), self._usage)
-        add_dir = SlashCommand(ADD_DIR, partial(add_dir_command, self._table.request))
+        add_dir = SlashCommand(
+            ADD_DIR, partial(add_dir_command, self._folders, self._table.request)
+        )
         return [*settings, add_dir, usage]
 
     async def _show_or_set(self, setting: str, session: SessionState, value: str) -> str:

@@ -1,23 +1,24 @@
 """Making a session, for a person, an agent or a script."""
 
-import asyncio
 import secrets
 from collections.abc import Callable
 from pathlib import Path
 
-from covey.features.added_folders import resolve_folders
 from covey.host.actor import Actor
+from covey.host.added_folders import resolve_folders
 from covey.host.feature import Change, Features
 from covey.host.inputs import checked, enqueue
-from covey.host.paths import existing_folder
 from covey.host.team import authority, messages
-from covey.machine.local.project.settings import LocalSettings
+from covey.machine.configs import Configs
+from covey.machine.interface.folders import Folders
 from covey.models.providers import Providers
 from covey.protocol.base import NATIVE_AGENT, OUTSIDE_AGENT, now
 from covey.protocol.errors import forbidden, invalid
 from covey.protocol.events import Input, SessionCreated
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
+from covey.settings.config import Config
+from covey.settings.home import Home
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -26,16 +27,18 @@ class SessionMaker:
     def __init__(
         self,
         store: Store,
-        settings: LocalSettings,
+        home: Home,
+        configs: Configs,
         providers: Providers,
         features: Features,
-        cwd: Path,
+        folders: Folders,
     ) -> None:
         self._store = store
-        self._settings = settings
+        self._home = home
+        self._configs = configs
         self._providers = providers
         self._features = features
-        self._cwd = cwd
+        self._folders = folders
 
     async def plan(
         self, request: SessionCreate, actor: Actor | None, *, expect_reply: bool = False
@@ -43,16 +46,17 @@ class SessionMaker:
         """Do all that takes time, and return the work that stores the session with its prompt."""
         parent_id = _parent_id(request, actor)
         parent = None if parent_id is None else await self._store.session(parent_id)
-        cwd = await asyncio.to_thread(existing_folder, self._cwd, request.cwd, "$.cwd")
+        cwd = await self._folders.existing(request.cwd, "$.cwd")
         if actor and parent:
             authority.check_chosen_folder(actor, parent, cwd)
-        created = self._describe(request, cwd, parent)
+        config = await self._configs.of(cwd)
+        created = self._describe(request, cwd, config, parent)
         if request.add_dirs is not None:
             created.add_dirs = await resolve_folders(
-                request.add_dirs, [], cwd, self._settings.home, actor
+                self._folders, request.add_dirs, [], cwd, self._home, actor
             )
         planned = SessionState.begin(secrets.token_hex(8), created, now())
-        limits = self._settings.config(Path(parent.cwd) if parent else cwd).limits
+        limits = (await self._configs.of(Path(parent.cwd)) if parent else config).limits
         changes = await self.prepare(request, planned, actor)
         prompt = None if request.prompt is None else checked(Input("", "queue", request.prompt))
         if prompt and not actor:
@@ -89,21 +93,22 @@ class SessionMaker:
         changes = [await feature.prepare(request, session) for feature in self._features]
         return [change for change in changes if change]
 
-    def check_agent_and_model(self, agent: str, model: str | None, cwd: Path) -> None:
+    def check_agent_and_model(
+        self, agent: str, model: str | None, cwd: Path, config: Config
+    ) -> None:
         """Another agent's models are known only once it runs."""
         self._features.agent(agent, cwd)
         if agent == NATIVE_AGENT and model is not None:
-            self._providers.check(model, self._settings.config(cwd))
+            self._providers.check(model, config)
 
     def _describe(
-        self, request: SessionCreate, cwd: Path, parent: SessionState | None
+        self, request: SessionCreate, cwd: Path, config: Config, parent: SessionState | None
     ) -> SessionCreated:
-        config = self._settings.config(cwd)
         inherited = parent.agent if parent and parent.agent != OUTSIDE_AGENT else NATIVE_AGENT
         agent = request.agent or inherited
         if parent and agent == OUTSIDE_AGENT:
             raise invalid("Covey cannot start an outside agent.", field="$.agent")
-        self.check_agent_and_model(agent, request.model, cwd)
+        self.check_agent_and_model(agent, request.model, cwd, config)
         return SessionCreated(
             cwd=str(cwd),
             agent=agent,

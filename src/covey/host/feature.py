@@ -109,6 +109,12 @@ class Feature:
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks | None:
         return None
 
+    async def prepare_answer(
+        self, session: SessionState, ask: Ask, resolution: AskResolved
+    ) -> Change | None:
+        """Check a person's answer, and say what to commit with it. If refused, the ask stays."""
+        return None
+
     async def answered(self, ask: Ask, resolution: AskResolved) -> None:
         """After a person's answer was committed."""
 

@@ -31,32 +31,43 @@ class StoredRule(Struct, frozen=True):
     effect: Effect
     text: str
     folder: Path | None
-    """The real path to which it is limited."""
+    """The folder to which it is limited."""
     file: Path
 
 
 class RuleFiles:
-    """Reading raises if a file is malformed: a caller must not take that for "no rules"."""
+    """The home's rules.toml.
+
+    Reading raises if it is malformed: a caller must not take that for "no rules".
+    """
 
     def __init__(self, home: Home) -> None:
         self._home = home
 
-    def of_home(self) -> list[StoredRule]:
-        file = self._home.rules_file
-        lists = parse_rules(file, read_text(file), HomeRules)
-        assert isinstance(lists, HomeRules)
+    def as_written(self) -> list[StoredRule]:
+        """Their folders are not resolved, since only the machine may look at a folder."""
+        file, lists = self._home.rules_file, self._read()
         rules = list(stored_rules(lists, None, file))
         for name, limited in lists.folders.items():
-            rules.extend(stored_rules(limited, self._folder(name), file))
+            rules.extend(stored_rules(limited, Path(name), file))
         return rules
 
+    def folder_names(self) -> list[str]:
+        return list(self._read().folders)
+
     def add(
-        self, effect: Effect, rules: Sequence[str], folder: Path | None, replaces: str | None = None
+        self,
+        effect: Effect,
+        rules: Sequence[str],
+        folder: Path | None,
+        replaces: str | None = None,
+        other_names: Sequence[str] = (),
     ) -> None:
+        """`other_names` are those of the `folder_names` that lead to `folder`, as by a link."""
         import tomlkit
 
         with editing_toml(self._home, self._home.rules_file, HomeRules) as document:
-            tables = self._tables(document, folder)
+            tables = self._tables(document, folder, other_names)
             if replaces is not None:
                 _remove(tables, effect, replaces)
             if not tables:
@@ -67,23 +78,29 @@ class RuleFiles:
                 if not any(rule in table.get(effect, ()) for table in tables):
                     saved.append(rule)
 
-    def remove(self, effect: Effect, rule: str, folder: Path | None) -> None:
+    def remove(
+        self, effect: Effect, rule: str, folder: Path | None, other_names: Sequence[str] = ()
+    ) -> None:
         with editing_toml(self._home, self._home.rules_file, HomeRules) as document:
-            _remove(self._tables(document, folder), effect, rule)
+            _remove(self._tables(document, folder, other_names), effect, rule)
 
-    def _tables(self, document: Any, folder: Path | None) -> list[Any]:
+    def _read(self) -> HomeRules:
+        file = self._home.rules_file
+        lists = parse_rules(file, read_text(file), HomeRules)
+        assert isinstance(lists, HomeRules)
+        for name in lists.folders:
+            if "\0" in name or not (name.startswith(("/", "~/")) or name == "~"):
+                key = dotted(("folders", name))
+                raise mistake(file, f"{key}: give an absolute path.", key=key)
+        return lists
+
+    def _tables(self, document: Any, folder: Path | None, other_names: Sequence[str]) -> list[Any]:
         """The tables that hold a folder's rules: a person may spell one folder in several ways."""
         convert(self._home.rules_file, document.unwrap(), HomeRules)
         if folder is None:
             return [document]
         folders = document.get("folders", {})
-        return [folders[name] for name in folders if self._folder(name) == folder]
-
-    def _folder(self, name: str) -> Path:
-        if "\0" in name or not (name.startswith(("/", "~/")) or name == "~"):
-            key = dotted(("folders", name))
-            raise mistake(self._home.rules_file, f"{key}: give an absolute path.", key=key)
-        return Path(name).expanduser().resolve()
+        return [folders[name] for name in folders if name == str(folder) or name in other_names]
 
 
 @lru_cache(maxsize=32)

@@ -1,17 +1,17 @@
 """Creating, finding, changing and deleting sessions."""
 
-import asyncio
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from covey.features.added_folders import pass_folders_down, resolve_folders
 from covey.host.actor import Actor
+from covey.host.added_folders import pass_folders_down, resolve_folders
 from covey.host.creation import SessionMaker
 from covey.host.deletions import Deletions
-from covey.host.paths import real_folder
 from covey.host.table import Context, digest_of, handles
 from covey.host.team import authority, messages, replies
+from covey.machine.configs import Configs
+from covey.machine.interface.folders import Folders
 from covey.protocol.errors import busy, forbidden
 from covey.protocol.events import SessionChanged
 from covey.protocol.methods.request import Done
@@ -27,7 +27,7 @@ from covey.protocol.methods.sessions import (
 )
 from covey.protocol.sessions import Summary
 from covey.protocol.state import SessionState
-from covey.settings.settings import Settings
+from covey.settings.home import Home
 from covey.store.receipts import ReceiptKey
 from covey.store.store import Store
 from covey.store.transaction import Transaction
@@ -35,13 +35,20 @@ from covey.store.transaction import Transaction
 
 class SessionHandlers:
     def __init__(
-        self, store: Store, settings: Settings, maker: SessionMaker, deletions: Deletions, cwd: Path
+        self,
+        store: Store,
+        home: Home,
+        configs: Configs,
+        maker: SessionMaker,
+        deletions: Deletions,
+        folders: Folders,
     ) -> None:
         self._store = store
-        self._settings = settings
+        self._home = home
+        self._configs = configs
         self._maker = maker
         self._deletions = deletions
-        self._cwd = cwd
+        self._folders = folders
 
     @handles(SessionCreate)
     async def create(self, ctx: Context[Summary], request: SessionCreate) -> Summary:
@@ -78,7 +85,7 @@ class SessionHandlers:
     @handles(SessionList)
     async def list_sessions(self, ctx: Context[SessionPage], request: SessionList) -> SessionPage:
         if request.cwd is not None:
-            folder = await asyncio.to_thread(real_folder, self._cwd, request.cwd, "$.cwd")
+            folder = await self._folders.resolve(request.cwd, "$.cwd")
             request = replace(request, cwd=str(folder))
 
         def work(tx: Transaction) -> SessionPage:
@@ -94,15 +101,17 @@ class SessionHandlers:
     @handles(SessionUpdate)
     async def update(self, ctx: Context[Summary], request: SessionUpdate) -> Summary:
         current = await self._store.session(request.session_id)
+        cwd = Path(current.cwd)
         if ctx.actor:
             _check_agents_update(ctx.actor, request, current)
         if request.agent is not None or request.model is not None:
             agent = current.agent if request.agent is None else request.agent
-            self._maker.check_agent_and_model(agent, request.model, Path(current.cwd))
+            self._maker.check_agent_and_model(
+                agent, request.model, cwd, await self._configs.of(cwd)
+            )
         if request.add_dirs is not None:
-            cwd, home = Path(current.cwd), self._settings.home
             folders = await resolve_folders(
-                request.add_dirs, current.add_dirs, cwd, home, ctx.actor
+                self._folders, request.add_dirs, current.add_dirs, cwd, self._home, ctx.actor
             )
             request = replace(request, add_dirs=folders)
         more_changes = await self._maker.prepare(request, current, ctx.actor)

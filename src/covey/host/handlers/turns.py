@@ -14,6 +14,7 @@ from covey.host.scheduler import Scheduler
 from covey.host.table import Context, digest_of, handles
 from covey.host.team import authority, messages, resuming
 from covey.host.team.authority import descendants
+from covey.machine.configs import Configs
 from covey.protocol import events as ev
 from covey.protocol.errors import forbidden, not_found
 from covey.protocol.events import Input, InputEdited, InputRemoved
@@ -32,7 +33,6 @@ from covey.protocol.sessions import Reply, Summary
 from covey.protocol.state import SessionState
 from covey.protocol.tree import HeadMoved
 from covey.protocol.waits import WaitSkipped
-from covey.settings.settings import Settings
 from covey.store.receipts import ReceiptKey
 from covey.store.store import Store
 from covey.store.transaction import Transaction
@@ -43,10 +43,10 @@ CANCEL_SECONDS = 5
 
 class TurnHandlers:
     def __init__(
-        self, store: Store, settings: Settings, scheduler: Scheduler, features: Features
+        self, store: Store, configs: Configs, scheduler: Scheduler, features: Features
     ) -> None:
         self._store = store
-        self._settings = settings
+        self._configs = configs
         self._scheduler = scheduler
         self._features = features
 
@@ -58,7 +58,7 @@ class TurnHandlers:
         key = ReceiptKey(scope, request.key, digest_of(request)) if request.key else None
         is_repeat = await self._store.read(lambda tx: tx.receipts.answer(key)) if key else None
         if actor:
-            limits = self._settings.config(Path(current.cwd)).limits
+            limits = (await self._configs.of(Path(current.cwd))).limits
         elif not is_repeat:  # input hooks have effects of their own
             new = await self._features.rewrite_input(current, new)
 

@@ -7,6 +7,7 @@ host works alike with the local machine in its own process and with a worker in 
 from covey.machine.interface.folders import Folders
 from covey.machine.interface.jobs import Jobs
 from covey.machine.interface.relay import Relay
+from covey.machine.interface.rules import Rules
 from covey.machine.interface.workspace import Place, WorkspaceHandle
 from covey.machine.rpc import Interface
 from covey.protocol.methods.host import SandboxState
@@ -32,6 +33,10 @@ class Machine(Interface):
         raise NotImplementedError
 
     async def sandbox(self) -> SandboxState:
+        raise NotImplementedError
+
+    @property
+    def rules(self) -> Rules:
         raise NotImplementedError
 
     async def close(self) -> None:

@@ -3,11 +3,32 @@
 from pathlib import Path
 
 from covey.machine.rpc import Interface
+from covey.protocol.methods.folders import Folder
 from covey.settings.settings import ConfigLayer
 
 
 class Folders(Interface):
-    """A `Path` here is a real path."""
+    """Every `Path` that is given to a method or returned by one is a real path."""
+
+    async def existing(self, given: str, field: str, base: Path | None = None) -> Path:
+        """The folder that a request names in `field`. Raises `invalid` if there is none.
+
+        The name may start with `~`. A relative one starts from `base`, or else from the folder
+        in which the machine was started.
+        """
+        raise NotImplementedError
+
+    async def resolve(self, given: str, field: str, base: Path | None = None) -> Path:
+        """Like `existing`, for a folder that may be gone: sessions and rules outlive theirs."""
+        raise NotImplementedError
+
+    async def describe(self, folder: Path) -> Folder:
+        """Its subfolders, and whether it is trusted or needs to be."""
+        raise NotImplementedError
+
+    async def find_paths(self, folder: Path, query: str, limit: int) -> list[str]:
+        """The paths in it that best complete what a person has typed."""
+        raise NotImplementedError
 
     async def config_layers(self, cwd: Path) -> list[ConfigLayer]:
         """The accepted config files of the trusted folders around `cwd`, outermost first."""

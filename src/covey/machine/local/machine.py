@@ -7,6 +7,7 @@ from covey.machine.interface.workspace import Place
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.folders import LocalFolders
 from covey.machine.local.processes import Processes
+from covey.machine.local.project.rules import LocalRules
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relay import LocalRelay
 from covey.machine.local.workspaces import LocalWorkspace, Workspaces
@@ -28,6 +29,10 @@ class LocalMachine(Machine):
     @property
     def folders(self) -> LocalFolders:
         return self._folders
+
+    @property
+    def rules(self) -> LocalRules:
+        return LocalRules(self.settings)
 
     @property
     def relay(self) -> Relay:

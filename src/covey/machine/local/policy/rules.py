@@ -82,7 +82,7 @@ class RuleBook(Struct, frozen=True):
     @classmethod
     def load(cls, settings: LocalSettings, cwd: Path) -> "RuleBook":
         book = cls(cwd)
-        sources: list[Callable[[], list[StoredRule]]] = [settings.rules.of_home]
+        sources: list[Callable[[], list[StoredRule]]] = [settings.home_rules]
         for folder in settings.guarded.folders(cwd):
             sources.append(partial(_in_force_in_project, settings, folder))
         for source in sources:
@@ -165,17 +165,6 @@ def rule_error(text: str, effect: Effect = "allow") -> str | None:
 def check_rule(text: str, field: str, effect: Effect = "allow") -> None:
     if error := rule_error(text, effect):
         raise invalid(f"The rule {_quote(text)} is not valid: {error}.", field=field)
-
-
-def save_always(settings: LocalSettings, cwd: Path, rules: list[str]) -> None:
-    """Save allow rules for a folder: all of them, or none if one is malformed.
-
-    Those given in a session's worktree are saved for its checkout, which outlasts it.
-    """
-    for index, text in enumerate(rules):
-        check_rule(text, f"$.rules[{index}]")
-    if rules:
-        settings.rules.add("allow", [text.strip() for text in rules], original(cwd))
 
 
 def _narrow(earlier: list[Rule], exception: Rule) -> None:

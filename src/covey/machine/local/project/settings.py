@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from covey.machine.local.project import layout
 from covey.machine.local.project.guarded import GuardedFiles
 from covey.protocol.errors import CoveyError
@@ -33,6 +35,10 @@ class LocalSettings(Settings):
             if self.trust.is_trusted(folder)
         ]
 
+    def home_rules(self) -> list[StoredRule]:
+        """Raises if the file is malformed."""
+        return list(map(with_real_folder, self.rules.as_written()))
+
     def project_rules(self, folder: Path) -> list[StoredRule]:
         """The accepted rules, and the deny and ask rules that commands have added since.
 
@@ -57,3 +63,11 @@ class LocalSettings(Settings):
             return any(rule.effect == "allow" for rule in self.project_rules(folder))
         except CoveyError:
             return False  # Trust would not mend the file, and the policy reports it.
+
+
+def real_path(written: Path) -> Path:
+    return written.expanduser().resolve()
+
+
+def with_real_folder(rule: StoredRule) -> StoredRule:
+    return replace(rule, folder=real_path(rule.folder)) if rule.folder else rule

@@ -1,12 +1,11 @@
 """The folders that a person opens to a session beside its own: `--add-dir` and `/add-dir`."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from covey.host.actor import Actor
-from covey.host.paths import existing_folder, real_folder
 from covey.host.team.authority import descendants, may_write_in, nearest_ancestor
+from covey.machine.interface.folders import Folders
 from covey.protocol.errors import forbidden, invalid
 from covey.protocol.events import SessionChanged
 from covey.protocol.methods.sessions import Command, SessionUpdate
@@ -18,21 +17,21 @@ ADD_DIR = Command("add-dir", "Let the session change another folder too", "[--re
 
 
 async def resolve_folders(
-    given: list[str], had: list[str], cwd: Path, home: Home, actor: Actor | None
+    folders: Folders, given: list[str], had: list[str], cwd: Path, home: Home, actor: Actor | None
 ) -> list[str]:
     """The real paths of a request's folders. One that the session `had` may have gone since."""
     if actor:
         raise forbidden("Only a person may add folders.", "session", actor.session_id)
 
-    def resolve(name: str) -> str:
+    async def resolve(name: str) -> str:
         if name in had:
             return name
-        folder = existing_folder(cwd, name, "$.addDirs")
+        folder = await folders.existing(name, "$.addDirs", cwd)
         if folder.is_relative_to(home.path):
             raise invalid(f"{folder} is Covey's own, and stays hidden.", field="$.addDirs")
         return str(folder)
 
-    return await asyncio.to_thread(lambda: list(dict.fromkeys(map(resolve, given))))
+    return list(dict.fromkeys([await resolve(name) for name in given]))
 
 
 def pass_folders_down(tx: Transaction, session: SessionState, folders: list[str]) -> None:
@@ -53,18 +52,21 @@ def pass_folders_down(tx: Transaction, session: SessionState, folders: list[str]
 
 
 async def add_dir_command(
-    update: Callable[[SessionUpdate], Awaitable[object]], session: SessionState, args: str
+    folders: Folders,
+    update: Callable[[SessionUpdate], Awaitable[object]],
+    session: SessionState,
+    args: str,
 ) -> str:
     is_removal = args.split()[:1] == ["--remove"]
     name = args.removeprefix("--remove").strip() if is_removal else args
     if not name:
         added = ", ".join(session.add_dirs) or "none"
         return f"Added folders: {added}. Use /add-dir FOLDER, or /add-dir --remove FOLDER."
-    folder = str(await asyncio.to_thread(real_folder, Path(session.cwd), name, "$.args"))
+    folder = str(await folders.resolve(name, "$.args", Path(session.cwd)))
     others = [each for each in session.add_dirs if each != folder]
     if is_removal and others == session.add_dirs:
         raise invalid(f"{folder} is not among the added folders.", field="$.args")
-    folders = others if is_removal else [*others, folder]
-    await update(SessionUpdate(session.session_id, add_dirs=folders))
+    added_now = others if is_removal else [*others, folder]
+    await update(SessionUpdate(session.session_id, add_dirs=added_now))
     state = "closed to" if is_removal else "open to"
     return f"From the next turn, {folder} is {state} this session and its children."
