@@ -62,6 +62,8 @@ def _features(services: Services) -> list[Feature]:
     store, settings, providers = services.store, services.settings, services.providers
     scheduler, features, table = services.scheduler, services.features, services.api.table
     checkpoints = Checkpoints(services)
+    scripts = Scripts(services)
+    suspect_scripts = scripts.reviews.suspect
     home, configs, folders = services.home, services.configs, services.machine.folders
     maker = SessionMaker(store, home, configs, providers, features, folders)
     deletions = Deletions(services)
@@ -79,15 +81,15 @@ def _features(services: Services) -> list[Feature]:
         DemoProcess(services),
         Branches(store, services.configs, providers, table, features, checkpoints),
         MovedFolders(services),
-        Worktrees(services),
+        Worktrees(store, settings, services.machine, table, checkpoints.recording, suspect_scripts),
         GitBackups(services),
         checkpoints,
         Acceptance(services),
         WithheldCredentials(services),
         Teams(store, settings, scheduler, maker, features),
-        Spending(store, settings, can_ask=services.options.can_ask),
-        Goals(store, settings, table, services.processes),
-        Scripts(services),
+        Spending(store, services.configs, can_ask=services.options.can_ask),
+        Goals(store, services.configs, table),
+        scripts,
         Extensions(services),
         Mounts(services),
         AcpAgents(services),

@@ -11,14 +11,11 @@ from msgspec.structs import replace
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import Call, Output, Tool, ToolError
+from covey.agents.workspace import Workspace
 from covey.host.feature import Feature, SlashCommand, ToolDeclaration
 from covey.host.inputs import checked, deliver, enqueue
 from covey.host.table import Context, MethodTable, handles
-from covey.machine.local.processes import Processes
-from covey.machine.local.secrets.variables import credentials_in
-from covey.machine.local.shell import Confinement, LaunchError
-from covey.machine.local.workspace import Workspace
-from covey.protocol.base import well_formed
+from covey.machine.configs import Configs
 from covey.protocol.errors import invalid, over_limit
 from covey.protocol.events import Input, TurnEnd
 from covey.protocol.goals import Goal, GoalChanged, GoalChecked, GoalState
@@ -27,7 +24,6 @@ from covey.protocol.methods.sessions import Command
 from covey.protocol.senders import Sender
 from covey.protocol.sessions import Summary
 from covey.protocol.state import SessionState
-from covey.settings.settings import Settings
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -61,13 +57,10 @@ END_GOAL = ToolDeclaration(
 
 
 class Goals(Feature):
-    def __init__(
-        self, store: Store, settings: Settings, table: MethodTable, processes: Processes
-    ) -> None:
+    def __init__(self, store: Store, configs: Configs, table: MethodTable) -> None:
         self._store = store
-        self._settings = settings
+        self._configs = configs
         self._table = table
-        self._processes = processes
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         return [SlashCommand(ABOUT, self._command)]
@@ -76,7 +69,7 @@ class Goals(Feature):
         return [END_GOAL]
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks | None:
-        return _GoalHooks(self._processes, turn, workspace) if turn.session.goal else None
+        return _GoalHooks(turn, workspace) if turn.session.goal else None
 
     def settle(self, tx: Transaction, session: SessionState) -> None:
         """An active goal always has a turn, an input or a reply on its way. Otherwise it ends."""
@@ -112,7 +105,7 @@ class Goals(Feature):
         prompt = checked(Input("", "queue", request.text.strip()))
         cwd = Path((await self._store.session(request.session_id)).cwd)
         check = (request.check or "").strip() or None
-        goal = Goal(prompt.text, check, self._settings.config(cwd).limits.max_goal_turns)
+        goal = Goal(prompt.text, check, (await self._configs.of(cwd)).limits.max_goal_turns)
 
         def work(tx: Transaction, session: SessionState) -> Summary:
             tx.append(session, GoalChanged(goal))
@@ -140,8 +133,7 @@ class Goals(Feature):
 
 
 class _GoalHooks(Hooks):
-    def __init__(self, processes: Processes, turn: Turn, workspace: Workspace) -> None:
-        self._processes = processes
+    def __init__(self, turn: Turn, workspace: Workspace) -> None:
         self._turn = turn
         self._workspace = workspace
         self._tool = END_GOAL.run_by(self._end)
@@ -176,29 +168,11 @@ class _GoalHooks(Hooks):
 
     async def _check(self, command: str) -> GoalChecked:
         self._turn.stream("activity", f"Checking the goal: {command}")
-        try:
-            result = await self._workspace.shell.run(
-                command,
-                await self._confinement(),
-                timeout=CHECK_SECONDS,
-                show=lambda _: None,
-                credentials=credentials_in(self._turn.session.mode),
-            )
-        except LaunchError as error:
-            return GoalChecked(command, False, str(error))
-        secrets = self._workspace.secrets
-        await secrets.refresh(f"{command}\n{result.output.text}")
-        output = well_formed(secrets.masker.mask(result.output.text)[-OUTPUT_CHARACTERS:])
+        result = await self._workspace.run_check(command, self._turn.session.mode, CHECK_SECONDS)
+        output = result.output[-OUTPUT_CHARACTERS:]
         if result.timed_out:
             output += f"\n[Stopped after {CHECK_SECONDS} s.]"
-        return GoalChecked(command, result.exit_code == 0 and not result.timed_out, output)
-
-    async def _confinement(self) -> Confinement:
-        """The person chose the command, so it needs no approval. But it runs the agent's code."""
-        mode = self._turn.session.mode
-        if mode == "full" or not (await self._processes.sandbox()).available:
-            return "none"
-        return "read-only" if mode == "plan" else "folder"
+        return GoalChecked(command, result.passed, output)
 
     async def _end(self, arguments: EndGoal, call: Call) -> Output:
         def effect(tx: Transaction) -> str:

@@ -7,6 +7,8 @@ from covey.protocol.events import Payload
 
 WorktreeState = Literal["open", "merged", "discarded"]
 
+NAMED_FILES = 20
+
 
 class Worktree(Wire):
     path: str
@@ -47,3 +49,16 @@ def describe_kept(ref: str) -> str:
     if not ref:
         return ""
     return f" Its unmerged work is kept as {ref}. To get it back: git branch recovered {ref}"
+
+
+def name_some(files: list[str]) -> str:
+    names = ", ".join(files[:NAMED_FILES]) or "no file"
+    return names + (f" and {len(files) - NAMED_FILES} more" if len(files) > NAMED_FILES else "")
+
+
+def describe_vanishing(worktree: Worktree) -> str:
+    return (
+        f"The worktree {worktree.path} was removed, wholly or in part, and not by Covey. Covey "
+        f"makes it again from what git has: the commits of {worktree.branch}, and what was staged. "
+        "Other changes to the removed files are gone."
+    )

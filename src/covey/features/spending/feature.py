@@ -8,21 +8,22 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
+from covey.agents.workspace import Workspace
 from covey.features.spending import budget
 from covey.features.spending.budget import Standing
 from covey.host.feature import Feature
-from covey.machine.local.workspace import Workspace
+from covey.machine.configs import Configs
 from covey.protocol.content import Usage
 from covey.protocol.events import TurnEnd
 from covey.protocol.spending import TOKENS_PER_DOLLAR, weighted_tokens
 from covey.protocol.state import SessionState
 from covey.settings.config import LimitsConfig
-from covey.settings.settings import Settings
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -32,15 +33,16 @@ NOTICEABLE_SECONDS = 0.5
 
 
 class Spending(Feature):
-    def __init__(self, store: Store, settings: Settings, *, can_ask: bool) -> None:
+    def __init__(self, store: Store, configs: Configs, *, can_ask: bool) -> None:
         self._store = store
-        self._settings = settings
+        self._configs = configs
         self._can_ask = can_ask
         self._queues: WeakValueDictionary[str, _RequestQueue] = WeakValueDictionary()
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        limits = self._settings.config(workspace.cwd).limits
-        return _SpendingHooks(self._store, turn, limits, self._queue_of, can_ask=self._can_ask)
+        return _SpendingHooks(
+            self._store, self._configs, turn, self._queue_of, can_ask=self._can_ask
+        )
 
     def _queue_of(self, errand_id: str) -> "_RequestQueue":
         """A queue lasts for as long as the hooks of some turn refer to it."""
@@ -86,18 +88,22 @@ class _SpendingHooks(Hooks):
     def __init__(
         self,
         store: Store,
+        configs: Configs,
         turn: Turn,
-        limits: LimitsConfig,
         queue_of: Callable[[str], _RequestQueue],
         *,
         can_ask: bool,
     ) -> None:
         self._store = store
+        self._configs = configs
         self._turn = turn
-        self._limits = limits
+        self._limits = LimitsConfig()
         self._queue_of = queue_of
         self._can_ask = can_ask
         self._queue = queue_of(turn.session.errand.errand_id)
+
+    async def before_turn(self) -> None:
+        self._limits = (await self._configs.of(Path(self._turn.session.cwd))).limits
 
     async def before_request(self, forecast: Usage) -> TurnEnd | None:
         self._queue = self._queue_of(self._turn.session.errand.errand_id)

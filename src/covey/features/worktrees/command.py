@@ -1,7 +1,6 @@
 """`/worktree`, for the terminal and editors."""
 
-from covey.features.worktrees.review import describe
-from covey.host.services import Services
+from covey.host.table import MethodTable
 from covey.protocol.errors import conflict, invalid
 from covey.protocol.methods import worktrees as api
 from covey.protocol.methods.sessions import Command
@@ -15,10 +14,10 @@ ABOUT = Command(
 )
 
 
-async def run(host: Services, session: SessionState, args: str) -> str:
+async def run(table: MethodTable, session: SessionState, args: str) -> str:
     force = args.endswith("--force")
     text = args.removesuffix("--force").strip()
-    request, own = host.api.request, session.session_id
+    request, own = table.request, session.session_id
     match text.split():
         case [] if session.worktree is None:
             return _list(await request(api.WorktreeList()))
@@ -45,8 +44,21 @@ async def run(host: Services, session: SessionState, args: str) -> str:
             worktree = review.worktree
             target = review.target or "a detached HEAD"
             facts = f"{worktree.state}, on {worktree.branch}, merges into {target}"
-            return f"{worktree.path} ({facts}){describe_kept(worktree.kept)}\n{describe(review)}"
+            heading = f"{worktree.path} ({facts}){describe_kept(worktree.kept)}"
+            return f"{heading}\n{describe_review(review)}"
     raise invalid(f"Use /worktree {ABOUT.usage}", field="$.args")
+
+
+def describe_review(review: api.WorktreeReview) -> str:
+    lines = [
+        f"{file.change} {file.path} "
+        + ("(binary)" if file.added is None else f"(+{file.added} -{file.removed})")
+        for file in review.files
+    ]
+    lines += [f"left out of a merge: {path}" for path in review.left_out]
+    if review.vanished:
+        lines.append("Its folder was removed, with whatever was not committed.")
+    return "\n".join(lines) or "No unmerged changes."
 
 
 def _list(listing: api.WorktreeListing) -> str:

@@ -1,31 +1,30 @@
-"""Sessions in their own git worktrees. The other modules load when the first one is used."""
+"""Giving a session its worktree, and having that ready for each turn."""
 
-import asyncio
 import logging
-import os
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import Tool
+from covey.agents.workspace import Workspace
+from covey.common.background import Background
 from covey.common.worktree_paths import worktree_around
-from covey.features.worktrees import members
+from covey.features.worktrees import command, members
+from covey.features.worktrees.handlers import Checkpoint, SuspectScripts, WorktreeHandlers
+from covey.features.worktrees.members import StoredMembers
+from covey.features.worktrees.tool import WORKTREE, WorktreeTool
 from covey.host.feature import Change, Feature, SlashCommand, ToolDeclaration
-from covey.host.services import Services
-from covey.machine.local.checkpoints.ignored_files import is_build_output
-from covey.machine.local.workspace import Workspace
-from covey.machine.local.worktrees.ledger import LEDGER, Ledger
-from covey.machine.needs import EditFile, Need
+from covey.host.table import MethodTable
+from covey.machine.interface import Machine
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
+from covey.settings.settings import Settings
+from covey.store.store import Store
 from covey.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from covey.features.worktrees.keeper import Keeper
 
 logger = logging.getLogger(__name__)
 
@@ -37,31 +36,30 @@ IN_WORKTREE = (
 
 
 class Worktrees(Feature):
-    def __init__(self, host: Services) -> None:
-        super().__init__(host)
-        self.leads: set[str] = set()
-        """The sessions known here to have had a child with a worktree."""
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        machine: Machine,
+        table: MethodTable,
+        checkpoint: Checkpoint,
+        suspect_scripts: SuspectScripts,
+    ) -> None:
+        self._store = store
+        self._worktrees = machine.worktrees
+        self._table = table
+        self._handlers = WorktreeHandlers(
+            store, settings, self._worktrees, checkpoint, suspect_scripts
+        )
+        self._builds = Background()
+        self._leads: set[str] = set()
+        """The sessions known here to have had a child with a worktree. They get the tool."""
 
-    @cached_property
-    def keeper(self) -> "Keeper":
-        from covey.features.worktrees.keeper import Keeper
-
-        return Keeper(self.host)
-
-    def was_ever_used(self) -> bool:
-        """One `stat`, which spares a home without worktrees a query in each turn."""
-        return os.path.isdir(self.host.home.path / LEDGER)
-
-    async def start(self) -> None:
-        if not self.was_ever_used():
-            return
-        cut_merges = await asyncio.to_thread(Ledger(self.host.home).merges)
-        if cut_merges:
-            self.keeper.merger.finish_cut_merges()
+    def handlers(self) -> Sequence[object]:
+        return [self._handlers]
 
     async def close(self) -> None:
-        if "keeper" in vars(self):
-            await self.keeper.close()
+        await self._builds.cancel()
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
@@ -71,26 +69,24 @@ class Worktrees(Feature):
         if request.worktree:
             return await self._plan(session)
         root = worktree_around(Path(session.cwd))
-        if root and (shared := await self.keeper.find(str(root))):
+        if root and (shared := await self._worktrees.find(str(root))):
             return lambda tx, new: members.join(tx, new, shared, new.cwd)
         return None
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
-        from covey.features.worktrees import command
-
-        return [SlashCommand(command.ABOUT, partial(command.run, self.host))]
+        return [SlashCommand(command.ABOUT, partial(command.run, self._table))]
 
     async def prepare_folder(self, turn: Turn) -> None:
-        if turn.session.worktree:
-            await self.keeper.open_for(turn)
+        if worktree := turn.session.worktree:
+            stored = StoredMembers(self._store, worktree.path, turn)
+            await self._worktrees.make(worktree.path, turn.session.session_id, stored, reopen=True)
 
     def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:
-        from covey.features.worktrees.declaration import WORKTREE
-
         return [WORKTREE]
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        return _WorktreeHooks(self, turn)
+        tool = WorktreeTool(self._store, self._worktrees, self._handlers, turn.session.session_id)
+        return _WorktreeHooks(self._store, turn, self._leads, WORKTREE.run_by(tool.run))
 
     def settle(self, tx: Transaction, session: SessionState) -> None:
         """Enrols the sessions that are made without `prepare`: imported ones and forks."""
@@ -98,61 +94,53 @@ class Worktrees(Feature):
             members.enrol(tx, session.session_id, session.worktree)
         elif session.forked_from:
             root = worktree_around(Path(session.cwd))
-            if root and (others := members.members(tx, str(root))):
+            if root and (others := members.members_of(tx, str(root))):
                 members.join(tx, session, members.worktree_of(others[0]), session.cwd)
 
     async def deleted(self, session: SessionState) -> None:
-        self.leads.discard(session.session_id)
-        if session.worktree:
+        self._leads.discard(session.session_id)
+        if worktree := session.worktree:
+            stored = StoredMembers(self._store, worktree.path)
             try:
-                await self.keeper.release(session)
+                await self._worktrees.release(members.as_member(session), stored)
             except CoveyError as error:
-                logger.warning("The worktree %s stays: %s", session.worktree.path, error.message)
+                logger.warning("The worktree %s stays: %s", worktree.path, error.message)
 
     async def _plan(self, planned: SessionState) -> Change:
-        worktree, cwd = await self.keeper.plan(Path(planned.cwd), planned.session_id)
+        worktree, cwd = await self._worktrees.plan(Path(planned.cwd), planned.session_id)
 
         def change(tx: Transaction, session: SessionState) -> None:
             members.join(tx, session, worktree, str(cwd))
-            tx.afterwards.append(partial(self.keeper.build_soon, session.session_id, worktree))
+            tx.afterwards.append(partial(self._build_soon, worktree.path, session.session_id))
             if session.parent_id:
                 members.mark_lead(tx, session.parent_id)
-                tx.afterwards.append(partial(self.leads.add, session.parent_id))
+                tx.afterwards.append(partial(self._leads.add, session.parent_id))
 
         return change
 
+    def _build_soon(self, path: str, session_id: str) -> None:
+        """If this fails, the session's first turn tries again and reports the cause."""
+        stored = StoredMembers(self._store, path)
+        self._builds.start(self._worktrees.make(path, session_id, stored, reopen=False))
+
 
 class _WorktreeHooks(Hooks):
-    def __init__(self, feature: Worktrees, turn: Turn) -> None:
-        self._feature = feature
+    def __init__(self, store: Store, turn: Turn, leads: set[str], tool: Tool[Any]) -> None:
+        self._store = store
         self._turn = turn
+        self._leads = leads
+        self._tool = tool
         self._session_id = turn.session.session_id
 
     async def before_turn(self) -> None:
-        is_lead = partial(members.is_lead, session_id=self._session_id)
-        if self._feature.was_ever_used() and await self._feature.host.store.read(is_lead):
-            self._feature.leads.add(self._session_id)
+        if await self._store.read(lambda tx: members.is_lead(tx, self._session_id)):
+            self._leads.add(self._session_id)
 
     def tools(self) -> Sequence[Tool[Any]]:
-        return self._tools if self._session_id in self._feature.leads else ()
-
-    async def before_effect(self, need: Need | None = None) -> None:
-        if isinstance(need, EditFile) and (root := worktree_around(need.path)):
-            await asyncio.to_thread(self._note_written, root, need.path.relative_to(root))
-
-    def _note_written(self, root: Path, file: Path) -> None:
-        """What an agent writes itself is work, even where builds put their output."""
-        if any(is_build_output(root / path) for path in (file, *file.parents[:-1])):
-            Ledger(self._feature.host.home).add_written(str(root), str(file))
+        return [self._tool] if self._session_id in self._leads else ()
 
     async def facts(self) -> dict[str, str]:
         if (worktree := self._turn.session.worktree) is None:
             return {}
         place = {"branch": worktree.branch, "base": worktree.base, "source": worktree.source}
         return {"worktree": IN_WORKTREE.format(**place)}
-
-    @cached_property
-    def _tools(self) -> Sequence[Tool[Any]]:
-        from covey.features.worktrees.tool import WorktreeTool
-
-        return [WorktreeTool(self._feature.host, self._feature.keeper, self._session_id).tool()]

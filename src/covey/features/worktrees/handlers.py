@@ -1,88 +1,185 @@
-"""Reviewing, merging and discarding a session's worktree. What does the work loads on first use."""
+"""Reviewing, merging and discarding a session's worktree, for a person or for an agent."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from covey.features.scripts.feature import Scripts
-from covey.features.worktrees.feature import Worktrees
-from covey.features.worktrees.members import worktree_of
+from msgspec.structs import replace
+
+from covey.features.worktrees.members import StoredMembers, worktree_of
+from covey.host.places import place_of
 from covey.host.table import Context, handles
+from covey.host.team.authority import check_descendant
+from covey.machine.interface.worktrees import (
+    Actor,
+    MergePlan,
+    MergeRequest,
+    MergeSupervisor,
+    Worktrees,
+)
+from covey.protocol.errors import forbidden, not_found
 from covey.protocol.methods import worktrees as api
 from covey.protocol.sessions import Summary
 from covey.protocol.state import SessionState
+from covey.protocol.worktrees import Worktree
+from covey.settings.settings import Settings
+from covey.store.store import Store
 
-if TYPE_CHECKING:
-    from covey.features.worktrees.authority import Authority
-    from covey.machine.local.worktrees.merging import Merge
+Checkpoint = Callable[[str | None, list[Path]], AbstractAsyncContextManager[None]]
+"""Counts what a block does to these files as that session's work, to be shown and undone."""
 
+SuspectScripts = Callable[[list[Path]], Awaitable[None]]
+"""Notes that an agent's work is about to reach these files, in case scripts are among them."""
 
-@handles(api.WorktreeChanges)
-async def changes(
-    ctx: Context[api.WorktreeReview], request: api.WorktreeChanges
-) -> api.WorktreeReview:
-    from covey.features.worktrees import review
-
-    session, _ = await _target(ctx, request.session_id)
-    return await review.changes(ctx.host.feature(Worktrees).keeper, worktree_of(session))
+Vet = Callable[[MergePlan], Awaitable[None]]
 
 
-@handles(api.WorktreeDiff)
-async def diff(ctx: Context[api.WorktreePatch], request: api.WorktreeDiff) -> api.WorktreePatch:
-    from covey.features.worktrees import review
+class WorktreeHandlers:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        worktrees: Worktrees,
+        checkpoint: Checkpoint,
+        suspect_scripts: SuspectScripts,
+    ) -> None:
+        self._store = store
+        self._settings = settings
+        self._worktrees = worktrees
+        self._checkpoint = checkpoint
+        self._suspect_scripts = suspect_scripts
 
-    session, authority = await _target(ctx, request.session_id)
-    keeper = ctx.host.feature(Worktrees).keeper
-    return await review.diff(keeper, worktree_of(session), request.path, authority)
+    @handles(api.WorktreeChanges)
+    async def changes(
+        self, ctx: Context[api.WorktreeReview], request: api.WorktreeChanges
+    ) -> api.WorktreeReview:
+        session, _ = await self._target(ctx, request.session_id)
+        return await self._worktrees.review(worktree_of(session))
+
+    @handles(api.WorktreeDiff)
+    async def diff(
+        self, ctx: Context[api.WorktreePatch], request: api.WorktreeDiff
+    ) -> api.WorktreePatch:
+        session, agent_id = await self._target(ctx, request.session_id)
+        reader = await self.actor(agent_id) if agent_id else None
+        return await self._worktrees.diff(worktree_of(session), request.path, reader)
+
+    @handles(api.WorktreeMerge)
+    async def merge(
+        self, ctx: Context[api.WorktreeMergeResult], request: api.WorktreeMerge
+    ) -> api.WorktreeMergeResult:
+        session, agent_id = await self._target(ctx, request.session_id)
+
+        async def vet(plan: MergePlan) -> None:
+            if agent_id:
+                await self._require_allowed(agent_id, worktree_of(session), plan.files)
+            await self._suspect_scripts(plan.files)
+
+        return await self.merge_vetted(session, vet, request.message, request.revision)
+
+    @handles(api.WorktreeDiscard)
+    async def discard(self, ctx: Context[Summary], request: api.WorktreeDiscard) -> Summary:
+        session, agent_id = await self._target(ctx, request.session_id)
+        worktree, force = worktree_of(session), request.force
+        if agent_id:
+            await self._require_allowed(agent_id, worktree, [])
+            force = force and await self._worktrees.is_unmerged(worktree)
+            if force and (await self._store.session(agent_id)).mode != "full":
+                message = "Dropping unmerged work needs approval, and a script cannot ask."
+                raise forbidden(message, "session", agent_id)
+        await self._worktrees.discard(worktree, self._members(worktree.path), force=force)
+        return (await self._store.session(request.session_id)).summary()
+
+    @handles(api.WorktreeList)
+    async def listing(
+        self, ctx: Context[api.WorktreeListing], request: api.WorktreeList
+    ) -> api.WorktreeListing:
+        listed = []
+        for each in await self._worktrees.listing():
+            sessions = await self._members(each.path).sessions()
+            title = (sessions[0].title if sessions else "") or each.title
+            session_ids = [session.session_id for session in sessions]
+            listed.append(replace(each, title=title, session_ids=session_ids))
+        return api.WorktreeListing(listed)
+
+    @handles(api.WorktreeRemove)
+    async def remove(
+        self, ctx: Context[api.WorktreeRemoved], request: api.WorktreeRemove
+    ) -> api.WorktreeRemoved:
+        if (worktree := await self._worktrees.find(request.path)) is None:
+            raise not_found("worktree", request.path)
+        members = self._members(worktree.path)
+        kept = await self._worktrees.discard(worktree, members, force=request.force)
+        return api.WorktreeRemoved(kept)
+
+    async def merge_vetted(
+        self,
+        session: SessionState,
+        vet: Vet,
+        message: str | None = None,
+        revision: str | None = None,
+    ) -> api.WorktreeMergeResult:
+        """`vet` refuses a merge by raising. What is merged counts as the parent's work."""
+        worktree = worktree_of(session)
+        request = MergeRequest(worktree, await self.actor(session.session_id), message, revision)
+        async with AsyncExitStack() as stack:
+            supervisor = _Supervisor(vet, partial(self._checkpoint, session.parent_id), stack)
+            return await self._worktrees.merge(request, self._members(worktree.path), supervisor)
+
+    async def check_authority(self, agent_id: str, session: SessionState) -> None:
+        """An agent may handle only a worktree that was made for one of its descendants."""
+        check_descendant(agent_id, session, "handle the worktrees of")
+        owner_id = Path(worktree_of(session).path).name
+        owner = await self._store.read(lambda tx: tx.find(owner_id))
+        if owner is None or agent_id not in owner.ancestors:
+            message = (
+                "That session only shares a worktree, which was not made for a child of yours."
+            )
+            raise forbidden(message, "session", session.session_id)
+
+    async def actor(self, session_id: str) -> Actor:
+        """With the mode that the session has now."""
+        session = await self._store.session(session_id)
+        return Actor(place_of(session, self._settings), session.mode)
+
+    async def _target(self, ctx: Context[Any], session_id: str) -> tuple[SessionState, str | None]:
+        """The session of a request, and the id of the agent that asks, unless a person does."""
+        session = await self._store.session(session_id)
+        if ctx.actor is None:
+            return session, None
+        await self.check_authority(ctx.actor.session_id, session)
+        return session, ctx.actor.session_id
+
+    async def _require_allowed(self, agent_id: str, worktree: Worktree, files: list[Path]) -> None:
+        """Refuse unless the agent could edit these files without asking."""
+        verdict = await self._worktrees.judge(await self.actor(agent_id), worktree, files)
+        if verdict.decision != "allow":
+            raise forbidden(verdict.reason, "session", agent_id)
+
+    def _members(self, path: str) -> StoredMembers:
+        return StoredMembers(self._store, path)
 
 
-@handles(api.WorktreeMerge)
-async def merge(
-    ctx: Context[api.WorktreeMergeResult], request: api.WorktreeMerge
-) -> api.WorktreeMergeResult:
-    session, authority = await _target(ctx, request.session_id)
+class _Supervisor(MergeSupervisor):
+    """`stack` ends the checkpoint if the machine never reports the end of the change."""
 
-    async def vet(planned: "Merge") -> None:
-        if authority:
-            await authority.require(authority.edits_of(planned))
-        root = planned.work.source.root
-        await ctx.host.feature(Scripts).reviews.suspect(root / path for path in planned.paths)
+    def __init__(
+        self,
+        vet: Vet,
+        checkpoint: Callable[[list[Path]], AbstractAsyncContextManager[None]],
+        stack: AsyncExitStack,
+    ) -> None:
+        self._vet = vet
+        self._checkpoint = checkpoint
+        self._stack = stack
 
-    keeper = ctx.host.feature(Worktrees).keeper
-    return await keeper.merge(session, request.message, request.revision, vet)
+    async def vet(self, plan: MergePlan) -> None:
+        await self._vet(plan)
 
+    async def before_change(self, files: list[Path]) -> None:
+        await self._stack.enter_async_context(self._checkpoint(files))
 
-@handles(api.WorktreeDiscard)
-async def discard(ctx: Context[Summary], request: api.WorktreeDiscard) -> Summary:
-    session, authority = await _target(ctx, request.session_id)
-    keeper, worktree = ctx.host.feature(Worktrees).keeper, worktree_of(session)
-    force = request.force
-    if authority:
-        await authority.require([authority.stand_in])
-        if force := force and await keeper.is_unmerged(worktree):
-            await authority.require_leave_to_drop_work()
-    await keeper.discard(worktree, force=force)
-    return (await ctx.host.session(request.session_id)).summary()
-
-
-@handles(api.WorktreeList)
-async def list_worktrees(
-    ctx: Context[api.WorktreeListing], request: api.WorktreeList
-) -> api.WorktreeListing:
-    return api.WorktreeListing(await ctx.host.feature(Worktrees).keeper.listing())
-
-
-@handles(api.WorktreeRemove)
-async def remove(
-    ctx: Context[api.WorktreeRemoved], request: api.WorktreeRemove
-) -> api.WorktreeRemoved:
-    keeper = ctx.host.feature(Worktrees).keeper
-    return api.WorktreeRemoved(await keeper.remove(request.path, force=request.force))
-
-
-async def _target(ctx: Context[Any], session_id: str) -> "tuple[SessionState, Authority | None]":
-    """A person needs no `Authority`."""
-    from covey.features.worktrees.authority import Authority
-
-    session = await ctx.host.session(session_id)
-    if ctx.actor is None:
-        return session, None
-    return session, await Authority.over(ctx.host, ctx.actor.session_id, session)
+    async def after_change(self) -> None:
+        await self._stack.aclose()

@@ -4,14 +4,67 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from covey.agents.interface import Turn
 from covey.common.worktree_paths import original
+from covey.host.inputs import deliver
+from covey.machine.interface.worktrees import Member, Members
 from covey.protocol.errors import busy, invalid
+from covey.protocol.events import Input, StepWarning
 from covey.protocol.state import SessionState
-from covey.protocol.worktrees import Worktree, WorktreeChanged
+from covey.protocol.worktrees import Worktree, WorktreeChanged, describe_kept, describe_vanishing
+from covey.store.store import Store
 from covey.store.transaction import Transaction
+
+DISCARDED = (
+    "Your worktree was discarded, with all that was not merged. You now have a fresh one, "
+    "from the checkout's latest commit."
+)
 
 _MEMBER = "worktree"
 _LEAD = ("worktrees", "lead")
+
+
+class StoredMembers(Members):
+    def __init__(self, store: Store, path: str, turn: Turn | None = None) -> None:
+        """A `turn` that is opening the worktree must see its new state, so it records that."""
+        self._store = store
+        self._path = path
+        self._turn = turn
+
+    async def sessions(self) -> list[SessionState]:
+        return await self._store.read(lambda tx: members_of(tx, self._path))
+
+    async def get(self, session_id: str) -> Member:
+        return as_member(await self._store.session(session_id))
+
+    async def titles(self) -> list[str]:
+        return [session.title for session in await self.sessions()]
+
+    async def check_idle(self, *, jobs_too: bool) -> None:
+        for member in await self.sessions():
+            name = f"The session {member.title or member.session_id!r}"
+            if member.status != "idle":
+                message = f"{name} is at work in this worktree. Wait for it, or stop it."
+                raise busy(message, member.session_id)
+            if jobs_too and any(task.state == "running" for task in member.tasks):
+                message = f"{name} has a job running in this worktree. Stop it."
+                raise busy(message, member.session_id)
+
+    async def record(self, worktree: Worktree) -> None:
+        if self._turn:
+            await self._turn.transact(lambda tx, _: _record_state(tx, worktree))
+        else:
+            await self._store.write(lambda tx: _record_state(tx, worktree))
+
+    async def record_vanishing(self) -> None:
+        def work(tx: Transaction) -> None:
+            for member in members_of(tx, self._path):
+                news = describe_vanishing(worktree_of(member))
+                tx.append(member, StepWarning(news))
+                for_model = f"{news} Check what is there before you go on."
+                deliver(tx, member, Input("", "inject", for_model))
+
+        await self._store.write(work)
 
 
 def join(tx: Transaction, session: SessionState, worktree: Worktree, cwd: str) -> None:
@@ -24,32 +77,21 @@ def enrol(tx: Transaction, session_id: str, worktree: Worktree) -> None:
         tx.records.put(session_id, _MEMBER, worktree.path, True)
 
 
-def members(tx: Transaction, path: str) -> list[SessionState]:
+def members_of(tx: Transaction, path: str) -> list[SessionState]:
     return [tx.session(session_id) for session_id in tx.records.holders(_MEMBER, path)]
-
-
-def announce(tx: Transaction, worktree: Worktree) -> None:
-    """Give each member the worktree's new state and base."""
-    for member in members(tx, worktree.path):
-        changed = replace(worktree, origin=member.folder)
-        if changed != member.worktree:
-            tx.append(member, WorktreeChanged(changed, member.cwd))
-
-
-def check_idle(tx: Transaction, path: str, *, jobs_too: bool) -> None:
-    for member in members(tx, path):
-        name = f"The session {member.title or member.session_id!r}"
-        if member.status != "idle":
-            message = f"{name} is at work in this worktree. Wait for it, or stop it."
-            raise busy(message, member.session_id)
-        if jobs_too and any(task.state == "running" for task in member.tasks):
-            raise busy(f"{name} has a job running in this worktree. Stop it.", member.session_id)
 
 
 def worktree_of(session: SessionState) -> Worktree:
     if session.worktree is None:
         raise invalid(f"The session {session.session_id} has no worktree.", field="$.sessionId")
     return session.worktree
+
+
+def as_member(session: SessionState) -> Member:
+    has_run = session.last_outcome is not None
+    return Member(
+        session.session_id, worktree_of(session), Path(session.cwd), session.title, has_run
+    )
 
 
 def mark_lead(tx: Transaction, session_id: str) -> None:
@@ -59,3 +101,14 @@ def mark_lead(tx: Transaction, session_id: str) -> None:
 
 def is_lead(tx: Transaction, session_id: str) -> bool:
     return bool(tx.records.get(session_id, *_LEAD, bool))
+
+
+def _record_state(tx: Transaction, worktree: Worktree) -> None:
+    """Give each member the worktree's new state and base, and tell its agent of a discard."""
+    for member in members_of(tx, worktree.path):
+        was_discarded = worktree_of(member).state == "discarded"
+        if worktree.state == "discarded" and not was_discarded and member.last_outcome:
+            deliver(tx, member, Input("", "inject", DISCARDED + describe_kept(worktree.kept)))
+        changed = replace(worktree, origin=member.folder)
+        if changed != member.worktree:
+            tx.append(member, WorktreeChanged(changed, member.cwd))

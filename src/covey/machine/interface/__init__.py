@@ -9,6 +9,7 @@ from covey.machine.interface.jobs import Jobs
 from covey.machine.interface.relay import Relay
 from covey.machine.interface.rules import Rules
 from covey.machine.interface.workspace import Place, WorkspaceHandle
+from covey.machine.interface.worktrees import Worktrees
 from covey.machine.rpc import Interface
 from covey.protocol.methods.host import SandboxState
 
@@ -26,6 +27,10 @@ class Machine(Interface):
 
     @property
     def jobs(self) -> Jobs:
+        raise NotImplementedError
+
+    @property
+    def worktrees(self) -> Worktrees:
         raise NotImplementedError
 
     async def open(self, place: Place) -> WorkspaceHandle:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from covey.common.worktree_paths import original
 from covey.machine.local.project.layout import from_repository_root
 from covey.machine.local.secrets.variables import is_passed
-from covey.machine.local.worktrees.ledger import Ledger
+from covey.machine.local.worktrees.registry import Registry
 from covey.settings.home import Home
 
 CREDENTIALS = (
@@ -149,7 +149,7 @@ class Boundaries:
 
     def worktree_folders(self) -> set[Path]:
         """The folders that hold sessions' worktrees, in any repository. One may appear any time."""
-        return Ledger(self._home).parent_folders()
+        return Registry(self._home).parent_folders()
 
     @cached_property
     def writable(self) -> list[Path]:

@@ -128,10 +128,15 @@ async def without_own_filters(folder: Path) -> dict[str, str]:
     query = ("config", "--show-scope", "-z", "--name-only", "--get-regexp", r"^filter\.")
     listing = (await git(*query, cwd=folder, ok=(0, 1, 128))).fields
     scoped = zip(listing[::2], listing[1::2], strict=True)
-    keys = [key for scope, key in scoped if scope not in ("system", "global")]
-    variables = {"GIT_CONFIG_COUNT": str(len(keys))}
-    for number, key in enumerate(keys):
-        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": ""}
+    keys = (key for scope, key in scoped if scope not in ("system", "global"))
+    return config_variables(dict.fromkeys(keys, ""))
+
+
+def config_variables(settings: Mapping[str, str]) -> dict[str, str]:
+    """An `environment` in which these settings override those of every file."""
+    variables = {"GIT_CONFIG_COUNT": str(len(settings))}
+    for number, (key, value) in enumerate(settings.items()):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     return variables
 
 

@@ -11,6 +11,7 @@ from covey.machine.local.project.rules import LocalRules
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relay import LocalRelay
 from covey.machine.local.workspaces import LocalWorkspace, Workspaces
+from covey.machine.local.worktrees.manager import LocalWorktrees
 from covey.protocol.methods.host import SandboxState
 from covey.settings.home import Home
 
@@ -24,6 +25,7 @@ class LocalMachine(Machine):
         self.settings = LocalSettings(home)
         self.processes = Processes(home)
         self.workspaces = Workspaces(home, self.settings, self.processes)
+        self._worktrees = LocalWorktrees(home, self.workspaces, self.processes)
         self._folders = LocalFolders(self.settings)
 
     @property
@@ -42,8 +44,14 @@ class LocalMachine(Machine):
     def jobs(self) -> LocalJobs:
         return self.processes.jobs
 
+    @property
+    def worktrees(self) -> LocalWorktrees:
+        return self._worktrees
+
     async def open(self, place: Place) -> LocalWorkspace:
-        return await self.workspaces.open(place)
+        workspace = await self.workspaces.open(place)
+        workspace.observers.append(self._worktrees.observer)
+        return workspace
 
     async def sandbox(self) -> SandboxState:
         return await self.processes.sandbox()
@@ -51,6 +59,8 @@ class LocalMachine(Machine):
     async def start(self) -> None:
         """End whatever dead Covey processes have left running."""
         await self.processes.start()
+        self._worktrees.start()
 
     async def close(self) -> None:
+        await self._worktrees.close()
         await self.processes.close()

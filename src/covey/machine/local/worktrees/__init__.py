@@ -1,1 +1,1 @@
-"""Making, reading, merging and removing git worktrees. Failures are `GitError`s."""
+"""Making, reading, merging and removing git worktrees. `manager` serves the host's requests."""

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import WORKTREES, worktree_around
-from covey.machine.local.git import GitError, GitOutput, git
+from covey.machine.local.git import GitError, GitOutput, config_variables, git
 from covey.machine.local.sandbox.repository import Repository, find_repository
 
 Confine = Callable[[Path], Awaitable[list[str] | None]]
@@ -64,7 +64,7 @@ class Checkout:
         place = {"GIT_DIR": str(repository.own), "GIT_WORK_TREE": str(root)}
         config = await _Config.read(root, place)
         launcher = await confine(root) if confine and config.own_programs else None
-        environment = place | _as_variables(config.overrides(launcher))
+        environment = place | config_variables(config.overrides(launcher))
         hooks_path = config.get("core.hookspath")
         return cls(root, repository, environment, hooks_path, config.own_filters, bool(launcher))
 
@@ -155,7 +155,7 @@ class _Config:
 
     @classmethod
     async def read(cls, root: Path, place: dict[str, str]) -> "_Config":
-        environment = place | _as_variables({_PROBE: "true"})
+        environment = place | config_variables({_PROBE: "true"})
         arguments = ("config", "--list", "--show-scope", "-z")
         listing = (await git(*arguments, cwd=root, environment=environment, ok=(0, 129))).fields
         # An older git ignores these variables, and would run what they are there to hold back.
@@ -218,10 +218,3 @@ def _confined(command: str, launcher: list[str], *, expands: bool) -> str:
     if expands:
         prefix = prefix.replace("%", "%%")
     return f"""exec {prefix} "$PWD" "$(cat <<'{end}'\n{command}\n{end}\n)" """
-
-
-def _as_variables(settings: dict[str, str]) -> dict[str, str]:
-    variables = {"GIT_CONFIG_COUNT": str(len(settings))}
-    for number, (key, value) in enumerate(settings.items()):
-        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return variables

@@ -1,4 +1,4 @@
-"""Merging a worktree. The result is worked out in full before the checkout is touched."""
+"""The git side of a merge. Its result is worked out in full before the checkout is touched."""
 
 import asyncio
 import os
@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from covey.common.threads import in_thread
+from covey.machine.interface.worktrees import MergePlan
+from covey.machine.local.diffs import MAX_DIFF_CHARACTERS
 from covey.machine.local.git import GitError, nul_separated
 from covey.machine.local.paths import spell
 from covey.machine.local.worktrees import submodules
@@ -15,7 +17,9 @@ from covey.machine.local.worktrees.checkout import Checkout
 from covey.machine.local.worktrees.contents import scratch_index, stage
 from covey.machine.local.worktrees.submodules import Handover
 from covey.machine.local.worktrees.work import Work, changed_files, patch
-from covey.protocol.worktrees import WorktreeFile
+from covey.protocol.errors import conflict
+from covey.protocol.methods.worktrees import WorktreeMergeResult
+from covey.protocol.worktrees import WorktreeFile, name_some
 
 GRACE = 2
 """Seconds that git has to finish changing the checkout, if Covey is killed meanwhile."""
@@ -58,8 +62,16 @@ class Merge:
     """What it changes in the source."""
     handovers: list[Handover]
 
-    async def diff(self) -> str:
-        return await patch(self.work.source, self.work.source_head, self.result)
+    @property
+    def plan(self) -> MergePlan:
+        return MergePlan(self.work.revision, [self.work.source.root / path for path in self.paths])
+
+    async def describe(self) -> str:
+        """The list of files comes first, so that none hides behind the end of a long diff."""
+        work = self.work
+        files = "".join(f"  {spell(path)}\n" for path in self.paths)
+        diff = (await patch(work.source, work.source_head, self.result))[:MAX_DIFF_CHARACTERS]
+        return f"Merge {work.worktree.branch} into {work.target_in_words}:\n{files}{diff}"
 
     async def apply(self) -> None:
         """One git command changes the source. If that is cut short, `finish_cut` completes it."""
@@ -72,7 +84,51 @@ class Merge:
         await work.source.git("merge", *_FAST_FORWARD, self.result, grace=GRACE)
 
 
-async def plan_merge(work: Work, messages: Messages) -> Merge | NoMerge:
+async def plan_merge(work: Work, messages: Messages, revision: str | None) -> Merge | NoMerge:
+    """`revision` is that of the review which the merge must match, if there was one."""
+    if revision not in (None, work.revision):
+        cause = (
+            "The worktree or the checkout has changed since it was reviewed. Review it again: "
+            f"it would now merge into {work.target_in_words}."
+        )
+        raise conflict(cause, "worktree", work.worktree.path)
+    if revision is None and await _brings_foreign_commits(work):
+        base, head = work.worktree.base[:12], work.source_head[:12]
+        reason = (
+            f"The worktree began at {base}, which is not on {work.target_in_words}, so commits "
+            "that are not the session's would come along. Switch back, or have the session commit "
+            f"and run `git rebase --onto {head} {base}`. A person can take them all in the "
+            "Worktree panel, or with `/worktree merge --force`."
+        )
+        return NoMerge("refused", [], reason)
+    return await _plan_commits(work, messages)
+
+
+def result_of(merge: Merge | NoMerge, work: Work) -> WorktreeMergeResult:
+    files = [spell(path) for path in merge.paths]
+    names = name_some(files)
+    left_out = [spell(path) for path in work.outside_git if path not in merge.paths]
+    stays = ""
+    if left_out:
+        stays = f" Git tracks none of this, so it stays in the worktree: {name_some(left_out)}."
+    if isinstance(merge, Merge):
+        message = f"Merged into {work.target_in_words}: {names}."
+        if merge.handovers:
+            message += " Run `git submodule update` there to see the submodules' new commits."
+        return WorktreeMergeResult("merged", files, message + stays, merge.result)
+    messages = {
+        "nothing": f"There is nothing to merge.{stays}",
+        "conflict": f"Not merged, and nothing was changed. These files conflict: {names}. Have the "
+        f"session commit its work, run `git merge {work.source_head[:12]}` and resolve that; "
+        "then merge again.",
+        "overlap": f"Not merged, and nothing was changed. Uncommitted changes in "
+        f"{work.source.root} are in the way: {names}. Commit or move them, then merge again.",
+        "refused": f"Not merged{f' because of {names}' if files else ''}. {merge.reason}",
+    }
+    return WorktreeMergeResult(merge.outcome, files, messages[merge.outcome])
+
+
+async def _plan_commits(work: Work, messages: Messages) -> Merge | NoMerge:
     source, head, tip = work.source, work.source_head, work.tip
     await source.check_at_rest()
     if work.own:
@@ -111,7 +167,7 @@ async def plan_merge(work: Work, messages: Messages) -> Merge | NoMerge:
     return Merge(work, tip, result, paths, handovers)
 
 
-async def brings_foreign_commits(work: Work) -> bool:
+async def _brings_foreign_commits(work: Work) -> bool:
     """Whether the source has left the commit that the worktree began at, and would get it back."""
     source, base = work.source, work.worktree.base
     if str(source.root) != work.worktree.source or not await source.find(f"{base}^{{commit}}"):
@@ -177,7 +233,7 @@ async def _need_a_filter(work: Work, paths: list[str]) -> list[str]:
 
 
 async def _plan_handovers(work: Work, result: str, paths: list[str]) -> list[Handover] | NoMerge:
-    """See to it that the source can have each commit that the merge records for a submodule."""
+    """Plan how the source gets each commit that the merge records for a submodule."""
     handovers = []
     changed = set(map(Path, paths))
     for inner in work.inner:

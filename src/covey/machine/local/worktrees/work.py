@@ -1,17 +1,29 @@
-"""What has been done in a worktree. Reading it changes no file, index or branch."""
+"""What has been done in a worktree: reading it, and saving it before the worktree goes."""
 
 import hashlib
+import itertools
 import os
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from covey.common.threads import in_thread
+from covey.machine.local.git import nul_separated
+from covey.machine.local.paths import spell
 from covey.machine.local.worktrees import folders, submodules
 from covey.machine.local.worktrees.checkout import Checkout, Confine
-from covey.machine.local.worktrees.contents import Contents, Inner, files_below
+from covey.machine.local.worktrees.contents import (
+    Contents,
+    Inner,
+    files_below,
+    scratch_index,
+    stage,
+)
 from covey.protocol.worktrees import Worktree, WorktreeFile
+
+KEPT_REFS = "refs/covey/kept"
 
 _CHANGES: dict[str, Literal["added", "modified", "deleted"]] = {"A": "added", "D": "deleted"}
 _BY_PRODUCTS = (".log", ".pid")
@@ -43,7 +55,10 @@ class Work:
 
     @classmethod
     async def read(cls, worktree: Worktree, confine: Confine, written: Sequence[str]) -> "Work":
-        """`written` are files that count as work even where they look like build output."""
+        """It changes no file, index or branch.
+
+        `written` are files that count as work even where they look like build output.
+        """
         source = await folders.open_source(worktree, confine)
         head = await source.head()
         own, inner_commits = None, {}
@@ -80,6 +95,10 @@ class Work:
         """Names what a review shows: these changes, for this branch of this checkout."""
         facts = "\0".join([self.tree, self.base, self.target, str(self.source.root)])
         return hashlib.sha256(os.fsencode(facts)).hexdigest()[:40]
+
+    @property
+    def target_in_words(self) -> str:
+        return f"{spell(self.target) or 'the detached HEAD'} in {self.source.root}"
 
     @property
     def outside_git(self) -> list[str]:
@@ -155,3 +174,55 @@ async def _left_out_of(contents: Contents, own: Checkout, paths: Sequence[str]) 
     in_tree = (await own.git("ls-tree", "-r", "-z", "--name-only", contents.tree)).fields
     held = {*in_tree, *contents.ignored}
     return [path for path in present if path not in held]
+
+
+async def keep(work: Work, title: str) -> str:
+    """Save all the work as one commit, and return the name of a ref to it.
+
+    The worktree's commits are its parents, and the worktree's files its tree. No earlier ref is
+    moved, since a person may have noted its name.
+    """
+    source, parents = work.source, await work.tips()
+    tree = await _whole_tree(work, work.own) if work.own and work.outside_git else work.tree
+    first = f"{KEPT_REFS}/{Path(work.worktree.path).name}"
+    names = itertools.chain([first], (f"{first}-{number}" for number in itertools.count(2)))
+    while await source.find(name := next(names)):
+        held = await source.git("rev-parse", f"{name}^{{tree}}", f"{name}^@")
+        if held.text.split() == [tree, *parents]:
+            return name
+    commit = await source.commit(tree, parents, f"Keep the work of {work.worktree.branch}: {title}")
+    await source.git("update-ref", name, commit, "")
+    return name
+
+
+async def _whole_tree(work: Work, own: Checkout) -> str:
+    """With ignored files, and with each inner repository that holds work as an ordinary folder."""
+    outside = [Path(path) for path in work.outside_git]
+    opened = [it.path for it in work.inner if any(path.is_relative_to(it.path) for path in outside)]
+    uncommitted = [path for inner in work.inner for path in inner.uncommitted]
+
+    def list_files() -> list[str]:
+        places = (*opened, *work.ignored, *uncommitted)
+        return sorted({file for place in places for file in files_below(own.root, place)})
+
+    async with scratch_index(own) as copy:
+        await copy.git("read-tree", work.tree)
+        if opened:
+            options = ("--force-remove", "-z", "--stdin")
+            await copy.git("update-index", *options, stdin=nul_separated(opened))
+        await stage(copy, await in_thread(list_files))
+        for path, inner in work.inner_commits.items():
+            entry = f"100644,{await _store_bundle(inner, own)},{path}.unpushed.bundle"
+            await copy.git("update-index", "--add", "--cacheinfo", entry)
+        return (await copy.git("write-tree")).text
+
+
+async def _store_bundle(inner: Checkout, own: Checkout) -> str:
+    """The blob of a bundle with the commits of `inner` that its remotes lack."""
+    descriptor, file = await in_thread(tempfile.mkstemp, prefix="covey-")
+    os.close(descriptor)
+    try:
+        await inner.git("bundle", "create", "-q", file, *submodules.UNPUSHED)
+        return (await own.git("hash-object", "-w", "--no-filters", file)).text
+    finally:
+        await in_thread(os.unlink, file)

@@ -1,4 +1,4 @@
-"""The worktrees that exist, a file each in the home, since one can outlive its sessions."""
+"""The list of worktrees. Each has a file in the home, since it can outlive its sessions."""
 
 import hashlib
 import os
@@ -17,20 +17,16 @@ from covey.settings.home import Home
 from covey.settings.locks import exclusive_soon
 from covey.settings.storage import editing, mistake, read_text
 
-LEDGER = "worktrees"
-"""The folder of the `Ledger` in the home. It exists once a worktree has been made."""
-
-
 Record = TypeVar("Record", bound=Wire)
 
 
-class LedgerEntry(Wire):
+class Registration(Wire):
     worktree: Worktree
     title: str
     is_being_made: bool = False
     """If this is false and the folder is missing, it has vanished."""
     written: list[str] = []
-    """What file tools wrote among build output, and so is work after all."""
+    """The files that an agent's file tools wrote among build output. They count as work."""
     kept: str = ""
     """The ref with its work as it was when its last session was deleted."""
 
@@ -44,39 +40,39 @@ class MergeInProgress(Wire):
     result: str
 
 
-class Ledger:
-    """Apart from `lock`, its methods wait for the disk."""
+class Registry:
+    """Apart from `lock`, its methods block."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self.folder = home.path / LEDGER
+        self._folder = home.path / "worktrees"
 
-    def put(self, entry: LedgerEntry) -> None:
+    def put(self, entry: Registration) -> None:
         with editing(self._home, self._file(entry.worktree.path, "json")) as draft:
             draft.text = msgspec.json.encode(entry).decode()
 
     def add_written(self, path: str, file: str) -> None:
         with editing(self._home, self._file(path, "json")) as draft:
             if draft.text:
-                entry = msgspec.json.decode(draft.text, type=LedgerEntry)
+                entry = msgspec.json.decode(draft.text, type=Registration)
                 entry.written = sorted({*entry.written, file})
                 draft.text = msgspec.json.encode(entry).decode()
 
-    def get(self, path: str) -> LedgerEntry | None:
-        return _read(self._file(path, "json"), LedgerEntry)
+    def get(self, path: str) -> Registration | None:
+        return _read(self._file(path, "json"), Registration)
 
-    def all(self) -> list[LedgerEntry]:
-        entries = filter(None, (_read(file, LedgerEntry) for file in self.folder.glob("*.json")))
+    def all(self) -> list[Registration]:
+        entries = filter(None, (_read(file, Registration) for file in self._folder.glob("*.json")))
         return sorted(entries, key=lambda entry: entry.worktree.path)
 
     def parent_folders(self) -> set[Path]:
         """The folders that hold worktrees. This is quick enough to ask for each command."""
         folders = set()
         with suppress(FileNotFoundError):
-            for name in os.listdir(self.folder):
+            for name in os.listdir(self._folder):
                 if name.endswith(".json"):
                     with suppress(CoveyError, FileNotFoundError):
-                        folders.add(_parent_folder(self.folder, name))
+                        folders.add(_parent_folder(self._folder, name))
         return folders
 
     def remove(self, path: str) -> None:
@@ -90,26 +86,26 @@ class Ledger:
         self._file(root, "merge").unlink(missing_ok=True)
 
     def merges(self) -> dict[str, MergeInProgress]:
-        """By checkout. One is cut short if nobody holds that checkout's lock."""
-        found = (_read(file, MergeInProgress) for file in self.folder.glob("*.merge"))
+        """By checkout. If nobody holds that checkout's lock, the merge was cut short."""
+        found = (_read(file, MergeInProgress) for file in self._folder.glob("*.merge"))
         return {merge.root: merge for merge in found if merge}
 
     @asynccontextmanager
     async def lock(self, root: str) -> AsyncIterator[None]:
-        """Have a checkout to oneself in all processes. Take a worktree's before its source's."""
-        self.folder.mkdir(exist_ok=True)
+        """Lock a checkout against all processes. Take a worktree's lock before its source's."""
+        self._folder.mkdir(exist_ok=True)
         with self._file(root, "lock").open("ab") as file:
             async with exclusive_soon(file):
                 yield
 
     def _file(self, path: str, suffix: str) -> Path:
-        return self.folder / f"{hashlib.sha256(path.encode()).hexdigest()[:32]}.{suffix}"
+        return self._folder / f"{hashlib.sha256(path.encode()).hexdigest()[:32]}.{suffix}"
 
 
 @lru_cache(maxsize=4096)
-def _parent_folder(ledger: Path, name: str) -> Path:
+def _parent_folder(registry: Path, name: str) -> Path:
     """An entry's name is a digest of its path, so the answer never changes."""
-    if (entry := _read(ledger / name, LedgerEntry)) is None:
+    if (entry := _read(registry / name, Registration)) is None:
         raise FileNotFoundError(name)
     return Path(entry.worktree.path).parent
 
