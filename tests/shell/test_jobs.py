@@ -1,7 +1,7 @@
 import pytest
 
 from covey import Client
-from covey.machine.local.shell import RUNNING_JOBS
+from covey.machine.interface.jobs import RUNNING_JOBS
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionDelete
 from covey.protocol.methods.tasks import TaskList, TaskOutput, TaskStop

@@ -8,7 +8,7 @@ import struct
 import PIL.Image
 import pytest
 
-from covey.machine.local.images import load_image
+from covey.machine.images import load_image
 from covey.testing import call
 
 

@@ -4,7 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 
-from covey.machine.local.images import load_image
+from covey.machine.images import load_image
 from covey.protocol import limits
 from covey.protocol.content import Image, TextFile
 from covey.protocol.errors import invalid, over_limit

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from covey.features.imports.history import Compaction, Ending, History, Item, Prompt, Reply, Result
-from covey.machine.local.images import load_image
+from covey.machine.images import load_image
 from covey.models.estimate import BYTES_PER_TOKEN
 from covey.protocol import events as ev
 from covey.protocol.base import Delivery

@@ -17,9 +17,9 @@ from covey.host import tasks
 from covey.host.actor import Actor
 from covey.host.scheduler import outlast_full_disk
 from covey.host.services import Services
-from covey.machine.local.commands.job import COMMAND_CHARACTERS, new_id
+from covey.machine.interface.jobs import COMMAND_CHARACTERS, RUNNING_JOBS, new_id
 from covey.machine.local.secrets.variables import credentials_in
-from covey.machine.local.shell import RUNNING_JOBS, Confinement, LaunchError
+from covey.machine.local.shell import Confinement, LaunchError
 from covey.protocol import script_environment as variables
 from covey.protocol.base import now
 from covey.protocol.errors import CoveyError, invalid, over_limit

@@ -1,7 +1,18 @@
 """Commands that run in the background. Their state is in the log, and their output is here."""
 
+import os
+
 from covey.machine.rpc import Interface
 from covey.protocol.events import Task
+
+RUNNING_JOBS = 16
+"""The most that one session may have."""
+COMMAND_CHARACTERS = 2_000
+"""How much of a job's command the log keeps."""
+
+
+def new_id() -> str:
+    return os.urandom(4).hex()
 
 
 class JobListener(Interface):

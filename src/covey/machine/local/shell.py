@@ -9,12 +9,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.common.threads import in_thread
+from covey.machine.excerpt import Excerpt
+from covey.machine.interface.jobs import RUNNING_JOBS
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.children.child import STOP_GRACE
 from covey.machine.local.children.environment import UNATTENDED
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command
-from covey.machine.local.commands.excerpt import Excerpt
 from covey.machine.local.commands.jobs import JobNews, LocalJobs
 from covey.machine.local.commands.live import Live
 from covey.machine.local.sandbox.bubblewrap import Launch, Sandbox
@@ -27,8 +28,6 @@ from covey.machine.needs import Confinement as Confinement
 from covey.machine.secrets.masking import Masker
 from covey.protocol.base import Mode
 from covey.protocol.events import Task
-
-RUNNING_JOBS = 16
 
 CANCEL_GRACE = 0.04
 """Seconds between SIGTERM and SIGKILL on a cancel: enough for git to remove its lock."""

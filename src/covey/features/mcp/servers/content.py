@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import msgspec
 
 from covey.agents.tools import Output
-from covey.machine.local.commands.excerpt import WINDOW, Excerpt, excerpt
+from covey.machine.excerpt import WINDOW, Excerpt, excerpt
+from covey.machine.images import load_image
 from covey.machine.local.files import Files
-from covey.machine.local.images import load_image
 from covey.protocol.base import JsonObject
 from covey.protocol.content import Image
 

@@ -11,9 +11,9 @@ from typing import IO, cast
 
 from covey.features.mcp.servers.catalog import LinkError
 from covey.features.mcp.servers.config import ServerConfig
+from covey.machine.excerpt import plain
 from covey.machine.local.children.child import CLOSING_GRACE, Child
 from covey.machine.local.children.guardian import Guardian
-from covey.machine.local.commands.excerpt import plain
 
 MESSAGE_BYTES = 64 * 2**20
 STDERR_BYTES = 4000

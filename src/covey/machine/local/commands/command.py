@@ -7,8 +7,8 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
+from covey.machine.excerpt import Excerpt
 from covey.machine.local.children.guardian import Guardian
-from covey.machine.local.commands.excerpt import Excerpt
 from covey.machine.local.commands.output import Output
 from covey.machine.local.commands.pump import Pump
 from covey.machine.secrets.masking import Masker

@@ -16,13 +16,13 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from covey.machine.interface.jobs import COMMAND_CHARACTERS
 from covey.machine.local.children.child import CLOSING_GRACE, STOP_GRACE
 from covey.machine.local.commands.command import Command
 from covey.protocol.base import now
 from covey.protocol.events import Task
 from covey.settings.atomic import write_atomically
 
-COMMAND_CHARACTERS = 2_000
 SAVE_INTERVAL = 0.5
 REST = 0.1
 """Seconds between the gulps of a flood. Nobody waits for a job, so it may cost next to nothing."""
@@ -30,10 +30,6 @@ REST = 0.1
 Ending = Literal["exited", "stopped", "lost"]
 
 _ID = re.compile(r"[0-9a-f]{8}")
-
-
-def new_id() -> str:
-    return os.urandom(4).hex()
 
 
 def is_id(text: str) -> bool:

@@ -14,11 +14,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.common.threads import in_thread
-from covey.machine.interface.jobs import JobListener, Jobs
+from covey.machine.excerpt import HEAD_BYTES, TAIL_BYTES, Excerpt, excerpt_of_file
+from covey.machine.interface.jobs import JobListener, Jobs, new_id
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command
-from covey.machine.local.commands.excerpt import HEAD_BYTES, TAIL_BYTES, Excerpt, excerpt_of_file
-from covey.machine.local.commands.job import Job, JobFile, is_id, new_id
+from covey.machine.local.commands.job import Job, JobFile, is_id
 from covey.machine.local.commands.output import FILE_HEAD, Output
 from covey.protocol.errors import CoveyError, ErrorDetails, not_found
 from covey.protocol.events import Task

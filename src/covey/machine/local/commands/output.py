@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from covey.machine.local.commands.excerpt import WINDOW, Excerpt, excerpt
+from covey.machine.excerpt import WINDOW, Excerpt, excerpt
 
 FILE_HEAD = 4 << 20
 TAIL = 256 << 10

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from covey.common.threads import in_thread
+from covey.machine.images import load_image
 from covey.machine.local import pages
 from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.encodings import is_binary
 from covey.machine.local.files import Files
-from covey.machine.local.images import load_image
 from covey.machine.local.paths import spell
 from covey.machine.needs import FetchUrl
 from covey.machine.tools import Output, ToolError
