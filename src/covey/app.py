@@ -31,6 +31,7 @@ from covey.host.deletions import Deletions
 from covey.host.feature import Feature
 from covey.host.handlers.history import HistoryHandlers
 from covey.host.handlers.sessions import SessionHandlers
+from covey.host.handlers.tasks import TaskHandlers
 from covey.host.handlers.transfer import TransferHandlers
 from covey.host.handlers.turns import TurnHandlers
 from covey.host.host import Host
@@ -66,7 +67,8 @@ def _features(services: Services) -> list[Feature]:
     suspect_scripts = scripts.reviews.suspect
     home, configs, folders = services.home, services.configs, services.machine.folders
     maker = SessionMaker(store, home, configs, providers, features, folders)
-    deletions = Deletions(services)
+    deletions = Deletions(services.home, store, scheduler, services.machine.jobs, features)
+    table.register(TaskHandlers(store, services.machine.jobs, services.own_keys))
     table.register(SessionHandlers(store, home, configs, maker, deletions, folders))
     table.register(TurnHandlers(store, configs, scheduler, features))
     table.register(HistoryHandlers(store, providers, services.configs))
@@ -85,7 +87,7 @@ def _features(services: Services) -> list[Feature]:
         GitBackups(services),
         checkpoints,
         Acceptance(services),
-        WithheldCredentials(services),
+        WithheldCredentials(),
         Teams(store, settings, scheduler, maker, features),
         Spending(store, services.configs, can_ask=services.options.can_ask),
         Goals(store, services.configs, table),

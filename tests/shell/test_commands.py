@@ -4,8 +4,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from covey.agents.native.job import JOB
 from covey.machine.local.tools.bash import BASH
-from covey.machine.local.tools.job import JOB
 from covey.protocol.events import ToolResult
 from covey.protocol.methods.sessions import SessionCancel
 from covey.testing import Calls, Say, call
@@ -144,4 +144,4 @@ async def test_commands_leave_no_descriptors_behind(either_way, bash):
 
 
 def test_the_two_tools_cost_little_of_the_prompt():
-    assert len(msgspec.json.encode([BASH.spec, JOB.spec])) < 1000
+    assert len(msgspec.json.encode([BASH.spec.spec, JOB])) < 1000

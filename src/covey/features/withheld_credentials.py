@@ -2,9 +2,9 @@
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
+from covey.agents.workspace import Workspace
 from covey.host.feature import Feature
-from covey.machine.local.secrets.variables import HOW_TO_ASK
-from covey.machine.local.workspace import Workspace
+from covey.machine.secrets.masking import HOW_TO_ASK
 from covey.protocol.base import NATIVE_AGENT
 
 NAMES_TOLD = 20
@@ -12,6 +12,9 @@ OTHER_AGENTS_ASK = "If one is needed, ask the user to add it to sandbox.pass_env
 
 
 class WithheldCredentials(Feature):
+    def __init__(self) -> None:
+        pass
+
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         return _Telling(turn, workspace)
 
@@ -19,16 +22,18 @@ class WithheldCredentials(Feature):
 class _Telling(Hooks):
     def __init__(self, turn: Turn, workspace: Workspace) -> None:
         self._turn = turn
-        self._variables = workspace.shell.variables
+        self._handle = workspace.handle
 
     async def facts(self) -> dict[str, str]:
         folders = ", ".join(self._turn.session.add_dirs)
         added = folders and f"You may also work in these folders: {folders}"
-        return {"credentials": self._withheld(), "added folders": added}
+        return {"credentials": await self._withheld(), "added folders": added}
 
-    def _withheld(self) -> str:
+    async def _withheld(self) -> str:
         session = self._turn.session
-        names = [] if session.mode == "full" else list(self._variables.withheld)
+        names = (
+            [] if session.mode == "full" else await self._workspace.handle.withheld_credentials()
+        )
         if not names:
             return ""
         listed = ", ".join(names[:NAMES_TOLD]) + (" and more" if names[NAMES_TOLD:] else "")

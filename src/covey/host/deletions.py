@@ -5,22 +5,29 @@ removed only because the database lacks a session, as it does after its file was
 """
 
 import asyncio
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from covey.common.background import Background
-from covey.host.feature import Feature
-from covey.host.services import Services
+from covey.host.feature import Feature, Features
+from covey.host.scheduler import Scheduler
+from covey.machine.interface.jobs import Jobs
 from covey.protocol.state import SessionState
+from covey.settings.home import Home
+from covey.store.store import Store
 
 
 class Deletions(Feature):
-    def __init__(self, host: Services) -> None:
-        super().__init__(host)
-        self._notes = host.home.path / "deleting"
+    def __init__(
+        self, home: Home, store: Store, scheduler: Scheduler, jobs: Jobs, features: Features
+    ) -> None:
+        self._store = store
+        self._scheduler = scheduler
+        self._jobs = jobs
+        self._features = features
+        self._notes = home.path / "deleting"
         self._work = Background()
 
     async def start(self) -> None:
@@ -40,15 +47,11 @@ class Deletions(Feature):
         await asyncio.to_thread(self._note(session).unlink, missing_ok=True)
 
     async def _remove_remains(self, session: SessionState) -> None:
-        host, session_id = self.host, session.session_id
-        await host.scheduler.drop(session_id)
-        await host.processes.stop_session(session_id)
-        for task in session.tasks:
-            if task.state == "running":  # perhaps in another process
-                await host.processes.stop_task(session_id, task.task_id)
-        for feature in host.features:
+        await self._scheduler.drop(session.session_id)
+        await self._jobs.stop_session(session.session_id)
+        for feature in self._features:
             await feature.deleted(session)
-        await asyncio.to_thread(shutil.rmtree, host.home.outputs(session_id), ignore_errors=True)
+        await self._jobs.remove_outputs(session.session_id)
 
     async def _finish_for_the_dead(self) -> None:
         for note, session in await asyncio.to_thread(self._notes_of_the_dead):
@@ -57,10 +60,10 @@ class Deletions(Feature):
             await asyncio.to_thread(note.unlink, missing_ok=True)
 
     async def _exists(self, session_id: str) -> bool:
-        return await self.host.store.read(lambda tx: tx.find(session_id) is not None)
+        return await self._store.read(lambda tx: tx.find(session_id) is not None)
 
     def _note(self, session: SessionState) -> Path:
-        return self._notes / f"{session.session_id}.{self.host.store.presence.name}"
+        return self._notes / f"{session.session_id}.{self._store.presence.name}"
 
     def _write_note(self, session: SessionState) -> None:
         self._notes.mkdir(mode=0o700, exist_ok=True)
@@ -69,7 +72,7 @@ class Deletions(Feature):
     def _notes_of_the_dead(self) -> list[tuple[Path, SessionState]]:
         notes = []
         for note in self._notes.glob("*.*"):
-            if not self.host.store.presence.is_alive(note.name.partition(".")[2]):
+            if not self._store.presence.is_alive(note.name.partition(".")[2]):
                 with suppress(OSError, msgspec.DecodeError):
                     notes.append((note, msgspec.json.decode(note.read_bytes(), type=SessionState)))
         return notes

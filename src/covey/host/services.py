@@ -78,7 +78,7 @@ class Services:
         self.scheduler = Scheduler(store, self._run_turn, self._lose, resident=options.resident)
         self.native = NativeAgent(self.configs, self.providers, options.can_ask)
         self._task_records = tasks.TaskRecorder(store)
-        self._own_keys = own_keys(self.settings, self.providers.command_keys)
+        self.own_keys = own_keys(self.settings, self.providers.command_keys)
         self._workspaces = Workspaces(home, self.settings, self.processes)
         self.features = Features()
 
@@ -116,7 +116,7 @@ class Services:
         is_local = isinstance(handle, LocalWorkspace)
         old = LocalWorkspace.of(handle).access if is_local else self.workspace(session)
         parts = old.boundaries, old.files, old.shell, old.secrets
-        return Workspace(place, handle, self._own_keys, *parts)
+        return Workspace(place, handle, self.own_keys, *parts)
 
     async def _run_turn(self, turn: Turn) -> TurnEnd:
         for feature in self.features:

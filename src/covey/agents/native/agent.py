@@ -47,7 +47,7 @@ class NativeAgent(Struct, frozen=True):
         config: Config,
     ) -> TurnEnd:
         survey = await workspace.handle.survey(turn.session.mode)
-        builtin = builtin_tools(survey)
+        builtin = builtin_tools(turn, survey)
         calls = Calls(turn, workspace, hooks, self.can_ask)
         watch = Watch(turn, config.limits)
         toolbox = Toolbox(turn, replies.window)

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from covey.agents.interface import Turn
 from covey.agents.native.ask_user import ASK_USER
 from covey.agents.native.context import latest_setup
+from covey.agents.native.job import job_tool
 from covey.agents.native.todo import TODO
 from covey.agents.tools import Call, Output, Tool
 from covey.machine.interface.workspace import Survey
@@ -30,8 +31,8 @@ NAMED_BY_A_SEARCH = 40
 SUMMARY_LENGTH = 160
 
 BUILTIN_NAMES = (
-    *("read", "write", "edit", "bash", "job", "grep", "glob", "fetch"),
-    *(TODO.name, ASK_USER.name, "skill"),
+    *("read", "write", "edit", "bash", "job"),
+    *("grep", "glob", "fetch", "todo", "ask_user", "skill"),
 )
 """The tools that every native session has. Their order is part of the cached prompt."""
 
@@ -42,8 +43,8 @@ DESCRIPTION = (
 )
 
 
-def builtin_tools(survey: Survey) -> list[Tool[Any]]:
-    tools: dict[str, Tool[Any]] = {TODO.name: TODO, ASK_USER.name: ASK_USER}
+def builtin_tools(turn: Turn, survey: Survey) -> list[Tool[Any]]:
+    tools: dict[str, Tool[Any]] = {tool.name: tool for tool in (job_tool(turn), TODO, ASK_USER)}
     for each in survey.tools:
         name, description, schema = each.spec.name, each.spec.description, each.spec.parameters
         tools[name] = Tool(name, description, object, None, each.read_only, schema)

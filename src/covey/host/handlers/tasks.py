@@ -5,36 +5,44 @@ from contextlib import suppress
 
 from covey.host import tasks
 from covey.host.table import Context, handles
+from covey.machine.interface.jobs import Jobs
+from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol.events import Task
 from covey.protocol.methods.tasks import TaskList, TaskOutput, Tasks, TaskStop, TaskText
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 RECORD_SECONDS = 5
 
 
-@handles(TaskList)
-async def list_tasks(ctx: Context[Tasks], request: TaskList) -> Tasks:
-    return await ctx.host.store.read(lambda tx: Tasks(tx.session(request.session_id).tasks))
+class TaskHandlers:
+    def __init__(self, store: Store, jobs: Jobs, own_keys: OwnKeys) -> None:
+        self._store = store
+        self._jobs = jobs
+        self._own_keys = own_keys
 
+    @handles(TaskList)
+    async def list_tasks(self, ctx: Context[Tasks], request: TaskList) -> Tasks:
+        return Tasks((await self._store.session(request.session_id)).tasks)
 
-@handles(TaskOutput)
-async def output(ctx: Context[TaskText], request: TaskOutput) -> TaskText:
-    task = await ctx.host.store.read(lambda tx: _find(tx, request))
-    if request.offset is not None:
-        piece = await ctx.host.processes.task_piece(request.session_id, task, request.offset)
-        return TaskText(task, *piece)
-    return TaskText(task, await ctx.host.processes.task_output(request.session_id, task.task_id))
+    @handles(TaskOutput)
+    async def output(self, ctx: Context[TaskText], request: TaskOutput) -> TaskText:
+        task = await self._store.read(lambda tx: _find(tx, request))
+        await self._own_keys.refresh()
+        mask = self._own_keys.masker.mask
+        if request.offset is None:
+            return TaskText(task, mask(await self._jobs.output(request.session_id, task.task_id)))
+        text, rest = await self._jobs.piece(request.session_id, task, request.offset)
+        return TaskText(task, mask(text), rest)
 
-
-@handles(TaskStop)
-async def stop(ctx: Context[Task], request: TaskStop) -> Task:
-    store = ctx.host.store
-    if (await store.read(lambda tx: _find(tx, request))).state == "running":
-        await ctx.host.processes.stop_task(request.session_id, request.task_id)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(RECORD_SECONDS):
-                await store.until(lambda tx: _find(tx, request).state != "running")
-    return await store.read(lambda tx: _find(tx, request))
+    @handles(TaskStop)
+    async def stop(self, ctx: Context[Task], request: TaskStop) -> Task:
+        if (await self._store.read(lambda tx: _find(tx, request))).state == "running":
+            await self._jobs.stop(request.session_id, request.task_id)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(RECORD_SECONDS):
+                    await self._store.until(lambda tx: _find(tx, request).state != "running")
+        return await self._store.read(lambda tx: _find(tx, request))
 
 
 def _find(tx: Transaction, request: TaskOutput | TaskStop) -> Task:

@@ -124,6 +124,13 @@ class CheckResult(Struct, frozen=True):
     timed_out: bool = False
 
 
+class JobOutput(Struct, frozen=True):
+    text: str
+    whole: bool
+    log: Path
+    """Holds more, if the text is not whole."""
+
+
 class WorkspaceHandle(Interface):
     """It holds nothing that needs closing. Another part of the machine takes it as an argument."""
 
@@ -148,6 +155,13 @@ class WorkspaceHandle(Interface):
     async def run_check(self, command: str, mode: Mode, timeout: float) -> CheckResult:
         """Run a command that the person chose. It needs no approval, but it is confined."""
         raise NotImplementedError
+
+    async def read_job(self, task_id: str) -> JobOutput:
+        """What the model has not seen. Of a job that another process ran, that is everything."""
+        raise NotImplementedError
+
+    async def stop_job(self, task_id: str) -> None:
+        """Return once it has ended. Its end reaches the log a moment later."""
 
     async def mask(self, texts: list[str]) -> list[str]:
         """It first learns of new secrets, also from the files that the texts name."""

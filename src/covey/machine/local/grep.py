@@ -74,7 +74,8 @@ async def _search(folder: Path, name: str | None, query: Query) -> AsyncGenerato
     glob = None if name else query.glob
     if glob:
         options += _narrowing(glob)
-    async with output_of([*ripgrep(folder, *options), f"./{name or ''}"], folder) as output:
+    command = await in_thread(ripgrep, folder, *options)
+    async with output_of([*command, f"./{name or ''}"], folder) as output:
         while path := await _next_path(output, folder):
             line, column = await _next_number(output), await _next_number(output)
             start = _window_start(column - 1)

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from covey.machine.errors import FileError
+from covey.machine.local.children.environment import in_folder
 from covey.machine.local.project.layout import is_in_repository
 
 _INHERITED = ("PATH", "HOME", "XDG_CONFIG_HOME")
@@ -24,8 +25,7 @@ async def output_of(command: Sequence[str], cwd: Path) -> AsyncIterator[asyncio.
     Raises FileError if it ran to its end, failed, and said why.
     """
     process = await asyncio.create_subprocess_exec(
-        *command,
-        cwd=cwd,
+        *in_folder(cwd, command),
         env={name: os.environ[name] for name in _INHERITED if name in os.environ} | _FIXED,
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
@@ -45,7 +45,7 @@ async def output_of(command: Sequence[str], cwd: Path) -> AsyncIterator[asyncio.
 
 
 def ripgrep(folder: Path, *options: str) -> list[str]:
-    """A command line for rg that covers hidden files but not ignored ones, nor `.git`."""
+    """A command line that covers hidden files but not ignored ones, nor `.git`. It blocks."""
     command = [_find_ripgrep(), "--no-config", "--no-messages", "--null", "--hidden"]
     command += [*options, "--glob=!.git"]
     # Inside a repository, this flag would also bring in ignore files from above its root.

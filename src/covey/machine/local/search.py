@@ -46,7 +46,8 @@ async def match_paths(folder: Path, glob: Glob, readable: Readable, limit: int) 
 
 async def _list_files(folder: Path) -> AsyncGenerator[list[str]]:
     """The files that git would not ignore, as relative paths, in batches and in no order."""
-    async with output_of(ripgrep(folder, "--files", "--follow"), folder) as output:
+    command = await in_thread(ripgrep, folder, "--files", "--follow")
+    async with output_of(command, folder) as output:
         unfinished = b""
         while chunk := await output.read(1 << 16):
             *paths, unfinished = (unfinished + chunk).split(b"\0")

@@ -16,7 +16,7 @@ from covey.machine.local.children.child import STOP_GRACE
 from covey.machine.local.children.environment import UNATTENDED
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command
-from covey.machine.local.commands.jobs import JobNews, LocalJobs
+from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.commands.live import Live
 from covey.machine.local.sandbox.bubblewrap import Launch, Sandbox
 from covey.machine.local.sandbox.git_access import GitAccesses
@@ -59,7 +59,7 @@ class CommandResult(Struct, frozen=True):
 
 
 class Shell(Struct, frozen=True):
-    """Made by `Processes.shell`. It holds nothing that needs closing."""
+    """Part of an `Access`. It holds nothing that needs closing."""
 
     session_id: str
     boundaries: Boundaries
@@ -96,7 +96,7 @@ class Shell(Struct, frozen=True):
         credentials: Credentials = "none",
     ) -> CommandResult:
         """Start a job, and stay a moment to see whether it gets going."""
-        if self.jobs.count_running(self.session_id) >= RUNNING_JOBS:
+        if len(self.list_jobs()) >= RUNNING_JOBS:
             raise LaunchError(f"{RUNNING_JOBS} jobs are running, which is the limit. Stop one.")
         command, launch = await self._launch(text, confinement, credentials)
         return await self._run(command, launch, LINGER, show, background=True)
@@ -127,13 +127,8 @@ class Shell(Struct, frozen=True):
         return "read-only" if mode == "plan" else "folder"
 
     def list_jobs(self) -> list[Task]:
-        return self.jobs.tasks(self.session_id)
-
-    def read_job(self, task_id: str) -> JobNews:
-        return self.jobs.news(self.session_id, task_id)
-
-    async def wait_for_job(self, task_id: str, timeout: float) -> None:
-        await self.jobs.wait(self.session_id, task_id, timeout)
+        """Those that this process is running. Each is in the log only a moment after its start."""
+        return self.jobs.running(self.session_id)
 
     async def stop_job(self, task_id: str) -> None:
         await self.jobs.stop(self.session_id, task_id)
@@ -216,9 +211,11 @@ class Shell(Struct, frozen=True):
         task_id: str | None = None,
         variables: Mapping[str, str] | None = None,
     ) -> tuple[Command, Launch]:
+        cwd = self.boundaries.cwd
+        if not await in_thread(os.path.isdir, cwd):
+            raise LaunchError(f"The command was not run: the folder {cwd} no longer exists.")
         await self.secrets.refresh(text)
         launch = await self._launcher(text, confinement)
-        cwd = self.boundaries.cwd
         inherited = self.variables.for_command(text, credentials)
         environment = {**inherited, **UNATTENDED, "PWD": str(cwd), **(variables or {})}
         if launch.git and launch.git.programs:
@@ -235,9 +232,7 @@ class Shell(Struct, frozen=True):
                 masker=self.secrets.masker,
             )
         except OSError as error:
-            exists = await in_thread(os.path.isdir, cwd)
-            reason = str(error) if exists else f"the folder {cwd} no longer exists"
-            raise LaunchError(f"The command was not run: {reason}.") from error
+            raise LaunchError(f"The command was not run: {error}.") from error
         if launch.git:
             self.git_accesses.follow(launch.git, command.child)
         return command, launch

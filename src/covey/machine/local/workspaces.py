@@ -11,6 +11,7 @@ from covey.machine.interface.workspace import (
     Caller,
     CallRequest,
     CheckResult,
+    JobOutput,
     Place,
     Survey,
     Terms,
@@ -136,6 +137,12 @@ class LocalWorkspace(WorkspaceHandle):
         await secrets.refresh(f"{command}\n{result.output.text}")
         output = well_formed(secrets.masker.mask(result.output.text))
         return CheckResult(result.exit_code == 0 and not result.timed_out, output, result.timed_out)
+
+    async def read_job(self, task_id: str) -> JobOutput:
+        return await self.access.shell.jobs.unread(self.access.place.session_id, task_id)
+
+    async def stop_job(self, task_id: str) -> None:
+        await self.access.shell.stop_job(task_id)
 
     async def mask(self, texts: list[str]) -> list[str]:
         await self.access.secrets.refresh("\n".join(texts))

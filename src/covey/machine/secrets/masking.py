@@ -11,6 +11,11 @@ from covey.machine.secrets.recognition import Secret
 
 MASK = re.compile(r"\[masked-secret:[^\]\s]{1,80}\]")
 
+HOW_TO_ASK = (
+    "If one is needed, spell it as $NAME in a command with outside_sandbox=true, which asks the "
+    "user, or ask them to add it to sandbox.pass_env in Covey's config.toml."
+)
+
 _CUT = "…"
 """What the file tools put where they cut a long line."""
 _SHORTEST_FRAGMENT = 4

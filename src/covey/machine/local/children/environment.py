@@ -1,9 +1,15 @@
-"""The environment of a child: the user's, without what is Covey's own."""
+"""Where a child runs: its folder, and the user's environment without what is Covey's own."""
 
+import errno
 import os
+import stat
+import subprocess
 import sys
-from collections.abc import Set
+from collections.abc import Mapping, Sequence, Set
 from functools import cache
+from pathlib import Path
+
+_ENV = "/usr/bin/env"
 
 UNATTENDED = {
     "DEBIAN_FRONTEND": "noninteractive",
@@ -48,3 +54,30 @@ def _is_own(folder: str, part: str) -> bool:
     """Whether a folder is this part of the virtual environment that Covey runs in."""
     own = os.path.join(sys.prefix, part)
     return bool(folder) and os.path.realpath(folder) == os.path.realpath(own)
+
+
+def in_folder(cwd: Path, argv: Sequence[str]) -> list[str]:
+    """A command line that enters a folder and then becomes the program. Start it in `/`.
+
+    Given the folder itself, `Popen` would wait for a hung mount on the event loop.
+    """
+    if _env_enters_folders() and "=" not in argv[0]:
+        return [_ENV, "-C", str(cwd), "--", *argv]
+    # This comes second because a shell may drop the variables whose names it cannot spell.
+    return ["/bin/sh", "-c", 'cd -P -- "$0" && exec "$@"', str(cwd), *argv]
+
+
+def check_startable(program: str, cwd: Path, environment: Mapping[str, str]) -> None:
+    """Raise the `OSError` that `Popen` would, since `in_folder` only makes it exit. It blocks."""
+    if not stat.S_ISDIR(cwd.stat().st_mode):
+        raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(cwd))
+    folders = [""] if "/" in program else os.get_exec_path(environment)
+    files = [file for folder in folders if (file := cwd / folder / program).exists()]
+    if not any(file.is_file() and os.access(file, os.X_OK) for file in files):
+        number = errno.EACCES if files else errno.ENOENT
+        raise OSError(number, os.strerror(number), program)
+
+
+@cache
+def _env_enters_folders() -> bool:
+    return subprocess.run([_ENV, "-C", "/", "--", _ENV], capture_output=True).returncode == 0

@@ -20,6 +20,7 @@ from pathlib import Path
 from covey.common.threads import in_thread
 from covey.machine.local.children import lineage
 from covey.machine.local.children.child import CLOSING_GRACE, Child
+from covey.machine.local.children.environment import in_folder
 
 
 class Guardian:
@@ -60,13 +61,17 @@ class Guardian:
         stderr: int,
         pass_fds: Sequence[int] = (),
     ) -> Child:
-        """Start a program in a session of its own, and so with no terminal. Raises `OSError`."""
+        """Start a program in a session of its own, and so with no terminal. Raises `OSError`.
+
+        It never waits for `cwd`. If that or the program is missing, the child exits with an error.
+        """
+        argv = argv if cwd == Path("/") else in_folder(cwd, argv)
         self.stand_guard()
         mark = next(self._marks)
         with _marking(mark):
             process = subprocess.Popen(
                 argv,
-                cwd=cwd,
+                cwd="/",
                 env=environment,
                 stdin=stdin,
                 stdout=stdout,

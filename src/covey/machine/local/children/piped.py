@@ -7,8 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self, cast
 
+from covey.common.threads import in_thread
 from covey.machine.interface.processes import Process
 from covey.machine.local.children.child import Child
+from covey.machine.local.children.environment import check_startable
 from covey.machine.local.children.guardian import Guardian
 
 READ_BYTES = 2**20
@@ -31,6 +33,7 @@ class PipedProcess(Process):
         cls, guardian: Guardian, argv: Sequence[str], *, cwd: Path, environment: Mapping[str, str]
     ) -> Self:
         """Raises `OSError`."""
+        await in_thread(check_startable, argv[0], cwd, environment)
         pipe = subprocess.PIPE
         child = guardian.spawn(
             argv, cwd=cwd, environment=environment, stdin=pipe, stdout=pipe, stderr=pipe

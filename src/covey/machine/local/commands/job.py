@@ -1,19 +1,17 @@
 """A command that runs in the background.
 
-Any Covey process on the home can see and stop a job. Its output is `ID.log` and its state is
-`ID.job`, both among the session's outputs. While it runs, its owner listens on a named pipe: a
-byte written there asks for a stop, and a pipe with no listener means that the job is over.
+Its state is in the log, and its output is `ID.log` among the session's outputs. Any Covey process
+on the home can stop it. While it runs, its owner listens on a named pipe: a byte written there
+asks for a stop, and a pipe with no listener means that the job is over.
 """
 
 import asyncio
 import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec.structs import replace
 
 from covey.machine.interface.jobs import COMMAND_CHARACTERS
@@ -21,7 +19,6 @@ from covey.machine.local.children.child import CLOSING_GRACE, STOP_GRACE
 from covey.machine.local.commands.command import Command
 from covey.protocol.base import now
 from covey.protocol.events import Task
-from covey.settings.atomic import write_atomically
 
 SAVE_INTERVAL = 0.5
 REST = 0.1
@@ -36,33 +33,29 @@ def is_id(text: str) -> bool:
     return bool(_ID.fullmatch(text))
 
 
-class JobFile(msgspec.Struct):
-    task: Task
-    unread: int | None = None
-    """How many bytes at the end of the log the model had not seen when the job ended."""
-
-
 class Job:
     """A job that this process runs."""
 
     def __init__(
-        self, command: Command, bell: Path, seen: int, on_change: Callable[[Task], None]
+        self, command: Command, bell: Path, seen: int, on_end: Callable[[Task, int], None]
     ) -> None:
-        """Take over a running command. Raises `OSError`, and then has taken nothing."""
+        """Take over a running command. Raises `OSError`, and then has taken nothing.
+
+        `on_end` also gets the number of bytes at the end of the log that the model has not seen.
+        """
         self.task = Task(
             command.id, command.text[:COMMAND_CHARACTERS], "running", command.started_at
         )
         self._command = command
         self._bell = bell
         self._seen = seen
-        self._on_change = on_change
+        self._on_end = on_end
         self._ending: Ending = "exited"
         self._stopping: asyncio.Task[None] | None = None
         self._save_timer: asyncio.TimerHandle | None = None
         self._loop = asyncio.get_running_loop()
 
         command.output.save()
-        self._write(JobFile(self.task))
         os.mkfifo(bell, 0o600)
         self._listener = os.open(bell, os.O_RDWR | os.O_NONBLOCK)
         self._loop.add_reader(self._listener, self.stop)
@@ -106,10 +99,8 @@ class Job:
         self._command.close()
         exit_code = self._command.exit_code if self._ending == "exited" else None
         self.task = replace(self.task, state=self._ending, ended_at=now(), exit_code=exit_code)
-        with suppress(OSError):
-            self._write(JobFile(self.task, unread))
         try:
-            self._on_change(self.task)
+            self._on_end(self.task, unread)
         finally:
             self._loop.remove_reader(self._listener)
             os.close(self._listener)
@@ -124,6 +115,3 @@ class Job:
             self._save_timer.cancel()
             self._save_timer = None
         self._command.output.save()
-
-    def _write(self, state: JobFile) -> None:
-        write_atomically(self._command.output.path.with_suffix(".job"), msgspec.json.encode(state))

@@ -9,39 +9,30 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-from msgspec import Struct
-from msgspec.structs import replace
-
 from covey.common.threads import in_thread
 from covey.machine.excerpt import HEAD_BYTES, TAIL_BYTES, Excerpt, excerpt_of_file
 from covey.machine.interface.jobs import JobListener, Jobs, new_id
+from covey.machine.interface.workspace import JobOutput
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command
-from covey.machine.local.commands.job import Job, JobFile, is_id
+from covey.machine.local.commands.job import Job, is_id
 from covey.machine.local.commands.output import FILE_HEAD, Output
 from covey.protocol.errors import CoveyError, ErrorDetails, not_found
 from covey.protocol.events import Task
 from covey.settings.home import Home
 
 STOP_PATIENCE = 10.0
-ENDED_KEPT = 50
+ENDS_REMEMBERED = 1000
 PIECE_BYTES = 256_000
 
 
-class JobNews(Struct, frozen=True):
-    task: Task
-    output: Excerpt
-    log: Path
-
-
 class LocalJobs(Jobs):
-    """Only running jobs are held in memory."""
-
     def __init__(self, home: Home, guardian: Guardian) -> None:
         self._home = home
         self._guardian = guardian
         self._running: dict[tuple[str, str], Job] = {}
+        self._unread_at_end: dict[tuple[str, str], int] = {}
+        """For the latest jobs to end here, how many of their last bytes the model had not seen."""
         self._listener = JobListener()
 
     async def listen(self, listener: JobListener) -> None:
@@ -64,35 +55,31 @@ class LocalJobs(Jobs):
         """Make a job of a command whose first `seen` bytes the model gets. Raises `OSError`."""
         key = (session_id, command.id)
 
-        def on_end(task: Task) -> None:
+        def on_end(task: Task, unread: int) -> None:
             del self._running[key]
+            self._unread_at_end[key] = unread
+            if len(self._unread_at_end) > ENDS_REMEMBERED:
+                del self._unread_at_end[next(iter(self._unread_at_end))]
             on_task(task)
 
-        self._forget_old(session_id)
         bell = self._guardian.record() / f"{session_id}.{command.id}"
         job = self._running[key] = Job(command, bell, seen, on_end)
         on_task(job.task)
         return job.task
 
+    def running(self, session_id: str) -> list[Task]:
+        """The session's jobs in this process."""
+        return [job.task for key, job in list(self._running.items()) if key[0] == session_id]
+
     def count_running(self, session_id: str) -> int:
-        return sum(session == session_id for session, _ in self._running)
+        return len(self.running(session_id))
 
-    def tasks(self, session_id: str) -> list[Task]:
-        """Oldest first."""
-        tasks = []
-        for path in self._home.outputs(session_id).glob("*.job"):
-            with suppress(CoveyError):
-                tasks.append(self._load(session_id, path.stem).task)
-        return sorted(tasks, key=lambda task: task.started_at)
-
-    def news(self, session_id: str, task_id: str) -> JobNews:
-        """A job's state, and the output that the model has not seen."""
-        if job := self._running.get((session_id, task_id)):
-            state = JobFile(job.task, job.take_unread())
-        else:
-            state = self._load(session_id, task_id)
-        log = self._log(session_id, task_id)
-        return JobNews(state.task, _read(log, state.unread), log)
+    async def unread(self, session_id: str, task_id: str) -> JobOutput:
+        key, log = (session_id, task_id), self._log(session_id, task_id)
+        job = self._running.get(key)
+        # Do not await between counting and reading: the log of a running job could grow.
+        excerpt = _read(log, job.take_unread() if job else self._unread_at_end.get(key))
+        return JobOutput(excerpt.text, excerpt.whole, log)
 
     async def output(self, session_id: str, task_id: str) -> str:
         log = self._log(session_id, task_id)
@@ -112,28 +99,21 @@ class LocalJobs(Jobs):
         text, used = codecs.utf_8_decode(data, "replace", False)
         return text, offset + used
 
-    async def wait(self, session_id: str, task_id: str, timeout: float) -> None:
-        if job := self._running.get((session_id, task_id)):
-            await job.wait(timeout)
-            return
-        deadline = time.monotonic() + timeout
-        while self._is_running(session_id, task_id) and time.monotonic() < deadline:  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
-
     async def stop(self, session_id: str, task_id: str) -> None:
         if job := self._running.get((session_id, task_id)):
             job.stop()
-        else:
-            self._ring(session_id, task_id, b"!")
-        await self.wait(session_id, task_id, STOP_PATIENCE)
+            await job.wait(STOP_PATIENCE)
+        elif self._ring(session_id, task_id, b"!"):
+            deadline = time.monotonic() + STOP_PATIENCE
+            while self._is_running(session_id, task_id) and time.monotonic() < deadline:  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
         if self._is_running(session_id, task_id):
             message = f"The Covey process that runs job {task_id} does not answer."
             raise CoveyError("unavailable", message, ErrorDetails(kind="task", id=task_id))
 
     async def stop_session(self, session_id: str) -> None:
-        running = [task for task in self.tasks(session_id) if task.state == "running"]
-        task_ids = {task.task_id for task in running}
-        task_ids |= {task_id for session, task_id in self._running if session == session_id}
+        bells = self._guardian.records.glob(f"*/{session_id}.*")
+        task_ids = {bell.suffix.removeprefix(".") for bell in bells}
         await asyncio.gather(*(self.stop(session_id, task_id) for task_id in task_ids))
 
     async def close(self) -> None:
@@ -146,23 +126,6 @@ class LocalJobs(Jobs):
         if not is_id(task_id):
             raise not_found("task", task_id)
         return self._home.outputs(session_id) / f"{task_id}.log"
-
-    def _load(self, session_id: str, task_id: str) -> JobFile:
-        # In this order, a job that ends between the two looks is not taken for lost.
-        running = self._is_running(session_id, task_id)
-        try:
-            data = self._log(session_id, task_id).with_suffix(".job").read_bytes()
-            state = msgspec.json.decode(data, type=JobFile)
-        except (FileNotFoundError, msgspec.DecodeError):
-            raise not_found("task", task_id) from None
-        if state.task.state == "running" and not running:
-            return JobFile(replace(state.task, state="lost"))
-        return state
-
-    def _forget_old(self, session_id: str) -> None:
-        ended = [task for task in self.tasks(session_id) if task.state != "running"]
-        for task in ended[:-ENDED_KEPT]:
-            self._log(session_id, task.task_id).with_suffix(".job").unlink(missing_ok=True)
 
     def _is_running(self, session_id: str, task_id: str) -> bool:
         return (session_id, task_id) in self._running or self._ring(session_id, task_id, b"")

@@ -21,11 +21,6 @@ Credentials = Literal["none", "named", "all"]
 can hide from it there, and the variables that it spells as `$NAME`, which the person has read.
 """
 
-HOW_TO_ASK = (
-    "If one is needed, spell it as $NAME in a command with outside_sandbox=true, which asks the "
-    "user, or ask them to add it to sandbox.pass_env in Covey's config.toml."
-)
-
 _REFERENCE = re.compile(r"\$\{?(\w+)")
 _CHOOSES_A_SERVER = re.compile(r"index|registry|proxy|mirror|^GIT_CONFIG_", re.IGNORECASE)
 

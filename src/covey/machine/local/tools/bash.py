@@ -12,9 +12,10 @@ from msgspec import Meta
 
 from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.sandbox.masks import MaskError
-from covey.machine.local.secrets.variables import HOW_TO_ASK, credentials_in
+from covey.machine.local.secrets.variables import credentials_in
 from covey.machine.local.shell import CommandResult, LaunchError, Shell
 from covey.machine.needs import RunCommand
+from covey.machine.secrets.masking import HOW_TO_ASK
 from covey.machine.tools import Output, ToolError
 
 DEFAULT_TIMEOUT = 120

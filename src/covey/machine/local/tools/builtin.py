@@ -6,12 +6,11 @@ from covey.machine.local.calls import BuiltinTool
 from covey.machine.local.tools.bash import BASH
 from covey.machine.local.tools.edit import EDIT
 from covey.machine.local.tools.fetch import FETCH
-from covey.machine.local.tools.job import JOB
 from covey.machine.local.tools.read import READ
 from covey.machine.local.tools.search import GLOB, GREP
 from covey.machine.local.tools.skill import SKILL
 from covey.machine.local.tools.write import WRITE
 
 BUILTIN_TOOLS: dict[str, BuiltinTool[Any]] = {
-    tool.name: tool for tool in (READ, WRITE, EDIT, BASH, JOB, GREP, GLOB, FETCH, SKILL)
+    tool.name: tool for tool in (READ, WRITE, EDIT, BASH, GREP, GLOB, FETCH, SKILL)
 }
