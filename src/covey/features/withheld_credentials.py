@@ -31,10 +31,7 @@ class _Telling(Hooks):
 
     async def _withheld(self) -> str:
         session = self._turn.session
-        names = (
-            [] if session.mode == "full" else await self._workspace.handle.withheld_credentials()
-        )
-        if not names:
+        if session.mode == "full" or not (names := await self._handle.withheld_credentials()):
             return ""
         listed = ", ".join(names[:NAMES_TOLD]) + (" and more" if names[NAMES_TOLD:] else "")
         remedy = HOW_TO_ASK if session.agent == NATIVE_AGENT else OTHER_AGENTS_ASK
