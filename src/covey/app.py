@@ -5,7 +5,7 @@ import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from covey.features.acceptance.feature import Acceptance
+from covey.features.acceptance import Acceptance
 from covey.features.backup import Backups
 from covey.features.branches.feature import Branches
 from covey.features.checkpoints.feature import Checkpoints
@@ -82,11 +82,11 @@ def _features(services: Services) -> list[Feature]:
         BasicCommands(store, table, features, folders),
         DemoProcess(services),
         Branches(store, services.configs, providers, table, features, checkpoints),
-        MovedFolders(services),
+        MovedFolders(folders),
         Worktrees(store, settings, services.machine, table, checkpoints.recording, suspect_scripts),
         GitBackups(services),
         checkpoints,
-        Acceptance(services),
+        Acceptance(store, services.machine),
         WithheldCredentials(),
         Teams(store, settings, scheduler, maker, features),
         Spending(store, services.configs, can_ask=services.options.can_ask),

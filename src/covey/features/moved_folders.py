@@ -1,18 +1,14 @@
 """Stopping a turn whose folder is renamed, and letting the session follow the folder."""
 
-import asyncio
-import os
 from pathlib import Path
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import DeniedError
+from covey.agents.workspace import Workspace
 from covey.host.feature import Change, Feature
-from covey.host.paths import existing_folder
-from covey.machine.local.relocation import has_moved, new_name_of
-from covey.machine.local.workspace import Workspace
+from covey.machine.interface.folders import Folders, MoveWatch
 from covey.machine.needs import Need
-from covey.protocol.base import well_formed
 from covey.protocol.errors import busy, invalid
 from covey.protocol.events import Failure, TurnEnd
 from covey.protocol.folders import FolderChanged
@@ -22,16 +18,19 @@ from covey.store.transaction import Transaction
 
 
 class MovedFolders(Feature):
+    def __init__(self, folders: Folders) -> None:
+        self._folders = folders
+
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
     ) -> Change | None:
         if not isinstance(request, SessionUpdate) or request.cwd is None:
             return None
-        folder = await asyncio.to_thread(existing_folder, self.host.cwd, request.cwd, "$.cwd")
+        folder = await self._folders.existing(request.cwd, "$.cwd")
         return lambda tx, current: _follow(tx, current, folder)
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        return _FolderHooks(turn, workspace.cwd)
+        return _FolderHooks(self._folders, turn, workspace)
 
 
 def _follow(tx: Transaction, session: SessionState, folder: Path) -> None:
@@ -52,32 +51,26 @@ def _follow(tx: Transaction, session: SessionState, folder: Path) -> None:
 
 
 class _FolderHooks(Hooks):
-    def __init__(self, turn: Turn, folder: Path) -> None:
+    def __init__(self, folders: Folders, turn: Turn, workspace: Workspace) -> None:
+        self._folders = folders
         self._turn = turn
-        self._folder = folder
-        self._inode = 0
+        self._workspace = workspace
+        self._watch: MoveWatch | None = None
 
     async def before_turn(self) -> None:
-        self._inode = (await asyncio.to_thread(os.stat, self._folder)).st_ino
+        self._watch = await self._folders.watch_for_move(self._workspace.handle)
 
     async def facts(self) -> dict[str, str]:
         if (old := self._turn.session.moved_from) is None:
             return {}
-        return {"folder": f"The working folder is now {self._folder}. It was moved from {old}."}
+        cwd = self._workspace.cwd
+        return {"folder": f"The working folder is now {cwd}. It was moved from {old}."}
 
     async def before_step(self) -> TurnEnd | None:
-        why = await asyncio.to_thread(self._why_not_to_go_on)
-        return TurnEnd("failed", Failure("setup", why)) if why else None
+        problem = await self._watch.problem() if self._watch else None
+        return TurnEnd("failed", Failure("setup", problem)) if problem else None
 
     async def before_effect(self, need: Need | None = None) -> None:
-        if why := await asyncio.to_thread(self._why_not_to_go_on):
-            raise DeniedError(f"Not run. {why}")
-
-    def _why_not_to_go_on(self) -> str | None:
-        if not has_moved(self._folder, self._inode):
-            return None
-        new = new_name_of(self._folder, self._inode)
-        return well_formed(
-            f"The session's folder {self._folder} was {'renamed' if new else 'moved or removed'}. "
-            f"Put it back, or follow it with `/cwd {new or 'FOLDER'}`."
-        )
+        """The machine denies calls by itself. This stops a prompt to another agent."""
+        if need is None and self._watch and (problem := await self._watch.problem()):
+            raise DeniedError(f"Not run. {problem}")

@@ -4,6 +4,7 @@ Each method is coarse and async, and takes and gives only what `covey.machine.rp
 host works alike with the local machine in its own process and with a worker in another.
 """
 
+from covey.machine.interface.acceptance import Acceptance
 from covey.machine.interface.folders import Folders
 from covey.machine.interface.jobs import Jobs
 from covey.machine.interface.relay import Relay
@@ -38,6 +39,10 @@ class Machine(Interface):
         raise NotImplementedError
 
     async def sandbox(self) -> SandboxState:
+        raise NotImplementedError
+
+    @property
+    def acceptance(self) -> Acceptance:
         raise NotImplementedError
 
     @property

@@ -2,9 +2,16 @@
 
 from pathlib import Path
 
+from covey.machine.interface.workspace import WorkspaceHandle
 from covey.machine.rpc import Interface
 from covey.protocol.methods.folders import Folder
 from covey.settings.settings import ConfigLayer
+
+
+class MoveWatch(Interface):
+    async def problem(self) -> str | None:
+        """If the folder has been renamed or removed, what to tell the person."""
+        raise NotImplementedError
 
 
 class Folders(Interface):
@@ -28,6 +35,10 @@ class Folders(Interface):
 
     async def find_paths(self, folder: Path, query: str, limit: int) -> list[str]:
         """The paths in it that best complete what a person has typed."""
+        raise NotImplementedError
+
+    async def watch_for_move(self, workspace: WorkspaceHandle) -> MoveWatch:
+        """Once the workspace's folder has moved, its calls are denied before any effect."""
         raise NotImplementedError
 
     async def config_layers(self, cwd: Path) -> list[ConfigLayer]:

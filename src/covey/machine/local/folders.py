@@ -1,15 +1,24 @@
 """Finding and browsing this machine's folders."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from covey.common.threads import in_thread
-from covey.machine.interface.folders import Folders
+from covey.machine.interface.folders import Folders, MoveWatch
+from covey.machine.interface.workspace import WorkspaceHandle
+from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.paths import spell
 from covey.machine.local.project import layout
 from covey.machine.local.project.settings import LocalSettings
+from covey.machine.local.relocation import has_moved, new_name_of
 from covey.machine.local.search import find_paths
+from covey.machine.local.workspaces import LocalWorkspace
+from covey.machine.needs import Need
+from covey.machine.tools import DeniedError
+from covey.protocol.base import well_formed
 from covey.protocol.errors import invalid
+from covey.protocol.events import Entry
 from covey.protocol.methods.folders import Folder
 from covey.settings.settings import ConfigLayer
 
@@ -31,6 +40,13 @@ class LocalFolders(Folders):
     async def find_paths(self, folder: Path, query: str, limit: int) -> list[str]:
         return await find_paths(folder, query, limit)
 
+    async def watch_for_move(self, workspace: WorkspaceHandle) -> MoveWatch:
+        local = LocalWorkspace.of(workspace)
+        folder = local.access.cwd
+        watch = _MoveWatch(folder, (await in_thread(os.stat, folder)).st_ino)
+        local.observers.insert(0, watch)  # No other observer is to act on a folder that has moved.
+        return watch
+
     async def config_layers(self, cwd: Path) -> list[ConfigLayer]:
         return await in_thread(self._settings.config_layers, cwd)
 
@@ -47,6 +63,26 @@ class LocalFolders(Folders):
             needs_trust=ignored is not None,
             to_trust=None if ignored is None else str(ignored),
         )
+
+
+class _MoveWatch(MoveWatch, Observer):
+    def __init__(self, folder: Path, inode: int) -> None:
+        self._folder = folder
+        self._inode = inode
+
+    async def problem(self) -> str | None:
+        if not await in_thread(has_moved, self._folder, self._inode):
+            return None
+        new = await in_thread(new_name_of, self._folder, self._inode)
+        return well_formed(
+            f"The session's folder {self._folder} was {'renamed' if new else 'moved or removed'}. "
+            f"Put it back, or follow it with `/cwd {new or 'FOLDER'}`."
+        )
+
+    async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
+        if problem := await self.problem():
+            raise DeniedError(f"Not run. {problem}")
+        return ()
 
 
 def _real_folder(base: Path, given: str, field: str) -> Path:

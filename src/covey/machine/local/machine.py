@@ -7,6 +7,7 @@ from covey.machine.interface.workspace import Place
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.folders import LocalFolders
 from covey.machine.local.processes import Processes
+from covey.machine.local.project.acceptance import LocalAcceptance
 from covey.machine.local.project.rules import LocalRules
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relay import LocalRelay
@@ -24,6 +25,7 @@ class LocalMachine(Machine):
         self._presence = presence
         self.settings = LocalSettings(home)
         self.processes = Processes(home)
+        self.processes.watch = self._acceptance = LocalAcceptance(self.settings, self.processes)
         self.workspaces = Workspaces(home, self.settings, self.processes)
         self._worktrees = LocalWorktrees(home, self.workspaces, self.processes)
         self._folders = LocalFolders(self.settings)
@@ -31,6 +33,10 @@ class LocalMachine(Machine):
     @property
     def folders(self) -> LocalFolders:
         return self._folders
+
+    @property
+    def acceptance(self) -> LocalAcceptance:
+        return self._acceptance
 
     @property
     def rules(self) -> LocalRules:

@@ -1,4 +1,4 @@
-"""How the host hears that files may change by other hands than the person's."""
+"""How acceptance hears that files may change by other hands than the person's."""
 
 from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path

@@ -92,7 +92,7 @@ class Record(Struct, frozen=True):
         )
 
 
-class Ledger(Struct, frozen=True):
+class FolderState(Struct, frozen=True):
     """What is known of one folder."""
 
     folder: bytes
@@ -131,7 +131,7 @@ class GuardedFiles:
     def __init__(self, home: Home) -> None:
         self.commands = CommandLog(home.path / "accepted" / "commands")
         self._home = home
-        self._ledgers = str(home.path / "accepted" / "folders")
+        self._states = str(home.path / "accepted" / "folders")
 
     def folders(self, cwd: Path) -> list[Path]:
         """The folders whose settings apply in `cwd`, outermost first.
@@ -166,7 +166,7 @@ class GuardedFiles:
 
     def versions_in(self, folder: Path, guarded: str) -> dict[str, Version]:
         """The accepted files of one entry of `layout.GUARDED`, in order of name."""
-        files = self._judged(self._ledger(folder), [guarded])
+        files = self._judged(self._state(folder), [guarded])
         return {name: record.accepted for name, record, _ in files if record.accepted.exists}
 
     def held(self, folder: Path, name: str) -> dict[str, list[str]]:
@@ -183,14 +183,14 @@ class GuardedFiles:
 
     def known_folders(self) -> list[Path]:
         with suppress(FileNotFoundError):
-            files = [f"{self._ledgers}/{name}" for name in os.listdir(self._ledgers)]
-            ledgers = (_load(file) for file in files if file.endswith(".msgpack"))
-            return [Path(os.fsdecode(ledger.folder)) for ledger in ledgers if ledger]
+            files = [f"{self._states}/{name}" for name in os.listdir(self._states)]
+            states = (_load(file) for file in files if file.endswith(".msgpack"))
+            return [Path(os.fsdecode(state.folder)) for state in states if state]
         return []
 
     def waiting_in(self, folder: Path, entries: Iterable[str]) -> list[str]:
         """The names under these entries of `layout.GUARDED` whose change waits."""
-        files = self._judged(self._ledger(folder), entries)
+        files = self._judged(self._state(folder), entries)
         return [name for name, record, _ in files if record.is_waiting]
 
     def note(self, folder: Path) -> Review:
@@ -198,37 +198,37 @@ class GuardedFiles:
 
         If that cannot be saved, the times of the files still tell.
         """
-        ledger = self._ledger(folder)
-        files = self._judged(ledger, layout.GUARDED)
-        if _with_records(ledger, files) != ledger:
+        state = self._state(folder)
+        files = self._judged(state, layout.GUARDED)
+        if _with_records(state, files) != state:
             with suppress(CoveyError):
                 self._update(folder, _with_records)
-        return _review(ledger, files)
+        return _review(state, files)
 
     def note_repository_by_command(self, folder: Path) -> None:
         with suppress(CoveyError):
-            self._update(folder, lambda ledger, _: replace(ledger, repository_by_command=True))
+            self._update(folder, lambda state, _: replace(state, repository_by_command=True))
 
     def decide(self, folder: Path, fingerprint: str, *, accept: bool) -> bool:
         """Accept or decline what waits. False, and no effect, if that is not what was shown."""
         is_current = False
 
-        def decide(ledger: Ledger, files: list[_File]) -> Ledger:
+        def decide(state: FolderState, files: list[_File]) -> FolderState:
             nonlocal is_current
-            is_current = _review(ledger, files).fingerprint == fingerprint
+            is_current = _review(state, files).fingerprint == fingerprint
             if is_current and accept:
                 files = [
                     (name, record.accepting(name, now) if record.is_waiting else record, now)
                     for name, record, now in files
                 ]
             declined = fingerprint if is_current and not accept else ""
-            return replace(_with_records(ledger, files), declined=declined)
+            return replace(_with_records(state, files), declined=declined)
 
         self._update(folder, decide)
         return is_current
 
     def withdraw_refusal(self, folder: Path) -> None:
-        self._update(folder, lambda ledger, _: replace(ledger, declined=""))
+        self._update(folder, lambda state, _: replace(state, declined=""))
 
     def vouch(self, folder: Path, name: str, version: Version) -> None:
         """The person made this version through Covey, so it counts even if a command runs."""
@@ -236,7 +236,7 @@ class GuardedFiles:
 
     def edit(self, folder: Path, name: str, change: Callable[[str], str]) -> None:
         """Change a file's text for the person. A command's change to it goes on waiting."""
-        record, now = self._judge(self._ledger(folder), folder, name)
+        record, now = self._judge(self._state(folder), folder, name)
         with editing(self._home, folder / name) as draft:
             was_accepted = not record.is_waiting and read_version(folder, name)[0] == now
             draft.text = change(draft.text)
@@ -253,30 +253,30 @@ class GuardedFiles:
     def _is_repository_by_command(self, folder: Path) -> bool:
         if folder == folder.parent or not is_in_repository(folder.parent):
             return False
-        return self._ledger(folder).repository_by_command or any(
+        return self._state(folder).repository_by_command or any(
             span.has_surveyed(folder) and os.fsencode(folder) not in span.repositories
             for span in self.commands.running()
         )
 
     def _record(self, folder: Path, name: str) -> Record:
-        ledger = self._ledger(folder)
-        is_absent = os.fsencode(name) not in ledger.records and not names_on_disk(folder, name)
+        state = self._state(folder)
+        is_absent = os.fsencode(name) not in state.records and not names_on_disk(folder, name)
         if is_absent or not self._is_guarded(folder, name):
             return _UNKNOWN
-        return self._judge(ledger, folder, name)[0]
+        return self._judge(state, folder, name)[0]
 
-    def _judged(self, ledger: Ledger, entries: Iterable[str]) -> "list[_File]":
-        folder, names = Path(os.fsdecode(ledger.folder)), set()
-        recorded = [os.fsdecode(name) for name in ledger.records]
+    def _judged(self, state: FolderState, entries: Iterable[str]) -> "list[_File]":
+        folder, names = Path(os.fsdecode(state.folder)), set()
+        recorded = [os.fsdecode(name) for name in state.records]
         for guarded in entries:
             found = names_on_disk(folder, guarded)
             found += [name for name in recorded if f"{name}/".startswith(f"{guarded}/")]
             if found and self._is_guarded(folder, guarded):
                 names.update(found)
-        return [(name, *self._judge(ledger, folder, name)) for name in sorted(names)]
+        return [(name, *self._judge(state, folder, name)) for name in sorted(names)]
 
-    def _judge(self, ledger: Ledger, folder: Path, name: str) -> tuple[Record, Version]:
-        record = ledger.records.get(os.fsencode(name), _UNKNOWN)
+    def _judge(self, state: FolderState, folder: Path, name: str) -> tuple[Record, Version]:
+        record = state.records.get(os.fsencode(name), _UNKNOWN)
         now, changed_at = read_version(folder, name)
         if now.digest == record.seen:
             return record, now
@@ -293,26 +293,28 @@ class GuardedFiles:
             )
         return top not in (".claude", ".codex") or folder != Path.home().resolve()
 
-    def _ledger(self, folder: Path) -> Ledger:
-        return _load(self._file(folder)) or Ledger(os.fsencode(folder))
+    def _state(self, folder: Path) -> FolderState:
+        return _load(self._file(folder)) or FolderState(os.fsencode(folder))
 
     def _file(self, folder: Path) -> str:
-        return f"{self._ledgers}/{hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]}.msgpack"
+        return f"{self._states}/{hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]}.msgpack"
 
     def _update_record(self, folder: Path, name: str, change: Callable[[Record], Record]) -> None:
-        def update(ledger: Ledger, files: list[_File]) -> Ledger:
-            records, key = _with_records(ledger, files).records, os.fsencode(name)
-            return replace(ledger, records=records | {key: change(records.get(key, _UNKNOWN))})
+        def update(state: FolderState, files: list[_File]) -> FolderState:
+            records, key = _with_records(state, files).records, os.fsencode(name)
+            return replace(state, records=records | {key: change(records.get(key, _UNKNOWN))})
 
         self._update(folder, update)
 
-    def _update(self, folder: Path, change: "Callable[[Ledger, list[_File]], Ledger]") -> None:
+    def _update(
+        self, folder: Path, change: "Callable[[FolderState, list[_File]], FolderState]"
+    ) -> None:
         file = self._file(folder)
         try:
             with self._locked():
-                ledger = self._ledger(folder)
-                changed = change(ledger, self._judged(ledger, layout.GUARDED))
-                if changed != ledger:
+                state = self._state(folder)
+                changed = change(state, self._judged(state, layout.GUARDED))
+                if changed != state:
                     replace_file(Path(file), msgspec.msgpack.encode(changed), private=True)
         except OSError as error:
             message = f"Cannot save {file}: {error.strerror}."
@@ -321,8 +323,8 @@ class GuardedFiles:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         self._home.create()
-        os.makedirs(self._ledgers, exist_ok=True)
-        with open(f"{self._ledgers}/lock", "ab") as lock, exclusive(lock):
+        os.makedirs(self._states, exist_ok=True)
+        with open(f"{self._states}/lock", "ab") as lock, exclusive(lock):
             yield
 
 
@@ -332,13 +334,13 @@ _File = tuple[str, Record, Version]
 """A name, its record as it stands now, and what is on disk."""
 
 
-def _with_records(ledger: Ledger, files: list[_File]) -> Ledger:
+def _with_records(state: FolderState, files: list[_File]) -> FolderState:
     records = {os.fsencode(name): record for name, record, _ in files if record != _UNKNOWN}
-    return replace(ledger, records=ledger.records | records)
+    return replace(state, records=state.records | records)
 
 
-def _review(ledger: Ledger, files: list[_File]) -> Review:
-    folder = Path(os.fsdecode(ledger.folder))
+def _review(state: FolderState, files: list[_File]) -> Review:
+    folder = Path(os.fsdecode(state.folder))
     changes = [
         Change(name, record.accepted, now, sorted(record.lifted_by(name, now)))
         for name, record, now in files
@@ -347,11 +349,11 @@ def _review(ledger: Ledger, files: list[_File]) -> Review:
     shown = [(each.name, each.before.digest, each.after.digest, each.lifts) for each in changes]
     fingerprint = hashlib.sha256(ascii((folder, shown)).encode()).hexdigest()[:32]
     targets = [now.real_path(folder, name) for name, _, now in files if now.link]
-    is_declined = ledger.declined == fingerprint
+    is_declined = state.declined == fingerprint
     return Review(folder, changes, fingerprint, is_declined, targets, is_known=bool(files))
 
 
-def _load(file: str) -> Ledger | None:
+def _load(file: str) -> FolderState | None:
     try:
         status = os.stat(file)
         return _decode(file, status.st_ino, status.st_ctime_ns, status.st_size)
@@ -363,6 +365,6 @@ def _load(file: str) -> Ledger | None:
 
 
 @lru_cache(maxsize=512)
-def _decode(file: str, *stamp: int) -> Ledger:
+def _decode(file: str, *stamp: int) -> FolderState:
     """The stamp only keys the cache."""
-    return msgspec.msgpack.decode(Path(file).read_bytes(), type=Ledger)
+    return msgspec.msgpack.decode(Path(file).read_bytes(), type=FolderState)

@@ -24,7 +24,7 @@ MAX_FOLDERS = 5_000
 MAX_NAMES = 5_000
 """How many files of one guarded folder, such as `.claude/`, are compared."""
 
-_SETTLED_NS = 2 * 10**9
+_CACHEABLE_AFTER_NS = 2 * 10**9
 """Within this time of a change, a second one may leave a file's times as they are."""
 _TOPS = frozenset(name.partition("/")[0] for name in layout.GUARDED)
 _NOT_SEARCHED = _TOPS | {".git", ".hg", ".jj", ".venv", "__pycache__", "node_modules"}
@@ -76,7 +76,7 @@ def read_version(folder: Path, name: str) -> tuple[Version, int]:
     link = os.fsencode(os.path.relpath(os.path.realpath(path), folder)) if is_linked else b""
     try:
         status = os.stat(path)
-        read = _read_cached if _is_settled(status) else _read
+        read = _read_cached if _is_cacheable(status) else _read
         return read(path, link, status.st_ino, status.st_ctime_ns), max(
             changed_at, status.st_ctime_ns
         )
@@ -161,7 +161,7 @@ def survey(root: Path) -> Survey:
         folder = queue.popleft()
         with suppress(OSError):
             status = os.stat(folder)
-            listing = _list_cached if _is_settled(status) else _list
+            listing = _list_cached if _is_cacheable(status) else _list
             children, has_settings, has_git = listing(folder, status.st_ino, status.st_ctime_ns)
             queue += children
             if has_settings:
@@ -188,8 +188,8 @@ def _list(folder: str, inode: int, changed_at: int) -> tuple[tuple[str, ...], bo
 _list_cached = lru_cache(maxsize=4 * MAX_FOLDERS)(_list)
 
 
-def _is_settled(status: os.stat_result) -> bool:
-    return time.time_ns() - status.st_ctime_ns > _SETTLED_NS
+def _is_cacheable(status: os.stat_result) -> bool:
+    return time.time_ns() - status.st_ctime_ns > _CACHEABLE_AFTER_NS
 
 
 def restrictions_in(name: str, version: Version) -> frozenset[Restriction]:
