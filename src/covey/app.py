@@ -88,7 +88,7 @@ def _features(services: Services) -> list[Feature]:
         checkpoints,
         Acceptance(store, services.machine),
         WithheldCredentials(),
-        Teams(store, settings, scheduler, maker, features),
+        Teams(store, configs, scheduler, maker, features),
         Spending(store, services.configs, can_ask=services.options.can_ask),
         Goals(store, services.configs, table),
         scripts,

@@ -1,6 +1,8 @@
 """What a command does to the files that run code or widen permissions waits for the person."""
 
 import json
+import os
+import threading
 
 import pytest
 
@@ -224,6 +226,28 @@ async def test_a_command_outside_the_sandbox_cannot_change_another_project(
     (scratch / "elsewhere").mkdir()
     await (await covey.create(cwd=str(scratch / "elsewhere"), mode="full")).run("go")
     assert await effort() == "default"
+
+
+async def test_a_project_that_hangs_does_not_stall_the_commands_of_another(
+    trusted, covey, model, project, scratch, monkeypatch
+):
+    write(project / CONFIG, 'effort = "low"\n')
+    await covey.call(AcceptanceList(str(project)))
+    lstat, is_back = os.lstat, threading.Event()
+
+    def hanging_lstat(path, **options):
+        if str(path).startswith(f"{project}/"):
+            is_back.wait()
+        return lstat(path, **options)
+
+    monkeypatch.setattr(os, "lstat", hanging_lstat)
+    model.script(Calls(call("bash", command="true")), Say("done"))
+    (scratch / "elsewhere").mkdir()
+    try:
+        elsewhere = await covey.create(cwd=str(scratch / "elsewhere"), mode="full")
+        assert (await elsewhere.run("go")).text == "done"
+    finally:
+        is_back.set()
 
 
 async def test_only_what_was_shown_is_accepted(trusted, covey, session, bash, project, effort):

@@ -13,10 +13,10 @@ from covey.host.scheduler import Scheduler
 from covey.host.table import Context, handles
 from covey.host.team import replies
 from covey.host.team.tools import DECLARED, TeamTools
+from covey.machine.configs import Configs
 from covey.machine.local.workspace import Workspace
 from covey.protocol.methods.team import Member, Team, TeamGet, TeamListTools, ToolList
 from covey.protocol.state import SessionState
-from covey.settings.settings import Settings
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -31,13 +31,13 @@ class Teams(Feature):
     def __init__(
         self,
         store: Store,
-        settings: Settings,
+        configs: Configs,
         scheduler: Scheduler,
         maker: SessionMaker,
         features: Features,
     ) -> None:
         self._store = store
-        self._settings = settings
+        self._configs = configs
         self._scheduler = scheduler
         self._maker = maker
         self._features = features
@@ -60,9 +60,8 @@ class Teams(Feature):
         return DECLARED
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        limits = self._settings.config(workspace.cwd).limits
         session_id = turn.session.session_id
-        tools = TeamTools(self._store, self._scheduler, self._maker, session_id, limits)
+        tools = TeamTools(self._store, self._scheduler, self._maker, self._configs, session_id)
         return _TeamHooks(turn, tools.all())
 
     def settle(self, tx: Transaction, session: SessionState) -> None:

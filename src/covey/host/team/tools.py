@@ -13,6 +13,7 @@ from covey.host.inputs import checked
 from covey.host.scheduler import Scheduler
 from covey.host.team import authority, messages
 from covey.host.team.replies import last_text
+from covey.machine.configs import Configs
 from covey.machine.needs import UseTool
 from covey.protocol import events as ev
 from covey.protocol.base import OUTSIDE_AGENT, JsonObject, is_freer
@@ -20,7 +21,6 @@ from covey.protocol.methods.request import Title
 from covey.protocol.methods.sessions import SessionCreate, SessionList
 from covey.protocol.state import SessionState
 from covey.protocol.waits import Wait
-from covey.settings.config import LimitsConfig
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -88,8 +88,8 @@ class TeamTools(Struct, frozen=True):
     store: Store
     scheduler: Scheduler
     maker: SessionMaker
+    configs: Configs
     session_id: str
-    limits: LimitsConfig
 
     def all(self) -> list[Tool[Any]]:
         return [
@@ -130,6 +130,7 @@ class TeamTools(Struct, frozen=True):
             await call.approve(UseTool(_json(arguments), why, allow_always=False))
         else:
             await call.approve(_team_work(arguments))
+        limits = (await self.configs.of(call.workspace.cwd)).limits
 
         def effect(tx: Transaction) -> str:
             sender = tx.session(self.session_id)
@@ -137,7 +138,7 @@ class TeamTools(Struct, frozen=True):
             was_approved = excess and not is_freer(target.mode, approved.mode)
             if authority.excess_over(target, sender) and not was_approved:
                 raise ToolError("Not sent: a mode was changed meanwhile. Send it again.")
-            messages.send(tx, sender, target, new, self.limits, expect_reply=arguments.expect_reply)
+            messages.send(tx, sender, target, new, limits, expect_reply=arguments.expect_reply)
             self.scheduler.place_woken(tx, target, sender)
             if target.stopped_by:
                 return "That session is stopped. It holds your message until a person resumes it."
