@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
@@ -13,10 +12,11 @@ from covey.features.external_agents.conversation import Conversation
 from covey.features.external_agents.exchange import Exchange
 from covey.features.external_agents.gate import Authority
 from covey.features.external_agents.limits import as_wait
-from covey.features.external_agents.profiles import Profile
+from covey.features.external_agents.pool import Pool
 from covey.features.external_agents.recorder import unfinished
 from covey.features.external_agents.thread import Thread, current_thread, save_thread
-from covey.features.external_agents.wire import AgentError, AgentGoneError
+from covey.features.external_agents.wire import AgentGoneError
+from covey.machine.interface.agents import AgentError, Profile
 from covey.machine.local.policy.policy import Policy
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
@@ -27,7 +27,7 @@ from covey.models.retries import RetryPolicy
 from covey.protocol import events as ev
 from covey.protocol.agents import AgentStarted
 from covey.protocol.base import JsonObject
-from covey.protocol.content import ToolSpec, Usage
+from covey.protocol.content import Usage
 from covey.protocol.methods.host import SandboxState
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
@@ -54,32 +54,20 @@ RULES_CANNOT_HOLD = (
     "Codex does not run Covey's hook, so your deny and ask rules could not hold. Update "
     "codex-acp, and see that neither its settings nor CODEX_CONFIG replace or disable hooks."
 )
+WITHOUT_PROJECT = {
+    "ignored": "ignores this project's settings and CLAUDE.md",
+    "given": "has the project's last accepted settings, without its commands and skills,",
+}
 UNKNOWN_MODES = (
     "Covey can hold {title} to {mode} mode only where {title} asks first. "
     "Name its own mode for that in `modes`, under [agents.{name}]."
 )
 
 
-class Conversations(Protocol):
-    """Keeps agents running between turns."""
-
-    async def acquire(
-        self, session: SessionState, profile: Profile, thread: Thread | None, tools: list[ToolSpec]
-    ) -> tuple[Conversation, bool]:
-        """A conversation whose link has settled, and whether the agent was started for it."""
-
-    def release(self, session_id: str, *, keep: bool) -> None: ...
-
-    async def remember(self, session_id: str, thread: Thread) -> None:
-        """Save a thread, even if its turn has been cancelled."""
-
-    def warnings(self, session: SessionState, profile: Profile) -> list[str]: ...
-
-
 @dataclass(frozen=True)
 class AcpAgent:
     profile: Profile
-    conversations: Conversations
+    pool: Pool
     settings: LocalSettings
     processes: Processes
     can_ask: bool
@@ -150,11 +138,11 @@ class _Attempt:
         self._exchange: Exchange | None = None
 
     async def run(self) -> ev.TurnEnd:
-        turn, conversations = self._turn, self._agent.conversations
+        turn, pool = self._turn, self._agent.pool
         thread = await turn.transact(current_thread)
         tools = [tool.spec for tool in self._hooks.tools()]
         turn.stream("activity", f"Starting {self._profile.title}")
-        conversation, is_new = await conversations.acquire(
+        conversation, is_new = await pool.acquire(
             turn.session, self._profile, thread, tools
         )
         turn.stream("activity", "")
@@ -170,7 +158,7 @@ class _Attempt:
             return await self._converse()
         finally:
             is_at_rest = self._exchange is None or self._exchange.has_stopped
-            conversations.release(turn.session.session_id, keep=is_at_rest)
+            pool.release(turn.session.session_id, keep=is_at_rest)
 
     def _authority_over(self, conversation: Conversation) -> Authority:
         agent, masks = self._agent, conversation.process.enclosure.masks
@@ -362,8 +350,9 @@ class _Attempt:
             self._warn(NO_LINK.format(title=profile.title))
         if profile.is_codex and not await self._conversation.screens_commands(turn.session.cwd):
             self._warn(UNSCREENED)
-        for warning in self._agent.conversations.warnings(turn.session, profile):
-            self._warn(warning)
+        project = process.conditions.project
+        if project.source != "on-disk":
+            self._warn(f"{profile.title} {WITHOUT_PROJECT[project.source]} until you {project.remedy}.")
 
     async def _remember(self) -> None:
         thread, conversation = self._thread, self._conversation
@@ -373,7 +362,7 @@ class _Attempt:
                 Command(it.name, it.description, it.input.hint if it.input else "")
                 for it in conversation.commands
             ]
-        await self._agent.conversations.remember(self._turn.session.session_id, thread)
+        await self._agent.pool.remember(self._turn.session.session_id, thread)
 
     def _has_replied_as(self, model: str) -> bool:
         """If so, the session has that model from its history, as after an import."""

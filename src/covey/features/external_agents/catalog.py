@@ -1,15 +1,13 @@
 """Which agents there are, and what they offer."""
 
 import asyncio
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from covey.features.external_agents.conversation import Conversation
+from covey.features.external_agents.conversation import Conversation, Link
 from covey.features.external_agents.launcher import Launcher
-from covey.features.external_agents.link import Link
-from covey.features.external_agents.profiles import Profile
-from covey.features.external_agents.wire import AgentError
+from covey.features.external_agents.profiles import session_meta
+from covey.machine.interface.agents import AgentError, Agents, Profile
 from covey.protocol.errors import CoveyError, ErrorDetails
 from covey.protocol.methods.agents import AgentInfo, AgentModel, AgentModels
 
@@ -18,23 +16,24 @@ LOGIN_SECONDS = 5.0
 
 
 class Catalog:
-    def __init__(self, launcher: Launcher) -> None:
+    def __init__(self, agents: Agents, launcher: Launcher) -> None:
+        self._agents = agents
         self._launcher = launcher
         self._models: dict[str, AgentModels] = {}
 
-    async def describe(self, profile: Profile, cwd: Path, *, check: bool) -> AgentInfo:
-        installed, built_in = self._launcher.is_installed(profile, cwd), bool(profile.package)
+    async def describe(self, profile: Profile, cwd: Path | None, *, check: bool) -> AgentInfo:
+        found = await self._agents.find(profile, cwd)
         info = AgentInfo(
             name=profile.name,
             title=profile.title,
-            built_in=built_in,
+            built_in=bool(profile.package),
             command=list(profile.command),
-            installed=installed,
-            product_found=built_in and _has_product(profile.name),
-            install=None if installed else profile.install,
+            installed=found.has_program,
+            product_found=found.has_product,
+            install=None if found.has_program else profile.install,
             passed_keys=profile.config.pass_keys,
         )
-        if check and installed:
+        if check and found.has_program:
             self._models.pop(repr(profile), None)
             try:
                 await self._try_out(profile, cwd)
@@ -44,7 +43,7 @@ class Catalog:
             info.login, info.version = process.login, process.version
         return info
 
-    async def models(self, profile: Profile, cwd: Path) -> AgentModels:
+    async def models(self, profile: Profile, cwd: Path | None) -> AgentModels:
         if repr(profile) not in self._models:
             try:
                 self._models[repr(profile)] = await self._ask_for_models(profile, cwd)
@@ -53,8 +52,9 @@ class Catalog:
                 raise CoveyError("unavailable", str(error), details) from None
         return self._models[repr(profile)]
 
-    async def _try_out(self, profile: Profile, cwd: Path) -> None:
-        process = await self._launcher.take(profile, cwd)
+    async def _try_out(self, profile: Profile, cwd: Path | None) -> None:
+        launch = await self._launcher.plan(profile, cwd, with_project=False)
+        process = await self._launcher.take(launch)
         try:
             if process.can("_meta", "authStatus"):
                 with suppress(TimeoutError):
@@ -62,13 +62,14 @@ class Catalog:
         finally:
             await self._launcher.give_back(process)
 
-    async def _ask_for_models(self, profile: Profile, cwd: Path) -> AgentModels:
+    async def _ask_for_models(self, profile: Profile, cwd: Path | None) -> AgentModels:
         """ACP tells of models only within a session, so this opens one and says nothing in it."""
-        process = await self._launcher.take(profile, cwd)
+        launch = await self._launcher.plan(profile, cwd, with_project=False)
+        process = await self._launcher.take(launch)
         conversation = Conversation(process, Link([]))
         try:
-            meta = profile.session_meta("", 0, [])
-            folder = Path.home()  # in a project, the agent might start that project's servers
+            meta = session_meta(launch.conditions, "", 0)
+            folder = launch.user_home  # in a project, the agent might start that project's servers
             await conversation.open({"cwd": str(folder), "mcpServers": [], "_meta": meta}, None)
             if self._launcher.is_shared(process):
                 await conversation.close()
@@ -78,7 +79,3 @@ class Catalog:
         choices = option.choices if option else []
         models = [AgentModel(each.value, each.name, each.description or "") for each in choices]
         return AgentModels(models, conversation.model or None)
-
-
-def _has_product(name: str) -> bool:
-    return shutil.which(name) is not None or (Path.home() / f".{name}").is_dir()

@@ -1,6 +1,7 @@
-"""Covey's MCP endpoint on loopback. A token lists and calls one session's tools, and no more."""
+"""Covey's MCP endpoint for agents. A token lists and calls one session's tools, and no more."""
 
 import asyncio
+from collections.abc import Mapping
 from typing import Any
 
 from mcp import types
@@ -11,53 +12,58 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
-from covey.common.serving import listen, serving
-from covey.features.external_agents.link import Link
+from covey.common.serving import http_protocols
+from covey.machine.interface.relay import Relay
+from covey.machine.relay import relayed
+from covey.features.external_agents.conversation import Link
 from covey.features.external_agents.wire import storable
 from covey.protocol.mounts import LINK
 from covey.version import VERSION
 
 PATIENCE_SECONDS = 600
-"""With an idle or stalled connection: longer than agents keep one, so none uses a closing one."""
+"""Longer than agents keep an idle connection, so that none of them uses one that is closing."""
 
 Context = ServerRequestContext[Any]
 
 
 class Endpoint:
-    """It keeps no MCP sessions, so a request needs nothing but its token, in either era."""
+    """It keeps no MCP sessions, so a request needs nothing but its token, whatever its version."""
 
-    def __init__(self) -> None:
-        self._links: dict[str, Link] = {}
-        self._listener = listen("127.0.0.1", 0)
-        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/mcp"
+    def __init__(self, relay: Relay, links: Mapping[str, Link]) -> None:
+        """`links` are those that are open at each moment, by their tokens."""
+        self._links = links
         server: Server[Any] = Server(
             LINK, version=VERSION, on_list_tools=_list_tools, on_call_tool=_call_tool
         )
         self._mcp = StreamableHTTPSessionManager(
             server, stateless=True, json_response=True, json_cancel_on_disconnect=True
         )
-        self._closing = asyncio.Event()
-        self._serving = asyncio.create_task(self._serve())
+        self._url: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._serving = asyncio.create_task(self._serve(relay))
 
-    def admit(self, link: Link) -> None:
-        self._links[f"Bearer {link.token}"] = link
-
-    def revoke(self, link: Link) -> None:
-        self._links.pop(f"Bearer {link.token}", None)
+    async def url(self) -> str:
+        """The address that agents use on the machine."""
+        await asyncio.wait([self._url, self._serving], return_when=asyncio.FIRST_COMPLETED)
+        if self._serving.done():
+            self._serving.result()
+        return self._url.result()
 
     async def close(self) -> None:
-        self._closing.set()
-        await self._serving
+        self._serving.cancel()
+        await asyncio.gather(self._serving, return_exceptions=True)
 
-    async def _serve(self) -> None:
+    async def _serve(self, relay: Relay) -> None:
         async with (
             self._mcp.run(),
-            serving(self._answer, self._listener, PATIENCE_SECONDS, PATIENCE_SECONDS),
+            http_protocols(self._answer, PATIENCE_SECONDS, PATIENCE_SECONDS) as protocols,
+            relayed(relay, "loopback", protocols) as address,
         ):
-            await self._closing.wait()
+            self._url.set_result(f"http://{address}/mcp")
+            await asyncio.Event().wait()
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
-        link = self._links.get(Headers(scope=scope).get("authorization", ""))
+        scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
+        link = self._links.get(token) if scheme == "Bearer" else None
         if link is None:
             await PlainTextResponse("The token is unknown.", 401)(scope, receive, send)
         else:

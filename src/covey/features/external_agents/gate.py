@@ -17,7 +17,7 @@ from covey.agents.native.permission import CallContext
 from covey.agents.tools import DeniedError
 from covey.features.external_agents import briefing, codex, wire
 from covey.features.external_agents.calls import AgentCall
-from covey.features.external_agents.profiles import Profile
+from covey.machine.interface.agents import AFTER_COMMAND, BEFORE_COMMAND, Profile
 from covey.features.external_agents.recorder import Recorder, unfinished
 from covey.machine.errors import FileError
 from covey.machine.local.policy.policy import Allow, Policy
@@ -84,7 +84,7 @@ class Gate:
         return {"outcome": {"outcome": "selected", "optionId": option}}
 
     async def call_tool(self, name: str, arguments: JsonObject) -> ToolResult:
-        if self._profile.is_codex and name in (codex.BEFORE_COMMAND, codex.AFTER_COMMAND):
+        if self._profile.is_codex and name in (BEFORE_COMMAND, AFTER_COMMAND):
             return await self._answer_hook(name, arguments)
         if ready := [each for each in self._run_ahead if each[1].name == name]:
             match = next((each for each in ready if each[0] == arguments), ready[0])
@@ -135,7 +135,7 @@ class Gate:
     async def _answer_hook(self, name: str, arguments: JsonObject) -> ToolResult:
         """A result that is not `done` stops the command."""
         call_id = str(arguments.get("id"))
-        if name == codex.AFTER_COMMAND:
+        if name == AFTER_COMMAND:
             await self._unless_withdrawn(call_id, self._see_logged(call_id, arguments))
             return NO_OBJECTION
         screening = self._screen(call_id, codex.as_command(str(arguments.get("command"))))

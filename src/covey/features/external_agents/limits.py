@@ -7,7 +7,8 @@ were the model, and ends the turn as usual. Both name the time of a reset in wor
 
 import re
 
-from covey.features.external_agents.wire import AgentError, dig
+from covey.features.external_agents.wire import dig
+from covey.machine.interface.agents import AgentError
 from covey.models.interface import ModelError
 from covey.models.resets import reset_in_agents_words
 

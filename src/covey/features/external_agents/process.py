@@ -1,33 +1,23 @@
 """One running agent, and the connection to it. The only module that imports the ACP SDK."""
 
 import asyncio
-import subprocess
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import Any, Protocol
+from contextlib import suppress
+from typing import Any, Protocol, cast
 
 from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
-from covey.features.external_agents.enclosure import Enclosure
-from covey.features.external_agents.profiles import Profile
-from covey.features.external_agents.wire import (
-    WITHDRAWN,
-    AgentError,
-    AgentGoneError,
-    dig,
-    is_link_failure,
-    storable,
-)
-from covey.machine.local.children.child import STOP_GRACE, Child
-from covey.machine.local.children.guardian import Guardian
+from covey.common.background import shielded
+from covey.features.external_agents.wire import WITHDRAWN, AgentGoneError, dig, is_link_failure, storable
+from covey.machine.interface.agents import AgentError, Launch, RunningAgent
+from covey.machine.interface.processes import Process
+from covey.machine.rpc import DisconnectedError
 from covey.protocol.base import JsonObject
 from covey.version import VERSION
 
-STDERR_BYTES_KEPT = 2_000
-LAST_WORDS_SECONDS = 0.2
-"""How long its pipes are still read after its exit: a child of its own may hold them open."""
+STOP_SECONDS = 1.0
+EXIT_SECONDS = 0.5
+"""How long an agent whose output has ended may take to exit by itself, with its own status."""
 AUTHENTICATION_REQUIRED = -32000
 COMMANDS = "available_commands_update"
 
@@ -45,9 +35,10 @@ class Session(Peer, Protocol):
 
 
 class AgentProcess:
-    def __init__(self, profile: Profile, enclosure: Enclosure) -> None:
-        self.profile = profile
-        self.enclosure = enclosure
+    def __init__(self, launch: Launch) -> None:
+        self.conditions = launch.conditions
+        self.profile = launch.conditions.profile
+        self.running: RunningAgent
         self.greeting: JsonObject = {}
         """Its answer to `initialize`."""
         self.login: str | None = None
@@ -56,8 +47,8 @@ class AgentProcess:
         self._peers: dict[str, Session] = {}
         self._early: dict[str, list[JsonObject]] = {}
         """What matters of the updates that came before their session's id was known."""
-        self._stderr = b""
-        self._ending = asyncio.Event()
+        self._starter = launch.starter
+        self._closing: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._life: asyncio.Task[None] | None = None
 
     @property
@@ -65,31 +56,14 @@ class AgentProcess:
         version = dig(self.greeting, "agentInfo", "version")
         return None if version is None else str(version)
 
-    def pids(self) -> frozenset[int]:
-        """Of the agent and all that it has started. It blocks."""
-        return self._child.pids() if self._child else frozenset()
-
     def can(self, *capability: str) -> bool:
         return dig(self.greeting, "agentCapabilities", *capability) not in (None, False)
 
-    async def start(self, guardian: Guardian, cwd: Path, environment: Mapping[str, str]) -> None:
+    async def start(self) -> None:
         """Whether or not this succeeds, `close` must follow."""
-        pipe = subprocess.PIPE
-        try:
-            child = guardian.spawn(
-                [*self.enclosure.launcher, *self.profile.command],
-                cwd=cwd,
-                environment=environment,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-            )
-        except (OSError, ValueError) as error:
-            raise AgentError(f"{self.profile.title} cannot be started: {error}") from None
-        self._child = child
-        connected = asyncio.Event()
-        self._life = asyncio.create_task(self._live(child, connected))
-        await connected.wait()
+        connecting = asyncio.create_task(self._connect())
+        self._life = asyncio.create_task(self._live(connecting))
+        await shielded(connecting)
         hello = {
             "protocolVersion": PROTOCOL_VERSION,
             "clientCapabilities": {},
@@ -116,57 +90,50 @@ class AgentProcess:
                 return storable(await self._connection.send_request(method, params))
         except TimeoutError:
             cause = f"{title} did not answer `{method}` within {seconds:g} s."
-            raise AgentError(self._with_stderr(cause)) from None
+            raise AgentError(await self._with_stderr(cause)) from None
         except RequestError as error:
             raise AgentError(storable(self._explain(error)), error.data) from None
         except ConnectionError:
-            await self.close(patience=LAST_WORDS_SECONDS)
-            cause = f"{title} ended unexpectedly, with status {self._child.process.returncode}."
-            raise AgentGoneError(self._with_stderr(cause)) from None
+            await self.close()
+            cause = f"{title} ended unexpectedly, with status {await self.running.process.wait()}."
+            raise AgentGoneError(await self._with_stderr(cause)) from None
 
     async def notify(self, method: str, params: JsonObject) -> None:
         with suppress(ConnectionError):
             await self._connection.send_notification(method, params)
 
-    async def close(self, patience: float = 0) -> None:
+    async def close(self) -> None:
         self.is_alive = False
+        if not self._closing.done():
+            self._closing.set_result(None)
         if self._life:
-            await self._child.wait_for_exit(patience)
-            self._ending.set()
             await asyncio.shield(self._life)
 
-    async def _live(self, child: Child, connected: asyncio.Event) -> None:
-        loop = asyncio.get_running_loop()
-        stdout, stderr = asyncio.StreamReader(), asyncio.StreamReader()
-        with ExitStack() as pipes:
-            for reader, pipe in ((stdout, child.process.stdout), (stderr, child.process.stderr)):
-                reading, _ = await loop.connect_read_pipe(_feeding(reader), pipe)
-                pipes.callback(reading.close)
-            writing, protocol = await loop.connect_write_pipe(
-                _feeding(asyncio.StreamReader()), child.process.stdin
-            )
-            pipes.callback(_abort, writing)
-            stdin = asyncio.StreamWriter(writing, protocol, None, loop)
-            self._connection = Connection(self._receive, stdin, stdout)
-            connected.set()
+    async def _connect(self) -> asyncio.StreamReader:
+        self.running = await self._starter.start()
+        output, writer = asyncio.StreamReader(), _Input(self.running.process)
+        self._connection = Connection(self._receive, cast("asyncio.StreamWriter", writer), output)
+        return output
 
-            draining = asyncio.create_task(self._drain(stderr))
-            endings = [asyncio.create_task(end.wait()) for end in (child.exited, self._ending)]
-            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
-            self.is_alive = False
-            for peer in self._peers.values():
-                peer.disconnected()
-            await child.stop(STOP_GRACE)
-            await asyncio.wait([draining], timeout=LAST_WORDS_SECONDS)
-            for task in (draining, *endings):
-                task.cancel()
-            with suppress(ConnectionError):
-                await self._connection.close()
-        await asyncio.sleep(0)  # a transport closes its pipe in the loop's next round
-
-    async def _drain(self, stderr: asyncio.StreamReader) -> None:
-        while chunk := await stderr.read(65_536):
-            self._stderr = (self._stderr + chunk)[-STDERR_BYTES_KEPT:]
+    async def _live(self, connecting: "asyncio.Task[asyncio.StreamReader]") -> None:
+        """It outlasts a cancelled `start`, so that whatever was started is stopped."""
+        await asyncio.wait([connecting])
+        if connecting.exception():
+            return
+        process = self.running.process
+        reading = asyncio.create_task(_copy_output(process, connecting.result()))
+        await asyncio.wait([reading, self._closing], return_when=asyncio.FIRST_COMPLETED)
+        self.is_alive = False
+        for peer in self._peers.values():
+            peer.disconnected()
+        with suppress(DisconnectedError):
+            if reading.done():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(process.wait(), EXIT_SECONDS)
+            await process.stop(STOP_SECONDS)
+        await reading
+        with suppress(ConnectionError):
+            await self._connection.close()
 
     async def _receive(self, method: str, params: Any, is_notification: bool) -> JsonObject | None:
         params = storable(params)
@@ -194,15 +161,23 @@ class AgentProcess:
             return f"{text}. Sign in to {self.profile.title} in a terminal, then resume."
         return text
 
-    def _with_stderr(self, cause: str) -> str:
-        said = self._stderr.decode(errors="replace").strip()
+    async def _with_stderr(self, cause: str) -> str:
+        said = (await self.running.process.last_errors()).strip()
         return f"{cause} It said:\n{said}" if said else cause
 
 
-def _abort(pipe: asyncio.WriteTransport) -> None:
-    if not pipe.is_closing():
-        pipe.abort()
+class _Input:
+    """As much of a `StreamWriter` as the SDK uses."""
+
+    def __init__(self, process: Process) -> None:
+        self.write = process.write
+
+    async def drain(self) -> None:
+        """The machine buffers what the agent has not read yet."""
 
 
-def _feeding(reader: asyncio.StreamReader) -> Callable[[], asyncio.StreamReaderProtocol]:
-    return lambda: asyncio.StreamReaderProtocol(reader)
+async def _copy_output(process: Process, output: asyncio.StreamReader) -> None:
+    with suppress(DisconnectedError):
+        while data := await process.read():
+            output.feed_data(data)
+    output.feed_eof()

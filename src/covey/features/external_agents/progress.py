@@ -1,24 +1,22 @@
 """Logging how far an agent's start has got: its `startup`, and its link as a mount."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.errors import CoveyError
 from covey.protocol.mounts import LINK, Mount, MountChanged, Startup, StartupChanged
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
+from covey.store.store import Store
 from covey.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from covey.host.services import Services
 
 LEASE = "link"
 
 
 class Progress:
-    def __init__(self, host: "Services", session_id: str) -> None:
-        self._host = host
+    def __init__(self, store: Store, session_id: str) -> None:
+        self._store = store
         self._session_id = session_id
 
     async def reach(self, stage: Literal["agent", "mounts"]) -> None:
@@ -39,7 +37,7 @@ class Progress:
         def work(tx: Transaction) -> None:
             session = tx.find(self._session_id)
             if session and link.state == "starting":
-                tx.leases.take(lease, self._host.store.presence.name)
+                tx.leases.take(lease, self._store.presence.name)
             else:
                 tx.leases.release(lease)
             if session and session.agent != NATIVE_AGENT:
@@ -47,7 +45,7 @@ class Progress:
 
         # If this cannot be written, the lease settles the mount once this process has ended.
         with suppress(CoveyError):
-            await self._host.store.write(work)
+            await self._store.write(work)
 
 
 def lose(tx: Transaction, lease: Lease) -> None:

@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from covey.machine.interface.agents import AgentError
 from covey.protocol.base import JsonObject, Wire, well_formed
 from covey.protocol.mounts import LINK
 
@@ -11,15 +12,6 @@ T = TypeVar("T")
 
 WITHDRAWN = {"outcome": {"outcome": "cancelled"}}
 """The answer to a request for permission that nobody will decide."""
-
-
-class AgentError(Exception):
-    """The agent refused, or said something senseless. The message is for a person."""
-
-    def __init__(self, message: str, data: object = None) -> None:
-        super().__init__(message)
-        self.data = data
-        """What came with the agent's own error."""
 
 
 class AgentGoneError(AgentError):

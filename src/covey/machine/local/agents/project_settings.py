@@ -16,7 +16,7 @@ from typing import Any
 import msgspec
 
 from covey.common.worktree_paths import original
-from covey.features.external_agents.profiles import Profile, ProjectSettings
+from covey.machine.interface.agents import Profile, ProjectSettings
 from covey.machine.local.paths import folders_down_to
 from covey.machine.local.project.guarded import GuardedFiles
 from covey.machine.local.project.layout import CLAUDE_SETTINGS

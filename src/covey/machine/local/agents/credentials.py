@@ -14,8 +14,7 @@ from pathlib import Path
 
 import msgspec
 
-from covey.features.external_agents.profiles import Profile
-from covey.features.external_agents.wire import dig
+from covey.machine.interface.agents import Profile
 from covey.machine.local.secrets.variables import withheld_variables, withhold
 from covey.settings.atomic import write_atomically
 
@@ -73,4 +72,5 @@ def _excluded_by_the_person(environment: Mapping[str, str]) -> list[str]:
         settings = tomllib.loads(file.read_text("utf-8-sig"))
     except (OSError, ValueError):
         return []  # Codex itself reports a file that it cannot read
-    return list(dig(settings, "shell_environment_policy", "exclude") or [])
+    policy = settings.get("shell_environment_policy")
+    return list(policy.get("exclude") or []) if isinstance(policy, dict) else []

@@ -1,13 +1,13 @@
 """Holding another agent's process, and all that it starts, to the deny rules for files."""
 
-import asyncio
 import os
 from pathlib import Path
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from covey.features.external_agents.wire import AgentError
+from covey.common.threads import in_thread
+from covey.machine.interface.agents import AgentError
 from covey.machine.local.boundaries import Boundaries, real
 from covey.machine.local.policy.denied_files import DeniedFiles
 from covey.machine.local.policy.patterns import ToolPattern
@@ -21,13 +21,13 @@ AGENTS_OWN = (".claude", ".claude.json", ".codex")
 
 
 class Enclosure(Struct, frozen=True):
-    """It is fixed when the agent starts, so the agent is started again when it differs."""
+    """It cannot change while the agent runs, so the agent is started again when it differs."""
 
     launcher: list[str] = []
     """What goes before the agent's command."""
     masks: Masks = field(default_factory=Masks)
     inodes: list[int] = []
-    """Of the masked files. One that an editor has replaced has lost its mask."""
+    """Those of the masked files. A file that an editor has replaced has lost its mask."""
     unmasked: list[Path] = []
     """What may not be read and is not masked: the agent's own means must hide it, if any can."""
     needed_by_git: list[Path] = []
@@ -36,7 +36,7 @@ class Enclosure(Struct, frozen=True):
 
     @classmethod
     async def around(cls, cwd: Path, settings: LocalSettings, processes: Processes) -> "Enclosure":
-        book = await asyncio.to_thread(RuleBook.load, settings, cwd)
+        book = await in_thread(RuleBook.load, settings, cwd)
         bare = cls(may_search_web=_may_search_web(book))
         if not book.denies_paths:
             return bare
@@ -45,7 +45,7 @@ class Enclosure(Struct, frozen=True):
             denied = await DeniedFiles.find(book, boundaries)
             masks = Masks()
             if (await processes.sandbox()).available:
-                masks = await asyncio.to_thread(_masks, denied, settings.home.path)
+                masks = await in_thread(_masks, denied, settings.home.path)
         except MaskError as error:
             raise AgentError(f"The agent was not started: {error}.") from None
         unmasked = [path for path in denied.unreadable if path not in masks.hidden]
@@ -53,7 +53,7 @@ class Enclosure(Struct, frozen=True):
             bare,
             launcher=await processes.masking_launcher(masks),
             masks=masks,
-            inodes=await asyncio.to_thread(_inodes, masks),
+            inodes=await in_thread(_inodes, masks),
             unmasked=unmasked,
             needed_by_git=list(filter(denied.is_needed_by_git, unmasked)),
         )

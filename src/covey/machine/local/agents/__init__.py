@@ -1,0 +1,1 @@
+"""Claude Code, Codex and other agents, as programs on this machine."""

@@ -1,0 +1,160 @@
+"""Finding an agent's program, and starting it within the person's rules."""
+
+import asyncio
+import hashlib
+import os
+import secrets
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from covey.common.threads import in_thread
+from covey.machine.interface.agents import (
+    AgentError,
+    Agents,
+    Conditions,
+    Installation,
+    Keys,
+    Launch,
+    Profile,
+    ProjectSettings,
+    RunningAgent,
+    Starter,
+)
+from covey.machine.interface.processes import Process
+from covey.machine.local.agents import codex
+from covey.machine.local.agents.credentials import without_credentials
+from covey.machine.local.agents.enclosure import Enclosure
+from covey.machine.local.agents.project_settings import project_settings
+from covey.machine.local.boundaries import Boundaries, Grants
+from covey.machine.local.children.environment import child_environment
+from covey.machine.local.children.piped import PipedProcess
+from covey.machine.local.processes import Processes
+from covey.settings.settings import Settings
+
+POLL_SECONDS = 0.25
+
+
+class LocalAgents(Agents):
+    def __init__(self, settings: Settings, processes: Processes) -> None:
+        self._settings = settings
+        self._processes = processes
+        self._scratch = settings.home.path / "links" / secrets.token_hex(8)
+        """For the agents' scripts and addresses. Like all the home, it is hidden from commands."""
+
+    async def find(self, profile: Profile, cwd: Path | None) -> Installation:
+        has_program = await in_thread(_is_installed, profile, cwd or Path.home())
+        return Installation(has_program, await in_thread(_has_product, profile))
+
+    async def plan(
+        self, profile: Profile, cwd: Path | None, keys: Keys, *, with_project: bool
+    ) -> Launch:
+        cwd, project = cwd or Path.home(), ProjectSettings("ignored")
+        if with_project:
+            project = await in_thread(project_settings, self._settings, profile, cwd)
+            if project.source == "ignored" and not profile.can_ignore_project:
+                raise AgentError(codex.why_not_started(profile, project))
+        enclosure = await Enclosure.around(cwd, self._settings, self._processes)
+        environment = await in_thread(self._environment, profile, cwd, keys, enclosure)
+        conditions = Conditions(profile, project, _digest(enclosure), enclosure.unmasked)
+        starter = _Starter(self._processes, self._scratch, conditions, cwd, enclosure, environment)
+        return Launch(conditions, _digest(environment), Path.home(), starter)
+
+    async def close(self) -> None:
+        if self._scratch.exists():
+            await in_thread(shutil.rmtree, self._scratch, ignore_errors=True)
+
+    def _environment(
+        self, profile: Profile, cwd: Path, keys: Keys, enclosure: Enclosure
+    ) -> dict[str, str]:
+        environment = child_environment(keys.withheld) | keys.passed | profile.config.env
+        if profile.is_codex:
+            environment |= codex.variables(self._hidden(cwd), enclosure, self._scratch, environment)
+        return without_credentials(profile, environment, self._scratch)
+
+    def _hidden(self, cwd: Path) -> list[Path]:
+        """A folder inside a hidden one is visible, since the person chose to work there."""
+        sandbox = self._settings.config(cwd).sandbox
+        grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env)
+        hidden = Boundaries(cwd, self._settings.home, "", grants).hidden
+        return [path for path in hidden if os.path.exists(path) and not cwd.is_relative_to(path)]
+
+
+@dataclass(frozen=True, repr=False)
+class _Starter(Starter):
+    processes: Processes
+    scratch: Path
+    conditions: Conditions
+    cwd: Path
+    enclosure: Enclosure
+    environment: dict[str, str]
+
+    async def start(self) -> RunningAgent:
+        profile, project = self.conditions.profile, self.conditions.project
+        if not await in_thread(_is_installed, profile, self.cwd):
+            raise AgentError(_how_to_install(profile))
+        environment = dict(self.environment)
+        if profile.is_codex and project.source == "given":
+            environment |= await in_thread(
+                codex.without_project, profile, project, self.scratch, environment
+            )
+        # A shared process outlives the session that starts it, and perhaps that session's folder.
+        folder = Path.home() if profile.shares_process else self.cwd
+        argv = [*self.enclosure.launcher, *profile.command]
+        try:
+            process = await PipedProcess.start(
+                self.processes.guardian, argv, cwd=folder, environment=environment
+            )
+        except (OSError, ValueError) as error:
+            raise AgentError(f"{profile.title} cannot be started: {error}") from None
+        return _RunningAgent(self, process)
+
+
+class _RunningAgent(RunningAgent):
+    def __init__(self, starter: _Starter, process: PipedProcess) -> None:
+        self._starter = starter
+        self._process = process
+
+    @property
+    def process(self) -> Process:
+        return self._process
+
+    async def post_address(self, agents_session_id: str, url: str, token: str) -> None:
+        await in_thread(codex.post_address, self._starter.scratch / agents_session_id, url, token)
+
+    async def pids(self) -> frozenset[int]:
+        return await in_thread(self._process.child.pids)
+
+    async def watch_commands(self, session_id: str, cwd: Path, own_pids: frozenset[int]) -> None:
+        if await self.pids() <= own_pids:
+            return
+        async with self._starter.processes.watch.changing(session_id, cwd, [Path("/")]):
+            while not await self.pids() <= own_pids:  # noqa: ASYNC110 (they are not our children)
+                await asyncio.sleep(POLL_SECONDS)
+
+
+def _is_installed(profile: Profile, cwd: Path) -> bool:
+    if not profile.command:
+        return False
+    program = profile.command[0]
+    path = (child_environment(frozenset()) | profile.config.env).get("PATH")
+    return shutil.which(cwd / program if "/" in program else program, path=path) is not None
+
+
+def _has_product(profile: Profile) -> bool:
+    if profile.package is None:
+        return False
+    return shutil.which(profile.name) is not None or (Path.home() / f".{profile.name}").is_dir()
+
+
+def _how_to_install(profile: Profile) -> str:
+    if not profile.command:
+        return f"The agent {profile.name} has no `command` under [agents.{profile.name}]."
+    fix = (
+        f"Add it with `{profile.install}`." if profile.install else "Install it, or mend `command`."
+    )
+    return f"{profile.title} needs the program {profile.command[0]}, which was not found. {fix}"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()
