@@ -32,7 +32,7 @@ from covey.protocol.methods.host import SandboxState
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
 from covey.protocol.steps import open_calls
-from covey.settings.config import LimitsConfig
+from covey.settings.config import Config, LimitsConfig
 
 MAX_CRASHES = 3
 MAX_REFUSED_PROMPTS = 5
@@ -68,21 +68,21 @@ UNKNOWN_MODES = (
 class AcpAgent:
     profile: Profile
     pool: Pool
+    config: Config
     settings: LocalSettings
     processes: Processes
     can_ask: bool
     default_wait: float
 
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> ev.TurnEnd:
-        config = self.settings.config(workspace.cwd)
         # An ask dies with its connection, so none that a restart left is taken up again.
         turn.add(*(unfinished(call, "Covey was interrupted") for call in open_calls(turn.branch)))
 
         async def attempt(begun: Callable[[], None]) -> ev.TurnEnd:
             begun()  # the agent's first words may be its error, so they tell nothing
-            return await self._outlast_crashes(turn, workspace, hooks, config.limits)
+            return await self._outlast_crashes(turn, workspace, hooks, self.config.limits)
 
-        policy = RetryPolicy(config.retry, self.default_wait)
+        policy = RetryPolicy(self.config.retry, self.default_wait)
         waiter = Waiter(turn, policy, _model_of)
         while True:
             known = len(turn.branch)

@@ -1,74 +1,102 @@
 """Claude Code, Codex and other ACP agents."""
 
-from functools import cached_property, partial
+import asyncio
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from covey.agents.interface import Agent
 from covey.features.external_agents import progress
-from covey.features.external_agents.profiles import Profile, profiles
+from covey.features.external_agents.agent import AcpAgent
+from covey.features.external_agents.catalog import Catalog
+from covey.features.external_agents.launcher import Launcher
+from covey.features.external_agents.pool import Pool
+from covey.features.external_agents.profiles import profiles
 from covey.features.external_agents.thread import USED, forget_thread, saved_thread
 from covey.host.feature import Change, Feature, SlashCommand
+from covey.host.paths import existing_folder
+from covey.host.services import HostOptions
+from covey.host.table import Context, MethodTable, handles
+from covey.machine.configs import Configs
+from covey.machine.interface import Machine
+from covey.machine.interface.agents import Profile
+from covey.machine.local.processes import Processes
+from covey.machine.local.project.settings import LocalSettings
+from covey.models.providers import Providers
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.content import ToolSpec
+from covey.protocol.errors import not_found
+from covey.protocol.methods.agents import AgentList, AgentModelList, AgentModels, Agents
 from covey.protocol.methods.sessions import SessionCreate, SessionPrompt, SessionUpdate
 from covey.protocol.mounts import LINK, MountRemoved, Startup, StartupChanged
 from covey.protocol.state import SessionState
+from covey.settings.config import Config
 from covey.store.leases import Lease
+from covey.store.store import Store
 from covey.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from covey.features.external_agents.catalog import Catalog
-    from covey.features.external_agents.pool import Pool
 
 
 class AcpAgents(Feature):
-    """The driver is imported only once a session has such an agent."""
+    def __init__(
+        self,
+        store: Store,
+        machine: Machine,
+        settings: LocalSettings,
+        providers: Providers,
+        table: MethodTable,
+        options: HostOptions,
+        link_seconds: Callable[[], float],
+        processes: Processes,
+    ) -> None:
+        """`link_seconds` tells how long an agent may take to ask for Covey's tools."""
+        self._store = store
+        self._machine = machine
+        self._settings = settings
+        self._configs = Configs(settings, machine)
+        self._table = table
+        self._options = options
+        self._processes = processes
+        launcher = Launcher(machine.agents, self._config_in, providers, settings.secrets)
+        self._pool = Pool(store, launcher, machine.relay, link_seconds)
+        self._catalog = Catalog(machine.agents, launcher)
 
-    _pool: "Pool | None" = None
+    @handles(AgentList)
+    async def list_agents(self, ctx: Context[Agents], request: AgentList) -> Agents:
+        cwd, found = await self._profiles_in(request.cwd)
+        described = (self._catalog.describe(it, cwd, check=request.check) for it in found.values())
+        return Agents(await asyncio.gather(*described))
 
-    @property
-    def pool(self) -> "Pool":
-        from covey.features.external_agents.pool import Pool
-
-        self._pool = self._pool or Pool(self.host)
-        return self._pool
-
-    @cached_property
-    def catalog(self) -> "Catalog":
-        from covey.features.external_agents.catalog import Catalog
-
-        return Catalog(self.pool.launcher)
-
-    def profile(self, name: str, cwd: Path) -> Profile | None:
-        return None if name == NATIVE_AGENT else profiles(self.host.settings.config(cwd)).get(name)
-
-    def agent(self, name: str, cwd: Path) -> Agent | None:
-        profile = self.profile(name, cwd)
-        if profile is None:
-            return None
-        from covey.features.external_agents.agent import AcpAgent
-
-        host = self.host
-        can_ask, wait = host.options.can_ask, host.options.default_wait
-        return AcpAgent(profile, self.pool, host.settings, host.processes, can_ask, wait)
+    @handles(AgentModelList)
+    async def list_models(self, ctx: Context[AgentModels], request: AgentModelList) -> AgentModels:
+        cwd, found = await self._profiles_in(request.cwd)
+        if request.agent not in found:
+            raise not_found("ACP agent", request.agent)
+        return await self._catalog.models(found[request.agent], cwd)
 
     async def is_installed(self, name: str, cwd: Path | None) -> bool:
         """Whether an agent's program is found from a folder, or from the user's home."""
-        profile = profiles(self.host.settings.config(cwd))[name]
-        return self.pool.launcher.is_installed(profile, cwd or Path.home())
+        profile = profiles(await self._config_in(cwd))[name]
+        return (await self._machine.agents.find(profile, cwd)).has_program
 
     def has_run(self, tx: Transaction, agents_session_id: str) -> bool:
         """Whether Covey has run the session that an agent knows by this id."""
         return bool(tx.records.holders(USED, agents_session_id))
 
     async def reload_link(self, session: SessionState, mcp_tools: list[ToolSpec]) -> None:
-        """Connect the session's agent to Covey's tools again. Returns once that mount is settled.
+        """Connect the session's agent to Covey's tools again, and wait for the outcome.
 
         It does nothing for a session of the native agent.
         """
-        if profile := self.profile(session.agent, Path(session.cwd)):
-            await self.pool.reload(session.session_id, profile, mcp_tools)
+        if session.agent == NATIVE_AGENT:
+            return
+        if profile := profiles(await self._config_in(Path(session.cwd))).get(session.agent):
+            await self._pool.reload(session.session_id, profile, mcp_tools)
+
+    def agent(self, name: str, config: Config) -> Agent | None:
+        if name == NATIVE_AGENT or (profile := profiles(config).get(name)) is None:
+            return None
+        can_ask, wait = self._options.can_ask, self._options.default_wait
+        return AcpAgent(profile, self._pool, config, self._settings, self._processes, can_ask, wait)
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
@@ -80,7 +108,7 @@ class AcpAgents(Feature):
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         if session.agent == NATIVE_AGENT:
             return []
-        thread = await self.host.store.read(lambda tx: saved_thread(tx, session))
+        thread = await self._store.read(lambda tx: saved_thread(tx, session))
         offered = thread.commands if thread else []
         return [SlashCommand(about, partial(self._send_command, about.name)) for about in offered]
 
@@ -89,25 +117,30 @@ class AcpAgents(Feature):
             progress.lose(tx, lease)
 
     async def resumed(self, session: SessionState) -> None:
-        if self._pool:
-            self._pool.retry_link(session.session_id)
+        self._pool.retry_link(session.session_id)
 
     async def deleted(self, session: SessionState) -> None:
-        if self._pool:
-            await self._pool.drop(session.session_id)
+        await self._pool.drop(session.session_id)
 
     async def close(self) -> None:
-        if self._pool:
-            await self._pool.close()
+        await self._pool.close()
+
+    async def _config_in(self, cwd: Path | None) -> Config:
+        return await self._configs.of(cwd) if cwd else self._settings.config()
+
+    async def _profiles_in(self, folder: str | None) -> tuple[Path | None, dict[str, Profile]]:
+        cwd = None
+        if folder is not None:
+            cwd = await asyncio.to_thread(existing_folder, Path.cwd(), folder, "$.cwd")
+        return cwd, profiles(await self._config_in(cwd))
 
     def _leave_agent(self, tx: Transaction, session: SessionState) -> None:
         forget_thread(tx, session)
         if any(mount.server == LINK for mount in session.mounts):
             tx.append(session, MountRemoved(LINK))
             tx.append(session, StartupChanged(Startup("started")))
-        if self._pool:
-            tx.afterwards.append(partial(self._pool.drop_soon, session.session_id))
+        tx.afterwards.append(partial(self._pool.drop_soon, session.session_id))
 
     async def _send_command(self, name: str, session: SessionState, args: str) -> str:
-        await self.host.api.request(SessionPrompt(session.session_id, f"/{name} {args}".strip()))
+        await self._table.request(SessionPrompt(session.session_id, f"/{name} {args}".strip()))
         return f"Sent /{name} to {session.agent}."

@@ -4,11 +4,13 @@ import asyncio
 import importlib
 import os
 from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from covey.machine.interface.agents import Agents, Keys, Launch, Profile
 from covey.models.providers import Providers
+from covey.settings.config import Config
 from covey.settings.secrets import Secrets
 
 if TYPE_CHECKING:
@@ -16,10 +18,11 @@ if TYPE_CHECKING:
 
 
 class Launcher:
-    def __init__(self, agents: Agents, providers: Providers, secrets: Secrets) -> None:
+    def __init__(self, agents: Agents, config_in: Callable[[Path | None], Awaitable[Config]], providers: Providers, secrets: Secrets) -> None:
         self.latest: dict[str, AgentProcess] = {}
         """By agent. Even after its end, a process tells the agent's version and login."""
         self._agents = agents
+        self._config_in = config_in
         self._providers = providers
         self._secrets = secrets
         self._users: Counter[AgentProcess] = Counter()
@@ -27,7 +30,7 @@ class Launcher:
         self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def plan(self, profile: Profile, cwd: Path | None, *, with_project: bool) -> Launch:
-        keys = self._keys(profile, cwd)
+        keys = self._keys(profile, await self._config_in(cwd))
         return await self._agents.plan(profile, cwd, keys, with_project=with_project)
 
     async def take(self, launch: Launch) -> "AgentProcess":
@@ -66,9 +69,9 @@ class Launcher:
         self.latest[process.profile.name] = process
         return process
 
-    def _keys(self, profile: Profile, cwd: Path | None) -> Keys:
+    def _keys(self, profile: Profile, config: Config) -> Keys:
         """No key leaves the host unless the person has named it in `pass_keys`."""
-        variables, named = self._providers.key_variables(cwd or Path.home()), profile.config.pass_keys
+        variables, named = self._providers.key_variables(config), profile.config.pass_keys
         passed = {name: os.environ[name] for name in named if name in variables & os.environ.keys()}
         for provider in self._providers.describe() if named else []:
             if provider.key == "stored" and provider.key_variable in named:

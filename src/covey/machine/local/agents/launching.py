@@ -30,13 +30,13 @@ from covey.machine.local.boundaries import Boundaries, Grants
 from covey.machine.local.children.environment import child_environment
 from covey.machine.local.children.piped import PipedProcess
 from covey.machine.local.processes import Processes
-from covey.settings.settings import Settings
+from covey.machine.local.project.settings import LocalSettings
 
 POLL_SECONDS = 0.25
 
 
 class LocalAgents(Agents):
-    def __init__(self, settings: Settings, processes: Processes) -> None:
+    def __init__(self, settings: LocalSettings, processes: Processes) -> None:
         self._settings = settings
         self._processes = processes
         self._scratch = settings.home.path / "links" / secrets.token_hex(8)
