@@ -142,9 +142,7 @@ class _Attempt:
         thread = await turn.transact(current_thread)
         tools = [tool.spec for tool in self._hooks.tools()]
         turn.stream("activity", f"Starting {self._profile.title}")
-        conversation, is_new = await pool.acquire(
-            turn.session, self._profile, thread, tools
-        )
+        conversation, is_new = await pool.acquire(turn.session, self._profile, thread, tools)
         turn.stream("activity", "")
         try:
             if thread is None or thread.backend_id != conversation.id:
@@ -352,7 +350,9 @@ class _Attempt:
             self._warn(UNSCREENED)
         project = process.conditions.project
         if project.source != "on-disk":
-            self._warn(f"{profile.title} {WITHOUT_PROJECT[project.source]} until you {project.remedy}.")
+            self._warn(
+                f"{profile.title} {WITHOUT_PROJECT[project.source]} until you {project.remedy}."
+            )
 
     async def _remember(self) -> None:
         thread, conversation = self._thread, self._conversation

@@ -3,16 +3,16 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from covey.features.external_agents import codex, limits, wire
 from covey.features.external_agents.wire import AgentGoneError
 from covey.machine.interface.agents import AgentError
+from covey.protocol.base import Effort, JsonObject, Mode
 from covey.protocol.content import ToolSpec
 from covey.protocol.events import ToolResult
-from covey.protocol.base import Effort, JsonObject, Mode
 
 if TYPE_CHECKING:
     from covey.features.external_agents.process import AgentProcess, Peer

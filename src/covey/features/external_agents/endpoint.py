@@ -13,10 +13,10 @@ from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 from covey.common.serving import http_protocols
-from covey.machine.interface.relay import Relay
-from covey.machine.relay import relayed
 from covey.features.external_agents.conversation import Link
 from covey.features.external_agents.wire import storable
+from covey.machine.interface.relay import Relay
+from covey.machine.relay import relayed
 from covey.protocol.mounts import LINK
 from covey.version import VERSION
 

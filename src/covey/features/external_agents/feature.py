@@ -1,7 +1,6 @@
 """Claude Code, Codex and other ACP agents."""
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from covey.features.external_agents.pool import Pool
 from covey.features.external_agents.profiles import profiles
 from covey.features.external_agents.thread import USED, forget_thread, saved_thread
 from covey.host.feature import Change, Feature, SlashCommand
-from covey.host.paths import existing_folder
 from covey.host.services import HostOptions
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.configs import Configs
@@ -45,10 +43,8 @@ class AcpAgents(Feature):
         providers: Providers,
         table: MethodTable,
         options: HostOptions,
-        link_seconds: Callable[[], float],
         processes: Processes,
     ) -> None:
-        """`link_seconds` tells how long an agent may take to ask for Covey's tools."""
         self._store = store
         self._machine = machine
         self._settings = settings
@@ -57,7 +53,7 @@ class AcpAgents(Feature):
         self._options = options
         self._processes = processes
         launcher = Launcher(machine.agents, self._config_in, providers, settings.secrets)
-        self._pool = Pool(store, launcher, machine.relay, link_seconds)
+        self._pool = Pool(store, launcher, machine.relay)
         self._catalog = Catalog(machine.agents, launcher)
 
     @handles(AgentList)
@@ -92,7 +88,8 @@ class AcpAgents(Feature):
         if profile := profiles(await self._config_in(Path(session.cwd))).get(session.agent):
             await self._pool.reload(session.session_id, profile, mcp_tools)
 
-    def agent(self, name: str, config: Config) -> Agent | None:
+    def agent(self, name: str, cwd: Path) -> Agent | None:
+        config = self._settings.config(cwd)
         if name == NATIVE_AGENT or (profile := profiles(config).get(name)) is None:
             return None
         can_ask, wait = self._options.can_ask, self._options.default_wait
@@ -129,9 +126,7 @@ class AcpAgents(Feature):
         return await self._configs.of(cwd) if cwd else self._settings.config()
 
     async def _profiles_in(self, folder: str | None) -> tuple[Path | None, dict[str, Profile]]:
-        cwd = None
-        if folder is not None:
-            cwd = await asyncio.to_thread(existing_folder, Path.cwd(), folder, "$.cwd")
+        cwd = None if folder is None else await self._machine.folders.existing(folder, "$.cwd")
         return cwd, profiles(await self._config_in(cwd))
 
     def _leave_agent(self, tx: Transaction, session: SessionState) -> None:

@@ -17,9 +17,9 @@ from covey.agents.native.permission import CallContext
 from covey.agents.tools import DeniedError
 from covey.features.external_agents import briefing, codex, wire
 from covey.features.external_agents.calls import AgentCall
-from covey.machine.interface.agents import AFTER_COMMAND, BEFORE_COMMAND, Profile
 from covey.features.external_agents.recorder import Recorder, unfinished
 from covey.machine.errors import FileError
+from covey.machine.interface.agents import AFTER_COMMAND, BEFORE_COMMAND, Profile
 from covey.machine.local.policy.policy import Allow, Policy
 from covey.machine.local.workspace import Workspace
 from covey.machine.local.workspaces import LocalWorkspace

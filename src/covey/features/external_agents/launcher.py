@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 
 
 class Launcher:
-    def __init__(self, agents: Agents, config_in: Callable[[Path | None], Awaitable[Config]], providers: Providers, secrets: Secrets) -> None:
+    def __init__(
+        self,
+        agents: Agents,
+        config_in: Callable[[Path | None], Awaitable[Config]],
+        providers: Providers,
+        secrets: Secrets,
+    ) -> None:
         self.latest: dict[str, AgentProcess] = {}
         """By agent. Even after its end, a process tells the agent's version and login."""
         self._agents = agents

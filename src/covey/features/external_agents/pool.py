@@ -1,7 +1,6 @@
 """The conversations that this process has open: started on demand, and closed when idle."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +14,20 @@ from covey.features.external_agents.conversation import Conversation, Link
 from covey.features.external_agents.launcher import Launcher, preload
 from covey.features.external_agents.profiles import session_meta, token_in_header
 from covey.features.external_agents.progress import Progress
-from covey.features.external_agents.thread import RECORD, Thread, current_thread, save_thread, saved_thread
+from covey.features.external_agents.thread import (
+    RECORD,
+    Thread,
+    current_thread,
+    save_thread,
+    saved_thread,
+)
+from covey.features.mcp.servers.config import STARTUP_SECONDS, seconds_from
+from covey.features.mcp.servers.variables import EntryError
 from covey.machine.interface.agents import AgentError, Launch, Profile
 from covey.machine.interface.relay import Relay
 from covey.machine.rpc import DisconnectedError
 from covey.protocol.content import ToolSpec
-from covey.protocol.errors import CoveyError
+from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.mounts import LINK
 from covey.protocol.state import SessionState
 from covey.store.store import Store
@@ -54,14 +61,10 @@ class _Open:
 
 
 class Pool:
-    def __init__(
-        self, store: Store, launcher: Launcher, relay: Relay, link_seconds: Callable[[], float]
-    ) -> None:
-        """`link_seconds` tells how long an agent may take to ask for Covey's tools."""
+    def __init__(self, store: Store, launcher: Launcher, relay: Relay) -> None:
         self._store = store
         self._launcher = launcher
         self._relay = relay
-        self._link_seconds = link_seconds
         self._open: dict[str, _Open] = {}
         self._in_use: set[str] = set()
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -186,7 +189,7 @@ class Pool:
     async def _start(
         self, session: SessionState, profile: Profile, thread: Thread | None, tools: list[ToolSpec]
     ) -> _Open:
-        session_id, seconds = session.session_id, self._link_seconds()
+        session_id, seconds = session.session_id, _link_seconds()
         progress = Progress(self._store, session_id)
         try:
             await progress.reach("agent")
@@ -290,3 +293,10 @@ async def _open_session(
         await process.running.post_address(conversation.id, url, token)
     if thread and conversation.was_resumed:
         conversation.cost = thread.cost
+
+
+def _link_seconds() -> float:
+    try:
+        return seconds_from("COVEY_MCP_STARTUP_TIMEOUT", STARTUP_SECONDS)
+    except EntryError as error:
+        raise invalid(str(error)) from None

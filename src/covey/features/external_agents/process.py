@@ -8,7 +8,13 @@ from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
 from covey.common.background import shielded
-from covey.features.external_agents.wire import WITHDRAWN, AgentGoneError, dig, is_link_failure, storable
+from covey.features.external_agents.wire import (
+    WITHDRAWN,
+    AgentGoneError,
+    dig,
+    is_link_failure,
+    storable,
+)
 from covey.machine.interface.agents import AgentError, Launch, RunningAgent
 from covey.machine.interface.processes import Process
 from covey.machine.rpc import DisconnectedError

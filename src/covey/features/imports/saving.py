@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from covey.features.external_agents.feature import AcpAgents
-from covey.features.external_agents.profiles import profiles
 from covey.features.imports import files
 from covey.features.imports.entries import Timed, entries_of
 from covey.features.imports.files import Version
@@ -81,7 +80,7 @@ async def plan_import(host: Services, given: str) -> Import:
     except OSError as error:
         raise files.unreadable(path, error) from None
     entries = await asyncio.to_thread(entries_of, history, version.written_at)
-    return Import(history, version, _describe(host, history), entries)
+    return Import(history, version, await _describe(host, history), entries)
 
 
 def _read(path: Path) -> tuple[History, Version]:
@@ -95,14 +94,13 @@ def _read(path: Path) -> tuple[History, Version]:
     return history, version
 
 
-def _describe(host: Services, history: History) -> ev.SessionCreated:
+async def _describe(host: Services, history: History) -> ev.SessionCreated:
     """Its own agent carries it on where that is installed. Else the native one does."""
     exists = os.path.isabs(history.cwd) and os.path.isdir(history.cwd)
     cwd = Path(history.cwd).resolve() if exists else Path(history.cwd)
     config = host.settings.config(cwd if exists else None)
-    launcher = host.feature(AcpAgents).pool.launcher
-    is_installed = launcher.is_installed(
-        profiles(config)[history.source], cwd if exists else host.home.path
+    is_installed = await host.feature(AcpAgents).is_installed(
+        history.source, cwd if exists else None
     )
     agent = history.source if is_installed else NATIVE_AGENT
     return ev.SessionCreated(str(cwd), agent, None, config.effort, config.mode, history.title)

@@ -5,6 +5,7 @@ host works alike with the local machine in its own process and with a worker in 
 """
 
 from covey.machine.interface.acceptance import Acceptance
+from covey.machine.interface.agents import Agents
 from covey.machine.interface.folders import Folders
 from covey.machine.interface.jobs import Jobs
 from covey.machine.interface.relay import Relay
@@ -17,6 +18,10 @@ from covey.protocol.methods.host import SandboxState
 
 class Machine(Interface):
     """Each property is one part of it, with a module of its own in this package."""
+
+    @property
+    def agents(self) -> Agents:
+        raise NotImplementedError
 
     @property
     def relay(self) -> Relay:

@@ -4,6 +4,7 @@ from covey.common.presence import Presence
 from covey.machine.interface import Machine
 from covey.machine.interface.relay import Relay
 from covey.machine.interface.workspace import Place
+from covey.machine.local.agents.launching import LocalAgents
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.folders import LocalFolders
 from covey.machine.local.processes import Processes
@@ -28,6 +29,7 @@ class LocalMachine(Machine):
         self.processes.watch = self._acceptance = LocalAcceptance(self.settings, self.processes)
         self.workspaces = Workspaces(home, self.settings, self.processes)
         self._worktrees = LocalWorktrees(home, self.workspaces, self.processes)
+        self._agents = LocalAgents(self.settings, self.processes)
         self._folders = LocalFolders(self.settings)
 
     @property
@@ -41,6 +43,10 @@ class LocalMachine(Machine):
     @property
     def rules(self) -> LocalRules:
         return LocalRules(self.settings)
+
+    @property
+    def agents(self) -> LocalAgents:
+        return self._agents
 
     @property
     def relay(self) -> Relay:
@@ -70,3 +76,4 @@ class LocalMachine(Machine):
     async def close(self) -> None:
         await self._worktrees.close()
         await self.processes.close()
+        await self._agents.close()

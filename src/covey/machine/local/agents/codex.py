@@ -13,7 +13,13 @@ from pathlib import Path
 
 import msgspec
 
-from covey.machine.interface.agents import AFTER_COMMAND, BEFORE_COMMAND, AgentError, Profile, ProjectSettings
+from covey.machine.interface.agents import (
+    AFTER_COMMAND,
+    BEFORE_COMMAND,
+    AgentError,
+    Profile,
+    ProjectSettings,
+)
 from covey.machine.local.agents.enclosure import Enclosure
 from covey.protocol.base import JsonObject
 from covey.protocol.mounts import LINK
@@ -64,9 +70,7 @@ def without_project(
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         script.write_text(f'#!/bin/sh\nexec {shlex.join(relay)} "$@"\n')
         script.chmod(0o700)
-    config = project.given | msgspec.json.decode(
-        environment["CODEX_CONFIG"], type=JsonObject
-    )
+    config = project.given | msgspec.json.decode(environment["CODEX_CONFIG"], type=JsonObject)
     return {
         "CODEX_PATH": str(script),
         "CODEX_CONFIG": msgspec.json.encode(config).decode(),
