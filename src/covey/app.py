@@ -94,16 +94,8 @@ def _features(services: Services) -> list[Feature]:
         scripts,
         Extensions(services),
         Mounts(services),
-        AcpAgents(
-            store,
-            services.machine,
-            settings,
-            providers,
-            table,
-            services.options,
-            services.processes,
-        ),
-        OutsideAgents(services),
+        AcpAgents(store, services.machine, settings, providers, table, services.options),
+        OutsideAgents(can_ask=services.options.can_ask),
         Notifications(store, settings, resident=services.options.resident),
         deletions,
     ]

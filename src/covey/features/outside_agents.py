@@ -5,7 +5,6 @@ any others. A prompt to that session is one tool call, and its turn runs that ca
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -13,25 +12,25 @@ from msgspec import Struct
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Agent, Turn
 from covey.agents.native.calls import Calls
+from covey.agents.workspace import Workspace
 from covey.host.feature import Feature
-from covey.machine.local.workspace import Workspace
 from covey.protocol import events as ev
 from covey.protocol.base import OUTSIDE_AGENT
 from covey.protocol.content import ToolCall
-
-if TYPE_CHECKING:
-    from covey.host.services import Services
 
 NOT_A_CALL = "This session stands for a program outside Covey, and has no agent to talk to."
 
 
 class OutsideAgents(Feature):
+    def __init__(self, *, can_ask: bool) -> None:
+        self._agent = _StandIn(can_ask)
+
     def agent(self, name: str, cwd: Path) -> Agent | None:
-        return _StandIn(self.host) if name == OUTSIDE_AGENT else None
+        return self._agent if name == OUTSIDE_AGENT else None
 
 
 class _StandIn(Struct, frozen=True):
-    host: "Services"
+    can_ask: bool
 
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> ev.TurnEnd:
         try:
@@ -40,7 +39,7 @@ class _StandIn(Struct, frozen=True):
             return ev.TurnEnd("failed", ev.Failure("agent", NOT_A_CALL))
         if requested:
             turn.add(ev.AssistantMessage("", [*requested]))
-        calls = Calls(turn, workspace, hooks, self.host.options.can_ask)
+        calls = Calls(turn, workspace, hooks, self.can_ask)
         await calls.run_open(hooks.tools())
         return ev.TurnEnd("completed")
 

@@ -7,20 +7,17 @@ from functools import partial
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.waiting import WaitCutError, Waiter
+from covey.agents.workspace import Workspace
 from covey.features.external_agents import briefing
-from covey.features.external_agents.conversation import Conversation
 from covey.features.external_agents.exchange import Exchange
+from covey.features.external_agents.folder import Folder
 from covey.features.external_agents.gate import Authority
 from covey.features.external_agents.limits import as_wait
 from covey.features.external_agents.pool import Pool
 from covey.features.external_agents.recorder import unfinished
 from covey.features.external_agents.thread import Thread, current_thread, save_thread
 from covey.features.external_agents.wire import AgentGoneError
-from covey.machine.interface.agents import AgentError, Profile
-from covey.machine.local.policy.policy import Policy
-from covey.machine.local.processes import Processes
-from covey.machine.local.project.settings import LocalSettings
-from covey.machine.local.workspace import Workspace
+from covey.machine.interface.agents import AgentError, Agents, Profile
 from covey.models.interface import ModelError
 from covey.models.pace import Pace
 from covey.models.retries import RetryPolicy
@@ -28,7 +25,6 @@ from covey.protocol import events as ev
 from covey.protocol.agents import AgentStarted
 from covey.protocol.base import JsonObject
 from covey.protocol.content import Usage
-from covey.protocol.methods.host import SandboxState
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
 from covey.protocol.steps import open_calls
@@ -69,8 +65,7 @@ class AcpAgent:
     profile: Profile
     pool: Pool
     config: Config
-    settings: LocalSettings
-    processes: Processes
+    agents: Agents
     can_ask: bool
     default_wait: float
 
@@ -149,7 +144,8 @@ class _Attempt:
                 thread = Thread(self._profile.name, turn.session.cwd, conversation.id)
                 thread.is_briefed = not briefing.has_history(turn.branch)
             self._conversation, self._thread = conversation, thread
-            self._authority = self._authority_over(conversation)
+            judges = await conversation.process.running.judges(self._workspace.handle)
+            self._folder = Folder(self._agent.agents, self._workspace, judges)
             if is_new:
                 await self._announce()
             await self._check_guards()
@@ -158,25 +154,12 @@ class _Attempt:
             is_at_rest = self._exchange is None or self._exchange.has_stopped
             pool.release(turn.session.session_id, keep=is_at_rest)
 
-    def _authority_over(self, conversation: Conversation) -> Authority:
-        agent, masks = self._agent, conversation.process.enclosure.masks
-        policy = partial(Policy, agent.settings, self._workspace.boundaries)
-        return Authority(
-            self._turn,
-            self._workspace,
-            self._hooks,
-            policy(agent.processes.sandbox),
-            policy(_no_sandbox, masks),
-            policy(_own_sandbox, masks),
-            agent.can_ask,
-        )
-
     async def _check_guards(self) -> None:
         """Rather than let Codex work past a rule, refuse to prompt it."""
-        policy = self._authority.policy
-        for problem in policy.problems():
+        judges = self._folder.judges
+        for problem in judges.problems:
             self._warn(problem)
-        is_guarded = policy.has_restrictions() or self._hooks.broken_guards()
+        is_guarded = judges.has_restrictions or self._hooks.broken_guards()
         if not (self._profile.is_codex and is_guarded):
             return
         if not await self._conversation.screens_commands(self._turn.session.cwd):
@@ -222,12 +205,13 @@ class _Attempt:
         turn, thread = self._turn, self._thread
         command, facts = self._command(), await self._facts()
         blocks = [briefing.text_block(command)] if command else await self._compose(untold, facts)
-        await self._authority.workspace.secrets.refresh()
+        await self._folder.inspect("", [])
         await self._hooks.before_effect()  # the agent may change files without asking
         await turn.transact(partial(save_thread, thread))
         known = len(turn.branch)
         overtaken = await self._overtaken() if command else []
-        exchange = Exchange(self._authority, self._conversation, self._review_under_way)
+        authority = Authority(turn, self._folder, self._hooks, self._agent.can_ask)
+        exchange = Exchange(authority, self._conversation, self._review_under_way)
         self._exchange = exchange
         try:
             return exchange, await exchange.run(blocks, takes_steers=not command)
@@ -372,14 +356,6 @@ class _Attempt:
     def _warn(self, text: str) -> None:
         if ev.StepWarning(text) not in self._turn.branch:
             self._turn.add(ev.StepWarning(text))
-
-
-async def _no_sandbox() -> SandboxState:
-    return SandboxState(available=False, reason="The agent runs its commands itself.")
-
-
-async def _own_sandbox() -> SandboxState:
-    return SandboxState(available=True)
 
 
 def _model_of(session: SessionState) -> str:

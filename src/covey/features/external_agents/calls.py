@@ -9,10 +9,11 @@ from pathlib import Path
 
 import msgspec
 
+from covey.features.external_agents.folder import Folder
 from covey.features.external_agents.wire import CallContent, CallUpdate, dig
 from covey.machine.errors import FileError
+from covey.machine.interface.agents import RealPath
 from covey.machine.local.diffs import MAX_DIFF_CHARACTERS, unified_diff
-from covey.machine.local.files import Files
 from covey.machine.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
 from covey.machine.secrets.masking import MASK
 from covey.protocol.base import JsonObject
@@ -40,6 +41,8 @@ class AgentCall:
     """The end of what its terminal has shown."""
     is_recorded: bool = False
     """Whether the log has its outcome, after which updates no longer matter."""
+    resolved: dict[str, RealPath] = field(default_factory=dict)
+    """Its paths, as the machine found them when it was last judged."""
     began: float = field(default_factory=time.monotonic)
 
     @property
@@ -96,60 +99,78 @@ class AgentCall:
             arguments = self.told.raw_input if dig(self.told.meta, "claudeCode") else None
         return arguments if isinstance(arguments, dict) else None
 
-    def as_block(self, files: Files) -> ToolCall:
+    def as_block(self, folder: Folder) -> ToolCall:
         given = self.told.raw_input
         arguments = dict(given) if isinstance(given, dict) else {}
         if self._command:
             arguments["command"] = self._command
         elif self._paths:
             arguments.pop("file_path", None)
-            arguments = {"path": _shown(self._paths[0], files), **arguments}
+            arguments = {"path": self._shown(self._paths[0], folder), **arguments}
         elif not arguments and self.told.title:
             arguments["title"] = self.told.title
         # The agent reads files itself, so it may well repeat a secret.
-        text = files.masker.mask(msgspec.json.encode(arguments).decode())
+        text = folder.mask(msgspec.json.encode(arguments).decode())
         return ToolCall(self.id, self.name, text)
 
-    def needs(self, files: Files, hidden: list[Path], *, has_sandbox: bool) -> list[Need]:
+    async def needs(self, folder: Folder, *, has_sandbox: bool) -> list[Need]:
+        """Raises `FileError` for a call that must not run, whatever the rules are."""
+        inspected = None
+        # An update that comes during the request may name further paths.
+        while (paths := [*self._paths, *filter(None, [self._searched])]) != inspected:
+            self.resolved, inspected = await folder.inspect(str(self.told.raw_input), paths), paths
         if self._command:
             return [RunCommand(self._command, outside_sandbox=has_sandbox)]
         if self.told.kind in EDITS and self._paths:
-            self._refuse_masks(files)
-            return [EditFile(files.resolve(path), self._diff(files, path)) for path in self._paths]
+            self._refuse_masks(folder)
+            return [EditFile(self._real(path), self._diff(folder, path)) for path in self._paths]
         if self.told.kind == "read" and self._paths:
-            return [ReadPath(files.resolve(path)) for path in self._paths]
+            return [ReadPath(self._real(path)) for path in self._paths]
         if self.told.kind == "fetch" and isinstance(url := dig(self.told.raw_input, "url"), str):
             return [FetchUrl(url, private=None)]
-        if self._claudes_tool in ("Glob", "Grep"):
-            searched = files.resolve(str(dig(self.told.raw_input, "path") or "."))
+        if self._searched:
+            searched = self._real(self._searched)
             # Its search leaves out no hidden file, so a folder that may hold one is no plain read.
-            if not any(searched in path.parents for path in hidden):
+            if not any(searched in path.parents for path in folder.judges.hidden):
                 return [ReadPath(searched)]
         why = f"Covey cannot tell what this does: {self.told.title or self.name}"
         # With `isolation`, Claude Code makes a branch and a worktree for its subagent.
         is_harmless = self._claudes_tool in CLAUDES_HARMLESS_TOOLS and not dig(
             self.told.raw_input, "isolation"
         )
-        return [UseTool(self.as_block(files).arguments, why, harmless=is_harmless)]
+        return [UseTool(self.as_block(folder).arguments, why, harmless=is_harmless)]
 
-    def result(self, files: Files) -> ToolResult:
+    def result(self, folder: Folder) -> ToolResult:
         has_failed = self.told.status == "failed"
-        diff = "" if has_failed else self._diff(files)
+        diff = "" if has_failed else self._diff(folder)
         return ToolResult(
             self.id,
             self.name,
-            _shortened(files.masker.mask(self._text())),
+            _shortened(folder.mask(self._text())),
             "failed" if has_failed else "done",
-            change=FileChange(_shown(self._diffs[0].path, files), diff) if diff else None,
+            change=FileChange(self._shown(self._diffs[0].path, folder), diff) if diff else None,
             duration_ms=round((time.monotonic() - self.began) * 1000),
         )
 
-    def _refuse_masks(self, files: Files) -> None:
+    def _refuse_masks(self, folder: Folder) -> None:
         """The agent can have seen one in Covey's log, and its own tools would save it as it is."""
         for diff in self._diffs:
             for mask in MASK.findall(diff.new_text or ""):
-                if files.masker.knows(mask) and mask not in (diff.old_text or ""):
+                if folder.knows(mask) and mask not in (diff.old_text or ""):
                     raise FileError(f"{mask} only stands for a secret. Keep the real value.")
+
+    def _real(self, path: str) -> Path:
+        if path not in self.resolved:
+            raise FileError("A path cannot hold a NUL character.")
+        return self.resolved[path].path
+
+    def _shown(self, path: str, folder: Folder) -> str:
+        return self.resolved[path].shown if path in self.resolved else folder.shown(path)
+
+    @property
+    def _searched(self) -> str | None:
+        is_search = self._claudes_tool in ("Glob", "Grep")
+        return str(dig(self.told.raw_input, "path") or ".") if is_search else None
 
     @property
     def _own_name(self) -> str:
@@ -182,15 +203,15 @@ class AgentCall:
         named += [location.path for location in self.told.locations or []]
         return list(dict.fromkeys(named))
 
-    def _diff(self, files: Files, only: str | None = None) -> str:
+    def _diff(self, folder: Folder, only: str | None = None) -> str:
         diffs = (
             unified_diff(
-                _shown(diff.path, files), _ended(diff.old_text), _ended(diff.new_text) or ""
+                self._shown(diff.path, folder), _ended(diff.old_text), _ended(diff.new_text) or ""
             )
             for diff in self._diffs
             if only in (None, diff.path)
         )
-        return files.masker.mask("".join(diffs))[: 2 * MAX_DIFF_CHARACTERS]
+        return folder.mask("".join(diffs))[: 2 * MAX_DIFF_CHARACTERS]
 
     def _text(self) -> str:
         raw = self.told.raw_output
@@ -201,10 +222,6 @@ class AgentCall:
         if code := dig(self.told.meta, "terminal_exit", "exit_code"):
             return f"{text}\n[exit code {code}]".lstrip("\n")
         return text or ("" if raw is None else msgspec.json.encode(raw).decode())
-
-
-def _shown(path: str, files: Files) -> str:
-    return path if "\0" in path else files.name(files.resolve(path))
 
 
 def _ended(text: str | None) -> str | None:

@@ -14,9 +14,9 @@ from starlette.types import Receive, Scope, Send
 
 from covey.common.serving import http_protocols
 from covey.features.external_agents.conversation import Link
-from covey.features.external_agents.wire import storable
 from covey.machine.interface.relay import Relay
 from covey.machine.relay import relayed
+from covey.protocol.base import well_formed
 from covey.protocol.mounts import LINK
 from covey.version import VERSION
 
@@ -85,7 +85,7 @@ async def _list_tools(context: Context, params: object) -> types.ListToolsResult
 
 
 async def _call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-    result = await _link_of(context).call(params.name, storable(params.arguments or {}))
+    result = await _link_of(context).call(params.name, well_formed(params.arguments or {}))
     images = [
         types.ImageContent(data=image.data, mime_type=image.media_type) for image in result.images
     ]

@@ -36,7 +36,7 @@ class Exchange:
         self._turn = authority.turn
         self._conversation = conversation
         self._review = review
-        self._recorder = Recorder(self._turn, authority.workspace.files, conversation)
+        self._recorder = Recorder(self._turn, authority.folder, conversation)
         self._gate = Gate(authority, conversation.profile, self._recorder, self._note_denial)
         self._has_news = asyncio.Event()
         self._telling = asyncio.Lock()

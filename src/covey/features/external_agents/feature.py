@@ -18,7 +18,6 @@ from covey.host.table import Context, MethodTable, handles
 from covey.machine.configs import Configs
 from covey.machine.interface import Machine
 from covey.machine.interface.agents import Profile
-from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
 from covey.models.providers import Providers
 from covey.protocol.base import NATIVE_AGENT
@@ -43,7 +42,6 @@ class AcpAgents(Feature):
         providers: Providers,
         table: MethodTable,
         options: HostOptions,
-        processes: Processes,
     ) -> None:
         self._store = store
         self._machine = machine
@@ -51,7 +49,6 @@ class AcpAgents(Feature):
         self._configs = Configs(settings, machine)
         self._table = table
         self._options = options
-        self._processes = processes
         launcher = Launcher(machine.agents, self._config_in, providers, settings.secrets)
         self._pool = Pool(store, launcher, machine.relay)
         self._catalog = Catalog(machine.agents, launcher)
@@ -93,7 +90,7 @@ class AcpAgents(Feature):
         if name == NATIVE_AGENT or (profile := profiles(config).get(name)) is None:
             return None
         can_ask, wait = self._options.can_ask, self._options.default_wait
-        return AcpAgent(profile, self._pool, config, self._settings, self._processes, can_ask, wait)
+        return AcpAgent(profile, self._pool, config, self._machine.agents, can_ask, wait)
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState

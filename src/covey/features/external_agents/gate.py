@@ -1,9 +1,10 @@
-"""What an agent asks of Covey during a prompt: leave to use its own tools, and Covey's tools."""
+"""An agent's requests during a prompt: for permission to use its own tools, and for Covey's."""
 
 import asyncio
 import secrets
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,12 +18,11 @@ from covey.agents.native.permission import CallContext
 from covey.agents.tools import DeniedError
 from covey.features.external_agents import briefing, codex, wire
 from covey.features.external_agents.calls import AgentCall
+from covey.features.external_agents.folder import Folder
 from covey.features.external_agents.recorder import Recorder, unfinished
 from covey.machine.errors import FileError
 from covey.machine.interface.agents import AFTER_COMMAND, BEFORE_COMMAND, Profile
-from covey.machine.local.policy.policy import Allow, Policy
-from covey.machine.local.workspace import Workspace
-from covey.machine.local.workspaces import LocalWorkspace
+from covey.machine.interface.workspace import Terms, WorkspaceHandle
 from covey.machine.needs import Need, ReadPath, RunCommand, UseTool
 from covey.protocol.base import JsonObject
 from covey.protocol.content import ToolCall
@@ -43,14 +43,8 @@ class Authority:
     """What judges the calls of one turn."""
 
     turn: Turn
-    workspace: Workspace
+    folder: Folder
     hooks: Hooks
-    policy: Policy
-    """For Covey's tools."""
-    unconfined_policy: Policy
-    """For the agent's own tools, which Covey's sandbox does not hold."""
-    confined_policy: Policy
-    """For commands in the agent's own sandbox."""
     can_ask: bool
 
 
@@ -64,6 +58,7 @@ class Gate:
     ) -> None:
         self._authority = authority
         self._turn = authority.turn
+        self._folder = authority.folder
         self._profile = profile
         self._recorder = recorder
         self._on_denial = on_denial
@@ -127,9 +122,13 @@ class Gate:
             if (arguments := call.link_arguments()) is not None:
                 self._run_ahead.append((arguments, await self._run_tool(tool, arguments)))
             return True
-        await self._authority.workspace.secrets.refresh(str(call.told.raw_input))
-        if await self._is_free_and_harmless(call) or self._was_permitted(call):
-            return True
+        with suppress(FileError):  # It is raised again below, where the refusal is logged.
+            needs = await self._needs(call)
+            unconfined = self._folder.judges.unconfined
+            if all(map(_is_harmless, needs)) and await self._is_free(call, needs, unconfined):
+                return True
+            if self._permitted.pop(call.id, None) == needs and call.told.kind == "execute":
+                return True
         return await self._refusal(call, self._on_denial) is None
 
     async def _answer_hook(self, name: str, arguments: JsonObject) -> ToolResult:
@@ -149,12 +148,12 @@ class Gate:
             return NO_OBJECTION
         told = wire.CallUpdate(call_id, kind="execute", raw_input={"command": command})
         call = self._recorder.begin(told)
-        await self._authority.workspace.secrets.refresh(command)
-        if await self._is_free(call, [RunCommand(command)], self._authority.confined_policy):
+        needs = await self._needs(call)
+        if await self._is_free(call, [RunCommand(command)], self._folder.judges.confined):
             return NO_OBJECTION
         if (refusal := await self._refusal(call)) is not None:
             return ToolResult("", call.name, refusal, "denied")
-        self._permitted[call_id] = self._needs(call)
+        self._permitted[call_id] = needs
         return NO_OBJECTION
 
     async def _see_logged(self, call_id: str, ending: JsonObject) -> None:
@@ -168,10 +167,6 @@ class Gate:
         if told.status is None and told.kind:
             update = wire.CallUpdate(call_id, status="completed", raw_output=ending.get("output"))
             self._recorder.follow(update)
-
-    def _was_permitted(self, call: AgentCall) -> bool:
-        permitted = self._permitted.pop(call.id, None)
-        return call.told.kind == "execute" and permitted == self._needs(call)
 
     async def _refusal(self, call: AgentCall, on_denial: OnDenial | None = None) -> str | None:
         """Log the call and judge it, asking where that is due."""
@@ -190,27 +185,16 @@ class Gate:
                 raise
         return None
 
-    async def _is_free_and_harmless(self, call: AgentCall) -> bool:
-        try:
-            needs = self._needs(call)
-        except FileError:
-            return False
-        policy = self._authority.unconfined_policy
-        return all(map(_is_harmless, needs)) and await self._is_free(call, needs, policy)
-
-    async def _is_free(self, call: AgentCall, needs: list[Need], policy: Policy) -> bool:
+    async def _is_free(self, call: AgentCall, needs: list[Need], judge: WorkspaceHandle) -> bool:
         """Agents make many calls at once, and those that nothing holds up need not take turns."""
         try:
-            block = call.as_block(self._authority.workspace.files)
+            block = call.as_block(self._folder)
             if await self._authority.hooks.before_call(block) != block:
                 return False
         except (DeniedError, FileError):
             return False
-        if policy.restricts_tool(call.name, block.arguments):
-            return False
-        mode, broken = self._turn.session.mode, self._authority.hooks.broken_guards()
-        verdicts = [await policy.judge(call.name, need, mode, broken) for need in needs]
-        return all(isinstance(verdict, Allow) for verdict in verdicts)
+        terms = Terms(self._turn.session.mode, self._authority.hooks.broken_guards())
+        return await judge.is_free(block, needs, terms)
 
     async def _permit(self, call: AgentCall, open_call: OpenCall) -> None:
         authority, turn = self._authority, self._turn
@@ -219,15 +203,10 @@ class Gate:
             turn.add(ToolStart(call.id, read_only=True))
         if await authority.hooks.before_call(open_call.call) != open_call.call:
             raise DeniedError("An extension changed this call, which the agent cannot take over.")
-        handle = LocalWorkspace.of(authority.workspace.handle).judged_by(
-            authority.unconfined_policy
-        )
-        workspace = replace(
-            authority.workspace, handle=handle.judged_by(authority.unconfined_policy)
-        )
+        workspace = replace(self._folder.workspace, handle=self._folder.judges.unconfined)
         context = CallContext(turn, open_call, workspace, authority.hooks, authority.can_ask)
         await context.open(open_call.call)
-        needs = self._needs(call)
+        needs = await self._needs(call)
         await context.approve_tool()
         for need in needs:
             await context.approve(need)
@@ -238,15 +217,14 @@ class Gate:
         turn.add(ToolStart(call.id, call.is_read_only))
         await turn.commit()
 
-    def _needs(self, call: AgentCall) -> list[Need]:
-        workspace, has_sandbox = self._authority.workspace, self._profile.has_sandbox
-        return call.needs(workspace.files, workspace.boundaries.hidden, has_sandbox=has_sandbox)
+    async def _needs(self, call: AgentCall) -> list[Need]:
+        return await call.needs(self._folder, has_sandbox=self._profile.has_sandbox)
 
     async def _run_tool(self, name: str, arguments: JsonObject) -> ToolResult:
         authority, turn = self._authority, self._turn
         text = msgspec.json.encode(arguments).decode()
         call = ToolCall(f"call_{secrets.token_hex(8)}", name, text)
-        calls = Calls(turn, authority.workspace, authority.hooks, authority.can_ask)
+        calls = Calls(turn, self._folder.workspace, authority.hooks, authority.can_ask)
         async with self._recorder.holding(call):
             try:
                 await calls.run_open(authority.hooks.tools())

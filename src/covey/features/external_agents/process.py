@@ -8,17 +8,11 @@ from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
 from covey.common.background import shielded
-from covey.features.external_agents.wire import (
-    WITHDRAWN,
-    AgentGoneError,
-    dig,
-    is_link_failure,
-    storable,
-)
+from covey.features.external_agents.wire import WITHDRAWN, AgentGoneError, dig, is_link_failure
 from covey.machine.interface.agents import AgentError, Launch, RunningAgent
 from covey.machine.interface.processes import Process
 from covey.machine.rpc import DisconnectedError
-from covey.protocol.base import JsonObject
+from covey.protocol.base import JsonObject, well_formed
 from covey.version import VERSION
 
 STOP_SECONDS = 1.0
@@ -93,12 +87,12 @@ class AgentProcess:
         seconds = None if method == "session/prompt" else self.profile.config.startup_timeout
         try:
             async with asyncio.timeout(seconds):
-                return storable(await self._connection.send_request(method, params))
+                return well_formed(await self._connection.send_request(method, params))
         except TimeoutError:
             cause = f"{title} did not answer `{method}` within {seconds:g} s."
             raise AgentError(await self._with_stderr(cause)) from None
         except RequestError as error:
-            raise AgentError(storable(self._explain(error)), error.data) from None
+            raise AgentError(well_formed(self._explain(error)), error.data) from None
         except ConnectionError:
             await self.close()
             cause = f"{title} ended unexpectedly, with status {await self.running.process.wait()}."
@@ -142,7 +136,7 @@ class AgentProcess:
             await self._connection.close()
 
     async def _receive(self, method: str, params: Any, is_notification: bool) -> JsonObject | None:
-        params = storable(params)
+        params = well_formed(params)
         session_id = str(dig(params, "sessionId"))
         peer = self._peers.get(session_id)
         if method == "session/request_permission":

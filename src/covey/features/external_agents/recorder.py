@@ -6,7 +6,7 @@ held back until those have ended.
 """
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Literal
 
@@ -14,8 +14,7 @@ from covey.agents.interface import Turn
 from covey.features.external_agents import wire
 from covey.features.external_agents.calls import AgentCall
 from covey.features.external_agents.conversation import Conversation
-from covey.machine.local.files import Files
-from covey.machine.secrets.masking import MaskedStream
+from covey.features.external_agents.folder import Folder
 from covey.protocol import events as ev
 from covey.protocol.base import JsonObject
 from covey.protocol.content import Block, Reasoning, Text, Todo, ToolCall, Usage
@@ -34,12 +33,12 @@ TODO_STATES: dict[str, Literal["active", "done"]] = {"in_progress": "active", "c
 class Recorder:
     """Of one prompt. It only adds entries; `changed` tells that some wait to be committed."""
 
-    def __init__(self, turn: Turn, files: Files, conversation: Conversation) -> None:
+    def __init__(self, turn: Turn, folder: Folder, conversation: Conversation) -> None:
         self.changed = asyncio.Event()
         self._floor = asyncio.Lock()
         """Held by whoever needs the latest assistant message to stay the latest."""
         self._turn = turn
-        self._files = files
+        self._folder = folder
         self._conversation = conversation
         self._said: list[tuple[Literal["text", "reasoning"], list[str]]] = []
         self._message_id: object = None
@@ -47,7 +46,7 @@ class Recorder:
         self._open: dict[str, AgentCall] = {}
         self._held: dict[str, AgentCall] = {}
         self._none_open = asyncio.Event()
-        self._streams: dict[tuple[DraftKind, str], MaskedStream] = {}
+        self._streams: dict[tuple[DraftKind, str], Callable[[str], str]] = {}
         self._context: wire.ContextUsage | None = None
         self._cost: float | None = None
         """What the agent has told, and no message carries yet."""
@@ -96,7 +95,7 @@ class Recorder:
                 self._held[call.id] = call
             self._catch_up()
         elif call.told.title and call.id not in self._open:
-            self._turn.stream("activity", self._files.masker.mask(call.told.title)[:200])
+            self._turn.stream("activity", self._folder.mask(call.told.title)[:200])
         return call
 
     def link_tool(self, call: AgentCall) -> str | None:
@@ -128,7 +127,7 @@ class Recorder:
         while self._open or self._held:
             for each in open_calls(self._turn.branch):
                 if call := self._open.get(each.call.id):
-                    output = self._files.masker.mask(call.output)
+                    output = self._folder.mask(call.output)
                     self._conclude(call, unfinished(each, cause, output))
             self._open.clear()
             self._catch_up()
@@ -165,8 +164,8 @@ class Recorder:
         self._stream(kind, text, REPLY)
 
     def _stream(self, kind: DraftKind, piece: str, call_id: str) -> None:
-        stream = self._streams.setdefault((kind, call_id), MaskedStream(self._files.masker))
-        if text := stream.feed(piece):
+        stream = self._streams.setdefault((kind, call_id), self._folder.masked_stream())
+        if text := stream(piece):
             self._turn.stream(kind, text, call_id)
 
     def _forget_ended(self, call_id: str) -> None:
@@ -192,7 +191,7 @@ class Recorder:
 
     def _conclude_finished(self) -> None:
         for call in [call for call in self._open.values() if call.is_finished]:
-            self._conclude(call, call.result(self._files))
+            self._conclude(call, call.result(self._folder))
 
     def _conclude(self, call: AgentCall, result: ev.ToolResult) -> None:
         call.is_recorded = True
@@ -218,14 +217,14 @@ class Recorder:
             if isinstance(call, AgentCall):
                 self._held.pop(call.id, None)
                 self._open[call.id] = call
-            blocks.append(call.as_block(self._files) if isinstance(call, AgentCall) else call)
+            blocks.append(call.as_block(self._folder) if isinstance(call, AgentCall) else call)
         self._log_message(blocks)
 
     def _log_message(
         self, calls: list[ToolCall], stop: Stop = "end", usage: Usage | None = None
     ) -> None:
         said: list[Block] = [
-            (Text if kind == "text" else Reasoning)(self._files.masker.mask("".join(parts)))
+            (Text if kind == "text" else Reasoning)(self._folder.mask("".join(parts)))
             for kind, parts in self._said
         ]
         self._said = []

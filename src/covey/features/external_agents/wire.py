@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from covey.machine.interface.agents import AgentError
-from covey.protocol.base import JsonObject, Wire, well_formed
+from covey.protocol.base import JsonObject, Wire
 from covey.protocol.mounts import LINK
 
 T = TypeVar("T")
@@ -160,12 +160,3 @@ def dig(value: object, *keys: str) -> Any:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
-
-
-def storable(value: Any) -> Any:
-    """JSON without lone surrogates, which JavaScript programs write when they cut a string."""
-    if isinstance(value, dict):
-        return {well_formed(key): storable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [storable(item) for item in value]
-    return well_formed(value) if isinstance(value, str) else value

@@ -96,8 +96,8 @@ def _read(path: Path) -> tuple[History, Version]:
 
 async def _describe(host: Services, history: History) -> ev.SessionCreated:
     """Its own agent carries it on where that is installed. Else the native one does."""
-    exists = os.path.isabs(history.cwd) and os.path.isdir(history.cwd)
-    cwd = Path(history.cwd).resolve() if exists else Path(history.cwd)
+    exists = os.path.isabs(history.cwd) and await asyncio.to_thread(os.path.isdir, history.cwd)
+    cwd = await asyncio.to_thread(Path(history.cwd).resolve) if exists else Path(history.cwd)
     config = host.settings.config(cwd if exists else None)
     is_installed = await host.feature(AcpAgents).is_installed(
         history.source, cwd if exists else None

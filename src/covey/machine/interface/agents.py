@@ -7,7 +7,9 @@ from typing import Literal
 from msgspec import Struct, field
 
 from covey.machine.interface.processes import Process
+from covey.machine.interface.workspace import WorkspaceHandle
 from covey.machine.rpc import Interface, PortableError
+from covey.machine.secrets.recognition import Secret
 from covey.protocol.base import JsonObject, Mode
 from covey.settings.config import AgentConfig
 
@@ -88,9 +90,39 @@ class Conditions(Struct, frozen=True):
     """What it may not read and is not masked. The agent's own means must hide it, if any can."""
 
 
+class Judges(Struct, frozen=True):
+    """A turn's workspace, as it judges the tools that an agent runs itself."""
+
+    unconfined: WorkspaceHandle
+    """For those that no sandbox holds."""
+    confined: WorkspaceHandle
+    """For commands in the agent's own sandbox."""
+    hidden: list[Path]
+    """What is hidden from Covey's own tools."""
+    has_restrictions: bool
+    """Whether any rule may stop a call."""
+    problems: list[str]
+    """What is wrong with the rules, a sentence each."""
+
+
+class RealPath(Struct, frozen=True):
+    path: Path
+    shown: str
+    """Relative, if it is in the session's folder."""
+
+
+class Findings(Struct, frozen=True):
+    paths: list[RealPath]
+    secrets: list[Secret]
+    """All that are known in the folder. The agent's output comes to the host unmasked."""
+
+
 class RunningAgent(Interface):
     @property
     def process(self) -> Process:
+        raise NotImplementedError
+
+    async def judges(self, workspace: WorkspaceHandle) -> Judges:
         raise NotImplementedError
 
     async def post_address(self, agents_session_id: str, url: str, token: str) -> None:
@@ -139,4 +171,10 @@ class Agents(Interface):
 
         An agent that will open no session in the folder needs none of its project's settings.
         """
+        raise NotImplementedError
+
+    async def inspect(
+        self, workspace: WorkspaceHandle, mentions: str, paths: list[str]
+    ) -> Findings:
+        """Resolve paths, and learn of new secrets, also from the files that `mentions` names."""
         raise NotImplementedError

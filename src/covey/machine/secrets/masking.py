@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from covey.machine.errors import FileError
@@ -40,6 +40,10 @@ class Masker:
 
     def __len__(self) -> int:
         return len(self._secrets)
+
+    def __iter__(self) -> Iterator[Secret]:
+        """In the order that gives the same masks to another masker that learns them."""
+        return iter(self._secrets.values())
 
     def learn(self, secrets: Iterable[Secret]) -> None:
         known, masks = dict(self._secrets), dict(self._masks)

@@ -13,15 +13,19 @@ from covey.machine.interface.agents import (
     AgentError,
     Agents,
     Conditions,
+    Findings,
     Installation,
+    Judges,
     Keys,
     Launch,
     Profile,
     ProjectSettings,
+    RealPath,
     RunningAgent,
     Starter,
 )
 from covey.machine.interface.processes import Process
+from covey.machine.interface.workspace import WorkspaceHandle
 from covey.machine.local.agents import codex
 from covey.machine.local.agents.credentials import without_credentials
 from covey.machine.local.agents.enclosure import Enclosure
@@ -29,8 +33,11 @@ from covey.machine.local.agents.project_settings import project_settings
 from covey.machine.local.boundaries import Boundaries, Grants
 from covey.machine.local.children.environment import child_environment
 from covey.machine.local.children.piped import PipedProcess
+from covey.machine.local.policy.policy import Policy
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
+from covey.machine.local.workspaces import LocalWorkspace
+from covey.protocol.methods.host import SandboxState
 
 POLL_SECONDS = 0.25
 
@@ -57,8 +64,19 @@ class LocalAgents(Agents):
         enclosure = await Enclosure.around(cwd, self._settings, self._processes)
         environment = await in_thread(self._environment, profile, cwd, keys, enclosure)
         conditions = Conditions(profile, project, _digest(enclosure), enclosure.unmasked)
-        starter = _Starter(self._processes, self._scratch, conditions, cwd, enclosure, environment)
+        starter = _Starter(
+            self._settings, self._processes, self._scratch, conditions, cwd, enclosure, environment
+        )
         return Launch(conditions, _digest(environment), Path.home(), starter)
+
+    async def inspect(
+        self, workspace: WorkspaceHandle, mentions: str, paths: list[str]
+    ) -> Findings:
+        access = LocalWorkspace.of(workspace).access
+        await access.secrets.refresh(mentions)
+        real = [await in_thread(access.files.resolve, path) for path in paths]
+        found = [RealPath(path, access.files.name(path)) for path in real]
+        return Findings(found, list(access.secrets.masker))
 
     async def close(self) -> None:
         if self._scratch.exists():
@@ -82,6 +100,7 @@ class LocalAgents(Agents):
 
 @dataclass(frozen=True, repr=False)
 class _Starter(Starter):
+    settings: LocalSettings
     processes: Processes
     scratch: Path
     conditions: Conditions
@@ -119,6 +138,9 @@ class _RunningAgent(RunningAgent):
     def process(self) -> Process:
         return self._process
 
+    async def judges(self, workspace: WorkspaceHandle) -> Judges:
+        return await in_thread(self._judges, LocalWorkspace.of(workspace))
+
     async def post_address(self, agents_session_id: str, url: str, token: str) -> None:
         await in_thread(codex.post_address, self._starter.scratch / agents_session_id, url, token)
 
@@ -131,6 +153,26 @@ class _RunningAgent(RunningAgent):
         async with self._starter.processes.watch.changing(session_id, cwd, [Path("/")]):
             while not await self.pids() <= own_pids:  # noqa: ASYNC110 (they are not our children)
                 await asyncio.sleep(POLL_SECONDS)
+
+    def _judges(self, workspace: LocalWorkspace) -> Judges:
+        settings, masks = self._starter.settings, self._starter.enclosure.masks
+        boundaries = workspace.access.boundaries
+        policy = Policy(settings, boundaries, _no_sandbox, masks)
+        return Judges(
+            workspace.judged_by(policy),
+            workspace.judged_by(Policy(settings, boundaries, _own_sandbox, masks)),
+            boundaries.hidden,
+            policy.has_restrictions(),
+            policy.problems(),
+        )
+
+
+async def _no_sandbox() -> SandboxState:
+    return SandboxState(available=False, reason="The agent runs its commands itself.")
+
+
+async def _own_sandbox() -> SandboxState:
+    return SandboxState(available=True)
 
 
 def _is_installed(profile: Profile, cwd: Path) -> bool:
