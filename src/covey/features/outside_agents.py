@@ -4,8 +4,6 @@ Each has a session that stands for it, so that its children have a parent, a mod
 any others. A prompt to that session is one tool call, and its turn runs that call.
 """
 
-from pathlib import Path
-
 import msgspec
 from msgspec import Struct
 
@@ -17,6 +15,7 @@ from covey.host.feature import Feature
 from covey.protocol import events as ev
 from covey.protocol.base import OUTSIDE_AGENT
 from covey.protocol.content import ToolCall
+from covey.settings.config import Config
 
 NOT_A_CALL = "This session stands for a program outside Covey, and has no agent to talk to."
 
@@ -25,7 +24,7 @@ class OutsideAgents(Feature):
     def __init__(self, *, can_ask: bool) -> None:
         self._agent = _StandIn(can_ask)
 
-    def agent(self, name: str, cwd: Path) -> Agent | None:
+    def agent(self, name: str, config: Config) -> Agent | None:
         return self._agent if name == OUTSIDE_AGENT else None
 
 

@@ -93,11 +93,9 @@ class SessionMaker:
         changes = [await feature.prepare(request, session) for feature in self._features]
         return [change for change in changes if change]
 
-    def check_agent_and_model(
-        self, agent: str, model: str | None, cwd: Path, config: Config
-    ) -> None:
+    def check_agent_and_model(self, agent: str, model: str | None, config: Config) -> None:
         """Another agent's models are known only once it runs."""
-        self._features.agent(agent, cwd)
+        self._features.agent(agent, config)
         if agent == NATIVE_AGENT and model is not None:
             self._providers.check(model, config)
 
@@ -108,7 +106,7 @@ class SessionMaker:
         agent = request.agent or inherited
         if parent and agent == OUTSIDE_AGENT:
             raise invalid("Covey cannot start an outside agent.", field="$.agent")
-        self.check_agent_and_model(agent, request.model, cwd, config)
+        self.check_agent_and_model(agent, request.model, config)
         return SessionCreated(
             cwd=str(cwd),
             agent=agent,

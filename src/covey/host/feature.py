@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from msgspec import Struct
@@ -18,6 +17,7 @@ from covey.protocol.errors import invalid
 from covey.protocol.events import AskResolved, Input, StepWarning
 from covey.protocol.methods.sessions import Command, SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
+from covey.settings.config import Config
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
 
@@ -100,7 +100,8 @@ class Feature:
         """All that its hooks may ever offer. No extension can take one of their names."""
         return ()
 
-    def agent(self, name: str, cwd: Path) -> Agent | None:
+    def agent(self, name: str, config: Config) -> Agent | None:
+        """`config` is that of the session's folder."""
         return None
 
     async def prepare_folder(self, turn: Turn) -> None:
@@ -155,9 +156,9 @@ class Feature:
 class Features(list[Feature]):
     """A host's features, in order. It is filled last, since most of them need the kernel."""
 
-    def agent(self, name: str, cwd: Path) -> Agent:
+    def agent(self, name: str, config: Config) -> Agent:
         for feature in self:
-            if agent := feature.agent(name, cwd):
+            if agent := feature.agent(name, config):
                 return agent
         raise invalid(
             f"There is no agent {name!r}. Use covey, claude or codex, "

@@ -122,7 +122,7 @@ class Services:
         for feature in self.features:
             await feature.prepare_folder(turn)
         workspace = await self._open(turn.session)
-        agent = self.features.agent(turn.session.agent, workspace.cwd)
+        agent = self.features.agent(turn.session.agent, await self.configs.of(workspace.cwd))
         parts = (feature.hooks(turn, workspace) for feature in self.features)
         hooks = AllHooks([part for part in parts if part])
         try:

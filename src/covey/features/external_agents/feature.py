@@ -18,7 +18,6 @@ from covey.host.table import Context, MethodTable, handles
 from covey.machine.configs import Configs
 from covey.machine.interface import Machine
 from covey.machine.interface.agents import Profile
-from covey.machine.local.project.settings import LocalSettings
 from covey.models.providers import Providers
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.content import ToolSpec
@@ -28,6 +27,7 @@ from covey.protocol.methods.sessions import SessionCreate, SessionPrompt, Sessio
 from covey.protocol.mounts import LINK, MountRemoved, Startup, StartupChanged
 from covey.protocol.state import SessionState
 from covey.settings.config import Config
+from covey.settings.settings import Settings
 from covey.store.leases import Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
@@ -38,7 +38,7 @@ class AcpAgents(Feature):
         self,
         store: Store,
         machine: Machine,
-        settings: LocalSettings,
+        settings: Settings,
         providers: Providers,
         table: MethodTable,
         options: HostOptions,
@@ -85,8 +85,7 @@ class AcpAgents(Feature):
         if profile := profiles(await self._config_in(Path(session.cwd))).get(session.agent):
             await self._pool.reload(session.session_id, profile, mcp_tools)
 
-    def agent(self, name: str, cwd: Path) -> Agent | None:
-        config = self._settings.config(cwd)
+    def agent(self, name: str, config: Config) -> Agent | None:
         if name == NATIVE_AGENT or (profile := profiles(config).get(name)) is None:
             return None
         can_ask, wait = self._options.can_ask, self._options.default_wait

@@ -106,9 +106,7 @@ class SessionHandlers:
             _check_agents_update(ctx.actor, request, current)
         if request.agent is not None or request.model is not None:
             agent = current.agent if request.agent is None else request.agent
-            self._maker.check_agent_and_model(
-                agent, request.model, cwd, await self._configs.of(cwd)
-            )
+            self._maker.check_agent_and_model(agent, request.model, await self._configs.of(cwd))
         if request.add_dirs is not None:
             folders = await resolve_folders(
                 self._folders, request.add_dirs, current.add_dirs, cwd, self._home, ctx.actor
