@@ -49,12 +49,15 @@ def scratch(tmp_path_factory) -> Path:
 
 
 @pytest.fixture(autouse=True)
-def environment(scratch):
+def environment(request, scratch):
     """`os.environ` with a fresh HOME and COVEY_HOME, and nobody's keys or proxies."""
     clean = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
     clean["HOME"] = str(scratch / "user")
     clean["COVEY_HOME"] = str(scratch / "home")
     clean["PLAYWRIGHT_BROWSERS_PATH"] = BROWSERS
+    if request.config.option.worker:  # here, since a host may start before `project` is made
+        command = [str(EXECUTABLE), "worker", "--home", clean["COVEY_HOME"]]
+        clean["COVEY_WORKER"] = shlex.join(command)
     (scratch / "user").mkdir()
     with mock.patch.dict(os.environ, clean, clear=True):
         yield os.environ
@@ -66,14 +69,11 @@ def seam():
 
 
 @pytest.fixture
-def project(request, scratch, environment):
+def project(request, scratch):
     """An empty working folder. A host that touches it other than through its machine fails."""
     folder = scratch / "project"
     folder.mkdir()
     has_worker = request.config.option.worker
-    if has_worker:
-        command = [str(EXECUTABLE), "worker", "--home", environment["COVEY_HOME"]]
-        environment["COVEY_WORKER"] = shlex.join(command)
     if not (has_worker or request.config.option.seam):
         yield folder
         return
