@@ -1,5 +1,6 @@
 """Making, discarding and cleaning up worktrees."""
 
+import asyncio
 import json
 import shutil
 import sys
@@ -10,9 +11,16 @@ import psutil
 import pytest
 
 from covey import Client, CoveyError
+from covey.machine.local.worktrees.merging import GRACE
 from covey.protocol.events import StepWarning, ToolResult
 from covey.protocol.methods import worktrees as api
-from covey.protocol.methods.sessions import SessionCommand, SessionDelete, SessionImport, SessionLog
+from covey.protocol.methods.sessions import (
+    SessionCommand,
+    SessionCreate,
+    SessionDelete,
+    SessionImport,
+    SessionLog,
+)
 from covey.protocol.methods.tree import SessionFork
 from covey.testing import Calls, call
 from tests.support import history, until
@@ -261,6 +269,22 @@ async def test_git_ends_after_a_kill_and_the_next_host_finishes_the_merge(web, r
     go.touch()
     async with Door.open():
         pass
+    assert git(repository, "rev-list", "--count", "HEAD") == "2"
+    assert git(repository, "status", "--porcelain") == ""
+
+
+async def test_a_host_that_stops_waits_for_a_merge_that_has_begun(home, repository, scratch):
+    held = scratch / "held"
+    async with Door.open() as door:
+        made = await door.host.request(SessionCreate(cwd=str(repository), worktree=True))
+        await door.host.request(api.WorktreeMerge(made.session_id))  # It waits for the folder.
+        write(Path(made.cwd), {".gitattributes": "slow filter=slow\n", "slow": "x"})
+        outlast_grace = f"touch {held}; sleep {GRACE + 1}; cat"
+        git(repository, "config", "--global", "filter.slow.smudge", outlast_grace)
+        merging = asyncio.create_task(door.host.request(api.WorktreeMerge(made.session_id)))
+        await asyncio.to_thread(until, held.exists)
+    await asyncio.wait([merging])
+    assert merging.cancelled()
     assert git(repository, "rev-list", "--count", "HEAD") == "2"
     assert git(repository, "status", "--porcelain") == ""
 

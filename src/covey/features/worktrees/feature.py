@@ -60,6 +60,7 @@ class Worktrees(Feature):
 
     async def close(self) -> None:
         await self._builds.cancel()
+        await self._handlers.close()
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState

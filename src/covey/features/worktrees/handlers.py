@@ -1,5 +1,6 @@
 """Reviewing, merging and discarding a session's worktree, for a person or for an agent."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from covey.common.background import Background, shielded
 from covey.features.worktrees.members import StoredMembers, worktree_of
 from covey.host.places import place_of
 from covey.host.table import Context, handles
@@ -50,6 +52,10 @@ class WorktreeHandlers:
         self._worktrees = worktrees
         self._checkpoint = checkpoint
         self._suspect_scripts = suspect_scripts
+        self._merges = Background()
+
+    async def close(self) -> None:
+        await self._merges.finish()
 
     @handles(api.WorktreeChanges)
     async def changes(
@@ -124,9 +130,21 @@ class WorktreeHandlers:
         """`vet` refuses a merge by raising. What is merged counts as the parent's work."""
         worktree = worktree_of(session)
         request = MergeRequest(worktree, await self.actor(session.session_id), message, revision)
-        async with AsyncExitStack() as stack:
-            supervisor = _Supervisor(vet, partial(self._checkpoint, session.parent_id), stack)
-            return await self._worktrees.merge(request, self._members(worktree.path), supervisor)
+        supervisor = _Supervisor(vet, partial(self._checkpoint, session.parent_id))
+
+        async def merge() -> api.WorktreeMergeResult:
+            async with supervisor.cleanup:
+                members = self._members(worktree.path)
+                return await self._worktrees.merge(request, members, supervisor)
+
+        merging = self._merges.start(merge())
+        try:
+            return await shielded(merging)
+        finally:
+            # A cancel waits for a change that has begun: half a checkout is the worst outcome.
+            if not supervisor.has_begun:
+                merging.cancel()
+            await asyncio.wait([merging])
 
     async def check_authority(self, agent_id: str, session: SessionState) -> None:
         """An agent may handle only a worktree that was made for one of its descendants."""
@@ -163,23 +181,23 @@ class WorktreeHandlers:
 
 
 class _Supervisor(MergeSupervisor):
-    """`stack` ends the checkpoint if the machine never reports the end of the change."""
-
     def __init__(
         self,
         vet: Vet,
         checkpoint: Callable[[list[Path]], AbstractAsyncContextManager[None]],
-        stack: AsyncExitStack,
     ) -> None:
         self._vet = vet
         self._checkpoint = checkpoint
-        self._stack = stack
+        self.has_begun = False
+        self.cleanup = AsyncExitStack()
+        """It ends the checkpoint, also if the change fails."""
 
     async def vet(self, plan: MergePlan) -> None:
         await self._vet(plan)
 
     async def before_change(self, files: list[Path]) -> None:
-        await self._stack.enter_async_context(self._checkpoint(files))
+        self.has_begun = True
+        await self.cleanup.enter_async_context(self._checkpoint(files))
 
     async def after_change(self) -> None:
-        await self._stack.aclose()
+        await self.cleanup.aclose()

@@ -94,10 +94,13 @@ class MergeSupervisor(Interface):
         """Refuses a merge by raising. Locks are held, so it must not wait for a person."""
 
     async def before_change(self, files: list[Path]) -> None:
-        """The checkout is about to change. From here on, a cancel waits for the merge."""
+        """The checkout is about to change. From here on the host must not cancel the merge.
+
+        A cancel then means that the host has gone, and leaves the rest of the merge to the next.
+        """
 
     async def after_change(self) -> None:
-        """The checkout has changed, or git has failed to change it."""
+        """The checkout has changed, and its lock is still held."""
 
 
 class Worktrees(Interface):

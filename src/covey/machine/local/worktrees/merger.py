@@ -36,7 +36,7 @@ class MergeJob:
     confinement: Confinement | None
     """How hooks run. None if they may not, for lack of a sandbox."""
     record: Callable[[], Awaitable[None]]
-    """Called once the checkout has changed, even if the caller was cancelled."""
+    """Called once the checkout has changed."""
 
 
 class Merger:
@@ -62,27 +62,36 @@ class Merger:
             if isinstance(merge, Merge):
                 merge = await _run_hooks(merge, job)
             if isinstance(merge, Merge):
-                # A cancel waits for this, since half a checkout is the worst outcome.
-                change = self._changes.start(self._apply(merge, job))
-                try:
-                    await shielded(change)
-                finally:
-                    await asyncio.wait([change])
+                await self._apply(merge, job)
         return merging.result_of(merge, work)
 
     async def _apply(self, merge: Merge, job: MergeJob) -> None:
+        await job.supervisor.before_change(merge.plan.files)
+        change = self._changes.start(self._change_checkout(merge, job.session_id))
+        try:
+            await shielded(change)
+        except asyncio.CancelledError:
+            # The host has gone. Git gets as much time as it would after a kill of this process.
+            await asyncio.wait([change], timeout=merging.GRACE)
+            change.cancel()
+            await asyncio.wait([change])
+            raise
+        await job.supervisor.after_change()
+        await job.record()
+
+    async def _change_checkout(self, merge: Merge, session_id: str) -> None:
+        """A cancel leaves the note of the merge, so that `_finish_cut` completes it."""
         work, root = merge.work, merge.work.source.root
         note = MergeInProgress(str(root), work.target, work.source_head, merge.result)
-        await job.supervisor.before_change(merge.plan.files)
         await in_thread(self._registry.begin_merge, note)
         try:
             # Settings that a merge brings are an agent's work, and wait for acceptance.
-            async with self._processes.watch.changing(job.session_id, root, [root]):
+            async with self._processes.watch.changing(session_id, root, [root]):
                 await merge.apply()
-        finally:
+        except Exception:
             await in_thread(self._registry.end_merge, str(root))
-            await job.supervisor.after_change()
-        await job.record()
+            raise
+        await in_thread(self._registry.end_merge, str(root))
 
     async def _finish_all_cut(self) -> None:
         for root in await in_thread(self._registry.merges):
