@@ -2,20 +2,25 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from msgspec import Struct
 
 from covey.machine.errors import FileError
 from covey.machine.local.diffs import shared_length
 from covey.machine.local.encodings import Document, mask_undecodable
-from covey.machine.local.near_miss import describe_miss
 from covey.machine.secrets.masking import Masker
 
 MAX_REPLACEMENTS = 10_000
 
 _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 _TAB_WIDTHS = (4, 2, 8)
+
+_SHOWN_LINES = 20
+_SHOWN_COLUMNS = 200
+_FUZZY_LINES = 5_000
 
 
 class Replacement(Struct, frozen=True):
@@ -48,8 +53,8 @@ class _View:
             start = self.text.find(part, start + (len(part) if is_match and not overlapping else 1))
         return starts
 
-    def describe_miss(self, part: str) -> str:
-        return describe_miss(self._masker.mask(self.text), self._masker.mask(part))
+    def _describe_miss(self, part: str) -> str:
+        return _describe_miss(self._masker.mask(self.text), self._masker.mask(part))
 
     def original_offset(self, offset: int) -> int:
         return offset + bisect_left(self._crlf_offsets, offset)
@@ -132,7 +137,7 @@ def _find_reindented(view: _View, old: str, new: str) -> tuple[list[int], str, s
             if not _INDENT.match(old) or _is_whole_indent(view.text, start, old_variant):
                 found.setdefault(start, (old_variant, new_variant))
     if len(found) != 1:
-        raise FileError(view.describe_miss(old))
+        raise FileError(view._describe_miss(old))
     start, (old, new) = found.popitem()
     return [start], old, new
 
@@ -150,3 +155,41 @@ def _reindentations(old: str, new: str) -> Iterator[tuple[str, str]]:
 
 def _reindent(text: str, unit: str, substitute: str) -> str:
     return _INDENT.sub(lambda indent: indent[0].replace(unit, substitute), text)
+
+
+def _describe_miss(text: str, old: str) -> str:
+    """Tell the model what the file holds where its `old_string` almost matched."""
+    lines = text.removesuffix("\n").split("\n")
+    wanted = old.strip("\n").split("\n")[:_SHOWN_LINES]
+    start = _nearest_start(lines, wanted)
+    if start is None:
+        return "old_string is not in the file, nor is anything like it. Read the file again."
+    region = enumerate(lines[start : start + len(wanted)], start + 1)
+    shown = "\n".join(f"{number}|{_show_whitespace(line)}" for number, line in region)
+    return f"old_string is not in the file. The nearest text (→ is a tab, · a space):\n{shown}"
+
+
+def _nearest_start(lines: list[str], wanted: list[str]) -> int | None:
+    """Each line that resembles a wanted one votes for where the region would then begin."""
+    places: defaultdict[str, list[int]] = defaultdict(list)
+    for index, line in enumerate(lines):
+        places[_essence(line)].append(index)
+    votes: Counter[int] = Counter()
+    for position, essence in enumerate(map(_essence, wanted)):
+        if essence and essence in places:
+            votes.update(max(0, index - position) for index in places[essence])
+    if votes:
+        return votes.most_common(1)[0][0]
+    position, essence = max(enumerate(map(_essence, wanted)), key=lambda pair: len(pair[1]))
+    similar = [candidate for candidate in places if essence and essence in candidate]
+    similar = similar or get_close_matches(essence, list(places)[:_FUZZY_LINES], n=1)
+    return max(0, places[similar[0]][0] - position) if similar else None
+
+
+def _essence(line: str) -> str:
+    return "".join(line[:_SHOWN_COLUMNS].split())
+
+
+def _show_whitespace(line: str) -> str:
+    shown = line[:_SHOWN_COLUMNS].replace("\t", "→").replace(" ", "·")
+    return shown + "…" if len(line) > _SHOWN_COLUMNS else shown

@@ -8,7 +8,7 @@ from msgspec import Struct
 from covey.common.threads import in_thread
 from covey.machine.errors import FileError
 from covey.machine.interface.workspace import Skill
-from covey.machine.local import grep, paths, reading, saving, search, skills
+from covey.machine.local import paths, reading, saving, search, skills
 from covey.machine.local.globs import Glob
 from covey.machine.local.paths import Readable
 from covey.machine.secrets.masking import Masker
@@ -57,10 +57,10 @@ class Files(Struct, frozen=True):
             raise FileError(f"There is no folder {self.name(folder)}.")
         return await search.match_paths(folder, glob, readable, limit)
 
-    async def match_lines(self, target: Path, query: grep.Query) -> search.Results[grep.Match]:
+    async def match_lines(self, target: Path, query: search.Query) -> search.Results[search.Match]:
         if not await in_thread(target.exists):
             raise self._missing(target)
-        return await grep.match_lines(target, query)
+        return await search.match_lines(target, query)
 
     async def find_skills(self, readable: Readable) -> list[Skill]:
         return (await in_thread(skills.find_skills, self.cwd, readable)).items

@@ -1,8 +1,9 @@
-"""Finding files by name: by a glob for the model, and by a few typed letters for a person."""
+"""Searching with ripgrep: for lines by a pattern, and for files by a glob or a few letters."""
 
 import asyncio
 import heapq
 import os
+import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from itertools import islice
@@ -12,15 +13,23 @@ from typing import Generic, Literal, TypeVar
 from msgspec import Struct
 
 from covey.common.threads import in_thread
+from covey.machine.errors import FileError
+from covey.machine.local.encodings import SNIFFED_BYTES, is_binary
 from covey.machine.local.globs import Glob
 from covey.machine.local.paths import Readable, spell
 from covey.machine.local.programs import output_of, ripgrep
+from covey.machine.local.reading import read_start
 
 SEARCH_SECONDS = 20
 
 _COMPLETION_SECONDS = 1
 
 Hit = TypeVar("Hit")
+
+WINDOW_BYTES = 400
+
+_PLAIN_NAME = re.compile(r"[\w.-]*\*?[\w.-]+(\{\w+(,\w+)+\})?")
+"""A pattern for a file's name that means the same to rg as to `Glob`, such as `*.{ts,tsx}`."""
 
 
 class Results(Struct, Generic[Hit], frozen=True):
@@ -100,3 +109,112 @@ def _tier(path: str, query: str) -> int | None:
 def _has_letters_in_order(text: str, letters: str) -> bool:
     remaining = iter(text)
     return all(letter in remaining for letter in letters)
+
+
+class Match(Struct, frozen=True, order=True):
+    path: Path
+    line: int
+    text: str
+    """The line, or if that is long a window around its first match, with … at the cuts."""
+    cut: bool
+
+
+class Query(Struct, frozen=True):
+    pattern: str
+    glob: Glob | None
+    readable: Readable
+    limit: int
+
+
+async def match_lines(target: Path, query: Query) -> Results[Match]:
+    """Search a file or a folder. Files that are not readable leave no trace, not even a count."""
+    if "\0" in query.pattern + (query.glob.pattern if query.glob else ""):
+        raise FileError("A pattern cannot hold a NUL character.")
+    folder, name = await in_thread(_locate, target)
+    found: list[Match] = []
+    try:
+        async with (
+            asyncio.timeout(SEARCH_SECONDS),
+            aclosing(_search(folder, name, query)) as matches,
+        ):
+            async for match in matches:
+                if len(found) == query.limit:
+                    return Results(sorted(found), "limit")
+                found.append(match)
+    except TimeoutError:
+        return Results(sorted(found), "timeout")
+    return Results(sorted(found), "complete")
+
+
+def _locate(target: Path) -> tuple[Path, str | None]:
+    """The folder to search in, and the one file in it if the target is a file."""
+    if target.is_dir():
+        return target, None
+    if is_binary(read_start(target, SNIFFED_BYTES)):
+        raise FileError(f"{spell(target)} is binary. Only text can be searched.")
+    return target.parent, target.name
+
+
+async def _search(folder: Path, name: str | None, query: Query) -> AsyncGenerator[Match]:
+    options = ["--with-filename", "--no-heading", "--line-number", "--column", "--crlf"]
+    options += [f"--max-count={query.limit + 1}", f"--regexp={query.pattern}"]
+    glob = None if name else query.glob
+    if glob:
+        options += _narrowing(glob)
+    command = await in_thread(ripgrep, folder, *options)
+    async with output_of([*command, f"./{name or ''}"], folder) as output:
+        while path := await _next_path(output, folder):
+            line, column = await _next_number(output), await _next_number(output)
+            start = _window_start(column - 1)
+            window, length = await _rest_of_line(output, start)
+            wanted = glob is None or glob.matches(str(path.relative_to(folder)))
+            # rg follows no links here, so under a real folder every path is real.
+            if wanted and query.readable(path):
+                yield _match(path, line, window, start, length)
+
+
+def _narrowing(glob: Glob) -> list[str]:
+    """Options that spare rg some files which cannot match. `--glob` would add ignored ones."""
+    file_name = glob.pattern.rpartition("/")[2]
+    if glob.excludes or not _PLAIN_NAME.fullmatch(file_name):
+        return []
+    return [f"--type-add=wanted:{file_name}", "--type=wanted"]
+
+
+def _window_start(column: int) -> int:
+    return 0 if column < WINDOW_BYTES * 3 // 4 else column - WINDOW_BYTES // 2
+
+
+def _match(path: Path, line: int, window: bytes, start: int, length: int) -> Match:
+    before = "…" if start else ""
+    after = "…" if start + WINDOW_BYTES < length else ""
+    text = window.decode("utf-8-sig", "replace").rstrip("\r\n")
+    return Match(path, line, before + text + after, cut=bool(before or after))
+
+
+async def _next_path(output: asyncio.StreamReader, folder: Path) -> Path | None:
+    try:
+        field = await output.readuntil(b"\0")
+    except asyncio.IncompleteReadError:
+        return None
+    # Between its records, rg may print lines about files that turned out to be binary.
+    name = field[:-1].rpartition(b"\n./")[2]
+    return folder / os.fsdecode(name)
+
+
+async def _next_number(output: asyncio.StreamReader) -> int:
+    return int((await output.readuntil(b":"))[:-1])
+
+
+async def _rest_of_line(output: asyncio.StreamReader, start: int) -> tuple[bytes, int]:
+    """Pass over a line of any length. Returns the window from `start`, and the line's length."""
+    window, length = b"", 0
+    while True:
+        try:
+            chunk = await output.readuntil(b"\n")
+        except asyncio.LimitOverrunError as error:
+            chunk = await output.readexactly(error.consumed)
+        window += chunk[max(0, start - length) : max(0, start + WINDOW_BYTES - length)]
+        length += len(chunk)
+        if chunk.endswith(b"\n"):
+            return window, length - 1

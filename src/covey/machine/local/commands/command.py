@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from functools import cache
@@ -9,8 +10,7 @@ from pathlib import Path
 
 from covey.machine.excerpt import Excerpt
 from covey.machine.local.children.guardian import Guardian
-from covey.machine.local.commands.output import Output
-from covey.machine.local.commands.pump import Pump
+from covey.machine.local.commands.output import Output, Pump
 from covey.machine.secrets.masking import Masker
 from covey.protocol.base import now
 
@@ -136,8 +136,6 @@ def _shell_argv(text: str, stack: ExitStack) -> tuple[list[str], list[int]]:
     data = text.encode()
     if len(data) <= ARGUMENT_BYTES:
         return [*_shell(), "-c", GATE + text], []
-    import tempfile
-
     script = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     script.write(data)
     script.seek(0)

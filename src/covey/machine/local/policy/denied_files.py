@@ -25,10 +25,9 @@ from covey.machine.local.policy import path_search
 from covey.machine.local.policy.command_files import NamedFiles
 from covey.machine.local.policy.command_paths import Places
 from covey.machine.local.policy.git_changes import git_calls, is_git_alone
-from covey.machine.local.policy.patterns import PathPattern
+from covey.machine.local.policy.patterns import PathPattern, RestrictedPaths
 from covey.machine.local.policy.rules import PATH_KINDS, Rule, RuleBook
 from covey.machine.local.policy.shell_syntax import Script, parse
-from covey.machine.local.policy.worktree_paths import RestrictedPaths
 from covey.machine.local.policy.wrappers import programs
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.sandbox.masks import MaskError, Masks

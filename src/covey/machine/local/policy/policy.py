@@ -9,7 +9,6 @@ from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.paths import spell
 from covey.machine.local.policy import suggestions
-from covey.machine.local.policy.command_suggestions import for_command
 from covey.machine.local.policy.commands import CommandJudge
 from covey.machine.local.policy.denied_files import rules_for_link_targets
 from covey.machine.local.policy.file_rules import FileRules, doubt_of_arguments
@@ -252,7 +251,7 @@ def _judge_script(
         flag = _AUTO if in_auto.is_granted() else _FULL
     else:
         why, flag = "In ask mode every command needs approval.", _AUTO
-    rules = for_command(judge)
+    rules = suggestions.for_command(judge)
     return AskFirst(Approval(tool, "command", need.command, why, rules=rules), confinement, flag)
 
 

@@ -13,13 +13,14 @@ from msgspec.structs import replace
 from covey.common.worktree_paths import original
 from covey.machine.local.policy.patterns import (
     CommandPattern,
+    GrantedPaths,
     HostPattern,
     PathPattern,
+    RestrictedPaths,
     ToolPattern,
 )
 from covey.machine.local.policy.spelling import Spelled, read_rule
 from covey.machine.local.policy.verdicts import Deny, Doubt
-from covey.machine.local.policy.worktree_paths import GrantedPaths, RestrictedPaths
 from covey.machine.local.project.settings import LocalSettings
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.settings import Effect

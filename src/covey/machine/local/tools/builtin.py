@@ -4,12 +4,10 @@ from typing import Any
 
 from covey.machine.local.calls import BuiltinTool
 from covey.machine.local.tools.bash import BASH
-from covey.machine.local.tools.edit import EDIT
+from covey.machine.local.tools.changing import EDIT, WRITE
 from covey.machine.local.tools.fetch import FETCH
-from covey.machine.local.tools.read import READ
+from covey.machine.local.tools.read import READ, SKILL
 from covey.machine.local.tools.search import GLOB, GREP
-from covey.machine.local.tools.skill import SKILL
-from covey.machine.local.tools.write import WRITE
 
 BUILTIN_TOOLS: dict[str, BuiltinTool[Any]] = {
     tool.name: tool for tool in (READ, WRITE, EDIT, BASH, GREP, GLOB, FETCH, SKILL)

@@ -7,8 +7,7 @@ from msgspec import Meta, Struct
 from covey.common.threads import in_thread
 from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.globs import Glob, split_glob
-from covey.machine.local.grep import Query
-from covey.machine.local.search import SEARCH_SECONDS, Results
+from covey.machine.local.search import SEARCH_SECONDS, Query, Results
 from covey.machine.needs import ReadPath
 from covey.machine.tools import Output
 
