@@ -10,6 +10,7 @@ from covey.features.backup import Backups
 from covey.features.branches.feature import Branches
 from covey.features.checkpoints.feature import Checkpoints
 from covey.features.demo import DemoProcess
+from covey.features.extensions.binding import HostParts
 from covey.features.extensions.feature import Extensions
 from covey.features.external_agents.feature import AcpAgents
 from covey.features.folders import FolderSettings
@@ -92,7 +93,12 @@ def _features(services: Services) -> list[Feature]:
         Spending(store, services.configs, can_ask=services.options.can_ask),
         Goals(store, services.configs, table),
         scripts,
-        Extensions(services),
+        Extensions(
+            HostParts(store, scheduler, table, services.options.can_ask, checkpoints.is_restoring),
+            services.machine,
+            features,
+            services.options.extensions,
+        ),
         Mounts(services),
         AcpAgents(store, services.machine, settings, providers, table, services.options),
         OutsideAgents(can_ask=services.options.can_ask),

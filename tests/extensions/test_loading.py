@@ -1,10 +1,8 @@
 """Where extensions and templates come from, and what a broken one does."""
 
-import sys
-
 import pytest
 
-from covey.features.extensions import loading
+from covey.features.extensions import program
 from covey.protocol.asks import Decision
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning
@@ -97,7 +95,7 @@ async def test_a_write_asks_once_while_one_is_broken(install, covey, session, mo
 
 
 async def test_one_that_never_loads_is_given_up(install, listing, monkeypatch):
-    monkeypatch.setattr(loading, "LOAD_SECONDS", 0.05)
+    monkeypatch.setattr(program, "LOAD_SECONDS", 0.05)
     install("import threading; threading.Event().wait()")
     assert "took more than" in (await listing()).extensions[0].error.message
 
@@ -179,20 +177,23 @@ async def test_a_sessions_own_go_to_its_children_and_forks_only(
         await covey.call(SessionUpdate(fork, extensions=["sample.py"]))
 
 
-async def test_an_installed_package_is_found_and_reloaded(install, tmp_path, monkeypatch, command):
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """A folder on the import path of this process, and of a worker that starts later."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+
+
+async def test_an_installed_package_is_found_and_reloaded(site, install, tmp_path, command):
     install(HELLO, "covey_greeter", tmp_path)
     metadata = tmp_path / "greeter-1.0.dist-info"
     metadata.mkdir()
     (metadata / "METADATA").write_text("Name: greeter\nVersion: 1.0\n")
     (metadata / "entry_points.txt").write_text("[covey.extensions]\ngreeter = covey_greeter\n")
-    monkeypatch.syspath_prepend(tmp_path)
-    try:
-        assert await command("hello") == "one"
-        install(HELLO.replace("one", "three"), "covey_greeter", tmp_path)
-        assert "greeter (package): covey_greeter" in await command("reload")
-        assert await command("hello") == "three"
-    finally:
-        sys.modules.pop("covey_greeter", None)
+    assert await command("hello") == "one"
+    install(HELLO.replace("one", "three"), "covey_greeter", tmp_path)
+    assert "greeter (package): covey_greeter" in await command("reload")
+    assert await command("hello") == "three"
 
 
 def test_an_exit_handler_runs_and_its_output_arrives(install, cli, model):

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from covey import Client
-from covey.features.extensions import state
+from covey.extension.process.context import PAGE
 from covey.protocol.errors import CoveyError
 from covey.protocol.extensions import STATE_BYTES, ExtensionState
 from covey.protocol.methods.sessions import SessionDelete, SessionImport, SessionLog
@@ -106,9 +106,8 @@ async def test_a_fork_has_it_but_no_new_session_and_no_model(
     assert await command("get", "", (await covey.create(project)).id) == "None of []"
 
 
-async def test_invalid_entries_are_skipped_with_one_diagnostic(command, listing, monkeypatch):
-    monkeypatch.setattr(state, "PAGE", 5)
-    await command("force", str([1] + [[]] * 12))
+async def test_invalid_entries_are_skipped_with_one_diagnostic(command, listing):
+    await command("force", str([1] + [[]] * (PAGE + 2)))
     assert await command("get") == "1 of [1]"
     [problem] = (await listing()).extensions[0].diagnostics
     assert "number.v1 is not valid, and was skipped" in problem.message

@@ -19,7 +19,7 @@ __all__ = [
 
 @dataclass(slots=True)
 class SessionStart:
-    """This process first uses the extension in the session, or first after a reload."""
+    """The extension's process first serves the session. A reload starts a new process."""
 
 
 @dataclass(slots=True)

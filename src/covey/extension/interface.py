@@ -81,7 +81,7 @@ HookFunction = TypeVar("HookFunction", bound=Callable[[Context, Any], Awaitable[
 
 
 class Extension(Protocol):
-    """What `setup` is given. One `setup` serves all the sessions of a process."""
+    """What `setup` is given. One `setup` serves all the sessions that use the extension."""
 
     @overload
     def tool(self, function: ToolFunction, /) -> ToolFunction: ...

@@ -1,7 +1,8 @@
-"""What extensions keep in the log."""
+"""What extensions keep in the log, and what goes wrong in them."""
 
 from typing import Any, Literal
 
+from covey.protocol.base import Wire
 from covey.protocol.events import Entry, Payload
 
 STATE_BYTES = 65_536
@@ -26,3 +27,13 @@ class ExtensionNotice(Payload):
     extension: str
     level: NoticeLevel
     text: str
+
+
+class ExtensionProblem(Wire):
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        return f"{place}: {self.message}" if place else self.message

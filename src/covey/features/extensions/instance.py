@@ -1,35 +1,36 @@
-"""One loaded extension, as one session has it in this process."""
+"""One extension as one session has it: calling its functions, and keeping what went wrong."""
 
 import asyncio
-import copy
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from covey.common.background import Background
-from covey.extension import StaleContextError, events
+from covey.extension import events
 from covey.extension.errors import BlockedError
 from covey.extension.interface import HookName
-from covey.features.extensions.binding import Binding, PlannedBinding
-from covey.features.extensions.context import BoundContext
-from covey.features.extensions.declarations import DeclaredHook, Function
-from covey.features.extensions.faults import ExtensionError, problem_at, problem_of
-from covey.features.extensions.loading import Loaded, package_of
-from covey.features.extensions.racing import InterruptedWorkError, run_until
-from covey.features.extensions.sources import Source
-from covey.features.extensions.state import Landmark
-from covey.protocol.errors import CoveyError
-from covey.protocol.extensions import ExtensionNotice
-from covey.protocol.methods.extensions import ExtensionProblem
+from covey.extension.link import (
+    HOOK_SECONDS,
+    Caller,
+    Clock,
+    Declarations,
+    ExtensionError,
+    Function,
+    Spawned,
+)
+from covey.features.extensions.binding import Binding, HostParts, PlannedBinding
+from covey.features.extensions.context import CommandContext, HostContext, run_until
+from covey.features.extensions.program import Program, RunningProcess
+from covey.machine.interface.extensions import Source
+from covey.machine.tools import ToolError
+from covey.protocol.errors import CoveyError, conflict, invalid
+from covey.protocol.extensions import ExtensionNotice, ExtensionProblem
 from covey.protocol.state import SessionState
 from covey.store.claims import ClaimLostError
 from covey.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from covey.host.services import Services
 
 Event = TypeVar("Event")
 
@@ -39,28 +40,34 @@ _DIAGNOSTICS = "extension-diagnostics"
 
 
 class Instance:
-    def __init__(self, host: "Services", source: Source, loaded: Loaded) -> None:
-        self.host = host
+    def __init__(
+        self, host: HostParts, source: Source, program: Program, error: ExtensionProblem | None
+    ) -> None:
+        """With an `error`, the program is the last version that did load, if any did."""
         self.source = source
         self.name = source.name
-        self.declared, self.error = loaded
-        self.landmarks: dict[object, Landmark] = {}
-        """For each of its states, where `latest` last looked."""
+        self.program = program
+        self.error = error
+        self._host = host
         self._reported: set[str] = set()
         self._tasks = Background()
-        self._starting: asyncio.Task[object] | None = None
+        self._starting: asyncio.Task[None] | None = None
+        self._started_in: RunningProcess | None = None
         self._is_closed = False
 
-    async def start(self, session: SessionState) -> None:
-        """Run its `session_start` hooks, or wait for the run that has begun."""
-        if self._starting is None:
-            self._starting = self._tasks.start(
-                self.emit(
-                    "session_start",
-                    events.SessionStart(),
-                    lambda: Binding(self.host, session, can_ask=False),
-                )
-            )
+    @property
+    def declared(self) -> Declarations:
+        """A typo in a guard must not switch it off, so its last good hooks stay in force."""
+        declared = self.program.declared
+        return Declarations(hooks=declared.hooks_for("tool_call")) if self.error else declared
+
+    async def start(self, binding: Binding) -> None:
+        """Run its `session_start` hooks once in each process, or wait for the run under way."""
+        if not (binding.is_stored and self.declared.hooks_for("session_start")):
+            return
+        if self._starting is None or (self._started_in and not self._started_in.is_up):
+            self._started_in = None
+            self._starting = self._tasks.start(self._start(binding))
         if not self._starting.done():
             await asyncio.wait([self._starting])
 
@@ -68,88 +75,79 @@ class Instance:
         self._is_closed = True
         await self._tasks.cancel()
 
-    async def call(
-        self, ctx: BoundContext, function: Function, *args: object, timeout: float | None = None
-    ) -> Any:
-        """Run a function of the extension. Whatever goes wrong in it is an `ExtensionError`."""
-        deadline = asyncio.timeout(timeout)
+    async def call(self, ctx: HostContext, given: str = "") -> str:
+        """Run the context's function. Whatever goes wrong in it is an `ExtensionError`."""
+        binding, function = ctx.binding, ctx.function
         try:
-            async with deadline:
-                ctx.deadline = deadline
-                return await function(ctx, *args)
+            with self.program.held_by(ctx):
+                if function.kind != "session_start":
+                    await self.start(binding)
+                process = ctx.process = await self.program.connect()
+                caller = Caller(ctx, binding.session_id, binding.cwd, binding.is_stored)
+                calling = process.runner.call(function, caller, given)
+                outcome = await process.supervise(calling, ctx.clock)
         except (BlockedError, ClaimLostError):
             raise
-        except asyncio.CancelledError as error:
-            if _is_being_cancelled() or ctx.binding.is_stopped:
-                raise
-            raise ExtensionError(self.explain(error)) from error  # it awaited a cancelled task
-        except (Exception, SystemExit) as error:
-            if deadline.expired():
-                late = replace(self.explain(error.__cause__ or error), message=_late(timeout))
-                raise ExtensionError(late) from None
-            problem = self.explain(error)
-            raise ExtensionError(
-                problem if problem.file else problem_at(function, problem.message)
-            ) from error
+        except ExtensionError as error:
+            outcome = error.problem
+        except TimeoutError:
+            outcome = function.problem(f"{function.lateness} Its process was ended.")
+        except Exception as error:  # One of the host's own, which the function has let pass.
+            outcome = function.problem(f"{type(error).__name__}: {error}")
         finally:
-            ctx.deadline = None
-            ctx.binding.is_released = True
+            binding.is_released = True
+        if isinstance(outcome, str):
+            return outcome
+        if binding.is_stopped:
+            raise asyncio.CancelledError
+        raise ExtensionError(outcome if outcome.file else function.problem(outcome.message))
+
+    async def check_arguments(self, tool: str, arguments: str) -> str:
+        """Gives them with their defaults. Raises `ToolError` or `ExtensionError`."""
+        process = await self.program.connect()
+        checking = process.runner.check_arguments(tool, arguments)
+        try:
+            return await process.supervise(checking, Clock(HOOK_SECONDS))
+        except TimeoutError:
+            raise ToolError(f"Not run: the extension {self.name} did not answer.") from None
 
     async def emit(self, name: HookName, event: Event, bind: Callable[[], Binding]) -> Event:
         """Pass an event through its hooks. The changes of one that fails are dropped.
 
         Raises `BlockedError` if a hook blocks, or if one for `tool_call` fails.
         """
-        for number, hook in enumerate(self.declared.hooks):
-            if hook.event != name:
-                continue
+        number = 0
+        # The hooks are looked up each time, since a package may declare others in a new process.
+        while number < len(hooks := self.declared.hooks_for(name)):
+            ctx = HostContext(self, bind(), hooks[number])
             try:
-                event = await self._run_hook(hook, event, BoundContext(self, bind(), f"{number}"))
+                changed = await self.call(ctx, msgspec.json.encode(event).decode())
+                event = msgspec.json.decode(changed, type=type(event))
             except ExtensionError as error:
                 await self.report(bind(), error.problem, f"The {name} hook failed")
                 if name == "tool_call":
                     raise BlockedError(f"Its check of the call failed. {error}") from None
+            number += 1
         return event
 
-    async def _run_hook(self, hook: DeclaredHook, event: Event, ctx: BoundContext) -> Event:
-        draft = copy.deepcopy(event)
-        returned = await self.call(ctx, hook.function, draft, timeout=hook.timeout)
-        if returned is not None:
-            # A guard that says `return False` must not be taken to have allowed the call.
-            advice = "A hook returns nothing. It assigns to the event, or calls event.block()."
-            raise ExtensionError(problem_at(hook.function, advice))
+    async def run_command(self, command: Function, session: SessionState, args: str) -> str:
+        name, ctx = command.name, CommandContext(self, Binding(self._host, session), command)
         try:
-            return msgspec.json.decode(msgspec.json.encode(draft), type=type(event))
-        except (TypeError, ValueError, RecursionError, msgspec.MsgspecError) as error:
-            problem = problem_at(hook.function, f"It left the event invalid: {error}")
-            raise ExtensionError(problem) from None
+            text = await run_until(self.call(ctx, args), ctx.until_ended)
+        except ExtensionError as error:
+            await self.report(ctx.binding, error.problem, f"/{name} failed", quietly=True)
+            raise invalid(f"/{name} failed. {error}", file=error.problem.file) from None
+        if text is None:
+            message = f"/{name} was cancelled: the session was stopped, deleted or left its branch."
+            raise conflict(message, "session", session.session_id)
+        return text
 
-    def spawn(self, ctx: BoundContext, work: Coroutine[Any, Any, object]) -> None:
-        if self._is_closed:  # a turn or command has outlasted a reload
-            work.close()
-            return
-        binding = ctx.binding
-
-        async def guarded() -> None:
-            try:
-                await work
-            except StaleContextError:
-                pass  # it noticed before it could be cancelled
-            except (Exception, SystemExit) as error:
-                await self.report(binding, self.explain(error), "A background task failed")
-
-        async def until_stale() -> None:
-            await self.host.store.until(lambda tx: binding.has_ended(tx, by_stop=False))
-
-        async def supervise() -> None:
-            with suppress(InterruptedWorkError):
-                await run_until(guarded(), until_stale)
-
-        # Closing it spares a warning if it is cancelled before it has begun.
-        self._tasks.start(supervise()).add_done_callback(lambda _: work.close())
-
-    def explain(self, error: BaseException) -> ExtensionProblem:
-        return problem_of(error, package_of(self.source))
+    def adopt(self, ctx: HostContext, work: Spawned) -> None:
+        if self._is_closed:  # A turn or a command has outlasted a reload.
+            work.cancel()
+        else:
+            # The task may be cancelled before it has begun to wait for the work.
+            self._tasks.start(self._watch(ctx, work)).add_done_callback(lambda _: work.cancel())
 
     async def report(
         self, binding: Binding, problem: ExtensionProblem, what: str, *, quietly: bool = False
@@ -163,34 +161,37 @@ class Instance:
         def keep(tx: Transaction, session: SessionState) -> None:
             others = [each for each in self.diagnostics(tx, session) if each != problem]
             kept = [*others, problem][-DIAGNOSTICS_KEPT:]
-            tx.records.put(session.session_id, _DIAGNOSTICS, self._record_name, kept)
+            tx.records.put(session.session_id, _DIAGNOSTICS, self.source.module, kept)
             if not quietly:
                 tx.append(session, ExtensionNotice(self.name, "error", str(problem)))
 
         if isinstance(binding, PlannedBinding):
             await binding.write(keep)
             return
-        with suppress(CoveyError):  # the session is gone, or the disk is full and that is shown
-            await self.host.store.write(lambda tx: keep(tx, tx.session(binding.session_id)))
+        with suppress(CoveyError):  # The session is gone, or the disk is full and that is shown.
+            await self._host.store.write(lambda tx: keep(tx, tx.session(binding.session_id)))
 
     def diagnostics(self, tx: Transaction, session: SessionState) -> list[ExtensionProblem]:
-        kept = tx.records.get(
-            session.session_id, _DIAGNOSTICS, self._record_name, list[ExtensionProblem]
-        )
-        return kept or []
+        kind = list[ExtensionProblem]
+        return tx.records.get(session.session_id, _DIAGNOSTICS, self.source.module, kind) or []
 
     def clear_diagnostics(self, tx: Transaction, session: SessionState) -> None:
-        tx.records.remove(session.session_id, _DIAGNOSTICS, self._record_name)
+        tx.records.remove(session.session_id, _DIAGNOSTICS, self.source.module)
 
-    @property
-    def _record_name(self) -> str:
-        return package_of(self.source)
+    async def _start(self, binding: Binding) -> None:
+        await self.emit("session_start", events.SessionStart(), binding.plain)
+        # Hooks that have cost it its process are not run again, or no other function would run.
+        if self.program.process and self.program.process.is_up:
+            self._started_in = self.program.process
 
+    async def _watch(self, ctx: HostContext, work: Spawned) -> None:
+        async def wait() -> ExtensionProblem | None:
+            return await ctx.process.supervise(work.wait())
 
-def _is_being_cancelled() -> bool:
-    task = asyncio.current_task()
-    return task is not None and task.cancelling() > 0
-
-
-def _late(timeout: float | None) -> str:
-    return f"It took more than {timeout:g} s."
+        try:
+            with self.program.held_by(work):
+                problem = await run_until(wait(), ctx.until_stale)
+        except ExtensionError as error:
+            problem = error.problem
+        if problem:
+            await self.report(ctx.binding, problem, "A background task failed")

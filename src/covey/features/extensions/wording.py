@@ -4,7 +4,8 @@ import json
 import shlex
 from collections.abc import Iterator
 
-from covey.protocol.methods.extensions import ExtensionInfo, ExtensionProblem, SessionExtensions
+from covey.protocol.extensions import ExtensionProblem
+from covey.protocol.methods.extensions import ExtensionInfo, SessionExtensions
 
 
 def untrusted_warning(folder: str) -> str:

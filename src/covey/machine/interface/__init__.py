@@ -6,6 +6,7 @@ host works alike with the local machine in its own process and with a worker in 
 
 from covey.machine.interface.acceptance import Acceptance
 from covey.machine.interface.agents import Agents
+from covey.machine.interface.extensions import ExtensionFiles
 from covey.machine.interface.folders import Folders
 from covey.machine.interface.jobs import Jobs
 from covey.machine.interface.relay import Relay
@@ -29,6 +30,10 @@ class Machine(Interface):
 
     @property
     def folders(self) -> Folders:
+        raise NotImplementedError
+
+    @property
+    def extensions(self) -> ExtensionFiles:
         raise NotImplementedError
 
     @property

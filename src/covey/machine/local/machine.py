@@ -6,6 +6,7 @@ from covey.machine.interface.relay import Relay
 from covey.machine.interface.workspace import Place
 from covey.machine.local.agents.launching import LocalAgents
 from covey.machine.local.commands.jobs import LocalJobs
+from covey.machine.local.extensions import LocalExtensionFiles
 from covey.machine.local.folders import LocalFolders
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.acceptance import LocalAcceptance
@@ -30,6 +31,7 @@ class LocalMachine(Machine):
         self.workspaces = Workspaces(home, self.settings, self.processes)
         self._worktrees = LocalWorktrees(home, self.workspaces, self.processes)
         self._agents = LocalAgents(self.settings, self.processes)
+        self._extensions = LocalExtensionFiles(self.settings, self.processes.guardian)
         self._folders = LocalFolders(self.settings)
 
     @property
@@ -39,6 +41,10 @@ class LocalMachine(Machine):
     @property
     def acceptance(self) -> LocalAcceptance:
         return self._acceptance
+
+    @property
+    def extensions(self) -> LocalExtensionFiles:
+        return self._extensions
 
     @property
     def rules(self) -> LocalRules:

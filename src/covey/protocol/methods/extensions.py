@@ -3,20 +3,11 @@
 from typing import Literal
 
 from covey.protocol.base import Wire
+from covey.protocol.extensions import ExtensionProblem
 from covey.protocol.methods.request import Request
 from covey.protocol.methods.sessions import Command
 
 SourceKind = Literal["package", "home", "project", "host", "session"]
-
-
-class ExtensionProblem(Wire):
-    message: str
-    file: str | None = None
-    line: int | None = None
-
-    def __str__(self) -> str:
-        place = ":".join(str(part) for part in (self.file, self.line) if part)
-        return f"{place}: {self.message}" if place else self.message
 
 
 class ExtensionTool(Wire):

@@ -30,13 +30,25 @@ class PipedProcess(Process):
 
     @classmethod
     async def start(
-        cls, guardian: Guardian, argv: Sequence[str], *, cwd: Path, environment: Mapping[str, str]
+        cls,
+        guardian: Guardian,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        environment: Mapping[str, str],
+        pass_fds: Sequence[int] = (),
     ) -> Self:
         """Raises `OSError`."""
         await in_thread(check_startable, argv[0], cwd, environment)
         pipe = subprocess.PIPE
         child = guardian.spawn(
-            argv, cwd=cwd, environment=environment, stdin=pipe, stdout=pipe, stderr=pipe
+            argv,
+            cwd=cwd,
+            environment=environment,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            pass_fds=pass_fds,
         )
         process = cls(child)
         await process._connect()

@@ -1,21 +1,11 @@
 """Saying where an extension went wrong."""
 
-import inspect
 import traceback
-from collections.abc import Callable
 
 from covey.protocol.base import well_formed
-from covey.protocol.methods.extensions import ExtensionProblem
+from covey.protocol.extensions import ExtensionProblem
 
 MESSAGE_LENGTH = 2_000
-
-
-class ExtensionError(Exception):
-    """An extension's code raised, or ran out of time."""
-
-    def __init__(self, problem: ExtensionProblem) -> None:
-        super().__init__(str(problem))
-        self.problem = problem
 
 
 def problem_of(error: BaseException, package: str) -> ExtensionProblem:
@@ -27,11 +17,6 @@ def problem_of(error: BaseException, package: str) -> ExtensionProblem:
         if frame.f_globals.get("__name__", "").partition(".")[0] == package:
             return _problem(message, frame.f_code.co_filename, line)
     return _problem(message, None, None)
-
-
-def problem_at(function: Callable[..., object], message: str) -> ExtensionProblem:
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return _problem(message, code and code.co_filename, code and code.co_firstlineno)
 
 
 def _problem(message: str, file: str | None, line: int | None) -> ExtensionProblem:

@@ -2,66 +2,61 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from covey.agents.native.toolbox import BUILTIN_NAMES
 from covey.extension import events
 from covey.extension.errors import BlockedError
 from covey.extension.interface import HookName
+from covey.extension.link import DeclaredCommand, DeclaredTool
 from covey.features.extensions import wording
-from covey.features.extensions.binding import Binding, PlannedBinding
-from covey.features.extensions.commands import run_command
-from covey.features.extensions.declarations import DeclaredCommand, DeclaredTool
-from covey.features.extensions.faults import problem_at
+from covey.features.extensions.binding import Binding, HostParts, PlannedBinding
 from covey.features.extensions.instance import Event, Instance
 from covey.host.feature import Change, SlashCommand
 from covey.protocol.base import well_formed
 from covey.protocol.errors import forbidden
 from covey.protocol.events import Input
-from covey.protocol.methods.extensions import ExtensionInfo, ExtensionProblem, ExtensionTool
+from covey.protocol.extensions import ExtensionProblem
+from covey.protocol.methods.extensions import ExtensionInfo, ExtensionTool
+from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 
-if TYPE_CHECKING:
-    from covey.host.services import Services
 
-
-class Lineup:
-    def __init__(self, host: "Services", instances: list[Instance]) -> None:
+class ExtensionSet:
+    def __init__(
+        self, host: HostParts, instances: list[Instance], coveys_tools: Collection[str]
+    ) -> None:
         self.host = host
         self.instances = instances
         self.tools: dict[str, tuple[Instance, DeclaredTool]] = {}
         self._commands: dict[str, tuple[Instance, DeclaredCommand]] = {}
-        self._events = {hook.event for each in instances for hook in each.declared.hooks}
-        taken = _coveys_tools(host)
         for instance in instances:
             for name, tool in instance.declared.tools.items():
-                if name not in taken and not name.startswith("mcp__"):
+                if name not in coveys_tools and not name.startswith("mcp__"):
                     self.tools.setdefault(name, (instance, tool))
             for name, command in instance.declared.commands.items():
                 self._commands.setdefault(name, (instance, command))
 
     def listens_to(self, name: HookName) -> bool:
-        return name in self._events
+        return any(each.declared.hooks_for(name) for each in self.instances)
 
     def commands(self) -> list[SlashCommand]:
         return [
-            SlashCommand(command.about, partial(run_command, instance, command))
+            SlashCommand(_about(command), partial(instance.run_command, command.function))
             for instance, command in self._commands.values()
         ]
 
     async def start(self, session: SessionState) -> None:
         for instance in self.instances:
-            await instance.start(session)
+            await instance.start(Binding(self.host, session))
 
     async def emit(self, name: HookName, event: Event, bind: Callable[[], Binding]) -> Event:
         for instance in self.instances:
             try:
                 event = await instance.emit(name, event, bind)
             except BlockedError as reason:
-                message = well_formed(f"Blocked by the extension {instance.name}. {reason}")
+                message = f"Blocked by the extension {instance.name}. {reason}"
                 raise BlockedError(message) from None
         return event
 
@@ -77,18 +72,15 @@ class Lineup:
                 return Binding(self.host, session, can_ask=False)
             return PlannedBinding(self.host, session, planned)
 
-        if planned is None:
-            await self.start(session)
         try:
-            return replace(new, text=(await self.emit("input", events.Input(new.text), bind)).text)
+            event = await self.emit("input", events.Input(well_formed(new.text)), bind)
+            return replace(new, text=event.text)
         except BlockedError as error:
             raise forbidden(str(error), "session", session.session_id) from None
 
     async def head_moved(self, session: SessionState, previous_head: int) -> None:
-        if self.listens_to("session_tree"):
-            await self.start(session)
-            bind = partial(Binding, self.host, session, can_ask=False)
-            await self.emit("session_tree", events.SessionTree(session.head, previous_head), bind)
+        bind = partial(Binding, self.host, session, can_ask=False)
+        await self.emit("session_tree", events.SessionTree(session.head, previous_head), bind)
 
     def load_failures(self) -> list[str]:
         """Any extension that did not load may have been a guard."""
@@ -124,23 +116,23 @@ class Lineup:
         declared = instance.declared
         commands, lost_commands = [], []
         for name, command in declared.commands.items():
-            if name in coveys_commands or self._commands[name][0] is not instance:
-                lost_commands.append(problem_at(command.function, _taken(f"command /{name}")))
+            if name in coveys_commands or self._commands.get(name, (None,))[0] is not instance:
+                lost_commands.append(command.function.problem(_taken(f"command /{name}")))
             else:
-                commands.append(command.about)
+                commands.append(_about(command))
         return ExtensionInfo(
             name=instance.name,
             source=instance.source.kind,
-            location=well_formed(instance.source.location),
+            location=instance.source.shown_location,
             error=instance.error,
             tools=[
-                ExtensionTool(name, tool.about.spec.description, tool.about.read_only)
+                ExtensionTool(name, tool.description, tool.read_only)
                 for name, (owner, tool) in self.tools.items()
                 if owner is instance
             ],
             commands=commands,
-            sections=list(declared.sections),
-            hooks=list(dict.fromkeys(hook.event for hook in declared.hooks)),
+            sections=[section.name for section in declared.sections],
+            hooks=list(dict.fromkeys(hook.kind for hook in declared.hooks)),
             diagnostics=[
                 *self._lost_tools(instance),
                 *lost_commands,
@@ -150,16 +142,14 @@ class Lineup:
 
     def _lost_tools(self, instance: Instance) -> list[ExtensionProblem]:
         return [
-            problem_at(tool.function, _taken(f"tool {name}"))
+            tool.function.problem(_taken(f"tool {name}"))
             for name, tool in instance.declared.tools.items()
             if self.tools.get(name) != (instance, tool)
         ]
 
 
-def _coveys_tools(host: "Services") -> set[str]:
-    """All their names, though a session has only some at a time."""
-    declared = {tool.name for feature in host.features for tool in feature.declared_tools()}
-    return declared | set(BUILTIN_NAMES)
+def _about(command: DeclaredCommand) -> Command:
+    return Command(command.function.name, command.description, command.usage)
 
 
 def _taken(what: str) -> str:
