@@ -16,6 +16,7 @@ from covey.features.external_agents.feature import AcpAgents
 from covey.features.folders import FolderSettings
 from covey.features.git_backups import GitBackups
 from covey.features.goals import Goals
+from covey.features.imports.feature import Imports
 from covey.features.mcp.feature import Mounts
 from covey.features.moved_folders import MovedFolders
 from covey.features.notifications.feature import Notifications
@@ -68,6 +69,7 @@ def _features(services: Services) -> list[Feature]:
     suspect_scripts = scripts.reviews.suspect
     home, configs, folders = services.home, services.configs, services.machine.folders
     maker = SessionMaker(store, home, configs, providers, features, folders)
+    agents = AcpAgents(store, services.machine, settings, providers, table, services.options)
     deletions = Deletions(services.home, store, scheduler, services.machine.jobs, features)
     table.register(TaskHandlers(store, services.machine.jobs, services.own_keys))
     table.register(SessionHandlers(store, home, configs, maker, deletions, folders))
@@ -100,7 +102,8 @@ def _features(services: Services) -> list[Feature]:
             services.options.extensions,
         ),
         Mounts(services),
-        AcpAgents(store, services.machine, settings, providers, table, services.options),
+        agents,
+        Imports(store, settings, folders, agents),
         OutsideAgents(can_ask=services.options.can_ask),
         Notifications(store, settings, resident=services.options.resident),
         deletions,

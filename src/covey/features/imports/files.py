@@ -8,8 +8,9 @@ import msgspec
 
 from covey.features.imports import claude, codex
 from covey.features.imports.history import History
-from covey.protocol.errors import CoveyError, invalid
+from covey.protocol.errors import CoveyError, invalid, over_limit
 
+FILE_BYTES = 1_000_000_000
 GLANCE_BYTES = 262_144
 """Nearly always enough to reach the first prompt."""
 
@@ -52,6 +53,21 @@ def read_history(path: Path, end: int | None = None) -> History | None:
     """None unless the file holds a conversation, in the lines that start before the byte `end`."""
     history = codex.read(path, end) if codex.header_of(path) else claude.read(path, end)
     return history if history and history.items else None
+
+
+def read_whole(path: Path) -> tuple[History, Version]:
+    """Raises `CoveyError` unless the file holds a conversation."""
+    try:
+        version = Version.of(path)  # first, so that what is written meanwhile counts as a change
+        if version.size > FILE_BYTES:
+            raise over_limit(f"file {path.name}", FILE_BYTES, "bytes")
+        history = read_history(path)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if history is None:
+        message = f"{path} is not a conversation of Claude Code or Codex, as JSON Lines in UTF-8."
+        raise invalid(message, file=str(path))
+    return history, version
 
 
 def glance_at(path: Path) -> History | None:
