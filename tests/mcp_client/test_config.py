@@ -3,12 +3,12 @@ import json
 import pytest
 
 from covey import CoveyError
-from covey.features.mcp.servers.config import Entry
 from covey.protocol.events import StepWarning
 from covey.protocol.methods.folders import FolderGet, FolderTrust
 from covey.protocol.methods.mcp import McpAdd, McpList, McpRemove
 from covey.protocol.methods.sessions import SessionCreate, SessionLog, SessionUpdate
 from covey.protocol.mounts import Mount
+from covey.settings.mcp_lists import Entry
 from tests.support import history
 
 VS_CODE = """\ufeff{\r

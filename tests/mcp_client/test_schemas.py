@@ -2,7 +2,7 @@
 
 import pytest
 
-from covey.features.mcp.servers.schemas import adapt
+from covey.features.mcp.sdk.schemas import adapt
 
 
 def argument(schema):

@@ -1,4 +1,1 @@
 """Each session's MCP servers."""
-
-LEASE = "mcp-start"
-"""Held for as long as a mount is `starting`."""

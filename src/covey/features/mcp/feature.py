@@ -1,54 +1,71 @@
-"""Each session's MCP servers."""
+"""How MCP joins the host: its hooks and its methods."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
-from covey.features.mcp import LEASE
-from covey.features.mcp.servers.places import has_listings
-from covey.features.mcp.stored import choices_of, keep_choices
+from covey.common.threads import in_thread
+from covey.features.mcp import stored
+from covey.features.mcp.catalog import name_prompts
+from covey.features.mcp.commands import commands_of, with_prompt
+from covey.features.mcp.hooks import MountHooks
+from covey.features.mcp.logins import Logins
+from covey.features.mcp.pool import Holder, Pool, ServerSet
+from covey.features.mcp.server import Server
+from covey.features.mcp.tools import name_tools
 from covey.host.feature import Change, Feature, SlashCommand
+from covey.host.paths import existing_folder
+from covey.host.table import Context, MethodTable, handles
+from covey.machine.configs import Configs
+from covey.machine.interface import Machine
+from covey.machine.interface.mcp import ServerConfig
+from covey.machine.interface.processes import Process
 from covey.machine.local.workspace import Workspace
-from covey.protocol.base import OUTSIDE_AGENT
+from covey.models.providers import Providers
+from covey.protocol.content import ToolSpec
+from covey.protocol.errors import invalid, not_found
 from covey.protocol.events import Input
+from covey.protocol.methods import mcp
+from covey.protocol.methods.request import Done
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
-from covey.protocol.mounts import LINK
+from covey.protocol.mounts import LINK, Mount
 from covey.protocol.state import SessionState
+from covey.settings.home import Home
+from covey.settings.mcp_lists import Entry, EntryError, ListEdit, edit_home_list
 from covey.store.leases import Lease
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
-if TYPE_CHECKING:
-    from covey.features.mcp.logins import Logins
-    from covey.features.mcp.pool import Pool
+ReloadLink = Callable[[SessionState, list[ToolSpec]], Awaitable[None]]
+"""Connects a session's agent, if it is another program, to these tools again, and waits."""
 
 
 class Mounts(Feature):
-    """The rest of the package is imported only once a session may have a server."""
-
-    _pool: "Pool | None" = None
-    _logins: "Logins | None" = None
-
-    @property
-    def pool(self) -> "Pool":
-        from covey.features.mcp.pool import Pool
-
-        self._pool = self._pool or Pool(self.host)
-        return self._pool
-
-    @property
-    def logins(self) -> "Logins":
-        from covey.features.mcp.logins import Logins
-
-        self._logins = self._logins or Logins(self.pool)
-        return self._logins
+    def __init__(
+        self,
+        home: Home,
+        store: Store,
+        machine: Machine,
+        configs: Configs,
+        providers: Providers,
+        table: MethodTable,
+        reload_link: ReloadLink,
+    ) -> None:
+        self._home = home
+        self._store = store
+        self._machine = machine
+        self._configs = configs
+        self._providers = providers
+        self._table = table
+        self._reload_link = reload_link
+        self._cwd = Path.cwd()
+        self._pool = Pool(store, machine.mcp, self._start_process, home.mcp_logins)
+        self._logins = Logins(self._pool)
 
     async def close(self) -> None:
-        if self._logins:
-            await self._logins.close()
-        if self._pool:
-            await self._pool.close()
+        await self._logins.close()
+        await self._pool.close()
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
@@ -56,56 +73,182 @@ class Mounts(Feature):
         is_new = isinstance(request, SessionCreate)
         if request.mcp_servers is None and not (is_new and await self._starts_with_any(session)):
             return None
-        return await self.pool.prepare(session, request.mcp_servers, is_new=is_new)
+        return await self._pool.prepare(session, request.mcp_servers, is_new=is_new)
 
-    def hooks(self, turn: Turn, workspace: Workspace) -> Hooks | None:
-        if not self._may_have_servers(turn.session):
-            return None
-        from covey.features.mcp.hooks import MountHooks
-
-        return MountHooks(self.pool, turn)
+    def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
+        return MountHooks(self._pool, turn)
 
     async def resumed(self, session: SessionState) -> None:
         if session.startup and session.startup.stage == "mounts" and session.startup.error:
             failed = {mount.server for mount in session.mounts if mount.error}
-            self.pool.reload_soon(session.session_id, lambda server: server.config.name in failed)
+            self._pool.reload_soon(session.session_id, lambda server: server.config.name in failed)
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
-        from covey.features.mcp.commands import commands_of
-
-        return await commands_of(self.host, session)
+        return await commands_of(self._store, self._table, session)
 
     async def rewrite_input(self, session: SessionState, new: Input) -> Input:
         if not new.text.startswith("/mcp__"):
             return new
-        from covey.features.mcp.commands import with_prompt
+        return await with_prompt(self._store, self._pool, session, new)
 
-        return await with_prompt(self.host, self.pool, session, new)
+    def lose(self, tx: Transaction, lease: Lease) -> None:
+        if lease.kind == stored.LEASE:
+            stored.lose(tx, lease)
 
     def forked(
         self, tx: Transaction, origin: SessionState, fork: SessionState, new_seqs: Mapping[int, int]
     ) -> None:
-        if (choices := choices_of(tx, origin)).servers:
-            keep_choices(tx, fork, choices)
-
-    def lose(self, tx: Transaction, lease: Lease) -> None:
-        if lease.kind == LEASE:
-            from covey.features.mcp import stored
-
-            stored.lose(tx, lease)
+        if (choices := stored.choices_of(tx, origin)).servers:
+            stored.keep_choices(tx, fork, choices)
 
     async def deleted(self, session: SessionState) -> None:
-        if self._pool:
-            self._pool.release(session.session_id)
+        self._pool.release(session.session_id)
+
+    @handles(mcp.McpList)
+    async def list_servers(
+        self, ctx: Context[mcp.McpServers], request: mcp.McpList
+    ) -> mcp.McpServers:
+        holder = await self._holder(request.session_id, request.cwd)
+        if request.connect:
+            await self._pool.record_settled(holder, await self._pool.mount(holder, revive=True))
+        mounted = self._pool.running(await self._pool.plan(holder))
+        for server in mounted.servers.values():
+            await server.fetch_stderr()
+        if isinstance(holder, Path):
+            return _overview(mounted, [server.mount for server in mounted.servers.values()])
+        return _overview(mounted, (await self._store.session(holder)).mounts)
+
+    @handles(mcp.McpReload)
+    async def reload(self, ctx: Context[mcp.Reloaded], request: mcp.McpReload) -> mcp.Reloaded:
+        holder, name = await self._holder(request.session_id, request.cwd), request.server
+        known = {*(await self._pool.plan(holder)).first_mounts()}
+        if isinstance(holder, str):
+            known |= {mount.server for mount in (await self._store.session(holder)).mounts}
+        if name not in (None, *known):
+            raise not_found("MCP server", name or "")
+
+        mounted = await self._pool.reload(holder, lambda server: name in (None, server.config.name))
+        if isinstance(holder, Path):
+            return mcp.Reloaded(mounted.mounts())
+        if name in (None, LINK):  # last, so that the agent lists the new tools
+            tools = [tool.spec for tool in mounted.tools()]
+            await self._reload_link(await self._store.session(holder), tools)
+        while True:  # another reload may have begun meanwhile
+            await self._store.until(lambda tx: _is_settled(tx.session(holder).mounts))
+            if _is_settled(mounts := (await self._store.session(holder)).mounts):
+                return mcp.Reloaded(mounts)
+
+    @handles(mcp.McpSwitch)
+    async def switch(self, ctx: Context[mcp.Reloaded], request: mcp.McpSwitch) -> mcp.Reloaded:
+        session_id, name, tool = request.session_id, request.server, request.tool
+        plan = await self._pool.plan(session_id)
+        if name not in plan.first_mounts():
+            raise not_found("MCP server", name)
+        if tool is not None and not request.enabled:
+            offered = {each.offered.name for each in name_tools(self._pool.running(plan).servers)}
+            if offered and tool not in offered:
+                raise not_found(f"tool of {name} named", tool)
+
+        def keep(tx: Transaction) -> None:
+            session = tx.session(session_id)
+            choices = stored.choices_of(tx, session)
+            if tool is None:
+                choices.switches[name] = request.enabled
+            else:
+                others = [each for each in choices.tools_off.get(name, []) if each != tool]
+                choices.tools_off[name] = others if request.enabled else [*others, tool]
+            stored.keep_choices(tx, session, choices)
+
+        await self._store.write(keep)
+        await self._pool.mount(session_id)
+        return mcp.Reloaded((await self._store.session(session_id)).mounts)
+
+    @handles(mcp.McpAdd)
+    async def add(self, ctx: Context[mcp.McpFile], request: mcp.McpAdd) -> mcp.McpFile:
+        try:
+            Entry.check(request.server, request.config)
+        except EntryError as error:
+            raise invalid(f"Cannot add {request.server}. {error}", field="$.config") from None
+        edit = ListEdit(request.server, request.config, request.replace)
+        return await self._edit_list(request.project, edit)
+
+    @handles(mcp.McpRemove)
+    async def remove(self, ctx: Context[mcp.McpFile], request: mcp.McpRemove) -> mcp.McpFile:
+        return await self._edit_list(request.project, ListEdit(request.server))
+
+    @handles(mcp.McpLogin)
+    async def login(
+        self, ctx: Context[mcp.McpLoginPage], request: mcp.McpLogin
+    ) -> mcp.McpLoginPage:
+        return await self._logins.begin(await self._server(request), request.origin)
+
+    @handles(mcp.McpFinishLogin)
+    async def finish_login(self, ctx: Context[Mount], request: mcp.McpFinishLogin) -> Mount:
+        return await self._logins.finish(request.login_id, request.address)
+
+    @handles(mcp.McpLogout)
+    async def logout(self, ctx: Context[Done], request: mcp.McpLogout) -> Done:
+        await self._logins.log_out(await self._server(request))
+        return Done()
 
     async def _starts_with_any(self, new: SessionState) -> bool:
-        if self._may_have_servers(new):
+        if await self._pool.may_have_servers(new):
             return True
-        return new.parent_id is not None and bool((await self.host.session(new.parent_id)).mounts)
+        return new.parent_id is not None and bool((await self._store.session(new.parent_id)).mounts)
 
-    def _may_have_servers(self, session: SessionState) -> bool:
-        if session.agent == OUTSIDE_AGENT:  # it has its own, and one of them may be Covey
-            return False
-        if session.forked_from or any(mount.server != LINK for mount in session.mounts):
-            return True
-        return has_listings(self.host.settings, Path(session.folder))
+    async def _start_process(self, server: ServerConfig) -> Process:
+        config = await self._configs.of(Path(server.folder))
+        return await self._machine.mcp.start(server, self._providers.key_variables(config))
+
+    async def _edit_list(self, project: str | None, edit: ListEdit) -> mcp.McpFile:
+        if project is None:
+            file = await in_thread(edit_home_list, self._home, edit)
+        else:
+            file = await self._machine.mcp.edit_list(await self._folder(project, "$.project"), edit)
+        await self._pool.mount_all_again()
+        return mcp.McpFile(str(file))
+
+    async def _server(self, request: mcp.McpLogin | mcp.McpLogout) -> Server:
+        mounted = await self._pool.mount(await self._holder(request.session_id, request.cwd))
+        return mounted.servers[mounted.plan.config_of(request.server).name]
+
+    async def _holder(self, session_id: str | None, cwd: str | None) -> Holder:
+        if session_id is not None and cwd is not None:
+            raise invalid("Give a sessionId or a cwd, not both.", field="$.cwd")
+        return await self._folder(cwd or ".", "$.cwd") if session_id is None else session_id
+
+    async def _folder(self, given: str, field: str) -> Path:
+        return existing_folder(self._cwd, given, field)
+
+
+def _is_settled(mounts: list[Mount]) -> bool:
+    return all(mount.state != "starting" for mount in mounts)
+
+
+def _overview(mounted: ServerSet, mounts: list[Mount]) -> mcp.McpServers:
+    plan, by_name = mounted.plan, {mount.server: mount for mount in mounts}
+    listed = {
+        name: mcp.McpServer(
+            server=name,
+            scope=planned.scope,
+            file=planned.file,
+            transport=planned.transport,
+            target=planned.target,
+            mount=by_name.get(name) if planned.config else Mount(name, "disabled"),
+            running=name in mounted.servers,
+        )
+        for name, planned in plan.servers.items()
+    }
+    for name, server in mounted.servers.items():
+        listed[name].protocol_version = server.catalog.protocol_version
+        listed[name].stderr = server.stderr
+    for tool in name_tools(mounted.servers):
+        offered, enabled = tool.offered, mounted.is_enabled(tool)
+        listed[tool.server.config.name].tools.append(
+            mcp.McpTool(offered.name, tool.full_name, offered.description, enabled, offered.error)
+        )
+    prompts = {name: server.catalog.prompts for name, server in mounted.servers.items()}
+    for command, (name, _) in name_prompts(prompts).items():
+        listed[name].commands.append(command)
+    link = by_name.get(LINK)
+    return mcp.McpServers(list(listed.values()), plan.rejected, plan.untrusted, plan.to_trust, link)

@@ -8,9 +8,8 @@ from typing import Any
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import Tool
-from covey.features.mcp.lineup import Lineup
-from covey.features.mcp.pool import Pool
-from covey.features.mcp.servers.tools import name_tools
+from covey.features.mcp.pool import Pool, ServerSet
+from covey.features.mcp.tools import name_tools
 from covey.host.feature import warn_once
 from covey.protocol.events import TurnEnd
 from covey.protocol.mounts import Mount
@@ -25,56 +24,57 @@ class MountHooks(Hooks):
         self._turn = turn
 
     @property
-    def _lineup(self) -> Lineup | None:
+    def _mounted(self) -> ServerSet | None:
         """Looked up each time, since a person may switch or add servers during the turn."""
-        return self._pool.lineups.get(self._turn.session.session_id)
+        return self._pool.server_sets.get(self._turn.session.session_id)
 
     async def before_turn(self) -> None:
-        await self._mount(revive=True)
-        self._warn()
+        if await self._pool.may_have_servers(self._turn.session):
+            await self._mount(revive=True)
+            self._warn()
 
     async def before_step(self) -> None:
         """A reload by another process may have mended a server of which this one's copy failed."""
-        if lineup := self._lineup:
-            failed = {name for name, server in lineup.servers.items() if server.mount.error}
+        if mounted := self._mounted:
+            failed = {name for name, server in mounted.servers.items() if server.mount.error}
             if any(Mount(name, "ready") in self._turn.session.mounts for name in failed):
                 await self._mount(revive=False)
 
     def tools(self) -> Sequence[Tool[Any]]:
-        return lineup.tools() if (lineup := self._lineup) else ()
+        return mounted.tools() if (mounted := self._mounted) else ()
 
     async def facts(self) -> dict[str, str]:
-        if (lineup := self._lineup) is None:
+        if (mounted := self._mounted) is None:
             return {}
         parts = [
             f"The MCP server {name} says:\n{server.catalog.instructions[:INSTRUCTIONS_LENGTH]}"
-            for name, server in lineup.servers.items()
+            for name, server in mounted.servers.items()
             if server.catalog.instructions
         ]
         parts += [
             f"The MCP server {mount.server} is not available, so you cannot use its tools until "
             f"it is back. {mount.error}"
-            for mount in lineup.mounts()
+            for mount in mounted.mounts()
             if mount.error
         ]
         return {"MCP servers": "\n\n".join(parts)} if parts else {}
 
     async def after_turn(self, end: TurnEnd) -> None:
-        if lineup := self._lineup:
-            lineup.used_at = time.monotonic()
+        if mounted := self._mounted:
+            mounted.used_at = time.monotonic()
 
     async def _mount(self, *, revive: bool) -> None:
         session_id = self._turn.session.session_id
-        lineup = await self._pool.mount(session_id, revive=revive)
-        if lineup.unsettled():
-            await self._wait_for(lineup)
-            await self._pool.settle(session_id, lineup)
+        mounted = await self._pool.mount(session_id, revive=revive)
+        if mounted.unsettled():
+            await self._wait_for(mounted)
+            await self._pool.record_settled(session_id, mounted)
 
-    async def _wait_for(self, lineup: Lineup) -> None:
-        while servers := lineup.unsettled():
+    async def _wait_for(self, mounted: ServerSet) -> None:
+        while servers := mounted.unsettled():
             names = ", ".join(server.config.name for server in servers)
             self._turn.stream("activity", f"Waiting for MCP servers: {names}")
-            waits = [asyncio.create_task(server.settle()) for server in servers]
+            waits = [asyncio.create_task(server.wait_settled()) for server in servers]
             try:
                 await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -83,13 +83,13 @@ class MountHooks(Hooks):
         self._turn.stream("activity", "")
 
     def _warn(self) -> None:
-        if (lineup := self._lineup) is None:
+        if (mounted := self._mounted) is None:
             return
-        warnings = lineup.plan.warnings()
-        warnings += [_missing(mount) for mount in lineup.mounts() if mount.error]
+        warnings = mounted.plan.warnings()
+        warnings += [_missing(mount) for mount in mounted.mounts() if mount.error]
         warnings += [
             f"The MCP tool {tool.full_name} is left out. {tool.offered.error}"
-            for tool in name_tools(lineup.servers)
+            for tool in name_tools(mounted.servers)
             if tool.offered.error
         ]
         warn_once(self._turn, warnings)

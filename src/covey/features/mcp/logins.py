@@ -11,13 +11,13 @@ from urllib.parse import parse_qs, urlsplit
 
 from covey.common.background import Background
 from covey.features.mcp.pool import Pool
-from covey.features.mcp.servers.server import Server
+from covey.features.mcp.server import Server
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid
 from covey.protocol.methods.mcp import McpLoginPage
 from covey.protocol.mounts import Mount
 
 if TYPE_CHECKING:
-    from covey.features.mcp.servers.sdk.oauth import Account
+    from covey.features.mcp.sdk.oauth import Account
 
 LOGIN_SECONDS = 600
 RETURN_PATH = "/mcp-login/{issuer_hash}/callback"
@@ -38,7 +38,7 @@ class Logins:
 
     async def begin(self, server: Server, origin: str | None) -> McpLoginPage:
         account = await _account_of(server)
-        await server.settle()  # its refusal says where to log in
+        await server.wait_settled()  # its refusal says where to log in
         port = server.config.oauth.callback_port
         home = None if port else _if_safe(origin)
         async with AsyncExitStack() as stack:

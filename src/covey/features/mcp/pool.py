@@ -3,75 +3,113 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 from weakref import WeakValueDictionary
 
+from covey.agents.tools import Tool
 from covey.common.background import Background
 from covey.features.mcp import stored
-from covey.features.mcp.lineup import Lineup
-from covey.features.mcp.servers.config import seconds_from
-from covey.features.mcp.servers.plan import Choices, Plan, make_plan
-from covey.features.mcp.servers.server import Server, Surroundings
-from covey.features.mcp.servers.variables import EntryError
+from covey.features.mcp.catalog import Catalog
+from covey.features.mcp.process import StartProcess
+from covey.features.mcp.server import Server
+from covey.features.mcp.tools import NamedTool, name_tools
 from covey.host.feature import Change
 from covey.host.scheduler import outlast_full_disk
-from covey.machine.local.children.environment import child_environment
-from covey.protocol.base import JsonObject
+from covey.machine.interface.mcp import Choices, Mcp, Plan
+from covey.protocol.base import OUTSIDE_AGENT, JsonObject
 from covey.protocol.errors import CoveyError
+from covey.protocol.mounts import LINK, Mount
 from covey.protocol.state import SessionState
+from covey.settings.mcp_lists import EntryError, seconds_from
+from covey.store.store import Store
 from covey.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from covey.host.services import Services
 
 logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 600
 
-User = str | Path
+Holder = str | Path
 """A session's id, or a folder whose servers were asked for without a session."""
 
 
+class ServerSet:
+    """The running servers of one session, or of one folder."""
+
+    def __init__(self, plan: Plan, servers: dict[str, Server]) -> None:
+        self.plan = plan
+        self.servers = servers
+        self.used_at = time.monotonic()
+        self._catalogs: list[Catalog] = []
+        self._tools: list[Tool[Any]] = []
+
+    def mounts(self) -> list[Mount]:
+        running = {name: server.mount for name, server in self.servers.items()}
+        return list((self.plan.first_mounts() | running).values())
+
+    def unsettled(self) -> list[Server]:
+        return [server for server in self.servers.values() if not server.is_settled]
+
+    async def wait_settled(self) -> None:
+        await asyncio.gather(*(server.wait_settled() for server in self.unsettled()))
+
+    def is_enabled(self, tool: NamedTool) -> bool:
+        switched_off = self.plan.choices.tools_off.get(tool.server.config.name, [])
+        return tool.offered.error is None and tool.offered.name not in switched_off
+
+    def tools(self) -> Sequence[Tool[Any]]:
+        """The same objects, for as long as the servers offer the same."""
+        catalogs = [server.catalog for server in self.servers.values()]
+        if catalogs != self._catalogs:
+            enabled = filter(self.is_enabled, name_tools(self.servers))
+            self._tools = [tool.as_tool() for tool in enabled]
+        self._catalogs = catalogs
+        return self._tools
+
+
 class Pool:
-    def __init__(self, host: "Services") -> None:
-        self.lineups: dict[User, Lineup] = {}
-        self._host = host
+    def __init__(
+        self, store: Store, machine: Mcp, start_process: StartProcess, tokens: Path
+    ) -> None:
+        """`tokens` is the folder in which logins are kept."""
+        self.server_sets: dict[Holder, ServerSet] = {}
+        self._store = store
+        self._owner = store.presence.name
+        self._machine = machine
+        self._start_process = start_process
+        self._tokens = tokens
         self._servers: dict[str, Server] = {}
         self._background = Background()
         self._closings = Background()
         self._reaper: asyncio.Task[None] | None = None
-        self._mounting = WeakValueDictionary[str, asyncio.Lock]()
+        self._mounting = WeakValueDictionary[Holder, asyncio.Lock]()
         self._is_closed = False
-        self._surroundings = Surroundings(
-            host.processes.guardian,
-            lambda folder: child_environment(
-                host.providers.key_variables(host.settings.config(folder))
-            ),
-            host.home.mcp_logins,
-        )
 
-    @property
-    def owner(self) -> str:
-        return self._host.store.presence.name
+    async def may_have_servers(self, session: SessionState) -> bool:
+        """Quicker than a plan, so that a session without servers pays next to nothing."""
+        if session.agent == OUTSIDE_AGENT:  # It has its own, and one of them may be Covey.
+            return False
+        if session.forked_from or any(mount.server != LINK for mount in session.mounts):
+            return True
+        return await self._machine.has_lists(Path(session.folder))
 
-    def plan(self, place: SessionState | Path, choices: Choices | None = None) -> Plan:
-        cwd, folder = (place, place) if isinstance(place, Path) else (place.cwd, place.folder)
-        return make_plan(self._host.settings, Path(cwd), Path(folder), choices or Choices())
-
-    async def choices_of(self, session: SessionState) -> Choices:
-        return await self._host.store.read(lambda tx: stored.choices_of(tx, session))
+    async def plan(self, holder: Holder) -> Plan:
+        if isinstance(holder, Path):
+            return await self._machine.plan(holder, holder, Choices())
+        session = await self._store.session(holder)
+        choices = await self._store.read(lambda tx: stored.choices_of(tx, session))
+        return await self._plan_for(session, choices)
 
     async def prepare(
         self, session: SessionState, given: dict[str, JsonObject] | None, *, is_new: bool
     ) -> Change:
         """Keep the servers that a session is given. A new one's mounts are `starting` at once."""
-        choices = await self.choices_of(session)
+        choices = await self._store.read(lambda tx: stored.choices_of(tx, session))
         if given is not None:
             choices.servers = given
-        plan = self.plan(session, choices)
+        plan = await self._plan_for(session, choices)
         mounts = plan.first_mounts()
         shared = [stored.Report(each.key, mounts[n], None) for n, each in plan.configs.items()]
 
@@ -82,64 +120,67 @@ class Pool:
             if given is not None:
                 stored.keep_choices(tx, session, choices)
             if is_new:
-                stored.mount_all(tx, session, mounts, shared, self.owner)
+                stored.mount_all(tx, session, mounts, shared, self._owner)
             if mounts or session.mounts:
                 tx.afterwards.append(start)
 
         return change
 
-    def running(self, plan: Plan) -> Lineup:
+    def running(self, plan: Plan) -> ServerSet:
         """Those of a plan's servers that run already."""
         keys = {name: config.key for name, config in plan.configs.items()}
-        return Lineup(plan, {n: self._servers[k] for n, k in keys.items() if k in self._servers})
+        return ServerSet(plan, {n: self._servers[k] for n, k in keys.items() if k in self._servers})
 
-    async def mount(self, user: User, *, revive: bool = False) -> Lineup:
+    async def mount(self, holder: Holder, *, revive: bool = False) -> ServerSet:
         """Start what is to run now, and commit where each mount stands. It waits for no server."""
-        if isinstance(user, Path):
-            return self._line_up(user, self.plan(user), revive=revive)
 
-        def read(tx: Transaction) -> tuple[SessionState, Choices, dict[str, stored.Share]]:
-            session = tx.session(user)
-            return session, stored.choices_of(tx, session), stored.shares_of(tx, user)
+        def read(
+            tx: Transaction, session_id: str
+        ) -> tuple[SessionState, Choices, dict[str, stored.Share]]:
+            session = tx.session(session_id)
+            return session, stored.choices_of(tx, session), stored.shares_of(tx, session_id)
 
-        async with self._mounting.setdefault(user, asyncio.Lock()):
-            session, choices, shares = await self._host.store.read(read)
+        async with self._mounting.setdefault(holder, asyncio.Lock()):
+            if isinstance(holder, Path):
+                return self._start_missing(holder, await self.plan(holder), revive=revive)
+            session, choices, shares = await self._store.read(lambda tx: read(tx, holder))
+            plan = await self._plan_for(session, choices)
             for key in shares.keys() & self._servers.keys():
                 if self._servers[key].started_at < shares[key].reloaded_at:
                     self._servers[key].reload()
-            lineup = self._line_up(user, self.plan(session, choices), revive=revive)
-            if session.mounts or lineup.mounts():
-                await self._record(user, lineup)
-        return lineup
+            mounted = self._start_missing(holder, plan, revive=revive)
+            if session.mounts or mounted.mounts():
+                await self._record(holder, mounted)
+        return mounted
 
     async def mount_all_again(self) -> None:
-        """After a change of the files."""
-        for user in list(self.lineups):
+        """Follow a change of the lists, for every session and folder that has servers here."""
+        for holder in list(self.server_sets):
             try:
-                await self.mount(user)
+                await self.mount(holder)
             except CoveyError as error:
                 if error.code != "not-found":
                     raise
-                self.release(user)  # another process has deleted the session
+                self.release(holder)  # another process has deleted the session
 
-    async def settle(self, user: User, lineup: Lineup) -> None:
+    async def record_settled(self, holder: Holder, mounted: ServerSet) -> None:
         """When this returns, the session's mounts are committed as settled too."""
-        await lineup.settle()
-        if isinstance(user, str) and self.lineups.get(user) is lineup:
-            await self._record(user, lineup)
+        await mounted.wait_settled()
+        if isinstance(holder, str) and self.server_sets.get(holder) is mounted:
+            await self._record(holder, mounted)
 
-    async def reload(self, user: User, chosen: Callable[[Server], bool]) -> Lineup:
+    async def reload(self, holder: Holder, chosen: Callable[[Server], bool]) -> ServerSet:
         began = time.time()
         await self.mount_all_again()  # so that none keeps a server whose entry was edited
-        lineup = await self.mount(user)
-        servers = list(filter(chosen, lineup.servers.values()))
-        own = lineup.plan.choices.servers
+        mounted = await self.mount(holder)
+        servers = list(filter(chosen, mounted.servers.values()))
+        own = mounted.plan.choices.servers
         if keys := {it.config.name: it.key for it in servers if it.config.name not in own}:
             cwd = servers[0].config.folder
-            await self._host.store.write(lambda tx: stored.follow_files(tx, cwd, keys))
+            await self._store.write(lambda tx: stored.follow_files(tx, cwd, keys))
         await self.restart(servers, began)
-        await self.settle(user, lineup)
-        return lineup
+        await self.record_settled(holder, mounted)
+        return mounted
 
     def reload_soon(self, session_id: str, chosen: Callable[[Server], bool]) -> None:
         self._persist(lambda: self.reload(session_id, chosen))
@@ -150,10 +191,10 @@ class Pool:
         async def restart_one(server: Server) -> None:
             if server.started_at < began:
                 server.reload()
-            await server.settle()
+            await server.wait_settled()
             report = _report(server)
-            await self._host.store.write(
-                lambda tx: stored.tell_of_reload(tx, report, began, self.owner)
+            await self._store.write(
+                lambda tx: stored.tell_of_reload(tx, report, began, self._owner)
             )
 
         await asyncio.gather(*map(restart_one, list(servers)))
@@ -161,33 +202,38 @@ class Pool:
     def at_address(self, url: str) -> list[Server]:
         return [server for server in self._servers.values() if server.config.url == url]
 
-    def release(self, user: User) -> None:
-        self.lineups.pop(user, None)
+    def release(self, holder: Holder) -> None:
+        self.server_sets.pop(holder, None)
         self._close_unused()
 
     async def close(self) -> None:
         self._is_closed = True
         await self._background.cancel()
-        self.lineups.clear()
+        self.server_sets.clear()
         self._close_unused()
         await self._closings.finish()
 
-    def _line_up(self, user: User, plan: Plan, *, revive: bool) -> Lineup:
+    async def _plan_for(self, session: SessionState, choices: Choices) -> Plan:
+        return await self._machine.plan(Path(session.cwd), Path(session.folder), choices)
+
+    def _start_missing(self, holder: Holder, plan: Plan, *, revive: bool) -> ServerSet:
         for config in plan.configs.values():
             if (server := self._servers.get(config.key)) is None:
-                self._servers[config.key] = Server(config, self._surroundings, self._publish)
+                self._servers[config.key] = Server(
+                    config, self._start_process, self._tokens, self._publish
+                )
             elif revive:
                 server.revive()
-        lineup = self.lineups[user] = self.running(plan)
+        mounted = self.server_sets[holder] = self.running(plan)
         self._close_unused()
         if self._reaper is None or self._reaper.done():
             self._reaper = self._background.start(self._reap())
-        return lineup
+        return mounted
 
-    async def _record(self, session_id: str, lineup: Lineup) -> None:
-        mounts, reports = lineup.plan.first_mounts(), list(map(_report, lineup.servers.values()))
-        await self._host.store.write(
-            lambda tx: stored.mount_all(tx, tx.session(session_id), mounts, reports, self.owner)
+    async def _record(self, session_id: str, mounted: ServerSet) -> None:
+        mounts, reports = mounted.plan.first_mounts(), list(map(_report, mounted.servers.values()))
+        await self._store.write(
+            lambda tx: stored.mount_all(tx, tx.session(session_id), mounts, reports, self._owner)
         )
 
     def _publish(self, server: Server) -> None:
@@ -195,16 +241,16 @@ class Pool:
             # Writes commit in the order in which they are sent, so the latest state wins.
             report = _report(server)
             sessions = [
-                user
-                for user, lineup in self.lineups.items()
-                if isinstance(user, str) and server in lineup.servers.values()
+                holder
+                for holder, mounted in self.server_sets.items()
+                if isinstance(holder, str) and server in mounted.servers.values()
             ]
-            await self._host.store.write(lambda tx: stored.tell(tx, sessions, report, self.owner))
+            await self._store.write(lambda tx: stored.tell(tx, sessions, report, self._owner))
 
         self._persist(tell_sessions)
 
     def _persist(self, write: Callable[[], Awaitable[object]]) -> None:
-        """In the background. It outlasts a full disk, or a mount would stay starting."""
+        """Write in the background, and retry on a full disk, or a mount would stay `starting`."""
 
         async def persist() -> None:
             with suppress(CoveyError):  # the session is gone
@@ -214,7 +260,9 @@ class Pool:
             self._background.start(persist())
 
     def _close_unused(self) -> None:
-        used = {each.key for lineup in self.lineups.values() for each in lineup.servers.values()}
+        used = {
+            each.key for mounted in self.server_sets.values() for each in mounted.servers.values()
+        }
         for key in self._servers.keys() - used:
             self._closings.start(self._servers.pop(key).close())
 
@@ -225,20 +273,21 @@ class Pool:
         except EntryError as error:
             logger.warning("%s", error)
             seconds = IDLE_SECONDS
-        while self.lineups:
+        while self.server_sets:
             await asyncio.sleep(seconds / 4)
-            for user, lineup in list(self.lineups.items()):
-                if lineup.unsettled() or await self._is_working(user):
-                    lineup.used_at = time.monotonic()
+            for holder, mounted in list(self.server_sets.items()):
+                if mounted.unsettled() or await self._is_working(holder):
+                    mounted.used_at = time.monotonic()
                 elif (
-                    self.lineups.get(user) is lineup and lineup.used_at + seconds < time.monotonic()
+                    self.server_sets.get(holder) is mounted
+                    and mounted.used_at + seconds < time.monotonic()
                 ):
-                    self.release(user)
+                    self.release(holder)
 
-    async def _is_working(self, user: User) -> bool:
-        if isinstance(user, Path):
+    async def _is_working(self, holder: Holder) -> bool:
+        if isinstance(holder, Path):
             return False
-        session = await self._host.store.read(lambda tx: tx.find(user))
+        session = await self._store.read(lambda tx: tx.find(holder))
         return session is not None and session.status != "idle"
 
 

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import msgspec
 
-from covey.features.mcp import LEASE
-from covey.features.mcp.servers.catalog import Prompt
-from covey.features.mcp.servers.plan import Choices
+from covey.features.mcp.catalog import Prompt
+from covey.machine.interface.mcp import Choices
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.methods.sessions import SessionList
 from covey.protocol.mounts import LINK, Mount, MountChanged, MountRemoved, Startup, StartupChanged
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
+
+LEASE = "mcp-start"
+"""Held for as long as a mount is `starting`."""
 
 _CHOICES = "mcp-choices"
 _SHARE = "mcp-share"

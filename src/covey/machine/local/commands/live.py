@@ -5,7 +5,8 @@ import codecs
 import re
 from collections.abc import Awaitable, Callable
 
-from covey.machine.excerpt import GAP, plain
+from covey.common.terminal_codes import plain
+from covey.machine.local.commands.excerpt import GAP
 from covey.machine.local.commands.output import Output
 
 INTERVAL = 0.1

@@ -15,10 +15,10 @@ from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import BaseModel, ValidationError
 
-from covey.features.mcp.servers.caller import Caller
-from covey.features.mcp.servers.catalog import Catalog, LinkError, RequestError
-from covey.features.mcp.servers.sdk import listing
-from covey.features.mcp.servers.sdk.wires import Wire
+from covey.features.mcp.caller import Caller
+from covey.features.mcp.catalog import Catalog, RequestError, UnavailableError
+from covey.features.mcp.sdk import listing
+from covey.features.mcp.sdk.wires import Wire
 from covey.protocol.base import JsonObject
 from covey.version import VERSION
 
@@ -28,11 +28,11 @@ _LIST_CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotif
 _caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
 
 
-class Link:
-    """Its requests raise `RequestError`, or `LinkError` once the link is no good."""
+class Connection:
+    """Its requests raise `RequestError`, or `UnavailableError` once the connection is no good."""
 
     def __init__(self, wire: Wire, folder: Path) -> None:
-        self.failure: LinkError | None = None
+        self.failure: UnavailableError | None = None
         self.has_news = asyncio.Event()
         """Set when it has failed, or the server's lists have changed."""
         self._wire = wire
@@ -51,9 +51,9 @@ class Link:
             try:
                 yield
             finally:
-                self.fail(LinkError("It was closed, or reloaded."))
+                self.fail(UnavailableError("It was closed, or reloaded."))
 
-    def fail(self, failure: LinkError) -> None:
+    def fail(self, failure: UnavailableError) -> None:
         self.failure = self.failure or failure
         self.has_news.set()
 
@@ -126,11 +126,11 @@ class Link:
             yield
         except Exception as raised:
             error = _innermost(raised)
-            if isinstance(error, LinkError | RequestError):
+            if isinstance(error, UnavailableError | RequestError):
                 raise error from None
             is_refusal = isinstance(error, MCPError) and error.code != types.CONNECTION_CLOSED
             if self.failure and not is_refusal and not self.failure.undelivered:
-                raise LinkError(str(self.failure)) from None
+                raise UnavailableError(str(self.failure)) from None
             if failure := await self._wire.diagnose(error):
                 self.fail(failure)
                 raise failure from None

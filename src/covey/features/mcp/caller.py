@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from covey.agents.tools import Call, DeniedError
-from covey.features.mcp.servers import forms
-from covey.features.mcp.servers.catalog import RequestError
+from covey.features.mcp import forms
+from covey.features.mcp.catalog import RequestError
 from covey.protocol.base import JsonObject
 
 

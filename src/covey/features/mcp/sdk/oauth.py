@@ -20,8 +20,8 @@ from mcp.client.oauth import (
     ServerSettings,
 )
 
-from covey.features.mcp.servers.config import ServerConfig
-from covey.features.mcp.servers.sdk.http import http_client
+from covey.features.mcp.sdk.http import http_client
+from covey.machine.interface.mcp import ServerConfig
 from covey.protocol.errors import CoveyError, ErrorDetails
 
 PERSON = "person"

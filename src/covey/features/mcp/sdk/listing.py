@@ -9,8 +9,8 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from mcp_types import METHOD_NOT_FOUND, PaginatedResult
 from pydantic import ValidationError
 
-from covey.features.mcp.servers.catalog import Catalog, OfferedTool, Parameter, Prompt, RequestError
-from covey.features.mcp.servers.schemas import UnusableSchemaError, adapt
+from covey.features.mcp.catalog import Catalog, OfferedTool, Parameter, Prompt, RequestError
+from covey.features.mcp.sdk.schemas import UnusableSchemaError, adapt
 from covey.protocol.base import JsonObject
 
 Page = TypeVar("Page", bound=PaginatedResult)

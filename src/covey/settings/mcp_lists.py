@@ -1,6 +1,5 @@
-"""One server's entry, in any of the dialects of Claude Code, Cursor and VS Code."""
+"""The files that list MCP servers, in any of the dialects of Claude Code, Cursor and VS Code."""
 
-import hashlib
 import math
 import os
 import re
@@ -11,10 +10,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
-from covey.features.mcp.servers.variables import EntryError, Variables
-from covey.protocol.base import is_web_address
+from covey.protocol.base import JsonObject, is_web_address
+from covey.protocol.errors import conflict, not_found
 from covey.protocol.methods.mcp import Transport
 from covey.protocol.mounts import LINK
+from covey.settings.home import Home
+from covey.settings.storage import editing, format_json, mistake, parse_json
 
 STARTUP_SECONDS = 30
 TOOL_SECONDS = 60
@@ -27,6 +28,13 @@ _TRANSPORTS: dict[str, Transport] = {
     "streamablehttp": "http",
     "sse": "sse",
 }
+_STRING = r'("(?:[^"\\]|\\.)*")'
+_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])", re.DOTALL)
+
+
+class EntryError(Exception):
+    """The entry is rejected. The message says why, and never quotes a value that may be secret."""
 
 
 class OAuthClient(Struct, frozen=True, rename="camel"):
@@ -42,39 +50,6 @@ class OAuthClient(Struct, frozen=True, rename="camel"):
     @property
     def scope_list(self) -> list[str] | None:
         return self.scopes.split() if isinstance(self.scopes, str) else self.scopes
-
-
-class ServerConfig(Struct, frozen=True, kw_only=True):
-    """All that decides how a server runs, with its variables filled in."""
-
-    name: str
-    transport: Transport
-    folder: str
-    """The session's, which is the server's root."""
-    startup_timeout: float
-    tool_timeout: float
-    argv: list[str] = []
-    cwd: str = ""
-    env: dict[str, str] = {}
-    url: str = ""
-    headers: dict[str, str] = {}
-    oauth: OAuthClient = field(default_factory=OAuthClient)
-
-    @property
-    def key(self) -> str:
-        """Sessions share a server where this is the same."""
-        return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()[:32]
-
-    @property
-    def uses_oauth(self) -> bool:
-        return bool(self.url) and "authorization" not in map(str.lower, self.headers)
-
-    def redact(self, text: str) -> str:
-        """`text` without the secrets that the server was given, since it goes into the log."""
-        for name, value in (self.env | self.headers).items():
-            if len(value) >= 8 and re.search("key|token|secret|pass|auth|cred", name, re.I):
-                text = text.replace(value, f"[{name}]")
-        return text
 
 
 class _CursorClient(Struct):
@@ -119,7 +94,7 @@ class Entry(Struct):
         if entry.transport != "stdio" and not entry.url:
             raise EntryError('It needs a "url".')
         if entry.url and entry.transport != "stdio" and "${" not in entry.url:
-            _check_url(entry.url)
+            check_url(entry.url)
         return entry
 
     @property
@@ -144,59 +119,78 @@ class Entry(Struct):
         return self.disabled or not self.enabled
 
     @property
-    def _timeout_seconds(self) -> float | None:
+    def timeout_seconds(self) -> float | None:
         return self.timeout / 1000 if self.timeout and self.timeout >= 1000 else None
+
+    @property
+    def client(self) -> OAuthClient:
+        return self.oauth or OAuthClient(**msgspec.structs.asdict(self.auth or _CursorClient()))
 
     @property
     def _address(self) -> str:
         return re.sub("//[^/]*@", "//", (self.url or "").partition("?")[0])
 
-    def resolve(self, name: str, folder: Path, variables: Variables) -> ServerConfig:
-        """Raises `EntryError`."""
-        config = ServerConfig(
-            name=name,
-            transport=self.transport,
-            folder=str(folder),
-            startup_timeout=self.startup_timeout_sec
-            or seconds_from("COVEY_MCP_STARTUP_TIMEOUT", STARTUP_SECONDS),
-            tool_timeout=self.tool_timeout_sec
-            or self._timeout_seconds
-            or seconds_from("COVEY_MCP_TOOL_TIMEOUT", TOOL_SECONDS),
-        )
-        if self.transport == "stdio":
-            return self._with_process(config, variables)
-        return self._with_address(config, variables)
 
-    def _with_process(self, config: ServerConfig, variables: Variables) -> ServerConfig:
-        command = os.path.expanduser(variables.fill(self.command or ""))
-        env = variables.read_file(self.env_file) if self.env_file else {}
-        for name, value in (self.env or {}).items():
-            if value is not None:
-                text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-                env[name] = variables.fill(text)
-        return msgspec.structs.replace(
-            config,
-            argv=[command, *(variables.fill(str(arg)) for arg in self.args or [])],
-            cwd=str(variables.path(self.cwd)) if self.cwd else config.folder,
-            env=env,
-        )
+class _Input(Struct):
+    id: str = ""
+    default: Any = None
 
-    def _with_address(self, config: ServerConfig, variables: Variables) -> ServerConfig:
-        url = variables.fill(self.url or "")
-        _check_url(url)
-        headers = {
-            name: variables.fill(value).strip() for name, value in (self.headers or {}).items()
-        }
-        for name, value in headers.items():
-            if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and re.fullmatch("[ -~]*", value)):
-                raise EntryError(f"The header {name!r} must be one line of ASCII text.")
-        client = self.oauth or OAuthClient(**msgspec.structs.asdict(self.auth or _CursorClient()))
-        client = msgspec.structs.replace(
-            client,
-            client_id=client.client_id and variables.fill(client.client_id),
-            client_secret=client.client_secret and variables.fill(client.client_secret),
-        )
-        return msgspec.structs.replace(config, url=url, headers=headers, oauth=client)
+
+class Listing(Struct, rename="camel"):
+    mcp_servers: JsonObject | None = None
+    servers: JsonObject | None = None
+    """VS Code's name for them."""
+    inputs: list[_Input] = []
+
+    @property
+    def entries(self) -> JsonObject:
+        return (self.servers or {}) | (self.mcp_servers or {})
+
+    @property
+    def defaults(self) -> dict[str, str]:
+        return {each.id: str(each.default) for each in self.inputs if each.default is not None}
+
+
+def parse_listing(file: Path, text: str) -> Listing:
+    return _listing_of(file, _parse(file, text))
+
+
+class ListEdit(Struct, frozen=True):
+    """The addition of a server to a list or, without an `entry`, its removal."""
+
+    name: str
+    entry: JsonObject | None = None
+    replace: bool = False
+
+    def apply(self, file: Path, text: str) -> str:
+        """The file's new text, in which all else is kept."""
+        document = _parse(file, text)
+        if _blank(_COMMENT, text) != text:
+            raise mistake(file, "saving it would lose its comments. Make the change in an editor.")
+        listing = _listing_of(file, document)
+        key = "servers" if listing.servers and not listing.mcp_servers else "mcpServers"
+        entries = document[key] = document.get(key) or {}
+        if self.entry is None:
+            if self.name not in entries:
+                raise not_found(f"MCP server in {file} named", self.name)
+            del entries[self.name]
+        elif self.name in entries and not self.replace:
+            raise conflict(f"{file} has a server {self.name!r} already.", "MCP server", self.name)
+        else:
+            entries[self.name] = self.entry
+        return format_json(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+
+
+def home_list(home: Home) -> Path:
+    return home.path / "mcp.json"
+
+
+def edit_home_list(home: Home, edit: ListEdit) -> Path:
+    """Returns the file. This waits for the disk, so call it in a thread."""
+    file = home_list(home)
+    with editing(home, file, private=True) as draft:
+        draft.text = edit.apply(file, draft.text)
+    return file
 
 
 def seconds_from(variable: str, default: float) -> float:
@@ -210,6 +204,25 @@ def seconds_from(variable: str, default: float) -> float:
     return seconds
 
 
-def _check_url(url: str) -> None:
+def check_url(url: str) -> None:
     if not is_web_address(url):
         raise EntryError('The "url" must be an address that starts with http:// or https://.')
+
+
+def _parse(file: Path, text: str) -> JsonObject:
+    return parse_json(file, _blank(_LAST_COMMA, _blank(_COMMENT, text)), JsonObject)
+
+
+def _listing_of(file: Path, document: JsonObject) -> Listing:
+    values = [value for value in document.values() if isinstance(value, dict)]
+    if not {"mcpServers", "servers"} & document.keys() and values:
+        raise mistake(file, 'the servers must be inside {"mcpServers": {...}}.')
+    try:
+        return msgspec.convert(document, Listing)
+    except msgspec.ValidationError as error:
+        raise mistake(file, f"{error}.") from None
+
+
+def _blank(pattern: re.Pattern[str], text: str) -> str:
+    """Drop what matches outside of strings, but keep each line where it is."""
+    return pattern.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)

@@ -8,16 +8,21 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from covey.agents.tools import Call, Output, Tool, ToolError
-from covey.features.mcp.servers.caller import Caller
-from covey.features.mcp.servers.catalog import Catalog, LinkError, OfferedTool, RequestError
-from covey.features.mcp.servers.content import Content, describe_resource
-from covey.features.mcp.servers.names import full_names
-from covey.features.mcp.servers.server import Server
+from covey.features.mcp.caller import Caller
+from covey.features.mcp.catalog import (
+    Catalog,
+    OfferedTool,
+    RequestError,
+    UnavailableError,
+    full_names,
+)
+from covey.features.mcp.content import Content, describe_resource
+from covey.features.mcp.server import Server
 from covey.machine.needs import UseTool
 from covey.protocol.base import JsonObject
 
 if TYPE_CHECKING:
-    from covey.features.mcp.servers.sdk.link import Link
+    from covey.features.mcp.sdk.connection import Connection
 
 T = TypeVar("T")
 
@@ -74,15 +79,17 @@ async def _run(server: Server, tool: OfferedTool, arguments: JsonObject, call: C
     caller = Caller(name, server.config.tool_timeout, call)
     result: JsonObject = {}
     if tool is LIST_RESOURCES:
-        resources = await _request(server, caller, lambda link: link.list_resources())
+        resources = await _request(server, caller, lambda connection: connection.list_resources())
         content = Content([describe_resource(each) for each in resources])
     elif tool is READ_RESOURCE:
         uri = arguments["uri"]
-        result = await _request(server, caller, lambda link: link.read_resource(uri, caller))
+        result = await _request(
+            server, caller, lambda connection: connection.read_resource(uri, caller)
+        )
         content = await Content.of(result["contents"])
     else:
         result = await _request(
-            server, caller, lambda link: link.call_tool(tool.name, arguments, caller)
+            server, caller, lambda connection: connection.call_tool(tool.name, arguments, caller)
         )
         content = await Content.of(result["content"])
         if not content.texts and "structuredContent" in result:
@@ -91,14 +98,16 @@ async def _run(server: Server, tool: OfferedTool, arguments: JsonObject, call: C
     return await content.output(files, failed=result.get("isError", False))
 
 
-async def _request(server: Server, caller: Caller, send: Callable[["Link"], Awaitable[T]]) -> T:
+async def _request(
+    server: Server, caller: Caller, send: Callable[["Connection"], Awaitable[T]]
+) -> T:
     name = server.config.name
     try:
         return await server.request(caller, send)
     except RequestError as error:
         cause = str(error)[:DESCRIPTION_LENGTH].rstrip(".")
         raise ToolError(f"The call to the MCP server {name} failed: {cause}.") from None
-    except LinkError as error:
+    except UnavailableError as error:
         if error.undelivered:
             raise ToolError(f"Not run: the MCP server {name} is not available. {error}") from None
         raise ToolError(

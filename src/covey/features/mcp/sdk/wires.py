@@ -20,11 +20,11 @@ from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 from pydantic import ValidationError
 
-from covey.features.mcp.servers.catalog import ForgottenError, LinkError
-from covey.features.mcp.servers.config import ServerConfig
-from covey.features.mcp.servers.process import MESSAGE_BYTES, ServerProcess
-from covey.features.mcp.servers.sdk.http import http_client
-from covey.features.mcp.servers.sdk.oauth import Account
+from covey.features.mcp.catalog import ForgottenError, UnavailableError
+from covey.features.mcp.process import MESSAGE_BYTES, ServerProcess
+from covey.features.mcp.sdk.http import http_client
+from covey.features.mcp.sdk.oauth import Account
+from covey.machine.interface.mcp import ServerConfig
 
 _OBJECT_START = re.compile(rb'\{\s*"(jsonrpc|id|result|error|method|params)"')
 _STARTS_TRIED = 8
@@ -34,10 +34,10 @@ class Wire(Protocol):
     modes: tuple[str, ...]
     """The SDK's ways of opening a connection, in the order in which to try them."""
 
-    def open(self, on_end: Callable[[LinkError], None]) -> Any:
+    def open(self, on_end: Callable[[UnavailableError], None]) -> Any:
         """A transport for the SDK's client."""
 
-    async def diagnose(self, error: BaseException) -> LinkError | None:
+    async def diagnose(self, error: BaseException) -> UnavailableError | None:
         """What an error says of the connection, or None if it is one request's own."""
 
     def explain(self, refusal: MCPError) -> str: ...
@@ -52,7 +52,7 @@ class StdioWire:
         self._process = process
 
     @asynccontextmanager
-    async def open(self, on_end: Callable[[LinkError], None]) -> AsyncIterator[Any]:
+    async def open(self, on_end: Callable[[UnavailableError], None]) -> AsyncIterator[Any]:
         to_client, received = anyio.create_memory_object_stream[SessionMessage | Exception]()
         sent, from_client = anyio.create_memory_object_stream[SessionMessage]()
 
@@ -72,7 +72,7 @@ class StdioWire:
             async with _running(read()), _running(write()):
                 yield received, sent
 
-    async def diagnose(self, error: BaseException) -> LinkError | None:
+    async def diagnose(self, error: BaseException) -> UnavailableError | None:
         if isinstance(error, ConnectionClosedError):
             return await self._process.explain_end()
         return None
@@ -90,9 +90,9 @@ class StdioWire:
             with suppress(ValidationError):
                 message = jsonrpc_message_adapter.validate_json(text, by_name=False)
                 if noise := line[: start.start()].removeprefix(BOM_UTF8).strip():
-                    self._process.stderr.add(noise + b"\n")
+                    self._process.add_noise(noise + b"\n")
                 return SessionMessage(message)
-        self._process.stderr.add(line)
+        self._process.add_noise(line)
         return None
 
 
@@ -105,7 +105,7 @@ class HttpWire:
         """Of the latest request, since the SDK's errors leave it out."""
 
     @asynccontextmanager
-    async def open(self, on_end: Callable[[LinkError], None]) -> AsyncIterator[Any]:
+    async def open(self, on_end: Callable[[UnavailableError], None]) -> AsyncIterator[Any]:
         url = self._config.url
         http = self._make_client()
         if self._config.transport == "sse":
@@ -120,7 +120,7 @@ class HttpWire:
 
     @asynccontextmanager
     async def _open_sse(
-        self, http: httpx2.AsyncClient, on_end: Callable[[LinkError], None]
+        self, http: httpx2.AsyncClient, on_end: Callable[[UnavailableError], None]
     ) -> AsyncIterator[Any]:
         """All answers come on one stream here, and the SDK tells nobody when it ends."""
         to_client, received = anyio.create_memory_object_stream[SessionMessage | Exception]()
@@ -132,7 +132,7 @@ class HttpWire:
             with to_client, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
                 async for message in source:
                     await to_client.send(message)
-                on_end(LinkError(f"{self._host} closed the connection."))
+                on_end(UnavailableError(f"{self._host} closed the connection."))
 
         transport = sse_client(
             self._config.url, httpx_client_factory=the_client, max_sse_event_size=MESSAGE_BYTES
@@ -141,7 +141,7 @@ class HttpWire:
             async with transport as (source, sent), _running(relay(source)):
                 yield received, sent
 
-    async def diagnose(self, error: BaseException) -> LinkError | None:
+    async def diagnose(self, error: BaseException) -> UnavailableError | None:
         match error.__cause__ if isinstance(error, ConnectionClosedError) else error:
             case SessionNotFoundError():
                 return ForgottenError()
@@ -149,14 +149,16 @@ class HttpWire:
                 self._account.challenge = refusal.challenge
                 return self._login_needed(refusal)
             case OAuthError() as failure:
-                return LinkError(f"Its login failed: {failure}.")
+                return UnavailableError(f"Its login failed: {failure}.")
             case httpx2.ConnectError() | httpx2.ConnectTimeout() as failure:
                 cause = str(failure).rstrip(".") or "no answer"
-                return LinkError(f"Cannot reach {self._host}: {cause}.", undelivered=True)
+                return UnavailableError(f"Cannot reach {self._host}: {cause}.", undelivered=True)
             case httpx2.HTTPStatusError() as failure:
-                return LinkError(_answered(failure.response.status_code) + ".")
+                return UnavailableError(_answered(failure.response.status_code) + ".")
             case httpx2.RequestError() as failure:
-                return LinkError(f"The connection to {self._host} broke: {type(failure).__name__}.")
+                return UnavailableError(
+                    f"The connection to {self._host} broke: {type(failure).__name__}."
+                )
         return None
 
     def explain(self, refusal: MCPError) -> str:
@@ -168,10 +170,10 @@ class HttpWire:
     def _host(self) -> str:
         return urlsplit(self._config.url).netloc.rpartition("@")[2]
 
-    def _login_needed(self, refusal: AuthorizationRequiredError) -> LinkError:
+    def _login_needed(self, refusal: AuthorizationRequiredError) -> UnavailableError:
         need = "more permissions" if refusal.reason == "insufficient_scope" else "a login"
         message = f"It needs {need}. Run `covey mcp login {self._config.name}`."
-        return LinkError(message, "needs_auth", retryable=False, undelivered=True)
+        return UnavailableError(message, "needs_auth", retryable=False, undelivered=True)
 
     def _make_client(self) -> httpx2.AsyncClient:
         return http_client(

@@ -2,26 +2,26 @@
 
 import asyncio
 import contextvars
+import importlib
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from covey.features.mcp.servers.caller import Caller
-from covey.features.mcp.servers.catalog import Catalog, ForgottenError, LinkError, RequestError
-from covey.features.mcp.servers.config import ServerConfig
-from covey.features.mcp.servers.loading import load_sdk
-from covey.features.mcp.servers.process import ServerProcess, Tail
-from covey.machine.local.children.guardian import Guardian
+from covey.common.background import Background
+from covey.features.mcp.caller import Caller
+from covey.features.mcp.catalog import Catalog, ForgottenError, RequestError, UnavailableError
+from covey.features.mcp.process import ServerProcess, StartProcess
+from covey.machine.interface.mcp import ServerConfig, ServerStartError
 from covey.protocol.errors import CoveyError
 from covey.protocol.mounts import Mount
 
 if TYPE_CHECKING:
-    from covey.features.mcp.servers.sdk.link import Link
-    from covey.features.mcp.servers.sdk.oauth import Account
+    from covey.features.mcp.sdk.connection import Connection
+    from covey.features.mcp.sdk.oauth import Account
 
 logger = logging.getLogger(__name__)
 
@@ -36,22 +36,14 @@ QUICK_SECONDS = 3
 CLOSE_SECONDS = 1.5
 
 
-@dataclass(frozen=True)
-class Surroundings:
-    guardian: Guardian
-    environment: Callable[[Path], Mapping[str, str]]
-    """For a process in this folder."""
-    tokens: Path
-    """The folder for OAuth's store."""
-
-
 class Server:
     """One task owns the connection from its start to its end, as the SDK's contexts demand."""
 
     def __init__(
         self,
         config: ServerConfig,
-        surroundings: Surroundings,
+        start_process: StartProcess,
+        tokens: Path,
         on_change: Callable[["Server"], None],
     ) -> None:
         self.config = config
@@ -60,15 +52,16 @@ class Server:
         self.catalog = Catalog()
         """It outlasts a failure, so that a brief one does not change the model's tools."""
         self.started_at = 0.0
-        self._surroundings = surroundings
+        self._start_process = start_process
+        self._tokens = tokens
         self._on_change = on_change
-        self._stderr = Tail()
+        self._process: ServerProcess | None = None
         self._settled = asyncio.Event()
         self._listed = asyncio.Event()
-        self._link: Link | None = None
+        self._connection: Connection | None = None
         self._account: Account | None = None
         self._owner: asyncio.Task[None] | None = None
-        self._retiring: set[asyncio.Task[None]] = set()
+        self._retiring = Background()
         self._is_connecting = False
         self._has_worked = False
         self._fails_slowly = False
@@ -77,14 +70,19 @@ class Server:
 
     @property
     def stderr(self) -> str:
-        return self.config.redact(str(self._stderr))
+        """As of the last `fetch_stderr`."""
+        return self.config.redact(self._process.stderr) if self._process else ""
+
+    async def fetch_stderr(self) -> None:
+        if self._process:
+            await self._process.fetch_stderr()
 
     @property
     def is_settled(self) -> bool:
         return self._settled.is_set()
 
-    async def settle(self) -> None:
-        """This ends by the deadline of the start that is under way."""
+    async def wait_settled(self) -> None:
+        """Wait until it is ready or has failed, which is by the deadline of its start."""
         await self._settled.wait()
 
     def reload(self) -> None:
@@ -94,7 +92,7 @@ class Server:
 
     def revive(self) -> None:
         """Try a failed server again. Its mount stays as it is until there is news."""
-        if self._link is None and self.is_settled and not self._is_connecting:
+        if self._connection is None and self.is_settled and not self._is_connecting:
             if not self._fails_slowly:
                 self._settled.clear()
             self._restart()
@@ -104,46 +102,45 @@ class Server:
         self._retire()
         self.mount = Mount(self.config.name, "failed", "It was closed.", retryable=True)
         self._settled.set()
-        if self._retiring:
-            await asyncio.wait(self._retiring)
+        await self._retiring.finish()
 
     async def account(self) -> "Account":
-        await load_sdk()
-        from covey.features.mcp.servers.sdk.oauth import Account
+        await asyncio.to_thread(_load_sdk)
+        from covey.features.mcp.sdk.oauth import Account
 
-        self._account = self._account or Account(self.config, self._surroundings.tokens)
+        self._account = self._account or Account(self.config, self._tokens)
         return self._account
 
-    async def request(self, caller: Caller, send: Callable[["Link"], Awaitable[T]]) -> T:
-        """Raises `LinkError` or `RequestError`. Only what has surely not run is sent again."""
+    async def request(self, caller: Caller, send: Callable[["Connection"], Awaitable[T]]) -> T:
+        """Raises `UnavailableError` or `RequestError`. Only what has surely not run is sent again."""
         try:
             return await self._send(caller, send)
         except ForgottenError:
             return await self._send(caller, send)
 
-    async def _send(self, caller: Caller, send: Callable[["Link"], Awaitable[T]]) -> T:
-        link = await self._usable_link()
+    async def _send(self, caller: Caller, send: Callable[["Connection"], Awaitable[T]]) -> T:
+        connection = await self._usable_connection()
         async with caller.waiting():
-            answer = await send(link)
+            answer = await send(connection)
         # A call that changes the lists is usually followed by a step that needs the new ones.
-        if link.has_news.is_set() or not self._listed.is_set():
+        if connection.has_news.is_set() or not self._listed.is_set():
             await asyncio.sleep(0)
             await _briefly(self._listed.wait())
         return answer
 
-    async def _usable_link(self) -> "Link":
-        if self._link and self._link.failure:
-            self._lose(self._link.failure)
+    async def _usable_connection(self) -> "Connection":
+        if self._connection and self._connection.failure:
+            self._lose(self._connection.failure)
             self._settled.clear()
             self._restart()
         self.revive()
         if self.mount.state in ("starting", "ready"):
-            await self.settle()
+            await self.wait_settled()
         else:
-            await _briefly(self.settle())
-        if self._link is None:
-            raise LinkError(self.mount.error or "It is starting again.", undelivered=True)
-        return self._link
+            await _briefly(self.wait_settled())
+        if self._connection is None:
+            raise UnavailableError(self.mount.error or "It is starting again.", undelivered=True)
+        return self._connection
 
     def _restart(self) -> None:
         if self._is_closed:
@@ -152,20 +149,17 @@ class Server:
         self._retire()
         self.started_at = time.time()
         self._is_connecting = True
-        # With no context of the call that happens to start it.
+        # The task must not inherit the context of the call that happens to start it.
         self._owner = asyncio.create_task(self._own(), context=contextvars.Context())
 
     def _retire(self) -> None:
         if self._owner:
-            ending = asyncio.create_task(_end(self._owner))
-            self._retiring.add(ending)
-            ending.add_done_callback(self._retiring.discard)
+            self._retiring.start(_end(self._owner))
             self._owner.cancel()
-        self._owner = self._link = None
+        self._owner = self._connection = None
 
     async def _own(self) -> None:
-        if self._retiring:  # the last process may hold a port or a lock
-            await asyncio.wait(self._retiring)
+        await self._retiring.finish()  # The last process may hold a port or a lock.
         retries = 0
         while True:
             began = time.monotonic()
@@ -183,74 +177,76 @@ class Server:
             retries += 1
             self._is_connecting = True
 
-    async def _live(self) -> tuple[LinkError, bool]:
+    async def _live(self) -> tuple[UnavailableError, bool]:
         """Connect, and stay so. Returns how that ended, and whether it had been ready."""
         was_ready, failure = False, None
         with suppress(Exception):  # closing what has failed may fail too
             async with AsyncExitStack() as stack:
                 try:
-                    link = await self._connect(stack)
+                    connection = await self._connect(stack)
                     was_ready = True
-                    await self._follow(link)
+                    await self._follow(connection)
                 except Exception as error:
                     failure = self._explain(error)
+                    await self.fetch_stderr()
                     if asyncio.current_task() is self._owner:
                         self._lose(failure)
-        return failure or LinkError("It was closed."), was_ready
+        return failure or UnavailableError("It was closed."), was_ready
 
-    async def _connect(self, stack: AsyncExitStack) -> "Link":
-        config, process = self.config, None
+    async def _connect(self, stack: AsyncExitStack) -> "Connection":
+        config = self.config
+        process = self._process = None
         if config.transport == "stdio":
-            self._stderr = Tail()
-            environment = self._surroundings.environment(Path(config.folder))
-            running = ServerProcess.run(
-                config, self._surroundings.guardian, environment, self._stderr
-            )
-            process = await stack.enter_async_context(running)
-        await load_sdk()
-        from covey.features.mcp.servers.sdk.link import Link
-        from covey.features.mcp.servers.sdk.wires import HttpWire, StdioWire
+            running = ServerProcess.run(self._start_process, config)
+            process = self._process = await stack.enter_async_context(running)
+        await asyncio.to_thread(_load_sdk)
+        from covey.features.mcp.sdk.connection import Connection
+        from covey.features.mcp.sdk.wires import HttpWire, StdioWire
 
         account = await self.account() if config.uses_oauth else None
         wire = StdioWire(process) if process else HttpWire(config, account)
-        link = Link(wire, Path(config.folder))
-        deadline = asyncio.get_running_loop().call_later(config.startup_timeout, self._be_late)
+        connection = Connection(wire, Path(config.folder))
+        deadline = asyncio.create_task(self._fail_when_late())
         try:
-            await stack.enter_async_context(link.open())
-            self.catalog = await link.catalog()
+            await stack.enter_async_context(connection.open())
+            self.catalog = await connection.catalog()
         finally:
             deadline.cancel()
-        self._link, self._is_connecting, self._has_worked = link, False, True
+        self._connection, self._is_connecting, self._has_worked = connection, False, True
         self._listed.set()
         self._settle_as(Mount(config.name, "ready"), has_new_catalog=True)
-        return link
+        return connection
 
-    async def _follow(self, link: "Link") -> None:
+    async def _follow(self, connection: "Connection") -> None:
         while True:
-            await link.has_news.wait()
-            link.has_news.clear()
-            if link.failure:
-                raise link.failure
+            await connection.has_news.wait()
+            connection.has_news.clear()
+            if connection.failure:
+                raise connection.failure
             self._listed.clear()
             try:
                 with suppress(TimeoutError, RequestError):  # then the old lists stand
                     async with asyncio.timeout(self.config.startup_timeout):
-                        self.catalog = await link.catalog()
+                        self.catalog = await connection.catalog()
                     self._on_change(self)
             finally:
                 self._listed.set()
 
-    def _be_late(self) -> None:
+    async def _fail_when_late(self) -> None:
         """The start goes on, since a late success still counts."""
         seconds = self.config.startup_timeout
-        self._fail(LinkError(f"It was not ready within {seconds:g} s (startup_timeout_sec)."))
+        await asyncio.sleep(seconds)
+        await self.fetch_stderr()
+        self._fail(
+            UnavailableError(f"It was not ready within {seconds:g} s (startup_timeout_sec).")
+        )
 
-    def _lose(self, failure: LinkError) -> None:
-        self._link, self._is_connecting = None, False
+    def _lose(self, failure: UnavailableError) -> None:
+        self._connection, self._is_connecting = None, False
         if not (isinstance(failure, ForgottenError) and self.mount.state == "ready"):
             self._fail(failure)
 
-    def _fail(self, failure: LinkError) -> None:
+    def _fail(self, failure: UnavailableError) -> None:
         cause = self.config.redact(str(failure))[:1000]
         mount = Mount(
             self.config.name, failure.state, cause, failure.retryable, self.stderr or None
@@ -267,13 +263,22 @@ class Server:
             self.mount = mount
             self._on_change(self)
 
-    def _explain(self, error: Exception) -> LinkError:
-        if isinstance(error, LinkError):
+    def _explain(self, error: Exception) -> UnavailableError:
+        if isinstance(error, UnavailableError):
             return error
-        if isinstance(error, RequestError | CoveyError):
-            return LinkError(str(error).rstrip(".") + ".")
+        if isinstance(error, RequestError | ServerStartError | CoveyError):
+            return UnavailableError(str(error).rstrip(".") + ".")
         logger.exception("Connecting to the MCP server %s broke", self.config.name)
-        return LinkError(f"A bug in Covey broke the connection: {error!r}")
+        return UnavailableError(f"A bug in Covey broke the connection: {error!r}")
+
+
+@cache
+def _load_sdk() -> None:
+    """This takes about a second, so it runs in a thread. Afterwards `sdk` imports at once."""
+    # What it would log of a server's faults reaches the person as that mount's error.
+    for name in ("mcp.client", "mcp.shared", "client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    importlib.import_module("covey.features.mcp.sdk.connection")
 
 
 async def _briefly(waiting: Awaitable[object]) -> None:
