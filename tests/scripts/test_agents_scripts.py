@@ -2,7 +2,7 @@
 
 import psutil
 
-from covey.features.scripts.runs import Order
+from covey.features.scripts import runs
 from covey.protocol import events as ev
 from covey.protocol.methods.sessions import SessionList, SessionLog
 from covey.protocol.methods.tasks import TaskList, TaskStop
@@ -129,7 +129,7 @@ async def test_a_person_can_stop_the_run_alone(covey, session, cast, script, pro
 
 
 async def test_a_bug_in_starting_it_ends_the_wait(covey, session, cast, script, monkeypatch):
-    monkeypatch.setattr(Order, "as_run", lambda order: 1 / 0)
+    monkeypatch.setattr(runs, "place_of", lambda *_: 1 / 0)
     script("pass")
     cast.role("lead", RUN)
     await session.run("lead")

@@ -1,10 +1,9 @@
 """Turns what a program printed into text that is fit for a model."""
 
+import re
 from pathlib import Path
 
 from msgspec import Struct
-
-from covey.common.terminal_codes import plain
 
 WINDOW = 32_000
 """An excerpt is made from at most this many bytes of each end."""
@@ -13,10 +12,24 @@ HEAD_BYTES, TAIL_BYTES = 10_000, 20_000
 LINE_HEAD, LINE_TAIL = 3_000, 1_000
 GAP = b"\n[... output left out ...]\n"
 
+_TERMINAL_CODE = re.compile(
+    r"""
+      \x1b \[ [0-?]* [ -/]* [@-~]                          # colours and movement
+    | \x1b [\]PX^_] [^\x07\x1b\n]* (?: \x07 | \x1b\\ )     # titles and links
+    | \x1b [ -/]* [0-~]
+    | [\x00-\x08\x0b\x0c\x0e-\x1f\x7f]
+    """,
+    re.VERBOSE,
+)
+
 
 class Excerpt(Struct, frozen=True):
     text: str
     whole: bool
+
+
+def plain(text: str) -> str:
+    return _TERMINAL_CODE.sub("", text)
 
 
 def excerpt(head: bytes, tail: bytes = b"") -> Excerpt:

@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, suppress
+from typing import Any
 
 from covey.common.background import Background
 from covey.machine.interface.relay import Connection, Family, Relay, Server
@@ -20,7 +21,8 @@ async def relayed(relay: Relay, family: Family, protocols: ProtocolFactory) -> A
     server = _Server(protocols)
     listening = asyncio.create_task(relay.listen(family, server))
     try:
-        await asyncio.wait([server.address, listening], return_when=asyncio.FIRST_COMPLETED)
+        outcomes: list[asyncio.Future[Any]] = [server.address, listening]
+        await asyncio.wait(outcomes, return_when=asyncio.FIRST_COMPLETED)
         if listening.done():
             listening.result()
         yield server.address.result()

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import msgspec
 
 from covey.agents.tools import Output
-from covey.machine.excerpt import WINDOW, Excerpt, excerpt
-from covey.machine.images import load_image
-from covey.machine.local.files import Files
+from covey.agents.workspace import Workspace
+from covey.machine.local.commands.excerpt import WINDOW, Excerpt, excerpt
+from covey.machine.local.images import load_image
 from covey.protocol.base import JsonObject
 from covey.protocol.content import Image
 
@@ -57,11 +57,11 @@ class Content:
         else:
             self.others.append((kind, data))
 
-    async def output(self, files: Files, *, failed: bool = False) -> Output:
+    async def output(self, workspace: Workspace, *, failed: bool = False) -> Output:
         """Whatever does not fit is saved, and the text says where."""
-        texts = [await _fitted("\n".join(self.texts), files)] if self.texts else []
+        texts = [await _fitted("\n".join(self.texts), workspace)] if self.texts else []
         for kind, data in self.others:
-            path = await files.keep_output("mcp", data)
+            path = await workspace.keep_output("mcp", data)
             texts.append(f"[{len(data):,} bytes of type {kind} are in {path}]")
         text = "\n".join(texts) or ("" if self.images else "(no output)")
         return Output(text, failed=failed, images=self.images)
@@ -73,8 +73,8 @@ def describe_resource(resource: JsonObject) -> str:
     return f"{address} ({'; '.join(filter(None, about))})"
 
 
-async def _fitted(text: str, files: Files) -> str:
-    text = await asyncio.to_thread(files.masker.mask, text)  # before a cut can split a secret
+async def _fitted(text: str, workspace: Workspace) -> str:
+    text = await workspace.mask(text)  # This comes first, since a cut may split a secret.
     data = text.encode(errors="replace")
     if _excerpt(data).whole:
         return text
@@ -84,7 +84,7 @@ async def _fitted(text: str, files: Files) -> str:
     shown = _excerpt(data)
     if shown.whole:
         return shown.text
-    path = await files.keep_output("mcp", data)
+    path = await workspace.keep_output("mcp", data)
     return f"{shown.text}\n[Cut. All {len(data):,} bytes are in {path}: read or grep that file.]"
 
 

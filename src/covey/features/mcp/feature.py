@@ -5,6 +5,7 @@ from pathlib import Path
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
+from covey.agents.workspace import Workspace
 from covey.common.threads import in_thread
 from covey.features.mcp import stored
 from covey.features.mcp.catalog import name_prompts
@@ -15,14 +16,11 @@ from covey.features.mcp.pool import Holder, Pool, ServerSet
 from covey.features.mcp.server import Server
 from covey.features.mcp.tools import name_tools
 from covey.host.feature import Change, Feature, SlashCommand
-from covey.host.paths import existing_folder
+from covey.host.places import key_variables
 from covey.host.table import Context, MethodTable, handles
-from covey.machine.configs import Configs
 from covey.machine.interface import Machine
 from covey.machine.interface.mcp import ServerConfig
 from covey.machine.interface.processes import Process
-from covey.machine.local.workspace import Workspace
-from covey.models.providers import Providers
 from covey.protocol.content import ToolSpec
 from covey.protocol.errors import invalid, not_found
 from covey.protocol.events import Input
@@ -31,8 +29,8 @@ from covey.protocol.methods.request import Done
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
 from covey.protocol.mounts import LINK, Mount
 from covey.protocol.state import SessionState
-from covey.settings.home import Home
 from covey.settings.mcp_lists import Entry, EntryError, ListEdit, edit_home_list
+from covey.settings.settings import Settings
 from covey.store.leases import Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
@@ -44,23 +42,18 @@ ReloadLink = Callable[[SessionState, list[ToolSpec]], Awaitable[None]]
 class Mounts(Feature):
     def __init__(
         self,
-        home: Home,
         store: Store,
         machine: Machine,
-        configs: Configs,
-        providers: Providers,
+        settings: Settings,
         table: MethodTable,
         reload_link: ReloadLink,
     ) -> None:
-        self._home = home
         self._store = store
         self._machine = machine
-        self._configs = configs
-        self._providers = providers
+        self._settings = settings
         self._table = table
         self._reload_link = reload_link
-        self._cwd = Path.cwd()
-        self._pool = Pool(store, machine.mcp, self._start_process, home.mcp_logins)
+        self._pool = Pool(store, machine.mcp, self._start_process, settings.home.mcp_logins)
         self._logins = Logins(self._pool)
 
     async def close(self) -> None:
@@ -197,14 +190,15 @@ class Mounts(Feature):
         return new.parent_id is not None and bool((await self._store.session(new.parent_id)).mounts)
 
     async def _start_process(self, server: ServerConfig) -> Process:
-        config = await self._configs.of(Path(server.folder))
-        return await self._machine.mcp.start(server, self._providers.key_variables(config))
+        return await self._machine.mcp.start(server, key_variables(self._settings))
 
     async def _edit_list(self, project: str | None, edit: ListEdit) -> mcp.McpFile:
         if project is None:
-            file = await in_thread(edit_home_list, self._home, edit)
+            file = await in_thread(edit_home_list, self._settings.home, edit)
         else:
-            file = await self._machine.mcp.edit_list(await self._folder(project, "$.project"), edit)
+            file = await self._machine.mcp.edit_list(
+                await self._machine.folders.existing(project, "$.project"), edit
+            )
         await self._pool.mount_all_again()
         return mcp.McpFile(str(file))
 
@@ -215,10 +209,11 @@ class Mounts(Feature):
     async def _holder(self, session_id: str | None, cwd: str | None) -> Holder:
         if session_id is not None and cwd is not None:
             raise invalid("Give a sessionId or a cwd, not both.", field="$.cwd")
-        return await self._folder(cwd or ".", "$.cwd") if session_id is None else session_id
-
-    async def _folder(self, given: str, field: str) -> Path:
-        return existing_folder(self._cwd, given, field)
+        return (
+            await self._machine.folders.existing(cwd or ".", "$.cwd")
+            if session_id is None
+            else session_id
+        )
 
 
 def _is_settled(mounts: list[Mount]) -> bool:

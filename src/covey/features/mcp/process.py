@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, Self
 
 from covey.common.background import shielded
-from covey.common.terminal_codes import plain
 from covey.features.mcp.catalog import UnavailableError
 from covey.machine.interface.mcp import ServerConfig, ServerStartError
 from covey.machine.interface.processes import Process
+from covey.machine.local.commands.excerpt import plain
 from covey.machine.rpc import DisconnectedError
 
 MESSAGE_BYTES = 64 * 2**20

@@ -70,7 +70,7 @@ def _offered_by(catalog: Catalog) -> list[OfferedTool]:
 
 
 async def _run(server: Server, tool: OfferedTool, arguments: JsonObject, call: Call) -> Output:
-    name, files = server.config.name, call.workspace.files
+    name = server.config.name
     if tool is READ_RESOURCE and not isinstance(arguments.get("uri"), str):
         raise ToolError("Not run: give the resource's `uri`.")
     why = f"It is a call to the MCP server {name}, and Covey cannot see what that does."
@@ -95,7 +95,7 @@ async def _run(server: Server, tool: OfferedTool, arguments: JsonObject, call: C
         if not content.texts and "structuredContent" in result:
             content.texts.append(msgspec.json.encode(result["structuredContent"]).decode())
     content.texts += [f"[There was nobody to answer the server: {each}]" for each in caller.unasked]
-    return await content.output(files, failed=result.get("isError", False))
+    return await content.output(call.workspace, failed=result.get("isError", False))
 
 
 async def _request(

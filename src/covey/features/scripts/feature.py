@@ -1,45 +1,132 @@
-"""Python files that conduct sessions."""
+"""How scripts join the host: the `run_script` tool, and the methods by which a person runs one."""
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
-from covey.agents.tools import Tool
+from covey.agents.tools import Call, Output, Tool
+from covey.agents.workspace import Workspace
 from covey.features.scripts.review import Reviews
-from covey.features.scripts.runs import Runs
-from covey.features.scripts.tool import RUN_SCRIPT, run_script
+from covey.features.scripts.runs import Invocation, Runs, ServeApi
 from covey.host.feature import Feature, ToolDeclaration
-from covey.host.services import Services
-from covey.machine.local.workspace import Workspace
-from covey.protocol.events import TurnEnd
+from covey.host.table import Context, handles
+from covey.host.team import waits
+from covey.machine.interface import Machine
+from covey.machine.needs import ReadPath, RunCommand
+from covey.machine.secrets.own_keys import OwnKeys
+from covey.protocol.errors import conflict
+from covey.protocol.events import SessionResumed, Task, TurnEnd
+from covey.protocol.methods import scripts as api
+from covey.protocol.methods.request import Done
 from covey.protocol.state import SessionState
+from covey.settings.settings import Settings
+from covey.store.store import Store
 from covey.store.transaction import Transaction
+
+DESCRIPTION = (
+    "Run a Python file in .covey/scripts/ that conducts sessions. Its result comes to you as a "
+    "message, unless detached. In it: `async with covey.Client.connect() as c:` "
+    "`s = await c.create(key=K)`, `(await s.run(prompt, key=K)).text`; `c.current` is you. "
+    "Keys make a rerun repeat no work."
+)
+
+
+class RunScript(Struct):
+    path: str
+    args: list[str] = []
+    detach: bool = False
+
+
+RUN_SCRIPT = ToolDeclaration("run_script", DESCRIPTION, RunScript, read_only=False)
 
 
 class Scripts(Feature):
-    def __init__(self, host: Services) -> None:
-        super().__init__(host)
-        self.runs = Runs(host)
-        self.reviews = Reviews(host.home, host.store)
+    def __init__(
+        self, store: Store, machine: Machine, settings: Settings, own_keys: OwnKeys, serve: ServeApi
+    ) -> None:
+        self._store = store
+        self._scripts = machine.scripts
+        self._runs = Runs(store, machine, settings, own_keys, serve)
+        self._reviews = Reviews(store, machine.scripts)
 
     def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:
         return [RUN_SCRIPT]
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        run = partial(run_script, self.host.home, self.runs, turn.session.session_id)
-        return _ScriptHooks([RUN_SCRIPT.run_by(run)], turn, self.reviews)
+        run = partial(self._run_for_agent, turn.session.session_id)
+        return _ScriptHooks([RUN_SCRIPT.run_by(run)], turn, self._reviews)
 
     def settle(self, tx: Transaction, session: SessionState) -> None:
         if session.is_called_off:
-            self.runs.stop_attached(tx, session)
+            self._runs.stop_attached(tx, session)
 
     async def deleted(self, session: SessionState) -> None:
-        await self.reviews.outlive(session)
+        await self._reviews.suspect_lifetime(session)
 
     async def close(self) -> None:
-        await self.runs.close()
+        await self._runs.close()
+
+    @handles(api.ScriptList)
+    async def list_scripts(self, ctx: Context[api.Scripts], request: api.ScriptList) -> api.Scripts:
+        session = await self._store.session(request.session_id)
+        return api.Scripts(await self._scripts.listed(Path(session.cwd)))
+
+    @handles(api.ScriptReview)
+    async def review(self, ctx: Context[api.Review], request: api.ScriptReview) -> api.Review:
+        return await self._reviews.due(await self._find(request))
+
+    @handles(api.ScriptRun)
+    async def run(self, ctx: Context[Task], request: api.ScriptRun) -> Task:
+        script = await self._find(request)
+        invocation = Invocation(script, request.args, attached=not request.detach, by_person=True)
+        due = await self._reviews.due(script)
+        if due.sources and request.reviewed != due.digest:
+            message = f"An agent may have changed {due.sources[0].path}. Read it before you run it."
+            raise conflict(message, "script", request.path)
+        await self._scripts.accept(due.sources)
+
+        def work(tx: Transaction, session: SessionState) -> Task:
+            if session.stopped_by:
+                tx.append(session, SessionResumed())
+            return self._runs.begin(tx, session, invocation, "none")
+
+        return await ctx.change(request.session_id, work)
+
+    @handles(api.ScriptWait)
+    async def wait(self, ctx: Context[Done], request: api.ScriptWait) -> Done:
+        def work(tx: Transaction) -> Done:
+            target, actor = tx.session(request.session_id), ctx.actor
+            if actor and actor.script and actor.script.attached:
+                waits.add_for_script(tx, tx.session(actor.session_id), actor.script, target)
+            return Done()
+
+        return await ctx.commit(work)
+
+    async def _find(self, request: api.ScriptReview | api.ScriptRun) -> Path:
+        session = await self._store.session(request.session_id)
+        return await self._scripts.find(Path(session.cwd), request.path)
+
+    async def _run_for_agent(self, session_id: str, arguments: RunScript, call: Call) -> Output:
+        cwd = call.workspace.cwd
+        script = await self._scripts.find(cwd, arguments.path)
+        invocation = Invocation(
+            script, arguments.args, attached=not arguments.detach, by_person=False
+        )
+        await call.approve(ReadPath(script, is_preliminary=True))
+        confinement = await call.approve(RunCommand(invocation.as_typed(cwd)))
+
+        def effect(tx: Transaction) -> str:
+            task = self._runs.begin(tx, tx.session(session_id), invocation, confinement)
+            if invocation.attached:
+                return f"Started as job {task.task_id}. Its result will come as a message; do not poll."
+            return f"Started as job {task.task_id}, detached."
+
+        return await call.conclude(effect)
 
 
 class _ScriptHooks(Hooks):

@@ -2,41 +2,59 @@
 
 import asyncio
 import logging
+import secrets
 import shlex
-import sys
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.common.background import Background
-from covey.features.scripts import rules
 from covey.host import tasks
 from covey.host.actor import Actor
+from covey.host.places import place_of
 from covey.host.scheduler import outlast_full_disk
-from covey.host.services import Services
+from covey.machine.interface import Machine
 from covey.machine.interface.jobs import COMMAND_CHARACTERS, RUNNING_JOBS, new_id
-from covey.machine.local.secrets.variables import credentials_in
-from covey.machine.local.shell import Confinement, LaunchError
+from covey.machine.interface.scripts import ScriptLaunch
+from covey.machine.needs import Confinement
+from covey.machine.relay import ProtocolFactory, relayed
+from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol import script_environment as variables
 from covey.protocol.base import now
-from covey.protocol.errors import CoveyError, invalid, over_limit
+from covey.protocol.errors import CoveyError, forbidden, invalid, over_limit
 from covey.protocol.events import Task
 from covey.protocol.state import SessionState
+from covey.settings.settings import Settings
+from covey.store.store import Store
 from covey.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from covey.features.scripts.door import ScriptDoor
 
 logger = logging.getLogger(__name__)
 
 OUTPUT_CHARACTERS = 8_000
 CANNOT_START = 126
 
+TOOL_OF_METHOD = {
+    "session.create": "create_session",
+    "session.prompt": "send_message",
+    "session.cancel": "stop_session",
+    "session.list": "list_sessions",
+    "session.search": "list_sessions",
+    **dict.fromkeys(("session.history", "session.log"), "get_session"),
+    **{f"worktree.{action}": "worktree" for action in ("changes", "diff", "merge", "discard")},
+}
+"""A rule on a team tool also binds the method by which a script does the same."""
 
-class Order(Struct, frozen=True):
+Check = Callable[[Actor, str, bytes], Awaitable[None]]
+"""Takes a request's method and payload, and raises a `CoveyError` to refuse it."""
+ServeApi = Callable[[Mapping[str, Actor], Check], AbstractAsyncContextManager[ProtocolFactory]]
+"""Serves the host's HTTP API to whoever has one of these tokens, which change as scripts run."""
+
+
+class Invocation(Struct, frozen=True):
     script: Path
     args: list[str]
     attached: bool
@@ -51,117 +69,135 @@ class Order(Struct, frozen=True):
         path = self.script.relative_to(cwd) if self.script.is_relative_to(cwd) else self.script
         return shlex.join(["covey", "script", "run", str(path), *self.args])
 
-    def as_run(self) -> str:
-        python = [sys.executable, "-B", "-P", "-m", "covey.client.script"]
-        return f"exec {shlex.join([*python, str(self.script), *self.args])}"
-
 
 class Runs:
-    def __init__(self, host: Services) -> None:
-        self._host = host
-        self._door: ScriptDoor | None = None
+    def __init__(
+        self, store: Store, machine: Machine, settings: Settings, own_keys: OwnKeys, serve: ServeApi
+    ) -> None:
+        self._store = store
+        self._machine = machine
+        self._settings = settings
+        self._own_keys = own_keys
+        self._serve = serve
+        self._actors: dict[str, Actor] = {}
+        """By token."""
+        self._socket: str | None = None
         self._opening = asyncio.Lock()
+        self._serving = AsyncExitStack()
         self._work = Background()
 
     def begin(
-        self, tx: Transaction, session: SessionState, order: Order, confinement: Confinement
+        self,
+        tx: Transaction,
+        session: SessionState,
+        invocation: Invocation,
+        confinement: Confinement,
     ) -> Task:
         if sum(task.state == "running" for task in session.tasks) >= RUNNING_JOBS:
             raise over_limit("number of running tasks", RUNNING_JOBS, "for a session")
         task = Task(
             new_id(),
-            order.as_typed(Path(session.cwd))[:COMMAND_CHARACTERS],
+            invocation.as_typed(Path(session.cwd))[:COMMAND_CHARACTERS],
             "running",
             now(),
-            script=str(order.script),
-            attached=order.attached,
-            by_person=order.by_person,
+            script=str(invocation.script),
+            attached=invocation.attached,
+            by_person=invocation.by_person,
         )
-        tasks.record(tx, session.session_id, task, self._host.store.presence.name)
-        tx.afterwards.append(lambda: self._work.start(self._run(session, task, order, confinement)))
+        tasks.record(tx, session.session_id, task, self._store.presence.name)
+        tx.afterwards.append(
+            lambda: self._work.start(self._run(session, task, invocation, confinement))
+        )
         return task
 
     def stop_attached(self, tx: Transaction, session: SessionState) -> None:
         """The log says so at once. The process follows, in whichever Covey it runs."""
         for task in [each for each in session.tasks if each.attached and each.state == "running"]:
             stopped = replace(task, state="stopped", ended_at=now())
-            tasks.record(tx, session.session_id, stopped, self._host.store.presence.name)
+            tasks.record(tx, session.session_id, stopped, self._store.presence.name)
             tx.afterwards.append(partial(self._stop_soon, session.session_id, task.task_id))
 
     async def close(self) -> None:
         """What still runs is then recorded as lost, along with its lease."""
         await self._work.cancel()
-        if self._door:
-            await self._door.close()
+        await self._serving.aclose()
 
     def _stop_soon(self, session_id: str, task_id: str) -> None:
-        self._work.start(self._host.processes.stop_task(session_id, task_id))
+        self._work.start(self._machine.jobs.stop(session_id, task_id))
 
     async def _run(
-        self, session: SessionState, task: Task, order: Order, confinement: Confinement
+        self, session: SessionState, task: Task, invocation: Invocation, confinement: Confinement
     ) -> None:
-        session_id = session.session_id
+        token = f"covey_script_{secrets.token_hex(24)}"
+        self._actors[token] = Actor(session.session_id, task)
         try:
-            job = await self._attend(session, task, order, confinement)
-            output = await self._host.processes.task_output(session_id, task.task_id)
+            job, output = await self._run_job(session, task, invocation, confinement, token)
             ended = replace(task, state=job.state, exit_code=job.exit_code)
-        except Exception as error:  # whatever it is, the session must not wait for ever
-            if not isinstance(error, LaunchError | CoveyError | OSError):
-                logger.exception("The run of %s broke", order.script)
+        except Exception as error:  # Whatever it is, the session must not wait for ever.
+            if not isinstance(error, CoveyError | OSError):
+                logger.exception("The run of %s broke", invocation.script)
             output = str(error)
             ended = replace(task, state="exited", exit_code=CANNOT_START)
+        finally:
+            del self._actors[token]
         ended.ended_at = now()
-        await self._record(session_id, ended, output[-OUTPUT_CHARACTERS:])
+        await self._record(session.session_id, ended, output[-OUTPUT_CHARACTERS:])
 
-    async def _attend(
-        self, session: SessionState, task: Task, order: Order, confinement: Confinement
-    ) -> Task:
-        """Start the job, and return its end."""
-        door = await self._open_door()
-        token = door.admit(Actor(session.session_id, task))
+    async def _run_job(
+        self,
+        session: SessionState,
+        task: Task,
+        invocation: Invocation,
+        confinement: Confinement,
+        token: str,
+    ) -> tuple[Task, str]:
         given = {
-            variables.URL: door.url,
+            variables.URL: variables.SOCKET_SCHEME + await self._api_socket(),
             variables.TOKEN: token,
             variables.SESSION: session.session_id,
         }
-        if order.attached:
+        if invocation.attached:
             given[variables.ATTACHED] = "1"
-        changes: asyncio.Queue[Task] = asyncio.Queue()
-        try:
-            shell = replace(self._host.workspace(session).shell, on_task=changes.put_nowait)
-            credentials = credentials_in(session.mode)
-            await shell.start_as(task.task_id, order.as_run(), confinement, given, credentials)
-            if not await self._host.store.read(lambda tx: _is_running(tx, session, task)):
-                await shell.stop_job(task.task_id)  # it was stopped before it had started
-            while (job := await changes.get()).state == "running":
-                pass
-            return job
-        finally:
-            door.revoke(token)
+        launch = ScriptLaunch(
+            task.task_id, invocation.script, invocation.args, session.mode, confinement, given
+        )
+        job = await self._machine.scripts.start(place_of(session, self._settings), launch)
+        if not await self._store.read(lambda tx: _is_running(tx, session, task)):
+            # It was stopped in the log before it had started.
+            await self._machine.jobs.stop(session.session_id, task.task_id)
+        ended, output = await job.wait()
+        await self._own_keys.refresh()
+        return ended, self._own_keys.masker.mask(output)
 
     async def _record(self, session_id: str, ended: Task, output: str) -> None:
         def record(tx: Transaction) -> None:
-            tasks.record(tx, session_id, ended, self._host.store.presence.name, output)
+            tasks.record(tx, session_id, ended, self._store.presence.name, output)
 
-        await outlast_full_disk(lambda: self._host.store.write(record))
+        await outlast_full_disk(lambda: self._store.write(record))
 
     async def _check_rules(self, actor: Actor, method: str, payload: bytes) -> None:
-        if actor.script and method in rules.TOOLS:
-            cwd = Path((await self._host.session(actor.session_id)).cwd)
-            text = payload.decode(errors="replace")
-            await asyncio.to_thread(
-                rules.check_rules, self._host.settings, cwd, actor.script, method, text
+        """A script cannot ask. A person who started it has given what an ask rule wants."""
+        if not (actor.script and (tool := TOOL_OF_METHOD.get(method))):
+            return
+        cwd = Path((await self._store.session(actor.session_id)).cwd)
+        objection = await self._machine.scripts.objection(
+            cwd, tool, payload.decode(errors="replace")
+        )
+        if objection and objection.is_denial:
+            raise forbidden(objection.reason, "method", method)
+        if objection and not actor.script.by_person:
+            raise forbidden(
+                f"{objection.reason} A script cannot ask; use {tool}.", "method", method
             )
 
-    async def _open_door(self) -> "ScriptDoor":
-        from covey.features.scripts.door import ScriptDoor
-
+    async def _api_socket(self) -> str:
+        """Its path on the machine. The first script opens it, and it stays open for the others."""
         async with self._opening:
-            if self._door is None:
-                door = ScriptDoor(self._host.api, self._check_rules)
-                await door.open()
-                self._door = door
-        return self._door
+            if self._socket is None:
+                enter = self._serving.enter_async_context
+                protocols = await enter(self._serve(self._actors, self._check_rules))
+                self._socket = await enter(relayed(self._machine.relay, "unix", protocols))
+        return self._socket
 
 
 def _is_running(tx: Transaction, session: SessionState, task: Task) -> bool:

@@ -135,7 +135,10 @@ class Mcp(Interface):
         raise NotImplementedError
 
     async def start(self, config: ServerConfig, key_variables: frozenset[str]) -> Process:
-        """The server does not inherit `key_variables`. Raises `ServerStartError`."""
+        """Raises `ServerStartError`.
+
+        The server inherits neither `key_variables` nor those that the project's providers name.
+        """
         raise NotImplementedError
 
 

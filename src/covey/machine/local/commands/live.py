@@ -5,8 +5,7 @@ import codecs
 import re
 from collections.abc import Awaitable, Callable
 
-from covey.common.terminal_codes import plain
-from covey.machine.local.commands.excerpt import GAP
+from covey.machine.local.commands.excerpt import GAP, plain
 from covey.machine.local.commands.output import Output
 
 INTERVAL = 0.1

@@ -40,7 +40,7 @@ class LocalMcp(Mcp):
     async def start(self, config: ServerConfig, key_variables: frozenset[str]) -> Process:
         if not await in_thread(os.path.isdir, config.cwd):
             raise ServerStartError(f"Its folder {config.cwd} does not exist.")
-        environment = await in_thread(child_environment, key_variables) | config.env
+        environment = await in_thread(self._environment, config, key_variables)
         command = f"The command {config.argv[0]!r}"
         try:
             return await PipedProcess.start(
@@ -51,6 +51,11 @@ class LocalMcp(Mcp):
             raise ServerStartError(message) from None
         except (OSError, ValueError) as error:
             raise ServerStartError(f"{command} cannot be run: {error}.") from None
+
+    def _environment(self, server: ServerConfig, key_variables: frozenset[str]) -> dict[str, str]:
+        providers = self._settings.config(Path(server.folder)).providers.values()
+        withheld = key_variables.union(each.api_key_env for each in providers if each.api_key_env)
+        return child_environment(withheld) | server.env
 
     def _project_lists(self, folder: Path) -> list[tuple[Path, str]]:
         """The folder and the name of each list that applies. Later ones override."""
