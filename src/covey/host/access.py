@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from covey.host.actor import Actor
 from covey.protocol.base import now
 from covey.protocol.errors import CoveyError, not_found
 from covey.store.store import Store
@@ -21,6 +22,8 @@ class Caller:
 
     id: str
     """The token's hash, so it is the same after a restart."""
+    actor: Actor | None = None
+    """For a script, whose `id` names its session instead. None for a person."""
 
 
 def new_secret() -> str:

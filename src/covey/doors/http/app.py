@@ -1,5 +1,7 @@
 """The door as an ASGI application."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -7,16 +9,19 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import Mount, Route
+from starlette.routing import BaseRoute, Mount, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from covey.doors.http.api import Api
-from covey.doors.http.authentication import Authentication, Tickets
+from covey.common.serving import http_protocols
+from covey.doors.http.api import Api, ScriptCheck
+from covey.doors.http.authentication import Authentication, ScriptAuthentication, Tickets
 from covey.doors.http.messages import CarrierError, json_response
 from covey.doors.http.pages import BUILT_APP, login_ended, web_app
 from covey.doors.http.site import Site
 from covey.host.access import Access
+from covey.host.actor import Actor
 from covey.host.host import Host
+from covey.machine.relay import ProtocolFactory
 from covey.protocol.errors import CoveyError, invalid, not_found
 from covey.protocol.methods.mcp import McpFinishLogin
 
@@ -50,7 +55,6 @@ def build_app(
     tickets: Tickets | None = None,
 ) -> ASGIApp:
     authentication = Authentication(access, site, tickets or Tickets())
-    api = Api(host, access, authentication)
     files = web_app(built_app)
 
     async def front_page(request: Request) -> ASGIApp:
@@ -65,18 +69,25 @@ def build_app(
             return login_ended(400, error.message)
         return login_ended(200, f"Covey is logged in to {mount.server}. You can close this page.")
 
-    endpoints = [
-        Route("/events", api.events, methods=["GET", "POST"]),
-        Route("/respond", api.respond, methods=["POST"]),
-        Route("/{method:path}", api.call, methods=["POST"]),
+    routes = [
+        Api(host, authentication).routes(),
+        Route("/mcp-login/{issuer}/callback", mcp_login),
+        Route("/", front_page),
+        Mount("/", files),
     ]
-    app = Starlette(
-        routes=[
-            Mount("/api", routes=endpoints),
-            Route("/mcp-login/{issuer}/callback", mcp_login),
-            Route("/", front_page),
-            Mount("/", files),
-        ],
+    return _Guard(_application(routes), site)
+
+
+def serve_scripts(
+    host: Host, actors: Mapping[str, Actor], check: ScriptCheck
+) -> AbstractAsyncContextManager[ProtocolFactory]:
+    """The API alone, for a Unix socket, which no browser can reach. `actors` are by token."""
+    return http_protocols(_application([Api(host, ScriptAuthentication(actors), check).routes()]))
+
+
+def _application(routes: Sequence[BaseRoute]) -> ASGIApp:
+    return Starlette(
+        routes=routes,
         exception_handlers={
             CarrierError: _refuse,
             CoveyError: _refuse,
@@ -85,7 +96,6 @@ def build_app(
             Exception: _refuse,  # Starlette raises it again afterwards, so that it is logged
         },
     )
-    return _Guard(app, site)
 
 
 class _Guard:

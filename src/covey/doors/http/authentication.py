@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -10,7 +11,8 @@ from covey.doors.http.messages import CarrierError
 from covey.doors.http.pages import link_refused
 from covey.doors.http.site import Site, addressed_to
 from covey.host.access import SIGN_IN_SECONDS, Access, Caller, new_secret
-from covey.protocol.errors import CoveyError, ErrorDetails
+from covey.host.actor import Actor
+from covey.protocol.errors import CoveyError, ErrorDetails, forbidden
 
 DELAY_STEP_SECONDS = 0.1
 LONGEST_DELAY_SECONDS = 2.0
@@ -52,6 +54,9 @@ class Authentication:
         await self._slow_down()
         raise _unauthorized("The token is wrong, revoked, or from an earlier start of the host.")
 
+    async def admits(self, caller: Caller) -> bool:
+        return await self._access.admits(caller)
+
     async def sign_in(self, request: Request) -> Response:
         """Trade the link's token for a cookie, and take it out of the address bar."""
         # Relative, so that it holds under a proxy's sub-path. The browser keeps the fragment.
@@ -81,6 +86,22 @@ class Authentication:
         self._failures += 1
         self._last_failure = time.monotonic()
         await asyncio.sleep(min(self._failures * DELAY_STEP_SECONDS, LONGEST_DELAY_SECONDS))
+
+
+class ScriptAuthentication:
+    """It knows only the tokens of the scripts that are running, and none of a person's."""
+
+    def __init__(self, actors: Mapping[str, Actor]) -> None:
+        self._actors = actors
+
+    async def caller(self, request: Request) -> Caller:
+        if actor := self._actors.get(_bearer(request) or ""):
+            return Caller(f"script of {actor.session_id}", actor)
+        refusal = forbidden("This token belongs to no script that is running.", "token", "")
+        raise CarrierError(401, refusal)
+
+    async def admits(self, caller: Caller) -> bool:
+        return caller.actor in self._actors.values()
 
 
 def _bearer(request: Request) -> str | None:

@@ -1,7 +1,7 @@
 """A subscription as server-sent events."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
 from starlette.requests import Request
@@ -9,7 +9,6 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from covey.doors.http.messages import CarrierError, decode, read_body
-from covey.host.access import Access, Caller
 from covey.host.host import Host
 from covey.host.stream import BEAT_SECONDS, Subscription
 from covey.protocol.base import Wire
@@ -49,10 +48,11 @@ class Selection(Wire):
 class EventStream(Response):
     """Runs until the reader leaves or its token is revoked."""
 
-    def __init__(self, host: Host, access: Access, caller: Caller, selection: Selection) -> None:
+    def __init__(
+        self, host: Host, selection: Selection, is_admitted: Callable[[], Awaitable[bool]]
+    ) -> None:
         self._host = host
-        self._access = access
-        self._caller = caller
+        self._is_admitted = is_admitted
         self._selection = selection
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -69,7 +69,7 @@ class EventStream(Response):
         clock = asyncio.get_running_loop().time
         chunk = f": covey\nid: {subscription.cursor}\n\n".encode()
         next_beat = clock() + BEAT_SECONDS
-        while await self._access.admits(self._caller):
+        while await self._is_admitted():
             yield chunk
             chunk = b""
             with suppress(TimeoutError):

@@ -10,8 +10,8 @@ import msgspec
 
 from covey.agents.tools import Output
 from covey.agents.workspace import Workspace
-from covey.machine.local.commands.excerpt import WINDOW, Excerpt, excerpt
-from covey.machine.local.images import load_image
+from covey.machine.excerpt import WINDOW, Excerpt, excerpt
+from covey.machine.images import load_image
 from covey.protocol.base import JsonObject
 from covey.protocol.content import Image
 

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 from covey.common.background import shielded
 from covey.features.mcp.catalog import UnavailableError
+from covey.machine.excerpt import plain
 from covey.machine.interface.mcp import ServerConfig, ServerStartError
 from covey.machine.interface.processes import Process
-from covey.machine.local.commands.excerpt import plain
 from covey.machine.rpc import DisconnectedError
 
 MESSAGE_BYTES = 64 * 2**20

@@ -112,7 +112,7 @@ class Server:
         return self._account
 
     async def request(self, caller: Caller, send: Callable[["Connection"], Awaitable[T]]) -> T:
-        """Raises `UnavailableError` or `RequestError`. Only what has surely not run is sent again."""
+        """Raises `UnavailableError` or `RequestError`. It resends only what has surely not run."""
         try:
             return await self._send(caller, send)
         except ForgottenError:

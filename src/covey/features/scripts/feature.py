@@ -122,9 +122,10 @@ class Scripts(Feature):
 
         def effect(tx: Transaction) -> str:
             task = self._runs.begin(tx, tx.session(session_id), invocation, confinement)
+            started = f"Started as job {task.task_id}"
             if invocation.attached:
-                return f"Started as job {task.task_id}. Its result will come as a message; do not poll."
-            return f"Started as job {task.task_id}, detached."
+                return f"{started}. Its result will come as a message; do not poll."
+            return f"{started}, detached."
 
         return await call.conclude(effect)
 

@@ -66,7 +66,7 @@ class FolderScripts(Interface):
         """A person has been shown these texts."""
 
     async def new_texts(self, cwd: Path, since: int) -> list[ScriptFile]:
-        """The files that have changed since then, and whose text is neither accepted nor suspect."""
+        """The files changed since then whose text is neither accepted nor suspect."""
         raise NotImplementedError
 
     async def suspect_texts(self, digests: list[str]) -> None:
