@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from covey.features.mcp.caller import Caller
 from covey.features.mcp.catalog import Prompt, RequestError, UnavailableError, name_prompts
-from covey.features.mcp.content import Content
 from covey.features.mcp.pool import Pool
 from covey.features.mcp.server import Server
 from covey.features.mcp.stored import shares_of
+from covey.features.mcp.tools import Content
 from covey.host.feature import SlashCommand
 from covey.host.table import MethodTable
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid, not_found

@@ -30,6 +30,7 @@ from covey.store.transaction import Transaction
 logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 600
+REMOUNT_SECONDS = 5
 
 Holder = str | Path
 """A session's id, or a folder whose servers were asked for without a session."""
@@ -98,8 +99,7 @@ class Pool:
     async def plan(self, holder: Holder) -> Plan:
         if isinstance(holder, Path):
             return await self._machine.plan(holder, holder, Choices())
-        session = await self._store.session(holder)
-        choices = await self._store.read(lambda tx: stored.choices_of(tx, session))
+        session, choices, _ = await self._store.read(lambda tx: _read(tx, holder))
         return await self._plan_for(session, choices)
 
     async def prepare(
@@ -133,17 +133,10 @@ class Pool:
 
     async def mount(self, holder: Holder, *, revive: bool = False) -> ServerSet:
         """Start what is to run now, and commit where each mount stands. It waits for no server."""
-
-        def read(
-            tx: Transaction, session_id: str
-        ) -> tuple[SessionState, Choices, dict[str, stored.Share]]:
-            session = tx.session(session_id)
-            return session, stored.choices_of(tx, session), stored.shares_of(tx, session_id)
-
         async with self._mounting.setdefault(holder, asyncio.Lock()):
             if isinstance(holder, Path):
                 return self._start_missing(holder, await self.plan(holder), revive=revive)
-            session, choices, shares = await self._store.read(lambda tx: read(tx, holder))
+            session, choices, shares = await self._store.read(lambda tx: _read(tx, holder))
             plan = await self._plan_for(session, choices)
             for key in shares.keys() & self._servers.keys():
                 if self._servers[key].started_at < shares[key].reloaded_at:
@@ -154,14 +147,14 @@ class Pool:
         return mounted
 
     async def mount_all_again(self) -> None:
-        """Follow a change of the lists, for every session and folder that has servers here."""
-        for holder in list(self.server_sets):
-            try:
-                await self.mount(holder)
-            except CoveyError as error:
-                if error.code != "not-found":
-                    raise
-                self.release(holder)  # another process has deleted the session
+        """Follow a change of the lists, for every session and folder that has servers here.
+
+        One whose folder hangs follows later, so that it holds up no other.
+        """
+        remounts = [self._background.start(self._mount_again(each)) for each in self.server_sets]
+        if remounts:
+            done, _ = await asyncio.wait(remounts, timeout=REMOUNT_SECONDS)
+            await asyncio.gather(*done)
 
     async def record_settled(self, holder: Holder, mounted: ServerSet) -> None:
         """When this returns, the session's mounts are committed as settled too."""
@@ -171,7 +164,7 @@ class Pool:
 
     async def reload(self, holder: Holder, chosen: Callable[[Server], bool]) -> ServerSet:
         began = time.time()
-        await self.mount_all_again()  # so that none keeps a server whose entry was edited
+        await self.mount_all_again()  # Otherwise one may keep a server whose entry was edited.
         mounted = await self.mount(holder)
         servers = list(filter(chosen, mounted.servers.values()))
         own = mounted.plan.choices.servers
@@ -213,6 +206,14 @@ class Pool:
         self._close_unused()
         await self._closings.finish()
 
+    async def _mount_again(self, holder: Holder) -> None:
+        try:
+            await self.mount(holder)
+        except CoveyError as error:
+            if error.code != "not-found":
+                raise
+            self.release(holder)  # Another process has deleted the session.
+
     async def _plan_for(self, session: SessionState, choices: Choices) -> Plan:
         return await self._machine.plan(Path(session.cwd), Path(session.folder), choices)
 
@@ -253,7 +254,7 @@ class Pool:
         """Write in the background, and retry on a full disk, or a mount would stay `starting`."""
 
         async def persist() -> None:
-            with suppress(CoveyError):  # the session is gone
+            with suppress(CoveyError):  # The session is gone.
                 await outlast_full_disk(write)
 
         if not self._is_closed:
@@ -289,6 +290,13 @@ class Pool:
             return False
         session = await self._store.read(lambda tx: tx.find(holder))
         return session is not None and session.status != "idle"
+
+
+def _read(
+    tx: Transaction, session_id: str
+) -> tuple[SessionState, Choices, dict[str, stored.Share]]:
+    session = tx.session(session_id)
+    return session, stored.choices_of(tx, session), stored.shares_of(tx, session_id)
 
 
 def _report(server: Server) -> stored.Report:

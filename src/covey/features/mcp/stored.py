@@ -96,7 +96,7 @@ def tell(tx: Transaction, session_ids: list[str], report: Report, owner: str) ->
 
 
 def follow_files(tx: Transaction, cwd: str, keys: Mapping[str, str]) -> None:
-    """An edited entry is a new server. Make it shared by all in the folder who had the old one.
+    """An edited entry is a new server. Give it to each session in the folder that had the old one.
 
     `keys` are by name, for servers that are listed in files.
     """

@@ -1,13 +1,18 @@
-"""The tools of a session's servers, as tools of Covey."""
+"""The tools of a session's servers as tools of Covey, and their results as fit for a model."""
 
+import asyncio
+import base64
+import mimetypes
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
 from covey.agents.tools import Call, Output, Tool, ToolError
+from covey.agents.workspace import Workspace
 from covey.features.mcp.caller import Caller
 from covey.features.mcp.catalog import (
     Catalog,
@@ -16,10 +21,12 @@ from covey.features.mcp.catalog import (
     UnavailableError,
     full_names,
 )
-from covey.features.mcp.content import Content, describe_resource
 from covey.features.mcp.server import Server
+from covey.machine.excerpt import WINDOW, Excerpt, excerpt
+from covey.machine.images import load_image
 from covey.machine.needs import UseTool
 from covey.protocol.base import JsonObject
+from covey.protocol.content import Image
 
 if TYPE_CHECKING:
     from covey.features.mcp.sdk.connection import Connection
@@ -38,6 +45,7 @@ READ_RESOURCE = OfferedTool(
     "Read one of this server's resources.",
     {"type": "object", "properties": {"uri": {"type": "string"}}, "required": ["uri"]},
 )
+MAX_IMAGES = 8
 
 
 @dataclass(frozen=True)
@@ -92,10 +100,10 @@ async def _run(server: Server, tool: OfferedTool, arguments: JsonObject, call: C
             server, caller, lambda connection: connection.call_tool(tool.name, arguments, caller)
         )
         content = await Content.of(result["content"])
-        if not content.texts and "structuredContent" in result:
-            content.texts.append(msgspec.json.encode(result["structuredContent"]).decode())
-    content.texts += [f"[There was nobody to answer the server: {each}]" for each in caller.unasked]
-    return await content.output(call.workspace, failed=result.get("isError", False))
+        if not texts and "structuredContent" in result:
+            texts.append(msgspec.json.encode(result["structuredContent"]).decode())
+    texts += [f"[There was nobody to answer the server: {each}]" for each in caller.unasked]
+    return await output(call.workspace, failed=result.get("isError", False))
 
 
 async def _request(
@@ -114,3 +122,77 @@ async def _request(
             f"The MCP server {name} was lost during the call. {error} "
             "The call may have had its effect: check before you repeat it."
         ) from None
+
+
+@dataclass
+class Content:
+    texts: list[str] = field(default_factory=list)
+    images: list[Image] = field(default_factory=list)
+    others: list[tuple[str, bytes]] = field(default_factory=list)
+    """What no model takes, with its media type."""
+
+    @classmethod
+    async def of(cls, blocks: list[JsonObject]) -> "Content":
+        """From content blocks, or from the contents of a resource."""
+        content = cls()
+        for block in blocks:
+            if "text" in block:
+                texts.append(block["text"])
+            else:
+                await asyncio.to_thread(content._add, block)
+        return content
+
+    def _add(self, block: JsonObject) -> None:
+        if block.get("type") == "resource_link":
+            self.texts.append(f"Resource: {describe_resource(block)}")
+            return
+        block = block.get("resource", block)
+        if "text" in block:
+            self.texts.append(f"Resource {block['uri']}:\n{block['text']}")
+            return
+        kind = block.get("mimeType", "application/octet-stream")
+        try:
+            data = base64.b64decode(block.get("data") or block.get("blob") or "")
+            name = f"image{len(self.images) + 1}{mimetypes.guess_extension(kind) or ''}"
+            image = load_image(data, name) if len(self.images) < MAX_IMAGES else None
+        except ValueError as error:
+            self.texts.append(f"[Broken data of type {kind} is left out: {error}]")
+            return
+        if image:
+            self.images.append(image)
+        else:
+            self.others.append((kind, data))
+
+    async def output(self, workspace: Workspace, *, failed: bool = False) -> Output:
+        """Whatever does not fit is saved, and the text says where."""
+        texts = [await _fitted("\n".join(self.texts), workspace)] if self.texts else []
+        for kind, data in self.others:
+            path = await workspace.keep_output("mcp", data)
+            texts.append(f"[{len(data):,} bytes of type {kind} are in {path}]")
+        text = "\n".join(texts) or ("" if self.images else "(no output)")
+        return Output(text, failed=failed, images=self.images)
+
+
+def describe_resource(resource: JsonObject) -> str:
+    about = [resource.get(key) for key in ("name", "mimeType", "description")]
+    address = resource.get("uri") or resource["uriTemplate"]
+    return f"{address} ({'; '.join(filter(None, about))})"
+
+
+async def _fitted(text: str, workspace: Workspace) -> str:
+    text = await workspace.mask(text)  # This comes first, since a cut may split a secret.
+    data = text.encode(errors="replace")
+    if _excerpt(data).whole:
+        return text
+    # JSON often comes as one line, which can be neither cut well nor read in pages.
+    with suppress(msgspec.DecodeError, RecursionError):
+        data = await asyncio.to_thread(msgspec.json.format, data, indent=1)
+    shown = _excerpt(data)
+    if shown.whole:
+        return shown.text
+    path = await workspace.keep_output("mcp", data)
+    return f"{shown.text}\n[Cut. All {len(data):,} bytes are in {path}: read or grep that file.]"
+
+
+def _excerpt(data: bytes) -> Excerpt:
+    return excerpt(data[:WINDOW], data[-WINDOW:]) if len(data) > 2 * WINDOW else excerpt(data)

@@ -5,19 +5,27 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import mcp_types as types
 from mcp import Client
 from mcp.client.oauth import OAuthError
 from mcp.client.subscriptions import SubscriptionLost
-from mcp.shared.exceptions import MCPError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp_types import METHOD_NOT_FOUND, PaginatedResult
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import BaseModel, ValidationError
 
 from covey.features.mcp.caller import Caller
-from covey.features.mcp.catalog import Catalog, RequestError, UnavailableError
-from covey.features.mcp.sdk import listing
+from covey.features.mcp.catalog import (
+    Catalog,
+    OfferedTool,
+    Parameter,
+    Prompt,
+    RequestError,
+    UnavailableError,
+)
+from covey.features.mcp.sdk.schemas import UnusableSchemaError, adapt
 from covey.features.mcp.sdk.wires import Wire
 from covey.protocol.base import JsonObject
 from covey.version import VERSION
@@ -26,6 +34,10 @@ RELISTEN_SECONDS = (1, 2, 5, 15, 60)
 
 _LIST_CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotification)
 _caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
+Page = TypeVar("Page", bound=PaginatedResult)
+
+MAX_PAGES = 100
+_FAULT = "covey/fault"
 
 
 class Connection:
@@ -59,7 +71,7 @@ class Connection:
 
     async def catalog(self) -> Catalog:
         async with self._translating():
-            return await listing.list_all(self._client)
+            return await _list_all(self._client)
 
     async def call_tool(self, name: str, arguments: JsonObject, caller: Caller) -> JsonObject:
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
@@ -78,8 +90,8 @@ class Connection:
     async def list_resources(self) -> list[JsonObject]:
         """With the templates."""
         async with self._translating():
-            fixed = await listing.pages(self._client.list_resources)
-            templates = await listing.pages(self._client.list_resource_templates)
+            fixed = await _pages(self._client.list_resources)
+            templates = await _pages(self._client.list_resource_templates)
         return [
             *(_plain(each) for page in fixed for each in page.resources),
             *(_plain(each) for page in templates for each in page.resource_templates),
@@ -115,7 +127,7 @@ class Connection:
             message_handler=self._on_message,
             elicitation_callback=self._elicit,
             list_roots_callback=self._list_roots,
-            middleware=[listing.mend_tools],
+            middleware=[_mend_tools],
             validate_tool_results=False,
             cache=None,
         )
@@ -185,3 +197,78 @@ def _innermost(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error
+
+
+async def _list_all(client: Client) -> Catalog:
+    offers = client.server_capabilities
+    return Catalog(
+        protocol_version=client.protocol_version,
+        instructions=client.instructions or "",
+        tools=await _tools(client),
+        prompts=await _prompts(client) if offers.prompts else [],
+        has_resources=offers.resources is not None,
+    )
+
+
+async def _pages(fetch: Callable[..., Awaitable[Page]]) -> list[Page]:
+    """None, if the server lacks the method."""
+    try:
+        found = [await fetch()]
+    except MCPError as refusal:
+        if refusal.code == METHOD_NOT_FOUND:
+            return []
+        raise
+    while cursor := found[-1].next_cursor:
+        if len(found) == MAX_PAGES:
+            raise RequestError(f"Its list goes on for more than {MAX_PAGES} pages")
+        found.append(await fetch(cursor=cursor))
+    return found
+
+
+async def _mend_tools(message: Any, send: Callable[[Any], Awaitable[JsonObject]]) -> JsonObject:
+    """Middleware that runs before the SDK's validation, which refuses all tools for one bad one."""
+    result = await send(message)
+    tools = result.get("tools")
+    if message.method != "tools/list" or not isinstance(tools, list):
+        return result
+    named = [tool for tool in tools if isinstance(tool, dict) and isinstance(tool.get("name"), str)]
+    return result | {"tools": await asyncio.to_thread(lambda: list(map(_mended, named)))}
+
+
+def _mended(tool: JsonObject) -> JsonObject:
+    mended = {"name": tool["name"], "description": str(tool.get("description") or "")}
+    try:
+        return mended | {"inputSchema": adapt(tool.get("inputSchema"))}
+    except UnusableSchemaError as error:
+        return mended | {"inputSchema": {"type": "object"}, "_meta": {_FAULT: str(error)}}
+
+
+async def _tools(client: Client) -> list[OfferedTool]:
+    offers = client.server_capabilities
+    if offers.tools is None and (offers.prompts or offers.resources):
+        return []
+    by_name = {tool.name: tool for page in await _pages(client.list_tools) for tool in page.tools}
+    # In a fixed order, since a change in the list of tools costs the provider's cache.
+    return [
+        OfferedTool(name, tool.description or "", tool.input_schema, (tool.meta or {}).get(_FAULT))
+        for name, tool in sorted(by_name.items())
+    ]
+
+
+async def _prompts(client: Client) -> list[Prompt]:
+    """A server whose prompts are broken still has its tools."""
+    try:
+        found = await _pages(client.list_prompts)
+    except (ConnectionClosedError, SessionNotFoundError):
+        raise
+    except (MCPError, ValidationError):
+        return []
+    return [
+        Prompt(
+            prompt.name,
+            prompt.description or prompt.title or "",
+            [Parameter(each.name, bool(each.required)) for each in prompt.arguments or []],
+        )
+        for page in found
+        for prompt in page.prompts
+    ]
