@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 
 from covey.features.acceptance import Acceptance
@@ -24,9 +24,11 @@ from covey.features.outside_agents import OutsideAgents
 from covey.features.providers import ProviderSettings
 from covey.features.rules import PermissionRules
 from covey.features.scripts.feature import Scripts
+from covey.features.scripts.runs import Check, ServeApi
 from covey.features.spending.feature import Spending
 from covey.features.withheld_credentials import WithheldCredentials
 from covey.features.worktrees.feature import Worktrees
+from covey.host.actor import Actor
 from covey.host.commands import BasicCommands
 from covey.host.creation import SessionMaker
 from covey.host.deletions import Deletions
@@ -42,6 +44,7 @@ from covey.host.services import HostOptions, Services
 from covey.host.team.feature import Teams
 from covey.machine.interface import Machine
 from covey.machine.local.machine import LocalMachine
+from covey.machine.relay import ProtocolFactory
 from covey.machine.remote import remote_machine
 from covey.settings.home import Home
 from covey.store.store import Store
@@ -65,8 +68,7 @@ def _features(services: Services) -> list[Feature]:
     store, settings, providers = services.store, services.settings, services.providers
     scheduler, features, table = services.scheduler, services.features, services.api.table
     checkpoints = Checkpoints(services)
-    scripts = Scripts(services)
-    suspect_scripts = scripts.reviews.suspect
+    suspect_scripts = services.machine.scripts.suspect_files
     home, configs, folders = services.home, services.configs, services.machine.folders
     maker = SessionMaker(store, home, configs, providers, features, folders)
     agents = AcpAgents(store, services.machine, settings, providers, table, services.options)
@@ -94,20 +96,32 @@ def _features(services: Services) -> list[Feature]:
         Teams(store, configs, scheduler, maker, features),
         Spending(store, services.configs, can_ask=services.options.can_ask),
         Goals(store, services.configs, table),
-        scripts,
+        Scripts(store, services.machine, settings, services.own_keys, _script_api(services.api)),
         Extensions(
             HostParts(store, scheduler, table, services.options.can_ask, checkpoints.is_restoring),
             services.machine,
             features,
             services.options.extensions,
         ),
-        Mounts(services),
+        Mounts(store, services.machine, settings, table, agents.reload_link),
         agents,
         Imports(store, settings, folders, agents),
         OutsideAgents(can_ask=services.options.can_ask),
         Notifications(store, settings, resident=services.options.resident),
         deletions,
     ]
+
+
+def _script_api(host: Host) -> ServeApi:
+    @asynccontextmanager
+    async def serve(actors: Mapping[str, Actor], check: Check) -> AsyncIterator[ProtocolFactory]:
+        # Starlette and uvicorn are slow to import, and most runs start no script.
+        from covey.doors.http.app import serve_scripts
+
+        async with serve_scripts(host, actors, check) as protocols:
+            yield protocols
+
+    return serve
 
 
 @asynccontextmanager

@@ -50,7 +50,7 @@ from covey import Client
 async def main():
     async with Client.embedded() as covey:
         await (await covey.create()).run("hi")
-    print({"mcp", "pydantic", "jsonschema", "anyio"} & sys.modules.keys())
+    print({"mcp", "pydantic", "jsonschema", "anyio", "starlette", "uvicorn"} & sys.modules.keys())
 
 asyncio.run(main())
 """

@@ -21,8 +21,6 @@ from covey.features.external_agents.thread import (
     save_thread,
     saved_thread,
 )
-from covey.features.mcp.servers.config import STARTUP_SECONDS, seconds_from
-from covey.features.mcp.servers.variables import EntryError
 from covey.machine.interface.agents import AgentError, Launch, Profile
 from covey.machine.interface.relay import Relay
 from covey.machine.rpc import DisconnectedError
@@ -30,6 +28,7 @@ from covey.protocol.content import ToolSpec
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.mounts import LINK
 from covey.protocol.state import SessionState
+from covey.settings.mcp_lists import STARTUP_SECONDS, EntryError, seconds_from
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 

@@ -100,10 +100,10 @@ async def _run(server: Server, tool: OfferedTool, arguments: JsonObject, call: C
             server, caller, lambda connection: connection.call_tool(tool.name, arguments, caller)
         )
         content = await Content.of(result["content"])
-        if not texts and "structuredContent" in result:
-            texts.append(msgspec.json.encode(result["structuredContent"]).decode())
-    texts += [f"[There was nobody to answer the server: {each}]" for each in caller.unasked]
-    return await output(call.workspace, failed=result.get("isError", False))
+        if not content.texts and "structuredContent" in result:
+            content.texts.append(msgspec.json.encode(result["structuredContent"]).decode())
+    content.texts += [f"[There was nobody to answer the server: {each}]" for each in caller.unasked]
+    return await content.output(call.workspace, failed=result.get("isError", False))
 
 
 async def _request(
@@ -137,7 +137,7 @@ class Content:
         content = cls()
         for block in blocks:
             if "text" in block:
-                texts.append(block["text"])
+                content.texts.append(block["text"])
             else:
                 await asyncio.to_thread(content._add, block)
         return content

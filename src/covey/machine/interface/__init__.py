@@ -9,8 +9,10 @@ from covey.machine.interface.agents import Agents
 from covey.machine.interface.extensions import ExtensionFiles
 from covey.machine.interface.folders import Folders
 from covey.machine.interface.jobs import Jobs
+from covey.machine.interface.mcp import Mcp
 from covey.machine.interface.relay import Relay
 from covey.machine.interface.rules import Rules
+from covey.machine.interface.scripts import FolderScripts
 from covey.machine.interface.workspace import Place, WorkspaceHandle
 from covey.machine.interface.worktrees import Worktrees
 from covey.machine.rpc import Interface
@@ -22,6 +24,14 @@ class Machine(Interface):
 
     @property
     def agents(self) -> Agents:
+        raise NotImplementedError
+
+    @property
+    def mcp(self) -> Mcp:
+        raise NotImplementedError
+
+    @property
+    def scripts(self) -> FolderScripts:
         raise NotImplementedError
 
     @property

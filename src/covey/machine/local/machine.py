@@ -8,11 +8,13 @@ from covey.machine.local.agents.launching import LocalAgents
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.extensions import LocalExtensionFiles
 from covey.machine.local.folders import LocalFolders
+from covey.machine.local.mcp.servers import LocalMcp
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.acceptance import LocalAcceptance
 from covey.machine.local.project.rules import LocalRules
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relay import LocalRelay
+from covey.machine.local.scripts import LocalScripts
 from covey.machine.local.workspaces import LocalWorkspace, Workspaces
 from covey.machine.local.worktrees.manager import LocalWorktrees
 from covey.protocol.methods.host import SandboxState
@@ -53,6 +55,14 @@ class LocalMachine(Machine):
     @property
     def agents(self) -> LocalAgents:
         return self._agents
+
+    @property
+    def mcp(self) -> LocalMcp:
+        return LocalMcp(self.settings, self.processes.guardian)
+
+    @property
+    def scripts(self) -> LocalScripts:
+        return LocalScripts(self.settings, self.workspaces)
 
     @property
     def relay(self) -> Relay:

@@ -82,7 +82,7 @@ class LocalScripts(FolderScripts):
         await self._suspect(digests)
 
     async def suspect_files(self, files: list[Path]) -> None:
-        await self._suspect(filter(_is_among_scripts, files))
+        await self._suspect(file for file in files if _is_among_scripts(file))
 
     async def suspect_period(self, cwd: Path, first: int, last: int) -> None:
         def find() -> list[Path]:

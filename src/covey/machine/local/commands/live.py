@@ -5,7 +5,7 @@ import codecs
 import re
 from collections.abc import Awaitable, Callable
 
-from covey.machine.local.commands.excerpt import GAP, plain
+from covey.machine.excerpt import GAP, plain
 from covey.machine.local.commands.output import Output
 
 INTERVAL = 0.1
