@@ -62,10 +62,13 @@ def end_orphans(folder):
 
 
 @pytest.mark.timeout(120 + 20 * KILLS)
-async def test_nothing_is_lost_doubled_or_stuck(weather):
+@pytest.mark.parametrize("machine", ["local", "worker"])
+async def test_nothing_is_lost_doubled_or_stuck(weather, cli, machine):
+    if machine == "worker":
+        cli.hide_project_behind_worker()
     audit = await weather(KILLS)
     tally = audit.tally()
-    print(f"\n{KILLS} kills, seed {SEED}: {tally}")  # noqa: T201
+    print(f"\n{KILLS} kills, {machine}, seed {SEED}: {tally}")  # noqa: T201
     assert audit.violations() == []
     assert tally["effects"] > 0
     assert tally["replies completed"] > 0
