@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
+from covey.agents.native.compaction import live_request
 from covey.agents.native.context import awaits_reply, fact_notes, latest_setup
-from covey.agents.native.keeping import live_request
 from covey.models.providers import Providers
 from covey.protocol import events as ev
 from covey.protocol.compaction import ContextSummary

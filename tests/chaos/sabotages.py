@@ -66,7 +66,7 @@ SABOTAGES = {
         "left with turn",
         2,
         """
-        from covey.host.recovery import Recovery
+        from covey.host.scheduler import Recovery
         Recovery._settle = lambda *claim: None
         """,
     ),

@@ -2,7 +2,7 @@
 
 from acp import schema
 
-from covey.doors.acp.mcp_servers import by_name
+from covey.doors.acp.agent import by_name
 
 
 def test_they_take_the_form_of_mcp_json():

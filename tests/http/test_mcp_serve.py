@@ -7,7 +7,7 @@ import pytest
 from covey import Client, CoveyError
 from covey.client.scope import Scope
 from covey.doors.http import events
-from covey.doors.mcp.delegate import Delegate
+from covey.doors.mcp.server import Delegate
 from covey.testing import Gate, Say
 
 

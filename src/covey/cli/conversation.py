@@ -1,4 +1,4 @@
-"""`covey run` at work: send the order, follow the session until it is idle, and report."""
+"""`covey run` at work: send the request, follow the session until it is idle, and report."""
 
 import asyncio
 import os
@@ -14,12 +14,11 @@ from covey.cli.family import Family
 from covey.cli.group import FAILED, WRONG_USAGE
 from covey.cli.keyboard import Keyboard
 from covey.cli.model_choice import ensure_default_model
-from covey.cli.order import Order, latest_reply, outcome_of_command, reply_to
 from covey.cli.output import complain, say
 from covey.cli.progress import wording
-from covey.cli.progress.json_lines import JsonLines
-from covey.cli.progress.plain import PlainView
+from covey.cli.progress.plain import JsonLines, PlainView
 from covey.cli.progress.view import View
+from covey.cli.run_request import RunRequest, latest_reply, outcome_of_command, reply_to
 from covey.cli.signals import calling_on_stop
 from covey.client.client import Client
 from covey.client.scope import Scope
@@ -35,19 +34,19 @@ from covey.protocol.methods.sessions import (
 from covey.protocol.sessions import Reply, Summary
 
 
-def converse(order: Order, *, as_json: bool) -> int:
+def converse(request: RunRequest, *, as_json: bool) -> int:
     """Returns the exit code."""
     keyboard = Keyboard.find()
 
     async def work(client: Client) -> int:
-        if order.needs_default_model:
-            await ensure_default_model(client, order.folder, keyboard)
-        session = await order.open_session(client)
+        if request.needs_default_model:
+            await ensure_default_model(client, request.folder, keyboard)
+        session = await request.open_session(client)
         with closing(_view_for(session, as_json)) as view:
-            reply = await Conversation(client, session, view, keyboard).hold(order)
+            reply = await Conversation(client, session, view, keyboard).hold(request)
         # `-c` looks for sessions in this very folder, and a worktree is another one.
         again = f"covey run --session {session.session_id}" if session.worktree else "covey run -c"
-        if order.worktree:
+        if request.worktree:
             complain(f"The work is in {session.cwd}. `{again} /worktree` shows it.")
         return _report(reply, view, f"`{again}` goes on from here.")
 
@@ -68,9 +67,9 @@ class Conversation:
         self._submitted_at: int | None = None
         self._has_ended = asyncio.Event()
 
-    async def hold(self, order: Order) -> Reply:
+    async def hold(self, request: RunRequest) -> Reply:
         with calling_on_stop(self._stop.set):
-            command = await order.as_command(self._client, self._id)
+            command = await request.as_command(self._client, self._id)
             before = await self._client.call(SessionHistory(self._id, limit=1))
             self._shown = before.session.seq, before.session.status
             async with Scope() as scope:
@@ -80,7 +79,7 @@ class Conversation:
                     await self._run_command(command, scope)
                     input_id = None
                 else:
-                    input_id = await order.submit(self._client, before.session)
+                    input_id = await request.submit(self._client, before.session)
                 scope.start(self._cancel_on_stop())
                 self._submitted_at = (await self._client.call(SessionGet(self._id))).seq
                 self._check_for_end()
@@ -118,7 +117,7 @@ class Conversation:
                     self._check_for_end()
 
     def _check_for_end(self) -> None:
-        """The end is the first idle moment that is not from before the order."""
+        """The end is the first idle moment that is not from before the request."""
         seq, status = self._shown
         if self._submitted_at is not None and seq >= self._submitted_at and status == "idle":
             self._has_ended.set()

@@ -16,10 +16,9 @@ from covey.cli.group import WRONG_USAGE
 from covey.cli.output import complain
 from covey.cli.signals import HOST_EXIT_CODES, stop_signals
 from covey.common.serving import listen, serving
-from covey.doors.http.addresses import is_loopback, urls_of
 from covey.doors.http.app import build_app
 from covey.doors.http.authentication import Tickets
-from covey.doors.http.site import Site
+from covey.doors.http.site import Site, is_loopback, urls_of
 from covey.host.access import Access, new_secret
 from covey.host.host import Host
 from covey.host.services import HostOptions

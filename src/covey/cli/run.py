@@ -92,8 +92,8 @@ def run(
     """
     interrupt_on_stop()
     from covey.cli.conversation import converse
-    from covey.cli.order import Order
     from covey.cli.prompt import read_attachment, read_prompt
+    from covey.cli.run_request import RunRequest
     from covey.protocol.content import Limits
 
     if latest and session is not None:
@@ -111,7 +111,7 @@ def run(
     if not (text or attach or latest or session is not None):
         raise click.UsageError("Give a prompt, as an argument or on standard input.")
 
-    order = Order(
+    request = RunRequest(
         text=text,
         attachments=[read_attachment(file) for file in attach],
         limits=Limits(max_steps, max_cost) if max_steps or max_cost else None,
@@ -126,4 +126,4 @@ def run(
         mode=mode,
         extensions=list(extensions) or None,
     )
-    return converse(order, as_json=as_json)
+    return converse(request, as_json=as_json)

@@ -5,10 +5,9 @@ from pathlib import Path
 import click
 import msgspec
 
-from covey.cli.archive import export_lines
+from covey.cli.archive import Importer, export_lines
 from covey.cli.embedded import all_sessions, find_session, with_client
 from covey.cli.group import FAILED
-from covey.cli.importing import Importer
 from covey.cli.output import local_time, note, one_line, say, say_json
 from covey.cli.progress.wording import state_of
 from covey.cli.transcript import transcript

@@ -6,10 +6,9 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
-from covey.client.connection import Connection, Starter, Value, encode
+from covey.client.connection import Connection, Starter, Transport, Value, encode
 from covey.client.scope import Scope
 from covey.client.session import Session
-from covey.client.transport import Transport
 from covey.protocol import script_environment
 from covey.protocol.asks import Answers, Decision
 from covey.protocol.base import Effort, Mode

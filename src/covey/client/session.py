@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from covey.client.connection import Connection
-from covey.client.watcher import News
+from covey.client.connection import Connection, News
 from covey.protocol.base import Delivery, Status
 from covey.protocol.errors import CoveyError
 from covey.protocol.frames import HostStorage, SessionRemoved, SessionStatus

@@ -7,10 +7,11 @@ from typing import Literal
 from msgspec import Struct
 
 from covey.models.interface import ReplyListener
-from covey.models.think_tags import ThinkSplitter, split_think
 from covey.models.wire_json import json_object
 from covey.protocol.base import JsonObject, ModelProtocol, well_formed
 from covey.protocol.content import Block, Reasoning, Text, ToolCall, Usage
+
+OPENING, CLOSING = "<think>", "</think>"
 
 PartKind = Literal["text", "reasoning", "call"]
 Stop = Literal["end", "length", "pause", "refusal"]
@@ -34,6 +35,48 @@ _REASONS: dict[Stop, tuple[str, ...]] = {
 }
 """Gateways pass on the words of the provider behind them, so all protocols share one table."""
 _STOP_OF_REASON = {reason: stop for stop, reasons in _REASONS.items() for reason in reasons}
+
+
+class ThinkSplitter:
+    """Sorts deltas of text into reasoning and answer. A tag may be split between deltas."""
+
+    def __init__(self) -> None:
+        self._place: Literal["start", "inside", "after", "answer"] = "start"
+        self._held = ""
+        """What may yet turn out to be a tag."""
+
+    def feed(self, delta: str) -> tuple[str, str]:
+        """The reasoning and the answer that this delta adds."""
+        rest, self._held, thought = self._held + delta, "", ""
+        if self._place == "start":
+            start = rest.lstrip()
+            if start.startswith(OPENING):
+                self._place, rest = "inside", start.removeprefix(OPENING)
+            elif OPENING.startswith(start):
+                self._held = rest
+                return "", ""
+            else:
+                self._place = "answer"
+        if self._place == "inside":
+            thought, closing, rest = rest.partition(CLOSING)
+            if not closing:
+                before, bracket, after = thought.rpartition("<")
+                if bracket and CLOSING.startswith(bracket + after):
+                    thought, self._held = before, bracket + after
+                return thought, ""
+            self._place = "after"
+        if self._place == "after" and (rest := rest.lstrip()):
+            self._place = "answer"
+        return thought, rest
+
+
+def split_think(text: str) -> tuple[str, str]:
+    """The reasoning and the answer of a whole text. Without a closing tag, all is reasoning."""
+    start = text.lstrip()
+    if not start.startswith(OPENING):
+        return "", text
+    thought, _, answer = start.removeprefix(OPENING).partition(CLOSING)
+    return thought, answer.lstrip()
 
 
 class Part(Struct):

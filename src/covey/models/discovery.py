@@ -7,9 +7,9 @@ import msgspec
 
 from covey.models.catalog import Provider
 from covey.models.effort import LEVELS, Level
+from covey.models.http import ProviderHttp
 from covey.models.interface import ModelError
 from covey.models.rejections import Rejection, explain, wrong_address
-from covey.models.transport import Transport
 from covey.protocol.methods.providers import ModelInfo
 from covey.settings.config import Price
 
@@ -77,12 +77,12 @@ class _LlamaProperties(msgspec.Struct):
     default_generation_settings: _Generation
 
 
-async def fetch_models(transport: Transport, provider: Provider) -> list[ModelInfo]:
+async def fetch_models(http: ProviderHttp, provider: Provider) -> list[ModelInfo]:
     provider.require_usable()
     try:
         if provider.dialect == "openrouter":
-            await _check_openrouter_key(transport, provider)
-        listing = await _listing(transport, provider)
+            await _check_openrouter_key(http, provider)
+        listing = await _listing(http, provider)
     except Rejection as rejection:
         if rejection.status == 404 and provider.is_at_vendor:
             return []  # The address is right, and this vendor publishes no list.
@@ -97,32 +97,32 @@ async def fetch_models(transport: Transport, provider: Provider) -> list[ModelIn
     return models
 
 
-async def fetch_listed(transport: Transport, provider: Provider, model: str) -> Listed | None:
+async def fetch_listed(http: ProviderHttp, provider: Provider, model: str) -> Listed | None:
     """None if the provider does not tell. A local server may load less than was trained."""
     server: str | None = provider.dialect
     try:
         if server not in ("ollama", "llamacpp"):
-            listing = await _listing(transport, provider)
+            listing = await _listing(http, provider)
             entry = _find(listing, model)
             server = _SERVER_OF_OWNER.get(listing[0].owned_by or "") if listing else None
             if entry and (entry.window or not server):
                 return Listed(entry.window, _cap(entry), _missing_levels(entry), _price(entry))
-        window = await _loaded_window(transport, provider, server, model)
+        window = await _loaded_window(http, provider, server, model)
     except (ModelError, Rejection, msgspec.DecodeError):
         return None
     return Listed(window, loaded_by=server) if window else None
 
 
 async def _loaded_window(
-    transport: Transport, provider: Provider, server: str | None, model: str
+    http: ProviderHttp, provider: Provider, server: str | None, model: str
 ) -> int | None:
     if server == "ollama":
-        text = await transport.get(provider, provider.server_url("api/ps"))
+        text = await http.get(provider, provider.server_url("api/ps"))
         loaded = msgspec.json.decode(text, type=_OllamaProcesses).models
         names = (model, f"{model}:latest")
         return next((each.context_length for each in loaded if each.name in names), None)
     if server == "llamacpp":
-        text = await transport.get(provider, provider.server_url("props"))
+        text = await http.get(provider, provider.server_url("props"))
         return msgspec.json.decode(text, type=_LlamaProperties).default_generation_settings.n_ctx
     return None
 
@@ -180,19 +180,19 @@ def _inside(value: Any, *path: str) -> Any:
     return value
 
 
-async def _listing(transport: Transport, provider: Provider) -> list[_Entry]:
+async def _listing(http: ProviderHttp, provider: Provider) -> list[_Entry]:
     url = provider.models_url
     if provider.dialect == "anthropic" and "?" not in url:
         url += "?limit=1000"
-    text = await transport.get(provider, url)
+    text = await http.get(provider, url)
     listing = msgspec.json.decode(text, type=_Listing | list[_Entry])
     return listing if isinstance(listing, list) else listing.data or []
 
 
-async def _check_openrouter_key(transport: Transport, provider: Provider) -> None:
+async def _check_openrouter_key(http: ProviderHttp, provider: Provider) -> None:
     """Its list of models is public, so fetching that says nothing about the key."""
     try:
-        await transport.get(provider, provider.url("key"))
+        await http.get(provider, provider.url("key"))
     except Rejection as rejection:
         if rejection.status == 401:
             raise

@@ -7,9 +7,9 @@ import time
 
 from covey.models.catalog import Provider
 from covey.models.discovery import Listed, fetch_listed
+from covey.models.http import ProviderHttp
 from covey.models.prices import PriceList, Published, cost_at, may_be_published
 from covey.models.quirks import Quirks
-from covey.models.transport import Transport
 from covey.protocol.content import Usage
 
 _LISTING_FRESH_SECONDS = 300.0
@@ -27,7 +27,7 @@ class ModelFacts:
     """Settings beat what the provider says, which beats the published list."""
 
     def __init__(
-        self, transport: Transport, prices: PriceList, provider: Provider, model: str
+        self, http: ProviderHttp, prices: PriceList, provider: Provider, model: str
     ) -> None:
         self.provider = provider
         self.config = provider.model_config(model)
@@ -35,7 +35,7 @@ class ModelFacts:
         self.quirks = Quirks()
         self.stated_cap: int | None = None
         """The highest output cap, as the provider named it in a refusal."""
-        self._transport = transport
+        self._http = http
         self._prices = prices
         self._model = model
         self._published: Published | None = None
@@ -113,4 +113,4 @@ class ModelFacts:
         self._published = await asyncio.to_thread(self._prices.find, self.provider, self._model)
 
     async def _read_listing(self) -> None:
-        self.listed = await fetch_listed(self._transport, self.provider, self._model) or self.listed
+        self.listed = await fetch_listed(self._http, self.provider, self._model) or self.listed

@@ -10,13 +10,13 @@ import msgspec
 from covey.models.catalog import Provider, resolve
 from covey.models.discovery import fetch_models
 from covey.models.facts import ModelFacts
+from covey.models.http import ProviderHttp, UnreachableError
 from covey.models.interface import Model, ModelError
 from covey.models.pace import Pace
 from covey.models.presets import KEY_VARIABLES, PRESETS
 from covey.models.prices import PriceList
 from covey.models.remote import RemoteModel
 from covey.models.retries import FOREGROUND_WAIT
-from covey.models.transport import Transport, UnreachableError
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid, not_found
 from covey.protocol.images import LoadImages
 from covey.protocol.methods.providers import Models, ProviderConnect, ProviderInfo
@@ -39,7 +39,7 @@ class Providers:
         """The seconds for which this process waits for a provider, unless `max_wait` is set."""
         self._settings = settings
         self._load_images = load_images
-        self._transport = Transport()
+        self._http = ProviderHttp()
         self.prices = PriceList(settings.home)
         self._facts: dict[str, list[ModelFacts]] = {}
         self._paces: dict[tuple[str, str], Pace] = {}
@@ -57,7 +57,7 @@ class Providers:
         provider = self._provider(provider_name, config)
         provider.require_usable()
         facts = self._facts_about(provider, model)
-        return RemoteModel(self._transport, facts, model, session_id, self._load_images)
+        return RemoteModel(self._http, facts, model, session_id, self._load_images)
 
     def provider_of(self, name: str, config: Config) -> Provider:
         return self._provider(_split(name, config)[0], config)
@@ -95,7 +95,7 @@ class Providers:
 
         async def list_one(name: str) -> Models:
             try:
-                return Models(await fetch_models(self._transport, self._provider(name, config)))
+                return Models(await fetch_models(self._http, self._provider(name, config)))
             except ModelError as error:
                 return Models([], {name: error.message})
 
@@ -112,7 +112,7 @@ class Providers:
         key = (request.api_key or "").strip()
         try:
             provider = self._candidate(request.name, changes, key)
-            models = await fetch_models(self._transport, provider)
+            models = await fetch_models(self._http, provider)
         except ModelError as error:
             if error.kind == "transient" or isinstance(error, UnreachableError):
                 details = ErrorDetails(kind="provider", id=request.name)
@@ -141,13 +141,13 @@ class Providers:
 
     def command_keys(self) -> list[str]:
         """The keys that an `api_key_command` has printed in this process."""
-        return self._transport.key_commands.keys
+        return self._http.key_commands.keys
 
     async def close(self) -> None:
         for variants in self._facts.values():
             for facts in variants:
                 await facts.close()
-        await self._transport.close()
+        await self._http.close()
 
     def _provider(self, name: str, config: Config) -> Provider:
         own = config.providers.get(name, ProviderConfig())
@@ -163,7 +163,7 @@ class Providers:
         for facts in variants:
             if facts.provider == provider:
                 return facts
-        variants.append(ModelFacts(self._transport, self.prices, provider, model))
+        variants.append(ModelFacts(self._http, self.prices, provider, model))
         return variants[-1]
 
     def _candidate(self, name: str, changes: dict[str, str], key: str) -> Provider:

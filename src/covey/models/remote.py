@@ -12,6 +12,7 @@ from covey.models.effort import Level, nearest_level
 from covey.models.estimate import BYTES_PER_TOKEN, text_tokens, tokens_from_last_count
 from covey.models.facts import ModelFacts
 from covey.models.history import History
+from covey.models.http import ProviderHttp, UnreachableError
 from covey.models.interface import ModelError, ReplyListener
 from covey.models.openai_chat import ChatAdapter
 from covey.models.openai_responses import ResponsesAdapter
@@ -19,7 +20,6 @@ from covey.models.output_cap import OutputCap
 from covey.models.quirks import Quirks, blind_guesses, guesses
 from covey.models.rejections import Rejection, explain, quote
 from covey.models.streaming import ReplyStream
-from covey.models.transport import Transport, UnreachableError
 from covey.protocol.base import Effort, ModelProtocol, now
 from covey.protocol.content import Usage
 from covey.protocol.events import AssistantMessage, Entry, Timing
@@ -49,13 +49,13 @@ _LARGER_WINDOW = {
 class RemoteModel:
     def __init__(
         self,
-        transport: Transport,
+        http: ProviderHttp,
         facts: ModelFacts,
         model: str,
         session_id: str,
         load_images: LoadImages,
     ) -> None:
-        self._transport = transport
+        self._http = http
         self._provider = facts.provider
         self._model = model
         self._facts = facts
@@ -211,13 +211,13 @@ class RemoteModel:
 
     async def _stream(self, body: Sequence[bytes], reply: Assembly) -> None:
         try:
-            async with self._transport.request(self._provider, self._url, body) as response:
+            async with self._http.request(self._provider, self._url, body) as response:
                 self._facts.look_up_listing()
                 self._facts.look_up_price()
                 stream = ReplyStream(self._provider, reply, self._body.adapter.reader(reply))
                 await stream.read(response.content)
         except UnreachableError as error:
-            if self._provider.base_url in self._transport.reached:
+            if self._provider.base_url in self._http.reached:
                 raise ModelError("transient", error.message, reason="outage") from None
             raise
         except ModelError as error:

@@ -21,7 +21,7 @@ from covey.testing.anthropic.reply import AnthropicEncoder
 from covey.testing.anthropic.request import AnthropicRequest
 from covey.testing.chat.reply import ChatEncoder
 from covey.testing.chat.request import ChatRequest
-from covey.testing.encoder import Encoder, anthropic_error, openai_error
+from covey.testing.playback import Encoder, anthropic_error, openai_error
 from covey.testing.refusal import Refusal
 from covey.testing.request import BYTES_PER_TOKEN, ModelRequest
 from covey.testing.responses.reply import ResponsesEncoder

@@ -15,7 +15,7 @@ from covey.machine.configs import Configs
 from covey.machine.local.workspace import Workspace
 from covey.models.interface import ModelError
 from covey.models.providers import Providers
-from covey.protocol.events import Failure, TurnEnd
+from covey.protocol.events import AssistantMessage, Failure, TurnEnd
 from covey.settings.config import Config
 
 
@@ -65,8 +65,22 @@ class NativeAgent(Struct, frozen=True):
                 return TurnEnd("completed")
             if end := await hooks.before_step() or await hooks.before_request(replies.forecast()):
                 return end
-            turn.add(await compactor.next_reply())
+            await compactor.make_room()
+            turn.add(await _ask_model(replies, compactor))
             await calls.run_open(toolbox.callable)
+
+
+async def _ask_model(replies: Replies, compactor: Compactor) -> AssistantMessage:
+    """Only the provider counts tokens exactly, so a request that seemed to fit may overflow."""
+    has_overflowed = False
+    while True:
+        try:
+            return await replies.next()
+        except ModelError as error:
+            if error.kind != "overflow":
+                raise
+            await compactor.recover_from(error, again=has_overflowed)
+            has_overflowed = True
 
 
 def _failure(error: ModelError) -> Failure:

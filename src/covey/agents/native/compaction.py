@@ -1,17 +1,18 @@
 """Keeping the context within the model's window, by putting a summary in place of its past."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from covey.agents.hooks import CompactionAdvice, Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.context import awaits_reply, fact_notes, latest_setup
-from covey.agents.native.keeping import latest_steps, live_request
 from covey.agents.native.replies import Replies
-from covey.agents.native.summaries import Summariser, SummaryError
-from covey.models.estimate import estimate_tokens
+from covey.agents.native.summaries import Summariser, SummaryError, as_text, clip
+from covey.models.estimate import BYTES_PER_TOKEN, estimate_tokens
 from covey.models.interface import ModelError
 from covey.protocol import events as ev
-from covey.protocol.compaction import ContextSummary, SummaryRejected, since_summary
+from covey.protocol.compaction import ContextSummary, Gap, SummaryRejected, since_summary
 from covey.protocol.content import Usage
 from covey.settings.config import CompactionConfig
 
@@ -30,6 +31,66 @@ STILL_TOO_LONG = (
 )
 
 
+def live_request(
+    branch: Sequence[ev.Entry], budget: int, *, is_under_way: bool
+) -> dict[int, ev.UserMessage]:
+    """The messages of the latest piece of work, by their number on the branch.
+
+    While it is under way, the one that began it and those that the model has yet to read stay
+    whatever their size. Of the others, the newest stay that fit in `budget` tokens.
+    """
+    messages: dict[int, ev.UserMessage] = {}
+    count = answered = 0
+    for entry in branch:
+        match entry:
+            case Gap():
+                count += entry.user_messages
+            case ev.AssistantMessage():
+                answered = count
+            case ev.UserMessage():
+                messages[count] = entry
+                count += 1
+            case ev.TurnStart(purpose="input"):
+                messages = {}
+            case ContextSummary():
+                messages = {number: messages[number] for number in entry.kept if number in messages}
+
+    first = next((number for number, each in messages.items() if each.delivery != "inject"), None)
+    kept = {}
+    for number, message in reversed(messages.items()):
+        size = estimate_tokens([message])
+        is_unread = number >= answered and message.sender is None
+        if is_under_way and (number == first or is_unread):
+            kept[number] = message
+        elif size <= budget:
+            kept[number] = message
+            budget -= size
+    return dict(reversed(kept.items()))
+
+
+def latest_steps(entries: Sequence[ev.Entry], budget: int) -> tuple[str, dict[str, str]]:
+    """The last replies and results that fit in `budget` tokens, and the files that they show."""
+    room = budget * BYTES_PER_TOKEN
+    whole: list[ev.Entry] = []
+    for entry in reversed(entries):
+        if isinstance(entry, ev.AssistantMessage | ev.ToolResult):
+            size = len(as_text(entry).encode())
+            if size > room and not whole:
+                return clip(as_text(entry), room), {}
+            if size > room:
+                break
+            whole.insert(0, entry)
+            room -= size
+
+    seen: dict[str, str] = {}
+    for result in whole:
+        if isinstance(result, ev.ToolResult):
+            # A change shows only part of a file, so it counts only after a read that stays too.
+            shown = result.seen.keys() & seen.keys() if result.change else result.seen.keys()
+            seen |= {path: result.seen[path] for path in shown}
+    return "\n\n".join(map(as_text, whole)), seen
+
+
 class Compactor:
     def __init__(
         self, turn: Turn, replies: Replies, hooks: Hooks, config: CompactionConfig
@@ -40,21 +101,6 @@ class Compactor:
         self._is_automatic = config.automatic
         self._looks_ahead = config.automatic
         """False once that has not helped in this turn, or it would be tried after every step."""
-
-    async def next_reply(self) -> ev.AssistantMessage:
-        """Compacts first if the window is nearly full, and once more if the provider says it is."""
-        if self._looks_ahead:
-            await self._make_room()
-        try:
-            return await self._replies.next()
-        except ModelError as error:
-            if error.kind != "overflow":
-                raise
-            await self._recover_from(error)
-        try:
-            return await self._replies.next()
-        except ModelError as error:
-            raise _with(error, STILL_TOO_LONG) if error.kind == "overflow" else error from None
 
     async def on_request(self, note: str) -> ev.TurnEnd:
         """All of a turn whose purpose is `compact`."""
@@ -68,8 +114,9 @@ class Compactor:
             return ev.TurnEnd("failed", ev.Failure("agent", f"Nothing was compacted. {error}"))
         return ev.TurnEnd("completed")
 
-    async def _make_room(self) -> None:
-        window = self._replies.window()
+    async def make_room(self) -> None:
+        """Before a request: compact if the window is nearly full."""
+        window = self._replies.window() if self._looks_ahead else None
         if window is None or self._replies.tokens() <= _usable(window):
             return
         try:
@@ -82,7 +129,10 @@ class Compactor:
         else:
             self._looks_ahead = self._replies.tokens() <= _usable(window) - window // 20
 
-    async def _recover_from(self, overflow: ModelError) -> None:
+    async def recover_from(self, overflow: ModelError, *, again: bool) -> None:
+        """After the provider has refused a request as too long: compact, or raise with advice."""
+        if again:
+            raise _with(overflow, STILL_TOO_LONG)
         if not self._is_automatic:
             raise _with(overflow, TURNED_OFF)
         refused = self._replies.tokens()

@@ -1,13 +1,34 @@
-"""Progress for a pipe or a log: whole lines, none of which is ever taken back."""
+"""Progress for a pipe or a log: whole lines of text, or of JSON with `--json`."""
 
-from covey.cli.output import note, one_line
+import msgspec
+
+from covey.cli.output import complain, note, one_line, say_json
 from covey.cli.progress import wording
 from covey.cli.progress.view import View
 from covey.protocol import events as ev
 from covey.protocol.content import Usage
+from covey.protocol.events import Event, StatusChanged, ToolResult
 from covey.protocol.sessions import Summary
 
 FAILURE_LINES = 5
+
+
+class JsonLines(View):
+    def __init__(self, session_id: str) -> None:
+        self._session_id = session_id
+
+    def show_event(self, event: Event) -> None:
+        fields = msgspec.structs.asdict(event)
+        if event.parent is None:
+            del fields["parent"]
+        if event.type == StatusChanged.TYPE and event.expect(StatusChanged).status == "idle":
+            fields["totalUsage"] = self.usage
+        say_json({"sessionId": self._session_id, **fields})
+        if event.type == ToolResult.TYPE and (result := event.expect(ToolResult)).state == "denied":
+            complain(f"{result.name}: {result.text}")
+
+    def has_printed(self, answer: str) -> bool:
+        return True
 
 
 class PlainView(View):

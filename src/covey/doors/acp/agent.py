@@ -1,29 +1,41 @@
 """The protocol's methods. The SDK validates each request, and calls the method of its name."""
 
 import asyncio
+import base64
 import os
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from acp import PROTOCOL_VERSION, schema
 from acp.connection import StreamDirection, StreamEvent
 
 from covey.client.client import Client
 from covey.client.scope import Scope
-from covey.doors.acp.editor import Editor
-from covey.doors.acp.errors import refusing_clearly
+from covey.doors.acp.editor import Editor, refusing_clearly
 from covey.doors.acp.header import Header, iso_time
-from covey.doors.acp.mcp_servers import McpServer, by_name
 from covey.doors.acp.options import ModelChoices
-from covey.doors.acp.prompts import ContentBlock, read_prompt
 from covey.doors.acp.session import OpenSession
 from covey.doors.acp.sessions import OpenSessions
-from covey.protocol.base import JsonObject
+from covey.protocol.base import JsonObject, well_formed
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods import sessions as api
+from covey.protocol.methods.sessions import Attachment, SessionPrompt
 from covey.protocol.methods.settings import SettingsGet
 from covey.protocol.sessions import Summary
 from covey.version import VERSION
+
+McpServer = schema.McpServerStdio | schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer
+
+ContentBlock = (
+    schema.TextContentBlock
+    | schema.ImageContentBlock
+    | schema.AudioContentBlock
+    | schema.ResourceContentBlock
+    | schema.EmbeddedResourceContentBlock
+)
+
+NAME_CHARACTERS_KEPT = 200
 
 CAPABILITIES = schema.AgentCapabilities(
     load_session=True,
@@ -36,6 +48,77 @@ CAPABILITIES = schema.AgentCapabilities(
         delete=schema.SessionDeleteCapabilities(),
     ),
 )
+
+
+def by_name(servers: Sequence[McpServer]) -> dict[str, JsonObject]:
+    return {server.name: _settings_of(server) for server in servers}
+
+
+def _settings_of(server: McpServer) -> JsonObject:
+    if isinstance(server, schema.McpServerStdio):
+        env = {variable.name: variable.value for variable in server.env}
+        return {"command": server.command, "args": server.args, "env": env}
+    if isinstance(server, schema.AcpMcpServer):
+        raise invalid(f"The MCP server {server.name!r} must use stdio, HTTP or SSE.")
+    headers = {header.name: header.value for header in server.headers}
+    return {"type": server.type, "url": server.url, "headers": headers}
+
+
+def read_prompt(session_id: str, cwd: str, blocks: Sequence[ContentBlock]) -> SessionPrompt:
+    """A link or a resource leaves `@name` where it stood, since the sentence may refer to it."""
+    pieces: list[str] = []
+    attachments: list[Attachment] = []
+    for block in blocks:
+        match block:
+            case schema.TextContentBlock():
+                pieces.append(block.text)
+            case schema.ResourceContentBlock():
+                pieces.append(f"@{_name_of(block.uri, cwd)}")
+            case schema.EmbeddedResourceContentBlock(resource=resource):
+                name = _name_of(resource.uri, cwd)
+                pieces.append(f"@{name}")
+                attachments.append(_attach(name, _content_of(resource)))
+            case schema.ImageContentBlock():
+                name = _name_of(block.uri, cwd) if block.uri else "image"
+                attachments.append(_attach(name, _decode(block.data, name)))
+            case _:
+                raise invalid(f"A prompt cannot hold {block.type}: only text, images and files.")
+    return SessionPrompt(session_id, well_formed(_join(pieces)), attachments=attachments)
+
+
+def _join(pieces: list[str]) -> str:
+    """Some editors cut a sentence into blocks, and others send a block for each paragraph."""
+    text = ""
+    for piece in filter(None, pieces):
+        would_run_together = text and not text[-1].isspace() and not piece[0].isspace()
+        text += f"\n{piece}" if would_run_together else piece
+    return text
+
+
+def _name_of(uri: str, cwd: str) -> str:
+    """The path of a local file, as the tools take it, with any `#L1:9`. Other URIs stay."""
+    if not uri.startswith(("file:///", "file://localhost/")):
+        return uri
+    parts = urlsplit(uri)
+    path = unquote(parts.path).removeprefix(os.path.join(cwd, "")) or "."
+    return f"{path}#{parts.fragment}" if parts.fragment else path
+
+
+def _attach(name: str, data: bytes) -> Attachment:
+    return Attachment(well_formed(name[-NAME_CHARACTERS_KEPT:]), data)
+
+
+def _content_of(resource: schema.TextResourceContents | schema.BlobResourceContents) -> bytes:
+    if isinstance(resource, schema.TextResourceContents):
+        return well_formed(resource.text).encode()
+    return _decode(resource.blob, resource.uri)
+
+
+def _decode(data: str, name: str) -> bytes:
+    try:
+        return base64.b64decode(data)
+    except ValueError:
+        raise invalid(f"Cannot attach {name}: its data is not Base64.") from None
 
 
 class CoveyAgent:

@@ -7,12 +7,15 @@ from pathlib import Path
 import msgspec
 from acp.schema import ToolKind
 
-from covey.doors.acp.diffs import diff_blocks
 from covey.doors.acp.editor import text_block
 from covey.protocol.asks import Approval
 from covey.protocol.base import JsonObject
 from covey.protocol.content import ToolCall
 from covey.protocol.events import ToolResult
+
+_HUNK_HEADER = re.compile(r"^@@ .*\n", re.MULTILINE)
+_LINE = re.compile(r"^([ +-])(.*)(\n\\ No newline at end of file)?$", re.MULTILINE)
+_REMARK = re.compile(r"^\\ (?!No newline)(.*)$", re.MULTILINE)
 
 TITLE_CHARACTERS = 200
 
@@ -36,6 +39,31 @@ _ACTION_KINDS: dict[str, ToolKind] = {
     "command": "execute",
     "fetch": "fetch",
 }
+
+
+def diff_blocks(path: str, diff: str) -> list[JsonObject]:
+    """A block for each hunk, and one for any remark, such as that the diff was cut."""
+    header, *hunks = _HUNK_HEADER.split(diff)
+    is_new_file = header.startswith("--- /dev/null\n")
+    blocks: list[JsonObject] = [
+        {
+            "type": "diff",
+            "path": path,
+            "oldText": None if is_new_file else _side(hunk, "-"),
+            "newText": _side(hunk, "+"),
+        }
+        for hunk in hunks
+    ]
+    remarks = _REMARK.findall(diff)
+    return blocks + [{"type": "content", "content": text_block(remark)} for remark in remarks]
+
+
+def _side(hunk: str, sign: str) -> str:
+    return "".join(
+        text if lacks_newline else f"{text}\n"
+        for mark, text, lacks_newline in _LINE.findall(hunk)
+        if mark in (" ", sign)
+    )
 
 
 def describe(call: ToolCall, cwd: str) -> JsonObject:

@@ -1,15 +1,45 @@
-"""The editor, as something to write to."""
+"""The editor, as something to write to, and Covey's refusals as its JSON-RPC errors."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 import msgspec
+from acp import RequestError
 from acp.core import AgentSideConnection
 from acp.schema import ClientCapabilities
 
 from covey.protocol.base import JsonObject
+from covey.protocol.errors import CoveyError, ErrorCode
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+INVALID_PARAMS = -32602
+INTERNAL_ERROR = -32603
+RESOURCE_NOT_FOUND = -32002
+
+_CODES: dict[ErrorCode, int] = {
+    "invalid": INVALID_PARAMS,
+    "limit": INVALID_PARAMS,
+    "not-found": RESOURCE_NOT_FOUND,
+}
 
 _encode_lines = msgspec.json.Encoder().encode_lines
+
+
+def refusing_clearly(method: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
+    @wraps(method)
+    async def translating(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return await method(*args, **kwargs)
+        except CoveyError as error:
+            code = _CODES.get(error.code, INTERNAL_ERROR)
+            raise RequestError(code, error.message, {"code": error.code}) from None
+
+    return translating
 
 
 class Editor:

@@ -9,8 +9,7 @@ from acp import RequestError
 from acp.schema import StopReason
 
 from covey.client.client import Client
-from covey.doors.acp.editor import Editor
-from covey.doors.acp.errors import INTERNAL_ERROR
+from covey.doors.acp.editor import INTERNAL_ERROR, Editor
 from covey.doors.acp.header import Header
 from covey.doors.acp.options import update_for
 from covey.doors.acp.transcript import Transcript

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from covey.host.continued import whole_text
 from covey.host.feature import Features
 from covey.host.inputs import checked, enqueue, prepare_input
-from covey.host.lifecycle import last_end, waiting_input
+from covey.host.lifecycle import last_end, waiting_input, whole_text
 from covey.host.scheduler import Scheduler
 from covey.host.table import Context, digest_of, handles
 from covey.host.team import authority, messages, resuming

@@ -4,9 +4,8 @@ import secrets
 
 from msgspec.structs import replace
 
-from covey.host.continued import whole_text
 from covey.host.inputs import deliver
-from covey.host.lifecycle import last_end, waiting_input
+from covey.host.lifecycle import last_end, waiting_input, whole_text
 from covey.host.team.waits import awaited_by, waits_on
 from covey.protocol import events as ev
 from covey.protocol.base import Outcome

@@ -4,8 +4,8 @@ import json
 from functools import cached_property
 
 from covey.protocol.base import JsonObject
-from covey.testing.anthropic.binding import Binding
-from covey.testing.encoder import Encoder, Events, anthropic_error, halves
+from covey.testing.anthropic.request import Binding
+from covey.testing.playback import Encoder, Events, anthropic_error, halves
 from covey.testing.request import ModelRequest
 from covey.testing.rules import Rules
 from covey.testing.steps import Call, Stop, StreamError, Tokens, sse

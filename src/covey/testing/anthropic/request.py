@@ -1,4 +1,8 @@
-"""Reads and judges a Messages request."""
+"""Reads and judges a Messages request.
+
+A signature ties a thinking block to all that came before it. Moving `cache_control`, reordering
+tools and removing the oldest thinking blocks keep it valid.
+"""
 
 import json
 from collections.abc import Iterator
@@ -7,11 +11,13 @@ from itertools import groupby, takewhile
 
 from covey.protocol.base import JsonObject
 from covey.testing import checks
-from covey.testing.anthropic.binding import Binding, blocks_of
+from covey.testing.checks import seal
 from covey.testing.refusal import Refusal, require
 from covey.testing.request import Message, ModelRequest, Picture, overflow, parts_of, text_of
 from covey.testing.rules import Rules
 from covey.testing.steps import Call
+
+NO_THINKING = "first"
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_IMAGE_BYTES = 5 * 2**20
@@ -19,6 +25,59 @@ MANY_IMAGES = 20
 MAX_CACHE_MARKS = 4
 MIN_THINKING_BUDGET = 1024
 BINDING_BETA = "thinking-binding-controls-2026-08-01"
+
+
+def blocks_of(content: str | list[JsonObject]) -> list[JsonObject]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+class Binding:
+    """Reads a request in order, and then signs the thinking of its reply."""
+
+    def __init__(self, body: JsonObject) -> None:
+        tools = [tool for tool in body.get("tools", []) if not tool.get("defer_loading")]
+        self._history = seal(
+            [_essence(block) for block in blocks_of(body.get("system") or [])],
+            sorted(seal(_essence(tool)) for tool in tools),
+        )
+        self._prefix = self._history
+        self._last_thinking = NO_THINKING
+        self.mismatches: list[str] = []
+        """Where the thinking blocks are that belong to another conversation."""
+        for index, message in enumerate(body["messages"]):
+            for position, block in enumerate(blocks_of(message["content"])):
+                self._read(message["role"], block, f"messages.{index}.content.{position}")
+
+    def sign(self, thinking: str) -> str:
+        link = f"{self._prefix}.{self._last_thinking}"
+        self._last_thinking = seal(link, thinking)
+        return f"{link}.{self._last_thinking}"
+
+    def _read(self, role: str, block: JsonObject, where: str) -> None:
+        if block["type"] == "thinking":
+            self._verify(block, where)
+        elif block["type"] != "redacted_thinking":
+            self._history = seal(self._history, role, _essence(block))
+            if role != "assistant":
+                self._prefix = self._history
+
+    def _verify(self, block: JsonObject, where: str) -> None:
+        link, _, digest = block["signature"].rpartition(".")
+        require(
+            digest == seal(link, block["thinking"]),
+            f"{where}: Invalid `signature` in `thinking` block",
+        )
+        prefix, previous = link.split(".")
+        if prefix != self._prefix or self._last_thinking not in (previous, NO_THINKING):
+            self.mismatches.append(where)
+        self._last_thinking = digest
+
+
+def _essence(block: JsonObject) -> JsonObject:
+    essence = {key: value for key, value in block.items() if key != "cache_control"}
+    if block.get("type") == "tool_result":
+        essence["content"] = [_essence(inner) for inner in blocks_of(block.get("content", []))]
+    return essence
 
 
 class AnthropicRequest(ModelRequest):

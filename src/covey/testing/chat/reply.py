@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from covey.protocol.base import JsonObject
 from covey.testing.checks import seal
-from covey.testing.encoder import Encoder, Events, halves
+from covey.testing.playback import Encoder, Events, halves
 from covey.testing.request import ModelRequest
 from covey.testing.rules import Rules
 from covey.testing.steps import Call, Stop, StreamError, Tokens, sse

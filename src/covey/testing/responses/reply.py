@@ -4,7 +4,7 @@ from itertools import count
 
 from covey.protocol.base import JsonObject
 from covey.testing.checks import seal
-from covey.testing.encoder import Encoder, Events, halves
+from covey.testing.playback import Encoder, Events, halves
 from covey.testing.request import ModelRequest
 from covey.testing.responses.request import AFTER_REASONING, ENCRYPTED_REASONING, ID_PREFIXES
 from covey.testing.rules import Rules

@@ -15,7 +15,7 @@ from covey.protocol.sessions import Reply, Summary
 from covey.protocol.steps import entries_of
 
 
-class Order(Struct, frozen=True):
+class RunRequest(Struct, frozen=True):
     text: str
     attachments: list[api.Attachment]
     limits: Limits | None
