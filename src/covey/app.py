@@ -14,7 +14,6 @@ from covey.features.extensions.binding import HostParts
 from covey.features.extensions.feature import Extensions
 from covey.features.external_agents.feature import AcpAgents
 from covey.features.folders import FolderSettings
-from covey.features.git_backups import GitBackups
 from covey.features.goals import Goals
 from covey.features.imports.feature import Imports
 from covey.features.mcp.feature import Mounts
@@ -67,8 +66,10 @@ def _features(services: Services) -> list[Feature]:
     """In the order in which their hooks run. Each is given what it needs, and no more."""
     store, settings, providers = services.store, services.settings, services.providers
     scheduler, features, table = services.scheduler, services.features, services.api.table
-    checkpoints = Checkpoints(services)
     suspect_scripts = services.machine.scripts.suspect_files
+    checkpoints = Checkpoints(
+        store, settings, services.machine, table, resident=services.options.resident
+    )
     home, configs, folders = services.home, services.configs, services.machine.folders
     maker = SessionMaker(store, home, configs, providers, features, folders)
     agents = AcpAgents(store, services.machine, settings, providers, table, services.options)
@@ -89,7 +90,6 @@ def _features(services: Services) -> list[Feature]:
         Branches(store, services.configs, providers, table, features, checkpoints),
         MovedFolders(folders),
         Worktrees(store, settings, services.machine, table, checkpoints.recording, suspect_scripts),
-        GitBackups(services),
         checkpoints,
         Acceptance(store, services.machine),
         WithheldCredentials(),

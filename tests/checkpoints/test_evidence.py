@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from covey.features.checkpoints.actions import BRIEF, SECOND, Action
-from covey.features.checkpoints.mentions import mentions_of
+from covey.machine.interface.checkpoints import BRIEF, SECOND, Action
+from covey.machine.local.checkpoints.mentions import mentions_of
 from covey.machine.local.checkpoints.merging import merge
 from covey.protocol.checkpoints import FileRestore
 from covey.protocol.errors import CoveyError

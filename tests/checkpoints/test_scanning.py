@@ -3,12 +3,12 @@
 import pytest
 
 from covey.machine.local.checkpoints import scan
-from covey.machine.local.checkpoints.scanner import FolderCache, Scanner
+from covey.machine.local.checkpoints.scan import FolderCache, Scanner
 
 
 @pytest.fixture
 def scanner(project, scratch, monkeypatch):
-    monkeypatch.setattr(scan, "is_settled", lambda stamp: True)
+    monkeypatch.setattr(scan, "is_stable", lambda stamp: True)
     return Scanner(scan.Scope(project, (), 100, 1000), FolderCache(scratch / "cache"))
 
 

@@ -1,289 +1,237 @@
-"""Putting the files as they were on another branch, and undoing that.
+"""A restore as the database knows it: a lease while it runs, and a record of how to undo it."""
 
-Both sides of every file are backed up, and the intent is committed, before the first is touched.
-"""
-
-import asyncio
-import os
-import shutil
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
-from covey.common.background import shielded
-from covey.features.checkpoints import leases
-from covey.features.checkpoints.attachments import attachments_of
-from covey.features.checkpoints.history import ALL_RESULTS, Mark, marks_to, read_marks
-from covey.features.checkpoints.leases import Move
-from covey.features.checkpoints.storage import Storage, checkpoints_of, owner_of
-from covey.machine.local.checkpoints.activity import Span
-from covey.machine.local.checkpoints.comparing import Sources
-from covey.machine.local.checkpoints.images import Change, parents_of, spelled
-from covey.machine.local.checkpoints.ledger import Batch, Checkpoint, Ledger
-from covey.machine.local.checkpoints.restoring import Plan, Restorer, Route, action_of
-from covey.machine.local.processes import Processes
-from covey.machine.local.project.settings import LocalSettings
-from covey.machine.local.watch import ChangeWatch
-from covey.protocol.checkpoints import FileRestore, FilesRestored, Restored
-from covey.protocol.errors import CoveyError, conflict, invalid
+from covey.common.background import Background, shielded
+from covey.features.checkpoints.marks import marks_anywhere, marks_to
+from covey.host.places import place_of
+from covey.machine.interface.checkpoints import Checkpoints, RestoreLog, Switch, Undo
+from covey.protocol.base import Wire
+from covey.protocol.checkpoints import CheckpointBegun, FilesRestored, Restored
+from covey.protocol.errors import CoveyError, busy, conflict
 from covey.protocol.state import SessionState
+from covey.protocol.tree import HeadMoved
+from covey.settings.settings import Settings
+from covey.store.leases import Lease
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
-_JOB_RUNS = "A background job is still running, and may change files again."
+RESTORE = "restore"
+NOT_BEGUN = "The session moved, but no file was put back. /restore tries again."
+_NOTHING_TO_GO_ON_WITH = (
+    "There is no restore to go on with: none was made, or the session has gone on since."
+)
+
+_LATEST, _MOVE, _MOVED_FROM = "latest", "move", "moved-from"
 
 
-@dataclass(frozen=True)
-class _Proposal:
-    plan: Plan
-    sources: Sources
-    warnings: list[str]
-    brings_agents_work: bool = False
-    """If so, settings among the files need the person's acceptance, as when they were written."""
+class Move(Wire):
+    """A move that takes the files along."""
+
+    origin: int
+    target: int
+    include: list[str] = []
+    exclude: list[str] = []
+    seq: int = 0
+    """The end of the log just after it."""
+    is_due: bool = True
+    """Whether its restore has yet to end. After a crash, the next turn finishes it first."""
 
 
-class _Paths:
-    """The files and folders that a person has named."""
-
-    def __init__(self, given: Sequence[str], folder: str) -> None:
-        self._given = {_as_recorded(it, folder): it for it in given if it}
-
-    def __contains__(self, path: bytes) -> bool:
-        return bool(self._given) and not self._given.keys().isdisjoint(_names_for(path))
-
-    def require_among(self, steps: Sequence[Change], field: str) -> None:
-        """A misspelt path must not pass, or the file that it was to spare would be replaced."""
-        unknown = self._given.keys() - {"."}
-        for step in steps if unknown else ():
-            unknown.difference_update(_names_for(step.path))
-        if unknown:
-            path = self._given[min(unknown)]
-            raise invalid(f"No change to {path!r} is on the way there.", field=f"$.{field}")
-
-
-def _as_recorded(path: str, folder: str) -> str:
-    """Relative within the session's folder, and absolute outside it."""
-    absolute = Path(os.path.normpath(os.path.join(folder, path)))
-    return str(absolute.relative_to(folder) if absolute.is_relative_to(folder) else absolute)
-
-
-def _names_for(path: bytes) -> list[str]:
-    return [*map(spelled, [path, *parents_of(path)]), "."]
+class Intent(Wire):
+    backup: str
+    if_cut_short: FilesRestored | None
+    """What to log if it never ends. None once it has."""
 
 
 class Restores:
-    def __init__(
-        self,
-        storage: Storage,
-        settings: LocalSettings,
-        processes: Processes,
-        catch_up: Callable[[str], Awaitable[None]],
-    ) -> None:
-        self._storage = storage
-        self._store = storage.store
+    def __init__(self, store: Store, settings: Settings, machine: Checkpoints) -> None:
+        self._store = store
         self._settings = settings
-        self._processes = processes
-        self._catch_up = catch_up
-        self._owner = storage.store.presence.name
+        self._machine = machine
+        self._owner = store.presence.name
+        self._resumed = Background()
+
+    async def close(self) -> None:
+        await self._resumed.finish()
 
     async def preview(self, session: SessionState, move: Move) -> Restored:
-        await self._catch_up(session.session_id)
-        proposal = await self._propose_move(session, move)
-        return _report(proposal.plan, proposal.warnings)
+        await self._machine.catch_up(session.session_id)
+        switch = await self._store.read(lambda tx: _switch_for(tx, session, move, []))
+        return await self._machine.preview(place_of(session, self._settings), switch)
 
-    async def for_move(self, session: SessionState, move: Move) -> Restored:
-        """The move has taken the lease. It stands in any case, so a failure is only a warning."""
+    def begin(self, tx: Transaction, session_id: str, move: Move) -> None:
+        """Part of the move's transaction, so no crash can hide that the files must follow."""
+        self._take_lease(tx, session_id)
+        tx.records.put(session_id, RESTORE, _MOVE, move)
+        tx.records.put(session_id, RESTORE, _MOVED_FROM, move.origin)
+
+    async def follow(self, session_id: str, move: Move) -> Restored:
+        """The lease must be held. The move stands in any case, so a failure is only a warning."""
         try:
-            return await self._restore(session, partial(self._propose_move, session, move))
+            return await self._restore(session_id, partial(_switch_for, move=move, only=[]))
         except CoveyError as error:
             return Restored(warnings=[f"The files were not put back. {error.message}"])
 
-    async def rest(self, session: SessionState, include: list[str]) -> Restored:
+    async def rest(self, session_id: str, only: list[str]) -> Restored:
         """Go on with the latest move's restore: for these paths, or else as it was asked for."""
-        session_id = session.session_id
-        await self._catch_up(session_id)
-        move = await self._store.read(lambda tx: leases.require_move(tx, session_id))
-        await self._take_lease_while_idle(session_id)
-        propose = partial(self._propose_move, session, move, include)
-        return await self._restore(session, propose, is_new=move.is_due)
 
-    async def undo(self, session: SessionState) -> Restored:
-        await self._take_lease_while_idle(session.session_id)
-        return await self._restore(session, partial(self._propose_undo, session), is_undo=True)
+        def begin(tx: Transaction) -> Move:
+            if move := latest_move(tx, tx.session(session_id).session_id):
+                self._take_lease_while_idle(tx, session_id)
+                return move
+            raise conflict(_NOTHING_TO_GO_ON_WITH, "session", session_id)
+
+        await self._machine.catch_up(session_id)
+        move = await self._store.write(begin)
+        switch = partial(_switch_for, move=move, only=only, is_new=move.is_due)
+        return await self._restore(session_id, switch)
+
+    async def undo(self, session_id: str) -> Restored:
+        await self._store.write(lambda tx: self._take_lease_while_idle(tx, session_id))
+        return await self._restore(session_id, _undo_of_latest)
 
     async def wait_or_finish(self, session_id: str) -> None:
         """Before a turn: wait for a restore that is under way, and finish one that a crash cut."""
-        await self._store.until(lambda tx: not leases.is_restoring(tx, session_id))
-        if move := await self._store.read(lambda tx: leases.due_move(tx, session_id)):
-            await shielded(self._storage.writes[session_id].start(self._finish(session_id, move)))
+        await self._store.until(lambda tx: not is_restoring(tx, session_id))
+        if move := await self._store.read(lambda tx: _due_move(tx, session_id)):
+            await shielded(self._resumed.start(self._resume(session_id, move)))
 
-    async def _finish(self, session_id: str, move: Move) -> None:
-        session = await self._store.read(lambda tx: tx.session(session_id))
-        await self._storage.write(lambda tx: leases.take_lease(tx, session_id, self._owner))
-        await self.for_move(session, move)
-
-    async def _take_lease_while_idle(self, session_id: str) -> None:
-        await self._storage.write(
-            lambda tx: leases.take_lease_while_idle(tx, session_id, self._owner)
-        )
-
-    async def _propose_move(
-        self, session: SessionState, move: Move, only: Sequence[str] = ()
-    ) -> _Proposal:
-        route, warnings = await self._route(session, move)
-        include = _Paths(only or move.include, session.cwd)
-        exclude = _Paths(move.exclude, session.cwd)
-        include.require_among(route.steps, "include")
-        exclude.require_among(route.steps, "exclude")
-        # To ask for everything that was left does not lift an exclusion, but to name the path does.
-        named = _Paths([path for path in only if path != "."], session.cwd)
-        steps = [step for step in route.steps if step.path in named or step.path not in exclude]
-        proposal = await self._propose(session, replace(route, steps=steps), warnings, include)
-        if only:  # the conflicts of the other paths stay, so that they can still be included
-            plan = proposal.plan
-            plan.changes = [change for change in plan.changes if change.path in include]
-        return proposal
-
-    async def _route(self, session: SessionState, move: Move) -> tuple[Route, list[str]]:
-        """Undo what was done on the branch that is left, and redo what was done on the other."""
-        session_id = session.session_id
-
-        def find(tx: Transaction) -> list[list[Mark]]:
-            # A fork also holds its origin's checkpoints, which may go on past the fork.
-            names = (it for it in checkpoints_of(tx, session_id) if owner_of(it) == session_id)
-            anywhere = [Mark(name, 0, ALL_RESULTS) for name in names] + [
-                Mark(name, 0, ALL_RESULTS, subfolder=each.subfolder)
-                for name, each in attachments_of(tx, session_id).items()
-            ]
-            return [
-                marks_to(tx, session, move.origin),
-                marks_to(tx, session, move.target),
-                anywhere,
-            ]
-
-        here, there, anywhere = [
-            await read_marks(self._storage, marks) for marks in await self._store.read(find)
-        ]
-        left = here.changes(without=there)
-        steps = [change.reversed() for change in reversed(left)] + there.changes(without=here)
-        own = [it for each in (here, there, anywhere) for it in each.changes() if not it.shared]
-        moved_in = {each.after.blob for each in left if each.moved_in and each.after}
-        gaps = [gap for gap in here.gaps + there.gaps if (gap in here.gaps) != (gap in there.gaps)]
-        route = Route(steps, here.sources | there.sources, own, moved_in)
-        has_job = any(task.state == "running" for task in session.tasks)
-        return route, [text for _, text in gaps] + [_JOB_RUNS] * (has_job and bool(steps))
-
-    async def _propose_undo(self, session: SessionState) -> _Proposal:
-        session_id = session.session_id
-        intent = await self._store.read(lambda tx: leases.latest_intent(tx, session_id))
-        if intent is None:
-            raise conflict("There is no restore to undo in this session.", "session", session_id)
-        backup = self._storage.checkpoint(intent.backup)
-        ledger = await asyncio.to_thread(backup.read)
-        steps = [change.reversed() for batch in ledger.batches for change in batch.changes]
-        sources = {blob: backup.shadow for step in steps for blob in step.blobs}
-        warnings = [] if ledger.is_complete else ["The backup of that restore is gone."]
-        return await self._propose(
-            session, Route(steps, sources), warnings, _Paths([], session.cwd)
-        )
-
-    async def _propose(
-        self, session: SessionState, route: Route, warnings: list[str], include: _Paths
-    ) -> _Proposal:
-        if not await asyncio.to_thread(os.path.isdir, session.cwd):
-            gone = f"The folder {session.cwd} is gone. If it has moved, follow it with /cwd."
-            return _Proposal(Plan(), {}, [gone])
-        plan = await asyncio.to_thread(self._restorer(session).plan, route, include.__contains__)
-        made = {each.after for each in route.own} - {None}
-        made |= {step.after for step in route.steps if step.after and step.shared}
-        is_agents = bool(plan.merged) or any(change.after in made for change in plan.changes)
-        return _Proposal(plan, route.sources, list(dict.fromkeys(warnings)), is_agents)
+    async def _resume(self, session_id: str, move: Move) -> None:
+        await self._store.write(lambda tx: self._take_lease(tx, session_id))
+        await self.follow(session_id, move)
 
     async def _restore(
-        self,
-        session: SessionState,
-        propose: Callable[[], Awaitable[_Proposal]],
-        *,
-        is_undo: bool = False,
-        is_new: bool = True,
+        self, session_id: str, describe: Callable[[Transaction, SessionState], Switch | Undo]
     ) -> Restored:
-        """The lease must be held, and is released here.
-
-        A new restore is logged even if it only leaves files, so that a person can include them.
-        """
-        session_id = session.session_id
+        """The lease must be held, and is released here."""
 
         def give_up(tx: Transaction, *, is_reported: bool) -> None:
-            leases.abandon_restore(tx, session_id)
+            abandon(tx, session_id)
             if is_reported:
-                leases.close_move(tx, session_id)
+                _close_move(tx, session_id)
 
         def end(tx: Transaction) -> None:
-            leases.end_restore(tx, session_id, ended)
-            leases.close_move(tx, session_id)
+            _end(tx, session_id, FilesRestored(restored, log.is_undo) if log.is_used else None)
+            _close_move(tx, session_id)
 
         try:
-            proposal = await propose()
-            plan = proposal.plan
-            restored, ended = _report(plan, proposal.warnings), None
-            if plan.changes or (is_new and any(each.if_included for each in plan.conflicts)):
-                backup = await self._prepare(session, proposal, is_undo=is_undo)
-                is_watched = is_undo or proposal.brings_agents_work
-                watch = self._processes.watch if is_watched else ChangeWatch()
-                reach = list(map(Path, [session.cwd, *session.add_dirs]))
-                async with watch.changing(session_id, Path(session.cwd), reach):
-                    done = await asyncio.to_thread(self._carry_out, session, plan, backup)
-                restored = _report(done, proposal.warnings)
-                ended = FilesRestored(restored, is_undo)
+            session = await self._store.session(session_id)
+            what = await self._store.read(lambda tx: describe(tx, session))
+            log = _IntentLog(self._store, session_id, is_undo=isinstance(what, Undo))
+            restored = await self._machine.restore(place_of(session, self._settings), what, log)
         except BaseException as error:
-            await self._storage.write(partial(give_up, is_reported=isinstance(error, Exception)))
-            if isinstance(error, OSError):
-                raise CoveyError("storage", f"The backup failed: {error.strerror}.") from None
+            await self._store.write(partial(give_up, is_reported=isinstance(error, Exception)))
             raise
-        await self._storage.write(end)
+        await self._store.write(end)
         return restored
 
-    async def _prepare(
-        self, session: SessionState, proposal: _Proposal, *, is_undo: bool
-    ) -> Checkpoint:
-        """Make the backup, and commit the intent."""
-        name = self._storage.new_name(session.session_id)
-        backup = self._storage.checkpoint(name)
-        await asyncio.to_thread(self._back_up, session, proposal, backup)
-        planned = _report(proposal.plan, proposal.warnings)
-        intent = leases.Intent(name, FilesRestored(planned, is_undo, interrupted=True))
-        await self._storage.write(lambda tx: leases.intend(tx, session.session_id, intent))
-        return backup
+    def _take_lease(self, tx: Transaction, session_id: str) -> None:
+        require_no_restore(tx, session_id)
+        tx.leases.take(_lease(session_id), self._owner)
 
-    def _back_up(self, session: SessionState, proposal: _Proposal, backup: Checkpoint) -> None:
-        try:
-            self._restorer(session).back_up(proposal.plan, proposal.sources, backup.shadow)
-            backup.write(Ledger([Batch(0, proposal.plan.changes)], is_complete=True), durable=True)
-        except OSError:
-            shutil.rmtree(backup.shadow.path, ignore_errors=True)
-            raise
-
-    def _carry_out(self, session: SessionState, plan: Plan, backup: Checkpoint) -> Plan:
-        """It posts a span, or another session's running command would take this for its work."""
-        folder, activity = Path(session.cwd), self._storage.activity
-        files = [os.path.join(os.fsencode(folder), change.path) for change in plan.changes]
-        span = Span(session.session_id, files, is_exact=True)
-        posting = activity.begin(span)
-        done = None
-        try:
-            done = self._restorer(session).carry_out(plan, backup.shadow)
-        finally:
-            activity.end(posting, span, folder, done.changes if done else None)
-        return done
-
-    def _restorer(self, session: SessionState) -> Restorer:
-        folder = Path(session.cwd)
-        return Restorer(folder, self._settings.config(folder).checkpoints.max_file_bytes)
+    def _take_lease_while_idle(self, tx: Transaction, session_id: str) -> None:
+        if tx.session(session_id).turn:
+            raise busy("A turn is running. Wait for it or cancel it first.", session_id)
+        self._take_lease(tx, session_id)
 
 
-def _report(plan: Plan, warnings: list[str]) -> Restored:
-    files = [
-        FileRestore(spelled(change.path), action_of(change), change.path in plan.merged)
-        for change in plan.changes
-    ]
-    return Restored(sorted(files, key=lambda file: file.path), plan.conflicts, warnings)
+class _IntentLog(RestoreLog):
+    def __init__(self, store: Store, session_id: str, *, is_undo: bool) -> None:
+        self.is_undo = is_undo
+        self.is_used = False
+        self._store = store
+        self._session_id = session_id
+
+    async def intend(self, backup: str, planned: Restored) -> None:
+        intent = Intent(backup, FilesRestored(planned, self.is_undo, interrupted=True))
+        await self._store.write(lambda tx: _put_intent(tx, self._session_id, intent))
+        self.is_used = True
+
+
+def _switch_for(
+    tx: Transaction, session: SessionState, move: Move, only: list[str], is_new: bool = True
+) -> Switch:
+    return Switch(
+        origin=marks_to(tx, session, move.origin),
+        target=marks_to(tx, session, move.target),
+        anywhere=marks_anywhere(tx, session.session_id),
+        include=move.include,
+        exclude=move.exclude,
+        only=only,
+        has_running_job=any(task.state == "running" for task in session.tasks),
+        is_new=is_new,
+    )
+
+
+def _undo_of_latest(tx: Transaction, session: SessionState) -> Undo:
+    if intent := _latest_intent(tx, session.session_id):
+        return Undo(intent.backup)
+    raise conflict("There is no restore to undo in this session.", "session", session.session_id)
+
+
+def last_restore(tx: Transaction, session_id: str) -> FilesRestored | None:
+    event = tx.log.last(session_id, FilesRestored, 0, tx.session(session_id).seq + 1)
+    return event.expect(FilesRestored) if event else None
+
+
+def is_restoring(tx: Transaction, session_id: str) -> bool:
+    return tx.leases.owner(_lease(session_id)) is not None
+
+
+def require_no_restore(tx: Transaction, session_id: str) -> None:
+    if is_restoring(tx, session_id):
+        raise busy("This session's files are being put back already.", session_id)
+
+
+def latest_move(tx: Transaction, session_id: str) -> Move | None:
+    """None once the session has moved again or changed files, as its route is then out of date."""
+    move = tx.records.get(session_id, RESTORE, _MOVE, Move)
+    if move and not tx.log.first(session_id, [HeadMoved, CheckpointBegun], move.seq):
+        return move
+    return None
+
+
+def _due_move(tx: Transaction, session_id: str) -> Move | None:
+    move = tx.records.get(session_id, RESTORE, _MOVE, Move)
+    return latest_move(tx, session_id) if move and move.is_due else None
+
+
+def _close_move(tx: Transaction, session_id: str) -> None:
+    """The person has been told how its restore went, so nothing more happens unasked."""
+    if move := tx.records.get(session_id, RESTORE, _MOVE, Move):
+        move.is_due = False
+        tx.records.put(session_id, RESTORE, _MOVE, move)
+
+
+def _put_intent(tx: Transaction, session_id: str, intent: Intent) -> None:
+    tx.records.put(tx.session(session_id).session_id, RESTORE, _LATEST, intent)
+
+
+def _latest_intent(tx: Transaction, session_id: str) -> Intent | None:
+    return tx.records.get(session_id, RESTORE, _LATEST, Intent)
+
+
+def _end(tx: Transaction, session_id: str, ended: FilesRestored | None) -> None:
+    """With no `ended`, it had nothing to change."""
+    tx.leases.release(_lease(session_id))
+    tx.records.remove(session_id, RESTORE, _MOVED_FROM)
+    if ended and (intent := _latest_intent(tx, session_id)):
+        tx.append(tx.session(session_id), ended)
+        _put_intent(tx, session_id, Intent(intent.backup, None))
+
+
+def abandon(tx: Transaction, session_id: str) -> None:
+    """End a restore that failed, or whose process has ended."""
+    intent = _latest_intent(tx, session_id)
+    cut_short = intent.if_cut_short if intent else None
+    if tx.records.get(session_id, RESTORE, _MOVED_FROM, int) and not cut_short:
+        untouched = Restored(warnings=[NOT_BEGUN])
+        tx.append(tx.session(session_id), FilesRestored(untouched, interrupted=True))
+        tx.records.remove(session_id, RESTORE, _LATEST)  # or an undo would hit an earlier restore
+    _end(tx, session_id, cut_short)
+
+
+def _lease(session_id: str) -> Lease:
+    return Lease(session_id, RESTORE, "files")

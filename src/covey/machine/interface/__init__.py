@@ -6,6 +6,7 @@ host works alike with the local machine in its own process and with a worker in 
 
 from covey.machine.interface.acceptance import Acceptance
 from covey.machine.interface.agents import Agents
+from covey.machine.interface.checkpoints import Checkpoints
 from covey.machine.interface.extensions import ExtensionFiles
 from covey.machine.interface.folders import Folders
 from covey.machine.interface.jobs import Jobs
@@ -52,6 +53,10 @@ class Machine(Interface):
 
     @property
     def worktrees(self) -> Worktrees:
+        raise NotImplementedError
+
+    @property
+    def checkpoints(self) -> Checkpoints:
         raise NotImplementedError
 
     async def open(self, place: Place) -> WorkspaceHandle:

@@ -7,35 +7,118 @@ A hard link costs next to nothing, but a write in place spoils it too, so only b
 import errno
 import filecmp
 import hashlib
+import logging
 import os
 import re
 import shutil
 import time
-from collections.abc import Container, Iterable, Iterator
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
+from msgspec.structs import replace
 
 from covey.common.threads import in_thread
+from covey.machine.interface.checkpoints import TurnLog
+from covey.machine.local.access import Access
+from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.git import GitError, GitOutput, git
 from covey.machine.local.paths import spell
-from covey.machine.local.sandbox.repository import CONTROL_FILES, submodule_directories
+from covey.machine.local.policy.command_effects import only_reads
+from covey.machine.local.policy.irreversible import CANNOT_BE_UNDONE
+from covey.machine.local.sandbox.repository import (
+    CONTROL_FILES,
+    find_repository,
+    submodule_directories,
+)
+from covey.machine.needs import Need, RunCommand
+from covey.machine.tools import Output
+from covey.protocol.base import Mode, well_formed
+from covey.protocol.events import Entry, StepWarning
 from covey.settings.atomic import write_atomically
 from covey.settings.locks import exclusive_soon
 
+logger = logging.getLogger(__name__)
+
 BACKUPS = "git-backups"
-"""In Covey's home."""
+"""The name of their folder in Covey's home."""
 LINK_AFTER_BYTES = 100_000_000
-"""Of one update. The smallest objects come first, and recent work is among those."""
+"""One update copies so much, and links the rest. Small objects, such as recent work, go first."""
 MAX_COPIED_BYTES = 1_000_000_000
-"""Of objects that cannot be linked."""
+"""The most that is copied if objects cannot be linked."""
 KEEP_SECONDS = 14 * 24 * 3600
 
 _OBJECT = re.compile(r"(^|/)objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-\w+\.(pack|idx))$")
 """Git never changes the content of such a file."""
+
+
+class GitObserver(Observer):
+    """Updates the copy around one turn's commands, and undoes what they remove unasked."""
+
+    def __init__(self, access: Access, backups: Path, users: Counter[Path], log: TurnLog) -> None:
+        """`users` counts, by git directory, the sessions that are running a command there."""
+        self._access = access
+        self._backups = backups
+        self._users = users
+        self._log = log
+        self._watched: GitBackup | None = None
+        self._is_loss_approved = False
+
+    async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
+        if isinstance(need, RunCommand) and not only_reads(need.command):
+            await self.watch(call.mode)
+        if self._watched and any(CANNOT_BE_UNDONE in each.why for each in call.approved):
+            self._is_loss_approved = True
+        return ()
+
+    async def after_call(self, call: LocalCall, output: Output) -> Output:
+        if news := await self.check():
+            text = "\n".join([output.text, *(f"[{each}]" for each in news)])
+            return replace(output, text=text, entries=[*output.entries, *map(StepWarning, news)])
+        return output
+
+    async def watch(self, mode: Mode) -> None:
+        """Before anything that may run git. It lasts until `check` or `leave`."""
+        if self._watched or mode in ("plan", "full") or not self._access.config.checkpoints.enabled:
+            return
+        if repository := await in_thread(find_repository, self._access.cwd):
+            backup = GitBackup(repository.common, self._backups)
+            # What went while no command ran was removed by a person, and stays so.
+            is_shared = self._users[backup.git_directory] > 0
+            if news := await _try_update(backup, undo_losses=is_shared):
+                self._log.warn(news)
+            self._users[backup.git_directory] += 1
+            self._watched = backup
+
+    async def check(self) -> list[str]:
+        """Undo what was lost since `watch`, and return what a person should be told."""
+        if self._watched is None:
+            return []
+        is_meant = self._is_loss_approved
+        news = await _try_update(self._watched, undo_losses=not is_meant, accept_damage=is_meant)
+        self.leave()
+        return news
+
+    def leave(self) -> None:
+        if self._watched:
+            self._users[self._watched.git_directory] -= 1
+        self._watched, self._is_loss_approved = None, False
+
+
+async def _try_update(
+    backup: "GitBackup", *, undo_losses: bool, accept_damage: bool = False
+) -> list[str]:
+    """A full disk must not stop commands, since it takes one to make room."""
+    try:
+        news = await backup.update(undo_losses=undo_losses, accept_damage=accept_damage)
+    except (GitError, OSError) as error:
+        logger.warning("The copy of %s is not up to date: %s", backup.git_directory, error)
+        return []
+    return list(map(well_formed, news))
 
 
 class _State(msgspec.Struct):

@@ -5,6 +5,7 @@ from covey.machine.interface import Machine
 from covey.machine.interface.relay import Relay
 from covey.machine.interface.workspace import Place
 from covey.machine.local.agents.launching import LocalAgents
+from covey.machine.local.checkpoints.part import LocalCheckpoints
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.extensions import LocalExtensionFiles
 from covey.machine.local.folders import LocalFolders
@@ -34,6 +35,7 @@ class LocalMachine(Machine):
         self._worktrees = LocalWorktrees(home, self.workspaces, self.processes)
         self._agents = LocalAgents(self.settings, self.processes)
         self._extensions = LocalExtensionFiles(self.settings, self.processes.guardian)
+        self._checkpoints = LocalCheckpoints(self.settings, presence, self.processes)
         self._folders = LocalFolders(self.settings)
 
     @property
@@ -75,6 +77,10 @@ class LocalMachine(Machine):
     @property
     def worktrees(self) -> LocalWorktrees:
         return self._worktrees
+
+    @property
+    def checkpoints(self) -> LocalCheckpoints:
+        return self._checkpoints
 
     async def open(self, place: Place) -> LocalWorkspace:
         workspace = await self.workspaces.open(place)

@@ -60,7 +60,7 @@ def blob_name(content: bytes) -> str:
     return hashlib.sha1(blob_header(content) + content, usedforsecurity=False).hexdigest()
 
 
-def is_settled(stamp: Stamp) -> bool:
+def is_stable(stamp: Stamp) -> bool:
     """Whether a further write would change the stamp: within one tick of the clock it need not."""
     return is_before(stamp[0], time.time_ns())
 

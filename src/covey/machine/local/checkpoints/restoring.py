@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from covey.machine.local.checkpoints.comparing import Sources
 from covey.machine.local.checkpoints.images import (
     Change,
     Image,
@@ -18,7 +17,7 @@ from covey.machine.local.checkpoints.images import (
     spelled,
 )
 from covey.machine.local.checkpoints.merging import merge
-from covey.machine.local.checkpoints.shadow import Shadow
+from covey.machine.local.checkpoints.shadow import Shadow, Sources
 from covey.machine.local.saving import save
 from covey.protocol.checkpoints import ConflictCause, FileConflict, RestoreAction
 from covey.settings.atomic import replacing, write_new

@@ -1,20 +1,34 @@
-"""Taking one snapshot. It reads only the files whose stamps changed since the one before."""
+"""Taking snapshots of a folder. Each reads only the files whose stamps have changed."""
 
 import asyncio
+import hashlib
 import os
+import secrets
+import shutil
 import threading
+import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import msgspec
+
+from covey.common.background import Background, shielded
 from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries, real
-from covey.machine.local.checkpoints.ignored_files import IgnoredFiles
-from covey.machine.local.checkpoints.ignores import ALWAYS_IGNORED, NO_RULES, Ignores, with_rules
-from covey.machine.local.checkpoints.images import Image, Stamp, is_settled, stamp_of
+from covey.machine.local.checkpoints.ignored_files import (
+    ALWAYS_IGNORED,
+    NO_RULES,
+    IgnoredFiles,
+    Ignores,
+    with_rules,
+)
+from covey.machine.local.checkpoints.images import Image, Stamp, is_stable, stamp_of
 from covey.machine.local.checkpoints.shadow import Shadow
 from covey.machine.local.checkpoints.snapshots import Listing, Snapshot, join
+from covey.settings.atomic import write_atomically
 from covey.settings.config import CheckpointsConfig
 
 MAX_NEW_BYTES = 1_000_000_000
@@ -149,7 +163,7 @@ class Scan:
                 self._count_files(len(previous.images))
                 self._unlisted += [(join(folder, name), rules) for name in previous.folders]
                 return
-            listing = Listing(rules, stamp if is_settled(stamp) else None)
+            listing = Listing(rules, stamp if is_stable(stamp) else None)
             with os.scandir(path) as found:
                 entries = list(found)
         except OSError:
@@ -225,7 +239,7 @@ class Scan:
         for folder, name, stamp in self._unread:
             self._check_stop()
             listing = self._snapshot.listings[folder]
-            can_trust_stamp = is_settled(stamp)
+            can_trust_stamp = is_stable(stamp)
             if image := self._capture(self._scope.root + join(folder, name), max_bytes):
                 listing.images[name] = image
                 if can_trust_stamp:
@@ -245,7 +259,7 @@ class Scan:
                 continue
             self._check_stop()
             self.files_read += 1
-            can_trust_stamp = is_settled(stamp)
+            can_trust_stamp = is_stable(stamp)
             if image := self._capture(scope.root + path, scope.max_file_bytes):
                 ignored.images[path] = image
             if not (image and can_trust_stamp):
@@ -254,3 +268,143 @@ class Scan:
     def _check_stop(self) -> None:
         if self._stop.is_set():
             raise asyncio.CancelledError
+
+
+_READS_WORTH_SAVING = 50
+_RETRY_AFTER_SCANS = 10
+"""A folder that was too large is counted again after ten times as long as that count took."""
+
+
+class _Saved(msgspec.Struct):
+    """Lets the next process start warm."""
+
+    generation: str
+    max_file_bytes: int
+    snapshot: Snapshot
+
+
+class FolderCache:
+    """The contents that scans of a folder have read, shared by every process. It all blocks.
+
+    It may be lost at any quiet moment: each checkpoint has its own link to what it needs.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.shadow = Shadow(path)
+        self._users = path / "users"
+        self._generation = path / "generation"
+        self._saved = path / "snapshot"
+
+    @staticmethod
+    def name_for(folder: Path) -> str:
+        return hashlib.sha256(os.fsencode(folder)).hexdigest()[:32]
+
+    def users(self) -> list[str]:
+        return [file.name for file in self._users.glob("*")]
+
+    def add_user(self, session_id: str) -> None:
+        self._users.mkdir(parents=True, exist_ok=True)
+        (self._users / session_id).touch()
+
+    def remove_user(self, session_id: str) -> None:
+        (self._users / session_id).unlink(missing_ok=True)
+
+    def generation(self) -> str:
+        """Changes whenever blobs are removed, so that no process counts on one that is gone."""
+        try:
+            with open(self._generation, "rb", buffering=0) as file:
+                return file.read().decode()
+        except FileNotFoundError:
+            return self._begin_generation()
+
+    def load(self) -> _Saved | None:
+        with suppress(OSError, msgspec.DecodeError):
+            saved = msgspec.msgpack.decode(self._saved.read_bytes(), type=_Saved)
+            if saved.generation == self.generation():
+                return saved
+        return None
+
+    def save(self, saved: _Saved) -> None:
+        write_atomically(self._saved, msgspec.msgpack.encode(saved), parents=True)
+
+    def prune(self) -> None:
+        """Keep only the blobs of the saved snapshot. No session may be at work in the folder."""
+        saved = self.load()
+        generation = self._begin_generation()
+        kept = saved.snapshot.blobs() if saved else set()
+        for blob in set(self.shadow.blobs()) - kept:
+            self.shadow.remove(blob)
+        if saved:
+            self.save(msgspec.structs.replace(saved, generation=generation))
+
+    def discard(self) -> None:
+        """No session may be at work in the folder."""
+        self._generation.unlink(missing_ok=True)  # first, in case the rest is cut short
+        shutil.rmtree(self.shadow.path, ignore_errors=True)
+
+    def _begin_generation(self) -> str:
+        generation = secrets.token_hex(8)
+        write_atomically(self._generation, generation.encode(), parents=True)
+        return generation
+
+
+class Scanner:
+    """Snapshots of one folder, for all the sessions that work in it."""
+
+    def __init__(self, scope: Scope, cache: FolderCache) -> None:
+        self.scope = scope
+        self.cache = cache
+        self._latest = Snapshot()
+        self._generation = ""
+        self._too_large = ""
+        self._retry_at = 0.0
+        self._one_at_a_time = asyncio.Lock()
+        self._next: asyncio.Task[Snapshot] | None = None
+        self._scans = Background()
+
+    async def snapshot(self) -> Snapshot:
+        """One that begins after this call. All who ask while a scan runs share the next one.
+
+        Raises `TooLargeError`, `GitError` or `OSError`. A cancel leaves the scan running.
+        """
+        if self._next is None:
+            self._next = self._scans.start(self._scan_in_turn())
+        return await shielded(self._next)
+
+    def retry_now(self) -> None:
+        """Have the next snapshot count the files again, even if they have just been too many."""
+        self._retry_at = 0.0
+
+    async def close(self) -> None:
+        await self._scans.cancel()
+
+    async def _scan_in_turn(self) -> Snapshot:
+        async with self._one_at_a_time:
+            self._next = None
+            began = time.monotonic()
+            if began < self._retry_at:
+                raise TooLargeError(self._too_large)
+            try:
+                self._latest = await self._scan()
+            except TooLargeError as error:
+                self._too_large = str(error)
+                self._retry_at = began + _RETRY_AFTER_SCANS * (time.monotonic() - began)
+                raise
+            return self._latest
+
+    async def _scan(self) -> Snapshot:
+        await in_thread(self._check_cache)
+        scan = Scan(self.scope, self.cache.shadow, self._latest, self.cache.shadow.capture)
+        snapshot = await scan.run()
+        if scan.files_read >= _READS_WORTH_SAVING:
+            saved = _Saved(self._generation, self.scope.max_file_bytes, snapshot)
+            await in_thread(self.cache.save, saved)
+        return snapshot
+
+    def _check_cache(self) -> None:
+        """Start from the saved snapshot if blobs of the latest one may have been removed."""
+        if (generation := self.cache.generation()) != self._generation:
+            saved = self.cache.load()
+            fits = saved and saved.max_file_bytes == self.scope.max_file_bytes
+            self._latest = saved.snapshot if saved and fits else Snapshot()
+            self._generation = generation

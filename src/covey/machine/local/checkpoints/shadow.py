@@ -6,7 +6,7 @@ and what is stored is exactly what was read.
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,3 +68,7 @@ class Shadow:
 
     def _place(self, blob: str) -> str:
         return f"{self.path}/objects/{blob[:2]}/{blob[2:]}"
+
+
+Sources = Mapping[str, Shadow]
+"""Where each blob is."""

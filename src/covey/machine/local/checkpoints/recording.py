@@ -1,7 +1,7 @@
-"""Writing one checkpoint: looking at the files before and after each effect.
+"""Writing one checkpoint: comparing the files before and after each effect.
 
-The first look is saved in the checkpoint, so the second can be taken by another process after a
-crash, or in another place after the folder has moved.
+How the files were before is saved in the checkpoint. So another process can finish the comparison
+after a crash, and it can be finished in another place after the folder has moved.
 """
 
 import asyncio
@@ -15,22 +15,20 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from covey.features.checkpoints import attachments
-from covey.features.checkpoints.actions import SECOND, Action, actions_in
-from covey.features.checkpoints.evidence import Comparison
-from covey.features.checkpoints.storage import Storage, owner_of
+from covey.common.threads import in_thread
+from covey.machine.interface.checkpoints import SECOND, Action, owner_of
 from covey.machine.local.checkpoints.activity import Posting, Span
-from covey.machine.local.checkpoints.arrivals import mark_moved_in
+from covey.machine.local.checkpoints.evidence import Comparison, mark_moved_in
 from covey.machine.local.checkpoints.images import Change, Image, parents_of
-from covey.machine.local.checkpoints.ledger import Batch, Ledger
 from covey.machine.local.checkpoints.scan import Scope, TooLargeError
 from covey.machine.local.checkpoints.snapshots import Snapshot, changes_between
+from covey.machine.local.checkpoints.storage import Batch, Manifest, Storage
 from covey.machine.local.git import GitError
+from covey.machine.local.policy.command_effects import only_reads
 from covey.machine.local.relocation import has_moved
 from covey.protocol.base import well_formed
 from covey.protocol.errors import CoveyError
 from covey.settings.atomic import write_atomically
-from covey.store.transaction import Transaction
 
 FAILURES = (OSError, CoveyError, GitError, TooLargeError)
 
@@ -65,11 +63,11 @@ class Watch(msgspec.Struct):
 
 
 class Recording:
-    """Call one method at a time. None raises for a failure, which becomes a gap in the ledger."""
+    """Call one method at a time. None raises for a failure, which becomes a gap in the manifest."""
 
     def __init__(self, storage: Storage, name: str, scope: Scope) -> None:
         self.name = name
-        self.ledger = Ledger()
+        self.manifest = Manifest()
         self.watch: Watch | None = None
         self.entry: int | None = None
         """Where to attach a checkpoint that is not in the log, if not at the head."""
@@ -84,10 +82,10 @@ class Recording:
     async def begin(self, watch: Watch, snapshot: Snapshot | None = None) -> None:
         """`snapshot` is one that was taken a moment ago, so that no change falls between two."""
         try:
-            await asyncio.to_thread(self._post, watch)
+            await in_thread(self._post, watch)
             if watch.whole_folder:
                 watch.snapshot = snapshot or await self._storage.scanner(self._scope).snapshot()
-            await asyncio.to_thread(self._take_first_look, watch)
+            await in_thread(self._save_start, watch)
         except FAILURES as error:
             self._note_gap(error)
             await self._withdraw()
@@ -96,13 +94,13 @@ class Recording:
             self._heartbeat = asyncio.create_task(self._beat(watch.began))
 
     async def end(self, died_at: int | None = None) -> Snapshot | None:
-        """Take the second look, and return its snapshot. A watch whose folder has moved stays."""
+        """Record the changes, and return the new snapshot. If the folder moved, the watch stays."""
         if (watch := self.watch) is None:
             return None
         if self._heartbeat:
             self._heartbeat.cancel()
         try:
-            if await asyncio.to_thread(self._has_lost_folder, watch):
+            if await in_thread(self._has_lost_folder, watch):
                 return None
             self.watch = None
             return await self._compare(watch, died_at)
@@ -116,22 +114,22 @@ class Recording:
     async def finish(self) -> None:
         """Call `end` first."""
         with suppress(OSError):  # the checkpoint then reads as unknown
-            await asyncio.to_thread(self._finish)
+            await in_thread(self._finish)
 
     async def discard(self) -> None:
         """In place of `finish`, for a checkpoint that nothing refers to."""
-        await asyncio.to_thread(shutil.rmtree, self._checkpoint.shadow.path, ignore_errors=True)
+        await in_thread(shutil.rmtree, self._checkpoint.shadow.path, ignore_errors=True)
         with suppress(OSError):
-            await asyncio.to_thread(self._storage.unfinished.remove, self.name)
+            await in_thread(self._storage.unfinished.remove, self.name)
 
     async def resume(self, watch: Watch | None, died_at: int) -> None:
         """Finish what another process began, which last lived at `died_at`."""
-        self.ledger = await asyncio.to_thread(self._checkpoint.read)
-        self._is_attached = bool(self.ledger.batches)
+        self.manifest = await in_thread(self._checkpoint.read)
+        self._is_attached = bool(self.manifest.batches)
         self.watch = watch
         if watch:
             with suppress(OSError):
-                await asyncio.to_thread(self._post_span, watch)
+                await in_thread(self._post_span, watch)
             await self.end(died_at)
         await self.finish()
 
@@ -149,7 +147,7 @@ class Recording:
         span = Span(self._session_id, reach, not watch.whole_folder, is_background)
         self._span = span, self._storage.activity.begin(span)
 
-    def _take_first_look(self, watch: Watch) -> None:
+    def _save_start(self, watch: Watch) -> None:
         scope = self._scope
         for path in watch.files:
             if watch.snapshot is None or watch.snapshot.passes_over(path):
@@ -162,18 +160,18 @@ class Recording:
         watch.is_added = scope.is_added
         watch.began = time.time_ns()
         watch.actions = [replace(each, began=each.began or watch.began) for each in watch.actions]
-        write_atomically(self._checkpoint.first_look, msgspec.msgpack.encode(watch), parents=True)
+        write_atomically(self._checkpoint.watch_file, msgspec.msgpack.encode(watch), parents=True)
         self._storage.unfinished.keep(self.name, watch.began + 2 * _SHORTEST_BEAT)
 
     async def _beat(self, began: int) -> None:
-        """Leave a trace of how long the command lived: after a crash, nothing is its work."""
+        """Keep noting that this process lives. A change after its death is not its work."""
         pause = _SHORTEST_BEAT
         with suppress(OSError):
             while True:
                 await asyncio.sleep(pause / SECOND)
                 now = time.time_ns()
                 pause = min(max((now - began) // 20, _SHORTEST_BEAT), _LONGEST_BEAT)
-                await asyncio.to_thread(self._storage.unfinished.extend, self.name, now + pause)
+                await in_thread(self._storage.unfinished.extend, self.name, now + pause)
 
     def _has_lost_folder(self, watch: Watch) -> bool:
         folder = self._scope.folder
@@ -186,23 +184,23 @@ class Recording:
         proven: set[bytes] = set()
         if watch.snapshot:
             after = await self._storage.scanner(self._scope).snapshot()
-        changes = await asyncio.to_thread(self._find_changes, watch, after, died_at)
+        changes = await in_thread(self._find_changes, watch, after, died_at)
         if changes and (watch.whole_folder or watch.calls_after is not None):
             actions = await self._actions(watch, died_at)
             comparison = Comparison(folder, after or Snapshot(), self._content, actions)
             proven = await comparison.attribute(changes)
         if changes and (watch.has_leads or not watch.is_in_log) and not self._is_attached:
-            await self._storage.write(lambda tx: self._attach(tx, watch))
+            await self._storage.log.attach(self.name, not watch.is_in_log, self.entry)
             self._is_attached = True
         batch = Batch(watch.results_before, changes, died_at or time.time_ns())
         batch.added_folder = watch.folder if watch.is_added else b""
-        await asyncio.to_thread(self._record, batch, proven)
+        await in_thread(self._record, batch, proven)
         return after
 
     def _find_changes(
         self, watch: Watch, after: Snapshot | None, died_at: int | None
     ) -> list[Change]:
-        """Their contents are then in the checkpoint. While the span is open, no cache is pruned."""
+        """It copies their contents from the cache, which is not pruned while the span is open."""
         changes = []
         if watch.snapshot and after:
             found = changes_between(watch.snapshot, after)
@@ -221,21 +219,13 @@ class Recording:
     async def _actions(self, watch: Watch, died_at: int | None) -> Sequence[Action]:
         actions = watch.actions
         if (seq := watch.calls_after) is not None:
-            events = await self._storage.store.read(lambda tx: tx.log.after(self._session_id, seq))
-            actions, unanswered = await asyncio.to_thread(actions_in, events)
-            if events:
-                watch.calls_after = unanswered - 1 if unanswered else events[-1].seq
+            calls, watch.calls_after = await self._storage.log.calls_after(self._session_id, seq)
+            actions = await in_thread(_without_reads, calls)
         if died_at is None:
             return actions
         return [
             replace(it, ended=min(it.ended or died_at, died_at), is_alone=False) for it in actions
         ]
-
-    def _attach(self, tx: Transaction, watch: Watch) -> None:
-        if session := tx.find(self._session_id):
-            attachments.attach_to_leads(tx, session, self.name)
-            if not watch.is_in_log:
-                attachments.attach(tx, session, self.name, self.entry or session.head)
 
     def _record(self, batch: Batch, proven: set[bytes]) -> None:
         if self._span:
@@ -243,9 +233,9 @@ class Recording:
             activity, folder = self._storage.activity, self._scope.folder
             batch.changes = activity.end(posting, span, folder, batch.changes, proven)
         if batch.changes:
-            self.ledger.batches.append(batch)
-            self._checkpoint.write(self.ledger)
-        self._checkpoint.first_look.unlink(missing_ok=True)
+            self.manifest.batches.append(batch)
+            self._checkpoint.write(self.manifest)
+        self._checkpoint.watch_file.unlink(missing_ok=True)
 
     async def _withdraw(self) -> None:
         """End a span whose changes are unknown."""
@@ -253,16 +243,16 @@ class Recording:
             (span, posting), self._span = self._span, None
             with suppress(OSError):
                 activity, folder = self._storage.activity, self._scope.folder
-                await asyncio.to_thread(activity.end, posting, span, folder, None)
+                await in_thread(activity.end, posting, span, folder, None)
 
     def _finish(self) -> None:
         self._storage.make_root()
-        self.ledger.is_complete = self.watch is None
-        self._checkpoint.write(self.ledger)
+        self.manifest.is_complete = self.watch is None
+        self._checkpoint.write(self.manifest)
         if self.watch:
             self._storage.unfinished.abandon(self.name)
         else:
-            self._checkpoint.first_look.unlink(missing_ok=True)
+            self._checkpoint.watch_file.unlink(missing_ok=True)
             self._storage.unfinished.remove(self.name)
 
     def _capture(self, path: bytes) -> Image | None:
@@ -281,29 +271,33 @@ class Recording:
         else:
             cause = (error.strerror if isinstance(error, OSError) else None) or error
             text = f"A checkpoint failed, so some changes cannot be shown or put back: {cause}"
-        if (text := well_formed(text)) not in self.ledger.gaps:
-            self.ledger.gaps.append(text)
+        if (text := well_formed(text)) not in self.manifest.gaps:
+            self.manifest.gaps.append(text)
+
+
+def _without_reads(actions: list[Action]) -> list[Action]:
+    return [each for each in actions if not (each.is_command and only_reads(each.text))]
 
 
 async def recover(storage: Storage) -> None:
     """Finish the checkpoints that a crash or a moved folder has cut short."""
     async with storage.recovering:
-        for name, died_at in await asyncio.to_thread(storage.unfinished.take_over):
+        for name, died_at in await in_thread(storage.unfinished.take_over):
             with suppress(OSError):  # the checkpoint then reads as unknown
                 await _recover(storage, name, died_at)
 
 
 async def _recover(storage: Storage, name: str, died_at: int) -> None:
-    session = await storage.store.read(lambda tx: tx.find(owner_of(name)))
-    if session and not await asyncio.to_thread(os.path.isdir, session.cwd):
-        await asyncio.to_thread(storage.unfinished.abandon, name)
+    session = await storage.log.session(owner_of(name))
+    if session and not await in_thread(os.path.isdir, session.cwd):
+        await in_thread(storage.unfinished.abandon, name)
         return
     try:
-        watch = await asyncio.to_thread(_read_watch, storage.checkpoint(name).first_look)
+        watch = await in_thread(_read_watch, storage.checkpoint(name).watch_file)
     except (OSError, msgspec.DecodeError):  # its changes stay unknown
         session = None
     if session is None:
-        await asyncio.to_thread(storage.unfinished.remove, name)
+        await in_thread(storage.unfinished.remove, name)
         return
     limits = watch or Watch()
     folder = Path(os.fsdecode(limits.folder) if limits.is_added else session.cwd)

@@ -5,15 +5,17 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from covey.common.background import Background, shielded
-from covey.features.checkpoints.actions import action_of_job
-from covey.features.checkpoints.recording import Recording, Watch
-from covey.features.checkpoints.storage import Storage
+from covey.machine.interface.checkpoints import BRIEF, MILLISECOND, SECOND, Action
+from covey.machine.local.checkpoints.recording import Recording, Watch
 from covey.machine.local.checkpoints.scan import Scope
 from covey.machine.local.checkpoints.snapshots import Snapshot
+from covey.machine.local.checkpoints.storage import Storage
 from covey.protocol.events import Task
 
 CUT_SECONDS = 600
 """The longest watch. Every span that it overlaps is kept on disk until it ends."""
+JOB_EVIDENCE = 120 * SECOND
+"""For so long a job's text explains a change. A server may name a file that is edited all day."""
 
 
 class JobRecorder:
@@ -23,9 +25,8 @@ class JobRecorder:
         self._storage = storage
         self._sessions: dict[str, _SessionJobs] = {}
         self._waits = Background()
-
-    def follows(self, session_id: str) -> bool:
-        return session_id in self._sessions
+        self.logged: dict[str, list[Task]] = {}
+        """By session, while any of its jobs or scripts runs: all of them, as the log has them."""
 
     async def follow(self, session_id: str, scopes: list[Scope], running: Sequence[Task]) -> None:
         """Once this returns, no change is missed until the last of these jobs has ended."""
@@ -33,7 +34,11 @@ class JobRecorder:
             self._storage.writes[session_id].start(self._follow(session_id, scopes, running))
         )
 
-    def observe(self, session_id: str, tasks: Iterable[Task]) -> None:
+    def observe(self, session_id: str, tasks: list[Task]) -> None:
+        if any(task.state == "running" for task in tasks):
+            self.logged[session_id] = tasks
+        else:
+            self.logged.pop(session_id, None)
         if jobs := self._sessions.get(session_id):
             jobs.observe(tasks)
 
@@ -48,6 +53,7 @@ class JobRecorder:
         await asyncio.gather(*map(self.cut, team))
 
     async def stop(self, session_id: str) -> None:
+        self.logged.pop(session_id, None)
         if jobs := self._sessions.pop(session_id, None):
             await jobs.cut(is_last=True)
 
@@ -61,7 +67,7 @@ class JobRecorder:
             self._waits.start(self._cut_at_each_end(session_id, jobs))
         await jobs.follow(running)
         # A job may have ended before it was known here.
-        if session := await self._storage.store.read(lambda tx: tx.find(session_id)):
+        if session := await self._storage.log.session(session_id):
             jobs.ancestors = session.ancestors
             jobs.observe(session.tasks)
 
@@ -128,7 +134,7 @@ class _SessionJobs:
     async def _begin(self, scope: Scope, snapshot: Snapshot | None) -> None:
         """If it fails, so does the watch of the session's next command, which warns."""
         recording = Recording(self._storage, Storage.new_name(self._session_id), scope)
-        actions = list(map(action_of_job, self._jobs.values()))
+        actions = list(map(_action_of, self._jobs.values()))
         await recording.begin(Watch(whole_folder=True, actions=actions, is_in_log=False), snapshot)
         if recording.watch:
             self._recordings[scope] = recording
@@ -138,9 +144,17 @@ class _SessionJobs:
 
 async def _end(recording: Recording, jobs: Sequence[Task], entry: int | None) -> Snapshot | None:
     if recording.watch:
-        recording.entry, recording.watch.actions = entry, list(map(action_of_job, jobs))
+        recording.entry, recording.watch.actions = entry, list(map(_action_of, jobs))
     snapshot = await recording.end()
     await (
-        recording.finish() if recording.ledger.batches or recording.watch else recording.discard()
+        recording.finish() if recording.manifest.batches or recording.watch else recording.discard()
     )
     return snapshot
+
+
+def _action_of(task: Task) -> Action:
+    began = task.started_at * MILLISECOND
+    ended = began + JOB_EVIDENCE
+    if task.ended_at is not None:
+        ended = min(ended, (task.ended_at + 1) * MILLISECOND)
+    return Action(task.command, True, began, ended, is_brief=ended - began < BRIEF)

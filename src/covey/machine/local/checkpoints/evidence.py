@@ -4,7 +4,6 @@ The system does not say who wrote a file, and a person may save one while a comm
 change is the agent's only on evidence. Any other is `shared`: a restore names it, and leaves it.
 """
 
-import asyncio
 import os
 import re
 from collections import Counter
@@ -14,9 +13,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from covey.features.checkpoints.actions import BRIEF, Action
-from covey.features.checkpoints.mentions import Mentions, mentions_of, tokens_of
+from covey.common.threads import in_thread
+from covey.machine.interface.checkpoints import BRIEF, Action
 from covey.machine.local.checkpoints.images import Change, Image, blob_name, is_before, parents_of
+from covey.machine.local.checkpoints.mentions import Mentions, mentions_of, tokens_of
 from covey.machine.local.checkpoints.snapshots import Snapshot
 from covey.machine.local.git import GitError, git
 
@@ -61,7 +61,7 @@ class Comparison:
             return set()
         if any(_checks_out(action) for action in self.actions):
             self.staged = await _staged_blobs(self.folder)
-        return await asyncio.to_thread(self._attribute, changes)
+        return await in_thread(self._attribute, changes)
 
     def _attribute(self, changes: Sequence[Change]) -> set[bytes]:
         added = {each.after.blob for each in changes if each.after and not each.before}
@@ -202,3 +202,24 @@ def _last_changed(folder: Path, path: bytes) -> int:
         with suppress(OSError):
             return os.lstat(os.path.join(os.fsencode(folder), each)).st_ctime_ns
     return 0
+
+
+def mark_moved_in(changes: Sequence[Change], folder: Path, before: Snapshot, began: int) -> None:
+    """Tell a file that a command moved here from one that it wrote. It blocks.
+
+    After `mv /tmp/report .`, the report looks new, but it is the only copy.
+    """
+    root = os.fsencode(folder)
+    old = [change for change in changes if _was_written_before(root, change.path, began)]
+    if old:
+        known = before.blobs()
+        for change in old:
+            change.moved_in = change.after is not None and change.after.blob not in known
+
+
+def _was_written_before(root: bytes, path: bytes, moment: int) -> bool:
+    try:
+        status = os.lstat(os.path.join(root, path))
+    except OSError:
+        return False
+    return status.st_size > 0 and is_before(status.st_mtime_ns, moment)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
-from covey.features.checkpoints.actions import Action
+from covey.machine.interface.checkpoints import Action
 from covey.machine.local.policy import read_only
 from covey.machine.local.policy.command_paths import Places
 from covey.machine.local.policy.shell_syntax import Command, parse

@@ -15,41 +15,140 @@ import secrets
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from covey.common.background import Background
-from covey.features.checkpoints.attachments import is_attached
-from covey.machine.local.checkpoints.activity import Activity
-from covey.machine.local.checkpoints.ledger import Checkpoint
-from covey.machine.local.checkpoints.scan import Scope
-from covey.machine.local.checkpoints.scanner import FolderCache, Scanner
-from covey.machine.local.checkpoints.unfinished import Unfinished
-from covey.protocol.checkpoints import CheckpointBegun
-from covey.protocol.methods.sessions import SessionList
-from covey.store.store import Store
-from covey.store.transaction import Transaction
+import msgspec
 
-Write = Callable[[Callable[[Transaction], None]], Awaitable[None]]
+from covey.common.background import Background
+from covey.common.presence import Presence
+from covey.common.threads import in_thread
+from covey.machine.interface.checkpoints import SessionLog, owner_of
+from covey.machine.local.checkpoints.activity import Activity
+from covey.machine.local.checkpoints.images import Change
+from covey.machine.local.checkpoints.scan import FolderCache, Scanner, Scope
+from covey.machine.local.checkpoints.shadow import Shadow
+from covey.settings.atomic import write_atomically
 
 SCANNERS_KEPT = 16
 SCRATCH_SECONDS = 600
 """No comparison takes this long, so its process has died."""
 
 _NAME = re.compile(r"[\w-]{1,100}/[0-9a-f]{16}")
+_NOBODY = "nobody"
+
+
+class Batch(msgspec.Struct):
+    """What changed during one watch of the files, which as a rule is around one call."""
+
+    results_before: int
+    """How many calls had their results between the checkpoint's entry and this batch."""
+    changes: list[Change]
+    time: int = 0
+    """When the watch ended, in nanoseconds. It orders the batches of a team and of its jobs."""
+    added_folder: bytes = b""
+    """Where the paths start, if not in the session's own folder."""
+
+
+class Manifest(msgspec.Struct):
+    """The list of a checkpoint's changes."""
+
+    batches: list[Batch] = []
+    gaps: list[str] = []
+    """Why changes may be missing, for a person."""
+    is_complete: bool = False
+    """Set when the turn ends, so that a crash or a failed write cannot pass for no change."""
+
+
+class Checkpoint:
+    """On disk: the changes of one run of a turn, and their contents. It all blocks."""
+
+    def __init__(self, path: Path) -> None:
+        self.shadow = Shadow(path)
+        self.watch_file = path / "first-look"
+        """While an effect is under way: the files as they were before it."""
+        self._manifest_file = path / "ledger"
+
+    def read(self) -> Manifest:
+        try:
+            return msgspec.msgpack.decode(self._manifest_file.read_bytes(), type=Manifest)
+        except (OSError, msgspec.DecodeError):
+            return Manifest()
+
+    def write(self, manifest: Manifest, *, durable: bool = False) -> None:
+        write_atomically(
+            self._manifest_file, msgspec.msgpack.encode(manifest), durable=durable, parents=True
+        )
+
+    def keep_contents(self, changes: Sequence[Change], source: Shadow) -> None:
+        for change in changes:
+            for blob in change.blobs:
+                self.shadow.adopt(blob, source)
+
+
+class Unfinished:
+    """The checkpoints that are being written, across all processes of a home. It all blocks.
+
+    Each has an empty file, named for its writer and itself. The file's time is the latest at which
+    its writer may have been alive.
+    """
+
+    def __init__(self, folder: Path, process: str, is_alive: Callable[[str], bool]) -> None:
+        self._folder = folder
+        self._process = process
+        self._is_alive = is_alive
+
+    def keep(self, checkpoint: str, alive_until: int) -> None:
+        try:
+            self.extend(checkpoint, alive_until)
+        except FileNotFoundError:
+            self._folder.mkdir(exist_ok=True)
+            self._file(self._process, checkpoint).touch()
+            self.extend(checkpoint, alive_until)
+
+    def extend(self, checkpoint: str, alive_until: int) -> None:
+        os.utime(self._file(self._process, checkpoint), ns=(alive_until, alive_until))
+
+    def remove(self, checkpoint: str) -> None:
+        self._file(self._process, checkpoint).unlink(missing_ok=True)
+
+    def abandon(self, checkpoint: str) -> None:
+        """Leave it to the next `take_over`, in whichever process."""
+        self._file(self._process, checkpoint).rename(self._file(_NOBODY, checkpoint))
+
+    def under_way(self) -> set[str]:
+        return {checkpoint for process, checkpoint in self._all() if self._is_alive(process)}
+
+    def take_over(self) -> list[tuple[str, int]]:
+        """Those that have no living writer, each with its time. They are now this process's."""
+        taken = []
+        for process, checkpoint in self._all():
+            if not self._is_alive(process):
+                ours = self._file(self._process, checkpoint)
+                with suppress(OSError):  # another process was quicker
+                    self._file(process, checkpoint).rename(ours)
+                    taken.append((checkpoint, ours.stat().st_mtime_ns))
+        return taken
+
+    def _all(self) -> Iterator[tuple[str, str]]:
+        for file in self._folder.glob("*+*+*"):
+            process, _, checkpoint = file.name.partition("+")
+            yield process, checkpoint.replace("+", "/")
+
+    def _file(self, process: str, checkpoint: str) -> Path:
+        return self._folder / f"{process}+{checkpoint.replace('/', '+')}"
 
 
 class Storage:
-    def __init__(self, root: Path, store: Store, write: Write) -> None:
-        self.store = store
-        self.write = write
+    def __init__(self, root: Path, presence: Presence) -> None:
+        self.log = SessionLog()
+        """The host's, once it has started."""
         self._root = root
         self._sessions = root / "sessions"
         self._folders = root / "folders"
         self._deleted = root / "deleted"
         self.scratch = root / "scratch"
-        presence = store.presence
         self.activity = Activity(root / "activity", presence.name, presence.is_alive)
         self.unfinished = Unfinished(root / "unfinished", presence.name, presence.is_alive)
         self.recovering = asyncio.Lock()
@@ -93,10 +192,10 @@ class Storage:
         """
         async with self._sweeping:
             # Listed before the database is read, so that nothing new is taken for an orphan.
-            names, owners = await asyncio.to_thread(self._inventory, deleted)
-            gone, inherited = await self.store.read(lambda tx: _orphans(tx, owners, names))
+            names, owners = await in_thread(self._inventory, deleted)
+            gone, inherited = await self.log.orphans(owners, names)
             unneeded = [name for name in names - inherited if owner_of(name) in gone]
-            await asyncio.to_thread(self._remove, unneeded, gone)
+            await in_thread(self._remove, unneeded, gone)
 
     def cache_of(self, folder: Path) -> FolderCache:
         return FolderCache(self._folders / FolderCache.name_for(folder))
@@ -143,30 +242,3 @@ class Storage:
             cache.prune()
             for session_id in leavers:
                 cache.remove_user(session_id)
-
-
-def owner_of(checkpoint: str) -> str:
-    """The session that made it."""
-    return checkpoint.partition("/")[0]
-
-
-def checkpoints_of(tx: Transaction, session_id: str) -> Iterator[str]:
-    """On every branch."""
-    seq = 0
-    while event := tx.log.first(session_id, [CheckpointBegun], seq):
-        seq = event.seq
-        yield event.expect(CheckpointBegun).checkpoint
-
-
-def _orphans(tx: Transaction, owners: set[str], names: set[str]) -> tuple[set[str], set[str]]:
-    """Those of `owners` that were deleted, and the checkpoints that forks and leads still have."""
-    gone = {owner for owner in owners if not tx.sessions.load(owner)}
-    inherited = {name for name in names if owner_of(name) in gone and is_attached(tx, name)}
-    after = None
-    while gone:
-        page, after = tx.sessions.page(SessionList(archived=None, after=after))
-        for fork in (session for session in page if session.forked_from):
-            inherited.update(checkpoints_of(tx, fork.session_id))
-        if after is None:
-            break
-    return gone, inherited

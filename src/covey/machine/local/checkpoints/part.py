@@ -1,0 +1,116 @@
+"""The checkpoints of this machine, put together."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+from covey.common.background import Background, shielded
+from covey.common.presence import Presence
+from covey.common.threads import in_thread
+from covey.machine.interface.checkpoints import (
+    Checkpoints,
+    Mark,
+    OpenChange,
+    RestoreLog,
+    SessionLog,
+    Switch,
+    TurnLog,
+    TurnRecorder,
+    Undo,
+)
+from covey.machine.interface.workspace import Place, WorkspaceHandle
+from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.checkpoints.jobs import JobRecorder
+from covey.machine.local.checkpoints.recording import Recording, Watch, recover
+from covey.machine.local.checkpoints.restores import Restores
+from covey.machine.local.checkpoints.review import diff_of, list_changes
+from covey.machine.local.checkpoints.scan import Scope
+from covey.machine.local.checkpoints.storage import Storage
+from covey.machine.local.checkpoints.turns import LocalTurnRecorder
+from covey.machine.local.git_backup import BACKUPS, GitObserver
+from covey.machine.local.processes import Processes
+from covey.machine.local.project.settings import LocalSettings
+from covey.machine.local.workspaces import LocalWorkspace
+from covey.protocol.checkpoints import Restored
+from covey.protocol.events import Task
+from covey.protocol.methods.changes import Changes, FileDiff
+
+
+class LocalCheckpoints(Checkpoints):
+    def __init__(self, settings: LocalSettings, presence: Presence, processes: Processes) -> None:
+        self._settings = settings
+        self._storage = Storage(settings.home.path / "checkpoints", presence)
+        self._restores = Restores(self._storage, settings, processes)
+        self._jobs = JobRecorder(self._storage)
+        self._recovery = Background()
+        self._git_users = Counter[Path]()
+
+    async def start(self, log: SessionLog, recover_now: bool) -> None:
+        self._storage.log = log
+        if recover_now:
+            self._recovery.start(recover(self._storage))
+
+    async def close(self) -> None:
+        await self._jobs.close()
+        await self._recovery.finish()
+        await self._storage.close()
+
+    async def record_turn(
+        self, workspace: WorkspaceHandle, log: TurnLog, has_leads: bool, entry_before: int | None
+    ) -> TurnRecorder:
+        local = LocalWorkspace.of(workspace)
+        await self._jobs.cut(local.access.place.session_id, entry_before)
+        git = GitObserver(local.access, self._settings.home.path / BACKUPS, self._git_users, log)
+        recorder = LocalTurnRecorder(self._storage, self._jobs, git, local.access, log, has_leads)
+        local.observers += [git, recorder]
+        return recorder
+
+    async def begin_change(self, session_id: str, files: list[Path]) -> OpenChange:
+        session = await self._storage.log.session(session_id)
+        scope = await in_thread(self._scope_of, session_id, session.cwd) if session else None
+        if scope is None:
+            return OpenChange()
+        recording = Recording(self._storage, Storage.new_name(session_id), scope)
+        await recording.begin(Watch(list(map(os.fsencode, scope.covered(files))), is_in_log=False))
+        return _RecordedChange(recording)
+
+    def tasks_changed(self, session_id: str, tasks: list[Task]) -> None:
+        self._jobs.observe(session_id, tasks)
+
+    async def catch_up(self, session_id: str) -> None:
+        await self._storage.written(session_id)
+        await self._jobs.cut_team(session_id)
+        await shielded(self._recovery.start(recover(self._storage)))
+
+    async def changes(self, marks: list[Mark]) -> Changes:
+        return await list_changes(self._storage, marks)
+
+    async def diff(self, marks: list[Mark], path: str) -> FileDiff:
+        return await diff_of(self._storage, marks, path)
+
+    async def preview(self, place: Place, switch: Switch) -> Restored:
+        return await self._restores.preview(place, switch)
+
+    async def restore(self, place: Place, what: Switch | Undo, log: RestoreLog) -> Restored:
+        return await self._restores.restore(place, what, log)
+
+    async def forget(self, session_id: str) -> None:
+        await self._jobs.stop(session_id)
+        await self.catch_up(session_id)
+        self._storage.writes.pop(session_id, None)
+        await self._storage.sweep(session_id)
+
+    def _scope_of(self, session_id: str, cwd: Path) -> Scope | None:
+        config = self._settings.config(cwd).checkpoints
+        boundaries = Boundaries(cwd, self._settings.home, session_id)
+        return Scope.all_of(boundaries, config)[0] if config.enabled else None
+
+
+class _RecordedChange(OpenChange):
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+
+    async def end(self) -> None:
+        recording = self._recording
+        await recording.end()
+        await (recording.finish() if recording.manifest.batches else recording.discard())

@@ -1,0 +1,247 @@
+"""Recording what one run of a turn changes.
+
+Files are compared around each effect, not around the turn, so what a person or another session
+does while the model thinks is never taken for this session's work.
+"""
+
+import asyncio
+import os
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from covey.common.background import shielded
+from covey.common.threads import in_thread
+from covey.machine.interface.checkpoints import BRIEF, Action, TurnLog, TurnRecorder
+from covey.machine.local.access import Access
+from covey.machine.local.calls import LocalCall, Observer
+from covey.machine.local.checkpoints.jobs import JobRecorder
+from covey.machine.local.checkpoints.recording import Recording, Watch, recover
+from covey.machine.local.checkpoints.scan import Scope
+from covey.machine.local.checkpoints.storage import Storage
+from covey.machine.local.git_backup import GitObserver
+from covey.machine.local.policy.command_effects import only_reads
+from covey.machine.needs import EditFile, FetchUrl, Need, RunCommand, UseTool
+from covey.machine.tools import Output
+from covey.protocol.base import Mode
+from covey.protocol.events import Entry
+
+CANCEL_SECONDS = 0.1
+"""How long a cancel waits for the last snapshot, which is then finished in the background."""
+
+
+class LocalTurnRecorder(TurnRecorder, Observer):
+    """It makes one checkpoint for each of the session's folders that the turn may change."""
+
+    def __init__(
+        self,
+        storage: Storage,
+        jobs: JobRecorder,
+        git: GitObserver,
+        access: Access,
+        log: TurnLog,
+        has_leads: bool,
+    ) -> None:
+        self._jobs = jobs
+        self._git = git
+        self._access = access
+        self._session_id = access.place.session_id
+        self._new_recorder = partial(_FolderRecorder, storage, log, self._session_id, has_leads)
+        self._known_scopes: list[Scope] = []
+        self._recorders: dict[Scope, _FolderRecorder] = {}
+
+    async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
+        if isinstance(need, FetchUrl) or (isinstance(need, UseTool) and need.harmless):
+            return ()
+        if isinstance(need, RunCommand) and only_reads(need.command):
+            await self._begin([])  # Without a checkpoint, its turn would read as unrecorded.
+            return ()
+        for recorder in await self._begin_change(
+            [need.path] if isinstance(need, EditFile) else None
+        ):
+            await recorder.before_effect(need, call.request.results_before)
+        return ()
+
+    async def after_call(self, call: LocalCall, output: Output) -> Output:
+        for recorder in self._recorders.values():
+            recorder.note_end(output.text)
+        await self._follow_jobs()  # This comes first, so no change falls between the two watches.
+        for recorder in list(self._recorders.values()):
+            await recorder.after_effect()
+        return output
+
+    async def before_agent(self, mode: Mode) -> None:
+        await self._git.watch(mode)
+        for recorder in await self._begin_change(None):
+            await recorder.watch_turn(None)
+
+    async def before_check(self, command: str) -> None:
+        if not only_reads(command):
+            await asyncio.gather(*(each.end() for each in self._recorders.values()))
+            self._recorders.clear()
+            for recorder in await self._begin(None):
+                await recorder.before_check(command)
+
+    async def end(self, is_cancelled: bool) -> list[str]:
+        await asyncio.gather(*(each.end(is_cancelled) for each in self._recorders.values()))
+        if not is_cancelled:
+            await self._jobs.cut(self._session_id)
+        return await self._git.check()
+
+    def leave(self) -> None:
+        self._git.leave()
+        for recorder in self._recorders.values():
+            recorder.leave()
+
+    async def _begin_change(self, files: list[Path] | None) -> list["_FolderRecorder"]:
+        """Like `_begin`, and records what the jobs have changed before this effect."""
+        recorders = await self._begin(files)
+        await self._jobs.cut(self._session_id)
+        return recorders
+
+    async def _begin(self, files: list[Path] | None) -> list["_FolderRecorder"]:
+        """An added folder gets its recorder with the first effect that may change it.
+
+        `files` are all that this effect changes, if that is known.
+        """
+        for scope in await self._scopes():
+            is_needed = files is None or not scope.is_added or scope.covered(files)
+            if is_needed and scope not in self._recorders:  # Calls that run together share one.
+                self._recorders[scope] = self._new_recorder(scope)
+                await self._recorders[scope].begin()
+        return list(self._recorders.values())
+
+    async def _scopes(self) -> list[Scope]:
+        """The session's own folder comes first. There are none if checkpoints are off."""
+        config = self._access.config.checkpoints
+        if config.enabled and not self._known_scopes:
+            self._known_scopes = await in_thread(Scope.all_of, self._access.boundaries, config)
+        return self._known_scopes
+
+    async def _follow_jobs(self) -> None:
+        """A job is in the log only a moment after its start, and a script before its start."""
+        shell, tasks = self._access.shell, self._jobs.logged.get(self._session_id, [])
+        if shell.jobs.count_running(self._session_id):
+            tasks = await in_thread(shell.list_jobs) + tasks
+        tasks = list({task.task_id: task for task in tasks}.values())
+        running = [task for task in tasks if task.state == "running" and not task.by_person]
+        if running and (scopes := await self._scopes()):
+            await self._jobs.follow(self._session_id, scopes, running)
+
+
+class _FolderRecorder:
+    """A failure never stops the turn. It becomes a gap in the manifest, and a warning."""
+
+    def __init__(
+        self, storage: Storage, log: TurnLog, session_id: str, has_leads: bool, scope: Scope
+    ) -> None:
+        self._storage = storage
+        self._log = log
+        self._session_id = session_id
+        self._has_leads = has_leads
+        self._scope = scope
+        self._recording = Recording(storage, storage.new_name(session_id), scope)
+        self._in_order = asyncio.Lock()
+        self._results_at_start = 0
+        self._turn_watch: Watch | None = None
+        self._last_step: asyncio.Task[None] | None = None
+
+    async def begin(self) -> None:
+        """Its entry is committed with the call's start, so a crash cannot hide the effects."""
+        self._storage.scanner(self._scope).retry_now()
+        announcing = self._start(self._announce)
+        self._start(partial(recover, self._storage))  # before this turn changes the same files
+        await shielded(announcing)
+
+    async def before_effect(self, need: Need, results: int) -> None:
+        if self._turn_watch:
+            await self.watch_turn(need)
+        else:
+            await shielded(self._start(partial(self._watch_effect, need, results)))
+
+    async def watch_turn(self, need: Need | None) -> None:
+        """For another agent. `need` is an effect that it has announced."""
+        results, seq = await self._log.commit()  # Its calls so far are read from the log.
+        await shielded(self._start(partial(self._watch_turn, need, results, seq)))
+
+    async def before_check(self, command: str) -> None:
+        """A goal's check has no result, so it is on every branch that has this checkpoint."""
+        await self.before_effect(RunCommand(command), self._results_at_start - 1)
+
+    def note_end(self, output: str) -> None:
+        """The effect has ended. Call it at once, since its length is evidence."""
+        watch, now = self._recording.watch, time.time_ns()
+        for action in watch.actions if watch else ():
+            if action.ended is None:
+                action.ended, action.output = now, output
+                action.is_brief = now - action.began < BRIEF
+
+    async def after_effect(self) -> None:
+        if self._recording.watch and not self._turn_watch:
+            await shielded(self._start(self._recording.end))
+
+    async def end(self, is_cancelled: bool = False) -> None:
+        if self._turn_watch:
+            await self._log.commit()
+        await asyncio.wait([self.leave()], timeout=CANCEL_SECONDS if is_cancelled else None)
+
+    def leave(self) -> "asyncio.Task[None]":
+        if self._last_step is None:
+            self.note_end("")
+            self._last_step = self._start(self._finish)
+        return self._last_step
+
+    def _start(self, step: Callable[[], Awaitable[object]]) -> "asyncio.Task[None]":
+        """A step runs to its end even if the turn is cancelled, and after those before it."""
+
+        async def in_order() -> None:
+            async with self._in_order:
+                gaps = self._recording.manifest.gaps
+                known = len(gaps)
+                await step()
+                if gaps[known:]:
+                    self._log.warn(gaps[known:])
+
+        return self._storage.writes[self._session_id].start(in_order())
+
+    async def _announce(self) -> None:
+        self._results_at_start = await self._log.begin(self._recording.name)
+
+    async def _watch_effect(self, need: Need, results: int) -> None:
+        await self._recording.end()
+        watch = self._new_watch(results)
+        if isinstance(need, EditFile):
+            watch.files = self._covered(need.path)
+        elif isinstance(need, RunCommand | UseTool):
+            text = need.command if isinstance(need, RunCommand) else need.arguments
+            watch.actions = [Action(text, isinstance(need, RunCommand), is_alone=True)]
+            watch.whole_folder = True
+        if watch.files or watch.whole_folder:
+            await self._recording.begin(watch)
+
+    async def _watch_turn(self, need: Need | None, results: int, seq: int) -> None:
+        """Each effect that the agent announces starts a new watch, where the last one ends.
+
+        So what the person saved before it does not become part of the agent's change to a file.
+        """
+        snapshot = await self._recording.end()
+        last = self._turn_watch or Watch(calls_after=seq)
+        announced = self._covered(need.path) if isinstance(need, EditFile) else []
+        watch = self._turn_watch = self._new_watch(results)
+        watch.files = list(dict.fromkeys([*last.files, *announced]))
+        watch.whole_folder, watch.calls_after = True, last.calls_after
+        await self._recording.begin(watch, snapshot)
+        if watch.files and self._recording.watch is None:  # The folder is too large to scan.
+            watch.whole_folder = False
+            await self._recording.begin(watch)
+
+    async def _finish(self) -> None:
+        await self._recording.end()
+        await self._recording.finish()
+
+    def _new_watch(self, results: int) -> Watch:
+        return Watch(results_before=results - self._results_at_start, has_leads=self._has_leads)
+
+    def _covered(self, file: Path) -> list[bytes]:
+        return [os.fsencode(path) for path in self._scope.covered([file])]
