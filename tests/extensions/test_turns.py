@@ -84,6 +84,7 @@ async def test_hooks_run_in_order(install, use_tool, covey, session, project, mo
         ("raise KeyError('x')", "sample.py:6: KeyError"),
         ("raise SystemExit", "sample.py:6: SystemExit"),
         ("raise asyncio.CancelledError", "sample.py:6: CancelledError"),
+        ("asyncio.current_task().cancel(); await asyncio.sleep(1)", "It was cancelled"),
         ("await asyncio.Event().wait()", "sample.py:6: It took more than 0.05 s"),
         ("await ctx.branch(1)", "Only a command"),
         ("event.arguments = 3", "left the event invalid"),

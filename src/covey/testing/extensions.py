@@ -19,9 +19,10 @@ from covey.host.host import Host
 from covey.host.services import HostOptions
 from covey.protocol import frames
 from covey.protocol.asks import Answer, Answers, Ask, Question, Questions
+from covey.protocol.events import Event
 from covey.protocol.extensions import ExtensionNotice
 from covey.protocol.methods.extensions import ExtensionInfo, ExtensionList
-from covey.protocol.methods.sessions import SessionCommand, SessionCreate
+from covey.protocol.methods.sessions import SessionCommand, SessionCreate, SessionLog
 from covey.protocol.methods.tree import SessionBranch
 from covey.settings.home import Home
 from covey.testing.server import ScriptedModel
@@ -112,8 +113,12 @@ class Trial:
 
     async def notices(self) -> list[str]:
         """All that the person has been told, on whichever branch."""
-        session_id = self._session.id
-        log = await self._host.services.store.read(lambda tx: tx.log.after(session_id, 0))
+        log: list[Event] = []
+        while True:
+            page = await self._host.request(SessionLog(self._session.id, log[-1].seq if log else 0))
+            log += page.events
+            if not page.has_more:
+                break
         payloads = (event.decode() for event in log)
         return [notice.text for notice in payloads if isinstance(notice, ExtensionNotice)]
 

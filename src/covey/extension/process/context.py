@@ -133,8 +133,8 @@ class _Spawned(Spawned):
     async def _run(self, work: Awaitable[object], package: str) -> ExtensionProblem | None:
         try:
             await work
-        except StaleContextError:
-            pass  # It noticed before it could be cancelled.
+        except (asyncio.CancelledError, StaleContextError):
+            pass  # Neither is a fault of the work.
         except (Exception, SystemExit) as error:
             return problem_of(error, package)
         return None

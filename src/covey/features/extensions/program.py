@@ -90,6 +90,8 @@ class RunningProcess:
             # If it is Covey that was suspended or busy, the answer may be there already.
             if await shielded(self._tasks.start(self._end_unless_done(request, LAST_SECONDS))):
                 raise
+        if request.cancelled():  # Not by the caller, so this must not pass for the caller's cancel.
+            raise ExtensionError(ExtensionProblem("It was cancelled within its process."))
         try:
             return request.result()
         except DisconnectedError:

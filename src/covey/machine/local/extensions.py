@@ -70,7 +70,7 @@ class LocalExtensionFiles(ExtensionFiles):
             process = await PipedProcess.start(
                 self._guardian,
                 [*runner, *map(str, descriptors), *map(str, sys.path)],
-                cwd=Path(),
+                cwd=await in_thread(_own_folder),
                 environment=os.environ,
                 pass_fds=descriptors,
             )
@@ -136,6 +136,14 @@ class _Pipe(Printed):
             if text := self._decoder.decode(data):
                 return text
         return ""
+
+
+def _own_folder() -> Path:
+    """The folder in which Covey was started may have been removed since."""
+    try:
+        return Path.cwd()
+    except OSError:
+        return Path.home()
 
 
 def _source(kind: SourceKind, file: Path, real: Path) -> Source:
