@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from covey.common.threads import in_thread
 from covey.machine.secrets.masking import MASK, Masker
@@ -25,14 +26,21 @@ class OwnKeys:
     A machine that shares the host's home and environment has masked most of them already.
     """
 
-    def __init__(self, find: Callable[[], NamedKeys]) -> None:
+    def __init__(self, find: Callable[[], NamedKeys], cwd: Path = Path("/")) -> None:
         """`find` is called in a worker thread."""
         self.masker = Masker()
         self._find = find
+        self._cwd = cwd
+
+    def for_folder(self, cwd: Path) -> "OwnKeys":
+        return OwnKeys(self._find, cwd)
 
     async def refresh(self) -> None:
-        keys = await in_thread(lambda: [(_HOST + name, key) for name, key in self._find()])
-        self.masker.learn(secrets_of_keys(keys))
+        def find() -> list[Secret]:
+            keys = ((_HOST + name, key) for name, key in self._find())
+            return maskable_in(self._cwd, secrets_of_keys(keys))
+
+        self.masker.learn(await in_thread(find))
 
     def refuse_masks(self, arguments: str) -> None:
         """The machine could not put the value back, so the mask would be saved over it."""
@@ -56,3 +64,8 @@ def secrets_of_keys(keys: NamedKeys) -> Iterator[Secret]:
     for name, key in keys:
         yield from spellings(name, key)
         yield from secrets_of_variable(name, key)
+
+
+def maskable_in(cwd: Path, secrets: Iterable[Secret]) -> list[Secret]:
+    """To mask a part of the folder's own path would leave the model unable to name its files."""
+    return [secret for secret in secrets if secret.before or secret.value not in str(cwd)]

@@ -13,7 +13,7 @@ from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.reading import read_start
 from covey.machine.secrets.masking import Masker
-from covey.machine.secrets.own_keys import secrets_of_keys
+from covey.machine.secrets.own_keys import maskable_in, secrets_of_keys
 from covey.machine.secrets.recognition import (
     Secret,
     secrets_of_file,
@@ -98,8 +98,7 @@ class KnownSecrets:
         found += secrets_of_keys(self._own())
         if is_first:
             found += self._outside_the_folder()
-        # To mask a part of the folder's own path would leave the model unable to name its files.
-        return files, [it for it in found if it.before or it.value not in str(self._cwd)]
+        return files, maskable_in(self._cwd, found)
 
     def _named(self, text: str) -> Iterator[str]:
         for word in dict.fromkeys(_PATH.findall(text)):
