@@ -49,9 +49,9 @@ async def allowed(covey, session, model, step):
     return ask.request, (await history(covey, session.id, ToolResult))[-1]
 
 
-async def test_commands_get_credentials_only_by_name_or_in_full(
-    sandboxed, covey, session, bash, model, home, environment, assert_unseen
-):
+@pytest.fixture
+def credentials(environment):
+    """Ask for it before `covey`, since a worker keeps the environment that it started with."""
     environment |= {
         "GITHUB_TOKEN": TOKEN,
         "DATABASE_URL": f"postgres://app:{KEY}@db/app",
@@ -59,6 +59,11 @@ async def test_commands_get_credentials_only_by_name_or_in_full(
         "SHOP_SECRET": "passed-0n-request",
         "OPENAI_API_KEY": "pr0vider-key-1234",
     }
+
+
+async def test_commands_get_credentials_only_by_name_or_in_full(
+    credentials, sandboxed, covey, session, bash, model, home, assert_unseen
+):
     home.configure(sandbox={"pass_env": ["SHOP_*"]})
     report = "env | cut -d= -f1 | grep -E 'TOKEN|DATABASE|SECRET|KEY' | sort | xargs"
 

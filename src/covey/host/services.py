@@ -116,7 +116,7 @@ class Services:
         is_local = isinstance(handle, LocalWorkspace)
         old = LocalWorkspace.of(handle).access if is_local else self.workspace(session)
         parts = old.boundaries, old.files, old.shell, old.secrets
-        return Workspace(place, handle, self.own_keys, *parts)
+        return Workspace(place, handle, self.own_keys.for_folder(place.cwd), *parts)
 
     async def _run_turn(self, turn: Turn) -> TurnEnd:
         for feature in self.features:

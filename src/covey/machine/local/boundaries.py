@@ -75,7 +75,7 @@ LOGIN_FILES = (
     ".zshenv",
     ".zshrc",
 )
-"""The like under the user's home, which matters when that is the folder."""
+"""Files of that kind under the user's home. They matter when the home is the session's folder."""
 
 _PROCESS_FILE = re.compile(r"/proc/(\d+|self|thread-self|kcore)(/|$)")
 

@@ -1,6 +1,7 @@
 """Opening a session's folder, and answering a turn's requests about it."""
 
 import platform
+from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -33,7 +34,7 @@ from covey.machine.local.skills import find_skills
 from covey.machine.local.tools.builtin import BUILTIN_TOOLS
 from covey.machine.needs import Need
 from covey.machine.secrets.masking import Masker
-from covey.machine.secrets.own_keys import configured_keys
+from covey.machine.secrets.own_keys import NamedKeys, configured_keys
 from covey.machine.tools import Output, attempt
 from covey.protocol.base import Mode, well_formed
 from covey.protocol.content import ToolCall
@@ -46,6 +47,8 @@ FOLDERS_MASKED = 256
 
 class Workspaces:
     def __init__(self, home: Home, settings: LocalSettings, processes: Processes) -> None:
+        self.host_keys: Callable[[], NamedKeys] = tuple
+        """Set only in the host's own process, so that saved outputs and edits know these too."""
         self._home = home
         self._settings = settings
         self._processes = processes
@@ -71,7 +74,10 @@ class Workspaces:
         grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env, place.add_dirs)
         boundaries = Boundaries(cwd, self._home, session_id, grants)
         masker = self._masker_of(cwd)
-        own_keys = partial(configured_keys, self._home, config, key_variables)
+
+        def own_keys() -> NamedKeys:
+            return [*configured_keys(self._home, config, key_variables), *self.host_keys()]
+
         secrets = KnownSecrets(boundaries, self._home, masker, own_keys)
         shell = self._processes.shell(
             session_id,

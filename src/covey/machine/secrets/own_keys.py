@@ -23,21 +23,21 @@ _HOST = "host."
 class OwnKeys:
     """The host masks its keys in whatever a machine sends, so that no machine has to be told them.
 
-    A machine that shares the host's home and environment has masked most of them already.
+    The machine in the host's own process is given `find`, and so has masked them already.
     """
 
     def __init__(self, find: Callable[[], NamedKeys], cwd: Path = Path("/")) -> None:
         """`find` is called in a worker thread."""
         self.masker = Masker()
-        self._find = find
+        self.find = find
         self._cwd = cwd
 
     def for_folder(self, cwd: Path) -> "OwnKeys":
-        return OwnKeys(self._find, cwd)
+        return OwnKeys(self.find, cwd)
 
     async def refresh(self) -> None:
         def find() -> list[Secret]:
-            keys = ((_HOST + name, key) for name, key in self._find())
+            keys = ((_HOST + name, key) for name, key in self.find())
             return maskable_in(self._cwd, secrets_of_keys(keys))
 
         self.masker.learn(await in_thread(find))

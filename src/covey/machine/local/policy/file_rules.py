@@ -119,7 +119,7 @@ class FileRules:
     def _against_rewriting(
         self, call: GitCall, changed: list[Path], is_alone: bool, denied: DeniedFiles
     ) -> Objection | None:
-        """Where git can be let at a denied file, the person decides. Else it must not begin."""
+        """Ask the person if git could be given access to the denied file, and deny it otherwise."""
         if not changed:
             return None
         file = changed[0]

@@ -79,7 +79,7 @@ class LossJudge:
     async def _objection(
         self, need: RunCommand, *, may_lose: bool, is_confined: bool
     ) -> Deny | Doubt | None:
-        """With `may_lose`, it looks out only for other sessions' worktrees."""
+        """With `may_lose`, only a loss in another session's worktree counts."""
         command = need.command
         if not _WORTH_PARSING.search(re.sub(r"""['"\\]""", "", command)):
             return None

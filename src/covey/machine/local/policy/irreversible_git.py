@@ -231,7 +231,7 @@ class _Judge:
         return [self.checkout.root / name for name in found.fields]
 
     async def _cleaned(self) -> list[Path]:
-        """Git tells, when the same command is tried with `--dry-run`."""
+        """It finds out by running the same command with `--dry-run`."""
         options, words = self.options, self.command.arguments
         letters = "".join(word[1:] for word in words if word[:1] == "-" and word[:2] != "--")
         trial = [f"-{letter}" for letter in letters if letter in "dfxX"]
@@ -293,7 +293,7 @@ def _normal(path: Path) -> Path:
 
 
 def _unquoted(name: bytes) -> str:
-    """Git prints an odd name as a string of C."""
+    """Git prints an unusual name in quotes, with the escapes of C."""
     if name.startswith(b'"'):
         name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
     return os.fsdecode(name)

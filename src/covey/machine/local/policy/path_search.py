@@ -43,7 +43,7 @@ class _Search(NamedTuple):
 
 
 def candidates(patterns: Iterable[PathPattern], cwd: Path, more: Sequence[Path] = ()) -> set[Path]:
-    """Paths among which are all the topmost ones that exist and that a pattern matches. Blocks.
+    """Candidates that include every topmost existing path that a pattern matches. Blocks.
 
     A pattern that holds anywhere is looked for in the project of `cwd` and in the folders `more`.
     """

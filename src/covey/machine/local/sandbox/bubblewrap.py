@@ -61,7 +61,7 @@ class Sandbox:
         return self._arguments(boundaries, masks, mounts, writable=writable, network=network)
 
     def launch(self, text: str, boundaries: Boundaries, masks: Masks, *, network: bool) -> Launch:
-        """The like for a command that may write, and so may run git."""
+        """Like `launcher`, for a command that may write, and so may run git."""
         mounts = dict(masks.laid_over(layout(boundaries, writable=True), Access.READ))
         folders = (boundaries.cwd, *boundaries.writable)
         git = None
@@ -94,7 +94,7 @@ class Sandbox:
         return [*argv, "--chdir", str(boundaries.cwd)]
 
     def masking_launcher(self, masks: Masks) -> list[str]:
-        """The like for a process that is confined in no other way than by the masks."""
+        """Like `launcher`, for a process that only the masks confine."""
         mounts = masks.laid_over([], Access.WRITE)
         return [self._program, "--dev-bind", "/", "/", *_mount_all(mounts, masks.replaced, masks)]
 

@@ -1,4 +1,4 @@
-"""What one sandboxed command needs so that git works whole in it, or does not begin."""
+"""What a sandboxed command needs so that git either works fully in it, or refuses to start."""
 
 import asyncio
 import hashlib
@@ -185,7 +185,7 @@ class GitAccesses:
         self._followers: dict[GitAccess, tuple[Child, asyncio.Task[None]]] = {}
 
     async def finish_abandoned(self) -> None:
-        """Save the settings of the commands that a crash has cut."""
+        """Save the settings of the commands that a crash has interrupted."""
         await in_thread(self._finish_abandoned)
 
     def follow(self, access: GitAccess, child: Child) -> None:
@@ -225,7 +225,7 @@ class GitAccesses:
 
 
 def _may_run_git(text: str) -> bool:
-    """A wrong no only leaves the settings of git read-only."""
+    """It may miss a use of git. That is safe: the settings of git then stay read-only."""
     return bool(re.search(r"\bgit\b", text)) or not _FILE_TOOLS.issuperset(
         _FIRST_WORDS.findall(text)
     )
