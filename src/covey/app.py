@@ -56,6 +56,8 @@ async def open_host(home: Home, options: HostOptions) -> AsyncIterator[Host]:
     try:
         async with _open_machine(home, store) as machine:
             host = Host(home, store, machine, options)
+            if isinstance(machine, LocalMachine):  # A worker is never told the keys.
+                machine.workspaces.host_keys = host.services.own_keys.find
             async with host.running(_features(host.services)):
                 yield host
     finally:

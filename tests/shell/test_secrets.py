@@ -1,5 +1,6 @@
 """Credentials stay out of commands, and their values out of the log. Every value is made up."""
 
+import shlex
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from covey.settings.home import Home
 from covey.settings.secrets import Secrets
 from covey.testing import Calls, Say, call
 from tests.support import eventually, history
+from tests.support.cli import EXECUTABLE
 from tests.support.waiting import first_ask
 
 TOKEN = "t0ken-Zr2mKx9Lw4Tb8Vn3Hc"
@@ -203,4 +205,27 @@ async def test_a_file_keeps_its_secret_through_every_change(
     approval, _ = await allowed(covey, session, model, whole)
     assert f'+SHOP_KEY="{MASK}"' in approval.diff
     assert dot_env.read_bytes() == f'A=1\r\nSHOP_KEY="{KEY}"\r\n'.encode()
+    assert_unseen(KEY)
+
+
+@pytest.fixture
+def worker_home(project, scratch, environment):
+    """Ask for it before `covey`, whose folders are then behind a worker."""
+    folder = scratch / "worker"
+    environment["COVEY_WORKER"] = shlex.join([str(EXECUTABLE), "worker", "--home", str(folder)])
+    return folder
+
+
+async def test_the_host_masks_a_key_that_its_worker_does_not_know(
+    worker_home, use_tool, bash, project, home, assert_unseen
+):
+    mask = "[masked-secret:host.shop]"
+    Secrets(Home(home.path)).set("shop", KEY)
+    (project / "notes").write_text(f"{KEY}\n")
+
+    assert (await use_tool("read", path="notes")).text.startswith(f"1|{mask}\n")
+    assert (await use_tool("write", path="notes", content=f"{mask}!")).state == "denied"
+    assert (project / "notes").read_text() == f"{KEY}\n"
+    assert (await bash("cat notes")).text.startswith(mask)
+    assert not (worker_home / "secrets.json").exists()
     assert_unseen(KEY)

@@ -6,6 +6,7 @@ from typing import Any
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import Tool
+from covey.agents.workspace import Workspace
 from covey.host.creation import SessionMaker
 from covey.host.feature import Feature, Features, ToolDeclaration
 from covey.host.lifecycle import calls_under_way
@@ -14,7 +15,6 @@ from covey.host.table import Context, handles
 from covey.host.team import replies
 from covey.host.team.tools import DECLARED, TeamTools
 from covey.machine.configs import Configs
-from covey.machine.local.workspace import Workspace
 from covey.protocol.methods.team import Member, Team, TeamGet, TeamListTools, ToolList
 from covey.protocol.state import SessionState
 from covey.store.store import Store

@@ -267,5 +267,5 @@ async def _tracked(repositories: dict[Path, Repository]) -> list[Path]:
 
 
 def _git_pattern(path: Path) -> str:
-    """A pattern for just that path. Space would end a pattern of attributes, so `?` stands for it."""
+    """A pattern for just that path. White space would end the pattern, so `?` stands for it."""
     return "/" + re.sub(r"\s", "?", re.sub(r"[*?\[\\]", r"\\\g<0>", str(path)))
