@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
 from covey.agents.hooks import Hooks
-from covey.machine.local.workspace import Workspace
+from covey.agents.workspace import Workspace
 from covey.protocol.drafts import REPLY
 from covey.protocol.events import Entry, TurnEnd
 from covey.protocol.frames import DraftKind

@@ -6,7 +6,7 @@ from typing import Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
-from covey.machine.local.workspace import Workspace
+from covey.agents.workspace import Workspace
 from covey.machine.needs import Confinement, Need
 from covey.machine.tools import DeniedError, Output, ToolError, schema_of
 from covey.protocol.asks import Answers, Questions

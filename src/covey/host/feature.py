@@ -9,8 +9,8 @@ from msgspec import Struct
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Agent, Turn
 from covey.agents.tools import Call, Output, Tool
+from covey.agents.workspace import Workspace
 from covey.host.inputs import checked
-from covey.machine.local.workspace import Workspace
 from covey.protocol.asks import Ask
 from covey.protocol.content import ToolSpec
 from covey.protocol.errors import invalid

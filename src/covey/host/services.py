@@ -10,6 +10,7 @@ from msgspec import Struct
 from covey.agents.hooks import AllHooks
 from covey.agents.interface import Turn
 from covey.agents.native.agent import NativeAgent
+from covey.agents.workspace import Workspace
 from covey.host import tasks
 from covey.host.failures import failure_of
 from covey.host.feature import Feature, Features
@@ -17,12 +18,9 @@ from covey.host.places import own_keys, place_of
 from covey.host.scheduler import Scheduler
 from covey.machine.configs import Configs
 from covey.machine.interface import Machine
-from covey.machine.local.access import Access
 from covey.machine.local.machine import LocalMachine
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
-from covey.machine.local.workspace import Workspace
-from covey.machine.local.workspaces import LocalWorkspace, Workspaces
 from covey.models.providers import Providers
 from covey.models.retries import FOREGROUND_WAIT, RESIDENT_WAIT
 from covey.protocol.events import TurnEnd
@@ -79,12 +77,10 @@ class Services:
         self.native = NativeAgent(self.configs, self.providers, options.can_ask)
         self._task_records = tasks.TaskRecorder(store)
         self.own_keys = own_keys(self.settings, self.providers.command_keys)
-        self._workspaces = Workspaces(home, self.settings, self.processes)
         self.features = Features()
 
     async def start(self, features: Sequence[Feature]) -> None:
         await self.machine.jobs.listen(self._task_records)
-        await self.processes.jobs.listen(self._task_records)
         self.features.extend(features)
         for feature in features:
             self.store.follow_changes_with(feature.settle)
@@ -106,17 +102,10 @@ class Services:
     async def session(self, session_id: str) -> SessionState:
         return await self.store.read(lambda tx: tx.session(session_id))
 
-    def workspace(self, session: SessionState) -> Access:
-        """For those that do not go through the machine yet."""
-        return self._workspaces.load_access(place_of(session, self.settings))
-
     async def _open(self, session: SessionState) -> Workspace:
         place = place_of(session, self.settings)
         handle = await self.machine.open(place)
-        is_local = isinstance(handle, LocalWorkspace)
-        old = LocalWorkspace.of(handle).access if is_local else self.workspace(session)
-        parts = old.boundaries, old.files, old.shell, old.secrets
-        return Workspace(place, handle, self.own_keys.for_folder(place.cwd), *parts)
+        return Workspace(place, handle, self.own_keys.for_folder(place.cwd))
 
     async def _run_turn(self, turn: Turn) -> TurnEnd:
         for feature in self.features:

@@ -11,8 +11,8 @@ from covey.agents.native.replies import Replies
 from covey.agents.native.toolbox import Toolbox, builtin_tools
 from covey.agents.native.unfinished import follow_up
 from covey.agents.native.watch import Watch
+from covey.agents.workspace import Workspace
 from covey.machine.configs import Configs
-from covey.machine.local.workspace import Workspace
 from covey.models.interface import ModelError
 from covey.models.providers import Providers
 from covey.protocol.events import AssistantMessage, Failure, TurnEnd

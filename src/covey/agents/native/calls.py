@@ -11,7 +11,7 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.permission import CallContext
 from covey.agents.tools import DeniedError, Output, Tool, ToolError
-from covey.machine.local.workspace import Workspace
+from covey.agents.workspace import Workspace
 from covey.machine.secrets.masking import MASK
 from covey.machine.tools import attempt, decode_arguments
 from covey.protocol import events as ev

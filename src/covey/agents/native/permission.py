@@ -10,8 +10,8 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.context import start_of_turn
 from covey.agents.tools import DeniedError, Output
+from covey.agents.workspace import Workspace
 from covey.machine.interface.workspace import Caller, CallHandle, CallRequest, Terms
-from covey.machine.local.workspace import Workspace
 from covey.machine.needs import Confinement, Need
 from covey.machine.secrets.masking import MaskedStream
 from covey.protocol.asks import Answers, Approval, Questions

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from covey.agents.hooks import AllHooks, Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.toolbox import BUILTIN_NAMES
+from covey.agents.workspace import Workspace
 from covey.features.extensions import templates, wording
 from covey.features.extensions.binding import ASK_LEASE, HostParts, expire_ask
 from covey.features.extensions.extension_set import ExtensionSet
@@ -19,7 +20,6 @@ from covey.host.feature import Change, Feature, Features, SlashCommand, warn_onc
 from covey.host.table import Context, handles
 from covey.machine.interface import Machine
 from covey.machine.interface.extensions import Source, Sources
-from covey.machine.local.workspace import Workspace
 from covey.protocol.events import Input
 from covey.protocol.methods.extensions import (
     ExtensionCheck,

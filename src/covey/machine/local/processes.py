@@ -13,7 +13,6 @@ from covey.machine.local.secrets.known import KnownSecrets
 from covey.machine.local.secrets.variables import Variables
 from covey.machine.local.shell import FindMasks, Shell
 from covey.machine.local.watch import ChangeWatch
-from covey.protocol.events import Task
 from covey.protocol.methods.host import SandboxState
 from covey.settings.home import Home
 
@@ -74,22 +73,6 @@ class Processes:
             self.watch,
             self.jobs,
         )
-
-    async def task_output(self, session_id: str, task_id: str) -> str:
-        """The end of what a job has printed, whichever process runs it."""
-        return await self.jobs.output(session_id, task_id)
-
-    async def task_piece(self, session_id: str, task: Task, offset: int) -> tuple[str, int]:
-        """Some of a job's output from a byte on, and where the rest begins."""
-        return await self.jobs.piece(session_id, task, offset)
-
-    async def stop_task(self, session_id: str, task_id: str) -> None:
-        """Return once the job has ended and its `on_task` was called, whichever process runs it."""
-        await self.jobs.stop(session_id, task_id)
-
-    async def stop_session(self, session_id: str) -> None:
-        """Stop a session's jobs. A command in the foreground ends when its call is cancelled."""
-        await self.jobs.stop_session(session_id)
 
     async def close(self) -> None:
         """End everything, and wait. Jobs are reported as `lost`."""

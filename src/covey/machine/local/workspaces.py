@@ -59,10 +59,9 @@ class Workspaces:
 
     async def access(self, place: Place) -> Access:
         """Raises `CoveyError` if the folder is gone, or its settings are broken."""
-        return await in_thread(self.load_access, place)
+        return await in_thread(self._load_access, place)
 
-    def load_access(self, place: Place) -> Access:
-        """`access` for a worker thread."""
+    def _load_access(self, place: Place) -> Access:
         session_id, cwd, settings = place.session_id, place.cwd, self._settings
         if not cwd.is_dir():
             remedy = "Put it back, or follow it with `/cwd FOLDER`. Then resume."
