@@ -95,8 +95,13 @@ async def test_settings_that_were_committed_behind_the_checkouts_back_are_not_tr
     assert puppet.heard("start")
 
 
-async def test_an_agent_has_credentials_only_in_full_mode(covey, session, puppet, environment):
+@pytest.fixture
+def credential(environment):
+    """Ask for it before the host, since a worker inherits its environment when it starts."""
     environment["GITHUB_TOKEN"] = "made-up-1234"
+
+
+async def test_an_agent_has_credentials_only_in_full_mode(credential, covey, session, puppet):
     for mode in ("auto", "full"):
         await covey.call(SessionUpdate(session.id, mode=mode))
         puppet.play("Done.")

@@ -43,7 +43,8 @@ class Endpoint:
 
     async def url(self) -> str:
         """The address that agents use on the machine."""
-        await asyncio.wait([self._url, self._serving], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [self._url, self._serving]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if self._serving.done():
             self._serving.result()
         return self._url.result()

@@ -5,7 +5,6 @@ import hashlib
 import os
 import secrets
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
 from covey.common.threads import in_thread
@@ -44,9 +43,9 @@ POLL_SECONDS = 0.25
 
 class LocalAgents(Agents):
     def __init__(self, settings: LocalSettings, processes: Processes) -> None:
-        self._settings = settings
-        self._processes = processes
-        self._scratch = settings.home.path / "links" / secrets.token_hex(8)
+        self.settings = settings
+        self.processes = processes
+        self.scratch = settings.home.path / "links" / secrets.token_hex(8)
         """For the agents' scripts and addresses. Like all the home, it is hidden from commands."""
 
     async def find(self, profile: Profile, cwd: Path | None) -> Installation:
@@ -58,15 +57,13 @@ class LocalAgents(Agents):
     ) -> Launch:
         cwd, project = cwd or Path.home(), ProjectSettings("ignored")
         if with_project:
-            project = await in_thread(project_settings, self._settings, profile, cwd)
+            project = await in_thread(project_settings, self.settings, profile, cwd)
             if project.source == "ignored" and not profile.can_ignore_project:
                 raise AgentError(codex.why_not_started(profile, project))
-        enclosure = await Enclosure.around(cwd, self._settings, self._processes)
+        enclosure = await Enclosure.around(cwd, self.settings, self.processes)
         environment = await in_thread(self._environment, profile, cwd, keys, enclosure)
         conditions = Conditions(profile, project, _digest(enclosure), enclosure.unmasked)
-        starter = _Starter(
-            self._settings, self._processes, self._scratch, conditions, cwd, enclosure, environment
-        )
+        starter = _Starter(self, conditions, cwd, enclosure, environment)
         return Launch(conditions, _digest(environment), Path.home(), starter)
 
     async def inspect(
@@ -79,59 +76,65 @@ class LocalAgents(Agents):
         return Findings(found, list(access.secrets.masker))
 
     async def close(self) -> None:
-        if self._scratch.exists():
-            await in_thread(shutil.rmtree, self._scratch, ignore_errors=True)
+        if self.scratch.exists():
+            await in_thread(shutil.rmtree, self.scratch, ignore_errors=True)
 
     def _environment(
         self, profile: Profile, cwd: Path, keys: Keys, enclosure: Enclosure
     ) -> dict[str, str]:
         environment = child_environment(keys.withheld) | keys.passed | profile.config.env
         if profile.is_codex:
-            environment |= codex.variables(self._hidden(cwd), enclosure, self._scratch, environment)
-        return without_credentials(profile, environment, self._scratch)
+            environment |= codex.variables(self._hidden(cwd), enclosure, self.scratch, environment)
+        return without_credentials(profile, environment, self.scratch)
 
     def _hidden(self, cwd: Path) -> list[Path]:
         """A folder inside a hidden one is visible, since the person chose to work there."""
-        sandbox = self._settings.config(cwd).sandbox
+        sandbox = self.settings.config(cwd).sandbox
         grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env)
-        hidden = Boundaries(cwd, self._settings.home, "", grants).hidden
+        hidden = Boundaries(cwd, self.settings.home, "", grants).hidden
         return [path for path in hidden if os.path.exists(path) and not cwd.is_relative_to(path)]
 
 
-@dataclass(frozen=True, repr=False)
 class _Starter(Starter):
-    settings: LocalSettings
-    processes: Processes
-    scratch: Path
-    conditions: Conditions
-    cwd: Path
-    enclosure: Enclosure
-    environment: dict[str, str]
+    def __init__(
+        self,
+        agents: LocalAgents,
+        conditions: Conditions,
+        cwd: Path,
+        enclosure: Enclosure,
+        environment: dict[str, str],
+    ) -> None:
+        self._agents = agents
+        self._conditions = conditions
+        self._cwd = cwd
+        self._enclosure = enclosure
+        self._environment = environment
 
     async def start(self) -> RunningAgent:
-        profile, project = self.conditions.profile, self.conditions.project
-        if not await in_thread(_is_installed, profile, self.cwd):
+        profile, project = self._conditions.profile, self._conditions.project
+        if not await in_thread(_is_installed, profile, self._cwd):
             raise AgentError(_how_to_install(profile))
-        environment = dict(self.environment)
+        environment = dict(self._environment)
         if profile.is_codex and project.source == "given":
             environment |= await in_thread(
-                codex.without_project, profile, project, self.scratch, environment
+                codex.without_project, profile, project, self._agents.scratch, environment
             )
         # A shared process outlives the session that starts it, and perhaps that session's folder.
-        folder = Path.home() if profile.shares_process else self.cwd
-        argv = [*self.enclosure.launcher, *profile.command]
+        folder = Path.home() if profile.shares_process else self._cwd
+        argv = [*self._enclosure.launcher, *profile.command]
         try:
             process = await PipedProcess.start(
-                self.processes.guardian, argv, cwd=folder, environment=environment
+                self._agents.processes.guardian, argv, cwd=folder, environment=environment
             )
         except (OSError, ValueError) as error:
             raise AgentError(f"{profile.title} cannot be started: {error}") from None
-        return _RunningAgent(self, process)
+        return _RunningAgent(self._agents, self._enclosure, process)
 
 
 class _RunningAgent(RunningAgent):
-    def __init__(self, starter: _Starter, process: PipedProcess) -> None:
-        self._starter = starter
+    def __init__(self, agents: LocalAgents, enclosure: Enclosure, process: PipedProcess) -> None:
+        self._agents = agents
+        self._enclosure = enclosure
         self._process = process
 
     @property
@@ -142,7 +145,7 @@ class _RunningAgent(RunningAgent):
         return await in_thread(self._judges, LocalWorkspace.of(workspace))
 
     async def post_address(self, agents_session_id: str, url: str, token: str) -> None:
-        await in_thread(codex.post_address, self._starter.scratch / agents_session_id, url, token)
+        await in_thread(codex.post_address, self._agents.scratch / agents_session_id, url, token)
 
     async def pids(self) -> frozenset[int]:
         return await in_thread(self._process.child.pids)
@@ -150,12 +153,12 @@ class _RunningAgent(RunningAgent):
     async def watch_commands(self, session_id: str, cwd: Path, own_pids: frozenset[int]) -> None:
         if await self.pids() <= own_pids:
             return
-        async with self._starter.processes.watch.changing(session_id, cwd, [Path("/")]):
+        async with self._agents.processes.watch.changing(session_id, cwd, [Path("/")]):
             while not await self.pids() <= own_pids:  # noqa: ASYNC110 (they are not our children)
                 await asyncio.sleep(POLL_SECONDS)
 
     def _judges(self, workspace: LocalWorkspace) -> Judges:
-        settings, masks = self._starter.settings, self._starter.enclosure.masks
+        settings, masks = self._agents.settings, self._enclosure.masks
         boundaries = workspace.access.boundaries
         policy = Policy(settings, boundaries, _no_sandbox, masks)
         return Judges(
