@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from covey.machine.diffs import unified_diff
 from covey.machine.errors import FileError
-from covey.machine.local.diffs import unified_diff
 from covey.machine.local.editing import replace, rewrite
 from covey.machine.secrets.masking import Masker
 

@@ -11,9 +11,9 @@ import msgspec
 
 from covey.features.external_agents.folder import Folder
 from covey.features.external_agents.wire import CallContent, CallUpdate, dig
+from covey.machine.diffs import MAX_DIFF_CHARACTERS, unified_diff
 from covey.machine.errors import FileError
 from covey.machine.interface.agents import RealPath
-from covey.machine.local.diffs import MAX_DIFF_CHARACTERS, unified_diff
 from covey.machine.needs import EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
 from covey.machine.secrets.masking import MASK
 from covey.protocol.base import JsonObject

@@ -8,8 +8,8 @@ from difflib import get_close_matches
 
 from msgspec import Struct
 
+from covey.machine.diffs import shared_length
 from covey.machine.errors import FileError
-from covey.machine.local.diffs import shared_length
 from covey.machine.local.encodings import Document, mask_undecodable
 from covey.machine.secrets.masking import Masker
 

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from covey.common.background import Background, shielded
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import original, worktree_around
+from covey.machine.diffs import unified_diff
 from covey.machine.interface.acceptance import Acceptance, AcceptanceAsks, TurnWatch, Warnings
 from covey.machine.interface.workspace import WorkspaceHandle
 from covey.machine.local import paths
@@ -23,7 +24,6 @@ from covey.machine.local.access import Access
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.children.child import Child
-from covey.machine.local.diffs import unified_diff
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.policy.policy import Policy
 from covey.machine.local.processes import Processes

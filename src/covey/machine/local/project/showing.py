@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from covey.machine.local.diffs import unified_diff
+from covey.machine.diffs import unified_diff
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.paths import Readable, spell
 from covey.machine.local.project import layout

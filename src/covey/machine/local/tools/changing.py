@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.common.threads import in_thread
+from covey.machine.diffs import unified_diff
 from covey.machine.local.calls import BuiltinTool, LocalCall
-from covey.machine.local.diffs import unified_diff
 from covey.machine.local.editing import replace, rewrite
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.paths import spell

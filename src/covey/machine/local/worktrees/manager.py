@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import worktree_around
+from covey.machine.diffs import MAX_DIFF_CHARACTERS
 from covey.machine.interface.worktrees import (
     Actor,
     EditVerdict,
@@ -22,7 +23,6 @@ from covey.machine.interface.worktrees import (
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.checkpoints.ignored_files import is_build_output
-from covey.machine.local.diffs import MAX_DIFF_CHARACTERS
 from covey.machine.local.git import GitError
 from covey.machine.local.paths import spell
 from covey.machine.local.processes import Processes

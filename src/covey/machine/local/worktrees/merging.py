@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from covey.common.threads import in_thread
+from covey.machine.diffs import MAX_DIFF_CHARACTERS
 from covey.machine.interface.worktrees import MergePlan
-from covey.machine.local.diffs import MAX_DIFF_CHARACTERS
 from covey.machine.local.git import GitError, nul_separated
 from covey.machine.local.paths import spell
 from covey.machine.local.worktrees import submodules
