@@ -1,6 +1,8 @@
 """How scripts join the host: the `run_script` tool, and the methods by which a person runs one."""
 
+import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -43,6 +45,9 @@ class RunScript(Struct):
 
 
 RUN_SCRIPT = ToolDeclaration("run_script", DESCRIPTION, RunScript, read_only=False)
+
+CANCEL_SECONDS = 1.0
+"""How long a cancel waits for the look at the scripts, whose folder may hang."""
 
 
 class Scripts(Feature):
@@ -137,7 +142,9 @@ class _ScriptHooks(Hooks):
         self._reviews = reviews
 
     async def after_turn(self, end: TurnEnd) -> None:
-        await self._reviews.remember_texts(self._turn.session)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CANCEL_SECONDS if end.outcome == "cancelled" else None):
+                await self._reviews.remember_texts(self._turn.session)
 
     def tools(self) -> Sequence[Tool[Any]]:
         return self._tools
