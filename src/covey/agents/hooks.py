@@ -6,7 +6,6 @@ from typing import Any
 from msgspec import Struct
 
 from covey.agents.tools import Output, Tool
-from covey.machine.needs import Need
 from covey.protocol.content import ToolCall, Usage
 from covey.protocol.events import Entry, TurnEnd
 
@@ -52,8 +51,11 @@ class Hooks:
         """What should have a say in each call and cannot, a sentence each. Every call then asks."""
         return []
 
-    async def before_effect(self, need: Need | None = None) -> None:
-        """Before a permitted effect. With no `need`, anything may happen until the turn ends."""
+    async def before_other_agent(self) -> None:
+        """Before a prompt to another agent, which may then change any file until the turn ends.
+
+        It may raise `DeniedError`. To act around each call's effect, add a machine's observer.
+        """
 
     async def after_call(self, call: ToolCall, output: Output) -> Output:
         return output
@@ -109,9 +111,9 @@ class AllHooks(Hooks):
     def broken_guards(self) -> list[str]:
         return [cause for hooks in self._members for cause in hooks.broken_guards()]
 
-    async def before_effect(self, need: Need | None = None) -> None:
+    async def before_other_agent(self) -> None:
         for hooks in self._members:
-            await hooks.before_effect(need)
+            await hooks.before_other_agent()
 
     async def after_call(self, call: ToolCall, output: Output) -> Output:
         for hooks in self._members:

@@ -15,7 +15,6 @@ from covey.host.feature import Feature, SlashCommand, warn_once
 from covey.host.table import Context, handles
 from covey.machine.interface import Machine
 from covey.machine.interface.acceptance import AcceptanceAsks, TurnWatch, Warnings
-from covey.machine.needs import Need
 from covey.protocol.asks import Approval, Ask
 from covey.protocol.base import now
 from covey.protocol.errors import conflict
@@ -87,8 +86,8 @@ class _Watching(Hooks, Warnings):
     async def before_turn(self) -> None:
         self._watch = await self._machine.acceptance.watch_turn(self._workspace.handle, self)
 
-    async def before_effect(self, need: Need | None = None) -> None:
-        if need is None and self._watch:
+    async def before_other_agent(self) -> None:
+        if self._watch:
             await self._watch.cover_all()
 
     async def after_turn(self, end: TurnEnd) -> None:

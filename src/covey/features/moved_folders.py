@@ -8,7 +8,6 @@ from covey.agents.tools import DeniedError
 from covey.agents.workspace import Workspace
 from covey.host.feature import Change, Feature
 from covey.machine.interface.folders import Folders, MoveWatch
-from covey.machine.needs import Need
 from covey.protocol.errors import busy, invalid
 from covey.protocol.events import Failure, TurnEnd
 from covey.protocol.folders import FolderChanged
@@ -70,7 +69,7 @@ class _FolderHooks(Hooks):
         problem = await self._watch.problem() if self._watch else None
         return TurnEnd("failed", Failure("setup", problem)) if problem else None
 
-    async def before_effect(self, need: Need | None = None) -> None:
+    async def before_other_agent(self) -> None:
         """The machine denies calls by itself. This stops a prompt to another agent."""
-        if need is None and self._watch and (problem := await self._watch.problem()):
+        if self._watch and (problem := await self._watch.problem()):
             raise DeniedError(f"Not run. {problem}")

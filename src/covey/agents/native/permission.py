@@ -69,7 +69,6 @@ class CallContext(Caller):
     async def before_effect(self, need: Need) -> None:
         """For a caller that commits the start itself."""
         self._turn.add(*await self._handle.before_effect(need))
-        await self._hooks.before_effect(need)
 
     async def finish(self, output: Output) -> Output:
         await self.workspace.own_keys.refresh()  # An MCP server's login may have been renewed.
@@ -117,9 +116,8 @@ class CallContext(Caller):
             raise DeniedError(f"The user denied this.{reason}")
         return self._terms()
 
-    async def begin(self, need: Need, entries: list[Entry]) -> None:
+    async def begin(self, entries: list[Entry]) -> None:
         self._turn.add(*entries)
-        await self._hooks.before_effect(need)
         if self._open_call.start is None:
             self._open_call.start = ToolStart(self._open_call.call.id, read_only=False)
             self._turn.add(self._open_call.start)
@@ -141,4 +139,4 @@ class CallContext(Caller):
         branch = self._turn.branch
         start, _ = start_of_turn(branch)
         results = sum(isinstance(entry, ToolResult) for entry in branch[start:])
-        return CallRequest(call, self._terms(), results, seen, self._turn.session.tasks)
+        return CallRequest(call, self._terms(), results, seen)

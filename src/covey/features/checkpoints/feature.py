@@ -19,7 +19,6 @@ from covey.host.feature import Feature, SlashCommand
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.interface import Machine
 from covey.machine.interface.checkpoints import Mark, OpenChange, TurnRecorder
-from covey.machine.needs import Need
 from covey.machine.rpc import DisconnectedError
 from covey.protocol.checkpoints import Restored
 from covey.protocol.events import StepWarning, Task, TurnEnd
@@ -190,8 +189,8 @@ class _CheckpointHooks(Hooks):
         if run := asyncio.current_task():
             run.add_done_callback(lambda _: recorder.leave())
 
-    async def before_effect(self, need: Need | None = None) -> None:
-        if self._recorder and need is None:
+    async def before_other_agent(self) -> None:
+        if self._recorder:
             await self._recorder.before_agent(self._turn.session.mode)
 
     async def before_end(self, end: TurnEnd) -> None:

@@ -206,7 +206,7 @@ class _Attempt:
         command, facts = self._command(), await self._facts()
         blocks = [briefing.text_block(command)] if command else await self._compose(untold, facts)
         await self._folder.inspect("", [])
-        await self._hooks.before_effect()  # the agent may change files without asking
+        await self._hooks.before_other_agent()
         await turn.transact(partial(save_thread, thread))
         known = len(turn.branch)
         overtaken = await self._overtaken() if command else []

@@ -11,7 +11,7 @@ from covey.machine.tools import Output
 from covey.protocol.asks import Approval
 from covey.protocol.base import Mode
 from covey.protocol.content import ToolCall, ToolSpec
-from covey.protocol.events import Entry, Task
+from covey.protocol.events import Entry
 
 
 class Place(Struct, frozen=True):
@@ -67,8 +67,6 @@ class CallRequest(Struct, frozen=True):
     """How many calls of the turn have their results."""
     seen: Mapping[str, str] = {}
     """The content hash of each real path as the model last read or wrote it on this branch."""
-    tasks: list[Task] = []
-    """The session's jobs, as the log has them."""
 
 
 class Caller(Interface):
@@ -81,7 +79,7 @@ class Caller(Interface):
         """
         raise NotImplementedError
 
-    async def begin(self, need: Need, entries: list[Entry]) -> None:
+    async def begin(self, entries: list[Entry]) -> None:
         """Commit these entries and that the call has started. Its effect follows."""
 
     def show(self, output: str) -> None:

@@ -100,7 +100,7 @@ class LocalCall(CallHandle):
     async def permit(self, need: Need, terms: Terms) -> Confinement:
         confinement = await self.approve(need, terms)
         if not isinstance(need, ReadPath):
-            await self._caller.begin(need, await self.before_effect(need))
+            await self._caller.begin(await self.before_effect(need))
         return confinement
 
     async def before_effect(self, need: Need) -> list[Entry]:

@@ -17,7 +17,7 @@ from covey.machine.local.children.environment import UNATTENDED
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command
 from covey.machine.local.commands.jobs import LocalJobs
-from covey.machine.local.commands.live import Live
+from covey.machine.local.commands.output import Live
 from covey.machine.local.sandbox.bubblewrap import Launch, Sandbox
 from covey.machine.local.sandbox.git_access import GitAccesses
 from covey.machine.local.sandbox.masks import MaskError, Masks

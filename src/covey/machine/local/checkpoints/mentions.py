@@ -12,8 +12,7 @@ from pathlib import Path
 from covey.machine.interface.checkpoints import Action
 from covey.machine.local.policy import read_only
 from covey.machine.local.policy.command_paths import Places
-from covey.machine.local.policy.shell_syntax import Command, parse
-from covey.machine.local.policy.shell_words import Word
+from covey.machine.local.policy.shell_syntax import Command, Word, parse
 
 _TOKEN = re.compile(r"[\w./~@+-]+")
 _JSON_STRING = re.compile(r'"([^"\\]{1,1000})"')

@@ -122,9 +122,7 @@ class LocalTurnRecorder(TurnRecorder, Observer):
     async def _follow_jobs(self) -> None:
         """A job is in the log only a moment after its start, and a script before its start."""
         shell, tasks = self._access.shell, self._jobs.logged.get(self._session_id, [])
-        if shell.jobs.count_running(self._session_id):
-            tasks = await in_thread(shell.list_jobs) + tasks
-        tasks = list({task.task_id: task for task in tasks}.values())
+        tasks = list({task.task_id: task for task in shell.list_jobs() + tasks}.values())
         running = [task for task in tasks if task.state == "running" and not task.by_person]
         if running and (scopes := await self._scopes()):
             await self._jobs.follow(self._session_id, scopes, running)

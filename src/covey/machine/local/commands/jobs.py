@@ -87,10 +87,7 @@ class LocalJobs(Jobs):
 
     def running(self, session_id: str) -> list[Task]:
         """The session's jobs in this process."""
-        return [job.task for key, job in list(self._running.items()) if key[0] == session_id]
-
-    def count_running(self, session_id: str) -> int:
-        return len(self.running(session_id))
+        return [job.task for key, job in self._running.items() if key[0] == session_id]
 
     async def unread(self, session_id: str, task_id: str) -> JobOutput:
         key, log = (session_id, task_id), self._log(session_id, task_id)

@@ -1,14 +1,16 @@
 """What a command prints, kept in bounded memory and in a bounded file."""
 
 import asyncio
+import codecs
 import fcntl
 import os
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from covey.machine.excerpt import WINDOW, Excerpt, excerpt
+from covey.machine.excerpt import GAP, WINDOW, Excerpt, excerpt, plain
 from covey.machine.secrets.masking import MaskedBytes, Masker
 
 FILE_HEAD = 4 << 20
@@ -17,6 +19,11 @@ SESSION_BYTES = 24 << 20
 SESSION_FILES = 200
 
 SMALL_READ, LARGE_READ = 64 << 10, 1 << 20
+
+INTERVAL = 0.1
+PIECE_BYTES = 16_000
+
+_UNFINISHED_CODE = re.compile(r"\x1b(\[[0-?]{0,40}|\][^\x07\x1b\n]{0,400})?\Z")
 
 
 class Output:
@@ -175,3 +182,50 @@ class Pump:
             self._output.add(chunk)
             if self.on_output:
                 self.on_output()
+
+
+class Live:
+    """Shows the newest output while a command runs, at a bounded rate. A quick one shows none."""
+
+    def __init__(
+        self, output: Output, show: Callable[[str], None], prepare: Callable[[], Awaitable[None]]
+    ) -> None:
+        """`prepare` runs after a piece was printed and before it is shown."""
+        self._output = output
+        self._show = show
+        self._prepare = prepare
+        self._shown = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._held = ""
+        self._piece = ""
+        self._showing: asyncio.Task[None] | None = None
+
+    def notice(self) -> None:
+        if self._showing is None or self._showing.done():
+            self._showing = asyncio.create_task(self._keep_up())
+
+    async def flush(self) -> None:
+        self._take()
+        if self._piece:
+            await self._prepare()
+            piece, self._piece = self._piece, ""
+            self._show(piece)
+
+    def close(self) -> None:
+        if self._showing:
+            self._showing.cancel()
+            self._showing = None
+
+    async def _keep_up(self) -> None:
+        while self._shown < self._output.size:
+            await asyncio.sleep(INTERVAL)
+            await self.flush()
+
+    def _take(self) -> None:
+        new, self._shown = self._output.size - self._shown, self._output.size
+        data = GAP + self._output.last(PIECE_BYTES) if new > PIECE_BYTES else self._output.last(new)
+        text = self._held + self._decoder.decode(data)
+        unfinished = _UNFINISHED_CODE.search(text)
+        end = unfinished.start() if unfinished else len(text)
+        self._held = text[end:]
+        self._piece += plain(text[:end])

@@ -15,8 +15,7 @@ from pathlib import Path
 
 from covey.machine.local.policy import read_only
 from covey.machine.local.policy.command_paths import MAX_GLOB_MATCHES, Places, names_in
-from covey.machine.local.policy.shell_syntax import Command, Script
-from covey.machine.local.policy.shell_words import Word
+from covey.machine.local.policy.shell_syntax import Command, Script, Word
 from covey.machine.local.policy.wrappers import INTERPRETER, programs
 
 _READERS = {

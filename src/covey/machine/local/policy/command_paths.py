@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from covey.machine.local.policy.patterns import has_wildcard
-from covey.machine.local.policy.shell_syntax import Script
-from covey.machine.local.policy.shell_words import Word
+from covey.machine.local.policy.shell_syntax import Script, Word
 from covey.machine.local.policy.wrappers import without_timer
 from covey.machine.local.project.layout import is_in_repository
 

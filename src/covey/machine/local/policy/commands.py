@@ -13,8 +13,7 @@ from covey.machine.local.policy import read_only
 from covey.machine.local.policy.command_paths import Places, names_in
 from covey.machine.local.policy.paths import PathJudge
 from covey.machine.local.policy.patterns import CommandPattern, Words
-from covey.machine.local.policy.shell_syntax import Command, Script
-from covey.machine.local.policy.shell_words import UNKNOWN
+from covey.machine.local.policy.shell_syntax import UNKNOWN, Command, Script
 from covey.machine.local.policy.verdicts import Deny, Doubt, strongest
 from covey.machine.local.policy.wrappers import forms, without_timer
 

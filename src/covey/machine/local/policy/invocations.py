@@ -13,8 +13,7 @@ from dataclasses import dataclass, field
 from itertools import islice, product
 from pathlib import Path
 
-from covey.machine.local.policy.shell_syntax import Command, Script, parse
-from covey.machine.local.policy.shell_words import Word
+from covey.machine.local.policy.shell_syntax import Command, Script, Word, parse
 from covey.machine.local.policy.wrappers import unwrapped
 from covey.machine.local.sandbox.repository import find_repository
 

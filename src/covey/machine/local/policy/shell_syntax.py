@@ -4,20 +4,28 @@ tree-sitter's grammar was made for editors, and in corners it reads a line other
 without an error. So a tree is believed only where the text bears it out.
 """
 
+import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from covey.machine.local.policy.shell_words import Word, read_word
+_PIECE = re.compile(
+    r"""
+    '(?P<single>[^']*)'
+    | "(?P<double>(?:\\.|[^"\\$`]|\$(?=["\s|)]))*)"
+    | \\(?P<escaped>.)
+    | (?P<bare>[^'"\\$`<>()]+)
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=", re.ASCII)
 
 MAX_BYTES = 200_000
 
-Command = tuple[Word, ...]
-"""Assignments, the program and its arguments."""
 
 _PLAIN_STRUCTURE = {
     *("program", "list", "pipeline", "subshell", "redirected_statement", "negated_command"),
@@ -49,6 +57,56 @@ _SHAPES = {
     "<<-": re.compile(rb"<<-"),
 }
 _PLAIN_EXPANSION = re.compile(rb"\$\{#?\w+(?:(?::?-|##?|%%?)[\w./*:-]*)?\}")
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str | None
+    """Without its quotes; None if it is known only when the command runs."""
+    glob: str | None = None
+    """The pattern, if all that is unknown is an unquoted `*` or `?`."""
+    is_assignment: bool = False
+    source: str = field(default="", compare=False)
+    """As it was typed. Empty for a word that a wrapper such as `xargs` supplies."""
+
+
+UNKNOWN = Word(None)
+
+Command = tuple[Word, ...]
+"""Assignments, the program and its arguments."""
+
+
+def read_word(source: str) -> Word:
+    return replace(_read(source), source=source)
+
+
+def _read(source: str) -> Word:
+    is_assignment = bool(_ASSIGNMENT.match(source))
+    text = unquoted = ""
+    position = 0
+    while position < len(source):
+        if not (piece := _PIECE.match(source, position)):
+            return Word(None, is_assignment=is_assignment)
+        text += _value(piece)
+        unquoted += piece["bare"] or "'"
+        position = piece.end()
+    if re.match(r"~(/|$)", unquoted):
+        text = os.path.expanduser(text)
+    elif unquoted.startswith("~") or (is_assignment and re.search(r"[=:]~", unquoted)):
+        return Word(None, is_assignment=is_assignment)
+    if "[" in unquoted or ("{" in unquoted and ("," in unquoted or ".." in unquoted)):
+        return Word(None, is_assignment=is_assignment)
+    if "*" in unquoted or "?" in unquoted:
+        return Word(None, text if unquoted == source else None, is_assignment)
+    return Word(text, is_assignment=is_assignment)
+
+
+def _value(piece: re.Match[str]) -> str:
+    if piece["double"] is not None:
+        return re.sub(r'\\(?:([$`"\\])|\n)', r"\1", piece["double"])
+    if piece["escaped"] == "\n":
+        return ""
+    return piece["single"] or piece["escaped"] or piece["bare"] or ""
 
 
 @dataclass

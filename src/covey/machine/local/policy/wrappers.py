@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from itertools import dropwhile, takewhile
 
 from covey.machine.local.policy.patterns import Words
-from covey.machine.local.policy.shell_syntax import Command, Script, parse
-from covey.machine.local.policy.shell_words import UNKNOWN
+from covey.machine.local.policy.shell_syntax import UNKNOWN, Command, Script, parse
 
 MAX_FORMS = 2000
 INTERPRETER = re.compile(
