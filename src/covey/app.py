@@ -3,8 +3,10 @@
 import os
 import shlex
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 
+from covey.agents.native.agent import NativeAgent
 from covey.features.acceptance import Acceptance
 from covey.features.backup import Backups
 from covey.features.branches.feature import Branches
@@ -31,85 +33,100 @@ from covey.host.actor import Actor
 from covey.host.commands import BasicCommands
 from covey.host.creation import SessionMaker
 from covey.host.deletions import Deletions
-from covey.host.feature import Feature
+from covey.host.driver import TurnDriver
+from covey.host.feature import Feature, Features
 from covey.host.handlers.history import HistoryHandlers
 from covey.host.handlers.sessions import SessionHandlers
 from covey.host.handlers.tasks import TaskHandlers
 from covey.host.handlers.transfer import TransferHandlers
 from covey.host.handlers.turns import TurnHandlers
-from covey.host.host import Host
+from covey.host.host import Host, HostOptions
 from covey.host.native import OwnAgent
-from covey.host.services import HostOptions, Services
+from covey.host.places import own_keys
 from covey.host.team.feature import Teams
+from covey.machine.configs import Configs
 from covey.machine.interface import Machine
 from covey.machine.local.machine import LocalMachine
 from covey.machine.relay import ProtocolFactory
 from covey.machine.remote import remote_machine
+from covey.machine.secrets.own_keys import OwnKeys
+from covey.models.providers import Providers
 from covey.settings.home import Home
+from covey.settings.settings import Settings
 from covey.store.store import Store
 
 
 @asynccontextmanager
 async def open_host(home: Home, options: HostOptions) -> AsyncIterator[Host]:
     """Settle what dead processes left, and run until the block ends."""
-    store = await Store.open(home)
-    try:
-        async with _open_machine(home, store) as machine:
-            host = Host(home, store, machine, options)
-            if isinstance(machine, LocalMachine):  # A worker is never told the keys.
-                machine.workspaces.host_keys = host.services.own_keys.find
-            async with host.running(_features(host.services)):
-                yield host
-    finally:
-        await store.close()
+    async with AsyncExitStack() as stack:
+        store = await Store.open(home)
+        stack.push_async_callback(store.close)
+        settings = Settings(home)
+        providers = Providers(settings, store.load_images, options.default_wait)
+        stack.push_async_callback(providers.close)
+        keys = own_keys(settings, providers.command_keys)
+        machine = await _open_machine(home, store, keys, stack)
+        configs, features = Configs(settings, machine), Features()
+        driver = TurnDriver(machine, settings, configs, keys, features)
+        host = Host(store, machine, driver, features, options)
+        features += _features(host, settings, providers, keys, machine, configs, features, options)
+        async with host.running():
+            yield host
 
 
-def _features(services: Services) -> list[Feature]:
+def _features(
+    host: Host,
+    settings: Settings,
+    providers: Providers,
+    keys: OwnKeys,
+    machine: Machine,
+    configs: Configs,
+    features: Features,
+    options: HostOptions,
+) -> list[Feature]:
     """In the order in which their hooks run. Each is given what it needs, and no more."""
-    store, settings, providers = services.store, services.settings, services.providers
-    scheduler, features, table = services.scheduler, services.features, services.api.table
-    suspect_scripts = services.machine.scripts.suspect_files
-    checkpoints = Checkpoints(
-        store, settings, services.machine, table, resident=services.options.resident
-    )
-    home, configs, folders = services.home, services.configs, services.machine.folders
+    store, scheduler, table = host.store, host.scheduler, host.table
+    home, folders, can_ask = settings.home, machine.folders, options.can_ask
+    suspect_scripts = machine.scripts.suspect_files
+    checkpoints = Checkpoints(store, settings, machine, table, resident=options.resident)
     maker = SessionMaker(store, home, configs, providers, features, folders)
-    agents = AcpAgents(store, services.machine, settings, providers, table, services.options)
-    deletions = Deletions(services.home, store, scheduler, services.machine.jobs, features)
-    table.register(TaskHandlers(store, services.machine.jobs, services.own_keys))
+    agents = AcpAgents(store, machine, settings, providers, table, options)
+    deletions = Deletions(home, store, scheduler, machine.jobs, features)
+    table.register(TaskHandlers(store, machine.jobs, keys))
     table.register(SessionHandlers(store, home, configs, maker, deletions, folders))
     table.register(TurnHandlers(store, configs, scheduler, features))
-    table.register(HistoryHandlers(store, providers, services.configs))
+    table.register(HistoryHandlers(store, providers, configs))
     table.register(TransferHandlers(store, features))
     return [
-        OwnAgent(services.native),
+        OwnAgent(NativeAgent(configs, providers, can_ask)),
         ProviderSettings(settings, providers),
-        FolderSettings(settings, providers, services.machine),
-        PermissionRules(settings, services.machine),
-        Backups(services.home, services.cwd),
+        FolderSettings(settings, providers, machine),
+        PermissionRules(settings, machine),
+        Backups(home, Path.cwd()),
         BasicCommands(store, table, features, folders),
-        DemoProcess(services),
-        Branches(store, services.configs, providers, table, features, checkpoints),
+        DemoProcess(settings, providers),
+        Branches(store, configs, providers, table, features, checkpoints),
         MovedFolders(folders),
-        Worktrees(store, settings, services.machine, table, checkpoints.recording, suspect_scripts),
+        Worktrees(store, settings, machine, table, checkpoints.recording, suspect_scripts),
         checkpoints,
-        Acceptance(store, services.machine),
+        Acceptance(store, machine),
         WithheldCredentials(),
         Teams(store, configs, scheduler, maker, features),
-        Spending(store, services.configs, can_ask=services.options.can_ask),
-        Goals(store, services.configs, table),
-        Scripts(store, services.machine, settings, services.own_keys, _script_api(services.api)),
+        Spending(store, configs, can_ask=can_ask),
+        Goals(store, configs, table),
+        Scripts(store, machine, settings, keys, _script_api(host)),
         Extensions(
-            HostParts(store, scheduler, table, services.options.can_ask, checkpoints.is_restoring),
-            services.machine,
+            HostParts(store, scheduler, table, can_ask, checkpoints.is_restoring),
+            machine,
             features,
-            services.options.extensions,
+            options.extensions,
         ),
-        Mounts(store, services.machine, settings, table, agents.reload_link),
+        Mounts(store, machine, settings, table, agents.reload_link),
         agents,
         Imports(store, settings, folders, agents),
-        OutsideAgents(can_ask=services.options.can_ask),
-        Notifications(store, settings, resident=services.options.resident),
+        OutsideAgents(can_ask=can_ask),
+        Notifications(store, settings, resident=options.resident),
         deletions,
     ]
 
@@ -126,12 +143,11 @@ def _script_api(host: Host) -> ServeApi:
     return serve
 
 
-@asynccontextmanager
-async def _open_machine(home: Home, store: Store) -> AsyncIterator[Machine]:
+async def _open_machine(home: Home, store: Store, keys: OwnKeys, stack: AsyncExitStack) -> Machine:
     if carrier := os.environ.get("COVEY_WORKER"):
-        async with remote_machine(shlex.split(carrier), home, store.presence.name) as machine:
-            yield machine
-    else:
-        local = LocalMachine(home, store.presence)
-        await local.start()
-        yield local
+        worker = remote_machine(shlex.split(carrier), home, store.presence.name)
+        return await stack.enter_async_context(worker)
+    local = LocalMachine(home, store.presence)
+    local.workspaces.host_keys = keys.find  # A worker is never told them.
+    await local.start()
+    return local

@@ -98,7 +98,7 @@ async def test_a_reader_that_takes_nothing_is_dropped_slows_no_turn_and_resumes(
     model.script("Fine.")
     async with Door.open(stall_seconds=0.2) as door, door.connect() as covey:
         session, other = await covey.create(project), await covey.create(project)
-        listeners = door.host.services.store.on_change
+        listeners = door.host.store.on_change
         before = len(listeners)
         with socket.socket() as stalled:
             stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)

@@ -21,7 +21,7 @@ from covey.doors.http.app import build_app
 from covey.doors.http.pages import BUILT_APP
 from covey.doors.http.site import Site
 from covey.host.access import Access
-from covey.host.services import HostOptions
+from covey.host.host import HostOptions
 from covey.settings.home import Home
 from tests.support.waiting import until
 
@@ -109,7 +109,7 @@ class Door:
     async def open(cls, *, port=0, site=None, built_app=BUILT_APP, stall_seconds=STALL_SECONDS):
         with listen("127.0.0.1", port) as listener:
             async with open_host(Home.locate(), HostOptions(resident=True)) as host:
-                access = Access(host.services.store, [cls.token])
+                access = Access(host.store, [cls.token])
                 app = build_app(host, access, site or Site(), built_app)
                 async with serving(app, listener, stall_seconds):
                     yield cls(host, access, listener.getsockname()[1])

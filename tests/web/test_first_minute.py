@@ -67,15 +67,17 @@ def run_tests(folder):
     return subprocess.run(command, cwd=folder, capture_output=True).returncode
 
 
-def test_one_click_opens_a_demo_whose_fix_is_real_and_that_ends_with_the_host(cli, new_page, home):
-    web = WebHost(cli).start()
+def test_one_click_opens_a_demo_whose_fix_is_real_and_that_ends_with_the_host(
+    cli, new_page, tmp_path
+):
+    web = WebHost(cli, env={"TMPDIR": str(tmp_path)}).start()
     page = new_page(web.link)
     page.get_by_role("button", name="Try the demo").click()
     expect(page.get_by_text("The model is scripted")).to_be_visible(timeout=60_000)
     expect(page.get_by_role("link", name="Start here")).to_be_visible()
     assert web.call("demo.start")["link"].startswith(page.url.partition("#")[0])
 
-    [sample] = home.path.rglob("covey-demo-*/tally")
+    [sample] = tmp_path.rglob("covey-demo-*/tally")
     assert run_tests(sample) == 1
     page.get_by_role("link", name="Waiting for its children Get tally ready").click()
     page.get_by_role("button", name="Team of 4").click()
@@ -93,4 +95,4 @@ def test_one_click_opens_a_demo_whose_fix_is_real_and_that_ends_with_the_host(cl
     children = psutil.Process(web.process.pid).children(recursive=True)
     assert web.stop() == 0
     until(lambda: not any(is_running(child.pid) for child in children))
-    assert not list(home.path.rglob("covey-demo-*"))
+    assert not list(tmp_path.rglob("covey-demo-*"))

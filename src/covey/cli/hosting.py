@@ -20,9 +20,9 @@ from covey.doors.http.app import build_app
 from covey.doors.http.authentication import Tickets
 from covey.doors.http.site import Site, is_loopback, urls_of
 from covey.host.access import Access, new_secret
-from covey.host.host import Host
-from covey.host.services import HostOptions
+from covey.host.host import Host, HostOptions
 from covey.protocol.errors import CoveyError, invalid
+from covey.protocol.methods.host import HostDescribe
 from covey.settings.home import Home
 from covey.settings.settings import Settings
 
@@ -58,7 +58,7 @@ async def serve(
             async with open_host(home, options) as host:
                 if prepare:
                     await prepare(host)
-                app = build_app(host, Access(host.services.store, tokens), site, tickets=tickets)
+                app = build_app(host, Access(host.store, tokens), site, tickets=tickets)
                 async with serving(app, listener):
                     await _announce(host, listener, public_url, link_token)
                     if open_browser:
@@ -115,7 +115,7 @@ async def _announce(
     """Print how to get in, all at once for a program that waits for it."""
     urls = urls_of(listener) + ([public_url] if public_url else [])
     links = [f"{url}?token={token}" for url in urls]
-    sandbox = await host.services.processes.sandbox()
+    sandbox = (await host.request(HostDescribe())).sandbox
     lines = ["Covey is running. Sign in with:", "", *(f"  {link}" for link in links), ""]
     lines.append("Sandbox: on." if sandbox.available else f"Sandbox: off. {sandbox.reason}")
     if not is_loopback(listener):

@@ -79,7 +79,7 @@ def web(
     exit_on_stop()
     from covey.cli import event_loop
     from covey.cli.hosting import serve
-    from covey.host.services import HostOptions
+    from covey.host.host import HostOptions
     from covey.settings.home import Home
 
     hosting = serve(

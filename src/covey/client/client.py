@@ -49,7 +49,7 @@ class Client:
         """
         from covey.app import open_host
         from covey.client.in_process import InProcessTransport
-        from covey.host.services import HostOptions
+        from covey.host.host import HostOptions
         from covey.settings.home import Home
 
         place = Home.locate() if home is None else Home(await asyncio.to_thread(Path(home).resolve))

@@ -1,74 +1,72 @@
 """Runs `covey demo` beside a host, so that trying it leaves nothing in the person's own home."""
 
 import asyncio
+import os
 import re
-import subprocess
 import sys
-from contextlib import closing, suppress
-from pathlib import Path
-from typing import IO
+from contextlib import suppress
+from subprocess import PIPE, STDOUT
 
 from covey.host.feature import Feature
-from covey.host.services import Services
 from covey.host.table import Context, handles
-from covey.machine.local.children.child import STOP_GRACE, Child
-from covey.machine.local.children.environment import child_environment
+from covey.models.providers import Providers
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.providers import Demo, DemoStart
+from covey.settings.settings import Settings
 
-COMMAND = (sys.executable, "-P", "-m", "covey", "demo", "--no-open")
+COMMAND = (sys.executable, "-P", "-m", "covey", "demo", "--no-open", "--until-input-ends")
 START_SECONDS = 60
+STOP_SECONDS = 10
 
 _LINK = re.compile(r"http://\S+\?token=\S+")
+_HOSTS_OWN = ("COVEY_TOKEN", "COVEY_WORKER")
 
 
 class DemoProcess(Feature):
-    """At most one at a time. It ends with the host, as every child of the guardian does."""
+    """At most one at a time. Its input ends with the host, however that dies, and then it ends."""
 
-    def __init__(self, host: Services) -> None:
-        super().__init__(host)
+    def __init__(self, settings: Settings, providers: Providers) -> None:
+        self._settings = settings
+        self._providers = providers
         self._starting = asyncio.Lock()
-        self._running: tuple[Child, str] | None = None
+        self._process: asyncio.subprocess.Process | None = None
+        self._link: str | None = None
 
     @handles(DemoStart)
     async def link(self, ctx: Context[Demo], request: DemoStart) -> Demo:
         async with self._starting:
-            if self._running is None or not self._running[0].is_alive():
-                self._running = await self._start()
-            return Demo(self._running[1])
+            if not (self._link and self._process and self._process.returncode is None):
+                await self.close()
+                self._link = await self._start()
+            return Demo(self._link)
 
-    async def _start(self) -> tuple[Child, str]:
-        guardian = self.host.processes.guardian
+    async def close(self) -> None:
+        process, self._process, self._link = self._process, None, None
+        if process:
+            try:
+                await asyncio.wait_for(process.communicate(b"\n"), STOP_SECONDS)
+            except TimeoutError:
+                process.kill()
+                await process.wait()
+
+    async def _start(self) -> str:
         # The demo has a home of its own, so it cannot know which variables hold this one's keys.
-        config = await self.host.configs.of(self.host.cwd)
-        environment = child_environment(self.host.providers.key_variables(config))
-        child = guardian.spawn(
-            COMMAND,
-            cwd=Path("/"),
-            # The record is removed with the host, even if the demo gets no time to clean up.
-            environment=environment | {"TMPDIR": str(guardian.record())},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+        dropped = {*_HOSTS_OWN, *self._providers.key_variables(self._settings.config())}
+        self._process = await asyncio.create_subprocess_exec(
+            *COMMAND,
+            cwd="/",
+            env={name: value for name, value in os.environ.items() if name not in dropped},
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=STDOUT,
+            start_new_session=True,
         )
-        assert child.process.stdout
-        try:
-            return child, await _read_link(child.process.stdout)
-        except BaseException:
-            await child.stop(STOP_GRACE)
-            raise
-
-
-async def _read_link(pipe: IO[bytes]) -> str:
-    """Closes the pipe: the link is in the last thing that a healthy demo prints."""
-    lines = asyncio.StreamReader()
-    transport, _ = await asyncio.get_running_loop().connect_read_pipe(
-        lambda: asyncio.StreamReaderProtocol(lines), pipe
-    )
-    said = ""
-    with closing(transport), suppress(TimeoutError):
-        async with asyncio.timeout(START_SECONDS):
-            async for line in lines:
-                said = line.decode(errors="replace").strip()
-                if found := _LINK.search(said):
-                    return found[0]
-    raise CoveyError("unavailable", f"The demo did not start. Its last words were: {said}")
+        assert self._process.stdout
+        said = ""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(START_SECONDS):
+                async for line in self._process.stdout:
+                    said = line.decode(errors="replace").strip()
+                    if found := _LINK.search(said):
+                        return found[0]
+        raise CoveyError("unavailable", f"The demo did not start. Its last words were: {said}")

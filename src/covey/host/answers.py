@@ -4,32 +4,33 @@ from functools import partial
 
 import msgspec
 
-from covey.host.feature import Change
-from covey.host.services import Services
+from covey.host.feature import Change, Features
+from covey.host.scheduler import Scheduler
 from covey.protocol.asks import Answers, Approval, Ask, Decision, Questions
 from covey.protocol.envelope import Acceptance
 from covey.protocol.errors import CoveyError, invalid, over_limit
 from covey.protocol.events import AskResolved
 from covey.protocol.limits import PROMPT_BYTES
 from covey.protocol.state import SessionState
+from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 NOT_PENDING = Acceptance(False, "not-pending")
 
 
-async def respond(host: Services, ask_id: str, value: bytes) -> Acceptance:
+async def respond(
+    store: Store, scheduler: Scheduler, features: Features, ask_id: str, value: bytes
+) -> Acceptance:
     """The first valid answer wins. Any later one is `not-pending`."""
-    found = await host.store.read(lambda tx: _find(tx, ask_id))
+    found = await store.read(lambda tx: _find(tx, ask_id))
     if found is None:
         return NOT_PENDING
     session, ask = found
     try:
         resolution = _resolution(ask, value)
-        changes = [
-            await feature.prepare_answer(session, ask, resolution) for feature in host.features
-        ]
-        acceptance = await host.store.write(lambda tx: _resolve(host, tx, ask, resolution, changes))
-        for feature in host.features if acceptance.accepted else ():
+        changes = [await feature.prepare_answer(session, ask, resolution) for feature in features]
+        acceptance = await store.write(lambda tx: _resolve(scheduler, tx, ask, resolution, changes))
+        for feature in features if acceptance.accepted else ():
             await feature.answered(ask, resolution)
         return acceptance
     except CoveyError as error:
@@ -68,11 +69,15 @@ def _check_answers(asked: Questions, answers: Answers) -> None:
 
 
 def _resolve(
-    host: Services, tx: Transaction, ask: Ask, resolution: AskResolved, changes: list[Change | None]
+    scheduler: Scheduler,
+    tx: Transaction,
+    ask: Ask,
+    resolution: AskResolved,
+    changes: list[Change | None],
 ) -> Acceptance:
     if tx.find(ask.session_id) is None:
         return NOT_PENDING
-    take = tx.session if ask.is_for_acceptance else partial(host.scheduler.take_over, tx)
+    take = tx.session if ask.is_for_acceptance else partial(scheduler.take_over, tx)
     session = take(ask.session_id)
     if ask not in session.asks:
         return NOT_PENDING

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
@@ -20,9 +20,6 @@ from covey.protocol.state import SessionState
 from covey.settings.config import Config
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
-
-if TYPE_CHECKING:
-    from covey.host.services import Services
 
 Arguments = TypeVar("Arguments")
 
@@ -69,9 +66,6 @@ class ToolDeclaration(Generic[Arguments]):
 
 class Feature:
     """One is made for each host. A method that takes a transaction runs on the writer's thread."""
-
-    def __init__(self, host: "Services") -> None:
-        self.host = host
 
     def handlers(self) -> Sequence[object]:
         """The objects whose methods with `@handles` join the method table."""

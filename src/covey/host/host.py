@@ -1,55 +1,102 @@
 """A running Covey, as its doors and clients see it: methods, answers and a stream."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Collection
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec import Struct
+
+from covey.host import tasks
 from covey.host.actor import Actor
 from covey.host.answers import respond
-from covey.host.feature import Feature
-from covey.host.services import HostOptions, Services
+from covey.host.driver import TurnDriver
+from covey.host.feature import Features
+from covey.host.scheduler import Scheduler
 from covey.host.stream import Subscription
-from covey.host.table import Exchange, MethodTable
+from covey.host.table import Context, Exchange, MethodTable, handles
 from covey.machine.interface import Machine
-from covey.protocol.base import Wire
+from covey.models.retries import FOREGROUND_WAIT, RESIDENT_WAIT
+from covey.protocol.base import PROTOCOL_VERSION, Wire
 from covey.protocol.envelope import Acceptance, Result
 from covey.protocol.methods import Request
-from covey.settings.home import Home
+from covey.protocol.methods.host import HostDescribe, HostDescription
+from covey.store.leases import Lease
 from covey.store.store import Store
+from covey.store.transaction import Transaction
+from covey.version import VERSION
 
 Value = TypeVar("Value", bound=Wire)
 
 
-def _import_handler_functions() -> None:
-    """Importing a module registers those of its handlers that are not yet methods."""
-    root = Path(__file__).parents[2]
-    for file in [
-        *root.glob("covey/features/*/handlers.py"),
-        *root.glob("covey/host/handlers/[a-z]*.py"),
-    ]:
-        import_module(".".join(file.relative_to(root).with_suffix("").parts))
+class HostOptions(Struct, frozen=True):
+    resident: bool = False
+    """The web host: it runs what nobody owns, and its turns go on after it dies."""
+    can_ask: bool = True
+    """Without anybody to ask, an ask is denied at once."""
+    demo: bool = False
+    extensions: tuple[Path, ...] = ()
+    """For every session that this process runs."""
+
+    @property
+    def default_wait(self) -> float:
+        return RESIDENT_WAIT if self.resident else FOREGROUND_WAIT
 
 
 class Host:
-    def __init__(self, home: Home, store: Store, machine: Machine, options: HostOptions) -> None:
-        self.services = Services(self, home, store, machine, options)
-        _import_handler_functions()
-        self.table = MethodTable(self.services)
+    def __init__(
+        self,
+        store: Store,
+        machine: Machine,
+        driver: TurnDriver,
+        features: Features,
+        options: HostOptions,
+    ) -> None:
+        self.store = store
+        self.scheduler = Scheduler(store, driver.run, self._lose, resident=options.resident)
+        self.table = MethodTable(store, self.scheduler)
+        self._machine = machine
+        self._features = features
+        self._options = options
+        self._cwd = Path.cwd()
 
     @asynccontextmanager
-    async def running(self, features: Sequence[Feature]) -> AsyncIterator[None]:
-        for feature in features:
+    async def running(self) -> AsyncIterator[None]:
+        """Settle what dead processes left, and run until the block ends. It closes the machine."""
+        self.table.register(self)
+        for feature in self._features:
+            self.store.follow_changes_with(feature.settle)
             for handlers in feature.handlers():
                 self.table.register(handlers)
-        try:
-            await self.services.start(features)
+        recorder = tasks.TaskRecorder(self.store)
+        # The callbacks run last to first, and each of them even if an earlier one has failed.
+        async with AsyncExitStack() as closing:
+            closing.push_async_callback(self.scheduler.hand_back)
+            closing.push_async_callback(recorder.finish)
+            closing.push_async_callback(self._machine.close)
+            await self._machine.jobs.listen(recorder)
+            for feature in self._features:
+                closing.push_async_callback(feature.close)
+                await feature.start()
+            closing.push_async_callback(self.scheduler.stop_runners)
+            closing.push_async_callback(self.table.close)
+            await self.scheduler.start()
             yield
-        finally:
-            await self.table.close()
-            await self.services.close()
+
+    @handles(HostDescribe)
+    async def describe(
+        self, ctx: Context[HostDescription], request: HostDescribe
+    ) -> HostDescription:
+        return HostDescription(
+            version=VERSION,
+            protocol_version=PROTOCOL_VERSION,
+            sandbox=await self._machine.sandbox(),
+            cwd=str(self._cwd),
+            user_home=str(Path.home()),
+            demo=self._options.demo,
+            storage_error=self.store.failure,
+        )
 
     async def call(
         self,
@@ -66,13 +113,15 @@ class Host:
         return await self.table.request(request, actor)
 
     async def respond(self, ask_id: str, value: bytes) -> Acceptance:
-        return await asyncio.shield(respond(self.services, ask_id, value))
+        return await asyncio.shield(
+            respond(self.store, self.scheduler, self._features, ask_id, value)
+        )
 
     @asynccontextmanager
     async def viewing(self, session_ids: Collection[str]) -> AsyncIterator[None]:
         """A person has these sessions before their eyes until the block ends."""
         async with AsyncExitStack() as stack:
-            for feature in self.services.features:
+            for feature in self._features:
                 await stack.enter_async_context(feature.viewing(session_ids))
             yield
 
@@ -80,6 +129,10 @@ class Host:
         self, sessions: Collection[str], since: str | None
     ) -> AbstractAsyncContextManager[Subscription]:
         """Frames after `since`, or from now on. Entering raises `invalid` for a foreign cursor."""
-        return Subscription.open(
-            self.services.store, self.services.scheduler.drafts, sessions, since
-        )
+        return Subscription.open(self.store, self.scheduler.drafts, sessions, since)
+
+    def _lose(self, tx: Transaction, lease: Lease) -> None:
+        if lease.kind == tasks.LEASE:
+            tasks.lose(tx, lease)
+        for feature in self._features:
+            feature.lose(tx, lease)

@@ -6,7 +6,7 @@ import inspect
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -24,9 +24,6 @@ from covey.store.receipts import ReceiptKey
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
-if TYPE_CHECKING:
-    from covey.host.services import Services
-
 logger = logging.getLogger(__name__)
 
 Value = TypeVar("Value", bound=Wire)
@@ -43,7 +40,6 @@ class Exchange(Struct, frozen=True):
 class Context(Struct, Generic[Value]):
     """What a handler is given beside its request."""
 
-    host: "Services"
     store: Store
     scheduler: Scheduler
     value_type: type[Value]
@@ -74,8 +70,7 @@ class Context(Struct, Generic[Value]):
         return await self.commit(lambda tx: work(tx, self.scheduler.take_over(tx, session_id)))
 
 
-HANDLERS: dict[type[Request[Any]], Callable[[Context[Any], Any], Awaitable[Wire]]] = {}
-
+_Handler = Callable[[Context[Any], Any], Awaitable[Wire]]
 _HANDLES = "handles_request"
 
 
@@ -83,10 +78,7 @@ def handles(request_type: type[Request[Any]]) -> Callable[[Handler], Handler]:
     """Marks a method as the handler of a request, for `MethodTable.register`."""
 
     def register(handler: Handler) -> Handler:
-        if "." in handler.__qualname__:
-            setattr(handler, _HANDLES, request_type)
-        else:
-            HANDLERS[request_type] = handler
+        setattr(handler, _HANDLES, request_type)
         return handler
 
     return register
@@ -103,9 +95,10 @@ def digest_of(request: Request[Any]) -> str:
 
 
 class MethodTable:
-    def __init__(self, services: "Services") -> None:
-        self._handlers = dict(HANDLERS)
-        self._services = services
+    def __init__(self, store: Store, scheduler: Scheduler) -> None:
+        self._handlers: dict[type[Request[Any]], _Handler] = {}
+        self._store = store
+        self._scheduler = scheduler
         self._mutations = Background()
         self._under_way: dict[ReceiptKey, asyncio.Task[bytes]] = {}
 
@@ -156,12 +149,10 @@ class MethodTable:
     async def _handle(
         self, request: Request[Any], receipt: ReceiptKey | None, actor: Actor | None
     ) -> bytes:
-        store = self._services.store
+        store = self._store
         if receipt and (first := await store.read(lambda tx: tx.receipts.answer(receipt))):
             return first.encode()
-        context = Context(
-            self._services, store, self._services.scheduler, request.value_type(), receipt, actor
-        )
+        context = Context(store, self._scheduler, request.value_type(), receipt, actor)
         value = await self._handlers[type(request)](context, request)
         answer = to_json(value)
         if receipt and value is not context.committed:

@@ -15,8 +15,7 @@ from covey.client.client import client_over
 from covey.client.in_process import InProcessTransport
 from covey.client.scope import Scope
 from covey.client.session import Session
-from covey.host.host import Host
-from covey.host.services import HostOptions
+from covey.host.host import Host, HostOptions
 from covey.protocol import frames
 from covey.protocol.asks import Answer, Answers, Ask, Question, Questions
 from covey.protocol.events import Event

@@ -13,7 +13,7 @@ from covey.features.external_agents.pool import Pool
 from covey.features.external_agents.profiles import profiles
 from covey.features.external_agents.thread import USED, forget_thread, saved_thread
 from covey.host.feature import Change, Feature, SlashCommand
-from covey.host.services import HostOptions
+from covey.host.host import HostOptions
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.configs import Configs
 from covey.machine.interface import Machine
