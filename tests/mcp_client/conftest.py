@@ -56,6 +56,12 @@ class Servers:
 
 
 @pytest.fixture
+def variables(request, environment):
+    """Its parameter is set in the environment. List it before `covey`, so that a worker has it."""
+    environment.update(request.param)
+
+
+@pytest.fixture
 def servers(home, scratch):
     return Servers(home, scratch)
 

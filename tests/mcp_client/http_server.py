@@ -10,6 +10,7 @@ class HttpServer:
     def __init__(self):
         self.port = 0
         self.calls = []
+        self.answer = "pong"
         self.headers = []
         self.unknown_session_status = 404
         self.needs_login = False
@@ -68,7 +69,7 @@ class HttpServer:
         self.calls.append(message["params"]["name"])
         if self.calls[-1] == "drop":
             request.transport.abort()
-        return _result(message, {"content": [{"type": "text", "text": "pong"}]})
+        return _result(message, {"content": [{"type": "text", "text": self.answer}]})
 
     async def _resource(self, request):
         return web.json_response({"resource": self.url, "authorization_servers": [self.origin]})

@@ -24,10 +24,10 @@ VS_CODE = """\ufeff{\r
 }"""
 
 
+@pytest.mark.parametrize("variables", [{"API_KEY": "k", "GIVEN": "g"}], indirect=True)
 async def test_a_file_of_vs_code_works_as_it_is_once_trusted(
-    covey, servers, project, model, use, environment
+    variables, covey, servers, project, model, use
 ):
-    environment.update(API_KEY="k", GIVEN="g")
     server = servers.unlisted("s")
     text = VS_CODE.replace("COMMAND", json.dumps(server.entry["command"]))
     (project / ".vscode").mkdir()
@@ -104,10 +104,14 @@ async def test_a_broken_file_is_reported_and_never_overwritten(
     assert servers.file.read_text() == broken
 
 
+@pytest.mark.parametrize(
+    "variables",
+    [{"OPENAI_API_KEY": "o", "ANTHROPIC_API_KEY": "a", "COVEY_TOKEN": "t"}],
+    indirect=True,
+)
 async def test_a_server_gets_a_provider_key_only_if_it_names_it(
-    covey, servers, project, use, environment
+    variables, covey, servers, project, use
 ):
-    environment.update(OPENAI_API_KEY="o", ANTHROPIC_API_KEY="a", COVEY_TOKEN="t")
     servers.stdio(env={"OPENAI_API_KEY": "${OPENAI_API_KEY}"})
     env = json.loads((await use(await covey.create(cwd=project), "mcp__s__env")).text)
     assert env["OPENAI_API_KEY"] == "o"

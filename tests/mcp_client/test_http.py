@@ -1,4 +1,6 @@
 import asyncio
+import re
+from pathlib import Path
 
 import aiohttp
 import pytest
@@ -43,10 +45,11 @@ async def test_a_server_that_comes_back_is_remounted(covey, remote, project, use
     await reaches(session, "ready", "remote")
 
 
+@pytest.mark.parametrize("variables", [{"TOKEN": "wrong"}], indirect=True)
 async def test_a_refused_header_is_a_failure_that_names_the_status(
-    covey, servers, remote, project, reaches, environment
+    variables, covey, servers, remote, project, reaches
 ):
-    remote.needs_login, environment["TOKEN"] = True, "wrong"
+    remote.needs_login = True
     servers.add("remote", {"url": remote.url, "headers": {"Authorization": "Bearer ${TOKEN}"}})
     mount = await reaches(await covey.create(cwd=project), "failed", "remote")
     assert "HTTP 401 Unauthorized" in mount.error
@@ -65,9 +68,13 @@ async def test_a_login_in_a_local_browser_mounts_the_server_and_a_logout_undoes_
     assert (await use(session, "mcp__remote__ping")).text == "pong"
     (token,) = remote.access_tokens
     (project / "debug.log").write_text(f"sent {token}")
-    assert (
-        "sent [masked-secret:access_token]" in (await use(session, "read", path="debug.log")).text
-    )
+    mask = "[masked-secret:host.access_token]"
+    assert f"sent {mask}" in (await use(session, "read", path="debug.log")).text
+    remote.answer = f"sent {token}\n" * 2000
+    shown = (await use(session, "mcp__remote__ping")).text
+    saved = Path(re.search(r"are in (\S+):", shown)[1]).read_text()
+    assert token not in shown
+    assert saved == f"sent {mask}\n" * 2000
     await covey.call(McpLogout("remote", session.id))
     assert (await session.summary()).mounts[0].state == "needs_auth"
 

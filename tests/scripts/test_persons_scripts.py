@@ -12,6 +12,7 @@ from covey.protocol.methods.sessions import SessionDelete
 from covey.protocol.methods.tasks import TaskOutput
 from covey.protocol.methods.worktrees import WorktreeMerge
 from covey.testing import Calls, Gate, Say, Tokens, call
+from tests.support import eventually
 from tests.worktrees.repositories import commit, git, in_worktree, write
 
 EXAMPLES = Path(__file__).parents[2] / "examples/scripts"
@@ -105,6 +106,25 @@ async def test_writing_goes_on_until_it_is_approved_in_the_running_host(cli, doo
     done = await asyncio.to_thread(cli, *command, env=environment)
     assert (done.returncode, done.stdout) == (0, "Approved in round 2.\n")
     assert model.requests[2].prompt.endswith("Rename it.")
+
+
+async def test_its_socket_takes_no_token_of_a_persons_and_signs_nobody_in(door, project, script):
+    script("""
+        import aiohttp
+        own = os.environ["COVEY_TOKEN"]
+        socket = aiohttp.UnixConnector(os.environ["COVEY_URL"].removeprefix("unix:"))
+        async with aiohttp.ClientSession("http://localhost", connector=socket) as http:
+            for path, token in ("/api/events", own), ("/api/events", sys.argv[1]), ("/", own):
+                headers = {"Authorization": f"Bearer {token}"}
+                async with http.get(path, params={"token": token}, headers=headers) as response:
+                    print(response.status, end=" ", file=open("statuses", "a"))
+        open("done", "w").close()
+    """)
+    async with door.connect() as covey:
+        session = await covey.create(cwd=project)
+        await covey.call(ScriptRun(session.id, "job", [door.token]))
+        await eventually((project / "done").exists)
+    assert (project / "statuses").read_text() == "200 401 404 "
 
 
 async def test_compiled_code_that_a_merge_brings_is_shown_too(covey, project, cast, script):

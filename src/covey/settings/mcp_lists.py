@@ -4,6 +4,7 @@ import math
 import os
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -193,10 +194,15 @@ def edit_home_list(home: Home, edit: ListEdit) -> Path:
     return file
 
 
-def seconds_from(variable: str, default: float) -> float:
+def timeout_variables() -> dict[str, str]:
+    """The host keeps the deadlines, so its variables set their defaults on any machine."""
+    return {name: value for name, value in os.environ.items() if name.startswith("COVEY_MCP_")}
+
+
+def seconds_from(variable: str, default: float, variables: Mapping[str, str] = os.environ) -> float:
     """Raises `EntryError`."""
     try:
-        seconds = float(os.environ.get(variable) or default)
+        seconds = float(variables.get(variable) or default)
     except ValueError:
         seconds = 0
     if not 0 < seconds < math.inf:

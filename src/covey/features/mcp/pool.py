@@ -23,7 +23,7 @@ from covey.protocol.base import OUTSIDE_AGENT, JsonObject
 from covey.protocol.errors import CoveyError
 from covey.protocol.mounts import LINK, Mount
 from covey.protocol.state import SessionState
-from covey.settings.mcp_lists import EntryError, seconds_from
+from covey.settings.mcp_lists import EntryError, seconds_from, timeout_variables
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -98,7 +98,7 @@ class Pool:
 
     async def plan(self, holder: Holder) -> Plan:
         if isinstance(holder, Path):
-            return await self._machine.plan(holder, holder, Choices())
+            return await self._machine.plan(holder, holder, Choices(), timeout_variables())
         session, choices, _ = await self._store.read(lambda tx: _read(tx, holder))
         return await self._plan_for(session, choices)
 
@@ -215,7 +215,8 @@ class Pool:
             self.release(holder)  # Another process has deleted the session.
 
     async def _plan_for(self, session: SessionState, choices: Choices) -> Plan:
-        return await self._machine.plan(Path(session.cwd), Path(session.folder), choices)
+        cwd, folder = Path(session.cwd), Path(session.folder)
+        return await self._machine.plan(cwd, folder, choices, timeout_variables())
 
     def _start_missing(self, holder: Holder, plan: Plan, *, revive: bool) -> ServerSet:
         for config in plan.configs.values():

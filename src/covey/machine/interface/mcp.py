@@ -123,10 +123,13 @@ class Mcp(Interface):
         """Whether any file lists servers for a folder. It is all that MCP costs where none does."""
         raise NotImplementedError
 
-    async def plan(self, cwd: Path, folder: Path, choices: Choices) -> Plan:
+    async def plan(
+        self, cwd: Path, folder: Path, choices: Choices, timeouts: dict[str, str]
+    ) -> Plan:
         """Servers run in `cwd`. Lists and trust are those of `folder`, which differs in a worktree.
 
-        Of a project's lists, only what the person has accepted counts.
+        Of a project's lists, only what the person has accepted counts. Variables are filled in from
+        the machine's environment, but `timeouts` are the host's `timeout_variables`.
         """
         raise NotImplementedError
 

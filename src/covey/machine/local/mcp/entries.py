@@ -71,17 +71,19 @@ class Variables:
         return _from_environment(name, default if has_default else None)
 
 
-def resolve(entry: Entry, name: str, folder: Path, variables: Variables) -> ServerConfig:
+def resolve(
+    entry: Entry, name: str, folder: Path, variables: Variables, timeouts: Mapping[str, str]
+) -> ServerConfig:
     """Fill in an entry, for a server whose root is `folder`. Raises `EntryError`."""
     config = ServerConfig(
         name=name,
         transport=entry.transport,
         folder=str(folder),
         startup_timeout=entry.startup_timeout_sec
-        or seconds_from("COVEY_MCP_STARTUP_TIMEOUT", STARTUP_SECONDS),
+        or seconds_from("COVEY_MCP_STARTUP_TIMEOUT", STARTUP_SECONDS, timeouts),
         tool_timeout=entry.tool_timeout_sec
         or entry.timeout_seconds
-        or seconds_from("COVEY_MCP_TOOL_TIMEOUT", TOOL_SECONDS),
+        or seconds_from("COVEY_MCP_TOOL_TIMEOUT", TOOL_SECONDS, timeouts),
     )
     if entry.transport == "stdio":
         return _with_process(entry, config, variables)

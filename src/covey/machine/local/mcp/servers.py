@@ -29,8 +29,10 @@ class LocalMcp(Mcp):
         file = home_list(self._settings.home)
         return await in_thread(lambda: os.path.exists(file) or bool(self._project_lists(folder)))
 
-    async def plan(self, cwd: Path, folder: Path, choices: Choices) -> Plan:
-        return await in_thread(self._plan, cwd, folder, choices)
+    async def plan(
+        self, cwd: Path, folder: Path, choices: Choices, timeouts: dict[str, str]
+    ) -> Plan:
+        return await in_thread(self._plan, cwd, folder, choices, timeouts)
 
     async def edit_list(self, project: Path, edit: ListEdit) -> Path:
         file, guarded = project / ".mcp.json", self._settings.guarded
@@ -61,12 +63,12 @@ class LocalMcp(Mcp):
         """The folder and the name of each list that applies. Later ones override."""
         return self._settings.guarded.holding(folder, layout.MCP_FILES)
 
-    def _plan(self, cwd: Path, folder: Path, choices: Choices) -> Plan:
+    def _plan(self, cwd: Path, folder: Path, choices: Choices, timeouts: dict[str, str]) -> Plan:
         settings, plan = self._settings, Plan(choices)
 
         def add_file(scope: Scope, file: Path, text: str, root: Path) -> None:
             listing = parse_listing(file, text)
-            source = _Source(scope, str(file), cwd, Variables(root, listing.defaults))
+            source = _Source(scope, str(file), cwd, Variables(root, listing.defaults), timeouts)
             for name, written in listing.entries.items():
                 _add(plan, name, written, source)
 
@@ -84,7 +86,7 @@ class LocalMcp(Mcp):
             except CoveyError as error:
                 plan.rejected.append(McpRejected(str(file), None, error.message))
         for name, written in choices.servers.items():
-            _add(plan, name, written, _Source("session", None, cwd, Variables(cwd)))
+            _add(plan, name, written, _Source("session", None, cwd, Variables(cwd), timeouts))
         return plan
 
 
@@ -93,6 +95,7 @@ class _Source(Struct, frozen=True):
     file: str | None
     cwd: Path
     variables: Variables
+    timeouts: dict[str, str]
 
 
 def _add(plan: Plan, name: str, written: object, source: _Source) -> None:
@@ -101,7 +104,9 @@ def _add(plan: Plan, name: str, written: object, source: _Source) -> None:
     try:
         entry = Entry.check(name, written)
         is_on = plan.choices.switches.get(name, not entry.is_disabled)
-        config = resolve(entry, name, source.cwd, source.variables) if is_on else None
+        config = (
+            resolve(entry, name, source.cwd, source.variables, source.timeouts) if is_on else None
+        )
     except EntryError as error:
         plan.rejected.append(McpRejected(source.file, name, str(error)))
     else:
