@@ -11,9 +11,9 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from yarl import URL
 
+from covey.common.proxies import proxy_for
 from covey.machine.local.web import Route, WebError, get
 from covey.protocol.errors import CoveyError
-from covey.settings.proxies import proxy_for
 
 
 class SocksProxy:

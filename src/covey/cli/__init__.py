@@ -11,7 +11,7 @@ def main() -> NoReturn:
     sys.setswitchinterval(0.001)
     try:
         from covey.cli.group import execute
-        from covey.settings.locks import suspend_only_between_critical_sections
+        from covey.common.locks import suspend_only_between_critical_sections
 
         suspend_only_between_critical_sections()
         code = execute(sys.argv[1:])

@@ -14,6 +14,8 @@ from urllib.parse import urlsplit
 import aiohttp
 import msgspec
 
+from covey.common.connections import http_session
+from covey.common.proxies import proxy_for
 from covey.protocol.base import Wire, is_web_address
 from covey.protocol.envelope import Acceptance, ClientRequest, ClientResponse, Result, ServerRequest
 from covey.protocol.errors import CoveyError, ErrorCode, ErrorDetails, RpcError, invalid, over_limit
@@ -21,8 +23,6 @@ from covey.protocol.frames import Frame
 from covey.protocol.limits import REQUEST_BYTES
 from covey.protocol.script_environment import SOCKET_SCHEME
 from covey.protocol.sse import EventDecoder, ServerEvent
-from covey.settings.connections import http_session
-from covey.settings.proxies import proxy_for
 
 DEFAULT_URL = "http://127.0.0.1:4680"
 PATIENCE_SECONDS = 30.0

@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urljoin, urlsplit
 
+from covey.common.proxies import is_local
 from covey.models.interface import ModelError
 from covey.models.presets import PRESETS, Preset
 from covey.protocol.base import ModelProtocol, is_web_address
 from covey.settings.config import Dialect, ModelConfig, ProviderConfig
-from covey.settings.proxies import is_local
 
 _VARIABLE_NAME = re.compile(r"[A-Z_][A-Z0-9_]*|[A-Za-z_][A-Za-z0-9_]{0,29}")
 """Messages quote the name, so this leaves out what may be the key itself, pasted in its place."""

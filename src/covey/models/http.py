@@ -13,12 +13,12 @@ from typing import Any
 
 import aiohttp
 
+from covey.common.connections import http_session
+from covey.common.proxies import is_local, proxy_for
 from covey.models.catalog import Provider, is_header_value
 from covey.models.interface import ModelError
 from covey.models.rejections import Rejection, quote, wrong_address
 from covey.protocol.errors import CoveyError
-from covey.settings.connections import http_session
-from covey.settings.proxies import is_local, proxy_for
 from covey.version import VERSION
 
 SECONDS = 60

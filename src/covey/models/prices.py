@@ -12,13 +12,13 @@ import aiohttp
 import msgspec
 from msgspec import Struct
 
+from covey.common.connections import http_session
+from covey.common.proxies import is_local, proxy_for
 from covey.models.catalog import Provider
 from covey.protocol.content import Usage
 from covey.protocol.errors import CoveyError
 from covey.settings.config import Price
-from covey.settings.connections import http_session
 from covey.settings.home import Home
-from covey.settings.proxies import is_local, proxy_for
 from covey.settings.storage import overwrite
 
 logger = logging.getLogger(__name__)

@@ -4,6 +4,7 @@ import os
 from functools import cached_property
 from pathlib import Path
 
+import platformdirs
 from msgspec import Struct
 
 
@@ -16,8 +17,6 @@ class Home(Struct, frozen=True, dict=True):
     def locate(cls) -> "Home":
         if given := os.environ.get("COVEY_HOME"):
             return cls(Path(given).expanduser().resolve())
-        import platformdirs
-
         return cls(platformdirs.user_data_path("covey").resolve())
 
     def create(self) -> None:

@@ -10,10 +10,10 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from covey.common.atomic import write_atomically
+from covey.common.locks import exclusive
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid
-from covey.settings.atomic import write_atomically
 from covey.settings.home import Home
-from covey.settings.locks import exclusive
 
 MAX_BYTES = 1_000_000
 

@@ -1,5 +1,6 @@
 """TOML that people write: parsing and checking it, with errors that say where and why."""
 
+import difflib
 import re
 import tomllib
 from collections.abc import Iterator
@@ -108,8 +109,6 @@ def _cause(error: msgspec.ValidationError, value: object, shape: Any) -> str:
 
 
 def _suggest(key: str, known: list[str]) -> str:
-    import difflib
-
     if close := difflib.get_close_matches(key.lower(), known, n=1):
         return f"Did you mean {close[0]}?"
     return f"The keys here are {', '.join(known)}."

@@ -4,8 +4,8 @@ import os
 import sqlite3
 from pathlib import Path
 
+from covey.common.locks import exclusive
 from covey.protocol.errors import CoveyError
-from covey.settings.locks import exclusive
 from covey.store.schema import check_version, migrate
 
 BUSY_SECONDS = 30

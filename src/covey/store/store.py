@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from covey.common.locks import critical_section
 from covey.common.presence import Presence
 from covey.protocol.errors import CoveyError
 from covey.protocol.state import SessionState
 from covey.settings.home import Home
-from covey.settings.locks import critical_section
 from covey.store.connection import connect, is_storage_failure, open_for_writing, storage_error
 from covey.store.transaction import Consequence, Transaction
 from covey.store.writer import Job, Writer

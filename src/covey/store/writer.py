@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from covey.settings.locks import critical_section
+from covey.common.locks import critical_section
 from covey.store.connection import is_storage_failure
 from covey.store.schema import check_version
 from covey.store.transaction import Consequence, Transaction

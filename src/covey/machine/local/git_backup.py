@@ -22,6 +22,8 @@ from typing import BinaryIO
 import msgspec
 from msgspec.structs import replace
 
+from covey.common.atomic import write_atomically
+from covey.common.locks import exclusive_soon
 from covey.common.threads import in_thread
 from covey.machine.interface.checkpoints import TurnLog
 from covey.machine.local.access import Access
@@ -39,8 +41,6 @@ from covey.machine.needs import Need, RunCommand
 from covey.machine.tools import Output
 from covey.protocol.base import Mode, well_formed
 from covey.protocol.events import Entry, StepWarning
-from covey.settings.atomic import write_atomically
-from covey.settings.locks import exclusive_soon
 
 logger = logging.getLogger(__name__)
 

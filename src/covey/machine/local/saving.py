@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from covey.common.atomic import replacing, write_atomically, write_new
 from covey.machine.errors import FileError
 from covey.machine.local.paths import spell
 from covey.machine.local.reading import read_whole
-from covey.settings.atomic import replacing, write_atomically, write_new
 
 _LOCK_SECONDS = 10
 _CANNOT_SWAP = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EINVAL, errno.ENOTSUP)

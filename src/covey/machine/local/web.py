@@ -9,9 +9,9 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from msgspec import Struct
 from yarl import URL
 
+from covey.common.connections import http_session
+from covey.common.proxies import proxy_for
 from covey.common.threads import in_thread
-from covey.settings.connections import http_session
-from covey.settings.proxies import proxy_for
 from covey.version import VERSION
 
 MAX_BYTES = 10_000_000

@@ -5,8 +5,8 @@ from typing import Any
 
 import httpx2
 
+from covey.common.proxies import proxy_for
 from covey.protocol.errors import CoveyError
-from covey.settings.proxies import proxy_for
 
 
 def http_client(**options: Any) -> httpx2.AsyncClient:

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import msgspec
 
+from covey.common.atomic import write_atomically
 from covey.machine.interface.agents import Profile
 from covey.machine.local.secrets.variables import withheld_variables, withhold
-from covey.settings.atomic import write_atomically
 
 Withheld = Mapping[str, str | None]
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from covey.common.locks import exclusive
 from covey.machine.local.checkpoints.images import Change, Image
-from covey.settings.locks import exclusive
 
 _OPEN = "open"
 

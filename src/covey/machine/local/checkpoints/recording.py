@@ -15,6 +15,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from covey.common.atomic import write_atomically
 from covey.common.threads import in_thread
 from covey.machine.interface.checkpoints import SECOND, Action, owner_of
 from covey.machine.local.checkpoints.activity import Posting, Span
@@ -28,7 +29,6 @@ from covey.machine.local.policy.command_effects import only_reads
 from covey.machine.local.relocation import has_moved
 from covey.protocol.base import well_formed
 from covey.protocol.errors import CoveyError
-from covey.settings.atomic import write_atomically
 
 FAILURES = (OSError, CoveyError, GitError, TooLargeError)
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from covey.common.atomic import replacing, write_new
 from covey.machine.local.checkpoints.images import (
     Change,
     Image,
@@ -20,7 +21,6 @@ from covey.machine.local.checkpoints.merging import merge
 from covey.machine.local.checkpoints.shadow import Shadow, Sources
 from covey.machine.local.saving import save
 from covey.protocol.checkpoints import ConflictCause, FileConflict, RestoreAction
-from covey.settings.atomic import replacing, write_new
 
 _MESSAGES: dict[ConflictCause, str] = {
     "changed-since": "somebody else has changed it",

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import msgspec
 
+from covey.common.atomic import write_atomically
 from covey.common.background import Background, shielded
 from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries, real
@@ -28,7 +29,6 @@ from covey.machine.local.checkpoints.ignored_files import (
 from covey.machine.local.checkpoints.images import Image, Stamp, is_stable, stamp_of
 from covey.machine.local.checkpoints.shadow import Shadow
 from covey.machine.local.checkpoints.snapshots import Listing, Snapshot, join
-from covey.settings.atomic import write_atomically
 from covey.settings.config import CheckpointsConfig
 
 MAX_NEW_BYTES = 1_000_000_000

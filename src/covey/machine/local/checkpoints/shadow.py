@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from covey.common.atomic import write_atomically
 from covey.machine.local.checkpoints.images import Image, blob_header, blob_name, read_file
 from covey.machine.local.git import WITHOUT_USER_CONFIG
-from covey.settings.atomic import write_atomically
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from pathlib import Path
 
 import msgspec
 
+from covey.common.atomic import write_atomically
 from covey.common.background import Background
 from covey.common.presence import Presence
 from covey.common.threads import in_thread
@@ -29,7 +30,6 @@ from covey.machine.local.checkpoints.activity import Activity
 from covey.machine.local.checkpoints.images import Change
 from covey.machine.local.checkpoints.scan import FolderCache, Scanner, Scope
 from covey.machine.local.checkpoints.shadow import Shadow
-from covey.settings.atomic import write_atomically
 
 SCANNERS_KEPT = 16
 SCRATCH_SECONDS = 600

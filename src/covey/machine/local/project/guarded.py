@@ -18,6 +18,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from covey.common.locks import exclusive
 from covey.common.worktree_paths import original
 from covey.machine.local.project import layout
 from covey.machine.local.project.command_log import CommandLog
@@ -32,7 +33,6 @@ from covey.machine.local.project.versions import (
 )
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid
 from covey.settings.home import Home
-from covey.settings.locks import exclusive
 from covey.settings.storage import decode_text, editing, mistake, replace_file
 
 

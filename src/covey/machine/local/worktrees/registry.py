@@ -10,11 +10,11 @@ from typing import TypeVar
 
 import msgspec
 
+from covey.common.locks import exclusive_soon
 from covey.protocol.base import Wire
 from covey.protocol.errors import CoveyError
 from covey.protocol.worktrees import Worktree
 from covey.settings.home import Home
-from covey.settings.locks import exclusive_soon
 from covey.settings.storage import editing, mistake, read_text
 
 Record = TypeVar("Record", bound=Wire)

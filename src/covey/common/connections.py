@@ -8,7 +8,7 @@ import aiohttp
 import aiohttp_socks
 import truststore
 
-from covey.settings.proxies import SOCKS
+from covey.common.proxies import SOCKS
 
 
 def http_session(
