@@ -17,7 +17,7 @@ from tests.worktrees.repositories import commit, git
 EXTENSION = """
 def setup(covey):
     @covey.tool
-    def peek(ctx) -> str:
+    async def peek(ctx) -> str:
         "Read a.txt."
         return (ctx.cwd / "a.txt").read_text()
 """

@@ -1,9 +1,8 @@
 """The command line. It prints, and nothing below it does."""
 
+import signal
 import sys
 from typing import NoReturn
-
-INTERRUPTED = 130
 
 
 def main() -> NoReturn:
@@ -16,5 +15,5 @@ def main() -> NoReturn:
         suspend_only_between_critical_sections()
         code = execute(sys.argv[1:])
     except KeyboardInterrupt:
-        code = INTERRUPTED
+        code = 128 + signal.SIGINT
     sys.exit(code)

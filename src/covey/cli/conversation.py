@@ -7,11 +7,10 @@ from contextlib import aclosing, closing
 
 import click
 
-from covey.cli import INTERRUPTED
 from covey.cli.asking import Asker
 from covey.cli.embedded import with_client
 from covey.cli.family import Family
-from covey.cli.group import FAILED, WRONG_USAGE
+from covey.cli.group import FAILED, INTERRUPTED, WRONG_USAGE
 from covey.cli.keyboard import Keyboard
 from covey.cli.model_choice import ensure_default_model
 from covey.cli.output import complain, say

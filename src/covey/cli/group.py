@@ -8,7 +8,6 @@ from importlib import import_module
 
 import click
 
-from covey.cli import INTERRUPTED
 from covey.cli.output import abandon, complain
 from covey.protocol.errors import CoveyError
 from covey.version import VERSION
@@ -34,6 +33,7 @@ COMMANDS = (
 
 FAILED = 1
 WRONG_USAGE = 2
+INTERRUPTED = 130
 
 
 class LazyGroup(click.Group):

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import click
 
-from covey.cli import INTERRUPTED, event_loop
+from covey.cli import event_loop
 from covey.cli.asking import Asker
 from covey.cli.embedded import with_client
 from covey.cli.family import Family
-from covey.cli.group import FAILED
+from covey.cli.group import FAILED, INTERRUPTED
 from covey.cli.keyboard import Keyboard
 from covey.cli.output import complain, note, printable
 from covey.cli.progress import wording
