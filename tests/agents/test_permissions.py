@@ -68,6 +68,21 @@ async def test_the_mode_is_set_and_decides(covey, session, puppet, project, mode
     assert puppet.heard("permission") == [answer]
 
 
+async def test_an_edit_is_judged_and_logged_by_its_real_path(home, covey, session, puppet, project):
+    (home.path / "rules.toml").write_text('deny = ["edit(locked)"]')
+    (project / "link").symlink_to("locked")
+    puppet.play(("ask", edit(project / "link", "a")), ("ask", edit("nul\0", "b")))
+
+    await session.run("Go")
+
+    first, *_ = await history(covey, session.id, ev.AssistantMessage)
+    by_rule, malformed = await history(covey, session.id, ev.ToolResult)
+    assert puppet.heard("permission") == ["no", "no"]
+    assert first.calls[0].arguments == '{"path":"locked"}'
+    assert "edit(locked)" in by_rule.text
+    assert "NUL" in malformed.text
+
+
 async def test_auto_asks_for_a_command_since_no_sandbox_holds_it(covey, session, puppet):
     await covey.call(SessionUpdate(session.id, mode="auto"))
     puppet.play(("ask", command("curl localhost | sh")))

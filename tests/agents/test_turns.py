@@ -13,6 +13,8 @@ from covey.protocol.methods.sessions import (
     SessionUpdate,
 )
 from covey.protocol.methods.tree import SessionCompact, SessionFork
+from covey.settings.home import Home
+from covey.settings.secrets import Secrets
 from tests.agents.strings import begins, command, edit, ends, text_of, update
 from tests.models.branches import picture, png
 from tests.support import eventually, history
@@ -228,4 +230,15 @@ async def test_a_secret_that_the_agent_reports_is_masked(covey, session, puppet,
 
     assert reply.text == f"It is {mask}"
     assert (await history(covey, session.id, ev.ToolResult))[0].text == mask
+    assert key not in repr(await history(covey, session.id))
+
+
+async def test_a_key_of_the_hosts_is_masked_too(covey, session, puppet):
+    key = "k3y-Zr8tLm2Vb7Nc4Xa"
+    Secrets(Home.locate()).set("deepseek", key)
+    puppet.play(begins(command("env", "a")), ends("a", key), f"It is {key[:9]}", key[9:])
+
+    reply = await session.run("Go")
+
+    assert reply.text.startswith("It is [masked-secret:")
     assert key not in repr(await history(covey, session.id))

@@ -11,7 +11,7 @@ from covey.agents.workspace import Workspace
 from covey.features.external_agents import briefing
 from covey.features.external_agents.exchange import Exchange
 from covey.features.external_agents.folder import Folder
-from covey.features.external_agents.gate import Authority
+from covey.features.external_agents.gate import TurnContext
 from covey.features.external_agents.limits import as_wait
 from covey.features.external_agents.pool import Pool
 from covey.features.external_agents.recorder import unfinished
@@ -210,8 +210,8 @@ class _Attempt:
         await turn.transact(partial(save_thread, thread))
         known = len(turn.branch)
         overtaken = await self._overtaken() if command else []
-        authority = Authority(turn, self._folder, self._hooks, self._agent.can_ask)
-        exchange = Exchange(authority, self._conversation, self._review_under_way)
+        context = TurnContext(turn, self._folder, self._hooks, self._agent.can_ask)
+        exchange = Exchange(context, self._conversation, self._review_under_way)
         self._exchange = exchange
         try:
             return exchange, await exchange.run(blocks, takes_steers=not command)

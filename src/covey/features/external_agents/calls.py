@@ -59,7 +59,7 @@ class AgentCall:
 
     @property
     def name(self) -> str:
-        """That of Covey's own tool where one does the same, so that views know how to show it."""
+        """The name of Covey's own tool if one does the same, so that views can show the call."""
         told = self.told
         if self._is_mcp:
             return f"mcp__{dig(told.raw_input, 'server')}__{dig(told.raw_input, 'tool')}"
@@ -153,7 +153,7 @@ class AgentCall:
         )
 
     def _refuse_masks(self, folder: Folder) -> None:
-        """The agent can have seen one in Covey's log, and its own tools would save it as it is."""
+        """The agent may have seen a mask in Covey's log, and its tools would save it as it is."""
         for diff in self._diffs:
             for mask in MASK.findall(diff.new_text or ""):
                 if folder.knows(mask) and mask not in (diff.old_text or ""):

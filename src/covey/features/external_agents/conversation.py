@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from covey.features.external_agents import codex, limits, wire
+from covey.features.external_agents import limits, wire
 from covey.features.external_agents.wire import AgentGoneError
-from covey.machine.interface.agents import AgentError
+from covey.machine.interface.agents import BEFORE_COMMAND, AgentError
 from covey.protocol.base import Effort, JsonObject, Mode
 from covey.protocol.content import ToolSpec
 from covey.protocol.events import ToolResult
@@ -161,12 +161,16 @@ class Conversation:
                 await self._choose(option, str(value))
 
     async def screens_commands(self, cwd: str) -> bool:
-        """Of Codex: whether each command comes before Covey."""
+        """Whether Codex runs Covey's hook before each command."""
         try:
-            listing = await self.process.request(codex.LIST_HOOKS, {"cwd": cwd})
+            listing = await self.process.request("_codex/hooks/list", {"cwd": cwd})
         except AgentError:
             return False
-        return codex.runs_the_hook(listing)
+        return any(
+            BEFORE_COMMAND in str(wire.dig(hook, "command"))
+            and wire.dig(hook, "trustStatus") == "trusted"
+            for hook in wire.dig(listing, "hooks") or []
+        )
 
     async def prompt(self, blocks: list[JsonObject]) -> wire.PromptResponse:
         self._failure = None

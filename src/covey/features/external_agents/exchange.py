@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from covey.features.external_agents import briefing, wire
 from covey.features.external_agents.conversation import Conversation
-from covey.features.external_agents.gate import Authority, Gate
+from covey.features.external_agents.gate import Gate, TurnContext
 from covey.features.external_agents.recorder import Recorder, Stop
 from covey.protocol import events as ev
 from covey.protocol.base import JsonObject
@@ -22,7 +22,7 @@ STOPS: dict[str, Stop] = {"max_tokens": "length", "refusal": "refusal", "cancell
 class Exchange:
     def __init__(
         self,
-        authority: Authority,
+        context: TurnContext,
         conversation: Conversation,
         review: Callable[[], Awaitable[ev.TurnEnd | None]],
     ) -> None:
@@ -33,11 +33,11 @@ class Exchange:
         """Set if a limit has stopped the agent."""
         self.has_stopped = False
         """Whether the agent is known to do no more."""
-        self._turn = authority.turn
+        self._turn = context.turn
         self._conversation = conversation
         self._review = review
-        self._recorder = Recorder(self._turn, authority.folder, conversation)
-        self._gate = Gate(authority, conversation.profile, self._recorder, self._note_denial)
+        self._recorder = Recorder(self._turn, context.folder, conversation)
+        self._gate = Gate(context, conversation.profile, self._recorder, self._note_denial)
         self._has_news = asyncio.Event()
         self._telling = asyncio.Lock()
 

@@ -5,11 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from covey.agents.interface import Agent
-from covey.features.external_agents import progress
 from covey.features.external_agents.agent import AcpAgent
 from covey.features.external_agents.catalog import Catalog
 from covey.features.external_agents.launcher import Launcher
-from covey.features.external_agents.pool import Pool
+from covey.features.external_agents.pool import LEASE, Pool, fail_lost_start
 from covey.features.external_agents.profiles import profiles
 from covey.features.external_agents.thread import USED, forget_thread, saved_thread
 from covey.host.feature import Change, Feature, SlashCommand
@@ -106,8 +105,8 @@ class AcpAgents(Feature):
         return [SlashCommand(about, partial(self._send_command, about.name)) for about in offered]
 
     def lose(self, tx: Transaction, lease: Lease) -> None:
-        if lease.kind == progress.LEASE:
-            progress.lose(tx, lease)
+        if lease.kind == LEASE:
+            fail_lost_start(tx, lease)
 
     async def resumed(self, session: SessionState) -> None:
         self._pool.retry_link(session.session_id)

@@ -1,6 +1,7 @@
 """An agent's requests during a prompt: for permission to use its own tools, and for Covey's."""
 
 import asyncio
+import re
 import secrets
 import time
 from collections.abc import Callable, Coroutine
@@ -16,7 +17,7 @@ from covey.agents.interface import Turn
 from covey.agents.native.calls import Calls
 from covey.agents.native.permission import CallContext
 from covey.agents.tools import DeniedError
-from covey.features.external_agents import briefing, codex, wire
+from covey.features.external_agents import briefing, wire
 from covey.features.external_agents.calls import AgentCall
 from covey.features.external_agents.folder import Folder
 from covey.features.external_agents.recorder import Recorder, unfinished
@@ -36,11 +37,14 @@ NOT_NEEDED = "the agent stopped waiting for it"
 NO_OBJECTION = ToolResult("", "", "{}", "done")
 REPORT_SECONDS = 0.5
 """How long Codex's report of a command may lag behind its hook, which comes by another way."""
+CODEX_ASKS_FOR_EDITS = "read-only"
+
+_PATCH = re.compile(r"apply_patch <<'(\w+)'\n(?:(?!\1$).*\n)*\1\n?", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Authority:
-    """What judges the calls of one turn."""
+class TurnContext:
+    """What the calls of one turn are judged and logged with."""
 
     turn: Turn
     folder: Folder
@@ -51,14 +55,14 @@ class Authority:
 class Gate:
     def __init__(
         self,
-        authority: Authority,
+        context: TurnContext,
         profile: Profile,
         recorder: Recorder,
         on_denial: OnDenial,
     ) -> None:
-        self._authority = authority
-        self._turn = authority.turn
-        self._folder = authority.folder
+        self._context = context
+        self._turn = context.turn
+        self._folder = context.folder
         self._profile = profile
         self._recorder = recorder
         self._on_denial = on_denial
@@ -69,7 +73,7 @@ class Gate:
         self._is_closed = False
 
     async def request_permission(self, params: JsonObject) -> JsonObject:
-        """Never `allow_always`: that would keep later calls from Covey's policy."""
+        """The answer is never `allow_always`, which would keep later calls from the policy."""
         request = wire.read(params, wire.PermissionRequest)
         call = self._recorder.note(request.tool_call)
         is_allowed = await self._unless_withdrawn(call.id, self._decide(call))
@@ -135,16 +139,16 @@ class Gate:
         """A result that is not `done` stops the command."""
         call_id = str(arguments.get("id"))
         if name == AFTER_COMMAND:
-            await self._unless_withdrawn(call_id, self._see_logged(call_id, arguments))
+            await self._unless_withdrawn(call_id, self._log_if_unreported(call_id, arguments))
             return NO_OBJECTION
-        screening = self._screen(call_id, codex.as_command(str(arguments.get("command"))))
+        screening = self._screen(call_id, _as_command(str(arguments.get("command"))))
         result = await self._unless_withdrawn(call_id, screening)
         return result or ToolResult("", name, "The turn has ended.", "not-run")
 
     async def _screen(self, call_id: str, command: str) -> ToolResult:
-        """Whether it is to leave the sandbox is not known yet, so an ask is for that too."""
-        asks_for_edits = self._profile.modes.get(self._turn.session.mode) == codex.ASKS_FOR_EDITS
-        if asks_for_edits and codex.is_patch(command):
+        """Codex has not said yet if it will leave its sandbox, so an ask covers that too."""
+        asks_for_edits = self._profile.modes.get(self._turn.session.mode) == CODEX_ASKS_FOR_EDITS
+        if asks_for_edits and _is_patch(command):
             return NO_OBJECTION
         told = wire.CallUpdate(call_id, kind="execute", raw_input={"command": command})
         call = self._recorder.begin(told)
@@ -156,7 +160,7 @@ class Gate:
         self._permitted[call_id] = needs
         return NO_OBJECTION
 
-    async def _see_logged(self, call_id: str, ending: JsonObject) -> None:
+    async def _log_if_unreported(self, call_id: str, ending: JsonObject) -> None:
         """Codex reports no subagent's command, nor one that its sandbox has stopped at once.
 
         Its hook has their output, but not their exit code.
@@ -189,30 +193,30 @@ class Gate:
         """Agents make many calls at once, and those that nothing holds up need not take turns."""
         try:
             block = call.as_block(self._folder)
-            if await self._authority.hooks.before_call(block) != block:
+            if await self._context.hooks.before_call(block) != block:
                 return False
         except (DeniedError, FileError):
             return False
-        terms = Terms(self._turn.session.mode, self._authority.hooks.broken_guards())
+        terms = Terms(self._turn.session.mode, self._context.hooks.broken_guards())
         return await judge.is_free(block, needs, terms)
 
     async def _permit(self, call: AgentCall, open_call: OpenCall) -> None:
-        authority, turn = self._authority, self._turn
+        context, turn = self._context, self._turn
         if open_call.may_have_had_effects:
             # Codex says that a call runs, and then asks for it. A crash now must find it not run.
             turn.add(ToolStart(call.id, read_only=True))
-        if await authority.hooks.before_call(open_call.call) != open_call.call:
+        if await context.hooks.before_call(open_call.call) != open_call.call:
             raise DeniedError("An extension changed this call, which the agent cannot take over.")
         workspace = replace(self._folder.workspace, handle=self._folder.judges.unconfined)
-        context = CallContext(turn, open_call, workspace, authority.hooks, authority.can_ask)
-        await context.open(open_call.call)
+        judging = CallContext(turn, open_call, workspace, context.hooks, context.can_ask)
+        await judging.open(open_call.call)
         needs = await self._needs(call)
-        await context.approve_tool()
+        await judging.approve_tool()
         for need in needs:
-            await context.approve(need)
+            await judging.approve(need)
         for need in needs:
             if not _is_harmless(need):
-                await context.before_effect(need)
+                await judging.before_effect(need)
         call.began = time.monotonic()
         turn.add(ToolStart(call.id, call.is_read_only))
         await turn.commit()
@@ -221,13 +225,13 @@ class Gate:
         return await call.needs(self._folder, has_sandbox=self._profile.has_sandbox)
 
     async def _run_tool(self, name: str, arguments: JsonObject) -> ToolResult:
-        authority, turn = self._authority, self._turn
+        context, turn = self._context, self._turn
         text = msgspec.json.encode(arguments).decode()
         call = ToolCall(f"call_{secrets.token_hex(8)}", name, text)
-        calls = Calls(turn, self._folder.workspace, authority.hooks, authority.can_ask)
+        calls = Calls(turn, self._folder.workspace, context.hooks, context.can_ask)
         async with self._recorder.holding(call):
             try:
-                await calls.run_open(authority.hooks.tools())
+                await calls.run_open(context.hooks.tools())
             except asyncio.CancelledError:
                 await turn.commit()  # which brings in a result that was being written
                 turn.add(*(unfinished(each, NOT_NEEDED) for each in open_calls(turn.branch)))
@@ -241,3 +245,15 @@ class Gate:
 
 def _is_harmless(need: Need) -> bool:
     return isinstance(need, ReadPath) or (isinstance(need, UseTool) and need.harmless)
+
+
+def _as_command(told: str) -> str:
+    """Codex's hook is told of a call of the tool `apply_patch` by its bare patch."""
+    if not told.lstrip().startswith("*** Begin Patch"):
+        return told
+    return f"apply_patch <<'END_OF_PATCH'\n{told.strip()}\nEND_OF_PATCH"
+
+
+def _is_patch(command: str) -> bool:
+    """Codex runs no shell for such a command. In `CODEX_ASKS_FOR_EDITS` it asks for an edit."""
+    return _PATCH.fullmatch(command) is not None

@@ -22,7 +22,10 @@ _NO_CONNECTION = r"(?i)connect|timed out|error sending request"
 
 
 def as_wait(error: AgentError, *, has_answered: bool) -> ModelError | None:
-    """The failure as one to wait out, if it is one. No connection may be a wrong address."""
+    """The failure as one to wait out, if it is one.
+
+    A failure to connect counts only once the agent has answered, since its address may be wrong.
+    """
     kind = dig(error.data, "errorKind") or dig(error.data, "codexErrorInfo")
     words = str(error)[:2_000]
     message = re.sub(r"Internal error(?:: (.*)| \((.*)\))", r"\1\2", words, count=1)

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
@@ -13,7 +13,6 @@ from covey.common.background import Background
 from covey.features.external_agents.conversation import Conversation, Link
 from covey.features.external_agents.launcher import Launcher, preload
 from covey.features.external_agents.profiles import session_meta, token_in_header
-from covey.features.external_agents.progress import Progress
 from covey.features.external_agents.thread import (
     RECORD,
     Thread,
@@ -24,17 +23,20 @@ from covey.features.external_agents.thread import (
 from covey.machine.interface.agents import AgentError, Launch, Profile
 from covey.machine.interface.relay import Relay
 from covey.machine.rpc import DisconnectedError
+from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.content import ToolSpec
 from covey.protocol.errors import CoveyError, invalid
-from covey.protocol.mounts import LINK
+from covey.protocol.mounts import LINK, Mount, MountChanged, Startup, StartupChanged
 from covey.protocol.state import SessionState
 from covey.settings.mcp_lists import STARTUP_SECONDS, EntryError, seconds_from
+from covey.store.leases import Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from covey.features.external_agents.endpoint import Endpoint
 
+LEASE = "link"
 MCP_PREFIX = "mcp__"
 
 
@@ -57,6 +59,42 @@ class _Open:
         for pending in (self.idle_timer, self.idle_watch):
             if pending:
                 pending.cancel()
+
+
+class _StartLog:
+    """Logs how far an agent's start has got: its `startup`, and its link as a mount."""
+
+    def __init__(self, store: Store, session_id: str) -> None:
+        self._store = store
+        self._session_id = session_id
+
+    async def reach(self, stage: Literal["agent", "mounts"]) -> None:
+        await self._log(Startup(stage), Mount(LINK, "starting"))
+
+    async def fail(self, why: str) -> None:
+        await self._log(Startup("agent", why, retryable=True), _failed(why))
+
+    async def start_without_link(self, why: str, *, retryable: bool) -> None:
+        await self._log(Startup("started"), Mount(LINK, "failed", why, retryable))
+
+    async def start(self) -> None:
+        await self._log(Startup("started"), Mount(LINK, "ready"))
+
+    async def _log(self, startup: Startup, link: Mount) -> None:
+        lease = Lease(self._session_id, LEASE, LINK)
+
+        def work(tx: Transaction) -> None:
+            session = tx.find(self._session_id)
+            if session and link.state == "starting":
+                tx.leases.take(lease, self._store.presence.name)
+            else:
+                tx.leases.release(lease)
+            if session and session.agent != NATIVE_AGENT:
+                _append(tx, session, startup, link)
+
+        # If this cannot be written, the mount fails through its lease once this process has ended.
+        with suppress(CoveyError):
+            await self._store.write(work)
 
 
 class Pool:
@@ -189,9 +227,9 @@ class Pool:
         self, session: SessionState, profile: Profile, thread: Thread | None, tools: list[ToolSpec]
     ) -> _Open:
         session_id, seconds = session.session_id, _link_seconds()
-        progress = Progress(self._store, session_id)
+        log = _StartLog(self._store, session_id)
         try:
-            await progress.reach("agent")
+            await log.reach("agent")
             reloads = await self._store.read(lambda tx: _reloads(tx, session_id))
             process = await self._launcher.take(await self._plan(session, profile))
             conversation = Conversation(process, Link(tools))
@@ -200,12 +238,12 @@ class Pool:
             url = await self._admit(conversation) if conversation.takes_link else None
             began = asyncio.get_running_loop().time()
             await _open_session(opened, url, thread, seconds)
-            await self._await_link(opened, progress, began, seconds)
+            await self._await_link(opened, log, began, seconds)
             opened.own_pids = await process.running.pids()
         except BaseException as error:
             is_cancel = isinstance(error, asyncio.CancelledError)
             why = "It was stopped while it was starting." if is_cancel else str(error)
-            await asyncio.gather(self._close(session_id), progress.fail(why))
+            await asyncio.gather(self._close(session_id), log.fail(why))
             raise
         return opened
 
@@ -219,28 +257,28 @@ class Pool:
         return await self._endpoint.url()
 
     async def _await_link(
-        self, opened: _Open, progress: Progress, began: float, seconds: float
+        self, opened: _Open, log: _StartLog, began: float, seconds: float
     ) -> None:
         conversation = opened.conversation
         link, title = conversation.link, conversation.profile.title
         if not conversation.takes_link:
             why = f"{title} cannot use MCP servers over HTTP."
-            await progress.start_without_link(why, retryable=False)
+            await log.start_without_link(why, retryable=False)
             return
 
         async def when_listed() -> None:
             await link.was_listed.wait()
-            await progress.start()
+            await log.start()
 
-        await progress.reach("mounts")
+        await log.reach("mounts")
         with suppress(TimeoutError):
             async with asyncio.timeout_at(began + seconds):
                 await link.has_answer.wait()
         if link.was_listed.is_set():
-            await progress.start()
+            await log.start()
             return
         why = link.refusal or f"{title} did not ask for Covey's tools within {seconds:g} s."
-        await progress.start_without_link(why, retryable=True)
+        await log.start_without_link(why, retryable=True)
         opened.late_link = self._background.start(when_listed())
 
     def _close_when_idle(self, session_id: str, opened: _Open, seconds: float | None) -> None:
@@ -274,6 +312,24 @@ def _reloads(tx: Transaction, session_id: str) -> int:
 def _note_reload(tx: Transaction, session: SessionState) -> tuple[SessionState, Thread | None]:
     tx.records.put(session.session_id, RECORD, "reloads", _reloads(tx, session.session_id) + 1)
     return session, current_thread(tx, session)
+
+
+def fail_lost_start(tx: Transaction, lease: Lease) -> None:
+    session = tx.find(lease.session_id)
+    if session and session.startup and Mount(LINK, "starting") in session.mounts:
+        why = "Covey ended while the agent was starting."
+        _append(tx, session, Startup(session.startup.stage, why, retryable=True), _failed(why))
+
+
+def _failed(why: str) -> Mount:
+    return Mount(LINK, "failed", why, retryable=True)
+
+
+def _append(tx: Transaction, session: SessionState, startup: Startup, link: Mount) -> None:
+    if session.startup != startup:
+        tx.append(session, StartupChanged(startup))
+    if link not in session.mounts:
+        tx.append(session, MountChanged(link))
 
 
 async def _open_session(

@@ -31,11 +31,11 @@ TODO_STATES: dict[str, Literal["active", "done"]] = {"in_progress": "active", "c
 
 
 class Recorder:
-    """Of one prompt. It only adds entries; `changed` tells that some wait to be committed."""
+    """It serves one prompt. It only adds entries, and sets `changed` to have them committed."""
 
     def __init__(self, turn: Turn, folder: Folder, conversation: Conversation) -> None:
         self.changed = asyncio.Event()
-        self._floor = asyncio.Lock()
+        self._message_lock = asyncio.Lock()
         """Held by whoever needs the latest assistant message to stay the latest."""
         self._turn = turn
         self._folder = folder
@@ -104,7 +104,7 @@ class Recorder:
     @asynccontextmanager
     async def holding(self, call: AgentCall | ToolCall) -> AsyncIterator[OpenCall]:
         """Make this an open call of the latest message, and keep it so until the block ends."""
-        async with self._taking_floor():
+        async with self._keeping_latest_message():
             if call.id not in self._open:
                 await self._make_room()
                 self._log_calls([call])
@@ -113,7 +113,7 @@ class Recorder:
     @asynccontextmanager
     async def holding_still(self) -> AsyncIterator[None]:
         """Log what has been said, and no further message until the block ends: for a steer."""
-        async with self._taking_floor():
+        async with self._keeping_latest_message():
             if self._said and not self._open:
                 self._log_message([])
             yield
@@ -142,9 +142,9 @@ class Recorder:
             self._log_message([], stop, usage)
 
     @asynccontextmanager
-    async def _taking_floor(self) -> AsyncIterator[None]:
+    async def _keeping_latest_message(self) -> AsyncIterator[None]:
         try:
-            async with self._floor:
+            async with self._message_lock:
                 yield
         finally:
             self._catch_up()
@@ -183,7 +183,7 @@ class Recorder:
 
     def _catch_up(self) -> None:
         self._conclude_finished()
-        if self._held and not self._open and not self._floor.locked():
+        if self._held and not self._open and not self._message_lock.locked():
             calls = list(self._held.values())
             self._log_calls([*calls])
             self._add(*(ev.ToolStart(call.id, call.is_read_only) for call in calls))
