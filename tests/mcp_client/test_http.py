@@ -57,7 +57,7 @@ async def test_a_refused_header_is_a_failure_that_names_the_status(
 
 
 async def test_a_login_in_a_local_browser_mounts_the_server_and_a_logout_undoes_it(
-    covey, remote, project, use, reaches
+    covey, remote, project, use, reaches, pytestconfig
 ):
     remote.needs_login = True
     session = await covey.create(cwd=project)
@@ -68,7 +68,8 @@ async def test_a_login_in_a_local_browser_mounts_the_server_and_a_logout_undoes_
     assert (await use(session, "mcp__remote__ping")).text == "pong"
     (token,) = remote.access_tokens
     (project / "debug.log").write_text(f"sent {token}")
-    mask = "[masked-secret:host.access_token]"
+    # A worker is never told the token, so then the host masks it, under a name of its own.
+    mask = f"[masked-secret:{'host.' if pytestconfig.option.worker else ''}access_token]"
     assert f"sent {mask}" in (await use(session, "read", path="debug.log")).text
     remote.answer = f"sent {token}\n" * 2000
     shown = (await use(session, "mcp__remote__ping")).text
