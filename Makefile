@@ -10,7 +10,7 @@ WEB_SOURCES := $(shell find web/src) web/index.html web/vite.config.ts
 # One more than the cores, as tests spend a third of their time waiting for other processes.
 WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 
-.PHONY: run test chaos bench lint format generate pin web browser
+.PHONY: run test test-worker chaos bench lint format generate pin web browser
 
 run: $(INSTALLED) web
 	$(BIN)/covey $(ARGS)
@@ -18,6 +18,10 @@ run: $(INSTALLED) web
 test: $(INSTALLED) web browser
 	npm --prefix web test
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
+
+test-worker: $(INSTALLED)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(or $(ARGS),--worker) \
+		$(addprefix tests/,tools policy shell checkpoints worktrees mcp_client scripts extensions agents)
 
 chaos: $(INSTALLED) web
 	CHAOS_KILLS=$${CHAOS_KILLS:-200} $(BIN)/pytest tests/chaos --capture=no

@@ -16,6 +16,7 @@ from covey.protocol.methods.sessions import SessionCommands
 from tests.docs.manual import EXAMPLES, PAGES, ROOT, TESTED, find, inline_parts
 
 NOT_RUN = [
+    ("architecture.md", "flowchart", "It is a diagram"),
     ("README.md", "make run", "It installs from the registries"),
     ("README.md", "make test", "It is this suite"),
     ("README.md", "covey demo", "It serves until stopped; tests/web/test_demo.py goes through it"),

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from covey.machine.interface.workspace import CheckResult, Place, WorkspaceHandle
 from covey.machine.secrets.own_keys import OwnKeys
-from covey.protocol.base import Mode, well_formed
+from covey.protocol.base import Mode
 
 
 class Workspace(Struct, frozen=True):
@@ -23,7 +23,7 @@ class Workspace(Struct, frozen=True):
         return self.place.cwd
 
     async def mask(self, text: str) -> str:
-        (masked,) = await self.handle.mask([well_formed(text)])
+        (masked,) = await self.handle.mask([text])
         return await self.mask_own_keys(masked)
 
     async def mask_own_keys(self, text: str) -> str:

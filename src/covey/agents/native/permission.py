@@ -15,7 +15,7 @@ from covey.machine.interface.workspace import Caller, CallHandle, CallRequest, T
 from covey.machine.needs import Confinement, Need
 from covey.machine.secrets.masking import MaskedStream
 from covey.protocol.asks import Answers, Approval, Questions
-from covey.protocol.base import Mode, well_formed
+from covey.protocol.base import Mode
 from covey.protocol.content import ToolCall
 from covey.protocol.events import Entry, ToolResult, ToolStart
 from covey.protocol.state import SessionState
@@ -72,7 +72,7 @@ class CallContext(Caller):
 
     async def finish(self, output: Output) -> Output:
         await self.workspace.own_keys.refresh()  # An MCP server's login may have been renewed.
-        return await self._handle.finish(replace(output, text=well_formed(output.text)))
+        return await self._handle.finish(output)
 
     async def conclude(self, effect: Callable[[Transaction], str]) -> Output:
         call = self._open_call.call
@@ -98,7 +98,7 @@ class CallContext(Caller):
         return resolution.answers or Answers([])
 
     def stream(self, output: str) -> None:
-        self._handle.stream(well_formed(output))
+        self._handle.stream(output)
 
     async def get_approval(self, approval: Approval, flag: str) -> Terms:
         if not self._can_ask:

@@ -25,7 +25,6 @@ from covey.extension.process.context import Landmarks, RemoteContext
 from covey.extension.process.declarations import Registry
 from covey.extension.process.faults import problem_of
 from covey.machine.rpc import ForeignError, Peer, standard_streams
-from covey.protocol.base import well_formed
 from covey.protocol.extensions import ExtensionProblem
 
 
@@ -53,7 +52,7 @@ class _Runner(Runner):
         ctx = RemoteContext(caller, self._package, landmarks, clock, is_command=is_command)
         try:
             async with clock.running():
-                return well_formed(await run(ctx, given))
+                return await run(ctx, given)
         except (BlockedError, ForeignError):
             raise
         except ExtensionError as error:

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from covey.extension import Context, StaleContextError
 from covey.extension.link import Caller, Clock, Effect, EffectError, Spawned, StateEntry
 from covey.extension.process.faults import problem_of
-from covey.protocol.base import well_formed
 from covey.protocol.errors import over_limit
 from covey.protocol.extensions import STATE_BYTES, ExtensionProblem, NoticeLevel
 
@@ -56,12 +55,12 @@ class RemoteContext:
     async def notify(self, text: str, level: NoticeLevel = "info") -> None:
         if level not in get_args(NoticeLevel):
             raise ValueError(f"A notice's level is info, warning or error, not {level!r}.")
-        await self.session.notify(well_formed(str(text)[:NOTICE_LENGTH]), level)
+        await self.session.notify(str(text)[:NOTICE_LENGTH], level)
 
     async def ask(self, question: str, options: Sequence[str] = ()) -> str | None:
-        choices = [well_formed(option) for option in dict.fromkeys(options)]
+        choices = list(dict.fromkeys(options))
         with self._clock.stopped():
-            return await self.session.ask(well_formed(question), choices)
+            return await self.session.ask(question, choices)
 
     async def once(self, key: str, effect: Callable[[], Awaitable[T]], of: Any = Any) -> T:
         self._need_stored_session("once")
@@ -79,7 +78,7 @@ class RemoteContext:
 
     async def prompt(self, text: str) -> None:
         self._need_command("prompt")
-        await self.session.prompt(well_formed(text))
+        await self.session.prompt(text)
 
     async def branch(self, entry: int) -> Context:
         self._need_command("branch")

@@ -20,7 +20,7 @@ from covey.extension.link import (
 )
 from covey.extension.process.context import BranchState
 from covey.machine.tools import ToolError, decode_arguments, schema_of
-from covey.protocol.base import JsonObject, well_formed
+from covey.protocol.base import JsonObject
 from covey.protocol.extensions import ExtensionProblem
 
 T = TypeVar("T")
@@ -62,7 +62,7 @@ class Registry:
         def declare(function: SomeFunction) -> SomeFunction:
             _check_async(function)
             tool = _new_name("tool", name or function.__name__, self.declared.tools)
-            description = well_formed(inspect.getdoc(function) or "")
+            description = inspect.getdoc(function) or ""
             if not description:
                 raise ValueError(f"The tool {tool} needs a docstring, for the model to read.")
             arguments = self._arguments[tool] = _arguments_of(function)
@@ -78,7 +78,7 @@ class Registry:
 
         def declare(function: SomeFunction) -> SomeFunction:
             _check_signature(function, "ctx", "args")
-            description = well_formed(inspect.getdoc(function) or "").partition("\n")[0]
+            description = inspect.getdoc(function) or "".partition("\n")[0]
             added = self._add("command", name, function, _run_command)
             self.declared.commands[name] = DeclaredCommand(added, description, str(usage))
             return function
@@ -132,7 +132,7 @@ class Registry:
         timeout: float | None = None,
     ) -> Function:
         code = getattr(inspect.unwrap(function), "__code__", None)
-        file, line = (well_formed(code.co_filename), code.co_firstlineno) if code else (None, None)
+        file, line = (code.co_filename, code.co_firstlineno) if code else (None, None)
         added = Function(kind, name, file, line, timeout)
         self.functions[added.key] = partial(run, function)
         return added

@@ -2,7 +2,6 @@
 
 import traceback
 
-from covey.protocol.base import well_formed
 from covey.protocol.extensions import ExtensionProblem
 
 MESSAGE_LENGTH = 2_000
@@ -20,4 +19,4 @@ def problem_of(error: BaseException, package: str) -> ExtensionProblem:
 
 
 def _problem(message: str, file: str | None, line: int | None) -> ExtensionProblem:
-    return ExtensionProblem(well_formed(message[:MESSAGE_LENGTH]), file and well_formed(file), line)
+    return ExtensionProblem(message[:MESSAGE_LENGTH], file, line)

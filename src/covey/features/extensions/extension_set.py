@@ -13,7 +13,6 @@ from covey.features.extensions import wording
 from covey.features.extensions.binding import Binding, HostParts, PlannedBinding
 from covey.features.extensions.instance import Event, Instance
 from covey.host.feature import Change, SlashCommand
-from covey.protocol.base import well_formed
 from covey.protocol.errors import forbidden
 from covey.protocol.events import Input
 from covey.protocol.extensions import ExtensionProblem
@@ -73,7 +72,7 @@ class ExtensionSet:
             return PlannedBinding(self.host, session, planned)
 
         try:
-            event = await self.emit("input", events.Input(well_formed(new.text)), bind)
+            event = await self.emit("input", events.Input(new.text), bind)
             return replace(new, text=event.text)
         except BlockedError as error:
             raise forbidden(str(error), "session", session.session_id) from None

@@ -21,7 +21,7 @@ from covey.features.extensions.instance import Instance
 from covey.machine.needs import UseTool
 from covey.protocol import events as ev
 from covey.protocol.asks import Answers, Questions
-from covey.protocol.base import JsonObject, well_formed
+from covey.protocol.base import JsonObject
 from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import ToolCall
 from covey.protocol.steps import latest_step, open_calls
@@ -45,7 +45,7 @@ class TurnHooks(Hooks):
         if start.purpose != "compact":
             self._has_started = True
             prompts = (each.text for each in reversed(branch) if isinstance(each, ev.UserMessage))
-            event = events.TurnStart(self._turn_id, well_formed(next(prompts, "")))
+            event = events.TurnStart(self._turn_id, next(prompts, ""))
             await self._extensions.emit("turn_start", event, self._bind)
 
     def tools(self) -> Sequence[Tool[Any]]:
@@ -85,7 +85,7 @@ class TurnHooks(Hooks):
     async def after_call(self, call: ToolCall, output: Output) -> Output:
         if self._extensions.listens_to("tool_result"):
             arguments = _arguments_of(call) or {}
-            event = events.ToolResult(call.name, arguments, well_formed(output.text), output.failed)
+            event = events.ToolResult(call.name, arguments, output.text, output.failed)
             event = await self._extensions.emit("tool_result", event, partial(self._bind, call))
             output.text, output.failed = event.text, event.failed
         self._withdraw_asks(call)
@@ -94,7 +94,7 @@ class TurnHooks(Hooks):
     async def before_compact(self, entries: Sequence[ev.Entry]) -> CompactionAdvice | None:
         if not self._extensions.listens_to("before_compact"):
             return None
-        event = events.BeforeCompact(well_formed("\n\n".join(filter(None, map(_as_text, entries)))))
+        event = events.BeforeCompact("\n\n".join(filter(None, map(_as_text, entries))))
         event = await self._extensions.emit("before_compact", event, self._bind)
         if not (event.instructions or event.summary):
             return None
@@ -116,7 +116,7 @@ class TurnHooks(Hooks):
         bind = partial(
             Binding, self._extensions.host, self._turn.session, can_ask=end.outcome != "cancelled"
         )
-        event = events.TurnEnd(self._turn_id, end.outcome, well_formed(reply))
+        event = events.TurnEnd(self._turn_id, end.outcome, reply)
         await self._extensions.emit("turn_end", event, bind)
 
     def _tool(self, instance: Instance, declared: DeclaredTool) -> Tool[JsonObject]:

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 
+from covey.features.notifications.pushing import push, service_of
 from covey.protocol.base import now
 from covey.protocol.errors import conflict, not_found
 from covey.protocol.methods.notifications import Channel, DeliveryFailure
@@ -40,8 +41,6 @@ class Channels:
         raise not_found("channel", channel_id)
 
     def add(self, url: str, name: str) -> None:
-        from covey.features.notifications.pushing import service_of
-
         new = Channel(secrets.token_hex(4), service_of(url), name)
         self._secrets.set(_secret_name(new), url)
         with self._file.editing() as channels:
@@ -59,8 +58,6 @@ class Channels:
 
     async def send(self, channel: Channel, title: str, body: str) -> str | None:
         """Keeps, and returns, the cause of a failure."""
-        from covey.features.notifications.pushing import push
-
         url = self._url_of(channel)
         cause = await push(url, title, body) if url else URL_GONE
         await asyncio.to_thread(self._keep_outcome, channel, cause)

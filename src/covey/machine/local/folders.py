@@ -16,7 +16,6 @@ from covey.machine.local.search import find_paths
 from covey.machine.local.workspaces import LocalWorkspace
 from covey.machine.needs import Need
 from covey.machine.tools import DeniedError
-from covey.protocol.base import well_formed
 from covey.protocol.errors import invalid
 from covey.protocol.events import Entry
 from covey.protocol.methods.folders import Folder
@@ -74,7 +73,7 @@ class _MoveWatch(MoveWatch, Observer):
         if not await in_thread(has_moved, self._folder, self._inode):
             return None
         new = await in_thread(new_name_of, self._folder, self._inode)
-        return well_formed(
+        return (
             f"The session's folder {self._folder} was {'renamed' if new else 'moved or removed'}. "
             f"Put it back, or follow it with `/cwd {new or 'FOLDER'}`."
         )

@@ -29,7 +29,6 @@ from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.secrets.variables import credentials_in
 from covey.machine.local.shell import LaunchError, Shell
 from covey.machine.local.workspaces import Workspaces
-from covey.protocol.base import well_formed
 from covey.protocol.errors import CoveyError, ErrorDetails
 from covey.protocol.events import Task
 from covey.protocol.methods.scripts import Script, Source
@@ -112,9 +111,7 @@ class LocalScripts(FolderScripts):
         for folder in self._folders(cwd):
             for file in sorted(folder.glob("[!_.]*.py")):
                 if file.stem.isprintable():
-                    found.setdefault(
-                        file.stem, Script(file.stem, str(file), well_formed(_description(file)))
-                    )
+                    found.setdefault(file.stem, Script(file.stem, str(file), _description(file)))
         return list(found.values())
 
     def _find(self, cwd: Path, given: str) -> Path:
@@ -190,7 +187,7 @@ def _with_modules(script: Path) -> list[ScriptFile]:
 
 
 def _read_module(path: Path) -> ScriptFile:
-    return ScriptFile(path, well_formed(_shown(path)), _changed_at(path))
+    return ScriptFile(path, _shown(path), _changed_at(path))
 
 
 def _importable(folder: Path) -> list[Path]:

@@ -10,7 +10,7 @@ from covey.machine.local.access import Access
 from covey.machine.local.paths import spell
 from covey.machine.local.policy.verdicts import AskFirst, Deny
 from covey.machine.needs import EditFile
-from covey.protocol.base import Mode, well_formed
+from covey.protocol.base import Mode
 from covey.protocol.worktrees import Worktree
 
 
@@ -42,10 +42,10 @@ class Permissions:
         await asyncio.sleep(0)  # A merge can have thousands of files.
         match await self._policy.judge(TOOL_NAME, EditFile(path, ""), self._mode):
             case Deny(reason):
-                return EditVerdict(path, "deny", well_formed(reason))
+                return EditVerdict(path, "deny", reason)
             case AskFirst(approval):
                 why = f"Changing {spell(path)} needs approval, and a script cannot ask. "
-                return EditVerdict(path, "ask", why + well_formed(approval.why))
+                return EditVerdict(path, "ask", why + approval.why)
         return EditVerdict(path, "allow")
 
     def _severity(self, verdict: EditVerdict) -> tuple[bool, ...]:
