@@ -218,8 +218,11 @@ class Boundaries:
 
     @cached_property
     def _own_data(self) -> list[Path]:
-        home = self._home
-        return [real(home.path), *_link_targets(home.secrets_file, home.database)]
+        """A worker's home is not the usual one, which may hold the keys of a host."""
+        usual = Home.locate()
+        homes = [usual] if real(self._home.path).is_relative_to(usual.path) else [usual, self._home]
+        links = [file for home in homes for file in (home.secrets_file, home.database)]
+        return [*(real(home.path) for home in homes), *_link_targets(*links)]
 
     @cached_property
     def _gnupg_homes(self) -> list[Path]:

@@ -1,0 +1,37 @@
+"""A worker with a home of its own, on the computer of its host."""
+
+import shlex
+
+import pytest
+
+from covey.protocol.events import ToolResult
+from covey.testing import Calls, call
+from tests.shell.conftest import sandboxed  # noqa: F401
+from tests.support import history
+from tests.support.cli import EXECUTABLE
+
+
+@pytest.fixture(params=["inside the host's", "apart"])
+def worker_home(request, environment, scratch):
+    option = ["--home", str(scratch / "worker")] if request.param == "apart" else []
+    environment["COVEY_WORKER"] = shlex.join([str(EXECUTABLE), "worker", *option])
+
+
+@pytest.mark.usefixtures("worker_home", "sandboxed")
+async def test_the_hosts_home_stays_hidden_and_outputs_readable(covey, session, model, home):
+    secret = home.path / "note"
+    secret.write_text("hush")
+    model.script(
+        Calls(call("read", path=str(secret))),
+        Calls(call("bash", command=f"cat {secret}; seq 100000")),
+        "Done.",
+    )
+    await session.run("Go")
+    read, printed = await history(covey, session.id, ToolResult)
+    assert read.state == "denied"
+    assert "No such file" in printed.text
+
+    (saved,) = home.path.parent.glob(f"**/worker/outputs/{session.id}/*")
+    model.script(Calls(call("bash", command=f"tail -n 1 {saved}")), "Done.")
+    await session.run("Go on")
+    assert (await history(covey, session.id, ToolResult))[-1].text == "100000"
