@@ -8,7 +8,9 @@ from covey.machine.local.project.settings import LocalSettings
 from covey.protocol import events as ev
 from covey.protocol.asks import Decision
 from covey.protocol.methods import worktrees as api
+from covey.protocol.methods.folders import FolderTrust
 from covey.protocol.methods.sessions import SessionUpdate
+from covey.protocol.methods.settings import SettingsGet
 from covey.settings.home import Home
 from covey.testing import Calls, call
 from tests.support import history
@@ -162,10 +164,10 @@ async def test_an_allow_rule_opens_the_worktree_and_not_the_checkout(covey, repo
 
 
 async def test_a_worktree_has_the_trust_and_settings_of_its_checkout(covey, repository):
-    settings = LocalSettings(Home.locate())
-    commit(repository, {".covey/config.toml": "limits.max_depth = 9"})
-    write(repository, {".covey/config.toml": "limits.max_depth = 1"})
+    commit(repository, {".covey/config.toml": 'effort = "high"'})
+    write(repository, {".covey/config.toml": 'effort = "low"'})
     _, folder = await in_worktree(covey, repository)
-    assert settings.config(folder).limits.max_depth == 3
-    settings.trust.set(repository, True)
-    assert settings.config(folder).limits.max_depth == 1
+    in_home, in_folder = SettingsGet(), SettingsGet(str(folder))
+    assert (await covey.call(in_folder)).effort == (await covey.call(in_home)).effort != "low"
+    await covey.call(FolderTrust(str(repository)))
+    assert (await covey.call(in_folder)).effort == "low"
