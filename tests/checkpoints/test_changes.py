@@ -142,14 +142,20 @@ async def test_the_rules_above_a_subfolder_count_unless_they_ignore_it(
         assert {file.path for file in files if file.omitted != "ignored"} == expected
 
 
-async def test_a_failed_snapshot_is_said_and_never_restored(chat, project, scratch, environment):
+@pytest.fixture
+def programs(scratch, environment):
+    """A folder at the front of the PATH. Ask for it before the host, whose worker inherits that."""
+    environment["PATH"] = f"{scratch / 'bin'}{os.pathsep}{environment['PATH']}"
+    return scratch / "bin"
+
+
+async def test_a_failed_snapshot_is_said_and_never_restored(programs, chat, project):
     (project / ".gitignore").write_text("*.log\n")
     (project / "kept").write_text("mine")
-    broken = scratch / "bin/git"
+    broken = programs / "git"
     broken.parent.mkdir()
     broken.write_text("#!/bin/sh\necho out of order >&2; exit 128\n")
     broken.chmod(0o755)
-    environment["PATH"] = f"{broken.parent}{os.pathsep}{environment['PATH']}"
     await chat.turn("echo new > new")
     shutil.rmtree(broken.parent)
 

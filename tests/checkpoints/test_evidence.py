@@ -107,8 +107,8 @@ async def test_slow_formatters_generators_and_git_are_undone(chat, alongside, sh
         ("cat > b <<E\nsee a\nE", ["b"], ["a"]),
     ],
 )
-def test_a_command_names_what_it_writes_and_not_what_it_reads(command, written, only_read, project):
-    mentions = mentions_of(Action(command, is_command=True), project)
+def test_a_command_names_what_it_writes_and_not_what_it_reads(command, written, only_read, scratch):
+    mentions = mentions_of(Action(command, is_command=True), scratch)
     assert [path for path in written + only_read if mentions.has(path)] == written
 
 

@@ -1,10 +1,6 @@
 """Files that git ignores."""
 
-from covey.machine.local.boundaries import Boundaries
-from covey.machine.local.checkpoints.coverage import not_held
 from covey.protocol.methods.sessions import SessionLog
-from covey.settings.config import CheckpointsConfig
-from covey.settings.home import Home
 
 PROJECT = r"""
     git init -q; printf '.env\nsmall/\ndata/\ndist/\nenv/\nnode_modules/\n' > .gitignore
@@ -36,20 +32,6 @@ async def test_they_come_back_except_builds_and_what_is_too_large(
     assert (await chat.diff("saved")).diff == ""
     events = (await covey.call(SessionLog(chat.id))).events
     assert not any(b"hunter2" in bytes(event.data) for event in events)
-
-
-async def test_what_would_not_be_held_is_known_beforehand(home, shell, project, scratch):
-    shell(f"{PROJECT}\nseq 100 > small/big")
-    boundaries = Boundaries(project, Home(home.path), "session")
-
-    async def lacking(*paths, max_files=6):
-        config = CheckpointsConfig(max_files=max_files, max_file_bytes=100)
-        return set(await not_held([project / path for path in paths], boundaries, config))
-
-    assert await lacking(".") == {project / "small/big", project / "data/raw"}
-    assert await lacking(".env", "dist", "data/dev.db", "missing") == set()
-    assert await lacking("data/raw/1", home.path) == {project / "data/raw/1", home.path}
-    assert await lacking(".env", max_files=0) == {project / ".env"}
 
 
 async def test_a_folder_that_was_too_large_is_tried_again(home, chat, shell):

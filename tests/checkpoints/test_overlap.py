@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import os
+import threading
 import time
 from contextlib import contextmanager, suppress
 
@@ -197,3 +198,31 @@ async def test_a_move_killed_before_its_restore_says_so_and_the_next_turn_finish
         assert "/restore" in (await covey.call(SessionCommand(chat.id, "changes"))).text
         await chat.turn("ls > seen")
     assert (project / "seen").read_text() == "seen\n"
+
+
+async def test_a_folder_that_hangs_during_recovery_delays_no_other(
+    chat, covey, home, scratch, monkeypatch, request
+):
+    if request.config.option.worker:
+        pytest.skip("The hang is patched into this process.")
+    (hung := scratch / "hung").mkdir()
+    crashed = await covey.create(cwd=str(hung))
+    marker = home.path / f"checkpoints/unfinished/nobody+{crashed.id}+{'0' * 16}"
+    marker.parent.mkdir(parents=True)
+    marker.touch()
+    reached, released, isdir = threading.Event(), threading.Event(), os.path.isdir
+
+    def hang(path):
+        if path == hung:
+            reached.set()
+            released.wait()
+        return isdir(path)
+
+    monkeypatch.setattr(os.path, "isdir", hang)
+    try:
+        await chat.turn("touch a")
+        assert await chat.changed() == {"a": "added"}
+        await eventually(reached.is_set)
+    finally:
+        released.set()
+    await eventually(lambda: not any(marker.parent.iterdir()))

@@ -1,9 +1,20 @@
-"""The short cuts of a warm scan miss nothing."""
+"""The short cuts of a warm scan miss nothing, and a survey tells what a scan would leave out."""
 
 import pytest
 
+from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.checkpoints import scan
+from covey.machine.local.checkpoints.coverage import not_held
 from covey.machine.local.checkpoints.scan import FolderCache, Scanner
+from covey.settings.config import CheckpointsConfig
+from covey.settings.home import Home
+from tests.checkpoints.test_ignored import PROJECT
+
+
+@pytest.fixture
+def project(tmp_path):
+    """The machine's code runs in the test's own process here, so no seam is watched."""
+    return tmp_path.resolve()
 
 
 @pytest.fixture
@@ -31,3 +42,17 @@ async def test_a_small_folder_is_read_again_once_its_cache_is_gone(scanner, shel
     scanner.cache.discard()
     await scanner.snapshot()
     assert scanner.cache.shadow.content(blob) == b"one\n"
+
+
+async def test_what_would_not_be_held_is_known_beforehand(home, shell, project, scratch):
+    shell(f"{PROJECT}\nseq 100 > small/big")
+    boundaries = Boundaries(project, Home(home.path), "session")
+
+    async def lacking(*paths, max_files=6):
+        config = CheckpointsConfig(max_files=max_files, max_file_bytes=100)
+        return set(await not_held([project / path for path in paths], boundaries, config))
+
+    assert await lacking(".") == {project / "small/big", project / "data/raw"}
+    assert await lacking(".env", "dist", "data/dev.db", "missing") == set()
+    assert await lacking("data/raw/1", home.path) == {project / "data/raw/1", home.path}
+    assert await lacking(".env", max_files=0) == {project / ".env"}

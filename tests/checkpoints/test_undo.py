@@ -121,12 +121,13 @@ async def test_what_a_merge_brought_in_is_undone(covey, chat, model, project, by
     assert (project / "a").read_text() == "old\n"
 
 
-async def test_a_checkpoint_of_the_first_release_is_listed_and_restored(chat_in, tmp_path):
+async def test_a_checkpoint_of_the_first_release_is_listed_and_restored(chat_in, tmp_path, scratch):
+    home = scratch / "home"
     with tarfile.open(SAMPLES / "schema-1.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    (session_id,) = os.listdir(tmp_path / "checkpoints/sessions")
+        archive.extractall(home, filter="data")
+    (session_id,) = os.listdir(home / "checkpoints/sessions")
     (folder := tmp_path / PROJECT.name).mkdir()
-    async with Client.embedded(tmp_path) as covey:
+    async with Client.embedded(home) as covey:
         chat = await chat_in(covey, session_id)
         await chat.command(f"cwd {folder}")
         await chat.go(15)  # the end of its first turn, which was then retried

@@ -59,7 +59,9 @@ class StoredLog(SessionLog):
 
     async def session(self, session_id: str) -> SessionFacts | None:
         if found := await self._store.read(lambda tx: tx.find(session_id)):
-            return SessionFacts(Path(found.cwd), list(found.ancestors), list(found.tasks))
+            return SessionFacts(
+                Path(found.cwd), list(found.add_dirs), list(found.ancestors), list(found.tasks)
+            )
         return None
 
     async def calls_after(self, session_id: str, seq: int) -> tuple[list[Action], int]:

@@ -78,8 +78,13 @@ class Undo(Struct, tag=True):
 
 class SessionFacts(Struct):
     cwd: Path
+    add_dirs: list[str]
     ancestors: list[str]
     tasks: list[Task]
+
+    @property
+    def folders(self) -> list[Path]:
+        return [self.cwd, *map(Path, self.add_dirs)]
 
 
 class SessionLog(Interface):

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from pathlib import Path
 
-from covey.common.background import Background, shielded
 from covey.common.presence import Presence
 from covey.common.threads import in_thread
 from covey.machine.interface.checkpoints import (
@@ -21,7 +20,7 @@ from covey.machine.interface.checkpoints import (
 from covey.machine.interface.workspace import Place, WorkspaceHandle
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.checkpoints.jobs import JobRecorder
-from covey.machine.local.checkpoints.recording import Recording, Watch, recover
+from covey.machine.local.checkpoints.recording import Recording, Recovery, Watch
 from covey.machine.local.checkpoints.restores import Restores
 from covey.machine.local.checkpoints.review import diff_of, list_changes
 from covey.machine.local.checkpoints.scan import Scope
@@ -42,17 +41,17 @@ class LocalCheckpoints(Checkpoints):
         self._storage = Storage(settings.home.path / "checkpoints", presence)
         self._restores = Restores(self._storage, settings, processes)
         self._jobs = JobRecorder(self._storage)
-        self._recovery = Background()
+        self._recovery = Recovery(self._storage)
         self._git_users = Counter[Path]()
 
     async def start(self, log: SessionLog, recover_now: bool) -> None:
         self._storage.log = log
         if recover_now:
-            self._recovery.start(recover(self._storage))
+            self._recovery.start()
 
     async def close(self) -> None:
         await self._jobs.close()
-        await self._recovery.finish()
+        await self._recovery.close()
         await self._storage.close()
 
     async def record_turn(
@@ -61,7 +60,9 @@ class LocalCheckpoints(Checkpoints):
         local = LocalWorkspace.of(workspace)
         await self._jobs.cut(local.access.place.session_id, entry_before)
         git = GitObserver(local.access, self._settings.home.path / BACKUPS, self._git_users, log)
-        recorder = LocalTurnRecorder(self._storage, self._jobs, git, local.access, log, has_leads)
+        recorder = LocalTurnRecorder(
+            self._storage, self._recovery, self._jobs, git, local.access, log, has_leads
+        )
         local.observers += [git, recorder]
         return recorder
 
@@ -80,7 +81,7 @@ class LocalCheckpoints(Checkpoints):
     async def catch_up(self, session_id: str) -> None:
         await self._storage.written(session_id)
         await self._jobs.cut_team(session_id)
-        await shielded(self._recovery.start(recover(self._storage)))
+        await self._recovery.finish_for(session_id)
 
     async def changes(self, marks: list[Mark]) -> Changes:
         return await list_changes(self._storage, marks)

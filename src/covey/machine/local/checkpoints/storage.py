@@ -151,7 +151,6 @@ class Storage:
         self.scratch = root / "scratch"
         self.activity = Activity(root / "activity", presence.name, presence.is_alive)
         self.unfinished = Unfinished(root / "unfinished", presence.name, presence.is_alive)
-        self.recovering = asyncio.Lock()
         self.writes: dict[str, Background] = defaultdict(Background)
         """By session: the recording that is under way, which may outlast a cancelled turn."""
         self._scanners: dict[Scope, Scanner] = {}

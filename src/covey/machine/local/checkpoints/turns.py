@@ -17,7 +17,7 @@ from covey.machine.interface.checkpoints import BRIEF, Action, TurnLog, TurnReco
 from covey.machine.local.access import Access
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.checkpoints.jobs import JobRecorder
-from covey.machine.local.checkpoints.recording import Recording, Watch, recover
+from covey.machine.local.checkpoints.recording import Recording, Recovery, Watch
 from covey.machine.local.checkpoints.scan import Scope
 from covey.machine.local.checkpoints.storage import Storage
 from covey.machine.local.git_backup import GitObserver
@@ -37,12 +37,14 @@ class LocalTurnRecorder(TurnRecorder, Observer):
     def __init__(
         self,
         storage: Storage,
+        recovery: Recovery,
         jobs: JobRecorder,
         git: GitObserver,
         access: Access,
         log: TurnLog,
         has_leads: bool,
     ) -> None:
+        self._recovery = recovery
         self._jobs = jobs
         self._git = git
         self._access = access
@@ -109,7 +111,7 @@ class LocalTurnRecorder(TurnRecorder, Observer):
             is_needed = files is None or not scope.is_added or scope.covered(files)
             if is_needed and scope not in self._recorders:  # Calls that run together share one.
                 self._recorders[scope] = self._new_recorder(scope)
-                await self._recorders[scope].begin()
+                await self._recorders[scope].begin(self._recovery)
         return list(self._recorders.values())
 
     async def _scopes(self) -> list[Scope]:
@@ -145,11 +147,11 @@ class _FolderRecorder:
         self._turn_watch: Watch | None = None
         self._last_step: asyncio.Task[None] | None = None
 
-    async def begin(self) -> None:
+    async def begin(self, recovery: Recovery) -> None:
         """Its entry is committed with the call's start, so a crash cannot hide the effects."""
         self._storage.scanner(self._scope).retry_now()
         announcing = self._start(self._announce)
-        self._start(partial(recover, self._storage))  # before this turn changes the same files
+        self._start(partial(recovery.finish_for, self._session_id))
         await shielded(announcing)
 
     async def before_effect(self, need: Need, results: int) -> None:
