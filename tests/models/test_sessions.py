@@ -112,7 +112,8 @@ async def test_a_cut_call_is_not_run_and_stays_only_in_the_log(
 
 
 async def test_a_failed_attempt_leaves_nothing_but_its_retry(protocol, covey, session, model):
-    faults = [Drop(), Say("Half", StreamError()), Say("Half", Cut()), Say("Half", Drop())]
+    # A request that is dropped on a kept connection is just sent again, so that one is not first.
+    faults = [Say("Half", Drop()), Drop(), Say("Half", StreamError()), Say("Half", Cut())]
     model.script(*faults, HttpError(429, headers={"retry-after-ms": "12"}), "Whole")
     assert (await session.run("Hi")).text == "Whole"
 
