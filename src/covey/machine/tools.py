@@ -33,7 +33,9 @@ class Output(Struct):
     change: FileChange | None = None
     seen: dict[str, str] = {}
     entries: list[Entry] = []
-    """Committed in one transaction with the result."""
+    """Committed in one transaction with the result. Only a tool of the host can give any."""
+    warnings: list[str] = []
+    """What the machine has to tell the person. They are committed with the result too."""
 
 
 async def attempt(name: str, work: Awaitable[Output]) -> Output:

@@ -118,7 +118,7 @@ class Calls:
             if changed.text != output.text:
                 changed.text = await workspace.mask(changed.text)
             self._record(open_call, call, changed, context.duration_ms)
-        self._turn.add(*output.entries, *changed.entries)
+        self._turn.add(*output.entries, *changed.entries, *map(ev.StepWarning, output.warnings))
 
     async def _output_of(self, call: ToolCall, context: CallContext) -> Output:
         """With the secrets that the machine knows masked."""

@@ -72,7 +72,9 @@ class CallContext(Caller):
 
     async def finish(self, output: Output) -> Output:
         await self.workspace.own_keys.refresh()  # An MCP server's login may have been renewed.
-        return await self._handle.finish(output)
+        # An entry would lose its class on the way to another process, so they stay here.
+        finished = await self._handle.finish(replace(output, entries=[]))
+        return replace(finished, entries=output.entries)
 
     async def conclude(self, effect: Callable[[Transaction], str]) -> Output:
         call = self._open_call.call

@@ -36,7 +36,7 @@ class Observer:
         return ()
 
     async def after_call(self, call: "LocalCall", output: Output) -> Output:
-        """It may add to the text, which is not masked yet, and to the entries.
+        """It may add to the text, which is not masked yet, and to the warnings.
 
         A call that is cancelled or denied does not get here, even if it has had an effect.
         """

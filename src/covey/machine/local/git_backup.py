@@ -40,7 +40,7 @@ from covey.machine.local.sandbox.repository import (
 from covey.machine.needs import Need, RunCommand
 from covey.machine.tools import Output
 from covey.protocol.base import Mode, well_formed
-from covey.protocol.events import Entry, StepWarning
+from covey.protocol.events import Entry
 
 logger = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ class GitObserver(Observer):
     async def after_call(self, call: LocalCall, output: Output) -> Output:
         if news := await self.check():
             text = "\n".join([output.text, *(f"[{each}]" for each in news)])
-            return replace(output, text=text, entries=[*output.entries, *map(StepWarning, news)])
+            return replace(output, text=text, warnings=[*output.warnings, *news])
         return output
 
     async def watch(self, mode: Mode) -> None:
