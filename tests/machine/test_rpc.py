@@ -140,6 +140,12 @@ async def test_errors_keep_their_kind(desk):
     assert passed_back.value is own
 
 
+async def test_a_request_with_wrong_arguments_fails_alone(desk):
+    with pytest.raises(ForeignError, match="Expected `str`, got `int`"):
+        await desk.fail(7)
+    assert await desk.dictate([], Ear())
+
+
 async def test_a_cancel_waits_for_the_clean_up(desk):
     ear = Ear()
     call = asyncio.create_task(desk.hang(ear))

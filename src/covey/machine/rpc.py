@@ -4,13 +4,13 @@ An interface is a class that derives directly from `Interface`. Its annotations 
 
 - An `async` method is a request. Its value or its error comes back, and cancelling the caller
   cancels it and waits for its clean-up, just as within one process.
-- A plain method is a notification. It returns nothing, and keeps its place among the messages.
+- A plain method is a notification. It returns nothing, and is handled before any later message.
 - A property gives a part of the object, which is an interface too.
 - Arguments and values are what msgspec can carry, paths, or other interfaces. Those go by
   reference, and live for as long as the other side keeps its proxy.
 
 A peer can call only the interface methods of objects that it was given, so neither side has to
-trust the other.
+trust the other. A request with wrong arguments fails alone; any other nonsense ends the connection.
 """
 
 import asyncio
@@ -254,7 +254,13 @@ class Peer:
         *parts, name = call.path
         target = _part_of(self._exported[call.target], parts)
         method = _methods_of(_interface_of(target))[name]
-        arguments = msgspec.structs.asdict(self._decode(call.arguments, method.arguments))
+        try:
+            arguments = msgspec.structs.asdict(self._decode(call.arguments, method.arguments))
+        except msgspec.ValidationError as error:
+            if call.call_id is None:
+                raise  # There is nobody to tell, and later calls may depend on this one.
+            self._send(_describe(call.call_id, error))
+            return
         function = getattr(target, name)
         if call.call_id is not None and method.is_request:
             answering = self._answer(call.call_id, function, arguments)
