@@ -42,7 +42,7 @@ from covey.host.handlers.transfer import TransferHandlers
 from covey.host.handlers.turns import TurnHandlers
 from covey.host.host import Host, HostOptions
 from covey.host.native import OwnAgent
-from covey.host.places import own_keys
+from covey.host.places import key_variables, own_keys
 from covey.host.team.feature import Teams
 from covey.machine.configs import Configs
 from covey.machine.interface import Machine
@@ -66,7 +66,7 @@ async def open_host(home: Home, options: HostOptions) -> AsyncIterator[Host]:
         providers = Providers(settings, store.load_images, options.default_wait)
         stack.push_async_callback(providers.close)
         keys = own_keys(settings, providers.command_keys)
-        machine = await _open_machine(home, store, keys, stack)
+        machine = await _open_machine(settings, store, keys, stack)
         configs, features = Configs(settings, machine), Features()
         driver = TurnDriver(machine, settings, configs, keys, features)
         host = Host(store, machine, driver, features, options)
@@ -143,9 +143,13 @@ def _script_api(host: Host) -> ServeApi:
     return serve
 
 
-async def _open_machine(home: Home, store: Store, keys: OwnKeys, stack: AsyncExitStack) -> Machine:
+async def _open_machine(
+    settings: Settings, store: Store, keys: OwnKeys, stack: AsyncExitStack
+) -> Machine:
+    home = settings.home
     if carrier := os.environ.get("COVEY_WORKER"):
-        worker = remote_machine(shlex.split(carrier), home, store.presence.name)
+        command, withheld = shlex.split(carrier), key_variables(settings)
+        worker = remote_machine(command, home, store.presence.name, withheld)
         return await stack.enter_async_context(worker)
     local = LocalMachine(home, store.presence)
     local.workspaces.host_keys = keys.find  # A worker is never told them.

@@ -35,3 +35,22 @@ async def test_the_hosts_home_stays_hidden_and_outputs_readable(covey, session, 
     model.script(Calls(call("bash", command=f"tail -n 1 {saved}")), "Done.")
     await session.run("Go on")
     assert (await history(covey, session.id, ToolResult))[-1].text == "100000"
+
+
+def test_the_home_of_another_covey_is_left_as_it_is(cli, tmp_path):
+    (tmp_path / "covey.db").touch()
+    (tmp_path / "rules.toml").write_text("deny = []")
+    carrier = shlex.join([str(EXECUTABLE), "worker", "--home", str(tmp_path)])
+    done = cli("run", "hi", env={"COVEY_WORKER": carrier})
+    assert "is the home of another Covey" in done.stderr
+    assert (tmp_path / "rules.toml").read_text() == "deny = []"
+
+
+def test_no_call_runs_under_settings_that_could_not_be_saved(cli, home, model, tmp_path):
+    (home.path / "prompts").mkdir()
+    (home.path / "prompts/hi.md").write_text("Hi.")
+    (tmp_path / "prompts").symlink_to("missing")
+    carrier = shlex.join([str(EXECUTABLE), "worker", "--home", str(tmp_path)])
+    done = cli("run", "hi", env={"COVEY_WORKER": carrier})
+    assert "cannot save the host's settings" in done.stderr
+    assert (done.returncode, model.requests) == (2, [])

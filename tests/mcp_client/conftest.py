@@ -1,4 +1,5 @@
 import json
+import shlex
 import sys
 from pathlib import Path
 
@@ -59,6 +60,9 @@ class Servers:
 def variables(request, environment):
     """Its parameter is set in the environment. List it before `covey`, so that a worker has it."""
     environment.update(request.param)
+    if carrier := environment.get("COVEY_WORKER"):  # A worker inherits no provider's key.
+        assignments = shlex.join(f"{name}={value}" for name, value in request.param.items())
+        environment["COVEY_WORKER"] = f"env {assignments} {carrier}"
 
 
 @pytest.fixture

@@ -1,10 +1,10 @@
 """The person's settings in a worker's home. The host's are the originals; keys stay behind."""
 
-import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from covey.common.atomic import write_atomically
 from covey.settings.home import Home
 
 _FILES = ("config.toml", "rules.toml", "trust.json", "mcp.json")
@@ -43,10 +43,7 @@ def write_settings(home: Home, files: list[tuple[Path, bytes]]) -> None:
         if not (path.is_file() and path.read_bytes() == data):
             if path.is_dir():
                 shutil.rmtree(path)
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            draft = path.with_name(f".{path.name}.{os.getpid()}")
-            draft.write_bytes(data)
-            draft.replace(path)
+            write_atomically(path, data, mode=0o600, parents=True)
 
 
 def _paths(home: Home) -> list[Path]:

@@ -1,7 +1,8 @@
 """A machine behind a carrier: any command that leads to the standard streams of `covey worker`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+import os
+from collections.abc import AsyncIterator, Sequence, Set
 from contextlib import asynccontextmanager, suppress
 from subprocess import PIPE
 
@@ -18,13 +19,15 @@ EXIT_SECONDS = 5
 
 @asynccontextmanager
 async def remote_machine(
-    carrier: Sequence[str], home: Home, host_name: str
+    carrier: Sequence[str], home: Home, host_name: str, key_variables: Set[str]
 ) -> AsyncIterator[Machine]:
     """The worker ends its processes when its input ends, so none outlives a host that is killed."""
+    withheld = {"COVEY_TOKEN", *key_variables}
+    environment = {name: value for name, value in os.environ.items() if name not in withheld}
     try:
         # In a session of its own, so that Ctrl-C reaches only the host, which then stops its work.
         process = await asyncio.create_subprocess_exec(
-            *carrier, stdin=PIPE, stdout=PIPE, start_new_session=True
+            *carrier, stdin=PIPE, stdout=PIPE, env=environment, start_new_session=True
         )
     except OSError as error:
         raise CoveyError("unavailable", f"The worker did not start: {error}.") from None

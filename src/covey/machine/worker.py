@@ -1,5 +1,6 @@
 """Serving this machine to a host, on standard input and output."""
 
+import sys
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -34,11 +35,21 @@ class _Worker(Worker):
         presence = Presence(self._home.processes)
         self._cleanup.callback(presence.close)
         self._shares_hosts_home = presence.is_alive(host_name)
+        if self._home.database.exists() and not self._shares_hosts_home:
+            raise CoveyError(
+                "unavailable",
+                f"{self._home.path} is the home of another Covey, whose settings the worker would "
+                "replace. Give `covey worker --home` a folder of its own.",
+            )
         machine = LocalMachine(self._home, presence)
         self._cleanup.push_async_callback(machine.close)
         await machine.start()
         return machine
 
     def mirror(self, files: list[tuple[Path, bytes]]) -> None:
-        if not self._shares_hosts_home:
+        if self._shares_hosts_home:
+            return
+        try:
             mirror.write_settings(self._home, files)
+        except OSError as error:  # To go on would run calls that a new rule may deny.
+            sys.exit(f"The worker ends, since it cannot save the host's settings: {error}")
