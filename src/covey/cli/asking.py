@@ -57,10 +57,10 @@ class Asker:
                 await self._ask(ask, child, self._keyboard)
 
     async def _ask(self, ask: Ask, child: str | None, keyboard: Keyboard) -> None:
-        from covey.cli.dialogue import settle
+        from covey.cli.dialogue import put_to_person
 
         resolved = self._resolved[ask.ask_id]
-        dialogue = asyncio.create_task(settle(ask, child, self._client, keyboard))
+        dialogue = asyncio.create_task(put_to_person(ask, child, self._client, keyboard))
         try:
             await asyncio.wait([dialogue, resolved], return_when=asyncio.FIRST_COMPLETED)
         finally:

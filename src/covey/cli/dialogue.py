@@ -23,7 +23,7 @@ _WISHES = {
 }
 
 
-async def settle(ask: Ask, child: str | None, client: Client, keyboard: Keyboard) -> None:
+async def put_to_person(ask: Ask, child: str | None, client: Client, keyboard: Keyboard) -> None:
     """Ask until the host takes the answer. Cancelling takes the prompt away."""
     with open(keyboard.descriptor, "w", encoding="utf-8", closefd=False) as screen:  # noqa: ASYNC230
         dialogue = _Dialogue(drawing.console_on(screen), keyboard, child)

@@ -71,7 +71,7 @@ class Goals(Feature):
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks | None:
         return _GoalHooks(turn, workspace) if turn.session.goal else None
 
-    def settle(self, tx: Transaction, session: SessionState) -> None:
+    def add_consequences(self, tx: Transaction, session: SessionState) -> None:
         """An active goal always has a turn, an input or a reply on its way. Otherwise it ends."""
         goal = _active_goal(session)
         if goal is None or session.stopped_by or session.needs_runner or session.is_waiting:

@@ -113,8 +113,8 @@ class Feature:
     async def answered(self, ask: Ask, resolution: AskResolved) -> None:
         """After a person's answer was committed."""
 
-    def settle(self, tx: Transaction, session: SessionState) -> None:
-        """A `Consequence`. It runs after every change to any session, so it must be cheap."""
+    def add_consequences(self, tx: Transaction, session: SessionState) -> None:
+        """It runs after every change to any session, so it must be cheap. See `Consequence`."""
 
     def lose(self, tx: Transaction, lease: Lease) -> None:
         """The process that held a lease, of whatever kind, has ended. It is released already."""

@@ -66,7 +66,7 @@ class Host:
         """Settle what dead processes left, and run until the block ends. It closes the machine."""
         self.table.register(self)
         for feature in self._features:
-            self.store.follow_changes_with(feature.settle)
+            self.store.follow_changes_with(feature.add_consequences)
             for handlers in feature.handlers():
                 self.table.register(handlers)
         recorder = tasks.TaskRecorder(self.store)

@@ -131,7 +131,7 @@ class Runner:
 
     def _end_turn(self, tx: Transaction, session: SessionState, end: TurnEnd) -> None:
         lifecycle.end_turn(tx, session, end)
-        tx.settle()
+        tx.derive()
         self._is_done = not session.needs_runner
         if self._is_done:
             self._step_down(tx, session)

@@ -87,7 +87,7 @@ class BodyBuilder:
             self._start_over()
         turns = self._history.turns
         while self._settled_turns < len(turns) - self._OPEN_TURNS:
-            self._settle(self._messages(turns[self._settled_turns]))
+            self._keep_encoded(self._messages(turns[self._settled_turns]))
             self._settled_turns += 1
 
         open_turns = turns[self._settled_turns :]
@@ -115,9 +115,9 @@ class BodyBuilder:
         )
         """What is not in a piece yet."""
         self._settled_turns = 0
-        self._settle(adapter.opening_messages(setup))
+        self._keep_encoded(adapter.opening_messages(setup))
 
-    def _settle(self, messages: list[JsonObject]) -> None:
+    def _keep_encoded(self, messages: list[JsonObject]) -> None:
         for message in messages:
             if len(self._settled) > self._PIECE_BYTES:
                 self._pieces.append(bytes(self._settled))

@@ -166,7 +166,7 @@ class Assembly:
         """Whether the reply ended for the sake of calls, but none came."""
         return self._expects_calls and not any(part.kind == "call" for part in self.parts)
 
-    def settle(self, part: Part, whole: str) -> None:
+    def set_final_text(self, part: Part, whole: str) -> None:
         """Take the provider's final text, which wins over whatever its deltas said."""
         streamed = "".join(part.pieces)
         if whole.startswith(streamed):

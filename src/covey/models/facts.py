@@ -96,7 +96,7 @@ class ModelFacts:
         if self._listing_lookup and not self._listing_lookup.done() and remaining > 0:
             await asyncio.wait([self._listing_lookup], timeout=remaining)
 
-    async def settle(self) -> None:
+    async def wait_for_lookups(self) -> None:
         """Wait for the price, which cost limits need, and briefly for the window."""
         if self._price_lookup and not self._price_lookup.done():
             await asyncio.wait([self._price_lookup])

@@ -232,7 +232,7 @@ class _Reader:
         part.call_id = item.call_id or part.call_id
         part.name = item.name or part.name
         if done:
-            self._reply.settle(part, _text_of(item))
+            self._reply.set_final_text(part, _text_of(item))
         if kind != "reasoning":
             kept = {"id": item.id, "phase": item.phase, "namespace": item.namespace}
             part.wire.update({name: value for name, value in kept.items() if value})

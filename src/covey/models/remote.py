@@ -109,7 +109,7 @@ class RemoteModel:
             first_token_ms=None if first_token is None else round((first_token - start) * 1000),
             total_ms=round((time.monotonic() - start) * 1000),
         )
-        await self._facts.settle()
+        await self._facts.wait_for_lookups()
         for warning in self._warnings(reply.usage.input_tokens):
             if warning not in self._history.warnings:
                 listener.warning(warning)
@@ -140,7 +140,7 @@ class RemoteModel:
             usage = Usage(prompt, cache_read_tokens=min(cached, prompt))
         written = sum(part.size for part in reply.parts) // BYTES_PER_TOKEN
         usage = replace(usage, output_tokens=max(usage.output_tokens, written))
-        await self._facts.settle()
+        await self._facts.wait_for_lookups()
         return replace(usage, cost=self._facts.cost(usage))
 
     async def _prepare(self, branch: Sequence[Entry]) -> None:

@@ -109,7 +109,7 @@ class Transaction:
         session_id = session.session_id
         for ask in list(session.asks):
             self.append(session, ev.AskResolved(ask.ask_id))
-        self.settle()
+        self.derive()
         # The notice comes first: it holds the highest position, so none is ever used twice.
         self.feed.announce(session_id, SessionRemoved(session_id))
         self.feed.forget(session_id)
@@ -121,10 +121,10 @@ class Transaction:
 
     def summary(self, session: SessionState) -> Summary:
         """The summary as it will be committed. Make no change after asking for it."""
-        self.settle()
+        self.derive()
         return session.summary()
 
-    def settle(self) -> None:
+    def derive(self) -> None:
         """Derive status and frames from the changes, and save them. Every write ends with this."""
         while self._unexamined:
             _, session = self._unexamined.popitem()

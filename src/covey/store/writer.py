@@ -78,7 +78,7 @@ class Writer:
         try:
             transaction = Transaction(self._db, self.consequences)
             job.value = job.work(transaction)
-            transaction.settle()
+            transaction.derive()
             self.last_step(transaction)
             job.afterwards, job.changes_status = transaction.afterwards, transaction.changes_status
         except Exception as error:

@@ -65,14 +65,14 @@ class Gate:
         self._reached.result(timeout)
 
     def release(self) -> None:
-        _settle(self._released)
+        _resolve(self._released)
 
     async def hold(self) -> None:
-        _settle(self._reached)
+        _resolve(self._reached)
         await asyncio.wrap_future(self._released)
 
 
-def _settle(future: Future[None]) -> None:
+def _resolve(future: Future[None]) -> None:
     with suppress(InvalidStateError):
         future.set_result(None)
 

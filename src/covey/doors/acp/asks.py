@@ -167,7 +167,7 @@ class Asks:
         """
         if ask.ask_id not in self._shown_in and not ask.is_for_acceptance:
             self.withdraw(ask.ask_id)
-            self._tasks[ask.ask_id] = self._scope.start(self._settle(ask))
+            self._tasks[ask.ask_id] = self._scope.start(self._put_to_editor(ask))
 
     def withdraw(self, ask_id: str) -> None:
         """Cancelling the SDK's request tells the editor to close its dialog."""
@@ -179,7 +179,7 @@ class Asks:
         for ask_id in [key for key, place in self._shown_in.items() if place is session]:
             self.withdraw(ask_id)
 
-    async def _settle(self, ask: Ask) -> None:
+    async def _put_to_editor(self, ask: Ask) -> None:
         session, asker = await self._find_place(ask)
         if session is None:
             return

@@ -64,7 +64,7 @@ class Checkpoints(Feature):
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         return slash_commands(self._table)
 
-    def settle(self, tx: Transaction, session: SessionState) -> None:
+    def add_consequences(self, tx: Transaction, session: SessionState) -> None:
         if session.tasks:
             tx.afterwards.append(partial(self._note_tasks, session.session_id, list(session.tasks)))
 

@@ -214,7 +214,7 @@ class Server:
             deadline.cancel()
         self._connection, self._is_connecting, self._has_worked = connection, False, True
         self._listed.set()
-        self._settle_as(Mount(config.name, "ready"), has_new_catalog=True)
+        self._report_outcome(Mount(config.name, "ready"), has_new_catalog=True)
         return connection
 
     async def _follow(self, connection: "Connection") -> None:
@@ -251,9 +251,9 @@ class Server:
         mount = Mount(
             self.config.name, failure.state, cause, failure.retryable, self.stderr or None
         )
-        self._settle_as(mount)
+        self._report_outcome(mount)
 
-    def _settle_as(self, mount: Mount, *, has_new_catalog: bool = False) -> None:
+    def _report_outcome(self, mount: Mount, *, has_new_catalog: bool = False) -> None:
         self._settled.set()
         if has_new_catalog or (mount.state, mount.error) != (self.mount.state, self.mount.error):
             self._become(mount)

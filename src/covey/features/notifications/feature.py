@@ -56,7 +56,7 @@ class Notifications(Feature):
         else:
             await self._sender.finish()
 
-    def settle(self, tx: Transaction, session: SessionState) -> None:
+    def add_consequences(self, tx: Transaction, session: SessionState) -> None:
         if may_have_new_alert(session) and self._channels.exist():
             outbox.mark(tx, session)
             tx.afterwards.append(self._sender.wake)

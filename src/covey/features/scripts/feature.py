@@ -66,7 +66,7 @@ class Scripts(Feature):
         run = partial(self._run_for_agent, turn.session.session_id)
         return _ScriptHooks([RUN_SCRIPT.run_by(run)], turn, self._reviews)
 
-    def settle(self, tx: Transaction, session: SessionState) -> None:
+    def add_consequences(self, tx: Transaction, session: SessionState) -> None:
         if session.is_called_off:
             self._runs.stop_attached(tx, session)
 

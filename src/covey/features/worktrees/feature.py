@@ -89,7 +89,7 @@ class Worktrees(Feature):
         tool = WorktreeTool(self._store, self._worktrees, self._handlers, turn.session.session_id)
         return _WorktreeHooks(self._store, turn, self._leads, WORKTREE.run_by(tool.run))
 
-    def settle(self, tx: Transaction, session: SessionState) -> None:
+    def add_consequences(self, tx: Transaction, session: SessionState) -> None:
         """Enrols the sessions that are made without `prepare`: imported ones and forks."""
         if session.worktree:
             members.enrol(tx, session.session_id, session.worktree)

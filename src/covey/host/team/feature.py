@@ -64,8 +64,8 @@ class Teams(Feature):
         tools = TeamTools(self._store, self._scheduler, self._maker, self._configs, session_id)
         return _TeamHooks(turn, tools.all())
 
-    def settle(self, tx: Transaction, session: SessionState) -> None:
-        replies.settle(tx, session)
+    def add_consequences(self, tx: Transaction, session: SessionState) -> None:
+        replies.add_consequences(tx, session)
 
 
 class _TeamHooks(Hooks):

@@ -34,7 +34,7 @@ def new_request_id() -> str:
     return f"request-{secrets.token_hex(8)}"
 
 
-def settle(tx: Transaction, session: SessionState) -> None:
+def add_consequences(tx: Transaction, session: SessionState) -> None:
     if session.is_called_off and session.is_waiting:
         stop_awaited(tx, session)
     if session.unanswered and _has_gone_on(session):

@@ -45,7 +45,7 @@ def _retry(tx: Transaction, session: SessionState) -> ev.TurnStart:
 def _resume_child(
     tx: Transaction, child: SessionState, parent: SessionState, features: Features
 ) -> None:
-    """It goes on under its parent's budget. `replies.settle` makes the parent wait for it."""
+    """It goes on under its parent's budget. `replies.add_consequences` makes the parent wait."""
     grandchildren = _halted_children(tx, child)
     if child.stopped_by:
         tx.append(child, ev.SessionResumed())
