@@ -22,7 +22,7 @@ async def remote_machine(
     carrier: Sequence[str], home: Home, host_name: str, key_variables: Set[str]
 ) -> AsyncIterator[Machine]:
     """The worker ends its processes when its input ends, so none outlives a host that is killed."""
-    withheld = {"COVEY_TOKEN", *key_variables}
+    withheld = {"COVEY_TOKEN", "COVEY_WORKER", *key_variables}
     environment = {name: value for name, value in os.environ.items() if name not in withheld}
     try:
         # In a session of its own, so that Ctrl-C reaches only the host, which then stops its work.
