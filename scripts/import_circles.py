@@ -9,7 +9,7 @@ from importlinter import Contract, ContractCheck, output
 class NoCircle(Contract):
     """Imports inside functions and under `TYPE_CHECKING` count."""
 
-    def check(self, graph: ImportGraph, verbose: bool) -> ContractCheck:
+    def check(self, graph: ImportGraph, verbose: bool, **options: object) -> ContractCheck:
         imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
         try:
             TopologicalSorter(imports).prepare()

@@ -149,8 +149,7 @@ async def test_a_prompt_that_fits_is_not_refused_for_its_output_cap(
     home.provider(max_output_tokens=65_000, context_window=128_000 if window_is_known else None)
     assert (await ask(SETUP, user("word" * 63_500))).text == "ok"
     assert 50_000 < model.requests[0].body["max_tokens"] < 64_500
-    # A request to Anthropic waits for the list of models, which has the window.
-    assert len(model.refusals) == (0 if window_is_known or protocol == "anthropic" else 1)
+    assert len(model.refusals) == (0 if window_is_known else 1)
 
 
 async def test_a_cap_above_the_models_maximum_is_lowered(protocol, ask, model, home):

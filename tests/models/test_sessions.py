@@ -111,9 +111,10 @@ async def test_a_cut_call_is_not_run_and_stays_only_in_the_log(
     assert [c.arguments for m in model.requests[-1].messages for c in m.calls] == ["{}"]
 
 
-async def test_a_failed_attempt_leaves_nothing_but_its_retry(protocol, covey, session, model):
-    # A request that is dropped on a kept connection is just sent again, so that one is not first.
-    faults = [Say("Half", Drop()), Drop(), Say("Half", StreamError()), Say("Half", Cut())]
+async def test_a_failed_attempt_leaves_nothing_but_its_retry(protocol, home, covey, session, model):
+    # With a cap, no list of models is fetched first. A drop on its connection would be no attempt.
+    home.provider(max_output_tokens=1000)
+    faults = [Drop(), Say("Half", StreamError()), Say("Half", Cut()), Say("Half", Drop())]
     model.script(*faults, HttpError(429, headers={"retry-after-ms": "12"}), "Whole")
     assert (await session.run("Hi")).text == "Whole"
 
