@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import tomlkit
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.policy.policy import Policy
 from covey.machine.local.project.settings import LocalSettings
@@ -34,7 +35,8 @@ def judge(project):
             return SandboxState(sandbox)
 
         home = Home.locate()
-        policy = Policy(LocalSettings(home), Boundaries(project, home, "session"), state)
+        boundaries = Boundaries(project, home, "session")
+        policy = await in_thread(Policy, LocalSettings(home), boundaries, state)
         return await policy.judge(tool, RunCommand(need) if isinstance(need, str) else need, mode)
 
     return verdict

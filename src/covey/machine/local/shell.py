@@ -15,7 +15,7 @@ from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.children.child import STOP_GRACE
 from covey.machine.local.children.environment import UNATTENDED
 from covey.machine.local.children.guardian import Guardian
-from covey.machine.local.commands.command import Command
+from covey.machine.local.commands.command import Command, find_shell
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.commands.output import Live
 from covey.machine.local.sandbox.bubblewrap import Launch, Sandbox
@@ -212,8 +212,7 @@ class Shell(Struct, frozen=True):
         variables: Mapping[str, str] | None = None,
     ) -> tuple[Command, Launch]:
         cwd = self.boundaries.cwd
-        if not await in_thread(os.path.isdir, cwd):
-            raise LaunchError(f"The command was not run: the folder {cwd} no longer exists.")
+        await in_thread(_check_start, cwd)
         await self.secrets.refresh(text)
         launch = await self._launcher(text, confinement)
         inherited = self.variables.for_command(text, credentials)
@@ -258,6 +257,13 @@ async def _attend(command: Command, timeout: float, *, background: bool) -> bool
         complaint = command.output.excerpt().text.strip()
         raise LaunchError(f"The command was not run: the sandbox failed to start. {complaint}")
     return False
+
+
+def _check_start(cwd: Path) -> None:
+    """Do all that blocks in a command's start, so that `Command` need not."""
+    if not os.path.isdir(cwd):
+        raise LaunchError(f"The command was not run: the folder {cwd} no longer exists.")
+    find_shell()
 
 
 def _mask_file(log: Path, masker: Masker) -> None:

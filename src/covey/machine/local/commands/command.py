@@ -135,14 +135,15 @@ def _shell_argv(text: str, stack: ExitStack) -> tuple[list[str], list[int]]:
     """The arguments that run a command, and the descriptors that they need."""
     data = text.encode()
     if len(data) <= ARGUMENT_BYTES:
-        return [*_shell(), "-c", GATE + text], []
+        return [*find_shell(), "-c", GATE + text], []
     script = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     script.write(data)
     script.seek(0)
-    return [*_shell(), "-c", f'{GATE}eval "$(cat /dev/fd/{script.fileno()})"'], [script.fileno()]
+    return [*find_shell(), "-c", f'{GATE}eval "$(cat /dev/fd/{script.fileno()})"'], [script.fileno()]
 
 
 @cache
-def _shell() -> tuple[str, ...]:
+def find_shell() -> tuple[str, ...]:
+    """The first call blocks, because an entry of PATH may lie in a project."""
     bash = shutil.which("bash")
     return (bash, "--norc") if bash else ("/bin/sh",)

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries, real
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.sandbox.git_access import GitAccess
@@ -113,7 +114,7 @@ class Sandbox:
             return "Covey's sandbox is bubblewrap, which exists only on Linux."
         # A relative entry of PATH would let a project bring a sandbox of its own.
         folders = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
-        if not (program := shutil.which("bwrap", path=folders)):
+        if not (program := await in_thread(shutil.which, "bwrap", path=folders)):
             return f"bubblewrap is not installed. {_INSTALL}"
         self._program = program
         try:

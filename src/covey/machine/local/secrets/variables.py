@@ -3,10 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from functools import cached_property
 from typing import Literal
-
-from msgspec import Struct
 
 from covey.machine.local.children.environment import child_environment
 from covey.machine.secrets.recognition import is_credential, without_logins
@@ -25,10 +22,14 @@ _REFERENCE = re.compile(r"\$\{?(\w+)")
 _CHOOSES_A_SERVER = re.compile(r"index|registry|proxy|mirror|^GIT_CONFIG_", re.IGNORECASE)
 
 
-class Variables(Struct, frozen=True, dict=True):
-    provider_keys: frozenset[str]
-    """In every mode, a command gets one of these only if `pass_env` has its exact name."""
-    pass_env: Sequence[str]
+class Variables:
+    def __init__(self, provider_keys: frozenset[str], pass_env: Sequence[str]) -> None:
+        """It blocks, because an entry of PATH may lie in the project.
+
+        In every mode, a command gets one of `provider_keys` only if `pass_env` has its exact name.
+        """
+        self._inherited = child_environment(provider_keys.difference(pass_env))
+        self.withheld = withheld_variables(self._inherited, pass_env)
 
     def for_command(self, text: str, credentials: Credentials) -> dict[str, str]:
         return withhold(self._inherited, self.withheld_from(text, credentials))
@@ -38,14 +39,6 @@ class Variables(Struct, frozen=True, dict=True):
             return {}
         given = {*AGENT_VARIABLES, *_REFERENCE.findall(text)} if credentials == "named" else set()
         return {name: value for name, value in self.withheld.items() if name not in given}
-
-    @cached_property
-    def withheld(self) -> dict[str, str | None]:
-        return withheld_variables(self._inherited, self.pass_env)
-
-    @cached_property
-    def _inherited(self) -> dict[str, str]:
-        return child_environment(self.provider_keys.difference(self.pass_env))
 
 
 def credentials_in(mode: Mode, *, outside_sandbox: bool = False) -> Credentials:
