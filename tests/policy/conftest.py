@@ -27,8 +27,10 @@ def rules():
 
 
 @pytest.fixture
-def judge(project):
+def judge(project, request):
     """`await judge(need_or_command, mode, sandbox=...)`: the policy's verdict in `project`."""
+    if request.config.option.worker:  # This is the machine's own code, run in this process.
+        request.getfixturevalue("seam").allows_threads = True
 
     async def verdict(need, mode="auto", *, sandbox=False, tool="tool"):
         async def state():

@@ -139,7 +139,9 @@ def _shell_argv(text: str, stack: ExitStack) -> tuple[list[str], list[int]]:
     script = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     script.write(data)
     script.seek(0)
-    return [*find_shell(), "-c", f'{GATE}eval "$(cat /dev/fd/{script.fileno()})"'], [script.fileno()]
+    return [*find_shell(), "-c", f'{GATE}eval "$(cat /dev/fd/{script.fileno()})"'], [
+        script.fileno()
+    ]
 
 
 @cache
