@@ -78,7 +78,9 @@ def project(request, scratch):
         yield folder
         return
     seam = request.getfixturevalue("seam")
-    seam.folder, seam.allows_threads, seam.breaches = folder, not has_worker, set()
+    # A test with no home has no host. It calls the machine's own code, in this process.
+    seam.allows_threads = not has_worker or "home" not in request.fixturenames
+    seam.folder, seam.breaches = folder, set()
     yield folder
     seam.folder = None
     if seam.breaches:

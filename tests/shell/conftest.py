@@ -60,12 +60,16 @@ def put_on_path(scratch, environment):
     return install
 
 
-@pytest.fixture
-def git(environment):
+@pytest.fixture(autouse=True)
+def git_identity(environment):
+    """It comes first, since a worker keeps the environment that it started with."""
     for role in ("AUTHOR", "COMMITTER"):
         environment[f"GIT_{role}_NAME"] = "Test"
         environment[f"GIT_{role}_EMAIL"] = "test@example.invalid"
 
+
+@pytest.fixture
+def git():
     def run(folder, *arguments):
         command = ["git", "-C", folder, *arguments]
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout

@@ -92,9 +92,13 @@ async def test_keys_and_coveys_own_environment_are_not_inherited(secrets_in_the_
     assert f"{sys.prefix}/bin" not in text
 
 
-async def test_the_projects_virtual_environment_is_inherited(environment, project, bash):
+@pytest.fixture
+def activated(environment, project):
     environment["VIRTUAL_ENV"] = str(project / ".venv")
     environment["PATH"] = f"{project}/.venv/bin:{environment['PATH']}"
+
+
+async def test_the_projects_virtual_environment_is_inherited(activated, project, bash):
     result = await bash('echo "$VIRTUAL_ENV ${PATH%%:*}"')
     assert result.text == f"{project}/.venv {project}/.venv/bin"
 

@@ -14,6 +14,10 @@ from tests.support import until
 
 RLIMIT_LOCKS = 10
 
+in_coveys_process = pytest.mark.skipif(
+    "config.option.worker", reason="It needs the host itself to be the commands' parent."
+)
+
 
 def forbid_marks():
     """Leaves Linux with process groups alone, as macOS is."""
@@ -55,6 +59,7 @@ async def test_a_shell_that_is_never_released_runs_nothing(project, scratch):
     assert not (project / "ran").exists()
 
 
+@in_coveys_process
 def test_a_command_that_kills_covey_at_once_dies_with_it(cli, model, sleeper, home):
     model.script(Calls(call("bash", command=f"kill -KILL $PPID; {sleeper}")))
     assert cli("run", "go").returncode == -9
@@ -72,6 +77,7 @@ def test_process_groups_do_where_there_are_no_marks(cli, model, sleeper, home):
 
 
 @pytest.mark.parametrize("prepare", [pytest.param(None, marks=linux_only), forbid_marks])
+@in_coveys_process
 def test_the_next_covey_ends_what_a_killed_guardian_left(cli, model, sleeper, home, prepare):
     model.script(Calls(call("bash", command=f"{sleeper}; :")), Say("hello"))
     covey = cli.start("run", "go", preexec_fn=prepare)
