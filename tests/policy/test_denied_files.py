@@ -14,11 +14,15 @@ from covey.protocol.events import ToolResult, UserMessage
 from covey.protocol.goals import GoalChecked
 from covey.protocol.methods.goals import GoalSet
 from covey.testing import Calls, Say, call
-from tests.shell.conftest import git, sandboxed  # noqa: F401
+from tests.shell.conftest import git, git_identity, sandboxed  # noqa: F401
 from tests.support import history
 from tests.support.waiting import first_ask
 
 SECRET = "only for the user's eyes"
+
+patches_the_machine = pytest.mark.skipif(
+    "config.option.worker", reason="The patch would not reach the worker's process."
+)
 
 
 @pytest.fixture
@@ -241,6 +245,7 @@ async def test_sudo_cannot_work_under_masks_and_so_asks(judge, rules, save, monk
     assert "cannot bind" in (await judge("sudo make install", "full", sandbox=True)).approval.why
 
 
+@patches_the_machine
 async def test_unchanged_folders_are_not_listed_again(run, rules, save, monkeypatch):
     rules(deny=["read(*.key)"])
     save({"a/b/c/open": "", "d/open": ""})
@@ -257,6 +262,7 @@ async def test_unchanged_folders_are_not_listed_again(run, rules, save, monkeypa
     assert {os.path.basename(folder) for folder in listed} == {"c"}
 
 
+@patches_the_machine
 async def test_past_the_limit_nothing_runs(run, rules, save, project, monkeypatch):
     monkeypatch.setattr(denied_files, "MAX_MASKS", 2)
     rules(deny=["edit(*.snap)"])

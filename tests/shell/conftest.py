@@ -69,7 +69,7 @@ def git_identity(environment):
 
 
 @pytest.fixture
-def git():
+def git(git_identity):
     def run(folder, *arguments):
         command = ["git", "-C", folder, *arguments]
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout
