@@ -8,7 +8,7 @@ import pytest
 
 from covey.machine.interface.checkpoints import BRIEF, SECOND, Action
 from covey.machine.local.checkpoints.mentions import mentions_of
-from covey.machine.local.checkpoints.merging import merge
+from covey.machine.local.checkpoints.restoring import merge
 from covey.protocol.checkpoints import FileRestore
 from covey.protocol.errors import CoveyError
 from covey.testing import Calls, Say, call

@@ -10,7 +10,7 @@ import pytest
 
 from covey import Client
 from covey.features.notifications import outbox, viewers
-from covey.features.notifications.pushing import SEND_SECONDS
+from covey.features.notifications.channels import SEND_SECONDS
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.notifications import (
     NotificationAdd,
