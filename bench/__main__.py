@@ -5,7 +5,18 @@ import platform
 import sys
 from importlib import import_module
 
-BENCHMARKS = ("steps", "teams", "pace", "streams", "archive", "soak", "long", "checkpoints", "web")
+BENCHMARKS = (
+    "steps",
+    "teams",
+    "pace",
+    "streams",
+    "archive",
+    "soak",
+    "long",
+    "checkpoints",
+    "network",
+    "web",
+)
 
 
 def main(names):

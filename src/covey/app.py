@@ -20,6 +20,7 @@ from covey.features.goals import Goals
 from covey.features.imports.feature import Imports
 from covey.features.mcp.feature import Mounts
 from covey.features.moved_folders import MovedFolders
+from covey.features.network import FolderNetworks
 from covey.features.notifications.feature import Notifications
 from covey.features.outside_agents import OutsideAgents
 from covey.features.providers import ProviderSettings
@@ -111,6 +112,7 @@ def _features(
         Worktrees(store, settings, machine, table, checkpoints.recording, suspect_scripts),
         checkpoints,
         Acceptance(store, machine),
+        FolderNetworks(store, machine.networks, can_ask=can_ask),
         WithheldCredentials(),
         Teams(store, configs, scheduler, maker, features),
         Spending(store, configs, can_ask=can_ask),

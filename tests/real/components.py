@@ -50,6 +50,17 @@ class Components:
 
         return self._once(package, install) / "node_modules/.bin", node
 
+    def uv(self):
+        return self._conda("uv") / "uv"
+
+    def wheels(self, package):
+        """A folder with the wheels of a package and of all that it needs."""
+
+        def install(folder):
+            self._run(sys.executable, "-m", "pip", "download", "--quiet", "--dest", folder, package)
+
+        return self._once(f"wheels of {package}", install)
+
     def _conda(self, package):
         """The `bin` folder of a conda-forge package."""
 

@@ -7,7 +7,8 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from yarl import URL
 
-from covey.machine.local.web import Route, get, is_private
+from covey.machine.local.network.addresses import is_private
+from covey.machine.local.web import Route, get
 from covey.testing import call
 
 

@@ -20,6 +20,7 @@ _WISHES = {
     "edit": "Change this file?",
     "command": "Run this command?",
     "fetch": "Fetch this address?",
+    "connect": "Let a command connect to this host?",
 }
 
 

@@ -92,6 +92,9 @@ async def _check_host(client: Client) -> list[Finding]:
     except CoveyError as error:
         findings.append(Finding("problem", "config", error.message))
     sandbox = (await client.call(HostDescribe())).sandbox
+    if sandbox.network_problem:
+        advice = "Commands ask first, unless sandbox.network is set in config.toml."
+        findings.append(Finding("warning", "network", f"{sandbox.network_problem} {advice}"))
     if sandbox.available:
         return [*findings, Finding("ok", "sandbox", "Commands run in a sandbox in mode auto.")]
     return [*findings, Finding("warning", "sandbox", f"Commands ask first. {sandbox.reason}")]

@@ -20,6 +20,7 @@ COMMANDS = (
     "sessions",
     "mcp",
     "script",
+    "servers",
     "prices",
     "trust",
     "accept",

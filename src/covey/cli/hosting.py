@@ -15,6 +15,7 @@ from covey.cli.browser import show_in_browser
 from covey.cli.group import WRONG_USAGE
 from covey.cli.output import complain
 from covey.cli.signals import HOST_EXIT_CODES, stop_signals
+from covey.common.own_ports import marked_as_own
 from covey.common.serving import listen, serving
 from covey.doors.http.app import build_app
 from covey.doors.http.authentication import Tickets
@@ -54,7 +55,7 @@ async def serve(
     try:
         # Opening the host takes up open turns, so whatever can stop the start comes first.
         Settings(home).config()
-        with _listen(address, port) as listener:
+        with _listen(address, port) as listener, marked_as_own(listener.fileno()):
             async with open_host(home, options) as host:
                 if prepare:
                     await prepare(host)

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 from covey.cli.output import local_time, one_line
 from covey.cli.progress import wording
+from covey.cli.servers import correct_links
 from covey.client.client import Client
 from covey.protocol import events as ev
 from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import Reasoning, ToolCall, Usage
+from covey.protocol.methods.network import FolderServer, NetworkServers
 from covey.protocol.methods.sessions import SessionHistory
 from covey.protocol.methods.team import TeamGet
 from covey.protocol.sessions import Summary
@@ -28,7 +30,8 @@ async def transcript(client: Client, session_id: str) -> str:
     team = await client.call(TeamGet(session_id))
     total = total_usages(member.session for member in team.members)[session_id]
 
-    paragraphs = [*_heading(latest.session, total), *_branch(entries_of(events))]
+    servers = (await client.call(NetworkServers(session_id))).servers
+    paragraphs = [*_heading(latest.session, total), *_branch(entries_of(events), servers)]
     for waiting in latest.inbox:
         paragraphs += [f"## {_author(waiting)} (not read yet)", *_input(waiting)]
     return "\n\n".join(filter(None, paragraphs))
@@ -50,7 +53,7 @@ def _heading(session: Summary, total: Usage) -> Iterator[str]:
     yield "\n".join(f"- {name}: {value}" for name, value in facts.items())
 
 
-def _branch(entries: list[ev.Entry]) -> Iterator[str]:
+def _branch(entries: list[ev.Entry], servers: list[FolderServer]) -> Iterator[str]:
     calls: dict[str, ToolCall] = {}
     for entry in entries:
         match entry:
@@ -63,7 +66,7 @@ def _branch(entries: list[ev.Entry]) -> Iterator[str]:
                 yield from (
                     _quote(each.text) for each in entry.blocks if isinstance(each, Reasoning)
                 )
-                yield entry.text
+                yield correct_links(entry.text, servers)
             case ev.ToolResult():
                 yield f"### {one_line(entry.name)} ({entry.state})"
                 if entry.change:

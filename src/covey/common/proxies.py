@@ -37,7 +37,7 @@ def proxy_for(url: str) -> str | None:
     if kind not in proxies or urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]):
         return None
     try:
-        return _normalised(proxies[kind].strip())
+        return normalised(proxies[kind].strip())
     except ValueError:
         # The value may hold a password, so the message does not quote it.
         raise invalid(
@@ -45,7 +45,8 @@ def proxy_for(url: str) -> str | None:
         ) from None
 
 
-def _normalised(proxy: str) -> str:
+def normalised(proxy: str) -> str:
+    """Raises `ValueError`."""
     parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
     port = parts.port
     if not parts.hostname or parts.scheme not in ("http", "https", *_SOCKS_SPELLINGS):

@@ -77,7 +77,7 @@ def _resolve(
 ) -> Acceptance:
     if tx.find(ask.session_id) is None:
         return NOT_PENDING
-    take = tx.session if ask.is_for_acceptance else partial(scheduler.take_over, tx)
+    take = partial(scheduler.take_over, tx) if ask.holds_up_work else tx.session
     session = take(ask.session_id)
     if ask not in session.asks:
         return NOT_PENDING

@@ -103,7 +103,7 @@ def end_turn(tx: Transaction, session: SessionState, end: ev.TurnEnd) -> None:
     for call in salvage(tx, session, cause):
         text = f"Not run: {cause} first."
         append_entry(tx, session, ev.ToolResult(call.call.id, call.call.name, text, "not-run"))
-    for ask in [ask for ask in session.asks if not ask.is_for_acceptance]:
+    for ask in [ask for ask in session.asks if ask.holds_up_work]:
         tx.append(session, ev.AskResolved(ask.ask_id))
     holds_queue = _holds_queue(tx, session, end)
     tx.append(session, end)

@@ -75,7 +75,7 @@ class Recovery(Struct, frozen=True):
         session = tx.session(claim.session_id)
         tx.claims.release(claim)
         # A turn that only waits for others cannot be what brings the host down.
-        is_asking = any(not ask.is_for_acceptance for ask in session.asks)
+        is_asking = any(ask.holds_up_work for ask in session.asks)
         only_waits = is_asking or session.wait or claim.parked
         crashes = claim.crashes if only_waits else claim.crashes + 1
         if not claim.resident:

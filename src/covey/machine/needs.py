@@ -5,6 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+UrlSource = Literal["model", "search", "person", "folder"]
+"""Who came up with an address. With `folder`, it is that of one of the folder's own servers."""
+
 
 class ReadPath(Struct, frozen=True, tag=True):
     path: Path
@@ -32,6 +35,7 @@ class FetchUrl(Struct, frozen=True, tag=True):
 
     None if another agent fetches it, which Covey cannot follow.
     """
+    source: UrlSource = "model"
 
 
 class UseTool(Struct, frozen=True, tag=True):

@@ -7,10 +7,11 @@ from covey.protocol.base import Wire
 
 class Approval(Wire, tag="approval", tag_field="kind"):
     tool: str
-    action: Literal["read", "edit", "command", "fetch", "tool", "accept"]
-    """`accept` is for a command's changes to a project's settings. No call waits for the answer."""
+    action: Literal["read", "edit", "command", "fetch", "tool", "accept", "connect"]
+    """`accept` is for a command's changes to a project's settings, and `connect` for a host that a
+    command tries to reach. No call waits for the answer to either."""
     target: str
-    """The real path, the command, the URL, a tool's arguments, or the folder of the settings."""
+    """The real path, command, URL or HOST:PORT, a tool's arguments, or the settings' folder."""
     why: str
     """Why this needs a person's approval, in one sentence."""
     diff: str | None = None
@@ -39,8 +40,13 @@ class Ask(Wire):
 
     @property
     def is_for_acceptance(self) -> bool:
-        """Such an ask holds up no work, and outlasts its turn."""
         return isinstance(self.request, Approval) and self.request.action == "accept"
+
+    @property
+    def holds_up_work(self) -> bool:
+        """An ask that does not also outlasts its turn."""
+        request = self.request
+        return not (isinstance(request, Approval) and request.action in ("accept", "connect"))
 
 
 class Decision(Wire):

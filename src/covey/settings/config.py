@@ -9,6 +9,9 @@ from covey.protocol.base import Effort, Mode, ModelProtocol
 
 Positive = Annotated[int, Meta(ge=1)]
 SandboxPath = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
+Host = Annotated[
+    str, Meta(pattern=r"^(\[[0-9a-fA-F:.]+\]|[\w*-]{1,63}(\.[\w*-]{1,63})*)(:(\d{1,5}|\*))?$")
+]
 Dialect = Literal[
     "standard", "anthropic", "openai", "deepseek", "openrouter", "gemini", "ollama", "llamacpp"
 ]
@@ -116,7 +119,10 @@ class NotificationsConfig(Section, frozen=True):
 
 
 class SandboxConfig(Section, frozen=True):
-    network: bool = True
+    network: bool | None = None
+    """True is the machine's own network, and false is none. Unset, each folder has its own."""
+    hosts: list[Host] = []
+    """What a folder's network leads to without asking, besides the default hosts."""
     writable: list[SandboxPath] = []
     """Where commands and the file tools may write, besides the session's folder."""
     readable: list[SandboxPath] = []

@@ -157,9 +157,12 @@ export interface AnswersInit {
 export interface Approval {
   kind: "approval";
   tool: string;
-  /** `accept` is for a command's changes to a project's settings. No call waits for the answer. */
-  action: "accept" | "command" | "edit" | "fetch" | "read" | "tool";
-  /** The real path, the command, the URL, a tool's arguments, or the folder of the settings. */
+  /**
+   * `accept` is for a command's changes to a project's settings, and `connect` for a host that a
+   * command tries to reach. No call waits for the answer to either.
+   */
+  action: "accept" | "command" | "connect" | "edit" | "fetch" | "read" | "tool";
+  /** The real path, command, URL or HOST:PORT, a tool's arguments, or the settings' folder. */
   target: string;
   /** Why this needs a person's approval, in one sentence. */
   why: string;
@@ -664,6 +667,18 @@ export interface FolderGet {
   path?: string | null;
 }
 
+/** A port on which a sandboxed command listens. */
+export interface FolderServer {
+  /** As the folder's commands know it. */
+  port: number;
+  /** Where the machine's own loopback has it: the same port, if that was free. */
+  publicPort: number;
+}
+
+export interface FolderServers {
+  servers: FolderServer[];
+}
+
 /** Let a folder's own settings load, or stop them. */
 export interface FolderTrust {
   path: string;
@@ -1115,6 +1130,11 @@ export interface Moved {
   restored: Restored | null;
 }
 
+/** The servers that run in the network of a session's folder, whichever session started them. */
+export interface NetworkServers {
+  sessionId: string;
+}
+
 /** A run of entries with no fork in it: a user's message, a reply with its steps, a summary. */
 export interface Node {
   /** Its first message, or failing that its first entry. This names the node. */
@@ -1401,6 +1421,8 @@ export interface SandboxState {
   available: boolean;
   /** Why there is none, and how to get one. */
   reason: string | null;
+  /** Why a folder can have no network of its own. Commands then ask, unless `network` is set. */
+  networkProblem: string | null;
 }
 
 export interface Script {
@@ -2330,6 +2352,7 @@ export interface Methods {
   "task.list": { payload: TaskList; value: Tasks };
   "task.output": { payload: TaskOutput; value: TaskText };
   "task.stop": { payload: TaskStop; value: Task };
+  "network.servers": { payload: NetworkServers; value: FolderServers };
   "session.branch": { payload: SessionBranch; value: Moved };
   "session.edit": { payload: SessionEdit; value: Moved };
   "session.retry": { payload: SessionRetry; value: Moved };

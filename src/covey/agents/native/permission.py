@@ -9,6 +9,7 @@ from covey.agents.asking import ask_person
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.context import start_of_turn
+from covey.agents.native.sources import source_of
 from covey.agents.tools import DeniedError, Output
 from covey.agents.workspace import Workspace
 from covey.machine.interface.workspace import Caller, CallHandle, CallRequest, Terms
@@ -141,4 +142,4 @@ class CallContext(Caller):
         branch = self._turn.branch
         start, _ = start_of_turn(branch)
         results = sum(isinstance(entry, ToolResult) for entry in branch[start:])
-        return CallRequest(call, self._terms(), results, seen)
+        return CallRequest(call, self._terms(), results, seen, source_of(call, branch))

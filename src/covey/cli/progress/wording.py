@@ -91,7 +91,7 @@ def news_of_child(frame: frames.FramePayload) -> str | None:
 
 
 def state_of(session: Summary) -> str:
-    if any(not ask.is_for_acceptance for ask in session.asks):
+    if any(ask.holds_up_work for ask in session.asks):
         return "asking"
     if session.wait:
         return session.wait.reason

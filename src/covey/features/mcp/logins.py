@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, urlsplit
 
 from covey.common.background import Background
+from covey.common.own_ports import marked_as_own
 from covey.features.mcp.pool import Pool
 from covey.features.mcp.server import Server
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid
@@ -102,6 +103,7 @@ class Logins:
             listener = stack.enter_context(socket.create_server(("127.0.0.1", port or 0)))
         except OSError as error:
             raise invalid(f"Cannot use the callbackPort {port}: {error.strerror}.") from None
+        stack.enter_context(marked_as_own(listener.fileno()))
         runner = web.ServerRunner(web.Server(take_back, access_log=None), shutdown_timeout=1)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)

@@ -213,7 +213,7 @@ def _details(session: SessionState) -> JsonObject:
         "stopped": summary.stopped,
         "lastOutcome": summary.last_outcome,
         "waitingOn": summary.waiting_on,
-        "waitsForPerson": any(not ask.is_for_acceptance for ask in summary.asks),
+        "waitsForPerson": any(ask.holds_up_work for ask in summary.asks),
         "cost": summary.usage.cost,
         "worktree": summary.worktree,
         "goal": summary.goal,

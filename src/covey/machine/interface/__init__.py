@@ -11,6 +11,7 @@ from covey.machine.interface.extensions import ExtensionFiles
 from covey.machine.interface.folders import Folders
 from covey.machine.interface.jobs import Jobs
 from covey.machine.interface.mcp import Mcp
+from covey.machine.interface.networks import Networks
 from covey.machine.interface.relay import Relay
 from covey.machine.interface.rules import Rules
 from covey.machine.interface.scripts import FolderScripts
@@ -49,6 +50,10 @@ class Machine(Interface):
 
     @property
     def jobs(self) -> Jobs:
+        raise NotImplementedError
+
+    @property
+    def networks(self) -> Networks:
         raise NotImplementedError
 
     @property

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from covey.machine.needs import Confinement, Need
+from covey.machine.needs import Confinement, Need, UrlSource
 from covey.machine.rpc import Interface
 from covey.machine.tools import Output
 from covey.protocol.asks import Approval
@@ -67,6 +67,7 @@ class CallRequest(Struct, frozen=True):
     """How many calls of the turn have their results."""
     seen: Mapping[str, str] = {}
     """The content hash of each real path as the model last read or wrote it on this branch."""
+    url_source: UrlSource = "model"
 
 
 class Caller(Interface):

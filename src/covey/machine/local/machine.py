@@ -10,6 +10,7 @@ from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.extensions import LocalExtensionFiles
 from covey.machine.local.folders import LocalFolders
 from covey.machine.local.mcp.servers import LocalMcp
+from covey.machine.local.network.networks import LocalNetworks
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.acceptance import LocalAcceptance
 from covey.machine.local.project.rules import LocalRules
@@ -73,6 +74,10 @@ class LocalMachine(Machine):
     @property
     def jobs(self) -> LocalJobs:
         return self.processes.jobs
+
+    @property
+    def networks(self) -> LocalNetworks:
+        return self.processes.networks
 
     @property
     def worktrees(self) -> LocalWorktrees:

@@ -2,10 +2,14 @@
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.jobs import LocalJobs
+from covey.machine.local.network.door import NetworkTerms
+from covey.machine.local.network.networks import LocalNetworks
 from covey.machine.local.sandbox.bubblewrap import Sandbox
 from covey.machine.local.sandbox.git_access import GitAccesses
 from covey.machine.local.sandbox.masks import Masks
@@ -25,6 +29,7 @@ class Processes:
         self._sandbox = Sandbox(self.guardian, home.path / "git-settings")
         self._git_accesses = GitAccesses(home.path / "git-settings", self.guardian)
         self.jobs = LocalJobs(home, self.guardian)
+        self.networks = LocalNetworks(self.guardian)
 
     async def start(self) -> None:
         """End whatever dead Covey processes have left running."""
@@ -33,7 +38,10 @@ class Processes:
 
     async def sandbox(self) -> SandboxState:
         """Found out once, by starting one."""
-        return await self._sandbox.state()
+        state = await self._sandbox.state()
+        if not state.available:
+            return state
+        return replace(state, network_problem=await self.networks.problem())
 
     async def launcher(self, boundaries: Boundaries) -> list[str] | None:
         """What confines a program that git starts, with no network. None if there is no sandbox."""
@@ -56,7 +64,7 @@ class Processes:
         *,
         variables: Variables,
         secrets: KnownSecrets,
-        network: bool,
+        network: bool | NetworkTerms,
         find_masks: FindMasks,
     ) -> Shell:
         return Shell(
@@ -72,11 +80,13 @@ class Processes:
             self._git_accesses,
             self.watch,
             self.jobs,
+            self.networks,
         )
 
     async def close(self) -> None:
         """End everything, and wait. Jobs are reported as `lost`."""
         await self.jobs.close()
+        await self.networks.close()
         await self.guardian.close()
         await self._git_accesses.close()
         await self.watch.finish()

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, closing, suppress
 from tempfile import TemporaryDirectory
 
 from covey.common.background import Background
+from covey.common.own_ports import marked_as_own
 from covey.machine.interface.relay import Connection, Family, Relay, Server
 from covey.machine.rpc import DisconnectedError
 
@@ -26,6 +27,7 @@ class LocalRelay(Relay):
                 listener = await asyncio.start_unix_server(accept, address)
             else:
                 listener = await asyncio.start_server(accept, "127.0.0.1", 0)
+                cleanup.enter_context(marked_as_own(listener.sockets[0].fileno()))
                 address = f"127.0.0.1:{listener.sockets[0].getsockname()[1]}"
             cleanup.callback(listener.close)
             server.listening(address)

@@ -18,7 +18,9 @@ from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command, find_shell
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.commands.output import Live
-from covey.machine.local.sandbox.bubblewrap import Launch, Sandbox
+from covey.machine.local.network.door import NetworkTerms
+from covey.machine.local.network.networks import LocalNetworks, Visit
+from covey.machine.local.sandbox.bubblewrap import Launch, Network, Sandbox
 from covey.machine.local.sandbox.git_access import GitAccesses
 from covey.machine.local.sandbox.masks import MaskError, Masks
 from covey.machine.local.secrets.known import KnownSecrets
@@ -65,7 +67,8 @@ class Shell(Struct, frozen=True):
     boundaries: Boundaries
     variables: Variables
     secrets: KnownSecrets
-    network: bool
+    network: bool | NetworkTerms
+    """The machine's network, none, or the folder's own on these terms."""
     find_masks: FindMasks
     on_task: Callable[[Task], None]
     guardian: Guardian
@@ -73,6 +76,7 @@ class Shell(Struct, frozen=True):
     git_accesses: GitAccesses
     watch: ChangeWatch
     jobs: LocalJobs
+    networks: LocalNetworks
 
     async def run(
         self,
@@ -193,7 +197,10 @@ class Shell(Struct, frozen=True):
                 return Launch(argv, [Path("/")])
             if not state.available:
                 raise LaunchError(f"The command was not run: there is no sandbox. {state.reason}")
-            sandbox, boundaries, network = self.sandbox, self.boundaries, self.network
+            sandbox, boundaries = self.sandbox, self.boundaries
+            network: Network = "folder" if isinstance(self.network, NetworkTerms) else self.network
+            if network == "folder" and await self.networks.problem():
+                network = True
             if confinement == "folder":
                 return await in_thread(sandbox.launch, text, boundaries, masks, network=network)
             reading = partial(sandbox.launcher, boundaries, masks, writable=False, network=network)
@@ -220,6 +227,10 @@ class Shell(Struct, frozen=True):
         if launch.git and launch.git.programs:
             environment["PATH"] = f"{launch.git.programs}:{environment.get('PATH', os.defpath)}"
         output = self.jobs.new_output(self.session_id, task_id)
+        visit = await self._enter_network() if confinement != "none" else None
+        if visit:
+            environment |= visit.door.variables(environment)
+            launch = launch._replace(argv=[*visit.door.entrance, *(launch.argv or ())])
         try:
             command = Command(
                 self.guardian,
@@ -231,10 +242,23 @@ class Shell(Struct, frozen=True):
                 masker=self.secrets.masker,
             )
         except OSError as error:
+            if visit:
+                visit.leave()
             raise LaunchError(f"The command was not run: {error}.") from error
+        if visit:
+            visit.follow(command.child, command.pump.add_note)
         if launch.git:
             self.git_accesses.follow(launch.git, command.child)
         return command, launch
+
+    async def _enter_network(self) -> Visit | None:
+        """Where none can be made, the policy has asked a person to do without."""
+        if isinstance(self.network, bool) or await self.networks.problem():
+            return None
+        try:
+            return await self.networks.enter(self.boundaries.cwd, self.network)
+        except OSError as error:
+            raise LaunchError(f"The command was not run: no network was made: {error}.") from error
 
     def _adopt(self, command: Command) -> Task:
         try:

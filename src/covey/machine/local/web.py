@@ -1,8 +1,7 @@
 """One HTTP GET, sent only to addresses that were looked up, and so could be judged, beforehand."""
 
-import asyncio
 import socket
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from ipaddress import ip_address
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -12,14 +11,13 @@ from yarl import URL
 from covey.common.connections import http_session
 from covey.common.proxies import proxy_for
 from covey.common.threads import in_thread
+from covey.machine.local.network.addresses import is_private, look_up
 from covey.version import VERSION
 
 MAX_BYTES = 10_000_000
 SECONDS = 30
 
-_LOOKUP_SECONDS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
-_NAT64 = ip_network("64:ff9b::/96")
 _HEADERS = {
     "User-Agent": f"Covey/{VERSION}",
     "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8",
@@ -35,6 +33,8 @@ class Route(Struct, frozen=True):
     addresses: list[str]
     """Empty if only the proxy can look the host up."""
     proxy: str | None
+    public_port: int | None = None
+    """For a server of the folder's: the port at which this machine has it."""
 
     @property
     def private(self) -> bool:
@@ -54,41 +54,25 @@ class Response(Struct, frozen=True):
     complete: bool
 
 
-def is_private(address: str) -> bool:
-    """Whether an address is anything but a public one, also when IPv6 wraps an IPv4 address."""
-    ip = ip_address(address)
-    if isinstance(ip, IPv6Address):
-        if ip.is_site_local:
-            return True
-        translated = IPv4Address(ip.packed[-4:]) if ip in _NAT64 else None
-        ip = ip.ipv4_mapped or ip.sixtofour or translated or ip
-    return not ip.is_global or ip.is_multicast or ip.is_reserved
-
-
-async def find_route(address: str, base: URL | None = None) -> Route:
-    """Look up a URL's host. `base` is the URL that redirected to it."""
+def parse_url(address: str, base: URL | None = None) -> URL:
+    """`base` is the URL that redirected to it."""
     try:
         url = base.join(URL(address)) if base else URL(address.strip())
     except ValueError as error:
         raise WebError(f"{address[:200]!r} is not a valid URL: {error}") from None
     if url.scheme not in ("http", "https") or not url.raw_host:
         raise WebError(f"{address[:200]!r} is not a URL that starts with http:// or https://.")
-    addresses = await _look_up(url.raw_host)
+    return url
+
+
+async def find_route(url: URL) -> Route:
+    """Look up a URL's host."""
+    addresses = await look_up(url.raw_host or "")
     is_here = any(ip_address(address).is_loopback for address in addresses)
     proxy = None if is_here else await in_thread(proxy_for, str(url))
     if not addresses and not proxy:
         raise WebError(f"The host {url.raw_host} was not found.")
     return Route(url, addresses, proxy)
-
-
-async def _look_up(host: str) -> list[str]:
-    try:
-        async with asyncio.timeout(_LOOKUP_SECONDS):
-            loop = asyncio.get_running_loop()
-            records = await loop.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    except (OSError, ValueError):
-        return []
-    return list(dict.fromkeys(str(record[4][0]) for record in records))
 
 
 class _PinnedResolver(AbstractResolver):
@@ -118,15 +102,19 @@ class _PinnedResolver(AbstractResolver):
 
 async def get(route: Route) -> Response | Redirect:
     resolver = None if route.proxy else _PinnedResolver(route.addresses)
+    url, headers = route.url, _HEADERS
+    if route.public_port:
+        headers = headers | {"Host": url.host_port_subcomponent or ""}
+        url = url.with_host(route.addresses[0]).with_port(route.public_port)
     try:
         async with (
             http_session(
                 route.proxy,
                 {"resolver": resolver},
                 timeout=aiohttp.ClientTimeout(total=SECONDS),
-                headers=_HEADERS,
+                headers=headers,
             ) as session,
-            session.get(route.url, allow_redirects=False) as response,
+            session.get(url, allow_redirects=False) as response,
         ):
             if response.status in _REDIRECTS and "Location" in response.headers:
                 return Redirect(response.headers["Location"])

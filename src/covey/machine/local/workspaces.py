@@ -23,7 +23,10 @@ from covey.machine.local.boundaries import Boundaries, Grants
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.files import Files
 from covey.machine.local.instructions import find_instructions
+from covey.machine.local.network.door import NetworkTerms, why_unreachable
+from covey.machine.local.network.tool_settings import read_tool_settings
 from covey.machine.local.policy.denied_files import masks_for
+from covey.machine.local.policy.hosts import KnownHosts
 from covey.machine.local.policy.policy import Allow, Policy
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
@@ -78,16 +81,23 @@ class Workspaces:
             return [*configured_keys(self._home, config, key_variables), *self.host_keys()]
 
         secrets = KnownSecrets(boundaries, self._home, masker, own_keys)
+        network: bool | NetworkTerms
+        if sandbox.network is None:
+            tools = read_tool_settings()
+            hosts = KnownHosts(sandbox.hosts, tools.mirrors)
+            policy = Policy(settings, boundaries, self._processes.sandbox, hosts=hosts)
+            network = NetworkTerms(session_id, tools, policy.judge_connection, masker.mask)
+        else:
+            policy, network = Policy(settings, boundaries, self._processes.sandbox), sandbox.network
         shell = self._processes.shell(
             session_id,
             boundaries,
             variables=Variables(key_variables, sandbox.pass_env),
             secrets=secrets,
-            network=sandbox.network,
+            network=network,
             find_masks=partial(masks_for, settings, boundaries),
         )
         files = Files(cwd, self._home.outputs(session_id), masker)
-        policy = Policy(settings, boundaries, self._processes.sandbox)
         return Access(place, config, boundaries, policy, files, shell, secrets, key_variables)
 
 
@@ -141,10 +151,16 @@ class LocalWorkspace(WorkspaceHandle):
             return CheckResult(False, well_formed(str(error)))
         await secrets.refresh(f"{command}\n{result.output.text}")
         output = well_formed(secrets.masker.mask(result.output.text))
+        if confinement != "none" and (cause := why_unreachable(shell.network, output)):
+            output += f"\n[{cause}]"
         return CheckResult(result.exit_code == 0 and not result.timed_out, output, result.timed_out)
 
     async def read_job(self, task_id: str) -> JobOutput:
-        return await self.access.shell.jobs.unread(self.access.place.session_id, task_id)
+        shell = self.access.shell
+        output = await shell.jobs.unread(shell.session_id, task_id)
+        if cause := why_unreachable(shell.network, output.text):
+            return replace(output, text=f"{output.text}\n[If this job is sandboxed: {cause}]")
+        return output
 
     async def stop_job(self, task_id: str) -> None:
         await self.access.shell.stop_job(task_id)

@@ -8,6 +8,8 @@ class SandboxState(Wire):
     available: bool
     reason: str | None = None
     """Why there is none, and how to get one."""
+    network_problem: str | None = None
+    """Why a folder can have no network of its own. Commands then ask, unless `network` is set."""
 
 
 class HostDescription(Wire):

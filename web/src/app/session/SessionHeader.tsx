@@ -4,6 +4,7 @@ import { Menu, MenuItem } from "../../components/Menu";
 import { PageHeader } from "../../components/Page";
 import { shortPath } from "../../components/paths";
 import { McpChip } from "../../features/mcp";
+import { ServersChip } from "../../features/network";
 import { TasksChip } from "../../features/tasks";
 import { TeamChips } from "../../features/team";
 import { UsageChip } from "../../features/usage";
@@ -31,6 +32,7 @@ export function SessionHeader({ session }: { session: Session }) {
         <>
           <TeamChips session={session} />
           <McpChip session={session} />
+          <ServersChip session={session} />
           <TasksChip session={session} />
           <UsageChip summary={summary} />
           <PanelMenu />

@@ -25,6 +25,7 @@ const ICONS = {
   command: <Terminal />,
   edit: <FilePen />,
   fetch: <Globe />,
+  connect: <Globe />,
   read: <FileSearch />,
   accept: <FileCog />,
   tool: <Wrench />,

@@ -20,6 +20,14 @@ function Sandbox() {
           </Badge>
         </Row>
         {state.reason && <Row title={t.reason} detail={state.reason} />}
+        {state.available && (
+          <Row title={t.network} detail={state.networkProblem ? t.noNetwork : t.networkDetail}>
+            <Badge tone={state.networkProblem ? "danger" : "success"}>
+              {state.networkProblem ? t.unavailable : t.available}
+            </Badge>
+          </Row>
+        )}
+        {state.networkProblem && <Row title={t.reason} detail={state.networkProblem} />}
       </Rows>
     </>
   );

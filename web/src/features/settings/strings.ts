@@ -39,6 +39,13 @@ export const useStrings = defineStrings(
       onDetail: "Commands run in it, except in the mode Full.",
       offDetail: "Commands that could change something wait for your approval instead.",
       reason: "Why there is none",
+      network: "A network for each folder",
+      available: "Available",
+      unavailable: "Unavailable",
+      networkDetail:
+        "Unless sandbox.network is set, commands reach package registries, code hosts and those in sandbox.hosts. Any other host asks.",
+      noNetwork:
+        "Commands could reach any host, so they wait for your approval, unless sandbox.network is set.",
     },
     appearance: {
       title: "Appearance",
@@ -88,6 +95,12 @@ export const useStrings = defineStrings(
       onDetail: "除完全模式外，命令都在沙箱中运行。",
       offDetail: "可能造成更改的命令会改为等待你批准。",
       reason: "未启用的原因",
+      network: "每个文件夹独立的网络",
+      available: "可用",
+      unavailable: "不可用",
+      networkDetail:
+        "未设置 sandbox.network 时，命令可以访问软件包仓库、代码托管站点和 sandbox.hosts 中的主机，访问其他主机前会先询问。",
+      noNetwork: "命令可以访问任何主机，因此会先等待你批准，除非设置了 sandbox.network。",
     },
     appearance: {
       title: "外观",

@@ -137,6 +137,13 @@ class Pump:
             if not self._read():
                 return
 
+    def add_note(self, note: str) -> None:
+        """Put a masked line of Covey's own after what has been written, unless that has ended."""
+        self.drain()
+        if self._pipe is not None:
+            start = "" if self._output.last(1) in (b"", b"\n") else "\n"
+            self._pass_on(f"{start}[{note}]\n".encode())
+
     def finish(self) -> None:
         """Take the rest, with any end that was held back as the possible start of a secret."""
         self.drain()

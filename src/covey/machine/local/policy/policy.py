@@ -12,6 +12,7 @@ from covey.machine.local.policy import suggestions
 from covey.machine.local.policy.commands import CommandJudge
 from covey.machine.local.policy.denied_files import rules_for_link_targets
 from covey.machine.local.policy.file_rules import FileRules, doubt_of_arguments
+from covey.machine.local.policy.hosts import KnownHosts
 from covey.machine.local.policy.irreversible import LossJudge
 from covey.machine.local.policy.paths import PathJudge
 from covey.machine.local.policy.patterns import HostPattern, ToolPattern, address
@@ -45,8 +46,13 @@ class Policy:
         boundaries: Boundaries,
         sandbox: Callable[[], Awaitable[SandboxState]],
         masks: Masks | None = None,
+        hosts: KnownHosts | None = None,
     ) -> None:
-        """`masks` are those of another agent, whose commands Covey does not start itself."""
+        """`masks` are those of another agent, whose commands Covey does not start itself.
+
+        `hosts` are given where the folder is to have a network of its own.
+        """
+        self._hosts = hosts
         self._settings = settings
         self._boundaries = boundaries
         self._sandbox = sandbox
@@ -65,6 +71,16 @@ class Policy:
         return await LossJudge(self._boundaries, self._settings, rules).review(
             tool, need, mode, verdict
         )
+
+    def judge_connection(self, url: str, is_private: bool) -> Verdict:
+        """For a sandboxed command's connection, which is judged as a fetch is, in any mode."""
+        rules = RuleBook.load(self._settings, self._boundaries.cwd)
+        need = FetchUrl(url, is_private)
+        verdict = _judge_fetch("network", need, rules, "auto", self._hosts, for_reading=False)
+        if not isinstance(verdict, AskFirst):
+            return verdict
+        approval = replace(verdict.approval, action="connect", target=url.partition("://")[2])
+        return replace(verdict, approval=approval)
 
     def has_restrictions(self) -> bool:
         """Whether any rule may stop a call, by the rules of the last `judge`."""
@@ -120,7 +136,7 @@ class Policy:
             case EditFile():
                 return _judge_edit(tool, need, paths)
             case FetchUrl():
-                return _judge_fetch(tool, need, rules, mode)
+                return _judge_fetch(tool, need, rules, mode, self._hosts, for_reading=True)
             case UseTool():
                 may_name_files = rules.denies_paths and tool.startswith("mcp__")
                 doubt = doubt_of_arguments(rules, need.arguments) if may_name_files else None
@@ -134,8 +150,13 @@ class Policy:
         if mode != "full" and not need.outside_sandbox and (await self._sandbox()).available:
             confinement = "read-only" if mode == "plan" else "folder"
         kinds = ("bash", "unsandboxed") if need.outside_sandbox else ("bash",)
-        if _mode_runs_commands(mode, confinement) and not paths.rules.restricts(kinds):
-            verdict: Verdict = Allow(confinement)
+        problem = None
+        if self._hosts and confinement != "none":
+            problem = (await self._sandbox()).network_problem
+        if problem:
+            verdict = await in_thread(_judge_with_open_network, tool, need, paths, confinement)
+        elif _mode_runs_commands(mode, confinement) and not paths.rules.restricts(kinds):
+            verdict = Allow(confinement)
         else:
             verdict = await in_thread(_judge_script, tool, need, paths, confinement)
         if isinstance(verdict, Deny) or not paths.rules.restricts(PATH_KINDS):
@@ -187,7 +208,15 @@ def _judge_edit(tool: str, need: EditFile, paths: PathJudge) -> Verdict:
     return AskFirst(Approval(tool, "edit", spell(need.path), why, need.diff, rules), "none", flag)
 
 
-def _judge_fetch(tool: str, need: FetchUrl, rules: RuleBook, mode: Mode) -> Verdict:
+def _judge_fetch(
+    tool: str,
+    need: FetchUrl,
+    rules: RuleBook,
+    mode: Mode,
+    hosts: KnownHosts | None,
+    *,
+    for_reading: bool,
+) -> Verdict:
     try:
         address(need.url)
     except ValueError as error:
@@ -199,11 +228,18 @@ def _judge_fetch(tool: str, need: FetchUrl, rules: RuleBook, mode: Mode) -> Verd
         return AskFirst(Approval(tool, "fetch", need.url, objection.why), "none", "")
     allowed = rules.select("allow", ("fetch",), HostPattern)
     is_allowed = mode == "full" or any(host.matches(need.url) for _, host in allowed)
-    if need.private is False or is_allowed:
+    standing = hosts.standing_of(need.url, for_reading=for_reading) if hosts else "listed"
+    is_named = standing == "named" or need.source == "folder" or (hosts and need.source == "person")
+    if is_allowed or is_named:
         return Allow()
-    why = "This address is on this machine or on a private network."
     if need.private is None:
         why = "The agent fetches this itself, so Covey cannot tell where it leads."
+    elif need.private:
+        why = "This address is on this machine or on a private network."
+    elif standing == "listed" or need.source == "search":
+        return Allow()
+    else:
+        why = "This host is not among the default ones, or in sandbox.hosts."
     approval = Approval(tool, "fetch", need.url, why, rules=suggestions.for_fetch(need.url))
     return AskFirst(approval, "none", _FULL)
 
@@ -253,6 +289,19 @@ def _judge_script(
         why, flag = "In ask mode every command needs approval.", _AUTO
     rules = suggestions.for_command(judge)
     return AskFirst(Approval(tool, "command", need.command, why, rules=rules), confinement, flag)
+
+
+def _judge_with_open_network(
+    tool: str, need: RunCommand, paths: PathJudge, confinement: Confinement
+) -> Verdict:
+    """For a sandbox that cannot keep a command from sending away what it reads."""
+    verdict = _judge_script(tool, need, paths, confinement)
+    judge = CommandJudge(parse(need.command), paths, need.outside_sandbox, True)
+    if not isinstance(verdict, Allow) or judge.is_granted():
+        return verdict
+    why = "This folder can have no network of its own here, so the command could reach any host."
+    approval = Approval(tool, "command", need.command, why, rules=suggestions.for_command(judge))
+    return AskFirst(approval, confinement, _FULL)
 
 
 def _mode_runs_commands(mode: Mode, confinement: Confinement) -> bool:

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries, real
@@ -29,6 +29,12 @@ _ALLOW = (
 
 _ROOT_CAPABILITIES = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
 """Root keeps these, to work in a folder that another user owns. None of them can undo a mount."""
+
+_RESOLVERS = ("/run/systemd/resolve/io.systemd.Resolve", "/run/nscd/socket")
+"""They look names up from outside a network, and a name can spell out what a command has read."""
+
+Network = bool | Literal["folder"]
+"""The machine's, none, or the folder's, which the caller enters before bubblewrap starts."""
 
 
 class Launch(NamedTuple):
@@ -55,13 +61,15 @@ class Sandbox:
         return self._state
 
     def launcher(
-        self, boundaries: Boundaries, masks: Masks, *, writable: bool, network: bool
+        self, boundaries: Boundaries, masks: Masks, *, writable: bool, network: Network
     ) -> list[str]:
         """What goes before a command. It blocks. Ask only once `state` has found a sandbox."""
         mounts = masks.laid_over(layout(boundaries, writable=writable), Access.READ)
         return self._arguments(boundaries, masks, mounts, writable=writable, network=network)
 
-    def launch(self, text: str, boundaries: Boundaries, masks: Masks, *, network: bool) -> Launch:
+    def launch(
+        self, text: str, boundaries: Boundaries, masks: Masks, *, network: Network
+    ) -> Launch:
         """Like `launcher`, for a command that may write, and so may run git."""
         mounts = dict(masks.laid_over(layout(boundaries, writable=True), Access.READ))
         folders = (boundaries.cwd, *boundaries.writable)
@@ -82,7 +90,7 @@ class Sandbox:
         mounts: list[tuple[Path, Access]],
         *,
         writable: bool,
-        network: bool,
+        network: Network,
     ) -> list[str]:
         argv = self._isolation()
         if not network:
@@ -92,6 +100,8 @@ class Sandbox:
         if not writable:
             argv += ["--setenv", "TMPDIR", "/dev/shm"]
         argv += _mount_all(mounts, _scrubbed_files(boundaries) | masks.replaced, masks)
+        for resolver in filter(os.path.exists, _RESOLVERS if network is not True else ()):
+            argv += ["--ro-bind", "/dev/null", resolver]
         return [*argv, "--chdir", str(boundaries.cwd)]
 
     def masking_launcher(self, masks: Masks) -> list[str]:

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta
 
 from covey.machine.local.calls import BuiltinTool, LocalCall
+from covey.machine.local.network.door import NetworkTerms, why_unreachable
 from covey.machine.local.sandbox.masks import MaskError
 from covey.machine.local.secrets.variables import credentials_in
 from covey.machine.local.shell import CommandResult, LaunchError, Shell
@@ -36,7 +37,6 @@ _NO_LOGIN = re.compile(
     r"|gpg-agent|authentication agent|connecting to agent",
     re.I,
 )
-_NO_NETWORK = re.compile(r"not resolve|name resolution|network is unreachable|EAI_AGAIN", re.I)
 
 
 class BashArguments(msgspec.Struct):
@@ -115,7 +115,7 @@ def _credential_notes(command: str, result: CommandResult, withheld: list[str]) 
         yield f"Credentials withheld from this command: {', '.join(names)}. {HOW_TO_ASK}"
 
 
-def _sandbox_notes(result: CommandResult, *, network: bool) -> Iterator[str]:
+def _sandbox_notes(result: CommandResult, *, network: bool | NetworkTerms) -> Iterator[str]:
     """The kernel does not say what it refused, so this goes by the command's own complaints."""
     text = result.output.text
     if blocked := [line for line in text.split("\n") if _BLOCKED_WRITE.search(line)]:
@@ -125,8 +125,8 @@ def _sandbox_notes(result: CommandResult, *, network: bool) -> Iterator[str]:
         hidden = "~/.ssh, ~/.gnupg, their agents, and logins such as those in ~/.npmrc"
         yield f"The sandbox hides the user's credentials: {hidden}. {_ASK}"
     yield from (f"{problem} {_ASK}" for problem in result.not_kept)
-    if not network and _NO_NETWORK.search(text):
-        yield f"The sandbox has no network. {_ASK}"
+    if cause := why_unreachable(network, text):
+        yield f"{cause} {_ASK}"
 
 
 BASH = BuiltinTool(

@@ -4,19 +4,23 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from covey.common.proxies import is_local
 from covey.common.threads import in_thread
 from covey.machine.images import load_image
 from covey.machine.local import pages
 from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.encodings import is_binary
 from covey.machine.local.files import Files
+from covey.machine.local.network.addresses import is_plainly_private
 from covey.machine.local.paths import spell
-from covey.machine.needs import FetchUrl
+from covey.machine.needs import FetchUrl, UrlSource
 from covey.machine.tools import Output, ToolError
 from covey.protocol.base import well_formed
 
 if TYPE_CHECKING:
-    from covey.machine.local.web import Response
+    from yarl import URL
+
+    from covey.machine.local.web import Response, Route
 
 MAX_REDIRECTS = 10
 SHOWN_BYTES = 30_000
@@ -32,9 +36,9 @@ class Fetch(Struct):
 async def _fetch(arguments: Fetch, call: LocalCall) -> Output:
     from covey.machine.local import web
 
-    route = await web.find_route(arguments.url)
+    url = web.parse_url(arguments.url)
     for hop in range(MAX_REDIRECTS + 1):
-        await call.require(FetchUrl(str(route.url), route.private))
+        route = await _permitted_route(url, "model" if hop else call.request.url_source, call)
         response = await web.get(route)
         if isinstance(response, web.Response):
             output = await in_thread(_convert, response, str(route.url))
@@ -42,8 +46,30 @@ async def _fetch(arguments: Fetch, call: LocalCall) -> Output:
             if hop:
                 output.text = f"[Redirected to {route.url}]\n{output.text}"
             return output
-        route = await web.find_route(well_formed(response.location), route.url)
+        url = web.parse_url(well_formed(response.location), url)
     raise ToolError(f"Gave up after {MAX_REDIRECTS} redirects.")
+
+
+async def _permitted_route(url: "URL", source: UrlSource, call: LocalCall) -> "Route":
+    from covey.machine.local import web
+
+    shell = call.access.shell
+    if is_local(str(url)) and (
+        port := await shell.networks.public_port(call.access.cwd, url.port or 0)
+    ):
+        await call.require(FetchUrl(str(url), True, "folder"))
+        return web.Route(url, ["127.0.0.1"], None, port)
+    if isinstance(shell.network, bool):
+        route = await web.find_route(url)
+        await call.require(FetchUrl(str(url), route.private, source))
+        return route
+    # The name is judged first, since to look it up is to send it out.
+    is_private = is_plainly_private(url.raw_host or "")
+    await call.require(FetchUrl(str(url), is_private, source))
+    route = await web.find_route(url)
+    if route.addresses and route.private and not is_private:
+        await call.require(FetchUrl(str(url), True, source))
+    return route
 
 
 def _convert(response: "Response", url: str) -> Output:

@@ -4,15 +4,17 @@ import { Fold } from "../../../components/Fold";
 import { Markdown } from "../../../components/markdown/Markdown";
 import type { ProseRow } from "../../../state/rows";
 import type { RowProps, Session } from "../../../state/session";
+import { correctLinks, useServers } from "../../network";
 import { useStrings } from "../strings";
 import { useFold } from "../useFold";
 import { MessageActions } from "./MessageActions";
 import styles from "./rows.module.css";
 
 export function Reply({ session, row }: RowProps<ProseRow>) {
+  const servers = useServers(session);
   return (
     <div className={styles.message}>
-      <Markdown className={styles.prose} text={row.text} />
+      <Markdown className={styles.prose} text={correctLinks(row.text, servers)} />
       <StopMark row={row} />
       {row.last && <MessageActions session={session} row={row} />}
     </div>

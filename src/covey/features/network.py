@@ -1,0 +1,118 @@
+"""The network of a folder as a person meets it: asks about hosts, and the list of its servers.
+
+An ask about a host holds up one connection for a moment, and no turn. It outlasts both, since a
+job may connect at any time, and its answer also serves the next attempt.
+"""
+
+import hashlib
+import secrets
+from pathlib import Path
+
+from covey.host.feature import Feature, SlashCommand
+from covey.host.table import Context, handles
+from covey.machine.interface.networks import HostAsks, Networks
+from covey.machine.tools import DeniedError
+from covey.protocol.asks import Approval, Ask, Decision
+from covey.protocol.base import now
+from covey.protocol.events import AskRequested, AskResolved, StepWarning, TurnEnd
+from covey.protocol.methods.network import FolderServers, NetworkServers
+from covey.protocol.methods.sessions import Command
+from covey.protocol.state import SessionState
+from covey.store.store import Store
+from covey.store.transaction import Transaction
+
+PENDING_ASKS = 8
+"""For one session, so that a crawler cannot bury the person in them."""
+
+_SERVERS = Command("servers", "List this folder's servers, and where your browser reaches them")
+_PREFIX = "connect-"
+
+
+class FolderNetworks(Feature):
+    def __init__(self, store: Store, networks: Networks, *, can_ask: bool) -> None:
+        self._store = store
+        self._networks = networks
+        self._can_ask = can_ask
+
+    async def start(self) -> None:
+        await self._networks.listen(_Asks(self._store, self._can_ask))
+
+    async def commands(self, session: SessionState) -> list[SlashCommand]:
+        return [SlashCommand(_SERVERS, self._describe_servers)]
+
+    @handles(NetworkServers)
+    async def servers(self, ctx: Context[FolderServers], request: NetworkServers) -> FolderServers:
+        session = await self._store.session(request.session_id)
+        return FolderServers(await self._networks.servers(Path(session.cwd)))
+
+    async def _describe_servers(self, session: SessionState, args: str) -> str:
+        servers = await self._networks.servers(Path(session.cwd))
+        lines = [f"Port {each.port} is at http://localhost:{each.public_port}" for each in servers]
+        return "\n".join(lines) or "No server runs in this folder's network."
+
+
+class _Asks(HostAsks):
+    def __init__(self, store: Store, can_ask: bool) -> None:
+        self._store = store
+        self._can_ask = can_ask
+
+    async def ask(self, session_id: str, approval: Approval) -> Decision | None:
+        if not self._can_ask:
+            host = approval.target.rpartition(":")[0]
+            setting = f'To allow it, add "{host}" to sandbox.hosts in config.toml.'
+            cause = f"There is nobody to ask. {approval.why} {setting if approval.rules else ''}"
+            warning = StepWarning(f"A command was refused {approval.target}. {cause}".strip())
+            await self._store.write(lambda tx: _warn(tx, tx.session(session_id), warning))
+            raise DeniedError(cause.strip())
+        return await self._store.write(lambda tx: _ask(tx, tx.session(session_id), approval))
+
+    async def answer(self, session_id: str, approval: Approval) -> Decision | None:
+        await self._store.until(lambda tx: not _is_pending(tx.session(session_id), approval))
+        return await self._store.read(lambda tx: _decision(tx, tx.session(session_id), approval, 0))
+
+
+def _ask(tx: Transaction, session: SessionState, approval: Approval) -> Decision | None:
+    """An answer holds until a turn ends: the one in which it was given, or else the next."""
+    if _is_pending(session, approval):
+        return None
+    if decision := _decision(tx, session, approval, _last_turn_end(tx, session)):
+        return decision
+    if sum(ask.ask_id.startswith(_PREFIX) for ask in session.asks) >= PENDING_ASKS:
+        raise DeniedError(f"The user has yet to answer about {PENDING_ASKS} other hosts.")
+    ask_id = _id_prefix(approval) + secrets.token_hex(4)
+    tx.append(session, AskRequested(Ask(ask_id, session.session_id, "", approval, now())))
+    return None
+
+
+def _warn(tx: Transaction, session: SessionState, warning: StepWarning) -> None:
+    """Once a turn, however often a program tries."""
+    since = _last_turn_end(tx, session)
+    given = tx.log.of_types(session.session_id, [StepWarning], session.seq)
+    if not any(event.seq > since and event.decode() == warning for event in given):
+        tx.append(session, warning)
+
+
+def _decision(
+    tx: Transaction, session: SessionState, approval: Approval, after: int
+) -> Decision | None:
+    for event in reversed(tx.log.of_types(session.session_id, [AskResolved], session.seq)):
+        if event.seq <= after:
+            break
+        if (resolved := event.expect(AskResolved)).ask_id.startswith(_id_prefix(approval)):
+            return resolved.decision
+    return None
+
+
+def _last_turn_end(tx: Transaction, session: SessionState) -> int:
+    event = tx.log.last(session.session_id, TurnEnd, 0, session.seq + 1)
+    return event.seq if event else 0
+
+
+def _is_pending(session: SessionState, approval: Approval) -> bool:
+    return any(ask.request == approval for ask in session.asks)
+
+
+def _id_prefix(approval: Approval) -> str:
+    """An answer names only its ask's id, so the id says what was asked."""
+    digest = hashlib.sha256(f"{approval.target} {approval.why}".encode()).hexdigest()
+    return f"{_PREFIX}{digest[:32]}-"

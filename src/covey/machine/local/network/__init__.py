@@ -1,0 +1,1 @@
+"""A network for each folder: its namespace, its ports, and the proxy that leads out of it."""

@@ -1,0 +1,126 @@
+"""The ports that cross a folder's network: the machine's services in, and its own servers out."""
+
+import os
+import socket
+from collections.abc import Awaitable, Callable, Set
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import NamedTuple
+
+from covey.common.background import Background
+from covey.common.own_ports import marked_as_own
+from covey.machine.local.network.listeners import (
+    DIAGNOSTICS,
+    Listener,
+    coveys_ports,
+    loopback_listeners,
+)
+from covey.machine.local.network.namespace import Namespace
+from covey.machine.local.network.streams import Serve, Stream, accept, connect, join
+
+_DNS = 53
+"""A resolver would carry whatever a command spells into a name."""
+
+
+class OpenPort(NamedTuple):
+    port: int
+    closer: ExitStack
+
+
+class Ports:
+    def __init__(self, namespace: Namespace, connections: Background) -> None:
+        self._namespace = namespace
+        self._connections = connections
+        self._services: dict[Listener, OpenPort] = {}
+        self._servers: dict[int, OpenPort] = {}
+        self._own_inodes: set[int] = set()
+        self._last_ports: dict[int, int] = {}
+        """A server that starts again comes back where the person's browser has it."""
+
+    @property
+    def servers(self) -> dict[int, int]:
+        """For each port that a command listens on, the port at which the machine has it."""
+        return {inside: relay.port for inside, relay in sorted(self._servers.items())}
+
+    async def refresh(self, closed: Set[int]) -> None:
+        """Follow what listens on either side. `closed` are ports of the machine to leave out."""
+        inside = {each.port for each in self._folders_listeners()}
+        with socket.socket(*DIAGNOSTICS) as diagnostics:
+            outside = loopback_listeners(diagnostics)
+        left_out = {*inside, *closed, *coveys_ports(), _DNS}
+        # Several sockets may listen at one address.
+        services = {each._replace(inode=0) for each in outside if each.port not in left_out}
+        for service in self._services.keys() - services:
+            self._services.pop(service).closer.close()
+        for port in self._servers.keys() - inside:
+            self._servers.pop(port).closer.close()
+        for service in services - self._services.keys():
+            self._services[service] = OpenPort(service.port, ExitStack())
+            with suppress(OSError):  # The port is taken inside, or there is no IPv6.
+                address, serve = (service.address, service.port), partial(_lead_out, service)
+                self._services[service] = await self.listen_inside(service.family, address, serve)
+        for port in inside - self._servers.keys():
+            self._servers[port] = await self._publish(port, {each.port for each in outside})
+
+    async def listen_inside(
+        self, family: socket.AddressFamily, address: tuple[str, int], serve: Serve
+    ) -> OpenPort:
+        with ExitStack() as stack:
+            listener = stack.enter_context(await self._namespace.new_socket(family))
+            inode = os.fstat(listener.fileno()).st_ino
+            self._own_inodes.add(inode)
+            stack.callback(self._own_inodes.discard, inode)
+            _bind(listener, address)
+            stack.callback((await accept(listener, serve, self._connections)).close)
+            return OpenPort(listener.getsockname()[1], stack.pop_all())
+
+    async def connect_inside(self, port: int) -> Stream:
+        """To whatever a command would find at this port of localhost."""
+        found = loopback_listeners(self._namespace.diagnostics)
+        if not (listener := next((each for each in found if each.port == port), None)):
+            raise ConnectionRefusedError(f"nothing listens on port {port}")
+        unconnected = await self._namespace.new_socket(listener.family)
+        return await connect(listener.address, port, unconnected)
+
+    def close(self) -> None:
+        for relay in (*self._services.values(), *self._servers.values()):
+            relay.closer.close()
+        self._services, self._servers = {}, {}
+
+    def _folders_listeners(self) -> list[Listener]:
+        found = loopback_listeners(self._namespace.diagnostics)
+        return [each for each in found if each.inode not in self._own_inodes]
+
+    async def _publish(self, port: int, taken: Set[int]) -> OpenPort:
+        """A port that is taken for IPv6 alone is not free, since `localhost` would lead there."""
+        serve = partial(_lead_in, partial(self.connect_inside, port))
+        with ExitStack() as stack:
+            listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+            stack.enter_context(marked_as_own(listener.fileno()))
+            stack.enter_context(listener)
+            for wanted in (self._last_ports.get(port, port), port, 0):
+                with suppress(OSError):
+                    if wanted not in taken:
+                        _bind(listener, ("127.0.0.1", wanted))
+                        break
+            else:
+                raise OSError("the machine has no free port")
+            stack.callback((await accept(listener, serve, self._connections)).close)
+            self._last_ports[port] = listener.getsockname()[1]
+            return OpenPort(self._last_ports[port], stack.pop_all())
+
+
+def _bind(listener: socket.socket, address: tuple[str, int]) -> None:
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    listener.bind(address)
+    listener.listen()
+
+
+async def _lead_out(service: Listener, near: Stream) -> None:
+    # Covey may have taken the port since the last look.
+    if service.port not in coveys_ports():
+        await join(near, await connect(service.address, service.port))
+
+
+async def _lead_in(open_far: Callable[[], Awaitable[Stream]], near: Stream) -> None:
+    await join(near, await open_far())

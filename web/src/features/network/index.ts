@@ -1,0 +1,3 @@
+export { correctLinks } from "./links";
+export { ServersChip } from "./ServersChip";
+export { useServers } from "./servers";
