@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 import sys
+from pathlib import Path
 
 import aiohttp
 import pytest
@@ -13,6 +14,7 @@ from aiohttp.test_utils import RawTestServer
 from covey.agents.native.sources import source_of
 from covey.common.own_ports import marked_as_own
 from covey.machine.local.network import door
+from covey.machine.local.network.tool_settings import read_tool_settings
 from covey.protocol.asks import Decision
 from covey.protocol.content import ToolCall
 from covey.protocol.events import AssistantMessage, ToolResult
@@ -51,6 +53,8 @@ async def service():
     """It answers with what it was asked for, so it also passes for a proxy."""
 
     async def answer(request):
+        if request.path == "/moved":
+            raise web.HTTPFound("http://www.typed.test/b")
         login = request.headers.get("Proxy-Authorization", "")
         return web.Response(text=f"got {request.raw_path} {await request.text()}{login}")
 
@@ -164,6 +168,39 @@ async def test_fetch_follows_the_list(upstream, names, covey, session, model):
     assert ask.request.target == urls[2]
     assert names == ["docs.python.org", "typed.test"]
     assert [each.state for each in await history(covey, session.id, ToolResult)] == ["done"] * 2
+
+
+async def test_a_typed_address_may_redirect(upstream, covey, session, model):
+    model.script(Calls(call("fetch", url="http://typed.test/moved")), Say("done"))
+    await session.run("Read http://typed.test/moved.")
+    (result,) = await history(covey, session.id, ToolResult)
+    assert "got http://www.typed.test/b" in result.text
+
+
+@pytest.mark.parametrize(
+    ("file", "line"),
+    [
+        (".yarnrc", 'https-proxy "{}"'),
+        (".yarnrc.yml", 'httpsProxy: "{}"'),
+        (".pip/pip.conf", "proxy: {}"),
+        (".cargo/config.toml", 'http.proxy = "{}"'),
+    ],
+)
+def test_a_tools_proxy_is_no_mirror(file, line, scratch, environment):
+    environment.update(HOME=str(scratch), CARGO_HOME=str(scratch / ".cargo"))
+    (scratch / file).parent.mkdir(exist_ok=True)
+    (scratch / file).write_text(line.format(proxy := "http://proxy.test:3128"))
+    settings = read_tool_settings()
+    assert proxy in settings.proxies
+    assert proxy not in settings.mirrors
+
+
+async def test_git_keeps_a_proxy_that_is_set_for_one_host(service, home, bash):  # noqa: F811
+    home.configure(sandbox={"hosts": ["code.test"]})
+    setting = f'[http "http://code.test"]\n\tproxy = http://127.0.0.1:{service.port}\n'
+    (Path.home() / ".gitconfig").write_text(setting)
+    result = await bash("GIT_TRACE_CURL=1 git ls-remote http://code.test/a.git")
+    assert "got http://code.test/a.git/info/refs" in result.text
 
 
 def test_with_nobody_to_ask_both_are_told(cli, model):

@@ -89,7 +89,9 @@ class Door:
         additions = {"GRADLE_OPTS": java, "MAVEN_OPTS": java}
         if self._terms.tools.proxies:  # A tool prefers its own setting to the usual variables.
             variables |= dict.fromkeys(_TOOL_VARIABLES, url)
-            additions["GIT_CONFIG_PARAMETERS"] = f"'http.proxy={url}'"
+            sections = ["http", *(f"http.{each}" for each in self._terms.tools.git_urls)]
+            settings = (f"'{section}.proxy={url}'" for section in sections)
+            additions["GIT_CONFIG_PARAMETERS"] = " ".join(settings)
         for name, addition in additions.items():
             variables[name] = f"{inherited.get(name, '')} {addition}".lstrip()
         return variables | {"NODE_USE_ENV_PROXY": "1"}

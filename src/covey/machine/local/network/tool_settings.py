@@ -20,7 +20,10 @@ _VARIABLES = re.compile(
     r"|(NPM_CONFIG|YARN|COREPACK)_.*(REGISTRY|REGISTRY_SERVER|MIRROR|PROXY)|CARGO_\w+_(INDEX|PROXY)",
     re.IGNORECASE,
 )
-_PROXY_SETTING = re.compile(r"\s*(?:\w+_)?(?:https?[-_])?proxy\s*=\s*[\"']?([^\s\"']+)", re.I)
+_PROXY_SETTING = re.compile(
+    r"\s*(?:\w+[_.])?(?:https?[-_]?)?proxy[\s=:]+[\"']?([^\s\"']+)", re.IGNORECASE
+)
+_GIT_SECTION = re.compile(r"""\s*\[http\s+"([^"'=]+)"\]""", re.IGNORECASE)
 _URL = re.compile(r"https?://[^\s\"',|\]]+")
 _COMMENT = re.compile(r"(^|\s)[#;].*")
 
@@ -32,6 +35,8 @@ class ToolSettings(Struct, frozen=True):
     """The first serves where the environment names none."""
     local_proxy_ports: frozenset[int]
     """A command that reached one of these would get past Covey's own proxy."""
+    git_urls: list[str]
+    """Those with git settings of their own, where a proxy would beat the general one."""
 
 
 def read_tool_settings() -> ToolSettings:
@@ -49,7 +54,8 @@ def read_tool_settings() -> ToolSettings:
         with suppress(ValueError):
             if ":" in setting[1]:  # npm also takes `null` and `false`
                 proxies.append(normalised(setting[1]))
-    return ToolSettings(mirrors, proxies, _local_ports(proxies))
+    git_urls = [section[1] for section in map(_GIT_SECTION.match, lines) if section]
+    return ToolSettings(mirrors, proxies, _local_ports(proxies), git_urls)
 
 
 def _local_ports(tools_proxies: list[str]) -> frozenset[int]:

@@ -36,9 +36,9 @@ class Fetch(Struct):
 async def _fetch(arguments: Fetch, call: LocalCall) -> Output:
     from covey.machine.local import web
 
-    url = web.parse_url(arguments.url)
+    url, source = web.parse_url(arguments.url), call.request.url_source
     for hop in range(MAX_REDIRECTS + 1):
-        route = await _permitted_route(url, "model" if hop else call.request.url_source, call)
+        route = await _permitted_route(url, source, call)
         response = await web.get(route)
         if isinstance(response, web.Response):
             output = await in_thread(_convert, response, str(route.url))
@@ -47,6 +47,9 @@ async def _fetch(arguments: Fetch, call: LocalCall) -> Output:
                 output.text = f"[Redirected to {route.url}]\n{output.text}"
             return output
         url = web.parse_url(well_formed(response.location), url)
+        # A public site's redirect is as little the model's choice as a search result is.
+        is_nearby = route.addresses and route.private
+        source = "model" if source == "model" or is_nearby else "search"
     raise ToolError(f"Gave up after {MAX_REDIRECTS} redirects.")
 
 
