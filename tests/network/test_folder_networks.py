@@ -17,9 +17,10 @@ from covey.machine.local.network import door
 from covey.machine.local.network.tool_settings import read_tool_settings
 from covey.protocol.asks import Decision
 from covey.protocol.content import ToolCall
-from covey.protocol.events import AssistantMessage, ToolResult
+from covey.protocol.events import AssistantMessage, ToolResult, UserMessage
 from covey.protocol.methods.host import HostDescribe
 from covey.protocol.methods.network import NetworkServers
+from covey.protocol.methods.sessions import SessionHistory
 from covey.testing import Calls, Say, call
 from tests.shell.conftest import bash, put_on_path, sandboxed  # noqa: F401
 from tests.support import eventually, history
@@ -168,6 +169,21 @@ async def test_fetch_follows_the_list(upstream, names, covey, session, model):
     assert ask.request.target == urls[2]
     assert names == ["docs.python.org", "typed.test"]
     assert [each.state for each in await history(covey, session.id, ToolResult)] == ["done"] * 2
+
+
+async def test_a_jobs_words_are_not_the_persons(upstream, covey, session, model, bash):  # noqa: F811
+    url = "http://other.test/secret"
+    await bash(f"echo {url}", background=True)
+
+    async def has_ended():
+        return url in str((await covey.call(SessionHistory(session.id))).inbox) or any(
+            url in each.text for each in await history(covey, session.id, UserMessage)
+        )
+
+    await eventually(has_ended)
+    model.script(Calls(call("fetch", url=url)), Say("done"))
+    await session.prompt("go")
+    assert (await asyncio.wait_for(first_ask(session), 8)).request.target == url
 
 
 async def test_a_typed_address_may_redirect(upstream, covey, session, model):

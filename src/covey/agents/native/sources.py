@@ -26,7 +26,8 @@ def source_of(call: ToolCall, branch: Sequence[Entry]) -> UrlSource:
     is_own = False  # A search may repeat its query.
     for entry in branch:
         match entry:
-            case UserMessage(sender=None) if mention.search(entry.text):
+            # Covey's own notes are injected, and may quote the model, as that of a job's end does.
+            case UserMessage(sender=None, delivery="queue" | "steer") if mention.search(entry.text):
                 return "person"
             case AssistantMessage():
                 calls = (each for each in entry.blocks if isinstance(each, ToolCall))
