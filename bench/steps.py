@@ -15,7 +15,7 @@ async def measure():
         for step in range(2_000):
             (rig.project / f"{step}.txt").write_text("a line of a small file\n" * 10)
         sessions = [
-            await step_gaps(rig, covey, "full", 2_000, "read", path="{step}.txt")
+            await _gaps(rig, covey, "full", 2_000, "read", path="{step}.txt")
             for _ in range(SESSIONS)
         ]
         for file in rig.project.glob("*.txt"):
@@ -28,7 +28,7 @@ async def measure():
         }
         for mode in ("full", "auto"):
             for kind, command in COMMANDS.items():
-                gaps = await step_gaps(rig, covey, mode, 200, "bash", command=command)
+                gaps = await _gaps(rig, covey, mode, 200, "bash", command=command)
                 figures[f"step of a command that {kind}, in {mode} mode, ms"] = median(gaps)
         figures["cancel of a running command, ms"] = median(
             [await _cancel(rig, covey) for _ in range(10)]
@@ -36,7 +36,7 @@ async def measure():
     return figures
 
 
-async def step_gaps(rig, covey, mode, steps, tool, **arguments):
+async def _gaps(rig, covey, mode, steps, tool, **arguments):
     """Each call differs by its `{step}`, or Covey would stop the turn as a loop."""
     session = await covey.create(rig.project, mode=mode, prompt="go")
     request, gaps = await rig.model.next(), []

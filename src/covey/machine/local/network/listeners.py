@@ -4,6 +4,7 @@ import os
 import socket
 import struct
 from collections.abc import Iterator
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import NamedTuple
 
@@ -46,6 +47,7 @@ def coveys_ports() -> set[int]:
         return {port for _, port, inode in _listeners(diagnostics) if is_own(inode)}
 
 
+@lru_cache(maxsize=64)
 def _loopback_addresses(bound: str) -> list[str]:
     if bound == "::":
         return ["127.0.0.1", "::1"]

@@ -132,7 +132,8 @@ class FolderNetwork:
         async with self._looking:
             if self.is_closed:
                 return
-            await self._ports.refresh(self._closed_ports)
+            is_empty = not any(self._doors.values())
+            await self._ports.refresh(self._closed_ports, is_empty=is_empty)
             if self._recorded != (servers := self._ports.servers):
                 with suppress(OSError):  # A full disk must not stop commands.
                     await in_thread(_write_servers, self._record(), self._cwd, servers)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from covey.common.background import Background
-from covey.common.own_ports import marked_as_own
+from covey.common.own_ports import is_own, marked_as_own
 from covey.machine.local.network.listeners import (
     DIAGNOSTICS,
     Listener,
@@ -42,12 +42,16 @@ class Ports:
         """For each port that a command listens on, the port at which the machine has it."""
         return {inside: relay.port for inside, relay in sorted(self._servers.items())}
 
-    async def refresh(self, closed: Set[int]) -> None:
-        """Follow what listens on either side. `closed` are ports of the machine to leave out."""
-        inside = {each.port for each in self._folders_listeners()}
+    async def refresh(self, closed: Set[int], *, is_empty: bool) -> None:
+        """Follow what listens on either side. `closed` are ports of the machine to leave out.
+
+        `is_empty` says that no command runs inside, which saves a look there.
+        """
+        inside = set() if is_empty else {each.port for each in self._folders_listeners()}
         with socket.socket(*DIAGNOSTICS) as diagnostics:
             outside = loopback_listeners(diagnostics)
-        left_out = {*inside, *closed, *coveys_ports(), _DNS}
+        coveys = {each.port for each in outside if is_own(each.inode)}
+        left_out = {*inside, *closed, *coveys, _DNS}
         # Several sockets may listen at one address.
         services = {each._replace(inode=0) for each in outside if each.port not in left_out}
         for service in self._services.keys() - services:
