@@ -20,7 +20,7 @@ from aiohttp import web
 from covey.machine.local.network.streams import join
 from covey.protocol.asks import Decision
 from covey.protocol.methods.network import NetworkServers
-from tests.shell.conftest import bash, git  # noqa: F401
+from tests.shell.conftest import bash, git, git_identity  # noqa: F401
 from tests.support import eventually
 from tests.support.waiting import first_ask
 
