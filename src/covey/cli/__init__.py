@@ -1,11 +1,14 @@
 """The command line. It prints, and nothing below it does."""
 
+import gc
 import signal
 import sys
 from typing import NoReturn
 
 
 def main() -> NoReturn:
+    # Importing makes many objects and no garbage, which the default threshold would search in vain.
+    gc.set_threshold(50_000)
     # The store's threads would wait 5 ms for the interpreter after each statement.
     sys.setswitchinterval(0.001)
     try:
@@ -16,4 +19,5 @@ def main() -> NoReturn:
         code = execute(sys.argv[1:])
     except KeyboardInterrupt:
         code = 128 + signal.SIGINT
+    gc.freeze()  # Everything is closed by now, so a last collection would only delay the exit.
     sys.exit(code)

@@ -5,7 +5,6 @@ import ssl
 from typing import Any
 
 import aiohttp
-import aiohttp_socks
 import truststore
 
 from covey.common.proxies import SOCKS
@@ -17,7 +16,9 @@ def http_session(
     """`proxy` comes from `proxy_for`. Either kind of proxy looks the host's name up itself."""
     options = {"ssl": _tls_context(), **connector_options}
     if proxy and proxy.startswith(SOCKS):
-        connector = _SocksConnector.from_url(proxy, rdns=True, **options)
+        from covey.common.socks import SocksConnector
+
+        connector = SocksConnector.from_url(proxy, rdns=True, **options)
         return aiohttp.ClientSession(connector=connector, **session_options)
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(**options), proxy=proxy, **session_options
@@ -29,24 +30,3 @@ def _tls_context() -> ssl.SSLContext:
     if os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"):
         return ssl.create_default_context()
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-
-class _SocksConnector(aiohttp_socks.ProxyConnector):
-    """Raises what aiohttp raises for an HTTP proxy, so that callers handle one set of errors."""
-
-    async def connect(
-        self, req: aiohttp.ClientRequest, traces: list[Any], timeout: aiohttp.ClientTimeout
-    ) -> aiohttp.connector.Connection:
-        try:
-            return await super().connect(req, traces, timeout)
-        except ssl.SSLError as error:
-            raise aiohttp.ClientConnectorSSLError(req.connection_key, error) from error
-        except (
-            aiohttp_socks.ProxyError,
-            aiohttp_socks.ProxyConnectionError,
-            aiohttp_socks.ProxyTimeoutError,
-            EOFError,
-            OSError,
-        ) as error:
-            cause = OSError(None, f"The SOCKS proxy did not connect: {error}")
-            raise aiohttp.ClientProxyConnectionError(req.connection_key, cause) from error

@@ -134,6 +134,7 @@ def _search(root: Path, limit: int) -> list[str]:
     return sorted(files, key=lambda file: (file.count("/"), file))
 
 
+@lru_cache(maxsize=4096)
 def _holds_secrets(name: str) -> bool:
     return len(name) < 256 and bool(_FILE_NAME.fullmatch(name)) and not _TEMPLATE.search(name)
 
