@@ -29,7 +29,7 @@ async def test_bytes_and_hang_ups_cross_a_worker(scratch, family):
 
     carrier = [str(EXECUTABLE), "worker", "--home", str(scratch / "worker")]
     async with (
-        remote_machine(carrier, Home(scratch / "home"), "host") as machine,
+        remote_machine(carrier, Home(scratch / "home"), "host", set()) as machine,
         http_protocols(app) as protocols,
         relayed(machine.relay, family, protocols) as address,
     ):
