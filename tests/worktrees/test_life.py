@@ -130,6 +130,8 @@ async def test_deleting_a_copy_in_another_home_leaves_the_worktree(
     session, folder = await in_worktree(covey, repository)
     write(folder, {"draft": "x"})
     events = (await covey.call(SessionLog(session.id))).events
+    if worker := environment.get("COVEY_WORKER"):  # A worker serves only one home.
+        environment["COVEY_WORKER"] = worker.replace(environment["COVEY_HOME"], str(tmp_path))
     environment["COVEY_HOME"] = str(tmp_path)
     async with Client.embedded() as elsewhere:
         await elsewhere.call(SessionImport(session.id, events))
