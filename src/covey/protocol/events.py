@@ -62,6 +62,8 @@ class SessionCreated(Payload):
     forked_from: ForkOrigin | None = None
     add_dirs: list[str] = []
     """The real paths of more folders that it may change as its own."""
+    machine: str | None = None
+    """The name of the machine on which its folders are. Null for the host's own."""
 
 
 class SessionChanged(Payload, omit_defaults=True):

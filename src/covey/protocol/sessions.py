@@ -48,7 +48,9 @@ class Summary(Wire):
     add_dirs: list[str] = []
     """More folders that it may change as its own."""
     wait: Wait | None = None
-    """What a `running` session waits for at its provider, and until when."""
+    """The provider or machine that a `running` session waits for, and until when."""
+    machine: str | None = None
+    """The name of the machine on which its folders are. Null for the host's own."""
 
 
 class Reply(Wire):

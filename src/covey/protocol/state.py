@@ -77,6 +77,7 @@ class SessionState(Wire):
     startup: Startup | None = None
     worktree: Worktree | None = None
     add_dirs: list[str] = []
+    machine: str | None = None
     moved_from: str | None = None
     """Its folder's previous place."""
     goal: Goal | None = None
@@ -182,6 +183,7 @@ class SessionState(Wire):
             worktree=self.worktree,
             goal=self.goal,
             add_dirs=list(self.add_dirs),
+            machine=self.machine,
             wait=self.wait,
         )
 

@@ -1613,6 +1613,8 @@ export interface SessionCreated {
   forkedFrom: ForkOrigin | null;
   /** The real paths of more folders that it may change as its own. */
   addDirs: string[];
+  /** The name of the machine on which its folders are. Null for the host's own. */
+  machine: string | null;
 }
 
 /** Stop a session and the children it waits on, and remove it for good. Its children stay. */
@@ -1962,8 +1964,10 @@ export interface Summary {
   goal: Goal | null;
   /** More folders that it may change as its own. */
   addDirs: string[];
-  /** What a `running` session waits for at its provider, and until when. */
+  /** The provider or machine that a `running` session waits for, and until when. */
   wait: Wait | null;
+  /** The name of the machine on which its folders are. Null for the host's own. */
+  machine: string | null;
 }
 
 /** A summary was paid for but not kept. The history is as it was. */

@@ -38,6 +38,7 @@ def fork(
             title=(title or "").strip() or (origin.title and f"{origin.title} (fork)"),
             forked_from=ev.ForkOrigin(origin.session_id, entry),
             add_dirs=list(origin.add_dirs),
+            machine=origin.machine,
         )
     )
     branch = _without_open_asks(tx.log.branch(origin.session_id, entry)[1:])
