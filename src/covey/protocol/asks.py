@@ -2,21 +2,25 @@
 
 from typing import Literal
 
-from covey.protocol.base import Wire
+from covey.protocol.base import Mode, Wire
 
 
 class Approval(Wire, tag="approval", tag_field="kind"):
     tool: str
-    action: Literal["read", "edit", "command", "fetch", "tool", "accept", "connect"]
+    action: Literal["read", "edit", "command", "fetch", "tool", "accept", "connect", "plan"]
     """`accept` is for a command's changes to a project's settings, and `connect` for a host that a
-    command tries to reach. No call waits for the answer to either."""
+    command tries to reach. No call waits for the answer to either. `plan` is for a plan that the
+    agent would carry out."""
     target: str
-    """The real path, command, URL or HOST:PORT, a tool's arguments, or the settings' folder."""
+    """The real path, command, URL or HOST:PORT, a tool's arguments, the settings' folder, or the
+    plan in Markdown."""
     why: str
     """Why this needs a person's approval, in one sentence."""
     diff: str | None = None
     rules: list[str] = []
     """What `always` would save. Empty where no short rule fits; then `always` allows once."""
+    modes: list[Mode] = []
+    """For a plan: the modes that it can be approved into, the most careful first."""
 
 
 class Question(Wire):
@@ -51,9 +55,14 @@ class Ask(Wire):
 
 class Decision(Wire):
     decision: Literal["allow", "always", "deny"]
+    """For a plan, `allow` approves it and `deny` sends it back."""
     reason: str | None = None
     rules: list[str] | None = None
     """With `always`: rules to save in place of the suggested ones."""
+    mode: Mode | None = None
+    """With `allow` for a plan: which of its `modes` the work goes on in. The default is `ask`."""
+    plan: str | None = None
+    """The plan as the person has edited it, whether they approve it or send it back."""
 
 
 class Answer(Wire):

@@ -159,16 +159,22 @@ export interface Approval {
   tool: string;
   /**
    * `accept` is for a command's changes to a project's settings, and `connect` for a host that a
-   * command tries to reach. No call waits for the answer to either.
+   * command tries to reach. No call waits for the answer to either. `plan` is for a plan that the
+   * agent would carry out.
    */
-  action: "accept" | "command" | "connect" | "edit" | "fetch" | "read" | "tool";
-  /** The real path, command, URL or HOST:PORT, a tool's arguments, or the settings' folder. */
+  action: "accept" | "command" | "connect" | "edit" | "fetch" | "plan" | "read" | "tool";
+  /**
+   * The real path, command, URL or HOST:PORT, a tool's arguments, the settings' folder, or the
+   * plan in Markdown.
+   */
   target: string;
   /** Why this needs a person's approval, in one sentence. */
   why: string;
   diff: string | null;
   /** What `always` would save. Empty where no short rule fits; then `always` allows once. */
   rules: string[];
+  /** For a plan: the modes that it can be approved into, the most careful first. */
+  modes: Mode[];
 }
 
 /** Its `rpcId` is the ask's id. Sent again on each connection until it is answered. */
@@ -418,17 +424,27 @@ export interface ContextTrimmed {
 }
 
 export interface Decision {
+  /** For a plan, `allow` approves it and `deny` sends it back. */
   decision: "allow" | "always" | "deny";
   reason: string | null;
   /** With `always`: rules to save in place of the suggested ones. */
   rules: string[] | null;
+  /** With `allow` for a plan: which of its `modes` the work goes on in. The default is `ask`. */
+  mode: Mode | null;
+  /** The plan as the person has edited it, whether they approve it or send it back. */
+  plan: string | null;
 }
 
 export interface DecisionInit {
+  /** For a plan, `allow` approves it and `deny` sends it back. */
   decision: "allow" | "always" | "deny";
   reason?: string | null;
   /** With `always`: rules to save in place of the suggested ones. */
   rules?: string[] | null;
+  /** With `allow` for a plan: which of its `modes` the work goes on in. The default is `ask`. */
+  mode?: Mode | null;
+  /** The plan as the person has edited it, whether they approve it or send it back. */
+  plan?: string | null;
 }
 
 export interface Defaults {
