@@ -35,6 +35,7 @@ from covey.host.commands import BasicCommands
 from covey.host.creation import SessionMaker
 from covey.host.deletions import Deletions
 from covey.host.driver import TurnDriver
+from covey.host.environments import Environments
 from covey.host.feature import Feature, Features
 from covey.host.handlers.history import HistoryHandlers
 from covey.host.handlers.sessions import SessionHandlers
@@ -42,8 +43,9 @@ from covey.host.handlers.tasks import TaskHandlers
 from covey.host.handlers.transfer import TransferHandlers
 from covey.host.handlers.turns import TurnHandlers
 from covey.host.host import Host, HostOptions
+from covey.host.keys import key_variables, own_keys
 from covey.host.native import OwnAgent
-from covey.host.places import key_variables, own_keys
+from covey.host.places import Places
 from covey.host.team.feature import Teams
 from covey.machine.configs import Configs
 from covey.machine.interface import Machine
@@ -69,9 +71,14 @@ async def open_host(home: Home, options: HostOptions) -> AsyncIterator[Host]:
         keys = own_keys(settings, providers.command_keys)
         machine = await _open_machine(settings, store, keys, stack)
         configs, features = Configs(settings, machine), Features()
-        driver = TurnDriver(machine, settings, configs, keys, features)
+        environments = Environments(store, settings)
+        places = Places(settings, environments)
+        driver = TurnDriver(machine, places, configs, keys, features)
         host = Host(store, machine, driver, features, options)
-        features += _features(host, settings, providers, keys, machine, configs, features, options)
+        features += _features(
+            host, settings, providers, keys, machine, places, configs, features, options
+        )
+        features.append(environments)
         async with host.running():
             yield host
 
@@ -82,6 +89,7 @@ def _features(
     providers: Providers,
     keys: OwnKeys,
     machine: Machine,
+    places: Places,
     configs: Configs,
     features: Features,
     options: HostOptions,
@@ -90,9 +98,9 @@ def _features(
     store, scheduler, table = host.store, host.scheduler, host.table
     home, folders, can_ask = settings.home, machine.folders, options.can_ask
     suspect_scripts = machine.scripts.suspect_files
-    checkpoints = Checkpoints(store, settings, machine, table, resident=options.resident)
+    checkpoints = Checkpoints(store, places, machine, table, resident=options.resident)
     maker = SessionMaker(store, home, configs, providers, features, folders)
-    agents = AcpAgents(store, machine, settings, providers, table, options)
+    agents = AcpAgents(store, machine, settings, places, providers, table, options)
     deletions = Deletions(home, store, scheduler, machine.jobs, features)
     table.register(TaskHandlers(store, machine.jobs, keys))
     table.register(SessionHandlers(store, home, configs, maker, deletions, folders))
@@ -109,7 +117,7 @@ def _features(
         DemoProcess(settings, providers),
         Branches(store, configs, providers, table, features, checkpoints),
         MovedFolders(folders),
-        Worktrees(store, settings, machine, table, checkpoints.recording, suspect_scripts),
+        Worktrees(store, places, machine, table, checkpoints.recording, suspect_scripts),
         checkpoints,
         Acceptance(store, machine),
         FolderNetworks(store, machine.networks, can_ask=can_ask),
@@ -117,7 +125,7 @@ def _features(
         Teams(store, configs, scheduler, maker, features),
         Spending(store, configs, can_ask=can_ask),
         Goals(store, configs, table),
-        Scripts(store, machine, settings, keys, _script_api(host)),
+        Scripts(store, machine, places, keys, _script_api(host)),
         Extensions(
             HostParts(store, scheduler, table, can_ask, checkpoints.is_restoring),
             machine,

@@ -12,6 +12,8 @@ import pytest
 
 from covey.cli.group import execute
 from tests.support import until
+from tests.support.background import background_host  # noqa: F401
+from tests.support.web import web  # noqa: F401
 
 ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 

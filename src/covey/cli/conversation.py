@@ -8,12 +8,12 @@ from contextlib import aclosing, closing
 import click
 
 from covey.cli.asking import Asker
-from covey.cli.embedded import with_client
+from covey.cli.embedded import with_host
 from covey.cli.family import Family
 from covey.cli.group import FAILED, INTERRUPTED, WRONG_USAGE
 from covey.cli.keyboard import Keyboard
 from covey.cli.model_choice import ensure_default_model
-from covey.cli.output import complain, say
+from covey.cli.output import complain, one_line, say
 from covey.cli.progress import wording
 from covey.cli.progress.plain import JsonLines, PlainView
 from covey.cli.progress.view import View
@@ -21,14 +21,17 @@ from covey.cli.run_request import RunRequest, latest_reply, outcome_of_command, 
 from covey.cli.signals import calling_on_stop
 from covey.client.client import Client
 from covey.client.scope import Scope
+from covey.host.host import Host
 from covey.protocol import events as ev
 from covey.protocol import frames
 from covey.protocol.errors import CoveyError
+from covey.protocol.methods.inbox import InboxRemove
 from covey.protocol.methods.sessions import (
     SessionCancel,
     SessionCommand,
     SessionGet,
     SessionHistory,
+    SessionReply,
 )
 from covey.protocol.sessions import Reply, Summary
 
@@ -37,26 +40,36 @@ def converse(request: RunRequest, *, as_json: bool) -> int:
     """Returns the exit code."""
     keyboard = Keyboard.find()
 
-    async def work(client: Client) -> int:
+    async def work(client: Client, host: Host) -> int:
         if request.needs_default_model:
             await ensure_default_model(client, request.folder, keyboard)
         session = await request.open_session(client)
         with closing(_view_for(session, as_json)) as view:
-            reply = await Conversation(client, session, view, keyboard).hold(request)
+            conversation = Conversation(client, host, session, view, keyboard)
+            reply = await conversation.hold(request)
+        for job in await host.own_tasks():
+            complain(f"Stopping job {job.task_id}, as this run ends: {one_line(job.command)}")
+        if conversation.left_with:
+            back = f"`covey attach {session.session_id}` joins it."
+            complain(f"{conversation.left_with} The turn goes on in another Covey process. {back}")
+            return INTERRUPTED
         # `-c` looks for sessions in this very folder, and a worktree is another one.
         again = f"covey run --session {session.session_id}" if session.worktree else "covey run -c"
         if request.worktree:
             complain(f"The work is in {session.cwd}. `{again} /worktree` shows it.")
         return _report(reply, view, f"`{again}` goes on from here.")
 
-    return with_client(work, can_ask=keyboard is not None)
+    return with_host(work, can_ask=keyboard is not None)
 
 
 class Conversation:
     def __init__(
-        self, client: Client, session: Summary, view: View, keyboard: Keyboard | None
+        self, client: Client, host: Host, session: Summary, view: View, keyboard: Keyboard | None
     ) -> None:
+        self.left_with: str | None = None
+        """What to tell the person, if they stopped while it only followed another's turn."""
         self._client = client
+        self._host = host
         self._id = session.session_id
         self._view = view
         self._family = Family(client, session)
@@ -79,7 +92,9 @@ class Conversation:
                     input_id = None
                 else:
                     input_id = await request.submit(self._client, before.session)
-                scope.start(self._cancel_on_stop())
+                scope.start(self._cancel_on_stop(input_id))
+                if before.session.status != "idle" and await self._host.runs_elsewhere(self._id):
+                    self._view.show_aside("Following a turn that another Covey process runs.")
                 self._submitted_at = (await self._client.call(SessionGet(self._id))).seq
                 self._check_for_end()
                 await self._has_ended.wait()
@@ -146,12 +161,30 @@ class Conversation:
                 raise CoveyError("storage", error)
         return None
 
-    async def _cancel_on_stop(self) -> None:
+    async def _cancel_on_stop(self, input_id: str | None) -> None:
         await self._stop.wait()
+        if await self._host.runs_elsewhere(self._id):
+            self.left_with = await self._withdraw(input_id)
+            if self.left_with:
+                self._has_ended.set()
+                return
         session = await self._client.call(SessionCancel(self._id))
         if session.status != "idle":
             # Another process runs it, and is frozen or was prompted again. The stop is committed.
             raise click.Abort
+
+    async def _withdraw(self, input_id: str | None) -> str | None:
+        """Take back a prompt that still waits. None if the open turn is that very prompt's."""
+        if input_id is None:
+            return "Stopped following."
+        try:
+            await self._client.call(InboxRemove(self._id, input_id))
+        except CoveyError as error:
+            if error.code != "not-found":
+                raise
+            is_answered = (await self._client.call(SessionReply(self._id, input_id))).reply
+            return "Stopped following." if is_answered else None
+        return "Your prompt had not begun, and is withdrawn."
 
 
 def _view_for(session: Summary, as_json: bool) -> View:

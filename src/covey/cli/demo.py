@@ -12,7 +12,6 @@ import click
 
 from covey.cli import event_loop
 from covey.cli.signals import exit_on_stop
-from covey.cli.web import DEFAULT_ADDRESS
 
 if TYPE_CHECKING:
     from covey.host.host import Host
@@ -40,7 +39,7 @@ def demo(port: int, no_open: bool, until_input_ends: bool) -> int:
 
 
 async def _host_demo(folder: Path, port: int, *, open_browser: bool) -> int:
-    from covey.cli.hosting import serve
+    from covey.cli.hosting import Listening, serve
     from covey.client.client import client_over
     from covey.client.in_process import InProcessTransport
     from covey.host.host import HostOptions
@@ -55,14 +54,8 @@ async def _host_demo(folder: Path, port: int, *, open_browser: bool) -> int:
     options = HostOptions(resident=True, demo=True)
     async with production.model_running():
         with chdir(production.project):
-            return await serve(
-                production.home,
-                options,
-                address=DEFAULT_ADDRESS,
-                port=port,
-                open_browser=open_browser,
-                prepare=stage,
-            )
+            home, listening = production.home, Listening(port=port)
+            return await serve(home, options, listening, open_browser=open_browser, prepare=stage)
 
 
 def _stop_when_input_ends() -> None:

@@ -1,55 +1,37 @@
 """Running a command's work against a host in this process."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from typing import TypeVar
 
+from covey.app import open_host
 from covey.cli import event_loop
-from covey.client.client import Client
-from covey.protocol.errors import CoveyError, invalid, not_found
-from covey.protocol.methods.sessions import SessionGet, SessionList
-from covey.protocol.sessions import Summary
+from covey.client.client import Client, client_over
+from covey.client.in_process import InProcessTransport
+from covey.host.host import Host, HostOptions
+from covey.protocol.errors import CoveyError, invalid
+from covey.settings.home import Home
 
 T = TypeVar("T")
 
 
 def with_client(work: Callable[[Client], Awaitable[T]], *, can_ask: bool = False) -> T:
     """Open the home, do `work` and close it. A `CoveyError` may be left for the group to report."""
+    return with_host(lambda client, host: work(client), can_ask=can_ask)
+
+
+def with_host(work: Callable[[Client, Host], Awaitable[T]], *, can_ask: bool) -> T:
+    """`with_client` for work that must know what this very process runs."""
 
     async def main() -> T:
         async with AsyncExitStack() as stack:
             try:
-                client = await stack.enter_async_context(Client.embedded(can_ask=can_ask))
+                opening = open_host(Home.locate(), HostOptions(can_ask=can_ask))
+                host = await stack.enter_async_context(opening)
             except CoveyError as error:
                 # A home that does not open is a wrong set-up, not failed work.
                 raise invalid(error.message) from None
-            return await work(client)
+            client = await stack.enter_async_context(client_over(InProcessTransport(host)))
+            return await work(client, host)
 
     return event_loop.run(main())
-
-
-async def all_sessions(
-    client: Client, *, cwd: str | None = None, archived: bool | None = None
-) -> AsyncIterator[Summary]:
-    after = None
-    while True:
-        page = await client.call(SessionList(cwd=cwd, archived=archived, after=after))
-        for session in page.sessions:
-            yield session
-        if (after := page.next) is None:
-            return
-
-
-async def find_session(client: Client, prefix: str) -> Summary:
-    """The session with this id, or the only one whose id starts so."""
-    try:
-        return await client.call(SessionGet(prefix))
-    except CoveyError as error:
-        if error.code != "not-found" or not prefix:
-            raise
-    found = [each async for each in all_sessions(client) if each.session_id.startswith(prefix)]
-    if not found:
-        raise not_found("session", prefix)
-    if len(found) > 1:
-        raise invalid(f"{len(found)} sessions have an id that starts with {prefix!r}. Give more.")
-    return found[0]

@@ -15,6 +15,7 @@ from covey.version import VERSION
 COMMANDS = (
     "web",
     "run",
+    "host",
     "demo",
     "acp",
     "sessions",

@@ -12,7 +12,8 @@ import click
 
 from covey.cli import event_loop
 from covey.cli.browser import show_in_browser
-from covey.cli.embedded import find_session, with_client
+from covey.cli.embedded import with_client
+from covey.cli.finding import find_session
 from covey.cli.output import complain, note, printable, say, say_json
 from covey.client.client import Client
 from covey.protocol.base import JsonObject

@@ -4,7 +4,8 @@ import re
 
 from msgspec import Struct
 
-from covey.cli.embedded import all_sessions, find_session
+from covey.cli.background import shell_environment
+from covey.cli.finding import all_sessions, find_session
 from covey.client.client import Client
 from covey.protocol import events as ev
 from covey.protocol.base import NATIVE_AGENT, OUTSIDE_AGENT, Effort, Mode
@@ -54,6 +55,7 @@ class RunRequest(Struct, frozen=True):
                     worktree=self.worktree,
                     add_dirs=self.add_dirs,
                     extensions=self.extensions,
+                    env=shell_environment(),
                 )
             )
         return await client.call(
@@ -65,6 +67,7 @@ class RunRequest(Struct, frozen=True):
                 mode=self.mode,
                 add_dirs=[*session.add_dirs, *self.add_dirs] if self.add_dirs else None,
                 extensions=self.extensions,
+                env=shell_environment() if self.text or session.status == "idle" else None,
             )
         )
 

@@ -6,7 +6,8 @@ import click
 import msgspec
 
 from covey.cli.archive import Importer, export_lines
-from covey.cli.embedded import all_sessions, find_session, with_client
+from covey.cli.embedded import with_client
+from covey.cli.finding import all_sessions, find_session
 from covey.cli.group import FAILED
 from covey.cli.output import local_time, note, one_line, say, say_json
 from covey.cli.progress.wording import state_of

@@ -39,10 +39,8 @@ def _names(context: click.Context, option: click.Parameter, names: list[str]) ->
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
-    default=DEFAULT_PORT,
-    show_default=True,
     metavar="PORT",
-    help="0 takes any free port.",
+    help=f"0 takes any free port.  [default: {DEFAULT_PORT}]",
 )
 @click.option("--no-open", is_flag=True, help="Do not open a browser.")
 @click.option(
@@ -69,26 +67,23 @@ def _names(context: click.Context, option: click.Parameter, names: list[str]) ->
 )
 def web(
     address: str,
-    port: int,
+    port: int | None,
     no_open: bool,
     names: tuple[str, ...],
     public_url: str | None,
     extensions: tuple[Path, ...],
 ) -> int:
-    """Run the host, with the web app and the API."""
+    """Run the host, with the web app and the API, or open the one that runs already."""
     exit_on_stop()
     from covey.cli import event_loop
-    from covey.cli.hosting import serve
+    from covey.cli.hosting import Listening, serve
     from covey.host.host import HostOptions
     from covey.settings.home import Home
 
     hosting = serve(
         Home.locate(),
         HostOptions(resident=True, extensions=extensions),
-        address=address,
-        port=port,
+        Listening(address, port, names, public_url),
         open_browser=not no_open,
-        names=names,
-        public_url=public_url,
     )
     return event_loop.run(hosting)

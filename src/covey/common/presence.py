@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,11 +36,7 @@ class Presence:
 
     def find_resident(self) -> str | None:
         """The name of a web host that lives."""
-        for lock in self._folder.glob("*.lock"):
-            with suppress(FileNotFoundError):
-                if lock.stat().st_size and self.is_alive(lock.stem):
-                    return lock.stem
-        return None
+        return next(living_residents(self._folder), None)
 
     def ring_others(self) -> None:
         with suppress(OSError):
@@ -72,12 +69,20 @@ class Presence:
                 self._remove(lock.stem)
 
     def _remove(self, name: str) -> None:
-        for suffix in ("bell", "lock"):
+        for suffix in ("address", "bell", "lock"):
             (self._folder / f"{name}.{suffix}").unlink(missing_ok=True)
 
 
 def living_processes(folder: Path) -> list[str]:
     return [lock.stem for lock in folder.glob("*.lock") if _is_held(lock)]
+
+
+def living_residents(folder: Path) -> Iterator[str]:
+    """The names of the web hosts."""
+    for lock in folder.glob("*.lock"):
+        with suppress(FileNotFoundError):
+            if lock.stat().st_size and _is_held(lock):
+                yield lock.stem
 
 
 def _is_held(path: Path) -> bool:

@@ -17,6 +17,7 @@ from covey.store.upkeep import copy_database
 _LEFT_OUT = (
     "covey.db*",
     "*.lock",
+    "host.*",
     "processes",
     "children",
     "links",

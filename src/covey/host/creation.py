@@ -87,8 +87,8 @@ class SessionMaker:
         session: SessionState,
         actor: Actor | None,
     ) -> list[Change]:
-        if actor and (request.mcp_servers or request.extensions):
-            message = "Only a person may add MCP servers or extensions."
+        if actor and (request.mcp_servers or request.extensions or request.env is not None):
+            message = "Only a person may give MCP servers, extensions or an environment."
             raise forbidden(message, "session", actor.session_id)
         changes = [await feature.prepare(request, session) for feature in self._features]
         return [change for change in changes if change]

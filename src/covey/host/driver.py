@@ -7,12 +7,11 @@ from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
 from covey.host.failures import failure_of
 from covey.host.feature import Features
-from covey.host.places import place_of
+from covey.host.places import Places
 from covey.machine.configs import Configs
 from covey.machine.interface import Machine
 from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol.events import TurnEnd
-from covey.settings.settings import Settings
 from covey.store.claims import ClaimLostError
 
 
@@ -20,13 +19,13 @@ class TurnDriver:
     def __init__(
         self,
         machine: Machine,
-        settings: Settings,
+        places: Places,
         configs: Configs,
         own_keys: OwnKeys,
         features: Features,
     ) -> None:
         self._machine = machine
-        self._settings = settings
+        self._places = places
         self._configs = configs
         self._own_keys = own_keys
         self._features = features
@@ -34,7 +33,7 @@ class TurnDriver:
     async def run(self, turn: Turn) -> TurnEnd:
         for feature in self._features:
             await feature.prepare_folder(turn)
-        place = place_of(turn.session, self._settings)
+        place = await self._places.of(turn.session)
         handle = await self._machine.open(place)
         workspace = Workspace(place, handle, self._own_keys.for_folder(place.cwd))
         agent = self._features.agent(turn.session.agent, await self._configs.of(workspace.cwd))

@@ -20,6 +20,7 @@ from covey.machine.interface import Machine
 from covey.models.retries import FOREGROUND_WAIT, RESIDENT_WAIT
 from covey.protocol.base import PROTOCOL_VERSION, Wire
 from covey.protocol.envelope import Acceptance, Result
+from covey.protocol.events import Task
 from covey.protocol.methods import Request
 from covey.protocol.methods.host import HostDescribe, HostDescription
 from covey.store.leases import Lease
@@ -124,6 +125,21 @@ class Host:
             for feature in self._features:
                 await stack.enter_async_context(feature.viewing(session_ids))
             yield
+
+    async def runs_elsewhere(self, session_id: str) -> bool:
+        """Whether another process has the session's claim."""
+        claim = await self.store.read(lambda tx: tx.claims.get(session_id))
+        return claim is not None and claim.owner != self.store.presence.name
+
+    async def own_tasks(self) -> list[Task]:
+        """The jobs and scripts that will end with this process."""
+
+        def find(tx: Transaction) -> list[Task]:
+            leases = tx.leases.of(self.store.presence.name)
+            held = (lease for lease in leases if lease.kind == tasks.LEASE)
+            return [tasks.find(tx.session(lease.session_id), lease.name) for lease in held]
+
+        return await self.store.read(find)
 
     def subscribe(
         self, sessions: Collection[str], since: str | None

@@ -1,36 +1,25 @@
-"""What the host tells a machine of a session, and the workspace that it gets for it."""
+"""What the host tells a machine of a session."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
+from covey.host.environments import Environments
+from covey.host.keys import key_variables
 from covey.machine.interface.workspace import Place
-from covey.machine.secrets.own_keys import NamedKeys, OwnKeys, configured_keys
-from covey.models.presets import KEY_VARIABLES
-from covey.protocol.errors import CoveyError
 from covey.protocol.state import SessionState
 from covey.settings.settings import Settings
-from covey.store.mcp_logins import login_secrets
 
 
-def place_of(session: SessionState, settings: Settings) -> Place:
-    cwd, add_dirs = Path(session.cwd), tuple(session.add_dirs)
-    return Place(session.session_id, cwd, add_dirs, key_variables(settings))
+class Places:
+    def __init__(self, settings: Settings, environments: Environments) -> None:
+        self._settings = settings
+        self._environments = environments
 
-
-def key_variables(settings: Settings) -> frozenset[str]:
-    """Every environment variable that may hold the key of a provider of the home's."""
-    named = (provider.api_key_env for provider in settings.config().providers.values())
-    return KEY_VARIABLES.union(filter(None, named))
-
-
-def own_keys(settings: Settings, command_keys: Callable[[], list[str]]) -> OwnKeys:
-    """`command_keys` gives those that an `api_key_command` has printed."""
-
-    def find() -> NamedKeys:
-        with suppress(CoveyError):  # A turn reports broken settings when it starts.
-            yield from configured_keys(settings.home, settings.config(), key_variables(settings))
-        yield from (("api_key", key) for key in command_keys())
-        yield from login_secrets(settings.home)
-
-    return OwnKeys(find)
+    async def of(self, session: SessionState) -> Place:
+        return Place(
+            session.session_id,
+            Path(session.cwd),
+            tuple(session.add_dirs),
+            key_variables(self._settings),
+            # A shell's paths mean nothing on another machine, and its credentials stay here.
+            None if session.machine else await self._environments.of(session),
+        )

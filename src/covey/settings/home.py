@@ -61,6 +61,24 @@ class Home(Struct, frozen=True, dict=True):
         """Holds the lock and the bell of each running Covey process."""
         return self.path / "processes"
 
+    @property
+    def host_token(self) -> Path:
+        """Holds the token with which this machine's terminals reach the home's host."""
+        return self.path / "host.token"
+
+    @property
+    def host_lock(self) -> Path:
+        return self.path / "host.lock"
+
+    @property
+    def host_log(self) -> Path:
+        return self.path / "host.log"
+
+    @property
+    def host_stopped(self) -> Path:
+        """Exists from `covey host stop` until the next host starts."""
+        return self.path / "host.stopped"
+
     def outputs(self, session_id: str) -> Path:
         """Holds the output that was too long to show to the model. It goes with the session."""
         return self.path.joinpath("outputs", session_id)

@@ -825,6 +825,16 @@ export interface HostDescription {
   storageError: string | null;
 }
 
+/**
+ * Lend the host a shell's keys and credentials. It holds them in memory, until it ends.
+ *
+ * It takes a provider's key only if it has none. Any other credential reaches only the sessions
+ * whose `env` held that same value.
+ */
+export interface HostShareKeys {
+  env: Record<string, string>;
+}
+
 /** Writes began to fail, or work again. It cannot be stored, so it is not replayed. */
 export interface HostStorage {
   error: string | null;
@@ -1613,6 +1623,8 @@ export interface SessionCreate {
   extensions?: string[] | null;
   /** More folders that it may change as its own. By default, a child has its parent's. */
   addDirs?: string[] | null;
+  /** The environment of its commands, in place of the host's. A child has its parent's. */
+  env?: Record<string, string> | null;
 }
 
 /** Always `seq` 1, and the root of the entry tree. */
@@ -1872,6 +1884,8 @@ export interface SessionUpdate {
   extensions?: string[] | null;
   /** Replaces its added folders from the next turn. Its descendants gain and lose them too. */
   addDirs?: string[] | null;
+  /** Replaces the environment of its commands from the next turn. */
+  env?: Record<string, string> | null;
   /**
    * The new place of a folder that has moved. Checkpoints and children in it follow.
    *
@@ -2348,6 +2362,7 @@ export interface WorktreeReview {
 
 export interface Methods {
   "host.describe": { payload: HostDescribe; value: HostDescription };
+  "host.shareKeys": { payload: HostShareKeys; value: Done };
   "host.backup": { payload: HostBackup; value: Backup };
   "session.create": { payload: SessionCreate; value: Summary };
   "session.get": { payload: SessionGet; value: Summary };

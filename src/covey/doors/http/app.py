@@ -52,9 +52,8 @@ def build_app(
     access: Access,
     site: Site,
     built_app: Path = BUILT_APP,
-    tickets: Tickets | None = None,
 ) -> ASGIApp:
-    authentication = Authentication(access, site, tickets or Tickets())
+    authentication = Authentication(access, site, Tickets())
     files = web_app(built_app)
 
     async def front_page(request: Request) -> ASGIApp:
@@ -72,6 +71,7 @@ def build_app(
     routes = [
         Api(host, authentication).routes(),
         Route("/mcp-login/{issuer}/callback", mcp_login),
+        Route("/ticket", authentication.issue_ticket, methods=["POST"]),
         Route("/", front_page),
         Mount("/", files),
     ]

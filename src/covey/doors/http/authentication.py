@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
 from covey.doors.http.messages import CarrierError
 from covey.doors.http.pages import link_refused
@@ -78,6 +78,12 @@ class Authentication:
             samesite="strict",
         )
         return onward
+
+    async def issue_ticket(self, request: Request) -> Response:
+        """For a link that signs one browser in on the caller's authority."""
+        await self.caller(request)
+        ticket = self._tickets.issue(_bearer(request) or _cookie(request) or "")
+        return PlainTextResponse(ticket, headers={"Cache-Control": "no-store"})
 
     async def _slow_down(self) -> None:
         """Only failures wait, so that nobody can lock the owner out."""

@@ -16,6 +16,7 @@ from covey.features.checkpoints import marks, restores
 from covey.features.checkpoints.log import OpenTurnLog, StoredLog
 from covey.features.checkpoints.restores import Move, Restores
 from covey.host.feature import Feature, SlashCommand
+from covey.host.places import Places
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.interface import Machine
 from covey.machine.interface.checkpoints import Mark, OpenChange, TurnRecorder
@@ -33,7 +34,6 @@ from covey.protocol.methods.changes import (
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
 from covey.protocol.tree import HeadMoved
-from covey.settings.settings import Settings
 from covey.store.leases import Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
@@ -97,7 +97,7 @@ class Checkpoints(Feature):
     def __init__(
         self,
         store: Store,
-        settings: Settings,
+        places: Places,
         machine: Machine,
         table: MethodTable,
         *,
@@ -107,7 +107,7 @@ class Checkpoints(Feature):
         self._machine = machine.checkpoints
         self._table = table
         self._is_resident = resident
-        self._restores = Restores(store, settings, self._machine)
+        self._restores = Restores(store, places, self._machine)
         self._running: dict[str, set[str]] = {}
         """By session, the ids of the tasks that the machine was told are running."""
 

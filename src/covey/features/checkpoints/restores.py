@@ -5,14 +5,13 @@ from functools import partial
 
 from covey.common.background import Background, shielded
 from covey.features.checkpoints.marks import marks_anywhere, marks_to
-from covey.host.places import place_of
+from covey.host.places import Places
 from covey.machine.interface.checkpoints import Checkpoints, RestoreLog, Switch, Undo
 from covey.protocol.base import Wire
 from covey.protocol.checkpoints import CheckpointBegun, FilesRestored, Restored
 from covey.protocol.errors import CoveyError, busy, conflict
 from covey.protocol.state import SessionState
 from covey.protocol.tree import HeadMoved
-from covey.settings.settings import Settings
 from covey.store.leases import Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
@@ -46,9 +45,9 @@ class Intent(Wire):
 
 
 class Restores:
-    def __init__(self, store: Store, settings: Settings, machine: Checkpoints) -> None:
+    def __init__(self, store: Store, places: Places, machine: Checkpoints) -> None:
         self._store = store
-        self._settings = settings
+        self._places = places
         self._machine = machine
         self._owner = store.presence.name
         self._resumed = Background()
@@ -59,7 +58,7 @@ class Restores:
     async def preview(self, session: SessionState, move: Move) -> Restored:
         await self._machine.catch_up(session.session_id)
         switch = await self._store.read(lambda tx: _switch_for(tx, session, move, []))
-        return await self._machine.preview(place_of(session, self._settings), switch)
+        return await self._machine.preview(await self._places.of(session), switch)
 
     def begin(self, tx: Transaction, session_id: str, move: Move) -> None:
         """Part of the move's transaction, so no crash can hide that the files must follow."""
@@ -120,7 +119,7 @@ class Restores:
             session = await self._store.session(session_id)
             what = await self._store.read(lambda tx: describe(tx, session))
             log = _IntentLog(self._store, session_id, is_undo=isinstance(what, Undo))
-            restored = await self._machine.restore(place_of(session, self._settings), what, log)
+            restored = await self._machine.restore(await self._places.of(session), what, log)
         except BaseException as error:
             await self._store.write(partial(give_up, is_reported=isinstance(error, Exception)))
             raise

@@ -13,6 +13,7 @@ from covey.features.external_agents.profiles import profiles
 from covey.features.external_agents.thread import USED, forget_thread, saved_thread
 from covey.host.feature import Change, Feature, SlashCommand
 from covey.host.host import HostOptions
+from covey.host.places import Places
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.configs import Configs
 from covey.machine.interface import Machine
@@ -38,6 +39,7 @@ class AcpAgents(Feature):
         store: Store,
         machine: Machine,
         settings: Settings,
+        places: Places,
         providers: Providers,
         table: MethodTable,
         options: HostOptions,
@@ -49,7 +51,7 @@ class AcpAgents(Feature):
         self._table = table
         self._options = options
         launcher = Launcher(machine.agents, self._config_in, providers, settings.secrets)
-        self._pool = Pool(store, launcher, machine.relay)
+        self._pool = Pool(store, places, launcher, machine.relay)
         self._catalog = Catalog(machine.agents, launcher)
 
     @handles(AgentList)

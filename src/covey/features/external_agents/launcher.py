@@ -35,9 +35,16 @@ class Launcher:
         self._shared: dict[str, AgentProcess] = {}
         self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def plan(self, profile: Profile, cwd: Path | None, *, with_project: bool) -> Launch:
+    async def plan(
+        self,
+        profile: Profile,
+        cwd: Path | None,
+        environment: dict[str, str] | None = None,
+        *,
+        with_project: bool,
+    ) -> Launch:
         keys = self._keys(profile, await self._config_in(cwd))
-        return await self._agents.plan(profile, cwd, keys, with_project=with_project)
+        return await self._agents.plan(profile, cwd, keys, environment, with_project=with_project)
 
     async def take(self, launch: Launch) -> "AgentProcess":
         """A running agent, which must be given back."""

@@ -20,6 +20,7 @@ from covey.features.external_agents.thread import (
     save_thread,
     saved_thread,
 )
+from covey.host.places import Places
 from covey.machine.interface.agents import AgentError, Launch, Profile
 from covey.machine.interface.relay import Relay
 from covey.machine.rpc import DisconnectedError
@@ -98,8 +99,9 @@ class _StartLog:
 
 
 class Pool:
-    def __init__(self, store: Store, launcher: Launcher, relay: Relay) -> None:
+    def __init__(self, store: Store, places: Places, launcher: Launcher, relay: Relay) -> None:
         self._store = store
+        self._places = places
         self._launcher = launcher
         self._relay = relay
         self._open: dict[str, _Open] = {}
@@ -196,7 +198,8 @@ class Pool:
     async def _plan(self, session: SessionState, profile: Profile) -> Launch:
         if session.mode == "full":
             profile = replace(profile, pass_env=("*",))
-        return await self._launcher.plan(profile, Path(session.cwd), with_project=True)
+        place = await self._places.of(session)
+        return await self._launcher.plan(profile, place.cwd, place.environment, with_project=True)
 
     async def _watch_commands(self, session_id: str, opened: _Open) -> None:
         """A command that the agent has left running may change files after the turn."""

@@ -16,7 +16,7 @@ from covey.features.mcp.pool import Holder, Pool, ServerSet
 from covey.features.mcp.server import Server
 from covey.features.mcp.tools import name_tools
 from covey.host.feature import Change, Feature, SlashCommand
-from covey.host.places import key_variables
+from covey.host.keys import key_variables
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.interface import Machine
 from covey.machine.interface.mcp import ServerConfig

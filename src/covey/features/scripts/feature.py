@@ -17,6 +17,7 @@ from covey.agents.tools import Call, Output, Tool
 from covey.agents.workspace import Workspace
 from covey.features.scripts.runs import Invocation, Runs, ServeApi
 from covey.host.feature import Feature, ToolDeclaration
+from covey.host.places import Places
 from covey.host.table import Context, handles
 from covey.host.team import waits
 from covey.machine.interface import Machine
@@ -30,7 +31,6 @@ from covey.protocol.methods import scripts as api
 from covey.protocol.methods.request import Done
 from covey.protocol.methods.scripts import Review, Source
 from covey.protocol.state import SessionState
-from covey.settings.settings import Settings
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -119,11 +119,11 @@ CANCEL_SECONDS = 1.0
 
 class Scripts(Feature):
     def __init__(
-        self, store: Store, machine: Machine, settings: Settings, own_keys: OwnKeys, serve: ServeApi
+        self, store: Store, machine: Machine, places: Places, own_keys: OwnKeys, serve: ServeApi
     ) -> None:
         self._store = store
         self._scripts = machine.scripts
-        self._runs = Runs(store, machine, settings, own_keys, serve)
+        self._runs = Runs(store, machine, places, own_keys, serve)
         self._reviews = Reviews(store, machine.scripts)
 
     def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:

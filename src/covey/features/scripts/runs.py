@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from covey.common.background import Background
 from covey.host import tasks
 from covey.host.actor import Actor
-from covey.host.places import place_of
+from covey.host.places import Places
 from covey.host.scheduler import outlast_full_disk
 from covey.machine.interface import Machine
 from covey.machine.interface.jobs import COMMAND_CHARACTERS, RUNNING_JOBS, new_id
@@ -28,7 +28,6 @@ from covey.protocol.base import now
 from covey.protocol.errors import CoveyError, forbidden, invalid, over_limit
 from covey.protocol.events import Task
 from covey.protocol.state import SessionState
-from covey.settings.settings import Settings
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -72,11 +71,11 @@ class Invocation(Struct, frozen=True):
 
 class Runs:
     def __init__(
-        self, store: Store, machine: Machine, settings: Settings, own_keys: OwnKeys, serve: ServeApi
+        self, store: Store, machine: Machine, places: Places, own_keys: OwnKeys, serve: ServeApi
     ) -> None:
         self._store = store
         self._machine = machine
-        self._settings = settings
+        self._places = places
         self._own_keys = own_keys
         self._serve = serve
         self._actors: dict[str, Actor] = {}
@@ -161,7 +160,7 @@ class Runs:
         launch = ScriptLaunch(
             task.task_id, invocation.script, invocation.args, session.mode, confinement, given
         )
-        job = await self._machine.scripts.start(place_of(session, self._settings), launch)
+        job = await self._machine.scripts.start(await self._places.of(session), launch)
         if not await self._store.read(lambda tx: _is_running(tx, session, task)):
             # It was stopped in the log before it had started.
             await self._machine.jobs.stop(session.session_id, task.task_id)

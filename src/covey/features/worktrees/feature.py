@@ -17,12 +17,12 @@ from covey.features.worktrees.handlers import Checkpoint, SuspectScripts, Worktr
 from covey.features.worktrees.members import StoredMembers
 from covey.features.worktrees.tool import WORKTREE, WorktreeTool
 from covey.host.feature import Change, Feature, SlashCommand, ToolDeclaration
+from covey.host.places import Places
 from covey.host.table import MethodTable
 from covey.machine.interface import Machine
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
-from covey.settings.settings import Settings
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -39,7 +39,7 @@ class Worktrees(Feature):
     def __init__(
         self,
         store: Store,
-        settings: Settings,
+        places: Places,
         machine: Machine,
         table: MethodTable,
         checkpoint: Checkpoint,
@@ -49,7 +49,7 @@ class Worktrees(Feature):
         self._worktrees = machine.worktrees
         self._table = table
         self._handlers = WorktreeHandlers(
-            store, settings, self._worktrees, checkpoint, suspect_scripts
+            store, places, self._worktrees, checkpoint, suspect_scripts
         )
         self._builds = Background()
         self._leads: set[str] = set()

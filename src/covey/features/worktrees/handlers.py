@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from covey.common.background import Background, shielded
 from covey.features.worktrees.members import StoredMembers, worktree_of
-from covey.host.places import place_of
+from covey.host.places import Places
 from covey.host.table import Context, handles
 from covey.host.team.authority import check_descendant
 from covey.machine.interface.worktrees import (
@@ -26,7 +26,6 @@ from covey.protocol.methods import worktrees as api
 from covey.protocol.sessions import Summary
 from covey.protocol.state import SessionState
 from covey.protocol.worktrees import Worktree
-from covey.settings.settings import Settings
 from covey.store.store import Store
 
 Checkpoint = Callable[[str | None, list[Path]], AbstractAsyncContextManager[None]]
@@ -42,13 +41,13 @@ class WorktreeHandlers:
     def __init__(
         self,
         store: Store,
-        settings: Settings,
+        places: Places,
         worktrees: Worktrees,
         checkpoint: Checkpoint,
         suspect_scripts: SuspectScripts,
     ) -> None:
         self._store = store
-        self._settings = settings
+        self._places = places
         self._worktrees = worktrees
         self._checkpoint = checkpoint
         self._suspect_scripts = suspect_scripts
@@ -160,7 +159,7 @@ class WorktreeHandlers:
     async def actor(self, session_id: str) -> Actor:
         """With the mode that the session has now."""
         session = await self._store.session(session_id)
-        return Actor(place_of(session, self._settings), session.mode)
+        return Actor(await self._places.of(session), session.mode)
 
     async def _target(self, ctx: Context[Any], session_id: str) -> tuple[SessionState, str | None]:
         """The session of a request, and the id of the agent that asks, unless a person does."""

@@ -165,7 +165,13 @@ class Agents(Interface):
         raise NotImplementedError
 
     async def plan(
-        self, profile: Profile, cwd: Path | None, keys: Keys, *, with_project: bool
+        self,
+        profile: Profile,
+        cwd: Path | None,
+        keys: Keys,
+        shell_environment: dict[str, str] | None,
+        *,
+        with_project: bool,
     ) -> Launch:
         """Raises `AgentError` if the agent could not be held to the rules or to trust.
 

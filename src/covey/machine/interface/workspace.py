@@ -23,6 +23,8 @@ class Place(Struct, frozen=True):
     add_dirs: tuple[str, ...] = ()
     key_variables: frozenset[str] = frozenset()
     """The variables that may hold a key of the host's providers. No child process gets them."""
+    environment: dict[str, str] | None = None
+    """That of the shell which started it, without those keys. None stands for the machine's."""
 
 
 class Instructions(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -101,8 +101,17 @@ NO_GRANTS = Grants()
 class Boundaries:
     """The limits of one session. Every path given to it must be a real path."""
 
-    def __init__(self, cwd: Path, home: Home, session_id: str, grants: Grants = NO_GRANTS) -> None:
+    def __init__(
+        self,
+        cwd: Path,
+        home: Home,
+        session_id: str,
+        grants: Grants = NO_GRANTS,
+        environment: Mapping[str, str] = os.environ,
+    ) -> None:
+        """`environment` is that of its commands, which names such places as `TMPDIR`."""
         self.cwd = cwd
+        self.environment = environment
         self.grants = grants
         self._home = home
         self._session_id = session_id
@@ -157,7 +166,7 @@ class Boundaries:
 
     @cached_property
     def temporary(self) -> list[Path]:
-        return _temporary_folders(os.environ.get("TMPDIR", ""))
+        return _temporary_folders(self.environment.get("TMPDIR", ""))
 
     @cached_property
     def opened(self) -> list[Path]:
@@ -226,7 +235,7 @@ class Boundaries:
 
     @cached_property
     def _gnupg_homes(self) -> list[Path]:
-        named = os.environ.get("GNUPGHOME", "")
+        named = self.environment.get("GNUPGHOME", "")
         usual = _real_in(self.user_home, ".gnupg")
         return [usual, real(Path(named))] if os.path.isabs(named) else [usual]
 

@@ -21,6 +21,7 @@ from covey.machine.interface.workspace import (
 from covey.machine.local.access import Access
 from covey.machine.local.boundaries import Boundaries, Grants
 from covey.machine.local.calls import LocalCall, Observer
+from covey.machine.local.children.environment import session_environment
 from covey.machine.local.files import Files
 from covey.machine.local.instructions import find_instructions
 from covey.machine.local.network.door import NetworkTerms, why_unreachable
@@ -74,7 +75,8 @@ class Workspaces:
         key_variables = place.key_variables.union(filter(None, named))
         sandbox = config.sandbox
         grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env, place.add_dirs)
-        boundaries = Boundaries(cwd, self._home, session_id, grants)
+        environment = session_environment(place.environment, key_variables)
+        boundaries = Boundaries(cwd, self._home, session_id, grants, environment)
         masker = self._masker_of(cwd)
 
         def own_keys() -> NamedKeys:
@@ -83,7 +85,7 @@ class Workspaces:
         secrets = KnownSecrets(boundaries, self._home, masker, own_keys)
         network: bool | NetworkTerms
         if sandbox.network is None:
-            tools = read_tool_settings()
+            tools = read_tool_settings(environment)
             hosts = KnownHosts(sandbox.hosts, tools.mirrors)
             policy = Policy(settings, boundaries, self._processes.sandbox, hosts=hosts)
             network = NetworkTerms(session_id, tools, policy.judge_connection, masker.mask)
@@ -92,7 +94,7 @@ class Workspaces:
         shell = self._processes.shell(
             session_id,
             boundaries,
-            variables=Variables(key_variables, sandbox.pass_env),
+            variables=Variables(environment, key_variables, sandbox.pass_env),
             secrets=secrets,
             network=network,
             find_masks=partial(masks_for, settings, boundaries),

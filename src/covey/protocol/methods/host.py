@@ -1,7 +1,7 @@
 """The host itself."""
 
 from covey.protocol.base import Wire
-from covey.protocol.methods.request import Request
+from covey.protocol.methods.request import Done, Request
 
 
 class SandboxState(Wire):
@@ -29,6 +29,17 @@ class HostDescribe(Request[HostDescription]):
 
     METHOD = "host.describe"
     OPEN_TO_AGENTS = True
+
+
+class HostShareKeys(Request[Done]):
+    """Lend the host a shell's keys and credentials. It holds them in memory, until it ends.
+
+    It takes a provider's key only if it has none. Any other credential reaches only the sessions
+    whose `env` held that same value.
+    """
+
+    METHOD = "host.shareKeys"
+    env: dict[str, str]
 
 
 class Backup(Wire):

@@ -39,6 +39,8 @@ class SessionCreate(Request[Summary]):
     """More extensions for this session, by absolute path."""
     add_dirs: Folders | None = None
     """More folders that it may change as its own. By default, a child has its parent's."""
+    env: dict[str, str] | None = None
+    """The environment of its commands, in place of the host's. A child has its parent's."""
 
 
 class SessionGet(Request[Summary]):
@@ -115,6 +117,8 @@ class SessionUpdate(Request[Summary]):
     extensions: list[str] | None = None
     add_dirs: Folders | None = None
     """Replaces its added folders from the next turn. Its descendants gain and lose them too."""
+    env: dict[str, str] | None = None
+    """Replaces the environment of its commands from the next turn."""
     cwd: str | None = None
     """The new place of a folder that has moved. Checkpoints and children in it follow.
 

@@ -5,6 +5,7 @@ import hashlib
 import os
 import secrets
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from covey.common.threads import in_thread
@@ -30,7 +31,7 @@ from covey.machine.local.agents.credentials import without_credentials
 from covey.machine.local.agents.enclosure import Enclosure
 from covey.machine.local.agents.project_settings import project_settings
 from covey.machine.local.boundaries import Boundaries, Grants
-from covey.machine.local.children.environment import child_environment
+from covey.machine.local.children.environment import child_environment, session_environment
 from covey.machine.local.children.piped import PipedProcess
 from covey.machine.local.policy.policy import Policy
 from covey.machine.local.processes import Processes
@@ -53,7 +54,13 @@ class LocalAgents(Agents):
         return Installation(has_program, await in_thread(_has_product, profile))
 
     async def plan(
-        self, profile: Profile, cwd: Path | None, keys: Keys, *, with_project: bool
+        self,
+        profile: Profile,
+        cwd: Path | None,
+        keys: Keys,
+        shell_environment: dict[str, str] | None,
+        *,
+        with_project: bool,
     ) -> Launch:
         cwd, project = cwd or Path.home(), ProjectSettings("ignored")
         if with_project:
@@ -61,7 +68,8 @@ class LocalAgents(Agents):
             if project.source == "ignored" and not profile.can_ignore_project:
                 raise AgentError(codex.why_not_started(profile, project))
         enclosure = await Enclosure.around(cwd, self.settings, self.processes)
-        environment = await in_thread(self._environment, profile, cwd, keys, enclosure)
+        inherited = session_environment(shell_environment, keys.withheld)
+        environment = await in_thread(self._environment, profile, cwd, keys, inherited, enclosure)
         conditions = Conditions(profile, project, _digest(enclosure), enclosure.unmasked)
         starter = _Starter(self, conditions, cwd, enclosure, environment)
         return Launch(conditions, _digest(environment), Path.home(), starter)
@@ -80,9 +88,14 @@ class LocalAgents(Agents):
             await in_thread(shutil.rmtree, self.scratch, ignore_errors=True)
 
     def _environment(
-        self, profile: Profile, cwd: Path, keys: Keys, enclosure: Enclosure
+        self,
+        profile: Profile,
+        cwd: Path,
+        keys: Keys,
+        inherited: Mapping[str, str],
+        enclosure: Enclosure,
     ) -> dict[str, str]:
-        environment = child_environment(keys.withheld) | keys.passed | profile.config.env
+        environment = child_environment(keys.withheld, inherited) | keys.passed | profile.config.env
         if profile.is_codex:
             environment |= codex.variables(self._hidden(cwd), enclosure, self.scratch, environment)
         return without_credentials(profile, environment, self.scratch)

@@ -32,10 +32,21 @@ UNATTENDED = {
 """Tells the usual programs that nobody is at a keyboard."""
 
 
-def child_environment(secret_variables: Set[str]) -> dict[str, str]:
+def session_environment(
+    shells: dict[str, str] | None, key_variables: Set[str]
+) -> Mapping[str, str]:
+    """A shell's environment comes without providers' keys, so those are this process's."""
+    if shells is None:
+        return os.environ
+    return shells | {name: os.environ[name] for name in key_variables if name in os.environ}
+
+
+def child_environment(
+    secret_variables: Set[str], inherited: Mapping[str, str] = os.environ
+) -> dict[str, str]:
     """For any program that Covey starts on behalf of a session."""
     dropped = {"COVEY_TOKEN", "COVEY_SESSION", "COVEY_ATTACHED", *secret_variables}
-    environment = {name: value for name, value in os.environ.items() if name not in dropped}
+    environment = {name: value for name, value in inherited.items() if name not in dropped}
     if sys.prefix == sys.base_prefix:
         return environment
     if _is_own(environment.get("VIRTUAL_ENV", ""), ""):

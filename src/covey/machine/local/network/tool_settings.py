@@ -5,7 +5,7 @@ A project's own files do not count, because a command can write them.
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -39,15 +39,15 @@ class ToolSettings(Struct, frozen=True):
     """Those with git settings of their own, where a proxy would beat the general one."""
 
 
-def read_tool_settings() -> ToolSettings:
+def read_tool_settings(environment: Mapping[str, str] = os.environ) -> ToolSettings:
     """It blocks."""
-    lines = [f"{name}={value}" for name, value in os.environ.items() if _VARIABLES.fullmatch(name)]
-    for file in _files():
+    lines = [f"{name}={value}" for name, value in environment.items() if _VARIABLES.fullmatch(name)]
+    for file in _files(environment):
         lines += _lines_of(file)
     mirrors = [
         url for line in lines if not _PROXY_SETTING.match(line) for url in _URL.findall(line)
     ]
-    for file in (Path.home() / ".gitconfig", _config_home() / "git/config"):
+    for file in (Path.home() / ".gitconfig", _config_home(environment) / "git/config"):
         lines += _lines_of(file)
     proxies = []
     for setting in filter(None, map(_PROXY_SETTING.match, lines)):
@@ -55,12 +55,13 @@ def read_tool_settings() -> ToolSettings:
             if ":" in setting[1]:  # npm also takes `null` and `false`
                 proxies.append(normalised(setting[1]))
     git_urls = [section[1] for section in map(_GIT_SECTION.match, lines) if section]
-    return ToolSettings(mirrors, proxies, _local_ports(proxies), git_urls)
+    return ToolSettings(mirrors, proxies, _local_ports(proxies, environment), git_urls)
 
 
-def _local_ports(tools_proxies: list[str]) -> frozenset[int]:
+def _local_ports(tools_proxies: list[str], environment: Mapping[str, str]) -> frozenset[int]:
     names = ("http_proxy", "https_proxy", "all_proxy")
-    proxies = [value for name, value in os.environ.items() if name.lower() in names]
+    variables = [*os.environ.items(), *environment.items()]
+    proxies = [value for name, value in variables if name.lower() in names]
     ports = set()
     for proxy in (*proxies, *tools_proxies):
         with suppress(ValueError):
@@ -69,14 +70,14 @@ def _local_ports(tools_proxies: list[str]) -> frozenset[int]:
     return frozenset(ports)
 
 
-def _config_home() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+def _config_home(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("XDG_CONFIG_HOME") or Path.home() / ".config")
 
 
-def _files() -> Iterator[Path]:
-    home, config = Path.home(), _config_home()
-    cargo = Path(os.environ.get("CARGO_HOME") or home / ".cargo")
-    for name, value in os.environ.items():
+def _files(environment: Mapping[str, str]) -> Iterator[Path]:
+    home, config = Path.home(), _config_home(environment)
+    cargo = Path(environment.get("CARGO_HOME") or home / ".cargo")
+    for name, value in environment.items():
         if re.fullmatch(r"(PIP|UV)_CONFIG_FILE|NPM_CONFIG_(USER|GLOBAL)CONFIG|GOENV", name, re.I):
             yield from [Path(value)] if os.path.isabs(value) else []
     yield from (config / name for name in ("pip/pip.conf", "uv/uv.toml", "go/env", "pnpm/rc"))

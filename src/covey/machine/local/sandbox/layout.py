@@ -104,7 +104,7 @@ def _write_rules(boundaries: Boundaries) -> dict[Path, Access]:
         with suppress(OSError):  # only what exists can be mounted
             path.mkdir(parents=True)
     folders = [*boundaries.writable, boundaries.cwd]
-    rules |= dict.fromkeys([*boundaries.temporary, *_caches(user_home), *folders], Access.WRITE)
+    rules |= dict.fromkeys([*boundaries.temporary, *_caches(boundaries), *folders], Access.WRITE)
     for folder in folders:
         if repository := find_repository(folder):
             # A granted folder does not open a repository that merely surrounds it.
@@ -113,14 +113,14 @@ def _write_rules(boundaries: Boundaries) -> dict[Path, Access]:
             rules |= dict.fromkeys(repository.protected(), Access.READ)
     # A session's own worktree lies further in, so it stays writable.
     rules |= dict.fromkeys(boundaries.worktree_folders(), Access.READ)
-    rules |= _uv_tools(user_home, rules)
+    rules |= _uv_tools(boundaries, rules)
     return rules | dict.fromkeys(boundaries.read_only, Access.READ)
 
 
-def _uv_tools(user_home: Path, others: dict[Path, Access]) -> dict[Path, Access]:
+def _uv_tools(boundaries: Boundaries, others: dict[Path, Access]) -> dict[Path, Access]:
     """`uvx` takes a lock among the installed tools, which themselves must stay as they are."""
-    data = os.environ.get("XDG_DATA_HOME") or user_home / ".local/share"
-    tools = real(Path(os.environ.get("UV_TOOL_DIR") or Path(data, "uv/tools")))
+    data = boundaries.environment.get("XDG_DATA_HOME") or boundaries.user_home / ".local/share"
+    tools = real(Path(boundaries.environment.get("UV_TOOL_DIR") or Path(data, "uv/tools")))
     around = next((others[it] for it in (tools, *tools.parents) if it in others), Access.READ)
     if around is Access.WRITE:
         return {}
@@ -133,8 +133,9 @@ def _uv_tools(user_home: Path, others: dict[Path, Access]) -> dict[Path, Access]
     return {tools: Access.PRIVATE} | dict.fromkeys(installed, Access.READ)
 
 
-def _caches(user_home: Path) -> list[Path]:
-    return _find_caches(user_home, tuple(os.environ.get(name, "") for name in CACHE_VARIABLES))
+def _caches(boundaries: Boundaries) -> list[Path]:
+    named = tuple(boundaries.environment.get(name, "") for name in CACHE_VARIABLES)
+    return _find_caches(boundaries.user_home, named)
 
 
 @cache
@@ -171,15 +172,15 @@ def agent_sockets(boundaries: Boundaries) -> tuple[set[Path], set[Path]]:
     is searched for the usual names, except in the folder, whose sockets are the project's own.
     """
     found = {path for path in _bound_agents() if not path.is_relative_to(boundaries.cwd)}
-    ssh = _named_by("SSH_AUTH_SOCK")
+    ssh = _named_by(boundaries, "SSH_AUTH_SOCK")
     opened = ssh if is_passed("SSH_AUTH_SOCK", boundaries.grants.pass_env) else set()
     if boundaries.grants.passes_gpg:
         opened |= {path for path in found if path.name in ("S.gpg-agent", "S.keyboxd")}
-    return (found | ssh | _named_by("GPG_AGENT_INFO")) - opened, opened
+    return (found | ssh | _named_by(boundaries, "GPG_AGENT_INFO")) - opened, opened
 
 
-def _named_by(variable: str) -> set[Path]:
-    path = os.environ.get(variable, "").partition(":")[0]
+def _named_by(boundaries: Boundaries, variable: str) -> set[Path]:
+    path = boundaries.environment.get(variable, "").partition(":")[0]
     return {real(Path(path))} if os.path.isabs(path) else set()
 
 

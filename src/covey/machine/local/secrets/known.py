@@ -108,7 +108,7 @@ class KnownSecrets:
                     yield path
 
     def _outside_the_folder(self) -> Iterator[Secret]:
-        for name, value in dict(os.environ).items():
+        for name, value in [*dict(os.environ).items(), *self._boundaries.environment.items()]:
             yield from secrets_of_variable(name, value)
         folders = (self._cwd, *self._cwd.parents)
         above = [folder / name for folder in folders for name in (".env", ".envrc", ".git/config")]

@@ -1,4 +1,4 @@
-"""Which of Covey's environment variables a command does not get."""
+"""Which of a session's environment variables a command does not get."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -23,12 +23,14 @@ _CHOOSES_A_SERVER = re.compile(r"index|registry|proxy|mirror|^GIT_CONFIG_", re.I
 
 
 class Variables:
-    def __init__(self, provider_keys: frozenset[str], pass_env: Sequence[str]) -> None:
+    def __init__(
+        self, inherited: Mapping[str, str], provider_keys: frozenset[str], pass_env: Sequence[str]
+    ) -> None:
         """It blocks, because an entry of PATH may lie in the project.
 
         In every mode, a command gets one of `provider_keys` only if `pass_env` has its exact name.
         """
-        self._inherited = child_environment(provider_keys.difference(pass_env))
+        self._inherited = child_environment(provider_keys.difference(pass_env), inherited)
         self.withheld = withheld_variables(self._inherited, pass_env)
 
     def for_command(self, text: str, credentials: Credentials) -> dict[str, str]:

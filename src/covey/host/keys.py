@@ -1,0 +1,28 @@
+"""The keys that are Covey's own, which no child process gets and every output has masked."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from covey.machine.secrets.own_keys import NamedKeys, OwnKeys, configured_keys
+from covey.models.presets import KEY_VARIABLES
+from covey.protocol.errors import CoveyError
+from covey.settings.settings import Settings
+from covey.store.mcp_logins import login_secrets
+
+
+def key_variables(settings: Settings) -> frozenset[str]:
+    """Every environment variable that may hold the key of a provider of the home's."""
+    named = (provider.api_key_env for provider in settings.config().providers.values())
+    return KEY_VARIABLES.union(filter(None, named))
+
+
+def own_keys(settings: Settings, command_keys: Callable[[], list[str]]) -> OwnKeys:
+    """`command_keys` gives those that an `api_key_command` has printed."""
+
+    def find() -> NamedKeys:
+        with suppress(CoveyError):  # A turn reports broken settings when it starts.
+            yield from configured_keys(settings.home, settings.config(), key_variables(settings))
+        yield from (("api_key", key) for key in command_keys())
+        yield from login_secrets(settings.home)
+
+    return OwnKeys(find)
