@@ -1,6 +1,6 @@
 """The shape of `config.toml`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -131,6 +131,35 @@ class SandboxConfig(Section, frozen=True):
     """Variables that commands get although they look like credentials. `*` matches any text."""
 
 
+class WebSearchConfig(Section, frozen=True):
+    provider: bool = True
+    """Whether the model's provider runs the searches, if it can."""
+    searxng: Annotated[str, Meta(pattern=r"^https?://\S+$")] | None = None
+    """The address of a SearXNG instance, for the other models."""
+
+
+class LanguageServerConfig(Section, frozen=True):
+    """A language server of one's own, or changes to the built-in one of the same name."""
+
+    command: Annotated[list[str], Meta(min_length=1)] | None = None
+    languages: dict[Annotated[str, Meta(pattern=r"^\.[^./]+$")], str] | None = None
+    """The protocol's id of the language, by the suffix of a file's name."""
+    options: dict[str, Any] | None = None
+    """The protocol's `initializationOptions`."""
+    settings: dict[str, Any] = {}
+    """What the server is told when it asks for its configuration."""
+    enabled: bool = True
+
+
+class LspConfig(Section, frozen=True):
+    enabled: bool = True
+    wait: Annotated[float, Meta(gt=0, le=120)] = 5.0
+    """Seconds for which an edit's result waits for the errors."""
+    idle_timeout: Annotated[float, Meta(gt=0, le=86_400)] = 300.0
+    """Seconds without use after which a server is stopped."""
+    servers: dict[str, LanguageServerConfig] = {}
+
+
 class ExtensionsConfig(Section, frozen=True):
     off: list[str] = []
     """The names of extensions that are not to be loaded. Only the home's file counts."""
@@ -151,3 +180,5 @@ class Config(Section, frozen=True):
     retry: RetryConfig = RetryConfig()
     limits: LimitsConfig = LimitsConfig()
     sandbox: SandboxConfig = SandboxConfig()
+    web_search: WebSearchConfig = WebSearchConfig()
+    lsp: LspConfig = LspConfig()
