@@ -142,7 +142,7 @@ async def test_a_run_that_only_follows_never_cancels_the_turn(cli, web, model, p
         assert (await covey.call(SessionGet(session.id))).status == "running"
         assert not (await covey.call(SessionHistory(session.id))).inbox
         gate.release()
-        await session.wait()
+        await session.wait_idle()
         assert (await covey.call(SessionGet(session.id))).last_outcome == "completed"
 
 
