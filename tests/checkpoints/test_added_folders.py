@@ -2,8 +2,10 @@
 
 import pytest
 
-from covey.testing import call
+from covey.testing import Calls, call
 from tests.support import eventually
+from tests.support.cast import spawn
+from tests.worktrees.repositories import commit, git
 
 
 @pytest.fixture
@@ -46,6 +48,27 @@ async def test_undo_takes_back_what_auto_did_in_an_added_folder(
     assert contents(project) == {}
     await chat.undo()
     assert contents(library) == {"edited": "new", "made": "", "late": ""}
+
+
+async def test_a_writable_folder_is_covered(home, covey, chat_in, project, library, sandboxed):
+    home.configure(sandbox={"writable": [str(library)]})
+    chat = await chat_in(covey, (await covey.create(project, mode="auto")).id)
+    await chat.turn(f"rm {library}/deleted")
+    await chat.go()
+    assert contents(library)["deleted"] == "mine"
+
+
+async def test_a_lead_has_what_a_worktree_child_did_there(covey, cast, chat_in, project, library):
+    git(project, "init", "-b", "main")
+    commit(project, {"a": "1"})
+    lead = await chat_in(covey, (await covey.create(project, add_dirs=[library])).id)
+    cast.role("lead", spawn("child", worktree=True))
+    cast.role("child", Calls(call("bash", command=f"touch own; rm {library}/deleted")))
+    await lead.session.run("lead")
+    await lead.session.wait_idle()
+    assert await lead.changed() == {str(library / "deleted"): "deleted"}
+    await lead.go()
+    assert contents(library)["deleted"] == "mine"
 
 
 async def test_a_folder_around_the_sessions_own_names_no_file_twice(covey, chat_in, library):

@@ -1,6 +1,7 @@
 """Deny rules for files bind commands, whether or not a sandbox holds them."""
 
 import os
+import sys
 from itertools import chain
 
 import pytest
@@ -91,6 +92,14 @@ async def test_no_program_reaches_a_denied_file(run, rules, save, project, mode,
     assert "rule edit(*.lock) denies" in changed.text
     assert [(project / name).read_text() for name in ("x.lock", "a/b.key")] == ["kept", SECRET]
     assert (moved.state, library.text) == ("failed", "of a library")
+
+
+async def test_a_program_cannot_leave_a_new_denied_file(run, rules, save, project):
+    rules(deny=["edit(*.lock)"])
+    save({"make.py": "for name in 'new.lock', 'fine.txt':\n    open(name, 'w').write('x')\n"})
+    (result,) = await run(f"{sys.executable} -IS make.py")
+    assert (result.state, "edit(*.lock) denies" in result.text) == ("failed", True)
+    assert sorted(path.name for path in project.iterdir()) == ["fine.txt", "make.py"]
 
 
 async def test_a_rule_opens_nothing_that_the_sandbox_hides(run, rules, project, key):

@@ -71,10 +71,12 @@ class StoredLog(SessionLog):
             return actions, unanswered - 1
         return actions, events[-1].seq if events else seq
 
-    async def attach(self, checkpoint: str, to_owner: bool, entry: int | None) -> None:
+    async def attach(
+        self, checkpoint: str, to_owner: bool, entry: int | None, is_added: bool
+    ) -> None:
         def work(tx: Transaction) -> None:
             if session := tx.find(owner_of(checkpoint)):
-                marks.attach_to_leads(tx, session, checkpoint)
+                marks.attach_to_leads(tx, session, checkpoint, is_added)
                 if to_owner:
                     marks.attach(tx, session, checkpoint, entry or session.head)
 

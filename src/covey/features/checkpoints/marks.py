@@ -42,13 +42,21 @@ def attach(tx: Transaction, session: SessionState, checkpoint: str, entry: int) 
     tx.records.put(session.session_id, _KIND, checkpoint, Attachment(entry))
 
 
-def attach_to_leads(tx: Transaction, session: SessionState, checkpoint: str) -> None:
-    """To each ancestor on whose behalf, and in whose folder, the session works."""
+def attach_to_leads(
+    tx: Transaction, session: SessionState, checkpoint: str, is_added: bool
+) -> None:
+    """To each ancestor on whose behalf, and in whose folder, the session works.
+
+    A checkpoint of an added folder goes to them wherever the session works, since no merge will
+    bring them that change.
+    """
     line = [*session.ancestors, session.session_id]
     prompted = session.errand.errand_id.partition(".")[0]
     for lead_id in line[line.index(prompted) if prompted in line else 0 : -1]:
         lead = tx.find(lead_id)
-        if lead and _checkout(lead) == _checkout(session):
+        if lead and is_added:
+            attach(tx, lead, checkpoint, lead.head)
+        elif lead and _checkout(lead) == _checkout(session):
             subfolder = Path(os.path.relpath(session.cwd, lead.cwd))
             if ".." not in subfolder.parts:
                 attachment = Attachment(lead.head, "/".join(subfolder.parts))

@@ -97,7 +97,9 @@ class SessionLog(Interface):
         """The calls that another agent has reported, and the `seq` to ask with next time."""
         raise NotImplementedError
 
-    async def attach(self, checkpoint: str, to_owner: bool, entry: int | None) -> None:
+    async def attach(
+        self, checkpoint: str, to_owner: bool, entry: int | None, is_added: bool
+    ) -> None:
         """Put it on the branches of its owner's leads, and perhaps of its owner.
 
         For the owner, `entry` says where, if that is not the head.

@@ -56,6 +56,11 @@ _OBJECT = re.compile(r"(^|/)objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-\w+\.(pack|
 """Git never changes the content of such a file."""
 
 
+def allows_loss(call: LocalCall) -> bool:
+    """Whether a person has let this call do what cannot be undone."""
+    return call.mode == "full" or any(CANNOT_BE_UNDONE in each.why for each in call.approved)
+
+
 class GitObserver(Observer):
     """Updates the copy around one turn's commands, and undoes what they remove unasked."""
 
@@ -71,7 +76,7 @@ class GitObserver(Observer):
     async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
         if isinstance(need, RunCommand) and not only_reads(need.command):
             await self.watch(call.mode)
-        if self._watched and any(CANNOT_BE_UNDONE in each.why for each in call.approved):
+        if self._watched and allows_loss(call):
             self._is_loss_approved = True
         return ()
 

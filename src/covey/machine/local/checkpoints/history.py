@@ -28,11 +28,9 @@ class Recorded:
 
     def changes(self, without: "Recorded | None" = None) -> list[Change]:
         """In the order in which they were made. A change that two watches saw is given once."""
-        common = without.batches if without else {}
-        batches = [batch for key, (_, batch) in self.batches.items() if key not in common]
         changes: list[Change] = []
         latest: dict[bytes, int] = {}
-        for batch in sorted(batches, key=lambda batch: batch.time):
+        for batch in self._in_order(without):
             for change in batch.changes:
                 index = latest.get(change.path)
                 if index is None or not _is_seen_twice(changes[index], change):
@@ -41,6 +39,14 @@ class Recorded:
                 elif not change.shared:
                     changes[index] = change
         return changes
+
+    def head_moves(self, without: "Recorded") -> list[tuple[str, str]]:
+        return [batch.head_move for batch in self._in_order(without) if batch.head_move]
+
+    def _in_order(self, without: "Recorded | None") -> list[Batch]:
+        common = without.batches if without else {}
+        batches = [batch for key, (_, batch) in self.batches.items() if key not in common]
+        return sorted(batches, key=lambda batch: batch.time)
 
 
 def _is_seen_twice(first: Change, second: Change) -> bool:
@@ -72,4 +78,7 @@ def read_marks(storage: Storage, marks: Iterable[Mark]) -> Recorded:
                 recorded.batches[mark.checkpoint, index] = mark, batch
                 for change in batch.changes:
                     recorded.sources.update(dict.fromkeys(change.blobs, checkpoint.shadow))
+                    old = change.before
+                    if old and old.omitted and checkpoint.shadow.has(old.blob):
+                        recorded.sources[old.blob] = checkpoint.shadow
     return recorded

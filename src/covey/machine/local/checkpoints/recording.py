@@ -8,7 +8,7 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,8 +20,10 @@ from covey.common.background import Background, shielded
 from covey.common.threads import in_thread
 from covey.machine.interface.checkpoints import SECOND, Action, owner_of
 from covey.machine.local.checkpoints.activity import Posting, Span
-from covey.machine.local.checkpoints.evidence import Comparison, mark_moved_in
+from covey.machine.local.checkpoints.evidence import Comparison, Rewrites, mark_moved_in
+from covey.machine.local.checkpoints.git_head import head_of
 from covey.machine.local.checkpoints.images import Change, Image, parents_of
+from covey.machine.local.checkpoints.large_files import LargeFiles
 from covey.machine.local.checkpoints.scan import Scope, TooLargeError
 from covey.machine.local.checkpoints.snapshots import Snapshot, changes_between
 from covey.machine.local.checkpoints.storage import Batch, Manifest, Storage
@@ -50,6 +52,8 @@ class Watch(msgspec.Struct):
     """If not, as for a job, the checkpoint is attached to the session once it holds a change."""
     has_leads: bool = False
     """Whether the session has ancestors, to which it is attached as well."""
+    is_loss_meant: bool = False
+    """Whether a person has allowed what cannot be undone, as to make room on a disk."""
 
     began: int = 0
     folder: bytes = b""
@@ -61,6 +65,7 @@ class Watch(msgspec.Struct):
     snapshot: Snapshot | None = None
     images: dict[bytes, Image | None] = {}
     missing_folders: dict[bytes, int] = {}
+    head: str = ""
 
 
 class Recording:
@@ -72,8 +77,12 @@ class Recording:
         self.watch: Watch | None = None
         self.entry: int | None = None
         """Where to attach a checkpoint that is not in the log, if not at the head."""
+        self.screen: Callable[[list[Change]], list[Change]] | None = None
+        """Is given the attributed changes in a thread, and returns those that it has left."""
         self._storage = storage
         self._scope = scope
+        self._large_files = LargeFiles()
+        self._rewrites: Rewrites | None = None
         self._session_id = owner_of(name)
         self._checkpoint = storage.checkpoint(name)
         self._span: tuple[Span, Posting] | None = None
@@ -159,8 +168,13 @@ class Recording:
         watch.hidden = list(scope.hidden_paths)
         watch.max_files, watch.max_file_bytes = scope.max_files, scope.max_file_bytes
         watch.is_added = scope.is_added
+        watch.head = head_of(scope.folder) if watch.snapshot or not watch.is_in_log else ""
+        if watch.snapshot and not watch.is_loss_meant:
+            self._large_files.hold(scope.root, watch.snapshot)
         watch.began = time.time_ns()
         watch.actions = [replace(each, began=each.began or watch.began) for each in watch.actions]
+        alone = (Rewrites(scope.folder, each) for each in watch.actions if each.is_alone)
+        self._rewrites = next(alone, None)
         write_atomically(self._checkpoint.watch_file, msgspec.msgpack.encode(watch), parents=True)
         self._storage.unfinished.keep(self.name, watch.began + 2 * _SHORTEST_BEAT)
 
@@ -173,6 +187,8 @@ class Recording:
                 now = time.time_ns()
                 pause = min(max((now - began) // 20, _SHORTEST_BEAT), _LONGEST_BEAT)
                 await in_thread(self._storage.unfinished.extend, self.name, now + pause)
+                if rewrites := self._rewrites:
+                    await in_thread(rewrites.look)
 
     def _has_lost_folder(self, watch: Watch) -> bool:
         folder = self._scope.folder
@@ -188,14 +204,17 @@ class Recording:
         changes = await in_thread(self._find_changes, watch, after, died_at)
         if changes and (watch.whole_folder or watch.calls_after is not None):
             actions = await self._actions(watch, died_at)
-            comparison = Comparison(folder, after or Snapshot(), self._content, actions)
+            files = after or Snapshot()
+            comparison = Comparison(folder, files, self._content, actions, self._rewrites)
             proven = await comparison.attribute(changes)
         if changes and (watch.has_leads or not watch.is_in_log) and not self._is_attached:
-            await self._storage.log.attach(self.name, not watch.is_in_log, self.entry)
+            await self._storage.log.attach(
+                self.name, not watch.is_in_log, self.entry, watch.is_added
+            )
             self._is_attached = True
         batch = Batch(watch.results_before, changes, died_at or time.time_ns())
         batch.added_folder = watch.folder if watch.is_added else b""
-        await in_thread(self._record, batch, proven)
+        await in_thread(self._record, watch, batch, proven)
         return after
 
     def _find_changes(
@@ -228,18 +247,26 @@ class Recording:
             replace(it, ended=min(it.ended or died_at, died_at), is_alone=False) for it in actions
         ]
 
-    def _record(self, batch: Batch, proven: set[bytes]) -> None:
+    def _record(self, watch: Watch, batch: Batch, proven: set[bytes]) -> None:
         if self._span:
             (span, posting), self._span = self._span, None
             activity, folder = self._storage.activity, self._scope.folder
             batch.changes = activity.end(posting, span, folder, batch.changes, proven)
-        if batch.changes:
+        if self.screen:
+            batch.changes = self.screen(batch.changes)
+        self.manifest.gaps += self._large_files.rescue(batch.changes, self._checkpoint.shadow)
+        self._large_files.release()
+        may_commit = watch.snapshot if watch.is_in_log else batch.changes
+        if may_commit and (head := head_of(self._scope.folder)) and head != watch.head:
+            batch.head_move = watch.head, head
+        if batch.changes or batch.head_move:
             self.manifest.batches.append(batch)
             self._checkpoint.write(self.manifest)
         self._checkpoint.watch_file.unlink(missing_ok=True)
 
     async def _withdraw(self) -> None:
         """End a span whose changes are unknown."""
+        self._large_files.release()
         if self._span:
             (span, posting), self._span = self._span, None
             with suppress(OSError):

@@ -14,6 +14,7 @@ from covey.common.threads import in_thread
 from covey.machine.interface.checkpoints import RestoreLog, Switch, Undo
 from covey.machine.interface.workspace import Place
 from covey.machine.local.checkpoints.activity import Span
+from covey.machine.local.checkpoints.git_head import what_stays
 from covey.machine.local.checkpoints.history import read_marks
 from covey.machine.local.checkpoints.images import Change, parents_of, spelled
 from covey.machine.local.checkpoints.restoring import Plan, Restorer, Route, action_of
@@ -131,7 +132,7 @@ class Restores:
         moved_in = {each.after.blob for each in left if each.moved_in and each.after}
         gaps = [gap for gap in here.gaps + there.gaps if (gap in here.gaps) != (gap in there.gaps)]
         route = Route(steps, here.sources | there.sources, own, moved_in)
-        warnings = [text for _, text in gaps]
+        warnings = [text for _, text in gaps] + what_stays(here.head_moves(without=there))
         if switch.has_running_job and steps:
             warnings.append(_JOB_RUNS)
         return route, warnings

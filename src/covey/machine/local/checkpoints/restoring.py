@@ -186,6 +186,9 @@ class Restorer:
                 for parent in parents_of(change.path)[: change.folders]:
                     os.rmdir(self._absolute(parent))
             return None
+        if change.after.omitted:
+            _put_large(file, change.after, shadow)
+            return None
         content, mode = shadow.content(change.after.blob), change.after.mode
         if content is None:
             return "not-captured"
@@ -245,7 +248,7 @@ def _follow(
 
 
 def _content_is_missing(image: Image, sources: Sources) -> bool:
-    return bool(image.omitted) or not sources[image.blob].has(image.blob)
+    return image.blob not in sources or not sources[image.blob].has(image.blob)
 
 
 def _made_from(step: Change, own: Sequence[Change]) -> set[Image | None]:
@@ -288,6 +291,15 @@ def _put(file: bytes, content: bytes, mode: int) -> None:
             write_new(draft, content, mode=stat.S_IMODE(mode), durable=True)
         with suppress(FileNotFoundError, NotADirectoryError):
             path.rmdir()  # an empty folder may have taken its place
+
+
+def _put_large(file: bytes, image: Image, shadow: Shadow) -> None:
+    path = Path(os.fsdecode(file))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        write_new(draft, b"", mode=0o600)
+        shadow.copy_large(image.blob, draft)
+        draft.chmod(stat.S_IMODE(image.mode))
 
 
 def _conflict(path: bytes, cause: ConflictCause) -> FileConflict:

@@ -54,11 +54,10 @@ class Scope:
 
     @classmethod
     def all_of(cls, boundaries: Boundaries, config: CheckpointsConfig) -> list["Scope"]:
-        """The session's folder, then those added to it. No file is in two of them. It blocks."""
+        """The session's folder, then those opened to it. No file is in two of them. It blocks."""
         folders = [boundaries.cwd]
-        for added in sorted(map(Path, boundaries.grants.added)):
-            is_open = added in boundaries.writable and added.is_dir()
-            if is_open and not any(map(added.is_relative_to, folders)):
+        for added in sorted(boundaries.writable):
+            if added.is_dir() and not any(map(added.is_relative_to, folders)):
                 folders.append(added)
         scopes = []
         for folder in folders:

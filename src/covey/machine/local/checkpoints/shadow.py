@@ -4,13 +4,16 @@ Blobs are written as loose objects, without starting git: no filter or attribute
 and what is stored is exactly what was read.
 """
 
+import errno
 import os
+import shutil
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
-from covey.common.atomic import write_atomically
+from covey.common.atomic import replacing, write_atomically
 from covey.machine.local.checkpoints.images import Image, blob_header, blob_name, read_file
 from covey.machine.local.git import WITHOUT_USER_CONFIG
 
@@ -36,6 +39,20 @@ class Shadow:
     def store(self, blob: str, content: bytes, *, durable: bool = False) -> None:
         packed = zlib.compress(blob_header(content) + content, 1)
         write_atomically(Path(self._place(blob)), packed, durable=durable, parents=True)
+
+    def store_large(self, stand_in: str, file: BinaryIO) -> None:
+        """Keep the content of a `too-large` image as a plain file, if that leaves room to work."""
+        place = Path(self._place(stand_in))
+        place.parent.mkdir(parents=True, exist_ok=True)
+        if os.fstat(file.fileno()).st_size > shutil.disk_usage(place.parent).free // 2:
+            raise OSError(errno.ENOSPC, "it would take over half of the home's free space")
+        with replacing(place) as draft, draft.open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+            os.fsync(copy.fileno())  # It has no checksum by which a torn copy could be told.
+
+    def copy_large(self, stand_in: str, destination: Path) -> None:
+        shutil.copyfile(self._place(stand_in), destination)
 
     def has(self, blob: str) -> bool:
         return os.path.exists(self._place(blob))
@@ -67,6 +84,8 @@ class Shadow:
         os.unlink(self._place(blob))
 
     def _place(self, blob: str) -> str:
+        if not blob.isalnum():  # It is the stand-in of an image whose content was omitted.
+            return f"{self.path}/large/{blob_name(blob.encode())}"
         return f"{self.path}/objects/{blob[:2]}/{blob[2:]}"
 
 

@@ -51,6 +51,16 @@ class Snapshot(msgspec.Struct):
                 yield join(folder, name), image
         yield from self.ignored.images.items()
 
+    def too_large(self) -> list[bytes]:
+        """It runs before each command, so it joins no path that it does not need."""
+        by_folder = [(folder, listing.images) for folder, listing in self.listings.items()]
+        return [
+            join(folder, name)
+            for folder, images in [*by_folder, (b"", self.ignored.images)]
+            for name, image in images.items()
+            if image.omitted == "too-large"
+        ]
+
     def blobs(self) -> set[str]:
         return {image.blob for _, image in self.files()}
 

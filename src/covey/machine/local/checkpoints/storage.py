@@ -49,6 +49,8 @@ class Batch(msgspec.Struct):
     """When the watch ended, in nanoseconds. It orders the batches of a team and of its jobs."""
     added_folder: bytes = b""
     """Where the paths start, if not in the session's own folder."""
+    head_move: tuple[str, str] | None = None
+    """The commit of git's HEAD before and after, if they differ."""
 
 
 class Manifest(msgspec.Struct):

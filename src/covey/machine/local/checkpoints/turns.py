@@ -16,11 +16,12 @@ from covey.common.threads import in_thread
 from covey.machine.interface.checkpoints import BRIEF, Action, TurnLog, TurnRecorder
 from covey.machine.local.access import Access
 from covey.machine.local.calls import LocalCall, Observer
+from covey.machine.local.checkpoints.denied_creations import DeniedCreations
 from covey.machine.local.checkpoints.jobs import JobRecorder
 from covey.machine.local.checkpoints.recording import Recording, Recovery, Watch
 from covey.machine.local.checkpoints.scan import Scope
 from covey.machine.local.checkpoints.storage import Storage
-from covey.machine.local.git_backup import GitObserver
+from covey.machine.local.git_backup import GitObserver, allows_loss
 from covey.machine.local.policy.command_effects import only_reads
 from covey.machine.needs import EditFile, FetchUrl, Need, RunCommand, UseTool
 from covey.machine.tools import Output
@@ -52,6 +53,7 @@ class LocalTurnRecorder(TurnRecorder, Observer):
         self._new_recorder = partial(_FolderRecorder, storage, log, self._session_id, has_leads)
         self._known_scopes: list[Scope] = []
         self._recorders: dict[Scope, _FolderRecorder] = {}
+        self._denied: DeniedCreations | None = None
 
     async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
         if isinstance(need, FetchUrl) or (isinstance(need, UseTool) and need.harmless):
@@ -59,10 +61,13 @@ class LocalTurnRecorder(TurnRecorder, Observer):
         if isinstance(need, RunCommand) and only_reads(need.command):
             await self._begin([])  # Without a checkpoint, its turn would read as unrecorded.
             return ()
+        denied = self._denied = DeniedCreations.for_call(call, need)
         for recorder in await self._begin_change(
             [need.path] if isinstance(need, EditFile) else None
         ):
-            await recorder.before_effect(need, call.request.results_before)
+            await recorder.before_effect(
+                need, call.request.results_before, allows_loss(call), denied
+            )
         return ()
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
@@ -71,7 +76,8 @@ class LocalTurnRecorder(TurnRecorder, Observer):
         await self._follow_jobs()  # This comes first, so no change falls between the two watches.
         for recorder in list(self._recorders.values()):
             await recorder.after_effect()
-        return output
+        denied, self._denied = self._denied, None
+        return denied.report(output) if denied else output
 
     async def before_agent(self, mode: Mode) -> None:
         await self._git.watch(mode)
@@ -154,11 +160,18 @@ class _FolderRecorder:
         self._start(partial(recovery.finish_for, self._session_id))
         await shielded(announcing)
 
-    async def before_effect(self, need: Need, results: int) -> None:
+    async def before_effect(
+        self,
+        need: Need,
+        results: int,
+        is_loss_meant: bool = False,
+        denied: DeniedCreations | None = None,
+    ) -> None:
         if self._turn_watch:
             await self.watch_turn(need)
         else:
-            await shielded(self._start(partial(self._watch_effect, need, results)))
+            step = partial(self._watch_effect, need, results, is_loss_meant, denied)
+            await shielded(self._start(step))
 
     async def watch_turn(self, need: Need | None) -> None:
         """For another agent. `need` is an effect that it has announced."""
@@ -208,9 +221,13 @@ class _FolderRecorder:
     async def _announce(self) -> None:
         self._results_at_start = await self._log.begin(self._recording.name)
 
-    async def _watch_effect(self, need: Need, results: int) -> None:
+    async def _watch_effect(
+        self, need: Need, results: int, is_loss_meant: bool, denied: DeniedCreations | None
+    ) -> None:
         await self._recording.end()
+        self._recording.screen = partial(denied.set_aside, self._scope.folder) if denied else None
         watch = self._new_watch(results)
+        watch.is_loss_meant = is_loss_meant
         if isinstance(need, EditFile):
             watch.files = self._covered(need.path)
         elif isinstance(need, RunCommand | UseTool):
