@@ -50,6 +50,7 @@ from covey.host.team.feature import Teams
 from covey.machine.configs import Configs
 from covey.machine.interface import Machine
 from covey.machine.local.machine import LocalMachine
+from covey.machine.machines import Machines
 from covey.machine.relay import ProtocolFactory
 from covey.machine.remote import remote_machine
 from covey.machine.secrets.own_keys import OwnKeys
@@ -69,14 +70,14 @@ async def open_host(home: Home, options: HostOptions) -> AsyncIterator[Host]:
         providers = Providers(settings, store.load_images, options.default_wait)
         stack.push_async_callback(providers.close)
         keys = own_keys(settings, providers.command_keys)
-        machine = await _open_machine(settings, store, keys, stack)
-        configs, features = Configs(settings, machine), Features()
+        machines = Machines(await _open_machine(settings, store, keys, stack))
+        configs, features = Configs(settings, machines), Features()
         environments = Environments(store, settings)
         places = Places(settings, environments)
-        driver = TurnDriver(machine, places, configs, keys, features)
-        host = Host(store, machine, driver, features, options)
+        driver = TurnDriver(machines, places, configs, keys, features)
+        host = Host(store, machines, driver, features, options)
         features += _features(
-            host, settings, providers, keys, machine, places, configs, features, options
+            host, settings, providers, keys, machines, places, configs, features, options
         )
         features.append(environments)
         async with host.running():
@@ -88,7 +89,7 @@ def _features(
     settings: Settings,
     providers: Providers,
     keys: OwnKeys,
-    machine: Machine,
+    machines: Machines,
     places: Places,
     configs: Configs,
     features: Features,
@@ -96,45 +97,44 @@ def _features(
 ) -> list[Feature]:
     """In the order in which their hooks run. Each is given what it needs, and no more."""
     store, scheduler, table = host.store, host.scheduler, host.table
-    home, folders, can_ask = settings.home, machine.folders, options.can_ask
-    suspect_scripts = machine.scripts.suspect_files
-    checkpoints = Checkpoints(store, places, machine, table, resident=options.resident)
-    maker = SessionMaker(store, home, configs, providers, features, folders)
-    agents = AcpAgents(store, machine, settings, places, providers, table, options)
-    deletions = Deletions(home, store, scheduler, machine.jobs, features)
-    table.register(TaskHandlers(store, machine.jobs, keys))
-    table.register(SessionHandlers(store, home, configs, maker, deletions, folders))
+    home, can_ask = settings.home, options.can_ask
+    checkpoints = Checkpoints(store, places, machines, table, resident=options.resident)
+    maker = SessionMaker(store, home, configs, providers, features, machines)
+    agents = AcpAgents(store, machines, settings, places, providers, table, options)
+    deletions = Deletions(home, store, scheduler, machines, features)
+    table.register(TaskHandlers(store, machines, keys))
+    table.register(SessionHandlers(store, home, configs, maker, deletions, machines))
     table.register(TurnHandlers(store, configs, scheduler, features))
     table.register(HistoryHandlers(store, providers, configs))
     table.register(TransferHandlers(store, features))
     return [
         OwnAgent(NativeAgent(configs, providers, can_ask)),
         ProviderSettings(settings, providers),
-        FolderSettings(settings, providers, machine),
-        PermissionRules(settings, machine),
+        FolderSettings(settings, providers, machines, configs),
+        PermissionRules(settings, machines),
         Backups(home, Path.cwd()),
-        BasicCommands(store, table, features, folders),
+        BasicCommands(store, table, features, machines),
         DemoProcess(settings, providers),
         Branches(store, configs, providers, table, features, checkpoints),
-        MovedFolders(folders),
-        Worktrees(store, places, machine, table, checkpoints.recording, suspect_scripts),
+        MovedFolders(machines),
+        Worktrees(store, places, machines, table, checkpoints.recording),
         checkpoints,
-        Acceptance(store, machine),
-        FolderNetworks(store, machine.networks, can_ask=can_ask),
+        Acceptance(store, machines),
+        FolderNetworks(store, machines, can_ask=can_ask),
         WithheldCredentials(),
         Teams(store, configs, scheduler, maker, features),
         Spending(store, configs, can_ask=can_ask),
         Goals(store, configs, table),
-        Scripts(store, machine, places, keys, _script_api(host)),
+        Scripts(store, machines, places, keys, _script_api(host)),
         Extensions(
             HostParts(store, scheduler, table, can_ask, checkpoints.is_restoring),
-            machine,
+            machines,
             features,
             options.extensions,
         ),
-        Mounts(store, machine, settings, table, agents.reload_link),
+        Mounts(store, machines, settings, table, agents.reload_link),
         agents,
-        Imports(store, settings, folders, agents),
+        Imports(store, settings, machines.local.folders, agents),
         OutsideAgents(can_ask=can_ask),
         Notifications(store, settings, resident=options.resident),
         deletions,

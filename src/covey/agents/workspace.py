@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from covey.machine.interface import Machine
 from covey.machine.interface.workspace import CheckResult, Place, WorkspaceHandle
 from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol.base import Mode
@@ -13,6 +14,7 @@ from covey.protocol.base import Mode
 class Workspace(Struct, frozen=True):
     """Its methods mask the host's own keys as well, which those of the handle do not know."""
 
+    machine: Machine
     place: Place
     handle: WorkspaceHandle
     own_keys: OwnKeys

@@ -2,9 +2,13 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
+from covey.common.locations import Location, with_machine
 from covey.host.feature import Feature
 from covey.host.table import Context, handles
-from covey.machine.interface import Machine
+from covey.machine.configs import Configs
+from covey.machine.machines import Machines
 from covey.models.providers import Providers
 from covey.protocol.methods.folders import Folder, FolderFind, FolderGet, FolderTrust, Paths
 from covey.protocol.methods.settings import Defaults, SettingsGet, SettingsUpdate
@@ -15,34 +19,39 @@ MAX_PATHS = 50
 
 
 class FolderSettings(Feature):
-    def __init__(self, settings: Settings, providers: Providers, machine: Machine) -> None:
+    def __init__(
+        self, settings: Settings, providers: Providers, machines: Machines, configs: Configs
+    ) -> None:
         self._settings = settings
         self._providers = providers
-        self._folders = machine.folders
+        self._machines = machines
+        self._configs = configs
 
     @handles(FolderGet)
     async def get_folder(self, ctx: Context[Folder], request: FolderGet) -> Folder:
-        folder = await self._folders.existing(request.path or ".", "$.path")
-        return await self._folders.describe(folder)
+        folder = await self._machines.existing(request.path or ".", "$.path")
+        return await self._describe(folder)
 
     @handles(FolderTrust)
     async def trust_folder(self, ctx: Context[Folder], request: FolderTrust) -> Folder:
-        folder = await self._folders.existing(request.path, "$.path")
-        await asyncio.to_thread(self._settings.trust.set, folder, request.trusted)
-        return await self._folders.describe(folder)
+        folder = await self._machines.existing(request.path, "$.path")
+        await asyncio.to_thread(
+            self._settings.trust.set, folder.path, request.trusted, folder.machine
+        )
+        return await self._describe(folder)
 
     @handles(FolderFind)
     async def find_in_folder(self, ctx: Context[Paths], request: FolderFind) -> Paths:
-        folder = await self._folders.existing(request.path, "$.path")
-        return Paths(await self._folders.find_paths(folder, request.query, MAX_PATHS))
+        folder = await self._machines.existing(request.path, "$.path")
+        folders = self._machines.named(folder.machine).folders
+        return Paths(await folders.find_paths(folder.path, request.query, MAX_PATHS))
 
     @handles(SettingsGet)
     async def get_defaults(self, ctx: Context[Defaults], request: SettingsGet) -> Defaults:
-        layers = []
-        if request.cwd is not None:
-            cwd = await self._folders.existing(request.cwd, "$.cwd")
-            layers = await self._folders.config_layers(cwd)
-        return self._defaults(self._settings.config_with(layers))
+        if request.cwd is None:
+            return self._defaults(self._settings.config())
+        folder = await self._machines.existing(request.cwd, "$.cwd")
+        return self._defaults(await self._configs.at(folder))
 
     @handles(SettingsUpdate)
     async def update_defaults(self, ctx: Context[Defaults], request: SettingsUpdate) -> Defaults:
@@ -54,6 +63,17 @@ class FolderSettings(Feature):
         }
         await asyncio.to_thread(self._settings.edit_config, changes)
         return self._defaults(self._settings.config())
+
+    async def _describe(self, location: Location) -> Folder:
+        """Its paths name the machine, so that each can be given to the next request."""
+        machine = location.machine
+        folder = await self._machines.named(machine).folders.describe(location.path)
+        return replace(
+            folder,
+            path=with_machine(machine, folder.path),
+            parent=folder.parent and with_machine(machine, folder.parent),
+            to_trust=folder.to_trust and with_machine(machine, folder.to_trust),
+        )
 
     def _defaults(self, config: Config) -> Defaults:
         file = self._settings.home.config_file

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -103,9 +102,9 @@ class Goals(Feature):
         if len(request.text) + len(request.check or "") > GOAL_CHARACTERS:
             raise over_limit("goal", GOAL_CHARACTERS, "characters")
         prompt = checked(Input("", "queue", request.text.strip()))
-        cwd = Path((await self._store.session(request.session_id)).cwd)
+        config = await self._configs.of(await self._store.session(request.session_id))
         check = (request.check or "").strip() or None
-        goal = Goal(prompt.text, check, (await self._configs.of(cwd)).limits.max_goal_turns)
+        goal = Goal(prompt.text, check, config.limits.max_goal_turns)
 
         def work(tx: Transaction, session: SessionState) -> Summary:
             tx.append(session, GoalChanged(goal))

@@ -7,7 +7,8 @@ from covey.agents.interface import Turn
 from covey.agents.tools import DeniedError
 from covey.agents.workspace import Workspace
 from covey.host.feature import Change, Feature
-from covey.machine.interface.folders import Folders, MoveWatch
+from covey.machine.interface.folders import MoveWatch
+from covey.machine.machines import Machines
 from covey.protocol.errors import busy, invalid
 from covey.protocol.events import Failure, TurnEnd
 from covey.protocol.folders import FolderChanged
@@ -17,19 +18,19 @@ from covey.store.transaction import Transaction
 
 
 class MovedFolders(Feature):
-    def __init__(self, folders: Folders) -> None:
-        self._folders = folders
+    def __init__(self, machines: Machines) -> None:
+        self._machines = machines
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
     ) -> Change | None:
         if not isinstance(request, SessionUpdate) or request.cwd is None:
             return None
-        folder = await self._folders.existing(request.cwd, "$.cwd")
+        folder = await self._machines.of(session).folders.existing(request.cwd, "$.cwd")
         return lambda tx, current: _follow(tx, current, folder)
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        return _FolderHooks(self._folders, turn, workspace)
+        return _FolderHooks(turn, workspace)
 
 
 def _follow(tx: Transaction, session: SessionState, folder: Path) -> None:
@@ -41,7 +42,8 @@ def _follow(tx: Transaction, session: SessionState, folder: Path) -> None:
         message = "A session in a worktree cannot change its folder. Move the project back."
         raise invalid(message, field="$.cwd")
     for member in tx.sessions.team(session.root_id):
-        goes_along = not member.worktree and Path(member.cwd).is_relative_to(old)
+        is_inside = member.is_beside(session) and Path(member.cwd).is_relative_to(old)
+        goes_along = is_inside and not member.worktree
         if goes_along and session.session_id in (member.session_id, *member.ancestors):
             if member.turn:
                 raise busy("Stop the session before you change its folder.", member.session_id)
@@ -50,14 +52,13 @@ def _follow(tx: Transaction, session: SessionState, folder: Path) -> None:
 
 
 class _FolderHooks(Hooks):
-    def __init__(self, folders: Folders, turn: Turn, workspace: Workspace) -> None:
-        self._folders = folders
+    def __init__(self, turn: Turn, workspace: Workspace) -> None:
         self._turn = turn
         self._workspace = workspace
         self._watch: MoveWatch | None = None
 
     async def before_turn(self) -> None:
-        self._watch = await self._folders.watch_for_move(self._workspace.handle)
+        self._watch = await self._workspace.machine.folders.watch_for_move(self._workspace.handle)
 
     async def facts(self) -> dict[str, str]:
         if (old := self._turn.session.moved_from) is None:

@@ -10,10 +10,13 @@ from pathlib import Path
 
 from covey.host.feature import Feature, SlashCommand
 from covey.host.table import Context, handles
-from covey.machine.interface.networks import HostAsks, Networks
+from covey.machine.interface import Machine
+from covey.machine.interface.networks import HostAsks
+from covey.machine.machines import Machines
 from covey.machine.tools import DeniedError
 from covey.protocol.asks import Approval, Ask, Decision
 from covey.protocol.base import now
+from covey.protocol.errors import not_found
 from covey.protocol.events import AskRequested, AskResolved, StepWarning, TurnEnd
 from covey.protocol.methods.network import FolderServers, NetworkServers
 from covey.protocol.methods.sessions import Command
@@ -29,13 +32,16 @@ _PREFIX = "connect-"
 
 
 class FolderNetworks(Feature):
-    def __init__(self, store: Store, networks: Networks, *, can_ask: bool) -> None:
+    def __init__(self, store: Store, machines: Machines, *, can_ask: bool) -> None:
         self._store = store
-        self._networks = networks
+        self._machines = machines
         self._can_ask = can_ask
 
     async def start(self) -> None:
-        await self._networks.listen(_Asks(self._store, self._can_ask))
+        await self._machines.prepare_each(self._listen)
+
+    async def _listen(self, name: str | None, machine: Machine) -> None:
+        await machine.networks.listen(_Asks(self._store, name, self._can_ask))
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         return [SlashCommand(_SERVERS, self._describe_servers)]
@@ -43,17 +49,18 @@ class FolderNetworks(Feature):
     @handles(NetworkServers)
     async def servers(self, ctx: Context[FolderServers], request: NetworkServers) -> FolderServers:
         session = await self._store.session(request.session_id)
-        return FolderServers(await self._networks.servers(Path(session.cwd)))
+        return FolderServers(await self._machines.of(session).networks.servers(Path(session.cwd)))
 
     async def _describe_servers(self, session: SessionState, args: str) -> str:
-        servers = await self._networks.servers(Path(session.cwd))
+        servers = await self._machines.of(session).networks.servers(Path(session.cwd))
         lines = [f"Port {each.port} is at http://localhost:{each.public_port}" for each in servers]
         return "\n".join(lines) or "No server runs in this folder's network."
 
 
 class _Asks(HostAsks):
-    def __init__(self, store: Store, can_ask: bool) -> None:
+    def __init__(self, store: Store, machine: str | None, can_ask: bool) -> None:
         self._store = store
+        self._machine = machine
         self._can_ask = can_ask
 
     async def ask(self, session_id: str, approval: Approval) -> Decision | None:
@@ -62,13 +69,20 @@ class _Asks(HostAsks):
             setting = f'To allow it, add "{host}" to sandbox.hosts in config.toml.'
             cause = f"There is nobody to ask. {approval.why} {setting if approval.rules else ''}"
             warning = StepWarning(f"A command was refused {approval.target}. {cause}".strip())
-            await self._store.write(lambda tx: _warn(tx, tx.session(session_id), warning))
+            await self._store.write(lambda tx: _warn(tx, self._own(tx, session_id), warning))
             raise DeniedError(cause.strip())
-        return await self._store.write(lambda tx: _ask(tx, tx.session(session_id), approval))
+        return await self._store.write(lambda tx: _ask(tx, self._own(tx, session_id), approval))
 
     async def answer(self, session_id: str, approval: Approval) -> Decision | None:
-        await self._store.until(lambda tx: not _is_pending(tx.session(session_id), approval))
-        return await self._store.read(lambda tx: _decision(tx, tx.session(session_id), approval, 0))
+        await self._store.until(lambda tx: not _is_pending(self._own(tx, session_id), approval))
+        return await self._store.read(
+            lambda tx: _decision(tx, self._own(tx, session_id), approval, 0)
+        )
+
+    def _own(self, tx: Transaction, session_id: str) -> SessionState:
+        if session := tx.find_on(self._machine, session_id):
+            return session
+        raise not_found("session", session_id)
 
 
 def _ask(tx: Transaction, session: SessionState, approval: Approval) -> Decision | None:

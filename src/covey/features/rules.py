@@ -6,47 +6,57 @@ The host saves them in its home's rules.toml. The machine says what they mean.
 import asyncio
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from covey.common.locations import split_machine, with_machine
 from covey.common.worktree_paths import original
 from covey.host.feature import Change, Feature
 from covey.host.table import Context, handles
-from covey.machine.interface import Machine
+from covey.machine.machines import Machines
 from covey.protocol.asks import Approval, Ask
 from covey.protocol.events import AskResolved
-from covey.protocol.methods.settings import RuleAdd, RuleList, RuleRemove, Rules
+from covey.protocol.methods.settings import RuleAdd, RuleInfo, RuleList, RuleRemove, Rules
 from covey.protocol.state import SessionState
 from covey.settings.settings import Settings
 
 
 class PermissionRules(Feature):
-    def __init__(self, settings: Settings, machine: Machine) -> None:
+    def __init__(self, settings: Settings, machines: Machines) -> None:
         self._files = settings.rules
-        self._machine = machine
+        self._machines = machines
 
     @handles(RuleList)
     async def list_rules(self, ctx: Context[Rules], request: RuleList) -> Rules:
         if request.cwd is None:
             return await self._list()
-        return await self._list(await self._machine.folders.existing(request.cwd, "$.cwd"))
+        folder = await self._machines.existing(request.cwd, "$.cwd")
+        return Rules(await self._describe(folder.machine, folder.path))
 
     @handles(RuleAdd)
     async def add_rule(self, ctx: Context[Rules], request: RuleAdd) -> Rules:
-        await self._machine.rules.check(request.effect, {"$.rule": request.rule})
-        folder = None
+        await self._machines.local.rules.check(request.effect, {"$.rule": request.rule})
+        machine, folder = None, None
         if request.folder is not None:
-            folder = await self._machine.folders.existing(request.folder, "$.folder")
-        rules, names = [request.rule.strip()], await self._names_of(folder)
+            found = await self._machines.existing(request.folder, "$.folder")
+            machine, folder = found.machine, found.path
+        rules, names = [request.rule.strip()], await self._names_of(machine, folder)
         await asyncio.to_thread(
-            self._files.add, request.effect, rules, folder, request.replaces, names
+            self._files.on(machine).add, request.effect, rules, folder, request.replaces, names
         )
         return await self._list()
 
     @handles(RuleRemove)
     async def remove_rule(self, ctx: Context[Rules], request: RuleRemove) -> Rules:
-        folder = None
-        if request.folder is not None:
-            folder = await self._machine.folders.resolve(request.folder, "$.folder")
-        names = await self._names_of(folder)
-        await asyncio.to_thread(self._files.remove, request.effect, request.rule, folder, names)
+        machine, given = split_machine(request.folder or "")
+        if request.folder is None:
+            folder, names = None, []
+        elif machine:  # It may be gone for good, so the folder is taken as it is listed.
+            folder, names = Path(given), [given]
+        else:
+            folder = await self._machines.local.folders.resolve(given, "$.folder")
+            names = await self._names_of(None, folder)
+        files = self._files.on(machine)
+        await asyncio.to_thread(files.remove, request.effect, request.rule, folder, names)
         return await self._list()
 
     async def prepare_answer(
@@ -60,20 +70,36 @@ class PermissionRules(Feature):
         if not (rules := _rules_to_save(ask, resolution)):
             return None
         fields = {f"$.rules[{index}]": rule for index, rule in enumerate(rules)}
-        await self._machine.rules.check("allow", fields)
+        await self._machines.local.rules.check("allow", fields)
         # A worktree's rules are saved for its checkout, which outlasts it.
         folder = original(Path(session.cwd))
-        names = await self._names_of(folder)
-        stripped = [rule.strip() for rule in rules]
-        return lambda tx, current: self._files.add("allow", stripped, folder, other_names=names)
+        names = await self._names_of(session.machine, folder)
+        files, stripped = self._files.on(session.machine), [rule.strip() for rule in rules]
+        return lambda tx, current: files.add("allow", stripped, folder, other_names=names)
 
-    async def _list(self, cwd: Path | None = None) -> Rules:
-        return Rules(await self._machine.rules.describe(self._files.as_written(), cwd))
+    async def _list(self) -> Rules:
+        """All of the home's. Those of other machines are listed without asking them."""
+        rules = await self._describe(None, None)
+        for machine in sorted(self._files.other_machines()):
+            rules += [
+                RuleInfo(rule.effect, rule.text, with_machine(machine, str(rule.folder)), True)
+                for rule in self._files.on(machine).as_written()
+                if rule.folder
+            ]
+        return Rules(rules)
 
-    async def _names_of(self, folder: Path | None) -> list[str]:
+    async def _describe(self, machine: str | None, cwd: Path | None) -> list[RuleInfo]:
+        of_home = self._files.on(machine).as_written()
+        return [
+            replace(rule, folder=rule.folder and with_machine(machine, rule.folder))
+            for rule in await self._machines.named(machine).rules.describe(of_home, cwd)
+        ]
+
+    async def _names_of(self, machine: str | None, folder: Path | None) -> list[str]:
         if folder is None:
             return []
-        return await self._machine.rules.leading_to(folder, self._files.folder_names())
+        names = self._files.on(machine).folder_names()
+        return await self._machines.named(machine).rules.leading_to(folder, names)
 
 
 def _rules_to_save(ask: Ask, resolution: AskResolved) -> list[str]:

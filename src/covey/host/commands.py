@@ -8,7 +8,7 @@ import msgspec
 from covey.host.added_folders import ADD_DIR, add_dir_command
 from covey.host.feature import Feature, Features, SlashCommand
 from covey.host.table import Context, MethodTable, handles
-from covey.machine.interface.folders import Folders
+from covey.machine.machines import Machines
 from covey.protocol.content import Usage
 from covey.protocol.errors import invalid, not_found
 from covey.protocol.methods.sessions import (
@@ -35,12 +35,12 @@ SETTINGS = {
 
 class BasicCommands(Feature):
     def __init__(
-        self, store: Store, table: MethodTable, features: Features, folders: Folders
+        self, store: Store, table: MethodTable, features: Features, machines: Machines
     ) -> None:
         self._store = store
         self._table = table
         self._features = features
-        self._folders = folders
+        self._machines = machines
 
     @handles(SessionCommands)
     async def list_commands(self, ctx: Context[Commands], request: SessionCommands) -> Commands:
@@ -67,7 +67,8 @@ class BasicCommands(Feature):
         ]
         usage = SlashCommand(Command("usage", "Show the tokens used and their cost"), self._usage)
         add_dir = SlashCommand(
-            ADD_DIR, partial(add_dir_command, self._folders, self._table.request)
+            ADD_DIR,
+            partial(add_dir_command, self._machines.of(session).folders, self._table.request),
         )
         return [*settings, add_dir, usage]
 

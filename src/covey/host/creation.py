@@ -4,13 +4,14 @@ import secrets
 from collections.abc import Callable
 from pathlib import Path
 
+from covey.common.locations import Location
 from covey.host.actor import Actor
 from covey.host.added_folders import resolve_folders
 from covey.host.feature import Change, Features
 from covey.host.inputs import checked, enqueue
 from covey.host.team import authority, messages
 from covey.machine.configs import Configs
-from covey.machine.interface.folders import Folders
+from covey.machine.machines import Machines
 from covey.models.providers import Providers
 from covey.protocol.base import NATIVE_AGENT, OUTSIDE_AGENT, now
 from covey.protocol.errors import forbidden, invalid
@@ -31,14 +32,14 @@ class SessionMaker:
         configs: Configs,
         providers: Providers,
         features: Features,
-        folders: Folders,
+        machines: Machines,
     ) -> None:
         self._store = store
         self._home = home
         self._configs = configs
         self._providers = providers
         self._features = features
-        self._folders = folders
+        self._machines = machines
 
     async def plan(
         self, request: SessionCreate, actor: Actor | None, *, expect_reply: bool = False
@@ -46,17 +47,18 @@ class SessionMaker:
         """Do all that takes time, and return the work that stores the session with its prompt."""
         parent_id = _parent_id(request, actor)
         parent = None if parent_id is None else await self._store.session(parent_id)
-        cwd = await self._folders.existing(request.cwd, "$.cwd")
+        folders = self._machines.local.folders
+        cwd = await folders.existing(request.cwd, "$.cwd")
         if actor and parent:
             authority.check_chosen_folder(actor, parent, cwd)
-        config = await self._configs.of(cwd)
+        config = await self._configs.at(Location(None, cwd))
         created = self._describe(request, cwd, config, parent)
         if request.add_dirs is not None:
             created.add_dirs = await resolve_folders(
-                self._folders, request.add_dirs, [], cwd, self._home, actor
+                folders, request.add_dirs, [], cwd, self._home, actor
             )
         planned = SessionState.begin(secrets.token_hex(8), created, now())
-        limits = (await self._configs.of(Path(parent.cwd)) if parent else config).limits
+        limits = (await self._configs.of(parent) if parent else config).limits
         changes = await self.prepare(request, planned, actor)
         prompt = None if request.prompt is None else checked(Input("", "queue", request.prompt))
         if prompt and not actor:

@@ -13,7 +13,7 @@ import msgspec
 from covey.common.background import Background
 from covey.host.feature import Feature, Features
 from covey.host.scheduler import Scheduler
-from covey.machine.interface.jobs import Jobs
+from covey.machine.machines import Machines
 from covey.protocol.state import SessionState
 from covey.settings.home import Home
 from covey.store.store import Store
@@ -21,11 +21,11 @@ from covey.store.store import Store
 
 class Deletions(Feature):
     def __init__(
-        self, home: Home, store: Store, scheduler: Scheduler, jobs: Jobs, features: Features
+        self, home: Home, store: Store, scheduler: Scheduler, machines: Machines, features: Features
     ) -> None:
         self._store = store
         self._scheduler = scheduler
-        self._jobs = jobs
+        self._machines = machines
         self._features = features
         self._notes = home.path / "deleting"
         self._work = Background()
@@ -48,10 +48,11 @@ class Deletions(Feature):
 
     async def _remove_remains(self, session: SessionState) -> None:
         await self._scheduler.drop(session.session_id)
-        await self._jobs.stop_session(session.session_id)
+        jobs = self._machines.of(session).jobs
+        await jobs.stop_session(session.session_id)
         for feature in self._features:
             await feature.deleted(session)
-        await self._jobs.remove_outputs(session.session_id)
+        await jobs.remove_outputs(session.session_id)
 
     async def _finish_for_the_dead(self) -> None:
         for note, session in await asyncio.to_thread(self._notes_of_the_dead):

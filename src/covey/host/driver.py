@@ -9,7 +9,7 @@ from covey.host.failures import failure_of
 from covey.host.feature import Features
 from covey.host.places import Places
 from covey.machine.configs import Configs
-from covey.machine.interface import Machine
+from covey.machine.machines import Machines
 from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol.events import TurnEnd
 from covey.store.claims import ClaimLostError
@@ -18,13 +18,13 @@ from covey.store.claims import ClaimLostError
 class TurnDriver:
     def __init__(
         self,
-        machine: Machine,
+        machines: Machines,
         places: Places,
         configs: Configs,
         own_keys: OwnKeys,
         features: Features,
     ) -> None:
-        self._machine = machine
+        self._machines = machines
         self._places = places
         self._configs = configs
         self._own_keys = own_keys
@@ -34,9 +34,10 @@ class TurnDriver:
         for feature in self._features:
             await feature.prepare_folder(turn)
         place = await self._places.of(turn.session)
-        handle = await self._machine.open(place)
-        workspace = Workspace(place, handle, self._own_keys.for_folder(place.cwd))
-        agent = self._features.agent(turn.session.agent, await self._configs.of(workspace.cwd))
+        machine = self._machines.of(turn.session)
+        handle = await machine.open(place)
+        workspace = Workspace(machine, place, handle, self._own_keys.for_folder(place.cwd))
+        agent = self._features.agent(turn.session.agent, await self._configs.of(turn.session))
         parts = (feature.hooks(turn, workspace) for feature in self._features)
         hooks = AllHooks([part for part in parts if part])
         try:

@@ -16,7 +16,7 @@ from covey.host.feature import Features
 from covey.host.scheduler import Scheduler
 from covey.host.stream import Subscription
 from covey.host.table import Context, Exchange, MethodTable, handles
-from covey.machine.interface import Machine
+from covey.machine.machines import Machines
 from covey.models.retries import FOREGROUND_WAIT, RESIDENT_WAIT
 from covey.protocol.base import PROTOCOL_VERSION, Wire
 from covey.protocol.envelope import Acceptance, Result
@@ -49,7 +49,7 @@ class Host:
     def __init__(
         self,
         store: Store,
-        machine: Machine,
+        machines: Machines,
         driver: TurnDriver,
         features: Features,
         options: HostOptions,
@@ -57,14 +57,14 @@ class Host:
         self.store = store
         self.scheduler = Scheduler(store, driver.run, self._lose, resident=options.resident)
         self.table = MethodTable(store, self.scheduler)
-        self._machine = machine
+        self._machines = machines
         self._features = features
         self._options = options
         self._cwd = Path.cwd()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Settle what dead processes left, and run until the block ends. It closes the machine."""
+        """Settle what dead processes left, and run until the block ends. It closes machines."""
         self.table.register(self)
         for feature in self._features:
             self.store.follow_changes_with(feature.add_consequences)
@@ -75,8 +75,8 @@ class Host:
         async with AsyncExitStack() as closing:
             closing.push_async_callback(self.scheduler.hand_back)
             closing.push_async_callback(recorder.finish)
-            closing.push_async_callback(self._machine.close)
-            await self._machine.jobs.listen(recorder)
+            closing.push_async_callback(self._machines.close)
+            await self._machines.local.jobs.listen(recorder)
             for feature in self._features:
                 closing.push_async_callback(feature.close)
                 await feature.start()
@@ -92,7 +92,7 @@ class Host:
         return HostDescription(
             version=VERSION,
             protocol_version=PROTOCOL_VERSION,
-            sandbox=await self._machine.sandbox(),
+            sandbox=await self._machines.local.sandbox(),
             cwd=str(self._cwd),
             user_home=str(Path.home()),
             demo=self._options.demo,

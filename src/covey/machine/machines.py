@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from covey.common.locations import Location, split_machine
 from covey.machine.interface import Machine
 from covey.protocol.errors import not_found
 from covey.protocol.state import SessionState
@@ -24,15 +25,23 @@ class Machines:
         return self.named(session.machine)
 
     def named(self, name: str | None) -> Machine:
-        """For a request that names a folder and no session. Raises `not-found`."""
         if name is None:
             return self.local
         raise not_found("machine", name)
 
+    async def existing(self, given: str, field: str) -> Location:
+        """The folder that a request names without a session: `PATH` or `MACHINE:PATH`."""
+        name, path = split_machine(given)
+        return Location(name, await self.named(name).folders.existing(path, field))
+
+    def running(self) -> list[Machine]:
+        """Those that this process has started."""
+        return [self.local]
+
     async def prepare_each(self, prepare: Preparation) -> None:
         """Have `prepare` run for the host's own machine now, and for each worker at its start.
 
-        A worker may speak only of the sessions on its machine, so a listener must check that.
+        A worker may speak only of its own sessions, so a listener finds them with `tx.find_on`.
         """
         await prepare(None, self.local)
 

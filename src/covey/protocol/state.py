@@ -112,6 +112,10 @@ class SessionState(Wire):
         """The folder that bounds its authority. A worktree counts as the one it was made from."""
         return self.worktree.origin if self.worktree else self.cwd
 
+    def is_beside(self, other: "SessionState") -> bool:
+        """Whether the two are on one machine, so that their paths can be compared."""
+        return self.machine == other.machine
+
     @property
     def is_called_off(self) -> bool:
         """Whether all of its work is stopped. A failure holds only the inbox."""

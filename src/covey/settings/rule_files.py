@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from covey.common.locations import split_machine, with_machine
 from covey.protocol.errors import not_found
 from covey.protocol.methods.settings import Effect
 from covey.settings.config import Section
@@ -41,19 +42,28 @@ class RuleFiles:
     Reading raises if it is malformed: a caller must not take that for "no rules".
     """
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, machine: str | None = None) -> None:
         self._home = home
+        self._machine = machine
+
+    def on(self, machine: str | None) -> "RuleFiles":
+        """The rules for all folders, and those for the folders of this machine."""
+        return RuleFiles(self._home, machine)
+
+    def other_machines(self) -> set[str]:
+        """Those for whose folders there are rules."""
+        return {machine for name in self._read().folders if (machine := split_machine(name)[0])}
 
     def as_written(self) -> list[StoredRule]:
         """Their folders are not resolved, since only the machine may look at a folder."""
         file, lists = self._home.rules_file, self._read()
         rules = list(stored_rules(lists, None, file))
-        for name, limited in lists.folders.items():
+        for name, limited in self._own_folders(lists).items():
             rules.extend(stored_rules(limited, Path(name), file))
         return rules
 
     def folder_names(self) -> list[str]:
-        return list(self._read().folders)
+        return list(self._own_folders(self._read()))
 
     def add(
         self,
@@ -72,7 +82,7 @@ class RuleFiles:
                 _remove(tables, effect, replaces)
             if not tables:
                 folders = document.setdefault("folders", tomlkit.table(is_super_table=True))
-                tables = [folders.setdefault(str(folder), {})]
+                tables = [folders.setdefault(with_machine(self._machine, str(folder)), {})]
             saved = tables[0].setdefault(effect, tomlkit.array().multiline(True))
             for rule in rules:
                 if not any(rule in table.get(effect, ()) for table in tables):
@@ -89,10 +99,15 @@ class RuleFiles:
         lists = parse_rules(file, read_text(file), HomeRules)
         assert isinstance(lists, HomeRules)
         for name in lists.folders:
-            if "\0" in name or not (name.startswith(("/", "~/")) or name == "~"):
+            _, path = split_machine(name)
+            if "\0" in path or not (path.startswith(("/", "~/")) or path == "~"):
                 key = dotted(("folders", name))
                 raise mistake(file, f"{key}: give an absolute path.", key=key)
         return lists
+
+    def _own_folders(self, lists: HomeRules) -> dict[str, RuleLists]:
+        named = ((*split_machine(name), limited) for name, limited in lists.folders.items())
+        return {path: limited for machine, path, limited in named if machine == self._machine}
 
     def _tables(self, document: Any, folder: Path | None, other_names: Sequence[str]) -> list[Any]:
         """The tables that hold a folder's rules: a person may spell one folder in several ways."""
@@ -100,7 +115,8 @@ class RuleFiles:
         if folder is None:
             return [document]
         folders = document.get("folders", {})
-        return [folders[name] for name in folders if name == str(folder) or name in other_names]
+        names = {with_machine(self._machine, name) for name in (str(folder), *other_names)}
+        return [folders[name] for name in folders if name in names]
 
 
 @lru_cache(maxsize=32)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from covey.common.locations import with_machine
 from covey.common.worktree_paths import original
 from covey.settings.home import Home
 from covey.settings.storage import JsonFile
@@ -10,7 +11,8 @@ from covey.settings.storage import JsonFile
 class Trust:
     """A choice holds for a folder and all below it, down to the next choice. Paths are real.
 
-    A session's worktree shares the choices of its checkout.
+    A session's worktree shares the choices of its checkout. Another machine's folders are saved
+    as `MACHINE:PATH`, and its worker gets just those, as plain paths.
     """
 
     def __init__(self, home: Home) -> None:
@@ -20,9 +22,9 @@ class Trust:
     def is_trusted(self, folder: Path) -> bool:
         return _holds(self._file.read(), original(folder))
 
-    def set(self, folder: Path, trusted: bool) -> None:
+    def set(self, folder: Path, trusted: bool, machine: str | None = None) -> None:
         """Withdrawing trust also withdraws it from every folder below."""
-        folder = original(folder)
+        folder = Path(with_machine(machine, str(original(folder))))
         with self._file.editing() as choices:
             if not trusted:
                 for below in [name for name in choices if Path(name).is_relative_to(folder)]:

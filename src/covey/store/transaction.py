@@ -66,6 +66,11 @@ class Transaction:
             self._loaded[session_id] = session
         return self._loaded.get(session_id)
 
+    def find_on(self, machine: str | None, session_id: str) -> SessionState | None:
+        """For an id that a machine has given. It must learn nothing of other machines' sessions."""
+        session = self.find(session_id)
+        return session if session and session.machine == machine else None
+
     def session(self, session_id: str) -> SessionState:
         if session := self.find(session_id):
             return session

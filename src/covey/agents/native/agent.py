@@ -25,7 +25,7 @@ class NativeAgent(Struct, frozen=True):
     can_ask: bool
 
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> TurnEnd:
-        folder_config = await self.configs.follow(workspace.cwd)
+        folder_config = await self.configs.follow(turn.session)
         config = folder_config.current()
         _, start = start_of_turn(turn.branch)
         replies = Replies(turn, self.providers, folder_config)

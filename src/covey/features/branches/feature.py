@@ -5,7 +5,6 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
@@ -78,7 +77,7 @@ class BranchSummariser:
             return None
         is_native = session.agent == NATIVE_AGENT
         window = (session.context_window if is_native else None) or ASSUMED_WINDOW
-        ask = partial(self._ask, Path(session.cwd), session.model if is_native else None)
+        ask = partial(self._ask, session, session.model if is_native else None)
         summariser = Summariser(ask, window)
         try:
             summary = await summariser.summarise(entries, SUMMARY_TOKENS, INSTRUCTIONS)
@@ -96,9 +95,9 @@ class BranchSummariser:
         )
 
     async def _ask(
-        self, cwd: Path, name: str | None, branch: Sequence[ev.Entry]
+        self, session: SessionState, name: str | None, branch: Sequence[ev.Entry]
     ) -> ev.AssistantMessage:
-        config = await self._configs.of(cwd)
+        config = await self._configs.of(session)
         model = self._providers.open(name or config.model, config)
         policy = RetryPolicy(config.retry, PATIENCE_SECONDS)
         attempt, remaining = 1, min(policy.max_wait, PATIENCE_SECONDS)

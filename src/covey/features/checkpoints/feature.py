@@ -20,6 +20,7 @@ from covey.host.places import Places
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.interface import Machine
 from covey.machine.interface.checkpoints import Mark, OpenChange, TurnRecorder
+from covey.machine.machines import Machines
 from covey.machine.rpc import DisconnectedError
 from covey.protocol.checkpoints import ChangedFile, Restored, describe_restore
 from covey.protocol.errors import invalid
@@ -98,27 +99,31 @@ class Checkpoints(Feature):
         self,
         store: Store,
         places: Places,
-        machine: Machine,
+        machines: Machines,
         table: MethodTable,
         *,
         resident: bool,
     ) -> None:
         self._store = store
-        self._machine = machine.checkpoints
+        self._machines = machines
         self._table = table
         self._is_resident = resident
-        self._restores = Restores(store, places, self._machine)
+        self._restores = Restores(store, places, machines)
         self._running: dict[str, set[str]] = {}
         """By session, the ids of the tasks that the machine was told are running."""
 
     async def start(self) -> None:
+        await self._machines.prepare_each(self._start_on)
+
+    async def _start_on(self, name: str | None, machine: Machine) -> None:
         # The sooner a crash's checkpoints are finished, the less the person has changed since.
-        await self._machine.start(StoredLog(self._store), recover_now=self._is_resident)
+        await machine.checkpoints.start(StoredLog(self._store, name), recover_now=self._is_resident)
 
     async def close(self) -> None:
         await self._restores.close()
-        with suppress(DisconnectedError):  # The next host finishes what a dead worker left.
-            await self._machine.close()
+        for machine in self._machines.running():
+            with suppress(DisconnectedError):  # The next host finishes what a dead worker left.
+                await machine.checkpoints.close()
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         return _CheckpointHooks(turn, partial(self._record_turn, turn, workspace))
@@ -128,7 +133,7 @@ class Checkpoints(Feature):
 
     def add_consequences(self, tx: Transaction, session: SessionState) -> None:
         if session.tasks:
-            tx.afterwards.append(partial(self._note_tasks, session.session_id, list(session.tasks)))
+            tx.afterwards.append(partial(self._note_tasks, session, list(session.tasks)))
 
     def lose(self, tx: Transaction, lease: Lease) -> None:
         if lease.kind == restores.RESTORE:
@@ -141,16 +146,18 @@ class Checkpoints(Feature):
 
     async def deleted(self, session: SessionState) -> None:
         self._running.pop(session.session_id, None)
-        await self._machine.forget(session.session_id)
+        await self._machines.of(session).checkpoints.forget(session.session_id)
 
     async def catch_up(self, session_id: str) -> None:
         """Record all that is known by now, before it is read or the head moves."""
-        await self._machine.catch_up(session_id)
+        await (await self._machine_of(session_id)).checkpoints.catch_up(session_id)
 
     @asynccontextmanager
     async def recording(self, session_id: str | None, files: list[Path]) -> AsyncIterator[None]:
         """Count what the block does to these files as the session's work, if they are its files."""
-        change = await self._machine.begin_change(session_id, files) if session_id else OpenChange()
+        change = OpenChange()
+        if session_id and (session := await self._store.read(lambda tx: tx.find(session_id))):
+            change = await self._machines.of(session).checkpoints.begin_change(session_id, files)
         try:
             yield
         finally:
@@ -180,7 +187,8 @@ class Checkpoints(Feature):
         self, ctx: Context[api.Changes], request: api.ChangesList
     ) -> api.Changes:
         session_id = request.session_id
-        changes = await self._machine.changes(await self._marks(session_id, request.turn))
+        machine = await self._machine_of(session_id)
+        changes = await machine.checkpoints.changes(await self._marks(session_id, request.turn))
 
         def with_restores(tx: Transaction) -> api.Changes:
             last, move = restores.last_restore(tx, session_id), restores.latest_move(tx, session_id)
@@ -191,7 +199,8 @@ class Checkpoints(Feature):
     @handles(api.ChangesDiff)
     async def diff(self, ctx: Context[api.FileDiff], request: api.ChangesDiff) -> api.FileDiff:
         found = await self._marks(request.session_id, request.turn)
-        return await self._machine.diff(found, request.path)
+        machine = await self._machine_of(request.session_id)
+        return await machine.checkpoints.diff(found, request.path)
 
     @handles(api.ChangesPreviewRestore)
     async def preview(self, ctx: Context[Restored], request: api.ChangesPreviewRestore) -> Restored:
@@ -206,6 +215,9 @@ class Checkpoints(Feature):
     @handles(api.ChangesUndoRestore)
     async def undo(self, ctx: Context[Restored], request: api.ChangesUndoRestore) -> Restored:
         return await self._restores.undo(request.session_id)
+
+    async def _machine_of(self, session_id: str) -> Machine:
+        return self._machines.of(await self._store.session(session_id))
 
     async def _marks(self, session_id: str, turn: int | None) -> list[Mark]:
         """Those of one turn, or else of the current branch."""
@@ -226,14 +238,15 @@ class Checkpoints(Feature):
             # What the jobs did until now is no part of this turn, and must outlast its undoing.
             start = await self._store.read(lambda tx: tx.log.get(session.session_id, current.seq))
             entry_before = start.parent if start else None
-        return await self._machine.record_turn(
+        return await workspace.machine.checkpoints.record_turn(
             workspace.handle, OpenTurnLog(turn), bool(session.ancestors), entry_before
         )
 
-    def _note_tasks(self, session_id: str, tasks: list[Task]) -> None:
+    def _note_tasks(self, session: SessionState, tasks: list[Task]) -> None:
+        session_id = session.session_id
         running = {task.task_id for task in tasks if task.state == "running"}
         if running != self._running.pop(session_id, set()):
-            self._machine.tasks_changed(session_id, tasks)
+            self._machines.of(session).checkpoints.tasks_changed(session_id, tasks)
         if running:
             self._running[session_id] = running
 

@@ -54,18 +54,22 @@ class OpenTurnLog(TurnLog):
 
 
 class StoredLog(SessionLog):
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, machine: str | None) -> None:
         self._store = store
+        self._machine = machine
 
     async def session(self, session_id: str) -> SessionFacts | None:
-        if found := await self._store.read(lambda tx: tx.find(session_id)):
+        if found := await self._store.read(lambda tx: tx.find_on(self._machine, session_id)):
             return SessionFacts(
                 Path(found.cwd), list(found.add_dirs), list(found.ancestors), list(found.tasks)
             )
         return None
 
     async def calls_after(self, session_id: str, seq: int) -> tuple[list[Action], int]:
-        events = await self._store.read(lambda tx: tx.log.after(session_id, seq))
+        def read(tx: Transaction) -> Sequence[ev.Event]:
+            return tx.log.after(session_id, seq) if tx.find_on(self._machine, session_id) else []
+
+        events = await self._store.read(read)
         actions, unanswered = await asyncio.to_thread(_actions_in, events)
         if unanswered:
             return actions, unanswered - 1
@@ -75,7 +79,7 @@ class StoredLog(SessionLog):
         self, checkpoint: str, to_owner: bool, entry: int | None, is_added: bool
     ) -> None:
         def work(tx: Transaction) -> None:
-            if session := tx.find(owner_of(checkpoint)):
+            if session := tx.find_on(self._machine, owner_of(checkpoint)):
                 marks.attach_to_leads(tx, session, checkpoint, is_added)
                 if to_owner:
                     marks.attach(tx, session, checkpoint, entry or session.head)

@@ -53,7 +53,7 @@ def attach_to_leads(
     line = [*session.ancestors, session.session_id]
     prompted = session.errand.errand_id.partition(".")[0]
     for lead_id in line[line.index(prompted) if prompted in line else 0 : -1]:
-        lead = tx.find(lead_id)
+        lead = tx.find_on(session.machine, lead_id)
         if lead and is_added:
             attach(tx, lead, checkpoint, lead.head)
         elif lead and _checkout(lead) == _checkout(session):

@@ -6,7 +6,8 @@ from functools import partial
 from covey.common.background import Background, shielded
 from covey.features.checkpoints.marks import marks_anywhere, marks_to
 from covey.host.places import Places
-from covey.machine.interface.checkpoints import Checkpoints, RestoreLog, Switch, Undo
+from covey.machine.interface.checkpoints import RestoreLog, Switch, Undo
+from covey.machine.machines import Machines
 from covey.protocol.base import Wire
 from covey.protocol.checkpoints import CheckpointBegun, FilesRestored, Restored
 from covey.protocol.errors import CoveyError, busy, conflict
@@ -45,10 +46,10 @@ class Intent(Wire):
 
 
 class Restores:
-    def __init__(self, store: Store, places: Places, machine: Checkpoints) -> None:
+    def __init__(self, store: Store, places: Places, machines: Machines) -> None:
         self._store = store
         self._places = places
-        self._machine = machine
+        self._machines = machines
         self._owner = store.presence.name
         self._resumed = Background()
 
@@ -56,9 +57,10 @@ class Restores:
         await self._resumed.finish()
 
     async def preview(self, session: SessionState, move: Move) -> Restored:
-        await self._machine.catch_up(session.session_id)
+        checkpoints = self._machines.of(session).checkpoints
+        await checkpoints.catch_up(session.session_id)
         switch = await self._store.read(lambda tx: _switch_for(tx, session, move, []))
-        return await self._machine.preview(await self._places.of(session), switch)
+        return await checkpoints.preview(await self._places.of(session), switch)
 
     def begin(self, tx: Transaction, session_id: str, move: Move) -> None:
         """Part of the move's transaction, so no crash can hide that the files must follow."""
@@ -82,7 +84,8 @@ class Restores:
                 return move
             raise conflict(_NOTHING_TO_GO_ON_WITH, "session", session_id)
 
-        await self._machine.catch_up(session_id)
+        session = await self._store.session(session_id)
+        await self._machines.of(session).checkpoints.catch_up(session_id)
         move = await self._store.write(begin)
         switch = partial(_switch_for, move=move, only=only, is_new=move.is_due)
         return await self._restore(session_id, switch)
@@ -119,7 +122,8 @@ class Restores:
             session = await self._store.session(session_id)
             what = await self._store.read(lambda tx: describe(tx, session))
             log = _IntentLog(self._store, session_id, is_undo=isinstance(what, Undo))
-            restored = await self._machine.restore(await self._places.of(session), what, log)
+            checkpoints = self._machines.of(session).checkpoints
+            restored = await checkpoints.restore(await self._places.of(session), what, log)
         except BaseException as error:
             await self._store.write(partial(give_up, is_reported=isinstance(error, Exception)))
             raise

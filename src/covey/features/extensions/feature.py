@@ -11,6 +11,7 @@ from covey.agents.hooks import AllHooks, Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.toolbox import BUILTIN_NAMES
 from covey.agents.workspace import Workspace
+from covey.common.locations import Location
 from covey.features.extensions import templates, wording
 from covey.features.extensions.binding import ASK_LEASE, HostParts, expire_ask
 from covey.features.extensions.extension_set import ExtensionSet
@@ -18,8 +19,8 @@ from covey.features.extensions.hooks import TurnHooks
 from covey.features.extensions.library import Library
 from covey.host.feature import Change, Feature, Features, SlashCommand, warn_once
 from covey.host.table import Context, handles
-from covey.machine.interface import Machine
 from covey.machine.interface.extensions import Source, Sources
+from covey.machine.machines import Machines
 from covey.protocol.events import Input
 from covey.protocol.methods.extensions import (
     ExtensionCheck,
@@ -68,14 +69,15 @@ class _FoundAtTurnStart(AllHooks):
 
 class Extensions(Feature):
     def __init__(
-        self, host: HostParts, machine: Machine, features: Features, files: Sequence[Path]
+        self, host: HostParts, machines: Machines, features: Features, files: Sequence[Path]
     ) -> None:
         """`files` are for every session. The other `features` say which names are taken."""
         self._host = host
-        self._machine = machine
+        self._machines = machines
         self._features = features
         self._files = list(files)
-        self._library = Library(host, machine.extensions)
+        self._libraries: dict[str | None, Library] = {}
+        """By machine."""
         self._plans: WeakValueDictionary[str, _Plan] = WeakValueDictionary()
         """Weak, so that a plan goes with its request, however that ends."""
 
@@ -89,9 +91,10 @@ class Extensions(Feature):
     async def check(
         self, ctx: Context[ExtensionHealth], request: ExtensionCheck
     ) -> ExtensionHealth:
-        folder = await self._machine.folders.existing(request.cwd, "$.cwd")
-        found = (await self._machine.extensions.find(folder, self._files, [])).found
-        return ExtensionHealth(len(found), (await self._load(_NO_SESSION, found)).load_failures())
+        folder = await self._machines.existing(request.cwd, "$.cwd")
+        found = (await self._sources(folder, [])).found
+        loaded = await self._load(folder.machine, _NO_SESSION, found)
+        return ExtensionHealth(len(found), loaded.load_failures())
 
     @handles(ExtensionReload)
     async def reload(
@@ -100,14 +103,15 @@ class Extensions(Feature):
         return await self._reload(await self._host.store.session(request.session_id))
 
     async def close(self) -> None:
-        await self._library.close()
+        for library in self._libraries.values():
+            await library.close()
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
     ) -> Change | None:
         files = request.extensions
         if files:
-            await self._machine.extensions.check([Path(file) for file in files])
+            await self._machines.local.extensions.check([Path(file) for file in files])
         if isinstance(request, SessionCreate) and request.prompt is not None:
             drop = partial(self._plans.pop, session.session_id, None)
             plan = self._plans[session.session_id] = _Plan(files or [], drop)
@@ -117,7 +121,7 @@ class Extensions(Feature):
     async def rewrite_input(self, session: SessionState, new: Input) -> Input:
         if new.text.startswith("/"):
             name, *args = new.text.split(maxsplit=1)
-            found = await self._machine.extensions.templates(Path(session.folder))
+            found = await self._machines.of(session).extensions.templates(Path(session.folder))
             if template := found.get(name[1:]):
                 new = replace(new, text=templates.expand(template, "".join(args).strip()))
         plan = self._plans.get(session.session_id)
@@ -127,7 +131,7 @@ class Extensions(Feature):
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         commands = [SlashCommand(_LIST, self._show), SlashCommand(_RELOAD, self._reload_and_show)]
         commands += (await self._of(session)).commands()
-        found = await self._machine.extensions.templates(Path(session.folder))
+        found = await self._machines.of(session).extensions.templates(Path(session.folder))
         for name, template in found.items():
             commands.append(SlashCommand(template.about.command, partial(self._send, name)))
         return commands
@@ -149,42 +153,56 @@ class Extensions(Feature):
         await (await self._of(session)).head_moved(session, previous_head)
 
     async def deleted(self, session: SessionState) -> None:
-        await self._library.forget(session.session_id)
+        await self._library(session.machine).forget(session.session_id)
 
     async def _find(self, session: SessionState, planned: Sequence[str] = ()) -> Sources:
         given = await self._host.store.read(lambda tx: _given_to(tx, session))
         files = [Path(file) for file in (*given, *planned)]
-        return await self._machine.extensions.find(Path(session.folder), self._files, files)
+        return await self._sources(Location(session.machine, Path(session.folder)), files)
 
-    async def _load(self, session_id: str, sources: list[Source]) -> ExtensionSet:
+    async def _sources(self, folder: Location, files: list[Path]) -> Sources:
+        extensions = self._machines.named(folder.machine).extensions
+        return await extensions.find(folder.path, self._files, files)
+
+    def _library(self, machine: str | None) -> Library:
+        if machine not in self._libraries:
+            files = self._machines.named(machine).extensions
+            self._libraries[machine] = Library(self._host, files)
+        return self._libraries[machine]
+
+    async def _load(
+        self, machine: str | None, session_id: str, sources: list[Source]
+    ) -> ExtensionSet:
         taken = {*BUILTIN_NAMES, *(tool.name for tool in self._features.declared_tools())}
-        return ExtensionSet(self._host, await self._library.instances(session_id, sources), taken)
+        instances = await self._library(machine).instances(session_id, sources)
+        return ExtensionSet(self._host, instances, taken)
 
     async def _of(self, session: SessionState, planned: Sequence[str] = ()) -> ExtensionSet:
-        return await self._load(session.session_id, (await self._find(session, planned)).found)
+        sources = await self._find(session, planned)
+        return await self._load(session.machine, session.session_id, sources.found)
 
     async def _hooks_for(self, turn: Turn) -> list[Hooks]:
         sources = await self._find(turn.session)
-        extensions = await self._load(turn.session.session_id, sources.found)
+        extensions = await self._load(turn.session.machine, turn.session.session_id, sources.found)
         untrusted = [wording.untrusted_warning(folder) for folder in sources.untrusted]
         warn_once(turn, untrusted + extensions.warnings())
         return [TurnHooks(extensions, turn)] if sources.found else []
 
     async def _describe(self, session: SessionState) -> SessionExtensions:
         sources = await self._find(session)
-        extensions = await self._load(session.session_id, sources.found)
+        extensions = await self._load(session.machine, session.session_id, sources.found)
         taken = await self._coveys_commands(session)
         described = await self._host.store.read(lambda tx: extensions.describe(tx, session, taken))
-        found = await self._machine.extensions.templates(Path(session.folder))
+        found = await self._machines.of(session).extensions.templates(Path(session.folder))
         abouts = [template.about for template in found.values()]
         return SessionExtensions(described, abouts, sources.untrusted)
 
     async def _reload(self, session: SessionState) -> SessionExtensions:
-        self._machine.extensions.forget_packages()
+        self._machines.of(session).extensions.forget_packages()
         if found := (await self._find(session)).found:
             for source in found:
-                self._library.reload(source)
-            extensions = await self._load(session.session_id, found)
+                self._library(session.machine).reload(source)
+            extensions = await self._load(session.machine, session.session_id, found)
             await self._host.store.write(lambda tx: extensions.clear_diagnostics(tx, session))
             await extensions.start(session)
         return await self._describe(session)

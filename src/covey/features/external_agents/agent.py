@@ -17,7 +17,7 @@ from covey.features.external_agents.pool import Pool
 from covey.features.external_agents.recorder import unfinished
 from covey.features.external_agents.thread import Thread, current_thread, save_thread
 from covey.features.external_agents.wire import AgentGoneError
-from covey.machine.interface.agents import AgentError, Agents, Profile
+from covey.machine.interface.agents import AgentError, Profile
 from covey.models.interface import ModelError
 from covey.models.pace import Pace
 from covey.models.retries import RetryPolicy
@@ -65,7 +65,6 @@ class AcpAgent:
     profile: Profile
     pool: Pool
     config: Config
-    agents: Agents
     can_ask: bool
     default_wait: float
 
@@ -145,7 +144,7 @@ class _Attempt:
                 thread.is_briefed = not briefing.has_history(turn.branch)
             self._conversation, self._thread = conversation, thread
             judges = await conversation.process.running.judges(self._workspace.handle)
-            self._folder = Folder(self._agent.agents, self._workspace, judges)
+            self._folder = Folder(self._workspace.machine.agents, self._workspace, judges)
             if is_new:
                 await self._announce()
             await self._check_guards()

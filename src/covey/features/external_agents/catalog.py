@@ -7,7 +7,8 @@ from pathlib import Path
 from covey.features.external_agents.conversation import Conversation, Link
 from covey.features.external_agents.launcher import Launcher
 from covey.features.external_agents.profiles import session_meta
-from covey.machine.interface.agents import AgentError, Agents, Profile
+from covey.machine.interface.agents import AgentError, Profile
+from covey.machine.machines import Machines
 from covey.protocol.errors import CoveyError, ErrorDetails
 from covey.protocol.methods.agents import AgentInfo, AgentModel, AgentModels
 
@@ -16,13 +17,15 @@ LOGIN_SECONDS = 5.0
 
 
 class Catalog:
-    def __init__(self, agents: Agents, launcher: Launcher) -> None:
-        self._agents = agents
+    def __init__(self, machines: Machines, launcher: Launcher) -> None:
+        self._machines = machines
         self._launcher = launcher
         self._models: dict[str, AgentModels] = {}
 
-    async def describe(self, profile: Profile, cwd: Path | None, *, check: bool) -> AgentInfo:
-        found = await self._agents.find(profile, cwd)
+    async def describe(
+        self, profile: Profile, machine: str | None, cwd: Path | None, *, check: bool
+    ) -> AgentInfo:
+        found = await self._machines.named(machine).agents.find(profile, cwd)
         info = AgentInfo(
             name=profile.name,
             title=profile.title,
@@ -34,26 +37,28 @@ class Catalog:
             passed_keys=profile.config.pass_keys,
         )
         if check and found.has_program:
-            self._models.pop(repr(profile), None)
+            self._models.pop(repr((machine, profile)), None)
             try:
-                await self._try_out(profile, cwd)
+                await self._try_out(profile, machine, cwd)
             except AgentError as error:
                 info.error = str(error)
         if process := self._launcher.latest.get(profile.name):
             info.login, info.version = process.login, process.version
         return info
 
-    async def models(self, profile: Profile, cwd: Path | None) -> AgentModels:
-        if repr(profile) not in self._models:
+    async def models(self, profile: Profile, machine: str | None, cwd: Path | None) -> AgentModels:
+        if repr((machine, profile)) not in self._models:
             try:
-                self._models[repr(profile)] = await self._ask_for_models(profile, cwd)
+                self._models[repr((machine, profile))] = await self._ask_for_models(
+                    profile, machine, cwd
+                )
             except AgentError as error:
                 details = ErrorDetails(kind="agent", id=profile.name)
                 raise CoveyError("unavailable", str(error), details) from None
-        return self._models[repr(profile)]
+        return self._models[repr((machine, profile))]
 
-    async def _try_out(self, profile: Profile, cwd: Path | None) -> None:
-        launch = await self._launcher.plan(profile, cwd, with_project=False)
+    async def _try_out(self, profile: Profile, machine: str | None, cwd: Path | None) -> None:
+        launch = await self._launcher.plan(profile, machine, cwd, with_project=False)
         process = await self._launcher.take(launch)
         try:
             if process.can("_meta", "authStatus"):
@@ -62,9 +67,11 @@ class Catalog:
         finally:
             await self._launcher.give_back(process)
 
-    async def _ask_for_models(self, profile: Profile, cwd: Path | None) -> AgentModels:
+    async def _ask_for_models(
+        self, profile: Profile, machine: str | None, cwd: Path | None
+    ) -> AgentModels:
         """ACP tells of models only within a session, so this opens one and says nothing in it."""
-        launch = await self._launcher.plan(profile, cwd, with_project=False)
+        launch = await self._launcher.plan(profile, machine, cwd, with_project=False)
         process = await self._launcher.take(launch)
         conversation = Conversation(process, Link([]))
         try:

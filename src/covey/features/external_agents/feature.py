@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from covey.agents.interface import Agent
+from covey.common.locations import Location
 from covey.features.external_agents.agent import AcpAgent
 from covey.features.external_agents.catalog import Catalog
 from covey.features.external_agents.launcher import Launcher
@@ -16,8 +17,8 @@ from covey.host.host import HostOptions
 from covey.host.places import Places
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.configs import Configs
-from covey.machine.interface import Machine
 from covey.machine.interface.agents import Profile
+from covey.machine.machines import Machines
 from covey.models.providers import Providers
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.content import ToolSpec
@@ -37,7 +38,7 @@ class AcpAgents(Feature):
     def __init__(
         self,
         store: Store,
-        machine: Machine,
+        machines: Machines,
         settings: Settings,
         places: Places,
         providers: Providers,
@@ -45,32 +46,37 @@ class AcpAgents(Feature):
         options: HostOptions,
     ) -> None:
         self._store = store
-        self._machine = machine
+        self._machines = machines
         self._settings = settings
-        self._configs = Configs(settings, machine)
+        self._configs = Configs(settings, machines)
         self._table = table
         self._options = options
-        launcher = Launcher(machine.agents, self._config_in, providers, settings.secrets)
-        self._pool = Pool(store, places, launcher, machine.relay)
-        self._catalog = Catalog(machine.agents, launcher)
+        launcher = Launcher(machines, self._config_in, providers, settings.secrets)
+        self._pool = Pool(store, places, launcher, machines)
+        self._catalog = Catalog(machines, launcher)
+
+    async def start(self) -> None:
+        await self._machines.prepare_each(self._pool.forget_endpoint)
 
     @handles(AgentList)
     async def list_agents(self, ctx: Context[Agents], request: AgentList) -> Agents:
-        cwd, found = await self._profiles_in(request.cwd)
-        described = (self._catalog.describe(it, cwd, check=request.check) for it in found.values())
+        machine, cwd, found = await self._profiles_in(request.cwd)
+        described = (
+            self._catalog.describe(it, machine, cwd, check=request.check) for it in found.values()
+        )
         return Agents(await asyncio.gather(*described))
 
     @handles(AgentModelList)
     async def list_models(self, ctx: Context[AgentModels], request: AgentModelList) -> AgentModels:
-        cwd, found = await self._profiles_in(request.cwd)
+        machine, cwd, found = await self._profiles_in(request.cwd)
         if request.agent not in found:
             raise not_found("ACP agent", request.agent)
-        return await self._catalog.models(found[request.agent], cwd)
+        return await self._catalog.models(found[request.agent], machine, cwd)
 
     async def is_installed(self, name: str, cwd: Path | None) -> bool:
         """Whether an agent's program is found from a folder, or from the user's home."""
-        profile = profiles(await self._config_in(cwd))[name]
-        return (await self._machine.agents.find(profile, cwd)).has_program
+        profile = profiles(await self._config_in(None, cwd))[name]
+        return (await self._machines.local.agents.find(profile, cwd)).has_program
 
     def has_run(self, tx: Transaction, agents_session_id: str) -> bool:
         """Whether Covey has run the session that an agent knows by this id."""
@@ -83,14 +89,14 @@ class AcpAgents(Feature):
         """
         if session.agent == NATIVE_AGENT:
             return
-        if profile := profiles(await self._config_in(Path(session.cwd))).get(session.agent):
+        if profile := profiles(await self._configs.of(session)).get(session.agent):
             await self._pool.reload(session.session_id, profile, mcp_tools)
 
     def agent(self, name: str, config: Config) -> Agent | None:
         if name == NATIVE_AGENT or (profile := profiles(config).get(name)) is None:
             return None
         can_ask, wait = self._options.can_ask, self._options.default_wait
-        return AcpAgent(profile, self._pool, config, self._machine.agents, can_ask, wait)
+        return AcpAgent(profile, self._pool, config, can_ask, wait)
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
@@ -119,12 +125,16 @@ class AcpAgents(Feature):
     async def close(self) -> None:
         await self._pool.close()
 
-    async def _config_in(self, cwd: Path | None) -> Config:
-        return await self._configs.of(cwd) if cwd else self._settings.config()
+    async def _config_in(self, machine: str | None, cwd: Path | None) -> Config:
+        return await self._configs.at(Location(machine, cwd)) if cwd else self._settings.config()
 
-    async def _profiles_in(self, folder: str | None) -> tuple[Path | None, dict[str, Profile]]:
-        cwd = None if folder is None else await self._machine.folders.existing(folder, "$.cwd")
-        return cwd, profiles(await self._config_in(cwd))
+    async def _profiles_in(
+        self, folder: str | None
+    ) -> tuple[str | None, Path | None, dict[str, Profile]]:
+        if folder is None:
+            return None, None, profiles(self._settings.config())
+        found = await self._machines.existing(folder, "$.cwd")
+        return found.machine, found.path, profiles(await self._configs.at(found))
 
     def _leave_agent(self, tx: Transaction, session: SessionState) -> None:
         forget_thread(tx, session)

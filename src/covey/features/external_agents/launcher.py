@@ -8,7 +8,10 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from covey.machine.interface.agents import Agents, Keys, Launch, Profile
+from msgspec.structs import replace
+
+from covey.machine.interface.agents import Keys, Launch, Profile
+from covey.machine.machines import Machines
 from covey.models.providers import Providers
 from covey.settings.config import Config
 from covey.settings.secrets import Secrets
@@ -20,14 +23,14 @@ if TYPE_CHECKING:
 class Launcher:
     def __init__(
         self,
-        agents: Agents,
-        config_in: Callable[[Path | None], Awaitable[Config]],
+        machines: Machines,
+        config_in: Callable[[str | None, Path | None], Awaitable[Config]],
         providers: Providers,
         secrets: Secrets,
     ) -> None:
         self.latest: dict[str, AgentProcess] = {}
         """By agent. Even after its end, a process tells the agent's version and login."""
-        self._agents = agents
+        self._machines = machines
         self._config_in = config_in
         self._providers = providers
         self._secrets = secrets
@@ -38,19 +41,22 @@ class Launcher:
     async def plan(
         self,
         profile: Profile,
+        machine: str | None,
         cwd: Path | None,
         environment: dict[str, str] | None = None,
         *,
         with_project: bool,
     ) -> Launch:
-        keys = self._keys(profile, await self._config_in(cwd))
-        return await self._agents.plan(profile, cwd, keys, environment, with_project=with_project)
+        keys = self._keys(profile, await self._config_in(machine, cwd))
+        agents = self._machines.named(machine).agents
+        launch = await agents.plan(profile, cwd, keys, environment, with_project=with_project)
+        return replace(launch, machine=machine)
 
     async def take(self, launch: Launch) -> "AgentProcess":
         """A running agent, which must be given back."""
         if not launch.conditions.profile.shares_process:
             return await self._start(launch)
-        key = repr((launch.conditions, launch.environment))
+        key = repr((launch.machine, launch.conditions, launch.environment))
         async with self._starting[key]:
             process = self._shared.get(key)
             if process and process.is_alive:

@@ -21,8 +21,9 @@ from covey.features.external_agents.thread import (
     saved_thread,
 )
 from covey.host.places import Places
+from covey.machine.interface import Machine
 from covey.machine.interface.agents import AgentError, Launch, Profile
-from covey.machine.interface.relay import Relay
+from covey.machine.machines import Machines
 from covey.machine.rpc import DisconnectedError
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.content import ToolSpec
@@ -99,16 +100,19 @@ class _StartLog:
 
 
 class Pool:
-    def __init__(self, store: Store, places: Places, launcher: Launcher, relay: Relay) -> None:
+    def __init__(
+        self, store: Store, places: Places, launcher: Launcher, machines: Machines
+    ) -> None:
         self._store = store
         self._places = places
         self._launcher = launcher
-        self._relay = relay
+        self._machines = machines
         self._open: dict[str, _Open] = {}
         self._in_use: set[str] = set()
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._links: dict[str, Link] = {}
-        self._endpoint: Endpoint | None = None
+        self._endpoints: dict[str | None, Endpoint] = {}
+        """By machine."""
         self._background = Background()
 
     async def acquire(
@@ -188,8 +192,13 @@ class Pool:
     async def close(self) -> None:
         await asyncio.gather(*map(self.drop, list(self._open)))
         await self._background.finish()
-        if self._endpoint:
-            await self._endpoint.close()
+        for endpoint in self._endpoints.values():
+            await endpoint.close()
+
+    async def forget_endpoint(self, name: str | None, machine: Machine) -> None:
+        """A new worker does not have the port of the one before."""
+        if endpoint := self._endpoints.pop(name, None):
+            await endpoint.close()
 
     def _changing(self, session_id: str) -> asyncio.Lock:
         """The lock is kept only while somebody holds it or waits for it."""
@@ -199,7 +208,9 @@ class Pool:
         if session.mode == "full":
             profile = replace(profile, pass_env=("*",))
         place = await self._places.of(session)
-        return await self._launcher.plan(profile, place.cwd, place.environment, with_project=True)
+        return await self._launcher.plan(
+            profile, session.machine, place.cwd, place.environment, with_project=True
+        )
 
     async def _watch_commands(self, session_id: str, opened: _Open) -> None:
         """A command that the agent has left running may change files after the turn."""
@@ -238,7 +249,11 @@ class Pool:
             conversation = Conversation(process, Link(tools))
             opened = _Open(conversation, session.cwd, thread.seq if thread else None, reloads)
             self._open[session_id] = opened
-            url = await self._admit(conversation) if conversation.takes_link else None
+            url = (
+                await self._admit(session.machine, conversation)
+                if conversation.takes_link
+                else None
+            )
             began = asyncio.get_running_loop().time()
             await _open_session(opened, url, thread, seconds)
             await self._await_link(opened, log, began, seconds)
@@ -250,14 +265,15 @@ class Pool:
             raise
         return opened
 
-    async def _admit(self, conversation: Conversation) -> str:
+    async def _admit(self, machine: str | None, conversation: Conversation) -> str:
         """Let a conversation's token in at the endpoint, and return the endpoint's address."""
         await preload("covey.features.external_agents.endpoint")
         from covey.features.external_agents.endpoint import Endpoint
 
-        self._endpoint = self._endpoint or Endpoint(self._relay, self._links)
+        if machine not in self._endpoints:
+            self._endpoints[machine] = Endpoint(self._machines.named(machine).relay, self._links)
         self._links[conversation.link.token] = conversation.link
-        return await self._endpoint.url()
+        return await self._endpoints[machine].url()
 
     async def _await_link(
         self, opened: _Open, log: _StartLog, began: float, seconds: float

@@ -18,9 +18,9 @@ from covey.features.mcp.tools import name_tools
 from covey.host.feature import Change, Feature, SlashCommand
 from covey.host.keys import key_variables
 from covey.host.table import Context, MethodTable, handles
-from covey.machine.interface import Machine
 from covey.machine.interface.mcp import ServerConfig
 from covey.machine.interface.processes import Process
+from covey.machine.machines import Machines
 from covey.protocol.content import ToolSpec
 from covey.protocol.errors import invalid, not_found
 from covey.protocol.events import Input
@@ -43,17 +43,17 @@ class Mounts(Feature):
     def __init__(
         self,
         store: Store,
-        machine: Machine,
+        machines: Machines,
         settings: Settings,
         table: MethodTable,
         reload_link: ReloadLink,
     ) -> None:
         self._store = store
-        self._machine = machine
+        self._machines = machines
         self._settings = settings
         self._table = table
         self._reload_link = reload_link
-        self._pool = Pool(store, machine.mcp, self._start_process, settings.home.mcp_logins)
+        self._pool = Pool(store, machines, self._start_process, settings.home.mcp_logins)
         self._logins = Logins(self._pool)
 
     async def close(self) -> None:
@@ -190,15 +190,15 @@ class Mounts(Feature):
         return new.parent_id is not None and bool((await self._store.session(new.parent_id)).mounts)
 
     async def _start_process(self, server: ServerConfig) -> Process:
-        return await self._machine.mcp.start(server, key_variables(self._settings))
+        machine = self._machines.named(server.machine)
+        return await machine.mcp.start(server, key_variables(self._settings))
 
     async def _edit_list(self, project: str | None, edit: ListEdit) -> mcp.McpFile:
         if project is None:
             file = await in_thread(edit_home_list, self._settings.home, edit)
         else:
-            file = await self._machine.mcp.edit_list(
-                await self._machine.folders.existing(project, "$.project"), edit
-            )
+            folder = await self._machines.existing(project, "$.project")
+            file = await self._machines.named(folder.machine).mcp.edit_list(folder.path, edit)
         await self._pool.mount_all_again()
         return mcp.McpFile(str(file))
 
@@ -210,7 +210,7 @@ class Mounts(Feature):
         if session_id is not None and cwd is not None:
             raise invalid("Give a sessionId or a cwd, not both.", field="$.cwd")
         return (
-            await self._machine.folders.existing(cwd or ".", "$.cwd")
+            await self._machines.local.folders.existing(cwd or ".", "$.cwd")
             if session_id is None
             else session_id
         )

@@ -18,7 +18,8 @@ from covey.features.mcp.server import Server
 from covey.features.mcp.tools import NamedTool, name_tools
 from covey.host.feature import Change
 from covey.host.scheduler import outlast_full_disk
-from covey.machine.interface.mcp import Choices, Mcp, Plan
+from covey.machine.interface.mcp import Choices, Plan
+from covey.machine.machines import Machines
 from covey.protocol.base import OUTSIDE_AGENT, JsonObject
 from covey.protocol.errors import CoveyError
 from covey.protocol.mounts import LINK, Mount
@@ -72,13 +73,13 @@ class ServerSet:
 
 class Pool:
     def __init__(
-        self, store: Store, machine: Mcp, start_process: StartProcess, tokens: Path
+        self, store: Store, machines: Machines, start_process: StartProcess, tokens: Path
     ) -> None:
         """`tokens` is the folder in which logins are kept."""
         self.server_sets: dict[Holder, ServerSet] = {}
         self._store = store
         self._owner = store.presence.name
-        self._machine = machine
+        self._machines = machines
         self._start_process = start_process
         self._tokens = tokens
         self._servers: dict[str, Server] = {}
@@ -94,11 +95,13 @@ class Pool:
             return False
         if session.forked_from or any(mount.server != LINK for mount in session.mounts):
             return True
-        return await self._machine.has_lists(Path(session.folder))
+        return await self._machines.of(session).mcp.has_lists(Path(session.folder))
 
     async def plan(self, holder: Holder) -> Plan:
         if isinstance(holder, Path):
-            return await self._machine.plan(holder, holder, Choices(), timeout_variables())
+            return await self._machines.local.mcp.plan(
+                holder, holder, Choices(), timeout_variables()
+            )
         session, choices, _ = await self._store.read(lambda tx: _read(tx, holder))
         return await self._plan_for(session, choices)
 
@@ -216,7 +219,8 @@ class Pool:
 
     async def _plan_for(self, session: SessionState, choices: Choices) -> Plan:
         cwd, folder = Path(session.cwd), Path(session.folder)
-        return await self._machine.plan(cwd, folder, choices, timeout_variables())
+        plan = await self._machines.of(session).mcp.plan(cwd, folder, choices, timeout_variables())
+        return plan.on(session.machine)
 
     def _start_missing(self, holder: Holder, plan: Plan, *, revive: bool) -> ServerSet:
         for config in plan.configs.values():

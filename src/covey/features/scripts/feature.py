@@ -20,8 +20,8 @@ from covey.host.feature import Feature, ToolDeclaration
 from covey.host.places import Places
 from covey.host.table import Context, handles
 from covey.host.team import waits
-from covey.machine.interface import Machine
-from covey.machine.interface.scripts import FolderScripts, ScriptFile, digest_of
+from covey.machine.interface.scripts import ScriptFile, digest_of
+from covey.machine.machines import Machines
 from covey.machine.needs import ReadPath, RunCommand
 from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol import events as ev
@@ -54,12 +54,16 @@ class Reviews(Struct, frozen=True):
     """
 
     store: Store
-    scripts: FolderScripts
+    machines: Machines
 
-    async def due(self, script: Path) -> Review:
-        unseen = await self.scripts.unseen(script)
+    async def due(self, session: SessionState, script: Path) -> Review:
+        unseen = await self.machines.of(session).scripts.unseen(script)
         files = await self.store.read(
-            lambda tx: [file for file in unseen if file.is_suspect or _agent_was_at_work(tx, file)]
+            lambda tx: [
+                file
+                for file in unseen
+                if file.is_suspect or _agent_was_at_work(tx, session.machine, file)
+            ]
         )
         sources = [Source(str(file.path), file.text) for file in files]
         return Review(sources, hashlib.sha256(msgspec.json.encode(sources)).hexdigest())
@@ -67,22 +71,32 @@ class Reviews(Struct, frozen=True):
     async def remember_texts(self, session: SessionState) -> None:
         """Suspect what agents wrote among a session's scripts, wherever that text turns up."""
         with suppress(CoveyError, OSError):  # If this fails, the files' times still tell.
-            if new := await self.scripts.new_texts(Path(session.cwd), session.created_at):
+            if new := await self.machines.of(session).scripts.new_texts(
+                Path(session.cwd), session.created_at
+            ):
                 files = await self.store.read(
-                    lambda tx: [file for file in new if _agent_was_at_work(tx, file)]
+                    lambda tx: [
+                        file for file in new if _agent_was_at_work(tx, session.machine, file)
+                    ]
                 )
-                await self.scripts.suspect_texts([digest_of(file.text) for file in files])
+                await self.machines.of(session).scripts.suspect_texts(
+                    [digest_of(file.text) for file in files]
+                )
 
     async def suspect_lifetime(self, session: SessionState) -> None:
         """A deleted session's log can no longer tell when it worked, so suspect all of its life."""
         ends = [session.updated_at, *(task.ended_at or _EVER for task in session.tasks)]
         last = _EVER if session.turn else max(ends)
-        await self.scripts.suspect_period(Path(session.cwd), session.created_at, last)
+        await self.machines.of(session).scripts.suspect_period(
+            Path(session.cwd), session.created_at, last
+        )
 
 
-def _agent_was_at_work(tx: Transaction, file: ScriptFile) -> bool:
+def _agent_was_at_work(tx: Transaction, machine: str | None, file: ScriptFile) -> bool:
     path, moment = file.path, file.changed_at
     for session in tx.sessions.alive_at(moment):
+        if session.machine != machine:
+            continue
         can_reach = session.mode == "full" or path.is_relative_to(session.cwd)
         in_task = any(
             not task.by_person and task.started_at <= moment <= (task.ended_at or _EVER)
@@ -119,12 +133,15 @@ CANCEL_SECONDS = 1.0
 
 class Scripts(Feature):
     def __init__(
-        self, store: Store, machine: Machine, places: Places, own_keys: OwnKeys, serve: ServeApi
+        self, store: Store, machines: Machines, places: Places, own_keys: OwnKeys, serve: ServeApi
     ) -> None:
         self._store = store
-        self._scripts = machine.scripts
-        self._runs = Runs(store, machine, places, own_keys, serve)
-        self._reviews = Reviews(store, machine.scripts)
+        self._machines = machines
+        self._runs = Runs(store, machines, places, own_keys, serve)
+        self._reviews = Reviews(store, machines)
+
+    async def start(self) -> None:
+        await self._machines.prepare_each(self._runs.forget_socket)
 
     def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:
         return [RUN_SCRIPT]
@@ -146,21 +163,21 @@ class Scripts(Feature):
     @handles(api.ScriptList)
     async def list_scripts(self, ctx: Context[api.Scripts], request: api.ScriptList) -> api.Scripts:
         session = await self._store.session(request.session_id)
-        return api.Scripts(await self._scripts.listed(Path(session.cwd)))
+        return api.Scripts(await self._machines.of(session).scripts.listed(Path(session.cwd)))
 
     @handles(api.ScriptReview)
     async def review(self, ctx: Context[api.Review], request: api.ScriptReview) -> api.Review:
-        return await self._reviews.due(await self._find(request))
+        return await self._reviews.due(*await self._find(request))
 
     @handles(api.ScriptRun)
     async def run(self, ctx: Context[Task], request: api.ScriptRun) -> Task:
-        script = await self._find(request)
+        session, script = await self._find(request)
         invocation = Invocation(script, request.args, attached=not request.detach, by_person=True)
-        due = await self._reviews.due(script)
+        due = await self._reviews.due(session, script)
         if due.sources and request.reviewed != due.digest:
             message = f"An agent may have changed {due.sources[0].path}. Read it before you run it."
             raise conflict(message, "script", request.path)
-        await self._scripts.accept(due.sources)
+        await self._machines.of(session).scripts.accept(due.sources)
 
         def work(tx: Transaction, session: SessionState) -> Task:
             if session.stopped_by:
@@ -179,13 +196,15 @@ class Scripts(Feature):
 
         return await ctx.commit(work)
 
-    async def _find(self, request: api.ScriptReview | api.ScriptRun) -> Path:
+    async def _find(self, request: api.ScriptReview | api.ScriptRun) -> tuple[SessionState, Path]:
         session = await self._store.session(request.session_id)
-        return await self._scripts.find(Path(session.cwd), request.path)
+        return session, await self._machines.of(session).scripts.find(
+            Path(session.cwd), request.path
+        )
 
     async def _run_for_agent(self, session_id: str, arguments: RunScript, call: Call) -> Output:
         cwd = call.workspace.cwd
-        script = await self._scripts.find(cwd, arguments.path)
+        script = await call.workspace.machine.scripts.find(cwd, arguments.path)
         invocation = Invocation(
             script, arguments.args, attached=not arguments.detach, by_person=False
         )

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import secrets
 import shlex
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from functools import partial
@@ -20,6 +21,7 @@ from covey.host.scheduler import outlast_full_disk
 from covey.machine.interface import Machine
 from covey.machine.interface.jobs import COMMAND_CHARACTERS, RUNNING_JOBS, new_id
 from covey.machine.interface.scripts import ScriptLaunch
+from covey.machine.machines import Machines
 from covey.machine.needs import Confinement
 from covey.machine.relay import ProtocolFactory, relayed
 from covey.machine.secrets.own_keys import OwnKeys
@@ -71,19 +73,24 @@ class Invocation(Struct, frozen=True):
 
 class Runs:
     def __init__(
-        self, store: Store, machine: Machine, places: Places, own_keys: OwnKeys, serve: ServeApi
+        self, store: Store, machines: Machines, places: Places, own_keys: OwnKeys, serve: ServeApi
     ) -> None:
         self._store = store
-        self._machine = machine
+        self._machines = machines
         self._places = places
         self._own_keys = own_keys
         self._serve = serve
         self._actors: dict[str, Actor] = {}
         """By token."""
-        self._socket: str | None = None
-        self._opening = asyncio.Lock()
+        self._sockets: dict[str | None, str] = {}
+        """By machine."""
+        self._opening: defaultdict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._serving = AsyncExitStack()
         self._work = Background()
+
+    async def forget_socket(self, name: str | None, machine: Machine) -> None:
+        """A new worker does not have the socket of the one before."""
+        self._sockets.pop(name, None)
 
     def begin(
         self,
@@ -114,15 +121,15 @@ class Runs:
         for task in [each for each in session.tasks if each.attached and each.state == "running"]:
             stopped = replace(task, state="stopped", ended_at=now())
             tasks.record(tx, session.session_id, stopped, self._store.presence.name)
-            tx.afterwards.append(partial(self._stop_soon, session.session_id, task.task_id))
+            tx.afterwards.append(partial(self._stop_soon, session, task.task_id))
 
     async def close(self) -> None:
         """What still runs is then recorded as lost, along with its lease."""
         await self._work.cancel()
         await self._serving.aclose()
 
-    def _stop_soon(self, session_id: str, task_id: str) -> None:
-        self._work.start(self._machine.jobs.stop(session_id, task_id))
+    def _stop_soon(self, session: SessionState, task_id: str) -> None:
+        self._work.start(self._machines.of(session).jobs.stop(session.session_id, task_id))
 
     async def _run(
         self, session: SessionState, task: Task, invocation: Invocation, confinement: Confinement
@@ -151,7 +158,7 @@ class Runs:
         token: str,
     ) -> tuple[Task, str]:
         given = {
-            variables.URL: variables.SOCKET_SCHEME + await self._api_socket(),
+            variables.URL: variables.SOCKET_SCHEME + await self._api_socket(session.machine),
             variables.TOKEN: token,
             variables.SESSION: session.session_id,
         }
@@ -160,10 +167,10 @@ class Runs:
         launch = ScriptLaunch(
             task.task_id, invocation.script, invocation.args, session.mode, confinement, given
         )
-        job = await self._machine.scripts.start(await self._places.of(session), launch)
+        job = await self._machines.of(session).scripts.start(await self._places.of(session), launch)
         if not await self._store.read(lambda tx: _is_running(tx, session, task)):
             # It was stopped in the log before it had started.
-            await self._machine.jobs.stop(session.session_id, task.task_id)
+            await self._machines.of(session).jobs.stop(session.session_id, task.task_id)
         ended, output = await job.wait()
         await self._own_keys.refresh()
         return ended, self._own_keys.masker.mask(output)
@@ -178,9 +185,9 @@ class Runs:
         """A script cannot ask. A person who started it has given what an ask rule wants."""
         if not (actor.script and (tool := TOOL_OF_METHOD.get(method))):
             return
-        cwd = Path((await self._store.session(actor.session_id)).cwd)
-        objection = await self._machine.scripts.objection(
-            cwd, tool, payload.decode(errors="replace")
+        session = await self._store.session(actor.session_id)
+        objection = await self._machines.of(session).scripts.objection(
+            Path(session.cwd), tool, payload.decode(errors="replace")
         )
         if objection and objection.is_denial:
             raise forbidden(objection.reason, "method", method)
@@ -189,14 +196,15 @@ class Runs:
                 f"{objection.reason} A script cannot ask; use {tool}.", "method", method
             )
 
-    async def _api_socket(self) -> str:
+    async def _api_socket(self, machine: str | None) -> str:
         """Its path on the machine. The first script opens it, and it stays open for the others."""
-        async with self._opening:
-            if self._socket is None:
+        async with self._opening[machine]:
+            if machine not in self._sockets:
                 enter = self._serving.enter_async_context
                 protocols = await enter(self._serve(self._actors, self._check_rules))
-                self._socket = await enter(relayed(self._machine.relay, "unix", protocols))
-        return self._socket
+                relay = self._machines.named(machine).relay
+                self._sockets[machine] = await enter(relayed(relay, "unix", protocols))
+        return self._sockets[machine]
 
 
 def _is_running(tx: Transaction, session: SessionState, task: Task) -> bool:

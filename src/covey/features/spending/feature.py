@@ -8,7 +8,6 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -103,7 +102,7 @@ class _SpendingHooks(Hooks):
         self._queue = queue_of(turn.session.errand.errand_id)
 
     async def before_turn(self) -> None:
-        self._limits = (await self._configs.of(Path(self._turn.session.cwd))).limits
+        self._limits = (await self._configs.of(self._turn.session)).limits
 
     async def before_request(self, forecast: Usage) -> TurnEnd | None:
         self._queue = self._queue_of(self._turn.session.errand.errand_id)

@@ -13,13 +13,13 @@ from covey.agents.workspace import Workspace
 from covey.common.background import Background
 from covey.common.worktree_paths import worktree_around
 from covey.features.worktrees import command, members
-from covey.features.worktrees.handlers import Checkpoint, SuspectScripts, WorktreeHandlers
+from covey.features.worktrees.handlers import Checkpoint, WorktreeHandlers
 from covey.features.worktrees.members import StoredMembers
 from covey.features.worktrees.tool import WORKTREE, WorktreeTool
 from covey.host.feature import Change, Feature, SlashCommand, ToolDeclaration
 from covey.host.places import Places
 from covey.host.table import MethodTable
-from covey.machine.interface import Machine
+from covey.machine.machines import Machines
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
@@ -40,17 +40,14 @@ class Worktrees(Feature):
         self,
         store: Store,
         places: Places,
-        machine: Machine,
+        machines: Machines,
         table: MethodTable,
         checkpoint: Checkpoint,
-        suspect_scripts: SuspectScripts,
     ) -> None:
         self._store = store
-        self._worktrees = machine.worktrees
+        self._machines = machines
         self._table = table
-        self._handlers = WorktreeHandlers(
-            store, places, self._worktrees, checkpoint, suspect_scripts
-        )
+        self._handlers = WorktreeHandlers(store, places, machines, checkpoint)
         self._builds = Background()
         self._leads: set[str] = set()
         """The sessions known here to have had a child with a worktree. They get the tool."""
@@ -70,7 +67,7 @@ class Worktrees(Feature):
         if request.worktree:
             return await self._plan(session)
         root = worktree_around(Path(session.cwd))
-        if root and (shared := await self._worktrees.find(str(root))):
+        if root and (shared := await self._machines.of(session).worktrees.find(str(root))):
             return lambda tx, new: members.join(tx, new, shared, new.cwd)
         return None
 
@@ -80,13 +77,14 @@ class Worktrees(Feature):
     async def prepare_folder(self, turn: Turn) -> None:
         if worktree := turn.session.worktree:
             stored = StoredMembers(self._store, worktree.path, turn)
-            await self._worktrees.make(worktree.path, turn.session.session_id, stored, reopen=True)
+            worktrees = self._machines.of(turn.session).worktrees
+            await worktrees.make(worktree.path, turn.session.session_id, stored, reopen=True)
 
     def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:
         return [WORKTREE]
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        tool = WorktreeTool(self._store, self._worktrees, self._handlers, turn.session.session_id)
+        tool = WorktreeTool(self._store, self._machines, self._handlers, turn.session.session_id)
         return _WorktreeHooks(self._store, turn, self._leads, WORKTREE.run_by(tool.run))
 
     def add_consequences(self, tx: Transaction, session: SessionState) -> None:
@@ -103,26 +101,30 @@ class Worktrees(Feature):
         if worktree := session.worktree:
             stored = StoredMembers(self._store, worktree.path)
             try:
-                await self._worktrees.release(members.as_member(session), stored)
+                await self._machines.of(session).worktrees.release(
+                    members.as_member(session), stored
+                )
             except CoveyError as error:
                 logger.warning("The worktree %s stays: %s", worktree.path, error.message)
 
     async def _plan(self, planned: SessionState) -> Change:
-        worktree, cwd = await self._worktrees.plan(Path(planned.cwd), planned.session_id)
+        worktrees = self._machines.of(planned).worktrees
+        worktree, cwd = await worktrees.plan(Path(planned.cwd), planned.session_id)
 
         def change(tx: Transaction, session: SessionState) -> None:
             members.join(tx, session, worktree, str(cwd))
-            tx.afterwards.append(partial(self._build_soon, worktree.path, session.session_id))
+            tx.afterwards.append(partial(self._build_soon, worktree.path, session))
             if session.parent_id:
                 members.mark_lead(tx, session.parent_id)
                 tx.afterwards.append(partial(self._leads.add, session.parent_id))
 
         return change
 
-    def _build_soon(self, path: str, session_id: str) -> None:
+    def _build_soon(self, path: str, session: SessionState) -> None:
         """If this fails, the session's first turn tries again and reports the cause."""
         stored = StoredMembers(self._store, path)
-        self._builds.start(self._worktrees.make(path, session_id, stored, reopen=False))
+        worktrees = self._machines.of(session).worktrees
+        self._builds.start(worktrees.make(path, session.session_id, stored, reopen=False))
 
 
 class _WorktreeHooks(Hooks):

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from covey.common.background import Background, shielded
+from covey.common.locations import split_machine
 from covey.features.worktrees.members import StoredMembers, worktree_of
 from covey.host.places import Places
 from covey.host.table import Context, handles
@@ -19,8 +20,8 @@ from covey.machine.interface.worktrees import (
     MergePlan,
     MergeRequest,
     MergeSupervisor,
-    Worktrees,
 )
+from covey.machine.machines import Machines
 from covey.protocol.errors import forbidden, not_found
 from covey.protocol.methods import worktrees as api
 from covey.protocol.sessions import Summary
@@ -31,9 +32,6 @@ from covey.store.store import Store
 Checkpoint = Callable[[str | None, list[Path]], AbstractAsyncContextManager[None]]
 """Counts what a block does to these files as that session's work, to be shown and undone."""
 
-SuspectScripts = Callable[[list[Path]], Awaitable[None]]
-"""Notes that an agent's work is about to reach these files, in case scripts are among them."""
-
 Vet = Callable[[MergePlan], Awaitable[None]]
 
 
@@ -42,15 +40,13 @@ class WorktreeHandlers:
         self,
         store: Store,
         places: Places,
-        worktrees: Worktrees,
+        machines: Machines,
         checkpoint: Checkpoint,
-        suspect_scripts: SuspectScripts,
     ) -> None:
         self._store = store
         self._places = places
-        self._worktrees = worktrees
+        self._machines = machines
         self._checkpoint = checkpoint
-        self._suspect_scripts = suspect_scripts
         self._merges = Background()
 
     async def close(self) -> None:
@@ -61,7 +57,7 @@ class WorktreeHandlers:
         self, ctx: Context[api.WorktreeReview], request: api.WorktreeChanges
     ) -> api.WorktreeReview:
         session, _ = await self._target(ctx, request.session_id)
-        return await self._worktrees.review(worktree_of(session))
+        return await self._machines.of(session).worktrees.review(worktree_of(session))
 
     @handles(api.WorktreeDiff)
     async def diff(
@@ -69,7 +65,9 @@ class WorktreeHandlers:
     ) -> api.WorktreePatch:
         session, agent_id = await self._target(ctx, request.session_id)
         reader = await self.actor(agent_id) if agent_id else None
-        return await self._worktrees.diff(worktree_of(session), request.path, reader)
+        return await self._machines.of(session).worktrees.diff(
+            worktree_of(session), request.path, reader
+        )
 
     @handles(api.WorktreeMerge)
     async def merge(
@@ -80,7 +78,7 @@ class WorktreeHandlers:
         async def vet(plan: MergePlan) -> None:
             if agent_id:
                 await self._require_allowed(agent_id, worktree_of(session), plan.files)
-            await self._suspect_scripts(plan.files)
+            await self._machines.of(session).scripts.suspect_files(plan.files)
 
         return await self.merge_vetted(session, vet, request.message, request.revision)
 
@@ -90,11 +88,13 @@ class WorktreeHandlers:
         worktree, force = worktree_of(session), request.force
         if agent_id:
             await self._require_allowed(agent_id, worktree, [])
-            force = force and await self._worktrees.is_unmerged(worktree)
+            force = force and await self._machines.of(session).worktrees.is_unmerged(worktree)
             if force and (await self._store.session(agent_id)).mode != "full":
                 message = "Dropping unmerged work needs approval, and a script cannot ask."
                 raise forbidden(message, "session", agent_id)
-        await self._worktrees.discard(worktree, self._members(worktree.path), force=force)
+        await self._machines.of(session).worktrees.discard(
+            worktree, self._members(worktree.path), force=force
+        )
         return (await self._store.session(request.session_id)).summary()
 
     @handles(api.WorktreeList)
@@ -102,7 +102,7 @@ class WorktreeHandlers:
         self, ctx: Context[api.WorktreeListing], request: api.WorktreeList
     ) -> api.WorktreeListing:
         listed = []
-        for each in await self._worktrees.listing():
+        for each in await self._machines.local.worktrees.listing():
             sessions = await self._members(each.path).sessions()
             title = (sessions[0].title if sessions else "") or each.title
             session_ids = [session.session_id for session in sessions]
@@ -113,10 +113,12 @@ class WorktreeHandlers:
     async def remove(
         self, ctx: Context[api.WorktreeRemoved], request: api.WorktreeRemove
     ) -> api.WorktreeRemoved:
-        if (worktree := await self._worktrees.find(request.path)) is None:
+        machine, path = split_machine(request.path)
+        worktrees = self._machines.named(machine).worktrees
+        if (worktree := await worktrees.find(path)) is None:
             raise not_found("worktree", request.path)
         members = self._members(worktree.path)
-        kept = await self._worktrees.discard(worktree, members, force=request.force)
+        kept = await worktrees.discard(worktree, members, force=request.force)
         return api.WorktreeRemoved(kept)
 
     async def merge_vetted(
@@ -134,7 +136,9 @@ class WorktreeHandlers:
         async def merge() -> api.WorktreeMergeResult:
             async with supervisor.cleanup:
                 members = self._members(worktree.path)
-                return await self._worktrees.merge(request, members, supervisor)
+                return await self._machines.of(session).worktrees.merge(
+                    request, members, supervisor
+                )
 
         merging = self._merges.start(merge())
         try:
@@ -171,7 +175,8 @@ class WorktreeHandlers:
 
     async def _require_allowed(self, agent_id: str, worktree: Worktree, files: list[Path]) -> None:
         """Refuse unless the agent could edit these files without asking."""
-        verdict = await self._worktrees.judge(await self.actor(agent_id), worktree, files)
+        worktrees = self._machines.of(await self._store.session(agent_id)).worktrees
+        verdict = await worktrees.judge(await self.actor(agent_id), worktree, files)
         if verdict.decision != "allow":
             raise forbidden(verdict.reason, "session", agent_id)
 

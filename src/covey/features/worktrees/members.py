@@ -8,7 +8,7 @@ from covey.agents.interface import Turn
 from covey.common.worktree_paths import original
 from covey.host.inputs import deliver
 from covey.machine.interface.worktrees import Member, Members
-from covey.protocol.errors import busy, invalid
+from covey.protocol.errors import busy, invalid, not_found
 from covey.protocol.events import Input, StepWarning
 from covey.protocol.state import SessionState
 from covey.protocol.worktrees import Worktree, WorktreeChanged, describe_kept, describe_vanishing
@@ -35,7 +35,10 @@ class StoredMembers(Members):
         return await self._store.read(lambda tx: members_of(tx, self._path))
 
     async def get(self, session_id: str) -> Member:
-        return as_member(await self._store.session(session_id))
+        for session in await self.sessions():
+            if session.session_id == session_id:
+                return as_member(session)
+        raise not_found("session", session_id)
 
     async def titles(self) -> list[str]:
         return [session.title for session in await self.sessions()]

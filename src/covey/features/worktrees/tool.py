@@ -13,6 +13,7 @@ from covey.features.worktrees.handlers import WorktreeHandlers
 from covey.features.worktrees.members import StoredMembers, as_member, worktree_of
 from covey.host.feature import ToolDeclaration
 from covey.machine.interface.worktrees import TOOL_NAME, EditVerdict, MergePlan, Worktrees
+from covey.machine.machines import Machines
 from covey.machine.needs import EditFile, UseTool
 from covey.protocol.state import SessionState
 from covey.protocol.worktrees import Worktree, describe_kept, name_some
@@ -39,7 +40,7 @@ WORKTREE = ToolDeclaration(TOOL_NAME, DESCRIPTION, Arguments, read_only=False)
 @dataclass(frozen=True)
 class WorktreeTool:
     store: Store
-    worktrees: Worktrees
+    machines: Machines
     handlers: WorktreeHandlers
     agent_id: str
 
@@ -49,30 +50,33 @@ class WorktreeTool:
         shown = msgspec.json.encode(arguments).decode()
         use = UseTool(shown, "It handles a child's worktree.", harmless=True)
         await call.approve(use)
+        worktrees = self.machines.of(child).worktrees
         match arguments.action:
             case "review":
-                return await self._review(worktree_of(child), arguments.path or None)
+                return await self._review(worktrees, worktree_of(child), arguments.path or None)
             case "merge":
-                return await self._merge(child, call, use)
+                return await self._merge(worktrees, child, call, use)
             case "discard":
-                return await self._discard(worktree_of(child), call, use)
+                return await self._discard(worktrees, worktree_of(child), call, use)
 
-    async def _review(self, worktree: Worktree, file: str | None) -> Output:
+    async def _review(self, worktrees: Worktrees, worktree: Worktree, file: str | None) -> Output:
         reader = await self.handlers.actor(self.agent_id)
-        text = (await self.worktrees.diff(worktree, file, reader)).diff
+        text = (await worktrees.diff(worktree, file, reader)).diff
         if file is None:
-            text = f"{describe_review(await self.worktrees.review(worktree))}\n\n{text}".strip()
+            text = f"{describe_review(await worktrees.review(worktree))}\n\n{text}".strip()
         if len(text) > REVIEW_CHARACTERS:
             rest = f"[Cut here. Give a path, or read the files in {worktree.path}.]"
             text = f"{text[:REVIEW_CHARACTERS]}\n{rest}"
         return Output(text)
 
-    async def _merge(self, child: SessionState, call: Call, use: UseTool) -> Output:
+    async def _merge(
+        self, worktrees: Worktrees, child: SessionState, call: Call, use: UseTool
+    ) -> Output:
         worktree = worktree_of(child)
         await StoredMembers(self.store, worktree.path).check_idle(jobs_too=False)
-        preview = await self.worktrees.preview(as_member(child))
+        preview = await worktrees.preview(as_member(child))
         if preview:
-            strictest = await self._judge(worktree, preview.plan.files)
+            strictest = await self._judge(worktrees, worktree, preview.plan.files)
             await call.approve(EditFile(strictest.path, preview.description))
             # If it began as that one edit, the turn's checkpoint would miss the other files.
             await call.permit(use)
@@ -84,11 +88,13 @@ class WorktreeTool:
         result = await self.handlers.merge_vetted(child, require_as_previewed)
         return Output(result.message, failed=result.outcome not in ("merged", "nothing"))
 
-    async def _discard(self, worktree: Worktree, call: Call, use: UseTool) -> Output:
-        drops_work = await self.worktrees.is_unmerged(worktree)
-        verdict = await self._judge(worktree, [])
+    async def _discard(
+        self, worktrees: Worktrees, worktree: Worktree, call: Call, use: UseTool
+    ) -> Output:
+        drops_work = await worktrees.is_unmerged(worktree)
+        verdict = await self._judge(worktrees, worktree, [])
         if drops_work and verdict.decision != "deny":
-            review = await self.worktrees.review(worktree)
+            review = await worktrees.review(worktree)
             paths = [*(file.path for file in review.files), *review.left_out]
             what = name_some(paths) if paths else "commits"
             why = f"Discarding {worktree.branch} drops work that is not merged: {what}."
@@ -96,8 +102,10 @@ class WorktreeTool:
         else:
             await call.permit(EditFile(verdict.path, f"Discard {worktree.branch}\n"))
         members = StoredMembers(self.store, worktree.path)
-        kept = await self.worktrees.discard(worktree, members, force=drops_work)
+        kept = await worktrees.discard(worktree, members, force=drops_work)
         return Output(f"Discarded.{describe_kept(kept)}")
 
-    async def _judge(self, worktree: Worktree, files: list[Path]) -> EditVerdict:
-        return await self.worktrees.judge(await self.handlers.actor(self.agent_id), worktree, files)
+    async def _judge(
+        self, worktrees: Worktrees, worktree: Worktree, files: list[Path]
+    ) -> EditVerdict:
+        return await worktrees.judge(await self.handlers.actor(self.agent_id), worktree, files)

@@ -1,7 +1,5 @@
 """Reading what a session has said and done."""
 
-from pathlib import Path
-
 import msgspec
 from msgspec.structs import replace
 
@@ -69,7 +67,7 @@ class HistoryHandlers:
 
         session, effort, (*sent, message) = await self._store.read(work)
         assert isinstance(message, ev.AssistantMessage)
-        config = await self._configs.of(Path(session.cwd))
+        config = await self._configs.of(session)
         try:
             model = self._providers.open(message.model, config, session.session_id)
             return ModelRequest(message.model, msgspec.Raw(await model.request_body(sent, effort)))

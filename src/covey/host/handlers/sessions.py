@@ -11,7 +11,7 @@ from covey.host.deletions import Deletions
 from covey.host.table import Context, digest_of, handles
 from covey.host.team import authority, messages, replies
 from covey.machine.configs import Configs
-from covey.machine.interface.folders import Folders
+from covey.machine.machines import Machines
 from covey.protocol.errors import busy, forbidden
 from covey.protocol.events import SessionChanged
 from covey.protocol.methods.request import Done
@@ -41,14 +41,14 @@ class SessionHandlers:
         configs: Configs,
         maker: SessionMaker,
         deletions: Deletions,
-        folders: Folders,
+        machines: Machines,
     ) -> None:
         self._store = store
         self._home = home
         self._configs = configs
         self._maker = maker
         self._deletions = deletions
-        self._folders = folders
+        self._machines = machines
 
     @handles(SessionCreate)
     async def create(self, ctx: Context[Summary], request: SessionCreate) -> Summary:
@@ -85,7 +85,7 @@ class SessionHandlers:
     @handles(SessionList)
     async def list_sessions(self, ctx: Context[SessionPage], request: SessionList) -> SessionPage:
         if request.cwd is not None:
-            folder = await self._folders.resolve(request.cwd, "$.cwd")
+            folder = await self._machines.local.folders.resolve(request.cwd, "$.cwd")
             request = replace(request, cwd=str(folder))
 
         def work(tx: Transaction) -> SessionPage:
@@ -106,10 +106,15 @@ class SessionHandlers:
             _check_agents_update(ctx.actor, request, current)
         if request.agent is not None or request.model is not None:
             agent = current.agent if request.agent is None else request.agent
-            self._maker.check_agent_and_model(agent, request.model, await self._configs.of(cwd))
+            self._maker.check_agent_and_model(agent, request.model, await self._configs.of(current))
         if request.add_dirs is not None:
             folders = await resolve_folders(
-                self._folders, request.add_dirs, current.add_dirs, cwd, self._home, ctx.actor
+                self._machines.of(current).folders,
+                request.add_dirs,
+                current.add_dirs,
+                cwd,
+                self._home,
+                ctx.actor,
             )
             request = replace(request, add_dirs=folders)
         more_changes = await self._maker.prepare(request, current, ctx.actor)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from covey.host import tasks
 from covey.host.table import Context, handles
-from covey.machine.interface.jobs import Jobs
+from covey.machine.machines import Machines
 from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol.events import Task
 from covey.protocol.methods.tasks import TaskList, TaskOutput, Tasks, TaskStop, TaskText
@@ -16,9 +16,9 @@ RECORD_SECONDS = 5
 
 
 class TaskHandlers:
-    def __init__(self, store: Store, jobs: Jobs, own_keys: OwnKeys) -> None:
+    def __init__(self, store: Store, machines: Machines, own_keys: OwnKeys) -> None:
         self._store = store
-        self._jobs = jobs
+        self._machines = machines
         self._own_keys = own_keys
 
     @handles(TaskList)
@@ -27,23 +27,25 @@ class TaskHandlers:
 
     @handles(TaskOutput)
     async def output(self, ctx: Context[TaskText], request: TaskOutput) -> TaskText:
-        task = await self._store.read(lambda tx: _find(tx, request))
+        session = await self._store.session(request.session_id)
+        task, jobs = tasks.find(session, request.task_id), self._machines.of(session).jobs
         await self._own_keys.refresh()
         mask = self._own_keys.masker.mask
         if request.offset is None:
-            return TaskText(task, mask(await self._jobs.output(request.session_id, task.task_id)))
-        text, rest = await self._jobs.piece(request.session_id, task, request.offset)
+            return TaskText(task, mask(await jobs.output(request.session_id, task.task_id)))
+        text, rest = await jobs.piece(request.session_id, task, request.offset)
         return TaskText(task, mask(text), rest)
 
     @handles(TaskStop)
     async def stop(self, ctx: Context[Task], request: TaskStop) -> Task:
-        if (await self._store.read(lambda tx: _find(tx, request))).state == "running":
-            await self._jobs.stop(request.session_id, request.task_id)
+        session = await self._store.session(request.session_id)
+        if tasks.find(session, request.task_id).state == "running":
+            await self._machines.of(session).jobs.stop(request.session_id, request.task_id)
             with suppress(TimeoutError):
                 async with asyncio.timeout(RECORD_SECONDS):
                     await self._store.until(lambda tx: _find(tx, request).state != "running")
         return await self._store.read(lambda tx: _find(tx, request))
 
 
-def _find(tx: Transaction, request: TaskOutput | TaskStop) -> Task:
+def _find(tx: Transaction, request: TaskStop) -> Task:
     return tasks.find(tx.session(request.session_id), request.task_id)

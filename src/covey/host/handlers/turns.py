@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -57,7 +56,7 @@ class TurnHandlers:
         key = ReceiptKey(scope, request.key, digest_of(request)) if request.key else None
         is_repeat = await self._store.read(lambda tx: tx.receipts.answer(key)) if key else None
         if actor:
-            limits = (await self._configs.of(Path(current.cwd))).limits
+            limits = (await self._configs.of(current)).limits
         elif not is_repeat:  # input hooks have effects of their own
             new = await self._features.rewrite_input(current, new)
 

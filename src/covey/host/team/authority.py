@@ -16,6 +16,8 @@ def excess_over(session: SessionState, bound: SessionState) -> str | None:
     """What `session` may do that `bound` may not, as the end of a sentence."""
     if is_freer(session.mode, bound.mode):
         return f"its mode {session.mode} is freer than {bound.mode}"
+    if not session.is_beside(bound):
+        return "it is on another machine"
     if bound.mode != "full" and not is_within(session, bound):
         return f"its folder {session.cwd} is outside {bound.cwd}"
     if beyond := [folder for folder in session.add_dirs if not may_write_in(bound, folder)]:

@@ -130,7 +130,7 @@ class TeamTools(Struct, frozen=True):
             await call.approve(UseTool(_json(arguments), why, allow_always=False))
         else:
             await call.approve(_team_work(arguments))
-        limits = (await self.configs.of(call.workspace.cwd)).limits
+        limits = (await self.configs.of(sender)).limits
 
         def effect(tx: Transaction) -> str:
             sender = tx.session(self.session_id)

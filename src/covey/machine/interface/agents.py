@@ -150,6 +150,8 @@ class Launch(Struct, frozen=True):
     """A digest. Sessions share a process only if this is the same too."""
     user_home: Path
     starter: Starter
+    machine: str | None = None
+    """The name that the host has for the machine. The host fills it in."""
 
 
 class Installation(Struct, frozen=True):

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
+from covey.common.locations import with_machine
 from covey.machine.interface.processes import Process
 from covey.machine.rpc import Interface, PortableError
 from covey.protocol.base import JsonObject
@@ -35,6 +37,8 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
     url: str = ""
     headers: dict[str, str] = {}
     oauth: OAuthClient = field(default_factory=OAuthClient)
+    machine: str | None = None
+    """The name that the host has for the folder's machine. The host fills it in."""
 
     @property
     def key(self) -> str:
@@ -83,6 +87,14 @@ class Plan(Struct):
     @property
     def configs(self) -> dict[str, ServerConfig]:
         return {name: each.config for name, each in self.servers.items() if each.config}
+
+    def on(self, machine: str | None) -> "Plan":
+        servers = {
+            name: replace(each, config=each.config and replace(each.config, machine=machine))
+            for name, each in self.servers.items()
+        }
+        to_trust = self.to_trust and with_machine(machine, self.to_trust)
+        return replace(self, servers=servers, to_trust=to_trust)
 
     def first_mounts(self) -> dict[str, Mount]:
         """Before anything is started. A rejected entry is a failure that no retry helps."""
