@@ -28,6 +28,7 @@ from covey.features.rules import PermissionRules
 from covey.features.scripts.feature import Scripts
 from covey.features.scripts.runs import Check, ServeApi
 from covey.features.spending.feature import Spending
+from covey.features.web_search.feature import WebSearch
 from covey.features.withheld_credentials import WithheldCredentials
 from covey.features.worktrees.feature import Worktrees
 from covey.host.actor import Actor
@@ -101,6 +102,7 @@ def _features(
     checkpoints = Checkpoints(store, places, machines, table, resident=options.resident)
     maker = SessionMaker(store, home, configs, providers, features, machines)
     agents = AcpAgents(store, machines, settings, places, providers, table, options)
+    spending = Spending(store, configs, can_ask=can_ask)
     deletions = Deletions(home, store, scheduler, machines, features)
     table.register(TaskHandlers(store, machines, keys))
     table.register(SessionHandlers(store, home, configs, maker, deletions, machines))
@@ -123,7 +125,8 @@ def _features(
         FolderNetworks(store, machines, can_ask=can_ask),
         WithheldCredentials(),
         Teams(store, configs, scheduler, maker, features),
-        Spending(store, configs, can_ask=can_ask),
+        spending,
+        WebSearch(configs, providers, spending.is_out_of_budget),
         Goals(store, configs, table),
         Scripts(store, machines, places, keys, _script_api(host)),
         Extensions(

@@ -80,7 +80,8 @@ class AllHooks(Hooks):
             await hooks.before_turn()
 
     def tools(self) -> Sequence[Tool[Any]]:
-        return [tool for hooks in self._members for tool in hooks.tools()]
+        """Of two with one name, the later member's wins."""
+        return list({tool.name: tool for hooks in self._members for tool in hooks.tools()}.values())
 
     async def facts(self) -> dict[str, str]:
         facts: dict[str, str] = {}

@@ -17,6 +17,7 @@ from covey.client.client import Client
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.agents import AgentInfo, AgentList
 from covey.protocol.methods.extensions import ExtensionCheck
+from covey.protocol.methods.folders import FolderLanguageServers
 from covey.protocol.methods.host import HostDescribe
 from covey.protocol.methods.mcp import McpList
 from covey.protocol.methods.providers import ModelList, ProviderInfo, ProviderList
@@ -89,6 +90,7 @@ async def _check_host(client: Client) -> list[Finding]:
         findings += await _check_rules(client)
         findings += await _check_extensions(client)
         findings += await _check_mcp_files(client)
+        findings += await _check_language_servers(client)
     except CoveyError as error:
         findings.append(Finding("problem", "config", error.message))
     sandbox = (await client.call(HostDescribe())).sandbox
@@ -193,6 +195,18 @@ async def _check_mcp_files(client: Client) -> list[Finding]:
     ]
     sound = Finding("ok", "mcp", f"Servers: {len(found.servers)}. `covey mcp list` tries them.")
     return [Finding("warning", "mcp", fault) for fault in faults] or [sound]
+
+
+async def _check_language_servers(client: Client) -> list[Finding]:
+    """Covey works without any, so none is a problem."""
+    has_sandbox = (await client.call(HostDescribe())).sandbox.available
+    limit = "" if has_sandbox else " With no sandbox here, it runs only in mode full."
+    findings = []
+    for server in (await client.call(FolderLanguageServers("."))).servers:
+        text = server.reason or f"{server.program}, for {' '.join(server.suffixes)}.{limit}"
+        state: State = "warning" if server.is_fault else "ok"
+        findings.append(Finding(state, "lsp", f"{server.name}: {text}"))
+    return findings
 
 
 def _check_agent(agent: AgentInfo) -> Finding:

@@ -10,7 +10,15 @@ from covey.host.table import Context, handles
 from covey.machine.configs import Configs
 from covey.machine.machines import Machines
 from covey.models.providers import Providers
-from covey.protocol.methods.folders import Folder, FolderFind, FolderGet, FolderTrust, Paths
+from covey.protocol.methods.folders import (
+    Folder,
+    FolderFind,
+    FolderGet,
+    FolderLanguageServers,
+    FolderTrust,
+    LanguageServerInfos,
+    Paths,
+)
 from covey.protocol.methods.settings import Defaults, SettingsGet, SettingsUpdate
 from covey.settings.config import Config
 from covey.settings.settings import Settings
@@ -45,6 +53,14 @@ class FolderSettings(Feature):
         folder = await self._machines.existing(request.path, "$.path")
         folders = self._machines.named(folder.machine).folders
         return Paths(await folders.find_paths(folder.path, request.query, MAX_PATHS))
+
+    @handles(FolderLanguageServers)
+    async def list_language_servers(
+        self, ctx: Context[LanguageServerInfos], request: FolderLanguageServers
+    ) -> LanguageServerInfos:
+        folder = await self._machines.existing(request.path, "$.path")
+        folders = self._machines.named(folder.machine).folders
+        return LanguageServerInfos(await folders.language_servers(folder.path))
 
     @handles(SettingsGet)
     async def get_defaults(self, ctx: Context[Defaults], request: SettingsGet) -> Defaults:

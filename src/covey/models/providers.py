@@ -1,6 +1,7 @@
 """The way in to all models: opens them by name, lists them, and sets providers up."""
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
@@ -12,11 +13,12 @@ from covey.models.discovery import fetch_models
 from covey.models.facts import ModelFacts
 from covey.models.http import ProviderHttp, UnreachableError
 from covey.models.interface import Model, ModelError
-from covey.models.pace import Pace
+from covey.models.pace import Pace, Ticket
 from covey.models.presets import KEY_VARIABLES, PRESETS
 from covey.models.prices import PriceList
 from covey.models.remote import RemoteModel
 from covey.models.retries import FOREGROUND_WAIT
+from covey.models.search import Findings, can_search, search
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid, not_found
 from covey.protocol.images import LoadImages
 from covey.protocol.methods.providers import Models, ProviderConnect, ProviderInfo
@@ -27,6 +29,9 @@ NO_MODEL = (
     "No model is set up: set a provider's key, such as ANTHROPIC_API_KEY, and name a model with "
     '-m PROVIDER/MODEL or with model = "PROVIDER/MODEL" in config.toml; or run `covey web`.'
 )
+
+_SEARCH_HOLD = 30.0
+"""Seconds for which a search may be held back by the provider's rate limit."""
 
 
 class Providers:
@@ -58,6 +63,24 @@ class Providers:
         provider.require_usable()
         facts = self._facts_about(provider, model)
         return RemoteModel(self._http, facts, model, session_id, self._load_images)
+
+    def can_search(self, name: str, config: Config) -> bool:
+        """Whether a model's provider has a web search."""
+        try:
+            return can_search(self.provider_of(name, config))
+        except ModelError:
+            return False
+
+    async def search(self, name: str, config: Config, query: str) -> Findings:
+        """One attempt, which stands in line with the provider's other requests."""
+        provider, model = self.provider_of(name, config), _split(name, config)[1]
+        pace = self.pace_of(provider)
+        ticket = Ticket(name, is_first=False, not_before=0, deadline=time.time() + _SEARCH_HOLD)
+        with pace.line_up(ticket):
+            await ticket.granted.wait()
+            findings = await search(self._http, self._facts_about(provider, model), model, query)
+            pace.served(ticket)
+        return findings
 
     def provider_of(self, name: str, config: Config) -> Provider:
         return self._provider(_split(name, config)[0], config)

@@ -18,6 +18,7 @@ from covey.protocol.spending import guessed_tokens, weighted_tokens
 from covey.protocol.team import Debt, ErrandJoined, ReplyAwaited, ReplyOwed, ReplySent
 from covey.protocol.tree import HeadMoved
 from covey.protocol.waits import AttemptWasted, Wait, WaitChanged, WaitSkipped
+from covey.protocol.web_search import SearchCharged
 from covey.protocol.worktrees import Worktree, WorktreeChanged
 
 TITLE_LENGTH = 60
@@ -282,7 +283,7 @@ class SessionState(Wire):
             case ContextSummary():
                 self.usage += payload.usage
                 self.context_tokens = payload.context_tokens
-            case SummaryRejected() | AttemptWasted():
+            case SummaryRejected() | AttemptWasted() | SearchCharged():
                 self.usage += payload.usage
             case ev.TodoList():
                 self.todos = payload.todos
@@ -362,7 +363,7 @@ class SessionState(Wire):
                 elif payload.stop != "interrupted":
                     context = payload.context_tokens or 0
                     self.errand_guess += guessed_tokens(context, self.context_tokens)
-            case ContextSummary() | SummaryRejected() | AttemptWasted():
+            case ContextSummary() | SummaryRejected() | AttemptWasted() | SearchCharged():
                 self._charge(payload.usage, 0)
 
     def _charge(self, usage: Usage, guess: int) -> None:

@@ -683,6 +683,11 @@ export interface FolderGet {
   path?: string | null;
 }
 
+/** The language servers that a folder's sessions would use. None is started. */
+export interface FolderLanguageServers {
+  path: string;
+}
+
 /** A port on which a sandboxed command listens. */
 export interface FolderServer {
   /** As the folder's commands know it. */
@@ -916,6 +921,21 @@ export interface InputQueued {
 
 export interface InputRemoved {
   inputId: string;
+}
+
+export interface LanguageServerInfo {
+  name: string;
+  /** Null if it cannot be used. */
+  program: string | null;
+  suffixes: string[];
+  /** Why it cannot be used. */
+  reason: string | null;
+  /** It cannot be used although the person has configured or installed it. */
+  isFault: boolean;
+}
+
+export interface LanguageServerInfos {
+  servers: LanguageServerInfo[];
 }
 
 /** What one turn may spend. */
@@ -2453,6 +2473,7 @@ export interface Methods {
   "folder.get": { payload: FolderGet; value: Folder };
   "folder.trust": { payload: FolderTrust; value: Folder };
   "folder.find": { payload: FolderFind; value: Paths };
+  "folder.languageServers": { payload: FolderLanguageServers; value: LanguageServerInfos };
 }
 
 export interface EventData {

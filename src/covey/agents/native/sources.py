@@ -8,6 +8,7 @@ import msgspec
 from covey.machine.needs import UrlSource
 from covey.protocol.content import ToolCall
 from covey.protocol.events import AssistantMessage, Entry, ToolResult, UserMessage
+from covey.protocol.web_search import WEB_SEARCH, addresses_in
 
 _WEB_SEARCH = re.compile(
     r"web.?search|search.?web|(brave|tavily|exa|duckduckgo|ddg|searx|google|bing|kagi).*search",
@@ -34,8 +35,14 @@ def source_of(call: ToolCall, branch: Sequence[Entry]) -> UrlSource:
                 searches = (each for each in calls if _WEB_SEARCH.search(each.name))
                 is_own = is_own or any(mention.search(each.arguments) for each in searches)
             case ToolResult() if not is_own and _WEB_SEARCH.search(entry.name):
-                source = "search" if mention.search(entry.text) else source
+                source = "search" if mention.search(_found_by(entry)) else source
     return source
+
+
+def _found_by(search: ToolResult) -> str:
+    """A provider's search comes with a summary, in which the query can dictate any address."""
+    addresses = addresses_in(search.text) if search.name == WEB_SEARCH else []
+    return "\n".join(addresses) or search.text
 
 
 def _mention(call: ToolCall) -> re.Pattern[str] | None:

@@ -32,9 +32,9 @@ SUMMARY_LENGTH = 160
 
 BUILTIN_NAMES = (
     *("read", "write", "edit", "bash", "job"),
-    *("grep", "glob", "fetch", "todo", "ask_user", "skill"),
+    *("grep", "glob", "fetch", "todo", "ask_user", "skill", "lsp"),
 )
-"""The tools that every native session has. Their order is part of the cached prompt."""
+"""The tools that a native session may have. Their order is part of the cached prompt."""
 
 FIND_TOOLS = "find_tools"
 DESCRIPTION = (
@@ -48,7 +48,7 @@ def builtin_tools(turn: Turn, survey: Survey) -> list[Tool[Any]]:
     for each in survey.tools:
         name, description, schema = each.spec.name, each.spec.description, each.spec.parameters
         tools[name] = Tool(name, description, object, None, each.read_only, schema)
-    return [tools[name] for name in BUILTIN_NAMES]
+    return [tools[name] for name in BUILTIN_NAMES if name in tools]
 
 
 class FindTools(Struct):

@@ -9,6 +9,9 @@ from covey.protocol.content import Usage
 from covey.protocol.events import AssistantMessage, Event, Payload
 from covey.protocol.frames import SessionDelta
 from covey.protocol.waits import AttemptWasted
+from covey.protocol.web_search import SearchCharged
+
+_Charged = AssistantMessage | ContextSummary | SummaryRejected | AttemptWasted | SearchCharged
 
 
 class View:
@@ -18,7 +21,7 @@ class View:
     def count(self, event: Event) -> None:
         """Called with each event of the run's session or of a descendant, before it is shown."""
         payload = event.decode()
-        if isinstance(payload, AssistantMessage | ContextSummary | SummaryRejected | AttemptWasted):
+        if isinstance(payload, _Charged):
             self.usage += payload.usage
 
     def show_event(self, event: Event) -> None:

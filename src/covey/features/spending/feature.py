@@ -22,7 +22,7 @@ from covey.protocol.content import Usage
 from covey.protocol.events import TurnEnd
 from covey.protocol.spending import TOKENS_PER_DOLLAR, weighted_tokens
 from covey.protocol.state import SessionState
-from covey.settings.config import LimitsConfig
+from covey.settings.config import Config, LimitsConfig
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -42,6 +42,11 @@ class Spending(Feature):
         return _SpendingHooks(
             self._store, self._configs, turn, self._queue_of, can_ask=self._can_ask
         )
+
+    async def is_out_of_budget(self, session: SessionState, config: Config) -> bool:
+        """For a tool that costs money."""
+        errand, limits = session.errand, config.limits
+        return (await self._store.read(lambda tx: budget.standing_of(tx, errand, limits))).left <= 0
 
     def _queue_of(self, errand_id: str) -> "_RequestQueue":
         """A queue lasts for as long as the hooks of some turn refer to it."""

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from covey.machine.interface.workspace import WorkspaceHandle
 from covey.machine.rpc import Interface
-from covey.protocol.methods.folders import Folder
+from covey.protocol.methods.folders import Folder, LanguageServerInfo
 from covey.settings.settings import ConfigLayer
 
 
@@ -31,6 +31,9 @@ class Folders(Interface):
 
     async def describe(self, folder: Path) -> Folder:
         """Its subfolders, and whether it is trusted or needs to be."""
+        raise NotImplementedError
+
+    async def language_servers(self, folder: Path) -> list[LanguageServerInfo]:
         raise NotImplementedError
 
     async def find_paths(self, folder: Path, query: str, limit: int) -> list[str]:

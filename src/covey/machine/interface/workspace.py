@@ -153,6 +153,10 @@ class WorkspaceHandle(Interface):
         """Whether no rule names the tool, and all of these needs are allowed without an ask."""
         raise NotImplementedError
 
+    async def denied_addresses(self, urls: list[str]) -> list[str]:
+        """Those that are malformed, or that a rule denies to `fetch`."""
+        raise NotImplementedError
+
     async def run_check(self, command: str, mode: Mode, timeout: float) -> CheckResult:
         """Run a command that the person chose. It needs no approval, but it is confined."""
         raise NotImplementedError

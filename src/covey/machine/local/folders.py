@@ -8,6 +8,7 @@ from covey.common.threads import in_thread
 from covey.machine.interface.folders import Folders, MoveWatch
 from covey.machine.interface.workspace import WorkspaceHandle
 from covey.machine.local.calls import LocalCall, Observer
+from covey.machine.local.language_servers.catalog import describe_servers
 from covey.machine.local.paths import spell
 from covey.machine.local.project import layout
 from covey.machine.local.project.settings import LocalSettings
@@ -18,7 +19,7 @@ from covey.machine.needs import Need
 from covey.machine.tools import DeniedError
 from covey.protocol.errors import invalid
 from covey.protocol.events import Entry
-from covey.protocol.methods.folders import Folder
+from covey.protocol.methods.folders import Folder, LanguageServerInfo
 from covey.settings.settings import ConfigLayer
 
 
@@ -35,6 +36,9 @@ class LocalFolders(Folders):
 
     async def describe(self, folder: Path) -> Folder:
         return await in_thread(self._describe, folder)
+
+    async def language_servers(self, folder: Path) -> list[LanguageServerInfo]:
+        return await in_thread(describe_servers, self._settings, folder)
 
     async def find_paths(self, folder: Path, query: str, limit: int) -> list[str]:
         return await find_paths(folder, query, limit)

@@ -8,6 +8,7 @@ from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.jobs import LocalJobs
+from covey.machine.local.language_servers.pool import ServerPool
 from covey.machine.local.network.door import NetworkTerms
 from covey.machine.local.network.networks import LocalNetworks
 from covey.machine.local.sandbox.bubblewrap import Sandbox
@@ -30,6 +31,7 @@ class Processes:
         self._git_accesses = GitAccesses(home.path / "git-settings", self.guardian)
         self.jobs = LocalJobs(home, self.guardian)
         self.networks = LocalNetworks(self.guardian)
+        self.language_servers = ServerPool()
 
     async def start(self) -> None:
         """End whatever dead Covey processes have left running."""
@@ -86,6 +88,7 @@ class Processes:
     async def close(self) -> None:
         """End everything, and wait. Jobs are reported as `lost`."""
         await self.jobs.close()
+        await self.language_servers.close()
         await self.networks.close()
         await self.guardian.close()
         await self._git_accesses.close()

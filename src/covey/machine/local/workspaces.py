@@ -24,11 +24,14 @@ from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.children.environment import session_environment
 from covey.machine.local.files import Files
 from covey.machine.local.instructions import find_instructions
+from covey.machine.local.language_servers.folder import LanguageServers
+from covey.machine.local.language_servers.new_errors import NewErrors
+from covey.machine.local.language_servers.tool import lsp_tool
 from covey.machine.local.network.door import NetworkTerms, why_unreachable
 from covey.machine.local.network.tool_settings import read_tool_settings
 from covey.machine.local.policy.denied_files import masks_for
 from covey.machine.local.policy.hosts import KnownHosts
-from covey.machine.local.policy.policy import Allow, Policy
+from covey.machine.local.policy.policy import Allow, Deny, Policy
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.secrets.known import KnownSecrets
@@ -36,7 +39,7 @@ from covey.machine.local.secrets.variables import Variables, credentials_in
 from covey.machine.local.shell import LaunchError
 from covey.machine.local.skills import find_skills
 from covey.machine.local.tools.builtin import BUILTIN_TOOLS
-from covey.machine.needs import Need
+from covey.machine.needs import FetchUrl, Need
 from covey.machine.secrets.masking import Masker
 from covey.machine.secrets.own_keys import NamedKeys, configured_keys
 from covey.machine.tools import Output, attempt
@@ -59,7 +62,9 @@ class Workspaces:
         self._masker_of = lru_cache(FOLDERS_MASKED)(lambda cwd: Masker())
 
     async def open(self, place: Place) -> "LocalWorkspace":
-        return LocalWorkspace(await self.access(place), self._settings, [])
+        access = await self.access(place)
+        servers = LanguageServers(access, self._processes.language_servers, self._settings.trust)
+        return LocalWorkspace(access, self._settings, [], servers)
 
     async def access(self, place: Place) -> Access:
         """Raises `CoveyError` if the folder is gone, or its settings are broken."""
@@ -104,9 +109,18 @@ class Workspaces:
 
 
 class LocalWorkspace(WorkspaceHandle):
-    def __init__(self, access: Access, settings: LocalSettings, observers: list[Observer]) -> None:
+    def __init__(
+        self,
+        access: Access,
+        settings: LocalSettings,
+        observers: list[Observer],
+        language_servers: LanguageServers,
+    ) -> None:
         self.access = access
         self.observers = observers
+        self._language_servers = language_servers
+        self._new_errors = NewErrors(language_servers)
+        self._lsp = lsp_tool(language_servers)
         self._settings = settings
 
     @staticmethod
@@ -117,16 +131,24 @@ class LocalWorkspace(WorkspaceHandle):
 
     def judged_by(self, policy: Policy) -> "LocalWorkspace":
         """The same workspace with the same observers, for another agent's own tools."""
-        return LocalWorkspace(replace(self.access, policy=policy), self._settings, self.observers)
+        access = replace(self.access, policy=policy)
+        return LocalWorkspace(access, self._settings, self.observers, self._language_servers)
 
     async def survey(self, mode: Mode) -> Survey:
-        return await in_thread(self._survey, mode)
+        survey = await in_thread(self._survey, mode)
+        if await self._language_servers.usable(mode):
+            return replace(survey, tools=[*survey.tools, self._lsp.spec])
+        return survey
 
     async def withheld_credentials(self) -> list[str]:
         return list(self.access.shell.variables.withheld)
 
     async def run_tool(self, request: CallRequest, caller: Caller) -> Output:
-        call, tool = await self.open_call(request, caller), BUILTIN_TOOLS[request.call.name]
+        name = request.call.name
+        tool = self._lsp if name == self._lsp.name else BUILTIN_TOOLS[name]
+        await self.access.secrets.refresh(request.call.arguments)
+        # The wait for errors comes last, so that it does not delay the snapshot after an edit.
+        call = LocalCall(self.access, [*self.observers, self._new_errors], request, caller)
         return await call.finish(await attempt(tool.name, tool.answer(call)))
 
     async def open_call(self, request: CallRequest, caller: Caller) -> LocalCall:
@@ -141,6 +163,10 @@ class LocalWorkspace(WorkspaceHandle):
         mode, broken_guards = terms.mode, terms.broken_guards
         verdicts = [await policy.judge(call.name, need, mode, broken_guards) for need in needs]
         return all(isinstance(verdict, Allow) for verdict in verdicts)
+
+    async def denied_addresses(self, urls: list[str]) -> list[str]:
+        judge = partial(self.access.policy.judge, "fetch", mode="auto")
+        return [url for url in urls if isinstance(await judge(FetchUrl(url, False)), Deny)]
 
     async def run_check(self, command: str, mode: Mode, timeout: float) -> CheckResult:
         shell, secrets = self.access.shell, self.access.secrets
@@ -175,6 +201,7 @@ class LocalWorkspace(WorkspaceHandle):
         return await self.access.files.keep_output(prefix, data)
 
     def _survey(self, mode: Mode) -> Survey:
+        self._language_servers.look_for_servers()
         cwd, policy = self.access.cwd, self.access.policy
         readable = partial(policy.may_read, mode=mode)
         instructions, skills = find_instructions(cwd, readable), find_skills(cwd, readable)

@@ -44,3 +44,25 @@ class FolderFind(Request[Paths]):
     METHOD = "folder.find"
     path: str
     query: str = ""
+
+
+class LanguageServerInfo(Wire):
+    name: str
+    program: str | None = None
+    """Null if it cannot be used."""
+    suffixes: list[str] = []
+    reason: str | None = None
+    """Why it cannot be used."""
+    is_fault: bool = False
+    """It cannot be used although the person has configured or installed it."""
+
+
+class LanguageServerInfos(Wire):
+    servers: list[LanguageServerInfo]
+
+
+class FolderLanguageServers(Request[LanguageServerInfos]):
+    """The language servers that a folder's sessions would use. None is started."""
+
+    METHOD = "folder.languageServers"
+    path: str

@@ -25,6 +25,7 @@ _SAME_TOOLS = {
     "askuserquestion": ("AskUserQuestion", "ask_user"),
     "sendmessage": ("SendMessage", "send_message"),
     "todowrite": ("TodoWrite", "todo"),
+    "websearch": ("WebSearch", "web_search"),
 }
 """Claude Code's tools that have a counterpart in Covey, under another name."""
 
@@ -33,7 +34,7 @@ _OTHER_TOOLS = re.compile(
     glob|grep|job|ls|skill|todo|worktree
     | artifact|bashoutput|cron(create|delete|list)|(enter|exit)(planmode|worktree)|killshell|lsp
     | listagents|(list|read)mcpresources?(dir)?tool|monitor|notebookread|powershell
-    | pushnotification|remotetrigger|schedulewakeup|slashcommand|toolsearch|websearch|workflow
+    | pushnotification|remotetrigger|schedulewakeup|slashcommand|toolsearch|workflow
     | task(create|get|list|output|stop|update)
     | .*[_*].*
     """,
