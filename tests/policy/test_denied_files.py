@@ -1,5 +1,6 @@
 """Deny rules for files bind commands, whether or not a sandbox holds them."""
 
+import asyncio
 import os
 import sys
 from itertools import chain
@@ -16,7 +17,7 @@ from covey.protocol.goals import GoalChecked
 from covey.protocol.methods.goals import GoalSet
 from covey.testing import Calls, Say, call
 from tests.shell.conftest import git, git_identity, sandboxed  # noqa: F401
-from tests.support import history
+from tests.support import eventually, history
 from tests.support.waiting import first_ask
 
 SECRET = "only for the user's eyes"
@@ -100,6 +101,17 @@ async def test_a_program_cannot_leave_a_new_denied_file(run, rules, save, projec
     (result,) = await run(f"{sys.executable} -IS make.py")
     assert (result.state, "edit(*.lock) denies" in result.text) == ("failed", True)
     assert sorted(path.name for path in project.iterdir()) == ["fine.txt", "make.py"]
+
+
+async def test_a_job_loses_a_denied_file_that_appears_later(run, rules, save, project):
+    rules(deny=["read(*.key)"])
+    waits = "touch ready; until [ -c late.key ]; do sleep 0.02; done"
+    turn = asyncio.create_task(run(f"{waits}; f=late; head $f.k''ey", timeout=20))
+    await eventually((project / "ready").exists)
+    save({"late.key": SECRET})
+    (result,) = await turn
+    assert ("Permission denied" in result.text, SECRET in result.text) == (True, False)
+    assert (project / "late.key").read_text() == SECRET
 
 
 async def test_a_rule_opens_nothing_that_the_sandbox_hides(run, rules, project, key):

@@ -1,5 +1,6 @@
 """In the sandbox, git works whole or does not begin, and its programs stay the person's."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,52 @@ async def test_a_running_job_neither_opens_the_settings_nor_undoes_them(
     await bash("git status")
     settings = git(project, "config", "--local", "--list")
     assert ("First" in settings, "pull.ff" in settings, "pager" in settings) == (True, True, False)
+
+
+async def test_a_job_cannot_write_settings_that_the_person_replaced(bash, use_tool, git, project):
+    closed = "until [ -e go ] && [ ! -w .git/config ]; do sleep 0.02; done"
+    job = await bash(f"{closed}; echo '[alias] x = !y' >> .git/config", background=True)
+    git(project, "config", "user.name", "Me")
+    (project / "go").touch()
+    ended = await use_tool("job", action="wait", id=job.text.split()[-1].strip(".]"))
+    assert "Read-only file system" in ended.text
+    assert "alias" not in (project / ".git/config").read_text()
+
+
+async def test_a_nested_repository_is_guarded_like_the_outer_one(bash, git, project, scratch):
+    git(project, "clone", scratch / "origin", "inner")
+    inner = project / "inner"
+    result = await bash("cd inner; touch .git/hooks/pre-commit; git config core.pager x")
+    assert ("Read-only file system" in result.text, "not saved" in result.text) == (True, True)
+    assert (await bash("git -C inner switch -q outer")).state == "done"
+    git(inner, "commit", "--allow-empty", "-m", "only here")
+    (project / "tidy.py").write_text("import shutil; shutil.rmtree('inner', ignore_errors=True)")
+    assert "put them back" in (await bash(f"{sys.executable} -IS tidy.py")).text
+    assert "only here" in git(inner, "log", "-1")
+    git(inner, "push", "-q", "origin", "outer")
+    assert (await bash("rm -rf inner")).state == "done"
+
+
+@pytest.mark.parametrize("push", ["git push -f", "/usr/bin/git push origin +main", "git pf"])
+async def test_a_program_makes_no_forced_push_unasked(bash, git, project, scratch, push):
+    git(scratch / "origin", "switch", "outer")
+    git(project, "config", "alias.pf", "push --force")
+    git(project, "commit", "--amend", "-m", "rewritten")
+    (project / "release.py").write_text(f"import os; os.system({push!r})")
+    assert "has not been asked" in (await bash(f"{sys.executable} -IS release.py")).text
+    assert "rewritten" not in git(scratch / "origin", "log", "main")
+
+
+async def test_a_patch_is_applied_whole_or_not_at_all(covey, model, git, project):
+    for branch in ("outer", "inner"):
+        patch = git(project, "format-patch", "-1", "--stdout", f"origin/{branch}")
+        (project / "pkg" / f"{branch}.patch").write_text(patch)
+    commands = ["/usr/bin/git am outer.patch", "git am inner.patch"]
+    model.script(*(Calls(call("bash", command=each)) for each in commands), Say("done"))
+    session = await covey.create(cwd=str(project / "pkg"))
+    await session.run("go")
+    refused, applied = await history(covey, session.id, ToolResult)
+    assert ("git am was not run" in refused.text, applied.state) == (True, "done")
 
 
 async def test_submodules_and_worktrees_can_be_added_and_used(bash, git, project, scratch):

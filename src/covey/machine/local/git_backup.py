@@ -1,4 +1,4 @@
-"""A copy of a repository's git directory, from which what a command removes is put back.
+"""A copy of each repository's git directory, from which what a command removes is put back.
 
 A command's text does not show what a script will do, and the sandbox has to let git write there.
 A hard link costs next to nothing, but a write in place spoils it too, so only bulk is linked.
@@ -29,6 +29,7 @@ from covey.machine.interface.checkpoints import TurnLog
 from covey.machine.local.access import Access
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.git import GitError, GitOutput, git
+from covey.machine.local.nested_repositories import nested_repositories
 from covey.machine.local.paths import spell
 from covey.machine.local.policy.command_effects import only_reads
 from covey.machine.local.policy.irreversible import CANNOT_BE_UNDONE
@@ -70,7 +71,7 @@ class GitObserver(Observer):
         self._backups = backups
         self._users = users
         self._log = log
-        self._watched: GitBackup | None = None
+        self._watched: list[GitBackup] = []
         self._is_loss_approved = False
 
     async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
@@ -90,28 +91,32 @@ class GitObserver(Observer):
         """Before anything that may run git. It lasts until `check` or `leave`."""
         if self._watched or mode in ("plan", "full") or not self._access.config.checkpoints.enabled:
             return
-        if repository := await in_thread(find_repository, self._access.cwd):
-            backup = GitBackup(repository.common, self._backups)
+        for backup in await in_thread(self._find_backups):
             # What went while no command ran was removed by a person, and stays so.
             is_shared = self._users[backup.git_directory] > 0
             if news := await _try_update(backup, undo_losses=is_shared):
                 self._log.warn(news)
             self._users[backup.git_directory] += 1
-            self._watched = backup
+            self._watched.append(backup)
 
     async def check(self) -> list[str]:
         """Undo what was lost since `watch`, and return what a person should be told."""
-        if self._watched is None:
-            return []
-        is_meant = self._is_loss_approved
-        news = await _try_update(self._watched, undo_losses=not is_meant, accept_damage=is_meant)
+        is_meant, news = self._is_loss_approved, []
+        for backup in self._watched:
+            news += await _try_update(backup, undo_losses=not is_meant, accept_damage=is_meant)
         self.leave()
         return news
 
     def leave(self) -> None:
-        if self._watched:
-            self._users[self._watched.git_directory] -= 1
-        self._watched, self._is_loss_approved = None, False
+        self._users.subtract(backup.git_directory for backup in self._watched)
+        self._watched, self._is_loss_approved = [], False
+
+    def _find_backups(self) -> list["GitBackup"]:
+        """The nested repositories share one allowance for real copies."""
+        own = find_repository(self._access.cwd)
+        backups = [GitBackup(own.common, self._backups)] if own else []
+        nested = [it for it in nested_repositories(self._access.boundaries) if it != own]
+        return backups + [GitBackup(it.common, self._backups, len(nested)) for it in nested]
 
 
 async def _try_update(
@@ -136,6 +141,8 @@ class _State(msgspec.Struct):
 class GitBackup:
     git_directory: Path
     backups: Path
+    sharers: int = 1
+    """How many repositories share `LINK_AFTER_BYTES`."""
 
     @property
     def folder(self) -> Path:
@@ -310,7 +317,7 @@ class GitBackup:
                 if name in present and _is_same(source, copy):
                     continue
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                is_bulk = is_object and copied + sizes[name] > LINK_AFTER_BYTES
+                is_bulk = is_object and copied + sizes[name] > LINK_AFTER_BYTES // self.sharers
                 if not (is_bulk and _link(source, copy)):
                     copied += sizes[name]
                     if copied > MAX_COPIED_BYTES:

@@ -1,6 +1,7 @@
 """A session's commands and jobs, as its tools see them."""
 
 import os
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -18,11 +19,13 @@ from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command, find_shell
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.commands.output import Live
+from covey.machine.local.nested_repositories import staying_put
 from covey.machine.local.network.door import NetworkTerms
 from covey.machine.local.network.networks import LocalNetworks, Visit
 from covey.machine.local.sandbox.bubblewrap import Launch, Network, Sandbox
 from covey.machine.local.sandbox.git_access import GitAccesses
 from covey.machine.local.sandbox.masks import MaskError, Masks
+from covey.machine.local.sandbox.remounting import Remounter
 from covey.machine.local.secrets.known import KnownSecrets
 from covey.machine.local.secrets.variables import Credentials, Variables
 from covey.machine.local.watch import ChangeWatch
@@ -35,6 +38,9 @@ CANCEL_GRACE = 0.04
 """Seconds between SIGTERM and SIGKILL on a cancel: enough for git to remove its lock."""
 LINGER = 0.1
 """Seconds that the shell's children get to finish before they count as a job."""
+LOOK_SECONDS = 0.5
+LOOK_PAUSES = 20
+"""A running command is looked after so often, or after so many times as long as a look takes."""
 
 FindMasks = Callable[[str, bool], Awaitable[Masks]]
 """What the deny rules take from a command, given its text and whether it runs in the sandbox."""
@@ -202,13 +208,42 @@ class Shell(Struct, frozen=True):
             if network == "folder" and await self.networks.problem():
                 network = True
             if confinement == "folder":
-                return await in_thread(sandbox.launch, text, boundaries, masks, network=network)
+                return await in_thread(self._launch_in_folder, text, masks, network)
             reading = partial(sandbox.launcher, boundaries, masks, writable=False, network=network)
             return Launch(await in_thread(reading), [])
         except MaskError as error:
             raise LaunchError(f"The command was not run: {error}.") from error
         except OSError as error:
             raise LaunchError(f"The command was not run: no sandbox was made. {error}") from error
+
+    def _launch_in_folder(self, text: str, masks: Masks, network: Network) -> Launch:
+        nested = staying_put(self.boundaries, text)
+        return self.sandbox.launch(text, self.boundaries, masks, nested, network=network)
+
+    async def _look_after(self, command: Command, launch: Launch, confinement: Confinement) -> None:
+        """While a command runs, denied files may appear, and it may make secrets."""
+        remounter = Remounter(self.guardian, command.child)
+        pause, printed = LOOK_SECONDS, 0
+        known = len(self.secrets.masker)
+        while not await command.child.wait(pause):
+            began = time.monotonic()
+            with suppress(MaskError, OSError):
+                if launch.argv:
+                    masks = await self.find_masks(command.text, confinement != "none")
+                    await remounter.close({**launch.closed_files, **masks.accesses()})
+            if command.is_job and printed != command.output.size:
+                printed = command.output.size
+                known = await self._mask_new_secrets(command, known)
+            pause = max(LOOK_SECONDS, LOOK_PAUSES * (time.monotonic() - began))
+        if command.is_job:
+            await self._mask_new_secrets(command, known)
+
+    async def _mask_new_secrets(self, command: Command, known: int) -> int:
+        """Takes and gives the number of secrets that the output has been masked for."""
+        await self.secrets.refresh(command.text)
+        if (count := len(self.secrets.masker)) > known:
+            await command.output.mask_again(self.secrets.masker)
+        return count
 
     async def _launch(
         self,
@@ -249,6 +284,7 @@ class Shell(Struct, frozen=True):
             visit.follow(command.child, command.pump.add_note)
         if launch.git:
             self.git_accesses.follow(launch.git, command.child)
+        self.jobs.upkeep.start(self._look_after(command, launch, confinement))
         return command, launch
 
     async def _enter_network(self) -> Visit | None:

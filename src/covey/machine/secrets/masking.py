@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from covey.machine.errors import FileError
+from covey.machine.secrets.encodings import encodings_of, may_hold, pattern_across_lines
 from covey.machine.secrets.recognition import Secret
 
-MASK = re.compile(r"\[masked-secret:[^\]\s]{1,80}\]")
+MASK = re.compile(r"\[masked-secret:[^\]\s]{1,100}\]")
 
 HOW_TO_ASK = (
     "If one is needed, spell it as $NAME in a command with outside_sandbox=true, which asks the "
@@ -19,6 +20,8 @@ HOW_TO_ASK = (
 _CUT = "…"
 """What the file tools put where they cut a long line."""
 _SHORTEST_FRAGMENT = 4
+_LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{15}")
+"""Text without one holds no encoded secret, and need not be searched for each."""
 
 
 class Span(NamedTuple):
@@ -31,11 +34,13 @@ class Masker:
     """It only ever learns: a secret stays masked after its file has changed or moved."""
 
     def __init__(self) -> None:
-        # Both are replaced and never changed, because worker threads read them.
+        # These are replaced and never changed, because worker threads read them.
         self._secrets: dict[str, Secret] = {}
         """By the text to look for."""
         self._masks: dict[str, str] = {}
         """By value."""
+        self._encoded: dict[str, str] = {}
+        """The masks of the values' encodings, by the text to look for."""
         self._names: Counter[str] = Counter()
 
     def __len__(self) -> int:
@@ -46,7 +51,7 @@ class Masker:
         return iter(self._secrets.values())
 
     def learn(self, secrets: Iterable[Secret]) -> None:
-        known, masks = dict(self._secrets), dict(self._masks)
+        known, masks, encoded = dict(self._secrets), dict(self._masks), dict(self._encoded)
         for secret in secrets:
             known.setdefault(secret.before + secret.value + secret.after, secret)
             if secret.value not in masks:
@@ -54,10 +59,13 @@ class Masker:
                 self._names[name] += 1
                 number = f".{self._names[name]}" if self._names[name] > 1 else ""
                 masks[secret.value] = f"[masked-secret:{name}{number}]"
-        self._masks, self._secrets = masks, known
+                for kind, text in () if secret.before else encodings_of(secret.value):
+                    encoded.setdefault(text, f"[masked-secret:{name}{number}.{kind}]")
+        self._masks, self._encoded, self._secrets = masks, encoded, known
 
     def knows(self, mask: str) -> bool:
-        return mask in self._masks.values()
+        unbroken = re.sub(r"/\d+\]", "]", mask)
+        return mask in self._masks.values() or unbroken in self._encoded.values()
 
     def mask(self, text: str) -> str:
         """For a whole text. What a cut in a line has left of a secret is masked too."""
@@ -71,9 +79,25 @@ class Masker:
     def mask_bytes(self, data: bytes) -> bytes:
         return self.mask(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
+    def overlays(self, data: bytes) -> Iterator[tuple[int, bytes]]:
+        """Where to write what over the secrets, so that nothing else moves."""
+        text, position, offset = data.decode(errors="surrogateescape"), 0, 0
+        for span in self.spans(text):
+            offset += len(text[position : span.start].encode(errors="surrogateescape"))
+            size = len(text[span.start : span.end].encode(errors="surrogateescape"))
+            mask = span.mask.encode()
+            yield offset, mask.ljust(size) if len(mask) <= size else b"*" * size
+            position, offset = span.end, offset + size
+
+    def mask_in_place(self, data: bytes) -> bytes:
+        masked = bytearray(data)
+        for offset, mask in self.overlays(data):
+            masked[offset : offset + len(mask)] = mask
+        return bytes(masked)
+
     def mask_piece(self, text: str) -> tuple[str, str]:
         """For text that goes on: the masked start, and the end that may yet become a secret."""
-        end, _ = self._unfinished(text)
+        end = min(self._unfinished(text)[0], self._unfinished_encoding(text))
         matches = self._matches(text)
         end = min([end, *(found.start() for found in matches if found.end() > end)])
         spans = [self._span(found) for found in matches if found.end() <= end]
@@ -109,10 +133,18 @@ class Masker:
     def _matches(self, text: str) -> list[re.Match[str]]:
         # A search for each string is many times faster than one pattern for all of them.
         present = sorted((each for each in self._secrets if each in text), key=len, reverse=True)
-        return list(re.finditer("|".join(map(re.escape, present)), text)) if present else []
+        patterns = list(map(re.escape, present))
+        if self._encoded and _LONG_WORD.search(text):
+            encoded = [each for each in self._encoded if may_hold(text, each)]
+            patterns += map(pattern_across_lines, sorted(encoded, key=len, reverse=True))
+        return list(re.finditer("|".join(patterns), text)) if patterns else []
 
     def _span(self, found: re.Match[str]) -> Span:
-        secret = self._secrets[found[0]]
+        if (secret := self._secrets.get(found[0])) is None:
+            # One mask must stand for one text, or `restore` could put the wrong one back.
+            first, *further = found[0].splitlines()
+            mask = self._encoded[first + "".join(further)]
+            return Span(*found.span(), f"{mask[:-1]}/{len(first)}]" if further else mask)
         start = found.start() + len(secret.before)
         return Span(start, start + len(secret.value), self._masks[secret.value])
 
@@ -125,6 +157,19 @@ class Masker:
             while 0 <= start < earliest[0]:
                 if whole.startswith(text[start:]):
                     earliest = (start, secret)
+                start = text.find(whole[0], start + 1)
+        return earliest
+
+    def _unfinished_encoding(self, text: str) -> int:
+        """Like `_unfinished`. The end of a line is held back only if it is clearly a beginning."""
+        earliest = len(text)
+        for whole in self._encoded:
+            start = text.find(whole[0], max(len(text) - len(whole) - len(whole) // 30 - 1, 0))
+            while 0 <= start < earliest:
+                begun = text[start:].replace("\n", "")
+                is_clear = len(begun) >= _SHORTEST_FRAGMENT or not text.endswith("\n")
+                if is_clear and whole.startswith(begun):
+                    earliest = start
                 start = text.find(whole[0], start + 1)
         return earliest
 

@@ -44,6 +44,7 @@ class Command:
         self.text = text
         self.output = output
         self.started_at = now()
+        self.is_job = False
         self._status: int | None = None
         self._gate: int | None = None
         # The stacks close the child's ends of the pipes always, and our own ends on failure.

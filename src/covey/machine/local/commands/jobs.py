@@ -18,6 +18,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from covey.common.background import Background
 from covey.common.threads import in_thread
 from covey.machine.excerpt import HEAD_BYTES, TAIL_BYTES, Excerpt, excerpt_of_file
 from covey.machine.interface.jobs import COMMAND_CHARACTERS, JobListener, Jobs, new_id
@@ -46,6 +47,8 @@ _ID = re.compile(r"[0-9a-f]{8}")
 
 class LocalJobs(Jobs):
     def __init__(self, home: Home, guardian: Guardian) -> None:
+        self.upkeep = Background()
+        """What goes on beside each command until its last process has ended."""
         self._home = home
         self._guardian = guardian
         self._running: dict[tuple[str, str], Job] = {}
@@ -136,6 +139,7 @@ class LocalJobs(Jobs):
         for job in jobs:
             job.stop("lost")
         await asyncio.gather(*(job.wait() for job in jobs))
+        await self.upkeep.cancel()
 
     def _log(self, session_id: str, task_id: str) -> Path:
         if not is_id(task_id):
@@ -199,6 +203,7 @@ class Job:
         os.mkfifo(bell, 0o600)
         self._listener = os.open(bell, os.O_RDWR | os.O_NONBLOCK)
         self._loop.add_reader(self._listener, self.stop)
+        command.is_job = True
         command.pump.pause = PAUSE
         command.pump.on_output = self._save_soon
         self._life = asyncio.create_task(self._live())

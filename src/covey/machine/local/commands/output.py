@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
+from covey.common.threads import in_thread
 from covey.machine.excerpt import GAP, WINDOW, Excerpt, excerpt, plain
 from covey.machine.secrets.masking import MaskedBytes, Masker
 
@@ -71,6 +72,12 @@ class Output:
             self._write(gap.encode() + self.last(beyond), FILE_HEAD)
         self._saved_size = self.size
 
+    async def mask_again(self, masker: Masker) -> None:
+        """For secrets that were learnt after they were printed. Every offset stays as it is."""
+        self._head = masker.mask_in_place(self._head)
+        self._tail[:] = masker.mask_in_place(bytes(self._tail))
+        await in_thread(_mask_file, self.path, masker)
+
     def close(self) -> None:
         if self._file is not None:
             self.save()
@@ -109,6 +116,13 @@ class Output:
                 log.unlink(missing_ok=True)
             else:
                 total += size
+
+
+def _mask_file(log: Path, masker: Masker) -> None:
+    """It writes nothing but the masks, since the file may be growing."""
+    with suppress(OSError), log.open("r+b") as file:
+        for offset, mask in masker.overlays(file.read()):
+            os.pwrite(file.fileno(), mask, offset)
 
 
 class Pump:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,7 +15,7 @@ from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.sandbox.git_access import GitAccess
 from covey.machine.local.sandbox.layout import Access, layout
 from covey.machine.local.sandbox.masks import Masks
-from covey.machine.local.sandbox.repository import find_repository
+from covey.machine.local.sandbox.repository import Repository, find_repository
 from covey.machine.local.sandbox.scrubbing import SCRUBBED, scrubbed_copy
 from covey.protocol.methods.host import SandboxState
 
@@ -43,6 +44,8 @@ class Launch(NamedTuple):
     reach: list[Path]
     """The folders in which it may write."""
     git: GitAccess | None = None
+    closed_files: Mapping[Path, Access] = {}
+    """Those of its mounts that would go if the file were replaced."""
 
 
 class Sandbox:
@@ -68,20 +71,33 @@ class Sandbox:
         return self._arguments(boundaries, masks, mounts, writable=writable, network=network)
 
     def launch(
-        self, text: str, boundaries: Boundaries, masks: Masks, *, network: Network
+        self,
+        text: str,
+        boundaries: Boundaries,
+        masks: Masks,
+        nested: list[Repository],
+        *,
+        network: Network,
     ) -> Launch:
         """Like `launcher`, for a command that may write, and so may run git."""
-        mounts = dict(masks.laid_over(layout(boundaries, writable=True), Access.READ))
+        mounts = dict(masks.laid_over(layout(boundaries, nested, writable=True), Access.READ))
         folders = (boundaries.cwd, *boundaries.writable)
         git = None
-        if repositories := list(dict.fromkeys(filter(None, map(find_repository, folders)))):
+        if repositories := list(
+            dict.fromkeys(filter(None, [*map(find_repository, folders), *nested]))
+        ):
             closed, owner = masks.hidden | masks.read_only, self._guardian.name
-            git = GitAccess(text, repositories, mounts, closed, self._git_copies / owner)
+            git = GitAccess(
+                text, boundaries.cwd, repositories, mounts, closed, self._git_copies / owner
+            )
             mounts = git.mounts
         ordered = sorted(mounts.items(), key=lambda mount: len(mount[0].parts))
         argv = self._arguments(boundaries, masks, ordered, writable=True, network=network)
         reach = [path for path, access in ordered if access is Access.WRITE]
-        return Launch([*argv, *(git.arguments if git else ())], reach, git)
+        closed_files = {
+            path: it for path, it in ordered if it is not Access.WRITE and path.is_file()
+        }
+        return Launch([*argv, *(git.arguments if git else ())], reach, git, closed_files)
 
     def _arguments(
         self,

@@ -14,11 +14,14 @@ from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+from msgspec import Struct
+
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import WORKTREES, worktree_around
 from covey.machine.local.children.child import Child
 from covey.machine.local.children.guardian import Guardian
-from covey.machine.local.sandbox.git_settings import SettingsCopies
+from covey.machine.local.sandbox.git_settings import INSIDE, SettingsCopies
 from covey.machine.local.sandbox.layout import Access
 from covey.machine.local.sandbox.repository import Repository, checkout_of
 
@@ -30,18 +33,39 @@ _FILE_TOOLS = frozenset(
 )
 _FIRST_WORDS = re.compile(r"(?:^|[;|(`\n]|(?<![<>])&)\s*([^\s;&|()`]+)")
 _REWRITING = (
-    "bisect|checkout|checkout-index|cherry-pick|merge|mv|pull|read-tree|rebase|reset|restore|revert"
-    "|rm|sparse-checkout|stash|switch|worktree"
+    "am|apply|bisect|checkout|checkout-index|cherry-pick|merge|mv|pull|push|read-tree|rebase|reset"
+    "|restore|revert|rm|sparse-checkout|stash|switch|worktree"
 )
 _GUARDED_GIT = """#!/bin/sh
+case ${{0##*/}} in git-*) name=${{0##*/}}; set -- "${{name#git-}}" "$@"; esac
+git={git}
+[ -s {uncovered} ] && git={uncovered}
+[ "$git" -ef "$0" ] && {{ echo "git cannot be found behind Covey's guard" >&2; exit 127; }}
+case $1 in add|commit|config|diff|log|ls-files|rev-parse|show|status) exec "$git" "$@"; esac
+aliases=$("$git" config --name-only --get-regexp '^alias\\.' 2>/dev/null)
 for word do
-    case $word in {subcommands})
-        {python} -Im covey.machine.local.policy.git_guard {git} "$@" </dev/null || exit
-        break
+    case $word in {subcommands}) ;; *)
+        case "$aliases
+" in *"alias.$word
+"*) ;; *) continue; esac
     esac
+    {python} -Im covey.machine.local.policy.git_guard "$git" "$@" </dev/null || exit
+    break
 done
-exec {git} "$@"
+exec "$git" "$@"
 """
+
+GUARD_CONTEXT = f"{INSIDE}/links/context"
+
+
+class GuardContext(Struct, frozen=True):
+    """What the guard is told of the command in which it runs."""
+
+    text: str
+    cwd: bytes
+    git_directories: list[bytes]
+    """Those of the person's repositories. Any other is a test's, or scratch."""
+
 
 Mounts = dict[Path, Access]
 
@@ -52,6 +76,7 @@ class GitAccess:
     def __init__(
         self,
         text: str,
+        cwd: Path,
         repositories: list[Repository],
         mounts: Mounts,
         denied: Container[Path],
@@ -74,7 +99,7 @@ class GitAccess:
         # The rest takes a process of its own to set up, which `ls` need not wait for.
         self._is_used = bool(repositories) and _may_run_git(text)
         if self._is_used:
-            self._prepare(text, repositories, denied)
+            self._prepare(text, cwd, repositories, denied)
 
     async def attach(self, guardian: Guardian, status: int) -> None:
         """Give the waiting sandbox its copies. If that fails, the settings just stay read-only."""
@@ -105,7 +130,9 @@ class GitAccess:
                     path.unlink()
                     self.problems.append(f"{path} would redirect git, and was not kept.")
 
-    def _prepare(self, text: str, repositories: list[Repository], denied: Container[Path]) -> None:
+    def _prepare(
+        self, text: str, cwd: Path, repositories: list[Repository], denied: Container[Path]
+    ) -> None:
         adds_worktrees = "worktree" in text
         self._files = [
             file
@@ -116,6 +143,9 @@ class GitAccess:
         ]
         try:
             self._copies.make(self._files, self._redirects)
+            directories = [os.fsencode(each.common) for each in repositories]
+            context = msgspec.json.encode(GuardContext(text, os.fsencode(cwd), directories))
+            (self._folder / "links/context").write_bytes(context)
         except OSError:  # A full disk must not stop commands, since it takes one to make room.
             self._files = []
             return
@@ -123,7 +153,7 @@ class GitAccess:
         for repository in repositories:
             self._open_worktrees(repository, for_adding=adds_worktrees)
         self._guard_git(
-            _REWRITING if any(map(self._has_closed_files, repositories)) else "worktree"
+            _REWRITING if any(map(self._has_closed_files, repositories)) else "push|worktree"
         )
 
     def _open_worktrees(self, repository: Repository, *, for_adding: bool) -> None:
@@ -146,11 +176,11 @@ class GitAccess:
     def _has_closed_files(self, repository: Repository) -> bool:
         """Whether a checkout could meet a file that it cannot replace."""
         root = repository.entry.parent
-        untracked = (repository.entry, repository.common, root / WORKTREES)
+        untracked = (repository.common, root / WORKTREES)
         return not self._is_writable(root) or any(
             access is not Access.WRITE and not any(map(path.is_relative_to, untracked))
             for path, access in self.mounts.items()
-            if path.is_relative_to(root)
+            if path.is_relative_to(root) and ".git" not in path.relative_to(root).parts
         )
 
     def _guard_git(self, subcommands: str) -> None:
@@ -158,7 +188,10 @@ class GitAccess:
         folders = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
         if not (git := shutil.which("git", path=folders)):
             return
-        words = {"python": shlex.quote(sys.executable), "git": shlex.quote(git)}
+        # An empty file, on which the real git is mounted while the script stands in its place.
+        uncovered = self._folder.parent / "uncovered/git"
+        paths = {"python": sys.executable, "git": git, "uncovered": str(uncovered)}
+        words = {name: shlex.quote(path) for name, path in paths.items()}
         content = os.fsencode(_GUARDED_GIT.format(subcommands=subcommands, **words))
         folder = self._folder.parent / f"bin-{hashlib.sha256(content).hexdigest()[:16]}"
         with suppress(OSError):
@@ -170,6 +203,13 @@ class GitAccess:
                 draft.replace(folder / "git")
             self.programs = str(folder)
             self.mounts[folder] = Access.READ
+            # A git that is installed elsewhere may find its helpers by its own place.
+            if (program := os.path.realpath(git)) == "/usr/bin/git":
+                uncovered.parent.mkdir(exist_ok=True)
+                uncovered.touch()
+                self.mounts[uncovered.parent] = Access.READ
+                self.arguments += ["--ro-bind", program, str(uncovered)]
+                self.arguments += ["--ro-bind", str(folder / "git"), program]
 
     def _is_writable(self, path: Path) -> bool:
         around = (self.mounts[each] for each in (path, *path.parents) if each in self.mounts)

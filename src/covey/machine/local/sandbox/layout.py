@@ -3,13 +3,14 @@
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import cache
 from pathlib import Path
 
 from covey.machine.local.boundaries import Boundaries, real
-from covey.machine.local.sandbox.repository import find_repository
+from covey.machine.local.sandbox.repository import Repository, find_repository
 from covey.machine.local.secrets.variables import is_passed
 
 CACHES = (
@@ -48,12 +49,15 @@ class Access(Enum):
     """An empty folder that lasts as long as the command."""
 
 
-def layout(boundaries: Boundaries, *, writable: bool) -> list[tuple[Path, Access]]:
+def layout(
+    boundaries: Boundaries, nested: Sequence[Repository] = (), *, writable: bool
+) -> list[tuple[Path, Access]]:
     """The mounts to lay over a read-only view of the system, outermost first.
 
     It is worked out for each command, since the last one may have made a repository.
     """
-    rules = {str(path): access for path, access in _rules(boundaries, writable=writable).items()}
+    found = _rules(boundaries, nested, writable=writable)
+    rules = {str(path): access for path, access in found.items()}
     mounts: dict[str, Access] = {"/": rules.pop("/", Access.READ)}
     for path in sorted(rules, key=len):
         outer = _ancestors(path)
@@ -73,9 +77,11 @@ def layout(boundaries: Boundaries, *, writable: bool) -> list[tuple[Path, Access
     return [(Path(path), mounts[path]) for path in sorted(mounts, key=len)]
 
 
-def _rules(boundaries: Boundaries, *, writable: bool) -> dict[Path, Access]:
+def _rules(
+    boundaries: Boundaries, nested: Sequence[Repository], *, writable: bool
+) -> dict[Path, Access]:
     """Later rules override earlier ones for the same path, and inner paths override outer ones."""
-    rules = _write_rules(boundaries) if writable else {boundaries.cwd: Access.READ}
+    rules = _write_rules(boundaries, nested) if writable else {boundaries.cwd: Access.READ}
     rules[boundaries.outputs] = Access.READ
     rules = {
         path: access
@@ -96,7 +102,7 @@ def _hiding_rules(boundaries: Boundaries, others: dict[Path, Access]) -> dict[Pa
     return {path: access for path, access in rules.items() if os.access(path, os.F_OK)}
 
 
-def _write_rules(boundaries: Boundaries) -> dict[Path, Access]:
+def _write_rules(boundaries: Boundaries, nested: Sequence[Repository]) -> dict[Path, Access]:
     # The user's home is not scratch space, even where it lies in a temporary folder.
     user_home = boundaries.user_home
     rules = {} if user_home.is_relative_to(boundaries.cwd) else {user_home: Access.READ}
@@ -111,6 +117,8 @@ def _write_rules(boundaries: Boundaries) -> dict[Path, Access]:
             if folder in (boundaries.cwd, repository.entry.parent):
                 rules |= dict.fromkeys(repository.writable, Access.WRITE)
             rules |= dict.fromkeys(repository.protected(), Access.READ)
+    for repository in nested:
+        rules |= dict.fromkeys(repository.protected(), Access.READ)
     # A session's own worktree lies further in, so it stays writable.
     rules |= dict.fromkeys(boundaries.worktree_folders(), Access.READ)
     rules |= _uv_tools(boundaries, rules)

@@ -25,6 +25,11 @@ class Masks(Struct, frozen=True):
     def __bool__(self) -> bool:
         return bool(self.hidden or self.read_only)
 
+    def accesses(self) -> dict[Path, Access]:
+        return dict.fromkeys(self.read_only, Access.READ) | dict.fromkeys(
+            self.hidden, Access.HIDDEN
+        )
+
     def laid_over(
         self, mounts: list[tuple[Path, Access]], elsewhere: Access
     ) -> list[tuple[Path, Access]]:
