@@ -23,6 +23,7 @@ from covey.features.moved_folders import MovedFolders
 from covey.features.network import FolderNetworks
 from covey.features.notifications.feature import Notifications
 from covey.features.outside_agents import OutsideAgents
+from covey.features.plans import Plans
 from covey.features.providers import ProviderSettings
 from covey.features.rules import PermissionRules
 from covey.features.scripts.feature import Scripts
@@ -124,6 +125,7 @@ def _features(
         Acceptance(store, machines),
         FolderNetworks(store, machines, can_ask=can_ask),
         WithheldCredentials(),
+        Plans(can_ask=can_ask),
         Teams(store, configs, scheduler, maker, features),
         spending,
         WebSearch(configs, providers, spending.is_out_of_budget),

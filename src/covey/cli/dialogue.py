@@ -9,6 +9,7 @@ from rich.text import Text
 from covey.cli.keyboard import Keyboard
 from covey.cli.output import printable, visible
 from covey.cli.progress import drawing
+from covey.cli.text_editor import EditorError, edit_text
 from covey.client.client import Client
 from covey.protocol.asks import Answer, Answers, Approval, Ask, Decision, Question
 from covey.protocol.errors import CoveyError
@@ -47,8 +48,10 @@ class _Dialogue:
 
     async def answer(self, ask: Ask) -> Decision | Answers:
         if isinstance(ask.request, Approval):
-            self._show_approval(ask.request)
             try:
+                if ask.request.action == "plan":
+                    return await self._decide_on_plan(ask.request)
+                self._show_approval(ask.request)
                 return await self._decide(ask.request)
             except EOFError:
                 return Decision("deny")
@@ -76,6 +79,39 @@ class _Dialogue:
                 case "n" | "no":
                     reason = reason or await self._read("Why, or what instead? (Enter skips)")
                     return Decision("deny", reason.strip() or None)
+
+    async def _decide_on_plan(self, approval: Approval) -> Decision:
+        plan, modes = approval.target, {str(mode): mode for mode in approval.modes}
+        usual = modes.get("auto", approval.modes[0])
+        others = "".join(f"[{mode}], " for mode in modes if mode != usual)
+        self._show_plan(plan)
+        while True:
+            typed = await self._read(f"[y]es in {usual}, {others}[e]dit or [n]o?")
+            word, _, comment = typed.partition(" ")
+            edited = None if plan == approval.target else plan
+            match word.lower().rstrip(",:"):
+                case "y" | "yes" if not comment:
+                    return Decision("allow", mode=usual, plan=edited)
+                case name if name in modes and not comment:
+                    return Decision("allow", mode=modes[name], plan=edited)
+                case "e" | "edit" if not comment:
+                    plan = await self._edit_plan(plan)
+                case "n" | "no":
+                    comment = comment or await self._read("What should change? (Enter skips)")
+                    return Decision("deny", comment.strip() or None, plan=edited)
+
+    def _show_plan(self, plan: str) -> None:
+        self._heading("Carry out this plan?")
+        self._console.print(drawing.indented(Text(visible(plan.strip()))))
+
+    async def _edit_plan(self, plan: str) -> str:
+        try:
+            plan = await edit_text(plan, "plan.md", self._keyboard.descriptor)
+        except EditorError as error:
+            self.object(str(error))
+        else:
+            self._show_plan(plan)
+        return plan
 
     async def _edit_rules(self, suggested: list[str]) -> list[str]:
         rules = []

@@ -55,6 +55,13 @@ async def prepare_context(
     turn.add(*_updates(turn.branch, setup, facts))
 
 
+async def update_facts(turn: Turn, survey: Survey, hooks: Hooks) -> None:
+    """Between two steps, note what has changed since the turn began."""
+    if setup := latest_setup(turn.branch):
+        facts = describe_facts(turn.session.mode, survey) | await hooks.facts()
+        turn.add(*_updates(turn.branch, setup, facts))
+
+
 def offer_tools(turn: Turn, tools: Sequence[Tool[Any]]) -> None:
     """Log the tools, if they are not those that the model already has."""
     setup, specs = latest_setup(turn.branch), [tool.spec for tool in tools]

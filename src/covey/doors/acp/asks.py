@@ -22,6 +22,8 @@ ASK_IN_CHAT = "[No answer yet. Put the question in your reply and end your turn 
 _ALLOW = schema.PermissionOption(option_id="allow", name="Allow", kind="allow_once")
 _DENY = schema.PermissionOption(option_id="deny", name="Deny", kind="reject_once")
 _IN_CHAT = schema.PermissionOption(option_id="chat", name="Answer in the chat", kind="reject_once")
+_EDIT = schema.PermissionOption(option_id="edit", name="Edit or comment", kind="reject_once")
+_SEND_BACK = schema.PermissionOption(option_id="deny", name="Send back", kind="reject_once")
 _SKIP = schema.PermissionOption(option_id="skip", name="Skip", kind="reject_once")
 
 
@@ -35,6 +37,23 @@ def form_for(questions: list[Question]) -> ElicitationSchema:
         title = "Or in your own words" if question.options else question.text
         fields[_text_field(question)] = {"type": "string", "title": title}
     return ElicitationSchema.model_validate({"type": "object", "properties": fields})
+
+
+def form_for_plan(approval: Approval) -> ElicitationSchema:
+    answers = [_SEND_BACK.name, *(f"Approve in {mode}" for mode in approval.modes)]
+    fields = {
+        "plan": {"type": "string", "title": "The plan", "default": approval.target},
+        "comment": {"type": "string", "title": "Comment"},
+        "answer": {"type": "string", "title": "Answer", "enum": answers, "default": answers[0]},
+    }
+    return ElicitationSchema.model_validate({"type": "object", "properties": fields})
+
+
+def decision_in(content: Mapping[str, object], approval: Approval) -> Decision:
+    plan, comment = (well_formed(str(content.get(it) or "")).strip() for it in ("plan", "comment"))
+    chosen = (mode for mode in approval.modes if content.get("answer") == f"Approve in {mode}")
+    mode = next(chosen, None)
+    return Decision("allow" if mode else "deny", comment or None, mode=mode, plan=plan or None)
 
 
 def answers_in(content: Mapping[str, object], questions: list[Question]) -> Answers:
@@ -85,7 +104,8 @@ class Dialogue:
         self._editor.flush()
         request = self._ask.request
         if isinstance(request, Approval):
-            return await self._approve(request)
+            decide = self._decide_on_plan if request.action == "plan" else self._approve
+            return await decide(request)
         if self._editor.shows_forms:
             return await self._fill_in(request.questions)
         return Answers([await self._pick(question) for question in request.questions])
@@ -104,17 +124,41 @@ class Dialogue:
                 return Decision("always")
         return Decision("deny")
 
+    async def _decide_on_plan(self, approval: Approval) -> Decision:
+        """Without forms, the person sends the plan back and says in the chat what to change."""
+        modes = {str(mode): mode for mode in approval.modes}
+        options = [
+            schema.PermissionOption(option_id=mode, name=f"Approve in {mode}", kind="allow_once")
+            for mode in modes
+        ]
+        options += [_SEND_BACK, _EDIT] if self._editor.shows_forms else [_SEND_BACK]
+        call = {
+            "title": "Carry out this plan?",
+            "kind": "switch_mode",
+            "content": [calls.paragraph(approval.target)],
+        }
+        while (chosen := await self._offer(call, options)) == _EDIT.option_id:
+            content = await self._show_form("Edit the plan.", form_for_plan(approval))
+            if content is not None:
+                return decision_in(content, approval)
+        return Decision("allow", mode=modes[chosen]) if chosen in modes else Decision("deny")
+
     async def _fill_in(self, questions: list[Question]) -> Answers:
-        form = schema.ElicitationFormSessionMode(
-            session_id=self._session.id,
-            tool_call_id=self._call_id,
-            requested_schema=form_for(questions),
-        )
         message = questions[0].text if len(questions) == 1 else "The agent has some questions."
+        content = await self._show_form(message, form_for(questions))
+        return Answers([]) if content is None else answers_in(content, questions)
+
+    async def _show_form(
+        self, message: str, fields: ElicitationSchema
+    ) -> Mapping[str, object] | None:
+        """None if the person has closed it."""
+        form = schema.ElicitationFormSessionMode(
+            session_id=self._session.id, tool_call_id=self._call_id, requested_schema=fields
+        )
         response = await self._editor.connection.create_elicitation(self._prefix + message, form)
         if isinstance(response, schema.AcceptElicitationResponse):
-            return answers_in(response.content or {}, questions)
-        return Answers([])
+            return response.content or {}
+        return None
 
     async def _pick(self, question: Question) -> Answer:
         """Without forms there are only the buttons of a permission request, and the chat."""
@@ -142,6 +186,8 @@ class Dialogue:
 
 def unanswerable(ask: Ask) -> Decision | Answers:
     """What the model hears when the editor fails to ask, so that the turn is not stuck."""
+    if isinstance(ask.request, Approval) and ask.request.action == "plan":
+        return Decision("deny")  # With a reason, it would present the plan again.
     if isinstance(ask.request, Approval):
         return Decision("deny", "The editor could not show the request for approval.")
     return Answers([Answer(question.id, text=ASK_IN_CHAT) for question in ask.request.questions])

@@ -32,7 +32,7 @@ from covey.settings.config import Config, LimitsConfig
 
 MAX_CRASHES = 3
 MAX_REFUSED_PROMPTS = 5
-PLAN_MODE = "The user wants a plan only. Change nothing."
+PLAN_MODE = "The user wants a plan. Change nothing until they have approved it."
 FROM_SUMMARY = "{title} has no history of this branch, so it carries on from a summary of it."
 NOTHING_TO_COMPACT = "There is nothing to compact: {title} has not been told of this branch yet."
 NO_LINK = "{title} runs without Covey's tools and this session's MCP servers: it has not connected."
@@ -176,13 +176,13 @@ class _Attempt:
                 return end
             await self._configure()
             exchange, reason = await self._prompt(untold)
-            untold = exchange.untold
+            untold = [*exchange.untold, *exchange.verdicts]
             if exchange.end is PAUSE:
                 await self._rest(exchange)
                 continue
             if exchange.end:
                 return exchange.end
-            if reason == "cancelled" and exchange.denials:
+            if reason == "cancelled" and (exchange.denials or exchange.verdicts):
                 # Codex takes a refusal as a cancel, but Covey's turns go on after one.
                 untold += [block for block in exchange.denials if block not in untold]
             elif reason != "end_turn":

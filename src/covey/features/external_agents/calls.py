@@ -58,6 +58,13 @@ class AgentCall:
         return self.told.kind in READS
 
     @property
+    def plan(self) -> str | None:
+        """The plan for which it asks approval, if it is such a call."""
+        plan = dig(self.told.raw_input, "plan")
+        is_given = self.told.kind == "switch_mode" and isinstance(plan, str)
+        return str(plan or "") if is_given or self._claudes_tool == "ExitPlanMode" else None
+
+    @property
     def name(self) -> str:
         """The name of Covey's own tool if one does the same, so that views can show the call."""
         told = self.told

@@ -79,6 +79,10 @@ class Exchange:
         return await self._gate.request_permission(params)
 
     @property
+    def verdicts(self) -> list[JsonObject]:
+        return self._gate.verdicts
+
+    @property
     def _is_stopped(self) -> bool:
         turn = self._turn.session.turn
         return turn is not None and turn.cancelled

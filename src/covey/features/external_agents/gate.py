@@ -16,6 +16,7 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.calls import Calls
 from covey.agents.native.permission import CallContext
+from covey.agents.plans import present_plan
 from covey.agents.tools import DeniedError
 from covey.features.external_agents import briefing, wire
 from covey.features.external_agents.calls import AgentCall
@@ -37,6 +38,7 @@ NOT_NEEDED = "the agent stopped waiting for it"
 NO_OBJECTION = ToolResult("", "", "{}", "done")
 REPORT_SECONDS = 0.5
 """How long Codex's report of a command may lag behind its hook, which comes by another way."""
+NO_PLAN = "There is no plan to show. Call this again with its whole text as `plan`."
 CODEX_ASKS_FOR_EDITS = "read-only"
 
 _PATCH = re.compile(r"apply_patch <<'(\w+)'\n(?:(?!\1$).*\n)*\1\n?", re.MULTILINE)
@@ -60,6 +62,8 @@ class Gate:
         recorder: Recorder,
         on_denial: OnDenial,
     ) -> None:
+        self.verdicts: list[JsonObject] = []
+        """What the person has said of plans, which the agent must be told in the next prompt."""
         self._context = context
         self._turn = context.turn
         self._folder = context.folder
@@ -126,6 +130,8 @@ class Gate:
             if (arguments := call.link_arguments()) is not None:
                 self._run_ahead.append((arguments, await self._run_tool(tool, arguments)))
             return True
+        if call.plan is not None:
+            return await self._decide_on_plan(call, call.plan)
         with suppress(FileError):  # It is raised again below, where the refusal is logged.
             needs = await self._needs(call)
             unconfined = self._folder.judges.unconfined
@@ -134,6 +140,28 @@ class Gate:
             if self._permitted.pop(call.id, None) == needs and call.told.kind == "execute":
                 return True
         return await self._refusal(call, self._on_denial) is None
+
+    async def _decide_on_plan(self, call: AgentCall, plan: str) -> bool:
+        """A yes would set the agent to work on its own version, so an amended plan gets a no."""
+        turn, can_ask = self._turn, self._context.can_ask
+        if turn.session.mode != "plan" and not can_ask:
+            return True  # It has begun to plan by itself, and may as well end that.
+        call.is_recorded = False
+        async with self._recorder.holding(call) as open_call:
+            try:
+                if not plan.strip():
+                    raise DeniedError(NO_PLAN)
+                shown = await self._folder.workspace.mask(plan)
+                verdict = await present_plan(turn, open_call, shown, can_ask=can_ask)
+            except DeniedError as denial:
+                self._recorder.refuse(call, str(denial), "denied")
+                self._on_denial(open_call.call, str(denial))
+                return False
+            if verdict.is_approved and not verdict.is_amended:
+                return True
+            self._recorder.refuse(call, verdict.text, "done")
+            self.verdicts.append(briefing.text_block(verdict.text))
+            return False
 
     async def _answer_hook(self, name: str, arguments: JsonObject) -> ToolResult:
         """A result that is not `done` stops the command."""

@@ -118,7 +118,10 @@ class Recorder:
                 self._log_message([])
             yield
 
-    def refuse(self, call: AgentCall, why: str, state: Literal["denied", "not-run"]) -> None:
+    def refuse(
+        self, call: AgentCall, why: str, state: Literal["denied", "not-run", "done"]
+    ) -> None:
+        """`done` is for a call whose effect Covey has made in the agent's place."""
         if call.id in self._open:
             self._conclude(call, ev.ToolResult(call.id, call.name, why, state))
 

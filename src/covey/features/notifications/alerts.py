@@ -39,6 +39,7 @@ def _of_ask(session: SessionState, ask: Ask) -> Occasion:
     request = ask.request
     if isinstance(request, Approval):
         subject = "Changed settings to accept" if ask.is_for_acceptance else request.tool
+        subject = "A plan to approve" if request.action == "plan" else subject
         text = _shortened(f"{subject}: {request.target}")
         return Occasion(ask.ask_id, session.session_id, "approval", session.title, text)
     text = _shortened(" ".join(question.text for question in request.questions))
