@@ -3,6 +3,7 @@ import {
   FilePen,
   FileSearch,
   Globe,
+  ListChecks,
   MessageCircleQuestion,
   Terminal,
   Wrench,
@@ -18,6 +19,7 @@ import { hrefOf, route, sessionIdIn } from "../../state/router";
 import { AcceptanceForm } from "./AcceptanceForm";
 import { ApprovalForm } from "./ApprovalForm";
 import styles from "./AskCard.module.css";
+import { PlanForm } from "./PlanForm";
 import { QuestionsForm } from "./QuestionsForm";
 import { useStrings } from "./strings";
 
@@ -28,6 +30,7 @@ const ICONS = {
   connect: <Globe />,
   read: <FileSearch />,
   accept: <FileCog />,
+  plan: <ListChecks />,
   tool: <Wrench />,
   question: <MessageCircleQuestion />,
 };
@@ -74,6 +77,8 @@ export function AskCard({ ask }: { ask: Ask }) {
         <QuestionsForm {...form} questions={request.questions} />
       ) : request.action === "accept" ? (
         <AcceptanceForm {...form} approval={request} />
+      ) : request.action === "plan" ? (
+        <PlanForm {...form} approval={request} />
       ) : (
         <ApprovalForm {...form} approval={request} cwd={cwd} />
       )}

@@ -19,7 +19,7 @@ interface PlanFormProps {
 const MOST_ROWS = 20;
 
 /** An edit and a comment go with either answer. */
-export default function PlanForm({ askId, approval, disabled, onAnswer }: PlanFormProps) {
+export function PlanForm({ askId, approval, disabled, onAnswer }: PlanFormProps) {
   const t = usePlanStrings();
   const initial = { plan: approval.target, comment: "", isEditing: false };
   const [form, setForm] = useUnfinished(askId, initial);
