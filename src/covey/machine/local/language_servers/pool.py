@@ -40,7 +40,7 @@ class ServerPool:
 
         A caller that gives up leaves it starting, for the next one.
         """
-        slot = self._slots[key] = self._slots.pop(key, None) or _Slot()
+        slot = self._slots[key] = self._slots.pop(key, _Slot())
         slot.users += 1
         if slot.idle_timer:
             slot.idle_timer.cancel()
