@@ -40,6 +40,7 @@ from covey.host.driver import TurnDriver
 from covey.host.environments import Environments
 from covey.host.feature import Feature, Features
 from covey.host.handlers.history import HistoryHandlers
+from covey.host.handlers.inbox import InboxHandlers
 from covey.host.handlers.sessions import SessionHandlers
 from covey.host.handlers.tasks import TaskHandlers
 from covey.host.handlers.transfer import TransferHandlers
@@ -107,6 +108,7 @@ def _features(
     deletions = Deletions(home, store, scheduler, machines, features)
     table.register(TaskHandlers(store, machines, keys))
     table.register(SessionHandlers(store, home, configs, maker, deletions, machines))
+    table.register(InboxHandlers())
     table.register(TurnHandlers(store, configs, scheduler, features))
     table.register(HistoryHandlers(store, providers, configs))
     table.register(TransferHandlers(store, features))

@@ -12,14 +12,14 @@ from covey.agents.interface import Turn
 from covey.agents.tools import Call, Output, Tool, ToolError
 from covey.agents.workspace import Workspace
 from covey.host.feature import Feature, SlashCommand, ToolDeclaration
-from covey.host.inputs import checked, deliver, enqueue
+from covey.host.inputs import deliver, enqueue, prepare_input
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.configs import Configs
-from covey.protocol.errors import invalid, over_limit
+from covey.protocol.errors import conflict, invalid, over_limit
 from covey.protocol.events import Input, TurnEnd
 from covey.protocol.goals import Goal, GoalChanged, GoalChecked, GoalState
 from covey.protocol.methods.goals import GoalDrop, GoalSet
-from covey.protocol.methods.sessions import Command
+from covey.protocol.methods.sessions import Command, SessionPrompt
 from covey.protocol.senders import Sender
 from covey.protocol.sessions import Summary
 from covey.protocol.state import SessionState
@@ -39,6 +39,7 @@ _CHECK = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
+_GOES_ON_AS_COMMAND = re.compile(r"""[&|;<>"'$-]|\d>""")
 
 
 class EndGoal(Struct):
@@ -101,7 +102,7 @@ class Goals(Feature):
     async def set_goal(self, ctx: Context[Summary], request: GoalSet) -> Summary:
         if len(request.text) + len(request.check or "") > GOAL_CHARACTERS:
             raise over_limit("goal", GOAL_CHARACTERS, "characters")
-        prompt = checked(Input("", "queue", request.text.strip()))
+        prompt = await prepare_input(SessionPrompt(request.session_id, request.text.strip()))
         config = await self._configs.of(await self._store.session(request.session_id))
         check = (request.check or "").strip() or None
         goal = Goal(prompt.text, check, config.limits.max_goal_turns)
@@ -115,7 +116,15 @@ class Goals(Feature):
 
     @handles(GoalDrop)
     async def drop_goal(self, ctx: Context[Summary], request: GoalDrop) -> Summary:
+        def take_up_again(tx: Transaction, goal: Goal) -> None:
+            session = ctx.scheduler.take_over(tx, request.session_id)
+            if _active_goal(session):
+                raise conflict("The session has another goal by now.", "goal", session.session_id)
+            tx.append(session, GoalChanged(goal))
+
         def work(tx: Transaction, session: SessionState) -> Summary:
+            if goal := _active_goal(session):
+                ctx.undo = lambda: self._store.write(lambda tx: take_up_again(tx, goal))
             _end_goal(tx, session, "dropped", "")
             return tx.summary(session)
 
@@ -216,7 +225,14 @@ def _parse(args: str) -> tuple[str, str | None]:
     found = _CHECK.search(args)
     if found is None:
         return args, None
-    text = f"{args[: found.start()]} {args[found.end() :].strip()}".strip()
+    before, after = args[: found.start()].strip(), args[found.end() :].strip()
+    if after and (before or _GOES_ON_AS_COMMAND.match(after)):
+        raise invalid(
+            f"It is unclear whether {after!r} belongs to the check. Put --check last, with the "
+            "whole command in one pair of quotes or in none.",
+            field="$.args",
+        )
+    text = before or after
     check = next(group for group in found.groups() if group is not None)
     if not (text and check.strip()):
         raise invalid(f"Use /goal {ABOUT.usage}", field="$.args")

@@ -15,8 +15,9 @@ from covey.host.table import Context, handles
 from covey.machine.machines import Machines
 from covey.protocol.asks import Approval, Ask
 from covey.protocol.events import AskResolved
-from covey.protocol.methods.settings import RuleAdd, RuleInfo, RuleList, RuleRemove, Rules
+from covey.protocol.methods.settings import Effect, RuleAdd, RuleInfo, RuleList, RuleRemove, Rules
 from covey.protocol.state import SessionState
+from covey.settings.rule_files import RuleAt
 from covey.settings.settings import Settings
 
 
@@ -39,24 +40,28 @@ class PermissionRules(Feature):
         if request.folder is not None:
             found = await self._machines.existing(request.folder, "$.folder")
             machine, folder = found.machine, found.path
-        rules, names = [request.rule.strip()], await self._names_of(machine, folder)
-        await asyncio.to_thread(
-            self._files.on(machine).add, request.effect, rules, folder, request.replaces, names
+        new = RuleAt(
+            request.effect,
+            request.rule.strip(),
+            folder,
+            await self._names_of(machine, folder),
+            machine,
         )
+        if request.replaces is None:
+            await asyncio.to_thread(
+                self._files.on(machine).add, new.effect, [new.text], folder, new.other_names
+            )
+        else:
+            place = request.moved_from or request
+            old = await self._locate(place.effect, request.replaces, place.folder)
+            await asyncio.to_thread(self._files.replace, old, new)
         return await self._list()
 
     @handles(RuleRemove)
     async def remove_rule(self, ctx: Context[Rules], request: RuleRemove) -> Rules:
-        machine, given = split_machine(request.folder or "")
-        if request.folder is None:
-            folder, names = None, []
-        elif machine:  # It may be gone for good, so the folder is taken as it is listed.
-            folder, names = Path(given), [given]
-        else:
-            folder = await self._machines.local.folders.resolve(given, "$.folder")
-            names = await self._names_of(None, folder)
-        files = self._files.on(machine)
-        await asyncio.to_thread(files.remove, request.effect, request.rule, folder, names)
+        rule = await self._locate(request.effect, request.rule, request.folder)
+        removal = await asyncio.to_thread(self._files.remove, rule)
+        ctx.undo = lambda: asyncio.to_thread(self._files.put_back, rule, removal)
         return await self._list()
 
     async def prepare_answer(
@@ -94,6 +99,15 @@ class PermissionRules(Feature):
             replace(rule, folder=rule.folder and with_machine(machine, rule.folder))
             for rule in await self._machines.named(machine).rules.describe(of_home, cwd)
         ]
+
+    async def _locate(self, effect: Effect, rule: str, folder: str | None) -> RuleAt:
+        if folder is None:
+            return RuleAt(effect, rule, None)
+        machine, given = split_machine(folder)
+        if machine:  # It may be gone for good, so the folder is taken as it is listed.
+            return RuleAt(effect, rule, Path(given), [given], machine)
+        path = await self._machines.local.folders.resolve(given, "$.folder")
+        return RuleAt(effect, rule, path, await self._names_of(None, path))
 
     async def _names_of(self, machine: str | None, folder: Path | None) -> list[str]:
         if folder is None:

@@ -7,14 +7,17 @@ import msgspec
 
 from covey.host.added_folders import ADD_DIR, add_dir_command
 from covey.host.feature import Feature, Features, SlashCommand
+from covey.host.inputs import attaching
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.machines import Machines
 from covey.protocol.content import Usage
 from covey.protocol.errors import invalid, not_found
+from covey.protocol.events import SessionCreated
 from covey.protocol.methods.sessions import (
     Command,
     CommandOutput,
     Commands,
+    FolderCommands,
     SessionCommand,
     SessionCommands,
     SessionUpdate,
@@ -47,6 +50,15 @@ class BasicCommands(Feature):
         session = await self._store.session(request.session_id)
         return Commands([command.about async for command in self._features.commands(session)])
 
+    @handles(FolderCommands)
+    async def list_for_folder(self, ctx: Context[Commands], request: FolderCommands) -> Commands:
+        folder = await self._machines.existing(request.cwd, "$.cwd")
+        created = SessionCreated(
+            str(folder.path), request.agent, None, "default", "plan", "", machine=folder.machine
+        )
+        unstored = SessionState.begin("", created, 0)
+        return Commands([command.about async for command in self._features.commands(unstored)])
+
     @handles(SessionCommand)
     async def run_command(
         self, ctx: Context[CommandOutput], request: SessionCommand
@@ -55,7 +67,9 @@ class BasicCommands(Feature):
         async with aclosing(self._features.commands(session)) as commands:
             async for command in commands:
                 if command.about.name == request.name:
-                    return CommandOutput(await command.run(session, request.args.strip()))
+                    with attaching(request.attachments) as left:
+                        text = await command.run(session, request.args.strip())
+                        return CommandOutput(text, attached=len(left) < len(request.attachments))
         raise not_found("command", f"/{request.name}")
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:

@@ -1,6 +1,9 @@
 """Turning what a person sends into an input in the inbox."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from msgspec.structs import replace
 
@@ -13,12 +16,29 @@ from covey.protocol.methods.sessions import Attachment, SessionPrompt
 from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 
+_with_command: ContextVar[list[Attachment]] = ContextVar("attachments of a slash command")
+
+
+@contextmanager
+def attaching(attachments: list[Attachment]) -> Iterator[list[Attachment]]:
+    """The first prompt that the block sends takes these along, which empties the yielded list."""
+    left = list(attachments)
+    token = _with_command.set(left)
+    try:
+        yield left
+    finally:
+        left.clear()  # A turn that began in the block has a copy of its context.
+        _with_command.reset(token)
+
 
 async def prepare_input(prompt: SessionPrompt) -> Input:
     """Validate a prompt and its attachments. The input has no id until it is enqueued."""
-    if len(prompt.attachments) > limits.ATTACHMENTS:
+    carried = _with_command.get([])
+    attachments = [*prompt.attachments, *carried]
+    carried.clear()
+    if len(attachments) > limits.ATTACHMENTS:
         raise over_limit("number of attachments", limits.ATTACHMENTS, "files")
-    attached = [await asyncio.to_thread(_load, attachment) for attachment in prompt.attachments]
+    attached = [await asyncio.to_thread(_load, attachment) for attachment in attachments]
     images = [item for item in attached if isinstance(item, Image)]
     files = [item for item in attached if isinstance(item, TextFile)]
     return checked(Input("", prompt.delivery, prompt.text, images, files, prompt.limits))
@@ -42,10 +62,10 @@ def enqueue(tx: Transaction, session: SessionState, new: Input) -> str:
     return deliver(tx, session, new)
 
 
-def deliver(tx: Transaction, session: SessionState, new: Input) -> str:
+def deliver(tx: Transaction, session: SessionState, new: Input, before: str | None = None) -> str:
     """Queue what the session waits for, however full its inbox. The id is the event's `seq`."""
     input_id = str(session.seq + 1)
-    tx.append(session, InputQueued(replace(new, input_id=input_id)))
+    tx.append(session, InputQueued(replace(new, input_id=input_id), before))
     return input_id
 
 

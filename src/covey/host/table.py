@@ -14,10 +14,13 @@ from msgspec import Struct
 from covey.common.background import Background, shielded
 from covey.host.actor import Actor
 from covey.host.scheduler import Scheduler
+from covey.host.undos import Undo, Undos
 from covey.protocol.base import Wire, to_json, well_formed
 from covey.protocol.envelope import Result
 from covey.protocol.errors import CoveyError, forbidden, invalid, not_found
 from covey.protocol.methods import METHODS, Request
+from covey.protocol.methods.request import Done
+from covey.protocol.methods.undo import RequestUndo
 from covey.protocol.nesting import is_too_deep, too_deep
 from covey.protocol.state import SessionState
 from covey.store.receipts import ReceiptKey
@@ -46,7 +49,10 @@ class Context(Struct, Generic[Value]):
     receipt: ReceiptKey | None = None
     actor: Actor | None = None
     """None for a person."""
+    exchange: Exchange | None = None
     committed: Value | None = None
+    undo: Undo | None = None
+    """A handler that removes something sets this. `request.undo` then runs it."""
 
     async def commit(self, work: Callable[[Transaction], Value]) -> Value:
         """Commit the request's effect together with its receipt, so that it happens only once."""
@@ -101,6 +107,8 @@ class MethodTable:
         self._scheduler = scheduler
         self._mutations = Background()
         self._under_way: dict[ReceiptKey, asyncio.Task[bytes]] = {}
+        self._undos = Undos()
+        self.register(self)
 
     def register(self, owner: object) -> None:
         """Add each method of `owner` that is marked with `@handles`."""
@@ -126,6 +134,11 @@ class MethodTable:
         answer = await self.dispatch(request, None, actor)
         return msgspec.json.decode(answer, type=request.value_type())
 
+    @handles(RequestUndo)
+    async def undo(self, ctx: Context[Done], request: RequestUndo) -> Done:
+        await self._undos.run(ctx.exchange.caller if ctx.exchange else "", request.rpc_id)
+        return Done()
+
     async def close(self) -> None:
         await self._mutations.cancel()
 
@@ -135,25 +148,31 @@ class MethodTable:
         if actor and not request.OPEN_TO_AGENTS:
             raise forbidden(f"Only a person may call {request.METHOD}.", "method", request.METHOD)
         if not request.MUTATES:
-            return await self._handle(request, None, actor)
+            return await self._handle(request, None, actor, exchange)
         # A mutation goes on when its caller goes away: it may have claimed a session to run.
         if exchange is None:
             return await shielded(self._mutations.start(self._handle(request, None, actor)))
         receipt = ReceiptKey(f"rpc:{exchange.caller}", exchange.rpc_id, digest_of(request))
         if receipt not in self._under_way:
-            task = self._mutations.start(self._handle(request, receipt, actor))
+            task = self._mutations.start(self._handle(request, receipt, actor, exchange))
             self._under_way[receipt] = task
             task.add_done_callback(lambda _: self._under_way.pop(receipt))
         return await shielded(self._under_way[receipt])
 
     async def _handle(
-        self, request: Request[Any], receipt: ReceiptKey | None, actor: Actor | None
+        self,
+        request: Request[Any],
+        receipt: ReceiptKey | None,
+        actor: Actor | None,
+        exchange: Exchange | None = None,
     ) -> bytes:
         store = self._store
         if receipt and (first := await store.read(lambda tx: tx.receipts.answer(receipt))):
             return first.encode()
-        context = Context(store, self._scheduler, request.value_type(), receipt, actor)
+        context = Context(store, self._scheduler, request.value_type(), receipt, actor, exchange)
         value = await self._handlers[type(request)](context, request)
+        if exchange and context.undo:
+            self._undos.offer(exchange.caller, exchange.rpc_id, context.undo)
         answer = to_json(value)
         if receipt and value is not context.committed:
             await store.write(lambda tx: tx.receipts.keep_for_a_day(receipt, answer.decode()))

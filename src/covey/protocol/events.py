@@ -114,6 +114,8 @@ class Input(Wire):
     limits: Limits | None = None
     """For the turn that this input starts."""
     sender: Sender | None = None
+    held: bool = False
+    """Set aside by a person. It is not read until `session.resume`."""
 
 
 class InputQueued(Payload):
@@ -121,10 +123,15 @@ class InputQueued(Payload):
 
     TYPE = "input/queued"
     input: Input
+    before: str | None = None
+    """The id of the waiting input that it goes ahead of. Otherwise it goes last."""
 
 
 class InputEdited(Payload):
-    """Replaces the waiting input of the same id, which keeps its place."""
+    """Replaces the waiting input of the same id, which keeps its place unless `held` changes.
+
+    One that is set aside goes last among those. One that is released goes first in the inbox.
+    """
 
     TYPE = "input/edited"
     input: Input

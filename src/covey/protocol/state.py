@@ -68,6 +68,8 @@ class SessionState(Wire):
     turn: OpenTurn | None = None
     last_outcome: Outcome | None = None
     inbox: list[Waiting] = []
+    held: list[Waiting] = []
+    """Inputs that a person has set aside. No turn reads them."""
     asks: list[Ask] = []
     todos: list[Todo] = []
     tasks: list[ev.Task] = []
@@ -154,7 +156,7 @@ class SessionState(Wire):
         return "waiting_for_children" if self.is_waiting else "idle"
 
     def waiting(self, input_id: str) -> Waiting | None:
-        return next((item for item in self.inbox if item.input_id == input_id), None)
+        return next((item for item in self.inbox + self.held if item.input_id == input_id), None)
 
     def summary(self) -> Summary:
         return Summary(
@@ -258,14 +260,24 @@ class SessionState(Wire):
     def _apply_to_inbox(self, event: ev.Event, payload: ev.Payload | None) -> None:
         match payload:
             case ev.InputQueued(queued):
-                self.inbox.append(Waiting(queued.input_id, queued.delivery, event.seq))
+                line = self.held if queued.held else self.inbox
+                ids = [item.input_id for item in line]
+                place = ids.index(payload.before) if payload.before in ids else len(line)
+                line.insert(place, Waiting(queued.input_id, queued.delivery, event.seq))
                 self.updated_at = event.time
                 if not self.title and queued.delivery != "inject":
                     self.title = _title_from(queued)
             case ev.InputEdited(edited) if waiting := self.waiting(edited.input_id):
                 waiting.delivery, waiting.seq = edited.delivery, event.seq
+                if edited.held and waiting in self.inbox:
+                    self.inbox.remove(waiting)
+                    self.held.append(waiting)
+                elif not edited.held and waiting in self.held:
+                    self.held.remove(waiting)
+                    self.inbox.insert(0, waiting)
             case ev.InputRemoved() | ev.UserMessage():
                 self.inbox = [item for item in self.inbox if item.input_id != payload.input_id]
+                self.held = [item for item in self.held if item.input_id != payload.input_id]
 
     def _apply_to_turn(self, event: ev.Event, payload: ev.Payload | None) -> None:
         match payload:

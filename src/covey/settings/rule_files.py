@@ -1,5 +1,6 @@
 """Where permission rules are kept. What a rule means is the policy's business."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -12,8 +13,8 @@ from covey.protocol.errors import not_found
 from covey.protocol.methods.settings import Effect
 from covey.settings.config import Section
 from covey.settings.home import Home
-from covey.settings.storage import mistake, read_text
-from covey.settings.toml_files import convert, dotted, editing_toml, parse
+from covey.settings.storage import Draft, editing, mistake, read_text, revert
+from covey.settings.toml_files import as_toml, convert, dotted, editing_toml, parse
 
 
 class RuleLists(Section, frozen=True):
@@ -34,6 +35,18 @@ class StoredRule(Struct, frozen=True):
     folder: Path | None
     """The folder to which it is limited."""
     file: Path
+
+
+class RuleAt(Struct, frozen=True):
+    """A rule of the home's file."""
+
+    effect: Effect
+    text: str
+    folder: Path | None
+    other_names: Sequence[str] = ()
+    """Those of `RuleFiles.folder_names` that lead to `folder`, as by a link."""
+    machine: str | None = None
+    """That of `folder`."""
 
 
 class RuleFiles:
@@ -70,29 +83,71 @@ class RuleFiles:
         effect: Effect,
         rules: Sequence[str],
         folder: Path | None,
-        replaces: str | None = None,
         other_names: Sequence[str] = (),
     ) -> None:
-        """`other_names` are those of the `folder_names` that lead to `folder`, as by a link."""
+        with editing_toml(self._home, self._home.rules_file, HomeRules) as document:
+            for rule in rules:
+                self._append(document, RuleAt(effect, rule, folder, other_names, self._machine))
+
+    def replace(self, old: RuleAt, new: RuleAt) -> None:
+        """The rule keeps the comment on its line and, within the same list, its place."""
+        with editing_toml(self._home, self._home.rules_file, HomeRules) as document:
+            first, *repeats = self._places(document, old)
+            rules, index = first
+            is_same_list = (old.effect, old.folder, old.machine) == (
+                new.effect,
+                new.folder,
+                new.machine,
+            )
+            if is_same_list and (new.text == old.text or not self._has(document, new)):
+                rules[index] = new.text
+                _delete(repeats)
+            else:
+                comment = _comment_on(rules, index)
+                _delete([first, *repeats])
+                self._append(document, new, comment)
+
+    def remove(self, rule: RuleAt) -> Draft:
+        """Returns the saved change, for `put_back`."""
+        file = self._home.rules_file
+        with editing(self._home, file) as draft, as_toml(draft, HomeRules) as document:
+            _delete(self._places(document, rule))
+        return draft
+
+    def put_back(self, rule: RuleAt, removal: Draft) -> None:
+        if not revert(self._home, removal):
+            self.on(rule.machine).add(rule.effect, [rule.text], rule.folder, rule.other_names)
+
+    def _append(self, document: Any, rule: RuleAt, comment: str | None = None) -> None:
         import tomlkit
 
-        with editing_toml(self._home, self._home.rules_file, HomeRules) as document:
-            tables = self._tables(document, folder, other_names)
-            if replaces is not None:
-                _remove(tables, effect, replaces)
-            if not tables:
-                folders = document.setdefault("folders", tomlkit.table(is_super_table=True))
-                tables = [folders.setdefault(with_machine(self._machine, str(folder)), {})]
-            saved = tables[0].setdefault(effect, tomlkit.array().multiline(True))
-            for rule in rules:
-                if not any(rule in table.get(effect, ()) for table in tables):
-                    saved.append(rule)
+        if self._has(document, rule):
+            return
+        tables = self._tables(document, rule)
+        if not tables:
+            folders = document.setdefault("folders", tomlkit.table(is_super_table=True))
+            tables = [folders.setdefault(with_machine(rule.machine, str(rule.folder)), {})]
+        saved = tables[0].setdefault(rule.effect, tomlkit.array().multiline(True))
+        if comment:
+            saved.multiline(True).add_line(rule.text, comment=comment)
+        else:
+            saved.append(rule.text)
 
-    def remove(
-        self, effect: Effect, rule: str, folder: Path | None, other_names: Sequence[str] = ()
-    ) -> None:
-        with editing_toml(self._home, self._home.rules_file, HomeRules) as document:
-            _remove(self._tables(document, folder, other_names), effect, rule)
+    def _has(self, document: Any, rule: RuleAt) -> bool:
+        tables = self._tables(document, rule)
+        return any(rule.text in table.get(rule.effect, ()) for table in tables)
+
+    def _places(self, document: Any, rule: RuleAt) -> list[tuple[Any, int]]:
+        """Each list that holds the rule, with its index there."""
+        places = [
+            (table[rule.effect], index)
+            for table in self._tables(document, rule)
+            for index, saved in enumerate(table.get(rule.effect, ()))
+            if str(saved) == rule.text
+        ]
+        if not places:
+            raise not_found(f"{rule.effect} rule", rule.text)
+        return places
 
     def _read(self) -> HomeRules:
         file = self._home.rules_file
@@ -109,13 +164,13 @@ class RuleFiles:
         named = ((*split_machine(name), limited) for name, limited in lists.folders.items())
         return {path: limited for machine, path, limited in named if machine == self._machine}
 
-    def _tables(self, document: Any, folder: Path | None, other_names: Sequence[str]) -> list[Any]:
+    def _tables(self, document: Any, rule: RuleAt) -> list[Any]:
         """The tables that hold a folder's rules: a person may spell one folder in several ways."""
         convert(self._home.rules_file, document.unwrap(), HomeRules)
-        if folder is None:
+        if rule.folder is None:
             return [document]
         folders = document.get("folders", {})
-        names = {with_machine(self._machine, name) for name in (str(folder), *other_names)}
+        names = {with_machine(rule.machine, name) for name in (str(rule.folder), *rule.other_names)}
         return [folders[name] for name in folders if name in names]
 
 
@@ -130,14 +185,11 @@ def stored_rules(lists: RuleLists, folder: Path | None, file: Path) -> Iterator[
     yield from (StoredRule("allow", str(rule), folder, file) for rule in lists.allow)
 
 
-def _remove(tables: list[Any], effect: Effect, rule: str) -> None:
-    places = [
-        (table[effect], index)
-        for table in tables
-        for index, saved in enumerate(table.get(effect, ()))
-        if str(saved) == rule
-    ]
-    if not places:
-        raise not_found(f"{effect} rule", rule)
+def _comment_on(rules: Any, index: int) -> str | None:
+    found = re.search(re.escape(rules.item(index).as_string()) + r"[ \t,]*#(.*)", rules.as_string())
+    return found[1].strip() if found else None
+
+
+def _delete(places: list[tuple[Any, int]]) -> None:
     for rules, index in reversed(places):
         del rules[index]

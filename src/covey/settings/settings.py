@@ -12,8 +12,8 @@ from covey.settings.config import Config
 from covey.settings.home import Home
 from covey.settings.rule_files import RuleFiles
 from covey.settings.secrets import Secrets
-from covey.settings.storage import mistake, read_text
-from covey.settings.toml_files import Keys, Table, convert, dotted, editing_toml, parse
+from covey.settings.storage import Draft, editing, mistake, read_text
+from covey.settings.toml_files import Keys, Table, as_toml, convert, dotted, parse, without_section
 from covey.settings.trust import Trust
 
 
@@ -46,12 +46,17 @@ class Settings:
             return msgspec.structs.replace(config, model=model)
         return config
 
-    def edit_config(self, changes: Mapping[Keys, object | None]) -> None:
-        """Set keys of the home's file, or remove them with None."""
+    def edit_config(self, changes: Mapping[Keys, object | None]) -> Draft:
+        """Set keys of the home's file, or remove them with None. Returns the saved change."""
         file = self.home.config_file
-        with editing_toml(self.home, file, Config) as document:
+        with editing(self.home, file) as draft:
             for keys, value in changes.items():
-                _change(file, document, keys, value)
+                if value is None:
+                    draft.text = without_section(draft.text, keys)
+            with as_toml(draft, Config) as document:
+                for keys, value in changes.items():
+                    _change(file, document, keys, value)
+        return draft
 
 
 @lru_cache(maxsize=32)

@@ -51,7 +51,9 @@ def mistake(path: Path, cause: str, *, key: str | None = None) -> CoveyError:
 class Draft:
     """The text of a file that is being changed."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, path: Path, text: str) -> None:
+        self.path = path
+        self.before = text
         self.text = text
 
 
@@ -62,11 +64,19 @@ def editing(home: Home, path: Path, *, private: bool = False) -> Iterator[Draft]
     Nothing is written if the block raises. This waits for the disk, so call it in a thread.
     """
     with _locked(home, path):
-        before = read_text(path)
-        draft = Draft(before)
+        draft = Draft(path, read_text(path))
         yield draft
-        if draft.text != before:
+        if draft.text != draft.before:
             replace_file(path.resolve(), draft.text.encode(), private=private)
+
+
+def revert(home: Home, change: Draft) -> bool:
+    """Take back a saved change to the letter. False if the file has been changed again since."""
+    with editing(home, change.path) as draft:
+        if draft.text != change.text:
+            return False
+        draft.text = change.before
+    return True
 
 
 def overwrite(home: Home, path: Path, content: bytes) -> None:

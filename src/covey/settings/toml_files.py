@@ -4,7 +4,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_origin
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_or
 import msgspec
 
 from covey.settings.home import Home
-from covey.settings.storage import editing, mistake
+from covey.settings.storage import Draft, editing, mistake
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
@@ -50,15 +50,69 @@ def convert(path: Path, table: Table, shape: type[Shape]) -> Shape:
 @contextmanager
 def editing_toml(home: Home, path: Path, shape: type) -> Iterator["TOMLDocument"]:
     """Change a TOML file, keeping its comments and layout. It is saved only if it fits `shape`."""
+    with editing(home, path) as draft, as_toml(draft, shape) as document:
+        yield document
+
+
+@contextmanager
+def as_toml(draft: Draft, shape: type) -> Iterator["TOMLDocument"]:
+    """`editing_toml` for a caller that needs the draft too."""
     import tomlkit
 
-    with editing(home, path) as draft:
-        parse(path, draft.text)
-        line_end = "\r\n" if "\r\n" in draft.text else "\n"
-        document = tomlkit.parse(draft.text.replace("\r\n", "\n"))
-        yield document
-        draft.text = document.as_string().replace("\n", line_end)
-        convert(path, parse(path, draft.text), shape)
+    parse(draft.path, draft.text)
+    line_end = "\r\n" if "\r\n" in draft.text else "\n"
+    document = tomlkit.parse(draft.text.replace("\r\n", "\n"))
+    yield document
+    draft.text = document.as_string().replace("\n", line_end)
+    convert(draft.path, parse(draft.path, draft.text), shape)
+
+
+def without_section(text: str, keys: Keys) -> str:
+    """The text without the table `[keys]` and those inside it, or as it is if that is in doubt.
+
+    The comments around the table stay, each with what it was about. tomlkit would remove those
+    that stand above the next table.
+    """
+    kept: list[str] = []
+    pending: list[str] = []  # Comments and blank lines, until it is known what follows them.
+    is_inside = False
+    for line in text.splitlines(keepends=True):
+        if line.lstrip()[:1] in ("", "#"):
+            pending.append(line)
+            continue
+        was_inside, header = is_inside, _header_of(line)
+        if header:
+            is_inside = header[: len(keys)] == keys
+        if not (was_inside and is_inside):
+            kept += pending
+        if not is_inside:
+            kept.append(line)
+        pending = []
+    shorter = "".join(kept + pending)
+    with suppress(tomllib.TOMLDecodeError):
+        if _values(tomllib.loads(shorter), keys) == _values(tomllib.loads(text), keys):
+            return shorter
+    return text
+
+
+def _header_of(line: str) -> Keys:
+    """The keys that a table's header names. Empty for any other line."""
+    keys: Keys = ()
+    with suppress(tomllib.TOMLDecodeError):
+        table = tomllib.loads(line) if line.lstrip().startswith("[") else {}
+        while isinstance(table, dict) and table:
+            ((key, table),) = table.items()
+            keys += (key,)
+    return keys
+
+
+def _values(table: Table, left_out: Keys, path: Keys = ()) -> dict[Keys, object]:
+    """Each value by its path, but for those under `left_out`."""
+    values: dict[Keys, object] = {}
+    for key, value in table.items():
+        if (inner := (*path, key)) != left_out:
+            values |= _values(value, left_out, inner) if isinstance(value, dict) else {inner: value}
+    return values
 
 
 def dotted(keys: Keys) -> str:

@@ -30,8 +30,16 @@ export class Client {
   ) {}
 
   /** Rejects with an `ApiError`. */
-  readonly call: Call = async (method, payload) => {
+  readonly call: Call = (method, payload) => this.callAs(randomId(), method, payload);
+
+  /** For a removal that the host can take back. Resolves to the function that asks it to. */
+  readonly callUndoably = async <M extends Method>(method: M, payload: Methods[M]["payload"]) => {
     const rpcId = randomId();
+    await this.callAs(rpcId, method, payload);
+    return () => this.call("request.undo", { rpcId });
+  };
+
+  private async callAs<M extends Method>(rpcId: string, method: M, payload: Methods[M]["payload"]) {
     this.log.add("client-request", rpcId, method, payload);
     const request = { type: "client-request", rpcId, method, payload };
     const { result } = await this.post<ServerResponse>(method, request);
@@ -39,8 +47,8 @@ export class Client {
     if (result.error) {
       throw new ApiError(result.error.code, result.error.message, result.error.details);
     }
-    return result.value as Methods[typeof method]["value"];
-  };
+    return result.value as Methods[M]["value"];
+  }
 
   /** Answers an ask. Resolves to false if it was no longer pending. */
   readonly respond = async (askId: string, value: DecisionInit | AnswersInit) => {

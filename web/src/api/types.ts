@@ -373,6 +373,8 @@ export interface Command {
 
 export interface CommandOutput {
   text: string;
+  /** Whether the command sent a prompt that took the attachments along. */
+  attached: boolean;
 }
 
 export interface Commands {
@@ -672,6 +674,12 @@ export interface FolderChanged {
   cwd: string;
 }
 
+/** The slash commands that a new session in a folder would take. */
+export interface FolderCommands {
+  cwd: string;
+  agent?: string;
+}
+
 /** Up to 50 files under a folder whose path matches `query`, for completion. */
 export interface FolderFind {
   path: string;
@@ -879,6 +887,11 @@ export interface Imported {
   created: boolean;
 }
 
+/** Withdraw the messages that `inbox.hold` would set aside. `request.undo` sets them aside. */
+export interface InboxDrop {
+  sessionId: string;
+}
+
 /** Replace the text of a waiting input. */
 export interface InboxEdit {
   sessionId: string;
@@ -886,7 +899,16 @@ export interface InboxEdit {
   text: string;
 }
 
-/** Withdraw a waiting input. */
+/**
+ * Set aside the messages of a person that a stop or a failure holds.
+ *
+ * A new prompt then runs without them. Only `session.resume` releases them.
+ */
+export interface InboxHold {
+  sessionId: string;
+}
+
+/** Withdraw a waiting input. `request.undo` puts it back in its place, under a new id. */
 export interface InboxRemove {
   sessionId: string;
   inputId: string;
@@ -907,9 +929,15 @@ export interface Input {
   /** For the turn that this input starts. */
   limits: Limits | null;
   sender: Sender | null;
+  /** Set aside by a person. It is not read until `session.resume`. */
+  held: boolean;
 }
 
-/** Replaces the waiting input of the same id, which keeps its place. */
+/**
+ * Replaces the waiting input of the same id, which keeps its place unless `held` changes.
+ *
+ * One that is set aside goes last among those. One that is released goes first in the inbox.
+ */
 export interface InputEdited {
   input: Input;
 }
@@ -917,6 +945,8 @@ export interface InputEdited {
 /** An input entered the inbox. It leaves with a `user/message` or an `input/removed`. */
 export interface InputQueued {
   input: Input;
+  /** The id of the waiting input that it goes ahead of. Otherwise it goes last. */
+  before: string | null;
 }
 
 export interface InputRemoved {
@@ -1400,6 +1430,16 @@ export interface ReplyState {
   reply: Reply | null;
 }
 
+/**
+ * Take back a removal that the same token asked for over HTTP in the last ten minutes.
+ *
+ * It works once, and not after a restart of the host. Otherwise it is `not-found`.
+ */
+export interface RequestUndo {
+  /** Of the request to take back. */
+  rpcId: string;
+}
+
 /** What putting the files back did, or in a preview what it would do. */
 export interface Restored {
   files: FileRestore[];
@@ -1427,12 +1467,14 @@ export interface RpcError {
   details: ErrorDetails;
 }
 
-/** Validate and save a rule, in place of the rule `replaces` of the same effect and folder. */
+/** Validate and save a rule, in place of the rule `replaces`, whose comment it keeps. */
 export interface RuleAdd {
   effect: Effect;
   rule: string;
   folder?: string | null;
   replaces?: string | null;
+  /** The effect and folder of `replaces`, if they are not those of the new rule. */
+  movedFrom?: RulePlace | null;
 }
 
 export interface RuleInfo {
@@ -1452,7 +1494,12 @@ export interface RuleList {
   cwd?: string | null;
 }
 
-/** Remove one of the home's rules. */
+export interface RulePlace {
+  effect: Effect;
+  folder?: string | null;
+}
+
+/** Remove one of the home's rules. `request.undo` puts it back. */
 export interface RuleRemove {
   effect: Effect;
   rule: string;
@@ -1606,6 +1653,8 @@ export interface SessionCommand {
   sessionId: string;
   name: string;
   args?: string;
+  /** They go with the first prompt that the command sends. */
+  attachments?: Attachment[];
 }
 
 /** The slash commands that a session takes. */
@@ -2399,10 +2448,14 @@ export interface Methods {
   "session.log": { payload: SessionLog; value: Log };
   "session.import": { payload: SessionImport; value: Imported };
   "session.commands": { payload: SessionCommands; value: Commands };
+  "folder.commands": { payload: FolderCommands; value: Commands };
   "session.command": { payload: SessionCommand; value: CommandOutput };
   "inbox.edit": { payload: InboxEdit; value: Done };
   "inbox.remove": { payload: InboxRemove; value: Done };
   "inbox.steer": { payload: InboxSteer; value: Done };
+  "inbox.hold": { payload: InboxHold; value: Done };
+  "inbox.drop": { payload: InboxDrop; value: Done };
+  "request.undo": { payload: RequestUndo; value: Done };
   "session.retryNow": { payload: SessionRetryNow; value: Summary };
   "task.list": { payload: TaskList; value: Tasks };
   "task.output": { payload: TaskOutput; value: TaskText };

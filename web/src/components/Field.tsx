@@ -1,5 +1,6 @@
 import { ChevronDown } from "lucide-react";
 import { type ComponentProps, type ReactNode, useId } from "react";
+import { useHostText } from "../i18n/hostText";
 import { classes } from "./classes";
 import styles from "./Field.module.css";
 
@@ -19,7 +20,8 @@ interface Labelled {
 function useField<Props extends Labelled>(props: Props) {
   const { label, hideLabel, hint, error, className, ...rest } = props;
   const id = useId();
-  const note = error || hint;
+  const translate = useHostText();
+  const note = error ? translate(error) : hint;
   const control = {
     id,
     className: styles.control,

@@ -2,27 +2,32 @@ import { CircleAlert, Info, X } from "lucide-react";
 import { hasCode, messageOf } from "../api/errors";
 import { Store } from "../state/store";
 import { useStore } from "../state/useStore";
-import { IconButton } from "./Button";
+import { Button, IconButton } from "./Button";
+import { classes } from "./classes";
+import { ignoreRestOfDoubleClick } from "./doubleClick";
 import { Notice } from "./Notice";
 import { useStrings } from "./strings";
 import styles from "./Toast.module.css";
 
 const SHOWN_MS = 10_000;
+const UNDO_SHOWN_MS = 20_000;
 const MOST_SHOWN = 3;
 
 interface Toast {
   message: string;
   unreachable?: boolean;
   isNews?: boolean;
+  undo?(): unknown;
 }
 
-const toasts = new Store<readonly Toast[]>([]);
+let shownSoFar = 0;
+
+const toasts = new Store<readonly (Toast & { id: number })[]>([]);
 
 /** For a failure that has no better place to show: `call(...).catch(showError)`. */
 export function showError(error: unknown): void {
-  const toast = { message: messageOf(error), unreachable: hasCode(error, "unreachable") };
-  show(toast);
-  setTimeout(() => dismiss(toast), SHOWN_MS);
+  const id = show({ message: messageOf(error), unreachable: hasCode(error, "unreachable") });
+  setTimeout(() => dismiss(id), SHOWN_MS);
 }
 
 /** For what a person may want to note down, once its place is gone. It stays until it is closed. */
@@ -30,32 +35,67 @@ export function showNews(message: string): void {
   show({ message, isNews: true });
 }
 
-function show(toast: Toast): void {
-  const others = toasts.get().filter(({ message }) => message !== toast.message);
-  toasts.set([...others, toast].slice(-MOST_SHOWN));
+/** Use it through `undoably`. */
+export function showUndo(message: string, undo: () => unknown): void {
+  const id = show({ message, undo });
+  setTimeout(() => dismiss(id), UNDO_SHOWN_MS);
 }
 
-function dismiss(toast: object): void {
-  toasts.set(toasts.get().filter((other) => other !== toast));
+/** A message that is on show already is replaced, unless it has something to undo. */
+function show(toast: Toast): number {
+  const id = ++shownSoFar;
+  const others = toasts.get().filter(({ message, undo }) => undo || message !== toast.message);
+  toasts.set([...others, { ...toast, id }].slice(-MOST_SHOWN));
+  return id;
+}
+
+function dismiss(id: number): void {
+  toasts.set(toasts.get().filter((other) => other.id !== id));
 }
 
 export function Toasts() {
-  const t = useStrings();
   return (
     <div className={styles.toasts} aria-live="assertive">
       {useStore(toasts).map((toast) => (
-        <Notice
-          key={toast.message}
-          className={styles.toast}
-          tone={toast.isNews ? "success" : "danger"}
-          icon={toast.isNews ? <Info /> : <CircleAlert />}
-          action={
-            <IconButton size="small" label={t.close} icon={<X />} onClick={() => dismiss(toast)} />
-          }
-        >
-          {toast.unreachable ? t.unreachable : toast.message}
-        </Notice>
+        <ToastView key={toast.id} {...toast} />
       ))}
     </div>
+  );
+}
+
+function ToastView({ id, message, unreachable, isNews, undo }: Toast & { id: number }) {
+  const t = useStrings();
+  const close = (
+    <IconButton size="small" label={t.close} icon={<X />} onClick={() => dismiss(id)} />
+  );
+  if (undo) {
+    const takeBack = () => {
+      ignoreRestOfDoubleClick();
+      dismiss(id);
+      undo();
+    };
+    const actions = (
+      <>
+        <Button size="small" onClick={takeBack}>
+          {t.undo}
+        </Button>
+        {close}
+      </>
+    );
+    return (
+      <Notice className={classes(styles.toast, styles.undo)} action={actions}>
+        {message}
+      </Notice>
+    );
+  }
+  return (
+    <Notice
+      className={styles.toast}
+      tone={isNews ? "success" : "danger"}
+      icon={isNews ? <Info /> : <CircleAlert />}
+      action={close}
+    >
+      {unreachable ? t.unreachable : message}
+    </Notice>
   );
 }

@@ -4,6 +4,7 @@ export const useStrings = defineStrings(
   {
     close: "Close",
     cancel: "Cancel",
+    undo: "Undo",
     retry: "Try again",
     copy: "Copy",
     copied: "Copied",
@@ -19,6 +20,7 @@ export const useStrings = defineStrings(
   {
     close: "关闭",
     cancel: "取消",
+    undo: "撤销",
     retry: "重试",
     copy: "复制",
     copied: "已复制",

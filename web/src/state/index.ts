@@ -4,7 +4,7 @@ import { useStore } from "./useStore";
 /** The URL is relative to the page, so the app works at any path behind a proxy. */
 export const host = new Host(new URL("api/", document.baseURI).href);
 
-export const { call, respond } = host.client;
+export const { call, callUndoably, respond } = host.client;
 
 /** False while the host is out of reach: disable whatever would need it. */
 export function useOnline(): boolean {

@@ -202,7 +202,14 @@ function waitingWorkAfter(
   event: AnyEvent,
 ): Partial<SessionSnapshot> | null {
   switch (event.type) {
-    case "input/queued":
+    case "input/queued": {
+      const { input, before } = event.data;
+      const others = inbox.filter(({ inputId }) => inputId !== input.inputId);
+      const place = others.findIndex(({ inputId }) => inputId === before);
+      return {
+        inbox: place < 0 ? upsert(inbox, input, "inputId") : others.toSpliced(place, 0, input),
+      };
+    }
     case "input/edited":
       return { inbox: upsert(inbox, event.data.input, "inputId") };
     case "input/removed":

@@ -41,7 +41,9 @@ class HistoryHandlers:
             session = tx.session(request.session_id)
             end = _end_of_page(tx, session, request)
             events = _page(tx, session.session_id, end, request.limit) if end else []
-            inbox = (waiting_input(tx, session, waiting) for waiting in session.inbox)
+            inbox = (
+                waiting_input(tx, session, waiting) for waiting in session.held + session.inbox
+            )
             return History(
                 events=[tx.images.attach(event) for event in events],
                 has_more=bool(events) and events[0].parent is not None,

@@ -1,13 +1,12 @@
-"""Starting, stopping and resuming work, changing the inputs that wait, and asking how it ended."""
+"""Starting, stopping and resuming work, and asking how it ended."""
 
 import asyncio
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from covey.host.feature import Features
-from covey.host.inputs import checked, enqueue, prepare_input
-from covey.host.lifecycle import last_end, waiting_input, whole_text
+from covey.host.handlers.inbox import release_held
+from covey.host.inputs import enqueue, prepare_input
+from covey.host.lifecycle import last_end, whole_text
 from covey.host.scheduler import Scheduler
 from covey.host.table import Context, digest_of, handles
 from covey.host.team import authority, messages, resuming
@@ -15,9 +14,6 @@ from covey.host.team.authority import descendants
 from covey.machine.configs import Configs
 from covey.protocol import events as ev
 from covey.protocol.errors import forbidden, not_found
-from covey.protocol.events import Input, InputEdited, InputRemoved
-from covey.protocol.methods.inbox import InboxEdit, InboxRemove, InboxSteer
-from covey.protocol.methods.request import Done
 from covey.protocol.methods.sessions import (
     Queued,
     ReplyState,
@@ -115,6 +111,7 @@ class TurnHandlers:
         def work(tx: Transaction, session: SessionState) -> Summary:
             if session.wait:
                 tx.append(session, WaitSkipped())
+            release_held(tx, session)
             resuming.resume(tx, session, self._features)
             return tx.summary(session)
 
@@ -147,35 +144,11 @@ class TurnHandlers:
         # With `change`, a short command would take over a dead web host's turn and interrupt it.
         return await ctx.commit(work)
 
-    @handles(InboxEdit)
-    async def edit_input(self, ctx: Context[Done], request: InboxEdit) -> Done:
-        def work(tx: Transaction, session: SessionState) -> Done:
-            edited = replace(_find(tx, session, request.input_id), text=request.text)
-            tx.append(session, InputEdited(checked(edited)))
-            return Done()
-
-        return await ctx.change(request.session_id, work)
-
-    @handles(InboxRemove)
-    async def remove_input(self, ctx: Context[Done], request: InboxRemove) -> Done:
-        def work(tx: Transaction, session: SessionState) -> Done:
-            tx.append(session, InputRemoved(_find(tx, session, request.input_id).input_id))
-            return Done()
-
-        return await ctx.change(request.session_id, work)
-
-    @handles(InboxSteer)
-    async def steer(self, ctx: Context[Done], request: InboxSteer) -> Done:
-        def work(tx: Transaction, session: SessionState) -> Done:
-            steered = replace(_find(tx, session, request.input_id), delivery="steer")
-            tx.append(session, InputEdited(steered))
-            return Done()
-
-        return await ctx.change(request.session_id, work)
-
 
 def _reply_to(tx: Transaction, session: SessionState, input_id: str) -> Reply | None:
-    if session.waiting(input_id):
+    if waiting := session.waiting(input_id):
+        if waiting in session.held:
+            return Reply("cancelled", "")
         if session.stopped_by == "failure":
             end = last_end(tx, session)
             return None if session.is_waiting else Reply(end.outcome, "", end.error)
@@ -230,9 +203,3 @@ def _stop_while_waiting(
         case ev.StatusChanged(status="waiting_for_children") if event:
             return _stop_while_waiting(tx, session_id, event.seq)
     return None
-
-
-def _find(tx: Transaction, session: SessionState, input_id: str) -> Input:
-    if waiting := session.waiting(input_id):
-        return waiting_input(tx, session, waiting)
-    raise not_found("waiting input", input_id)

@@ -20,6 +20,7 @@ from covey.protocol.methods import (
     tasks,
     team,
     tree,
+    undo,
     waits,
     worktrees,
 )
@@ -31,6 +32,7 @@ METHODS = Request.declared_in(
     host,
     sessions,
     inbox,
+    undo,
     waits,
     tasks,
     network,

@@ -14,7 +14,7 @@ class InboxEdit(Request[Done]):
 
 
 class InboxRemove(Request[Done]):
-    """Withdraw a waiting input."""
+    """Withdraw a waiting input. `request.undo` puts it back in its place, under a new id."""
 
     METHOD = "inbox.remove"
     MUTATES = True
@@ -29,3 +29,22 @@ class InboxSteer(Request[Done]):
     MUTATES = True
     session_id: str
     input_id: str
+
+
+class InboxHold(Request[Done]):
+    """Set aside the messages of a person that a stop or a failure holds.
+
+    A new prompt then runs without them. Only `session.resume` releases them.
+    """
+
+    METHOD = "inbox.hold"
+    MUTATES = True
+    session_id: str
+
+
+class InboxDrop(Request[Done]):
+    """Withdraw the messages that `inbox.hold` would set aside. `request.undo` sets them aside."""
+
+    METHOD = "inbox.drop"
+    MUTATES = True
+    session_id: str

@@ -5,7 +5,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from covey.protocol.base import Delivery, Effort, JsonObject, Mode, Wire
+from covey.protocol.base import NATIVE_AGENT, Delivery, Effort, JsonObject, Mode, Wire
 from covey.protocol.content import Limits, Todo
 from covey.protocol.events import Event, Input, Task
 from covey.protocol.methods.request import Done, Key, Request, Title
@@ -292,8 +292,18 @@ class SessionCommands(Request[Commands]):
     session_id: str
 
 
+class FolderCommands(Request[Commands]):
+    """The slash commands that a new session in a folder would take."""
+
+    METHOD = "folder.commands"
+    cwd: str
+    agent: str = NATIVE_AGENT
+
+
 class CommandOutput(Wire):
     text: str
+    attached: bool = False
+    """Whether the command sent a prompt that took the attachments along."""
 
 
 class SessionCommand(Request[CommandOutput]):
@@ -304,3 +314,5 @@ class SessionCommand(Request[CommandOutput]):
     session_id: str
     name: str
     args: str = ""
+    attachments: list[Attachment] = []
+    """They go with the first prompt that the command sends."""

@@ -55,8 +55,13 @@ class RuleList(Request[Rules]):
     cwd: str | None = None
 
 
+class RulePlace(Wire):
+    effect: Effect
+    folder: str | None = None
+
+
 class RuleAdd(Request[Rules]):
-    """Validate and save a rule, in place of the rule `replaces` of the same effect and folder."""
+    """Validate and save a rule, in place of the rule `replaces`, whose comment it keeps."""
 
     METHOD = "rule.add"
     MUTATES = True
@@ -64,10 +69,12 @@ class RuleAdd(Request[Rules]):
     rule: str
     folder: str | None = None
     replaces: str | None = None
+    moved_from: RulePlace | None = None
+    """The effect and folder of `replaces`, if they are not those of the new rule."""
 
 
 class RuleRemove(Request[Rules]):
-    """Remove one of the home's rules."""
+    """Remove one of the home's rules. `request.undo` puts it back."""
 
     METHOD = "rule.remove"
     MUTATES = True

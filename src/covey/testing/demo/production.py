@@ -51,4 +51,4 @@ class Production:
         settings = Settings(self.home)
         settings.edit_config({("model",): f"{PROVIDER}/{MODEL}", ("providers", PROVIDER): provider})
         commands = [f"bash({sample.TEST_COMMAND})", f"bash({sample.SOAK_COMMAND} *)"]
-        settings.rules.add("allow", commands, self.project, None)
+        settings.rules.add("allow", commands, self.project)

@@ -2,13 +2,15 @@ import { type MouseEvent, useRef } from "react";
 import { flushSync } from "react-dom";
 import type { Approval, DecisionInit } from "../../api/types";
 import { Button } from "../../components/Button";
+import { classes } from "../../components/classes";
 import { Diff } from "../../components/Diff";
 import { TextArea } from "../../components/Field";
 import { handleEditorKey } from "../../components/keys";
 import { revealInvisible } from "../../components/revealInvisible";
+import { useHostText } from "../../i18n/hostText";
+import { useKept } from "../../state/kept";
 import styles from "./AskCard.module.css";
 import { useStrings } from "./strings";
-import { useUnfinished } from "./useUnfinished";
 
 interface ApprovalFormProps {
   askId: string;
@@ -28,8 +30,9 @@ interface Unfinished {
 
 export function ApprovalForm({ askId, approval, cwd, disabled, onAnswer }: ApprovalFormProps) {
   const t = useStrings();
+  const translate = useHostText();
   const initial: Unfinished = { step: "choose", rules: approval.rules.join("\n"), reason: "" };
-  const [form, setForm] = useUnfinished(askId, initial);
+  const [form, setForm] = useKept(`ask.${askId}`, initial);
   const controls = useRef<HTMLDivElement>(null);
   const rules = form.rules.split("\n").filter((rule) => rule.trim());
 
@@ -46,8 +49,8 @@ export function ApprovalForm({ askId, approval, cwd, disabled, onAnswer }: Appro
   return (
     <>
       <Target approval={approval} cwd={cwd} />
-      <p className={styles.why}>{approval.why}</p>
-      <div ref={controls} className={styles.controls}>
+      <p className={styles.why}>{translate(approval.why)}</p>
+      <div ref={controls} className={classes(styles.controls, isShort(approval) && styles.pinned)}>
         {form.step === "choose" && (
           <div className={styles.actions}>
             <Button variant="primary" disabled={disabled} onClick={allow}>
@@ -93,6 +96,11 @@ export function ApprovalForm({ askId, approval, cwd, disabled, onAnswer }: Appro
       </div>
     </>
   );
+}
+
+/** Whether the target is taken in at a glance, so that the buttons may stay in view below it. */
+function isShort({ target }: Approval): boolean {
+  return target.length <= 200 && target.split("\n").length <= 3;
 }
 
 /** A command is never cut or folded: whoever reaches Allow has passed all of it. */

@@ -8,17 +8,19 @@ import {
   Terminal,
   Wrench,
 } from "lucide-react";
-import { useId, useState } from "react";
+import { useId, useRef, useState } from "react";
 import { messageOf } from "../../api/errors";
 import type { AnswersInit, Ask, DecisionInit } from "../../api/types";
 import { RelativeTime } from "../../components/RelativeTime";
 import { showError } from "../../components/Toast";
 import { host, respond, useOnline, useStore } from "../../state";
+import { keep } from "../../state/kept";
 import { lineageOf } from "../../state/lineage";
 import { hrefOf, route, sessionIdIn } from "../../state/router";
 import { AcceptanceForm } from "./AcceptanceForm";
 import { ApprovalForm } from "./ApprovalForm";
 import styles from "./AskCard.module.css";
+import { focusAfter } from "./focusAfter";
 import { PlanForm } from "./PlanForm";
 import { QuestionsForm } from "./QuestionsForm";
 import { useStrings } from "./strings";
@@ -43,6 +45,7 @@ export function AskCard({ ask }: { ask: Ask }) {
   const t = useStrings();
   const { askId, sessionId, request } = ask;
   const titleId = useId();
+  const card = useRef<HTMLDivElement>(null);
   const isAtHome = useStore(route, (at) => sessionIdIn(at) === sessionId);
   const cwd = useStore(host.list, ({ byId }) => byId.get(sessionId)?.cwd);
   const [answered, setAnswered] = useState(false);
@@ -54,20 +57,30 @@ export function AskCard({ ask }: { ask: Ask }) {
 
   /** After an answer the card stays disabled, until the stream takes it away. */
   async function answer(value: DecisionInit | AnswersInit) {
+    focusAfter(card.current);
     setAnswered(true);
     setError(null);
     try {
       if (!(await respond(askId, value))) showError(t.tooLate);
+      keep(`ask.${askId}`, null);
     } catch (refusal) {
       setError(messageOf(refusal));
       setAnswered(false);
+      card.current?.focus();
     }
   }
 
   const form = { askId, disabled, onAnswer: answer };
   return (
     // biome-ignore lint/a11y/useSemanticElements: a fieldset cannot shrink to a phone's width
-    <div className={styles.card} role="group" aria-labelledby={titleId}>
+    <div
+      ref={card}
+      data-ask
+      tabIndex={-1}
+      className={styles.card}
+      role="group"
+      aria-labelledby={titleId}
+    >
       {!isAtHome && <Asker ask={ask} />}
       <p id={titleId} className={styles.title}>
         {ICONS[subject]}

@@ -5,9 +5,9 @@ import { Button } from "../../components/Button";
 import { TextArea } from "../../components/Field";
 import { handleEditorKey } from "../../components/keys";
 import { Markdown } from "../../components/markdown/Markdown";
+import { useKept } from "../../state/kept";
 import styles from "./AskCard.module.css";
 import { usePlanStrings } from "./planStrings";
-import { useUnfinished } from "./useUnfinished";
 
 interface PlanFormProps {
   askId: string;
@@ -22,7 +22,7 @@ const MOST_ROWS = 20;
 export function PlanForm({ askId, approval, disabled, onAnswer }: PlanFormProps) {
   const t = usePlanStrings();
   const initial = { plan: approval.target, comment: "", isEditing: false };
-  const [form, setForm] = useUnfinished(askId, initial);
+  const [form, setForm] = useKept(`ask.${askId}`, initial);
   const text = useRef<HTMLDivElement>(null);
   const amendments = {
     plan: form.plan === approval.target ? null : form.plan,

@@ -3,9 +3,9 @@ import type { AnswersInit, Question } from "../../api/types";
 import { Button } from "../../components/Button";
 import { TextField } from "../../components/Field";
 import { isComposing } from "../../components/keys";
+import { useKept } from "../../state/kept";
 import styles from "./AskCard.module.css";
 import { useStrings } from "./strings";
-import { useUnfinished } from "./useUnfinished";
 
 interface Reply {
   selected: string[];
@@ -23,7 +23,7 @@ interface QuestionsFormProps {
 
 export function QuestionsForm({ askId, questions, disabled, onAnswer }: QuestionsFormProps) {
   const t = useStrings();
-  const [replies, setReplies] = useUnfinished<Record<string, Reply>>(askId, {});
+  const [replies, setReplies] = useKept<Record<string, Reply>>(`ask.${askId}`, {});
   const answers = Object.entries(replies)
     .map(([id, { selected, text }]) => ({ id, selected, text: text.trim() || null }))
     .filter(({ selected, text }) => selected.length > 0 || text);

@@ -1,12 +1,9 @@
-import { useEffect, useRef, useState } from "react";
-import { Button } from "../../components/Button";
-import { IS_TOUCH } from "../../components/device";
-import { Checkbox, TextArea } from "../../components/Field";
-import { handleEditorKey } from "../../components/keys";
+import { useState } from "react";
+import { Checkbox } from "../../components/Field";
 import { useOnline, useStore } from "../../state";
 import type { UserRow } from "../../state/rows";
 import type { RowProps } from "../../state/session";
-import { focusComposer } from "../composer";
+import { focusComposer, PromptEditor } from "../composer";
 import { moverOf } from "./mover";
 import { useStrings } from "./moveStrings";
 import styles from "./moves.module.css";
@@ -22,17 +19,6 @@ export default function MessageEditor({ session, row }: RowProps<UserRow>) {
   const [keepAttachments, setKeepAttachments] = useState(true);
   const attachments = row.data.images.length + row.data.files.length;
   const canSend = online && (text.trim() !== "" || (attachments > 0 && keepAttachments));
-  const field = useRef<HTMLTextAreaElement>(null);
-
-  useEffect(() => {
-    field.current?.focus();
-    field.current?.setSelectionRange(field.current.value.length, field.current.value.length);
-  }, []);
-
-  function send() {
-    if (canSend)
-      void mover.start({ kind: "edit", entry: row.seq, text, keepAttachments, summarise });
-  }
 
   function cancel() {
     mover.patch({ editing: null, phase: null });
@@ -41,19 +27,19 @@ export default function MessageEditor({ session, row }: RowProps<UserRow>) {
 
   return (
     <div className={styles.editor}>
-      <TextArea
-        ref={field}
+      <PromptEditor
+        session={session}
         label={t.editedMessage}
-        hideLabel
-        hint={t.editHint}
-        rows={3}
-        value={text}
-        onChange={(event) => mover.patch({ editing: { entry: row.seq, text: event.target.value } })}
-        onKeyDown={(event) =>
-          handleEditorKey(event, { confirm: IS_TOUCH ? undefined : send, cancel })
+        text={text}
+        saveLabel={t.goOn.edit}
+        disabled={!canSend}
+        busy={working}
+        onChange={(changed) => mover.patch({ editing: { entry: row.seq, text: changed } })}
+        onSave={() =>
+          mover.start({ kind: "edit", entry: row.seq, text, keepAttachments, summarise })
         }
-      />
-      <div className={styles.footer}>
+        onClose={cancel}
+      >
         <div className={styles.options}>
           <Checkbox label={t.carrySummary} checked={summarise} onChange={setSummarise} />
           {attachments > 0 && (
@@ -64,11 +50,8 @@ export default function MessageEditor({ session, row }: RowProps<UserRow>) {
             />
           )}
         </div>
-        <Button onClick={cancel}>{t.cancel}</Button>
-        <Button variant="primary" busy={working} disabled={!canSend} onClick={send}>
-          {t.goOn.edit}
-        </Button>
-      </div>
+      </PromptEditor>
+      <small className={styles.hint}>{t.editHint}</small>
     </div>
   );
 }

@@ -1,6 +1,7 @@
 import { hasCode, messageOf } from "../../api/errors";
 import type { Moved, Restored } from "../../api/types";
 import { call } from "../../state";
+import { keep, keptValue } from "../../state/kept";
 import { narrow } from "../../state/layout";
 import { navigate } from "../../state/router";
 import type { Session } from "../../state/session";
@@ -39,7 +40,9 @@ interface MoverSnapshot {
 /** Takes a session to another branch, with one question on the way if files would differ. */
 class Mover extends Store<MoverSnapshot> {
   constructor(private readonly session: Session) {
-    super({ phase: null, editing: null });
+    const key = `edit.${session.id}`;
+    super({ phase: null, editing: keptValue<MoverSnapshot["editing"]>(key) ?? null });
+    this.subscribe(() => keep(key, this.get().editing));
   }
 
   /** Never rejects: the phase says how it went. */

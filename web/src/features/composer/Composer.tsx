@@ -1,22 +1,25 @@
 import { CirclePause, Play, Square } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
-import type { Summary } from "../../api/types";
+import type { Input, Summary } from "../../api/types";
 import { Button, IconButton } from "../../components/Button";
 import { IS_APPLE, IS_TOUCH } from "../../components/device";
 import { Notice } from "../../components/Notice";
 import { showError } from "../../components/Toast";
+import { undoably } from "../../components/undo";
 import { useAction } from "../../components/useAction";
-import { call, useOnline, useStore } from "../../state";
+import { call, callUndoably, useOnline, useStore } from "../../state";
 import type { Session } from "../../state/session";
 import { NATIVE_AGENT } from "../agents";
 import { DescendantAsks } from "../asks";
+import { Choice } from "./Choice";
+import { CommandAnswer } from "./CommandAnswer";
 import styles from "./Composer.module.css";
-import { CommandNotice, useCommands } from "./commands";
-import { parseCommand } from "./completion";
-import { changeDraft, focusRequests, useDraft } from "./drafts";
+import { commandRuns, dismissAnswer, runCommand } from "./commands";
+import { changeDraft, focusRequests, lastSent, useDraft } from "./drafts";
 import { send } from "./outbox";
 import { Pickers } from "./Pickers";
-import { PromptBox, type PromptBoxHandle } from "./PromptBox";
+import type { PromptBoxHandle } from "./PromptBox";
+import { PromptForm } from "./PromptForm";
 import type { Sending } from "./PromptText";
 import { EMPTY_PROMPT, isBlank } from "./prompt";
 import { useStrings } from "./strings";
@@ -28,28 +31,38 @@ const STEER_KEY = IS_APPLE ? "⌘" : "Ctrl";
 /** The foot of a session's page: whatever waits, above the box to write in. */
 export function Composer({ session }: { session: Session }) {
   const summary = useStore(session, (snapshot) => snapshot.summary);
-  const waiting = useStore(session, (snapshot) => snapshot.inbox.length);
+  const inbox = useStore(session, (snapshot) => snapshot.inbox);
   if (!summary) return null;
+  const held = inbox.filter((input) => summary.stopped || input.held).length;
+  const ahead = summary.stopped ? inbox.filter(wouldRunFirst).length : 0;
   return (
     <div className={styles.composer}>
       <div className={styles.asks}>
         <DescendantAsks sessionId={session.id} />
       </div>
-      {summary.stopped && waiting > 0 && <ResumeNotice summary={summary} held={waiting} />}
+      {held > 0 && <ResumeNotice summary={summary} held={held} />}
       <WaitingInputs session={session} />
       <UnsentMessages sessionId={session.id} />
-      <Writer summary={summary} />
+      <CommandAnswer session={session} />
+      <Writer summary={summary} ahead={ahead} />
     </div>
   );
 }
 
-/** Apart from the rest, so that a key press renders only this. */
-function Writer({ summary }: { summary: Summary }) {
+/** Whether a new message would release this input of a stopped session, and wait behind it. */
+function wouldRunFirst({ held, sender, delivery }: Input): boolean {
+  return !held && !sender && delivery !== "inject";
+}
+
+/** Apart from the rest, so that a key press renders only this. `ahead` messages would run first. */
+function Writer({ summary, ahead }: { summary: Summary; ahead: number }) {
   const t = useStrings();
   const { sessionId, cwd, status } = summary;
   const online = useOnline();
   const draft = useDraft(sessionId);
-  const commands = useCommands(sessionId);
+  const isCommandRunning = useStore(commandRuns, (all) => all[sessionId] === "running");
+  const [isAsking, setAsking] = useState(false);
+  const settling = useAction();
   const box = useRef<PromptBoxHandle>(null);
   const running = status === "running";
   const runningHint = IS_TOUCH ? t.placeholderRunningTouch : t.placeholderRunning(STEER_KEY);
@@ -67,42 +80,58 @@ function Writer({ summary }: { summary: Summary }) {
     // With no turn under way there is nothing to steer, and the message should not say that it did.
     send(sessionId, draft, running ? sending : "queue");
     changeDraft(sessionId, () => EMPTY_PROMPT);
-    commands.dismiss();
+    dismissAnswer(sessionId);
+    setAsking(false);
+    lastSent.set({ sessionId });
   }
 
-  async function submit(sending: Sending) {
-    const command = parseCommand(draft.text);
-    if (!command) return sendDraft(sending);
-    if (await commands.run(command)) {
-      changeDraft(sessionId, (now) => (now.text === draft.text ? { ...now, text: "" } : now));
-    }
+  function runDraft() {
+    lastSent.set({ sessionId });
+    return runCommand(sessionId, draft);
   }
 
+  const keepHeld = () => call("inbox.hold", { sessionId });
+  const dropHeld = () =>
+    undoably(t.dropped(ahead), () => callUndoably("inbox.drop", { sessionId }));
+  const option = (label: string, settle?: () => Promise<unknown>) => (
+    <Button
+      size="small"
+      disabled={!online || settling.busy}
+      onClick={async () => {
+        if (!settle || (await settling.run(settle))) sendDraft("queue");
+        box.current?.focus();
+      }}
+    >
+      {label}
+    </Button>
+  );
+
+  if (isAsking && !settling.busy && (ahead === 0 || isBlank(draft))) setAsking(false);
   return (
     <>
-      {commands.result && (
-        <CommandNotice
-          result={commands.result}
-          onSendAsMessage={online && !isBlank(draft) ? () => sendDraft("queue") : undefined}
-          onDismiss={commands.dismiss}
-        />
+      {isAsking && (
+        <Choice question={t.whatOfHeld(ahead)}>
+          {option(t.sendHeld)}
+          {option(t.keepHeld, keepHeld)}
+          {option(t.dropHeld, dropHeld)}
+        </Choice>
       )}
-      <PromptBox
+      <PromptForm
+        to={{ sessionId, cwd }}
         ref={box}
         value={draft}
         autoFocus
         placeholder={online ? hint : t.placeholderOffline}
         sendLabel={running ? t.queue : t.send}
         disabled={!online}
-        busy={commands.running}
+        busy={isCommandRunning}
         actions={status !== "idle" && <StopButton sessionId={sessionId} />}
-        findPaths={async (query) => (await call("folder.find", { path: cwd, query })).paths}
-        listCommands={async () => (await call("session.commands", { sessionId })).commands}
         onChange={(update) => changeDraft(sessionId, update)}
-        onSubmit={submit}
+        onMessage={(sending) => (ahead > 0 ? setAsking(true) : sendDraft(sending))}
+        onCommand={runDraft}
       >
         <SessionPickers summary={summary} />
-      </PromptBox>
+      </PromptForm>
     </>
   );
 }
@@ -147,7 +176,8 @@ function StopButton({ sessionId }: { sessionId: string }) {
 }
 
 function ResumeNotice({ summary, held }: { summary: Summary; held: number }) {
-  const { sessionId, lastOutcome } = summary;
+  const { sessionId, stopped, lastOutcome } = summary;
+  const why = lastOutcome === "failed" ? "heldByFailure" : "held";
   const t = useStrings();
   const online = useOnline();
   const { busy, run } = useAction();
@@ -167,7 +197,7 @@ function ResumeNotice({ summary, held }: { summary: Summary; held: number }) {
         </Button>
       }
     >
-      {lastOutcome === "failed" ? t.heldByFailure(held) : t.held(held)}
+      {t[stopped ? why : "setAside"](held)}
     </Notice>
   );
 }

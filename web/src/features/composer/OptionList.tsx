@@ -9,11 +9,11 @@ export interface Option {
   checked?: boolean;
 }
 
-/** Lets a text field steer a list while it keeps the focus. New options start at the first. */
-export function useOptionCursor(options: readonly Option[]) {
+/** Lets a text field steer a list while it keeps the focus. New options start at `start`, and -1 is none. */
+export function useOptionCursor(options: readonly Option[], start = 0) {
   const id = useId();
-  const [cursor, setCursor] = useState({ options, index: 0 });
-  const active = cursor.options === options ? cursor.index : 0;
+  const [cursor, setCursor] = useState<{ options: readonly Option[]; index: number }>();
+  const active = cursor?.options === options ? cursor.index : start;
   const isOpen = options.length > 0;
 
   /** Returns whether the key was an arrow that moved the cursor. */
@@ -21,14 +21,15 @@ export function useOptionCursor(options: readonly Option[]) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (!step || !isOpen) return false;
     event.preventDefault();
-    setCursor({ options, index: (active + step + options.length) % options.length });
+    const from = active < 0 && step < 0 ? 0 : active;
+    setCursor({ options, index: (from + step + options.length) % options.length });
     return true;
   }
 
   const fieldProps = {
     "aria-autocomplete": "list",
     "aria-controls": isOpen ? id : undefined,
-    "aria-activedescendant": isOpen ? `${id}-${active}` : undefined,
+    "aria-activedescendant": isOpen && active >= 0 ? `${id}-${active}` : undefined,
   } as const;
   return { id, active, move, fieldProps };
 }

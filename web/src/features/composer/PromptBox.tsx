@@ -4,27 +4,23 @@ import { messageOf } from "../../api/errors";
 import { IconButton } from "../../components/Button";
 import { classes } from "../../components/classes";
 import { IS_TOUCH } from "../../components/device";
+import { undoably } from "../../components/undo";
 import { AttachmentList } from "./AttachmentList";
-import {
-  type Attached,
-  attach,
-  forgetAttachments,
-  MOST_ATTACHED_BYTES,
-  MOST_ATTACHMENTS,
-} from "./attachments";
+import { type Attached, attach, MOST_ATTACHED_BYTES, MOST_ATTACHMENTS } from "./attachments";
 import styles from "./PromptBox.module.css";
 import { PromptText, type Sending } from "./PromptText";
 import { isBlank, type Prompt } from "./prompt";
 import { useStrings } from "./strings";
 import { useFileDrop } from "./useFileDrop";
-import type { Sources } from "./useSuggestions";
+import type { Destination } from "./useSuggestions";
 
 export interface PromptBoxHandle {
   /** Puts the caret at the end of the text. */
   focus(): void;
 }
 
-interface PromptBoxProps extends Sources {
+interface PromptBoxProps {
+  to: Destination;
   ref?: Ref<PromptBoxHandle>;
   value: Prompt;
   /** Takes a function, as the setter of `useState` does, because files arrive late. */
@@ -62,7 +58,7 @@ export function PromptBox(props: PromptBoxProps) {
   }, [autoFocus]);
 
   return (
-    <div className={classes(styles.box, dragging && styles.dragging)}>
+    <div data-composer className={classes(styles.box, dragging && styles.dragging)}>
       <AttachmentList
         attachments={value.attachments}
         onRemove={(attached) => {
@@ -79,8 +75,7 @@ export function PromptBox(props: PromptBoxProps) {
         ref={field}
         text={value.text}
         placeholder={dragging ? t.dropHere : props.placeholder}
-        findPaths={props.findPaths}
-        listCommands={props.listCommands}
+        to={props.to}
         onChange={(text) => onChange((prompt) => ({ ...prompt, text }))}
         onEnter={(sending) => canSend && onSubmit(sending)}
         onPasteFiles={add}
@@ -118,7 +113,7 @@ export function PromptBox(props: PromptBoxProps) {
   );
 }
 
-function focusAtEnd(field: HTMLTextAreaElement | null): void {
+export function focusAtEnd(field: HTMLTextAreaElement | null): void {
   field?.focus();
   field?.setSelectionRange(field.value.length, field.value.length);
 }
@@ -150,12 +145,15 @@ function useAttaching(value: Prompt, onChange: PromptBoxProps["onChange"]) {
     }
   }
 
+  /** The content stays in the browser for Undo, and goes when it is 30 days old. */
   function remove(attached: Attached) {
-    onChange((prompt) => ({
-      ...prompt,
-      attachments: prompt.attachments.filter(({ id }) => id !== attached.id),
-    }));
-    forgetAttachments([attached]);
+    const place = value.attachments.indexOf(attached);
+    const change = (update: (all: Prompt["attachments"]) => Prompt["attachments"]) =>
+      onChange((prompt) => ({ ...prompt, attachments: update(prompt.attachments) }));
+    void undoably(t.detached(attached.name), () => {
+      change((all) => all.filter(({ id }) => id !== attached.id));
+      return () => change((all) => all.toSpliced(place, 0, attached));
+    });
   }
 
   return { add, remove, reading: readers > 0, problem: refusal?.of === value && refusal.message };

@@ -2,22 +2,27 @@ import { type KeyboardEvent, type RefObject, useState } from "react";
 import { flushSync } from "react-dom";
 import { IS_TOUCH } from "../../components/device";
 import { isComposing } from "../../components/keys";
-import { completed, type Suggestion, triggerAt } from "./completion";
+import { completed, isPlainlyMeant, type Suggestion, triggerAt } from "./completion";
 import { OptionList, useOptionCursor } from "./OptionList";
 import styles from "./PromptBox.module.css";
 import { useStrings } from "./strings";
-import { type Sources, useSuggestions } from "./useSuggestions";
+import { type Destination, useSuggestions } from "./useSuggestions";
 
 /** Ctrl or Cmd with Enter asks to `steer`. */
 export type Sending = "queue" | "steer";
 
-interface PromptTextProps extends Sources {
+interface PromptTextProps {
+  to: Destination;
   ref: RefObject<HTMLTextAreaElement | null>;
   text: string;
   placeholder?: string;
   onChange(text: string): void;
   onEnter(sending: Sending): void;
-  onPasteFiles(files: File[]): void;
+  /** By default, "Message". */
+  label?: string;
+  onPasteFiles?(files: File[]): void;
+  /** Only while no suggestions are open, which Escape closes first. */
+  onEscape?(): void;
 }
 
 /** A field that grows with its text, and completes paths and commands. */
@@ -27,8 +32,12 @@ export function PromptText(props: PromptTextProps) {
   /** Null while nothing should be suggested: from Escape, a blur or a selection to the next edit. */
   const [caret, setCaret] = useState<number | null>(null);
   const trigger = caret === null || caret > text.length ? null : triggerAt(text, caret);
-  const { suggestions, stale } = useSuggestions(trigger, props);
-  const cursor = useOptionCursor(suggestions);
+  const { suggestions, stale } = useSuggestions(trigger, props.to);
+  const [first] = suggestions;
+  const cursor = useOptionCursor(
+    suggestions,
+    trigger && first && isPlainlyMeant(trigger, first) ? 0 : -1,
+  );
 
   function accept({ word }: Suggestion) {
     if (!trigger) return;
@@ -47,12 +56,15 @@ export function PromptText(props: PromptTextProps) {
     const isUnfinished = suggestion && trigger && suggestion.word !== trigger.sign + trigger.query;
     const breaksLine = IS_TOUCH && !steers && !isUnfinished;
     if (event.key === "Escape") {
-      setCaret(null);
-    } else if (event.key === "Tab" && suggestion) {
+      if (first || props.onEscape) event.preventDefault();
+      if (first) setCaret(null);
+      else props.onEscape?.();
+    } else if (event.key === "Tab" && first) {
       event.preventDefault();
-      if (!stale) accept(suggestion);
+      if (!stale) accept(suggestion ?? first);
     } else if (event.key === "Enter" && !breaksLine) {
       event.preventDefault();
+      if (event.repeat) return;
       if (!isUnfinished || steers) onEnter(steers ? "steer" : "queue");
       else if (!stale) accept(suggestion);
     }
@@ -73,7 +85,7 @@ export function PromptText(props: PromptTextProps) {
           rows={1}
           dir="auto"
           enterKeyHint={IS_TOUCH ? "enter" : "send"}
-          aria-label={t.message}
+          aria-label={props.label ?? t.message}
           placeholder={placeholder}
           value={text}
           {...cursor.fieldProps}
@@ -92,7 +104,7 @@ export function PromptText(props: PromptTextProps) {
             const { files, types } = event.clipboardData;
             // Office programs add a picture of whatever text is copied from them.
             const isRichText = types.includes("text/plain") && types.includes("text/html");
-            if (files.length === 0 || isRichText) return;
+            if (files.length === 0 || isRichText || !onPasteFiles) return;
             event.preventDefault();
             onPasteFiles([...files]);
           }}

@@ -1,11 +1,12 @@
 import { Pencil, RotateCw, X } from "lucide-react";
 import { Badge } from "../../components/Badge";
 import { IconButton } from "../../components/Button";
+import { undoably } from "../../components/undo";
 import { useHasLasted } from "../../components/useHasLasted";
 import { useOnline, useStore } from "../../state";
 import styles from "./Composer.module.css";
 import { MessageRow } from "./MessageRow";
-import { discard, type Outgoing, outbox, outgoingOf, retry, takeBack } from "./outbox";
+import { type Outgoing, outbox, outgoingOf, retry, takeBack, withdraw } from "./outbox";
 import { useStrings } from "./strings";
 
 export function UnsentMessages({ sessionId }: { sessionId: string }) {
@@ -28,7 +29,12 @@ function UnsentRow({ message }: { message: Outgoing }) {
   const online = useOnline();
   const { prompt, refusal } = message;
   const remove = (
-    <IconButton size="small" label={t.remove} icon={<X />} onClick={() => discard(message)} />
+    <IconButton
+      size="small"
+      label={t.remove}
+      icon={<X />}
+      onClick={() => undoably(t.removed, () => withdraw(message))}
+    />
   );
   if (refusal === null) {
     return (

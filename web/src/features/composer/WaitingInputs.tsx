@@ -1,21 +1,23 @@
 import { CornerDownRight, Pencil, X } from "lucide-react";
-import { useEffect, useState } from "react";
+import { useEffect } from "react";
 import type { Input } from "../../api/types";
 import { Badge } from "../../components/Badge";
-import { Button, IconButton } from "../../components/Button";
-import { TextArea } from "../../components/Field";
-import { handleEditorKey } from "../../components/keys";
+import { IconButton } from "../../components/Button";
+import { undoably } from "../../components/undo";
 import { useAction } from "../../components/useAction";
 import { useHasLasted } from "../../components/useHasLasted";
-import { call, useOnline, useStore } from "../../state";
+import { call, callUndoably, useOnline, useStore } from "../../state";
+import { useKept } from "../../state/kept";
 import type { Session } from "../../state/session";
 import styles from "./Composer.module.css";
 import { addToComposer, focusComposer } from "./drafts";
 import { MessageRow } from "./MessageRow";
+import { PromptEditor } from "./PromptEditor";
 import { useStrings } from "./strings";
 
 interface Edit {
-  input: Input;
+  inputId: string;
+  original: string;
   text: string;
 }
 
@@ -24,30 +26,34 @@ export function WaitingInputs({ session }: { session: Session }) {
   const t = useStrings();
   const inbox = useStore(session, (snapshot) => snapshot.inbox);
   const held = useStore(session, (snapshot) => snapshot.summary?.stopped ?? false);
-  const [edit, setEdit] = useState<Edit | null>(null);
-  const isOvertaken = edit !== null && !inbox.some(({ inputId }) => inputId === edit.input.inputId);
+  const [edit, setEdit] = useKept<Edit | null>(`waiting.${session.id}`, null);
+  const isOvertaken = edit !== null && !inbox.some(({ inputId }) => inputId === edit.inputId);
 
   // The agent may read an input while it is being edited. The new words are kept.
   useEffect(() => {
     if (!isOvertaken) return;
-    if (edit.text !== edit.input.text) addToComposer(session.id, edit.text);
+    if (edit.text !== edit.original) addToComposer(session.id, edit.text);
     setEdit(null);
-  }, [isOvertaken, edit, session]);
+  }, [isOvertaken, edit, setEdit, session]);
 
   // An idle session's input passes through the inbox too, for a moment.
   if (!useHasLasted(inbox.length > 0)) return null;
   return (
     <ul className={styles.rows} aria-label={t.waiting}>
       {inbox.map((input) =>
-        input.inputId === edit?.input.inputId ? (
-          <InputEditor key={input.inputId} sessionId={session.id} edit={edit} onChange={setEdit} />
+        input.inputId === edit?.inputId ? (
+          <InputEditor key={input.inputId} session={session} edit={edit} onChange={setEdit} />
         ) : (
           <InputRow
             key={input.inputId}
             sessionId={session.id}
             input={input}
-            held={held}
-            onEdit={edit ? undefined : () => setEdit({ input, text: input.text })}
+            held={held || input.held}
+            onEdit={
+              edit
+                ? undefined
+                : () => setEdit({ inputId: input.inputId, original: input.text, text: input.text })
+            }
           />
         ),
       )}
@@ -100,53 +106,41 @@ function InputRow({ sessionId, input, held, onEdit }: InputRowProps) {
         label={t.remove}
         icon={<X />}
         disabled={disabled}
-        onClick={() => run(() => call("inbox.remove", { sessionId, inputId }))}
+        onClick={() =>
+          run(() => undoably(t.removed, () => callUndoably("inbox.remove", { sessionId, inputId })))
+        }
       />
     </MessageRow>
   );
 }
 
 interface InputEditorProps {
-  sessionId: string;
+  session: Session;
   edit: Edit;
   onChange(edit: Edit | null): void;
 }
 
-function InputEditor({ sessionId, edit: { input, text }, onChange }: InputEditorProps) {
+function InputEditor({ session, edit, onChange }: InputEditorProps) {
   const t = useStrings();
-  const { busy, run } = useAction();
-  const canSave = useOnline() && !busy;
+  const { inputId, text } = edit;
 
   function close() {
     onChange(null);
-    focusComposer(sessionId);
-  }
-
-  async function save() {
-    if (!canSave) return;
-    if (await run(() => call("inbox.edit", { sessionId, inputId: input.inputId, text }))) close();
+    focusComposer(session.id);
   }
 
   return (
-    <li className={styles.editor}>
-      <TextArea
+    <li className={styles.edited}>
+      <PromptEditor
+        session={session}
         label={t.editMessage}
-        hideLabel
-        autoFocus
-        rows={3}
-        value={text}
-        onFocus={({ target }) => target.setSelectionRange(text.length, text.length)}
-        onChange={(event) => onChange({ input, text: event.target.value })}
-        onKeyDown={(event) => handleEditorKey(event, { confirm: save, cancel: close })}
+        text={text}
+        saveLabel={t.save}
+        disabled={!useOnline()}
+        onChange={(changed) => onChange({ ...edit, text: changed })}
+        onSave={() => call("inbox.edit", { sessionId: session.id, inputId, text }).then(close)}
+        onClose={close}
       />
-      <div>
-        <Button size="small" variant="ghost" onClick={close}>
-          {t.cancel}
-        </Button>
-        <Button size="small" variant="primary" disabled={!canSave} onClick={save}>
-          {t.save}
-        </Button>
-      </div>
     </li>
   );
 }

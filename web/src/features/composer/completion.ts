@@ -16,6 +16,7 @@ export interface Suggestion {
 }
 
 const LONGEST_TRIGGER = 300;
+const MOST_NEAR = 3;
 
 /** `/` counts only at the very start. `@` does not count inside a word, as in an address. */
 export function triggerAt(text: string, caret: number): Trigger | null {
@@ -55,4 +56,47 @@ export function suggestCommands(commands: readonly Command[], query: string): Su
 export function parseCommand(text: string): { name: string; args: string } | null {
   const [, name, args = ""] = /^\/([^\s/]+)(?:\s+(.*))?$/s.exec(text) ?? [];
   return name ? { name, args } : null;
+}
+
+/** The commands whose names are closest to one that does not exist, the closest first. */
+export function nearCommands(commands: readonly Command[], typed: string): string[] {
+  const wanted = typed.toLowerCase();
+  const mostEdits = wanted.length < 5 ? 1 : 2;
+  return commands
+    .map(({ name }) => ({ name, edits: editDistance(wanted, name.toLowerCase()) }))
+    .filter(
+      ({ name, edits }) => edits <= mostEdits || name.includes(wanted) || wanted.startsWith(name),
+    )
+    .sort((a, b) => a.edits - b.edits)
+    .slice(0, MOST_NEAR)
+    .map(({ name }) => name);
+}
+
+/** How many letters must be added, removed, changed or swapped with their neighbour. */
+function editDistance(a: string, b: string): number {
+  const table: number[][] = [];
+  const at = (i: number, j: number) => (i === 0 || j === 0 ? i + j : (table[i]?.[j] ?? Infinity));
+  for (let i = 1; i <= a.length; i++) {
+    const row: number[] = [];
+    table[i] = row;
+    for (let j = 1; j <= b.length; j++) {
+      const isSwap = i > 1 && j > 1 && a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1];
+      row[j] = Math.min(
+        at(i - 1, j) + 1,
+        at(i, j - 1) + 1,
+        at(i - 1, j - 1) + Number(a[i - 1] !== b[j - 1]),
+        isSwap ? at(i - 2, j - 2) + 1 : Infinity,
+      );
+    }
+  }
+  return at(a.length, b.length);
+}
+
+/**
+ * Whether Enter may take a suggestion that the person has not moved to. A word after `@` may be a
+ * decorator or a name, so it must look like a path, and be part of the one that is suggested.
+ */
+export function isPlainlyMeant({ sign, query }: Trigger, { word }: Suggestion): boolean {
+  const isPart = word.toLowerCase().includes(query.toLowerCase());
+  return sign === "/" || (isPart && /[./]/.test(query));
 }

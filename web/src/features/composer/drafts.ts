@@ -8,6 +8,9 @@ const drafts = new SavedMap<Prompt>("draft");
 /** Names the session whose composer should take the focus. */
 export const focusRequests = new Store<{ sessionId: string } | null>(null);
 
+/** Names the session to which the person has just sent something. Its conversation then follows. */
+export const lastSent = new Store<{ sessionId: string } | null>(null);
+
 export function useDraft(sessionId: string): Prompt {
   return useStore(drafts, (all) => all.get(sessionId) ?? EMPTY_PROMPT);
 }

@@ -2,10 +2,12 @@ import { lazy } from "react";
 
 export { forgetAttachments } from "./attachments";
 export { Composer } from "./Composer";
-export { addToComposer, focusComposer } from "./drafts";
+export { runCommand } from "./commands";
+export { addToComposer, focusComposer, lastSent } from "./drafts";
 export { ModelPicker } from "./ModelPicker";
 export { type Choices, Pickers } from "./Pickers";
-export { PromptBox } from "./PromptBox";
+export { PromptEditor } from "./PromptEditor";
+export { PromptForm } from "./PromptForm";
 export { EMPTY_PROMPT, type Prompt, payloadOf } from "./prompt";
 export { useStrings as useChoiceStrings } from "./strings";
 

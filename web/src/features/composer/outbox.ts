@@ -38,7 +38,16 @@ export function retry(message: Outgoing): void {
   void flush(message.sessionId);
 }
 
-export function discard({ key, prompt }: Outgoing): void {
+/** Returns the function that puts it back. */
+export function withdraw(message: Outgoing): () => void {
+  outbox.put(message.key, null);
+  return () => {
+    outbox.put(message.key, message);
+    void flush(message.sessionId);
+  };
+}
+
+function discard({ key, prompt }: Outgoing): void {
   outbox.put(key, null);
   forgetAttachments(prompt.attachments);
 }

@@ -16,6 +16,24 @@ export const useStrings = defineStrings(
     heldByFailure: (count: number) =>
       `${count} ${count === 1 ? "message is" : "messages are"} held behind the failed turn.`,
 
+    setAside: (count: number) =>
+      `${count} ${count === 1 ? "message is" : "messages are"} still held.`,
+    whatOfHeld: (count: number): string =>
+      count === 1
+        ? "What should happen to the held message?"
+        : "What should happen to the held messages?",
+    sendHeld: "Send them first",
+    keepHeld: "Keep them held",
+    dropHeld: "Drop them",
+    dropped: (count: number) =>
+      `${count} held ${count === 1 ? "message is" : "messages are"} dropped.`,
+    removed: "The message is removed.",
+    noCommand: (name: string, hasNear: boolean) =>
+      `There is no command /${name}.${hasNear ? " Did you mean:" : ""}`,
+    isCommand: "This is a command.",
+    runCommand: "Run it",
+    detached: (name: string) => `${name} is removed.`,
+
     attach: "Attach images or files",
     attachments: "Attachments",
     detach: (name: string) => `Remove ${name}`,
@@ -85,6 +103,18 @@ export const useStrings = defineStrings(
     resume: "继续",
     held: (count) => `已停止，${count} 条消息暂缓处理。`,
     heldByFailure: (count) => `本轮失败，其后的 ${count} 条消息暂缓处理。`,
+
+    setAside: (count) => `仍有 ${count} 条消息暂缓处理。`,
+    whatOfHeld: () => "暂缓的消息如何处理？",
+    sendHeld: "先发送它们",
+    keepHeld: "继续暂缓",
+    dropHeld: "丢弃它们",
+    dropped: (count) => `已丢弃 ${count} 条暂缓的消息。`,
+    removed: "消息已移除。",
+    noCommand: (name, hasNear) => `没有 /${name} 这个命令。${hasNear ? "你是否想输入：" : ""}`,
+    isCommand: "这是一条命令。",
+    runCommand: "运行命令",
+    detached: (name) => `已移除 ${name}。`,
 
     attach: "添加图片或文件",
     attachments: "附件",

@@ -1,27 +1,33 @@
 import { useEffect, useEffectEvent, useState } from "react";
 import type { Command } from "../../api/types";
+import { call } from "../../state";
 import { type Suggestion, suggestCommands, suggestPath, type Trigger } from "./completion";
 
 /** A pause in typing, so that a large folder is not searched once for each key. */
 const PAUSE_MS = 60;
 const NONE: readonly Suggestion[] = [];
 
-export interface Sources {
-  /** Completes `@`. */
-  findPaths?(query: string): Promise<readonly string[]>;
-  /** Completes `/`. */
-  listCommands?(): Promise<readonly Command[]>;
+/** Where a prompt will go: to a session, or to one that is yet to be made. */
+export type Destination = { cwd: string } & ({ sessionId: string } | { agent: string });
+
+export async function listCommands(to: Destination): Promise<readonly Command[]> {
+  const { commands } =
+    "sessionId" in to
+      ? await call("session.commands", { sessionId: to.sessionId })
+      : await call("folder.commands", { cwd: to.cwd, agent: to.agent });
+  return commands;
 }
 
 /** The last suggestions stay while the next are fetched, and `stale` is set meanwhile. */
-export function useSuggestions(trigger: Trigger | null, { findPaths, listCommands }: Sources) {
+export function useSuggestions(trigger: Trigger | null, to: Destination) {
   const [found, setFound] = useState({ typed: "", suggestions: NONE });
   const typed = trigger ? trigger.sign + trigger.query : "";
 
   const suggest = useEffectEvent(async () => {
     if (!trigger) return NONE;
-    if (trigger.sign === "@") return (await findPaths?.(trigger.query))?.map(suggestPath) ?? NONE;
-    return suggestCommands((await listCommands?.()) ?? [], trigger.query);
+    const { sign, query } = trigger;
+    if (sign === "/") return suggestCommands(await listCommands(to), query);
+    return (await call("folder.find", { path: to.cwd, query })).paths.map(suggestPath);
   });
 
   useEffect(() => {

@@ -2,8 +2,9 @@ import { Pencil, Play, Target, X } from "lucide-react";
 import { useEffect } from "react";
 import { Badge, type Tone } from "../../components/Badge";
 import { IconButton } from "../../components/Button";
+import { undoably } from "../../components/undo";
 import { useAction } from "../../components/useAction";
-import { call, useOnline, useStore } from "../../state";
+import { call, callUndoably, useOnline, useStore } from "../../state";
 import { openPanel } from "../../state/panel";
 import { SavedMap } from "../../state/saved";
 import type { Session } from "../../state/session";
@@ -78,7 +79,7 @@ export default function GoalBar({ session }: { session: Session }) {
         disabled={active && disabled}
         onClick={() =>
           active
-            ? run(() => call("goal.drop", { sessionId }))
+            ? run(() => undoably(t.dropped, () => callUndoably("goal.drop", { sessionId })))
             : dismissed.put(sessionId, JSON.stringify(goal))
         }
       />

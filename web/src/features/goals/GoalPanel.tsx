@@ -1,8 +1,8 @@
-import { useState } from "react";
 import type { PanelProps } from "../../components/definePanel";
 import { TextArea, TextField, VERBATIM } from "../../components/Field";
 import { Form } from "../../components/Form";
 import { call, useOnline, useStore } from "../../state";
+import { useKept } from "../../state/kept";
 import { openPanel } from "../../state/panel";
 import styles from "./Goal.module.css";
 import { useStrings } from "./strings";
@@ -11,11 +11,13 @@ export default function GoalPanel({ session }: PanelProps) {
   const t = useStrings();
   const online = useOnline();
   const goal = useStore(session, ({ summary }) => summary?.goal);
-  const [text, setText] = useState(goal?.text ?? "");
-  const [check, setCheck] = useState(goal?.check ?? "");
+  const [text, setText] = useKept(`goal.${session.id}.text`, goal?.text ?? "");
+  const [check, setCheck] = useKept(`goal.${session.id}.check`, goal?.check ?? "");
 
   async function set() {
     await call("goal.set", { sessionId: session.id, text, check: check.trim() || null });
+    setText(null);
+    setCheck(null);
     openPanel.set(null);
   }
 

@@ -7,19 +7,6 @@ import { useStrings } from "./strings";
 
 type Rule = Pick<RuleInfo, "effect" | "rule" | "folder">;
 
-/** The new rule goes in first, so that a refusal leaves the old one in force. */
-async function save(wanted: Rule, original: Rule | null): Promise<void> {
-  if (!original) {
-    await call("rule.add", wanted);
-  } else if (original.effect === wanted.effect && original.folder === wanted.folder) {
-    await call("rule.add", { ...wanted, replaces: original.rule });
-  } else {
-    await call("rule.add", wanted);
-    const { effect, rule, folder } = original;
-    await call("rule.remove", { effect, rule, folder });
-  }
-}
-
 export function RuleDialog({ original, onClose }: { original: Rule | null; onClose(): void }) {
   const t = useStrings().rules;
   const [rule, setRule] = useState(original?.rule ?? "");
@@ -30,7 +17,8 @@ export function RuleDialog({ original, onClose }: { original: Rule | null; onClo
     // The real path, so that another spelling of the same folder does not count as a move.
     const path = typedFolder.trim();
     const folder = path ? (await call("folder.get", { path })).path : null;
-    await save({ effect, rule, folder }, original);
+    const movedFrom = original && { effect: original.effect, folder: original.folder };
+    await call("rule.add", { effect, rule, folder, replaces: original?.rule, movedFrom });
     onClose();
   }
 

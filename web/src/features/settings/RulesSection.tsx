@@ -8,8 +8,9 @@ import { Select } from "../../components/Field";
 import { shortPath } from "../../components/paths";
 import { Intro, Row, Rows } from "../../components/SettingsRows";
 import { showError } from "../../components/Toast";
+import { undoably } from "../../components/undo";
 import { useQuery } from "../../components/useQuery";
-import { call, host, useOnline, useStore, useUserHome } from "../../state";
+import { call, callUndoably, host, useOnline, useStore, useUserHome } from "../../state";
 import { RuleDialog } from "./RuleDialog";
 import { useStrings } from "./strings";
 
@@ -24,7 +25,11 @@ function Rules() {
   const [editing, setEditing] = useState<RuleInfo | "new" | null>(null);
   const query = useQuery(useCallback(() => call("rule.list", { cwd: project || null }), [project]));
   const remove = ({ effect, rule, folder }: RuleInfo) =>
-    call("rule.remove", { effect, rule, folder }).then(query.reload, showError);
+    undoably(
+      t.removed(rule),
+      () => callUndoably("rule.remove", { effect, rule, folder }),
+      query.reload,
+    ).catch(showError);
   return (
     <>
       <Intro

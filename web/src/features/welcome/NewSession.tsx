@@ -1,5 +1,5 @@
 import { ChevronDown, FolderOpen } from "lucide-react";
-import { useState } from "react";
+import { useCallback, useState } from "react";
 import type { Defaults, Folder } from "../../api/types";
 import { Button } from "../../components/Button";
 import { Logo } from "../../components/Logo";
@@ -8,15 +8,24 @@ import { Page } from "../../components/Page";
 import { shortPath } from "../../components/paths";
 import { TrustNotice } from "../../components/TrustNotice";
 import { useAction } from "../../components/useAction";
+import { useQuery } from "../../components/useQuery";
 import { call, host, useOnline, useStore } from "../../state";
+import { useKept } from "../../state/kept";
 import { navigate } from "../../state/router";
 import { AgentStatus, chosenAgent, NATIVE_AGENT } from "../agents";
-import { type Choices, EMPTY_PROMPT, Pickers, type Prompt, PromptBox } from "../composer";
+import { type Choices, EMPTY_PROMPT, Pickers, type Prompt, PromptForm } from "../composer";
 import { WorktreeToggle } from "../worktrees";
 import { FolderPicker } from "./FolderPicker";
 import styles from "./NewSession.module.css";
-import { draft, start } from "./start";
+import { draft, start, startWithCommand } from "./start";
 import { useStrings } from "./strings";
+
+/** What was chosen for the session that is being written. It is kept as its draft is. */
+interface Options extends Partial<Pick<Choices, "effort" | "mode">> {
+  worktree?: boolean;
+  /** A model belongs to the agent that it was picked for. */
+  picked?: { agent: string; model: string };
+}
 
 interface NewSessionProps {
   cwd: string;
@@ -34,28 +43,24 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
   const prompt = useStore(draft);
   const description = useStore(host.connection, (connection) => connection.description);
   const { busy, run } = useAction();
-  const [chosen, setChosen] = useState<Partial<Pick<Choices, "effort" | "mode">>>({});
-  /** A model belongs to the agent that it was picked for. */
-  const [picked, setPicked] = useState<{ agent: string; model: string } | null>(null);
-  const [worktree, setWorktree] = useState(false);
+  const [options, setOptions] = useKept<Options>("new-session", {});
+  const { picked, worktree = false, ...chosen } = options;
   const [picking, setPicking] = useState(false);
-  const model = picked?.agent === agent ? picked.model : null;
   const isNative = agent === NATIVE_AGENT;
+  const pickedModel = picked?.agent === agent ? picked.model : null;
+  const model = useIsProviderGone(isNative ? pickedModel : null) ? null : pickedModel;
   const ready = useOnline() && folder !== undefined;
   const place = folder ? shortPath(folder.path, description?.userHome) : t.chooseFolder;
 
-  function begin(first: Prompt) {
-    void run(() => start({ cwd, agent, model, worktree, ...chosen }, first));
+  async function begin(first: Prompt, how = start) {
+    await how({ cwd, agent, model, worktree, ...chosen }, first);
+    setOptions(null);
   }
 
   function choose(change: Partial<Choices>) {
     if (change.agent) chosenAgent.set(change.agent);
-    else if (change.model) setPicked({ agent, model: change.model });
-    else setChosen({ ...chosen, ...change });
-  }
-
-  async function findPaths(query: string) {
-    return (await call("folder.find", { path: cwd, query })).paths;
+    else if (change.model) setOptions({ ...options, picked: { agent, model: change.model } });
+    else setOptions({ ...options, ...change });
   }
 
   return (
@@ -76,7 +81,10 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
               </span>
               <ChevronDown />
             </Button>
-            <WorktreeToggle value={worktree} onChange={setWorktree} />
+            <WorktreeToggle
+              value={worktree}
+              onChange={(on) => setOptions({ ...options, worktree: on })}
+            />
           </div>
         </div>
         {problem && (
@@ -92,16 +100,17 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
           </Notice>
         )}
         {folder?.toTrust && <TrustNotice path={folder.toTrust} onTrusted={onReload} />}
-        <PromptBox
+        <PromptForm
+          to={{ cwd, agent }}
           autoFocus
           value={prompt}
           placeholder={t.placeholder}
           sendLabel={t.start}
           disabled={!ready}
           busy={busy}
-          findPaths={findPaths}
           onChange={(update) => draft.set(update(draft.get()))}
-          onSubmit={() => begin(prompt)}
+          onMessage={() => begin(prompt)}
+          onCommand={() => begin(prompt, startWithCommand)}
         >
           {defaults && (
             <Pickers
@@ -115,7 +124,7 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
               onChange={choose}
             />
           )}
-        </PromptBox>
+        </PromptForm>
         {!isNative && (
           <div className={styles.standing}>
             <AgentStatus key={agent} agent={agent} cwd={cwd} />
@@ -128,7 +137,7 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
                 key={text}
                 size="small"
                 disabled={!ready || busy}
-                onClick={() => begin({ ...EMPTY_PROMPT, text })}
+                onClick={() => run(() => begin({ ...EMPTY_PROMPT, text }))}
               >
                 {text}
               </Button>
@@ -137,7 +146,7 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
             variant="ghost"
             size="small"
             disabled={!ready || busy}
-            onClick={() => begin(EMPTY_PROMPT)}
+            onClick={() => run(() => begin(EMPTY_PROMPT))}
           >
             {t.startEmpty}
           </Button>
@@ -155,4 +164,15 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
       )}
     </Page>
   );
+}
+
+/** A model that was picked earlier may belong to a provider that has since been removed. */
+function useIsProviderGone(model: string | null): boolean {
+  const check = useCallback(async () => {
+    if (!model) return false;
+    const { providers } = await call("provider.list", {});
+    const provider = providers.find(({ name }) => model.startsWith(`${name}/`));
+    return !provider || provider.key === "missing";
+  }, [model]);
+  return useQuery(check).value ?? false;
 }

@@ -3,7 +3,14 @@ import type { Methods } from "../../api/types";
 import { call } from "../../state";
 import { navigate } from "../../state/router";
 import { Saved } from "../../state/saved";
-import { EMPTY_PROMPT, forgetAttachments, type Prompt, payloadOf } from "../composer";
+import {
+  addToComposer,
+  EMPTY_PROMPT,
+  forgetAttachments,
+  type Prompt,
+  payloadOf,
+  runCommand,
+} from "../composer";
 
 type Creation = Methods["session.create"]["payload"];
 
@@ -18,6 +25,15 @@ export async function start(creation: Creation, prompt: Prompt): Promise<void> {
     forgetAttachments(prompt.attachments);
   }
   navigate({ page: "session", sessionId });
+}
+
+/** Creates a session and runs the command there, where its answer or its refusal then shows. */
+export async function startWithCommand(creation: Creation, prompt: Prompt): Promise<void> {
+  const { sessionId } = await call("session.create", creation);
+  addToComposer(sessionId, prompt.text, prompt.attachments);
+  if (draft.get() === prompt) draft.set(EMPTY_PROMPT);
+  navigate({ page: "session", sessionId });
+  await runCommand(sessionId, prompt);
 }
 
 async function create(creation: Creation, prompt: Prompt): Promise<string> {

@@ -4,7 +4,7 @@ export const useStrings = defineStrings(
   {
     title: "New session",
     heading: "What shall we work on?",
-    placeholder: "Describe a task, @ for files",
+    placeholder: "Describe a task, @ for files, / for commands",
     start: "Start the session",
     startEmpty: "Start without a message",
     demoIdeas: ["Explain this project", "Run the tests", "Put a team on it", "Ask me a question"],
@@ -22,7 +22,7 @@ export const useStrings = defineStrings(
   {
     title: "新建会话",
     heading: "今天做点什么？",
-    placeholder: "描述任务，输入 @ 引用文件",
+    placeholder: "描述任务，输入 @ 引用文件，/ 使用命令",
     start: "开始会话",
     startEmpty: "不发消息，直接开始",
     demoIdeas: ["介绍这个项目", "运行测试", "让团队来做", "问我一个问题"],

@@ -108,13 +108,18 @@ def _with_process(entry: Entry, config: ServerConfig, variables: Variables) -> S
     for name, value in (entry.env or {}).items():
         if value is not None:
             text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-            env[name] = variables.fill(text)
+            env[name] = _with_home(variables.fill(text))
     return msgspec.structs.replace(
         config,
-        argv=[command, *(variables.fill(str(arg)) for arg in entry.args or [])],
+        argv=[command, *(_with_home(variables.fill(str(arg))) for arg in entry.args or [])],
         cwd=str(variables.path(entry.cwd)) if entry.cwd else config.folder,
         env=env,
     )
+
+
+def _with_home(text: str) -> str:
+    """Expands the `~` of `~/notes` and of `--root=~/notes`, since no shell will."""
+    return re.sub(r"^(-[\w-]+=)?~(?=/|$)", lambda found: f"{found[1] or ''}{Path.home()}", text)
 
 
 def _with_address(entry: Entry, config: ServerConfig, variables: Variables) -> ServerConfig:

@@ -2,6 +2,7 @@ import { CircleAlert, CirclePause, CircleStop, RotateCw } from "lucide-react";
 import { Button, LinkButton } from "../../../components/Button";
 import { classes } from "../../../components/classes";
 import { useAction } from "../../../components/useAction";
+import { useHostText } from "../../../i18n/hostText";
 import { call, useOnline, useStore } from "../../../state";
 import { hrefOf } from "../../../state/router";
 import type { TurnEndRow } from "../../../state/rows";
@@ -13,6 +14,7 @@ import styles from "./TurnEnd.module.css";
 /** Why a turn ended early and, while it is the latest, how to get it going again. */
 export function TurnEnd({ session, row }: RowProps<TurnEndRow>) {
   const t = useStrings();
+  const translate = useHostText();
   const { outcome, error } = row.data;
   const isLatest = useStore(
     session,
@@ -41,7 +43,7 @@ export function TurnEnd({ session, row }: RowProps<TurnEndRow>) {
       {failed ? <CircleAlert /> : <CirclePause />}
       <div className={styles.text}>
         <strong>{t.outcome[outcome]}</strong>
-        {error && <p>{error.message}</p>}
+        {error && <p>{translate(error.message)}</p>}
         {isLatest && failed && advice && <p className={styles.advice}>{advice}</p>}
         {isLatest && (
           <div className={styles.actions}>

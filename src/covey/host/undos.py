@@ -1,0 +1,26 @@
+"""What takes back each recent removal. It is kept in memory only, since it may hold a secret."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from covey.protocol.errors import CoveyError, ErrorDetails
+
+KEPT_SECONDS = 10 * 60
+
+Undo = Callable[[], Awaitable[object]]
+
+
+class Undos:
+    def __init__(self) -> None:
+        self._undos: dict[tuple[str, str], Undo] = {}
+
+    def offer(self, caller: str, rpc_id: str, undo: Undo) -> None:
+        self._undos[caller, rpc_id] = undo
+        asyncio.get_running_loop().call_later(KEPT_SECONDS, self._undos.pop, (caller, rpc_id), None)
+
+    async def run(self, caller: str, rpc_id: str) -> None:
+        undo = self._undos.pop((caller, rpc_id), None)
+        if undo is None:
+            details = ErrorDetails(kind="undo", id=rpc_id)
+            raise CoveyError("not-found", "That can no longer be undone.", details)
+        await undo()
