@@ -104,7 +104,7 @@ def _features(
     checkpoints = Checkpoints(store, places, machines, table, resident=options.resident)
     maker = SessionMaker(store, home, configs, providers, features, machines)
     agents = AcpAgents(store, machines, settings, places, providers, table, options)
-    spending = Spending(store, configs, can_ask=can_ask)
+    spending = Spending(store, settings, configs, can_ask=can_ask)
     deletions = Deletions(home, store, scheduler, machines, features)
     table.register(TaskHandlers(store, machines, keys))
     table.register(SessionHandlers(store, home, configs, maker, deletions, machines))

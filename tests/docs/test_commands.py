@@ -24,6 +24,14 @@ def test_a_task_reaches_the_model_and_its_answer_is_printed(enter, model, text):
     assert f'"{model.requests[0].prompt}"' in text
 
 
+@runs("spending.md", report="--by model", budget="--budget 20")
+def test_usage_is_shown_and_a_budget_is_set(enter, model, report, budget):
+    model.script("Done.")
+    enter("covey run hello")
+    assert "test/scripted" in enter(report).out
+    assert "of the daily budget of $20.00" in enter(budget).out
+
+
 @runs("README.md", doctor="covey doctor")
 def test_the_doctor_says_how_to_get_what_is_missing(enter, home, doctor):
     home.configure(agents={name: {"command": ["missing"]} for name in ("claude", "codex")})

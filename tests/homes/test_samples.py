@@ -8,6 +8,7 @@ import pytest
 from covey import Client
 from covey.protocol.methods.sessions import SessionCommand, SessionList
 from covey.protocol.methods.settings import RuleList
+from covey.protocol.methods.usage import UsageGet
 from tests.homes.contents import PROJECT, SAMPLES, contents
 from tests.support import ScriptedHome
 
@@ -31,6 +32,7 @@ async def test_it_opens_whole_and_goes_on(sample, model, tmp_path):
     async with Client.embedded(tmp_path) as covey:
         assert as_far_as(expected, await contents(covey)) == expected
         assert [each.rule for each in (await covey.call(RuleList())).rules] == ["bash(rm *)"]
+        assert (await covey.call(UsageGet())).total.usage.input_tokens > 0
         keyed = await covey.create(PROJECT, key="sample")
         assert (await covey.call(SessionCommand(keyed.id, "note"))).text == "remember me"
 

@@ -13,7 +13,9 @@ import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+import aiohttp
 import msgspec
 from msgspec import Struct
 
@@ -72,6 +74,16 @@ async def find_or_start_host(home: Home, *, reconnecting: bool = False) -> HostA
     async with Client.connect(address.url, address.token) as client:
         await client.call(HostShareKeys(shell_environment()))
     return address
+
+
+async def request_pairing(url: str, token: str) -> Any:
+    """A local host's answer to `POST /pair`."""
+    headers = {"Authorization": f"Bearer {token}"}
+    async with (
+        aiohttp.ClientSession(headers=headers, raise_for_status=True) as http,
+        http.post(f"{url}pair") as response,
+    ):
+        return await response.json()
 
 
 def shell_environment() -> dict[str, str]:

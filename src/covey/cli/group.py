@@ -22,6 +22,7 @@ COMMANDS = (
     "mcp",
     "script",
     "servers",
+    "usage",
     "prices",
     "trust",
     "accept",

@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 from contextlib import suppress
+from typing import Any
 
 import click
 
@@ -14,6 +15,7 @@ from covey.cli.background import (
     check_no_earlier_host,
     other_version,
     own_token,
+    request_pairing,
     running_hosts,
     starting,
 )
@@ -43,7 +45,7 @@ class HostStatus(Wire):
 
 @click.group()
 def host() -> None:
-    """See or stop the home's running host.
+    """See, stop or pair a phone with the home's running host.
 
     `covey chat` and `covey attach` start one in the background when none runs.
     """
@@ -77,6 +79,18 @@ def stop() -> None:
         say("No host is running.")
 
 
+@host.command()
+def pair() -> None:
+    """Show a QR code that signs a phone in."""
+    import segno
+
+    pairing = event_loop.run(_pairing(Home.locate()))
+    for each in pairing["links"]:
+        segno.make_qr(each["link"]).terminal(compact=True)
+        say(each["link"])
+    say(f"It signs one device in, within {pairing['seconds'] // 60} minutes.")
+
+
 @host.command(hidden=True)
 def serve() -> int:
     """Be the background host, unless the home has a host."""
@@ -85,6 +99,16 @@ def serve() -> int:
     from covey.host.host import HostOptions
 
     return event_loop.run(hosting.serve_in_background(Home.locate(), HostOptions(resident=True)))
+
+
+async def _pairing(home: Home) -> Any:
+    for running in await _settled_hosts(home):
+        if (pairing := await request_pairing(running.url, running.link_token))["links"]:
+            return pairing
+    raise invalid(
+        "No host of this home listens where a phone can reach it. Run `covey host stop`, and then "
+        "`covey web --host 0.0.0.0`, or `covey web --public-url URL` behind a proxy."
+    )
 
 
 async def _statuses(home: Home) -> list[HostStatus]:

@@ -10,7 +10,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from urllib.parse import urlsplit
 
-import aiohttp
 import click
 from msgspec import Struct
 
@@ -21,6 +20,7 @@ from covey.cli.background import (
     other_version,
     own_token,
     publish,
+    request_pairing,
     running_hosts,
     starting,
 )
@@ -128,7 +128,7 @@ async def _start(
     host = await stack.enter_async_context(open_host(home, options))
     if prepare:
         await prepare(host)
-    site = Site((listening.address, *listening.names), listening.public_url)
+    site = Site((listening.address, *listening.names), listening.public_url, listener)
     app = build_app(host, Access(host.store, tokens), site)
     await stack.enter_async_context(serving(app, listener))
     with _unless_disk_is_full():
@@ -157,12 +157,8 @@ async def _show_running(running: RunningHost, *, open_browser: bool) -> int:
 
 async def _open_browser(running: RunningHost) -> None:
     """The link stays on the browser's command line, where `ps` shows it, so it works only once."""
-    headers = {"Authorization": f"Bearer {running.link_token}"}
-    async with (
-        aiohttp.ClientSession(headers=headers, raise_for_status=True) as http,
-        http.post(f"{running.url}ticket") as response,
-    ):
-        show_in_browser(f"{running.url}?token={await response.text()}")
+    pairing = await request_pairing(running.url, running.link_token)
+    show_in_browser(f"{running.url}?token={pairing['ticket']}")
 
 
 def _exit_code_on_signal() -> "asyncio.Future[int]":
@@ -219,4 +215,6 @@ async def _announce(
     lines.append("Sandbox: on." if sandbox.available else f"Sandbox: off. {sandbox.reason}")
     if not is_loopback(listener):
         lines.append("Other machines can connect, over plain HTTP. Use a network that you trust.")
+    if public_url or not is_loopback(listener):
+        lines.append("`covey host pair` shows a QR code that signs a phone in.")
     click.echo("\n".join(lines))

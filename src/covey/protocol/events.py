@@ -178,7 +178,7 @@ class Failure(Wire):
     kind: Literal["setup", "provider", "agent", "ceiling", "crash", "internal"]
     """`setup`: nothing will work until the person changes a key, an address or a setting.
 
-    `ceiling`: the work has reached its cost ceiling, and nobody said to go on.
+    `ceiling`: the work has reached the daily budget, or its cost ceiling with nobody to lift it.
     """
     message: str
 

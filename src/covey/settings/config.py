@@ -81,6 +81,8 @@ class LimitsConfig(Section, frozen=True):
     """US dollars for all that follows from one prompt of a person, in the whole team."""
     cost_ceiling: Annotated[float, Meta(gt=0)] = 50.0
     """Without a `max_cost`: the US dollars after which a person is asked whether to go on."""
+    daily_budget: Annotated[float, Meta(gt=0)] | None = None
+    """US dollars a day for all sessions together. Only the home's file can set it."""
     max_depth: Annotated[int, Meta(ge=0)] = 3
     max_live_sessions: Positive = 32
     max_sessions: Positive = 200

@@ -157,6 +157,53 @@ MIGRATIONS: Sequence[Migration] = (
     END;
     """,
     _move_images_out_of_events,
+    """
+    -- `slot` is the start of a quarter of an hour. `cost` is null unless `is_priced`.
+    CREATE TABLE usage (
+        slot INTEGER NOT NULL,
+        folder TEXT NOT NULL,
+        model TEXT NOT NULL,
+        is_priced INTEGER NOT NULL,
+        input INTEGER NOT NULL,
+        output INTEGER NOT NULL,
+        cache_read INTEGER NOT NULL,
+        cache_write INTEGER NOT NULL,
+        cost REAL,
+        PRIMARY KEY (slot, folder, model, is_priced)
+    ) WITHOUT ROWID;
+
+    -- A fork's copies are older than the fork, and the replies of imported history name no model.
+    INSERT INTO usage
+    WITH paid AS (
+        SELECT type, body, state FROM sessions JOIN events ON session_id = id
+        WHERE json_valid(body) AND json_valid(state) AND type IN (
+            'assistant/message', 'context/summary', 'summary/rejected', 'attempt/wasted',
+            'head/moved'
+        )
+    ), used AS (
+        SELECT
+            json_extract(body, '$.time') / 900000 * 900000 AS slot,
+            coalesce(json_extract(state, '$.worktree.origin'), json_extract(state, '$.cwd'))
+                AS folder,
+            iif(json_extract(state, '$.agent') = 'covey', '', json_extract(state, '$.agent') || '/')
+                || coalesce(json_extract(body, '$.data.model'), json_extract(state, '$.model'), '')
+                AS model,
+            json_extract(body, iif(type = 'head/moved', '$.data.summaryUsage', '$.data.usage'))
+                AS usage
+        FROM paid
+        WHERE json_extract(body, '$.time') >= json_extract(state, '$.createdAt')
+        AND (json_extract(body, '$.data.model') IS NOT ''
+            OR json_extract(body, '$.data.usage.cost'))
+    )
+    SELECT
+        slot, folder, rtrim(model, '/'), json_extract(usage, '$.cost') IS NOT NULL,
+        total(json_extract(usage, '$.inputTokens')) AS input,
+        total(json_extract(usage, '$.outputTokens')) AS output,
+        total(json_extract(usage, '$.cacheReadTokens')),
+        total(json_extract(usage, '$.cacheWriteTokens')),
+        sum(json_extract(usage, '$.cost')) AS cost
+    FROM used GROUP BY 1, 2, 3, 4 HAVING input OR output OR cost;
+    """,
 )
 
 

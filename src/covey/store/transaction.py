@@ -25,6 +25,7 @@ from covey.store.records import Records
 from covey.store.search import Search
 from covey.store.sessions import Sessions, Spent
 from covey.store.tokens import Tokens
+from covey.store.usage import UsageLedger
 
 Consequence = Callable[["Transaction", SessionState], None]
 """Appends what follows from a session's new state, to it or to others, before status is derived.
@@ -50,6 +51,7 @@ class Transaction:
         self.receipts = Receipts(db)
         self.tokens = Tokens(db)
         self.addresses = Addresses(db)
+        self.usage = UsageLedger(db)
         self.changed: dict[str, SessionState] = {}
         """The sessions that this transaction has created or appended to."""
         self.afterwards: list[Callable[[], object]] = []
@@ -95,13 +97,18 @@ class Transaction:
         return session
 
     def append(self, session: SessionState, payload: ev.Payload, at: int | None = None) -> ev.Event:
-        """Add an event, by default of this moment. An entry goes under the head and becomes it."""
+        """Add an event. An entry goes under the head and becomes it.
+
+        With `at`, it is imported history, whose usage was not Covey's.
+        """
         payload = well_formed(payload)
         if session.session_id not in self._announced:
             self._announced[session.session_id] = session.summary()
             self.changed[session.session_id] = session
         parent = session.head if isinstance(payload, ev.Entry) else None
         event = _event(session.seq + 1, payload, parent, at)
+        if at is None:
+            self.usage.record(session, payload, event.time)
         errand_id, share = session.errand.errand_id, Spent.by(session)
         self._record(session, event, payload)
         if session.errand.errand_id != errand_id:

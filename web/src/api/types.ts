@@ -40,6 +40,8 @@ export type Stopper = "person" | "parent" | "crash" | "failure";
 
 export type Transport = "stdio" | "http" | "sse";
 
+export type UsageGrouping = "day" | "folder" | "model";
+
 export type WaitReason = "outage" | "rate-limit" | "usage-limit" | "bad-reply" | "queue";
 
 export type WorktreeState = "open" | "merged" | "discarded";
@@ -425,6 +427,12 @@ export interface ContextTrimmed {
   cause: string;
 }
 
+export interface DailyBudget {
+  limit: number;
+  /** Today, by the host's clock. Tokens with no price count as they do for the ceiling. */
+  spent: number;
+}
+
 export interface Decision {
   /** For a plan, `allow` approves it and `deny` sends it back. */
   decision: "allow" | "always" | "deny";
@@ -603,7 +611,7 @@ export interface Failure {
   /**
    * `setup`: nothing will work until the person changes a key, an address or a setting.
    *
-   * `ceiling`: the work has reached its cost ceiling, and nobody said to go on.
+   * `ceiling`: the work has reached the daily budget, or its cost ceiling with nobody to lift it.
    */
   kind: "agent" | "ceiling" | "crash" | "internal" | "provider" | "setup";
   message: string;
@@ -2247,6 +2255,36 @@ export interface Usage {
   cost: number | null;
 }
 
+/** Cost, tokens and cache hits. */
+export interface UsageGet {
+  by?: UsageGrouping;
+  /** The first day to count, as `2026-01-31`. */
+  since?: string | null;
+  /** Where the days begin, such as `Europe/Paris`. By default, in the host's. */
+  timezone?: string | null;
+}
+
+export interface UsageReport {
+  /** Days in order, without those that used nothing. Folders and models, the dearest first. */
+  rows: UsageRow[];
+  total: UsageRow;
+  dailyBudget: DailyBudget | null;
+}
+
+export interface UsageRow {
+  /** A day as `2026-01-31`, a folder or a model. A worktree counts as its origin. */
+  name: string;
+  /** Its `cost` is that of the tokens with a price, and null if none has one. */
+  usage: Usage;
+  /** Those of its input and output tokens whose cost is unknown. */
+  unpricedTokens: number;
+}
+
+/** Set `limits.daily_budget` in the home's `config.toml`, or remove it with null. */
+export interface UsageSetBudget {
+  dailyBudget: number | null;
+}
+
 export interface UserMessage {
   inputId: string;
   delivery: Delivery;
@@ -2478,6 +2516,8 @@ export interface Methods {
   "team.tools": { payload: TeamListTools; value: ToolList };
   "goal.set": { payload: GoalSet; value: Summary };
   "goal.drop": { payload: GoalDrop; value: Summary };
+  "usage.get": { payload: UsageGet; value: UsageReport };
+  "usage.setBudget": { payload: UsageSetBudget; value: Done };
   "worktree.changes": { payload: WorktreeChanges; value: WorktreeReview };
   "worktree.diff": { payload: WorktreeDiff; value: WorktreePatch };
   "worktree.merge": { payload: WorktreeMerge; value: WorktreeMergeResult };

@@ -7,6 +7,7 @@ import { InboxPage } from "../features/inbox";
 import { useBrowserNotifications } from "../features/notifications";
 import { SearchDialog } from "../features/search";
 import { Sidebar } from "../features/sidebar";
+import { UsagePage } from "../features/usage";
 import { WelcomePage } from "../features/welcome";
 import { useLocale } from "../i18n";
 import { host, useStore } from "../state";
@@ -70,6 +71,8 @@ function CurrentPage({ route }: { route: Route }) {
       return <SessionPage sessionId={route.sessionId} entry={route.entry} />;
     case "inbox":
       return <InboxPage />;
+    case "usage":
+      return <UsagePage />;
     case "settings":
       return <SettingsPage section={route.section} />;
     case "welcome":

@@ -2,6 +2,7 @@ export type Route =
   | { page: "welcome"; cwd?: string }
   | { page: "session"; sessionId: string; entry?: number }
   | { page: "inbox" }
+  | { page: "usage" }
   | { page: "settings"; section?: string };
 
 export function parseRoute(hash: string): Route {
@@ -15,7 +16,7 @@ export function parseRoute(hash: string): Route {
       entry: Number(parameters.get("entry")) || undefined,
     };
   }
-  if (page === "inbox") return { page };
+  if (page === "inbox" || page === "usage") return { page };
   if (page === "settings") return { page, section: name || undefined };
   return { page: "welcome", cwd: parameters.get("cwd") ?? undefined };
 }
@@ -25,7 +26,8 @@ export function hrefOf(route: Route): string {
     case "session":
       return `#/s/${route.sessionId}${route.entry ? `?entry=${route.entry}` : ""}`;
     case "inbox":
-      return "#/inbox";
+    case "usage":
+      return `#/${route.page}`;
     case "settings":
       return route.section ? `#/settings/${route.section}` : "#/settings";
     case "welcome":

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -17,6 +18,7 @@ from covey.doors.http.api import Api, ScriptCheck
 from covey.doors.http.authentication import Authentication, ScriptAuthentication, Tickets
 from covey.doors.http.messages import CarrierError, json_response
 from covey.doors.http.pages import BUILT_APP, login_ended, web_app
+from covey.doors.http.pairing import pair
 from covey.doors.http.site import Site
 from covey.host.access import Access
 from covey.host.actor import Actor
@@ -71,7 +73,7 @@ def build_app(
     routes = [
         Api(host, authentication).routes(),
         Route("/mcp-login/{issuer}/callback", mcp_login),
-        Route("/ticket", authentication.issue_ticket, methods=["POST"]),
+        Route("/pair", partial(pair, authentication, site), methods=["POST"]),
         Route("/", front_page),
         Mount("/", files),
     ]

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 
 from covey.doors.http.messages import CarrierError
 from covey.doors.http.pages import link_refused
@@ -17,6 +17,7 @@ from covey.protocol.errors import CoveyError, ErrorDetails, forbidden
 DELAY_STEP_SECONDS = 0.1
 LONGEST_DELAY_SECONDS = 2.0
 FAILURES_KEPT_SECONDS = 60
+TICKET_SECONDS = 300
 
 
 class Tickets:
@@ -28,6 +29,7 @@ class Tickets:
     def issue(self, token: str) -> str:
         ticket = new_secret()
         self._tokens[ticket] = token
+        asyncio.get_running_loop().call_later(TICKET_SECONDS, self._tokens.pop, ticket, None)
         return ticket
 
     def redeem(self, ticket_or_token: str) -> str:
@@ -79,11 +81,10 @@ class Authentication:
         )
         return onward
 
-    async def issue_ticket(self, request: Request) -> Response:
+    async def issue_ticket(self, request: Request) -> str:
         """For a link that signs one browser in on the caller's authority."""
         await self.caller(request)
-        ticket = self._tickets.issue(_bearer(request) or _cookie(request) or "")
-        return PlainTextResponse(ticket, headers={"Cache-Control": "no-store"})
+        return self._tickets.issue(_bearer(request) or _cookie(request) or "")
 
     async def _slow_down(self) -> None:
         """Only failures wait, so that nobody can lock the owner out."""

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
+from covey.common.proxies import is_local
 from covey.doors.http.messages import CarrierError
 from covey.protocol.errors import CoveyError
 
@@ -43,6 +44,15 @@ class Site:
     """Host names to answer to. IP addresses and localhost need no mention."""
     public_url: str | None = None
     """Where a reverse proxy shows this host."""
+    listener: socket.socket | None = None
+
+    def outside_urls(self, headers: Headers) -> list[str]:
+        """Where another device may reach this host. The one that the caller uses comes first."""
+        scheme = "https" if self.is_https(headers) else "http"
+        is_public = addressed_to(headers) == _address(self.public_url or "")
+        used = self.public_url if is_public else f"{scheme}://{headers.get('host', '')}/"
+        urls = [used, self.public_url, *(urls_of(self.listener) if self.listener else [])]
+        return [url for url in dict.fromkeys(urls) if url and not is_local(url)]
 
     def check_host(self, headers: Headers) -> None:
         """Anybody can point a name at this machine, and so put a page on its origin."""

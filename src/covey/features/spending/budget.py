@@ -5,6 +5,7 @@ an ask. The answer is read from the log, so it takes effect in the commit that s
 """
 
 import secrets
+from datetime import date, datetime, time
 
 from msgspec import Struct
 
@@ -12,7 +13,7 @@ from covey.protocol import events as ev
 from covey.protocol.asks import Answers, Ask, Question, Questions
 from covey.protocol.base import now
 from covey.protocol.senders import Errand
-from covey.protocol.spending import TOKENS_PER_DOLLAR
+from covey.protocol.spending import TOKENS_PER_DOLLAR, weighted_tokens
 from covey.protocol.state import SessionState
 from covey.settings.config import LimitsConfig
 from covey.store.sessions import Spent
@@ -40,13 +41,26 @@ class Standing(Struct, frozen=True):
     """The limit is a `max_cost`, so nobody is asked."""
     is_asking: bool = False
     is_declined: bool = False
+    is_daily: bool = False
+    """It is that of the whole home today, rather than of an errand."""
+
+    @property
+    def dollars(self) -> float:
+        """What is spent, with the tokens that have no price counted in."""
+        return self.spent.cost + self.spent.tokens / TOKENS_PER_DOLLAR
 
     @property
     def left(self) -> float:
-        """In dollars, with the tokens that have no price counted in."""
-        return self.limit - _dollars(self.spent)
+        return self.limit - self.dollars
 
     def ending(self) -> ev.TurnEnd:
+        if self.is_daily:
+            why = (
+                f"Stopped at the daily budget of ${self.limit:,.2f}: all sessions have spent "
+                f"{_in_words(self.spent)} today.{_rate_note(self.spent)} Resume tomorrow, or "
+                "after raising it under Usage in the app or with `covey usage --budget USD`."
+            )
+            return ev.TurnEnd("limit", ev.Failure("ceiling", why))
         spent = f"the team has spent {_in_words(self.spent)}."
         if self.is_fixed:
             why = f"Stopped at the cost limit of ${self.limit:g}: {spent}{_rate_note(self.spent)}"
@@ -75,6 +89,14 @@ def standing_of(tx: Transaction, errand: Errand, limits: LimitsConfig) -> Standi
     )
 
 
+def standing_today(tx: Transaction, daily_budget: float) -> Standing:
+    midnight = round(datetime.combine(date.today(), time()).timestamp() * 1000)
+    used = [each.usage for each in tx.usage.sums("model", midnight)]
+    cost = sum(usage.cost or 0 for usage in used)
+    tokens = sum(weighted_tokens(usage) for usage in used if usage.cost is None)
+    return Standing(Spent(cost, tokens), daily_budget, is_fixed=True, is_daily=True)
+
+
 def ask_to_go_on(tx: Transaction, session: SessionState, limits: LimitsConfig) -> None:
     """Unless another session of the errand has asked meanwhile."""
     standing = standing_of(tx, session.errand, limits)
@@ -87,7 +109,7 @@ def ask_to_go_on(tx: Transaction, session: SessionState, limits: LimitsConfig) -
     request = Questions([Question("ceiling", text, [GO_ON, STOP])])
     ask = Ask(f"ask-{secrets.token_hex(8)}", session.session_id, "", request, now())
     seq = tx.append(session, ev.AskRequested(ask)).seq
-    asked = _Asked(ask, seq, standing.limit, _dollars(standing.spent) + limits.cost_ceiling)
+    asked = _Asked(ask, seq, standing.limit, standing.dollars + limits.cost_ceiling)
     for holder in tx.records.holders(_RECORD, session.errand.errand_id):
         tx.records.remove(holder, _RECORD, session.errand.errand_id)
     tx.records.put(session.session_id, _RECORD, session.errand.errand_id, asked)
@@ -112,10 +134,6 @@ def _agrees(answers: Answers) -> bool:
         answer.selected == [GO_ON] or (answer.text or "").strip().lower() in _TYPED_CONSENT
         for answer in answers.answers
     )
-
-
-def _dollars(spent: Spent) -> float:
-    return spent.cost + spent.tokens / TOKENS_PER_DOLLAR
 
 
 def _in_words(spent: Spent) -> str:

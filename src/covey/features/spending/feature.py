@@ -5,7 +5,7 @@ process that makes the requests, and a team stays in one process.
 """
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,13 +16,16 @@ from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
 from covey.features.spending import budget
 from covey.features.spending.budget import Standing
+from covey.features.spending.report import UsageHandlers
 from covey.host.feature import Feature
 from covey.machine.configs import Configs
 from covey.protocol.content import Usage
 from covey.protocol.events import TurnEnd
+from covey.protocol.senders import Errand
 from covey.protocol.spending import TOKENS_PER_DOLLAR, weighted_tokens
 from covey.protocol.state import SessionState
 from covey.settings.config import Config, LimitsConfig
+from covey.settings.settings import Settings
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -32,21 +35,35 @@ NOTICEABLE_SECONDS = 0.5
 
 
 class Spending(Feature):
-    def __init__(self, store: Store, configs: Configs, *, can_ask: bool) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, configs: Configs, *, can_ask: bool
+    ) -> None:
         self._store = store
+        self._settings = settings
         self._configs = configs
         self._can_ask = can_ask
         self._queues: WeakValueDictionary[str, _RequestQueue] = WeakValueDictionary()
 
+    def handlers(self) -> Sequence[object]:
+        return [UsageHandlers(self._store, self._settings)]
+
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         return _SpendingHooks(
-            self._store, self._configs, turn, self._queue_of, can_ask=self._can_ask
+            self._store, self._configs, turn, self._queue_of, self._standing, can_ask=self._can_ask
         )
 
     async def is_out_of_budget(self, session: SessionState, config: Config) -> bool:
         """For a tool that costs money."""
         errand, limits = session.errand, config.limits
-        return (await self._store.read(lambda tx: budget.standing_of(tx, errand, limits))).left <= 0
+        return (await self._store.read(lambda tx: self._standing(tx, errand, limits))).left <= 0
+
+    def _standing(self, tx: Transaction, errand: Errand, limits: LimitsConfig) -> Standing:
+        """That of the errand or of the day, whichever has less left."""
+        standing = budget.standing_of(tx, errand, limits)
+        daily_budget = self._settings.config().limits.daily_budget  # A project has no say in it.
+        if daily_budget is None or standing.is_asking or standing.is_declined:
+            return standing
+        return min(standing, budget.standing_today(tx, daily_budget), key=lambda each: each.left)
 
     def _queue_of(self, errand_id: str) -> "_RequestQueue":
         """A queue lasts for as long as the hooks of some turn refer to it."""
@@ -95,6 +112,7 @@ class _SpendingHooks(Hooks):
         configs: Configs,
         turn: Turn,
         queue_of: Callable[[str], _RequestQueue],
+        standing_of: Callable[[Transaction, Errand, LimitsConfig], Standing],
         *,
         can_ask: bool,
     ) -> None:
@@ -103,6 +121,7 @@ class _SpendingHooks(Hooks):
         self._turn = turn
         self._limits = LimitsConfig()
         self._queue_of = queue_of
+        self._standing_of = standing_of
         self._can_ask = can_ask
         self._queue = queue_of(turn.session.errand.errand_id)
 
@@ -160,7 +179,7 @@ class _SpendingHooks(Hooks):
         await self._turn.commit()
 
     def _standing(self, tx: Transaction) -> Standing:
-        return budget.standing_of(tx, self._turn.session.errand, self._limits)
+        return self._standing_of(tx, self._turn.session.errand, self._limits)
 
 
 @contextmanager

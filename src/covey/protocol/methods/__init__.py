@@ -21,6 +21,7 @@ from covey.protocol.methods import (
     team,
     tree,
     undo,
+    usage,
     waits,
     worktrees,
 )
@@ -40,6 +41,7 @@ METHODS = Request.declared_in(
     changes,
     team,
     goals,
+    usage,
     worktrees,
     scripts,
     agents,

@@ -3,6 +3,7 @@ import { agentsSection } from "../../features/agents";
 import { importSection } from "../../features/imports";
 import { mcpSection } from "../../features/mcp";
 import { notificationsSection } from "../../features/notifications";
+import { phoneSection } from "../../features/pairing";
 import { providersSection } from "../../features/providers";
 import {
   appearanceSection,
@@ -27,6 +28,7 @@ export const SECTIONS: Record<string, Section> = {
   rules: rulesSection,
   sandbox: sandboxSection,
   notifications: notificationsSection,
+  phone: phoneSection,
   worktrees: worktreesSection,
   import: importSection,
   backup: backupSection,

@@ -1,4 +1,4 @@
-import { Inbox, Keyboard, Search, Settings, SquarePen, X } from "lucide-react";
+import { ChartColumn, Inbox, Keyboard, Search, Settings, SquarePen, X } from "lucide-react";
 import type { ReactNode } from "react";
 import { Badge } from "../../components/Badge";
 import { IconButton } from "../../components/Button";
@@ -38,6 +38,10 @@ export function Sidebar({ searchKeys }: { searchKeys: string }) {
           <Inbox />
           <span className={styles.name}>{t.inbox}</span>
           {asks > 0 && <Badge tone="attention">{asks}</Badge>}
+        </Link>
+        <Link to={{ page: "usage" }}>
+          <ChartColumn />
+          {t.usage}
         </Link>
       </div>
       <nav className={styles.sessions} aria-label={t.sessions}>

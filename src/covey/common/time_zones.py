@@ -1,0 +1,13 @@
+"""Time zones, by the names that people give."""
+
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from covey.protocol.errors import invalid
+
+
+def time_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        message = f"There is no time zone {name!r}. Name one as in Europe/Paris."
+        raise invalid(message, field="$.timezone") from None

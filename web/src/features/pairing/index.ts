@@ -1,0 +1,1 @@
+export { phoneSection } from "./PhoneSection";
