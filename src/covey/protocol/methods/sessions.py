@@ -8,7 +8,7 @@ from msgspec import Meta
 from covey.protocol.base import NATIVE_AGENT, Delivery, Effort, JsonObject, Mode, Wire
 from covey.protocol.content import Limits, Todo
 from covey.protocol.events import Event, Input, Task
-from covey.protocol.methods.request import Done, Key, Request, Title
+from covey.protocol.methods.request import Done, Key, Request, Title, Value
 from covey.protocol.sessions import Reply, Summary
 
 Folders = Annotated[list[str], Meta(max_length=100)]
@@ -16,12 +16,10 @@ PageSize = Annotated[int, Meta(ge=1, le=1000)]
 Seq = Annotated[int, Meta(ge=0, le=2**53)]
 
 
-class SessionCreate(Request[Summary]):
-    """Store a new session, with its first prompt if given. The same `key` gives the same one."""
+class NewSession(Request[Value]):
+    """A request that describes a session to be made."""
 
-    METHOD = "session.create"
     MUTATES = True
-    OPEN_TO_AGENTS = True
     cwd: str
     title: Title | None = None
     agent: str | None = None
@@ -41,6 +39,13 @@ class SessionCreate(Request[Summary]):
     """More folders that it may change as its own. By default, a child has its parent's."""
     env: dict[str, str] | None = None
     """The environment of its commands, in place of the host's. A child has its parent's."""
+
+
+class SessionCreate(NewSession[Summary]):
+    """Store a new session, with its first prompt if given. The same `key` gives the same one."""
+
+    METHOD = "session.create"
+    OPEN_TO_AGENTS = True
 
 
 class SessionGet(Request[Summary]):
