@@ -145,8 +145,10 @@ def use_tool(covey, session, model):
     """`await use_tool("read", path="a")` is a turn of `session`, and gives its `ToolResult`."""
 
     async def use(name, /, **arguments):
-        model.script(Calls(call(name, **arguments)), Say("done"))
+        # The second answer is for the reminder that follows a failed edit.
+        model.script(Calls(call(name, **arguments)), Say("done"), Say("done"))
         reply = await session.run(f"Use {name}.")
+        model.clear_script()
         assert reply.outcome == "completed", reply
         return (await history(covey, session.id, ToolResult))[-1]
 

@@ -169,10 +169,11 @@ async def test_a_file_that_was_summarised_away_must_be_read_again(
         "The gist.",
         Calls(call("write", path="a.txt", content="from memory")),
         "Done.",
+        "I could not write it.",
     )
     await session.run("go")
 
-    assert "Read it before" in model.requests[-1].results[0].text
+    assert "Read it before" in model.requests[-2].results[0].text
     assert (project / "a.txt").read_text() == "precious"
 
 

@@ -47,7 +47,7 @@ async def test_every_kind_of_work_happens_on_the_worker(cli, home, model, projec
         )
         await session.run("Go")
         results = [result.text.strip() for result in await history(covey, session.id, ToolResult)]
-        assert results == ["1|one", "Edited a.txt", "two", "two", "hi"]
+        assert results == ["1|one", "Edited a.txt\n1|two", "two", "two", "hi"]
         assert b"Count carefully." in model.requests[0].raw
 
         await covey.call(SessionCommand(session.id, "undo"))

@@ -10,9 +10,12 @@ def use_tools(covey, session, model):
     """`await use_tools(call(...), call(...))` is one turn, and gives the results in that order."""
 
     async def use(*calls):
-        model.script(Calls(*calls), "done")
-        assert (await session.run("Use these.")).outcome == "completed"
+        model.script(Calls(*calls), "done", "done")  # A failed edit gets a reminder.
+        asked = len(model.requests)
+        reply = await session.run("Use these.")
+        assert reply.outcome == "completed", reply
+        model.clear_script()
         results = {each.call_id: each for each in await history(covey, session.id, ToolResult)}
-        return [results[sent.call_id] for sent in model.requests[-1].results]
+        return [results[sent.call_id] for sent in model.requests[asked + 1].results]
 
     return use

@@ -67,7 +67,7 @@ async def test_a_session_whose_folder_hangs_stalls_no_other(covey, model, sessio
     gate = Gate()
 
     def answer(request):
-        if request.results:
+        if request.results or request.prompt.startswith("Your last change"):
             return "Done."
         if request.prompt == "Work.":
             return Calls(*CALLS)

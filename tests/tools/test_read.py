@@ -73,12 +73,10 @@ async def test_a_huge_file_can_be_read_but_not_changed(use_tool, project):
 
 async def test_what_is_not_a_text_file_is_refused_at_once(use_tools, project):
     os.mkfifo(project / "pipe")
-    (project / "folder").mkdir()
     (project / "program").write_bytes(b"\x7fELF\0\0\0")
     (project / "loop").symlink_to("loop")
     causes = {
         "pipe": "not a regular file",
-        "folder": "is a folder",
         "program": "is binary",
         "loop": "symbolic links",
         "missing": "does not exist",

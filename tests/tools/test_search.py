@@ -62,11 +62,9 @@ async def test_a_glob_only_narrows_a_search(use_tools, project):
 
 
 async def test_an_argument_that_a_tool_lacks_is_not_ignored(use_tool):
-    result = await use_tool("grep", pattern="a", context=None, ignore_case=True)
-    assert (result.state, result.text) == (
-        "failed",
-        "Not run: grep has no argument 'ignore_case'. It takes: pattern, path, glob.",
-    )
+    result = await use_tool("grep", pattern="a", colour=None, invert=True)
+    assert result.state == "failed"
+    assert result.text.startswith("Not run: grep has no argument 'invert'. It takes: pattern, ")
 
 
 async def test_a_file_that_turns_binary_spoils_no_other_result(use_tool, project):
@@ -146,3 +144,31 @@ async def test_completion_ranks_names_before_paths_and_scattered_letters(project
     create(project, dict.fromkeys([*ranked, "other.py", "out/loop.py"], "") | {".gitignore": "out"})
     assert await find_paths(project, "loop", 10) == ranked
     assert await find_paths(project, "", 2) == ["other.py", "long_op.py"]
+
+
+async def test_grep_gives_context_counts_and_files(use_tools, project):
+    create(project, {"a": "1\nhit\n3\n4\n5-5:\nhit\n", "b.py": "hit\nend\n"})
+    results = await use_tools(
+        call("grep", pattern="hit", context=1),
+        call("grep", pattern="hit", output="count"),
+        call("grep", pattern="hit", output="files"),
+        call("grep", pattern="hit.end", multiline=True, type="py"),
+        call("grep", pattern="hit", head_limit=2, offset=1),
+    )
+    assert [result.text.split("\n") for result in results] == [
+        [
+            "a-1-1",
+            "a:2:hit",
+            "a-3-3",
+            "--",
+            "a-5-5-5:",
+            "a:6:hit",
+            "--",
+            "b.py:1:hit",
+            "b.py-2-end",
+        ],
+        ["a:2", "b.py:1", "[3 lines in 2 files.]"],
+        ["a", "b.py"],
+        ["b.py:1:hit", "b.py:2:end"],
+        ["a:6:hit", "b.py:1:hit"],
+    ]

@@ -38,7 +38,7 @@ async def test_only_an_exact_single_edit_is_made_unread(use_tool, project):
     for arguments in (every, loose):
         assert "Read a first" in (await use_tool("edit", **arguments)).text
     await use_tool("read", path="a")
-    assert (await use_tool("edit", **every)).text == "Edited a in 2 places"
+    assert (await use_tool("edit", **every)).text == "Edited a in 2 places\n1|\tx = z + z"
     await use_tool("edit", **loose)
     assert (project / "a").read_text() == "\tw = z + z\n"
 
@@ -118,6 +118,15 @@ async def test_a_miss_shows_the_nearest_text_with_its_whitespace(use_tool, proje
     result = await use_tool("edit", path="a.go", old_string="f() {\n   return 1\n}", new_string="")
     assert result.state == "failed"
     assert result.text.endswith("\n3|func·f()·{\n4|→return·1·\n5|}")
+
+
+async def test_several_edits_are_made_in_order_or_not_at_all(use_tool, project):
+    (project / "a").write_text("one\n" + "\n" * 9 + "two\n")
+    edits = [{"old_string": old, "new_string": new} for old, new in (("one", "1"), ("two", "2"))]
+    failed = await use_tool("edit", path="a", edits=[*edits, edits[0]])
+    assert failed.text.startswith("Edit 3 of 3 failed, so none was made.")
+    done = await use_tool("edit", path="a", edits=edits)
+    assert done.text == "Edited a in 2 places\n1|1\n2|\n3|\n4|\n…\n8|\n9|\n10|\n11|2"
 
 
 async def test_an_ambiguous_edit_names_the_lines(use_tool, project):

@@ -65,6 +65,11 @@ class Tool(Struct, Generic[Arguments], frozen=True, dict=True):
     server: str | None = None
     """The MCP server that offers it. Where those have too many, they are loaded on demand."""
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether an MCP server or an extension defines it, and so gives its names their sense."""
+        return self.run is not None and self.arguments is JsonObject
+
     @cached_property
     def spec(self) -> ToolSpec:
         schema = schema_of(self.arguments) if self.schema is None else self.schema

@@ -1,5 +1,6 @@
 """Unified diffs for people to read, bounded in size and in time."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
@@ -9,6 +10,8 @@ MAX_DIFF_CHARACTERS = 100_000
 
 _CONTEXT = 3
 _COMPARISONS = 2_000_000
+_SHOWN_COLUMNS = 200
+_HUNK = re.compile(r"@@ -\d+,\d+ \+(\d+),")
 
 
 class _HastyMatcher(SequenceMatcher[str]):
@@ -34,17 +37,33 @@ class _HastyMatcher(SequenceMatcher[str]):
         return super().find_longest_match(alo, ahi, blo, bhi)
 
 
-def unified_diff(name: str, before: str | None, after: str) -> str:
-    """`before` is None for a new file."""
-    pieces = [f"--- {'/dev/null' if before is None else name}\n+++ {name}\n"]
+def unified_diff(name: str, before: str | None, after: str | None, old_name: str = "") -> str:
+    """`before` is None for a new file, and `after` for a deleted one. A moved one has two names."""
+    old_name = "/dev/null" if before is None else old_name or name
+    pieces = [f"--- {old_name}\n+++ {'/dev/null' if after is None else name}\n"]
     room = MAX_DIFF_CHARACTERS
-    for line in _hunks(_lines(before or ""), _lines(after)):
+    for line in _hunks(_lines(before or ""), _lines(after or "")):
         if len(line) > room:
             pieces.append(f"{line[:room]}\n\\ The diff is cut here; the change goes on\n")
             break
         pieces.append(line)
         room -= len(line)
     return "".join(pieces)
+
+
+def numbered_lines(diff: str) -> list[str]:
+    """The new side of a diff as `read` shows lines, with … between its hunks."""
+    rows: list[str] = []
+    number = None
+    for line in diff.split("\n"):
+        if hunk := _HUNK.match(line):
+            number = int(hunk[1])
+            rows += ["…"] if rows else []
+        elif number is not None and line.startswith((" ", "+")):
+            text = line[1:]
+            rows.append(f"{number}|{text[:_SHOWN_COLUMNS]}{'…' if text[_SHOWN_COLUMNS:] else ''}")
+            number += 1
+    return rows
 
 
 def _lines(text: str) -> list[str]:

@@ -30,7 +30,7 @@ class Output(Struct):
     text: str
     failed: bool = False
     images: list[Image] = []
-    change: FileChange | None = None
+    changes: list[FileChange] = []
     seen: dict[str, str] = {}
     entries: list[Entry] = []
     """Committed in one transaction with the result. Only a tool of the host can give any."""
@@ -98,6 +98,8 @@ def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, A
     for key in ("items", "additionalProperties"):
         if isinstance(schema.get(key), dict):
             schema[key] = _compact(schema[key], definitions)
+    if schema.get("additionalProperties") is False:
+        del schema["additionalProperties"]  # Some providers refuse it, and decoding enforces it.
     if "properties" in schema:
         properties = schema["properties"].items()
         schema["properties"] = {key: _compact(value, definitions) for key, value in properties}

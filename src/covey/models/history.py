@@ -313,8 +313,11 @@ class History:
             seed = f"{len(self._call_ids)} {call_id}".encode(errors="replace")
             call_id = f"call_{hashlib.sha256(seed).hexdigest()[:24]}"
         self._call_ids.add(call_id)
-        name = _NOT_IN_A_NAME.sub("_", call.name)[:64] or "unnamed"
-        arguments = "{}" if json_object(call.arguments) is None else call.arguments
+        # A model gets its own words back where they can be sent, as its provider may seal them.
+        written = call.original
+        sent = written if written and json_object(written.arguments) is not None else call
+        name = _NOT_IN_A_NAME.sub("_", sent.name)[:64] or "unnamed"
+        arguments = "{}" if json_object(sent.arguments) is None else sent.arguments
         return ToolCall(call_id, name, arguments, call.wire)
 
     def _is_from_provider(self, message: AssistantMessage) -> bool:

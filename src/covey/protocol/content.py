@@ -34,13 +34,20 @@ class Reasoning(Wire, tag="reasoning", tag_field="kind", omit_defaults=True):
     wire: JsonObject | None = None
 
 
+class WrittenCall(Wire):
+    name: str
+    arguments: str
+
+
 class ToolCall(Wire, tag="call", tag_field="kind", omit_defaults=True):
     id: str
     """Unique within its message only: providers repeat ids across turns."""
     name: str
     arguments: str
-    """As the model wrote them, which need not be valid JSON."""
+    """They need not be valid JSON."""
     wire: JsonObject | None = None
+    original: WrittenCall | None = None
+    """What the model wrote, where Covey has mended the name or the arguments."""
 
 
 Block = Text | Reasoning | ToolCall

@@ -1,6 +1,7 @@
 """A session's log: the event envelope, and the payload of each event type."""
 
 import builtins
+import re
 from typing import ClassVar, Literal, TypeVar
 
 import msgspec
@@ -294,6 +295,9 @@ class ToolStart(Entry):
     """Whether it may safely run again after a crash."""
 
 
+_REPORT = re.compile(r"\A(?:(?:(?:Created|Wrote|Edited|Moved|Deleted) |\d+\||…).*\n?)*")
+
+
 class ToolResult(Entry):
     """Answers the call of this id in the latest assistant message."""
 
@@ -308,6 +312,17 @@ class ToolResult(Entry):
     seen: dict[str, str] = {}
     """The content hash of each real path that the model now knows, to catch stale edits."""
     duration_ms: int | None = None
+    more_changes: list[FileChange] = []
+    """The files after the first, where a patch has changed several."""
+
+    @property
+    def changes(self) -> list[FileChange]:
+        return [self.change, *self.more_changes] if self.change else []
+
+    @property
+    def remarks(self) -> str:
+        """What the text says that `changes` do not show, such as new errors in a changed file."""
+        return _REPORT.sub("", self.text) if self.change else self.text
 
 
 class TodoList(Entry):

@@ -70,6 +70,10 @@ class ScriptedModel:
         """Queue one step for each coming request. A function makes its step from the request."""
         self._steps.extend(steps)
 
+    def clear_script(self) -> None:
+        """Forget the steps that no request has taken."""
+        self._steps.clear()
+
     def respond(self, responder: Responder) -> None:
         """Answer with this function whenever the queue is empty. It runs on the server's loop."""
         self._responder = responder

@@ -2186,9 +2186,11 @@ export interface ToolCall {
   /** Unique within its message only: providers repeat ids across turns. */
   id: string;
   name: string;
-  /** As the model wrote them, which need not be valid JSON. */
+  /** They need not be valid JSON. */
   arguments: string;
   wire?: Record<string, unknown>;
+  /** What the model wrote, where Covey has mended the name or the arguments. */
+  original?: WrittenCall;
 }
 
 export interface ToolList {
@@ -2207,6 +2209,8 @@ export interface ToolResult {
   /** The content hash of each real path that the model now knows, to catch stale edits. */
   seen: Record<string, string>;
   durationMs: number | null;
+  /** The files after the first, where a patch has changed several. */
+  moreChanges: FileChange[];
 }
 
 export interface ToolSpec {
@@ -2465,6 +2469,11 @@ export interface WorktreeReview {
   leftOut: string[];
   /** Whether its folder was removed, so that only its commits are listed. */
   vanished: boolean;
+}
+
+export interface WrittenCall {
+  name: string;
+  arguments: string;
 }
 
 export interface Methods {

@@ -7,6 +7,8 @@ from covey.agents.interface import Turn
 from covey.agents.native.calls import Calls
 from covey.agents.native.compaction import Compactor
 from covey.agents.native.context import awaits_reply, offer_tools, prepare_context, start_of_turn
+from covey.agents.native.failed_edits import remind_of_failed_edits
+from covey.agents.native.mending import mend_calls
 from covey.agents.native.replies import Replies
 from covey.agents.native.toolbox import Toolbox, builtin_tools
 from covey.agents.native.unfinished import follow_up
@@ -50,13 +52,16 @@ class NativeAgent(Struct, frozen=True):
         builtin = builtin_tools(turn, survey)
         calls = Calls(turn, workspace, hooks, self.can_ask)
         watch = Watch(turn, config.limits)
-        toolbox = Toolbox(turn, replies.window)
+        toolbox = Toolbox(turn, replies.window, config.model)
         toolbox.update([*builtin, *hooks.tools()])
 
         await calls.run_open(toolbox.callable)  # those that a restart left
         await prepare_context(turn, toolbox.shown, survey, hooks)
         while True:
-            if end := follow_up(turn, config.retry.attempts) or watch.review():
+            if end := follow_up(turn, config.retry.attempts):
+                return end
+            remind_of_failed_edits(turn)
+            if end := watch.review():
                 return end
             if toolbox.update([*builtin, *hooks.tools()]):
                 offer_tools(turn, toolbox.shown)
@@ -66,7 +71,8 @@ class NativeAgent(Struct, frozen=True):
             if end := await hooks.before_step() or await hooks.before_request(replies.forecast()):
                 return end
             await compactor.make_room()
-            turn.add(await _ask_model(replies, compactor))
+            reply = await _ask_model(replies, compactor)
+            turn.add(mend_calls(reply, toolbox.callable, turn.session.cwd))
             await calls.run_open(toolbox.callable)
 
 

@@ -142,7 +142,8 @@ class Calls:
     def _record(
         self, open_call: OpenCall, call: ToolCall, output: Output, duration_ms: int
     ) -> None:
-        mask, change = self._workspace.own_keys.masker.mask, output.change
+        mask = self._workspace.own_keys.masker.mask
+        changes = [FileChange(change.path, mask(change.diff)) for change in output.changes]
         known = self._read_in_this_step if self._is_read_only(open_call) else self._seen
         for path in output.seen:
             self._read_in_this_step.pop(path, None)
@@ -153,9 +154,10 @@ class Calls:
             _explained(mask(output.text)),
             "failed" if output.failed else "done",
             output.images,
-            change and FileChange(change.path, mask(change.diff)),
+            changes[0] if changes else None,
             output.seen,
             duration_ms=duration_ms,
+            more_changes=changes[1:],
         )
         self._turn.add(result)
 

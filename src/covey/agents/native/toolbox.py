@@ -31,10 +31,12 @@ NAMED_BY_A_SEARCH = 40
 SUMMARY_LENGTH = 160
 
 BUILTIN_NAMES = (
-    *("read", "write", "edit", "bash", "job"),
+    *("read", "write", "edit", "apply_patch", "bash", "job"),
     *("grep", "glob", "fetch", "todo", "ask_user", "skill", "lsp"),
 )
 """The tools that a native session may have. Their order is part of the cached prompt."""
+
+_TRAINED_ON_PATCHES = re.compile(r"\b(codex|gpt-(4\.1|[5-9]|oss)|o[34]\b)", re.IGNORECASE)
 
 FIND_TOOLS = "find_tools"
 DESCRIPTION = (
@@ -51,6 +53,11 @@ def builtin_tools(turn: Turn, survey: Survey) -> list[Tool[Any]]:
     return [tools[name] for name in BUILTIN_NAMES if name in tools]
 
 
+def _unfamiliar_editor(model: str) -> str:
+    """A model is shown one of `edit` and `apply_patch`. A provider's name says nothing of it."""
+    return "edit" if _TRAINED_ON_PATCHES.search(model.rpartition("/")[2]) else "apply_patch"
+
+
 class FindTools(Struct):
     query: Annotated[str, Meta(description="Keywords for the job, or the exact names of tools.")]
 
@@ -61,7 +68,10 @@ class Toolbox:
     Every tool can be called, shown or not, and a call loads it.
     """
 
-    def __init__(self, turn: Turn, window: Callable[[], int | None]) -> None:
+    def __init__(
+        self, turn: Turn, window: Callable[[], int | None], default_model: str | None
+    ) -> None:
+        self._unlisted = _unfamiliar_editor(turn.session.model or default_model or "")
         self._turn = turn
         self._window = window
         self._room: float = MOST_BYTES
@@ -76,7 +86,7 @@ class Toolbox:
         if available != self._available:
             self._take_stock(available)
         shown = [tool for tool in self.callable if tool.name not in self._on_demand]
-        shown += self._loaded()
+        shown = [tool for tool in shown if tool.name != self._unlisted] + self._loaded()
         has_changed, self.shown = shown != self.shown, shown
         return has_changed
 

@@ -12,7 +12,7 @@ from covey.common.threads import in_thread
 from covey.machine.interface.workspace import BuiltinSpec, Caller, CallHandle, CallRequest, Terms
 from covey.machine.local.access import Access
 from covey.machine.local.policy.verdicts import AskFirst, Deny, Verdict
-from covey.machine.needs import Confinement, Need, ReadPath, RunCommand, UseTool
+from covey.machine.needs import Confinement, EditFile, Need, ReadPath, RunCommand, UseTool
 from covey.machine.secrets.masking import MASK
 from covey.machine.tools import Arguments, DeniedError, Output, decode_arguments, schema_of
 from covey.protocol.asks import Approval
@@ -34,6 +34,10 @@ class Observer:
         A call may have several effects, or none.
         """
         return ()
+
+    async def before_edits(self, call: "LocalCall", needs: Sequence[EditFile]) -> Sequence[Entry]:
+        """`before_effect`, for files that all change in one effect."""
+        return [entry for need in needs for entry in await self.before_effect(call, need)]
 
     async def after_call(self, call: "LocalCall", output: Output) -> Output:
         """It may add to the text, which is not masked yet, and to the warnings.
@@ -71,6 +75,21 @@ class LocalCall(CallHandle):
         """`permit` for a built-in tool. Let its error pass, and hold no lock while it waits."""
         return await self.permit(need, self._terms)
 
+    async def check(self, need: Need) -> None:
+        """Raise now if `require` would deny this without asking."""
+        _refuse_masks(need)
+        if isinstance(verdict := await self._judge(need), Deny):
+            raise DeniedError(verdict.reason)
+
+    async def require_edits(self, needs: Sequence[EditFile]) -> None:
+        """`require` for files that change together: none starts until all are allowed."""
+        for need in needs:
+            await self.approve(need, self._terms)
+        entries: list[Entry] = []
+        for observer in self._observers:
+            entries += await observer.before_edits(self, needs)
+        await self._caller.begin(entries)
+
     def may_read(self, path: Path) -> bool:
         """Whether a real path is readable without asking. It blocks."""
         return self.access.policy.may_read(path, self.mode)
@@ -78,20 +97,21 @@ class LocalCall(CallHandle):
     def stream(self, output: str) -> None:
         self._caller.show(well_formed(self.access.secrets.masker.mask(output)))
 
-    async def approve_tool(self) -> None:
+    async def approve_tool(self, tool: str | None = None) -> None:
+        """`tool` is another one whose work this call does, and whose rules it must pass too."""
         call = self.request.call
-        if await in_thread(self.access.policy.restricts_tool, call.name, call.arguments):
-            await self.approve(UseTool(call.arguments, "", harmless=True), self._terms)
+        if await in_thread(self.access.policy.restricts_tool, tool or call.name, call.arguments):
+            await self.approve(UseTool(call.arguments, "", harmless=True), self._terms, tool)
             self._approved_by_name = self.approved[-1].why if self.approved else None
 
-    async def approve(self, need: Need, terms: Terms) -> Confinement:
+    async def approve(self, need: Need, terms: Terms, tool: str | None = None) -> Confinement:
         self._terms = terms
         _refuse_masks(need)
-        verdict = await self._judge(need)
+        verdict = await self._judge(need, tool)
         if isinstance(verdict, AskFirst) and verdict.approval.why != self._approved_by_name:
             await self._ask(verdict)
             # The mode or the rules may have become stricter while the person made up their mind.
-            current = await self._judge(need)
+            current = await self._judge(need, tool)
             verdict = current if isinstance(current, Deny) else verdict
         if isinstance(verdict, Deny):
             raise DeniedError(verdict.reason)
@@ -114,12 +134,12 @@ class LocalCall(CallHandle):
             output = await observer.after_call(self, output)
         # The call may have made a file of secrets, or come upon one.
         await self.access.secrets.refresh(f"{self.request.call.arguments}\n{output.text}")
-        mask, change = self.access.secrets.masker.mask, output.change
-        change = change and FileChange(change.path, mask(change.diff))
-        return replace(output, text=mask(well_formed(output.text)), change=change)
+        mask = self.access.secrets.masker.mask
+        changes = [FileChange(change.path, mask(change.diff)) for change in output.changes]
+        return replace(output, text=mask(well_formed(output.text)), changes=changes)
 
-    async def _judge(self, need: Need) -> Verdict:
-        name, broken_guards = self.request.call.name, self._terms.broken_guards
+    async def _judge(self, need: Need, tool: str | None = None) -> Verdict:
+        name, broken_guards = tool or self.request.call.name, self._terms.broken_guards
         return await self.access.policy.judge(name, need, self.mode, broken_guards)
 
     async def _ask(self, verdict: AskFirst) -> None:
@@ -138,11 +158,15 @@ class BuiltinTool(Struct, Generic[Arguments], frozen=True, dict=True):
     run: Callable[[Arguments, LocalCall], Awaitable[Output]]
     read_only: bool
     """Read-only calls run in parallel, and run again after a crash."""
+    unlisted: tuple[str, ...] = ()
+    """Arguments that models give by habit. They work, but the model is not shown them."""
 
     @cached_property
     def spec(self) -> BuiltinSpec:
-        spec = ToolSpec(self.name, self.description, schema_of(self.arguments))
-        return BuiltinSpec(spec, self.read_only)
+        schema = schema_of(self.arguments)
+        for name in self.unlisted:
+            del schema["properties"][name]
+        return BuiltinSpec(ToolSpec(self.name, self.description, schema), self.read_only)
 
     async def answer(self, call: LocalCall) -> Output:
         arguments = decode_arguments(self.name, self.arguments, call.request.call.arguments)

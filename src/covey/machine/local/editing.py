@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from covey.machine.diffs import shared_length
 from covey.machine.errors import FileError
+from covey.machine.local import lookalikes
 from covey.machine.local.encodings import Document, mask_undecodable
 from covey.machine.secrets.masking import Masker
 
@@ -18,6 +19,7 @@ MAX_REPLACEMENTS = 10_000
 _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 _TAB_WIDTHS = (4, 2, 8)
 
+_NAMED_PLACES = 10
 _SHOWN_LINES = 20
 _SHOWN_COLUMNS = 200
 _FUZZY_LINES = 5_000
@@ -26,8 +28,17 @@ _FUZZY_LINES = 5_000
 class Replacement(Struct, frozen=True):
     data: bytes
     count: int
-    exact: bool
-    """False if the old text matched only after trading spaces and tabs in its indentation."""
+    tolerance: str | None = None
+    """What the old text needed in order to match, such as "other indentation"."""
+
+
+class _NearMatch(Struct, frozen=True):
+    """The one place where the old text almost matches, and both texts in the file's spelling."""
+
+    start: int
+    old: str
+    new: str
+    tolerance: str
 
 
 class _View:
@@ -47,14 +58,17 @@ class _View:
         starts: list[int] = []
         start = self.text.find(part)
         while start >= 0 and len(starts) <= MAX_REPLACEMENTS:
-            is_match = not (self._splits_secret(start) or self._splits_secret(start + len(part)))
+            is_match = not (self.splits_secret(start) or self.splits_secret(start + len(part)))
             if is_match:
                 starts.append(start)
             start = self.text.find(part, start + (len(part) if is_match and not overlapping else 1))
         return starts
 
-    def _describe_miss(self, part: str) -> str:
-        return _describe_miss(self._masker.mask(self.text), self._masker.mask(part))
+    def describe_miss(self, part: str) -> str:
+        return describe_miss("old_string", self._masker.mask(self.text), self._masker.mask(part))
+
+    def line_at(self, offset: int) -> int:
+        return self.text.count("\n", 0, offset) + 1
 
     def original_offset(self, offset: int) -> int:
         return offset + bisect_left(self._crlf_offsets, offset)
@@ -70,7 +84,7 @@ class _View:
             newline = self.text.rfind("\n")
         return "\r\n" if self._original[self.original_offset(newline)] == "\r" else "\n"
 
-    def _splits_secret(self, offset: int) -> bool:
+    def splits_secret(self, offset: int) -> bool:
         before = bisect_left(self._secrets, offset, key=lambda span: span.start)
         return before > 0 and offset < self._secrets[before - 1].end
 
@@ -84,11 +98,14 @@ def replace(data: bytes, old: str, new: str, masker: Masker, *, every: bool) -> 
     view = _View(document.text, masker)
     old, new = masker.restore(old, view.text), masker.restore(new, view.text)
     starts = view.find(old, overlapping=not every)
-    exact = bool(starts)
-    if not exact:
-        starts, old, new = _find_reindented(view, old, new)
+    tolerance = None
+    if not starts:
+        near = _find_reindented(view, old, new) or _find_lookalike(view, old, new)
+        if near is None:
+            raise FileError(view.describe_miss(old))
+        starts, old, new, tolerance = [near.start], near.old, near.new, near.tolerance
     if len(starts) > 1 and not every:
-        lines = ", ".join(str(view.text.count("\n", 0, start) + 1) for start in starts[:10])
+        lines = ", ".join(str(view.line_at(start)) for start in starts[:_NAMED_PLACES])
         raise FileError(
             f"old_string occurs more than once (lines {lines}). "
             "Add surrounding lines to make it unique, or set replace_all."
@@ -96,7 +113,7 @@ def replace(data: bytes, old: str, new: str, masker: Masker, *, every: bool) -> 
     if len(starts) > MAX_REPLACEMENTS:
         raise FileError(f"old_string occurs over {MAX_REPLACEMENTS} times, which is the limit.")
     text = _splice(document, view, starts, old, new)
-    return Replacement(document.encode(text), len(starts), exact)
+    return Replacement(document.encode(text), len(starts), tolerance)
 
 
 def rewrite(data: bytes, content: str, masker: Masker) -> bytes:
@@ -129,17 +146,38 @@ def _splice(document: Document, view: _View, starts: list[int], old: str, new: s
     return "".join(pieces)
 
 
-def _find_reindented(view: _View, old: str, new: str) -> tuple[list[int], str, str]:
-    """The one place where `old` matches in the file's kind of indentation, and both texts in it."""
+def _find_reindented(view: _View, old: str, new: str) -> _NearMatch | None:
     found: dict[int, tuple[str, str]] = {}
     for old_variant, new_variant in _reindentations(old, new):
         for start in view.find(old_variant, overlapping=True):
             if not _INDENT.match(old) or _is_whole_indent(view.text, start, old_variant):
                 found.setdefault(start, (old_variant, new_variant))
     if len(found) != 1:
-        raise FileError(view._describe_miss(old))
+        return None
     start, (old, new) = found.popitem()
-    return [start], old, new
+    return _NearMatch(start, old, new, "other indentation")
+
+
+def _find_lookalike(view: _View, old: str, new: str) -> _NearMatch | None:
+    """Raises, naming the characters, if there is such a text but the edit to it is in doubt."""
+    spans = [
+        (start, end)
+        for start, end in lookalikes.find_text(view.text, old, _NAMED_PLACES)
+        if not (view.splits_secret(start) or view.splits_secret(end))
+    ]
+    if not spans:
+        return None
+    start, end = spans[0]
+    actual = view.text[start:end]
+    difference = lookalikes.describe(actual, old)
+    respelled = lookalikes.respell(actual, old, new) if len(spans) == 1 else None
+    if respelled is None or respelled == actual:
+        lines = ", ".join(str(view.line_at(start)) for start, _ in spans)
+        raise FileError(
+            f"old_string is not in the file. The text at line {lines} only looks the same: "
+            f"{difference}."
+        )
+    return _NearMatch(start, actual, respelled, f"look-alike characters ({difference})")
 
 
 def _is_whole_indent(text: str, start: int, part: str) -> bool:
@@ -157,16 +195,16 @@ def _reindent(text: str, unit: str, substitute: str) -> str:
     return _INDENT.sub(lambda indent: indent[0].replace(unit, substitute), text)
 
 
-def _describe_miss(text: str, old: str) -> str:
-    """Tell the model what the file holds where its `old_string` almost matched."""
+def describe_miss(subject: str, text: str, old: str) -> str:
+    """Tell the model what the file holds where its old text almost matched."""
     lines = text.removesuffix("\n").split("\n")
     wanted = old.strip("\n").split("\n")[:_SHOWN_LINES]
     start = _nearest_start(lines, wanted)
     if start is None:
-        return "old_string is not in the file, nor is anything like it. Read the file again."
+        return f"{subject} is not in the file, nor is anything like it. Read the file again."
     region = enumerate(lines[start : start + len(wanted)], start + 1)
     shown = "\n".join(f"{number}|{_show_whitespace(line)}" for number, line in region)
-    return f"old_string is not in the file. The nearest text (→ is a tab, · a space):\n{shown}"
+    return f"{subject} is not in the file. The nearest text (→ is a tab, · a space):\n{shown}"
 
 
 def _nearest_start(lines: list[str], wanted: list[str]) -> int | None:

@@ -8,11 +8,25 @@ from msgspec import Struct
 from covey.common.threads import in_thread
 from covey.machine.errors import FileError
 from covey.machine.interface.workspace import Skill
-from covey.machine.local import paths, reading, saving, search, skills
+from covey.machine.local import lookalikes, paths, reading, saving, search, skills
 from covey.machine.local.globs import Glob
 from covey.machine.local.paths import Readable
 from covey.machine.secrets.masking import Masker
-from covey.protocol.content import Image
+
+
+class Located(Struct, frozen=True):
+    path: Path
+    """A real path, which need not exist."""
+    is_link: bool = False
+    """Whether the given name is that of a symlink."""
+    difference: str = ""
+    """What sets the path apart from the given one, if it only looks like that."""
+
+    @property
+    def note(self) -> str:
+        if not self.difference:
+            return ""
+        return f"[The path is really {paths.spell(self.path)}: {self.difference}.]"
 
 
 class Files(Struct, frozen=True):
@@ -26,11 +40,21 @@ class Files(Struct, frozen=True):
     def resolve(self, given: str) -> Path:
         return paths.resolve(given, self.cwd)
 
+    def locate(self, given: str, readable: Readable) -> Located:
+        """`resolve`, but a missing path gives way to the one that looks like it. It blocks."""
+        path = self.resolve(given)
+        if twin := lookalikes.find_path(path):
+            real = Path(os.path.realpath(twin))
+            if readable(real):
+                difference = lookalikes.describe(self.name(twin), self.name(path))
+                return Located(real, twin.is_symlink(), difference)
+        return Located(path, os.path.islink(paths.as_given(given, self.cwd)))
+
     def name(self, path: Path) -> str:
         """How to show a path: well-formed, and relative if it is in the working folder."""
         return paths.spell(path.relative_to(self.cwd) if path.is_relative_to(self.cwd) else path)
 
-    async def read_page(self, path: Path, first: int, count: int) -> reading.Page | Image:
+    async def read_page(self, path: Path, first: int, count: int) -> reading.Content:
         try:
             return await in_thread(reading.read_page, path, first, count)
         except FileNotFoundError:
@@ -41,7 +65,10 @@ class Files(Struct, frozen=True):
 
     async def save(self, path: Path, data: bytes, *, expected: bytes | None) -> None:
         """Write, unless the file no longer holds `expected` (None: it must not exist)."""
-        await in_thread(self._save, path, data, expected)
+        await self.save_all([saving.Save(path, data, expected)])
+
+    async def save_all(self, saves: list[saving.Save]) -> None:
+        await in_thread(self._save_all, saves)
 
     async def keep_output(self, prefix: str, data: bytes) -> Path:
         """Put what is too long to show in a new file that the model can read."""
@@ -57,10 +84,9 @@ class Files(Struct, frozen=True):
             raise FileError(f"There is no folder {self.name(folder)}.")
         return await search.match_paths(folder, glob, readable, limit)
 
-    async def match_lines(self, target: Path, query: search.Query) -> search.Results[search.Match]:
-        if not await in_thread(target.exists):
-            raise self._missing(target)
-        return await search.match_lines(target, query)
+    async def check_exists(self, path: Path) -> None:
+        if not await in_thread(path.exists):
+            raise self._missing(path)
 
     async def find_skills(self, readable: Readable) -> list[Skill]:
         return (await in_thread(skills.find_skills, self.cwd, readable)).items
@@ -68,10 +94,10 @@ class Files(Struct, frozen=True):
     async def read_skill(self, skill: Skill, readable: Readable) -> str:
         return await in_thread(skills.read_skill, skill, readable)
 
-    def _save(self, path: Path, data: bytes, expected: bytes | None) -> None:
-        if path.is_relative_to(self.cwd) and not self.cwd.is_dir():
+    def _save_all(self, saves: list[saving.Save]) -> None:
+        if any(each.path.is_relative_to(self.cwd) for each in saves) and not self.cwd.is_dir():
             raise FileError(f"The folder {self.cwd} is gone. Nothing was written.")
-        saving.save(path, data, expected=expected)
+        saving.save_all(saves)
 
     def _missing(self, path: Path) -> FileError:
         return FileError(f"{self.name(path)} does not exist.")

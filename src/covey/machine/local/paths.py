@@ -16,13 +16,18 @@ _ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
 def resolve(given: str, cwd: Path) -> Path:
     """The real path that `given` names, which need not exist. Takes what `spell` returns."""
+    return Path(os.path.realpath(as_given(given, cwd)))
+
+
+def as_given(given: str, cwd: Path) -> str:
+    """The absolute path, with its symlinks as they are."""
     if "\0" in given:
         raise FileError("A path cannot hold a NUL character.")
     path = os.path.join(cwd, os.path.expanduser(given))
     if "\\x" in path and not os.path.lexists(path):
         raw = _ESCAPED_BYTE.sub(lambda match: bytes([int(match[1], 16)]), os.fsencode(path))
         path = os.fsdecode(raw)
-    return Path(os.path.realpath(path))
+    return path
 
 
 def spell(path: Path | str) -> str:

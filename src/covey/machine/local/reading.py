@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import stat
 import time
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from msgspec import Struct
 
 from covey.machine.errors import FileError
 from covey.machine.images import load_image
+from covey.machine.local import notebooks
 from covey.machine.local.encodings import SNIFFED_BYTES, encoding_of, is_binary, mask_undecodable
 from covey.machine.local.paths import spell
 from covey.protocol.content import Image
@@ -22,7 +24,9 @@ MAX_FILE_BYTES = 20_000_000
 PAGE_BYTES = 50_000
 LINE_CHARACTERS = 2_000
 SINGLE_LINE_CHARACTERS = PAGE_BYTES // 4
+NOTEBOOK_IMAGES = 5
 
+_PDF = re.compile(rb"(\xef\xbb\xbf)?\s{0,100}%PDF-\d")
 _SEEK_SECONDS = 5
 _CHUNK = 1 << 16
 
@@ -40,6 +44,20 @@ class Page(Struct, frozen=True):
     """None for a file that is too large to count through."""
     digest: str | None
     """Of the whole file; None for one that is too large to change."""
+    images: list[Image] = []
+    """Those among a notebook's lines."""
+
+
+class Pdf(Struct, frozen=True):
+    pass
+
+
+class Folder(Struct, frozen=True):
+    pass
+
+
+Content = Page | Image | Pdf | Folder
+"""What a path turns out to hold. The last two are read in other ways."""
 
 
 def digest(data: bytes) -> str:
@@ -86,17 +104,23 @@ def check_size(data: bytes) -> None:
         raise FileError(f"Files over {MAX_FILE_BYTES // 10**6} MB can be changed only with bash.")
 
 
-def read_page(path: Path, first: int, count: int) -> Page | Image:
-    """An image, or up to `count` lines from line number `first`."""
+def read_page(path: Path, first: int, count: int) -> Content:
+    """Of text or a notebook, up to `count` lines from line number `first`."""
+    if path.is_dir():
+        return Folder()
     with open_regular(path) as file:
         size = os.fstat(file.fileno()).st_size
         whole = size <= MAX_FILE_BYTES
         data = _read_up_to(file, MAX_FILE_BYTES if whole else SNIFFED_BYTES)
         if whole and (image := _image(data, path)):
             return image
+        if _PDF.match(data):
+            return Pdf()
+        if whole and path.suffix == notebooks.SUFFIX and (cells := notebooks.render(data)):
+            return _notebook_page(cells, first, count, digest(data))
         if is_binary(data):
             raise FileError(
-                f"{spell(path)} is binary ({size} bytes). Only text can be read, "
+                f"{spell(path)} is binary ({size} bytes). Only text and PDFs can be read, "
                 f"and images of up to {MAX_FILE_BYTES // 10**6} MB."
             )
         reader = _LineReader(io.BytesIO(data) if whole else file, data)
@@ -106,6 +130,15 @@ def read_page(path: Path, first: int, count: int) -> Page | Image:
             if not whole:
                 return Page(lines, more, None, None)
             return Page(lines, more, reader.count_all(), digest(data))
+
+
+def _notebook_page(cells: notebooks.Rendering, first: int, count: int, whole_digest: str) -> Page:
+    data = "\n".join(cells.lines).encode(errors="replace")
+    reader = _LineReader(io.BytesIO(data), b"")
+    reader.skip(first - 1)
+    lines, more = reader.take(count)
+    images = cells.images(first, len(lines), NOTEBOOK_IMAGES)
+    return Page(lines, more, len(cells.lines), whole_digest, images)
 
 
 def _image(data: bytes, path: Path) -> Image | None:

@@ -6,9 +6,11 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.common.atomic import replacing, write_atomically, write_new
 from covey.machine.errors import FileError
@@ -20,18 +22,62 @@ _CANNOT_SWAP = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EINVAL, errno.ENOT
 """The folder is not ours to write, the owner or attributes not ours to set, or it is a mount."""
 
 
+class Save(Struct, frozen=True):
+    """A change to a real path. None stands for no file."""
+
+    path: Path
+    data: bytes | None
+    expected: bytes | None
+    """The change is made only if the file still holds this."""
+    moved_from: Path | None = None
+    """The file whose mode a new one takes."""
+
+
 def save(path: Path, data: bytes, *, expected: bytes | None) -> None:
     """Write to a real path, provided that it still holds `expected` (None: does not exist)."""
+    save_all([Save(path, data, expected)])
+
+
+def save_all(saves: Sequence[Save]) -> None:
+    """If one fails, those before it are taken back. Deletions come last, so no crash loses text."""
+    made: list[tuple[Save, int | None]] = []
+    try:
+        for each in sorted(saves, key=lambda each: each.data is None):
+            mode = _mode_of(each.path) if each.data is None else None
+            _save(each, _mode_of(each.moved_from) if each.moved_from else None)
+            made.append((each, mode))
+    except OSError as error:
+        if stuck := [spell(each.path) for each, mode in made[::-1] if not _take_back(each, mode)]:
+            raise FileError(f"{error} These stay changed: {', '.join(stuck)}.") from error
+        raise
+
+
+def _take_back(made: Save, mode: int | None) -> bool:
+    try:
+        _save(Save(made.path, made.expected, made.data), mode)
+    except OSError:
+        return False
+    return True
+
+
+def _mode_of(path: Path) -> int:
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def _save(change: Save, mode_if_new: int | None) -> None:
+    path = change.path
     if os.path.realpath(path) != str(path):
         raise FileError(f"{spell(path)} now leads to another place. Nothing was written.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with _locked(path.parent) as folder:
-        if read_whole(path) != expected:
+        if read_whole(path) != change.expected:
             raise FileError(f"{spell(path)} changed meanwhile. Nothing was written; read it again.")
-        if expected is None:
-            write_atomically(path, data, durable=True)
+        if change.data is None:
+            path.unlink()
+        elif change.expected is None:
+            write_atomically(path, change.data, mode=mode_if_new, durable=True)
         else:
-            _overwrite(path, data)
+            _overwrite(path, change.data)
         os.fsync(folder)
 
 

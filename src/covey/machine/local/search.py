@@ -4,7 +4,7 @@ import asyncio
 import heapq
 import os
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from itertools import islice
 from pathlib import Path
@@ -117,6 +117,12 @@ class Match(Struct, frozen=True, order=True):
     text: str
     """The line, or if that is long a window around its first match, with … at the cuts."""
     cut: bool
+    is_context: bool = False
+
+
+class Count(Struct, frozen=True, order=True):
+    path: Path
+    lines: int
 
 
 class Query(Struct, frozen=True):
@@ -124,26 +130,37 @@ class Query(Struct, frozen=True):
     glob: Glob | None
     readable: Readable
     limit: int
+    options: tuple[str, ...] = ()
+    """For rg, such as `--ignore-case`."""
 
 
 async def match_lines(target: Path, query: Query) -> Results[Match]:
     """Search a file or a folder. Files that are not readable leave no trace, not even a count."""
-    if "\0" in query.pattern + (query.glob.pattern if query.glob else ""):
-        raise FileError("A pattern cannot hold a NUL character.")
-    folder, name = await in_thread(_locate, target)
-    found: list[Match] = []
+    options = ["--no-heading", "--line-number", "--column", "--no-context-separator"]
+    options.append(f"--max-count={query.limit + 1}")
+    results = await _collect(_search(target, query, options, _read_match), query.limit)
+    results.hits.sort()
+    return results
+
+
+async def count_lines(target: Path, query: Query) -> Results[Count]:
+    """Like `match_lines`, but it gives the number of matching lines in each file that has any."""
+    results = await _collect(_search(target, query, ["--count"], _read_count), query.limit)
+    results.hits.sort()
+    return results
+
+
+async def _collect(hits: AsyncGenerator[Hit], limit: int) -> Results[Hit]:
+    found: list[Hit] = []
     try:
-        async with (
-            asyncio.timeout(SEARCH_SECONDS),
-            aclosing(_search(folder, name, query)) as matches,
-        ):
-            async for match in matches:
-                if len(found) == query.limit:
-                    return Results(sorted(found), "limit")
-                found.append(match)
+        async with asyncio.timeout(SEARCH_SECONDS), aclosing(hits):
+            async for hit in hits:
+                if len(found) == limit:
+                    return Results(found, "limit")
+                found.append(hit)
     except TimeoutError:
-        return Results(sorted(found), "timeout")
-    return Results(sorted(found), "complete")
+        return Results(found, "timeout")
+    return Results(found, "complete")
 
 
 def _locate(target: Path) -> tuple[Path, str | None]:
@@ -155,22 +172,46 @@ def _locate(target: Path) -> tuple[Path, str | None]:
     return target.parent, target.name
 
 
-async def _search(folder: Path, name: str | None, query: Query) -> AsyncGenerator[Match]:
-    options = ["--with-filename", "--no-heading", "--line-number", "--column", "--crlf"]
-    options += [f"--max-count={query.limit + 1}", f"--regexp={query.pattern}"]
+async def _search(
+    target: Path,
+    query: Query,
+    options: list[str],
+    read: Callable[[asyncio.StreamReader, Path], Awaitable[Hit]],
+) -> AsyncGenerator[Hit]:
+    """`read` takes what follows a path in the output that these options give."""
+    if "\0" in "".join([query.pattern, query.glob.pattern if query.glob else "", *query.options]):
+        raise FileError("A pattern cannot hold a NUL character.")
+    folder, name = await in_thread(_locate, target)
+    options = ["--with-filename", "--crlf", *options, *query.options, f"--regexp={query.pattern}"]
     glob = None if name else query.glob
-    if glob:
+    if glob and not any(option.startswith("--type") for option in options):
         options += _narrowing(glob)
     command = await in_thread(ripgrep, folder, *options)
     async with output_of([*command, f"./{name or ''}"], folder) as output:
         while path := await _next_path(output, folder):
-            line, column = await _next_number(output), await _next_number(output)
-            start = _window_start(column - 1)
-            window, length = await _rest_of_line(output, start)
+            hit = await read(output, path)
             wanted = glob is None or glob.matches(str(path.relative_to(folder)))
             # rg follows no links here, so under a real folder every path is real.
             if wanted and query.readable(path):
-                yield _match(path, line, window, start, length)
+                yield hit
+
+
+async def _read_count(output: asyncio.StreamReader, path: Path) -> Count:
+    return Count(path, int(await output.readline()))
+
+
+async def _read_match(output: asyncio.StreamReader, path: Path) -> Match:
+    """A match is `LINE:COLUMN:text`, and a line of context is `LINE-text`."""
+    digits = b""
+    while (character := await output.readexactly(1)).isdigit():
+        digits += character
+    is_context = character == b"-"
+    start = 0 if is_context else _window_start(await _next_number(output) - 1)
+    window, length = await _rest_of_line(output, start)
+    before = "…" if start else ""
+    after = "…" if start + WINDOW_BYTES < length else ""
+    text = window.decode("utf-8-sig", "replace").rstrip("\r\n")
+    return Match(path, int(digits), before + text + after, bool(before or after), is_context)
 
 
 def _narrowing(glob: Glob) -> list[str]:
@@ -183,13 +224,6 @@ def _narrowing(glob: Glob) -> list[str]:
 
 def _window_start(column: int) -> int:
     return 0 if column < WINDOW_BYTES * 3 // 4 else column - WINDOW_BYTES // 2
-
-
-def _match(path: Path, line: int, window: bytes, start: int, length: int) -> Match:
-    before = "…" if start else ""
-    after = "…" if start + WINDOW_BYTES < length else ""
-    text = window.decode("utf-8-sig", "replace").rstrip("\r\n")
-    return Match(path, line, before + text + after, cut=bool(before or after))
 
 
 async def _next_path(output: asyncio.StreamReader, folder: Path) -> Path | None:

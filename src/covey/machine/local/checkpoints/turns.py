@@ -56,18 +56,25 @@ class LocalTurnRecorder(TurnRecorder, Observer):
         self._denied: DeniedCreations | None = None
 
     async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
+        if isinstance(need, EditFile):
+            return await self.before_edits(call, [need])
         if isinstance(need, FetchUrl) or (isinstance(need, UseTool) and need.harmless):
             return ()
         if isinstance(need, RunCommand) and only_reads(need.command):
             await self._begin([])  # Without a checkpoint, its turn would read as unrecorded.
             return ()
         denied = self._denied = DeniedCreations.for_call(call, need)
-        for recorder in await self._begin_change(
-            [need.path] if isinstance(need, EditFile) else None
-        ):
+        for recorder in await self._begin_change(None):
             await recorder.before_effect(
-                need, call.request.results_before, allows_loss(call), denied
+                [need], call.request.results_before, allows_loss(call), denied
             )
+        return ()
+
+    async def before_edits(self, call: LocalCall, needs: Sequence[EditFile]) -> Sequence[Entry]:
+        """One watch covers them all, since each new watch ends the one before it."""
+        self._denied = None
+        for recorder in await self._begin_change([need.path for need in needs]):
+            await recorder.before_effect(needs, call.request.results_before, allows_loss(call))
         return ()
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
@@ -82,7 +89,7 @@ class LocalTurnRecorder(TurnRecorder, Observer):
     async def before_agent(self, mode: Mode) -> None:
         await self._git.watch(mode)
         for recorder in await self._begin_change(None):
-            await recorder.watch_turn(None)
+            await recorder.watch_turn([])
 
     async def before_check(self, command: str) -> None:
         if not only_reads(command):
@@ -162,25 +169,25 @@ class _FolderRecorder:
 
     async def before_effect(
         self,
-        need: Need,
+        needs: Sequence[Need],
         results: int,
         is_loss_meant: bool = False,
         denied: DeniedCreations | None = None,
     ) -> None:
         if self._turn_watch:
-            await self.watch_turn(need)
+            await self.watch_turn(needs)
         else:
-            step = partial(self._watch_effect, need, results, is_loss_meant, denied)
+            step = partial(self._watch_effect, needs, results, is_loss_meant, denied)
             await shielded(self._start(step))
 
-    async def watch_turn(self, need: Need | None) -> None:
-        """For another agent. `need` is an effect that it has announced."""
+    async def watch_turn(self, needs: Sequence[Need]) -> None:
+        """For another agent. `needs` are those of an effect that it has announced."""
         results, seq = await self._log.commit()  # Its calls so far are read from the log.
-        await shielded(self._start(partial(self._watch_turn, need, results, seq)))
+        await shielded(self._start(partial(self._watch_turn, needs, results, seq)))
 
     async def before_check(self, command: str) -> None:
         """A goal's check has no result, so it is on every branch that has this checkpoint."""
-        await self.before_effect(RunCommand(command), self._results_at_start - 1)
+        await self.before_effect([RunCommand(command)], self._results_at_start - 1)
 
     def note_end(self, output: str) -> None:
         """The effect has ended. Call it at once, since its length is evidence."""
@@ -222,29 +229,32 @@ class _FolderRecorder:
         self._results_at_start = await self._log.begin(self._recording.name)
 
     async def _watch_effect(
-        self, need: Need, results: int, is_loss_meant: bool, denied: DeniedCreations | None
+        self,
+        needs: Sequence[Need],
+        results: int,
+        is_loss_meant: bool,
+        denied: DeniedCreations | None,
     ) -> None:
         await self._recording.end()
         self._recording.screen = partial(denied.set_aside, self._scope.folder) if denied else None
         watch = self._new_watch(results)
         watch.is_loss_meant = is_loss_meant
-        if isinstance(need, EditFile):
-            watch.files = self._covered(need.path)
-        elif isinstance(need, RunCommand | UseTool):
+        watch.files = self._covered(needs)
+        if isinstance(need := needs[0], RunCommand | UseTool):
             text = need.command if isinstance(need, RunCommand) else need.arguments
             watch.actions = [Action(text, isinstance(need, RunCommand), is_alone=True)]
             watch.whole_folder = True
         if watch.files or watch.whole_folder:
             await self._recording.begin(watch)
 
-    async def _watch_turn(self, need: Need | None, results: int, seq: int) -> None:
+    async def _watch_turn(self, needs: Sequence[Need], results: int, seq: int) -> None:
         """Each effect that the agent announces starts a new watch, where the last one ends.
 
         So what the person saved before it does not become part of the agent's change to a file.
         """
         snapshot = await self._recording.end()
         last = self._turn_watch or Watch(calls_after=seq)
-        announced = self._covered(need.path) if isinstance(need, EditFile) else []
+        announced = self._covered(needs)
         watch = self._turn_watch = self._new_watch(results)
         watch.files = list(dict.fromkeys([*last.files, *announced]))
         watch.whole_folder, watch.calls_after = True, last.calls_after
@@ -260,5 +270,6 @@ class _FolderRecorder:
     def _new_watch(self, results: int) -> Watch:
         return Watch(results_before=results - self._results_at_start, has_leads=self._has_leads)
 
-    def _covered(self, file: Path) -> list[bytes]:
-        return [os.fsencode(path) for path in self._scope.covered([file])]
+    def _covered(self, needs: Sequence[Need]) -> list[bytes]:
+        files = [need.path for need in needs if isinstance(need, EditFile)]
+        return [os.fsencode(path) for path in self._scope.covered(files)]

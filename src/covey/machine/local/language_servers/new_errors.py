@@ -47,7 +47,7 @@ class NewErrors(Observer):
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
         concerned, self._concerned = self._concerned, {}
-        if output.failed or not concerned:
+        if (output.failed and not output.changes) or not concerned:
             return output
         checks = (self._report(installed, call.mode) for installed in concerned.values())
         reports = await asyncio.gather(*checks)

@@ -9,15 +9,19 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
+from covey.machine import patches
 from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.network.door import NetworkTerms, why_unreachable
 from covey.machine.local.sandbox.masks import MaskError
 from covey.machine.local.secrets.variables import credentials_in
 from covey.machine.local.shell import CommandResult, LaunchError, Shell
+from covey.machine.local.tools.patch import ApplyPatch, apply_patch
 from covey.machine.needs import RunCommand
+from covey.machine.patches import ShellPatch
 from covey.machine.secrets.masking import HOW_TO_ASK
-from covey.machine.tools import Output, ToolError
+from covey.machine.tools import DeniedError, Output, ToolError, attempt
 
 DEFAULT_TIMEOUT = 120
 LONGEST_TIMEOUT = 3600
@@ -29,6 +33,7 @@ _BLOCKED_FILE = re.compile(
     rf"{_BLOCKED_WRITE.pattern}|permission denied|EACCES|unsupported file type|only add regular",
     re.I,
 )
+_RUNS_PATCH = re.compile(r"(^|[;&|({])[ \t]*apply_?patch\b.*\n?\Z", re.M)
 _LISTS_VARIABLES = re.compile(r"(^|[;&|(])\s*(env|printenv|export( -p)?)\s*($|[;&|)>])", re.M)
 _NO_LOGIN = re.compile(
     r"\b40[17] (Unauthorized|Proxy|Client Error)|\bE40[13]\b|ENEEDAUTH|authentication failed"
@@ -41,13 +46,49 @@ _NO_LOGIN = re.compile(
 
 class BashArguments(msgspec.Struct):
     command: str
+    description: Annotated[str, Meta(description="A few words for the user")] | None = None
     timeout: Annotated[float, Meta(description=f"Seconds, default {DEFAULT_TIMEOUT}")] | None = None
     background: Annotated[bool, Meta(description="Run as a job, with no timeout")] = False
     outside_sandbox: Annotated[bool, Meta(description="Only if the sandbox blocked it")] = False
 
 
 async def _bash(arguments: BashArguments, call: LocalCall) -> Output:
-    command = arguments.command
+    if found := _leading_patch(arguments.command):
+        return await _patch_and_run(found, arguments, call)
+    return await _run(arguments.command, arguments, call)
+
+
+def _leading_patch(command: str) -> ShellPatch | None:
+    """Covey applies a patch itself, so one anywhere else in a command cannot run in its turn."""
+    if patches.BEGIN not in command:
+        return None
+    found = patches.patch_in_command(command)
+    rest = found.rest if found else command
+    if patches.BEGIN in rest and _RUNS_PATCH.search(rest.partition(patches.BEGIN)[0]):
+        raise ToolError(
+            "Not run: apply_patch must come first in a command, or after one cd, and be written "
+            "as apply_patch <<'EOF'. Run what comes before it in a call of its own."
+        )
+    return found
+
+
+async def _patch_and_run(found: ShellPatch, arguments: BashArguments, call: LocalCall) -> Output:
+    if not found.rest:
+        return await apply_patch(ApplyPatch(found.patch), call)
+    # A command that would be denied must not leave half of the call done.
+    await call.check(RunCommand(found.rest, arguments.outside_sandbox))
+    try:
+        patched = await apply_patch(ApplyPatch(found.patch), call)
+    except ToolError as error:
+        raise ToolError(f"{error}\n[The rest of the command was not run.]") from None
+    try:
+        ran = await attempt("bash", _run(found.rest, arguments, call))
+    except DeniedError as denial:
+        ran = Output(f"[The rest of the command was not run.] {denial}", failed=True)
+    return replace(patched, text=f"{patched.text}\n[Then:]\n{ran.text}", failed=ran.failed)
+
+
+async def _run(command: str, arguments: BashArguments, call: LocalCall) -> Output:
     if not command.strip():
         raise ToolError("The command is empty.")
     if "\0" in command:

@@ -1,21 +1,28 @@
-"""The `write` and `edit` tools. Neither overwrites what the model never saw."""
+"""What `write`, `edit` and `apply_patch` share. None overwrites what the model never saw."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from covey.common.threads import in_thread
-from covey.machine.diffs import unified_diff
-from covey.machine.local.calls import BuiltinTool, LocalCall
-from covey.machine.local.editing import replace, rewrite
-from covey.machine.local.encodings import readable_text
+from covey.machine.diffs import numbered_lines, unified_diff
+from covey.machine.local import lookalikes
+from covey.machine.local.calls import LocalCall
+from covey.machine.local.editing import Replacement
+from covey.machine.local.encodings import is_binary, readable_text
+from covey.machine.local.files import Located
 from covey.machine.local.paths import spell
 from covey.machine.local.reading import check_size, digest
+from covey.machine.local.saving import Save
 from covey.machine.needs import EditFile, ReadPath
 from covey.machine.secrets.masking import Masker
 from covey.machine.tools import Output, ToolError
 from covey.protocol.content import FileChange
+
+SHOWN_LINES = 60
+"""Of the changed lines and their neighbours, in one result."""
 
 
 class Target(Struct, frozen=True):
@@ -25,14 +32,43 @@ class Target(Struct, frozen=True):
     """None if the file does not exist."""
     unread: bool
     """Whether it holds something that the model has never read."""
+    found: Located
+
+    def refuse_overwrite(self) -> None:
+        """For a tool that is about to replace all of it."""
+        if self.found.difference:
+            raise ToolError(
+                f"{self.name} already exists, and its name only looks the same: "
+                f"{self.found.difference}. To replace it, read it and give this path: "
+                f"{lookalikes.escaped(self.name)}"
+            )
+        if self.unread:
+            raise ToolError(f"{self.name} already exists. Read it before you overwrite it.")
+
+    def refuse_guess(self, result: Replacement, subject: str) -> None:
+        """In a file that it has not read, the model's text must match exactly, and once."""
+        if self.unread and (result.count > 1 or result.tolerance):
+            how = f"only with {result.tolerance}" if result.tolerance else "several places"
+            raise ToolError(f"{subject} matches {how}. Read {self.name} first.")
 
 
-async def _open_target(given: str, call: LocalCall) -> Target:
+class Change(Struct, frozen=True):
+    target: Target
+    data: bytes | None
+    """None deletes the file."""
+    report: str = ""
+    """One line for the model. Only the old place of a moved file has none."""
+    moved_from: Target | None = None
+    shows_lines: bool = False
+
+
+async def open_target(given: str, call: LocalCall) -> Target:
     """Load the file that is to change. Refuses one that has changed since the model read it."""
     files = call.access.files
     if not given or given.endswith("/"):
         raise ToolError("path must name a file, not a folder.")
-    path = await in_thread(files.resolve, given)
+    found = await in_thread(files.locate, given, call.may_read)
+    path = found.path
     seen = call.request.seen.get(spell(path))
     is_unknown = not seen and await in_thread(os.path.lexists, path)
     # Even an error about its content would tell something of a hidden file.
@@ -40,80 +76,46 @@ async def _open_target(given: str, call: LocalCall) -> Target:
     data = await files.read_whole(path)
     if data is not None and seen and seen != await in_thread(digest, data):
         raise ToolError(f"{files.name(path)} has changed since you read it. Read it again first.")
-    return Target(path, files.name(path), data, unread=bool(data) and not seen)
+    return Target(path, files.name(path), data, bool(data) and not seen, found)
 
 
-async def _apply_change(target: Target, data: bytes, call: LocalCall, report: str) -> Output:
-    check_size(data)
-    masker = call.access.secrets.masker
-    diff, new_digest = await in_thread(_describe, target, data, masker)
-    await call.require(EditFile(target.path, diff))
-    await call.access.files.save(target.path, data, expected=target.data)
-    seen = {} if target.unread else {spell(target.path): new_digest}
-    return Output(report, change=FileChange(target.name, diff), seen=seen)
+async def save_changes(changes: Sequence[Change], call: LocalCall) -> Output:
+    """Make all of the changes or none. Each is judged before the first is made."""
+    needs, output = await in_thread(_describe, changes, call.access.secrets.masker)
+    await call.require_edits(needs)
+    saves = [
+        Save(it.target.path, it.data, it.target.data, it.moved_from.path if it.moved_from else None)
+        for it in changes
+    ]
+    await call.access.files.save_all(saves)
+    return output
 
 
-def _describe(target: Target, data: bytes, masker: Masker) -> tuple[str, str]:
-    before = None if target.data is None else masker.mask(readable_text(target.data))
-    return unified_diff(target.name, before, masker.mask(readable_text(data))), digest(data)
+def _describe(changes: Sequence[Change], masker: Masker) -> tuple[list[EditFile], Output]:
+    def text_of(data: bytes | None) -> str | None:
+        if data is None:
+            return None
+        is_text = not is_binary(data)
+        return masker.mask(readable_text(data)) if is_text else f"[Binary, {len(data)} bytes]\n"
 
-
-class Write(Struct):
-    path: str
-    content: str
-
-
-async def _write(arguments: Write, call: LocalCall) -> Output:
-    target = await _open_target(arguments.path, call)
-    masker = call.access.secrets.masker
-    data = await in_thread(rewrite, target.data or b"", arguments.content, masker)
-    if target.unread:
-        raise ToolError(f"{target.name} already exists. Read it before you overwrite it.")
-    verb = "Created" if target.data is None else "Wrote"
-    return await _apply_change(target, data, call, f"{verb} {target.name}")
-
-
-WRITE = BuiltinTool(
-    "write",
-    "Create a file, with its folders, or replace all of a file that you have read.",
-    Write,
-    _write,
-    read_only=False,
-)
-
-
-class Edit(Struct):
-    path: str
-    old_string: str
-    new_string: str
-    replace_all: bool | None = None
-
-
-async def _edit(arguments: Edit, call: LocalCall) -> Output:
-    old, new = arguments.old_string, arguments.new_string
-    if not old:
-        raise ToolError("old_string is empty. To create or replace a whole file, use write.")
-    target = await _open_target(arguments.path, call)
-    if target.data is None:
-        raise ToolError(f"{target.name} does not exist. Create it with write.")
-    masker, every = call.access.secrets.masker, bool(arguments.replace_all)
-    result = await in_thread(replace, target.data, old, new, masker, every=every)
-    if target.unread and (result.count > 1 or not result.exact):
-        how = "several places" if result.exact else "only with other indentation"
-        raise ToolError(f"old_string matches {how}. Read {target.name} first.")
-    report = f"Edited {target.name}"
-    if result.count > 1:
-        report += f" in {result.count} places"
-    if not result.exact:
-        report += ", with your indentation changed to the file's tabs or spaces"
-    return await _apply_change(target, result.data, call, report)
-
-
-EDIT = BuiltinTool(
-    "edit",
-    "Replace old_string with new_string in a file. Copy old_string exactly, without line numbers; "
-    "it must be unique unless replace_all is true.",
-    Edit,
-    _edit,
-    read_only=False,
-)
+    needs, rows, output = [], [], Output("")
+    room = SHOWN_LINES
+    for change in changes:
+        target, origin = change.target, change.moved_from or change.target
+        check_size(change.data or b"")
+        after = text_of(change.data)
+        diff = unified_diff(target.name, text_of(target.data), after)
+        needs.append(EditFile(target.path, diff))
+        if change.data is not None and not origin.unread:
+            output.seen[spell(target.path)] = digest(change.data)
+        if not change.report:
+            continue
+        if change.moved_from:
+            diff = unified_diff(target.name, text_of(origin.data), after, origin.name)
+        output.changes.append(FileChange(target.name, diff))
+        lines = numbered_lines(diff) if change.shows_lines else []
+        rows += [change.report, *lines[:room], *(["…"] if len(lines) > room else [])]
+        room = max(0, room - len(lines))
+    notes = (change.target.found.note for change in changes)
+    output.text = "\n".join([*rows, *filter(None, notes)])
+    return needs, output
