@@ -70,7 +70,7 @@ def _branch(entries: list[ev.Entry], servers: list[FolderServer]) -> Iterator[st
             case ev.ToolResult():
                 yield f"### {one_line(entry.name)} ({entry.state})"
                 if entry.change:
-                    yield _fenced(entry.change.diff, "diff")
+                    yield from (_fenced(change.diff, "diff") for change in entry.changes)
                 elif call := calls.get(entry.call_id):
                     yield _fenced(call.arguments, "json")
                 yield _fenced(entry.text)

@@ -10,6 +10,7 @@ test.each([
   ["constructor", '{"repo":"a","deep":{"b":1},"number":7}', "a · 7"],
   ["write", '{"path":"a', '{"path":"a'],
   ["write", "null", "null"],
+  ["apply_patch", '{"input":"*** Add File: /app/a\\n+x\\n*** Delete File: b"}', "a, b"],
   ["job", "", ""],
   ["create_session", '{"prompt":"Do it all","title":"Docs"}', "Docs"],
   ["mcp__covey__send_message", '{"session_id":"abc","text":"Hurry"}', "Hurry"],

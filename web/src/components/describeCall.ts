@@ -3,6 +3,7 @@ import type { ToolCall, ToolResult } from "../api/types";
 type Arguments = Record<string, unknown>;
 
 const LONGEST_SUBJECT = 300;
+const PATCHED = /^\*\*\* (?:Add|Update|Delete) File:(.*)$/gm;
 
 /** The arguments that say what a built-in tool's call is about. */
 const SUBJECTS: Record<string, readonly string[]> = {
@@ -10,6 +11,7 @@ const SUBJECTS: Record<string, readonly string[]> = {
   read: ["path"],
   write: ["path"],
   edit: ["path"],
+  apply_patch: ["input"],
   grep: ["pattern", "path"],
   glob: ["pattern", "path"],
   fetch: ["url"],
@@ -68,12 +70,24 @@ export function verbOf({ name }: ToolCall, verbs: ReadonlyMap<string, string>): 
 export function subjectOf(call: ToolCall, cwd: string): string {
   const values = argumentsOf(call);
   if (!values) return call.arguments.slice(0, LONGEST_SUBJECT);
+  const relative = (path: string) =>
+    path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path;
+  const patched = call.name === "apply_patch" ? [...textOf(values.input).matchAll(PATCHED)] : [];
+  if (patched.length > 0) {
+    const paths = new Set(patched.map(([, path = ""]) => relative(path.trim())));
+    return [...paths].join(", ").slice(0, LONGEST_SUBJECT);
+  }
   const texts = subjectNames(ownName(call.name), values).map((name) => {
     const value = values[name];
     const text = name === "args" && Array.isArray(value) ? value.join(" ") : textOf(value);
-    return name === "path" && text.startsWith(`${cwd}/`) ? text.slice(cwd.length + 1) : text;
+    return name === "path" ? relative(text) : text;
   });
   return texts.filter(Boolean).join(" · ").slice(0, LONGEST_SUBJECT).replace(/\s+/g, " ");
+}
+
+/** What the model says that its command is for. */
+export function descriptionOf(call: ToolCall): string {
+  return call.name === "bash" ? textOf(argumentsOf(call)?.description).trim() : "";
 }
 
 function subjectNames(tool: string, values: Arguments): readonly string[] {

@@ -79,7 +79,8 @@ class PlainView(View):
         time = "" if result.duration_ms is None else f" ({wording.duration(result.duration_ms)})"
         lines = [f"{result.state}: {self._subjects.get(result.call_id, result.name)}{time}"]
         if result.change:
-            lines.append(result.change.diff.rstrip("\n"))
+            lines += [change.diff.rstrip("\n") for change in result.changes]
+            lines += [f"  {line}" for line in wording.last_lines(result.remarks, FAILURE_LINES)]
         elif result.state != "done":
             lines += [f"  {line}" for line in wording.last_lines(result.text, FAILURE_LINES)]
         note("\n".join(lines))

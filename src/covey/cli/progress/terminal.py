@@ -113,10 +113,14 @@ class TerminalView(View):
             remarks.append(wording.duration(result.duration_ms))
         mark = Text(*_MARKS[result.state])
         self._unprinted.append(call_line(self._console, mark, call, " · ".join(remarks)))
-        if result.change and not call.was_previewed:
-            self._unprinted.append(drawing.indented(drawing.diff(result.change.diff, DIFF_LINES)))
-        elif result.state not in ("done", "not-run") or result.name == "bash":
-            end = drawing.tail(self._console, result.text, RESULT_ROWS, "dim")
+        if result.more_changes or not call.was_previewed:
+            for change in result.changes:
+                if result.more_changes or result.name == "bash":
+                    self._unprinted.append(drawing.indented(Text(one_line(change.path), "bold")))
+                self._unprinted.append(drawing.indented(drawing.diff(change.diff, DIFF_LINES)))
+        has_remarks = result.change and result.remarks
+        if has_remarks or result.state not in ("done", "not-run") or result.name == "bash":
+            end = drawing.tail(self._console, result.remarks, RESULT_ROWS, "dim")
             self._unprinted.append(drawing.indented(end))
 
     def _start(self) -> None:

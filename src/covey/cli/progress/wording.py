@@ -3,6 +3,7 @@
 import msgspec
 
 from covey.cli.output import one_line
+from covey.machine.patches import paths_in
 from covey.protocol import events as ev
 from covey.protocol import frames
 from covey.protocol.compaction import ContextSummary
@@ -14,6 +15,7 @@ from covey.protocol.sessions import Summary
 from covey.protocol.waits import Wait, WaitChanged, attempt_name, clock
 
 TODO_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]"}
+DESCRIPTION_CHARACTERS = 50
 
 _TELLING_ARGUMENTS = ("command", "pattern", "path", "url", "name", "action", "title")
 
@@ -25,7 +27,13 @@ def subject_of(call: ToolCall) -> str:
     except (msgspec.DecodeError, RecursionError):
         return one_line(call.arguments)
     telling = [arguments.get(name) for name in _TELLING_ARGUMENTS] + list(arguments.values())
-    return one_line(next((value for value in telling if isinstance(value, str)), ""))
+    subject = next((value for value in telling if isinstance(value, str)), "")
+    if call.name == "apply_patch":
+        subject = ", ".join(paths_in(subject))
+    elif call.name == "bash" and (description := arguments.get("description")):
+        # The model's own account must not crowd out the command.
+        subject = f"{one_line(str(description), DESCRIPTION_CHARACTERS)} · {subject}"
+    return one_line(subject)
 
 
 def duration(milliseconds: float) -> str:

@@ -8,6 +8,7 @@ import msgspec
 from acp.schema import ToolKind
 
 from covey.doors.acp.editor import text_block
+from covey.machine.patches import paths_in
 from covey.protocol.asks import Approval
 from covey.protocol.base import JsonObject
 from covey.protocol.content import ToolCall
@@ -18,12 +19,14 @@ _LINE = re.compile(r"^([ +-])(.*)(\n\\ No newline at end of file)?$", re.MULTILI
 _REMARK = re.compile(r"^\\ (?!No newline)(.*)$", re.MULTILINE)
 
 TITLE_CHARACTERS = 200
+DESCRIPTION_CHARACTERS = 80
 
 _LOOKS: dict[str, tuple[ToolKind, str, str]] = {
     # The kind, the verb, and the argument that says what the call is about.
     "read": ("read", "Read", "path"),
     "write": ("edit", "Write", "path"),
     "edit": ("edit", "Edit", "path"),
+    "apply_patch": ("edit", "Edit", ""),
     "bash": ("execute", "", "command"),
     "job": ("execute", "Background job:", "action"),
     "grep": ("search", "Search for", "pattern"),
@@ -70,6 +73,11 @@ def describe(call: ToolCall, cwd: str) -> JsonObject:
     kind, verb, telling = _LOOKS.get(call.name, ("other", call.name, ""))
     arguments = _arguments_of(call)
     subject = arguments.get(telling)
+    patched = paths_in(str(arguments.get("input"))) if call.name == "apply_patch" else []
+    if patched:
+        subject = ", ".join(patched)
+    elif call.name == "bash" and (description := arguments.get("description")):
+        subject = f"{' '.join(str(description).split())[:DESCRIPTION_CHARACTERS]} · {subject}"
     title = f"{verb} {subject}" if isinstance(subject, str) else verb
     fields: JsonObject = {
         "title": _shortened(title) or call.name,
@@ -82,14 +90,19 @@ def describe(call: ToolCall, cwd: str) -> JsonObject:
         if type(line := arguments.get("offset")) is int and 0 < line < 2**32:
             location["line"] = line
         fields["locations"] = [location]
+    elif patched:
+        fields["locations"] = [{"path": absolute(path, cwd)} for path in patched]
     return fields
 
 
 def outcome_of(result: ToolResult, cwd: str) -> JsonObject:
-    change = result.change
-    content = diff_blocks(absolute(change.path, cwd), change.diff) if change else []
-    if not content and result.text:
-        content.append(verbatim(result.text))
+    content = [
+        block
+        for change in result.changes
+        for block in diff_blocks(absolute(change.path, cwd), change.diff)
+    ]
+    if text := result.remarks if content else result.text:
+        content.append(verbatim(text))
     for image in result.images:
         picture = {"type": "image", "mimeType": image.media_type, "data": image.data}
         content.append({"type": "content", "content": picture})

@@ -2,7 +2,13 @@ import { Ban, Check, CircleDashed, CircleHelp, Hand, X } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { useStrings } from "../../../components/callStrings";
 import { Elapsed } from "../../../components/clock";
-import { ownName, sessionOf, subjectOf, verbOf } from "../../../components/describeCall";
+import {
+  descriptionOf,
+  ownName,
+  sessionOf,
+  subjectOf,
+  verbOf,
+} from "../../../components/describeCall";
 import { diffCounts } from "../../../components/diffLines";
 import { Fold, type FoldProps } from "../../../components/Fold";
 import { formatDuration } from "../../../components/format";
@@ -15,6 +21,7 @@ import type { RowProps } from "../../../state/session";
 import { AskCard } from "../../asks";
 import { BranchMenu } from "../../branches";
 import { useFold } from "../useFold";
+import { changesOf } from "./Changes";
 import { ToolDetail } from "./ToolDetail";
 import styles from "./tools.module.css";
 
@@ -35,6 +42,7 @@ export function ToolCall({ session, row }: RowProps<ToolRow>) {
   const { call, state, ask } = row;
   const cwd = useStore(session, ({ summary }) => summary?.cwd ?? "");
   const subject = useMemo(() => subjectOf(call, cwd), [call, cwd]);
+  const description = useMemo(() => descriptionOf(call), [call]);
   const other = sessionOf(call, row.result);
   const isLinked = useStore(host.list, ({ byId }) => other !== undefined && byId.has(other));
   const linkSaysIt = isLinked && ownName(call.name) === "create_session";
@@ -44,7 +52,14 @@ export function ToolCall({ session, row }: RowProps<ToolRow>) {
         {...useFold(session, row.key)}
         {...(LOOKS[state] ?? LOOKS.unknown)}
         title={verbOf(call, t.verbs)}
-        subject={!linkSaysIt && <code>{subject}</code>}
+        subject={
+          !linkSaysIt && (
+            <>
+              {description && <span className={styles.description}>{description} </span>}
+              <code>{subject}</code>
+            </>
+          )
+        }
         facts={<Facts row={row} />}
         link={other && isLinked ? <SessionLink sessionId={other} /> : undefined}
       >
@@ -66,8 +81,10 @@ export function ToolCall({ session, row }: RowProps<ToolRow>) {
 
 function Facts({ row: { state, result, startedAt } }: { row: ToolRow }) {
   const t = useStrings();
-  const diff = result?.change?.diff;
-  const counts = useMemo(() => diff && diffCounts(diff), [diff]);
+  const counts = useMemo(
+    () => totalOf(changesOf(result).map(({ diff }) => diffCounts(diff))),
+    [result],
+  );
   const iconSaysIt = state === "done" || state === "running";
   return (
     <>
@@ -77,4 +94,9 @@ function Facts({ row: { state, result, startedAt } }: { row: ToolRow }) {
       {typeof result?.durationMs === "number" && formatDuration(result.durationMs)}
     </>
   );
+}
+
+function totalOf(files: ReturnType<typeof diffCounts>[]) {
+  const sum = (kind: "added" | "removed") => files.reduce((all, file) => all + file[kind], 0);
+  return files.length > 0 && { added: sum("added"), removed: sum("removed") };
 }

@@ -1,5 +1,4 @@
 import { useStrings } from "../../../components/callStrings";
-import { Diff } from "../../../components/Diff";
 import { argumentsOf } from "../../../components/describeCall";
 import { formatJson } from "../../../components/format";
 import { Output } from "../../../components/Output";
@@ -7,6 +6,7 @@ import { useStore } from "../../../state";
 import type { ToolRow } from "../../../state/rows";
 import type { RowProps } from "../../../state/session";
 import { Pictures } from "../Pictures";
+import { Changes, changesOf } from "./Changes";
 import styles from "./tools.module.css";
 
 /** What a call was given, and what it has printed or changed. */
@@ -16,11 +16,11 @@ export function ToolDetail({ session, row }: RowProps<ToolRow>) {
   const printed = useStore(session.drafts, ({ outputs }) =>
     result ? undefined : outputs.get(call.id),
   );
-  if (result?.change?.diff && result.state === "done") {
+  if (result && changesOf(result).length > 0) {
     return (
       <>
-        <code className={styles.given}>{result.change.path}</code>
-        <Diff diff={result.change.diff} />
+        {call.name === "bash" && <Given call={call} />}
+        <Changes result={result} />
       </>
     );
   }
@@ -41,14 +41,30 @@ export function ToolDetail({ session, row }: RowProps<ToolRow>) {
 function Given({ call }: Pick<ToolRow, "call">) {
   const values = argumentsOf(call);
   if (!values) return <Output text={call.arguments} />;
+  if (call.name === "apply_patch" && typeof values.input === "string") {
+    return <Output text={values.input} />;
+  }
   return (
     <dl className={styles.arguments} tabIndex={0}>
-      {Object.entries(values).map(([name, value]) => (
-        <div key={name}>
-          <dt>{name}</dt>
-          <dd className={styles.given}>{typeof value === "string" ? value : formatJson(value)}</dd>
-        </div>
-      ))}
+      {Object.entries(call.name === "edit" ? withEditsApart(values) : values).map(
+        ([name, value]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd className={styles.given}>
+              {typeof value === "string" ? value : formatJson(value)}
+            </dd>
+          </div>
+        ),
+      )}
     </dl>
   );
+}
+
+/** In JSON, the texts of several edits would lose their lines. */
+function withEditsApart({ edits, ...others }: Record<string, unknown>): Record<string, unknown> {
+  if (!Array.isArray(edits)) return edits ? { ...others, edits } : others;
+  const parts = edits.flatMap((edit, index) =>
+    Object.entries(edit ?? {}).map(([name, value]) => [`${index + 1}. ${name}`, value]),
+  );
+  return { ...others, ...Object.fromEntries(parts) };
 }
