@@ -23,6 +23,7 @@ from covey.features.moved_folders import MovedFolders
 from covey.features.network import FolderNetworks
 from covey.features.notifications.feature import Notifications
 from covey.features.outside_agents import OutsideAgents
+from covey.features.own_commands import OwnCommands
 from covey.features.plans import Plans
 from covey.features.providers import ProviderSettings
 from covey.features.rules import PermissionRules
@@ -132,6 +133,7 @@ def _features(
         spending,
         WebSearch(configs, providers, spending.is_out_of_budget),
         Goals(store, configs, table),
+        OwnCommands(store, machines, places, keys),
         Scripts(store, machines, places, keys, _script_api(host)),
         Extensions(
             HostParts(store, scheduler, table, can_ask, checkpoints.is_restoring),

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from covey.common.background import Background
 from covey.host.inputs import deliver
 from covey.machine.interface.jobs import JobListener
+from covey.protocol import own_commands
 from covey.protocol.base import Delivery, Outcome, now
 from covey.protocol.errors import CoveyError, not_found
 from covey.protocol.events import Input, Task, TaskChanged
@@ -74,6 +75,8 @@ def _log_end(tx: Transaction, session: SessionState, task: Task, output: str) ->
         return
     elif task.script:
         deliver(tx, session, _result_of(task, task.script, output, "inject"))
+    elif task.by_person:
+        deliver(tx, session, Input("", "inject", own_commands.report_of(task, output)))
     elif task.state != "stopped":
         text = f"Background job {task.task_id} {_ending(task)}: {task.command[:200]}"
         deliver(tx, session, Input("", "inject", text))

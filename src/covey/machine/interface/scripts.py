@@ -85,3 +85,7 @@ class FolderScripts(Interface):
     async def start(self, place: Place, launch: ScriptLaunch) -> ScriptJob:
         """As a job that is in the log already. Raises `CoveyError`."""
         raise NotImplementedError
+
+    async def start_command(self, place: Place, task_id: str, command: str) -> ScriptJob:
+        """Like `start`, for what a person has typed. It runs as in their shell, unconfined."""
+        raise NotImplementedError

@@ -26,9 +26,10 @@ from covey.machine.local.policy.rules import RuleBook
 from covey.machine.local.policy.verdicts import Deny
 from covey.machine.local.project.layout import project_folders
 from covey.machine.local.project.settings import LocalSettings
-from covey.machine.local.secrets.variables import credentials_in
+from covey.machine.local.secrets.variables import Credentials, credentials_in
 from covey.machine.local.shell import LaunchError, Shell
 from covey.machine.local.workspaces import Workspaces
+from covey.machine.needs import Confinement
 from covey.protocol.errors import CoveyError, ErrorDetails
 from covey.protocol.events import Task
 from covey.protocol.methods.scripts import Script, Source
@@ -97,8 +98,16 @@ class LocalScripts(FolderScripts):
         return await in_thread(self._objection, cwd, tool, arguments)
 
     async def start(self, place: Place, launch: ScriptLaunch) -> ScriptJob:
-        job = _Job((await self._workspaces.access(place)).shell, launch)
-        await job.start()
+        python = [sys.executable, "-B", "-P", "-m", "covey.client.script"]
+        command = f"exec {shlex.join([*python, str(launch.script), *launch.args])}"
+        credentials = credentials_in(launch.mode)
+        job = _Job((await self._workspaces.access(place)).shell)
+        await job.start(launch.task_id, command, launch.confinement, launch.variables, credentials)
+        return job
+
+    async def start_command(self, place: Place, task_id: str, command: str) -> ScriptJob:
+        job = _Job((await self._workspaces.access(place)).shell)
+        await job.start(task_id, command, "none", {}, "all")
         return job
 
     def _folders(self, cwd: Path) -> list[Path]:
@@ -145,27 +154,29 @@ class LocalScripts(FolderScripts):
 
 
 class _Job(ScriptJob):
-    def __init__(self, shell: Shell, launch: ScriptLaunch) -> None:
+    def __init__(self, shell: Shell) -> None:
         self._changes = asyncio.Queue[Task]()
         self._shell = replace(shell, on_task=self._changes.put_nowait)
-        self._launch = launch
 
-    async def start(self) -> None:
-        launch = self._launch
-        python = [sys.executable, "-B", "-P", "-m", "covey.client.script"]
-        command = f"exec {shlex.join([*python, str(launch.script), *launch.args])}"
-        credentials = credentials_in(launch.mode)
+    async def start(
+        self,
+        task_id: str,
+        command: str,
+        confinement: Confinement,
+        variables: dict[str, str],
+        credentials: Credentials,
+    ) -> None:
         try:
-            await self._shell.start_as(
-                launch.task_id, command, launch.confinement, launch.variables, credentials
-            )
+            await self._shell.start_as(task_id, command, confinement, variables, credentials)
         except LaunchError as error:
             raise CoveyError("unavailable", str(error)) from error
 
     async def wait(self) -> tuple[Task, str]:
         while (task := await self._changes.get()).state == "running":
             pass
-        return task, await self._shell.jobs.output(self._shell.session_id, task.task_id)
+        output = await self._shell.jobs.output(self._shell.session_id, task.task_id)
+        await self._shell.secrets.refresh(f"{task.command}\n{output}")
+        return task, self._shell.secrets.masker.mask(output)
 
 
 def _is_among_scripts(path: Path) -> bool:

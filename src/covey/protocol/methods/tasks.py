@@ -13,6 +13,19 @@ class Tasks(Wire):
     tasks: list[Task]
 
 
+class TaskRun(Request[Task]):
+    """Start a command of the person's own in the session's folder, as a task with `byPerson`.
+
+    It runs outside the sandbox and asks nothing, in any mode. When it ends, the command and its
+    output are injected, so the model reads them at its next step. No turn starts.
+    """
+
+    METHOD = "task.run"
+    MUTATES = True
+    session_id: str
+    command: Annotated[str, Meta(max_length=100_000)]
+
+
 class TaskList(Request[Tasks]):
     """A session's running tasks, and the latest that have ended."""
 
