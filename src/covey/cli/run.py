@@ -1,14 +1,16 @@
-"""`covey run`: its options. What is slow to import waits until signals are handled."""
+"""`covey run` and its options, which `covey chat` shares.
 
-import math
+What is slow to import waits until signals are handled.
+"""
+
 import os
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
 from covey.cli.signals import interrupt_on_stop
-from covey.protocol.base import Effort, Mode, well_formed
+from covey.protocol.base import Effort, Mode
 
 
 @click.command(short_help="Give an agent a task, and print its answer.")
@@ -65,24 +67,7 @@ from covey.protocol.base import Effort, Mode, well_formed
     type=click.FloatRange(0, min_open=True),
     help="Stop once the work has cost this much, children included.",
 )
-def run(
-    prompt: tuple[str, ...],
-    folder: str,
-    add_dirs: tuple[str, ...],
-    model: str | None,
-    agent: str | None,
-    mode: Mode | None,
-    effort: Effort | None,
-    worktree: bool,
-    latest: bool,
-    session: str | None,
-    attach: tuple[Path, ...],
-    extensions: tuple[str, ...],
-    stdin: bool,
-    as_json: bool,
-    max_steps: int | None,
-    max_cost: float | None,
-) -> int:
+def run(prompt: tuple[str, ...], stdin: bool, as_json: bool, **options: Any) -> int:
     """Give an agent a task: PROMPT, standard input, or both.
 
     The answer goes to standard output, and progress to standard error. With -c or --session and
@@ -91,39 +76,16 @@ def run(
     Exit codes: 0 completed, 1 failed, 2 wrong usage or set-up, 130 interrupted.
     """
     interrupt_on_stop()
+    from msgspec.structs import replace
+
     from covey.cli.conversation import converse
-    from covey.cli.prompt import read_attachment, read_prompt
-    from covey.cli.run_request import RunRequest
-    from covey.protocol.content import Limits
+    from covey.cli.prompt import read_prompt
+    from covey.cli.run_request import request_from
 
-    if latest and session is not None:
-        raise click.UsageError("Give either -c or --session, not both.")
-    if worktree and (latest or session is not None):
-        raise click.UsageError("--worktree starts a new session, so leave out -c and --session.")
-    if max_cost is not None and not math.isfinite(max_cost):
-        raise click.BadParameter("It must be a number of dollars.", param_hint="--max-cost")
-    if well_formed(folder) != folder:
-        raise click.UsageError(f"The path {os.fsencode(folder)!r} is not UTF-8. Rename the folder.")
-
-    argument = " ".join(prompt)
-    needs_text = not (argument or attach or latest or session is not None)
-    text = read_prompt(argument, wait_for_stdin=stdin or (needs_text and not os.isatty(0)))
-    if not (text or attach or latest or session is not None):
+    request, argument = request_from(**options), " ".join(prompt)
+    needs_text = request.is_new and not request.attachments
+    waits = stdin or (needs_text and not argument and not os.isatty(0))
+    text = read_prompt(argument, wait_for_stdin=waits)
+    if needs_text and not text:
         raise click.UsageError("Give a prompt, as an argument or on standard input.")
-
-    request = RunRequest(
-        text=text,
-        attachments=[read_attachment(file) for file in attach],
-        limits=Limits(max_steps, max_cost) if max_steps or max_cost else None,
-        folder=folder,
-        add_dirs=list(add_dirs),
-        worktree=worktree,
-        latest=latest,
-        session=session,
-        agent=agent,
-        model=model or os.environ.get("COVEY_MODEL") or None,
-        effort=effort,
-        mode=mode,
-        extensions=list(extensions) or None,
-    )
-    return converse(request, as_json=as_json)
+    return converse(replace(request, text=text), as_json=as_json)

@@ -1,14 +1,20 @@
-"""What `covey run` was told to do, as calls of the API."""
+"""What `covey run` or `covey chat` was told to do, as calls of the API."""
 
+import math
+import os
 import re
+from pathlib import Path
+from typing import Any
 
+import click
 from msgspec import Struct
 
 from covey.cli.background import shell_environment
 from covey.cli.finding import all_sessions, find_session
+from covey.cli.prompt import read_attachment
 from covey.client.client import Client
 from covey.protocol import events as ev
-from covey.protocol.base import NATIVE_AGENT, OUTSIDE_AGENT, Effort, Mode
+from covey.protocol.base import NATIVE_AGENT, OUTSIDE_AGENT, Effort, Mode, well_formed
 from covey.protocol.content import Limits
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods import sessions as api
@@ -32,11 +38,14 @@ class RunRequest(Struct, frozen=True):
     extensions: list[str] | None
 
     @property
+    def is_new(self) -> bool:
+        return self.session is None and not self.latest
+
+    @property
     def needs_default_model(self) -> bool:
         """Whether it prompts a new session of Covey's own agent without naming a model."""
-        is_new = self.session is None and not self.latest
         is_native = self.agent in (None, NATIVE_AGENT)
-        return is_new and is_native and not self.model and not self.text.startswith("/")
+        return self.is_new and is_native and not self.model and not self.text.startswith("/")
 
     async def open_session(self, client: Client) -> Summary:
         """A new session, or the one to continue with the given settings applied."""
@@ -96,7 +105,7 @@ class RunRequest(Struct, frozen=True):
         try:
             return (await client.call(prompt)).input_id
         except CoveyError:
-            if self.session is None and not self.latest:
+            if self.is_new:
                 # Left behind, the empty session would be the one that `-c` finds.
                 await client.call(api.SessionDelete(session.session_id))
             raise
@@ -108,6 +117,38 @@ class RunRequest(Struct, frozen=True):
             return False
         resumed = await client.call(api.SessionResume(session.session_id))
         return not is_unfinished or resumed.status != "idle"
+
+
+def request_from(
+    *,
+    add_dirs: tuple[str, ...],
+    model: str | None,
+    attach: tuple[Path, ...],
+    extensions: tuple[str, ...],
+    max_steps: int | None,
+    max_cost: float | None,
+    **as_given: Any,
+) -> RunRequest:
+    """The checked options, with no text yet. Any other option goes to the field of its name."""
+    request = RunRequest(
+        text="",
+        attachments=[read_attachment(file) for file in attach],
+        limits=Limits(max_steps, max_cost) if max_steps or max_cost else None,
+        add_dirs=list(add_dirs),
+        model=model or os.environ.get("COVEY_MODEL") or None,
+        extensions=list(extensions) or None,
+        **as_given,
+    )
+    if request.latest and request.session is not None:
+        raise click.UsageError("Give either -c or --session, not both.")
+    if request.worktree and not request.is_new:
+        raise click.UsageError("--worktree starts a new session, so leave out -c and --session.")
+    if max_cost is not None and not math.isfinite(max_cost):
+        raise click.BadParameter("It must be a number of dollars.", param_hint="--max-cost")
+    if well_formed(request.folder) != request.folder:
+        path = os.fsencode(request.folder)
+        raise click.UsageError(f"The path {path!r} is not UTF-8. Rename the folder.")
+    return request
 
 
 async def reply_to(client: Client, session_id: str, input_id: str) -> Reply:

@@ -2115,6 +2115,17 @@ export interface TaskOutput {
   offset?: number | null;
 }
 
+/**
+ * Start a command of the person's own in the session's folder, as a task with `byPerson`.
+ *
+ * It runs outside the sandbox and asks nothing, in any mode. When it ends, the command and its
+ * output are injected, so the model reads them at its next step. No turn starts.
+ */
+export interface TaskRun {
+  sessionId: string;
+  command: string;
+}
+
 /** End a task, and answer once it has stopped. */
 export interface TaskStop {
   sessionId: string;
@@ -2504,6 +2515,7 @@ export interface Methods {
   "inbox.drop": { payload: InboxDrop; value: Done };
   "request.undo": { payload: RequestUndo; value: Done };
   "session.retryNow": { payload: SessionRetryNow; value: Summary };
+  "task.run": { payload: TaskRun; value: Task };
   "task.list": { payload: TaskList; value: Tasks };
   "task.output": { payload: TaskOutput; value: TaskText };
   "task.stop": { payload: TaskStop; value: Task };
