@@ -6,6 +6,7 @@ import sys
 from contextlib import aclosing, closing
 
 import click
+from msgspec.structs import replace
 
 from covey.cli.asking import Asker
 from covey.cli.embedded import with_host
@@ -20,6 +21,7 @@ from covey.cli.progress.view import View
 from covey.cli.run_request import RunRequest, latest_reply, outcome_of_command, reply_to
 from covey.cli.signals import calling_on_stop
 from covey.client.client import Client
+from covey.client.links import LinkCorrector
 from covey.client.scope import Scope
 from covey.host.host import Host
 from covey.protocol import events as ev
@@ -73,6 +75,7 @@ class Conversation:
         self._id = session.session_id
         self._view = view
         self._family = Family(client, session)
+        self._links = LinkCorrector(client)
         self._asker = Asker(client, view, keyboard)
         self._stop = asyncio.Event()
         self._shown = session.seq, session.status
@@ -103,10 +106,12 @@ class Conversation:
         if self._stop.is_set():
             return Reply("cancelled", "")
         if command:
-            return await outcome_of_command(self._client, before.session)
-        if input_id is None:
-            return await latest_reply(self._client, self._id)
-        return await reply_to(self._client, self._id, input_id)
+            reply = await outcome_of_command(self._client, before.session)
+        elif input_id is None:
+            reply = await latest_reply(self._client, self._id)
+        else:
+            reply = await reply_to(self._client, self._id, input_id)
+        return replace(reply, text=await self._links.correct_text(self._id, reply.text))
 
     async def _run_command(self, command: SessionCommand, scope: Scope) -> None:
         async def abort_on_stop() -> None:
@@ -123,7 +128,9 @@ class Conversation:
             async for frame in stream:
                 if self._has_ended.is_set():
                     return
-                if event := self._show(frame):
+                is_for_a_person = not isinstance(self._view, JsonLines)
+                shown = await self._links.correct(frame) if is_for_a_person else frame
+                if event := self._show(shown):
                     status = self._shown[1]
                     if event.type == ev.StatusChanged.TYPE:
                         status = event.expect(ev.StatusChanged).status

@@ -1,19 +1,12 @@
-"""`covey servers`, and the links in replies that lead to a folder's servers."""
-
-import re
+"""`covey servers`."""
 
 import click
 
 from covey.cli.embedded import with_client
 from covey.cli.output import say, visible
 from covey.client.client import Client
-from covey.protocol.methods.network import FolderServer, NetworkServers
+from covey.protocol.methods.network import NetworkServers
 from covey.protocol.methods.sessions import SessionList
-
-_CODE_OR_LINK = re.compile(
-    r"^ *(```|~~~).*?(?:^ *\1|\Z)|(https?)://(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d+)",
-    re.DOTALL | re.MULTILINE,
-)
 
 
 @click.command(short_help="List the servers that sandboxed commands run.")
@@ -35,13 +28,3 @@ async def _lines(client: Client) -> list[str]:
         for folder, session_id in sorted(folders.items())
         for server in (await client.call(NetworkServers(session_id))).servers
     ]
-
-
-def correct_links(text: str, servers: list[FolderServer]) -> str:
-    """Blocks of code stay as they are, since they may be meant for the folder's own commands."""
-    moved = {str(each.port): each.public_port for each in servers if each.port != each.public_port}
-
-    def correct(match: re.Match[str]) -> str:
-        return f"{match[2]}://localhost:{moved[match[3]]}" if match[3] in moved else match[0]
-
-    return _CODE_OR_LINK.sub(correct, text)

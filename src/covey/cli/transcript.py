@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from covey.cli.output import local_time, one_line
 from covey.cli.progress import wording
-from covey.cli.servers import correct_links
 from covey.client.client import Client
+from covey.client.links import correct_links
 from covey.protocol import events as ev
 from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import Reasoning, ToolCall, Usage

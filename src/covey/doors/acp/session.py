@@ -9,6 +9,7 @@ from acp import RequestError
 from acp.schema import StopReason
 
 from covey.client.client import Client
+from covey.client.links import LinkCorrector
 from covey.doors.acp.editor import INTERNAL_ERROR, Editor
 from covey.doors.acp.header import Header
 from covey.doors.acp.options import update_for
@@ -41,6 +42,7 @@ class OpenSession:
         self.id = summary.session_id
         self.header = header
         self.transcript = Transcript(editor, self.id, summary.cwd)
+        self.links = LinkCorrector(client)
         self.is_idle = summary.status == "idle"
         self._client = client
         self._editor = editor
@@ -62,7 +64,8 @@ class OpenSession:
             pages.append(await self._client.call(api.SessionHistory(self.id, before, 1000)))
         while pages:
             for event in pages.pop().events:
-                self.transcript.show(event.seq, event.decode())
+                shown = await self.links.correct_event(self.id, event)
+                self.transcript.show(shown.seq, shown.decode())
                 self._editor.flush()
                 await self._editor.keep_up()
         self._seq, self.is_idle = latest.session.seq, latest.session.status == "idle"
@@ -72,7 +75,7 @@ class OpenSession:
         summary = await self._client.call(api.SessionGet(self.id))
         while self._seq < summary.seq:
             for event in (await self._client.call(api.SessionLog(self.id, self._seq))).events:
-                self.show_event(event)
+                self.show_event(await self.links.correct_event(self.id, event))
         self.header.show(summary)
         for member in (await self._client.call(TeamGet(self.id))).members:
             self.header.count(member.session)

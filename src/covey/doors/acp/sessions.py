@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 
 from covey.client.client import Client
@@ -28,7 +28,7 @@ class SharedStream:
         editor: Editor,
         cursor: str,
         sessions: Collection[str],
-        deliver: Callable[[FramePayload], None],
+        deliver: Callable[[FramePayload], Awaitable[None]],
     ) -> None:
         self._client = client
         self._scope = scope
@@ -53,12 +53,12 @@ class SharedStream:
     async def _read(self) -> None:
         async with self._client.events(list(self._sessions), self._cursor) as frames:
             async for frame in frames:
-                self._cursor = frame.cursor
                 try:
                     if payload := frame.decode():
-                        self._deliver(payload)
+                        await self._deliver(payload)
                 except Exception:
                     logger.exception("A %s could not be shown in the editor", frame.method)
+                self._cursor = frame.cursor
                 await self._editor.keep_up()
 
 
@@ -86,7 +86,10 @@ class OpenSessions:
             self._asks.withdraw_from(session)
             session.abandon()
 
-    def _deliver(self, payload: frames.FramePayload) -> None:
+    async def _deliver(self, payload: frames.FramePayload) -> None:
+        """It waits only before it shows anything, so a frame that a pause cuts can come again."""
+        if session := self.by_id.get(getattr(payload, "session_id", "")):
+            payload = await session.links.correct(payload)
         match payload:
             case frames.SessionDelta() if session := self.by_id.get(payload.session_id):
                 session.transcript.show_delta(payload)

@@ -11,6 +11,7 @@ import { holdsUpWork } from "../../state/holdsUpWork";
 import type { Row } from "../../state/rows";
 import type { Session, SessionSnapshot } from "../../state/session";
 import { AskCard } from "../asks";
+import { correctLinks, useServers } from "../network";
 import styles from "./LiveParts.module.css";
 import { Reasoning } from "./rows/Reply";
 import rowStyles from "./rows/rows.module.css";
@@ -52,7 +53,8 @@ function DraftReasoning({ session }: { session: Session }) {
 
 function DraftText({ session }: { session: Session }) {
   const text = useStore(session.drafts, (drafts) => drafts.text);
-  return <Markdown className={rowStyles.prose} text={text} streaming />;
+  const servers = useServers(session);
+  return <Markdown className={rowStyles.prose} text={correctLinks(text, servers)} streaming />;
 }
 
 function Status({ session }: { session: Session }) {
