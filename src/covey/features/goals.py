@@ -169,18 +169,23 @@ class _GoalHooks(Hooks):
         has_more_coming = session.is_waiting or any(w.delivery != "inject" for w in session.inbox)
         if goal is None or goal.check is None or has_more_coming or end.outcome != "completed":
             return
-        checked = await self._check(goal.check)
-        self._turn.add(checked)
-        if checked.passed:
-            await self._turn.transact(lambda tx, session: _meet(tx, session, goal))
-
-    async def _check(self, command: str) -> GoalChecked:
-        self._turn.stream("activity", f"Checking the goal: {command}")
-        result = await self._workspace.run_check(command, self._turn.session.mode, CHECK_SECONDS)
+        self._turn.stream("activity", f"Checking the goal: {goal.check}")
+        result = await self._workspace.run_check(goal.check, session.mode, CHECK_SECONDS)
         output = result.output[-OUTPUT_CHARACTERS:]
         if result.timed_out:
             output += f"\n[Stopped after {CHECK_SECONDS} s.]"
-        return GoalChecked(command, result.passed, output)
+        self._turn.add(GoalChecked(goal.check, result.passed, output))
+        if result.passed:
+            await self._conclude(goal, "met", "The check has passed.")
+        elif result.was_refused:
+            await self._conclude(goal, "blocked", output)
+
+    async def _conclude(self, checked: Goal, state: GoalState, reason: str) -> None:
+        def work(tx: Transaction, session: SessionState) -> None:
+            if session.goal == checked:  # a person may have set another meanwhile
+                _end_goal(tx, session, state, reason)
+
+        await self._turn.transact(work)
 
     async def _end(self, arguments: EndGoal, call: Call) -> Output:
         def effect(tx: Transaction) -> str:
@@ -194,11 +199,6 @@ class _GoalHooks(Hooks):
             return "Noted. End your turn with a report."
 
         return await call.conclude(effect)
-
-
-def _meet(tx: Transaction, session: SessionState, checked: Goal) -> None:
-    if session.goal == checked:  # a person may have set another meanwhile
-        _end_goal(tx, session, "met", "The check has passed.")
 
 
 def _active_goal(session: SessionState) -> Goal | None:

@@ -65,9 +65,7 @@ class _Asks(HostAsks):
 
     async def ask(self, session_id: str, approval: Approval) -> Decision | None:
         if not self._can_ask:
-            host = approval.target.rpartition(":")[0]
-            setting = f'To allow it, add "{host}" to sandbox.hosts in config.toml.'
-            cause = f"There is nobody to ask. {approval.why} {setting if approval.rules else ''}"
+            cause = f"There is nobody to ask. {approval.why} {_how_to_allow(approval)}"
             warning = StepWarning(f"A command was refused {approval.target}. {cause}".strip())
             await self._store.write(lambda tx: _warn(tx, self._own(tx, session_id), warning))
             raise DeniedError(cause.strip())
@@ -83,6 +81,15 @@ class _Asks(HostAsks):
         if session := tx.find_on(self._machine, session_id):
             return session
         raise not_found("session", session_id)
+
+
+def _how_to_allow(approval: Approval) -> str:
+    if not approval.rules:
+        return ""
+    if approval.action != "connect":
+        return f"To allow it, add {', '.join(approval.rules)} to the allow list in rules.toml."
+    host = approval.target.rpartition(":")[0]
+    return f'To allow it, add "{host}" to sandbox.hosts in config.toml.'
 
 
 def _ask(tx: Transaction, session: SessionState, approval: Approval) -> Decision | None:

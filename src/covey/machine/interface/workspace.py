@@ -123,6 +123,7 @@ class CheckResult(Struct, frozen=True):
     output: str
     """Masked. If the command could not be started, this says why."""
     timed_out: bool = False
+    was_refused: bool = False
 
 
 class JobOutput(Struct, frozen=True):
@@ -158,7 +159,7 @@ class WorkspaceHandle(Interface):
         raise NotImplementedError
 
     async def run_check(self, command: str, mode: Mode, timeout: float) -> CheckResult:
-        """Run a command that the person chose. It needs no approval, but it is confined."""
+        """Run a command that the person chose. It is confined, and asks if its network is not."""
         raise NotImplementedError
 
     async def read_job(self, task_id: str) -> JobOutput:

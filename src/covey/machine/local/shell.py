@@ -136,6 +136,10 @@ class Shell(Struct, frozen=True):
             return "none"
         return "read-only" if mode == "plan" else "folder"
 
+    async def lacks_own_network(self) -> bool:
+        """Whether the folder should have one, and none can be made. Ask only with a sandbox."""
+        return isinstance(self.network, NetworkTerms) and bool(await self.networks.problem())
+
     def list_jobs(self) -> list[Task]:
         """Those that this process is running. Each is in the log only a moment after its start."""
         return self.jobs.running(self.session_id)
@@ -205,7 +209,7 @@ class Shell(Struct, frozen=True):
                 raise LaunchError(f"The command was not run: there is no sandbox. {state.reason}")
             sandbox, boundaries = self.sandbox, self.boundaries
             network: Network = "folder" if isinstance(self.network, NetworkTerms) else self.network
-            if network == "folder" and await self.networks.problem():
+            if await self.lacks_own_network():
                 network = True
             if confinement == "folder":
                 return await in_thread(self._launch_in_folder, text, masks, network)
@@ -281,7 +285,7 @@ class Shell(Struct, frozen=True):
                 visit.leave()
             raise LaunchError(f"The command was not run: {error}.") from error
         if visit:
-            visit.follow(command.child, command.pump.add_note)
+            visit.follow(command)
         if launch.git:
             self.git_accesses.follow(launch.git, command.child)
         self.jobs.upkeep.start(self._look_after(command, launch, confinement))

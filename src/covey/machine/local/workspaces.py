@@ -31,7 +31,7 @@ from covey.machine.local.network.door import NetworkTerms, why_unreachable
 from covey.machine.local.network.tool_settings import read_tool_settings
 from covey.machine.local.policy.denied_files import masks_for
 from covey.machine.local.policy.hosts import KnownHosts
-from covey.machine.local.policy.policy import Allow, Deny, Policy
+from covey.machine.local.policy.policy import Allow, AskFirst, Deny, Policy
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.secrets.known import KnownSecrets
@@ -39,10 +39,10 @@ from covey.machine.local.secrets.variables import Variables, credentials_in
 from covey.machine.local.shell import LaunchError
 from covey.machine.local.skills import find_skills
 from covey.machine.local.tools.builtin import BUILTIN_TOOLS
-from covey.machine.needs import FetchUrl, Need
+from covey.machine.needs import FetchUrl, Need, RunCommand
 from covey.machine.secrets.masking import Masker
 from covey.machine.secrets.own_keys import NamedKeys, configured_keys
-from covey.machine.tools import Output, attempt
+from covey.machine.tools import DeniedError, Output, attempt
 from covey.protocol.base import Mode, well_formed
 from covey.protocol.content import ToolCall
 from covey.protocol.errors import invalid
@@ -172,16 +172,29 @@ class LocalWorkspace(WorkspaceHandle):
         shell, secrets = self.access.shell, self.access.secrets
         confinement, credentials = await shell.confinement_in(mode), credentials_in(mode)
         try:
+            if confinement != "none" and await shell.lacks_own_network():
+                await self._approve_check(command, mode)
             result = await shell.run(
                 command, confinement, timeout=timeout, show=lambda _: None, credentials=credentials
             )
         except LaunchError as error:
             return CheckResult(False, well_formed(str(error)))
+        except DeniedError as error:
+            return CheckResult(False, f"The check was not run. {error}", was_refused=True)
         await secrets.refresh(f"{command}\n{result.output.text}")
         output = well_formed(secrets.masker.mask(result.output.text))
         if confinement != "none" and (cause := why_unreachable(shell.network, output)):
             output += f"\n[{cause}]"
         return CheckResult(result.exit_code == 0 and not result.timed_out, output, result.timed_out)
+
+    async def _approve_check(self, command: str, mode: Mode) -> None:
+        """The person chose the check, but not that the agent's code may reach any host."""
+        shell = self.access.shell
+        match await self.access.policy.judge("bash", RunCommand(command), mode):
+            case Deny(reason):
+                raise DeniedError(reason)
+            case AskFirst(approval):
+                await shell.networks.get_approval(shell.session_id, approval)
 
     async def read_job(self, task_id: str) -> JobOutput:
         shell = self.access.shell

@@ -136,6 +136,8 @@ class Pump:
         self.pause = 0.002
         """Seconds between large reads. The writer waits when it is faster than that."""
         self.on_output: Callable[[], None] | None = None
+        self.last_note: Callable[[], str | None] = lambda: None
+        """Is asked for a line of Covey's own once the output has ended."""
         self._pipe: int | None = pipe
         self._output = output
         self._masked = MaskedBytes(masker)
@@ -155,8 +157,7 @@ class Pump:
         """Put a masked line of Covey's own after what has been written, unless that has ended."""
         self.drain()
         if self._pipe is not None:
-            start = "" if self._output.last(1) in (b"", b"\n") else "\n"
-            self._pass_on(f"{start}[{note}]\n".encode())
+            self._pass_note(note)
 
     def finish(self) -> None:
         """Take the rest, with any end that was held back as the possible start of a secret."""
@@ -171,6 +172,12 @@ class Pump:
             os.close(self._pipe)
             self._pipe = None
             self._pass_on(self._masked.finish())
+            if note := self.last_note():
+                self._pass_note(note)
+
+    def _pass_note(self, note: str) -> None:
+        start = "" if self._output.last(1) in (b"", b"\n") else "\n"
+        self._pass_on(f"{start}[{note}]\n".encode())
 
     def _listen(self, pipe: int) -> None:
         self._loop.add_reader(pipe, self._on_readable, pipe)

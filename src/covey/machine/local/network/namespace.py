@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 from collections import defaultdict
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 
 from covey.machine.local.children.guardian import Guardian
@@ -29,6 +29,7 @@ class Namespace:
     def __init__(self, guardian: Guardian) -> None:
         self.entrance: list[str] = []
         """What goes before a program to run it inside."""
+        self.descriptor = -1
         self._guardian = guardian
         self._held = ExitStack()
         self._stock: defaultdict[Kind, list[socket.socket]] = defaultdict(list)
@@ -37,7 +38,18 @@ class Namespace:
     async def create(self, bubblewrap: str, nsenter: str) -> None:
         """bubblewrap makes it, because some systems let no other program do so."""
         launcher = [bubblewrap, "--unshare-net", "--dev-bind", "/", "/", "--"]
-        network = await self._make(launcher, [DIAGNOSTICS, *[_stream(socket.AF_INET)] * STOCK])
+        self._hold(await self._make(launcher, _first_stock()), nsenter)
+
+    async def join(self, network: int, nsenter: str) -> None:
+        """Use one that another process made. It takes the descriptor over."""
+        self._hold(network, nsenter)
+        os.close(await self._make(self.entrance, _first_stock()))
+
+    def until_closed(self, context: AbstractContextManager[None]) -> None:
+        self._held.enter_context(context)
+
+    def _hold(self, network: int, nsenter: str) -> None:
+        self.descriptor = network
         self._held.callback(os.close, network)
         owner = fcntl.ioctl(network, _NS_GET_USERNS)
         self._held.callback(os.close, owner)
@@ -106,6 +118,10 @@ class Namespace:
             self._stock[kind].append(made := socket.socket(*kind, descriptor))
             made.setblocking(False)
         return descriptors[0]
+
+
+def _first_stock() -> list[Kind]:
+    return [DIAGNOSTICS, *[_stream(socket.AF_INET)] * STOCK]
 
 
 def _stream(family: socket.AddressFamily) -> Kind:

@@ -6,8 +6,9 @@ import logging
 import os
 import shutil
 import socket
+import time
 from collections.abc import Callable, Set
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -18,19 +19,23 @@ from covey.common.atomic import write_atomically
 from covey.common.background import Background
 from covey.common.threads import in_thread
 from covey.machine.interface.networks import HostAsks, Networks
-from covey.machine.local.children.child import Child
 from covey.machine.local.children.guardian import Guardian
+from covey.machine.local.commands.command import Command
 from covey.machine.local.network.door import Door, NetworkTerms
 from covey.machine.local.network.listeners import loopback_listeners
 from covey.machine.local.network.namespace import Namespace
-from covey.machine.local.network.ports import Ports
+from covey.machine.local.network.ports import GIVE_WAY_SECONDS, Ports, refused_ports
+from covey.machine.local.network.sharing import claim_in_turn, offered, take_offer
 from covey.machine.local.network.streams import Stream
+from covey.machine.tools import DeniedError
+from covey.protocol.asks import Approval
 from covey.protocol.methods.network import FolderServer
 
 logger = logging.getLogger(__name__)
 
 LOOK_SECONDS = 0.25
-"""While a command runs, this often it is seen what has begun or ceased to listen."""
+"""This often it is seen what has begun or ceased to listen."""
+COMPLAINT_BYTES = 4_000
 IDLE_SECONDS = 60.0
 """An idle network is only a few descriptors. They are kept so long for the next command."""
 
@@ -69,22 +74,42 @@ class LocalNetworks(Networks):
 
     async def enter(self, cwd: Path, terms: NetworkTerms) -> "Visit":
         """Ask only where there is no `problem`. Raises `OSError`."""
-        assert self._programs
         async with self._making:
             network = self._folders.get(cwd)
             if network is None or network.is_closed:
-                with ExitStack() as on_failure:
-                    namespace = on_failure.enter_context(closing(Namespace(self._guardian)))
-                    await namespace.create(*self._programs)
-                    on_failure.pop_all()
+                namespace = await self._join_or_create(cwd)
                 self._folders = {at: it for at, it in self._folders.items() if not it.is_closed}
                 network = FolderNetwork(namespace, self._guardian.record, cwd)
                 self._folders[cwd] = network
         return await network.enter(terms, self._asks)
 
+    async def get_approval(self, session_id: str, approval: Approval) -> None:
+        """For a command that is no call of a tool. Raises `DeniedError`."""
+        decision = await self._asks.ask(session_id, approval)
+        decision = decision or await self._asks.answer(session_id, approval)
+        if decision is None:
+            raise DeniedError("The request for approval expired.")
+        if decision.decision == "deny":
+            raise DeniedError(f"The user denied it. {decision.reason or ''}".strip())
+
     async def close(self) -> None:
         for network in list(self._folders.values()):
             await network.close()
+
+    async def _join_or_create(self, cwd: Path) -> Namespace:
+        assert self._programs
+        bubblewrap, nsenter = self._programs
+        guardian, name = self._guardian, f"{_key_of(cwd)}.network"
+        with await claim_in_turn(name) or nullcontext(), ExitStack() as on_failure:
+            namespace = on_failure.enter_context(closing(Namespace(guardian)))
+            if (network := take_offer(guardian.records.glob(f"*/{name}"))) is not None:
+                await namespace.join(network, nsenter)
+            else:
+                await namespace.create(bubblewrap, nsenter)
+            with suppress(OSError):  # A full disk must not stop commands.
+                namespace.until_closed(offered(guardian.record() / name, namespace.descriptor))
+            on_failure.pop_all()
+        return namespace
 
     async def _probe(self) -> tuple[str, str]:
         bubblewrap, nsenter = await in_thread(_find, "bwrap"), await in_thread(_find, "nsenter")
@@ -112,12 +137,12 @@ class FolderNetwork:
         self._recorded: dict[int, int] = {}
         self._looking = asyncio.Lock()
         self._visitors = 0
-        self._visited = asyncio.Event()
+        self._last_used = time.monotonic()
         self._life = asyncio.create_task(self._live())
 
     async def enter(self, terms: NetworkTerms, asks: HostAsks) -> "Visit":
         self._visitors += 1
-        self._visited.set()
+        self._last_used = time.monotonic()
         try:
             self._closed_ports = terms.tools.local_proxy_ports
             await self.look()
@@ -126,13 +151,13 @@ class FolderNetwork:
             self._visitors -= 1
             raise
         door = self._doors[port] = Door(self._namespace.entrance, port, terms, asks)
-        return Visit(door, partial(self._leave, door), self._tasks)
+        return Visit(door, partial(self._leave, door), self._tasks, self._ports)
 
     async def look(self) -> None:
         async with self._looking:
             if self.is_closed:
                 return
-            is_empty = not any(self._doors.values())
+            is_empty = not (any(self._doors.values()) or self._ports.servers)
             await self._ports.refresh(self._closed_ports, is_empty=is_empty)
             if self._recorded != (servers := self._ports.servers):
                 with suppress(OSError):  # A full disk must not stop commands.
@@ -145,25 +170,19 @@ class FolderNetwork:
         await self._release()
 
     async def _live(self) -> None:
-        with suppress(TimeoutError):
-            while True:
-                await asyncio.sleep(LOOK_SECONDS)
-                is_idle = not self._visitors
-                self._visited.clear()
-                try:
-                    await self.look()
-                except OSError as error:
-                    logger.debug("The ports of %s were not followed: %s", self._cwd, error)
-                if is_idle:
-                    await self._next_visit()
+        """It goes on looking while idle, since its ports may serve another process's commands."""
+        while self._is_in_use() or time.monotonic() - self._last_used < IDLE_SECONDS:
+            await asyncio.sleep(LOOK_SECONDS)
+            try:
+                await self.look()
+            except OSError as error:
+                logger.debug("The ports of %s were not followed: %s", self._cwd, error)
+            if self._is_in_use():
+                self._last_used = time.monotonic()
         await self._release()
 
-    async def _next_visit(self) -> None:
-        try:
-            await asyncio.wait_for(self._visited.wait(), IDLE_SECONDS)
-        except TimeoutError:
-            if not self._visited.is_set():
-                raise
+    def _is_in_use(self) -> bool:
+        return bool(self._visitors or self._ports.servers or self._ports.connections_out)
 
     async def _release(self) -> None:
         self.is_closed = True
@@ -199,10 +218,22 @@ class Visit(NamedTuple):
     door: Door
     leave: Callable[[], None]
     tasks: Background
+    ports: Ports
 
-    def follow(self, child: Child, tell: Callable[[str], None]) -> None:
-        self.door.tell = tell
-        self.tasks.start(child.wait()).add_done_callback(lambda _: self.leave())
+    def follow(self, command: Command) -> None:
+        self.door.tell = command.pump.add_note
+        command.pump.last_note = partial(self._make_room, command)
+        self.tasks.start(command.child.wait()).add_done_callback(lambda _: self.leave())
+
+    def _make_room(self, command: Command) -> str | None:
+        """A server that failed on a port of the machine's gets that port at its next attempt."""
+        end = command.output.last(COMPLAINT_BYTES).decode(errors="replace")
+        if (port := self.ports.give_way(refused_ports(command.text, end))) is None:
+            return None
+        return (
+            f"Port {port} led to a server of the user's machine, not of this folder. It is now "
+            f"free here for {GIVE_WAY_SECONDS:.0f} s: start your server again, and it has the port."
+        )
 
 
 def _find(name: str) -> str:
@@ -213,18 +244,18 @@ def _find(name: str) -> str:
     raise OSError(f"{name} is not installed")
 
 
-def _file_name(cwd: Path) -> str:
-    return f"{hashlib.sha256(os.fsencode(cwd)).hexdigest()[:32]}.servers"
+def _key_of(cwd: Path) -> str:
+    return hashlib.sha256(os.fsencode(cwd)).hexdigest()[:32]
 
 
 def _write_servers(record: Path, cwd: Path, servers: dict[int, int]) -> None:
     listed = [FolderServer(port, public_port) for port, public_port in servers.items()]
-    write_atomically(record / _file_name(cwd), msgspec.json.encode(listed), mode=0o600)
+    write_atomically(record / f"{_key_of(cwd)}.servers", msgspec.json.encode(listed), mode=0o600)
 
 
 def _read_servers(records: Path, cwd: Path) -> list[FolderServer]:
     servers = []
-    for file in records.glob(f"*/{_file_name(cwd)}"):
+    for file in records.glob(f"*/{_key_of(cwd)}.servers"):
         with suppress(FileNotFoundError):
             servers += msgspec.json.decode(file.read_bytes(), type=list[FolderServer])
     return servers

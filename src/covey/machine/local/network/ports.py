@@ -1,7 +1,9 @@
 """The ports that cross a folder's network: the machine's services in, and its own servers out."""
 
 import os
+import re
 import socket
+import time
 from collections.abc import Awaitable, Callable, Set
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -16,8 +18,16 @@ from covey.machine.local.network.listeners import (
     loopback_listeners,
 )
 from covey.machine.local.network.namespace import Namespace
+from covey.machine.local.network.sharing import claim
 from covey.machine.local.network.streams import Serve, Stream, accept, connect, join
 
+GIVE_WAY_SECONDS = 120.0
+
+_IN_USE = re.compile(
+    r"address already in use|EADDRINUSE|port \d+ is (already in use|in use by)", re.IGNORECASE
+)
+_NO_PORT = re.compile(r"Errno \d+|os error \d+|\d+\.\d+\.\d+\.\d+|\S+://\S+")
+_NUMBER = re.compile(r"\b\d{2,5}\b")
 _DNS = 53
 """A resolver would carry whatever a command spells into a name."""
 
@@ -27,9 +37,27 @@ class OpenPort(NamedTuple):
     closer: ExitStack
 
 
+def refused_ports(command: str, output: str) -> set[int]:
+    """What a server may have failed to listen on. The kernel does not say, so its words must."""
+    if not (complaints := " ".join(filter(_IN_USE.search, output.splitlines()))):
+        return set()
+    return _ports_in(complaints) or _ports_in(command)
+
+
+def _ports_in(text: str) -> set[int]:
+    return set(map(int, _NUMBER.findall(_NO_PORT.sub("", text))))
+
+
 class Ports:
+    """Where several processes share the network, each port is relayed by the first to claim it."""
+
     def __init__(self, namespace: Namespace, connections: Background) -> None:
+        self.connections_out = 0
+        """How many connections to the machine's services are open."""
         self._namespace = namespace
+        self._name = str(os.fstat(namespace.descriptor).st_ino)
+        self._given_way: dict[int, float] = {}
+        """Until when each of these ports of the machine is left to the folder's own servers."""
         self._connections = connections
         self._services: dict[Listener, OpenPort] = {}
         self._servers: dict[int, OpenPort] = {}
@@ -51,7 +79,8 @@ class Ports:
         with socket.socket(*DIAGNOSTICS) as diagnostics:
             outside = loopback_listeners(diagnostics)
         coveys = {each.port for each in outside if is_own(each.inode)}
-        left_out = {*inside, *closed, *coveys, _DNS}
+        vacated = {port for port, until in self._given_way.items() if until > time.monotonic()}
+        left_out = {*inside, *closed, *coveys, *vacated, _DNS}
         # Several sockets may listen at one address.
         services = {each._replace(inode=0) for each in outside if each.port not in left_out}
         for service in self._services.keys() - services:
@@ -59,18 +88,27 @@ class Ports:
         for port in self._servers.keys() - inside:
             self._servers.pop(port).closer.close()
         for service in services - self._services.keys():
-            self._services[service] = OpenPort(service.port, ExitStack())
-            with suppress(OSError):  # The port is taken inside, or there is no IPv6.
-                address, serve = (service.address, service.port), partial(_lead_out, service)
-                self._services[service] = await self.listen_inside(service.family, address, serve)
+            if holder := claim(f"{self._name}-service-{service.address}-{service.port}"):
+                await self._bring_in(service, holder)
         for port in inside - self._servers.keys():
-            self._servers[port] = await self._publish(port, {each.port for each in outside})
+            if holder := claim(f"{self._name}-server-{port}"):
+                self._servers[port] = await self._publish(port, outside, holder)
+
+    def give_way(self, candidates: Set[int]) -> int | None:
+        """If just one of these ports leads to the machine, free it for a while, and return it."""
+        if len(ports := {each.port for each in self._services} & candidates) != 1:
+            return None
+        (port,) = ports
+        self._given_way[port] = time.monotonic() + GIVE_WAY_SECONDS
+        return port
 
     async def listen_inside(
         self, family: socket.AddressFamily, address: tuple[str, int], serve: Serve
     ) -> OpenPort:
         with ExitStack() as stack:
-            listener = stack.enter_context(await self._namespace.new_socket(family))
+            listener = await self._namespace.new_socket(family)
+            stack.enter_context(marked_as_own(listener.fileno()))
+            stack.enter_context(listener)
             inode = os.fstat(listener.fileno()).st_ino
             self._own_inodes.add(inode)
             stack.callback(self._own_inodes.discard, inode)
@@ -93,12 +131,33 @@ class Ports:
 
     def _folders_listeners(self) -> list[Listener]:
         found = loopback_listeners(self._namespace.diagnostics)
-        return [each for each in found if each.inode not in self._own_inodes]
+        return [
+            each for each in found if not (each.inode in self._own_inodes or is_own(each.inode))
+        ]
 
-    async def _publish(self, port: int, taken: Set[int]) -> OpenPort:
+    async def _bring_in(self, service: Listener, holder: socket.socket) -> None:
+        closer = ExitStack()
+        closer.enter_context(holder)
+        self._services[service] = OpenPort(service.port, closer)
+        with suppress(OSError):  # The port is taken inside, or there is no IPv6.
+            address, serve = (service.address, service.port), partial(self._lead_out, service)
+            closer.enter_context((await self.listen_inside(service.family, address, serve)).closer)
+
+    async def _lead_out(self, service: Listener, near: Stream) -> None:
+        if service.port in coveys_ports():  # Covey may have taken it since the last look.
+            return
+        self.connections_out += 1
+        try:
+            await join(near, await connect(service.address, service.port))
+        finally:
+            self.connections_out -= 1
+
+    async def _publish(self, port: int, outside: list[Listener], holder: socket.socket) -> OpenPort:
         """A port that is taken for IPv6 alone is not free, since `localhost` would lead there."""
         serve = partial(_lead_in, partial(self.connect_inside, port))
+        taken = {each.port for each in outside}
         with ExitStack() as stack:
+            stack.enter_context(holder)
             listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
             stack.enter_context(marked_as_own(listener.fileno()))
             stack.enter_context(listener)
@@ -118,12 +177,6 @@ def _bind(listener: socket.socket, address: tuple[str, int]) -> None:
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     listener.bind(address)
     listener.listen()
-
-
-async def _lead_out(service: Listener, near: Stream) -> None:
-    # Covey may have taken the port since the last look.
-    if service.port not in coveys_ports():
-        await join(near, await connect(service.address, service.port))
 
 
 async def _lead_in(open_far: Callable[[], Awaitable[Stream]], near: Stream) -> None:
