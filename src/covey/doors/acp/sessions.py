@@ -90,6 +90,9 @@ class OpenSessions:
         """It waits only before it shows anything, so a frame that a pause cuts can come again."""
         if session := self.by_id.get(getattr(payload, "session_id", "")):
             payload = await session.links.correct(payload)
+        self._show(payload)
+
+    def _show(self, payload: frames.FramePayload) -> None:
         match payload:
             case frames.SessionDelta() if session := self.by_id.get(payload.session_id):
                 session.transcript.show_delta(payload)
