@@ -144,3 +144,28 @@ def test_with_nobody_to_ask_both_are_told_which_flag_allows_it(cli, puppet):
     assert (done.returncode, done.stdout.strip()) == (0, "I may not.")
     assert "--mode" in done.stderr
     assert "--mode" in text_of(puppet.heard("_session/steering")[0])
+
+
+async def test_a_file_of_secrets_is_not_read_unasked(covey, session, puppet, project):
+    await covey.call(SessionUpdate(session.id, mode="auto"))
+    (project / ".env").write_text("STRIPE_KEY=sk_live_4eC39HqLyjWDarjtT1zdp7dc\n")
+    (project / "ports.env").write_text("PORT=3000\n")
+    read = {"toolCallId": "r", "kind": "read", "locations": [{"path": str(project / ".env")}]}
+    calls = [
+        command("cat ports.env", "a"),
+        command("grep -r KEY .", "b"),
+        command("grep -r --exclude=.env KEY .", "c"),
+        command("cat .env", "d"),
+        read,
+        command("head .env", "e"),
+    ]
+    puppet.play(*(step for it in calls for step in (("ask", it), ends(it["toolCallId"]))), "Done.")
+    await session.prompt("Go")
+
+    for decision in ("deny", "always"):
+        ask = await first_ask(session)
+        assert "holds secrets" in ask.request.why
+        await covey.respond(ask.ask_id, Decision(decision))
+    await session.wait_idle()
+
+    assert puppet.heard("permission") == ["yes", "no", "yes", "no", "yes", "yes"]

@@ -173,10 +173,12 @@ class _RunningAgent(RunningAgent):
     def _judges(self, workspace: LocalWorkspace) -> Judges:
         settings, masks = self._agents.settings, self._enclosure.masks
         boundaries = workspace.access.boundaries
-        policy = Policy(settings, boundaries, _no_sandbox, masks)
+        holders = workspace.access.secrets.holders
+        policy = Policy(settings, boundaries, _no_sandbox, masks, secret_files=holders)
+        confined = Policy(settings, boundaries, _own_sandbox, masks, secret_files=holders)
         return Judges(
             workspace.judged_by(policy),
-            workspace.judged_by(Policy(settings, boundaries, _own_sandbox, masks)),
+            workspace.judged_by(confined),
             boundaries.hidden,
             policy.has_restrictions(),
             policy.problems(),

@@ -18,6 +18,7 @@ from covey.machine.local.policy.paths import PathJudge
 from covey.machine.local.policy.patterns import HostPattern, PathPattern, ToolPattern, address
 from covey.machine.local.policy.rules import PATH_KINDS, Rule, RuleBook
 from covey.machine.local.policy.shell_syntax import parse
+from covey.machine.local.policy.unmasked_reads import review_unmasked
 from covey.machine.local.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.sandbox.masks import Masks
@@ -47,12 +48,14 @@ class Policy:
         sandbox: Callable[[], Awaitable[SandboxState]],
         masks: Masks | None = None,
         hosts: KnownHosts | None = None,
+        secret_files: Callable[[], list[Path]] | None = None,
     ) -> None:
-        """`masks` are those of another agent, whose commands Covey does not start itself.
+        """`masks` and `secret_files` are for another agent, whose tools Covey does not run itself.
 
         `hosts` are given where the folder is to have a network of its own.
         """
         self._hosts = hosts
+        self._secret_files = secret_files
         self._settings = settings
         self._boundaries = boundaries
         self._sandbox = sandbox
@@ -64,6 +67,17 @@ class Policy:
         self, tool: str, need: Need, mode: Mode, broken_guards: Sequence[str] = ()
     ) -> Verdict:
         """`broken_guards` are causes, besides those in the rules, for which every call asks."""
+        verdict = await self._judge(tool, need, mode, broken_guards)
+        if mode == "full" or isinstance(verdict, Deny) or self._secret_files is None:
+            return verdict
+        if not isinstance(need, ReadPath | RunCommand):
+            return verdict
+        files = await in_thread(self._secret_files)
+        return await in_thread(review_unmasked, tool, need, verdict, self._rules, files)
+
+    async def _judge(
+        self, tool: str, need: Need, mode: Mode, broken_guards: Sequence[str]
+    ) -> Verdict:
         if not isinstance(need, RunCommand):
             return await in_thread(self._judge_other, tool, need, mode, broken_guards)
         rules = await in_thread(self._load_rules, need, broken_guards)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from covey.common.threads import in_thread
-from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.boundaries import Boundaries, real
 from covey.machine.local.encodings import readable_text
 from covey.machine.local.reading import read_start
 from covey.machine.secrets.masking import Masker
@@ -88,6 +88,11 @@ class KnownSecrets:
         """Learn what is new, also from the files that the text `mentions` names."""
         self._files, found = await in_thread(self._collect, self._files, mentions)
         self.masker.learn(found)
+
+    def holders(self) -> list[Path]:
+        """The real paths of the files that hold a secret, among those found so far. It blocks."""
+        files = self._files or []
+        return [real(Path(file)) for file in files if maskable_in(self._cwd, _read(file))]
 
     def _collect(self, earlier: list[str] | None, mentions: str) -> tuple[list[str], list[Secret]]:
         is_first = earlier is None
