@@ -157,3 +157,14 @@ def test_a_folder_whose_name_is_not_utf8_is_named(cli, project):
 
     assert done.returncode == 2
     assert r"caf\xe9' is not UTF-8" in done.stderr
+
+
+def test_progress_has_each_file_of_a_patch_and_a_commands_description(cli, model):
+    patch = "*** Begin Patch\n*** Add File: a\n+one\n*** Add File: b\n+two\n*** End Patch"
+    listing = call("Bash", command="ls", description="List the files")
+    model.script(Calls(call("apply_patch", input=patch), listing), "Done.")
+
+    done = cli("run", "go")
+
+    for progress in ("> apply_patch a, b", "+one", "+two", "> bash List the files · ls"):
+        assert progress in done.stderr

@@ -128,11 +128,11 @@ async def test_a_cost_limit_without_a_price_is_not_silently_ignored(covey, model
 
 
 async def test_unknown_tools_and_wrong_arguments_are_results(model, session):
-    model.script(Calls(call("teleport"), call("read", file="a")), "Sorry.")
+    model.script(Calls(call("teleport"), call("read", colour="a")), "Sorry.")
     assert (await session.run("go")).outcome == "completed"
     unknown, wrong = model.requests[-1].results
     assert "no tool 'teleport'" in unknown.text
-    assert "path" in wrong.text or "file" in wrong.text
+    assert "path" in wrong.text or "colour" in wrong.text
 
 
 async def test_changes_are_appended_and_the_prompt_stays_frozen(covey, model, session, project):

@@ -165,3 +165,15 @@ async def test_sessions_that_run_together_each_get_their_own_text(editor, model)
 
     words = [f"w{number}" for number in range(12)]
     assert await asyncio.gather(*map(converse, words)) == [f"{word} " * 20 for word in words]
+
+
+async def test_a_patch_has_a_diff_for_each_file(editor, model, project):
+    patch = "*** Begin Patch\n*** Add File: a\n+1\n*** Add File: b\n+2\n*** End Patch"
+    listing = call("Bash", command="ls", description="List the files")
+    model.script(Calls(call("apply_patch", input=patch), listing), "Done.")
+    session = await editor.open()
+    assert await editor.prompt(session, "go") == "end_turn"
+    patched, listed = editor.calls(session)
+    assert (patched["title"], listed["title"]) == ("Edit a, b", "List the files · ls")
+    diffs = [(each["path"], each["newText"]) for each in patched["content"]]
+    assert diffs == [(str(project / "a"), "1\n"), (str(project / "b"), "2\n")]
