@@ -79,3 +79,12 @@ def test_the_template_is_a_prompt_of_covey_run(enter, model, project, template):
     model.script("Fine.")
     assert enter("""covey run '/review app.py "error handling"'""").out == "Fine.\n"
     assert model.requests[0].prompt == "Review app.py, and look hardest at error handling."
+
+
+@runs("tools.md", patch="*** Begin Patch")
+async def test_the_patch_applies(patch, use_tool, project):
+    (project / "app.py").write_text('def greet():\n    print("Hi")\n')
+    (project / "old.py").touch()
+    assert (await use_tool("apply_patch", input=patch)).state == "done"
+    assert sorted(path.name for path in project.iterdir()) == ["NOTES.md", "main.py"]
+    assert (project / "main.py").read_text() == 'def greet():\n    print("Hello")\n'
