@@ -79,7 +79,7 @@ async def open_host(home: Home, options: HostOptions) -> AsyncIterator[Host]:
         environments = Environments(store, settings)
         places = Places(settings, environments)
         driver = TurnDriver(machines, places, configs, keys, features)
-        host = Host(store, machines, driver, features, options)
+        host = Host(store, machines, keys, driver, features, options)
         features += _features(
             host, settings, providers, keys, machines, places, configs, features, options
         )

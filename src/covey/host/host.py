@@ -17,6 +17,7 @@ from covey.host.scheduler import Scheduler
 from covey.host.stream import Subscription
 from covey.host.table import Context, Exchange, MethodTable, handles
 from covey.machine.machines import Machines
+from covey.machine.secrets.own_keys import OwnKeys
 from covey.models.retries import FOREGROUND_WAIT, RESIDENT_WAIT
 from covey.protocol.base import PROTOCOL_VERSION, Wire
 from covey.protocol.envelope import Acceptance, Result
@@ -50,6 +51,7 @@ class Host:
         self,
         store: Store,
         machines: Machines,
+        own_keys: OwnKeys,
         driver: TurnDriver,
         features: Features,
         options: HostOptions,
@@ -58,6 +60,7 @@ class Host:
         self.scheduler = Scheduler(store, driver.run, self._lose, resident=options.resident)
         self.table = MethodTable(store, self.scheduler)
         self._machines = machines
+        self._own_keys = own_keys
         self._features = features
         self._options = options
         self._cwd = Path.cwd()
@@ -70,7 +73,7 @@ class Host:
             self.store.follow_changes_with(feature.add_consequences)
             for handlers in feature.handlers():
                 self.table.register(handlers)
-        recorder = tasks.TaskRecorder(self.store)
+        recorder = tasks.TaskRecorder(self.store, self._machines, self._own_keys)
         # The callbacks run last to first, and each of them even if an earlier one has failed.
         async with AsyncExitStack() as closing:
             closing.push_async_callback(self.scheduler.hand_back)

@@ -1,12 +1,17 @@
 """Background commands and scripts in the log."""
 
+import asyncio
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
 from covey.common.background import Background
 from covey.host.inputs import deliver
+from covey.host.scheduler import outlast_full_disk
 from covey.machine.interface.jobs import JobListener
+from covey.machine.machines import Machines
+from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol import own_commands
 from covey.protocol.base import Delivery, Outcome, now
 from covey.protocol.errors import CoveyError, not_found
@@ -19,24 +24,46 @@ from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 LEASE = "task"
+RESULT_CHARACTERS = 8_000
+"""How much of the end of its output the result of a script or a job carries."""
+COMMAND_SHOWN = 200
+FINISH_SECONDS = 10
 
 
 class TaskRecorder(JobListener):
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, machines: Machines, own_keys: OwnKeys) -> None:
         self._store = store
+        self._machines = machines
+        self._own_keys = own_keys
         self._writes = Background()
 
     def changed(self, session_id: str, task: Task) -> None:
         self._writes.start(self._record(session_id, task))
 
     async def finish(self) -> None:
-        await self._writes.finish()
+        """A full disk must not keep Covey from ending. What is not written counts as `lost`."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(FINISH_SECONDS):
+                await self._writes.finish()
+        await self._writes.cancel()
 
     async def _record(self, session_id: str, task: Task) -> None:
+        owner = self._store.presence.name
+        has_result = task.ended_at is not None and (task.attached or task.state == "running")
+        output = await self._output(session_id, task) if has_result else ""
+        write = partial(self._store.write, lambda tx: record(tx, session_id, task, owner, output))
         # If this cannot be written, the task is logged as `lost` once this process has ended.
         with suppress(CoveyError):
-            owner = self._store.presence.name
-            await self._store.write(lambda tx: record(tx, session_id, task, owner))
+            await (outlast_full_disk(write) if has_result else write())
+
+    async def _output(self, session_id: str, task: Task) -> str:
+        try:
+            jobs = self._machines.of(await self._store.session(session_id)).jobs
+            output = await jobs.output(session_id, task.task_id)
+            await self._own_keys.refresh()
+        except (CoveyError, OSError) as error:
+            return f"[Its output could not be read: {error}]"
+        return self._own_keys.masker.mask(output)[-RESULT_CHARACTERS:]
 
 
 def find(session: SessionState, task_id: str) -> Task:
@@ -52,7 +79,10 @@ def record(tx: Transaction, session_id: str, task: Task, owner: str, output: str
     if session is None or _has_ended(session, task.task_id):
         return
     lease = Lease(session_id, LEASE, task.task_id)
-    if task.state == "running":
+    if task.state == "running" and task.ended_at:
+        tx.append(session, TaskChanged(task))
+        deliver(tx, session, _result_of(task, output, "steer"))
+    elif task.state == "running":
         tx.leases.take(lease, owner)
         tx.append(session, TaskChanged(task))
     else:
@@ -69,16 +99,16 @@ def lose(tx: Transaction, lease: Lease) -> None:
 def _log_end(tx: Transaction, session: SessionState, task: Task, output: str) -> None:
     """The model hears of an end that nobody asked for."""
     tx.append(session, TaskChanged(task))
-    if task.script and task.attached and not task.by_person:
-        deliver(tx, session, _result_of(task, task.script, output, "steer"))
+    if task.attached and not task.by_person:
+        deliver(tx, session, _result_of(task, output, "steer"))
     elif len(session.inbox) >= INBOX_INPUTS:
         return
     elif task.script:
-        deliver(tx, session, _result_of(task, task.script, output, "inject"))
+        deliver(tx, session, _result_of(task, output, "inject"))
     elif task.by_person:
         deliver(tx, session, Input("", "inject", own_commands.report_of(task, output)))
     elif task.state != "stopped":
-        text = f"Background job {task.task_id} {_ending(task)}: {task.command[:200]}"
+        text = f"Background job {task.task_id} {_ending(task)}: {task.command[:COMMAND_SHOWN]}"
         deliver(tx, session, Input("", "inject", text))
 
 
@@ -87,15 +117,20 @@ def _has_ended(session: SessionState, task_id: str) -> bool:
 
 
 def _ending(task: Task) -> str:
+    if task.state == "running":
+        return f"{_ending(replace(task, state='exited'))}, and left processes running"
     if task.state == "exited":
         return "was killed" if task.exit_code is None else f"exited with {task.exit_code}"
     return "ended when Covey did" if task.state == "lost" else "was stopped"
 
 
-def _result_of(task: Task, script: str, output: str, delivery: Delivery) -> Input:
+def _result_of(task: Task, output: str, delivery: Delivery) -> Input:
     outcomes: dict[str, Outcome] = {"stopped": "cancelled", "lost": "interrupted"}
     outcome = outcomes.get(task.state, "completed" if task.exit_code == 0 else "failed")
     text = f"Job {task.task_id} {_ending(task)}.\n{output}".rstrip()
+    if task.script is None:
+        command = " ".join(task.command.split())[:COMMAND_SHOWN]
+        return Input("", delivery, text, sender=Sender("job", title=command, outcome=outcome))
     if task.state == "lost":
         text += " If it uses keys, running it again picks up its sessions."
-    return Input("", delivery, text, sender=Sender("script", title=script, outcome=outcome))
+    return Input("", delivery, text, sender=Sender("script", title=task.script, outcome=outcome))

@@ -152,6 +152,7 @@ class Task(Wire):
     """`lost`: it ended with the Covey process that ran it."""
     started_at: int
     ended_at: int | None = None
+    """Also set while it is `running`, if it was attached and only what it left behind runs on."""
     exit_code: int | None = None
     script: str | None = None
     """Its path, if it is one."""

@@ -18,11 +18,11 @@ class Errand(Wire):
 
 
 class Sender(Wire, omit_defaults=True):
-    kind: Literal["message", "reply", "script", "goal"]
-    """`script`: how a script ended. `goal`: Covey's own push to keep at a goal."""
+    kind: Literal["message", "reply", "script", "job", "goal"]
+    """`script`, `job`: how one ended. `goal`: Covey's own push to keep at a goal."""
     session_id: str = ""
     title: str = ""
-    """Of the session as it was then, or the script's path."""
+    """Of the session as it was then, or the script's path, or the job's command."""
     errand: Errand | None = None
     """What the receiver works on from here. Without one, it keeps its own."""
     request_id: str | None = None
@@ -37,6 +37,8 @@ def with_heading(text: str, sender: Sender | None) -> str:
         return text
     if sender.kind == "script":
         return f"[The script {sender.title} has ended: {sender.outcome}]\n{text}"
+    if sender.kind == "job":
+        return f"[A background command has ended: {sender.title}]\n{text}"
     session = f"session {sender.session_id} ({sender.title!r})"
     if sender.kind == "reply":
         cause = f". {sender.error}" if sender.error else ""

@@ -131,12 +131,16 @@ class SessionState(Wire):
 
     @property
     def is_waiting(self) -> bool:
-        """Whether a reply or a script's result is owed to it."""
-        return bool(self.awaits) or self.waits_for_script
+        """Whether a reply, or the result of a script or a job, is owed to it."""
+        return bool(self.awaits or self.awaited_tasks)
+
+    @property
+    def awaited_tasks(self) -> list[ev.Task]:
+        return [task for task in self.tasks if task.attached and task.state == "running"]
 
     @property
     def waits_for_script(self) -> bool:
-        return any(task.attached and task.state == "running" for task in self.tasks)
+        return any(task.script for task in self.awaited_tasks)
 
     @property
     def needs_runner(self) -> bool:

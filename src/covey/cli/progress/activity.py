@@ -33,6 +33,7 @@ class Activity:
         self.calls: dict[str, CallLine] = {}
         """Those without a result."""
         self._awaits_children = False
+        self._awaited_tasks: dict[str, ev.Task] = {}
         self._drafts: dict[tuple[DraftKind, str], str] = {}
         self._since = time.monotonic()
         self._wait: Wait | None = None
@@ -48,6 +49,10 @@ class Activity:
             self._since = time.monotonic()
         if isinstance(payload, ev.StatusChanged):
             self._awaits_children = payload.status == "waiting_for_children"
+        if isinstance(payload, ev.TaskChanged):
+            self._awaited_tasks.pop(payload.task.task_id, None)
+            if payload.task.attached and payload.task.state == "running":
+                self._awaited_tasks[payload.task.task_id] = payload.task
         if isinstance(payload, WaitChanged | ev.TurnEnd):
             self._wait = payload.wait if isinstance(payload, WaitChanged) else None
             self._since = time.monotonic()
@@ -66,7 +71,8 @@ class Activity:
         if self._wait:
             yield drawing.line(_spinner(), (f" {_wait_line(self._wait)} · Ctrl-C stops", "yellow"))
             return
-        waiting = "Waiting for children" if self._awaits_children else "Waiting for the model"
+        awaited = ", ".join(task.command for task in self._awaited_tasks.values()) or "children"
+        waiting = f"Waiting for {awaited if self._awaits_children else 'the model'}"
         doing = "Writing" if text else "Thinking" if reasoning else waiting
         doing = one_line(self._drafts.get(("activity", REPLY), doing))
         yield drawing.line(_spinner(), (f" {doing} · {_age(self._since)} · Ctrl-C stops", "dim"))

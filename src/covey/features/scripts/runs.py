@@ -35,7 +35,6 @@ from covey.store.transaction import Transaction
 
 logger = logging.getLogger(__name__)
 
-OUTPUT_CHARACTERS = 8_000
 CANNOT_START = 126
 
 TOOL_OF_METHOD = {
@@ -118,7 +117,7 @@ class Runs:
 
     def stop_attached(self, tx: Transaction, session: SessionState) -> None:
         """The log says so at once. The process follows, in whichever Covey it runs."""
-        for task in [each for each in session.tasks if each.attached and each.state == "running"]:
+        for task in session.awaited_tasks:
             stopped = replace(task, state="stopped", ended_at=now())
             tasks.record(tx, session.session_id, stopped, self._store.presence.name)
             tx.afterwards.append(partial(self._stop_soon, session, task.task_id))
@@ -147,7 +146,7 @@ class Runs:
         finally:
             del self._actors[token]
         ended.ended_at = now()
-        await self._record(session.session_id, ended, output[-OUTPUT_CHARACTERS:])
+        await self._record(session.session_id, ended, output[-tasks.RESULT_CHARACTERS:])
 
     async def _run_job(
         self,

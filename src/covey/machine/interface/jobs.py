@@ -17,7 +17,7 @@ def new_id() -> str:
 
 class JobListener(Interface):
     def changed(self, session_id: str, task: Task) -> None:
-        """A job has started or ended, which may be long after the turn that began it."""
+        """A job has started, ended or ceased to be attached, perhaps long after its turn."""
 
 
 class Jobs(Interface):

@@ -104,12 +104,16 @@ class Shell(Struct, frozen=True):
         *,
         show: Callable[[str], None],
         credentials: Credentials = "none",
+        attached: bool = False,
     ) -> CommandResult:
-        """Start a job, and stay a moment to see whether it gets going."""
+        """Start a job, and stay a moment to see whether it gets going.
+
+        The session waits for one that is `attached`, unless it ends within that moment.
+        """
         if len(self.list_jobs()) >= RUNNING_JOBS:
             raise LaunchError(f"{RUNNING_JOBS} jobs are running, which is the limit. Stop one.")
         command, launch = await self._launch(text, confinement, credentials)
-        return await self._run(command, launch, LINGER, show, background=True)
+        return await self._run(command, launch, LINGER, show, background=True, attached=attached)
 
     async def start_as(
         self,
@@ -155,6 +159,7 @@ class Shell(Struct, frozen=True):
         show: Callable[[str], None],
         *,
         background: bool,
+        attached: bool = False,
     ) -> CommandResult:
         # A command may fetch or generate a file of secrets, and then print it.
         learn = partial(self.secrets.refresh, command.text)
@@ -168,7 +173,7 @@ class Shell(Struct, frozen=True):
             timed_out = await _attend(command, timeout, background=background)
             not_kept = await self.git_accesses.save(launch.git) if launch.git else []
             if background or command.child.is_alive():
-                job = self._adopt(command)
+                job = self._adopt(command, attached=attached and command.child.is_alive())
         except BaseException:
             try:
                 await command.stop(CANCEL_GRACE)
@@ -300,9 +305,9 @@ class Shell(Struct, frozen=True):
         except OSError as error:
             raise LaunchError(f"The command was not run: no network was made: {error}.") from error
 
-    def _adopt(self, command: Command) -> Task:
+    def _adopt(self, command: Command, *, attached: bool = False) -> Task:
         try:
-            return self.jobs.adopt(self.session_id, command, command.output.size, self.on_task)
+            return self.jobs.adopt(self.session_id, command, self.on_task, attached=attached)
         except OSError as error:
             message = f"The command ran, but was stopped, since no job could be recorded: {error}."
             raise LaunchError(message) from error

@@ -36,6 +36,8 @@ STOP_PATIENCE = 10.0
 ENDS_REMEMBERED = 1000
 PIECE_BYTES = 256_000
 
+STRAGGLER_SECONDS = 1.0
+"""How long an attached job's result waits for processes that outlive its shell."""
 SAVE_INTERVAL = 0.5
 PAUSE = 0.1
 """Seconds between reads of heavy output. Nobody waits for a job, so it can be read slowly."""
@@ -71,9 +73,9 @@ class LocalJobs(Jobs):
         return Output(path, lambda log: self._is_running(session_id, log.stem))
 
     def adopt(
-        self, session_id: str, command: Command, seen: int, on_task: Callable[[Task], None]
+        self, session_id: str, command: Command, on_task: Callable[[Task], None], *, attached: bool
     ) -> Task:
-        """Make a job of a command whose first `seen` bytes the model gets. Raises `OSError`."""
+        """Make a job of a command whose output so far the model gets. Raises `OSError`."""
         key = (session_id, command.id)
 
         def on_end(task: Task, unread: int) -> None:
@@ -84,7 +86,7 @@ class LocalJobs(Jobs):
             on_task(task)
 
         bell = self._guardian.record() / f"{session_id}.{command.id}"
-        job = self._running[key] = Job(command, bell, seen, on_end)
+        job = self._running[key] = Job(command, bell, on_task, on_end, attached=attached)
         on_task(job.task)
         return job.task
 
@@ -181,18 +183,25 @@ class Job:
     """A job that this process runs."""
 
     def __init__(
-        self, command: Command, bell: Path, seen: int, on_end: Callable[[Task, int], None]
+        self,
+        command: Command,
+        bell: Path,
+        on_release: Callable[[Task], None],
+        on_end: Callable[[Task, int], None],
+        *,
+        attached: bool,
     ) -> None:
         """Take over a running command. Raises `OSError`, and then has taken nothing.
 
+        `on_release` hears that an attached job is attached no longer, although it runs on.
         `on_end` also gets the number of bytes at the end of the log that the model has not seen.
         """
-        self.task = Task(
-            command.id, command.text[:COMMAND_CHARACTERS], "running", command.started_at
-        )
+        text = command.text[:COMMAND_CHARACTERS]
+        self.task = Task(command.id, text, "running", command.started_at, attached=attached)
         self._command = command
         self._bell = bell
-        self._seen = seen
+        self._seen = command.output.size
+        self._on_release = on_release
         self._on_end = on_end
         self._ending: Ending = "exited"
         self._stopping: asyncio.Task[None] | None = None
@@ -229,6 +238,8 @@ class Job:
 
     async def _live(self) -> None:
         try:
+            if self.task.attached:
+                await self._release_if_outlived()
             await self._command.child.wait()
         except asyncio.CancelledError:
             if not self._stopping:
@@ -236,6 +247,19 @@ class Job:
             raise
         finally:
             self._end()
+
+    async def _release_if_outlived(self) -> None:
+        """A build may leave a daemon behind, as Gradle does. Nobody must wait for that."""
+        child = self._command.child
+        if child.exited.is_set():
+            return  # It began as `make &`, so what is left is the build itself.
+        await child.wait_for_exit()
+        if not await child.wait(STRAGGLER_SECONDS) and not self._stopping:
+            self._command.pump.drain()
+            self._save()
+            exit_code = self._command.exit_code
+            self.task = replace(self.task, attached=False, ended_at=now(), exit_code=exit_code)
+            self._on_release(self.task)
 
     def _end(self) -> None:
         self._command.pump.on_output = None

@@ -26,6 +26,7 @@ from covey.machine.tools import DeniedError, Output, ToolError, attempt
 DEFAULT_TIMEOUT = 120
 LONGEST_TIMEOUT = 3600
 
+_WAKE = "A job whose result wakes you, so you may end your turn. For builds, never servers"
 _ASK = "If it is needed, run the command again with outside_sandbox=true, which asks the user."
 _ALLOW = "To allow it for good, they can use /add-dir, or sandbox.writable in config.toml."
 _BLOCKED_WRITE = re.compile(r"read-only file system|resource busy|\bEROFS\b|\bEBUSY\b", re.I)
@@ -49,6 +50,7 @@ class BashArguments(msgspec.Struct):
     description: Annotated[str, Meta(description="A few words for the user")] | None = None
     timeout: Annotated[float, Meta(description=f"Seconds, default {DEFAULT_TIMEOUT}")] | None = None
     background: Annotated[bool, Meta(description="Run as a job, with no timeout")] = False
+    wake: Annotated[bool, Meta(description=_WAKE)] = False
     outside_sandbox: Annotated[bool, Meta(description="Only if the sandbox blocked it")] = False
 
 
@@ -100,13 +102,15 @@ async def _run(command: str, arguments: BashArguments, call: LocalCall) -> Outpu
     confinement = await call.require(RunCommand(command, arguments.outside_sandbox))
     shell = call.access.shell
     credentials = credentials_in(call.mode, outside_sandbox=arguments.outside_sandbox)
-    run = shell.start if arguments.background else partial(shell.run, timeout=timeout)
+    background = arguments.background or arguments.wake
+    start = partial(shell.start, attached=arguments.wake)
+    run = start if background else partial(shell.run, timeout=timeout)
     try:
         result = await run(command, confinement, show=call.stream, credentials=credentials)
     except LaunchError as error:
         raise ToolError(str(error)) from error
 
-    notes = list(_notes(result, timeout, background=arguments.background))
+    notes = list(_notes(result, timeout, background=background))
     if by_rules := await _rule_notes(shell, command, result):
         notes += by_rules
     elif confinement != "none":
@@ -124,13 +128,16 @@ def _notes(result: CommandResult, timeout: float, *, background: bool) -> Iterat
         rest = rest if result.log_error else f"Read or grep {result.log} for more."
         yield f"Output cut: it was {result.size:,} bytes. {rest}"
     if result.timed_out:
-        yield f"Timed out after {timeout:g} s. Give it a longer timeout, or use background=true."
+        remedy = "Give it a longer timeout, or use wake=true (for a server, background=true)."
+        yield f"Timed out after {timeout:g} s. {remedy}"
     if result.signal:
         yield f"Ended by signal {result.signal} ({signal.strsignal(result.signal)})."
     if result.exit_code or (result.exit_code == 0 and (result.timed_out or background)):
         yield f"Exit code {result.exit_code}."
     if result.job and background:
         yield f"Started job {result.job.task_id}."
+        if result.job.attached:
+            yield "Its result will come as a message. Do other work, or end your turn."
     elif result.job:
         yield f"It left processes running, which are now job {result.job.task_id}."
 

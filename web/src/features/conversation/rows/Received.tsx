@@ -1,4 +1,4 @@
-import { FileCode, MessageSquareReply, MessagesSquare, Target } from "lucide-react";
+import { FileCode, MessageSquareReply, MessagesSquare, SquareTerminal, Target } from "lucide-react";
 import type { Outcome } from "../../../api/types";
 import { Badge, type Tone } from "../../../components/Badge";
 import { Markdown } from "../../../components/markdown/Markdown";
@@ -12,7 +12,12 @@ import { Aside } from "./asides";
 import { Abridged, Attachments } from "./messageParts";
 import styles from "./rows.module.css";
 
-const ICONS = { message: <MessagesSquare />, reply: <MessageSquareReply />, script: <FileCode /> };
+const ICONS = {
+  message: <MessagesSquare />,
+  reply: <MessageSquareReply />,
+  script: <FileCode />,
+  job: <SquareTerminal />,
+};
 const TONES: Partial<Record<Outcome, Tone>> = { completed: "success", failed: "danger" };
 
 /** A card that names its sender, so that it is never taken for the person's own words. */
@@ -48,7 +53,7 @@ export function Received({ session, row }: RowProps<ReceivedRow>) {
         <RelativeTime className={styles.time} time={row.time} />
       </div>
       {error && <p className={styles.failed}>{error}</p>}
-      {kind === "script" ? (
+      {kind === "script" || kind === "job" ? (
         <Output text={text} />
       ) : (
         <Abridged session={session} row={row}>
