@@ -127,3 +127,34 @@ def test_the_inbox_and_the_root_show_who_asks_even_after_a_crash(cli, new_page, 
     button(listed, "Allow").click()
     expect(other.get_by_text("Nothing needs you")).to_be_visible()
     expect(page).to_have_title("Lead · Covey")
+
+
+def test_a_phone_sends_a_plan_back_edits_the_next_and_approves_it(phone, web, model, project):
+    model.script(
+        Calls(call("present_plan", plan="## Steps\n1. Write `a`\n2. Test it")),
+        Calls(call("present_plan", plan="1. Write b")),
+        Calls(call("bash", command="until [ -e go ]; do sleep 0.01; done; echo built", wake=True)),
+        "It builds.",
+        "All done.",
+    )
+    open_session(phone, web, create(web, project, mode="plan", prompt="go"))
+    plan = card(phone, "Carry out this plan?")
+    expect(plan.get_by_role("heading", name="Steps")).to_be_visible()
+    assert small_targets(plan) == []
+    assert serious_findings(phone) == []
+    plan.get_by_role("textbox").fill("Not a")
+    button(plan, "Send back").tap()
+
+    expect(plan).to_contain_text("Write b")
+    button(plan, "Edit").tap()
+    plan.get_by_label("The plan", exact=True).fill("1. Build it")
+    phone.reload()
+    expect(plan.get_by_label("The plan", exact=True)).to_have_value("1. Build it")
+    button(plan, "Approve in Auto").tap()
+
+    expect(phone.get_by_role("status").filter(has_text="Waiting for")).to_contain_text("echo built")
+    (project / "go").touch()
+    expect(phone.get_by_text("All done.").first).to_be_visible()
+    expect(phone.get_by_role("article").filter(has_text="Result of")).to_contain_text("with 0")
+    assert "Not a" in model.requests[1].results[-1].text
+    assert "1. Build it" in model.requests[2].results[-1].text

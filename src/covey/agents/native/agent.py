@@ -6,7 +6,13 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.calls import Calls
 from covey.agents.native.compaction import Compactor
-from covey.agents.native.context import awaits_reply, offer_tools, prepare_context, start_of_turn
+from covey.agents.native.context import (
+    awaits_reply,
+    offer_tools,
+    prepare_context,
+    start_of_turn,
+    update_facts,
+)
 from covey.agents.native.failed_edits import remind_of_failed_edits
 from covey.agents.native.mending import mend_calls
 from covey.agents.native.replies import Replies
@@ -56,6 +62,7 @@ class NativeAgent(Struct, frozen=True):
         toolbox.update([*builtin, *hooks.tools()])
 
         await calls.run_open(toolbox.callable)  # those that a restart left
+        told_mode = turn.session.mode
         await prepare_context(turn, toolbox.shown, survey, hooks)
         while True:
             if end := follow_up(turn, config.retry.attempts):
@@ -68,6 +75,9 @@ class NativeAgent(Struct, frozen=True):
             await turn.read_inbox(only_if_steered=not awaits_reply(turn.branch))
             if not awaits_reply(turn.branch):
                 return TurnEnd("completed")
+            if turn.session.mode != told_mode:  # as when a plan has been approved
+                told_mode = turn.session.mode
+                await update_facts(turn, survey, hooks)
             if end := await hooks.before_step() or await hooks.before_request(replies.forecast()):
                 return end
             await compactor.make_room()

@@ -35,6 +35,7 @@ _LOOKS: dict[str, tuple[ToolKind, str, str]] = {
     "skill": ("read", "Load the skill", "name"),
     "todo": ("think", "Update the plan", ""),
     "ask_user": ("other", "Ask you", ""),
+    "present_plan": ("switch_mode", "Present the plan", ""),
 }
 _ACTION_KINDS: dict[str, ToolKind] = {
     "read": "read",
