@@ -1573,10 +1573,10 @@ export interface Scripts {
 }
 
 export interface Sender {
-  /** `script`: how a script ended. `goal`: Covey's own push to keep at a goal. */
-  kind: "goal" | "message" | "reply" | "script";
+  /** `script`, `job`: how one ended. `goal`: Covey's own push to keep at a goal. */
+  kind: "goal" | "job" | "message" | "reply" | "script";
   sessionId?: string;
-  /** Of the session as it was then, or the script's path. */
+  /** Of the session as it was then, or the script's path, or the job's command. */
   title?: string;
   /** What the receiver works on from here. Without one, it keeps its own. */
   errand?: Errand;
@@ -2089,6 +2089,7 @@ export interface Task {
   /** `lost`: it ended with the Covey process that ran it. */
   state: "exited" | "lost" | "running" | "stopped";
   startedAt: number;
+  /** Also set while it is `running`, if it was attached and only what it left behind runs on. */
   endedAt: number | null;
   exitCode: number | null;
   /** Its path, if it is one. */
@@ -2362,6 +2363,7 @@ export interface Worktree {
   origin: string;
   /** The root of the checkout, perhaps another worktree, that it came from and merges into. */
   source: string;
+  /** Named for the task. If that is not known at first, the first turn renames it. */
   branch: string;
   /** The commit at which it began. What was uncommitted in `source` stayed there. */
   base: string;

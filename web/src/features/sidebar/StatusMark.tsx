@@ -12,6 +12,7 @@ const MARKS = {
   delayed: <Clock />,
   running: <Spinner decorative />,
   waiting: <Hourglass />,
+  waitingForTask: <Hourglass />,
   failed: <CircleAlert />,
   stopped: <CirclePause />,
   unread: <span className={styles.dot} />,
@@ -29,7 +30,9 @@ function stateOf({ session, askedBelow }: StatusMarkProps): keyof typeof MARKS |
   if (askedBelow) return "askedBelow";
   if (session.wait) return "delayed";
   if (session.status === "running") return "running";
-  if (session.status === "waiting_for_children") return "waiting";
+  if (session.status === "waiting_for_children") {
+    return session.waitingOn.length > 0 ? "waiting" : "waitingForTask";
+  }
   if (session.lastOutcome === "failed" || session.startup.error) return "failed";
   if (session.stopped) return "stopped";
   return session.unread ? "unread" : null;
