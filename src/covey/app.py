@@ -30,6 +30,7 @@ from covey.features.rules import PermissionRules
 from covey.features.scripts.feature import Scripts
 from covey.features.scripts.runs import Check, ServeApi
 from covey.features.spending.feature import Spending
+from covey.features.surroundings import Surroundings
 from covey.features.web_search.feature import WebSearch
 from covey.features.withheld_credentials import WithheldCredentials
 from covey.features.worktrees.feature import Worktrees
@@ -127,6 +128,7 @@ def _features(
         checkpoints,
         Acceptance(store, machines),
         FolderNetworks(store, machines, can_ask=can_ask),
+        Surroundings(),
         WithheldCredentials(),
         Plans(can_ask=can_ask),
         Teams(store, configs, scheduler, maker, features),

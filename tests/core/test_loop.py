@@ -149,7 +149,7 @@ async def test_changes_are_appended_and_the_prompt_stays_frozen(covey, model, se
     assert len({request.system for request in model.requests}) == 1
     assert "Use tabs." in model.requests[0].system
     notes = await history(covey, session.id, ev.ContextNote)
-    assert [note.topic for note in notes] == ["mode", "instructions", "instructions"]
+    assert [note.topic for note in notes] == ["mode", "instructions", "sandbox", "instructions"]
     assert "Use spaces." in notes[1].text
 
 

@@ -69,7 +69,10 @@ async def test_a_sandboxed_agent_commits_and_searches_but_cannot_write_the_check
     )
     await session.run("worker")
     assert "needle" in cast.requests["worker"][-1].messages[-1].text
-    assert git(repository, "log", "-1", "--format=%s", f"covey-{session.id}") == "x"
+    assert (
+        git(repository, "log", "-1", "--format=%s", (await session.summary()).worktree.branch)
+        == "x"
+    )
     assert git(repository, "status", "--porcelain") == ""
 
 

@@ -31,6 +31,10 @@ class Hooks:
         """Parts of the prompt, by topic. A later turn is told of those that have changed."""
         return {}
 
+    async def opening_facts(self) -> list[str]:
+        """Parts of the prompt that tell how things stood at first. They are never updated."""
+        return []
+
     async def before_step(self) -> TurnEnd | None:
         """Before each request, with the branch committed. An answer ends the turn."""
         return None
@@ -88,6 +92,9 @@ class AllHooks(Hooks):
         for hooks in self._members:
             facts |= await hooks.facts()
         return facts
+
+    async def opening_facts(self) -> list[str]:
+        return [fact for hooks in self._members for fact in await hooks.opening_facts()]
 
     async def before_step(self) -> TurnEnd | None:
         for hooks in self._members:

@@ -8,6 +8,8 @@ from covey.protocol.events import Payload
 WorktreeState = Literal["open", "merged", "discarded"]
 
 NAMED_FILES = 20
+SETUP_TOPIC = "worktree set-up"
+"""Of the note that tells how a new worktree was prepared."""
 
 
 class Worktree(Wire):
@@ -18,6 +20,7 @@ class Worktree(Wire):
     source: str = ""
     """The root of the checkout, perhaps another worktree, that it came from and merges into."""
     branch: str = ""
+    """Named for the task. If that is not known at first, the first turn renames it."""
     base: str = ""
     """The commit at which it began. What was uncommitted in `source` stayed there."""
     state: WorktreeState = "open"

@@ -133,6 +133,12 @@ class SandboxConfig(Section, frozen=True):
     """Variables that commands get although they look like credentials. `*` matches any text."""
 
 
+class WorktreeConfig(Section, frozen=True):
+    setup: Annotated[str, Meta(pattern=r"^[^\x00]*$")] = ""
+    """A shell command that runs in each new worktree before its first turn."""
+    setup_timeout: Annotated[float, Meta(gt=0, le=86_400)] = 900.0
+
+
 class WebSearchConfig(Section, frozen=True):
     provider: bool = True
     """Whether the model's provider runs the searches, if it can."""
@@ -182,5 +188,6 @@ class Config(Section, frozen=True):
     retry: RetryConfig = RetryConfig()
     limits: LimitsConfig = LimitsConfig()
     sandbox: SandboxConfig = SandboxConfig()
+    worktree: WorktreeConfig = WorktreeConfig()
     web_search: WebSearchConfig = WebSearchConfig()
     lsp: LspConfig = LspConfig()

@@ -49,6 +49,7 @@ async def prepare_context(
     if setup is None:
         digests = {topic: _digest(text) for topic, text in facts.items()}
         prompt = system_prompt(Path(turn.session.cwd), survey.system, facts)
+        prompt = "\n\n".join([prompt, *await hooks.opening_facts()])
         turn.add(ev.ContextSetup(prompt, [tool.spec for tool in tools], digests))
         return
     offer_tools(turn, tools)

@@ -13,6 +13,7 @@ from covey.protocol.goals import GoalChanged, GoalChecked
 from covey.protocol.senders import Sender
 from covey.protocol.sessions import Summary
 from covey.protocol.waits import Wait, WaitChanged, attempt_name, clock
+from covey.protocol.worktrees import SETUP_TOPIC
 
 TODO_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]"}
 DESCRIPTION_CHARACTERS = 50
@@ -64,6 +65,8 @@ def aside_of(payload: ev.Payload | None) -> str | None:
             return f"Earlier messages were summarised, leaving {payload.context_tokens:,} tokens."
         case WaitChanged(Wait(reason="queue") as wait):
             return f"{wait.headline}."
+        case ev.ContextNote(topic, text) if topic == SETUP_TOPIC:
+            return one_line(text.partition("\n")[0])
         case ExtensionNotice():
             return f"{payload.extension}: {payload.text}"
         case GoalChecked():

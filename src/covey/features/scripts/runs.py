@@ -146,7 +146,7 @@ class Runs:
         finally:
             del self._actors[token]
         ended.ended_at = now()
-        await self._record(session.session_id, ended, output[-tasks.RESULT_CHARACTERS:])
+        await self._record(session.session_id, ended, output[-tasks.RESULT_CHARACTERS :])
 
     async def _run_job(
         self,

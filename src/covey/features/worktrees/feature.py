@@ -12,13 +12,14 @@ from covey.agents.tools import Tool
 from covey.agents.workspace import Workspace
 from covey.common.background import Background
 from covey.common.worktree_paths import worktree_around
-from covey.features.worktrees import command, members
+from covey.features.worktrees import briefing, command, members
 from covey.features.worktrees.handlers import Checkpoint, WorktreeHandlers
 from covey.features.worktrees.members import StoredMembers
 from covey.features.worktrees.tool import WORKTREE, WorktreeTool
 from covey.host.feature import Change, Feature, SlashCommand, ToolDeclaration
 from covey.host.places import Places
 from covey.host.table import MethodTable
+from covey.machine.interface.worktrees import Actor, Preparation
 from covey.machine.machines import Machines
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
@@ -27,12 +28,6 @@ from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 logger = logging.getLogger(__name__)
-
-IN_WORKTREE = (
-    "You work in a git worktree, on the branch {branch}, begun at commit {base:.12} of {source}. "
-    "It lacks the uncommitted and ignored files of that checkout. Stay on this branch and leave "
-    "that checkout alone: your changes, committed or not, are reviewed and merged for you."
-)
 
 
 class Worktrees(Feature):
@@ -65,7 +60,7 @@ class Worktrees(Feature):
         if not isinstance(request, SessionCreate):
             return None
         if request.worktree:
-            return await self._plan(session)
+            return await self._plan(session, session.title or (request.prompt or "").strip())
         root = worktree_around(Path(session.cwd))
         if root and (shared := await self._machines.of(session).worktrees.find(str(root))):
             return lambda tx, new: members.join(tx, new, shared, new.cwd)
@@ -85,7 +80,7 @@ class Worktrees(Feature):
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         tool = WorktreeTool(self._store, self._machines, self._handlers, turn.session.session_id)
-        return _WorktreeHooks(self._store, turn, self._leads, WORKTREE.run_by(tool.run))
+        return _WorktreeHooks(self._store, turn, workspace, self._leads, WORKTREE.run_by(tool.run))
 
     def add_consequences(self, tx: Transaction, session: SessionState) -> None:
         """Enrols the sessions that are made without `prepare`: imported ones and forks."""
@@ -107,9 +102,9 @@ class Worktrees(Feature):
             except CoveyError as error:
                 logger.warning("The worktree %s stays: %s", worktree.path, error.message)
 
-    async def _plan(self, planned: SessionState) -> Change:
+    async def _plan(self, planned: SessionState, task: str) -> Change:
         worktrees = self._machines.of(planned).worktrees
-        worktree, cwd = await worktrees.plan(Path(planned.cwd), planned.session_id)
+        worktree, cwd = await worktrees.plan(Path(planned.cwd), planned.session_id, task)
 
         def change(tx: Transaction, session: SessionState) -> None:
             members.join(tx, session, worktree, str(cwd))
@@ -128,9 +123,13 @@ class Worktrees(Feature):
 
 
 class _WorktreeHooks(Hooks):
-    def __init__(self, store: Store, turn: Turn, leads: set[str], tool: Tool[Any]) -> None:
+    def __init__(
+        self, store: Store, turn: Turn, workspace: Workspace, leads: set[str], tool: Tool[Any]
+    ) -> None:
         self._store = store
         self._turn = turn
+        self._workspace = workspace
+        self._preparation = Preparation()
         self._leads = leads
         self._tool = tool
         self._session_id = turn.session.session_id
@@ -138,6 +137,17 @@ class _WorktreeHooks(Hooks):
     async def before_turn(self) -> None:
         if await self._store.read(lambda tx: members.is_lead(tx, self._session_id)):
             self._leads.add(self._session_id)
+        turn, workspace = self._turn, self._workspace
+        if worktree := turn.session.worktree:
+            member, progress = (
+                Actor(workspace.place, turn.session.mode),
+                briefing.SetupProgress(turn),
+            )
+            self._preparation, is_new = await workspace.machine.worktrees.prepare(
+                worktree, member, progress
+            )
+            if is_new:
+                await briefing.report(turn, workspace, self._preparation)
 
     def tools(self) -> Sequence[Tool[Any]]:
         return [self._tool] if self._session_id in self._leads else ()
@@ -145,5 +155,4 @@ class _WorktreeHooks(Hooks):
     async def facts(self) -> dict[str, str]:
         if (worktree := self._turn.session.worktree) is None:
             return {}
-        place = {"branch": worktree.branch, "base": worktree.base, "source": worktree.source}
-        return {"worktree": IN_WORKTREE.format(**place)}
+        return {"worktree": briefing.describe_worktree(worktree, self._preparation)}

@@ -54,6 +54,21 @@ class Survey(Struct, frozen=True):
     tools: list[BuiltinSpec]
 
 
+class GitPosition(Struct, frozen=True):
+    branch: str
+    """Empty if HEAD is detached."""
+    operation: str
+    """The merge, rebase or the like that is under way, if one is."""
+
+
+class SandboxReach(Struct, frozen=True):
+    """What the settings add to the sandbox, or take from it. See `SandboxConfig`."""
+
+    writable: list[str]
+    network: bool | None
+    hosts: list[str]
+
+
 class Terms(Struct, frozen=True):
     """What the host adds to the rules by which a call is judged. It may change during an ask."""
 
@@ -137,6 +152,18 @@ class WorkspaceHandle(Interface):
     """It holds nothing that needs closing. Another part of the machine takes it as an argument."""
 
     async def survey(self, mode: Mode) -> Survey:
+        raise NotImplementedError
+
+    async def git_position(self) -> GitPosition | None:
+        """None outside a repository, or if git cannot tell."""
+        raise NotImplementedError
+
+    async def uncommitted_files(self, mode: Mode) -> list[str] | None:
+        """The readable ones, as `git status --short` has them. None if git cannot tell soon."""
+        raise NotImplementedError
+
+    async def sandbox_reach(self) -> SandboxReach | None:
+        """None if there is no sandbox."""
         raise NotImplementedError
 
     async def withheld_credentials(self) -> list[str]:

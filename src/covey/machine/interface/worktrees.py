@@ -50,8 +50,33 @@ class Members(Interface):
         """Its folder was removed, not by Covey, and is about to be made again."""
 
 
+class SetupRun(Struct, frozen=True):
+    command: str
+    failure: str
+    """Such as `exited with 1`. Empty if it succeeded."""
+    output: str
+    """Its end, masked."""
+
+
+class Preparation(Struct, frozen=True):
+    """What a new worktree was given besides its commit."""
+
+    copied: list[str] = []
+    problems: list[str] = []
+    """A sentence for each file that could not be copied."""
+    setup: SetupRun | None = None
+
+
+class SetupWatcher(Interface):
+    def started(self, command: str) -> None:
+        """The set-up command is about to run."""
+
+    def show(self, output: str) -> None:
+        """Its output as it comes, masked."""
+
+
 class Actor(Struct, frozen=True):
-    """An agent that handles the worktree of a descendant, under its own permissions."""
+    """An agent that handles its worktree or that of a descendant, under its own permissions."""
 
     place: Place
     mode: Mode
@@ -106,10 +131,10 @@ class MergeSupervisor(Interface):
 class Worktrees(Interface):
     """Unless a method says otherwise, a failure of git or of the disk raises `unavailable`."""
 
-    async def plan(self, cwd: Path, name: str) -> tuple[Worktree, Path]:
+    async def plan(self, cwd: Path, name: str, task: str) -> tuple[Worktree, Path]:
         """A worktree of the checkout around `cwd`, and the same subfolder in it.
 
-        It writes nothing, and raises `invalid` if there can be none.
+        Its branch is named for `task`. It writes nothing, and raises `invalid` if there is no way.
         """
         raise NotImplementedError
 
@@ -122,6 +147,15 @@ class Worktrees(Interface):
 
     async def make(self, path: str, session_id: str, members: Members, *, reopen: bool) -> None:
         """Make the folder, unless it is there. A merged or discarded one needs `reopen`."""
+
+    async def prepare(
+        self, worktree: Worktree, member: Actor, watcher: SetupWatcher
+    ) -> tuple[Preparation, bool]:
+        """Copy ignored files into a new folder and run its set-up. Tells whether that was due.
+
+        What a cancel or a kill has cut short is due again.
+        """
+        raise NotImplementedError
 
     async def review(self, worktree: Worktree) -> WorktreeReview:
         raise NotImplementedError

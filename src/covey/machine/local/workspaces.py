@@ -12,12 +12,15 @@ from covey.machine.interface.workspace import (
     Caller,
     CallRequest,
     CheckResult,
+    GitPosition,
     JobOutput,
     Place,
+    SandboxReach,
     Survey,
     Terms,
     WorkspaceHandle,
 )
+from covey.machine.local import surroundings
 from covey.machine.local.access import Access
 from covey.machine.local.boundaries import Boundaries, Grants
 from covey.machine.local.calls import LocalCall, Observer
@@ -39,6 +42,7 @@ from covey.machine.local.secrets.variables import Variables, credentials_in
 from covey.machine.local.shell import LaunchError
 from covey.machine.local.skills import find_skills
 from covey.machine.local.tools.builtin import BUILTIN_TOOLS
+from covey.machine.local.worktrees.own_source import with_own_source
 from covey.machine.needs import FetchUrl, Need, RunCommand
 from covey.machine.secrets.masking import Masker
 from covey.machine.secrets.own_keys import NamedKeys, configured_keys
@@ -80,7 +84,7 @@ class Workspaces:
         key_variables = place.key_variables.union(filter(None, named))
         sandbox = config.sandbox
         grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env, place.add_dirs)
-        environment = session_environment(place.environment, key_variables)
+        environment = with_own_source(session_environment(place.environment, key_variables), cwd)
         boundaries = Boundaries(cwd, self._home, session_id, grants, environment)
         masker = self._masker_of(cwd)
 
@@ -139,6 +143,15 @@ class LocalWorkspace(WorkspaceHandle):
         if await self._language_servers.usable(mode):
             return replace(survey, tools=[*survey.tools, self._lsp.spec])
         return survey
+
+    async def git_position(self) -> GitPosition | None:
+        return await surroundings.git_position(self.access.cwd)
+
+    async def uncommitted_files(self, mode: Mode) -> list[str] | None:
+        return await surroundings.uncommitted_files(self.access, mode)
+
+    async def sandbox_reach(self) -> SandboxReach | None:
+        return await surroundings.sandbox_reach(self.access)
 
     async def withheld_credentials(self) -> list[str]:
         return list(self.access.shell.variables.withheld)

@@ -37,6 +37,7 @@ from covey.machine.local.policy.policy import Policy
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.workspaces import LocalWorkspace
+from covey.machine.local.worktrees.own_source import with_own_source
 from covey.protocol.methods.host import SandboxState
 
 POLL_SECONDS = 0.25
@@ -95,6 +96,7 @@ class LocalAgents(Agents):
         inherited: Mapping[str, str],
         enclosure: Enclosure,
     ) -> dict[str, str]:
+        inherited = with_own_source(inherited, cwd)
         environment = child_environment(keys.withheld, inherited) | keys.passed | profile.config.env
         if profile.is_codex:
             environment |= codex.variables(self._hidden(cwd), enclosure, self.scratch, environment)

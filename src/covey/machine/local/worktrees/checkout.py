@@ -111,10 +111,14 @@ class Checkout:
         return (await self.git("commit-tree", "--no-gpg-sign", *options, tree, stdin=text)).text
 
     async def check_at_rest(self) -> None:
-        present = await in_thread(os.listdir, self.repository.own)
-        for name, operation in _UNFINISHED.items():
-            if name in present:
-                raise GitError(f"A {operation} is under way in {self.root}. Finish or abort it.")
+        if operation := await in_thread(operation_under_way, self.root):
+            raise GitError(f"A {operation} is under way in {self.root}. Finish or abort it.")
+
+
+def operation_under_way(root: Path) -> str:
+    """The merge, rebase or the like that a checkout is in the middle of, if any. It blocks."""
+    present = os.listdir(_repository_at(root).own)
+    return next((operation for name, operation in _UNFINISHED.items() if name in present), "")
 
 
 def root_around(folder: Path) -> Path:

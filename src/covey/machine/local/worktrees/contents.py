@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from covey.common.threads import in_thread
 from covey.machine.local.checkpoints.ignored_files import is_build_output
 from covey.machine.local.git import nul_separated
+from covey.machine.local.paths import spell
 from covey.machine.local.worktrees.checkout import Checkout, find_repository_at
 
 _SUBMODULE_MODE = "160000"
@@ -47,9 +48,7 @@ class Contents:
             untracked = await _stage_all(copy)
             tree = (await copy.git("write-tree")).text
             entries = await _entries(copy)
-            options = ("--others", "--ignored", "--exclude-standard", "--directory")
-            listed = (await copy.git("ls-files", "-z", *options)).fields
-        ignored, clones = await in_thread(_sort_ignored, checkout.root, listed)
+            ignored, clones = await ignored_work(copy)
         submodules = [path for path, (mode, _) in entries.items() if mode == _SUBMODULE_MODE]
 
         contents = cls(tree, ignored, [])
@@ -99,6 +98,20 @@ async def stage(checkout: Checkout, paths: list[str]) -> None:
     if paths:
         options = ("--add", "--remove", "--replace", "-z", "--stdin")
         await checkout.git("update-index", *options, stdin=nul_separated(paths))
+
+
+async def ignored_work(checkout: Checkout) -> tuple[list[str], list[str]]:
+    """The ignored files and folders that no build would make again, and the repositories there."""
+    options = ("--others", "--ignored", "--exclude-standard", "--directory")
+    listed = (await checkout.git("ls-files", "-z", *options)).fields
+    return await in_thread(_sort_ignored, checkout.root, listed)
+
+
+def stamps_below(root: Path, paths: Iterable[str]) -> dict[str, str]:
+    """For each of `files_below`, spelt for the wire, what any write changes. This blocks."""
+    files = (file for path in paths for file in files_below(root, path))
+    found = ((file, (root / file).lstat()) for file in files)
+    return {spell(file): f"{it.st_size}:{it.st_mtime_ns}" for file, it in found}
 
 
 def files_below(root: Path, path: str) -> Iterator[str]:

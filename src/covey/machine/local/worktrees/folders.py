@@ -4,6 +4,7 @@ The folder comes and goes by a rename, so one that has its `.git` file is whole.
 """
 
 import os
+import re
 import secrets
 import shutil
 from contextlib import suppress
@@ -23,13 +24,17 @@ from covey.machine.local.worktrees.checkout import (
 )
 from covey.protocol.worktrees import Worktree
 
+TASK_CHARACTERS = 40
+ID_CHARACTERS = 8
 
-async def plan(cwd: Path, name: str) -> tuple[Worktree, Path]:
+
+async def plan(cwd: Path, name: str, task: str) -> tuple[Worktree, Path]:
     """A worktree of the checkout around `cwd`, and the same subfolder in it. Writes nothing."""
     source = await Checkout.open(await in_thread(root_around, cwd))
     path = holder_of(source.root) / WORKTREES / name
+    branch = _branch_for(path, task)
     worktree = Worktree(
-        str(path), str(original(cwd)), str(source.root), _branch_for(path), await source.head()
+        str(path), str(original(cwd)), str(source.root), branch, await source.head()
     )
     await in_thread(_check_place, worktree)
     return worktree, path / cwd.relative_to(source.root)
@@ -92,6 +97,18 @@ async def make(worktree: Worktree, confine: Confine) -> None:
     await in_thread(_put_in_place, repository, files, index, path)
 
 
+async def name_branch(worktree: Worktree, task: str) -> str:
+    """Give the task's name to a branch that has none yet. Returns the name that it has now."""
+    path = Path(worktree.path)
+    name = _branch_for(path, task)
+    if worktree.branch != _branch_for(path, "") or name == worktree.branch:
+        return worktree.branch
+    holder = await Checkout.open(holder_of(path))
+    # It fails if a killed attempt has done it, or if the person has taken the branch away.
+    await holder.git("branch", "-m", "--", worktree.branch, name, ok=(0, 1, 128))
+    return name if await holder.find(f"refs/heads/{name}") else worktree.branch
+
+
 async def remove(worktree: Worktree) -> None:
     """With its branch, whatever they hold."""
     path = Path(worktree.path)
@@ -123,14 +140,23 @@ def share_keys(repository: Repository) -> None:
             (repository.own / "git-crypt").symlink_to("../../git-crypt")
 
 
-def _branch_for(path: Path) -> str:
-    return f"covey-{path.name}"
+def _branch_for(path: Path, task: str) -> str:
+    """The id keeps apart the branches of like tasks, and tells Covey's from the person's."""
+    words = "-".join(re.findall(r"[^\W_]+", task.partition("\n")[0][:200].lower()))
+    if len(words) > TASK_CHARACTERS:
+        words = words[: TASK_CHARACTERS + 1].rpartition("-")[0] or words[:TASK_CHARACTERS]
+    return f"covey-{words}-{path.name[:ID_CHARACTERS]}" if words else f"covey-{path.name}"
+
+
+def _is_branch_for(path: Path, branch: str) -> bool:
+    named = rf"covey-[\w-]+-{re.escape(path.name[:ID_CHARACTERS])}"
+    return branch == _branch_for(path, "") or bool(re.fullmatch(named, branch))
 
 
 def _check_place(worktree: Worktree) -> None:
     """An imported session can name any folder and branch, and a command can plant a link."""
     path = Path(worktree.path)
-    if holder_of(path) == path or worktree.branch != _branch_for(path):
+    if holder_of(path) == path or not _is_branch_for(path, worktree.branch):
         raise GitError(f"{path} is not a worktree of Covey's.")
     if real(path) != path:
         raise GitError(f"There can be no worktree at {path}, since a link leads there. Remove it.")

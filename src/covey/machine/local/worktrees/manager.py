@@ -18,6 +18,8 @@ from covey.machine.interface.worktrees import (
     MergePreview,
     MergeRequest,
     MergeSupervisor,
+    Preparation,
+    SetupWatcher,
     Worktrees,
 )
 from covey.machine.local.boundaries import Boundaries
@@ -28,7 +30,8 @@ from covey.machine.local.paths import spell
 from covey.machine.local.processes import Processes
 from covey.machine.local.shell import Confinement, Shell
 from covey.machine.local.workspaces import Workspaces
-from covey.machine.local.worktrees import folders
+from covey.machine.local.worktrees import folders, preparing
+from covey.machine.local.worktrees.checkout import Checkout
 from covey.machine.local.worktrees.merger import MergeJob, Merger
 from covey.machine.local.worktrees.merging import Merge, Messages, plan_merge
 from covey.machine.local.worktrees.permissions import Permissions
@@ -65,9 +68,9 @@ class LocalWorktrees(Worktrees):
     async def close(self) -> None:
         await self._merger.close()
 
-    async def plan(self, cwd: Path, name: str) -> tuple[Worktree, Path]:
+    async def plan(self, cwd: Path, name: str, task: str) -> tuple[Worktree, Path]:
         try:
-            return await folders.plan(cwd, name)
+            return await folders.plan(cwd, name, task)
         except GitError as error:
             raise invalid(str(error), field="$.worktree") from None
 
@@ -104,6 +107,22 @@ class LocalWorktrees(Worktrees):
             if worktree != member.worktree:
                 await members.record(worktree)
             await self._make_whole(replace(member, worktree=worktree), members)
+            if reopen and not member.has_run:
+                await self._name_branch(worktree, member.title, members)
+
+    async def prepare(
+        self, worktree: Worktree, member: Actor, watcher: SetupWatcher
+    ) -> tuple[Preparation, bool]:
+        async with self._locked(worktree.path):
+            entry = await self._entry(worktree.path)
+            if entry is None or entry.preparation:
+                return (entry and entry.preparation) or Preparation(), False
+            root = Path(worktree.path)
+            own, source = await Checkout.open(root), await folders.open_source(worktree)
+            access = await self._workspaces.access(replace(member.place, cwd=root))
+            done, made = await preparing.prepare(own, source, access, member.mode, watcher)
+            await self._put(replace(entry, preparation=done, provided=entry.provided | made))
+        return done, True
 
     async def review(self, worktree: Worktree) -> WorktreeReview:
         with _reporting(worktree.path):
@@ -216,6 +235,7 @@ class LocalWorktrees(Worktrees):
             if had_vanished:
                 await members.record_vanishing()
             entry = replace(entry or Registration(worktree, member.title), is_being_made=True)
+            entry.preparation = None
             await self._put(entry)
             await folders.make(worktree, self._confine)
         if entry and entry.is_being_made:
@@ -223,6 +243,13 @@ class LocalWorktrees(Worktrees):
         # The session's subfolder may hold no committed file.
         await in_thread(member.cwd.mkdir, parents=True, exist_ok=True)
         return had_vanished
+
+    async def _name_branch(self, worktree: Worktree, task: str, members: Members) -> None:
+        named = replace(worktree, branch=await folders.name_branch(worktree, task))
+        if named != worktree:
+            if entry := await self._entry(worktree.path):
+                await self._put(replace(entry, worktree=named))
+            await members.record(named)
 
     async def _work_to_keep(self, worktree: Worktree, members: Members) -> Work | None:
         """What a removal would lose, including what is left of a worktree that has vanished."""
@@ -242,8 +269,8 @@ class LocalWorktrees(Worktrees):
         return work if work.by_products or await work.is_unmerged() else None
 
     async def _read(self, worktree: Worktree) -> Work:
-        entry = await self._entry(worktree.path)
-        return await Work.read(worktree, self._confine, entry.written if entry else ())
+        entry = await self._entry(worktree.path) or Registration(worktree, "")
+        return await Work.read(worktree, self._confine, entry.written, entry.provided)
 
     async def _has_vanished(self, worktree: Worktree) -> bool:
         entry = await self._entry(worktree.path)

@@ -11,6 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from covey.common.locks import exclusive_soon
+from covey.machine.interface.worktrees import Preparation
 from covey.protocol.base import Wire
 from covey.protocol.errors import CoveyError
 from covey.protocol.worktrees import Worktree
@@ -29,6 +30,10 @@ class Registration(Wire):
     """The files that an agent's file tools wrote among build output. They count as work."""
     kept: str = ""
     """The ref with its work as it was when its last session was deleted."""
+    preparation: Preparation | None = msgspec.field(default_factory=Preparation)
+    """None for as long as it is due."""
+    provided: dict[str, str] = {}
+    """The stamps of the ignored files that the preparation made. Unchanged, they are not work."""
 
 
 class MergeInProgress(Wire):

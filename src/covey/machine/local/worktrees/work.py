@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -20,6 +20,7 @@ from covey.machine.local.worktrees.contents import (
     files_below,
     scratch_index,
     stage,
+    stamps_below,
 )
 from covey.protocol.worktrees import Worktree, WorktreeFile
 
@@ -54,10 +55,17 @@ class Work:
     """By path, the repositories inside it that have commits which exist nowhere else."""
 
     @classmethod
-    async def read(cls, worktree: Worktree, confine: Confine, written: Sequence[str]) -> "Work":
+    async def read(
+        cls,
+        worktree: Worktree,
+        confine: Confine,
+        written: Sequence[str],
+        provided: Mapping[str, str],
+    ) -> "Work":
         """It changes no file, index or branch.
 
         `written` are files that count as work even where they look like build output.
+        `provided` are the stamps of ignored files that are not work for as long as they keep them.
         """
         source = await folders.open_source(worktree, confine)
         head = await source.head()
@@ -68,6 +76,8 @@ class Work:
             await in_thread(folders.share_keys, own.repository)
             tip = await own.find("HEAD^{commit}") or tip
             contents = await Contents.read(own)
+            if provided:
+                contents.ignored[:] = await in_thread(_beyond, provided, own.root, contents.ignored)
             contents.ignored.extend(await _left_out_of(contents, own, written))
             inner_commits = await submodules.with_own_commits(own, contents.inner, source)
         else:
@@ -156,6 +166,10 @@ async def patch(checkout: Checkout, old: str, new: str, paths: Sequence[str] = (
 
 def _line_count(text: str) -> int | None:
     return None if text == "-" else int(text)
+
+
+def _beyond(provided: Mapping[str, str], root: Path, ignored: list[str]) -> list[str]:
+    return [path for path in ignored if not stamps_below(root, [path]).items() <= provided.items()]
 
 
 def _by_products(root: Path, ignored: list[str], written: Sequence[str]) -> list[str]:
