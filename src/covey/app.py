@@ -27,6 +27,8 @@ from covey.features.own_commands import OwnCommands
 from covey.features.plans import Plans
 from covey.features.providers import ProviderSettings
 from covey.features.rules import PermissionRules
+from covey.features.schedules.feature import Schedules
+from covey.features.schedules.runs import Starter
 from covey.features.scripts.feature import Scripts
 from covey.features.scripts.runs import Check, ServeApi
 from covey.features.spending.feature import Spending
@@ -77,14 +79,12 @@ async def open_host(home: Home, options: HostOptions) -> AsyncIterator[Host]:
         keys = own_keys(settings, providers.command_keys)
         machines = Machines(await _open_machine(settings, store, keys, stack))
         configs, features = Configs(settings, machines), Features()
-        environments = Environments(store, settings)
-        places = Places(settings, environments)
+        places = Places(settings, Environments(store, settings))
         driver = TurnDriver(machines, places, configs, keys, features)
         host = Host(store, machines, keys, driver, features, options)
         features += _features(
             host, settings, providers, keys, machines, places, configs, features, options
         )
-        features.append(environments)
         async with host.running():
             yield host
 
@@ -107,6 +107,8 @@ def _features(
     maker = SessionMaker(store, home, configs, providers, features, machines)
     agents = AcpAgents(store, machines, settings, places, providers, table, options)
     spending = Spending(store, settings, configs, can_ask=can_ask)
+    scripts = Scripts(store, machines, places, keys, _script_api(host))
+    starter = Starter(store, scheduler, table, configs, features, scripts.plan_run)
     deletions = Deletions(home, store, scheduler, machines, features)
     table.register(TaskHandlers(store, machines, keys))
     table.register(SessionHandlers(store, home, configs, maker, deletions, machines))
@@ -136,7 +138,7 @@ def _features(
         WebSearch(configs, providers, spending.is_out_of_budget),
         Goals(store, configs, table),
         OwnCommands(store, machines, places, keys),
-        Scripts(store, machines, places, keys, _script_api(host)),
+        scripts,
         Extensions(
             HostParts(store, scheduler, table, can_ask, checkpoints.is_restoring),
             machines,
@@ -147,8 +149,10 @@ def _features(
         agents,
         Imports(store, settings, machines.local.folders, agents),
         OutsideAgents(can_ask=can_ask),
+        Schedules(store, machines, maker, places.environments, starter, resident=options.resident),
         Notifications(store, settings, resident=options.resident),
         deletions,
+        places.environments,
     ]
 
 

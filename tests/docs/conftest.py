@@ -8,6 +8,7 @@ import pytest
 from covey.cli.group import execute
 from covey.client.client import client_over
 from covey.client.in_process import InProcessTransport
+from tests.support.background import background_host  # noqa: F401
 from tests.support.cli import EXECUTABLE
 from tests.support.web import door  # noqa: F401
 

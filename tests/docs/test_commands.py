@@ -32,6 +32,17 @@ def test_usage_is_shown_and_a_budget_is_set(enter, model, report, budget):
     assert "of the daily budget of $20.00" in enter(budget).out
 
 
+@runs("schedules.md", nightly="--worktree", once="--at", goal="--check", listing="schedule list")
+def test_schedules_are_added_and_listed(
+    enter, project, background_host, nightly, once, goal, listing
+):
+    git(project, "init")
+    commit(project, {"a.py": ""})
+    for command in (nightly, once.replace("2027", "2999"), goal):
+        enter(command)
+    assert enter(listing).out.count("next: ") == 3
+
+
 @runs("README.md", doctor="covey doctor")
 def test_the_doctor_says_how_to_get_what_is_missing(enter, home, doctor):
     home.configure(agents={name: {"command": ["missing"]} for name in ("claude", "codex")})

@@ -21,6 +21,7 @@ COMMANDS = (
     "sessions",
     "mcp",
     "script",
+    "schedule",
     "servers",
     "usage",
     "prices",

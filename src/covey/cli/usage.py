@@ -1,6 +1,7 @@
 """`covey usage`."""
 
 import math
+from contextlib import suppress
 from datetime import datetime
 from typing import get_args
 
@@ -22,10 +23,10 @@ def _budget(context: click.Context, option: click.Parameter, text: str | None) -
     """Zero stands for no budget."""
     if text is None or text == "none":
         return None if text is None else 0.0
-    dollars: float = click.FLOAT.convert(text, option, context)
-    if not 0 < dollars < math.inf:
-        raise click.BadParameter("It must be a number of dollars above zero, or none.")
-    return dollars
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise click.BadParameter("It must be a number of dollars above zero, or none.")
 
 
 @click.command(short_help="Show cost, tokens and cache hits.")

@@ -5,6 +5,12 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from covey.protocol.errors import invalid
 
 
+def local_time_zone() -> str:
+    from tzlocal import get_localzone_name
+
+    return get_localzone_name() or "UTC"
+
+
 def time_zone(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)

@@ -64,8 +64,8 @@ class Environments(Feature):
         self, request: SessionCreate | SessionUpdate, session: SessionState
     ) -> Change | None:
         if request.env is not None:
-            stored = self._to_store(request.env)
-            return lambda tx, session: tx.records.put(session.session_id, _KIND, _NAME, stored)
+            stored = self.to_store(request.env)
+            return lambda tx, session: give_environment(tx, session, stored)
         if isinstance(request, SessionCreate) and (parent_id := session.parent_id):
             return lambda tx, child: _copy(tx, parent_id, child.session_id)
         return None
@@ -75,7 +75,7 @@ class Environments(Feature):
     ) -> None:
         _copy(tx, origin.session_id, fork.session_id)
 
-    def _to_store(self, environment: dict[str, str]) -> StoredEnvironment:
+    def to_store(self, environment: dict[str, str]) -> StoredEnvironment:
         _check(environment)
         keys = key_variables(self._settings)
         given = {name: value for name, value in environment.items() if name not in keys}
@@ -95,6 +95,10 @@ class Environments(Feature):
             digests[name] = hashlib.sha256(os.fsencode(f"{name}={value}")).hexdigest()
             self._credentials[digests[name]] = value
         return digests
+
+
+def give_environment(tx: Transaction, session: SessionState, stored: StoredEnvironment) -> None:
+    tx.records.put(session.session_id, _KIND, _NAME, stored)
 
 
 def _check(environment: Mapping[str, str]) -> None:

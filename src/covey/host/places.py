@@ -12,7 +12,7 @@ from covey.settings.settings import Settings
 class Places:
     def __init__(self, settings: Settings, environments: Environments) -> None:
         self._settings = settings
-        self._environments = environments
+        self.environments = environments
 
     async def of(self, session: SessionState) -> Place:
         return Place(
@@ -21,5 +21,5 @@ class Places:
             tuple(session.add_dirs),
             key_variables(self._settings),
             # A shell's paths mean nothing on another machine, and its credentials stay here.
-            None if session.machine else await self._environments.of(session),
+            None if session.machine else await self.environments.of(session),
         )

@@ -108,7 +108,7 @@ def _log_end(tx: Transaction, session: SessionState, task: Task, output: str) ->
     elif task.by_person:
         deliver(tx, session, Input("", "inject", own_commands.report_of(task, output)))
     elif task.state != "stopped":
-        text = f"Background job {task.task_id} {_ending(task)}: {task.command[:COMMAND_SHOWN]}"
+        text = f"Background job {task.task_id} {ending_of(task)}: {task.command[:COMMAND_SHOWN]}"
         deliver(tx, session, Input("", "inject", text))
 
 
@@ -116,18 +116,22 @@ def _has_ended(session: SessionState, task_id: str) -> bool:
     return any(task.task_id == task_id and task.state != "running" for task in session.tasks)
 
 
-def _ending(task: Task) -> str:
+def ending_of(task: Task) -> str:
     if task.state == "running":
-        return f"{_ending(replace(task, state='exited'))}, and left processes running"
+        return f"{ending_of(replace(task, state='exited'))}, and left processes running"
     if task.state == "exited":
         return "was killed" if task.exit_code is None else f"exited with {task.exit_code}"
     return "ended when Covey did" if task.state == "lost" else "was stopped"
 
 
-def _result_of(task: Task, output: str, delivery: Delivery) -> Input:
+def outcome_of(task: Task) -> Outcome:
     outcomes: dict[str, Outcome] = {"stopped": "cancelled", "lost": "interrupted"}
-    outcome = outcomes.get(task.state, "completed" if task.exit_code == 0 else "failed")
-    text = f"Job {task.task_id} {_ending(task)}.\n{output}".rstrip()
+    return outcomes.get(task.state, "completed" if task.exit_code == 0 else "failed")
+
+
+def _result_of(task: Task, output: str, delivery: Delivery) -> Input:
+    outcome = outcome_of(task)
+    text = f"Job {task.task_id} {ending_of(task)}.\n{output}".rstrip()
     if task.script is None:
         command = " ".join(task.command.split())[:COMMAND_SHOWN]
         return Input("", delivery, text, sender=Sender("job", title=command, outcome=outcome))

@@ -50,6 +50,8 @@ class UseTool(Struct, frozen=True, tag=True):
     """The person's own code says that it changes nothing, so only a rule stops it."""
     allow_always: bool = True
     """Whether a rule may allow it for good."""
+    must_ask: bool = False
+    """No mode and no rule allows it unasked."""
 
 
 Need = ReadPath | EditFile | RunCommand | FetchUrl | UseTool

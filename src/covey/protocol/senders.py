@@ -17,9 +17,15 @@ class Errand(Wire):
     limits: Limits = msgspec.field(default_factory=Limits)
 
 
+def errand_id_of(session_id: str, seq: int) -> str:
+    """That of the errand which an event starts."""
+    return f"{session_id}.{seq}"
+
+
 class Sender(Wire, omit_defaults=True):
-    kind: Literal["message", "reply", "script", "job", "goal"]
-    """`script`, `job`: how one ended. `goal`: Covey's own push to keep at a goal."""
+    kind: Literal["message", "reply", "script", "job", "goal", "wake"]
+    """`script`, `job`: how one ended. `goal`: Covey's own push to keep at a goal. `wake`: the
+    note that the agent left for itself."""
     session_id: str = ""
     title: str = ""
     """Of the session as it was then, or the script's path, or the job's command."""
@@ -35,6 +41,8 @@ def with_heading(text: str, sender: Sender | None) -> str:
     """A message as a model reads it."""
     if sender is None or sender.kind == "goal":
         return text
+    if sender.kind == "wake":
+        return f"[The wake-up that you asked for. This is your own note, not the user's]\n{text}"
     if sender.kind == "script":
         return f"[The script {sender.title} has ended: {sender.outcome}]\n{text}"
     if sender.kind == "job":

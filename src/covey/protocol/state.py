@@ -12,7 +12,7 @@ from covey.protocol.content import Limits, Todo, Usage
 from covey.protocol.folders import FolderChanged
 from covey.protocol.goals import Goal, GoalChanged
 from covey.protocol.mounts import Mount, MountChanged, MountRemoved, Startup, StartupChanged
-from covey.protocol.senders import Errand
+from covey.protocol.senders import Errand, errand_id_of
 from covey.protocol.sessions import Summary
 from covey.protocol.spending import guessed_tokens, weighted_tokens
 from covey.protocol.team import Debt, ErrandJoined, ReplyAwaited, ReplyOwed, ReplySent
@@ -270,7 +270,7 @@ class SessionState(Wire):
                 line.insert(place, Waiting(queued.input_id, queued.delivery, event.seq))
                 self.updated_at = event.time
                 if not self.title and queued.delivery != "inject":
-                    self.title = _title_from(queued)
+                    self.title = title_from(queued)
             case ev.InputEdited(edited) if waiting := self.waiting(edited.input_id):
                 waiting.delivery, waiting.seq = edited.delivery, event.seq
                 if edited.held and waiting in self.inbox:
@@ -363,7 +363,8 @@ class SessionState(Wire):
                 | ev.TaskChanged(ev.Task(by_person=True, state="running"))
             ):
                 limits = self.turn.limits if self.turn else Limits()
-                self._take_on(Errand(f"{self.session_id}.{event.seq}", limits=limits), event.time)
+                errand_id = errand_id_of(self.session_id, event.seq)
+                self._take_on(Errand(errand_id, limits=limits), event.time)
             case ev.UserMessage(sender=sender) if sender and sender.errand:
                 self._take_on(sender.errand, event.time)
             case ErrandJoined(errand):
@@ -397,7 +398,7 @@ class SessionState(Wire):
             self.errand = errand
 
 
-def _title_from(first: ev.Input) -> str:
+def title_from(first: ev.Input) -> str:
     names = [image.name for image in first.images] + [file.name for file in first.files]
     line = (first.text.strip() or ", ".join(names)).partition("\n")[0].strip()
     if len(line) <= TITLE_LENGTH:

@@ -204,6 +204,25 @@ MIGRATIONS: Sequence[Migration] = (
         sum(json_extract(usage, '$.cost')) AS cost
     FROM used GROUP BY 1, 2, 3, 4 HAVING input OR output OR cost;
     """,
+    """
+    -- `due_at` is null while it is paused, and after its last occasion.
+    CREATE TABLE schedules (
+        id TEXT PRIMARY KEY,
+        session_id TEXT REFERENCES sessions ON DELETE CASCADE,
+        due_at INTEGER,
+        body TEXT NOT NULL
+    );
+    -- `first_seq` is null once the run has ended.
+    CREATE TABLE schedule_runs (
+        schedule_id TEXT NOT NULL REFERENCES schedules ON DELETE CASCADE,
+        number INTEGER NOT NULL,
+        session_id TEXT REFERENCES sessions ON DELETE SET NULL,
+        first_seq INTEGER,
+        body TEXT NOT NULL,
+        PRIMARY KEY (schedule_id, number)
+    );
+    CREATE INDEX schedule_runs_by_session ON schedule_runs (session_id);
+    """,
 )
 
 

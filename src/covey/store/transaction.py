@@ -22,6 +22,7 @@ from covey.store.leases import Leases
 from covey.store.log import Log
 from covey.store.receipts import Receipts
 from covey.store.records import Records
+from covey.store.schedules import Schedules
 from covey.store.search import Search
 from covey.store.sessions import Sessions, Spent
 from covey.store.tokens import Tokens
@@ -52,6 +53,7 @@ class Transaction:
         self.tokens = Tokens(db)
         self.addresses = Addresses(db)
         self.usage = UsageLedger(db)
+        self.schedules = Schedules(db)
         self.changed: dict[str, SessionState] = {}
         """The sessions that this transaction has created or appended to."""
         self.afterwards: list[Callable[[], object]] = []

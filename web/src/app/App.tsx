@@ -5,6 +5,7 @@ import { Toasts } from "../components/Toast";
 import { TooltipProvider } from "../components/Tooltip";
 import { InboxPage } from "../features/inbox";
 import { useBrowserNotifications } from "../features/notifications";
+import { SchedulesPage } from "../features/schedules";
 import { SearchDialog } from "../features/search";
 import { Sidebar } from "../features/sidebar";
 import { UsagePage } from "../features/usage";
@@ -71,6 +72,8 @@ function CurrentPage({ route }: { route: Route }) {
       return <SessionPage sessionId={route.sessionId} entry={route.entry} />;
     case "inbox":
       return <InboxPage />;
+    case "schedules":
+      return <SchedulesPage />;
     case "usage":
       return <UsagePage />;
     case "settings":

@@ -3,6 +3,7 @@ export type Route =
   | { page: "session"; sessionId: string; entry?: number }
   | { page: "inbox" }
   | { page: "usage" }
+  | { page: "schedules" }
   | { page: "settings"; section?: string };
 
 export function parseRoute(hash: string): Route {
@@ -16,7 +17,7 @@ export function parseRoute(hash: string): Route {
       entry: Number(parameters.get("entry")) || undefined,
     };
   }
-  if (page === "inbox" || page === "usage") return { page };
+  if (page === "inbox" || page === "usage" || page === "schedules") return { page };
   if (page === "settings") return { page, section: name || undefined };
   return { page: "welcome", cwd: parameters.get("cwd") ?? undefined };
 }
@@ -27,6 +28,7 @@ export function hrefOf(route: Route): string {
       return `#/s/${route.sessionId}${route.entry ? `?entry=${route.entry}` : ""}`;
     case "inbox":
     case "usage":
+    case "schedules":
       return `#/${route.page}`;
     case "settings":
       return route.section ? `#/settings/${route.section}` : "#/settings";

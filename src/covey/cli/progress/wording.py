@@ -81,6 +81,8 @@ def aside_of(payload: ev.Payload | None) -> str | None:
 def sender_name(sender: Sender) -> str:
     if sender.kind == "goal":
         return "Reminder of the goal"
+    if sender.kind == "wake":
+        return "Wake-up"
     noun = "Result" if sender.kind in ("script", "job") else sender.kind.capitalize()
     return f"{noun} from {one_line(sender.title) or sender.session_id}"
 

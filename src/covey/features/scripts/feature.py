@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -171,6 +171,10 @@ class Scripts(Feature):
 
     @handles(api.ScriptRun)
     async def run(self, ctx: Context[Task], request: api.ScriptRun) -> Task:
+        return await ctx.change(request.session_id, await self.plan_run(request))
+
+    async def plan_run(self, request: api.ScriptRun) -> Callable[[Transaction, SessionState], Task]:
+        """Check a person's run, and return the work that starts it."""
         session, script = await self._find(request)
         invocation = Invocation(script, request.args, attached=not request.detach, by_person=True)
         due = await self._reviews.due(session, script)
@@ -184,7 +188,7 @@ class Scripts(Feature):
                 tx.append(session, SessionResumed())
             return self._runs.begin(tx, session, invocation, "none")
 
-        return await ctx.change(request.session_id, work)
+        return work
 
     @handles(api.ScriptWait)
     async def wait(self, ctx: Context[Done], request: api.ScriptWait) -> Done:

@@ -32,6 +32,7 @@ export const useStrings = defineStrings(
     event: "Event",
     waitingFor: "Waiting for",
     untitled: "Untitled",
+    wakeUp: "Woken by its own note",
     from: { message: "Message from", reply: "Reply from", script: "Result of", job: "Result of" },
     ended: {
       completed: "Completed",
@@ -103,6 +104,7 @@ export const useStrings = defineStrings(
     event: "事件",
     waitingFor: "正在等待",
     untitled: "未命名",
+    wakeUp: "被自己的备忘唤醒",
     from: { message: "消息来自", reply: "回复来自", script: "脚本结果", job: "命令结果" },
     ended: {
       completed: "已完成",

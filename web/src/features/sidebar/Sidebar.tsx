@@ -1,4 +1,13 @@
-import { ChartColumn, Inbox, Keyboard, Search, Settings, SquarePen, X } from "lucide-react";
+import {
+  CalendarClock,
+  ChartColumn,
+  Inbox,
+  Keyboard,
+  Search,
+  Settings,
+  SquarePen,
+  X,
+} from "lucide-react";
 import type { ReactNode } from "react";
 import { Badge } from "../../components/Badge";
 import { IconButton } from "../../components/Button";
@@ -38,6 +47,10 @@ export function Sidebar({ searchKeys }: { searchKeys: string }) {
           <Inbox />
           <span className={styles.name}>{t.inbox}</span>
           {asks > 0 && <Badge tone="attention">{asks}</Badge>}
+        </Link>
+        <Link to={{ page: "schedules" }}>
+          <CalendarClock />
+          {t.schedules}
         </Link>
         <Link to={{ page: "usage" }}>
           <ChartColumn />

@@ -1,3 +1,5 @@
 import { lazy } from "react";
 
+export { FolderPicker } from "./FolderPicker";
+
 export const WelcomePage = lazy(() => import("./WelcomePage"));

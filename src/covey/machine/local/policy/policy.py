@@ -274,8 +274,9 @@ def _judge_tool(
         return objection
     if mode == "plan" and not need.harmless:
         return Deny(f"In plan mode this is refused. {need.why}")
-    if objection:
-        return AskFirst(Approval(tool, "tool", need.arguments, objection.why), "none", "")
+    if objection or need.must_ask:
+        why = objection.why if objection else need.why
+        return AskFirst(Approval(tool, "tool", need.arguments, why), "none", "")
     if need.harmless or mode == "full" or (need.vouched and mode == "auto"):
         return Allow()
     allowed = rules.select("allow", ("tool",), ToolPattern)

@@ -1,4 +1,11 @@
-import { FileCode, MessageSquareReply, MessagesSquare, SquareTerminal, Target } from "lucide-react";
+import {
+  AlarmClock,
+  FileCode,
+  MessageSquareReply,
+  MessagesSquare,
+  SquareTerminal,
+  Target,
+} from "lucide-react";
 import type { Outcome } from "../../../api/types";
 import { Badge, type Tone } from "../../../components/Badge";
 import { Markdown } from "../../../components/markdown/Markdown";
@@ -34,6 +41,18 @@ export function Received({ session, row }: RowProps<ReceivedRow>) {
         icon={<Target />}
         title={t.goalReminder}
         subject={goal}
+        text={text}
+      />
+    );
+  }
+  if (kind === "wake") {
+    return (
+      <Aside
+        session={session}
+        row={row}
+        icon={<AlarmClock />}
+        title={t.wakeUp}
+        subject={text}
         text={text}
       />
     );

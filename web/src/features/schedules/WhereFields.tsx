@@ -1,0 +1,105 @@
+import { FolderOpen } from "lucide-react";
+import { useCallback, useState } from "react";
+import { Button } from "../../components/Button";
+import { optionsOf, Select } from "../../components/Field";
+import { shortPath } from "../../components/paths";
+import { useQuery } from "../../components/useQuery";
+import { call, host, useStore, useUserHome } from "../../state";
+import { NATIVE_AGENT } from "../agents";
+import { type Choices, Pickers } from "../composer";
+import { FolderPicker } from "../welcome";
+import styles from "./schedules.module.css";
+import { useStrings } from "./strings";
+
+const SESSIONS_OFFERED = 30;
+
+export interface Where {
+  /** `new`, `worktree`, or the id of a session. */
+  place: string;
+  cwd: string;
+  chosen: Partial<Choices>;
+}
+
+export const NEW_SESSION: Where = { place: "new", cwd: ".", chosen: {} };
+
+const isNewSession = ({ place }: Where) => place === "new" || place === "worktree";
+
+export function wherePayload(where: Where) {
+  const { place, cwd, chosen } = where;
+  return isNewSession(where)
+    ? { cwd, worktree: place === "worktree", ...chosen }
+    : { sessionId: place };
+}
+
+interface WhereFieldsProps {
+  value: Where;
+  onChange(value: Where): void;
+}
+
+export function WhereFields({ value, onChange }: WhereFieldsProps) {
+  const t = useStrings();
+  const sessions = useStore(host.list, (list) => list.sessions)
+    .filter(({ parentId, archived }) => !parentId && !archived)
+    .slice(0, SESSIONS_OFFERED)
+    .map(({ sessionId, title }) => ({ value: sessionId, label: t.inSession(title) }));
+  return (
+    <>
+      <Select
+        label={t.where}
+        value={value.place}
+        options={[...optionsOf(t.places), ...sessions]}
+        onChange={(place) => onChange({ ...value, place })}
+      />
+      {isNewSession(value) && <SessionChoices value={value} onChange={onChange} />}
+    </>
+  );
+}
+
+function SessionChoices({ value, onChange }: WhereFieldsProps) {
+  const t = useStrings();
+  const { cwd, chosen } = value;
+  const [picking, setPicking] = useState(false);
+  const folder = useQuery(useCallback(() => call("folder.get", { path: cwd }), [cwd])).value;
+  const defaults = useQuery(useCallback(() => call("settings.get", { cwd }), [cwd])).value;
+  const path = shortPath(folder?.path ?? cwd, useUserHome());
+  const agent = chosen.agent ?? NATIVE_AGENT;
+
+  function choose(change: Partial<Choices>) {
+    const model = change.agent ? null : chosen.model; // A model belongs to its agent.
+    onChange({ ...value, chosen: { ...chosen, model, ...change } });
+  }
+
+  return (
+    <div className={styles.choices}>
+      <Button
+        icon={<FolderOpen />}
+        aria-label={`${t.folder}: ${path}`}
+        onClick={() => setPicking(true)}
+      >
+        <span>{path}</span>
+      </Button>
+      {defaults && (
+        <Pickers
+          value={{
+            ...defaults,
+            ...chosen,
+            agent,
+            model: chosen.model ?? (agent === NATIVE_AGENT ? defaults.model : null),
+          }}
+          cwd={cwd}
+          onChange={choose}
+        />
+      )}
+      {picking && (
+        <FolderPicker
+          start={folder?.path ?? "."}
+          onChoose={(picked) => {
+            onChange({ ...value, cwd: picked });
+            setPicking(false);
+          }}
+          onClose={() => setPicking(false)}
+        />
+      )}
+    </div>
+  );
+}
