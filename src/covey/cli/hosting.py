@@ -28,13 +28,13 @@ from covey.cli.browser import show_in_browser
 from covey.cli.group import WRONG_USAGE
 from covey.cli.output import complain
 from covey.cli.signals import HOST_EXIT_CODES, stop_signals
-from covey.cli.web import DEFAULT_ADDRESS, DEFAULT_PORT
 from covey.common.own_ports import marked_as_own
 from covey.common.serving import listen, serving
 from covey.doors.http.app import build_app
 from covey.doors.http.site import Site, is_loopback, urls_of
 from covey.host.access import Access, new_secret
 from covey.host.host import Host, HostOptions
+from covey.protocol.base import DEFAULT_ADDRESS, DEFAULT_PORT
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.host import HostDescribe
 from covey.settings.home import Home

@@ -6,10 +6,7 @@ from urllib.parse import urlsplit
 import click
 
 from covey.cli.signals import exit_on_stop
-from covey.protocol.base import is_web_address
-
-DEFAULT_ADDRESS = "127.0.0.1"
-DEFAULT_PORT = 4680
+from covey.protocol.base import DEFAULT_ADDRESS, DEFAULT_PORT, is_web_address
 
 
 def _public_url(context: click.Context, option: click.Parameter, url: str | None) -> str | None:

@@ -16,7 +16,7 @@ import msgspec
 
 from covey.common.connections import http_session
 from covey.common.proxies import proxy_for
-from covey.protocol.base import Wire, is_web_address
+from covey.protocol.base import DEFAULT_ADDRESS, DEFAULT_PORT, Wire, is_web_address
 from covey.protocol.envelope import Acceptance, ClientRequest, ClientResponse, Result, ServerRequest
 from covey.protocol.errors import CoveyError, ErrorCode, ErrorDetails, RpcError, invalid, over_limit
 from covey.protocol.frames import Frame
@@ -24,7 +24,7 @@ from covey.protocol.limits import REQUEST_BYTES
 from covey.protocol.script_environment import SOCKET_SCHEME
 from covey.protocol.sse import EventDecoder, ServerEvent
 
-DEFAULT_URL = "http://127.0.0.1:4680"
+DEFAULT_URL = f"http://{DEFAULT_ADDRESS}:{DEFAULT_PORT}"
 PATIENCE_SECONDS = 30.0
 FIRST_DELAY_SECONDS = 0.05
 LONGEST_DELAY_SECONDS = 2.0

@@ -9,6 +9,7 @@ import msgspec
 T = TypeVar("T")
 
 PROTOCOL_VERSION = 1
+DEFAULT_ADDRESS, DEFAULT_PORT = "127.0.0.1", 4680
 
 Mode = Literal["plan", "ask", "auto", "full"]
 Effort = Literal["default", "off", "low", "medium", "high", "max"]

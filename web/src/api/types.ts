@@ -1219,6 +1219,10 @@ export interface NetworkServers {
   sessionId: string;
 }
 
+export interface NextTimes {
+  times: number[];
+}
+
 /** A run of entries with no fork in it: a user's message, a reply with its steps, a summary. */
 export interface Node {
   /** Its first message, or failing that its first entry. This names the node. */
@@ -1526,6 +1530,134 @@ export interface SandboxState {
   networkProblem: string | null;
 }
 
+export interface Schedule {
+  scheduleId: string;
+  title: string;
+  work: ScheduledWork;
+  cwd: string;
+  machine: string | null;
+  worktree: boolean;
+  /** The session in which it runs. Null if each run gets a new one. */
+  sessionId: string | null;
+  cron: string | null;
+  timezone: string;
+  maxCost: number;
+  /** The agent of `sessionId` has asked for it. */
+  byAgent: boolean;
+  paused: boolean;
+  /** The next three. The first lies in the past if it waits for a run to end, or for a host. */
+  nextTimes: number[];
+  /** The latest first. */
+  runs: ScheduledRun[];
+}
+
+/**
+ * Give one of `prompt`, `goal` and `script`, and either `cron` or `at`.
+ *
+ * Each run gets a new session as `session.create` makes it, unless `sessionId` names one. The
+ * same `key` gives the same schedule.
+ */
+export interface ScheduleCreate {
+  cwd?: string;
+  title?: string | null;
+  agent?: string | null;
+  model?: string | null;
+  effort?: Effort | null;
+  mode?: Mode | null;
+  parentId?: string | null;
+  prompt?: string | null;
+  key?: string | null;
+  /** Work in a new git worktree and branch of the repository at `cwd`. */
+  worktree?: boolean;
+  /** More servers for this session, by name, as in `mcp.json`. They are kept out of its log. */
+  mcpServers?: Record<string, Record<string, unknown>> | null;
+  /** More extensions for this session, by absolute path. */
+  extensions?: string[] | null;
+  /** More folders that it may change as its own. By default, a child has its parent's. */
+  addDirs?: string[] | null;
+  /** The environment of its commands, in place of the host's. A child has its parent's. */
+  env?: Record<string, string> | null;
+  sessionId?: string | null;
+  goal?: string | null;
+  /** The command whose success meets the goal. */
+  check?: string | null;
+  script?: string | null;
+  args?: string[];
+  /** Five fields, or `@hourly`, `@daily`, `@weekly` or `@monthly`. */
+  cron?: string | null;
+  /** Such as `Europe/Paris`. By default, the host's. */
+  timezone?: string | null;
+  at?: number | null;
+  /** US dollars for each run, children included. */
+  maxCost?: number;
+}
+
+/** All schedules, the oldest first. */
+export type ScheduleList = Record<string, never>;
+
+/** The next three times of a cron expression. */
+export interface SchedulePreview {
+  cron: string;
+  timezone?: string | null;
+  /** By default, now. */
+  after?: number | null;
+}
+
+/** Its sessions stay, and a run that has started goes on. */
+export interface ScheduleRemove {
+  scheduleId: string;
+}
+
+/** Start a run now, beside the scheduled ones. Refused as `busy` while the last one runs. */
+export interface ScheduleRun {
+  scheduleId: string;
+}
+
+/** Change what is given. A cron's occasions that pass during a pause are not made up for. */
+export interface ScheduleUpdate {
+  scheduleId: string;
+  paused?: boolean | null;
+  title?: string | null;
+  work?: ScheduledWorkInit | null;
+  cron?: string | null;
+  timezone?: string | null;
+  at?: number | null;
+  maxCost?: number | null;
+}
+
+export interface ScheduledRun {
+  number: number;
+  startedAt: number;
+  /** Null if the run could not start, or its session has been deleted. */
+  sessionId: string | null;
+  endedAt: number | null;
+  /** Null while it runs. */
+  outcome: Outcome | null;
+  error: string | null;
+  /** Children included. Null while it runs, or if no price is known. */
+  cost: number | null;
+}
+
+export interface ScheduledWork {
+  kind: "goal" | "prompt" | "script";
+  /** The prompt, the goal, or the script's name or path. */
+  text: string;
+  check: string | null;
+  args: string[];
+}
+
+export interface ScheduledWorkInit {
+  kind: "goal" | "prompt" | "script";
+  /** The prompt, the goal, or the script's name or path. */
+  text: string;
+  check?: string | null;
+  args?: string[];
+}
+
+export interface Schedules {
+  schedules: Schedule[];
+}
+
 export interface Script {
   name: string;
   path: string;
@@ -1573,8 +1705,11 @@ export interface Scripts {
 }
 
 export interface Sender {
-  /** `script`, `job`: how one ended. `goal`: Covey's own push to keep at a goal. */
-  kind: "goal" | "job" | "message" | "reply" | "script";
+  /**
+   * `script`, `job`: how one ended. `goal`: Covey's own push to keep at a goal. `wake`: the
+   * note that the agent left for itself.
+   */
+  kind: "goal" | "job" | "message" | "reply" | "script" | "wake";
   sessionId?: string;
   /** Of the session as it was then, or the script's path, or the job's command. */
   title?: string;
@@ -2539,6 +2674,12 @@ export interface Methods {
   "team.tools": { payload: TeamListTools; value: ToolList };
   "goal.set": { payload: GoalSet; value: Summary };
   "goal.drop": { payload: GoalDrop; value: Summary };
+  "schedule.create": { payload: ScheduleCreate; value: Schedule };
+  "schedule.list": { payload: ScheduleList; value: Schedules };
+  "schedule.update": { payload: ScheduleUpdate; value: Schedule };
+  "schedule.run": { payload: ScheduleRun; value: ScheduledRun };
+  "schedule.remove": { payload: ScheduleRemove; value: Done };
+  "schedule.preview": { payload: SchedulePreview; value: NextTimes };
   "usage.get": { payload: UsageGet; value: UsageReport };
   "usage.setBudget": { payload: UsageSetBudget; value: Done };
   "worktree.changes": { payload: WorktreeChanges; value: WorktreeReview };
