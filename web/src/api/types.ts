@@ -1577,6 +1577,8 @@ export interface ScheduleCreate {
   addDirs?: string[] | null;
   /** The environment of its commands, in place of the host's. A child has its parent's. */
   env?: Record<string, string> | null;
+  /** The machine on which `cwd` is, as `NAME:/path` also says. A child has its parent's. */
+  machine?: string | null;
   sessionId?: string | null;
   goal?: string | null;
   /** The command whose success meets the goal. */
@@ -1837,6 +1839,8 @@ export interface SessionCreate {
   addDirs?: string[] | null;
   /** The environment of its commands, in place of the host's. A child has its parent's. */
   env?: Record<string, string> | null;
+  /** The machine on which `cwd` is, as `NAME:/path` also says. A child has its parent's. */
+  machine?: string | null;
 }
 
 /** Always `seq` 1, and the root of the entry tree. */

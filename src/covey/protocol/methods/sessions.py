@@ -39,6 +39,8 @@ class NewSession(Request[Value]):
     """More folders that it may change as its own. By default, a child has its parent's."""
     env: dict[str, str] | None = None
     """The environment of its commands, in place of the host's. A child has its parent's."""
+    machine: str | None = None
+    """The machine on which `cwd` is, as `NAME:/path` also says. A child has its parent's."""
 
 
 class SessionCreate(NewSession[Summary]):
