@@ -4,7 +4,7 @@ import psutil
 
 from covey.features.scripts import runs
 from covey.protocol import events as ev
-from covey.protocol.methods.sessions import SessionList, SessionLog
+from covey.protocol.methods.sessions import SessionCreate, SessionList, SessionLog
 from covey.protocol.methods.tasks import TaskList, TaskStop
 from covey.testing import Calls, Gate, Say, call
 from tests.support import eventually, history
@@ -126,6 +126,22 @@ async def test_a_person_can_stop_the_run_alone(covey, session, cast, script, pro
     await covey.call(TaskStop(session.id, task.task_id))
     await session.wait_idle()
     assert (await result(covey, session))[0] == "cancelled"
+
+
+async def test_stopping_a_run_stops_only_its_own_children(covey, session, cast, script, project):
+    script('await (await covey.create(title="worker")).run("worker")')
+    gate, other_gate = Gate(), Gate()
+    cast.role("lead", RUN)
+    cast.role("worker", Say(gate))
+    cast.role("other", Say(other_gate))
+    await session.prompt("lead")
+    await gate.reached()
+    (worker,) = await session.child_ids()
+    other = await covey.call(SessionCreate(str(project), parent_id=session.id, prompt="other"))
+    (task,) = (await covey.call(TaskList(session.id))).tasks
+    await covey.call(TaskStop(session.id, task.task_id))
+    assert (await covey.session(worker).summary()).stopped
+    assert not (await covey.session(other.session_id).summary()).stopped
 
 
 async def test_a_bug_in_starting_it_ends_the_wait(covey, session, cast, script, monkeypatch):

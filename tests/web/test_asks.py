@@ -158,3 +158,19 @@ def test_a_phone_sends_a_plan_back_edits_the_next_and_approves_it(phone, web, mo
     expect(phone.get_by_role("article").filter(has_text="Result of")).to_contain_text("with 0")
     assert "Not a" in model.requests[1].results[-1].text
     assert "1. Build it" in model.requests[2].results[-1].text
+
+
+def test_a_reason_survives_a_reload_and_the_focus_moves_on_in_chinese(
+    new_page, web, model, project
+):
+    model.script(Calls(call("bash", command="touch a")), "As you wish.")
+    page = new_page(f"{web.link}#/s/{start_asking(web, project)}", locale="zh-CN")
+    asking = page.locator("[data-ask]")
+    expect(asking).to_contain_text("在询问模式下，每条命令都需要批准。")
+    button(asking, "拒绝").click()
+    page.keyboard.insert_text("not now")
+    page.reload()
+    expect(asking.get_by_role("textbox")).to_have_value("not now")
+    asking.get_by_role("textbox").press("Enter")
+    expect(page.get_by_text("As you wish.").first).to_be_visible()
+    expect(page.locator("[data-composer] textarea")).to_be_focused()

@@ -9,7 +9,7 @@ from covey.testing import Calls, Gate, Say, call
 from tests.support.browser import open_session, serious_findings, small_targets
 from tests.support.waiting import until
 from tests.support.web import create, wait_idle
-from tests.web.helpers import button, button_with, open_panel
+from tests.web.helpers import box, button, button_with, open_panel
 
 NOTE_PLACE_OF_PRESS = """(element) => element.addEventListener("click", () => {
     window.pressedAt = element.getBoundingClientRect().top;
@@ -195,3 +195,21 @@ def test_each_file_of_a_restore_is_chosen_and_a_moved_folder_is_followed(
     page.get_by_label("Where the project is now").fill(str(renamed))
     button(page, "Use this folder").click()
     expect(page.get_by_text(str(renamed))).to_be_visible()
+
+
+def test_a_comment_stays_with_its_line_while_the_agent_writes_above(page, web, model, project):
+    model.script(
+        Calls(call("write", path="a.txt", content="one\ntwo\n")),
+        "Written.",
+        Calls(call("write", path="a.txt", content="two\nnew\nnewer\none\ntwo\n")),
+        "Added.",
+    )
+    session_id = create(web, project, prompt="go")
+    open_session(page, web, session_id)
+    panel = open_panel(page, "Changes")
+    button(panel, "Comment on line 2").click()
+    page.keyboard.insert_text("Rename this")
+    web.call("session.prompt", sessionId=session_id, text="more")
+    expect(panel).to_contain_text("newer")
+    button(panel, "Add to the message").click()
+    expect(box(page)).to_have_value("a.txt:5\n> two\nRename this")

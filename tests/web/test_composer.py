@@ -7,11 +7,11 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from covey.testing import Gate, Say
+from covey.testing import Gate, Say, call
 from tests.support.browser import PHONE, open_session, serious_findings, small_targets
 from tests.support.waiting import until
-from tests.support.web import create
-from tests.web.helpers import box, button, make_repository, write
+from tests.support.web import create, wait_idle
+from tests.web.helpers import box, button, button_with, make_repository, write
 
 GIVE_FILE = """(field, [type, name, mediaType, content]) => {
     const data = new DataTransfer();
@@ -212,3 +212,101 @@ def test_a_new_session_can_start_in_a_worktree(web, new_page, project):
     button(phone, "Start without a message").tap()
     (session,) = until(lambda: web.call("session.list")["sessions"])
     assert session["worktree"]
+
+
+def test_a_first_message_may_be_a_command_and_its_choices_are_kept(web, new_page, model, home):
+    (home.path / "prompts").mkdir()
+    (home.path / "prompts/inspect.md").write_text("Inspect $ARGUMENTS")
+    model.script("Inspected.")
+    page = new_page(web.link)
+    button_with(page, "^Mode:").click()
+    page.get_by_role("menuitemradio", name="Plan").click()
+    box(page).fill("/inspcet this")
+    give_file(page, "drop", "notes.txt", "text/plain", b"attached words")
+    expect(button(page, "Remove notes.txt")).to_be_visible()
+    page.reload()
+    expect(button(page, "Mode: Plan")).to_be_visible()
+    box(page).press("Enter")
+    button(page, "/inspect").click()
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Inspected.").first).to_be_visible()
+    assert "Inspect this" in model.requests[0].prompt
+    assert "attached words" in model.requests[0].prompt
+    expect(button(page, "Remove notes.txt")).to_be_hidden()
+
+    write(page, "/mode ")
+    expect(page.get_by_text("The mode is plan.")).to_be_visible()
+    button(page, "Mode: Plan").click()
+    page.get_by_role("menuitemradio", name="Auto").click()
+    expect(page.get_by_text("The mode is plan.")).to_be_hidden()
+    write(page, '/goal x --check "test -f a" && false')
+    expect(page.get_by_role("alert")).to_contain_text("belongs to the check")
+
+
+def test_held_messages_wait_for_the_persons_choice(page, web, model, project, session_id):
+    (project / "staticmethods.py").touch()
+    gate = Gate()
+    model.script(Say("Working", gate))
+    model.respond(lambda request: f"Got {request.prompt}")
+    write(page, "start")
+    gate.wait_reached()
+    for text in ("then test", "then deploy"):
+        write(page, text)
+    expect(waiting(page)).to_have_count(2)
+    button(waiting(page).first, "Remove").dblclick(delay=150)
+    button(page, "Undo").click()
+    expect(waiting(page)).to_contain_text(["then test", "then deploy"])
+    button(waiting(page).first, "Edit").click()
+    page.keyboard.insert_text(" all")
+    page.reload()
+    expect(waiting(page).get_by_role("textbox")).to_have_value("then test all")
+    button(page, "Save").click()
+
+    button(page, "Stop").click()
+    expect(button(page, "Resume")).to_be_visible()
+    box(page).fill("only a @staticmethod")
+    expect(page.get_by_role("option")).to_have_count(1)
+    box(page).press("Enter")
+    button(page, "Keep them held").click()
+    expect(page.get_by_text("2 messages are still held.")).to_be_visible()
+    wait_idle(web, session_id)
+    until(lambda: len(model.requests) == 2)
+    assert model.requests[1].prompt.endswith("only a @staticmethod")
+    button(page, "Resume").click()
+    expect(page.get_by_text("Got then deploy").first).to_be_visible()
+    assert [request.prompt for request in model.requests[2:]] == ["then test all", "then deploy"]
+
+
+def test_a_crowded_phone_leaves_room_for_the_conversation(phone, web, model, project):
+    gate = Gate()
+    todos = [{"text": f"Step {number}", "state": "pending"} for number in range(12)]
+    chain = "-->".join(f"Stage{number}" for number in range(9))
+    wide = f"```mermaid\ngraph LR; {chain}\n```\n\nSo $\\frac{{{'a+' * 40}b}}{{2}}$ holds.\n"
+    model.script(Say(wide, call("todo", todos=todos)), Say(gate))
+    session_id = create(web, project, prompt="go")
+    for number in range(6):
+        web.call("session.prompt", sessionId=session_id, text=f"Later {number}")
+    open_session(phone, web, session_id)
+    assert phone.get_by_role("img", name="Diagram").bounding_box()["width"] > 600
+    formula = phone.locator("span:has(> .katex)").bounding_box()
+    assert formula["x"] + formula["width"] <= 390
+    button_with(phone, "Todos").click()
+    box(phone).fill("A long draft.\n" * 30)
+    assert phone.get_by_role("region", name="Conversation").bounding_box()["height"] > 150
+    for name in ("Stop", "Queue"):
+        expect(button(phone, name)).to_be_in_viewport(ratio=1)
+
+
+def test_the_person_runs_a_command_and_the_model_reads_its_output(web, new_page, model):
+    model.script("Seen.")
+    page = new_page(web.link)
+    box(page).fill("!echo $((6*7))")
+    expect(page.get_by_text("outside the sandbox")).to_be_visible()
+    box(page).press("Enter")
+    expect(page.locator("pre")).to_have_text("42")
+    expect(waiting(page)).to_contain_text("Context")
+    assert model.requests == []
+    write(page, "What did it print?")
+    expect(page.get_by_text("Seen.").first).to_be_visible()
+    assert any("\n42" in message.text for message in model.requests[0].messages)
+    expect(page.locator("pre")).to_be_hidden()

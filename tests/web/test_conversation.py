@@ -9,7 +9,7 @@ from covey.testing import Calls, Gate, HttpError, Say, Think, Tokens, call
 from tests.support.browser import open_session, serious_findings
 from tests.support.waiting import until
 from tests.support.web import create
-from tests.web.helpers import button, button_with, open_panel
+from tests.web.helpers import button, button_with, open_panel, write
 
 REPLY = """\
 | Name | Size |
@@ -186,3 +186,33 @@ def test_a_child_is_linked_awaited_and_answers_in_its_own_name(page, web, model,
     expect(button(thread, "Edit the message")).to_have_count(1)
     thread.get_by_role("link", name="Stargazer").first.click()
     expect(thread.get_by_role("article")).to_contain_text(re.compile("Message from.*the stars"))
+
+
+def test_the_view_follows_a_message_and_a_burst_of_calls(page, web, model, project):
+    lines = "".join(f"{number} {'x' * 40}\n" for number in range(4001))
+    burst = [Calls(call("bash", command=f"sleep 0.1; echo {number}")) for number in range(40)]
+    model.script(
+        "A line.\n\n" * 60,
+        Calls(call("write", path="long.txt", content=lines)),
+        Calls(call("bash", command="until [ -e go ]; do sleep 0.05; done")),
+        *burst,
+        "The end.",
+        Calls(call("bash", command="printf '%s0%%\\r' 1 5; sleep 600")),
+    )
+    thread = start(page, web, project)
+    expect(thread).to_contain_text("A line.")
+    thread.hover()
+    page.mouse.wheel(0, -900)
+    expect(button_with(page, "latest")).to_be_visible()
+    write(page, "Write it")
+    expect(button_with(thread, r"long.txt.*\+4,?001")).to_be_in_viewport()
+    (project / "go").touch()
+    expect(thread.get_by_text("The end.")).to_be_in_viewport(timeout=60_000)
+    page.reload()
+    expect(button_with(thread, "files changed|file changed")).to_contain_text("long.txt")
+
+    write(page, "Show progress")
+    button_with(thread, "printf").click()
+    expect(thread.locator("pre").last).to_have_text("50%")
+    button(page, "Stop").click()
+    expect(button_with(thread, "printf")).to_contain_text("Stopped")

@@ -137,9 +137,17 @@ def test_servers_are_added_logged_in_to_and_removed_in_the_settings(
     expect(card(phone, "tracker")).to_contain_text("Ready")
     assert small_targets(phone.get_by_role("main")) == []
     button(phone, "Remove files").tap()
-    button(phone, "Remove").tap()
-    expect(phone.get_by_role("dialog")).to_be_hidden()
+    expect(card(phone, "files")).to_be_hidden()
     assert list(json.loads(servers.file.read_text())["mcpServers"]) == ["tracker"]
+    button(phone, "Undo").tap()
+    button(phone, "Edit files").tap()
+    phone.get_by_label("Name", exact=True).fill("notes")
+    phone.get_by_label("Environment variables").fill("ROOT=~/notes")
+    button(phone, "Save").tap()
+    expect(card(phone, "notes")).to_contain_text("Ready")
+    saved = json.loads(servers.file.read_text())["mcpServers"]
+    assert saved["notes"] == entry | {"env": {"LEVEL": "a=b", "ROOT": "~/notes"}}
+    assert "files" not in saved
     assert serious_findings(phone) == []
 
 

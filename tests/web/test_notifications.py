@@ -90,5 +90,7 @@ def test_a_service_is_added_tested_and_removed_on_plain_http(cli, new_page, rece
     assert receiver.messages[-1]["message"].endswith(f"http://{LAN_NAME}:{web.port}/")
 
     page.get_by_role("button", name="Remove Phone").click()
-    page.get_by_role("button", name="Remove", exact=True).click()
+    expect(page.get_by_text("No services yet")).to_be_visible()
+    page.get_by_role("button", name="Undo").click()
+    page.get_by_role("button", name="Remove Phone").click()
     expect(page.get_by_text("No services yet")).to_be_visible()

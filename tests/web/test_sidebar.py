@@ -158,3 +158,31 @@ def test_on_a_phone_the_sidebar_is_a_drawer_with_targets_for_fingers(phone, web,
     line(phone, "Renamed").tap()
     expect(phone.get_by_role("heading", level=1)).to_have_text("Renamed")
     expect(sessions(phone)).to_have_count(0)
+
+
+def test_search_has_pages_jumps_again_and_opens_an_archived_session(page, web, model, project):
+    model.script("A line.\n\n" * 60)
+    session_id = create(web, project, title="Old", prompt="the needle")
+    for number in range(52):
+        create(web, project, title=f"Report {number}")
+    web.call("session.update", sessionId=session_id, archived=True)
+    page.goto(web.url)
+    expect(page.get_by_role("link", name="Report 51")).to_be_visible()
+
+    def search(words):
+        page.keyboard.press("Control+k")
+        page.get_by_role("combobox", name="Search titles").fill(words)
+        return page.get_by_role("option").filter(has_text=words)
+
+    expect(search("Report")).to_have_count(50)
+    page.get_by_role("dialog").get_by_role("button", name="Show more").click()
+    expect(page.get_by_role("option")).to_have_count(52)
+    page.keyboard.press("Escape")
+    needle = page.get_by_role("region", name="Conversation").get_by_text("the needle")
+    for _ in range(2):
+        search("needle").click()
+        expect(needle).to_be_in_viewport()
+        page.get_by_role("button", name="latest").click()
+        expect(needle).not_to_be_in_viewport()
+    page.get_by_role("button", name="Unarchive").click()
+    expect(page.get_by_text("This session is archived.")).to_be_hidden()

@@ -41,7 +41,7 @@ class ProviderSettings(Feature):
 
     @handles(ProviderRemove)
     async def remove(self, ctx: Context[Done], request: ProviderRemove) -> Done:
-        await self._providers.remove(request.name)
+        ctx.undo = await self._providers.remove(request.name)
         return Done()
 
     @handles(PriceGet)

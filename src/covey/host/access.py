@@ -85,6 +85,13 @@ class Access:
         self._forget()
         return removed
 
+    async def restore(self, revoked: list[Token]) -> None:
+        def add(tx: Transaction) -> None:
+            for token in revoked:
+                tx.tokens.add(token)
+
+        await self._store.write(add)
+
     async def _find(self, token_hash: str) -> Token | None:
         # If `_forget` runs during the read, what was read lands in the dictionary that it dropped.
         known = self._known

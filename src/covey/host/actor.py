@@ -5,9 +5,11 @@ from msgspec import Struct
 from covey.protocol.events import Task
 
 
-class Actor(Struct, frozen=True):
+class Actor(Struct, frozen=True, eq=False):
     """An agent, or its script. It can do what its session may, and no more."""
 
     session_id: str
     script: Task | None = None
     """The run that makes the request, as it began."""
+    set_to_work: set[str] = set()
+    """The sessions that it has created or prompted. They stop when its script is stopped."""

@@ -145,6 +145,8 @@ class MethodTable:
     async def dispatch(
         self, request: Request[Any], exchange: Exchange | None, actor: Actor | None
     ) -> bytes:
+        if type(request) not in self._handlers:  # A door adds some, and it may not be open.
+            raise not_found("method", request.METHOD)
         if actor and not request.OPEN_TO_AGENTS:
             raise forbidden(f"Only a person may call {request.METHOD}.", "method", request.METHOD)
         if not request.MUTATES:

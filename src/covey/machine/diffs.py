@@ -42,9 +42,13 @@ def unified_diff(name: str, before: str | None, after: str | None, old_name: str
     old_name = "/dev/null" if before is None else old_name or name
     pieces = [f"--- {old_name}\n+++ {'/dev/null' if after is None else name}\n"]
     room = MAX_DIFF_CHARACTERS
-    for line in _hunks(_lines(before or ""), _lines(after or "")):
+    lines = _hunks(_lines(before or ""), _lines(after or ""))
+    for line in lines:
         if len(line) > room:
-            pieces.append(f"{line[:room]}\n\\ The diff is cut here; the change goes on\n")
+            # The app adds these counts to those of the lines that it can see.
+            signs = Counter(rest[0] for rest in lines)
+            note = f"The diff is cut here; the change goes on (+{signs['+']} -{signs['-']})"
+            pieces.append(f"{line[: max(room, 1)]}\n\\ {note}\n")
             break
         pieces.append(line)
         room -= len(line)

@@ -1,7 +1,9 @@
 """The way in to all models: opens them by name, lists them, and sets providers up."""
 
 import asyncio
+import re
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
@@ -16,14 +18,18 @@ from covey.models.interface import Model, ModelError
 from covey.models.pace import Pace, Ticket
 from covey.models.presets import KEY_VARIABLES, PRESETS
 from covey.models.prices import PriceList
+from covey.models.rejections import key_fix
 from covey.models.remote import RemoteModel
 from covey.models.retries import FOREGROUND_WAIT
 from covey.models.search import Findings, can_search, search
-from covey.protocol.errors import CoveyError, ErrorDetails, invalid, not_found
+from covey.protocol.base import is_web_address
+from covey.protocol.errors import CoveyError, ErrorDetails, conflict, invalid, not_found
 from covey.protocol.images import LoadImages
 from covey.protocol.methods.providers import Models, ProviderConnect, ProviderInfo
 from covey.settings.config import Config, ProviderConfig
 from covey.settings.settings import Settings
+from covey.settings.storage import Draft, read_text, revert
+from covey.settings.toml_files import Keys, parse
 
 NO_MODEL = (
     "No model is set up: set a provider's key, such as ANTHROPIC_API_KEY, and name a model with "
@@ -130,28 +136,41 @@ class Providers:
 
     async def connect(self, request: ProviderConnect) -> Models:
         """Try a provider, and save what the request gives only if that works."""
+        if request.is_new and request.name in _names(self._settings.config()):
+            message = (
+                f"There is a provider {request.name} already. Edit it, or choose another name."
+            )
+            raise conflict(message, "provider", request.name)
         given = {"protocol": request.protocol, "base_url": (request.base_url or "").strip()}
         changes = {key: value for key, value in given.items() if value}
         key = (request.api_key or "").strip()
         try:
             provider = self._candidate(request.name, changes, key)
+        except ModelError as error:
+            raise invalid(error.message) from None
+        try:
             models = await fetch_models(self._http, provider)
         except ModelError as error:
-            if error.kind == "transient" or isinstance(error, UnreachableError):
-                details = ErrorDetails(kind="provider", id=request.name)
-                raise CoveyError("unavailable", error.message, details) from None
-            raise invalid(error.message) from None
+            raise _refusal(error, provider) from None
         if not (changes or provider.key_variable or provider.key or provider.key_command):
             # Without a key, only its table shows that a built-in local server is in use.
             changes = {"base_url": provider.base_url}
         await asyncio.to_thread(self._save, provider, changes)
         return Models(models)
 
-    async def remove(self, name: str) -> None:
+    async def remove(self, name: str) -> Callable[[], Awaitable[None]]:
+        """Returns the function that puts it back."""
         if name not in _names(self._settings.config()):
             raise not_found("provider", name)
+        key = self._settings.secrets.get(name)
+        changes: dict[Keys, None] = {("providers", name): None}
+        lives_on = name in PRESETS and resolve(name, ProviderConfig(), None).key
+        file = self._settings.home.config_file
+        if parse(file, read_text(file)).get("model", "").startswith(f"{name}/") and not lives_on:
+            changes["model",] = None
         await asyncio.to_thread(self._settings.secrets.remove, name)
-        await asyncio.to_thread(self._settings.edit_config, {("providers", name): None})
+        removal = await asyncio.to_thread(self._settings.edit_config, changes)
+        return lambda: asyncio.to_thread(self._put_back, name, key, removal)
 
     def key_variables(self, in_folder: Config) -> frozenset[str]:
         """Every environment variable that may hold a provider's key, of the home or the folder."""
@@ -205,6 +224,19 @@ class Providers:
             raise invalid(message, field="$.apiKey")
         return replace(candidate, key=current.key, key_is_stored=current.key_is_stored)
 
+    def _put_back(self, name: str, key: str | None, removal: Draft) -> None:
+        """The key comes last, so that it is never saved with another address."""
+        if name in self._settings.config().providers or self._settings.secrets.get(name):
+            raise conflict(f"{name} has been set up again since.", "provider", name)
+        if not revert(self._settings.home, removal):
+            before = parse(removal.path, removal.before)
+            table = before.get("providers", {}).get(name)
+            model = self._settings.config().model
+            restored: dict[Keys, object] = {} if model else {("model",): before.get("model")}
+            self._settings.edit_config({("providers", name): table, **restored})
+        if key:
+            self._settings.secrets.set(name, key)
+
     def _save(self, provider: Provider, changes: dict[str, str]) -> None:
         """In this order, no crash leaves a saved key with an address that it was not meant for."""
         secrets, name = self._settings.secrets, provider.name
@@ -217,6 +249,25 @@ class Providers:
             )
         if key:
             secrets.set(name, key)
+
+
+def _refusal(error: ModelError, provider: Provider) -> CoveyError:
+    """Why a provider could not be set up. Its advice names the form's fields, not files."""
+    message, field = error.message, None
+    is_unreachable = isinstance(error, UnreachableError)
+    address_setting = re.compile(f"base_url( and protocol)? under {re.escape(provider.table)}")
+    if key_fix(provider) in message and not provider.key_command:
+        message, field = message.replace(key_fix(provider), "enter a valid API key"), "$.apiKey"
+    elif address_setting.search(message):
+        message, field = address_setting.sub(r"the address\1", message), "$.baseUrl"
+        root = provider.address.rstrip("/")
+        lacks_version = provider.protocol != "anthropic" and "/v1" not in root
+        if lacks_version and is_web_address(root) and not is_unreachable:
+            message += f" Most addresses end in /v1: try {root}/v1"
+    if error.kind == "transient" or is_unreachable:
+        details = ErrorDetails(kind="provider", id=provider.name, field=field)
+        return CoveyError("unavailable", message, details)
+    return invalid(message, field=field)
 
 
 def _names(config: Config) -> list[str]:

@@ -261,7 +261,7 @@ def _setup_fault(
         return f"The key for {name} needs the id of one of its workspaces", fix
     if status == 401 or rejection.says(_BAD_KEY):
         problem = "refused the key" if provider.key or provider.key_command else "wants a key"
-        return f"The provider {name} {problem}", _key_fix(provider)
+        return f"The provider {name} {problem}", key_fix(provider)
     if status == 403:
         return f"The provider {name} denied access", "check what its key is allowed to use"
     names_model = status == 404 and re.search(r"\bmodel\b", rejection.words, re.IGNORECASE)
@@ -274,7 +274,7 @@ def _setup_fault(
     return None
 
 
-def _key_fix(provider: Provider) -> str:
+def key_fix(provider: Provider) -> str:
     if provider.key_is_stored:
         return "replace the saved key in the web app's settings"
     if provider.key_command:

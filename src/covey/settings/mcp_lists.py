@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from covey.protocol.base import JsonObject, is_web_address
-from covey.protocol.errors import conflict, not_found
+from covey.protocol.errors import conflict, invalid, not_found
 from covey.protocol.methods.mcp import Transport
 from covey.protocol.mounts import LINK
 from covey.settings.home import Home
@@ -156,14 +156,22 @@ def parse_listing(file: Path, text: str) -> Listing:
     return _listing_of(file, _parse(file, text))
 
 
+class Edited(Struct, frozen=True):
+    file: Path
+    previous: Any
+    """The entry as it was, if there was one."""
+
+
 class ListEdit(Struct, frozen=True):
     """The addition of a server to a list or, without an `entry`, its removal."""
 
     name: str
     entry: JsonObject | None = None
     replace: bool = False
+    amends: str | None = None
+    """The name of an existing server, to whose entry `entry` is a merge patch."""
 
-    def apply(self, file: Path, text: str) -> str:
+    def apply(self, file: Path, text: str) -> tuple[str, Edited]:
         """The file's new text, in which all else is kept."""
         document = _parse(file, text)
         if _blank(_COMMENT, text) != text:
@@ -171,27 +179,54 @@ class ListEdit(Struct, frozen=True):
         listing = _listing_of(file, document)
         key = "servers" if listing.servers and not listing.mcp_servers else "mcpServers"
         entries = document[key] = document.get(key) or {}
+        old_name = self.amends or self.name
+        edited = Edited(file, entries.get(old_name))
+        if old_name not in entries and (self.amends or self.entry is None):
+            raise not_found(f"MCP server in {file} named", old_name)
         if self.entry is None:
-            if self.name not in entries:
-                raise not_found(f"MCP server in {file} named", self.name)
             del entries[self.name]
-        elif self.name in entries and not self.replace:
+        elif self.name in entries and not self.replace and self.name != self.amends:
             raise conflict(f"{file} has a server {self.name!r} already.", "MCP server", self.name)
+        elif self.amends:
+            entries[old_name] = self._amended(entries[old_name])
+            document[key] = {
+                self.name if name == old_name else name: entry for name, entry in entries.items()
+            }
         else:
             entries[self.name] = self.entry
-        return format_json(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+        return format_json(document).replace("\n", "\r\n" if "\r\n" in text else "\n"), edited
+
+    def _amended(self, written: Any) -> Any:
+        entry = _merge_patch(written, self.entry)
+        try:
+            Entry.check(self.name, entry)
+        except EntryError as error:
+            raise invalid(f"Cannot change {self.amends}. {error}", field="$.changes") from None
+        return entry
+
+
+def _merge_patch(target: Any, patch: Any) -> Any:
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = _merge_patch(merged.get(key), value)
+    return merged
 
 
 def home_list(home: Home) -> Path:
     return home.path / "mcp.json"
 
 
-def edit_home_list(home: Home, edit: ListEdit) -> Path:
-    """Returns the file. This waits for the disk, so call it in a thread."""
+def edit_home_list(home: Home, edit: ListEdit) -> Edited:
+    """This waits for the disk, so call it in a thread."""
     file = home_list(home)
     with editing(home, file, private=True) as draft:
-        draft.text = edit.apply(file, draft.text)
-    return file
+        draft.text, edited = edit.apply(file, draft.text)
+    return edited
 
 
 def timeout_variables() -> dict[str, str]:

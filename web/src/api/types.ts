@@ -1024,6 +1024,16 @@ export interface McpAdd {
   replace?: boolean;
 }
 
+/** Change a server of such a file. What `changes` does not name stays, secrets included. */
+export interface McpEdit {
+  server: string;
+  /** A JSON Merge Patch (RFC 7386) for its entry: null removes a key. */
+  changes: Record<string, unknown>;
+  newName?: string | null;
+  /** The project's folder. */
+  project?: string | null;
+}
+
 export interface McpFile {
   /** The one that was changed. */
   file: string;
@@ -1091,7 +1101,11 @@ export interface McpReload {
   cwd?: string | null;
 }
 
-/** Remove a server from the home's `mcp.json`, or from a project's `.mcp.json`. */
+/**
+ * Remove a server from the home's `mcp.json`, or from a project's `.mcp.json`.
+ *
+ * `request.undo` puts it back.
+ */
 export interface McpRemove {
   server: string;
   /** The project's folder. */
@@ -1333,6 +1347,8 @@ export interface ProviderConnect {
   apiKey?: string | null;
   baseUrl?: string | null;
   protocol?: ModelProtocol | null;
+  /** With it, a name that is in use is a `conflict`. */
+  isNew?: boolean;
 }
 
 export interface ProviderInfo {
@@ -1355,7 +1371,11 @@ export interface ProviderInfo {
 /** The built-in providers and the configured ones. */
 export type ProviderList = Record<string, never>;
 
-/** Forget a provider's stored key and its settings. */
+/**
+ * Forget a provider's stored key and settings, and a default model that needs them.
+ *
+ * `request.undo` puts them back.
+ */
 export interface ProviderRemove {
   name: string;
 }
@@ -2332,6 +2352,31 @@ export interface TodoList {
   todos: Todo[];
 }
 
+export interface TokenInfo {
+  tokenId: string;
+  kind: "browser" | "program";
+  name: string;
+  createdAt: number;
+  /** Whether this request was made with it. */
+  isOwn: boolean;
+}
+
+export interface TokenInfos {
+  tokens: TokenInfo[];
+}
+
+/** The stored tokens, oldest first, without their secrets. */
+export type TokenList = Record<string, never>;
+
+/**
+ * Revoke a token, and sign out the browsers that signed in with it.
+ *
+ * `request.undo` makes them valid again.
+ */
+export interface TokenRevoke {
+  tokenId: string;
+}
+
 export interface ToolCall {
   kind: "call";
   /** Unique within its message only: providers repeat ids across turns. */
@@ -2632,6 +2677,8 @@ export interface Methods {
   "host.describe": { payload: HostDescribe; value: HostDescription };
   "host.shareKeys": { payload: HostShareKeys; value: Done };
   "host.backup": { payload: HostBackup; value: Backup };
+  "token.list": { payload: TokenList; value: TokenInfos };
+  "token.revoke": { payload: TokenRevoke; value: Done };
   "session.create": { payload: SessionCreate; value: Summary };
   "session.get": { payload: SessionGet; value: Summary };
   "session.list": { payload: SessionList; value: SessionPage };
@@ -2702,6 +2749,7 @@ export interface Methods {
   "mcp.reload": { payload: McpReload; value: Reloaded };
   "mcp.switch": { payload: McpSwitch; value: Reloaded };
   "mcp.add": { payload: McpAdd; value: McpFile };
+  "mcp.edit": { payload: McpEdit; value: McpFile };
   "mcp.remove": { payload: McpRemove; value: McpFile };
   "mcp.login": { payload: McpLogin; value: McpLoginPage };
   "mcp.finishLogin": { payload: McpFinishLogin; value: Mount };

@@ -8,6 +8,8 @@ export interface DiffLine {
 }
 
 const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
+/** The host's note of the lines that it left out of a long diff. */
+const CUT = /^\\ The diff is cut here.* \(\+(\d+) -(\d+)\)$/;
 
 /** Hunks are counted out, since a removed line such as `-- note` looks like a file's heading. */
 export function diffLines(diff: string): DiffLine[] {
@@ -34,9 +36,42 @@ export function diffLines(diff: string): DiffLine[] {
 }
 
 export function diffCounts(diff: string): { added: number; removed: number } {
-  const kinds = diffLines(diff).map((line) => line.kind);
-  return {
-    added: kinds.filter((kind) => kind === "added").length,
-    removed: kinds.filter((kind) => kind === "removed").length,
-  };
+  const counts = { added: 0, removed: 0 };
+  for (const { kind, text } of diffLines(diff)) {
+    if (kind === "added" || kind === "removed") counts[kind]++;
+    const cut = kind === "heading" && CUT.exec(text);
+    if (cut) {
+      counts.added += Number(cut[1]);
+      counts.removed += Number(cut[2]);
+    }
+  }
+  return counts;
+}
+
+/** What tells a line from the others, wherever later edits move it. */
+export interface LineAnchor {
+  line: DiffLine;
+  /** The texts of its neighbours. */
+  around: string[];
+}
+
+const NEIGHBOURS = [-2, -1, 1, 2];
+
+export function anchorOf(lines: readonly DiffLine[], line: DiffLine): LineAnchor {
+  return { line, around: NEIGHBOURS.map((step) => lines[line.index + step]?.text ?? "") };
+}
+
+/** Of the lines with its text, the one with most of its neighbours, and then the nearest. */
+export function findLine(
+  lines: readonly DiffLine[],
+  { line, around }: LineAnchor,
+): DiffLine | undefined {
+  const isSame = ({ kind, text }: DiffLine) =>
+    text === line.text && kind !== "heading" && (kind === "removed") === (line.kind === "removed");
+  const likeness = (other: DiffLine) =>
+    anchorOf(lines, other).around.filter((text, place) => text === around[place]).length;
+  const distance = ({ number = 0 }: DiffLine) => Math.abs(number - (line.number ?? 0));
+  return lines
+    .filter(isSame)
+    .sort((a, b) => likeness(b) - likeness(a) || distance(a) - distance(b))[0];
 }

@@ -7,7 +7,9 @@ addEventListener("hashchange", () => route.set(parseRoute(location.hash)));
 
 /** Prefer a link with `hrefOf` wherever the person clicks. */
 export function navigate(to: Route, { replace = false } = {}): void {
-  if (replace) location.replace(hrefOf(to));
+  // The same address again is a new visit, for which the browser has no event.
+  if (location.hash === hrefOf(to)) route.set(parseRoute(location.hash));
+  else if (replace) location.replace(hrefOf(to));
   else location.assign(hrefOf(to));
 }
 

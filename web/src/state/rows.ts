@@ -33,7 +33,7 @@ export interface ToolRow extends Place {
   kind: "tool";
   call: ToolCall;
   message: AssistantMessage;
-  state: "requested" | "asking" | "running" | ToolResult["state"];
+  state: "requested" | "asking" | "running" | "stopped" | ToolResult["state"];
   startedAt?: number;
   /** The latest ask, which is pending while `state` is `asking`. */
   ask?: Ask;
@@ -134,7 +134,8 @@ function changesRows(end: AnyEvent, above: readonly AnyEvent[]): ChangesRow[] {
     .some(
       ({ type, data }) => type === "checkpoint/begun" || (type === "tool/start" && !data.readOnly),
     );
-  if (!hadEffects) return [];
+  // What the turn did on an earlier page is not known here. The row is empty if it was nothing.
+  if (!hadEffects && start >= 0) return [];
   return [{ ...placeOf(end), key: `${end.seq}.changes`, kind: "changes", turn: above[start]?.seq }];
 }
 
@@ -177,6 +178,7 @@ function fold(rows: Row[], entry: AnyEvent): void {
       rows.push({ ...place, kind: "trimmed", data: entry.data });
       break;
     case "turn/end":
+      if (entry.data.outcome === "cancelled") markStopped(rows);
       if (entry.data.outcome !== "completed") {
         rows.push({ ...place, kind: "turn-end", data: entry.data });
       }
@@ -224,6 +226,20 @@ function updateCall(rows: Row[], callId: string, changes: Partial<ToolRow>): voi
   const index = rows.findLastIndex((row) => row.kind === "tool" && row.call.id === callId);
   const row = rows[index];
   if (row?.kind === "tool") rows[index] = { ...row, ...changes };
+}
+
+/** To the model, the outcome of a call that a stop cut short is unknown. The person knows why. */
+function markStopped(rows: Row[]): void {
+  const turnBegan = rows.findLastIndex(({ kind }) =>
+    ["user", "received", "turn-end"].includes(kind),
+  );
+  const lastStep = rows.findLast(({ kind }) => kind === "tool")?.seq;
+  for (let index = turnBegan + 1; index < rows.length; index++) {
+    const row = rows[index];
+    if (row?.kind === "tool" && row.seq === lastStep && row.state === "unknown") {
+      rows[index] = { ...row, state: "stopped" };
+    }
+  }
 }
 
 function resolveAsk(rows: Row[], resolution: AskResolved): void {

@@ -20,6 +20,7 @@ from covey.doors.http.messages import CarrierError, json_response
 from covey.doors.http.pages import BUILT_APP, login_ended, web_app
 from covey.doors.http.pairing import pair
 from covey.doors.http.site import Site
+from covey.doors.http.tokens import TokenHandlers
 from covey.host.access import Access
 from covey.host.actor import Actor
 from covey.host.host import Host
@@ -56,6 +57,7 @@ def build_app(
     built_app: Path = BUILT_APP,
 ) -> ASGIApp:
     authentication = Authentication(access, site, Tickets())
+    host.table.register(TokenHandlers(access))
     files = web_app(built_app)
 
     async def front_page(request: Request) -> ASGIApp:

@@ -10,6 +10,7 @@ from starlette.responses import RedirectResponse, Response
 from covey.doors.http.messages import CarrierError
 from covey.doors.http.pages import link_refused
 from covey.doors.http.site import Site, addressed_to
+from covey.doors.http.tokens import device_name
 from covey.host.access import SIGN_IN_SECONDS, Access, Caller, new_secret
 from covey.host.actor import Actor
 from covey.protocol.errors import CoveyError, ErrorDetails, forbidden
@@ -70,9 +71,11 @@ class Authentication:
         if caller is None:
             await self._slow_down()
             return link_refused()
+        address = request.client.host if request.client else ""
+        name = device_name(request.headers.get("user-agent", ""), address)
         onward.set_cookie(
             _cookie_name(request),
-            await self._access.sign_in(caller, request.client.host if request.client else ""),
+            await self._access.sign_in(caller, name),
             max_age=SIGN_IN_SECONDS,
             path=None,  # the folder of the link, which may be a proxy's sub-path
             secure=self._site.is_https(request.headers),

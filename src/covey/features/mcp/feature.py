@@ -29,7 +29,7 @@ from covey.protocol.methods.request import Done
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
 from covey.protocol.mounts import LINK, Mount
 from covey.protocol.state import SessionState
-from covey.settings.mcp_lists import Entry, EntryError, ListEdit, edit_home_list
+from covey.settings.mcp_lists import Edited, Entry, EntryError, ListEdit, edit_home_list
 from covey.settings.settings import Settings
 from covey.store.leases import Lease
 from covey.store.store import Store
@@ -163,11 +163,20 @@ class Mounts(Feature):
         except EntryError as error:
             raise invalid(f"Cannot add {request.server}. {error}", field="$.config") from None
         edit = ListEdit(request.server, request.config, request.replace)
-        return await self._edit_list(request.project, edit)
+        return mcp.McpFile(str((await self._edit_list(request.project, edit)).file))
+
+    @handles(mcp.McpEdit)
+    async def edit(self, ctx: Context[mcp.McpFile], request: mcp.McpEdit) -> mcp.McpFile:
+        edit = ListEdit(request.new_name or request.server, request.changes, amends=request.server)
+        return mcp.McpFile(str((await self._edit_list(request.project, edit)).file))
 
     @handles(mcp.McpRemove)
     async def remove(self, ctx: Context[mcp.McpFile], request: mcp.McpRemove) -> mcp.McpFile:
-        return await self._edit_list(request.project, ListEdit(request.server))
+        edited = await self._edit_list(request.project, ListEdit(request.server))
+        if isinstance(edited.previous, dict):
+            addition = ListEdit(request.server, edited.previous)
+            ctx.undo = lambda: self._edit_list(request.project, addition)
+        return mcp.McpFile(str(edited.file))
 
     @handles(mcp.McpLogin)
     async def login(
@@ -193,14 +202,14 @@ class Mounts(Feature):
         machine = self._machines.named(server.machine)
         return await machine.mcp.start(server, key_variables(self._settings))
 
-    async def _edit_list(self, project: str | None, edit: ListEdit) -> mcp.McpFile:
+    async def _edit_list(self, project: str | None, edit: ListEdit) -> Edited:
         if project is None:
-            file = await in_thread(edit_home_list, self._settings.home, edit)
+            edited = await in_thread(edit_home_list, self._settings.home, edit)
         else:
             folder = await self._machines.existing(project, "$.project")
-            file = await self._machines.named(folder.machine).mcp.edit_list(folder.path, edit)
+            edited = await self._machines.named(folder.machine).mcp.edit_list(folder.path, edit)
         await self._pool.mount_all_again()
-        return mcp.McpFile(str(file))
+        return edited
 
     async def _server(self, request: mcp.McpLogin | mcp.McpLogout) -> Server:
         mounted = await self._pool.mount(await self._holder(request.session_id, request.cwd))

@@ -7,6 +7,7 @@ import asyncio
 import logging
 import re
 import secrets
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -118,10 +119,14 @@ class Channels:
             self._secrets.remove(_secret_name(new))
             raise conflict("This URL is saved already.", "channel", twin.channel_id)
 
-    def remove(self, channel_id: str) -> None:
-        self._secrets.remove(_secret_name(self.get(channel_id)))
+    def remove(self, channel_id: str) -> Callable[[], None]:
+        """Returns the function that adds it again, which blocks too."""
+        channel = self.get(channel_id)
+        url = self._url_of(channel)
+        self._secrets.remove(_secret_name(channel))
         with self._file.editing() as channels:
             channels[:] = [each for each in channels if each.channel_id != channel_id]
+        return lambda: self.add(url, channel.name) if url else None
 
     async def send(self, channel: Channel, title: str, body: str) -> str | None:
         """Keeps, and returns, the cause of a failure."""

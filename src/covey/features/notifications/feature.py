@@ -99,7 +99,8 @@ class Notifications(Feature):
     async def remove(
         self, ctx: Context[NotificationSettings], request: NotificationRemove
     ) -> NotificationSettings:
-        await asyncio.to_thread(self._channels.remove, request.channel_id)
+        add_again = await asyncio.to_thread(self._channels.remove, request.channel_id)
+        ctx.undo = lambda: asyncio.to_thread(add_again)
         return self._describe()
 
     @handles(NotificationUpdate)

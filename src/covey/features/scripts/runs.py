@@ -28,7 +28,7 @@ from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol import script_environment as variables
 from covey.protocol.base import now
 from covey.protocol.errors import CoveyError, forbidden, invalid, over_limit
-from covey.protocol.events import Task
+from covey.protocol.events import SessionStopped, Task
 from covey.protocol.state import SessionState
 from covey.store.store import Store
 from covey.store.transaction import Transaction
@@ -134,7 +134,7 @@ class Runs:
         self, session: SessionState, task: Task, invocation: Invocation, confinement: Confinement
     ) -> None:
         token = f"covey_script_{secrets.token_hex(24)}"
-        self._actors[token] = Actor(session.session_id, task)
+        actor = self._actors[token] = Actor(session.session_id, task)
         try:
             job, output = await self._run_job(session, task, invocation, confinement, token)
             ended = replace(task, state=job.state, exit_code=job.exit_code)
@@ -146,7 +146,7 @@ class Runs:
         finally:
             del self._actors[token]
         ended.ended_at = now()
-        await self._record(session.session_id, ended, output[-tasks.RESULT_CHARACTERS :])
+        await self._record(actor, ended, output[-tasks.RESULT_CHARACTERS :])
 
     async def _run_job(
         self,
@@ -174,9 +174,11 @@ class Runs:
         await self._own_keys.refresh()
         return ended, self._own_keys.masker.mask(output)
 
-    async def _record(self, session_id: str, ended: Task, output: str) -> None:
+    async def _record(self, actor: Actor, ended: Task, output: str) -> None:
         def record(tx: Transaction) -> None:
-            tasks.record(tx, session_id, ended, self._store.presence.name, output)
+            if ended.state == "stopped":
+                _stop_children(tx, actor)
+            tasks.record(tx, actor.session_id, ended, self._store.presence.name, output)
 
         await outlast_full_disk(lambda: self._store.write(record))
 
@@ -204,6 +206,17 @@ class Runs:
                 relay = self._machines.named(machine).relay
                 self._sockets[machine] = await enter(relayed(relay, "unix", protocols))
         return self._sockets[machine]
+
+
+def _stop_children(tx: Transaction, actor: Actor) -> None:
+    """A run that was stopped along with its session has ended in the log, and its children too."""
+    session = tx.find(actor.session_id)
+    if not (session and actor.script in session.tasks):
+        return
+    for child in filter(None, map(tx.find, sorted(actor.set_to_work))):
+        is_at_work = child.status != "idle" and not child.is_called_off
+        if is_at_work and actor.session_id in child.ancestors:
+            tx.append(child, SessionStopped("parent", with_parent=True))
 
 
 def _is_running(tx: Transaction, session: SessionState, task: Task) -> bool:

@@ -58,11 +58,16 @@ class SessionHandlers:
         def made_before(tx: Transaction) -> str | None:
             return tx.receipts.answer(key) if key else None
 
+        def answer(tx: Transaction, session: SessionState) -> Summary:
+            if ctx.actor:
+                ctx.actor.set_to_work.add(session.session_id)
+            return tx.summary(session)
+
         def repeat(tx: Transaction, session_id: str) -> Summary:
             session = tx.session(session_id)
             if ctx.actor and request.prompt:
                 messages.pick_up(tx, tx.session(ctx.actor.session_id), session)
-            return tx.summary(session)
+            return answer(tx, session)
 
         if known := await self._store.read(made_before):
             return await ctx.commit(lambda tx: repeat(tx, known))
@@ -74,7 +79,7 @@ class SessionHandlers:
             session = store_session(tx)
             if key:
                 tx.receipts.keep_with_session(key, session.session_id, session.session_id)
-            return tx.summary(session)
+            return answer(tx, session)
 
         return await ctx.commit(work)
 

@@ -53,6 +53,7 @@ class TurnHandlers:
         is_repeat = await self._store.read(lambda tx: tx.receipts.answer(key)) if key else None
         if actor:
             limits = (await self._configs.of(current)).limits
+            actor.set_to_work.add(request.session_id)
         elif not is_repeat:  # input hooks have effects of their own
             new = await self._features.rewrite_input(current, new)
 

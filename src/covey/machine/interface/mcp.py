@@ -15,7 +15,7 @@ from covey.protocol.base import JsonObject
 from covey.protocol.errors import invalid, not_found
 from covey.protocol.methods.mcp import McpRejected, Scope, Transport
 from covey.protocol.mounts import LINK, Mount
-from covey.settings.mcp_lists import ListEdit, OAuthClient
+from covey.settings.mcp_lists import Edited, ListEdit, OAuthClient
 
 
 class ServerStartError(PortableError):
@@ -145,8 +145,8 @@ class Mcp(Interface):
         """
         raise NotImplementedError
 
-    async def edit_list(self, project: Path, edit: ListEdit) -> Path:
-        """Change a project's `.mcp.json` as the person, and return its path."""
+    async def edit_list(self, project: Path, edit: ListEdit) -> Edited:
+        """Change a project's `.mcp.json` as the person."""
         raise NotImplementedError
 
     async def start(self, config: ServerConfig, key_variables: frozenset[str]) -> Process:

@@ -20,6 +20,7 @@ from covey.protocol.methods import (
     settings,
     tasks,
     team,
+    tokens,
     tree,
     undo,
     usage,
@@ -32,6 +33,7 @@ __all__ = ["METHODS", "Request"]
 
 METHODS = Request.declared_in(
     host,
+    tokens,
     sessions,
     inbox,
     undo,

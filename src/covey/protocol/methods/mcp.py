@@ -127,8 +127,24 @@ class McpAdd(Request[McpFile]):
     """Without it, a name that the file already has is a `conflict`."""
 
 
+class McpEdit(Request[McpFile]):
+    """Change a server of such a file. What `changes` does not name stays, secrets included."""
+
+    METHOD = "mcp.edit"
+    MUTATES = True
+    server: ServerName
+    changes: JsonObject
+    """A JSON Merge Patch (RFC 7386) for its entry: null removes a key."""
+    new_name: ServerName | None = None
+    project: str | None = None
+    """The project's folder."""
+
+
 class McpRemove(Request[McpFile]):
-    """Remove a server from the home's `mcp.json`, or from a project's `.mcp.json`."""
+    """Remove a server from the home's `mcp.json`, or from a project's `.mcp.json`.
+
+    `request.undo` puts it back.
+    """
 
     METHOD = "mcp.remove"
     MUTATES = True

@@ -68,10 +68,15 @@ class ProviderConnect(Request[Models]):
     api_key: str | None = None
     base_url: str | None = None
     protocol: ModelProtocol | None = None
+    is_new: bool = False
+    """With it, a name that is in use is a `conflict`."""
 
 
 class ProviderRemove(Request[Done]):
-    """Forget a provider's stored key and its settings."""
+    """Forget a provider's stored key and settings, and a default model that needs them.
+
+    `request.undo` puts them back.
+    """
 
     METHOD = "provider.remove"
     MUTATES = True

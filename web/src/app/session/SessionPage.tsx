@@ -7,6 +7,7 @@ import { Loading } from "../../components/Spinner";
 import { Composer, OutsideAgentFooter } from "../../features/composer";
 import { Conversation } from "../../features/conversation";
 import { GoalNotice } from "../../features/goals";
+import { ArchivedNotice } from "../../features/sidebar";
 import { StartupNotice } from "../../features/startup";
 import { Todos } from "../../features/todos";
 import { host, useStore } from "../../state";
@@ -51,6 +52,7 @@ function Thread({ session, entry }: { session: Session; entry?: number }) {
           <Boundary>
             <Conversation session={session} entry={entry} />
           </Boundary>
+          <ArchivedNotice sessionId={session.id} />
           <StartupNotice session={session} />
           <GoalNotice session={session} />
           <Todos session={session} />

@@ -11,6 +11,7 @@ import {
   defaultsSection,
   rulesSection,
   sandboxSection,
+  signInsSection,
 } from "../../features/settings";
 import { worktreesSection } from "../../features/worktrees";
 
@@ -29,6 +30,7 @@ export const SECTIONS: Record<string, Section> = {
   sandbox: sandboxSection,
   notifications: notificationsSection,
   phone: phoneSection,
+  "sign-ins": signInsSection,
   worktrees: worktreesSection,
   import: importSection,
   backup: backupSection,

@@ -7,6 +7,9 @@ import styles from "./CodeBlock.module.css";
 import { onDemand } from "./onDemand";
 import { useStrings } from "./strings";
 
+/** Below this its labels cannot be read, so it scrolls instead. */
+const SMALLEST_SCALE = 0.7;
+
 const darkQuery = matchMedia("(prefers-color-scheme: dark)");
 const systemIsDark = new Store(darkQuery.matches);
 darkQuery.addEventListener("change", () => systemIsDark.set(darkQuery.matches));
@@ -34,7 +37,15 @@ export function Diagram({ source }: { source: string }) {
         <span>mermaid</span>
         <CopyButton text={source} label={t.copyCode} />
       </div>
-      <img className={styles.diagram} alt={`${t.diagram}: ${source}`} {...drawing} />
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it */}
+      <div className={styles.canvas} tabIndex={0}>
+        <img
+          className={styles.diagram}
+          style={{ minWidth: (drawing.width ?? 0) * SMALLEST_SCALE }}
+          alt={`${t.diagram}: ${source}`}
+          {...drawing}
+        />
+      </div>
     </div>
   );
 }

@@ -13,5 +13,5 @@ export function Maths({ source, display }: { source: string; display: boolean })
       target.current.textContent = source;
     }
   }, [typesetter, source, display]);
-  return <span ref={target} className={display ? styles.formula : undefined} />;
+  return <span ref={target} className={display ? styles.formula : styles.inlineFormula} />;
 }

@@ -48,6 +48,13 @@ test.each(["So $x^2$ grows.", "So \\(x^2\\) grows.", "\\[\nx^2\n\\]", "$$x^2$$",
 );
 
 test.each([
+  "Use $$ for the PID, and $$ again.",
+  "kill $$; wait $$",
+  "$$ is the PID",
+  "用$$表示进程，$$也是",
+])("%j stays as it is", (text) => expect(html(text)).toBe(`<p>${text}</p>`));
+
+test.each([
   "It costs $5 or $10.",
   "From $5-$10, or 5$ to 10$.",
   "Set $HOME/$USER and $A:$B.",

@@ -23,10 +23,33 @@ function* walk(node: Nodes): Generator<Nodes> {
   if ("children" in node) for (const child of node.children) yield* walk(child);
 }
 
+/** Words, and none of the signs of a formula. */
+function isProse(text: string): boolean {
+  return !/[\\^={+]/.test(text) && /\s\p{L}{2}|\p{L}{2}\s|\p{Script=Han}/u.test(text);
+}
+
+/** Escapes each `$$` that is text, as in "echo $$ and kill $$". */
+function withPlainDollars(source: string, tree: Root): string {
+  let [result, done] = ["", 0];
+  for (const node of walk(tree)) {
+    const isBlock = node.type === "math";
+    if (!isBlock && node.type !== "inlineMath") continue;
+    const { start, end } = node.position ?? {};
+    const written = source.slice(start?.offset, end?.offset);
+    if (!isProse(isBlock ? (node.meta ?? "") : written)) continue;
+    result +=
+      source.slice(done, start?.offset) +
+      written.replace(isBlock ? /^\$+/ : /^\$+|\$+$/g, (dollars) => "\\$".repeat(dollars.length));
+    done = end?.offset ?? done;
+  }
+  return result + source.slice(done);
+}
+
 /** Reads the other ways in which models write maths as `$$`, except in code and links. */
 function remarkMathsDelimiters(this: { parse(text: string): unknown }) {
-  return (tree: Root, file: { toString(): string }) => {
-    const source = file.toString();
+  return (parsed: Root, file: { toString(): string }) => {
+    const source = withPlainDollars(file.toString(), parsed);
+    const tree = source === file.toString() ? parsed : (this.parse(source) as Root);
     const verbatim = [...walk(tree)].filter(({ type }) => VERBATIM.has(type));
     const rewritten = source.replace(MATHS, (whole, display, bracketed, dollared, start) => {
       const isVerbatim = verbatim.some(

@@ -1,15 +1,22 @@
 import { Check, FileMinus, FilePen, FilePlus } from "lucide-react";
-import { type KeyboardEvent, useCallback, useState } from "react";
+import { type KeyboardEvent, useCallback, useMemo, useState } from "react";
 import type { ChangedFile, FileDiff } from "../../api/types";
 import { Answered } from "../../components/Answered";
 import { Diff } from "../../components/Diff";
-import type { DiffLine } from "../../components/diffLines";
+import {
+  anchorOf,
+  type DiffLine,
+  diffLines,
+  findLine,
+  type LineAnchor,
+} from "../../components/diffLines";
 import { TextArea } from "../../components/Field";
 import { Fold } from "../../components/Fold";
 import { Form } from "../../components/Form";
 import { handleEditorKey } from "../../components/keys";
 import { useQuery } from "../../components/useQuery";
 import { call } from "../../state";
+import { useKept } from "../../state/kept";
 import type { Session } from "../../state/session";
 import { addToComposer } from "../composer";
 import { Counts } from "./Counts";
@@ -74,9 +81,16 @@ function Fetched({ session, turn, file }: FileProps) {
 function CommentedDiff({ session, fileDiff }: { session: Session; fileDiff: FileDiff }) {
   const t = useStrings();
   const { file, diff, truncated, oldMode, newMode } = fileDiff;
-  const [chosen, choose] = useState<number | null>(null);
-  const [comment, setComment] = useState("");
-  const [commented, setCommented] = useState<readonly number[]>([]);
+  const lines = useMemo(() => diffLines(diff), [diff]);
+  const key = `comment.${session.id}.${file.path}`;
+  const [draft, setDraft] = useKept<{ anchor: LineAnchor; text: string } | null>(key, null);
+  const [anchors, setAnchors] = useState<readonly LineAnchor[]>([]);
+  const comment = draft?.text ?? "";
+  const chosen = draft && findLine(lines, draft.anchor);
+  const commented = useMemo(
+    () => anchors.map((anchor) => findLine(lines, anchor)?.index),
+    [anchors, lines],
+  );
 
   async function add(line: DiffLine) {
     if (!comment.trim()) return;
@@ -85,9 +99,8 @@ function CommentedDiff({ session, fileDiff }: { session: Session; fileDiff: File
       session.id,
       `${place}\n> ${line.text.trim().slice(0, LONGEST_QUOTE)}\n${comment.trim()}`,
     );
-    setCommented([...commented, line.index]);
-    setComment("");
-    choose(null);
+    setAnchors([...anchors, anchorOf(lines, line)]);
+    setDraft(null);
   }
 
   function onKeyDown(event: KeyboardEvent<HTMLTextAreaElement>, line: DiffLine) {
@@ -96,13 +109,13 @@ function CommentedDiff({ session, fileDiff }: { session: Session; fileDiff: File
       confirm: () => add(line),
       cancel() {
         figure?.querySelector<HTMLElement>(`[data-line="${line.index}"]`)?.focus();
-        choose(null);
+        setDraft(null);
       },
     });
   }
 
   function below(line: DiffLine) {
-    if (line.index !== chosen) {
+    if (line.index !== chosen?.index) {
       return (
         commented.includes(line.index) && (
           <p className={styles.commented} role="status">
@@ -112,13 +125,17 @@ function CommentedDiff({ session, fileDiff }: { session: Session; fileDiff: File
         )
       );
     }
+    return form(line);
+  }
+
+  function form(line: DiffLine) {
     return (
       <div className={styles.comment}>
         <Form
           submitLabel={t.addComment}
           disabled={!comment.trim()}
           onSubmit={() => add(line)}
-          onCancel={() => choose(null)}
+          onCancel={() => setDraft(null)}
         >
           <TextArea
             autoFocus
@@ -127,7 +144,7 @@ function CommentedDiff({ session, fileDiff }: { session: Session; fileDiff: File
             placeholder={t.comment}
             rows={2}
             value={comment}
-            onChange={(event) => setComment(event.target.value)}
+            onChange={(event) => draft && setDraft({ ...draft, text: event.target.value })}
             onKeyDown={(event) => onKeyDown(event, line)}
           />
         </Form>
@@ -145,10 +162,22 @@ function CommentedDiff({ session, fileDiff }: { session: Session; fileDiff: File
         <Diff
           className={styles.diff}
           diff={diff}
-          choice={{ label, below, onChoose: ({ index }) => choose(index) }}
+          choice={{
+            label,
+            below,
+            onChoose: (line) => setDraft({ anchor: anchorOf(lines, line), text: comment }),
+          }}
         />
       ) : (
         !modeChanged && <p className={styles.muted}>{t.emptyFile}</p>
+      )}
+      {draft && !chosen && (
+        <>
+          <p className={styles.muted}>
+            {t.lineIsGone} <code>{draft.anchor.line.text}</code>
+          </p>
+          {form(draft.anchor.line)}
+        </>
       )}
       {truncated && <p className={styles.muted}>{t.truncated}</p>}
     </>

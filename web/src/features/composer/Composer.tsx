@@ -16,6 +16,7 @@ import { CommandAnswer } from "./CommandAnswer";
 import styles from "./Composer.module.css";
 import { commandRuns, dismissAnswer, runCommand } from "./commands";
 import { changeDraft, focusRequests, lastSent, useDraft } from "./drafts";
+import { OwnCommand } from "./OwnCommand";
 import { send } from "./outbox";
 import { Pickers } from "./Pickers";
 import type { PromptBoxHandle } from "./PromptBox";
@@ -41,6 +42,7 @@ export function Composer({ session }: { session: Session }) {
         <DescendantAsks sessionId={session.id} />
       </div>
       {held > 0 && <ResumeNotice summary={summary} held={held} />}
+      <OwnCommand session={session} />
       <WaitingInputs session={session} />
       <UnsentMessages sessionId={session.id} />
       <CommandAnswer session={session} />

@@ -1,8 +1,10 @@
+import { SquareTerminal } from "lucide-react";
 import { type ComponentProps, type ReactNode, useState } from "react";
 import { Button } from "../../components/Button";
+import { Notice } from "../../components/Notice";
 import { useAction } from "../../components/useAction";
 import { Choice } from "./Choice";
-import { nearCommands, parseCommand } from "./completion";
+import { nearCommands, parseCommand, parseShellCommand } from "./completion";
 import { PromptBox } from "./PromptBox";
 import type { Sending } from "./PromptText";
 import { useStrings } from "./strings";
@@ -11,7 +13,7 @@ import { listCommands } from "./useSuggestions";
 interface PromptFormProps extends Omit<ComponentProps<typeof PromptBox>, "onSubmit"> {
   /** The prompt is for the model. If this rejects, a toast says why. */
   onMessage(sending: Sending): unknown;
-  /** The prompt is a command that exists. */
+  /** The prompt is a slash command that exists, or a `!` command. */
   onCommand(): unknown;
   children?: ReactNode;
 }
@@ -21,9 +23,11 @@ export function PromptForm({ onMessage, onCommand, ...box }: PromptFormProps) {
   const t = useStrings();
   const { busy, run } = useAction();
   const { text } = box.value;
+  const isShell = parseShellCommand(text) !== null;
   const [unknown, setUnknown] = useState<{ text: string; name: string; near: string[] }>();
 
   async function submit(sending: Sending) {
+    if (isShell) return onCommand();
     const name = parseCommand(text)?.name;
     if (name === undefined) return onMessage(sending);
     const commands = await listCommands(box.to);
@@ -60,6 +64,7 @@ export function PromptForm({ onMessage, onCommand, ...box }: PromptFormProps) {
           </Button>
         </Choice>
       )}
+      {isShell && <Notice icon={<SquareTerminal />}>{t.shellHint}</Notice>}
       <PromptBox
         {...box}
         busy={busy || box.busy}

@@ -65,8 +65,12 @@ export function PromptText(props: PromptTextProps) {
     } else if (event.key === "Enter" && !breaksLine) {
       event.preventDefault();
       if (event.repeat) return;
-      if (!isUnfinished || steers) onEnter(steers ? "steer" : "queue");
-      else if (!stale) accept(suggestion);
+      if (!isUnfinished || steers) {
+        setCaret(null);
+        onEnter(steers ? "steer" : "queue");
+      } else if (!stale) {
+        accept(suggestion);
+      }
     }
   }
 

@@ -3,7 +3,7 @@ import type { Summary } from "../../api/types";
 import { call } from "../../state";
 import { Store } from "../../state/store";
 import { forgetAttachments } from "./attachments";
-import { parseCommand } from "./completion";
+import { parseCommand, parseShellCommand } from "./completion";
 import { changeDraft } from "./drafts";
 import { type Prompt, payloadOf } from "./prompt";
 
@@ -32,8 +32,10 @@ export function dismissAnswer(sessionId: string): void {
   commandRuns.patch({ [sessionId]: undefined });
 }
 
-/** Runs the slash command that `prompt` holds. Resolves to whether it worked, and then it has left the draft. */
+/** Runs the `/` or `!` command in `prompt`. If that works, it leaves the draft and this gives true. */
 export async function runCommand(sessionId: string, prompt: Prompt): Promise<boolean> {
+  const shellCommand = parseShellCommand(prompt.text);
+  if (shellCommand) return runShellCommand(sessionId, shellCommand, prompt.text);
   const command = parseCommand(prompt.text);
   if (!command) return false;
   commandRuns.patch({ [sessionId]: "running" });
@@ -59,6 +61,19 @@ export async function runCommand(sessionId: string, prompt: Prompt): Promise<boo
     const isOver = events.some(({ type, seq }) => type === "turn/end" && seq > before.seq);
     const answer = { text, failed: false, state: stateOf(session, session.head) };
     commandRuns.patch({ [sessionId]: text && !isOver ? answer : undefined });
+    return true;
+  } catch (error) {
+    commandRuns.patch({ [sessionId]: { text: messageOf(error), failed: true } });
+    return false;
+  }
+}
+
+async function runShellCommand(sessionId: string, command: string, typed: string) {
+  commandRuns.patch({ [sessionId]: "running" });
+  try {
+    await call("task.run", { sessionId, command });
+    changeDraft(sessionId, (now) => (now.text === typed ? { ...now, text: "" } : now));
+    dismissAnswer(sessionId);
     return true;
   } catch (error) {
     commandRuns.patch({ [sessionId]: { text: messageOf(error), failed: true } });

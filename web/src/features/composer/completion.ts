@@ -58,6 +58,11 @@ export function parseCommand(text: string): { name: string; args: string } | nul
   return name ? { name, args } : null;
 }
 
+/** What follows a leading `!`. A message may still begin with a Markdown image, or with `!!`. */
+export function parseShellCommand(text: string): string | null {
+  return /^!(?![[!])(.*)/s.exec(text)?.[1]?.trim() || null;
+}
+
 /** The commands whose names are closest to one that does not exist, the closest first. */
 export function nearCommands(commands: readonly Command[], typed: string): string[] {
   const wanted = typed.toLowerCase();

@@ -30,6 +30,7 @@ export const useStrings = defineStrings(
     removed: "The message is removed.",
     noCommand: (name: string, hasNear: boolean) =>
       `There is no command /${name}.${hasNear ? " Did you mean:" : ""}`,
+    shellHint: "This runs as your own command, outside the sandbox. The agent will see its output.",
     isCommand: "This is a command.",
     runCommand: "Run it",
     detached: (name: string) => `${name} is removed.`,
@@ -112,6 +113,7 @@ export const useStrings = defineStrings(
     dropped: (count) => `已丢弃 ${count} 条暂缓的消息。`,
     removed: "消息已移除。",
     noCommand: (name, hasNear) => `没有 /${name} 这个命令。${hasNear ? "你是否想输入：" : ""}`,
+    shellHint: "这将作为你自己的命令在沙箱之外运行，智能体会看到其输出。",
     isCommand: "这是一条命令。",
     runCommand: "运行命令",
     detached: (name) => `已移除 ${name}。`,

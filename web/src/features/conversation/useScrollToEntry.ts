@@ -2,10 +2,11 @@ import { useEffect, useRef } from "react";
 import { showError } from "../../components/Toast";
 import { useStore } from "../../state";
 import { openPanel } from "../../state/panel";
+import { type Route, route } from "../../state/router";
 import { indexOfEntry } from "../../state/rows";
 import type { Session } from "../../state/session";
 
-/** Loads the history back to an entry, and then shows it, once: off the branch, in the tree. */
+/** Loads the history back to an entry, and then shows it, once a visit: off the branch, in the tree. */
 export function useScrollToEntry(
   session: Session,
   entry: number | undefined,
@@ -15,17 +16,18 @@ export function useScrollToEntry(
     session,
     ({ hasOlder, entries }) => !hasOlder || (entries[0]?.seq ?? 0) <= (entry ?? 0),
   );
-  const shown = useRef<number>(undefined);
+  const visit = useStore(route);
+  const shown = useRef<Route>(undefined);
   useEffect(() => {
-    if (entry === shown.current) return;
+    if (visit === shown.current) return;
     if (entry !== undefined && !isLoaded) {
       session.loadBackTo(entry).catch(showError);
       return;
     }
-    shown.current = entry;
+    shown.current = visit;
     if (entry === undefined) return;
     const { entries, rows } = session.get();
     if (entries.some(({ seq }) => seq === entry)) showRow(indexOfEntry(rows, entry));
     else openPanel.set({ name: "branches", entry });
-  }, [session, entry, isLoaded, showRow]);
+  }, [session, visit, entry, isLoaded, showRow]);
 }

@@ -1,21 +1,25 @@
-import { Plus, Trash2 } from "lucide-react";
-import { useCallback, useMemo, useState } from "react";
+import { Pencil, Plus, Trash2 } from "lucide-react";
+import { useCallback, useEffect, useEffectEvent, useMemo, useState } from "react";
 import { Answered } from "../../components/Answered";
 import { Button, IconButton } from "../../components/Button";
-import { Detail, Place, Stack } from "../../components/Cards";
+import { Stack } from "../../components/Cards";
 import { Select } from "../../components/Field";
-import { FormDialog } from "../../components/Form";
 import { shortPath } from "../../components/paths";
 import { Intro } from "../../components/SettingsRows";
 import { showError } from "../../components/Toast";
+import { undoably } from "../../components/undo";
 import { useQuery } from "../../components/useQuery";
-import { call, host, useOnline, useStore, useUserHome } from "../../state";
+import { call, callUndoably, host, useOnline, useStore, useUserHome } from "../../state";
 import { AddServerDialog } from "./AddServerDialog";
-import { ownerOf } from "./entries";
+import { EditServerDialog } from "./EditServerDialog";
+import { type Listed, ownerOf } from "./entries";
 import { ServerList } from "./ServerList";
 import { useStrings } from "./strings";
 
 export const mcpSection = { useTitle: () => useStrings().title, Body: McpSection };
+
+/** The stream carries the states of a session's servers, but not of a folder's. */
+const REFRESH_MS = 3_000;
 
 const findHostFolder = () => call("folder.get", { path: "." });
 
@@ -50,14 +54,23 @@ function FolderServers({ cwd }: { cwd: string }) {
   const query = useQuery(useCallback(() => call("mcp.list", where), [where]));
   const [adding, setAdding] = useState(false);
 
-  function added() {
+  const online = useOnline();
+  const refresh = useEffectEvent(() => {
+    if (online && !document.hidden && !query.loading) query.reload();
+  });
+  useEffect(() => {
+    const timer = setInterval(refresh, REFRESH_MS);
+    return () => clearInterval(timer);
+  }, []);
+
+  function saved() {
     setAdding(false);
     query.reload();
     call("mcp.list", { cwd, connect: true }).then(query.reload, showError);
   }
 
   const add = (
-    <Button icon={<Plus />} disabled={!useOnline()} onClick={() => setAdding(true)}>
+    <Button icon={<Plus />} disabled={!online} onClick={() => setAdding(true)}>
       {t.add}
     </Button>
   );
@@ -71,55 +84,76 @@ function FolderServers({ cwd }: { cwd: string }) {
               where={where}
               listed={listed}
               onChanged={query.reload}
-              entryControls={(server, file) => (
-                <RemoveButton server={server} file={file} onRemoved={query.reload} />
+              entryControls={(entry, file) => (
+                <EntryControls
+                  listed={entry}
+                  file={file}
+                  onChanged={query.reload}
+                  onEdited={saved}
+                />
               )}
             />
           </Stack>
         )}
       </Answered>
-      {adding && <AddServerDialog folder={cwd} onAdded={added} onClose={() => setAdding(false)} />}
+      {adding && <AddServerDialog folder={cwd} onAdded={saved} onClose={() => setAdding(false)} />}
     </>
   );
 }
 
-function RemoveButton(props: { server: string; file: string; onRemoved(): void }) {
+function EntryControls({
+  listed,
+  file,
+  onChanged,
+  onEdited,
+}: {
+  listed: Listed;
+  file: string;
+  onChanged(): void;
+  onEdited(): void;
+}) {
   const t = useStrings();
-  const { server, file, onRemoved } = props;
   const online = useOnline();
-  const [asking, setAsking] = useState(false);
+  const [editing, setEditing] = useState(false);
+  const { server } = listed;
   const owner = ownerOf(file);
-  const close = () => setAsking(false);
   if (!owner) return null;
 
-  async function remove() {
-    await call("mcp.remove", { server, ...owner });
-    close();
-    onRemoved();
+  const remove = () =>
+    undoably(
+      t.removed(server),
+      () => callUndoably("mcp.remove", { server, ...owner }),
+      onChanged,
+    ).catch(showError);
+
+  function edited() {
+    setEditing(false);
+    onEdited();
   }
 
   return (
     <>
       <IconButton
         size="small"
+        label={t.editNamed(server)}
+        icon={<Pencil />}
+        disabled={!online}
+        onClick={() => setEditing(true)}
+      />
+      <IconButton
+        size="small"
         label={t.removeNamed(server)}
         icon={<Trash2 />}
         disabled={!online}
-        onClick={() => setAsking(true)}
+        onClick={remove}
       />
-      {asking && (
-        <FormDialog
-          title={t.removeNamed(server)}
-          danger
-          submitLabel={t.remove}
-          onSubmit={remove}
-          onClose={close}
-        >
-          <p>{t.removeWarning}</p>
-          <Detail>
-            <Place file={file} />
-          </Detail>
-        </FormDialog>
+      {editing && (
+        <EditServerDialog
+          listed={listed}
+          project={owner.project}
+          onEdited={edited}
+          onClose={() => setEditing(false)}
+        />
       )}
     </>
   );

@@ -35,7 +35,7 @@ export function ServerCard({ controls, connect, ...props }: ServerCardProps) {
   return (
     <Card
       title={server}
-      badge={<StateBadge mount={mount} />}
+      badge={<StateBadge mount={state === "ready" && !running ? null : mount} />}
       controls={
         <>
           {state === "ready" && transport !== "stdio" && <LogOutButton {...props} />}
@@ -64,7 +64,7 @@ export function ServerCard({ controls, connect, ...props }: ServerCardProps) {
       )}
       {stderr && (
         <Part icon={<ScrollText />} title={t.stderr} initiallyOpen={state === "failed"}>
-          <Output text={stderr} live />
+          <Output text={stderr} printed live />
         </Part>
       )}
     </Card>

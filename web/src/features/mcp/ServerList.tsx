@@ -8,6 +8,7 @@ import { Notice } from "../../components/Notice";
 import { showError } from "../../components/Toast";
 import { TrustNotice } from "../../components/TrustNotice";
 import { call } from "../../state";
+import type { Listed } from "./entries";
 import { ServerCard } from "./ServerCard";
 import { useStrings } from "./strings";
 import type { Where } from "./where";
@@ -17,14 +18,21 @@ interface ServerListProps {
   listed: McpServers;
   onChanged(): void;
   /** More controls for an entry of a file, whether it was accepted or not. */
-  entryControls?(server: string, file: string): ReactNode;
+  entryControls?(entry: Listed, file: string): ReactNode;
 }
 
 export function ServerList({ where, listed, onChanged, entryControls }: ServerListProps) {
   const t = useStrings();
   const { servers, rejected, untrusted, toTrust } = listed;
-  const controlsOf = (entry: { server: string | null; file: string | null }) =>
-    entry.server !== null && entry.file !== null && entryControls?.(entry.server, entry.file);
+  const controlsOf = ({
+    server,
+    file,
+    target,
+  }: {
+    server: string | null;
+    file: string | null;
+    target?: string;
+  }) => server !== null && file !== null && entryControls?.({ server, target }, file);
   const connect = () => call("mcp.list", { ...where, connect: true }).then(onChanged);
 
   function trusted() {

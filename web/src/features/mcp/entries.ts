@@ -1,5 +1,11 @@
 /** Between what a person types and the entries of `mcp.json`. */
 
+/** What the host tells of an entry. A rejected one has no target. */
+export interface Listed {
+  server: string;
+  target?: string;
+}
+
 export function isUrl(target: string): boolean {
   return /^\s*https?:\/\//i.test(target);
 }

@@ -3,11 +3,12 @@ import { useState } from "react";
 import type { Channel } from "../../api/types";
 import { Badge } from "../../components/Badge";
 import { Button, IconButton } from "../../components/Button";
-import { FormDialog } from "../../components/Form";
 import { RelativeTime } from "../../components/RelativeTime";
 import { Row } from "../../components/SettingsRows";
+import { showError } from "../../components/Toast";
+import { undoably } from "../../components/undo";
 import { useAction } from "../../components/useAction";
-import { call, useOnline } from "../../state";
+import { call, callUndoably, useOnline } from "../../state";
 import { useStrings } from "./strings";
 
 export function ChannelRow({ channel, onChanged }: { channel: Channel; onChanged(): void }) {
@@ -15,7 +16,6 @@ export function ChannelRow({ channel, onChanged }: { channel: Channel; onChanged
   const offline = !useOnline();
   const { busy, run } = useAction();
   const [wasSent, setWasSent] = useState(false);
-  const [removing, setRemoving] = useState(false);
   const { channelId, service, failure } = channel;
   const name = channel.name || service;
 
@@ -26,11 +26,12 @@ export function ChannelRow({ channel, onChanged }: { channel: Channel; onChanged
     onChanged();
   }
 
-  async function remove() {
-    await call("notification.remove", { channelId });
-    setRemoving(false);
-    onChanged();
-  }
+  const remove = () =>
+    undoably(
+      t.removed(name),
+      () => callUndoably("notification.remove", { channelId }),
+      onChanged,
+    ).catch(showError);
 
   const title = (
     <>
@@ -54,7 +55,7 @@ export function ChannelRow({ channel, onChanged }: { channel: Channel; onChanged
         label={t.removeNamed(name)}
         icon={<Trash2 />}
         disabled={offline}
-        onClick={() => setRemoving(true)}
+        onClick={remove}
       />
       <Button
         size="small"
@@ -65,17 +66,6 @@ export function ChannelRow({ channel, onChanged }: { channel: Channel; onChanged
       >
         {t.test}
       </Button>
-      {removing && (
-        <FormDialog
-          title={t.removeNamed(name)}
-          danger
-          submitLabel={t.remove}
-          onSubmit={remove}
-          onClose={() => setRemoving(false)}
-        >
-          <p>{t.removeWarning}</p>
-        </FormDialog>
-      )}
     </Row>
   );
 }

@@ -1,4 +1,5 @@
 import { useState } from "react";
+import { ApiError } from "../../api/errors";
 import type { ModelInfo, ProviderInfo } from "../../api/types";
 import { Select, TextField, VERBATIM } from "../../components/Field";
 import { Form } from "../../components/Form";
@@ -41,6 +42,14 @@ export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectF
   const abridged = brief && provider?.builtIn && !template;
   const keyFirst = provider?.builtIn && !provider.local;
 
+  /** The form says what is wrong, and the focus goes to the field that can mend it. */
+  function focusCause(error: unknown): never {
+    const field =
+      error instanceof ApiError && (error.code === "conflict" ? "$.name" : error.details.field);
+    if (field) document.getElementsByName(field)[0]?.focus();
+    throw error;
+  }
+
   async function connect() {
     const { models } = await call("provider.connect", {
       name: provider?.name ?? name,
@@ -48,12 +57,14 @@ export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectF
       // The address on show lacks any user name or query that the saved one has.
       baseUrl: address === provider?.baseUrl ? null : address,
       apiKey: key || null,
-    });
+      isNew: !provider,
+    }).catch(focusCause);
     onConnected({ name: provider?.name ?? name, models });
   }
 
   const addressField = (
     <TextField
+      name="$.baseUrl"
       label={t.address}
       hint={template ? t.addressForm(template) : t.addressHint}
       type="url"
@@ -66,6 +77,7 @@ export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectF
   );
   const keyField = (
     <TextField
+      name="$.apiKey"
       label={t.key}
       hint={t.keyHints[provider?.key ?? "not-needed"](provider?.keyVariable ?? "")}
       type="password"
@@ -81,6 +93,7 @@ export function ConnectForm({ provider, brief, onConnected, onCancel }: ConnectF
       {!provider && (
         <>
           <TextField
+            name="$.name"
             label={t.name}
             hint={t.nameHint}
             required

@@ -5,24 +5,28 @@ import { Answered } from "../../components/Answered";
 import { Badge } from "../../components/Badge";
 import { Button, IconButton } from "../../components/Button";
 import { Dialog } from "../../components/Dialog";
-import { FormDialog } from "../../components/Form";
 import { Notice } from "../../components/Notice";
 import { Intro, Row, Rows } from "../../components/SettingsRows";
+import { showError } from "../../components/Toast";
+import { undoably } from "../../components/undo";
 import { useQuery } from "../../components/useQuery";
-import { call, useOnline } from "../../state";
+import { call, callUndoably, useOnline } from "../../state";
+import { ModelPicker } from "../composer";
 import { ConnectForm, type Connection } from "./ConnectForm";
 import { PriceList } from "./PriceList";
-import { isSetUp, listProviders } from "./providers";
+import { isSetUp, listModels, listProviders } from "./providers";
 import { useStrings } from "./settingsStrings";
 
 export const providersSection = { useTitle: () => useStrings().providers.title, Body: Providers };
+
+const fetchDefaults = () => call("settings.get", {});
 
 function Providers() {
   const t = useStrings().providers;
   const offline = !useOnline();
   const query = useQuery(listProviders);
   const [editing, setEditing] = useState<ProviderInfo | "new" | null>(null);
-  const [removing, setRemoving] = useState<ProviderInfo | null>(null);
+  const defaults = useQuery(fetchDefaults);
   const [found, setFound] = useState<ModelInfo[] | null>(null);
 
   function edit(provider: ProviderInfo | "new") {
@@ -36,12 +40,16 @@ function Providers() {
     query.reload();
   }
 
-  async function remove({ name }: ProviderInfo) {
-    await call("provider.remove", { name });
+  function reload() {
     setFound(null);
-    setRemoving(null);
     query.reload();
+    defaults.reload();
   }
+
+  const remove = ({ name, title }: ProviderInfo) =>
+    undoably(t.removed(title), () => callUndoably("provider.remove", { name }), reload).catch(
+      showError,
+    );
 
   return (
     <>
@@ -55,6 +63,21 @@ function Providers() {
         {t.intro}
       </Intro>
       {found && <Notice tone="success">{t.connected(found.length)}</Notice>}
+      {defaults.value?.model === null && query.value?.some(isSetUp) && (
+        <Notice
+          tone="attention"
+          action={
+            <ModelPicker
+              value={null}
+              listModels={listModels}
+              disabled={offline}
+              onChange={(model) => call("settings.update", { model }).then(reload, showError)}
+            />
+          }
+        >
+          {t.noDefault}
+        </Notice>
+      )}
       <Answered query={query}>
         {(all) => (
           <Rows>
@@ -64,7 +87,7 @@ function Providers() {
                 provider={provider}
                 disabled={offline}
                 onEdit={() => edit(provider)}
-                onRemove={() => setRemoving(provider)}
+                onRemove={() => remove(provider)}
               />
             ))}
           </Rows>
@@ -79,17 +102,6 @@ function Providers() {
             onCancel={() => setEditing(null)}
           />
         </Dialog>
-      )}
-      {removing && (
-        <FormDialog
-          title={t.removeNamed(removing.title)}
-          danger
-          submitLabel={t.remove}
-          onSubmit={() => remove(removing)}
-          onClose={() => setRemoving(null)}
-        >
-          <p>{t.removeWarning}</p>
-        </FormDialog>
       )}
     </>
   );

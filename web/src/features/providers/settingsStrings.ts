@@ -12,10 +12,9 @@ export const useStrings = defineStrings(
       local: "Local",
       connected: (count: number) =>
         `Connected and saved. It has ${count} ${count === 1 ? "model" : "models"}.`,
-      remove: "Remove",
+      removed: (name: string) => `${name} is removed.`,
+      noDefault: "New sessions have no model. Choose one:",
       removeNamed: (name: string) => `Remove ${name}`,
-      removeWarning:
-        "Covey will forget its key and its settings. Sessions that use its models will need another.",
     },
     prices: {
       title: "Price list",
@@ -37,9 +36,9 @@ export const useStrings = defineStrings(
       keySaved: "密钥已保存",
       local: "本地",
       connected: (count) => `已连接并保存，共有 ${count} 个模型。`,
-      remove: "移除",
+      removed: (name) => `已移除 ${name}。`,
+      noDefault: "新会话还没有模型，请选择一个：",
       removeNamed: (name) => `移除 ${name}`,
-      removeWarning: "Covey 将删除它的密钥和设置。正在使用其模型的会话需要改用其他模型。",
     },
     prices: {
       title: "价格表",

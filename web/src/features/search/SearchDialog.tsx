@@ -1,5 +1,6 @@
 import { type KeyboardEvent, useCallback, useId, useState } from "react";
 import { Badge } from "../../components/Badge";
+import { Button } from "../../components/Button";
 import { Dialog } from "../../components/Dialog";
 import { TextField } from "../../components/Field";
 import { isComposing } from "../../components/keys";
@@ -7,7 +8,7 @@ import { folderName } from "../../components/paths";
 import { RelativeTime } from "../../components/RelativeTime";
 import { useQuery } from "../../components/useQuery";
 import { hrefOf, navigate, type Route } from "../../state/router";
-import { type Found, find, wordsOf } from "./find";
+import { type Found, find, PAGE, wordsOf } from "./find";
 import styles from "./SearchDialog.module.css";
 import { useStrings } from "./strings";
 
@@ -26,7 +27,14 @@ export function SearchDialog({ onClose }: { onClose(): void }) {
   const listId = useId();
   const [query, setQuery] = useState("");
   const [active, setActive] = useState(0);
-  const { value: results = [], error, loading } = useQuery(useCallback(() => find(query), [query]));
+  const [count, setCount] = useState(PAGE);
+  const { value, error, loading } = useQuery(useCallback(() => find(query, count), [query, count]));
+  const results = value?.results ?? [];
+
+  function choose(found: Found) {
+    navigate(routeTo(found));
+    onClose();
+  }
 
   async function onKeyDown(event: KeyboardEvent) {
     if (isComposing(event)) return;
@@ -37,10 +45,10 @@ export function SearchDialog({ onClose }: { onClose(): void }) {
     } else if (event.key === "Enter") {
       event.preventDefault();
       // What is on show may still be for fewer letters than were typed.
-      const chosen = (loading ? await find(query).catch(() => []) : results)[active];
-      if (!chosen) return;
-      navigate(routeTo(chosen));
-      onClose();
+      const chosen = (loading ? await find(query, count).catch(() => undefined) : value)?.results[
+        active
+      ];
+      if (chosen) choose(chosen);
     }
   }
 
@@ -62,6 +70,7 @@ export function SearchDialog({ onClose }: { onClose(): void }) {
         onChange={(event) => {
           setQuery(event.target.value);
           setActive(0);
+          setCount(PAGE);
         }}
         onKeyDown={onKeyDown}
       />
@@ -82,12 +91,26 @@ export function SearchDialog({ onClose }: { onClose(): void }) {
             role="option"
             aria-selected={index === active}
             tabIndex={-1}
-            onClick={onClose}
+            onClick={({ ctrlKey, metaKey, shiftKey }) =>
+              ctrlKey || metaKey || shiftKey ? onClose() : choose(found)
+            }
           >
             <Result found={found} words={wordsOf(query)} />
           </a>
         ))}
       </div>
+      {value?.hasMore && (
+        <Button
+          size="small"
+          variant="ghost"
+          onClick={() => {
+            setActive(results.length);
+            setCount(count + PAGE);
+          }}
+        >
+          {t.more}
+        </Button>
+      )}
       {results.length === 0 && (
         <p className={styles.nothing} role="status">
           {!loading && !error && t.nothing}

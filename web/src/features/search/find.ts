@@ -2,8 +2,9 @@ import type { Summary } from "../../api/types";
 import { call, host } from "../../state";
 import { withoutMarks } from "./snippet";
 
-const MOST_TITLES = 8;
-const MOST_MESSAGES = 50;
+export const PAGE = 50;
+/** The most that the host gives. */
+const MOST_MESSAGES = 1000;
 
 export interface Found {
   session: Summary;
@@ -17,14 +18,16 @@ export function wordsOf(query: string): string[] {
 }
 
 /** Sessions by title, then messages. With no words, the latest sessions. */
-export async function find(query: string): Promise<Found[]> {
+export async function find(
+  query: string,
+  count: number,
+): Promise<{ results: Found[]; hasMore: boolean }> {
+  const limit = Math.min(count + 1, MOST_MESSAGES);
   const words = wordsOf(query);
-  const { hits } =
-    words.length > 0 ? await call("session.search", { query, limit: MOST_MESSAGES }) : { hits: [] };
+  const { hits } = words.length > 0 ? await call("session.search", { query, limit }) : { hits: [] };
   const { sessions, byId } = host.list.get();
   const titles = sessions
     .filter(({ title }) => words.every((word) => title.toLowerCase().includes(word)))
-    .slice(0, MOST_TITLES)
     .map((session) => ({ session, time: session.updatedAt }));
   const messages = hits.flatMap(({ sessionId, type, seq, snippet, time, offBranch }) => {
     const session = byId.get(sessionId);
@@ -33,5 +36,6 @@ export async function find(query: string): Promise<Found[]> {
       ? { session, time, message: { seq, snippet: shown, offBranch } }
       : [];
   });
-  return [...titles, ...messages];
+  const all = [...titles, ...messages];
+  return { results: all.slice(0, count), hasMore: all.length > count || hits.length > count };
 }

@@ -3,3 +3,4 @@ export { backupSection } from "./BackupSection";
 export { defaultsSection } from "./DefaultsSection";
 export { rulesSection } from "./RulesSection";
 export { sandboxSection } from "./SandboxSection";
+export { signInsSection } from "./SignInsSection";

@@ -8,6 +8,17 @@ export const useStrings = defineStrings(
       noModel: "None is chosen yet.",
       effortHint: "How long the model may think",
     },
+    signIns: {
+      title: "Signed in",
+      intro:
+        "These can use this host. Signing one out also signs out the devices that it signed in.",
+      own: "This browser",
+      program: "Program",
+      signOut: "Sign out",
+      revoke: "Revoke",
+      revoked: (name: string) => `${name} no longer has access.`,
+      signOutWarning: "To sign in again, this browser will need the link that “covey web” prints.",
+    },
     rules: {
       title: "Permissions",
       intro: "Rules adjust what a session’s mode lets run. Deny beats ask, and ask beats allow.",
@@ -64,6 +75,16 @@ export const useStrings = defineStrings(
       intro: (file) => `新会话的初始设置，保存在 ${file}。`,
       noModel: "尚未选择。",
       effortHint: "模型可以思考多久",
+    },
+    signIns: {
+      title: "登录设备",
+      intro: "以下设备和程序可以使用此主机。退出其中一个，经它登录的设备也会一并退出。",
+      own: "当前浏览器",
+      program: "程序",
+      signOut: "退出登录",
+      revoke: "吊销",
+      revoked: (name) => `${name} 已无法访问。`,
+      signOutWarning: "若要重新登录，此浏览器需要“covey web”输出的链接。",
     },
     rules: {
       title: "权限",

@@ -1,2 +1,3 @@
+export { ArchivedNotice } from "./ArchivedNotice";
 export { Sidebar } from "./Sidebar";
 export { stepThroughSessions } from "./visibleLines";

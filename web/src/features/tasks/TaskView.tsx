@@ -63,7 +63,7 @@ function TaskOutput({ sessionId, task }: TaskProps) {
   const output = useTaskOutput(sessionId, task);
   if (output.error) return <Notice tone="danger">{output.error}</Notice>;
   if (output.text === undefined) return null;
-  return output.text ? <Output text={output.text} live /> : <Notice>{t.noOutput}</Notice>;
+  return output.text ? <Output text={output.text} printed live /> : <Notice>{t.noOutput}</Notice>;
 }
 
 function StopButton({ sessionId, task: { taskId } }: TaskProps) {

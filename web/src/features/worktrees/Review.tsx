@@ -4,6 +4,7 @@ import type { WorktreeMergeResult } from "../../api/types";
 import { Answered } from "../../components/Answered";
 import { Button, IconButton } from "../../components/Button";
 import { Notice } from "../../components/Notice";
+import { useOnChange } from "../../components/useOnChange";
 import { useSubmit } from "../../components/useSubmit";
 import { useWorkQuery } from "../../components/useWorkQuery";
 import { call, useOnline, useStore } from "../../state";
@@ -24,14 +25,20 @@ export function Review({ session, branch }: { session: Session; branch: string }
     useCallback(() => call("worktree.changes", { sessionId }), [sessionId]),
   );
   const [result, setResult] = useState<WorktreeMergeResult | null>(null);
+  const [tried, setTried] = useState<string>();
   const [discarding, setDiscarding] = useState(false);
   const merging = useSubmit(async () => {
     setResult(null);
     const revision = query.value?.revision;
+    setTried(revision);
     setResult(await call("worktree.merge", { sessionId, revision }).finally(query.reload));
   });
   const count = query.value?.files.length;
   const disabled = !online || atWork;
+  // An outcome speaks of the files as they were. It goes when they, or the branch, may differ.
+  useOnChange(atWork, () => setResult(null));
+  const isSuccess = result?.outcome === "merged" || result?.outcome === "nothing";
+  const isCurrent = isSuccess ? count === 0 : query.value?.revision === tried;
 
   return (
     <>
@@ -60,7 +67,11 @@ export function Review({ session, branch }: { session: Session; branch: string }
       </Answered>
       <div className={styles.foot}>
         {merging.error && <Notice tone="danger">{merging.error}</Notice>}
-        {atWork ? <Notice>{t.atWork}</Notice> : result && <MergeOutcome result={result} />}
+        {atWork ? (
+          <Notice>{t.atWork}</Notice>
+        ) : (
+          result && isCurrent && <MergeOutcome result={result} />
+        )}
         {query.value && <small className={styles.target}>{t.target(query.value.target)}</small>}
         <div className={styles.actions}>
           <Button

@@ -22,6 +22,7 @@ from covey.protocol.methods.mcp import McpRejected, Scope
 from covey.settings.mcp_lists import (
     STARTUP_SECONDS,
     TOOL_SECONDS,
+    Edited,
     Entry,
     EntryError,
     ListEdit,
@@ -161,10 +162,17 @@ class LocalMcp(Mcp):
     ) -> Plan:
         return await in_thread(self._plan, cwd, folder, choices, timeouts)
 
-    async def edit_list(self, project: Path, edit: ListEdit) -> Path:
-        file, guarded = project / ".mcp.json", self._settings.guarded
-        await in_thread(guarded.edit, project, file.name, lambda text: edit.apply(file, text))
-        return file
+    async def edit_list(self, project: Path, edit: ListEdit) -> Edited:
+        file = project / ".mcp.json"
+        edited = Edited(file, None)
+
+        def change(text: str) -> str:
+            nonlocal edited
+            text, edited = edit.apply(file, text)
+            return text
+
+        await in_thread(self._settings.guarded.edit, project, file.name, change)
+        return edited
 
     async def start(self, config: ServerConfig, key_variables: frozenset[str]) -> Process:
         if not await in_thread(os.path.isdir, config.cwd):

@@ -73,7 +73,7 @@ export function Received({ session, row }: RowProps<ReceivedRow>) {
       </div>
       {error && <p className={styles.failed}>{error}</p>}
       {kind === "script" || kind === "job" ? (
-        <Output text={text} />
+        <Output text={text} printed />
       ) : (
         <Abridged session={session} row={row}>
           {(shown) => <Markdown text={shown} />}

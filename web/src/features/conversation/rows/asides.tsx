@@ -51,7 +51,7 @@ interface AsideProps extends RowProps {
 export function Aside({ session, row, subject, text, children, ...line }: AsideProps) {
   return (
     <Fold {...useFold(session, row.key)} {...line} subject={subject ?? text.slice(0, GLIMPSE)}>
-      <Output text={text} />
+      <Output text={text} printed={row.kind === "goal-check"} />
       {children}
     </Fold>
   );

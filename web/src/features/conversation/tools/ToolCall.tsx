@@ -1,4 +1,4 @@
-import { Ban, Check, CircleDashed, CircleHelp, Hand, X } from "lucide-react";
+import { Ban, Check, CircleDashed, CircleHelp, CircleStop, Hand, X } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { useStrings } from "../../../components/callStrings";
 import { Elapsed } from "../../../components/clock";
@@ -33,6 +33,7 @@ const LOOKS: Record<ToolRow["state"], { icon: ReactNode; tone?: FoldProps["tone"
   failed: { icon: <X />, tone: "danger" },
   denied: { icon: <Ban /> },
   "not-run": { icon: <Ban /> },
+  stopped: { icon: <CircleStop /> },
   unknown: { icon: <CircleHelp /> },
 };
 

@@ -29,7 +29,7 @@ export function ToolDetail({ session, row }: RowProps<ToolRow>) {
     <>
       <Given call={call} />
       {output ? (
-        <Output text={output} live={!result} />
+        <Output text={output} printed live={!result} />
       ) : (
         <p className={styles.silent}>{result ? t.noOutput : t.noOutputYet}</p>
       )}
