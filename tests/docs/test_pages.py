@@ -35,6 +35,8 @@ NOT_RUN = [
     ("remote-access.md", "systemctl", "It needs systemd"),
     ("remote-access.md", "loginctl", "It needs systemd"),
     ("remote-access.md", "journalctl", "It needs systemd"),
+    ("terminal-bench.md", "uv build", "It installs from the registries"),
+    ("terminal-bench.md", "harbor@", "It needs Docker and a provider's key"),
     ("teams.md", "mcpServers", "It is another agent's file; tests/teams runs `covey mcp serve`"),
 ]
 
