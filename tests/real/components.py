@@ -41,12 +41,16 @@ class Components:
         return self._once(TINY_MODEL, install) / "model.gguf"
 
     def npm_folders(self, package):
-        """The folders that hold the commands of an npm package, and the Node that they need."""
+        """The folders that hold the commands of an npm package, and the Node that they need.
+
+        Packages that must find each other are named together, with spaces between them.
+        """
         node = self._conda(NODE)
         path = f"{node}{os.pathsep}{self._environment['PATH']}"
 
         def install(folder):
-            self._run(node / "npm", "install", "--prefix", folder, "--no-audit", package, PATH=path)
+            options = ("--prefix", folder, "--no-audit")
+            self._run(node / "npm", "install", *options, *package.split(), PATH=path)
 
         return self._once(package, install) / "node_modules/.bin", node
 

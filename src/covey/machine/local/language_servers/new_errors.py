@@ -73,7 +73,7 @@ class NewErrors(Observer):
         languages = installed.languages
         earlier = {path: old for path, old in self._unchecked.items() if path.suffix in languages}
         async with self._servers.use(installed, mode) as server:
-            others = [path for path in server.open_files if path not in earlier]
+            others = [path for path in server.judged_files if path not in earlier]
             after = await self._servers.read([*others, *earlier], mode)
             before = after | earlier
             old = await _errors_with(server, before)

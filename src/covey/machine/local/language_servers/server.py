@@ -105,6 +105,7 @@ class LanguageServer:
         self._cwd = cwd
         self._documents: dict[Path, _Document] = {}
         """Those that were used last come last."""
+        self._judged: set[Path] = set()
         self._versions = itertools.count(1)
         self._stamps: Mapping[str, int] | None = None
         self._can_pull = self._has_tsserver = False
@@ -122,6 +123,11 @@ class LanguageServer:
     @property
     def open_files(self) -> list[Path]:
         return list(self._documents)
+
+    @property
+    def judged_files(self) -> list[Path]:
+        """The open files that it has answered for. Some servers stay silent on what they skip."""
+        return [path for path in self._documents if path in self._judged]
 
     async def initialize(self) -> None:
         root = self._cwd.as_uri()
@@ -168,20 +174,10 @@ class LanguageServer:
 
     async def errors(self, path: Path) -> list[Problem]:
         """Those of an open file, as it was last shown. Warnings and hints are left out."""
-        if self._has_tsserver:
-            return await self._errors_of_tsserver(path)
-        document, has_waited = self._documents[path], False
-        while document.published is None and not self._can_pull:
-            await self.connection.wait_for(self._news)
-            has_waited = True
-        if self._can_pull:
-            answer = await self.connection.request(_PULL, {"textDocument": {"uri": path.as_uri()}})
-            diagnostics = _decode(answer, _Report).items
-        else:
-            await asyncio.sleep(SETTLE_SECONDS if has_waited else 0)
-            diagnostics = document.published or []
-        errors = (each for each in diagnostics if each.severity in (_ERROR, None))
-        return [Problem(path, each.range.start.line, each.message) for each in errors]
+        ask = self._errors_of_tsserver if self._has_tsserver else self._diagnostics
+        errors = await ask(path)
+        self._judged.add(path)
+        return errors
 
     async def locate(
         self, question: Literal["definition", "references"], path: Path, position: Position
@@ -194,6 +190,20 @@ class LanguageServer:
         locations = _decode([answer] if isinstance(answer, dict) else answer or [], list[_Location])
         files = (each for each in locations if each.uri.startswith("file:"))
         return [(_path_of(each.uri), each.range.start.line) for each in files]
+
+    async def _diagnostics(self, path: Path) -> list[Problem]:
+        document, has_waited = self._documents[path], False
+        while document.published is None and not self._can_pull:
+            await self.connection.wait_for(self._news)
+            has_waited = True
+        if self._can_pull:
+            answer = await self.connection.request(_PULL, {"textDocument": {"uri": path.as_uri()}})
+            diagnostics = _decode(answer, _Report).items
+        else:
+            await asyncio.sleep(SETTLE_SECONDS if has_waited else 0)
+            diagnostics = document.published or []
+        errors = (each for each in diagnostics if each.severity in (_ERROR, None))
+        return [Problem(path, each.range.start.line, each.message) for each in errors]
 
     async def _errors_of_tsserver(self, path: Path) -> list[Problem]:
         """This server publishes nothing for a file that stays clean, so its engine is asked."""
@@ -221,6 +231,7 @@ class LanguageServer:
             self.connection.notify("textDocument/didOpen", {"textDocument": item})
 
     def _close(self, path: Path) -> None:
+        self._judged.discard(path)
         if self._documents.pop(path, None):
             params = {"textDocument": {"uri": path.as_uri()}}
             self.connection.notify("textDocument/didClose", params)
