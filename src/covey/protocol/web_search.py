@@ -6,8 +6,9 @@ from covey.protocol.content import Usage
 from covey.protocol.events import Payload
 
 WEB_SEARCH = "web_search"
+SUMMARY_HEADING = "Summary:\n"
 
-_ADDRESS_LINE = re.compile(r"^   (https?://\S+)$", re.MULTILINE)
+_SOURCE = re.compile(r"^\d+\. (.*)\n   (https?://\S+)$", re.MULTILINE)
 
 
 class SearchCharged(Payload):
@@ -19,6 +20,9 @@ class SearchCharged(Payload):
     """Its cost includes the provider's fee."""
 
 
-def addresses_in(result: str) -> list[str]:
-    """The sources in a result of the tool. Each has a line of its own, which no other text has."""
-    return _ADDRESS_LINE.findall(result)
+def sources_in(result: str) -> list[tuple[str, str]]:
+    """The title and the address of each source in a result of the tool.
+
+    All other text from the web is quoted with `>`, so it cannot pass for a source.
+    """
+    return _SOURCE.findall(result)

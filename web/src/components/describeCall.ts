@@ -15,6 +15,8 @@ const SUBJECTS: Record<string, readonly string[]> = {
   grep: ["pattern", "path"],
   glob: ["pattern", "path"],
   fetch: ["url"],
+  web_search: ["query"],
+  lsp: ["action", "symbol", "path"],
   job: ["action", "id"],
   skill: ["name"],
   send_message: ["text"],

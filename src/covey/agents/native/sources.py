@@ -8,7 +8,7 @@ import msgspec
 from covey.machine.needs import UrlSource
 from covey.protocol.content import ToolCall
 from covey.protocol.events import AssistantMessage, Entry, ToolResult, UserMessage
-from covey.protocol.web_search import WEB_SEARCH, addresses_in
+from covey.protocol.web_search import SUMMARY_HEADING, WEB_SEARCH, sources_in
 
 _WEB_SEARCH = re.compile(
     r"web.?search|search.?web|(brave|tavily|exa|duckduckgo|ddg|searx|google|bing|kagi).*search",
@@ -41,8 +41,11 @@ def source_of(call: ToolCall, branch: Sequence[Entry]) -> UrlSource:
 
 def _found_by(search: ToolResult) -> str:
     """A provider's search comes with a summary, in which the query can dictate any address."""
-    addresses = addresses_in(search.text) if search.name == WEB_SEARCH else []
-    return "\n".join(addresses) or search.text
+    if search.name != WEB_SEARCH:
+        return search.text
+    addresses = "\n".join(url for _, url in sources_in(search.text))
+    # An extension's tool of this name has a format of its own.
+    return addresses or search.text.partition(SUMMARY_HEADING)[0]
 
 
 def _mention(call: ToolCall) -> re.Pattern[str] | None:

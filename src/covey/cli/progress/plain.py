@@ -83,4 +83,5 @@ class PlainView(View):
             lines += [f"  {line}" for line in wording.last_lines(result.remarks, FAILURE_LINES)]
         elif result.state != "done":
             lines += [f"  {line}" for line in wording.last_lines(result.text, FAILURE_LINES)]
+        lines += [f"  {line}" for line in wording.sources_of(result)]
         note("\n".join(lines))

@@ -122,6 +122,8 @@ class TerminalView(View):
         if has_remarks or result.state not in ("done", "not-run") or result.name == "bash":
             end = drawing.tail(self._console, result.remarks, RESULT_ROWS, "dim")
             self._unprinted.append(drawing.indented(end))
+        if sources := wording.sources_of(result):
+            self._unprinted.append(drawing.indented(Text("\n".join(sources), "dim")))
 
     def _start(self) -> None:
         self._live = Live(

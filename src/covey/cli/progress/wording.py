@@ -2,7 +2,7 @@
 
 import msgspec
 
-from covey.cli.output import one_line
+from covey.cli.output import one_line, printable
 from covey.machine.patches import paths_in
 from covey.protocol import events as ev
 from covey.protocol import frames
@@ -13,12 +13,13 @@ from covey.protocol.goals import GoalChanged, GoalChecked
 from covey.protocol.senders import Sender
 from covey.protocol.sessions import Summary
 from covey.protocol.waits import Wait, WaitChanged, attempt_name, clock
+from covey.protocol.web_search import WEB_SEARCH, sources_in
 from covey.protocol.worktrees import SETUP_TOPIC
 
 TODO_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]"}
 DESCRIPTION_CHARACTERS = 50
 
-_TELLING_ARGUMENTS = ("command", "pattern", "path", "url", "name", "action", "title")
+_TELLING_ARGUMENTS = ("command", "pattern", "symbol", "path", "url", "name", "action", "title")
 
 
 def subject_of(call: ToolCall) -> str:
@@ -28,13 +29,19 @@ def subject_of(call: ToolCall) -> str:
     except (msgspec.DecodeError, RecursionError):
         return one_line(call.arguments)
     telling = [arguments.get(name) for name in _TELLING_ARGUMENTS] + list(arguments.values())
-    subject = next((value for value in telling if isinstance(value, str)), "")
+    subject = next((value for value in telling if value and isinstance(value, str)), "")
     if call.name == "apply_patch":
         subject = ", ".join(paths_in(subject))
     elif call.name == "bash" and (description := arguments.get("description")):
         # The model's own account must not crowd out the command.
         subject = f"{one_line(str(description), DESCRIPTION_CHARACTERS)} · {subject}"
     return one_line(subject)
+
+
+def sources_of(result: ev.ToolResult) -> list[str]:
+    """A line for each source that a web search has found."""
+    sources = sources_in(result.text) if result.name == WEB_SEARCH else []
+    return [f"{one_line(title, 60)} · {printable(url)}" for title, url in sources]
 
 
 def duration(milliseconds: float) -> str:

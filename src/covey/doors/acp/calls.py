@@ -32,6 +32,8 @@ _LOOKS: dict[str, tuple[ToolKind, str, str]] = {
     "grep": ("search", "Search for", "pattern"),
     "glob": ("search", "Find", "pattern"),
     "fetch": ("fetch", "Fetch", "url"),
+    "web_search": ("fetch", "Search the web for", "query"),
+    "lsp": ("search", "Look up", "symbol"),
     "skill": ("read", "Load the skill", "name"),
     "todo": ("think", "Update the plan", ""),
     "ask_user": ("other", "Ask you", ""),

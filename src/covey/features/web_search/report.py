@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from covey.models.search import Findings, Source
 from covey.protocol.base import well_formed
+from covey.protocol.web_search import SUMMARY_HEADING
 
 SOURCES_SHOWN = 12
 SUMMARY_LENGTH = 6_000
@@ -24,16 +25,15 @@ def sources_of(findings: Findings) -> list[Source]:
 
 
 def report(findings: Findings, denied: Collection[str]) -> str:
-    """`protocol.web_search.addresses_in` reads the sources back from this."""
+    """`protocol.web_search.sources_in` and the web app read the sources back from this."""
     sources = [source for source in sources_of(findings) if source.url not in denied]
     parts = [_entry(number, each) for number, each in enumerate(sources[:SOURCES_SHOWN], 1)]
+    summary = findings.summary.strip()[:SUMMARY_LENGTH]
     if denied:  # The summary may repeat what those pages say, so it goes too.
         parts.append(f"[Left out, as the user's rules deny their hosts: {len(denied)}.]")
-    elif not sources:
-        parts.append("The search found nothing.")
-    elif summary := findings.summary.strip()[:SUMMARY_LENGTH]:
-        parts.append("Summary:\n" + textwrap.indent(summary, "> "))
-    return well_formed("\n\n".join(parts))
+    elif summary and (sources or findings.searches):  # A feed, as of the weather, has no address.
+        parts.append(SUMMARY_HEADING + textwrap.indent(summary, "> "))
+    return well_formed("\n\n".join(parts)) or "The search found nothing."
 
 
 def _entry(number: int, source: Source) -> str:

@@ -44,8 +44,13 @@ class ChatRequest(ModelRequest):
     def tools(self) -> dict[str, JsonObject]:
         return dict(self._schemas())
 
+    def _functions(self) -> list[JsonObject]:
+        """The tools, without those that OpenRouter runs itself."""
+        tools = self.body.get("tools") or []
+        return [tool for tool in tools if not tool.get("type", "").startswith("openrouter:")]
+
     def _schemas(self) -> Iterator[tuple[str, JsonObject]]:
-        for tool in self.body.get("tools") or []:
+        for tool in self._functions():
             yield tool["function"]["name"], tool["function"].get("parameters", {"type": "object"})
 
     def _read_messages(self) -> Iterator[Message]:
@@ -120,7 +125,7 @@ class ChatRequest(ModelRequest):
         checks.check_tools(self._schemas())
         lookaround = rules.dialect not in ("openai", "deepseek")
         checks.check_schema_keywords(self._schemas(), rules, lookaround=lookaround)
-        for tool in body.get("tools") or []:
+        for tool in self._functions():
             checks.check_strict_schema(tool["function"])
 
     @property

@@ -22,6 +22,7 @@ import { AskCard } from "../../asks";
 import { BranchMenu } from "../../branches";
 import { useFold } from "../useFold";
 import { changesOf } from "./Changes";
+import { FindingsFact } from "./Findings";
 import { ToolDetail } from "./ToolDetail";
 import styles from "./tools.module.css";
 
@@ -89,6 +90,7 @@ function Facts({ row: { state, result, startedAt } }: { row: ToolRow }) {
   const iconSaysIt = state === "done" || state === "running";
   return (
     <>
+      <FindingsFact result={result} />
       {counts && <LineCounts {...counts} />}
       <span className={iconSaysIt ? "visually-hidden" : undefined}>{t.states[state]}</span>
       {state === "running" && startedAt !== undefined && <Elapsed since={startedAt} />}

@@ -7,6 +7,8 @@ import type { ToolRow } from "../../../state/rows";
 import type { RowProps } from "../../../state/session";
 import { Pictures } from "../Pictures";
 import { Changes, changesOf } from "./Changes";
+import { Sources } from "./Findings";
+import { searchFindings } from "./searchFindings";
 import styles from "./tools.module.css";
 
 /** What a call was given, and what it has printed or changed. */
@@ -21,6 +23,16 @@ export function ToolDetail({ session, row }: RowProps<ToolRow>) {
       <>
         {call.name === "bash" && <Given call={call} />}
         <Changes result={result} />
+      </>
+    );
+  }
+  const { sources, rest } = searchFindings(result);
+  if (sources.length) {
+    return (
+      <>
+        <Given call={call} />
+        <Sources sources={sources} />
+        {rest && <Output text={rest} />}
       </>
     );
   }
