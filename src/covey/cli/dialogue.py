@@ -21,8 +21,13 @@ _WISHES = {
     "edit": "Change this file?",
     "command": "Run this command?",
     "fetch": "Fetch this address?",
+    "accept": "Accept these changed settings?",
     "connect": "Let a command connect to this host?",
 }
+
+
+def wish_of(approval: Approval) -> str:
+    return _WISHES.get(approval.action, f"Call {visible(approval.tool)} with this?")
 
 
 async def put_to_person(ask: Ask, child: str | None, client: Client, keyboard: Keyboard) -> None:
@@ -61,7 +66,7 @@ class _Dialogue:
         self._console.print(drawing.indented(Text(printable(message), "red")))
 
     def _show_approval(self, approval: Approval) -> None:
-        self._heading(_WISHES.get(approval.action, f"Call {visible(approval.tool)} with this?"))
+        self._heading(wish_of(approval))
         self._console.print(drawing.indented(Text(visible(approval.target), "cyan")))
         if approval.diff:
             self._console.print(drawing.indented(drawing.diff(approval.diff)))

@@ -14,6 +14,8 @@ from covey.version import VERSION
 
 COMMANDS = (
     "web",
+    "chat",
+    "attach",
     "run",
     "host",
     "demo",

@@ -10,7 +10,7 @@ from covey.cli.keyboard import Keyboard
 from covey.cli.output import complain, note
 from covey.client.client import Client
 from covey.protocol.errors import invalid
-from covey.protocol.methods.providers import ModelList
+from covey.protocol.methods.providers import ModelList, Models
 from covey.protocol.methods.settings import SettingsGet, SettingsUpdate
 
 MODELS_SHOWN = 20
@@ -30,7 +30,7 @@ async def ensure_default_model(client: Client, folder: str, keyboard: Keyboard |
     if defaults.model:
         return
     listed = await client.call(ModelList())
-    models = [model.id for model in listed.models if not _NOT_FOR_CHAT.search(model.id.lower())]
+    models = chat_models(listed)
     if not models:
         for provider, error in listed.errors.items():
             raise invalid(
@@ -47,6 +47,10 @@ async def ensure_default_model(client: Client, folder: str, keyboard: Keyboard |
     model = await _pick(models, keyboard)
     await client.call(SettingsUpdate(model=model))
     complain(f"{model} is now the default, in {defaults.config_file}.")
+
+
+def chat_models(listed: Models) -> list[str]:
+    return [model.id for model in listed.models if not _NOT_FOR_CHAT.search(model.id.lower())]
 
 
 async def _pick(models: list[str], keyboard: Keyboard) -> str:

@@ -16,7 +16,7 @@ PATIENCE_SECONDS = 10
 
 def read_prompt(argument: str, *, wait_for_stdin: bool) -> str:
     """The argument, then what is piped in. Unless told to wait, it gives up on a silent pipe."""
-    parts = [_decode(os.fsencode(argument), "The prompt")]
+    parts = [read_argument(argument)]
     if wait_for_stdin or (not os.isatty(STDIN) and _stdin_speaks()):
         with open(STDIN, "rb", closefd=False) as stdin:
             parts.append(_decode(stdin.read(PROMPT_BYTES + 1), "Standard input").rstrip("\n"))
@@ -24,6 +24,10 @@ def read_prompt(argument: str, *, wait_for_stdin: bool) -> str:
     if len(prompt.encode()) > PROMPT_BYTES:
         raise over_limit("prompt", PROMPT_BYTES, "bytes")
     return prompt
+
+
+def read_argument(argument: str) -> str:
+    return _decode(os.fsencode(argument), "The prompt")
 
 
 def read_attachment(file: Path) -> Attachment:

@@ -47,8 +47,10 @@ class RunRequest(Struct, frozen=True):
         is_native = self.agent in (None, NATIVE_AGENT)
         return self.is_new and is_native and not self.model and not self.text.startswith("/")
 
-    async def open_session(self, client: Client) -> Summary:
+    async def open_session(self, client: Client, *, is_local: bool = True) -> Summary:
         """A new session, or the one to continue with the given settings applied."""
+        # A shell's paths mean nothing to a remote host, and its credentials stay here.
+        environment = shell_environment() if is_local else None
         if self.session is not None:
             session = await find_session(client, self.session)
         elif self.latest:
@@ -64,7 +66,7 @@ class RunRequest(Struct, frozen=True):
                     worktree=self.worktree,
                     add_dirs=self.add_dirs,
                     extensions=self.extensions,
-                    env=shell_environment(),
+                    env=environment,
                 )
             )
         return await client.call(
@@ -76,7 +78,7 @@ class RunRequest(Struct, frozen=True):
                 mode=self.mode,
                 add_dirs=[*session.add_dirs, *self.add_dirs] if self.add_dirs else None,
                 extensions=self.extensions,
-                env=shell_environment() if self.text or session.status == "idle" else None,
+                env=environment if self.text or session.status == "idle" else None,
             )
         )
 
@@ -183,13 +185,13 @@ async def outcome_of_command(client: Client, before: Summary) -> Reply:
     return await latest_reply(client, before.session_id)
 
 
-def _is_persons(session: Summary) -> bool:
+def is_persons(session: Summary) -> bool:
     return session.parent_id is None and session.agent != OUTSIDE_AGENT
 
 
 async def _latest_session(client: Client, folder: str) -> Summary:
     sessions = all_sessions(client, cwd=folder, archived=False)
-    roots = [session async for session in sessions if _is_persons(session)]
+    roots = [session async for session in sessions if is_persons(session)]
     if not roots:
         raise invalid(f"There is no session to continue in {folder}. Leave out -c to start one.")
     return max(roots, key=lambda session: session.updated_at)

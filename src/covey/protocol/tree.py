@@ -1,5 +1,7 @@
 """Moving about in a session's tree of entries."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Literal
 
 from covey.protocol.base import Effort, Wire
@@ -65,3 +67,30 @@ class Siblings(Wire):
     """The message on the current branch at which to show the choice."""
     entries: list[int]
     """It and its alternatives, oldest first. Flip to one with `session.branch` and `toLeaf`."""
+
+
+def outline(nodes: list[Node]) -> Iterator[tuple[Node, str]]:
+    """Each node in reading order, with the margin that draws its place in the tree.
+
+    Only a fork indents, so that a long conversation stays at the margin.
+    """
+    children: defaultdict[int | None, list[Node]] = defaultdict(list)
+    for node in nodes:
+        children[node.parent].append(node)
+
+    def below(parent: int | None, margin: str) -> list[tuple[Node, str, str]]:
+        """Each child with its own margin and that of what follows it, the last first."""
+        match children[parent]:
+            case []:
+                return []
+            case [only]:
+                return [(only, margin, margin)]
+        *others, last = children[parent]
+        earlier = [(node, f"{margin}├ ", f"{margin}│ ") for node in reversed(others)]
+        return [(last, f"{margin}└ ", f"{margin}  "), *earlier]
+
+    pending = below(None, "")
+    while pending:
+        node, own, margin = pending.pop()
+        yield node, own
+        pending += below(node.entry, margin)

@@ -71,6 +71,10 @@ class Home(Struct, frozen=True, dict=True):
         return self.path / "host.lock"
 
     @property
+    def chat_history(self) -> Path:
+        return self.path / "chat.history"
+
+    @property
     def host_log(self) -> Path:
         return self.path / "host.log"
 

@@ -69,20 +69,20 @@ class Activity:
         elif reasoning:
             yield drawing.indented(drawing.tail(console, reasoning, REASONING_ROWS, "dim italic"))
         if self._wait:
-            yield drawing.line(_spinner(), (f" {_wait_line(self._wait)} · Ctrl-C stops", "yellow"))
+            yield drawing.line(spinner(), (f" {wait_line(self._wait)} · Ctrl-C stops", "yellow"))
             return
         awaited = ", ".join(task.command for task in self._awaited_tasks.values()) or "children"
         waiting = f"Waiting for {awaited if self._awaits_children else 'the model'}"
         doing = "Writing" if text else "Thinking" if reasoning else waiting
         doing = one_line(self._drafts.get(("activity", REPLY), doing))
-        yield drawing.line(_spinner(), (f" {doing} · {_age(self._since)} · Ctrl-C stops", "dim"))
+        yield drawing.line(spinner(), (f" {doing} · {_age(self._since)} · Ctrl-C stops", "dim"))
 
     def _calls(self, console: Console) -> RenderResult:
         for call_id, call in self.calls.items():
             if call.started is None:
                 yield call_line(console, Text("·", "dim"), call, "")
                 continue
-            yield call_line(console, _spinner(), call, _age(call.started))
+            yield call_line(console, spinner(), call, _age(call.started))
             if output := self._drafts.get(("output", call_id)):
                 yield drawing.indented(drawing.tail(console, output, OUTPUT_ROWS, "dim"))
 
@@ -94,7 +94,7 @@ def call_line(console: Console, mark: Text, call: CallLine, remark: str) -> Text
     return drawing.line(head, (f"  {remark}", "dim"))
 
 
-def _wait_line(wait: Wait) -> str:
+def wait_line(wait: Wait) -> str:
     headline = one_line(wait.headline)
     if wait.retry_at is None:
         return headline
@@ -103,7 +103,7 @@ def _wait_line(wait: Wait) -> str:
     return f"Retrying{when} · {headline}"
 
 
-def _spinner() -> Text:
+def spinner() -> Text:
     return Text(SPINNER[int(time.monotonic() * 10) % len(SPINNER)], "cyan")
 
 

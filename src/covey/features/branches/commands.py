@@ -1,7 +1,6 @@
 """The slash commands for branches and compaction."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -16,7 +15,7 @@ from covey.protocol.methods.changes import ChangesPreviewRestore
 from covey.protocol.methods.sessions import Command
 from covey.protocol.methods.waits import SessionRetryNow
 from covey.protocol.state import SessionState
-from covey.protocol.tree import Node
+from covey.protocol.tree import outline
 from covey.store.store import Store
 
 FILES, SUMMARY, PREVIEW = "--files", "--summary", "--preview"
@@ -162,26 +161,7 @@ def _report(done: str, moved: api.Moved) -> str:
 
 
 def _draw(tree: api.Tree) -> Iterator[str]:
-    """Only a fork indents, so that a long conversation stays at the margin."""
-    children: defaultdict[int | None, list[Node]] = defaultdict(list)
-    for node in tree.nodes:
-        children[node.parent].append(node)
-
-    def below(parent: int | None, margin: str) -> list[tuple[Node, str, str]]:
-        """Each child with its own margin and that of what follows it, the last first."""
-        match children[parent]:
-            case []:
-                return []
-            case [only]:
-                return [(only, margin, margin)]
-        *others, last = children[parent]
-        earlier = [(node, f"{margin}├ ", f"{margin}│ ") for node in reversed(others)]
-        return [(last, f"{margin}└ ", f"{margin}  "), *earlier]
-
-    pending = below(None, "")
-    while pending:
-        node, own, margin = pending.pop()
+    for node, own in outline(tree.nodes):
         label = f" [{node.label}]" if node.label else ""
         here = "  ← here" if node.end == tree.head else ""
         yield f"{own}{node.end}{label} {_SPEAKERS[node.kind]}{node.text}{here}"
-        pending += below(node.entry, margin)
