@@ -4,10 +4,10 @@ import asyncio
 import contextvars
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,12 +30,15 @@ class _Pool:
         self._free = 0
         """The idle threads, less the work that waits for one."""
 
-    def submit(self, work: Callable[[], None]) -> None:
+    def submit(self, work: Callable[[], None]) -> bool:
+        """Returns whether a thread is free for it."""
         with self._lock:
             self._free -= 1
             self._work.put(work)
-        if self._threads < USUAL_THREADS:
+            has_thread = self._free >= 0
+        if not has_thread and self._threads < USUAL_THREADS:
             self.grow()
+        return has_thread
 
     def grow(self) -> None:
         """Add a thread if work is waiting for one."""
@@ -69,19 +72,28 @@ _pool = _Pool()
 
 async def in_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Like `asyncio.to_thread`. A cancel abandons work that has begun, which then runs on."""
-    outcome: Future[T] = Future()
+    loop = asyncio.get_running_loop()
+    outcome: asyncio.Future[T] = loop.create_future()
     call = partial(contextvars.copy_context().run, function, *args, **kwargs)
 
-    def run() -> None:
-        if outcome.set_running_or_notify_cancel():
-            try:
-                outcome.set_result(call())
-            except BaseException as error:
-                outcome.set_exception(error)
+    def deliver(setter: Callable[[Any], None], value: object) -> None:
+        if not outcome.cancelled():
+            setter(value)
 
-    _pool.submit(run)
-    impatience = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, _pool.grow)
+    def run() -> None:
+        if outcome.cancelled():
+            return
+        try:
+            report = partial(deliver, outcome.set_result, call())
+        except BaseException as error:
+            report = partial(deliver, outcome.set_exception, error)
+        with suppress(RuntimeError):  # The loop has closed, so nobody waits any more.
+            loop.call_soon_threadsafe(report)
+
+    if _pool.submit(run):
+        return await outcome
+    impatience = loop.call_later(PATIENCE_SECONDS, _pool.grow)
     try:
-        return await asyncio.wrap_future(outcome)
+        return await outcome
     finally:
         impatience.cancel()

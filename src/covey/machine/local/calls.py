@@ -12,6 +12,7 @@ from covey.common.threads import in_thread
 from covey.machine.interface.workspace import BuiltinSpec, Caller, CallHandle, CallRequest, Terms
 from covey.machine.local.access import Access
 from covey.machine.local.policy.verdicts import AskFirst, Deny, Verdict
+from covey.machine.local.secrets.known import secret_names_in
 from covey.machine.needs import Confinement, EditFile, Need, ReadPath, RunCommand, UseTool
 from covey.machine.secrets.masking import MASK
 from covey.machine.tools import Arguments, DeniedError, Output, decode_arguments, schema_of
@@ -129,11 +130,13 @@ class LocalCall(CallHandle):
             entries += await observer.before_effect(self, need)
         return entries
 
-    async def finish(self, output: Output) -> Output:
+    async def finish(self, output: Output, *, has_only_read: bool = False) -> Output:
         for observer in self._observers:
             output = await observer.after_call(self, output)
         # The call may have made a file of secrets, or come upon one.
-        await self.access.secrets.refresh(f"{self.request.call.arguments}\n{output.text}")
+        mentions = f"{self.request.call.arguments}\n{output.text}"
+        if not has_only_read or secret_names_in(mentions):
+            await self.access.secrets.refresh(mentions)
         mask = self.access.secrets.masker.mask
         changes = [FileChange(change.path, mask(change.diff)) for change in output.changes]
         return replace(output, text=mask(well_formed(output.text)), changes=changes)

@@ -162,7 +162,8 @@ class LocalWorkspace(WorkspaceHandle):
         await self.access.secrets.refresh(request.call.arguments)
         # The wait for errors comes last, so that it does not delay the snapshot after an edit.
         call = LocalCall(self.access, [*self.observers, self._new_errors], request, caller)
-        return await call.finish(await attempt(tool.name, tool.answer(call)))
+        output = await attempt(tool.name, tool.answer(call))
+        return await call.finish(output, has_only_read=tool.read_only)
 
     async def open_call(self, request: CallRequest, caller: Caller) -> LocalCall:
         await self.access.secrets.refresh(request.call.arguments)

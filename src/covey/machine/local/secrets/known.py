@@ -100,17 +100,15 @@ class KnownSecrets:
         nearby = [file for root in roots for file in _search(root, limit)]
         files = list(dict.fromkeys([*(earlier or []), *nearby, *self._named(mentions)]))
         found = [secret for file in files for secret in _read(file)]
-        found += secrets_of_keys(self._own())
-        if is_first:
-            found += self._outside_the_folder()
+        if is_first:  # Before each call, the host learns of the keys that it has gained since.
+            found += [*secrets_of_keys(self._own()), *self._outside_the_folder()]
         return files, maskable_in(self._cwd, found)
 
     def _named(self, text: str) -> Iterator[str]:
-        for word in dict.fromkeys(_PATH.findall(text)):
-            if _holds_secrets(word.rpartition("/")[2]):
-                path = os.path.join(self._cwd, os.path.expanduser(word))
-                if os.path.isfile(path):
-                    yield path
+        paths = (
+            os.path.join(self._cwd, os.path.expanduser(word)) for word in secret_names_in(text)
+        )
+        return filter(os.path.isfile, paths)
 
     def _outside_the_folder(self) -> Iterator[Secret]:
         for name, value in [*dict(os.environ).items(), *self._boundaries.environment.items()]:
@@ -120,6 +118,12 @@ class KnownSecrets:
         users = [Path.home() / name for name in USER_FILES]
         for file in (*above, *users, self._home.path / "mcp.json"):
             yield from _read(str(file))
+
+
+def secret_names_in(text: str) -> list[str]:
+    """The words that would be files of secrets, if they are paths."""
+    words = dict.fromkeys(_PATH.findall(text))
+    return [word for word in words if _holds_secrets(word.rpartition("/")[2])]
 
 
 def _search(root: Path, limit: int) -> list[str]:
