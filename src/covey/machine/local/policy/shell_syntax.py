@@ -7,7 +7,7 @@ without an error. So a tree is believed only where the text bears it out.
 import os
 import re
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import tree_sitter_bash
@@ -126,7 +126,9 @@ class Script:
     has_inline_input: bool = False
 
 
+@lru_cache(maxsize=16)
 def parse(text: str) -> Script:
+    """The policy and the checkpoints share the result, so do not change it."""
     source = text.encode(errors="replace")
     if len(source) > MAX_BYTES or b"\0" in source:
         return Script(understood=False)
