@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from covey.agents.native.agent import NativeAgent
@@ -18,6 +19,7 @@ from covey.features.external_agents.feature import AcpAgents
 from covey.features.folders import FolderSettings
 from covey.features.goals import Goals
 from covey.features.imports.feature import Imports
+from covey.features.machines import NamedMachines
 from covey.features.mcp.feature import Mounts
 from covey.features.moved_folders import MovedFolders
 from covey.features.network import FolderNetworks
@@ -59,9 +61,9 @@ from covey.machine.interface import Machine
 from covey.machine.local.machine import LocalMachine
 from covey.machine.machines import Machines
 from covey.machine.relay import ProtocolFactory
-from covey.machine.remote import remote_machine
 from covey.machine.secrets.own_keys import OwnKeys
 from covey.models.providers import Providers
+from covey.models.retries import RetryPolicy
 from covey.settings.home import Home
 from covey.settings.settings import Settings
 from covey.store.store import Store
@@ -77,10 +79,14 @@ async def open_host(home: Home, options: HostOptions) -> AsyncIterator[Host]:
         providers = Providers(settings, store.load_images, options.default_wait)
         stack.push_async_callback(providers.close)
         keys = own_keys(settings, providers.command_keys)
-        machines = Machines(await _open_machine(settings, store, keys, stack))
+        machines = await _open_machines(settings, store, keys, options)
         configs, features = Configs(settings, machines), Features()
         places = Places(settings, Environments(store, settings))
-        driver = TurnDriver(machines, places, configs, keys, features)
+
+        def retry_policy() -> RetryPolicy:
+            return RetryPolicy(settings.config().retry, options.default_wait)
+
+        driver = TurnDriver(machines, places, configs, keys, features, retry_policy)
         host = Host(store, machines, keys, driver, features, options)
         features += _features(
             host, settings, providers, keys, machines, places, configs, features, options
@@ -125,6 +131,7 @@ def _features(
         BasicCommands(store, table, features, machines),
         DemoProcess(settings, providers),
         Branches(store, configs, providers, table, features, checkpoints),
+        NamedMachines(store, settings, machines, host.task_recorder),
         MovedFolders(machines),
         Worktrees(store, places, machines, table, checkpoints.recording),
         checkpoints,
@@ -168,15 +175,13 @@ def _script_api(host: Host) -> ServeApi:
     return serve
 
 
-async def _open_machine(
-    settings: Settings, store: Store, keys: OwnKeys, stack: AsyncExitStack
-) -> Machine:
-    home = settings.home
-    if carrier := os.environ.get("COVEY_WORKER"):
-        command, withheld = shlex.split(carrier), key_variables(settings)
-        worker = remote_machine(command, home, store.presence.name, withheld)
-        return await stack.enter_async_context(worker)
-    local = LocalMachine(home, store.presence)
-    local.workspaces.host_keys = keys.find  # A worker is never told them.
-    await local.start()
-    return local
+async def _open_machines(
+    settings: Settings, store: Store, keys: OwnKeys, options: HostOptions
+) -> Machines:
+    local: Machine | list[str] = shlex.split(os.environ.get("COVEY_WORKER", ""))
+    if not local:
+        local = LocalMachine(settings.home, store.presence)
+        local.workspaces.host_keys = keys.find  # A worker is never told them.
+        await local.start()
+    withheld, name = partial(key_variables, settings), store.presence.name
+    return Machines(local, settings, withheld, name, resident=options.resident)

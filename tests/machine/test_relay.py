@@ -1,6 +1,7 @@
 """A program on a machine reaches a server of the host's."""
 
 import asyncio
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import aiohttp
@@ -9,9 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from covey.common.serving import http_protocols
+from covey.machine.machines import Machines
 from covey.machine.relay import relayed
-from covey.machine.remote import remote_machine
 from covey.settings.home import Home
+from covey.settings.settings import Settings
 from tests.support.cli import EXECUTABLE
 
 
@@ -28,11 +30,13 @@ async def test_bytes_and_hang_ups_cross_a_worker(scratch, family):
             left.set()
 
     carrier = [str(EXECUTABLE), "worker", "--home", str(scratch / "worker")]
+    machines = Machines(carrier, Settings(Home(scratch / "home")), set, "host", resident=False)
     async with (
-        remote_machine(carrier, Home(scratch / "home"), "host", set()) as machine,
+        AsyncExitStack() as closing,
         http_protocols(app) as protocols,
-        relayed(machine.relay, family, protocols) as address,
+        relayed(machines.local.relay, family, protocols) as address,
     ):
+        closing.push_async_callback(machines.close)
         connector = aiohttp.UnixConnector(address) if family == "unix" else None
         url = "http://localhost/" if connector else f"http://{address}/"
         async with aiohttp.ClientSession(connector=connector) as client:

@@ -78,7 +78,7 @@ async def test_every_kind_of_work_happens_on_the_worker(cli, home, model, projec
 
 def test_a_command_that_is_no_worker_is_named(cli):
     done = cli("run", "hi", env={"COVEY_WORKER": "true"})
-    assert (done.returncode, "`true` runs `covey worker`" in done.stderr) == (2, True)
+    assert (done.returncode, "`true` runs `covey worker`" in done.stderr) == (1, True)
 
 
 def test_a_worker_inherits_no_key(cli, tmp_path):

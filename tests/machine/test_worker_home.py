@@ -52,5 +52,5 @@ def test_no_call_runs_under_settings_that_could_not_be_saved(cli, home, model, t
     (tmp_path / "prompts").symlink_to("missing")
     carrier = shlex.join([str(EXECUTABLE), "worker", "--home", str(tmp_path)])
     done = cli("run", "hi", env={"COVEY_WORKER": carrier})
-    assert "cannot save the host's settings" in done.stderr
-    assert (done.returncode, model.requests) == (2, [])
+    assert f"cannot write in {tmp_path}" in done.stderr
+    assert (done.returncode, model.requests) == (1, [])

@@ -22,6 +22,10 @@ class Turn(Protocol):
         """The latest committed state that this process has seen."""
 
     @property
+    def epoch(self) -> int:
+        """That of the claim. A later runner has a higher one."""
+
+    @property
     def branch(self) -> Sequence[Entry]:
         """The live part of the branch, with what was added and is not yet committed.
 

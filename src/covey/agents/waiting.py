@@ -44,7 +44,7 @@ class Waiter:
         self._turn = turn
         self._policy = policy
         self._model_of = model_of
-        self._model, self._skips = model_of(turn.session), _skips(turn.session)
+        self._model, self._skips = model_of(turn.session), skips(turn.session)
         self._is_hurried = False
         stored = turn.session.wait
         self.wait = stored if stored and stored.model == self._model else None
@@ -101,7 +101,7 @@ class Waiter:
 
     async def end(self) -> None:
         """Take the wait off the session."""
-        if self._turn.session.wait:
+        if (wait := self._turn.session.wait) and wait.reason != "machine":
             await self._store(None)
 
     def _new_wait(self) -> Wait:
@@ -146,11 +146,13 @@ class Waiter:
             self.wait = replace(wait or self._new_wait(), reason="queue", retry_at=None)
             await self._store(self.wait)
         elif wait and not wait.is_long and now() - wait.since >= long_after:
-            self.wait = await self._turn.transact(lambda tx, it: _mark_long(tx, it, wait))
+            self.wait = await self._turn.transact(lambda tx, it: mark_long(tx, it, wait))
 
     async def _watch(self, attempt: Attempt[T], on_answer: Callable[[], None]) -> T:
         """A wait lasts until the answer begins, so another model also ends one that hangs."""
         wait = self._turn.session.wait
+        if wait and wait.reason == "machine":
+            return await attempt(lambda: None)
         if wait and (wait.reason == "queue" or wait.model != self._model):
             await self.end()
         if self._turn.session.wait is None:
@@ -171,7 +173,7 @@ class Waiter:
         return self._model_of(session) != self._model
 
     def _is_cut(self, session: SessionState) -> bool:
-        return self._has_new_model(session) or _skips(session) != self._skips
+        return self._has_new_model(session) or skips(session) != self._skips
 
     def _start_afresh(self) -> WaitCutError:
         session = self._turn.session
@@ -179,14 +181,14 @@ class Waiter:
             self.wait = None
         elif self.wait:
             self.wait, self._is_hurried = replace(self.wait, retry_at=now()), True
-        self._model, self._skips = self._model_of(session), _skips(session)
+        self._model, self._skips = self._model_of(session), skips(session)
         return WaitCutError()
 
     async def _store(self, wait: Wait | None) -> None:
         await self._turn.transact(lambda tx, session: tx.append(session, WaitChanged(wait)))
 
 
-def _skips(session: SessionState) -> int:
+def skips(session: SessionState) -> int:
     return session.turn.skipped_waits if session.turn else 0
 
 
@@ -195,7 +197,7 @@ def _is_persons(session: SessionState) -> bool:
     return session.parent_id is None or session.errand.errand_id.startswith(session.session_id)
 
 
-def _mark_long(tx: Transaction, session: SessionState, wait: Wait) -> Wait:
+def mark_long(tx: Transaction, session: SessionState, wait: Wait) -> Wait:
     others = (other.wait for other in tx.sessions.waiting_for_provider())
     is_told = any(other and other.notifies and other.provider == wait.provider for other in others)
     wait = replace(wait, is_long=True, notifies=not is_told)

@@ -25,6 +25,7 @@ COMMANDS = (
     "script",
     "schedule",
     "servers",
+    "machine",
     "usage",
     "prices",
     "trust",

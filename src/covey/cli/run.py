@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 import click
 
+from covey.cli.folders import FolderType, machine_option
 from covey.cli.signals import interrupt_on_stop
 from covey.protocol.base import Effort, Mode
 
@@ -19,7 +20,7 @@ from covey.protocol.base import Effort, Mode
     "-C",
     "folder",
     metavar="DIR",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    type=FolderType(),
     default=".",
     help="Work in this folder.",
 )
@@ -28,9 +29,10 @@ from covey.protocol.base import Effort, Mode
     "add_dirs",
     metavar="DIR",
     multiple=True,
-    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    type=FolderType(),
     help="Let it change this folder too. Repeatable.",
 )
+@machine_option
 @click.option("-m", "--model", metavar="PROVIDER/MODEL", help="Use this model.")
 @click.option("--agent", metavar="NAME", help="Use this agent, such as claude or codex.")
 @click.option("--mode", type=click.Choice(get_args(Mode)), help="What runs without asking.")

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from covey.cli.background import shell_environment
 from covey.cli.finding import all_sessions, find_session
+from covey.cli.folders import on_machine
 from covey.cli.prompt import read_attachment
 from covey.client.client import Client
 from covey.protocol import events as ev
@@ -123,6 +124,8 @@ class RunRequest(Struct, frozen=True):
 
 def request_from(
     *,
+    folder: str,
+    machine: str | None,
     add_dirs: tuple[str, ...],
     model: str | None,
     attach: tuple[Path, ...],
@@ -136,6 +139,7 @@ def request_from(
         text="",
         attachments=[read_attachment(file) for file in attach],
         limits=Limits(max_steps, max_cost) if max_steps or max_cost else None,
+        folder=on_machine(machine, folder),
         add_dirs=list(add_dirs),
         model=model or os.environ.get("COVEY_MODEL") or None,
         extensions=list(extensions) or None,
@@ -145,6 +149,8 @@ def request_from(
         raise click.UsageError("Give either -c or --session, not both.")
     if request.worktree and not request.is_new:
         raise click.UsageError("--worktree starts a new session, so leave out -c and --session.")
+    if machine and request.session is not None:
+        raise click.UsageError("A session stays on its machine, so leave out --machine.")
     if max_cost is not None and not math.isfinite(max_cost):
         raise click.BadParameter("It must be a number of dollars.", param_hint="--max-cost")
     if well_formed(request.folder) != request.folder:

@@ -13,6 +13,7 @@ from covey.cli.output import local_time, note, one_line, say, say_json
 from covey.cli.progress.wording import state_of
 from covey.cli.transcript import transcript
 from covey.client.client import Client
+from covey.common.locations import with_machine
 from covey.protocol.content import Usage
 from covey.protocol.errors import conflict
 from covey.protocol.methods.sessions import (
@@ -49,7 +50,11 @@ def list_sessions(folder: str | None, as_json: bool) -> None:
 
     everything = with_client(work)
     totals = total_usages(everything)  # a child may work in another folder than its parent
-    found = [session for session in everything if folder in (None, session.cwd)]
+    found = [
+        session
+        for session in everything
+        if folder in (None, with_machine(session.machine, session.cwd))
+    ]
     if as_json:
         say_json([msgspec.to_builtins(it) | {"totalUsage": totals[it.session_id]} for it in found])
     elif not found:
@@ -60,7 +65,9 @@ def list_sessions(folder: str | None, as_json: bool) -> None:
 
 def _row(session: Summary, total: Usage) -> str:
     title = one_line(session.title) or "Untitled"
-    where = one_line(Path(session.cwd).name) + (", archived" if session.archived else "")
+    where = one_line(with_machine(session.machine, Path(session.cwd).name)) + (
+        ", archived" if session.archived else ""
+    )
     updated = local_time(session.updated_at)
     cost = f"  ${total.cost:,.2f}" if total.cost else ""
     wait = f"  [{one_line(session.wait.outlook)}]" if session.wait else ""

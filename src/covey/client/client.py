@@ -9,6 +9,7 @@ from pathlib import Path
 from covey.client.connection import Connection, Starter, Transport, Value, encode
 from covey.client.scope import Scope
 from covey.client.session import Session
+from covey.common.locations import split_machine
 from covey.protocol import script_environment
 from covey.protocol.asks import Answers, Decision
 from covey.protocol.base import Effort, Mode
@@ -79,10 +80,16 @@ class Client:
         worktree: bool = False,
         add_dirs: Sequence[str | os.PathLike[str]] | None = None,
         key: str | None = None,
+        machine: str | None = None,
     ) -> Session:
-        """Store a new session. The same `key` gives the same one."""
+        """Store a new session. The same `key` gives the same one.
+
+        With a `machine`, the folders are that machine's.
+        """
+        spell = os.fspath if machine or split_machine(os.fspath(cwd))[0] else _absolute
         request = SessionCreate(
-            cwd=_absolute(cwd),
+            cwd=spell(cwd),
+            machine=machine,
             title=title,
             agent=agent,
             model=model,
@@ -91,7 +98,7 @@ class Client:
             parent_id=parent_id,
             prompt=prompt,
             worktree=worktree,
-            add_dirs=None if add_dirs is None else [_absolute(folder) for folder in add_dirs],
+            add_dirs=None if add_dirs is None else [spell(folder) for folder in add_dirs],
             key=key,
         )
         return self.session((await self.call(request)).session_id)

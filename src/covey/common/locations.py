@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-MACHINE_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}"
+from covey.protocol.base import MACHINE_NAME
 
 _WITH_MACHINE = re.compile(rf"({MACHINE_NAME}):([/~].*|)", re.DOTALL)
 

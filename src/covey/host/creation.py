@@ -2,9 +2,8 @@
 
 import secrets
 from collections.abc import Callable
-from pathlib import Path
 
-from covey.common.locations import Location
+from covey.common.locations import Location, split_machine
 from covey.host.actor import Actor
 from covey.host.added_folders import resolve_folders
 from covey.host.feature import Change, Features
@@ -42,17 +41,23 @@ class SessionMaker:
         self._machines = machines
 
     async def plan(
-        self, request: SessionCreate, actor: Actor | None, *, expect_reply: bool = False
+        self,
+        request: SessionCreate,
+        actor: Actor | None,
+        *,
+        expect_reply: bool = False,
+        may_leave: bool = False,
     ) -> Callable[[Transaction], SessionState]:
-        """Do all that takes time, and return the work that stores the session with its prompt."""
+        """Do all that takes time, and return the work that stores the session with its prompt.
+
+        With `may_leave`, a person has allowed an agent's child on another machine than its own.
+        """
         parent_id = _parent_id(request, actor)
         parent = None if parent_id is None else await self._store.session(parent_id)
-        folders = self._machines.local.folders
-        cwd = await folders.existing(request.cwd, "$.cwd")
-        if actor and parent:
-            authority.check_chosen_folder(actor, parent, cwd)
-        config = await self._configs.at(Location(None, cwd))
-        created = self._describe(request, cwd, config, parent)
+        folder = await self._folder_for(request, parent, actor, may_leave)
+        folders, cwd = self._machines.named(folder.machine).folders, folder.path
+        config = await self._configs.at(folder)
+        created = self._describe(request, folder, config, parent)
         if request.add_dirs is not None:
             created.add_dirs = await resolve_folders(
                 folders, request.add_dirs, [], cwd, self._home, actor
@@ -95,14 +100,32 @@ class SessionMaker:
         changes = [await feature.prepare(request, session) for feature in self._features]
         return [change for change in changes if change]
 
+    def machine_names(self) -> list[str]:
+        return self._machines.names()
+
     def check_agent_and_model(self, agent: str, model: str | None, config: Config) -> None:
         """Another agent's models are known only once it runs."""
         self._features.agent(agent, config)
         if agent == NATIVE_AGENT and model is not None:
             self._providers.check(model, config)
 
+    async def _folder_for(
+        self,
+        request: SessionCreate,
+        parent: SessionState | None,
+        actor: Actor | None,
+        may_leave: bool,
+    ) -> Location:
+        machine, given = _machine_and_folder(request, parent)
+        if actor and parent and machine != parent.machine and not may_leave:
+            authority.check_other_machine(actor, parent)
+        cwd = await self._machines.named(machine).folders.existing(given, "$.cwd")
+        if actor and parent and machine == parent.machine:
+            authority.check_chosen_folder(actor, parent, cwd)
+        return Location(machine, cwd)
+
     def _describe(
-        self, request: SessionCreate, cwd: Path, config: Config, parent: SessionState | None
+        self, request: SessionCreate, folder: Location, config: Config, parent: SessionState | None
     ) -> SessionCreated:
         inherited = parent.agent if parent and parent.agent != OUTSIDE_AGENT else NATIVE_AGENT
         agent = request.agent or inherited
@@ -110,7 +133,8 @@ class SessionMaker:
             raise invalid("Covey cannot start an outside agent.", field="$.agent")
         self.check_agent_and_model(agent, request.model, config)
         return SessionCreated(
-            cwd=str(cwd),
+            cwd=str(folder.path),
+            machine=folder.machine,
             agent=agent,
             model=request.model or (parent.model if parent and parent.agent == agent else None),
             effort=request.effort or (parent or config).effort,
@@ -118,8 +142,17 @@ class SessionMaker:
             title=(request.title or "").strip(),
             parent_id=parent.session_id if parent else None,
             ancestors=[*parent.ancestors, parent.session_id] if parent else [],
-            add_dirs=list(parent.add_dirs) if parent else [],
+            add_dirs=list(parent.add_dirs) if parent and parent.machine == folder.machine else [],
         )
+
+
+def _machine_and_folder(
+    request: SessionCreate, parent: SessionState | None
+) -> tuple[str | None, str]:
+    machine, folder = split_machine(request.cwd)
+    if machine and request.machine not in (None, machine):
+        raise invalid(f"The folder is on {machine}, not on {request.machine}.", field="$.machine")
+    return machine or request.machine or (parent.machine if parent else None), folder
 
 
 def _parent_id(request: SessionCreate, actor: Actor | None) -> str | None:

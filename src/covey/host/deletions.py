@@ -14,6 +14,7 @@ from covey.common.background import Background
 from covey.host.feature import Feature, Features
 from covey.host.scheduler import Scheduler
 from covey.machine.machines import Machines
+from covey.protocol.errors import CoveyError
 from covey.protocol.state import SessionState
 from covey.settings.home import Home
 from covey.store.store import Store
@@ -43,8 +44,18 @@ class Deletions(Feature):
 
     async def clean_up(self, session: SessionState) -> None:
         """After the deletion is committed."""
-        await self._remove_remains(session)
-        await asyncio.to_thread(self._note(session).unlink, missing_ok=True)
+        await self._finish(session, self._note(session))
+
+    async def _finish(self, session: SessionState, note: Path) -> None:
+        """If its machine cannot be reached, the note stays, and a later process tries again."""
+        try:
+            await self._remove_remains(session)
+        except CoveyError as error:
+            if error.details.kind != "machine":
+                raise
+            if error.code == "unavailable":
+                return
+        await asyncio.to_thread(note.unlink, missing_ok=True)
 
     async def _remove_remains(self, session: SessionState) -> None:
         await self._scheduler.drop(session.session_id)
@@ -56,9 +67,10 @@ class Deletions(Feature):
 
     async def _finish_for_the_dead(self) -> None:
         for note, session in await asyncio.to_thread(self._notes_of_the_dead):
-            if not await self._exists(session.session_id):
-                await self._remove_remains(session)
-            await asyncio.to_thread(note.unlink, missing_ok=True)
+            if await self._exists(session.session_id):
+                await asyncio.to_thread(note.unlink, missing_ok=True)
+            elif session.machine is None or self._machines.hands_over:  # No command waits for SSH.
+                await self._finish(session, note)
 
     async def _exists(self, session_id: str) -> bool:
         return await self._store.read(lambda tx: tx.find(session_id) is not None)

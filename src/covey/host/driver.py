@@ -1,16 +1,19 @@
 """Running one turn: its folder, its agent, and each feature's hooks around it."""
 
 import asyncio
+from collections.abc import Callable
 
 from covey.agents.hooks import AllHooks
 from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
 from covey.host.failures import failure_of
 from covey.host.feature import Features
+from covey.host.machine_waits import waiting_for
 from covey.host.places import Places
 from covey.machine.configs import Configs
 from covey.machine.machines import Machines
 from covey.machine.secrets.own_keys import OwnKeys
+from covey.models.retries import RetryPolicy
 from covey.protocol.events import TurnEnd
 from covey.store.claims import ClaimLostError
 
@@ -23,7 +26,9 @@ class TurnDriver:
         configs: Configs,
         own_keys: OwnKeys,
         features: Features,
+        retry_policy: Callable[[], RetryPolicy],
     ) -> None:
+        self._retry_policy = retry_policy
         self._machines = machines
         self._places = places
         self._configs = configs
@@ -31,6 +36,14 @@ class TurnDriver:
         self._features = features
 
     async def run(self, turn: Turn) -> TurnEnd:
+        """Raises `WorkerLostError` if the turn is to be carried on with a new worker."""
+        remote = self._machines.remote_of(turn.session)
+        if remote is None:
+            return await self._run(turn)
+        async with waiting_for(remote, turn, self._retry_policy()):
+            return await self._run(turn)
+
+    async def _run(self, turn: Turn) -> TurnEnd:
         for feature in self._features:
             await feature.prepare_folder(turn)
         place = await self._places.of(turn.session)

@@ -59,8 +59,8 @@ class Host:
         self.store = store
         self.scheduler = Scheduler(store, driver.run, self._lose, resident=options.resident)
         self.table = MethodTable(store, self.scheduler)
+        self.task_recorder = tasks.TaskRecorder(store, machines, own_keys)
         self._machines = machines
-        self._own_keys = own_keys
         self._features = features
         self._options = options
         self._cwd = Path.cwd()
@@ -73,18 +73,19 @@ class Host:
             self.store.follow_changes_with(feature.add_consequences)
             for handlers in feature.handlers():
                 self.table.register(handlers)
-        recorder = tasks.TaskRecorder(self.store, self._machines, self._own_keys)
         # The callbacks run last to first, and each of them even if an earlier one has failed.
         async with AsyncExitStack() as closing:
             closing.push_async_callback(self.scheduler.hand_back)
-            closing.push_async_callback(recorder.finish)
+            closing.push_async_callback(self.task_recorder.finish)
             closing.push_async_callback(self._machines.close)
-            await self._machines.local.jobs.listen(recorder)
+            await self._machines.prepare_each(self.task_recorder.listen)
             for feature in self._features:
                 closing.push_async_callback(feature.close)
                 await feature.start()
             closing.push_async_callback(self.scheduler.stop_runners)
+            closing.callback(self._machines.hand_over)
             closing.push_async_callback(self.table.close)
+            closing.callback(self._machines.limit_closing)
             await self.scheduler.start()
             yield
 

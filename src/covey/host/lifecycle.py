@@ -4,13 +4,8 @@ from covey.protocol import events as ev
 from covey.protocol.content import Block, Limits, Reasoning, Text
 from covey.protocol.drafts import REPLY
 from covey.protocol.state import SessionState, Waiting
-from covey.protocol.steps import OpenCall, entries_of, open_calls
+from covey.protocol.steps import OpenCall, entries_of, open_calls, unknown_result
 from covey.store.transaction import Transaction
-
-UNKNOWN_OUTCOME = (
-    "Outcome unknown: this call had started when {cause}, so it may have had some or all of its "
-    "effects. It was not run again. Check before you repeat it."
-)
 
 
 def whole_text(tx: Transaction, session_id: str, reply: ev.Event, after: int) -> str:
@@ -72,7 +67,9 @@ def append_entry(tx: Transaction, session: SessionState, entry: ev.Entry) -> Non
     tx.append(session, entry)
 
 
-def salvage(tx: Transaction, session: SessionState, cause: str) -> list[OpenCall]:
+def salvage(
+    tx: Transaction, session: SessionState, cause: str, *, may_rejoin: bool = False
+) -> list[OpenCall]:
     """Turn the drafts of a runner that is gone into history, and return the calls that can run."""
     drafts = {
         (draft.kind, draft.call_id): draft.text for draft in tx.drafts.of([session.session_id])
@@ -81,11 +78,9 @@ def salvage(tx: Transaction, session: SessionState, cause: str) -> list[OpenCall
     for call in calls_under_way(tx, session):
         if not call.may_have_had_effects:
             runnable.append(call)
-            continue
-        text = UNKNOWN_OUTCOME.format(cause=cause)
-        if output := drafts.get(("output", call.call.id)):
-            text += f"\nOutput so far:\n{output}"
-        append_entry(tx, session, ev.ToolResult(call.call.id, call.call.name, text, "unknown"))
+        elif not may_rejoin:
+            output = drafts.get(("output", call.call.id), "")
+            append_entry(tx, session, unknown_result(call.call, cause, output))
 
     said: list[Block] = []
     if reasoning := drafts.get(("reasoning", REPLY)):

@@ -10,10 +10,11 @@ from covey.agents.interface import Turn
 from covey.host import lifecycle
 from covey.host.drafts import LiveDrafts
 from covey.host.failures import failure_of
+from covey.host.machine_waits import WorkerLostError
 from covey.host.turn import ClaimedTurn, SessionWork
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.errors import CoveyError
-from covey.protocol.events import TurnEnd
+from covey.protocol.events import AssistantMessage, TurnEnd
 from covey.protocol.state import SessionState
 from covey.store.claims import Claim, ClaimLostError
 from covey.store.live_branch import read_live_branch, save_bookmark
@@ -25,6 +26,8 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 STORAGE_RETRY_SECONDS = 0.5
+MAX_LOST_WORKERS = 3
+"""In a row, with no reply from the model in between."""
 
 
 class Runtime(Protocol):
@@ -44,6 +47,7 @@ class Runner:
         self._agent: asyncio.Future[TurnEnd] | None = None
         self._is_leaving = False
         self._is_done = False
+        self._lost_workers = 0
         self.task = asyncio.create_task(self._run())
 
     def observe(self, session: SessionState) -> None:
@@ -89,7 +93,8 @@ class Runner:
         end = await self._run_agent(turn)
         if end is None:
             await turn.leave(lambda tx, session: None)
-            return False
+            return not self._is_leaving
+        self._lost_workers = 0
         await turn.leave(lambda tx, session: self._end_turn(tx, session, end))
         return not self._is_done
 
@@ -102,12 +107,15 @@ class Runner:
         )
         if bookmark:
             await self._write(lambda tx, _: save_bookmark(tx, session_id, bookmark))
-        turn = ClaimedTurn(session, branch, store, self._write, self._runtime.drafts)
+        turn = ClaimedTurn(
+            session, self.claim.epoch, branch, store, self._write, self._runtime.drafts
+        )
         turn.observe(self._session or session)
         return turn
 
     async def _run_agent(self, turn: ClaimedTurn) -> TurnEnd | None:
-        """How the turn ends, or None if it stays open for the next runner."""
+        """How the turn ends, or None if it stays open: for the next runner, or a new worker."""
+        known = len(turn.branch)
         agent = self._agent = asyncio.ensure_future(self._runtime.run_agent(turn))
         if self._is_leaving or _is_cancelled(turn.session):
             self._cancel_agent()
@@ -118,11 +126,18 @@ class Runner:
         error = asyncio.CancelledError() if agent.cancelled() else agent.exception()
         if error is None:
             return agent.result()
+        if isinstance(error, WorkerLostError):
+            has_progressed = any(isinstance(it, AssistantMessage) for it in turn.branch[known:])
+            self._lost_workers = 1 if has_progressed else self._lost_workers + 1
+            if self._lost_workers < MAX_LOST_WORKERS:
+                return None
         return None if self._is_leaving else failure_of(turn, error)
 
     def _open_turn(self, tx: Transaction, session: SessionState) -> SessionState:
         if session.turn:
-            lifecycle.salvage(tx, session, "Covey was interrupted")
+            # A worker may still run a started call, or have its result. The agent asks it.
+            may_rejoin = session.machine is not None and session.agent == NATIVE_AGENT
+            lifecycle.salvage(tx, session, "Covey was interrupted", may_rejoin=may_rejoin)
         elif session.needs_runner:
             lifecycle.begin_turn(tx, session)
         else:

@@ -1,6 +1,7 @@
 """Background commands and scripts in the log."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from covey.common.background import Background
 from covey.host.inputs import deliver
 from covey.host.scheduler import outlast_full_disk
+from covey.machine.interface import Machine
 from covey.machine.interface.jobs import JobListener
 from covey.machine.machines import Machines
 from covey.machine.secrets.own_keys import OwnKeys
@@ -19,7 +21,7 @@ from covey.protocol.events import Input, Task, TaskChanged
 from covey.protocol.limits import INBOX_INPUTS
 from covey.protocol.senders import Sender
 from covey.protocol.state import SessionState
-from covey.store.leases import Lease
+from covey.store.leases import WORKER, Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -30,15 +32,20 @@ COMMAND_SHOWN = 200
 FINISH_SECONDS = 10
 
 
-class TaskRecorder(JobListener):
+class TaskRecorder:
+    """Logs what machines report of their jobs."""
+
     def __init__(self, store: Store, machines: Machines, own_keys: OwnKeys) -> None:
         self._store = store
         self._machines = machines
         self._own_keys = own_keys
         self._writes = Background()
 
-    def changed(self, session_id: str, task: Task) -> None:
-        self._writes.start(self._record(session_id, task))
+    async def listen(self, name: str | None, machine: Machine) -> None:
+        await machine.jobs.listen(_Listener(partial(self.note, name)))
+
+    def note(self, machine: str | None, session_id: str, task: Task) -> None:
+        self._writes.start(self._record(machine, session_id, task))
 
     async def finish(self) -> None:
         """A full disk must not keep Covey from ending. What is not written counts as `lost`."""
@@ -47,23 +54,41 @@ class TaskRecorder(JobListener):
                 await self._writes.finish()
         await self._writes.cancel()
 
-    async def _record(self, session_id: str, task: Task) -> None:
-        owner = self._store.presence.name
+    async def _record(self, machine: str | None, session_id: str, task: Task) -> None:
+        owner = owner_on(machine, self._machines)
         has_result = task.ended_at is not None and (task.attached or task.state == "running")
-        output = await self._output(session_id, task) if has_result else ""
-        write = partial(self._store.write, lambda tx: record(tx, session_id, task, owner, output))
+        output = await self._output(machine, session_id, task) if has_result else ""
+
+        def work(tx: Transaction) -> None:
+            if tx.find_on(machine, session_id):
+                record(tx, session_id, task, owner, output)
+
+        write = partial(self._store.write, work)
         # If this cannot be written, the task is logged as `lost` once this process has ended.
         with suppress(CoveyError):
             await (outlast_full_disk(write) if has_result else write())
 
-    async def _output(self, session_id: str, task: Task) -> str:
+    async def _output(self, machine: str | None, session_id: str, task: Task) -> str:
         try:
-            jobs = self._machines.of(await self._store.session(session_id)).jobs
+            jobs = self._machines.named(machine).jobs
             output = await jobs.output(session_id, task.task_id)
             await self._own_keys.refresh()
         except (CoveyError, OSError) as error:
             return f"[Its output could not be read: {error}]"
         return self._own_keys.masker.mask(output)[-RESULT_CHARACTERS:]
+
+
+class _Listener(JobListener):
+    def __init__(self, note: Callable[[str, Task], None]) -> None:
+        self._note = note
+
+    def changed(self, session_id: str, task: Task) -> None:
+        self._note(session_id, task)
+
+
+def owner_on(machine: str | None, machines: Machines) -> str:
+    """Who holds the leases of the jobs that this process starts there."""
+    return WORKER if machine and machines.hands_over else machines.host_name
 
 
 def find(session: SessionState, task_id: str) -> Task:

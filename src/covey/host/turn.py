@@ -34,12 +34,14 @@ class ClaimedTurn:
     def __init__(
         self,
         session: SessionState,
+        epoch: int,
         branch: list[ev.Entry],
         store: Store,
         write: FencedWrite,
         drafts: LiveDrafts,
     ) -> None:
         self.session = session
+        self.epoch = epoch
         self._branch = branch
         self._store = store
         self._write = write

@@ -3,6 +3,9 @@
 A project's files come from the machine. The home's file, with its providers, stays on the host.
 """
 
+from contextlib import suppress
+from copy import deepcopy
+from functools import lru_cache, partial
 from pathlib import Path
 
 from covey.common.locations import Location
@@ -10,6 +13,9 @@ from covey.machine.machines import Machines
 from covey.protocol.state import SessionState
 from covey.settings.config import Config
 from covey.settings.settings import ConfigLayer, Settings
+from covey.settings.toml_files import parse
+
+_HOSTS_OWN = ("providers", "web_search", "notifications", "machines")
 
 
 class FolderConfig:
@@ -27,7 +33,11 @@ class FolderConfig:
 
     async def refresh(self) -> None:
         machine = self._machines.named(self._folder.machine)
-        self._layers = await machine.folders.config_layers(self._folder.path)
+        layers = await machine.folders.config_layers(self._folder.path)
+        if name := self._folder.machine:
+            is_trusted = partial(self._settings.trust.is_trusted, machine=name)
+            layers = [_without_keys(it) for it in layers if is_trusted(it.file.parent.parent)]
+        self._layers = layers
 
 
 class Configs:
@@ -50,3 +60,17 @@ class Configs:
         config = FolderConfig(self._settings, self._machines, folder)
         await config.refresh()
         return config
+
+
+@lru_cache(maxsize=32)
+def _without_keys(layer: ConfigLayer) -> ConfigLayer:
+    """A worker's word must never make the host run a program, or send a key anywhere."""
+    import tomlkit
+
+    table = deepcopy(parse(*layer))
+    for name in _HOSTS_OWN:
+        table.pop(name, None)
+    with suppress(AttributeError, TypeError):  # A value of the wrong type is reported later.
+        for agent in table.get("agents", {}).values():
+            agent.pop("pass_keys", None)
+    return ConfigLayer(layer.file, tomlkit.dumps(table))

@@ -1,16 +1,22 @@
 """The person's settings in a worker's home. The host's are the originals; keys stay behind."""
 
+import json
 import shutil
+import tomllib
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from covey.common.atomic import write_atomically
+from covey.common.locations import split_machine
 from covey.settings.home import Home
 
 _FILES = ("config.toml", "rules.toml", "trust.json", "mcp.json")
 _FOLDERS = ("extensions", "prompts")
-_HOSTS_OWN = ("providers",)
-"""The tables of config.toml that stay behind, since a provider's headers may hold a key."""
+_HOSTS_OWN = ("machines", "notifications", "web_search")
+"""The tables of config.toml that stay behind."""
+_UNREADABLE = b"The host's copy of this file cannot be read. Mend it there."
+"""It stands for a file that may hold anything. It is malformed too, so its guards block."""
 
 
 def fingerprint(home: Home) -> list[tuple[Path, int, int, int]]:
@@ -23,14 +29,22 @@ def fingerprint(home: Home) -> list[tuple[Path, int, int, int]]:
     return stamps
 
 
-def read_settings(home: Home) -> list[tuple[Path, bytes]]:
+def read_settings(home: Home, machine: str | None) -> list[tuple[Path, bytes]]:
+    """What the worker of a machine is to have."""
     files = []
     for path in _paths(home):
         with suppress(FileNotFoundError, IsADirectoryError):
-            data = path.read_bytes()
-            shared = _without_providers(data) if path == home.config_file else data
-            files.append((path.relative_to(home.path), shared))
+            name = path.relative_to(home.path)
+            files.append((name, _shared(name, path.read_bytes(), machine)))
     return files
+
+
+def _shared(name: Path, data: bytes, machine: str | None) -> bytes:
+    shared_part = _SHARED_PART.get(str(name))
+    try:
+        return shared_part(data, machine) if shared_part else data
+    except (ValueError, TypeError, AttributeError):
+        return _UNREADABLE
 
 
 def write_settings(home: Home, files: list[tuple[Path, bytes]]) -> None:
@@ -52,14 +66,45 @@ def _paths(home: Home) -> list[Path]:
     return [*(home.path / name for name in _FILES), *sorted(kept)]
 
 
-def _without_providers(config: bytes) -> bytes:
-    """A file that cannot be read may hold anything. The host refuses to work until it is mended."""
+def _shared_config(data: bytes, machine: str | None) -> bytes:
+    """Of a provider, a worker learns only which variable it must keep from commands."""
+    config = _table(data)
+    providers = config.get("providers", {})
+    config["providers"] = {
+        name: {"api_key_env": provider["api_key_env"]}
+        for name, provider in providers.items()
+        if "api_key_env" in provider
+    }
+    return _toml({key: value for key, value in config.items() if key not in _HOSTS_OWN})
+
+
+def _shared_rules(data: bytes, machine: str | None) -> bytes:
+    rules = _table(data)
+    return _toml(rules | {"folders": _own(rules.get("folders", {}), machine)})
+
+
+def _shared_trust(data: bytes, machine: str | None) -> bytes:
+    return json.dumps(_own(json.loads(data.strip() or b"{}"), machine)).encode()
+
+
+def _own(by_folder: dict[str, Any], machine: str | None) -> dict[str, Any]:
+    """What is saved for the folders of one machine, by their plain paths."""
+    named = ((*split_machine(name), value) for name, value in by_folder.items())
+    return {path: value for owner, path, value in named if owner == machine}
+
+
+def _table(data: bytes) -> dict[str, Any]:
+    return tomllib.loads(data.decode("utf-8-sig"))
+
+
+def _toml(table: dict[str, Any]) -> bytes:
     import tomlkit
 
-    try:
-        document = tomlkit.parse(config.decode("utf-8-sig"))
-    except ValueError:
-        return b""
-    for table in _HOSTS_OWN:
-        document.pop(table, None)
-    return tomlkit.dumps(document).encode()
+    return tomlkit.dumps(table).encode()
+
+
+_SHARED_PART = {
+    "config.toml": _shared_config,
+    "rules.toml": _shared_rules,
+    "trust.json": _shared_trust,
+}

@@ -19,7 +19,7 @@ import itertools
 import logging
 import os
 import weakref
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing, suppress
 from functools import cache
 from pathlib import Path
@@ -30,7 +30,7 @@ from msgspec import Raw, Struct
 
 from covey.common.background import Background
 from covey.protocol.base import well_formed
-from covey.protocol.errors import CoveyError, RpcError
+from covey.protocol.errors import CoveyError, ErrorDetails, RpcError
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +68,9 @@ class DisconnectedError(CoveyError):
     """The peer has gone, so whether the call had its effect is unknown."""
 
     def __init__(self, peer: str) -> None:
-        super().__init__("unavailable", f"The connection to {peer} has ended.")
+        super().__init__(
+            "unavailable", f"The connection to {peer} has ended.", ErrorDetails(kind="machine")
+        )
 
 
 class Streams(Protocol):
@@ -174,6 +176,8 @@ class Peer:
     def __init__(self, name: str, streams: Streams, root: Interface | None = None) -> None:
         """`name` is for messages. `root` is what the other end's `Peer.root` leads to."""
         self.before_request: Callable[[], None] = lambda: None
+        self.before_close: Callable[[], None] = lambda: None
+        """It runs when the stream has ended, before any call fails or is cancelled."""
         self._name = name
         self._streams = streams
         self._loop = asyncio.get_running_loop()
@@ -201,6 +205,7 @@ class Peer:
             logger.warning("Ending the connection to %s: %s", self._name, error)
         finally:
             self._is_closed = True
+            self.before_close()
             for answer in self._awaited.values():
                 if not answer.done():
                     answer.set_exception(DisconnectedError(self._name))
@@ -304,6 +309,8 @@ class Peer:
                 return os.fsencode(value)
             case _Proxy() if value.peer_ is self:
                 return _Reference(value.target_, value.path_, is_senders=False)
+            case _Proxy(peer_=Peer(_is_closed=True) as gone):
+                raise DisconnectedError(gone._name)
             case Interface():
                 target = next(self._ids)
                 self._exported[target] = value
@@ -326,10 +333,39 @@ class Peer:
             self._loop.call_soon_threadsafe(self._send, _Release(target))
 
 
+def deferred(
+    interface: type[SomeInterface],
+    find: Callable[[], Awaitable[SomeInterface]],
+    find_now: Callable[[], SomeInterface | None],
+) -> SomeInterface:
+    """A proxy for whichever proxy these give at each call: `find_now` for a notification.
+
+    A notification for which there is none is dropped.
+    """
+    kind: type = interface
+    proxy: SomeInterface = _proxy_class(kind)(_Finder(find, find_now), _ROOT, [])
+    return proxy
+
+
+class _Finder(Struct):
+    find: Callable[[], Awaitable[Any]]
+    find_now: Callable[[], Any]
+
+    async def request(self, target: int, path: list[str], method: _Method, arguments: Any) -> Any:
+        found: _Proxy = await self.find()
+        return await found.peer_.request(found.target_, [*found.path_, *path], method, arguments)
+
+    def notify(self, target: int, path: list[str], arguments: Any) -> None:
+        if found := self.find_now():
+            found.peer_.notify(found.target_, [*found.path_, *path], arguments)
+
+
 class _Proxy:
     """The names end in an underscore so that they cannot clash with those of an interface."""
 
-    def __init__(self, peer: Peer, target: int, path: list[str], whole: object = None) -> None:
+    def __init__(
+        self, peer: Peer | _Finder, target: int, path: list[str], whole: object = None
+    ) -> None:
         self.peer_ = peer
         self.target_ = target
         self.path_ = path

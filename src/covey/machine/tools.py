@@ -26,6 +26,10 @@ class DeniedError(PortableError):
     """The call may not go on. The message is its result."""
 
 
+class CallLostError(PortableError):
+    """A call had started, and the worker that could tell how it went has died."""
+
+
 class Output(Struct):
     text: str
     failed: bool = False

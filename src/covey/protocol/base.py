@@ -1,7 +1,7 @@
 """The base of every wire type, and the words they share."""
 
 import time
-from typing import Any, Literal, TypeVar, cast, dataclass_transform
+from typing import Annotated, Any, Literal, TypeVar, cast, dataclass_transform
 from urllib.parse import urlsplit
 
 import msgspec
@@ -19,6 +19,9 @@ Outcome = Literal["completed", "failed", "cancelled", "interrupted", "limit", "d
 ModelProtocol = Literal["openai-chat", "openai-responses", "anthropic"]
 
 JsonObject = dict[str, Any]
+
+MACHINE_NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,62}"
+MachineName = Annotated[str, msgspec.Meta(pattern=rf"^{MACHINE_NAME}$")]
 
 NATIVE_AGENT = "covey"
 OUTSIDE_AGENT = "outside"

@@ -7,6 +7,11 @@ from msgspec import Struct
 from covey.protocol import events as ev
 from covey.protocol.content import ToolCall
 
+UNKNOWN_OUTCOME = (
+    "Outcome unknown: this call had started when {cause}, so it may have had some or all of its "
+    "effects. It was not run again. Check before you repeat it."
+)
+
 
 class OpenCall(Struct):
     """A call that has no result yet."""
@@ -43,6 +48,11 @@ def open_calls(branch: Sequence[ev.Entry]) -> list[OpenCall]:
             case ev.ToolResult():
                 calls.pop(entry.call_id, None)
     return list(calls.values())
+
+
+def unknown_result(call: ToolCall, cause: str, output: str) -> ev.ToolResult:
+    text = UNKNOWN_OUTCOME.format(cause=cause) + (output and f"\nOutput so far:\n{output}")
+    return ev.ToolResult(call.id, call.name, text, "unknown")
 
 
 def entries_of(events: Sequence[ev.Event]) -> list[ev.Entry]:

@@ -1,4 +1,4 @@
-"""Waiting for a provider."""
+"""Waiting for a provider or a machine."""
 
 import time
 from typing import Literal
@@ -7,7 +7,7 @@ from covey.protocol.base import Wire, now
 from covey.protocol.content import Usage
 from covey.protocol.events import Payload, StepRetry
 
-WaitReason = Literal["outage", "rate-limit", "usage-limit", "bad-reply", "queue"]
+WaitReason = Literal["outage", "rate-limit", "usage-limit", "bad-reply", "queue", "machine"]
 
 _WAITS_FOR: dict[WaitReason, str] = {
     "outage": "{model} is unavailable",
@@ -15,21 +15,22 @@ _WAITS_FOR: dict[WaitReason, str] = {
     "usage-limit": "{model} is at its usage limit",
     "bad-reply": "A reply from {model} failed",
     "queue": "In line for {model}",
+    "machine": "Waiting for the machine {model}",
 }
 
 
 class Wait(Wire):
-    """A model request that cannot be answered yet. Its turn stays open."""
+    """A request that a model or a machine cannot answer yet. Its turn stays open."""
 
     reason: WaitReason
     """`queue`: it is in line with other sessions, under the provider's limit."""
     model: str
-    """The session's `provider/model`, or `agent/model` for another agent than Covey's own."""
+    """The session's `provider/model`, `agent/model` for another agent, or its machine's name."""
     cause: str
     """A sentence for the person, with the provider's own words."""
     since: int
     retry_at: int | None
-    """When it is tried again. Null in a `queue`."""
+    """When it is tried again. Null in a `queue`, and for a `machine`, which is tried often."""
     until: int
     """When Covey gives up. The time that attempts take, or that others are served, is added."""
     attempts: int = 0

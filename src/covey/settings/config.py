@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from covey.protocol.base import Effort, Mode, ModelProtocol
+from covey.protocol.base import Effort, MachineName, Mode, ModelProtocol
 
 Positive = Annotated[int, Meta(ge=1)]
 SandboxPath = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
@@ -173,6 +173,15 @@ class ExtensionsConfig(Section, frozen=True):
     """The names of extensions that are not to be loaded. Only the home's file counts."""
 
 
+class MachineConfig(Section, frozen=True):
+    """Another machine. Only the home's file counts."""
+
+    command: Annotated[list[str], Meta(min_length=1)]
+    """It leads to the standard input and output of `covey worker` there."""
+    lease: Annotated[float, Meta(gt=0, le=7 * 86_400)] = 600.0
+    """Seconds for which the worker goes on without its host, before it ends its processes."""
+
+
 class Config(Section, frozen=True):
     model: str | None = None
     effort: Effort = "default"
@@ -181,6 +190,7 @@ class Config(Section, frozen=True):
     """Where `covey prices --update` gets its list. A project's value is never used."""
     providers: dict[str, ProviderConfig] = {}
     agents: dict[str, AgentConfig] = {}
+    machines: dict[MachineName, MachineConfig] = {}
     compaction: CompactionConfig = CompactionConfig()
     checkpoints: CheckpointsConfig = CheckpointsConfig()
     notifications: NotificationsConfig = NotificationsConfig()

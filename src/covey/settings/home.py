@@ -83,6 +83,21 @@ class Home(Struct, frozen=True, dict=True):
         """Exists from `covey host stop` until the next host starts."""
         return self.path / "host.stopped"
 
+    @property
+    def id_link(self) -> Path:
+        """A symbolic link whose target is a random name, by which workers know this home."""
+        return self.path / "id"
+
+    @property
+    def machines_lock(self) -> Path:
+        """Held by the host whose workers the next one takes over."""
+        return self.path / "machines.lock"
+
+    @property
+    def workers(self) -> Path:
+        """In a worker's home: the socket of each worker that runs, and their log."""
+        return self.path / "workers"
+
     def outputs(self, session_id: str) -> Path:
         """Holds the output that was too long to show to the model. It goes with the session."""
         return self.path.joinpath("outputs", session_id)

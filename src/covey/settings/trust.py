@@ -19,8 +19,8 @@ class Trust:
         remedy = "Mend the file, or delete it and run `covey trust` again."
         self._file = JsonFile(home, home.trust_file, dict[str, bool], remedy)
 
-    def is_trusted(self, folder: Path) -> bool:
-        return _holds(self._file.read(), original(folder))
+    def is_trusted(self, folder: Path, machine: str | None = None) -> bool:
+        return _holds(self._file.read(), Path(with_machine(machine, str(original(folder)))))
 
     def set(self, folder: Path, trusted: bool, machine: str | None = None) -> None:
         """Withdrawing trust also withdraws it from every folder below."""

@@ -5,6 +5,7 @@ import sqlite3
 
 from msgspec import Struct
 
+from covey.store.leases import WORKER
 from covey.store.table import Table
 
 
@@ -70,8 +71,8 @@ class Claims(Table):
 
     def owners(self) -> list[str]:
         """The processes that are recorded as running a session or holding a lease."""
-        query = "SELECT owner FROM claims UNION SELECT owner FROM leases"
-        return [owner for (owner,) in self._db.execute(query)]
+        query = "SELECT owner FROM claims UNION SELECT owner FROM leases WHERE owner != ?"
+        return [owner for (owner,) in self._db.execute(query, (WORKER,))]
 
     def of(self, owner: str) -> list[Claim]:
         query = f"SELECT {_COLUMNS} FROM claims WHERE owner = ? ORDER BY epoch"

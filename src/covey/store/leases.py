@@ -5,6 +5,9 @@ from msgspec.structs import astuple
 
 from covey.store.table import Table
 
+WORKER = "worker"
+"""The owner of a job that outlasts its host. The host that takes over its worker settles it."""
+
 
 class Lease(Struct, frozen=True):
     session_id: str

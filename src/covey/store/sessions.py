@@ -4,6 +4,7 @@ import re
 
 import msgspec
 
+from covey.common.locations import with_machine
 from covey.protocol.errors import invalid
 from covey.protocol.methods.sessions import SessionList
 from covey.protocol.state import SessionState
@@ -67,6 +68,12 @@ class Sessions(Table):
     def waiting_for_provider(self) -> list[SessionState]:
         select = "SELECT state FROM sessions WHERE active AND json_type(state, ?) = 'object'"
         return _decode_many(self._json_array("state", select, ("$.turn.wait",)))
+
+    def active_on_machines(self) -> list[SessionState]:
+        """The sessions on named machines that are not idle."""
+        select = "SELECT state FROM sessions WHERE active AND json_type(state, '$.machine') = ?"
+        active = _decode_many(self._json_array("state", select, ("text",)))
+        return [session for session in active if session.status != "idle"]
 
     def unclaimed(self) -> list[SessionState]:
         """The sessions that are not idle, and that nobody runs."""
@@ -151,7 +158,8 @@ class Sessions(Table):
 
 def _steady_columns(session: SessionState) -> tuple[object, ...]:
     is_active = session.status != "idle" or bool(session.asks)
-    return session.cwd, session.pinned, session.archived, is_active, session.errand.errand_id
+    folder = with_machine(session.machine, session.cwd)
+    return folder, session.pinned, session.archived, is_active, session.errand.errand_id
 
 
 def _parse_rank(after: str) -> list[int]:

@@ -16,6 +16,8 @@ export type GoalState = "active" | "met" | "blocked" | "limit" | "failed" | "dro
 
 export type HistorySource = "claude" | "codex";
 
+export type MachineState = "idle" | "connecting" | "connected" | "unreachable";
+
 export type Mode = "plan" | "ask" | "auto" | "full";
 
 export type ModelProtocol = "openai-chat" | "openai-responses" | "anthropic";
@@ -42,7 +44,7 @@ export type Transport = "stdio" | "http" | "sse";
 
 export type UsageGrouping = "day" | "folder" | "model";
 
-export type WaitReason = "outage" | "rate-limit" | "usage-limit" | "bad-reply" | "queue";
+export type WaitReason = "outage" | "rate-limit" | "usage-limit" | "bad-reply" | "queue" | "machine";
 
 export type WorktreeState = "open" | "merged" | "discarded";
 
@@ -1007,6 +1009,70 @@ export interface ListedWorktree {
 export interface Log {
   events: AnyEvent[];
   hasMore: boolean;
+}
+
+/** Test a command that leads to `covey worker`, and save it in place of any of that name. */
+export interface MachineAdd {
+  name: string;
+  command: string[];
+}
+
+/** What a worker says of its machine. */
+export interface MachineFacts {
+  version: string;
+  /** Such as `Linux x86_64`. */
+  system: string;
+  userHome: string;
+  cpus: number;
+  /** How many processes wanted a CPU, on average over the last minute. */
+  load: number;
+  memoryBytes: number;
+  freeMemoryBytes: number;
+  /** Where the worker keeps its checkpoints. */
+  freeDiskBytes: number;
+  /** By its own clock. */
+  time: number;
+}
+
+export interface MachineInfo {
+  name: string;
+  command: string[];
+  /** `idle`: this host has not needed it yet. */
+  state: MachineState;
+  /** Why it is `unreachable`, with the remedy. */
+  problem: string | null;
+  /** The ids of its sessions that are at work. */
+  sessions: string[];
+  /** Null unless it is `connected`. */
+  facts: MachineFacts | null;
+  roundTripMs: number | null;
+}
+
+export interface MachineInfos {
+  machines: MachineInfo[];
+}
+
+/** The machines in config.toml, by name. A folder on one is spelled `NAME:/path`. */
+export interface MachineList {
+  /** First try to reach those that are not connected. */
+  connect?: boolean;
+}
+
+/** Take a machine out of config.toml. It is refused as `busy` while sessions work there. */
+export interface MachineRemove {
+  name: string;
+}
+
+export interface MachineReport {
+  machine: MachineInfo;
+  sandbox: SandboxState;
+  /** What will not work there, a sentence each. */
+  warnings: string[];
+}
+
+/** Connect to a machine and try its sandbox. If it cannot be used, the error has the remedy. */
+export interface MachineTest {
+  name: string;
 }
 
 /**
@@ -2494,16 +2560,16 @@ export interface UserMessage {
   sender: Sender | null;
 }
 
-/** A model request that cannot be answered yet. Its turn stays open. */
+/** A request that a model or a machine cannot answer yet. Its turn stays open. */
 export interface Wait {
   /** `queue`: it is in line with other sessions, under the provider's limit. */
   reason: WaitReason;
-  /** The session's `provider/model`, or `agent/model` for another agent than Covey's own. */
+  /** The session's `provider/model`, `agent/model` for another agent, or its machine's name. */
   model: string;
   /** A sentence for the person, with the provider's own words. */
   cause: string;
   since: number;
-  /** When it is tried again. Null in a `queue`. */
+  /** When it is tried again. Null in a `queue`, and for a `machine`, which is tried often. */
   retryAt: number | null;
   /** When Covey gives up. The time that attempts take, or that others are served, is added. */
   until: number;
@@ -2783,6 +2849,10 @@ export interface Methods {
   "folder.trust": { payload: FolderTrust; value: Folder };
   "folder.find": { payload: FolderFind; value: Paths };
   "folder.languageServers": { payload: FolderLanguageServers; value: LanguageServerInfos };
+  "machine.list": { payload: MachineList; value: MachineInfos };
+  "machine.test": { payload: MachineTest; value: MachineReport };
+  "machine.add": { payload: MachineAdd; value: MachineReport };
+  "machine.remove": { payload: MachineRemove; value: Done };
 }
 
 export interface EventData {

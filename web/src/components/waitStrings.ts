@@ -1,4 +1,4 @@
-/** The words for a wait for a provider, wherever it is shown. */
+/** The words for a wait for a provider or a machine, wherever it is shown. */
 import type { Wait } from "../api/types";
 import { defineStrings } from "../i18n";
 
@@ -12,6 +12,7 @@ export const useWaitStrings = defineStrings(
       "usage-limit": (model: string) => `${model} is at its usage limit`,
       "bad-reply": (model: string) => `A reply from ${model} failed`,
       queue: (model: string) => `In line for ${model}`,
+      machine: (name: string) => `Waiting for the machine ${name}`,
     },
     nextAt: (time: string) => `Retrying at ${time}`,
     nextIn: (duration: string) => `Retrying in ${duration}`,
@@ -19,6 +20,7 @@ export const useWaitStrings = defineStrings(
     inLine: "Other sessions share this provider's limit. This one goes on when its turn comes.",
     until: (time: string) => `Covey keeps trying until ${time} at the latest.`,
     otherModel: "You can also choose another model below.",
+    goesOn: "A running command goes on there. If you stop it, that takes effect when the link returns.",
     retryNow: "Retry now",
     stopWaiting: "Stop waiting",
   },
@@ -29,6 +31,7 @@ export const useWaitStrings = defineStrings(
       "usage-limit": (model) => `${model} 已达用量上限`,
       "bad-reply": (model) => `${model} 的回复失败了`,
       queue: (model) => `正在排队等待 ${model}`,
+      machine: (name) => `正在等待机器 ${name}`,
     },
     nextAt: (time) => `将于 ${time} 重试`,
     nextIn: (duration) => `${duration} 后重试`,
@@ -36,6 +39,7 @@ export const useWaitStrings = defineStrings(
     inLine: "其他会话也在使用这个服务商的限额，轮到本会话时会继续。",
     until: (time) => `Covey 最晚会尝试到 ${time}。`,
     otherModel: "也可以在下方换一个模型。",
+    goesOn: "正在运行的命令会在那台机器上继续。如果停止，会在连接恢复后生效。",
     retryNow: "立即重试",
     stopWaiting: "停止等待",
   },

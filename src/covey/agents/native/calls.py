@@ -13,11 +13,11 @@ from covey.agents.native.permission import CallContext
 from covey.agents.tools import DeniedError, Output, Tool, ToolError
 from covey.agents.workspace import Workspace
 from covey.machine.secrets.masking import MASK
-from covey.machine.tools import attempt, decode_arguments
+from covey.machine.tools import CallLostError, attempt, decode_arguments
 from covey.protocol import events as ev
 from covey.protocol.compaction import ContextSummary, files_seen
 from covey.protocol.content import FileChange, ToolCall
-from covey.protocol.steps import OpenCall, open_calls
+from covey.protocol.steps import OpenCall, open_calls, unknown_result
 
 PARALLEL_CALLS = 8
 SHOW_AFTER_SECONDS = 0.03
@@ -107,12 +107,18 @@ class Calls:
         context = CallContext(self._turn, open_call, workspace, self._hooks, self._can_ask)
         await workspace.own_keys.refresh()
         try:
-            call = await self._hooks.before_call(call)
-            output = await self._output_of(call, context)
+            if open_call.may_have_had_effects:
+                output = await self._rejoin(call, context)
+            else:
+                call = await self._hooks.before_call(call)
+                output = await self._output_of(call, context)
             changed = await self._hooks.after_call(call, replace(output, entries=[]))
         except DeniedError as denial:
             reason = await workspace.mask(str(denial))
             self._turn.add(ev.ToolResult(call.id, call.name, reason, "denied"))
+            return
+        except CallLostError:
+            await self._give_up(call)
             return
         if not context.is_concluded:
             if changed.text != output.text:
@@ -120,13 +126,27 @@ class Calls:
             self._record(open_call, call, changed, context.duration_ms)
         self._turn.add(*output.entries, *changed.entries, *map(ev.StepWarning, output.warnings))
 
+    async def _rejoin(self, call: ToolCall, context: CallContext) -> Output:
+        """An earlier runner has started it. Only a worker can know how it went."""
+        tool = self._tools.get(call.name)
+        if tool is None or tool.run is not None:
+            raise CallLostError
+        return await context.run_builtin(call, self._seen, read_only=False)
+
+    async def _give_up(self, call: ToolCall) -> None:
+        session = self._turn.session
+        drafts = await self._turn.read(lambda tx: tx.drafts.of([session.session_id]))
+        output = "".join(it.text for it in drafts if (it.kind, it.call_id) == ("output", call.id))
+        cause = f"Covey or its worker on {session.machine} was interrupted"
+        self._turn.add(unknown_result(call, cause, output))
+
     async def _output_of(self, call: ToolCall, context: CallContext) -> Output:
         """With the secrets that the machine knows masked."""
         tool = self._tools.get(call.name)
         if tool and tool.run is None:
             if not tool.read_only:
                 self._workspace.own_keys.refuse_masks(call.arguments)
-            return await context.run_builtin(call, self._seen)
+            return await context.run_builtin(call, self._seen, read_only=tool.read_only)
         await context.open(call)
         return await context.finish(await attempt(call.name, self._run_here(call, context)))
 

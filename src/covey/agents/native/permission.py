@@ -12,7 +12,7 @@ from covey.agents.native.context import start_of_turn
 from covey.agents.native.sources import source_of
 from covey.agents.tools import DeniedError, Output
 from covey.agents.workspace import Workspace
-from covey.machine.interface.workspace import Caller, CallHandle, CallRequest, Terms
+from covey.machine.interface.workspace import Caller, CallHandle, CallRequest, CallTicket, Terms
 from covey.machine.needs import Confinement, Need
 from covey.machine.secrets.masking import MaskedStream
 from covey.protocol.asks import Answers, Approval, Questions
@@ -48,9 +48,16 @@ class CallContext(Caller):
     def duration_ms(self) -> int:
         return round((time.monotonic() - self._started) * 1000)
 
-    async def run_builtin(self, call: ToolCall, seen: Mapping[str, str]) -> Output:
+    async def run_builtin(
+        self, call: ToolCall, seen: Mapping[str, str], *, read_only: bool
+    ) -> Output:
+        handle, request = self.workspace.handle, self._request(call, seen)
         try:
-            return await self.workspace.handle.run_tool(self._request(call, seen), self)
+            if read_only:
+                return await handle.run_tool(request, self)
+            return await self.workspace.machine.run_once(
+                self._ticket(request), handle, request, self
+            )
         finally:
             self._show(self._shown.finish())
 
@@ -137,6 +144,14 @@ class CallContext(Caller):
 
     def _terms(self) -> Terms:
         return Terms(self.mode, self._hooks.broken_guards())
+
+    def _ticket(self, request: CallRequest) -> CallTicket:
+        """A model may give the same id to many calls, so the key also has the call's place."""
+        session = self._turn.session
+        assert session.turn
+        key = f"{session.turn.seq}/{request.results_before}/{request.call.id}"
+        has_started = self._open_call.may_have_had_effects
+        return CallTicket(session.session_id, key, self._turn.epoch, has_started)
 
     def _request(self, call: ToolCall, seen: Mapping[str, str]) -> CallRequest:
         branch = self._turn.branch

@@ -35,8 +35,10 @@ class OpenTurnLog(TurnLog):
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
 
-    async def begin(self, checkpoint: str) -> int:
+    def begin(self, checkpoint: str) -> None:
         self._turn.add(CheckpointBegun(checkpoint))
+
+    async def count_results(self) -> int:
         return self._count_results()
 
     async def commit(self) -> tuple[int, int]:

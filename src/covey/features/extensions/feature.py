@@ -78,6 +78,11 @@ class Extensions(Feature):
         self._files = list(files)
         self._libraries: dict[str | None, Library] = {}
         """By machine."""
+        self._bare_turns: dict[str, int] = {}
+        """By session, a turn on another machine that has no extensions.
+
+        An input to it needs no word from the machine, so it is taken even while the link is cut.
+        """
         self._plans: WeakValueDictionary[str, _Plan] = WeakValueDictionary()
         """Weak, so that a plan goes with its request, however that ends."""
 
@@ -124,6 +129,8 @@ class Extensions(Feature):
             found = await self._machines.of(session).extensions.templates(Path(session.folder))
             if template := found.get(name[1:]):
                 new = replace(new, text=templates.expand(template, "".join(args).strip()))
+        if session.turn and self._bare_turns.get(session.session_id) == session.turn.seq:
+            return new
         plan = self._plans.get(session.session_id)
         extensions = await self._of(session, plan.files if plan else [])
         return await extensions.rewrite_input(session, new, plan.changes if plan else None)
@@ -153,6 +160,7 @@ class Extensions(Feature):
         await (await self._of(session)).head_moved(session, previous_head)
 
     async def deleted(self, session: SessionState) -> None:
+        self._bare_turns.pop(session.session_id, None)
         await self._library(session.machine).forget(session.session_id)
 
     async def _find(self, session: SessionState, planned: Sequence[str] = ()) -> Sources:
@@ -161,8 +169,8 @@ class Extensions(Feature):
         return await self._sources(Location(session.machine, Path(session.folder)), files)
 
     async def _sources(self, folder: Location, files: list[Path]) -> Sources:
-        extensions = self._machines.named(folder.machine).extensions
-        return await extensions.find(folder.path, self._files, files)
+        given = await self._machines.local.extensions.read(self._files, files)
+        return await self._machines.named(folder.machine).extensions.find(folder.path, given)
 
     def _library(self, machine: str | None) -> Library:
         if machine not in self._libraries:
@@ -183,6 +191,8 @@ class Extensions(Feature):
 
     async def _hooks_for(self, turn: Turn) -> list[Hooks]:
         sources = await self._find(turn.session)
+        if turn.session.machine and turn.session.turn and not sources.found:
+            self._bare_turns[turn.session.session_id] = turn.session.turn.seq
         extensions = await self._load(turn.session.machine, turn.session.session_id, sources.found)
         untrusted = [wording.untrusted_warning(folder) for folder in sources.untrusted]
         warn_once(turn, untrusted + extensions.warnings())

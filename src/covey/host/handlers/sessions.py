@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from covey.common.locations import split_machine, with_machine
 from covey.host.actor import Actor
 from covey.host.added_folders import pass_folders_down, resolve_folders
 from covey.host.creation import SessionMaker
@@ -90,8 +91,9 @@ class SessionHandlers:
     @handles(SessionList)
     async def list_sessions(self, ctx: Context[SessionPage], request: SessionList) -> SessionPage:
         if request.cwd is not None:
-            folder = await self._machines.local.folders.resolve(request.cwd, "$.cwd")
-            request = replace(request, cwd=str(folder))
+            machine, given = split_machine(request.cwd)
+            folder = await self._machines.named(machine).folders.resolve(given, "$.cwd")
+            request = replace(request, cwd=with_machine(machine, str(folder)))
 
         def work(tx: Transaction) -> SessionPage:
             sessions, after = tx.sessions.page(request)

@@ -93,8 +93,10 @@ class TurnHandlers:
             return summary
 
         def has_stopped(tx: Transaction) -> bool:
+            """One that is cut off from its machine stops only when the link returns."""
             sessions = filter(None, map(tx.find, stopping))
-            return not any(session.turn and session.turn.cancelled for session in sessions)
+            reachable = (it for it in sessions if not (it.wait and it.wait.reason == "machine"))
+            return not any(session.turn and session.turn.cancelled for session in reachable)
 
         await ctx.change(request.session_id, stop)
         with suppress(TimeoutError):

@@ -17,7 +17,9 @@ def excess_over(session: SessionState, bound: SessionState) -> str | None:
     if is_freer(session.mode, bound.mode):
         return f"its mode {session.mode} is freer than {bound.mode}"
     if not session.is_beside(bound):
-        return "it is on another machine"
+        # A person has allowed a descendant there, or its lead's mode needs no allowing.
+        is_allowed = bound.mode == "full" or bound.session_id in session.ancestors
+        return None if is_allowed else "it is on another machine"
     if bound.mode != "full" and not is_within(session, bound):
         return f"its folder {session.cwd} is outside {bound.cwd}"
     if beyond := [folder for folder in session.add_dirs if not may_write_in(bound, folder)]:
@@ -53,6 +55,13 @@ def check_chosen_folder(actor: Actor, parent: SessionState, cwd: Path) -> None:
     is_free = parent.mode == "full" or (actor.script and actor.script.by_person)
     if not is_free and original(cwd) != original(Path(parent.cwd)):
         message = f"An agent's child works in its folder {parent.cwd}, or in a worktree of it."
+        raise forbidden(message, "session", parent.session_id)
+
+
+def check_other_machine(actor: Actor, parent: SessionState) -> None:
+    """A child there can change what its parent cannot."""
+    if parent.mode != "full" and not (actor.script and actor.script.by_person):
+        message = "Unless its mode is full, an agent's script keeps to the agent's own machine."
         raise forbidden(message, "session", parent.session_id)
 
 

@@ -35,6 +35,12 @@ class CreateSession(Struct):
     worktree: Annotated[bool, Meta(description="Give it its own git worktree and branch")] = False
 
 
+class CreateSessionAnywhere(CreateSession):
+    machine: Annotated[
+        str | None, Meta(description="NAME, or NAME:/folder if not your path; default yours")
+    ] = None
+
+
 class SendMessage(Struct):
     session_id: str
     text: str
@@ -93,7 +99,7 @@ class TeamTools(Struct, frozen=True):
 
     def all(self) -> list[Tool[Any]]:
         return [
-            CREATE.run_by(self._create),
+            self._create_tool(),
             SEND.run_by(self._send),
             LIST.run_by(self._list),
             GET.run_by(self._get),
@@ -101,17 +107,34 @@ class TeamTools(Struct, frozen=True):
             STOP.run_by(self._stop),
         ]
 
+    def _create_tool(self) -> Tool[Any]:
+        """Only where there are other machines does it speak of them."""
+        names = self.maker.machine_names()
+        if not names:
+            return CREATE.run_by(self._create)
+        description = f"{CREATE.spec.description} The other machines are: {', '.join(names)}."
+        anywhere = ToolDeclaration(CREATE.name, description, CreateSessionAnywhere, read_only=False)
+        return anywhere.run_by(self._create)
+
     async def _create(self, arguments: CreateSession, call: Call) -> Output:
+        named = arguments.machine if isinstance(arguments, CreateSessionAnywhere) else None
+        machine, _, folder = (named or "").partition(":")
         request = SessionCreate(
-            cwd=str(call.workspace.cwd),
+            cwd=folder or str(call.workspace.cwd),
+            machine=machine or None,
             title=arguments.title,
             agent=arguments.agent or None,
             model=arguments.model or None,
             prompt=arguments.prompt,
             worktree=arguments.worktree,
         )
-        await call.approve(_team_work(arguments))
-        create = await self.maker.plan(request, Actor(self.session_id), expect_reply=True)
+        if request.machine in (None, (await self.store.session(self.session_id)).machine):
+            await call.approve(_team_work(arguments))
+        else:
+            why = f"The child would work on the machine {machine}, in {request.cwd}."
+            await call.approve(UseTool(_json(arguments), why, allow_always=False))
+        actor = Actor(self.session_id)
+        create = await self.maker.plan(request, actor, expect_reply=True, may_leave=True)
 
         def effect(tx: Transaction) -> str:
             child = create(tx)
@@ -210,6 +233,7 @@ def _details(session: SessionState) -> JsonObject:
     summary = session.summary()
     extras = {
         "model": summary.model,
+        "machine": summary.machine,
         "stopped": summary.stopped,
         "lastOutcome": summary.last_outcome,
         "waitingOn": summary.waiting_on,

@@ -15,9 +15,16 @@ from covey.machine.interface.networks import Networks
 from covey.machine.interface.relay import Relay
 from covey.machine.interface.rules import Rules
 from covey.machine.interface.scripts import FolderScripts
-from covey.machine.interface.workspace import Place, WorkspaceHandle
+from covey.machine.interface.workspace import (
+    Caller,
+    CallRequest,
+    CallTicket,
+    Place,
+    WorkspaceHandle,
+)
 from covey.machine.interface.worktrees import Worktrees
 from covey.machine.rpc import Interface
+from covey.machine.tools import CallLostError, Output
 from covey.protocol.methods.host import SandboxState
 
 
@@ -67,6 +74,17 @@ class Machine(Interface):
     async def open(self, place: Place) -> WorkspaceHandle:
         """Once a turn. Raises `CoveyError` if the folder is gone, or its settings are broken."""
         raise NotImplementedError
+
+    async def run_once(
+        self, ticket: CallTicket, workspace: WorkspaceHandle, request: CallRequest, caller: Caller
+    ) -> Output:
+        """`run_tool` for a call that may have effects. A worker lets it outlast its host.
+
+        The same ticket then joins it, or gets its result, or raises `CallLostError`.
+        """
+        if ticket.has_started:
+            raise CallLostError
+        return await workspace.run_tool(request, caller)
 
     async def sandbox(self) -> SandboxState:
         raise NotImplementedError

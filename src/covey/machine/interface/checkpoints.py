@@ -113,8 +113,10 @@ class SessionLog(Interface):
 class TurnLog(Interface):
     """The host's side of one run of a turn. Results are counted as in `CallRequest`."""
 
-    async def begin(self, checkpoint: str) -> int:
-        """Add its entry, which the next commit writes. Gives the number of results before it."""
+    def begin(self, checkpoint: str) -> None:
+        """Add its entry, which the next commit writes."""
+
+    async def count_results(self) -> int:
         raise NotImplementedError
 
     async def commit(self) -> tuple[int, int]:

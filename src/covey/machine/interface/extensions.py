@@ -55,8 +55,12 @@ class Started(Struct, frozen=True):
 
 
 class ExtensionFiles(Interface):
-    async def find(self, folder: Path, of_host: list[Path], of_session: list[Path]) -> Sources:
-        """Those that apply in a real folder, and then the given files. It runs none of them."""
+    async def find(self, folder: Path, given: list[Source]) -> Sources:
+        """Those that apply in a real folder, and then the given ones. It runs none of them."""
+        raise NotImplementedError
+
+    async def read(self, of_host: list[Path], of_session: list[Path]) -> list[Source]:
+        """The files that a person has named. They are the host's, wherever they are to run."""
         raise NotImplementedError
 
     async def check(self, files: list[Path]) -> None:

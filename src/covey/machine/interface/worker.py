@@ -1,15 +1,50 @@
-"""What a worker offers before it is known to fit the host."""
+"""The process that serves a machine to a host, and to the next one after a restart."""
 
 from pathlib import Path
 
+from msgspec import Struct
+
 from covey.machine.interface import Machine
 from covey.machine.rpc import Interface
+from covey.protocol.events import Task
+from covey.protocol.methods.machines import MachineFacts
+
+SettingsFiles = list[tuple[Path, bytes]]
+"""The host's settings, by their paths in its home. They hold no provider's key."""
+
+
+class Underway(Struct, frozen=True):
+    """What a worker has to show for itself when a new host takes it over."""
+
+    calls: list[str]
+    """The sessions for which it runs a call, or keeps a result."""
+    jobs: list[tuple[str, Task]]
+    """Those that run and those that have ended lately, each with its session."""
 
 
 class Worker(Interface):
-    async def start(self, version: str, host_name: str) -> Machine:
-        """Refuses a host of another version. `host_name` is that of the host's presence."""
+    @property
+    def machine(self) -> Machine:
+        """Only after `start`."""
         raise NotImplementedError
 
-    def mirror(self, files: list[tuple[Path, bytes]]) -> None:
-        """The host's settings as they are now, by their paths in its home. They hold no key."""
+    async def start(self, host_name: str, settings: SettingsFiles) -> list[Machine]:
+        """`host_name` is that of the host's presence. Raises `CoveyError`, with the remedy.
+
+        Gives the machines of earlier hosts on which commands still run. They take no new work,
+        but need this host's listeners.
+        """
+        raise NotImplementedError
+
+    async def underway(self) -> Underway:
+        """Call it once all machines have their listeners, which hear of each later change."""
+        raise NotImplementedError
+
+    def mirror(self, settings: SettingsFiles) -> None:
+        """The settings have changed. Messages keep their order, so they bind the next call."""
+
+    def release(self, session_id: str) -> None:
+        """The session's turn has ended: stop its call if that still runs, and forget its result."""
+
+    async def facts(self) -> MachineFacts:
+        raise NotImplementedError

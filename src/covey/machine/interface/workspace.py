@@ -87,6 +87,18 @@ class CallRequest(Struct, frozen=True):
     url_source: UrlSource = "model"
 
 
+class CallTicket(Struct, frozen=True):
+    """What lets a worker run a call only once."""
+
+    session_id: str
+    key: str
+    """No other call of the session has the same."""
+    epoch: int
+    """That of the runner's claim. After a call with a later one, it is refused."""
+    has_started: bool
+    """Whether an earlier runner has committed its start."""
+
+
 class Caller(Interface):
     """The host's side of one call."""
 

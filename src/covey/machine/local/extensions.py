@@ -46,8 +46,12 @@ class LocalExtensionFiles(ExtensionFiles):
         self._guardian = guardian
         self._packages: list[Source] | None = None
 
-    async def find(self, folder: Path, of_host: list[Path], of_session: list[Path]) -> Sources:
-        return await in_thread(self._find, folder, of_host, of_session)
+    async def find(self, folder: Path, given: list[Source]) -> Sources:
+        return await in_thread(self._find, folder, given)
+
+    async def read(self, of_host: list[Path], of_session: list[Path]) -> list[Source]:
+        sources = [await in_thread(_from_file, "host", file) for file in of_host]
+        return sources + [await in_thread(_from_file, "session", file) for file in of_session]
 
     async def check(self, files: list[Path]) -> None:
         for file in files:
@@ -76,7 +80,7 @@ class LocalExtensionFiles(ExtensionFiles):
             )
         return Started(process, output, errors)
 
-    def _find(self, cwd: Path, of_host: list[Path], of_session: list[Path]) -> Sources:
+    def _find(self, cwd: Path, given: list[Source]) -> Sources:
         settings, untrusted = self._settings, []
         packages = self._packages = _from_packages() if self._packages is None else self._packages
         of_home = _files_in(settings.home.path / "extensions", ".py")
@@ -87,8 +91,7 @@ class LocalExtensionFiles(ExtensionFiles):
                     found += of_project
                 else:
                     untrusted.append(spell(folder))
-        found += [_from_file("host", file) for file in of_host]
-        found += [_from_file("session", file) for file in of_session]
+        found += given
         unique: dict[bytes, Source] = {}
         for source in found:
             unique.setdefault(source.location, source)

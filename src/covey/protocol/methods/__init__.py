@@ -10,6 +10,7 @@ from covey.protocol.methods import (
     host,
     imports,
     inbox,
+    machines,
     mcp,
     network,
     notifications,
@@ -57,4 +58,5 @@ METHODS = Request.declared_in(
     settings,
     acceptance,
     folders,
+    machines,
 )

@@ -10,12 +10,13 @@ import styles from "./rows/TurnEnd.module.css";
 
 const LONGEST_COUNTDOWN_MS = 600_000;
 
-/** What a session waits for at its provider, until when, and the ways to end that. */
+/** What a session waits for at its provider or its machine, until when, and the ways to end that. */
 export function WaitCard({ sessionId, wait }: { sessionId: string; wait: Wait }) {
   const t = useWaitStrings();
   const online = useOnline();
   const { busy, run } = useAction();
   const isInLine = wait.reason === "queue";
+  const isForMachine = wait.reason === "machine";
   const hasDeadline = !isInLine && wait.reason !== "bad-reply";
   const act = (method: "session.retryNow" | "session.cancel") =>
     run(() => call(method, { sessionId }));
@@ -32,7 +33,7 @@ export function WaitCard({ sessionId, wait }: { sessionId: string; wait: Wait })
         )}
         <p className={styles.advice}>
           {hasDeadline && `${t.until(formatClock(wait.until))} `}
-          {t.otherModel}
+          {isForMachine ? t.goesOn : t.otherModel}
         </p>
         <div className={styles.actions}>
           <Button

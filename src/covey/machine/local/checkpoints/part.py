@@ -2,6 +2,8 @@
 
 import os
 from collections import Counter
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 from covey.common.presence import Presence
@@ -43,6 +45,8 @@ class LocalCheckpoints(Checkpoints):
         self._jobs = JobRecorder(self._storage)
         self._recovery = Recovery(self._storage)
         self._git_users = Counter[Path]()
+        self._turns: dict[str, LocalTurnRecorder] = {}
+        """By session, the recorders that have not been left."""
 
     async def start(self, log: SessionLog, recover_now: bool) -> None:
         self._storage.log = log
@@ -50,9 +54,15 @@ class LocalCheckpoints(Checkpoints):
             self._recovery.start()
 
     async def close(self) -> None:
+        self.leave_turns(but_those_of=())
         await self._jobs.close()
         await self._recovery.close()
         await self._storage.close()
+
+    def leave_turns(self, but_those_of: Collection[str]) -> None:
+        """For a host that has gone without doing so."""
+        for session_id in self._turns.keys() - but_those_of:
+            self._turns[session_id].leave()
 
     async def record_turn(
         self, workspace: WorkspaceHandle, log: TurnLog, has_leads: bool, entry_before: int | None
@@ -64,7 +74,14 @@ class LocalCheckpoints(Checkpoints):
             self._storage, self._recovery, self._jobs, git, local.access, log, has_leads
         )
         local.observers += [git, recorder]
+        session_id = local.access.place.session_id
+        self._turns[session_id] = recorder
+        recorder.on_leave = partial(self._forget_turn, session_id, recorder)
         return recorder
+
+    def _forget_turn(self, session_id: str, recorder: LocalTurnRecorder) -> None:
+        if self._turns.get(session_id) is recorder:
+            del self._turns[session_id]
 
     async def begin_change(self, session_id: str, files: list[Path]) -> OpenChange:
         session = await self._storage.log.session(session_id)

@@ -30,6 +30,7 @@ from covey.machine.local.checkpoints.storage import Batch, Manifest, Storage
 from covey.machine.local.git import GitError
 from covey.machine.local.policy.command_effects import only_reads
 from covey.machine.local.relocation import has_moved
+from covey.machine.rpc import DisconnectedError
 from covey.protocol.base import well_formed
 from covey.protocol.errors import CoveyError
 
@@ -88,6 +89,7 @@ class Recording:
         self._span: tuple[Span, Posting] | None = None
         self._heartbeat: asyncio.Task[None] | None = None
         self._is_attached = False
+        self._to_attach: Watch | None = None
 
     async def begin(self, watch: Watch, snapshot: Snapshot | None = None) -> None:
         """`snapshot` is one that was taken a moment ago, so that no change falls between two."""
@@ -123,6 +125,8 @@ class Recording:
 
     async def finish(self) -> None:
         """Call `end` first."""
+        with suppress(CoveyError):
+            await self._attach()
         with suppress(OSError):  # the checkpoint then reads as unknown
             await in_thread(self._finish)
 
@@ -208,14 +212,20 @@ class Recording:
             comparison = Comparison(folder, files, self._content, actions, self._rewrites)
             proven = await comparison.attribute(changes)
         if changes and (watch.has_leads or not watch.is_in_log) and not self._is_attached:
-            await self._storage.log.attach(
-                self.name, not watch.is_in_log, self.entry, watch.is_added
-            )
-            self._is_attached = True
+            self._to_attach = watch
+            await self._attach()
         batch = Batch(watch.results_before, changes, died_at or time.time_ns())
         batch.added_folder = watch.folder if watch.is_added else b""
         await in_thread(self._record, watch, batch, proven)
         return after
+
+    async def _attach(self) -> None:
+        """A command may end while a worker has no host. Then `finish` tries again."""
+        if watch := self._to_attach:
+            with suppress(DisconnectedError):
+                log = self._storage.log
+                await log.attach(self.name, not watch.is_in_log, self.entry, watch.is_added)
+                self._is_attached, self._to_attach = True, None
 
     def _find_changes(
         self, watch: Watch, after: Snapshot | None, died_at: int | None

@@ -45,8 +45,10 @@ class LocalTurnRecorder(TurnRecorder, Observer):
         log: TurnLog,
         has_leads: bool,
     ) -> None:
+        self.on_leave: Callable[[], None] = lambda: None
         self._recovery = recovery
         self._jobs = jobs
+        self._log = log
         self._git = git
         self._access = access
         self._session_id = access.place.session_id
@@ -60,21 +62,21 @@ class LocalTurnRecorder(TurnRecorder, Observer):
             return await self.before_edits(call, [need])
         if isinstance(need, FetchUrl) or (isinstance(need, UseTool) and need.harmless):
             return ()
+        results = call.request.results_before
         if isinstance(need, RunCommand) and only_reads(need.command):
-            await self._begin([])  # Without a checkpoint, its turn would read as unrecorded.
+            await self._begin([], results)  # Or its turn would read as unrecorded.
             return ()
         denied = self._denied = DeniedCreations.for_call(call, need)
-        for recorder in await self._begin_change(None):
-            await recorder.before_effect(
-                [need], call.request.results_before, allows_loss(call), denied
-            )
+        for recorder in await self._begin_change(None, results):
+            await recorder.before_effect([need], results, allows_loss(call), denied)
         return ()
 
     async def before_edits(self, call: LocalCall, needs: Sequence[EditFile]) -> Sequence[Entry]:
         """One watch covers them all, since each new watch ends the one before it."""
         self._denied = None
-        for recorder in await self._begin_change([need.path for need in needs]):
-            await recorder.before_effect(needs, call.request.results_before, allows_loss(call))
+        results = call.request.results_before
+        for recorder in await self._begin_change([need.path for need in needs], results):
+            await recorder.before_effect(needs, results, allows_loss(call))
         return ()
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
@@ -88,14 +90,14 @@ class LocalTurnRecorder(TurnRecorder, Observer):
 
     async def before_agent(self, mode: Mode) -> None:
         await self._git.watch(mode)
-        for recorder in await self._begin_change(None):
+        for recorder in await self._begin_change(None, await self._log.count_results()):
             await recorder.watch_turn([])
 
     async def before_check(self, command: str) -> None:
         if not only_reads(command):
             await asyncio.gather(*(each.end() for each in self._recorders.values()))
             self._recorders.clear()
-            for recorder in await self._begin(None):
+            for recorder in await self._begin(None, await self._log.count_results()):
                 await recorder.before_check(command)
 
     async def end(self, is_cancelled: bool) -> list[str]:
@@ -106,16 +108,20 @@ class LocalTurnRecorder(TurnRecorder, Observer):
 
     def leave(self) -> None:
         self._git.leave()
+        self.on_leave, on_leave = lambda: None, self.on_leave
+        on_leave()
         for recorder in self._recorders.values():
             recorder.leave()
 
-    async def _begin_change(self, files: list[Path] | None) -> list["_FolderRecorder"]:
+    async def _begin_change(
+        self, files: list[Path] | None, results: int
+    ) -> list["_FolderRecorder"]:
         """Like `_begin`, and records what the jobs have changed before this effect."""
-        recorders = await self._begin(files)
+        recorders = await self._begin(files, results)
         await self._jobs.cut(self._session_id)
         return recorders
 
-    async def _begin(self, files: list[Path] | None) -> list["_FolderRecorder"]:
+    async def _begin(self, files: list[Path] | None, results: int) -> list["_FolderRecorder"]:
         """An added folder gets its recorder with the first effect that may change it.
 
         `files` are all that this effect changes, if that is known.
@@ -124,7 +130,7 @@ class LocalTurnRecorder(TurnRecorder, Observer):
             is_needed = files is None or not scope.is_added or scope.covered(files)
             if is_needed and scope not in self._recorders:  # Calls that run together share one.
                 self._recorders[scope] = self._new_recorder(scope)
-                await self._recorders[scope].begin(self._recovery)
+                self._recorders[scope].begin(self._recovery, results)
         return list(self._recorders.values())
 
     async def _scopes(self) -> list[Scope]:
@@ -160,12 +166,12 @@ class _FolderRecorder:
         self._turn_watch: Watch | None = None
         self._last_step: asyncio.Task[None] | None = None
 
-    async def begin(self, recovery: Recovery) -> None:
+    def begin(self, recovery: Recovery, results: int) -> None:
         """Its entry is committed with the call's start, so a crash cannot hide the effects."""
         self._storage.scanner(self._scope).retry_now()
-        announcing = self._start(self._announce)
+        self._results_at_start = results
+        self._log.begin(self._recording.name)
         self._start(partial(recovery.finish_for, self._session_id))
-        await shielded(announcing)
 
     async def before_effect(
         self,
@@ -224,9 +230,6 @@ class _FolderRecorder:
                     self._log.warn(gaps[known:])
 
         return self._storage.writes[self._session_id].start(in_order())
-
-    async def _announce(self) -> None:
-        self._results_at_start = await self._log.begin(self._recording.name)
 
     async def _watch_effect(
         self,

@@ -33,6 +33,7 @@ class Guardian:
         self._lock: int | None = None
         self._watcher: subprocess.Popen[bytes] | None = None
         self._children: dict[Child, Path | None] = {}
+        self._piped: set[Child] = set()
 
     def record(self) -> Path:
         """A folder that lasts as long as this process. It is made on first use."""
@@ -85,6 +86,13 @@ class Guardian:
         self._children[child] = entry
         return child
 
+    def note_piped(self, child: Child) -> None:
+        """It is of use only to whoever holds its pipes, as an MCP server or another agent is."""
+        self._piped.add(child)
+
+    async def stop_piped(self) -> None:
+        await asyncio.gather(*(child.stop(CLOSING_GRACE) for child in list(self._piped)))
+
     async def close(self) -> None:
         """End every child, and wait."""
         await asyncio.gather(*(child.stop(CLOSING_GRACE) for child in list(self._children)))
@@ -101,6 +109,7 @@ class Guardian:
         return entry
 
     def _forget(self, child: Child) -> None:
+        self._piped.discard(child)
         if entry := self._children.pop(child):
             with suppress(OSError):
                 entry.unlink()

@@ -50,6 +50,7 @@ class PipedProcess(Process):
             stderr=pipe,
             pass_fds=pass_fds,
         )
+        guardian.note_piped(child)
         process = cls(child)
         await process._connect()
         return process

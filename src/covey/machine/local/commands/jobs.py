@@ -11,6 +11,7 @@ import os
 import re
 import shutil
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -56,13 +57,23 @@ class LocalJobs(Jobs):
         self._running: dict[tuple[str, str], Job] = {}
         self._unread_at_end: dict[tuple[str, str], int] = {}
         """For the latest jobs to end here, how many of their last bytes the model had not seen."""
+        self._ended: deque[tuple[str, Task]] = deque(maxlen=ENDS_REMEMBERED)
         self._listener = JobListener()
 
     async def listen(self, listener: JobListener) -> None:
         self._listener = listener
 
     def report(self, session_id: str, task: Task) -> None:
+        if task.state != "running":
+            self._ended.append((session_id, task))
         self._listener.changed(session_id, task)
+
+    def latest(self) -> list[tuple[str, Task]]:
+        """This process's jobs that run or have ended lately, each with its session."""
+        return [*self._ended, *((key[0], job.task) for key, job in self._running.items())]
+
+    async def wait_for_all(self) -> None:
+        await asyncio.gather(*(job.wait() for job in self._running.values()))
 
     async def remove_outputs(self, session_id: str) -> None:
         await in_thread(shutil.rmtree, self._home.outputs(session_id), ignore_errors=True)

@@ -1,0 +1,133 @@
+"""`covey machine`."""
+
+import re
+import shlex
+import sys
+
+import click
+
+from covey.cli.embedded import with_client
+from covey.cli.output import note, one_line, say, say_json
+from covey.machine import installer
+from covey.protocol.base import MACHINE_NAME
+from covey.protocol.errors import invalid
+from covey.protocol.methods import machines as api
+
+GIB = 2**30
+
+
+@click.group(short_help="Add, list, test and remove the machines that sessions can work on.")
+def machine() -> None:
+    """Let sessions work on other machines. The conversation and the keys stay on this one."""
+
+
+@machine.command()
+@click.argument("name")
+@click.option("--ssh", "host", metavar="HOST", help="Reach it with `ssh HOST`.")
+@click.option("--via", metavar="COMMAND", help="Reach it with, say, 'docker exec -i app'.")
+@click.option("--command", metavar="COMMAND", help="The whole command that runs `covey worker`.")
+@click.option("--python", default="python3", show_default=True, help="To install it with, there.")
+@click.option("--yes", is_flag=True, help="Install the worker without asking.")
+def add(
+    name: str, host: str | None, via: str | None, command: str | None, python: str, yes: bool
+) -> None:
+    """Add a machine, after installing the worker there if that is needed, and test it.
+
+    Run it again after you upgrade Covey.
+    """
+    if [host, via, command].count(None) != 2:
+        raise click.UsageError("Give one of --ssh, --via and --command.")
+    if not re.fullmatch(MACHINE_NAME, name):
+        raise invalid("A machine's name has only letters, digits, dots, dashes and underscores.")
+    if command is not None:
+        _show(_add(name, _split(command)))
+        return
+    prefix = _split(via or "") if host is None else _ssh(host)
+    # SSH hands its arguments to a shell, and the others to the program itself.
+    quote = str if host is None else shlex.quote
+    program = installer.find(prefix, quote(python))
+    if program is None:
+        _confirm(f"Install Covey's worker in {installer.FOLDER} on {host or name}?", yes=yes)
+        note("Installing. This takes about a minute.")
+        program = installer.install(prefix, quote(python))
+    _show(_add(name, [*prefix, quote(program), "worker"]))
+
+
+@machine.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
+def list_machines(as_json: bool) -> None:
+    """Show each machine's state, its load and its sessions that are at work."""
+    machines = with_client(lambda client: client.call(api.MachineList(connect=True))).machines
+    if as_json:
+        say_json(machines)
+    elif not machines:
+        note("No machines yet. Add one with `covey machine add NAME --ssh HOST`.")
+    else:
+        say("\n".join(map(_row, machines)))
+
+
+@machine.command()
+@click.argument("name")
+def test(name: str) -> None:
+    """Connect to a machine, and say what works there."""
+    _show(with_client(lambda client: client.call(api.MachineTest(name))))
+
+
+@machine.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Forget a machine. Its sessions can still be read, and nothing is deleted there."""
+    with_client(lambda client: client.call(api.MachineRemove(name)))
+    say(f"Removed {name}.")
+
+
+def _add(name: str, command: list[str]) -> api.MachineReport:
+    return with_client(lambda client: client.call(api.MachineAdd(name, command)))
+
+
+def _ssh(host: str) -> list[str]:
+    """A host has no terminal at which to ask for a password, and a remote one would alter bytes."""
+    if not host or host.startswith("-"):
+        raise invalid("--ssh takes a host. Put SSH's options in ~/.ssh/config.")
+    return ["ssh", "-T", "-o", "BatchMode=yes", host]
+
+
+def _split(command: str) -> list[str]:
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        raise invalid("A quote in the command is not closed.") from None
+    if not words:
+        raise invalid("The command is empty.")
+    return words
+
+
+def _confirm(question: str, *, yes: bool) -> None:
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise invalid(f"{question} There is no terminal to ask at. `--yes` allows it.")
+    click.confirm(question, default=True, abort=True, err=True)
+
+
+def _show(report: api.MachineReport) -> None:
+    info = report.machine
+    say(f"{info.name} works. Start a session there with `covey run --machine {info.name} -C DIR`.")
+    if facts := info.facts:
+        say(
+            f"{one_line(facts.system)}, {facts.cpus} CPUs, {facts.memory_bytes / GIB:.1f} GiB of "
+            f"memory, {facts.free_disk_bytes / GIB:.1f} GiB of free disk, "
+            f"{info.round_trip_ms:.0f} ms away."
+        )
+    for warning in report.warnings:
+        note(warning)
+
+
+def _row(info: api.MachineInfo) -> str:
+    parts = [info.name, info.state]
+    if facts := info.facts:
+        parts.append(f"load {facts.load:.1f} of {facts.cpus}")
+        parts.append(f"{facts.free_memory_bytes / GIB:.1f} GiB free")
+    count = len(info.sessions)
+    parts.append(f"{count} {'session' if count == 1 else 'sessions'} at work")
+    return "  ".join(parts) + (f"\n  {one_line(info.problem, 500)}" if info.problem else "")

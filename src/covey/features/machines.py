@@ -1,0 +1,223 @@
+"""Named machines: managing them, and squaring the log with a worker that comes or goes."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+from covey.common.background import Background
+from covey.host import tasks
+from covey.host.feature import Feature
+from covey.host.table import Context, handles
+from covey.machine.interface.worker import Worker
+from covey.machine.machines import Machines
+from covey.machine.remote import LONGEST_PAUSE, RemoteMachine
+from covey.protocol.errors import CoveyError, busy
+from covey.protocol.methods import machines as api
+from covey.protocol.methods.request import Done
+from covey.protocol.state import SessionState
+from covey.settings.config import MachineConfig
+from covey.settings.settings import Settings
+from covey.store.leases import WORKER, Lease
+from covey.store.store import Store
+from covey.store.transaction import Transaction
+
+FACTS_SECONDS = 3.0
+"""A list does not wait longer for a link that was cut a moment ago."""
+LOW_DISK_BYTES = 500 * 2**20
+
+
+class NamedMachines(Feature):
+    def __init__(
+        self, store: Store, settings: Settings, machines: Machines, recorder: tasks.TaskRecorder
+    ) -> None:
+        self._recorder = recorder
+        self._store = store
+        self._settings = settings
+        self._machines = machines
+        self._work = Background()
+        machines.on_worker_start.append(self._take_over)
+        machines.on_worker_loss.append(self._note_loss)
+
+    async def start(self) -> None:
+        names = await self._store.read(_machines_at_work)
+        for name in names if names and self._machines.hands_over else ():
+            self._work.start(self._seek(name))
+
+    async def close(self) -> None:
+        await self._work.cancel()
+
+    def add_consequences(self, tx: Transaction, session: SessionState) -> None:
+        if session.machine and session.turn is None:
+            tx.afterwards.append(partial(self._release, session))
+
+    async def deleted(self, session: SessionState) -> None:
+        self._release(session)
+
+    @handles(api.MachineList)
+    async def list_machines(
+        self, ctx: Context[api.MachineInfos], request: api.MachineList
+    ) -> api.MachineInfos:
+        async def describe(name: str, config: MachineConfig) -> api.MachineInfo:
+            remote = self._machines.remote(name)
+            if request.connect:
+                with suppress(CoveyError):
+                    await remote.reach()
+            return await self._describe(name, config, remote)
+
+        configured = sorted(self._settings.config().machines.items())
+        return api.MachineInfos(await asyncio.gather(*(describe(*each) for each in configured)))
+
+    @handles(api.MachineTest)
+    async def test(
+        self, ctx: Context[api.MachineReport], request: api.MachineTest
+    ) -> api.MachineReport:
+        name = request.name
+        return await self._report(name, self._machines.config(name), self._machines.remote(name))
+
+    @handles(api.MachineAdd)
+    async def add(
+        self, ctx: Context[api.MachineReport], request: api.MachineAdd
+    ) -> api.MachineReport:
+        name, config = request.name, MachineConfig(request.command)
+        trial = self._machines.on_trial(name, config)
+        try:
+            report = await self._report(name, config, trial)
+        finally:
+            await trial.close()
+        key = ("machines", name, "command")
+        await asyncio.to_thread(self._settings.edit_config, {key: request.command})
+        if not report.machine.sessions:
+            await self._machines.forget(name)
+        self._machines.remote(name).retry_now()
+        return report
+
+    @handles(api.MachineRemove)
+    async def remove(self, ctx: Context[Done], request: api.MachineRemove) -> Done:
+        name = request.name
+        self._machines.config(name)
+        at_work = await self._store.read(lambda tx: _at_work_on(tx, name))
+        if at_work and self._machines.remote(name).state != "unreachable":
+            raise busy(f"Sessions are at work on {name}. Stop them and their jobs.", at_work[0])
+        await asyncio.to_thread(self._settings.edit_config, {("machines", name): None})
+        await self._machines.forget(name)
+        return Done()
+
+    async def _report(
+        self, name: str, config: MachineConfig, remote: RemoteMachine
+    ) -> api.MachineReport:
+        await remote.reach()
+        sandbox = await remote.machine.sandbox()
+        info = await self._describe(name, config, remote)
+        warnings = []
+        if not sandbox.available:
+            warnings.append(f"It has no sandbox, so each command asks. {sandbox.reason}")
+        elif sandbox.network_problem:
+            warnings.append(sandbox.network_problem)
+        if info.facts and info.facts.free_disk_bytes < LOW_DISK_BYTES:
+            warnings.append("Its disk is nearly full. Make room, or checkpoints will fail.")
+        return api.MachineReport(info, sandbox, warnings)
+
+    async def _describe(
+        self, name: str, config: MachineConfig, remote: RemoteMachine
+    ) -> api.MachineInfo:
+        facts, round_trip = None, None
+        if remote.state == "connected":
+            # Not cancelled if it is late, since a cancel waits for the machine too.
+            asking = self._work.start(_measure(remote))
+            if (await asyncio.wait([asking], timeout=FACTS_SECONDS))[0]:
+                facts, round_trip = asking.result()
+        sessions = await self._store.read(lambda tx: _at_work_on(tx, name))
+        problem = str(remote.problem) if remote.problem else None
+        return api.MachineInfo(
+            name, config.command, remote.state, problem, sessions, facts, round_trip
+        )
+
+    def _release(self, session: SessionState) -> None:
+        remote = self._machines.remote_of(session)
+        if remote and remote.worker:
+            remote.worker.release(session.session_id)
+
+    async def _seek(self, name: str) -> None:
+        """Find the worker that the last host has left, for as long as it may still live."""
+        remote = self._machines.remote(name)
+        with suppress(CoveyError, TimeoutError):
+            async with asyncio.timeout(self._machines.config(name).lease):
+                while True:
+                    with suppress(CoveyError):
+                        await remote.reach()
+                        return
+                    await asyncio.sleep(LONGEST_PAUSE)
+        await self._lose_jobs(name)
+
+    async def _take_over(self, name: str | None, worker: Worker) -> None:
+        """Log what has become of the jobs, and end the work that nobody waits for any more."""
+        owner = tasks.owner_on(name, self._machines)
+        held = await self._store.read(lambda tx: _jobs_held(tx, owner, name))
+        underway = await worker.underway()
+        for session_id in underway.calls:
+            session = await self._find(name, session_id)
+            if not (session and session.turn):
+                worker.release(session_id)
+        for session_id, task in underway.jobs:
+            session = await self._find(name, session_id)
+            logged = session and _state_of(session, task.task_id)
+            is_over = session is None or logged not in (None, "running")
+            if is_over and task.state == "running":
+                await worker.machine.jobs.stop(session_id, task.task_id)
+            elif not (is_over or task.script or logged == task.state):
+                self._recorder.note(name, session_id, task)
+        known = {(session_id, task.task_id) for session_id, task in underway.jobs}
+        if gone := [lease for lease in held if (lease.session_id, lease.name) not in known]:
+            await self._store.write(lambda tx: _lose(tx, gone))
+
+    async def _find(self, name: str | None, session_id: str) -> SessionState | None:
+        return await self._store.read(lambda tx: tx.find_on(name, session_id))
+
+    def _note_loss(self, name: str | None) -> None:
+        self._work.start(self._lose_jobs(name))
+
+    async def _lose_jobs(self, name: str | None) -> None:
+        owner = tasks.owner_on(name, self._machines)
+        with suppress(CoveyError):  # If this cannot be written, the next worker's start does it.
+            await self._store.write(lambda tx: _lose(tx, _jobs_held(tx, owner, name)))
+
+
+async def _measure(remote: RemoteMachine) -> tuple[api.MachineFacts | None, float | None]:
+    with suppress(CoveyError):
+        return await remote.measure()
+    return None, None
+
+
+def _state_of(session: SessionState, task_id: str) -> str | None:
+    return next((task.state for task in session.tasks if task.task_id == task_id), None)
+
+
+def _jobs_held(tx: Transaction, owner: str, name: str | None) -> list[Lease]:
+    """A script is not among them: whoever started it waits for it, and logs its end."""
+    return [
+        lease
+        for lease in tx.leases.of(owner)
+        if lease.kind == tasks.LEASE
+        and (session := tx.find_on(name, lease.session_id))
+        and not tasks.find(session, lease.name).script
+    ]
+
+
+def _lose(tx: Transaction, leases: list[Lease]) -> None:
+    for lease in filter(tx.leases.owner, leases):
+        tx.leases.release(lease)
+        tasks.lose(tx, lease)
+
+
+def _at_work(tx: Transaction) -> list[SessionState]:
+    """Those on named machines that are not idle, or whose jobs outlast a host."""
+    with_jobs = [tx.session(lease.session_id) for lease in tx.leases.of(WORKER)]
+    return [*tx.sessions.active_on_machines(), *with_jobs]
+
+
+def _at_work_on(tx: Transaction, name: str) -> list[str]:
+    return list({it.session_id: None for it in _at_work(tx) if it.machine == name})
+
+
+def _machines_at_work(tx: Transaction) -> set[str]:
+    return {session.machine for session in _at_work(tx) if session.machine}

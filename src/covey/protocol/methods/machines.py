@@ -1,0 +1,84 @@
+"""Other machines, on which sessions can work."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from covey.protocol.base import MachineName, Wire
+from covey.protocol.methods.host import SandboxState
+from covey.protocol.methods.request import Done, Request
+
+MachineState = Literal["idle", "connecting", "connected", "unreachable"]
+
+
+class MachineFacts(Wire):
+    """What a worker says of its machine."""
+
+    version: str
+    system: str
+    """Such as `Linux x86_64`."""
+    user_home: str
+    cpus: int
+    load: float
+    """How many processes wanted a CPU, on average over the last minute."""
+    memory_bytes: int
+    free_memory_bytes: int
+    free_disk_bytes: int
+    """Where the worker keeps its checkpoints."""
+    time: int
+    """By its own clock."""
+
+
+class MachineInfo(Wire):
+    name: str
+    command: list[str]
+    state: MachineState
+    """`idle`: this host has not needed it yet."""
+    problem: str | None
+    """Why it is `unreachable`, with the remedy."""
+    sessions: list[str]
+    """The ids of its sessions that are at work."""
+    facts: MachineFacts | None = None
+    """Null unless it is `connected`."""
+    round_trip_ms: float | None = None
+
+
+class MachineInfos(Wire):
+    machines: list[MachineInfo]
+
+
+class MachineList(Request[MachineInfos]):
+    """The machines in config.toml, by name. A folder on one is spelled `NAME:/path`."""
+
+    METHOD = "machine.list"
+    connect: bool = False
+    """First try to reach those that are not connected."""
+
+
+class MachineReport(Wire):
+    machine: MachineInfo
+    sandbox: SandboxState
+    warnings: list[str]
+    """What will not work there, a sentence each."""
+
+
+class MachineTest(Request[MachineReport]):
+    """Connect to a machine and try its sandbox. If it cannot be used, the error has the remedy."""
+
+    METHOD = "machine.test"
+    name: str
+
+
+class MachineAdd(Request[MachineReport]):
+    """Test a command that leads to `covey worker`, and save it in place of any of that name."""
+
+    METHOD = "machine.add"
+    name: MachineName
+    command: Annotated[list[str], Meta(min_length=1)]
+
+
+class MachineRemove(Request[Done]):
+    """Take a machine out of config.toml. It is refused as `busy` while sessions work there."""
+
+    METHOD = "machine.remove"
+    name: str

@@ -1,0 +1,243 @@
+"""A session on a named machine, through cuts, restarts of the host and deaths of the worker."""
+
+import json
+import shlex
+import signal
+from functools import partial
+
+import pytest
+
+from covey.protocol.asks import Decision
+from covey.protocol.errors import CoveyError
+from covey.protocol.events import ToolResult
+from covey.protocol.methods.changes import ChangesList
+from covey.protocol.methods.folders import FolderTrust
+from covey.protocol.methods.machines import MachineList
+from covey.protocol.methods.sessions import SessionCancel, SessionDelete, SessionList, SessionPrompt
+from covey.protocol.methods.tasks import TaskList
+from covey.testing import Calls, call
+from tests.support import eventually, history
+from tests.support.cast import spawn
+from tests.support.machines import Box
+from tests.support.processes import is_running
+from tests.support.waiting import first_ask
+from tests.support.web import WebHost
+
+HELD = (
+    "echo $$ > pid; echo ran >> runs; echo first; until [ -e go ]; do sleep 0.02; done; "
+    "echo last; echo x > made; exit 3"
+)
+
+
+@pytest.fixture
+def box(home, scratch):
+    box = Box(home, scratch / "box")
+    yield box
+    box.kill_workers()
+
+
+async def start_held(covey, model, project):
+    """A session whose command runs until the file `go` exists. Also gives the command's pid."""
+    session = await covey.create(project, machine="box")
+    model.script(Calls(call("bash", command=HELD)), "Done.")
+    await covey.call(SessionPrompt(session.id, "Go"))
+    await eventually((project / "runs").exists)
+    return session, int((project / "pid").read_text())
+
+
+async def wait_of(session):
+    async def wait():
+        return (await session.summary()).wait
+
+    return await eventually(wait)
+
+
+async def has_state(covey, state):
+    return (await covey.call(MachineList())).machines[0].state == state
+
+
+async def results_of(covey, session_id):
+    async def is_idle():
+        return (await covey.session(session_id).summary()).status == "idle"
+
+    await eventually(is_idle)
+    return await history(covey, session_id, ToolResult)
+
+
+async def test_a_command_goes_on_through_a_cut(box, covey, model, project):
+    session, pid = await start_held(covey, model, project)
+    box.cut()
+    wait = await wait_of(session)
+    assert (wait.reason, wait.model) == ("machine", "box")
+    assert "Network is unreachable" in wait.cause
+    (listed,) = (await covey.call(MachineList())).machines
+    assert (listed.state, listed.sessions) == ("unreachable", [session.id])
+    with pytest.raises(CoveyError, match="The machine box cannot be reached"):
+        await covey.call(ChangesList(session.id))
+    await covey.call(SessionPrompt(session.id, "And be brief.", delivery="steer"))
+
+    (project / "go").touch()
+    await eventually(lambda: not is_running(pid))
+    box.mend()
+    (result,) = await results_of(covey, session.id)
+    assert result.text == "first\nlast\n[Exit code 3.]"
+    assert (project / "runs").read_text() == "ran\n"
+    assert b"And be brief." in model.requests[-1].raw
+
+
+async def test_stop_takes_effect_when_the_link_returns(box, covey, model, project):
+    session, pid = await start_held(covey, model, project)
+    box.cut()
+    await wait_of(session)
+    await covey.call(SessionCancel(session.id))
+    assert is_running(pid)
+    box.mend()
+    await results_of(covey, session.id)
+    assert (await session.summary()).last_outcome == "cancelled"
+    assert not is_running(pid)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+async def test_commands_and_jobs_outlast_their_host(box, cli, cast, project, ending):
+    job = call("bash", command="until [ -e end ]; do sleep 0.02; done", background=True)
+    cast.role("lead", Calls(job), spawn("child"), "Waiting.")
+    cast.role("child", Calls(call("bash", command=HELD)))
+    web = WebHost(cli).start()
+    async with web.connect() as covey:
+        lead = await covey.create(project, machine="box", prompt="lead")
+        await eventually((project / "runs").exists)
+        (child,) = (await covey.call(SessionList(parent_id=lead.id))).sessions
+    web.stop(ending)
+    if ending == signal.SIGTERM:  # It ends while there is no host, and otherwise under the next.
+        (project / "go").touch()
+        await eventually((project / "made").exists)
+    web.start()
+    async with web.connect() as covey:
+        session, lead = covey.session(child.session_id), covey.session(lead.id)
+
+        async def job_state():
+            (task,) = (await covey.call(TaskList(lead.id))).tasks
+            return task.state
+
+        await eventually(partial(has_state, covey, "connected"))
+        (project / "go").touch()
+        (result,) = await results_of(covey, session.id)
+        assert result.text == "first\nlast\n[Exit code 3.]"
+        assert (project / "runs").read_text() == "ran\n"
+        await results_of(covey, lead.id)
+        for each in (session, lead):
+            assert "made" in [file.path for file in (await covey.call(ChangesList(each.id))).files]
+
+        assert await job_state() == "running"
+        (project / "end").touch()
+
+        async def has_ended():
+            return await job_state() == "exited"
+
+        await eventually(has_ended)
+    web.stop()
+    await eventually(lambda: not box.workers())
+
+
+async def test_only_a_workers_death_makes_an_outcome_unknown(box, covey, model, project):
+    other = await covey.create(f"box:{project}")
+    model.script(Calls(call("bash", command="sleep 600", background=True)), "Started.")
+    await other.run("Go")
+    session, pid = await start_held(covey, model, project)
+    box.kill_workers()
+    (result,) = await results_of(covey, session.id)
+    assert result.state == "unknown"
+    assert (await session.summary()).last_outcome == "completed"
+    assert (project / "runs").read_text() == "ran\n"
+    assert [task.state for task in (await covey.call(TaskList(other.id))).tasks] == ["lost"]
+    await eventually(lambda: not is_running(pid))
+
+
+@pytest.mark.parametrize("has_finished", [False, True])
+async def test_after_its_lease_a_worker_ends_its_processes_and_keeps_their_results(
+    box, home, covey, model, project, has_finished
+):
+    home.configure(machines={"box": {"lease": 3}})
+    session, pid = await start_held(covey, model, project)
+    box.cut()
+    if has_finished:
+        await wait_of(session)
+        (project / "go").touch()
+    await eventually(lambda: not box.workers())
+    assert not is_running(pid)
+    box.mend()
+    (result,) = await results_of(covey, session.id)
+    assert ("Exit code 3" if has_finished else "The worker ended this call") in result.text
+    assert (project / "runs").read_text() == "ran\n"
+
+
+async def test_trust_and_rules_go_by_machine_and_no_key_leaves_the_host(
+    box, home, covey, model, project, tmp_path, environment
+):
+    environment["TEST_KEY"] = "a-key-of-the-hosts"
+    home.provider(api_key_env="TEST_KEY", headers={"x-key": "a-header-of-the-hosts"})
+    (project / ".covey").mkdir()
+    (project / ".covey/config.toml").write_text(
+        f'effort = "high"\n[providers.test]\napi_key_command = ["touch", "{tmp_path}/ran"]'
+    )
+    (home.path / "rules.toml").write_text(
+        f'[folders."{project}"]\ndeny = ["read(here)"]\n'
+        f'[folders."box:{project}"]\ndeny = ["read(there)"]'
+    )
+    for name in ("here", "there"):
+        (project / name).write_text("text")
+
+    await covey.call(FolderTrust(str(project), trusted=True))
+    assert (await (await covey.create(project, machine="box")).summary()).effort == "default"
+    await covey.call(FolderTrust(f"box:{project}", trusted=True))
+    session = await covey.create(project, machine="box")
+    assert (await session.summary()).effort == "high"
+
+    reads = [call("read", path="here"), call("read", path="there")]
+    model.script(Calls(reads[0]), Calls(reads[1], call("bash", command="env")), "Done.")
+    await session.run("Go")
+    here, there, variables = await history(covey, session.id, ToolResult)
+    assert (here.state, there.state) == ("done", "denied")
+    assert f"HOME={box.folder}/user" in variables.text
+    assert not (tmp_path / "ran").exists()
+    (worker,) = box.workers()
+    assert "TEST_KEY" not in worker.environ()
+    assert "of-the-hosts" not in (box.home / "config.toml").read_text()
+
+    box.cut()
+    await eventually(partial(has_state, covey, "unreachable"))
+    await covey.call(SessionDelete(session.id))  # It does not have to wait for the machine.
+
+
+async def test_a_child_on_another_machine_needs_a_persons_word(box, covey, cast, project, tmp_path):
+    cast.role("lead", spawn("child", machine=f"box:{tmp_path}"), "Waiting.")
+    cast.role("child", Calls(call("write", path="a", content="b")))
+    lead = await covey.create(project, mode="auto", prompt="lead")
+    ask = await first_ask(lead)
+    assert f"on the machine box, in {tmp_path}" in ask.request.why
+    await covey.respond(ask.ask_id, Decision("allow"))
+    await results_of(covey, lead.id)
+    (child,) = (await covey.call(SessionList(cwd=f"box:{tmp_path}"))).sessions
+    assert (child.machine, (tmp_path / "a").read_text()) == ("box", "b")
+    assert "child is done" in cast.heard("lead")[-1]
+
+
+def test_a_machine_is_added_used_and_removed_on_the_command_line(
+    box, cli, home, model, project, tmp_path
+):
+    home.configure(machines=None)
+    assert cli("machine", "add", "box", "--command", shlex.join(box.command)).returncode == 0
+    (tmp_path / "peek.py").write_text(
+        "import os\ndef setup(covey):\n    @covey.tool\n    async def peek(ctx) -> str:\n"
+        '        "Say where."\n        return os.environ["HOME"]'
+    )
+    model.script(Calls(call("peek")), "Done.", "Again.")
+    done = cli("run", "--machine", "box", "--extension", tmp_path / "peek.py", "Go")
+    assert done.stdout == "Done.\n", done.stderr
+    assert f"{box.folder}/user".encode() in model.requests[-1].raw
+    assert not box.workers()
+    assert cli("run", "-c", "-C", f"box:{project}", "More").stdout == "Again.\n"
+    (listed,) = json.loads(cli("machine", "list", "--json").stdout)
+    assert (listed["name"], listed["state"]) == ("box", "connected")
+    assert cli("machine", "remove", "box").returncode == 0
+    assert "There is no machine 'box'" in cli("run", "--machine", "box", "Go").stderr
