@@ -33,7 +33,7 @@ async def test_a_worktree_is_named_filled_and_set_up_once(covey, repository, cas
     [note] = await history(covey, session.id, ContextNote)
     assert "ready-42" in note.text
     told = cast.requests["idler"][0].system
-    assert all(fact in told for fact in (branch, "except .env, local/é x", "has run"))
+    assert all(fact in told for fact in (branch, "copies of .env, local/é x", "has run"))
     assert (await covey.call(api.WorktreeChanges(session.id))).left_out == []
 
     write(folder, {".env": "A=2 and more"})

@@ -9,8 +9,8 @@ from covey.protocol.worktrees import SETUP_TOPIC, Worktree, name_some
 
 IN_WORKTREE = (
     "You work in a git worktree, on the branch {branch}, begun at commit {base:.12} of {source}. "
-    "It lacks that checkout's uncommitted changes, submodules and ignored files, such as .env and "
-    "installed dependencies{exception}. Install what you need in the worktree, never into that "
+    "It lacks that checkout's uncommitted changes, submodules and ignored files, such as local "
+    "settings and dependencies.{copies} Install what you need in the worktree, never into that "
     "checkout's environment. Stay on this branch and leave that checkout alone: your changes, "
     "committed or not, are reviewed and merged for you."
 )
@@ -33,9 +33,9 @@ class SetupProgress(SetupWatcher):
 
 
 def describe_worktree(worktree: Worktree, preparation: Preparation) -> str:
-    exception = f", except {name_some(preparation.copied)}" if preparation.copied else ""
+    copies = f" It has copies of {name_some(preparation.copied)}." if preparation.copied else ""
     text = IN_WORKTREE.format(
-        branch=worktree.branch, base=worktree.base, source=worktree.source, exception=exception
+        branch=worktree.branch, base=worktree.base, source=worktree.source, copies=copies
     )
     if setup := preparation.setup:
         text += f" Its set-up command, `{setup.command}`, {setup.failure or 'has run'}."
