@@ -145,7 +145,7 @@ async def test_stopping_a_run_stops_only_its_own_children(covey, session, cast, 
 
 
 async def test_a_bug_in_starting_it_ends_the_wait(covey, session, cast, script, monkeypatch):
-    monkeypatch.setattr(runs, "place_of", lambda *_: 1 / 0)
+    monkeypatch.setattr(runs, "ScriptLaunch", lambda *_: 1 / 0)
     script("pass")
     cast.role("lead", RUN)
     await session.run("lead")
