@@ -136,7 +136,7 @@ def _notes(result: CommandResult, timeout: float, *, background: bool) -> Iterat
         yield f"Exit code {result.exit_code}."
     if result.job and background:
         if not result.job.attached and result.exit_code is None:
-            yield "Without wake=true, its end will not wake you. The job tool can wait for it."
+            yield "Without wake=true, its end will not wake you."
         yield f"Started job {result.job.task_id}."
         if result.job.attached:
             yield "Its result will come as a message. Do other work, or end your turn."
