@@ -2,8 +2,10 @@
 
 import base64
 import codecs
+import importlib
 import io
 import json
+import sys
 
 import PIL.Image
 import pytest
@@ -183,3 +185,38 @@ async def test_the_list_has_the_title_from_the_end_of_a_long_file_and_no_subagen
     found = await covey.call(ImportList())
 
     assert [each.title for each in found.histories] == ["My name for it"]
+
+
+async def test_a_second_root_loses_nothing_and_a_notice_is_no_prompt(
+    covey, project, model, bring_in, said
+):
+    file = Claude(project)
+    file.exchange("One", "1")
+    file.exchange("Two", "2", parent=None)
+    file.exchange("<task-notification>\n<task-id>t</task-id>\n</task-notification>", "Noted")
+    file.user("The build has ended.", origin={"kind": "task-notification"})
+    report = await bring_in(file)
+    assert await said(report) == ["One", "1", "Two", "2", "Noted"]
+    assert report.session.last_outcome == "completed"
+    model.script("ok")
+    await covey.session(report.session.session_id).run("Go on")
+    assert "<task-id>" in repr(model.requests[0].body)
+
+
+async def test_compressed_rollouts_are_read_like_plain_ones(covey, project, bring_in, said):
+    zstd = importlib.import_module(
+        "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+    )
+    base = Codex(project)
+    base.exchange("One", "1")
+    fork = Codex(project, "x2", day="16", first_ordinal=base.ordinal, history_base=base.here())
+    fork.exchange("Two", "2")
+    for file in (base, fork):
+        plain, file.path = file.path, file.path.with_suffix(".jsonl.zst")
+        file.path.write_bytes(b"".join(map(zstd.compress, plain.read_bytes().splitlines(True))))
+        plain.unlink()
+    base.path.with_name("damaged.jsonl.zst").write_bytes(b"not compressed")
+    listed = await covey.call(ImportList())
+    assert len(listed.histories) == 2
+    assert "damaged.jsonl.zst: it is damaged" in listed.problems[0]
+    assert await said(await bring_in(fork)) == ["One", "1", "Two", "2"]

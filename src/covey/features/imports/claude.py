@@ -8,7 +8,16 @@ from pathlib import Path
 
 import msgspec
 
-from covey.features.imports.history import Compaction, Ending, History, Item, Prompt, Reply, Result
+from covey.features.imports.history import (
+    Compaction,
+    Ending,
+    History,
+    Item,
+    Notice,
+    Prompt,
+    Reply,
+    Result,
+)
 from covey.features.imports.lines import Lines, milliseconds
 from covey.protocol.content import Block, Reasoning, Text, ToolCall, Usage
 from covey.protocol.events import Failure, TurnEnd
@@ -27,6 +36,10 @@ KNOWN_TYPES = frozenset({
 # fmt: on
 
 _REMINDER = re.compile(r"\A\s*<(system-reminder|ide_\w+)>.*</\1>\s*\Z", re.DOTALL)
+_NOTICE = re.compile(
+    r"\s*<(task-notification|teammate-message|agent-message|cross-session-message|channel|tick"
+    r"|bash-(notification|input|stdout|stderr)|user-prompt-submit-hook)[\s>]"
+)
 _COMMAND_PART = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.DOTALL)
 
 
@@ -67,6 +80,10 @@ class _Attachment(msgspec.Struct, rename="camel"):
     command_mode: str = "prompt"
 
 
+class _Origin(msgspec.Struct):
+    kind: str = "human"
+
+
 class _Line(msgspec.Struct, rename="camel"):
     type: str
     uuid: str | None = None
@@ -78,6 +95,7 @@ class _Line(msgspec.Struct, rename="camel"):
     timestamp: datetime | None = None
     message: _Message | str | None = None
     attachment: _Attachment | None = None
+    origin: _Origin | str | None = None
     is_sidechain: bool = False
     is_meta: bool = False
     is_compact_summary: bool = False
@@ -109,7 +127,8 @@ def read(path: Path, end: int | None = None) -> History | None:
             history.source_id = line.session_id or history.source_id
             parent_id = line.parent_uuid or line.logical_parent_uuid
             # A parent that is torn or was never written must not cut off all that came before.
-            parent = nodes.get(parent_id, latest) if parent_id else None
+            # Nor must a second root, which a resumed conversation may get.
+            parent = nodes.get(parent_id or "", latest)
             latest = nodes[line.uuid] = _Node(parent, list(_items_of(line)))
     if not (history.source_id and history.cwd):
         return None
@@ -186,6 +205,8 @@ def _items_of(line: _Line) -> Iterator[Item]:
             yield from _of_user(time, line, _blocks(message.content))
         case "attachment", _Attachment("queued_command", prompt, "prompt"):
             yield from _of_user(time, line, _blocks(prompt))
+        case "attachment", _Attachment("queued_command", prompt, "task-notification"):
+            yield Notice(time, _text(_blocks(prompt)))
 
 
 def _of_user(time: int, line: _Line, blocks: list[_Block]) -> Iterator[Item]:
@@ -201,8 +222,14 @@ def _of_user(time: int, line: _Line, blocks: list[_Block]) -> Iterator[Item]:
         yield Ending(time, TurnEnd("cancelled"))
     elif text.startswith("<command-") and (command := dict(_COMMAND_PART.findall(text))):
         yield Prompt(time, f"{command.get('name', '')} {command.get('args', '')}".strip())
+    elif _NOTICE.match(text) or (text.strip() and _is_from_program(line)):
+        yield Notice(time, text)
     elif text.strip() or images:
         yield Prompt(time, text, images)
+
+
+def _is_from_program(line: _Line) -> bool:
+    return isinstance(line.origin, _Origin) and line.origin.kind != "human"
 
 
 def _of_assistant(time: int, line: _Line, message: _Message) -> Iterator[Item]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from covey.features.imports.history import Compaction, Ending, History, Item, Prompt, Reply, Result
-from covey.features.imports.lines import Lines, milliseconds
+from covey.features.imports.lines import COMPRESSED, Lines, is_history_file, milliseconds
 from covey.protocol.content import Reasoning, Text, ToolCall, Usage
 from covey.protocol.events import TurnEnd
 
@@ -132,11 +132,15 @@ def _lineage(path: Path, history: History) -> list[tuple[Path, _Base | None]]:
 
 def _files_of(base: _Base, fork: Path) -> Iterator[Path]:
     """A name ends in the file's own id, which after a rewind is not that of its thread."""
-    yield from (file for file in fork.parent.iterdir() if file.stem.endswith(base.thread_id))
+
+    def is_base(file: Path) -> bool:
+        name = file.name.removesuffix(COMPRESSED)
+        return name.endswith(f"{base.thread_id}.jsonl") and is_history_file(file)
+
+    yield from filter(is_base, fork.parent.iterdir())
     for home in (_home_of(fork), default_home()):
         for folder in FOLDERS:
-            files = (home / folder).rglob("*.jsonl")
-            yield from (file for file in files if file.stem.endswith(base.thread_id))
+            yield from filter(is_base, (home / folder).rglob("*.jsonl*"))
 
 
 def _lines_before(

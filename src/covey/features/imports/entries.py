@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from covey.features.imports.history import Compaction, Ending, History, Item, Prompt, Reply, Result
+from covey.features.imports.history import (
+    Compaction,
+    Ending,
+    History,
+    Item,
+    Notice,
+    Prompt,
+    Reply,
+    Result,
+)
 from covey.machine.images import load_image
 from covey.models.estimate import BYTES_PER_TOKEN
 from covey.protocol import events as ev
@@ -68,6 +77,8 @@ class _Branch:
         match item:
             case Prompt():
                 self._take_prompt(item)
+            case Notice():
+                self._take_notice(item)
             case Reply():
                 self._take_reply(item)
             case Result() if self._step:
@@ -106,6 +117,13 @@ class _Branch:
         input_id = f"imported-{len(self.entries)}"
         delivery: Delivery = "steer" if is_steer else "queue"
         self.add(prompt.time, ev.UserMessage(input_id, delivery, text, images))
+
+    def _take_notice(self, notice: Notice) -> None:
+        """It opens no turn, since the model may never have answered it."""
+        self._close_step()
+        if self._is_answered:
+            self.close_turn()
+        self.add(notice.time, ev.ContextNote("notice", notice.text))
 
     def _take_reply(self, reply: Reply) -> None:
         if self._step and not self._step.takes(reply):

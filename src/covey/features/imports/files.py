@@ -8,9 +8,9 @@ import msgspec
 
 from covey.features.imports import claude, codex
 from covey.features.imports.history import History
+from covey.features.imports.lines import COMPRESSED, FILE_BYTES, is_history_file
 from covey.protocol.errors import CoveyError, invalid, over_limit
 
-FILE_BYTES = 1_000_000_000
 GLANCE_BYTES = 262_144
 """Nearly always enough to reach the first prompt."""
 
@@ -45,8 +45,7 @@ def files_in(place: Path) -> Iterator[Path]:
         yield place
     for folder, folders, names in os.walk(place):
         folders[:] = [name for name in folders if name != "subagents"]
-        files = (Path(folder, name) for name in names if name.endswith(".jsonl"))
-        yield from filter(Path.is_file, files)
+        yield from filter(is_history_file, (Path(folder, name) for name in names))
 
 
 def read_history(path: Path, end: int | None = None) -> History | None:
@@ -73,7 +72,7 @@ def read_whole(path: Path) -> tuple[History, Version]:
 def glance_at(path: Path) -> History | None:
     """All that a list shows. Most of the items are missing."""
     history = read_history(path, GLANCE_BYTES)
-    if history is None and path.stat().st_size > GLANCE_BYTES:
+    if history is None and (path.suffix == COMPRESSED or path.stat().st_size > GLANCE_BYTES):
         return read_history(path)
     return history
 

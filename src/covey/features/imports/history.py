@@ -25,6 +25,14 @@ class Prompt:
 
 
 @dataclass
+class Notice:
+    """What the program said in the user's role, such as that a background task has ended."""
+
+    time: int
+    text: str
+
+
+@dataclass
 class Reply:
     """A part of an assistant's message."""
 
@@ -57,7 +65,7 @@ class Ending:
     end: TurnEnd
 
 
-Item = Prompt | Reply | Result | Compaction | Ending
+Item = Prompt | Notice | Reply | Result | Compaction | Ending
 
 
 @dataclass
