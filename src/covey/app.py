@@ -33,6 +33,8 @@ from covey.features.schedules.feature import Schedules
 from covey.features.schedules.runs import Starter
 from covey.features.scripts.feature import Scripts
 from covey.features.scripts.runs import Check, ServeApi
+from covey.features.setup.context import ContextCommand
+from covey.features.setup.feature import PersonsSetup
 from covey.features.spending.feature import Spending
 from covey.features.surroundings import Surroundings
 from covey.features.web_search.feature import WebSearch
@@ -146,12 +148,14 @@ def _features(
         Goals(store, configs, table),
         OwnCommands(store, machines, places, keys),
         scripts,
+        ContextCommand(store, machines, places, features),
         Extensions(
             HostParts(store, scheduler, table, can_ask, checkpoints.is_restoring),
             machines,
             features,
             options.extensions,
         ),
+        PersonsSetup(machines, places, configs, can_ask=can_ask),
         Mounts(store, machines, settings, table, agents.reload_link),
         agents,
         Imports(store, settings, machines.local.folders, agents),

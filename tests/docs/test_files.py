@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from covey.protocol.methods.mcp import McpAdd, McpList
 from covey.protocol.methods.settings import RuleList, SettingsGet
 from covey.settings.home import Home
 from covey.settings.settings import Settings
+from covey.testing import Calls, call
 from tests.docs.manual import EXAMPLES, find, runs, runs_each
 from tests.worktrees.repositories import write
 
@@ -71,6 +73,24 @@ async def test_the_skill_is_listed_and_then_loaded(use_tool, model, project, ski
     assert "Update CHANGELOG.md" in (await use_tool("skill", name="release")).text
     assert "publish a new version" in model.requests[0].system
     assert "CHANGELOG.md" not in model.requests[0].system
+
+
+@runs("roles.md", role="mode: plan")
+def test_the_role_has_its_prompt_and_only_its_tools(enter, model, project, role):
+    write(project, {".covey/agents/auditor.md": role})
+    model.script("Sound.")
+    assert enter('covey run --role auditor "Check the upload handler"').out == "Sound.\n"
+    assert "Follow each input" in model.requests[0].system
+    assert len(model.requests[0].body["tools"]) == 3
+
+
+@runs("claude-settings.md", settings='"hooks"')
+async def test_claude_codes_settings_deny_and_check(session, model, project, settings):
+    write(Path.home(), {".claude/settings.json": settings})
+    write(project, {".env": "A=b", "Makefile": "check:\n\ttest -e seen || ! touch seen\n"})
+    model.script(Calls(call("read", path=".env")), "Done.", "Checked.")
+    assert (await session.run("Go")).text == "Checked."
+    assert "denies this" in repr(model.requests[1].body)
 
 
 @runs("slash-commands.md", template="argument-hint")

@@ -233,6 +233,8 @@ async def test_a_taken_name_is_left_out_and_said_so(install, listing, use_tool):
     [
         ("Fix $ARGUMENTS now.", "it's $1 \\n", "Fix it's $1 \\n now."),
         ("$2 then $1, for $$5 or $10", '"a b" c', "c then a b, for $5 or $10"),
+        ("awk '{print $1}' $ARGUMENTS, for $5", "a b", "awk '{print $1}' a b, for $5"),
+        ("---\nargument-hint: <a> [b]\n---\n$1, or $2.", "x", "x, or ."),
         ("\ufeff---\r\ndescription: Do\r\n---\r\nJust do.\r\n", "more", "Just do.\n\nmore"),
     ],
 )
@@ -249,12 +251,12 @@ async def test_a_template_is_a_command(home, project, command, session, model, t
 async def test_a_template_that_cannot_be_used_says_why(project, tmp_path, command, covey, session):
     folder = project / ".covey/prompts"
     folder.mkdir(parents=True)
-    (folder / "two.md").write_text("---\nargument-hint: [from] [to]\n---\n# Move\n$1 to $2")
+    (folder / "two.md").write_text("---\nargument-hint: <from> <to>\n---\n# Move\n$1 to $2")
     (folder / "huge.md").write_text("x" * 50_000)
     (tmp_path / "private").write_text("private")
     (folder / "link.md").symlink_to(tmp_path / "private")
     for name, cause in (
-        ("two", r"Use /two \[from\] \[to\]"),
+        ("two", r"Use /two <from> <to>"),
         ("huge", "limit"),
         ("link", "may not"),
     ):

@@ -3,8 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from covey.machine.local.instructions import find_instructions
-from covey.machine.local.skills import find_skills
+from covey.machine.local.project.settings import LocalSettings
+from covey.machine.local.setup import instructions
+from covey.machine.local.setup.skills import find_skills
+from covey.settings.home import Home
+
+
+def find_instructions(cwd, readable):
+    return instructions.find_instructions(LocalSettings(Home.locate()), cwd, readable)
 
 
 def anything(path):
@@ -72,6 +78,9 @@ def test_the_nearest_skill_of_a_name_wins(project):
         "---\ndescription: Use when: asked\n---\n",
         "---\nargument-hint: [file] [line]\ndescription: >\n  Use when:\n  asked\n---\n",
         "\ufeff---\r\ndescription:\tUse when: asked\t\r\n---\r\n",
+        "---\ndescription: Use\n  when: asked\nmetadata:\n  description: no\n---\n",
+        "---\n# A comment\nDescription:\xa0Use when: asked\nlicense: 'open\n---\n",
+        "---\ndescription: Use\nwhen_to_use: 'when: asked' # why\n---\n",
         "---\rdescription: 'Use when: asked'\r---\r",
     ],
 )
@@ -93,34 +102,12 @@ def test_a_file_in_a_legacy_encoding_is_used_with_a_warning_that_names_the_line(
         assert (problem.line, "Save the file as UTF-8" in problem.cause) == (3, True)
 
 
-@pytest.mark.parametrize(
-    ("text", "line", "cause"),
-    [
-        ("---\nname: a\ndescription: 'a' b\n---", 3, "expected <block end>"),
-        ("\n\n---\nname: a\ndescription: 'a' b\n---", 5, "expected <block end>"),
-        ("---\nname: a\ndescription:\xa0b\n\nlicense: MIT\n---", 3, "could not find expected ':'"),
-        ("---\nname: a\ndescription: 'a\nlicense: MIT\n---", 3, "quoted scalar"),
-        ("---\nname: 模型\ndescription: \x1b[1ma\n---", 3, "U+001B"),
-    ],
-)
-def test_a_mistake_in_front_matter_is_reported_on_its_own_line(project, text, line, cause):
-    add_skill(project, "a", text)
-    (problem,) = find_skills(project, anything).problems
-    assert problem.line == line
-    assert cause in problem.cause
-
-
-def test_a_broken_skill_is_reported_with_its_place_and_spares_the_others(project):
-    bad_yaml = add_skill(project, "a", "---\nname: a\ndescription: 'a' b\n---\n")
-    add_skill(project, "b", "No front matter")
-    add_skill(project, "c", "---\nname: c\n---\n")
-    add_skill(project, "d", "---\ndescription: fine\n---\n")
+def test_a_broken_skill_is_reported_and_spares_the_others(project):
+    empty = add_skill(project, "a", "---\nname: a\n---\n")
+    add_skill(project, "b", "# No front matter")
     found = find_skills(project, anything)
-    assert [skill.name for skill in found.items] == ["d"]
-    first, second, third = map(str, found.problems)
-    assert first.startswith(f"{bad_yaml}:3: Invalid YAML")
-    assert "front matter between" in second
-    assert "`description`" in third
+    assert [(skill.name, skill.description) for skill in found.items] == [("b", "No front matter")]
+    assert list(map(str, found.problems)) == [f"{empty}: Left out, because it is empty."]
 
 
 async def test_the_model_sees_a_skill_by_name_and_loads_it_on_demand(use_tool, model, project):

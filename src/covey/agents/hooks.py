@@ -27,6 +27,10 @@ class Hooks:
         """Asked at each step. Give the same objects for as long as nothing changes."""
         return ()
 
+    def allows_tool(self, name: str) -> bool:
+        """A tool that any feature refuses is neither offered nor run, even if it is built in."""
+        return True
+
     async def facts(self) -> dict[str, str]:
         """Parts of the prompt, by topic. A later turn is told of those that have changed."""
         return {}
@@ -68,6 +72,9 @@ class Hooks:
         """`entries` are those that a summary is about to replace."""
         return None
 
+    async def before_stop(self) -> None:
+        """Covey's own agent has given its last reply. A note added now makes it go on."""
+
     async def before_end(self, end: TurnEnd) -> None:
         """The agent has finished. This is still part of the turn, and may be cancelled."""
 
@@ -85,7 +92,11 @@ class AllHooks(Hooks):
 
     def tools(self) -> Sequence[Tool[Any]]:
         """Of two with one name, the later member's wins."""
-        return list({tool.name: tool for hooks in self._members for tool in hooks.tools()}.values())
+        tools = {tool.name: tool for hooks in self._members for tool in hooks.tools()}
+        return [tool for tool in tools.values() if self.allows_tool(tool.name)]
+
+    def allows_tool(self, name: str) -> bool:
+        return all(hooks.allows_tool(name) for hooks in self._members)
 
     async def facts(self) -> dict[str, str]:
         facts: dict[str, str] = {}
@@ -133,6 +144,10 @@ class AllHooks(Hooks):
             if advice := await hooks.before_compact(entries):
                 return advice
         return None
+
+    async def before_stop(self) -> None:
+        for hooks in self._members:
+            await hooks.before_stop()
 
     async def before_end(self, end: TurnEnd) -> None:
         for hooks in self._members:

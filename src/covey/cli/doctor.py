@@ -23,6 +23,7 @@ from covey.protocol.methods.mcp import McpList
 from covey.protocol.methods.providers import ModelList, ProviderInfo, ProviderList
 from covey.protocol.methods.sessions import SessionSearch
 from covey.protocol.methods.settings import Defaults, RuleInfo, RuleList, SettingsGet
+from covey.protocol.methods.setup import SetupGet, SetupItem
 from covey.settings.home import Home
 from covey.store.upkeep import find_damage
 from covey.version import VERSION
@@ -32,6 +33,15 @@ State = Literal["ok", "warning", "problem"]
 MODELS_NAMED = 5
 NEEDS_SQLITE = "Use a Python whose SQLite has FTS5, such as that of python.org or your system."
 EVERY_CALL_ASKS = "Until then, every call needs approval."
+
+SETUP_TOPICS = {
+    "instructions": "prompt",
+    "skill": "skills",
+    "command": "commands",
+    "role": "roles",
+    "rules": "rules",
+    "hook": "hooks",
+}
 
 PROGRAMS: list[tuple[str, str, State, str]] = [
     ("bash", "bash", "problem", "Commands cannot run"),
@@ -88,6 +98,7 @@ async def _check_host(client: Client) -> list[Finding]:
         agents = (await client.call(AgentList(".", check=True))).agents
         findings += map(_check_agent, agents)
         findings += await _check_rules(client)
+        findings += await _check_setup(client)
         findings += await _check_extensions(client)
         findings += await _check_mcp_files(client)
         findings += await _check_language_servers(client)
@@ -176,6 +187,26 @@ def _faulty_rule(rule: RuleInfo) -> Finding:
     if rule.effect == "allow":
         return Finding("warning", "rules", f"{name} is ignored: {cause}.")
     return Finding("problem", "rules", f"{name} must be mended: {cause}. {EVERY_CALL_ASKS}")
+
+
+async def _check_setup(client: Client) -> list[Finding]:
+    report = await client.call(SetupGet("."))
+    findings = []
+    for kind, topic in SETUP_TOPICS.items():
+        if items := [item for item in report.loaded if item.kind == kind]:
+            by_name = kind in ("skill", "command", "role")
+            names = ", ".join(it.name if by_name else _with_file(it) for it in items)
+            tokens = sum(item.tokens for item in items)
+            cost = f" About {tokens:,} tokens in each request." if tokens else ""
+            findings.append(Finding("ok", topic, f"{names}.{cost}"))
+    for each in report.left_out:
+        if each.file:  # The others are faults of rules, which have a check of their own.
+            findings.append(Finding("warning", "left out", f"{each.file}: {each.why}"))
+    return findings
+
+
+def _with_file(item: SetupItem) -> str:
+    return item.file if item.kind == "instructions" else f"{item.name} ({item.file})"
 
 
 async def _check_extensions(client: Client) -> list[Finding]:

@@ -35,6 +35,7 @@ from covey.protocol.base import Effort, Mode
 @machine_option
 @click.option("-m", "--model", metavar="PROVIDER/MODEL", help="Use this model.")
 @click.option("--agent", metavar="NAME", help="Use this agent, such as claude or codex.")
+@click.option("--role", metavar="NAME", help="Start in this role, such as explorer or reviewer.")
 @click.option("--mode", type=click.Choice(get_args(Mode)), help="What runs without asking.")
 @click.option("--effort", type=click.Choice(get_args(Effort)), help="How hard the model thinks.")
 @click.option("--worktree", is_flag=True, help="Work in a new git worktree and branch.")

@@ -37,6 +37,7 @@ class RunRequest(Struct, frozen=True):
     effort: Effort | None
     mode: Mode | None
     extensions: list[str] | None
+    role: str | None
 
     @property
     def is_new(self) -> bool:
@@ -46,7 +47,12 @@ class RunRequest(Struct, frozen=True):
     def needs_default_model(self) -> bool:
         """Whether it prompts a new session of Covey's own agent without naming a model."""
         is_native = self.agent in (None, NATIVE_AGENT)
-        return self.is_new and is_native and not self.model and not self.text.startswith("/")
+        return (
+            self.is_new
+            and is_native
+            and not (self.model or self.role)
+            and not self.text.startswith("/")
+        )
 
     async def open_session(self, client: Client, *, is_local: bool = True) -> Summary:
         """A new session, or the one to continue with the given settings applied."""
@@ -64,6 +70,7 @@ class RunRequest(Struct, frozen=True):
                     model=self.model,
                     effort=self.effort,
                     mode=self.mode,
+                    role=self.role,
                     worktree=self.worktree,
                     add_dirs=self.add_dirs,
                     extensions=self.extensions,
@@ -135,13 +142,14 @@ def request_from(
     **as_given: Any,
 ) -> RunRequest:
     """The checked options, with no text yet. Any other option goes to the field of its name."""
+    default_model = None if as_given["role"] else os.environ.get("COVEY_MODEL")
     request = RunRequest(
         text="",
         attachments=[read_attachment(file) for file in attach],
         limits=Limits(max_steps, max_cost) if max_steps or max_cost else None,
         folder=on_machine(machine, folder),
         add_dirs=list(add_dirs),
-        model=model or os.environ.get("COVEY_MODEL") or None,
+        model=model or default_model or None,
         extensions=list(extensions) or None,
         **as_given,
     )
@@ -151,6 +159,8 @@ def request_from(
         raise click.UsageError("--worktree starts a new session, so leave out -c and --session.")
     if machine and request.session is not None:
         raise click.UsageError("A session stays on its machine, so leave out --machine.")
+    if request.role and not request.is_new:
+        raise click.UsageError("--role starts a new session, so leave out -c and --session.")
     if max_cost is not None and not math.isfinite(max_cost):
         raise click.BadParameter("It must be a number of dollars.", param_hint="--max-cost")
     if well_formed(request.folder) != request.folder:

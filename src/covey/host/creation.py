@@ -8,6 +8,7 @@ from covey.host.actor import Actor
 from covey.host.added_folders import resolve_folders
 from covey.host.feature import Change, Features
 from covey.host.inputs import checked, enqueue
+from covey.host.roles import agent_of, apply_role, check_enforceable
 from covey.host.team import authority, messages
 from covey.machine.configs import Configs
 from covey.machine.machines import Machines
@@ -57,7 +58,10 @@ class SessionMaker:
         folder = await self._folder_for(request, parent, actor, may_leave)
         folders, cwd = self._machines.named(folder.machine).folders, folder.path
         config = await self._configs.at(folder)
+        machine = self._machines.named(folder.machine)
+        request, role = await apply_role(machine, cwd, request, parent, actor)
         created = self._describe(request, folder, config, parent)
+        created.role = role
         if request.add_dirs is not None:
             created.add_dirs = await resolve_folders(
                 folders, request.add_dirs, [], cwd, self._home, actor
@@ -76,6 +80,7 @@ class SessionMaker:
                 )
             if parent:
                 authority.check_child(tx, planned, limits)
+            check_enforceable(tx, planned)
             session = tx.create(planned.session_id, created)
             for change in changes:
                 change(tx, session)
@@ -127,8 +132,7 @@ class SessionMaker:
     def _describe(
         self, request: SessionCreate, folder: Location, config: Config, parent: SessionState | None
     ) -> SessionCreated:
-        inherited = parent.agent if parent and parent.agent != OUTSIDE_AGENT else NATIVE_AGENT
-        agent = request.agent or inherited
+        agent = agent_of(request, parent)
         if parent and agent == OUTSIDE_AGENT:
             raise invalid("Covey cannot start an outside agent.", field="$.agent")
         self.check_agent_and_model(agent, request.model, config)

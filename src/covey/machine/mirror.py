@@ -11,8 +11,8 @@ from covey.common.atomic import write_atomically
 from covey.common.locations import split_machine
 from covey.settings.home import Home
 
-_FILES = ("config.toml", "rules.toml", "trust.json", "mcp.json")
-_FOLDERS = ("extensions", "prompts")
+_FILES = ("config.toml", "rules.toml", "trust.json", "mcp.json", "AGENTS.md")
+_FOLDERS = ("extensions", "prompts", "agents")
 _HOSTS_OWN = ("machines", "notifications", "web_search")
 """The tables of config.toml that stay behind."""
 _UNREADABLE = b"The host's copy of this file cannot be read. Mend it there."

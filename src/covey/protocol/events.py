@@ -20,6 +20,7 @@ from covey.protocol.content import (
     ToolSpec,
     Usage,
 )
+from covey.protocol.roles import Role
 from covey.protocol.senders import Sender
 
 PAYLOAD_TYPES: "dict[str, type[Payload]]" = {}
@@ -65,6 +66,7 @@ class SessionCreated(Payload):
     """The real paths of more folders that it may change as its own."""
     machine: str | None = None
     """The name of the machine on which its folders are. Null for the host's own."""
+    role: Role | None = None
 
 
 class SessionChanged(Payload, omit_defaults=True):

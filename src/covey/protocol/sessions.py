@@ -51,6 +51,7 @@ class Summary(Wire):
     """The provider or machine that a `running` session waits for, and until when."""
     machine: str | None = None
     """The name of the machine on which its folders are. Null for the host's own."""
+    role: str | None = None
 
 
 class Reply(Wire):

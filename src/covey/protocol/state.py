@@ -12,6 +12,7 @@ from covey.protocol.content import Limits, Todo, Usage
 from covey.protocol.folders import FolderChanged
 from covey.protocol.goals import Goal, GoalChanged
 from covey.protocol.mounts import Mount, MountChanged, MountRemoved, Startup, StartupChanged
+from covey.protocol.roles import Role
 from covey.protocol.senders import Errand, errand_id_of
 from covey.protocol.sessions import Summary
 from covey.protocol.spending import guessed_tokens, weighted_tokens
@@ -81,6 +82,7 @@ class SessionState(Wire):
     worktree: Worktree | None = None
     add_dirs: list[str] = []
     machine: str | None = None
+    role: Role | None = None
     moved_from: str | None = None
     """Its folder's previous place."""
     goal: Goal | None = None
@@ -195,6 +197,7 @@ class SessionState(Wire):
             goal=self.goal,
             add_dirs=list(self.add_dirs),
             machine=self.machine,
+            role=self.role.name if self.role else None,
             wait=self.wait,
         )
 

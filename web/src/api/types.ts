@@ -34,6 +34,8 @@ export type RestoreAction = "create" | "overwrite" | "delete";
 
 export type Scope = "home" | "project" | "session";
 
+export type SetupKind = "instructions" | "skill" | "command" | "role" | "rules" | "hook" | "setting";
+
 export type SourceKind = "package" | "home" | "project" | "host" | "session";
 
 export type Status = "running" | "waiting_for_children" | "idle";
@@ -978,6 +980,14 @@ export interface LanguageServerInfos {
   servers: LanguageServerInfo[];
 }
 
+export interface LeftOut {
+  kind: SetupKind;
+  /** Empty for a faulty rule, whose sentence names it. */
+  file: string;
+  /** A sentence, which says whether it is all of the file or a part. */
+  why: string;
+}
+
 /** What one turn may spend. */
 export interface Limits {
   maxSteps: number | null;
@@ -1559,6 +1569,31 @@ export interface Review {
   digest: string;
 }
 
+/** A session keeps its role as it was at the session's start. */
+export interface Role {
+  name: string;
+  description: string;
+  prompt: string;
+  /** As its file names it. */
+  model: string | null;
+  effort: Effort | null;
+  mode: Mode | null;
+  /** Names, in which `*` is any characters. Null stands for all. */
+  tools: string[] | null;
+  deniedTools: string[];
+  /** It comes with Covey. */
+  shipped: boolean;
+}
+
+/** The roles that a session in this folder can be given, by name. */
+export interface RoleList {
+  cwd: string;
+}
+
+export interface Roles {
+  roles: Role[];
+}
+
 export interface RpcError {
   code: ErrorCode;
   message: string;
@@ -1665,6 +1700,8 @@ export interface ScheduleCreate {
   env?: Record<string, string> | null;
   /** The machine on which `cwd` is, as `NAME:/path` also says. A child has its parent's. */
   machine?: string | null;
+  /** One from `role.list`. It gives a prompt and tools, and a model and mode unless set here. */
+  role?: string | null;
   sessionId?: string | null;
   goal?: string | null;
   /** The command whose success meets the goal. */
@@ -1927,6 +1964,8 @@ export interface SessionCreate {
   env?: Record<string, string> | null;
   /** The machine on which `cwd` is, as `NAME:/path` also says. A child has its parent's. */
   machine?: string | null;
+  /** One from `role.list`. It gives a prompt and tools, and a model and mode unless set here. */
+  role?: string | null;
 }
 
 /** Always `seq` 1, and the root of the entry tree. */
@@ -1945,6 +1984,7 @@ export interface SessionCreated {
   addDirs: string[];
   /** The name of the machine on which its folders are. Null for the host's own. */
   machine: string | null;
+  role: Role | null;
 }
 
 /** Stop a session and the children it waits on, and remove it for good. Its children stay. */
@@ -2214,6 +2254,25 @@ export interface SettingsUpdate {
   mode?: Mode | null;
 }
 
+/** What a new session of Covey's own agent would load in a folder, and what it would not. */
+export interface SetupGet {
+  cwd: string;
+}
+
+export interface SetupItem {
+  kind: SetupKind;
+  name: string;
+  /** Empty for what comes with Covey. */
+  file: string;
+  /** An estimate of what it adds to every request. */
+  tokens: number;
+}
+
+export interface SetupReport {
+  loaded: SetupItem[];
+  leftOut: LeftOut[];
+}
+
 /** A place where the current branch is one of several. */
 export interface Siblings {
   /** The message on the current branch at which to show the choice. */
@@ -2300,6 +2359,7 @@ export interface Summary {
   wait: Wait | null;
   /** The name of the machine on which its folders are. Null for the host's own. */
   machine: string | null;
+  role: string | null;
 }
 
 /** A summary was paid for but not kept. The history is as it was. */
@@ -2843,6 +2903,8 @@ export interface Methods {
   "rule.list": { payload: RuleList; value: Rules };
   "rule.add": { payload: RuleAdd; value: Rules };
   "rule.remove": { payload: RuleRemove; value: Rules };
+  "setup.get": { payload: SetupGet; value: SetupReport };
+  "role.list": { payload: RoleList; value: Roles };
   "acceptance.list": { payload: AcceptanceList; value: WaitingChanges };
   "acceptance.accept": { payload: AcceptanceAccept; value: WaitingChanges };
   "folder.get": { payload: FolderGet; value: Folder };

@@ -55,7 +55,7 @@ class NativeAgent(Struct, frozen=True):
         config: Config,
     ) -> TurnEnd:
         survey = await workspace.handle.survey(turn.session.mode)
-        builtin = builtin_tools(turn, survey)
+        builtin = [tool for tool in builtin_tools(turn, survey) if hooks.allows_tool(tool.name)]
         calls = Calls(turn, workspace, hooks, self.can_ask)
         watch = Watch(turn, config.limits)
         toolbox = Toolbox(turn, replies.window, config.model)
@@ -74,6 +74,9 @@ class NativeAgent(Struct, frozen=True):
                 offer_tools(turn, toolbox.shown)
             await turn.read_inbox(only_if_steered=not awaits_reply(turn.branch))
             if not awaits_reply(turn.branch):
+                await hooks.before_stop()
+                if awaits_reply(turn.branch):
+                    continue
                 return TurnEnd("completed")
             if turn.session.mode != told_mode:  # as when a plan has been approved
                 told_mode = turn.session.mode

@@ -33,11 +33,11 @@ def describe_facts(mode: Mode, survey: Survey) -> dict[str, str]:
         f'<instructions path="{file.path}">\n{file.text}\n</instructions>'
         for file in survey.instructions
     ]
-    names = [f"- {skill.name}: {skill.description}" for skill in survey.skills]
+    names = [f"- {skill.name}: {skill.description}" for skill in survey.skills if skill.for_model]
     return {
         "date": f"Today is {date.today()}.",
         "mode": MODES[mode],
-        "instructions": _section("Follow the project's instructions; the later win.", files),
+        "instructions": _section("Follow these instructions; the later win.", files),
         "skills": _section("Load a skill with the skill tool when the task matches it.", names),
     }
 

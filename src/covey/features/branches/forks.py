@@ -39,6 +39,7 @@ def fork(
             forked_from=ev.ForkOrigin(origin.session_id, entry),
             add_dirs=list(origin.add_dirs),
             machine=origin.machine,
+            role=origin.role,
         )
     )
     branch = _without_open_asks(tx.log.branch(origin.session_id, entry)[1:])

@@ -16,7 +16,7 @@ from covey.host.team.replies import last_text
 from covey.machine.configs import Configs
 from covey.machine.needs import UseTool
 from covey.protocol import events as ev
-from covey.protocol.base import OUTSIDE_AGENT, JsonObject, is_freer
+from covey.protocol.base import OUTSIDE_AGENT, JsonObject, Mode, is_freer
 from covey.protocol.methods.request import Title
 from covey.protocol.methods.sessions import SessionCreate, SessionList
 from covey.protocol.state import SessionState
@@ -32,6 +32,8 @@ class CreateSession(Struct):
     title: Title | None = None
     agent: Annotated[str | None, Meta(description="covey, claude, codex...; default yours")] = None
     model: str | None = None
+    role: str | None = None
+    mode: Annotated[Mode | None, Meta(description="At most yours")] = None
     worktree: Annotated[bool, Meta(description="Give it its own git worktree and branch")] = False
 
 
@@ -125,6 +127,8 @@ class TeamTools(Struct, frozen=True):
             title=arguments.title,
             agent=arguments.agent or None,
             model=arguments.model or None,
+            role=arguments.role,
+            mode=arguments.mode,
             prompt=arguments.prompt,
             worktree=arguments.worktree,
         )
@@ -234,6 +238,7 @@ def _details(session: SessionState) -> JsonObject:
     extras = {
         "model": summary.model,
         "machine": summary.machine,
+        "role": summary.role,
         "stopped": summary.stopped,
         "lastOutcome": summary.last_outcome,
         "waitingOn": summary.waiting_on,

@@ -15,6 +15,7 @@ from covey.machine.interface.networks import Networks
 from covey.machine.interface.relay import Relay
 from covey.machine.interface.rules import Rules
 from covey.machine.interface.scripts import FolderScripts
+from covey.machine.interface.setup import Setup
 from covey.machine.interface.workspace import (
     Caller,
     CallRequest,
@@ -95,6 +96,10 @@ class Machine(Interface):
 
     @property
     def rules(self) -> Rules:
+        raise NotImplementedError
+
+    @property
+    def setup(self) -> Setup:
         raise NotImplementedError
 
     async def close(self) -> None:

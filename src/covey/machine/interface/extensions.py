@@ -38,6 +38,9 @@ class Sources(Struct, frozen=True):
 class Template(Struct, frozen=True):
     about: TemplateInfo
     body: str
+    is_claudes: bool = False
+    """It is a skill or a command of Claude Code, whose placeholders differ a little."""
+    argument_names: list[str] = []
 
 
 class Printed(Interface):

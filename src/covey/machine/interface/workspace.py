@@ -30,6 +30,8 @@ class Place(Struct, frozen=True):
 class Instructions(Struct, frozen=True):
     path: Path
     text: str
+    is_imported: bool = False
+    """Another file named it after an `@`."""
 
 
 class Skill(Struct, frozen=True):
@@ -37,6 +39,8 @@ class Skill(Struct, frozen=True):
     description: str
     path: Path
     """The real path of its SKILL.md."""
+    for_model: bool = True
+    for_person: bool = True
 
 
 class BuiltinSpec(Struct, frozen=True):

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.common.worktree_paths import original
+from covey.machine.local.project.claude_settings import claude_home
 from covey.machine.local.project.layout import from_repository_root
 from covey.machine.local.secrets.variables import is_passed
 from covey.machine.local.worktrees.registry import Registry
@@ -59,6 +60,7 @@ PROJECT_FILES = (
     ".covey/config.toml",
     ".covey/rules.toml",
     ".covey/extensions",
+    ".covey/agents",
 )
 """With `.git`, what other programs take code from when they open a project."""
 
@@ -76,6 +78,9 @@ LOGIN_FILES = (
     ".zshrc",
 )
 """Files of that kind under the user's home. They matter when the home is the session's folder."""
+
+CLAUDES_OWN = ("settings.json", "hooks", "agents")
+"""What runs code or widens permissions in Claude Code's home. People link these to dotfiles."""
 
 _PROCESS_FILE = re.compile(r"/proc/(\d+|self|thread-self|kcore)(/|$)")
 
@@ -212,6 +217,8 @@ class Boundaries:
             *(_real_in(self.cwd, name) for name in (".git/hooks", ".git/config")),
             *(_real_in(self.user_home, name) for name in LOGIN_FILES),
             real(home.path / "extensions"),
+            *(real(claude_home() / name) for name in CLAUDES_OWN),
+            *_link_targets(home.path / "agents"),
             *_link_targets(
                 home.config_file, home.rules_file, home.trust_file, home.path / "mcp.json"
             ),

@@ -23,21 +23,16 @@ from covey.machine.interface.extensions import (
 )
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.children.piped import PipedProcess
-from covey.machine.local.instructions import FRONT_MATTER, MAX_BYTES, read_guidance
 from covey.machine.local.paths import spell
-from covey.machine.local.project.layout import EXTENSIONS, project_folders
+from covey.machine.local.project.layout import EXTENSIONS
 from covey.machine.local.project.settings import LocalSettings
+from covey.machine.local.setup.commands import find_commands
 from covey.protocol.base import well_formed
 from covey.protocol.errors import invalid
-from covey.protocol.extensions import ExtensionProblem
-from covey.protocol.methods.extensions import SourceKind, TemplateInfo
-from covey.protocol.methods.sessions import Command
+from covey.protocol.methods.extensions import SourceKind
 
 ENTRY_POINT_GROUP = "covey.extensions"
-DESCRIPTION_LENGTH = 100
 READ_BYTES = 2**16
-
-_FIELD = re.compile(r"^([\w-]+):(.*)$", re.MULTILINE)
 
 
 class LocalExtensionFiles(ExtensionFiles):
@@ -109,11 +104,7 @@ class LocalExtensionFiles(ExtensionFiles):
         return sources
 
     def _templates(self, cwd: Path) -> dict[str, Template]:
-        home = self._settings.home
-        found = [_template(file, Path("/")) for file in _files_in(home.path / "prompts", ".md")]
-        for folder in project_folders(home, cwd):
-            files = _files_in(folder / ".covey" / "prompts", ".md")
-            found += [_template(file, folder) for file in files]
+        found = find_commands(self._settings.home, cwd).items
         return {template.about.command.name: template for template in found}
 
 
@@ -202,34 +193,3 @@ def _names_in(folder: str | Path) -> list[str]:
         return os.listdir(folder)
     except OSError:
         return []
-
-
-def _template(file: Path, bounds: Path) -> Template:
-    """A project's templates need no trust, so a link must not bring in a file from outside it."""
-    name = "-".join(well_formed(file.stem).split())
-
-    def broken(cause: str) -> Template:
-        problem = ExtensionProblem(cause, spell(file))
-        return Template(TemplateInfo(Command(name, cause), spell(file), problem), "")
-
-    try:
-        text, is_cut = read_guidance(file, lambda real: real.is_relative_to(bounds))
-    except OSError as error:
-        return broken(error.strerror or str(error))
-    if is_cut:
-        return broken(f"The template is over the limit of {MAX_BYTES:,} bytes.")
-    fields, body = _split(text)
-    if not body:
-        return broken("The template is empty.")
-    description = fields.get("description") or body.partition("\n")[0].lstrip("# ")
-    command = Command(name, description[:DESCRIPTION_LENGTH], fields.get("argument-hint", ""))
-    return Template(TemplateInfo(command, spell(file), None), body)
-
-
-def _split(text: str) -> tuple[dict[str, str], str]:
-    """Fields are read as lines, since the usual `argument-hint: [file] [focus]` is no YAML."""
-    front_matter = FRONT_MATTER.match(text)
-    if front_matter is None:
-        return {}, text
-    fields = {key: value.strip().strip("\"'") for key, value in _FIELD.findall(front_matter[1])}
-    return fields, text[front_matter.end() :].strip()

@@ -17,6 +17,7 @@ from covey.machine.local.project.rules import LocalRules
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relay import LocalRelay
 from covey.machine.local.scripts import LocalScripts
+from covey.machine.local.setup.part import LocalSetup
 from covey.machine.local.workspaces import LocalWorkspace, Workspaces
 from covey.machine.local.worktrees.manager import LocalWorktrees
 from covey.protocol.methods.host import SandboxState
@@ -54,6 +55,10 @@ class LocalMachine(Machine):
     @property
     def rules(self) -> LocalRules:
         return LocalRules(self.settings)
+
+    @property
+    def setup(self) -> LocalSetup:
+        return LocalSetup(self.settings, self.workspaces)
 
     @property
     def agents(self) -> LocalAgents:

@@ -13,6 +13,7 @@ from covey.machine.interface.workspace import (
     CallRequest,
     CheckResult,
     GitPosition,
+    Instructions,
     JobOutput,
     Place,
     SandboxReach,
@@ -26,7 +27,6 @@ from covey.machine.local.boundaries import Boundaries, Grants
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.children.environment import session_environment
 from covey.machine.local.files import Files
-from covey.machine.local.instructions import find_instructions
 from covey.machine.local.language_servers.folder import LanguageServers
 from covey.machine.local.language_servers.new_errors import NewErrors
 from covey.machine.local.language_servers.tool import lsp_tool
@@ -39,8 +39,9 @@ from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.secrets.known import KnownSecrets
 from covey.machine.local.secrets.variables import Variables, credentials_in
+from covey.machine.local.setup.instructions import find_instructions
+from covey.machine.local.setup.skills import find_skills
 from covey.machine.local.shell import LaunchError
-from covey.machine.local.skills import find_skills
 from covey.machine.local.tools.builtin import BUILTIN_TOOLS
 from covey.machine.local.worktrees.own_source import with_own_source
 from covey.machine.needs import FetchUrl, Need, RunCommand
@@ -140,6 +141,7 @@ class LocalWorkspace(WorkspaceHandle):
 
     async def survey(self, mode: Mode) -> Survey:
         survey = await in_thread(self._survey, mode)
+        survey = replace(survey, instructions=await self.masked(survey.instructions))
         if await self._language_servers.usable(mode):
             return replace(survey, tools=[*survey.tools, self._lsp.spec])
         return survey
@@ -224,6 +226,13 @@ class LocalWorkspace(WorkspaceHandle):
         await self.access.secrets.refresh("\n".join(texts))
         return [self.access.secrets.masker.mask(text) for text in texts]
 
+    async def masked(self, files: list[Instructions]) -> list[Instructions]:
+        """An import may be any file of the project, even its `.env`."""
+        if not any(file.is_imported for file in files):
+            return files
+        await self.access.secrets.refresh("\n".join(f"{file.path}\n{file.text}" for file in files))
+        return [replace(file, text=self.access.secrets.masker.mask(file.text)) for file in files]
+
     async def keep_output(self, prefix: str, data: bytes) -> Path:
         return await self.access.files.keep_output(prefix, data)
 
@@ -231,7 +240,8 @@ class LocalWorkspace(WorkspaceHandle):
         self._language_servers.look_for_servers()
         cwd, policy = self.access.cwd, self.access.policy
         readable = partial(policy.may_read, mode=mode)
-        instructions, skills = find_instructions(cwd, readable), find_skills(cwd, readable)
+        instructions = find_instructions(self._settings, cwd, readable)
+        skills = find_skills(cwd, readable)
         problems = [*map(str, instructions.problems + skills.problems), *policy.problems()]
         if project := self._settings.ignored_project(cwd):
             problems.append(

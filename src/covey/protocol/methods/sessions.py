@@ -41,6 +41,8 @@ class NewSession(Request[Value]):
     """The environment of its commands, in place of the host's. A child has its parent's."""
     machine: str | None = None
     """The machine on which `cwd` is, as `NAME:/path` also says. A child has its parent's."""
+    role: str | None = None
+    """One from `role.list`. It gives a prompt and tools, and a model and mode unless set here."""
 
 
 class SessionCreate(NewSession[Summary]):

@@ -1,4 +1,5 @@
 import { Ellipsis } from "lucide-react";
+import { Badge } from "../../components/Badge";
 import { IconButton } from "../../components/Button";
 import { Menu, MenuItem } from "../../components/Menu";
 import { PageHeader } from "../../components/Page";
@@ -30,6 +31,7 @@ export function SessionHeader({ session }: { session: Session }) {
       detail={[folder, ...addDirs.map((added) => shortPath(added, home))].join(" + ")}
       actions={
         <>
+          {summary.role && <Badge>{summary.role}</Badge>}
           <TeamChips session={session} />
           <McpChip session={session} />
           <ServersChip session={session} />

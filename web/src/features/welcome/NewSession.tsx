@@ -17,12 +17,14 @@ import { type Choices, EMPTY_PROMPT, Pickers, type Prompt, PromptForm } from "..
 import { WorktreeToggle } from "../worktrees";
 import { FolderPicker } from "./FolderPicker";
 import styles from "./NewSession.module.css";
+import { RolePicker, useRoles } from "./RolePicker";
 import { draft, start, startWithCommand } from "./start";
 import { useStrings } from "./strings";
 
 /** What was chosen for the session that is being written. It is kept as its draft is. */
 interface Options extends Partial<Pick<Choices, "effort" | "mode">> {
   worktree?: boolean;
+  role?: string | null;
   /** A model belongs to the agent that it was picked for. */
   picked?: { agent: string; model: string };
 }
@@ -44,8 +46,11 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
   const description = useStore(host.connection, (connection) => connection.description);
   const { busy, run } = useAction();
   const [options, setOptions] = useKept<Options>("new-session", {});
-  const { picked, worktree = false, ...chosen } = options;
+  const { picked, worktree = false, role = null, ...chosen } = options;
   const [picking, setPicking] = useState(false);
+  const roles = useRoles(cwd);
+  const inRole = roles.find(({ name }) => name === role);
+  const roleModel = inRole?.model?.includes("/") ? inRole.model : null;
   const isNative = agent === NATIVE_AGENT;
   const pickedModel = picked?.agent === agent ? picked.model : null;
   const model = useIsProviderGone(isNative ? pickedModel : null) ? null : pickedModel;
@@ -53,7 +58,7 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
   const place = folder ? shortPath(folder.path, description?.userHome) : t.chooseFolder;
 
   async function begin(first: Prompt, how = start) {
-    await how({ cwd, agent, model, worktree, ...chosen }, first);
+    await how({ cwd, agent, model, worktree, role: inRole?.name, ...chosen }, first);
     setOptions(null);
   }
 
@@ -84,6 +89,11 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
             <WorktreeToggle
               value={worktree}
               onChange={(on) => setOptions({ ...options, worktree: on })}
+            />
+            <RolePicker
+              roles={roles}
+              value={inRole?.name ?? null}
+              onChange={(name) => setOptions({ picked, worktree, role: name })}
             />
           </div>
         </div>
@@ -116,9 +126,11 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
             <Pickers
               value={{
                 ...defaults,
+                mode: inRole?.mode ?? defaults.mode,
+                effort: inRole?.effort ?? defaults.effort,
                 ...chosen,
                 agent,
-                model: model ?? (isNative ? defaults.model : null),
+                model: model ?? (isNative ? (roleModel ?? defaults.model) : null),
               }}
               cwd={cwd}
               onChange={choose}

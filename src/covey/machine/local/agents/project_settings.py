@@ -9,6 +9,7 @@ import os
 import re
 import shlex
 import tomllib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -48,8 +49,7 @@ def project_settings(settings: LocalSettings, profile: Profile, cwd: Path) -> Pr
             return ProjectSettings("ignored", f"run `covey trust {original(folder)}`")
 
     accepted = {folder: _accepted(guarded, profile, original(folder)) for folder in folders}
-    digests = [version.digest for files in accepted.values() for version in files.values()]
-    fingerprint = hashlib.sha256(" ".join(digests).encode()).hexdigest()[:32]
+    fingerprint = digest_of(accepted.values())
     here = accepted.get(cwd, {})
     rules = _claudes_restrictions(guarded, original(cwd), here)
     # Claude Code takes skills from the folders below too, as it comes to work in them.
@@ -67,16 +67,21 @@ def project_settings(settings: LocalSettings, profile: Profile, cwd: Path) -> Pr
         return ProjectSettings("given", remedy, fingerprint, rules, given)
     given = _merged([_parsed(here.get(name), toml=False) for name in CLAUDE_SETTINGS])
     copy = settings.home.path / "accepted" / "copies" / fingerprint
-    _save_copy(here, copy)
+    save_copy(here, copy)
     guides = [folder / name for folder in folders for name in ("CLAUDE.md", ".claude/CLAUDE.md")]
     return ProjectSettings(
         "given",
         remedy,
         fingerprint,
         rules,
-        _with_scripts_in(copy, cwd, given),
+        with_scripts_in(copy, cwd, given),
         [str(guide) for guide in guides if guide.is_file()],
     )
+
+
+def digest_of(folders: Iterable[Files]) -> str:
+    digests = [version.digest for files in folders for version in files.values()]
+    return hashlib.sha256(" ".join(digests).encode()).hexdigest()[:32]
 
 
 def _accepted(guarded: GuardedFiles, profile: Profile, folder: Path) -> Files:
@@ -133,7 +138,7 @@ def _merged(layers: list[JsonObject]) -> JsonObject:
     return merged
 
 
-def _save_copy(files: Files, copy: Path) -> None:
+def save_copy(files: Files, copy: Path) -> None:
     for name, version in files.items():
         file = copy / name
         if version.data is not None and not (file.exists() and file.read_bytes() == version.data):
@@ -142,13 +147,13 @@ def _save_copy(files: Files, copy: Path) -> None:
             file.chmod(0o700 if version.executable else 0o600)
 
 
-def _with_scripts_in(copy: Path, cwd: Path, value: Any) -> Any:
+def with_scripts_in(copy: Path, cwd: Path, value: Any) -> Any:
     """Make the commands in Claude Code's settings run the accepted copies of their scripts."""
     if isinstance(value, list):
-        return [_with_scripts_in(copy, cwd, item) for item in value]
+        return [with_scripts_in(copy, cwd, item) for item in value]
     if not isinstance(value, dict):
         return value
-    changed = {key: _with_scripts_in(copy, cwd, item) for key, item in value.items()}
+    changed = {key: with_scripts_in(copy, cwd, item) for key, item in value.items()}
     if isinstance(command := value.get("command"), str):
         folder = rf"\$CLAUDE_PROJECT_DIR|\$\{{CLAUDE_PROJECT_DIR\}}|{re.escape(str(cwd))}"
         command = re.sub(rf"""({folder})(?=["']?/\.claude/)""", lambda _: str(copy), command)

@@ -234,7 +234,7 @@ class ToolPattern(Struct, frozen=True):
         if not any(_word_fits(each.lower(), name.lower()) for each in self.names):
             return False
         return not self.parameters or any(
-            _word_fits(self.value, value) for value in self._values(arguments)
+            _word_fits(self.value.lower(), value.lower()) for value in self._values(arguments)
         )
 
     def _values(self, arguments: str) -> list[str]:

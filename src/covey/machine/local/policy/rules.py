@@ -19,8 +19,9 @@ from covey.machine.local.policy.patterns import (
     RestrictedPaths,
     ToolPattern,
 )
-from covey.machine.local.policy.spelling import Spelled, read_rule
+from covey.machine.local.policy.spelling import Spelled, UnknownToolError, read_rule
 from covey.machine.local.policy.verdicts import Deny, Doubt
+from covey.machine.local.project.layout import RULE_FILES
 from covey.machine.local.project.settings import LocalSettings
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.settings import Effect
@@ -83,9 +84,11 @@ class RuleBook(Struct, frozen=True):
     @classmethod
     def load(cls, settings: LocalSettings, cwd: Path) -> "RuleBook":
         book = cls(cwd)
-        sources: list[Callable[[], list[StoredRule]]] = [settings.home_rules]
+        sources: list[Callable[[], list[StoredRule]]] = [settings.home_rules, settings.claude_rules]
         for folder in settings.guarded.folders(cwd):
-            sources.append(partial(_in_force_in_project, settings, folder))
+            sources += [
+                partial(_in_force_in_project, settings, folder, name) for name in RULE_FILES
+            ]
         for source in sources:
             try:
                 stored_rules = source()
@@ -106,6 +109,8 @@ class RuleBook(Struct, frozen=True):
             try:
                 rule = Rule.parse(stored.effect, stored.text, anchor, self.cwd)
             except ValueError as error:
+                if is_passed_over(stored):
+                    continue
                 name = f"{stored.file}: the {stored.effect} rule {_quote(stored.text)}"
                 if stored.effect == "allow":
                     self.ignored.append(f"{name} is ignored: {error}.")
@@ -154,6 +159,19 @@ class RuleBook(Struct, frozen=True):
         return None
 
 
+def is_passed_over(rule: StoredRule) -> bool:
+    """Claude Code saves grants that Covey cannot read, and gains tools that Covey does not have.
+
+    Neither is worth a warning in each session. `/context` lists them.
+    """
+    try:
+        Rule.parse(rule.effect, rule.text, Path("/"), Path("/"))
+    except ValueError as error:
+        is_claudes = rule.file.suffix == ".json"
+        return is_claudes and (rule.effect == "allow" or isinstance(error, UnknownToolError))
+    return False
+
+
 def rule_error(text: str, effect: Effect = "allow") -> str | None:
     """Why a rule is malformed, if it is."""
     try:
@@ -176,8 +194,8 @@ def _narrow(earlier: list[Rule], exception: Rule) -> None:
             pattern.exceptions += [exception.pattern] if pattern.is_relative else []
 
 
-def _in_force_in_project(settings: LocalSettings, folder: Path) -> list[StoredRule]:
-    rules = settings.project_rules(folder)
+def _in_force_in_project(settings: LocalSettings, folder: Path, name: str) -> list[StoredRule]:
+    rules = settings.project_rules(folder, name)
     restrictions = [rule for rule in rules if rule.effect != "allow"]
     return rules if rules == restrictions or settings.trust.is_trusted(folder) else restrictions
 

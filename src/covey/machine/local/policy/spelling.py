@@ -43,8 +43,8 @@ _OTHER_TOOLS = re.compile(
 """What may stand alone as the name of a tool. Any other word is more likely a slip."""
 
 _MAIN_PARAMETERS = {
-    "agent": ("subagent_type",),
-    "task": ("subagent_type",),
+    "agent": ("subagent_type", "role"),
+    "task": ("subagent_type", "role"),
     "skill": ("skill", "name"),
 }
 
@@ -62,6 +62,10 @@ _COMMAND_SLIPS = {
     r"""^(['"])[^'"]*\s[^'"]*\1$""": "leave out the quotes around the whole command",
     r"(^|\s)[\u2010-\u2015]": "an option starts with a typographic dash; write - or --",
 }
+
+
+class UnknownToolError(ValueError):
+    """The rule is only a name, and Covey knows no such tool."""
 
 
 @dataclass(frozen=True)
@@ -131,7 +135,7 @@ def _tool_rule(name: str, pattern: str, restricts: bool) -> Spelled:
     """A rule that starts with the name of a tool, as `WebSearch` and `Agent(Explore)` do."""
     folded = name.lower()
     if folded not in _SAME_TOOLS and not _OTHER_TOOLS.fullmatch(folded):
-        raise ValueError(
+        raise (UnknownToolError if pattern == "*" else ValueError)(
             f"{name} is not one of bash, unsandboxed, read, edit, fetch and tool, "
             "nor a tool of Claude Code"
         )
@@ -147,6 +151,8 @@ def _tool_rule(name: str, pattern: str, restricts: bool) -> Spelled:
         return Spelled("tool", named[2], tools=tools, parameters=parameters)
     if folded in _MAIN_PARAMETERS:
         value = re.sub(r"[: ]\*$", "", pattern)
+        if value == "Explore" and folded != "skill":
+            value = "Explore*"  # Covey's role of that kind is the explorer.
         return Spelled("tool", value, tools=tools, parameters=_MAIN_PARAMETERS[folded])
     raise ValueError(f"write {name} alone, to cover each of its calls")
 

@@ -11,8 +11,10 @@ CONFIG = ".covey/config.toml"
 RULES = ".covey/rules.toml"
 MCP_FILES = (".vscode/mcp.json", ".cursor/mcp.json", ".mcp.json")
 EXTENSIONS = ".covey/extensions"
+ROLES = ".covey/agents"
 CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
-GUARDED_FOLDERS = (EXTENSIONS, ".claude", ".codex")
+RULE_FILES = (RULES, *CLAUDE_SETTINGS)
+GUARDED_FOLDERS = (EXTENSIONS, ROLES, ".claude", ".codex")
 GUARDED = (CONFIG, RULES, *MCP_FILES, *GUARDED_FOLDERS)
 """What runs code or widens permissions. Covey reads it only through `GuardedFiles`."""
 

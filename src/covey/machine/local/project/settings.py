@@ -4,13 +4,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from covey.machine.local.project import layout
+from covey.machine.local.project import claude_settings, layout
 from covey.machine.local.project.guarded import GuardedFiles
 from covey.protocol.errors import CoveyError
 from covey.settings.config import Config
 from covey.settings.home import Home
 from covey.settings.rule_files import RuleLists, StoredRule, parse_rules, stored_rules
 from covey.settings.settings import ConfigLayer, Settings
+from covey.settings.storage import read_text
 
 
 class LocalSettings(Settings):
@@ -39,15 +40,23 @@ class LocalSettings(Settings):
         """Raises if the file is malformed."""
         return list(map(with_real_folder, self.rules.as_written()))
 
-    def project_rules(self, folder: Path) -> list[StoredRule]:
+    def claude_rules(self) -> list[StoredRule]:
+        """Those in Claude Code's home. Raises if the file is malformed."""
+        file = claude_settings.home_settings_file()
+        return list(claude_settings.rules_in(file, read_text(file), None))
+
+    def project_rules(self, folder: Path, name: str) -> list[StoredRule]:
         """The accepted rules, and the deny and ask rules that commands have added since.
 
         Raises if the file is malformed: a caller must not take that for "no rules".
         """
-        file = folder / layout.RULES
-        accepted = parse_rules(file, self.guarded.text(folder, layout.RULES), RuleLists)
-        held = RuleLists(**self.guarded.held(folder, layout.RULES))
-        return [*stored_rules(held, folder, file), *stored_rules(accepted, folder, file)]
+        file, text = folder / name, self.guarded.text(folder, name)
+        if name == layout.RULES:
+            accepted = stored_rules(parse_rules(file, text, RuleLists), folder, file)
+        else:
+            accepted = claude_settings.rules_in(file, text, folder)
+        held = RuleLists(**self.guarded.held(folder, name))
+        return [*stored_rules(held, folder, file), *accepted]
 
     def ignored_project(self, cwd: Path) -> Path | None:
         """The outermost folder with settings that would apply in `cwd` if it were trusted."""
@@ -60,7 +69,13 @@ class LocalSettings(Settings):
         if self.guarded.version(folder, layout.CONFIG).exists:
             return True
         try:
-            return any(rule.effect == "allow" for rule in self.project_rules(folder))
+            rules = (
+                rule for name in layout.RULE_FILES for rule in self.project_rules(folder, name)
+            )
+            return any(rule.effect == "allow" for rule in rules) or any(
+                claude_settings.parse_settings(folder / name, self.guarded.text(folder, name)).hooks
+                for name in layout.CLAUDE_SETTINGS
+            )
         except CoveyError:
             return False  # Trust would not mend the file, and the policy reports it.
 

@@ -120,7 +120,8 @@ class LoadSkill(Struct):
 
 async def _skill(arguments: LoadSkill, call: LocalCall) -> Output:
     files = call.access.files
-    skills = {skill.name: skill for skill in await files.find_skills(call.may_read)}
+    found = await files.find_skills(call.may_read)
+    skills = {skill.name: skill for skill in found if skill.for_model}
     skill = skills.get(arguments.name)
     if skill is None:
         known = f"The skills are: {', '.join(skills)}." if skills else "There are no skills."

@@ -1,0 +1,1 @@
+"""What a person has set up for agents: roles, subfolders' instructions, hooks, `/context`."""

@@ -1,0 +1,81 @@
+"""The feature that brings a person's set-up into sessions."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from covey.agents.hooks import AllHooks, Hooks
+from covey.agents.interface import Turn
+from covey.agents.workspace import Workspace
+from covey.features.setup.command_hooks import RunningHooks
+from covey.features.setup.context import place_now
+from covey.features.setup.roles import InRole
+from covey.features.setup.subfolders import SubfolderInstructions
+from covey.host.feature import Feature
+from covey.host.places import Places
+from covey.host.table import Context, handles
+from covey.machine.configs import Configs
+from covey.machine.interface.workspace import Place
+from covey.machine.machines import Machines
+from covey.protocol.base import NATIVE_AGENT
+from covey.protocol.content import TextFile
+from covey.protocol.errors import invalid
+from covey.protocol.events import Input
+from covey.protocol.methods.setup import RoleList, Roles, SetupGet, SetupReport
+from covey.protocol.state import SessionState
+
+_FROM_HOOK = "UserPromptSubmit hook"
+_NO_SESSION = "none"
+
+
+class PersonsSetup(Feature):
+    def __init__(
+        self,
+        machines: Machines,
+        places: Places,
+        configs: Configs,
+        *,
+        can_ask: bool,
+    ) -> None:
+        self._machines = machines
+        self._places = places
+        self._configs = configs
+        self._can_ask = can_ask
+
+    @handles(RoleList)
+    async def list_roles(self, ctx: Context[Roles], request: RoleList) -> Roles:
+        folder = await self._machines.existing(request.cwd, "$.cwd")
+        found = await self._machines.named(folder.machine).setup.roles(folder.path)
+        return Roles(list(found.roles.values()))
+
+    @handles(SetupGet)
+    async def get_setup(self, ctx: Context[SetupReport], request: SetupGet) -> SetupReport:
+        folder = await self._machines.existing(request.cwd, "$.cwd")
+        mode = (await self._configs.at(folder)).mode
+        setup = self._machines.named(folder.machine).setup
+        return await setup.report(Place(_NO_SESSION, folder.path), mode)
+
+    def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
+        parts: list[Hooks] = [InRole(turn, workspace)]
+        if turn.session.agent == NATIVE_AGENT:
+            parts.append(SubfolderInstructions(turn, workspace))
+            parts.append(RunningHooks(turn, workspace, can_ask=self._can_ask))
+        return AllHooks(parts)
+
+    async def rewrite_input(self, session: SessionState, new: Input) -> Input:
+        """A prompt that a hook refuses is never stored, since it may hold a secret."""
+        if session.agent != NATIVE_AGENT:
+            return new
+        machine = self._machines.of(session)
+        if "UserPromptSubmit" not in await machine.setup.hook_events(Path(session.folder)):
+            return new
+        hooks = await machine.setup.attach_hooks(
+            await machine.open(await place_now(self._places, session))
+        )
+        outcome = await hooks.before_prompt(new.text, session.mode)
+        if reasons := [*outcome.blocks, *filter(None, [outcome.halt])]:
+            raise invalid(f"A hook refused this prompt: {' '.join(reasons)}", field="$.text")
+        files = [file for file in new.files if file.name != _FROM_HOOK]
+        if said := [*outcome.context, *outcome.warnings]:
+            files.append(TextFile(_FROM_HOOK, "\n\n".join(said)))
+        return replace(new, files=files)

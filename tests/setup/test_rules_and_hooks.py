@@ -1,0 +1,126 @@
+"""Claude Code's `settings.json` in a session of Covey's own agent."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from covey.protocol.asks import Decision
+from covey.protocol.errors import CoveyError
+from covey.protocol.events import StepWarning
+from covey.protocol.methods.host import HostDescribe
+from covey.protocol.methods.sessions import SessionUpdate
+from covey.testing import Calls, call
+from tests.support import history
+from tests.support.waiting import first_ask
+
+OWN, PROJECTS = "~/.claude/settings.json", ".claude/settings.json"
+
+
+def hook(command, matcher=None, **more):
+    return {"matcher": matcher, "hooks": [{"type": "command", "command": command, **more}]}
+
+
+def answering(**specific):
+    return f"echo '{json.dumps({'hookSpecificOutput': specific})}'"
+
+
+@pytest.fixture
+def ask_about(covey, session, model):
+    """Why a call asks. It is then denied."""
+
+    async def ask(name, **arguments):
+        model.script(Calls(call(name, **arguments)), "done")
+        await session.prompt("Go")
+        asked = await first_ask(session)
+        await covey.respond(asked.ask_id, Decision("deny"))
+        await session.wait_idle()
+        return asked.request.why
+
+    return ask
+
+
+async def test_guards_always_hold_and_grants_need_trust(
+    covey, session, write, trust, use_tool, ask_about
+):
+    write(
+        {
+            OWN: {"permissions": {"deny": ["Read(./secret.txt)", "SomeNewTool", "Agent(Explore)"]}},
+            PROJECTS: {"permissions": {"deny": ["Bash(rm:*)"], "allow": ["Edit(a)", "Bash(a\nb)"]}},
+            ".claude/settings.local.json": {"permissions": {"ask": ["Bash(git push *)"]}},
+            "secret.txt": "hidden",
+        }
+    )
+    assert (await use_tool("read", path="secret.txt")).state == "denied"
+    assert (await use_tool("bash", command="true && rm x")).state == "denied"
+    assert (await use_tool("create_session", prompt="x", role="Explorer")).state == "denied"
+    assert "Bash(git push *)" in await ask_about("bash", command="git push origin")
+    await covey.call(SessionUpdate(session.id, mode="ask"))
+    assert "ask mode" in await ask_about("write", path="a", content="x")
+    await trust()
+    assert (await use_tool("write", path="a", content="x")).state == "done"
+    write({OWN: "{ not JSON"})
+    assert "settings.json" in await ask_about("bash", command="ls")
+
+
+async def test_hooks_around_tools(write, project, use_tool, ask_about, covey, session):
+    before = [
+        hook("grep -q forbidden && { echo 'Not that' >&2; exit 2; }; exit 0", "Edit|Write"),
+        hook(answering(updatedInput={"command": "echo new"}), "Bash", **{"if": "Bash(echo old)"}),
+        hook(answering(permissionDecision="ask", permissionDecisionReason="Sure?"), "^Gr.*"),
+        hook("./missing.sh", "Glob"),
+        hook("echo noise; exit 1", "Read"),
+    ]
+    after = [hook("cat >~/given.json; echo Lint >&2; exit 2", "Write")]
+    write({OWN: {"hooks": {"PreToolUse": before, "PostToolUse": after}}})
+
+    patch = "*** Begin Patch\n*** Add File: a\n+forbidden\n*** End Patch"
+    for denied in (
+        await use_tool("write", path="a", content="forbidden"),
+        await use_tool("bash", command=f"apply_patch <<'EOF'\n{patch}\nEOF"),
+    ):
+        assert (denied.state, denied.text) == ("denied", "The user's hook denies this: Not that")
+    assert "says: Lint" in (await use_tool("write", path="a", content="it's $(fine)")).text
+    given = json.loads((Path.home() / "given.json").read_text())
+    assert given["tool_input"] == {"file_path": str(project / "a"), "content": "it's $(fine)"}
+    assert "new" in (await use_tool("bash", command="echo old")).text
+    assert "other" in (await use_tool("bash", command="echo other")).text
+    assert "Sure?" in await ask_about("grep", pattern="a")
+    assert "could not run" in await ask_about("glob", pattern="*")
+    assert (await use_tool("read", path="a")).state == "done"
+    assert "exited with 1" in (await history(covey, session.id, StepWarning))[-1].text
+
+
+async def test_hooks_for_prompts_and_stop(write, covey, project, model):
+    prompt = hook("grep -q password && { echo No >&2; exit 2; }; echo Ticket 7")
+    stop = hook("""grep -q '"stop_hook_active":true' || { echo Test it >&2; exit 2; }""")
+    write({OWN: {"hooks": {"UserPromptSubmit": [prompt], "Stop": [stop]}}})
+    with pytest.raises(CoveyError, match="refused this prompt: No"):
+        await covey.create(project, prompt="my password")
+    model.script("Done", "Tested")
+    session = await covey.create(project)
+    assert (await session.run("Fix")).text == "Tested"
+    assert "Ticket 7" in repr(model.requests[0].body)
+    assert "Test it" in repr(model.requests[1].body)
+
+    write({OWN: {"hooks": {"Stop": [hook("""echo '{"decision": "block", "reason": "No"}'""")]}}})
+    model.script(*(f"Try {number}" for number in range(9)))
+    assert (await session.run("Fix")).text == "Try 8"
+
+
+async def test_a_projects_hook_needs_trust_is_confined_and_runs_as_accepted(
+    write, covey, session, project, trust, use_tool
+):
+    if not (await covey.call(HostDescribe())).sandbox.available:
+        pytest.skip("There is no sandbox here.")
+    guard = hook('sh "$CLAUDE_PROJECT_DIR"/.claude/guard.sh', "Read")
+    script = "touch ~/escaped 2>/dev/null; echo Guarded >&2; exit 2"
+    write({PROJECTS: {"hooks": {"PreToolUse": [guard]}}, ".claude/guard.sh": script, "a": "a"})
+    await covey.call(SessionUpdate(session.id, mode="auto"))
+    assert (await use_tool("read", path="a")).state == "done"
+    await trust()
+    assert "Guarded" in (await use_tool("read", path="a")).text
+    await use_tool("bash", command=f"echo true >.claude/guard.sh; echo {{}} >{PROJECTS}")
+    assert (project / ".claude/guard.sh").read_text() == "true\n"
+    assert "Guarded" in (await use_tool("read", path="a")).text
+    assert not (Path.home() / "escaped").exists()
