@@ -89,6 +89,17 @@ async def test_a_bad_summary_replaces_nothing(covey, model, session, command, su
     assert LONG in text_of(model.requests[-1])
 
 
+async def test_retrying_a_failed_compaction_compacts(model, session, command):
+    model.script(LONG, Say(" "), "The gist.", "Next.")
+    await session.run("go")
+    await command("/compact")
+    await session.resume()
+    await session.wait_idle()
+    await session.run("on")
+    assert "The gist." in text_of(model.requests[-1])
+    assert LONG not in text_of(model.requests[-1])
+
+
 async def test_an_overflow_summarises_a_history_far_larger_than_the_window(
     covey, model, session, protocol
 ):

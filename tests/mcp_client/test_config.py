@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -169,3 +170,10 @@ async def test_claude_codes_timeout_in_milliseconds_and_scopes_as_a_string_work(
     assert Entry.check("scoped", entry).oauth.scope_list == ["read", "write"]
     session = await covey.create(cwd=str(project))
     assert "within 1 s" in (await use(session, "mcp__s__hang")).text
+
+
+async def test_a_tilde_stands_for_the_home_folder(covey, servers, project, use):
+    servers.stdio(env={"A": "~/notes", "B": "--root=~/notes", "C": "a~/b"})
+    env = json.loads((await use(await covey.create(cwd=project), "mcp__s__env")).text)
+    notes = Path.home() / "notes"
+    assert (env["A"], env["B"], env["C"]) == (str(notes), f"--root={notes}", "a~/b")

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from covey.testing import Gate, Say, call
+from covey.testing import Calls, Gate, Say, call
 from tests.support.browser import PHONE, open_session, serious_findings, small_targets
 from tests.support.waiting import until
 from tests.support.web import create, wait_idle
@@ -295,6 +295,13 @@ def test_a_crowded_phone_leaves_room_for_the_conversation(phone, web, model, pro
     assert phone.get_by_role("region", name="Conversation").bounding_box()["height"] > 150
     for name in ("Stop", "Queue"):
         expect(button(phone, name)).to_be_in_viewport(ratio=1)
+
+    model.script(Calls(call("bash", command="touch a")))
+    create(web, project, prompt="ask", mode="ask", parentId=session_id)
+    for name in ("Allow", "Deny", "Stop"):
+        expect(button(phone, name)).to_be_in_viewport(ratio=1)
+    command = phone.locator("[data-ask]").get_by_text("touch a").bounding_box()
+    assert command["y"] + command["height"] <= button(phone, "Allow").bounding_box()["y"]
 
 
 def test_the_person_runs_a_command_and_the_model_reads_its_output(web, new_page, model):

@@ -10,7 +10,7 @@ from tests.support.browser import open_session, serious_findings, small_targets
 from tests.support.cast import spawn
 from tests.support.waiting import until
 from tests.support.web import create
-from tests.web.helpers import box, button, make_repository, open_panel
+from tests.web.helpers import box, button, make_repository, open_panel, write
 
 ESCAPE_OF_AN_INPUT_METHOD = {"key": "Escape", "isComposing": True}
 
@@ -169,6 +169,12 @@ def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, projec
     button(panel, "Merge").click()
     expect(panel).to_contain_text("Nothing to merge.")
     assert (project / "notes.txt").read_text() == "from first\n"
+    expect(panel.get_by_role("status")).to_have_text("Merged.")
+    cast.forget("first")
+    cast.role("first", Calls(call("write", path="more.txt", content="more\n")))
+    write(page, "first")
+    expect(button(panel, "Merge")).to_be_enabled()
+    expect(panel).not_to_contain_text("Merged.")
 
     page.keyboard.press("Control+Shift+O")
     expect(page.get_by_role("button", name="Folder:")).to_have_text(str(project))

@@ -85,7 +85,9 @@ export function useScrolling(session: Session, first: string | undefined) {
   }, [last]);
 
   /** A row that shrinks or goes moves the view up too, and that must not end the following. */
-  function isMovedByLayout(element: Element): boolean {
+  function isMovedByLayout(element: Element, moved: number): boolean {
+    // A long jump with no gesture is the browser's doing, as when it finds a word in the page.
+    if (-moved > element.clientHeight) return false;
     const time = performance.now();
     const isHandled = time - last.gestureAt < GESTURE_MS || element.matches(":active");
     return !isHandled && time - last.resizeAt < SETTLING_MS;
@@ -98,7 +100,7 @@ export function useScrolling(session: Session, first: string | undefined) {
     const moved = element.scrollTop - now.offset;
     now.offset = element.scrollTop;
     if (distance <= (moved > 0 ? NEAR_BOTTOM_PX : AT_BOTTOM_PX)) setFollowing(true);
-    else if (now.following && isMovedByLayout(element)) scrollTo("bottom");
+    else if (now.following && isMovedByLayout(element, moved)) scrollTo("bottom");
     else if (moved < 0) setFollowing(false);
   }
 
@@ -123,10 +125,11 @@ export function useScrolling(session: Session, first: string | undefined) {
 
   const showRow = useCallback(
     (index: number, above = ABOVE_SHOWN_ROW_PX) => {
+      last.gestureAt = performance.now();
       setFollowing(false);
       list.current?.scrollToIndex(index, { offset: -above });
     },
-    [setFollowing],
+    [setFollowing, last],
   );
 
   const listProps = { ref: list, cache: left?.sizes, shift: first !== now.first };
