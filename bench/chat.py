@@ -66,7 +66,7 @@ async def open_chat(rig):
         preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
     )
     try:
-        await terminal.expect("context")  # the status line
+        await terminal.expect(">")  # Before the editor is drawn, the terminal would echo by itself.
         await terminal.echo("中")
         yield terminal
     finally:
@@ -85,12 +85,14 @@ async def stream(exchange):
 
 
 async def measure():
-    starts, echoes, pauses = [], [], random.Random(0)
+    starts, joins, echoes, pauses = [], [], [], random.Random(0)
     async with open_rig() as rig, rig.host():
         for _ in range(STARTS):
             started = time.perf_counter()
-            async with open_chat(rig):
+            async with open_chat(rig) as terminal:
                 starts.append((time.perf_counter() - started) * 1000)
+                await terminal.expect("shows the keys")
+                joins.append((time.perf_counter() - started) * 1000)
         async with open_chat(rig) as terminal:
             terminal.press("\r")
             streaming = asyncio.create_task(stream(await rig.model.next()))
@@ -102,6 +104,7 @@ async def measure():
             streaming.cancel()
     return {
         "from the start to the first key's echo, median ms": median(starts),
+        "from the start until the session is shown, median ms": median(joins),
         "a key's echo at 200 deltas a second, median ms": median(echoes),
         "a key's echo at 200 deltas a second, 95th percentile ms": percentile(echoes, 95),
         "a key's echo at 200 deltas a second, worst ms": max(echoes),

@@ -252,6 +252,21 @@ def test_the_turn_outlives_its_terminal_and_the_chat_outlives_its_host(
     assert "needs a terminal" in cli("chat").stderr
 
 
+def test_the_first_start_takes_keys_at_once_and_asks_for_a_model(chat, home, model):
+    home.configure(model=None)
+    model.script("Hello.")
+    terminal = chat("chat")
+    terminal.expect("Connecting…")
+    terminal.press("Early\r")
+    terminal.expect("Sending: Early", "▸ test/scripted")
+    terminal.press("\r")
+    terminal.expect("is now the default", "Hello.")
+
+    lost = chat("attach", "nothing")
+    assert lost.exit_code() == 2
+    assert lost.text.strip() == "covey: There is no session 'nothing'."
+
+
 def test_tmux_can_narrow_it_without_leaving_debris(web, model, project, scratch):
     def tmux(*args):
         command = ["tmux", "-u", "-S", scratch / "tmux", "-f", os.devnull, *args]

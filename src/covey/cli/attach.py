@@ -14,6 +14,6 @@ def attach(session: str | None) -> int:
     its latest. If this folder has none, every folder counts.
     """
     interrupt_on_stop()
-    from covey.cli.chat.start import start_attached
+    from covey.cli.chat.start import start_chat
 
-    return start_attached(session)
+    return start_chat(None, attach_to=session)

@@ -15,7 +15,6 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import aiohttp
 import msgspec
 from msgspec import Struct
 
@@ -78,6 +77,8 @@ async def find_or_start_host(home: Home, *, reconnecting: bool = False) -> HostA
 
 async def request_pairing(url: str, token: str) -> Any:
     """A local host's answer to `POST /pair`."""
+    import aiohttp  # It is slow to load, and the chat shows its editor first.
+
     headers = {"Authorization": f"Bearer {token}"}
     async with (
         aiohttp.ClientSession(headers=headers, raise_for_status=True) as http,

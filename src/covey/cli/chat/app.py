@@ -7,7 +7,6 @@ import secrets
 import time
 from collections.abc import Coroutine, Iterator
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +17,16 @@ from covey.cli.background import shell_environment
 from covey.cli.chat import status
 from covey.cli.chat.asks import AskDialogue
 from covey.cli.chat.commands import LocalCommands
-from covey.cli.chat.editor import Completions, Editor, images_named_in
+from covey.cli.chat.editor import Completions, images_named_in
 from covey.cli.chat.keys import Actions, bind_keys
 from covey.cli.chat.link import Link, is_loss
 from covey.cli.chat.overview import Overview
-from covey.cli.chat.screen import Screen
-from covey.cli.chat.transcript import LISTED_ROWS, Prose, Transcript
+from covey.cli.chat.screen import Foot, Screen
+from covey.cli.chat.streaming import Prose, load_markdown
+from covey.cli.chat.transcript import LISTED_ROWS, Transcript
 from covey.cli.output import one_line
 from covey.cli.progress import activity, drawing
 from covey.cli.run_request import RunRequest
-from covey.cli.signals import calling_on_stop
 from covey.cli.text_editor import EditorError
 from covey.common.background import Background
 from covey.protocol import frames
@@ -41,7 +40,6 @@ from covey.protocol.methods.settings import SettingsGet
 from covey.protocol.methods.tasks import TaskOutput, TaskRun, TaskStop
 from covey.protocol.sessions import Summary
 from covey.protocol.tree import HeadMoved
-from covey.settings.home import Home
 
 HISTORY_ENTRIES = 100
 POLL_SECONDS = 0.5
@@ -58,15 +56,13 @@ logger = logging.getLogger(__name__)
 
 class Chat:
     def __init__(
-        self, link: Link, home: Home, session: Summary, request: RunRequest | None
+        self, link: Link, screen: Screen, session: Summary, request: RunRequest | None
     ) -> None:
         """`request` is what `covey chat` was given. `covey attach` has none."""
         self.link = link
+        self.screen = screen
+        self.editor = screen.editor
         self.overview = Overview(link, session)
-        self.editor = Editor(home.chat_history, Completions(self._all_commands, self._paths))
-        self.screen = Screen(
-            self.editor, self._draw_activity, self._draw_waiting, self._draw_status
-        )
         self.transcript = Transcript(self.screen.print)
         self.default_model: str | None = None
         self._id = session.session_id
@@ -86,27 +82,35 @@ class Chat:
         self._working_since = time.monotonic()
         self._has_been_full = False
         self._is_deleted = False
-        link.on_change = self.screen.refresh
-        bind_keys(self.screen, self.editor, self._actions())
 
     @property
     def session(self) -> Summary:
         return self.overview.sessions[self._id]
 
-    async def run(self) -> str:
-        """Returns what to tell the person once they have left."""
+    def take_over(self, messages: list[str]) -> None:
+        """Take the screen and its keys, and send the `messages` that have waited for that."""
+        self.link.on_change = self.screen.refresh
+        self.editor.buffer.completer = Completions(self._all_commands, self._paths)
+        self.screen.foot = Foot(
+            self._draw_activity, self._draw_waiting, self._draw_status, self._is_animated
+        )
+        bind_keys(self.screen, self._actions())
         self._follow_afresh()
-        self._start(self._begin())
+        self._start(self._prepare_model())
         self._start(self._poll())
-        try:
-            with calling_on_stop(self.screen.leave):
-                await self.screen.run(self._is_animated)
-            with suppress(TimeoutError, CoveyError):
-                async with asyncio.timeout(LEAVING_SECONDS), self._in_order:
-                    await self._tidy_up()
-            return self._farewell()
-        finally:
-            await self._work.cancel()
+        for text in messages:
+            self._submit(text, "queue")
+        # The first reply would otherwise hold up the keys while Markdown's libraries load.
+        self._start(asyncio.to_thread(load_markdown))
+
+    async def close(self) -> str:
+        """Returns what to tell the person, who has left."""
+        with suppress(TimeoutError, CoveyError):
+            async with asyncio.timeout(LEAVING_SECONDS), self._in_order:
+                await self._tidy_up()
+        farewell = self._farewell()
+        await self._work.cancel()
+        return farewell
 
     # Moving between sessions
 
@@ -129,6 +133,7 @@ class Chat:
         like = self.session
         request = api.SessionCreate(
             like.worktree.origin if like.worktree else like.cwd,
+            machine=like.machine,
             agent=like.agent,
             model=like.model,
             effort=like.effort,
@@ -275,16 +280,14 @@ class Chat:
             },
         )
 
-    async def _begin(self) -> None:
-        session, request = self.session, self._request
-        with suppress(CoveyError):
-            self.default_model = (await self.link.call(SettingsGet(session.cwd))).model
-        if session.agent == NATIVE_AGENT and not (session.model or self.default_model):
-            await self._guarded(self._commands.model())
-        if request and request.text:
-            self._submit(request.text, "queue")
-        # The first reply would otherwise hold up the keys while Markdown's libraries load.
-        await asyncio.to_thread(import_module, "rich.markdown")
+    async def _prepare_model(self) -> None:
+        """With no model yet, messages wait until the person has chosen one."""
+        async with self._in_order:
+            session = self.session
+            with suppress(CoveyError):
+                self.default_model = (await self.link.call(SettingsGet(session.cwd))).model
+            if session.agent == NATIVE_AGENT and not (session.model or self.default_model):
+                await self._commands.model()
 
     def _submit_draft(self, delivery: Delivery) -> None:
         if text := self.editor.take():
@@ -498,5 +501,4 @@ class Chat:
         if not self._is_deleted:
             goes_on = "" if self.session.status == "idle" else "The work goes on. "
             lines.append(f"{goes_on}To return: covey attach {self._id}")
-        self.editor.take()
         return "\n".join(["", *lines])

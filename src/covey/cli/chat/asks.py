@@ -9,7 +9,7 @@ from rich.text import Text
 
 from covey.cli.chat.menus import Choice, Entry, Menu
 from covey.cli.chat.screen import Screen
-from covey.cli.chat.transcript import Prose
+from covey.cli.chat.streaming import Prose
 from covey.cli.dialogue import wish_of
 from covey.cli.output import printable, visible
 from covey.cli.progress import drawing
@@ -42,29 +42,30 @@ class AskDialogue:
         if approval.diff:
             body.append(drawing.diff(approval.diff))
         body.append(Text(visible(approval.why), "dim"))
-        choices = [Choice("Yes", "allow")]
+        choices = [Choice("Yes", "allow"), Choice("No, and say why", "deny")]
         if approval.rules:
-            choices.append(
-                Choice(f"Yes, and always: {visible(', '.join(approval.rules))}", "always")
-            )
-        choices.append(Choice("No, and say why", "deny"))
+            rules = visible(", ".join(approval.rules))
+            choices.insert(1, Choice(f"Yes, and always allow {rules}", "always"))
+            choices.append(Choice("Yes, and always allow a rule of mine", "edit"))
         while True:
             match await self._choose(wish_of(approval), choices, Group(*body)):
                 case None:
                     return None
                 case "allow":
                     return Decision("allow")
-                case "always" if rules := await self._confirm_rules(approval.rules):
-                    return Decision("always", rules=rules)
+                case "always":
+                    return Decision("always")
+                case "edit" if edited := await self._edit_rules(approval.rules):
+                    return Decision("always", rules=edited)
                 case "deny":
                     reason = await self._screen.show(Entry("Why, or what instead? Enter skips."))
                     if reason is not None:
                         return Decision("deny", reason or None)
 
-    async def _confirm_rules(self, suggested: list[str]) -> list[str] | None:
+    async def _edit_rules(self, suggested: list[str]) -> list[str] | None:
         rules = []
         for rule in suggested:
-            edited = await self._screen.show(Entry("Always allow this? You can edit it.", rule))
+            edited = await self._screen.show(Entry("Edit the rule to save.", rule))
             if not edited:
                 return None
             rules.append(edited)

@@ -26,11 +26,9 @@ _WORD = re.compile(r"""(?<!\S)@?(?:"([^"\n]+)"|'([^'\n]+)'|((?:\\.|\S)+))""")
 
 
 class Editor:
-    def __init__(self, history: Path, completer: Completer) -> None:
+    def __init__(self, history: Path) -> None:
         self._pastes: dict[str, str] = {}
-        self.buffer = Buffer(
-            completer=completer, complete_while_typing=True, history=_PrivateHistory(history)
-        )
+        self.buffer = Buffer(complete_while_typing=True, history=_PrivateHistory(history))
 
     @property
     def text(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from prompt_toolkit.filters import Condition
-from prompt_toolkit.key_binding import KeyPressEvent
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 
 from covey.cli.chat.editor import Editor
@@ -26,7 +26,9 @@ class Actions:
     """By the name of their key."""
 
 
-def bind_keys(screen: Screen, editor: Editor, actions: Actions) -> None:
+def bind_keys(screen: Screen, actions: Actions) -> None:
+    """In place of any earlier bindings."""
+    screen.keys, editor = KeyBindings(), screen.editor
     _bind_editor(screen, editor, actions)
     _bind_menus(screen, editor, actions)
     screen.keys.add("c-l")(lambda _: screen.clear())

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from covey.cli.background import HostAddress, find_or_start_host
 from covey.client.client import Client, client_over
@@ -23,6 +23,7 @@ RETRY_SECONDS = 1.0
 
 class Link:
     client: Client
+    is_local: bool
 
     def __init__(self, home: Home) -> None:
         self.problem: str | None = None
@@ -32,13 +33,14 @@ class Link:
         self._address: HostAddress | None = None
         self._clients = AsyncExitStack()
 
-    async def __aenter__(self) -> Self:
+    async def open(self) -> str | None:
+        """Returns what the person should be told about the host."""
         address = await find_or_start_host(self._home)
-        self.is_local, self.notice = address.is_local, address.notice
+        self.is_local = address.is_local
         await self._connect(address)
-        return self
+        return address.notice
 
-    async def __aexit__(self, *_: object) -> None:
+    async def aclose(self) -> None:
         await self._clients.aclose()
 
     async def call(self, request: Request[Value]) -> Value:

@@ -9,12 +9,14 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, TypeVar
 
 from prompt_toolkit.application import Application, in_terminal
 from prompt_toolkit.filters import Condition
 from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples, to_formatted_text
-from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.key_binding import DynamicKeyBindings, KeyBindings
 from prompt_toolkit.layout import (
     BufferControl,
     ConditionalContainer,
@@ -60,18 +62,23 @@ _STYLE = {
 }
 
 
+@dataclass(frozen=True)
+class Foot:
+    """What is drawn around the editor. Each part is asked for afresh at each frame."""
+
+    activity: Callable[[], Iterable[RenderableType]]
+    waiting: Callable[[], Iterable[RenderableType]]
+    """Messages on their way. Unlike `activity`, they stay in sight above a menu."""
+    status: Callable[[int], Iterable[RenderableType]]
+    """It is given the width."""
+    is_animated: Callable[[], bool]
+
+
 class Screen:
-    def __init__(
-        self,
-        editor: Editor,
-        activity: Callable[[], Iterable[RenderableType]],
-        waiting: Callable[[], Iterable[RenderableType]],
-        status: Callable[[int], Iterable[RenderableType]],
-    ) -> None:
-        """A menu hides `activity`, but not the `waiting` messages. `status` is given the width."""
+    def __init__(self, editor: Editor, foot: Foot) -> None:
+        self.editor = editor
+        self.foot = foot
         self.keys = KeyBindings()
-        self._editor = editor
-        self._activity, self._waiting, self._status = activity, waiting, status
         self._console = drawing.console_on(sys.stdout)
         self._menus: list[Menu[Any]] = []
         self._is_armed = False
@@ -96,7 +103,7 @@ class Screen:
         self.app = Application[None](
             self._layout(),
             style=Style.from_dict(_STYLE),
-            key_bindings=self.keys,
+            key_bindings=DynamicKeyBindings(lambda: self.keys),
             output=self._output,
             color_depth=ColorDepth.from_env(),
             erase_when_done=True,
@@ -112,11 +119,11 @@ class Screen:
         """The one that takes keys now."""
         return self._menus[-1] if self._menus and self._is_armed else None
 
-    async def run(self, is_animated: Callable[[], bool]) -> None:
+    async def run(self) -> None:
         """Until `leave`, or until the terminal goes away."""
         # Erasing from the top row makes tmux keep the foot in its scrollback, so it starts lower.
         self._output.write_raw(f"{_SAVE_TITLE}\r\n")
-        frames = asyncio.create_task(self._draw_frames(is_animated))
+        frames = asyncio.create_task(self._draw_frames())
         try:
             with suppress(EOFError, OSError):
                 await self.app.run_async(set_exception_handler=False, handle_sigint=False)
@@ -225,13 +232,13 @@ class Screen:
             self._is_stale = True
             self.refresh()
 
-    async def _draw_frames(self, is_animated: Callable[[], bool]) -> None:
+    async def _draw_frames(self) -> None:
         """However fast news comes, the foot is laid out once a frame. A key does not wait."""
         while True:
             is_ask_waiting = bool(self._menus) and not self._is_armed
-            if not (is_animated() or is_ask_waiting):
+            if not (self.foot.is_animated() or is_ask_waiting):
                 await self._changed.wait()
-            elif is_ask_waiting and not self._editor.buffer.text:
+            elif is_ask_waiting and not self.editor.buffer.text:
                 moments = self._shown_at, self._pressed_at
                 self._set_armed(all(map(self._has_been_quiet_since, moments)))
             self._changed.clear()
@@ -248,11 +255,11 @@ class Screen:
         if not self._is_stale:
             return
         self._is_stale = False
-        lower = self._lines(*self._status(width))
-        editor_rows = min(self._editor.buffer.document.line_count, EDITOR_ROWS)
+        lower = self._lines(*self.foot.status(width))
+        editor_rows = min(self.editor.buffer.document.line_count, EDITOR_ROWS)
         upper = self._draw_upper(max(height - len(lower) - editor_rows - 1, 1))
-        self._upper_text = to_formatted_text(ANSI("\n".join(upper)))
-        self._lower_text = to_formatted_text(ANSI("\n".join(lower)))
+        self._upper_text = _formatted(upper)
+        self._lower_text = _formatted(lower)
         if self._unprinted:
             self._output.write_raw(_HOLD_FRAME)
             self.app.renderer.erase()
@@ -276,15 +283,19 @@ class Screen:
 
     def _draw_upper(self, room: int) -> list[str]:
         rule = self._lines(Text("─" * (self._console.width - 1), "dim"))
-        above = [*self._lines(*self._waiting()), "", *rule]
+        activity = [] if self._menus else self._lines(*self.foot.activity())
+        waiting = self._lines(*self.foot.waiting())
+        if waiting and not activity:
+            waiting.insert(0, "")
+        above = [*activity, *waiting, "", *rule]
         if not self._menus:
-            return [*self._lines(*self._activity()), *above][-room:]
+            return above[-room:]
         menu = self._menus[-1]
         self._shown_at = self._shown_at or time.monotonic()
         if self._is_armed:
             hint = menu.hint
         else:
-            hint = "Tab turns to this, and keeps your draft" if self._editor.buffer.text else " "
+            hint = "Tab turns to this, and keeps your draft" if self.editor.buffer.text else " "
         title = self._lines(Text.assemble(menu.title, style="bold"))
         choices = menu.draw(room - len(title) - 5, is_active=self._is_armed)
         rest = self._lines(*choices, drawing.line((hint, "dim")))
@@ -312,6 +323,13 @@ class Screen:
         with self._console.capture() as captured:
             self._console.print(Segments(segments), crop=False, end="")
         return captured.get().split("\n")[:-1]
+
+
+def _formatted(lines: list[str]) -> StyleAndTextTuples:
+    """`ANSI` makes a fragment of each character, and every redraw would go through them all."""
+    characters = to_formatted_text(ANSI("\n".join(lines)))
+    runs = groupby(characters, key=lambda fragment: fragment[0])
+    return [(style, "".join(fragment[1] for fragment in run)) for style, run in runs]
 
 
 def _input_window(control: BufferControl, prompt: str) -> Window:

@@ -1,47 +1,97 @@
-"""Before and after the chat: reaching the host, finding the session, and saying how to return."""
+"""The chat's start and end. The editor takes keys while the host is found, or even started."""
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, aclosing
+from importlib import import_module
 
 import click
+from rich.text import Text
 
-from covey.cli.chat.app import Chat
-from covey.cli.chat.link import Link
+from covey.cli.chat.editor import Editor
+from covey.cli.chat.keys import Actions, bind_keys
+from covey.cli.chat.screen import Foot, Screen
 from covey.cli.finding import all_sessions, find_session
-from covey.cli.output import complain, note
+from covey.cli.output import note, one_line
+from covey.cli.progress import drawing
 from covey.cli.run_request import RunRequest, is_persons
+from covey.cli.signals import calling_on_stop
 from covey.client.client import Client
+from covey.client.scope import Scope
 from covey.protocol.errors import invalid
 from covey.protocol.sessions import Summary
 from covey.settings.home import Home
 
 
-def start_chat(request: RunRequest) -> int:
-    return _run(request, lambda link: request.open_session(link.client, is_local=link.is_local))
-
-
-def start_attached(prefix: str | None) -> int:
-    def find(link: Link) -> Awaitable[Summary]:
-        return _likeliest(link.client) if prefix is None else find_session(link.client, prefix)
-
-    return _run(None, find)
-
-
-def _run(request: RunRequest | None, find: Callable[[Link], Awaitable[Summary]]) -> int:
+def start_chat(request: RunRequest | None, attach_to: str | None = None) -> int:
+    """Without a `request`, it attaches: to the session whose id starts so, or to the likeliest."""
     if not (os.isatty(0) and os.isatty(1)) or os.environ.get("TERM") == "dumb":
         raise click.UsageError("This needs a terminal. In a pipe or a script, use `covey run`.")
-
-    async def main() -> None:
-        home = Home.locate()
-        async with Link(home) as link:
-            if link.notice:
-                complain(link.notice)
-            chat = Chat(link, home, await find(link), request)
-            note(await chat.run())
-
-    asyncio.run(main())
+    asyncio.run(_Start(request, attach_to).run())
     return 0
+
+
+class _Start:
+    def __init__(self, request: RunRequest | None, attach_to: str | None) -> None:
+        self._request = request
+        self._attach_to = attach_to
+        self._home = Home.locate()
+        self._early = [request.text] if request and request.text else []
+        """The messages that wait for the session."""
+        foot = Foot(
+            activity=list,
+            waiting=lambda: [
+                drawing.line(("  Sending: ", "dim"), one_line(it)) for it in self._early
+            ],
+            status=lambda _: [Text("  Connecting…", "dim")],
+            is_animated=lambda: False,
+        )
+        self._screen = Screen(Editor(self._home.chat_history), foot)
+
+    async def run(self) -> None:
+        screen = self._screen
+        keys = Actions(
+            submit=lambda _: self._hold_message(),
+            take_back=lambda: False,
+            escape=lambda: None,
+            interrupt=screen.leave,
+            others={},
+        )
+        bind_keys(screen, keys)
+        # A failure to join ends the block, and is raised once the terminal is restored.
+        async with AsyncExitStack() as afterwards, Scope() as scope:
+            afterwards.callback(screen.editor.take)  # The history keeps a draft that is left.
+            scope.start(self._join(afterwards))
+            with calling_on_stop(screen.leave):
+                await screen.run()
+
+    def _hold_message(self) -> None:
+        if text := self._screen.editor.take():
+            self._early.append(text)
+            self._screen.refresh()
+
+    async def _join(self, afterwards: AsyncExitStack) -> None:
+        # Most of the start is the loading of the HTTP client, for which no key should wait.
+        await asyncio.to_thread(import_module, "covey.cli.chat.app")
+        from covey.cli.chat.app import Chat
+        from covey.cli.chat.link import Link
+
+        link = await afterwards.enter_async_context(aclosing(Link(self._home)))
+        if notice := await link.open():
+            self._screen.print(Text(one_line(notice, 300), "yellow"))
+        if self._request:
+            session = await self._request.open_session(link.client, is_local=link.is_local)
+        elif self._attach_to is None:
+            session = await _likeliest(link.client)
+        else:
+            session = await find_session(link.client, self._attach_to)
+        chat = Chat(link, self._screen, session, self._request)
+
+        async def say_farewell() -> None:
+            note(await chat.close())
+
+        afterwards.push_async_callback(say_farewell)
+        chat.take_over(self._early)
 
 
 async def _likeliest(client: Client) -> Summary:

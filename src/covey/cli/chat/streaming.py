@@ -1,16 +1,34 @@
 """A reply in Markdown, which goes to the scrollback block by block while it streams."""
 
 import re
+from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 
 from covey.cli.progress import drawing
 
-LIVE_ROWS = 16
+LIVE_ROWS = 12
 LIVE_CHARACTERS = 2_000
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+
+
+@dataclass
+class Prose:
+    """Markdown, without the blank rows that rich puts around lists and code."""
+
+    text: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = console.render_lines(drawing.prose(self.text), options, pad=False)
+        filled = [row for row, line in enumerate(lines) if any(it.text.strip() for it in line)]
+        for line in lines[filled[0] : filled[-1] + 1] if filled else []:
+            yield from (*line, Segment.line())
+
+
+def load_markdown() -> None:
+    drawing.prose("")
 
 
 class StreamingReply:
@@ -67,6 +85,6 @@ class StreamingReply:
         if self._fence and self._fence not in text:
             text = f"{self._fence.strip()}\n{text}"
         if self._drawn[0] != (key := (text, options.max_width)):
-            self._drawn = key, console.render_lines(drawing.prose(text), pad=False, new_lines=True)
+            self._drawn = key, console.render_lines(Prose(text), pad=False, new_lines=True)
         for line in self._drawn[1][-LIVE_ROWS:]:
             yield from line

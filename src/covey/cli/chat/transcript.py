@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import msgspec
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.segment import Segment
 from rich.text import Text
 
-from covey.cli.chat.streaming import StreamingReply
+from covey.cli.chat.streaming import Prose, StreamingReply
 from covey.cli.output import one_line, printable
 from covey.cli.progress import activity, drawing, wording
 from covey.protocol import events as ev
@@ -55,19 +54,6 @@ class Call:
         if self.result:
             parts.append(Text(printable(self.result.text).rstrip()))
         return Group("", self, drawing.indented(Group(*parts)))
-
-
-@dataclass
-class Prose:
-    """Markdown, without the blank rows that rich puts around lists and code."""
-
-    text: str
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        lines = console.render_lines(drawing.prose(self.text), options, pad=False)
-        filled = [row for row, line in enumerate(lines) if any(it.text.strip() for it in line)]
-        for line in lines[filled[0] : filled[-1] + 1] if filled else []:
-            yield from (*line, Segment.line())
 
 
 class Transcript:
@@ -132,6 +118,8 @@ class Transcript:
                 self._show_reply(payload)
             case ev.ToolResult():
                 self._show_result(payload)
+            case ev.TodoList(todos) if todos and all(todo.state == "done" for todo in todos):
+                self.paragraph(drawing.indented(drawing.todo_list(todos)))  # It leaves the foot.
             case ev.AskResolved():
                 self._show_decision(payload)
             case ev.TurnEnd():
