@@ -20,7 +20,7 @@ from covey.cli.chat.commands import LocalCommands
 from covey.cli.chat.editor import Completions, images_named_in
 from covey.cli.chat.keys import Actions, bind_keys
 from covey.cli.chat.link import Link, is_loss
-from covey.cli.chat.overview import Overview
+from covey.cli.chat.overview import Overview, folder_of
 from covey.cli.chat.screen import Foot, Screen
 from covey.cli.chat.streaming import Prose, load_markdown
 from covey.cli.chat.transcript import LISTED_ROWS, Transcript
@@ -178,7 +178,7 @@ class Chat:
         self._attend_to_asks()
         self.transcript = Transcript(self.screen.print)
         name = one_line(history.session.title) or "Covey"
-        where = f"{one_line(history.session.cwd)} · /help shows the keys"
+        where = f"{one_line(folder_of(history.session))} · /help shows the keys"
         self.transcript.paragraph(Text(f"━━ {name}", "bold cyan"), Text(where, "dim"))
         self.transcript.replay(history)
         self._working_since = time.monotonic()
@@ -285,7 +285,7 @@ class Chat:
         async with self._in_order:
             session = self.session
             with suppress(CoveyError):
-                self.default_model = (await self.link.call(SettingsGet(session.cwd))).model
+                self.default_model = (await self.link.call(SettingsGet(folder_of(session)))).model
             if session.agent == NATIVE_AGENT and not (session.model or self.default_model):
                 await self._commands.model()
 
@@ -351,7 +351,7 @@ class Chat:
         return own + [command for command in hosts if command.name not in local]
 
     async def _paths(self, query: str) -> list[str]:
-        return (await self.link.client.call(FolderFind(self.session.cwd, query))).paths
+        return (await self.link.client.call(FolderFind(folder_of(self.session), query))).paths
 
     def _take_back(self) -> bool:
         waiting = [it for it in self.transcript.inbox.values() if not (it.images or it.files)]

@@ -12,7 +12,7 @@ from covey.cli.chat import status
 from covey.cli.chat.editor import Editor
 from covey.cli.chat.link import Link
 from covey.cli.chat.menus import Choice, Menu, Picker
-from covey.cli.chat.overview import Overview
+from covey.cli.chat.overview import Overview, folder_of
 from covey.cli.chat.screen import Screen
 from covey.cli.chat.transcript import Transcript
 from covey.cli.model_choice import chat_models
@@ -173,7 +173,7 @@ class LocalCommands:
             chat.overview.learn(
                 await chat.link.call(api.SessionUpdate(session.session_id, model=model))
             )
-            if not (await chat.link.call(SettingsGet(session.cwd))).model:
+            if not (await chat.link.call(SettingsGet(folder_of(session)))).model:
                 await chat.link.call(SettingsUpdate(model=model))
                 chat.transcript.aside(f"{model} is now the default.")
 
