@@ -98,6 +98,7 @@ def _bind_menus(screen: Screen, editor: Editor, actions: Actions) -> None:
     bind("c-c", lambda menu: actions.interrupt() if menu.is_ask else menu.close(None))
     bind("c-d", lambda menu: menu.field.delete() if menu.field.text else screen.leave())
     bind("s-tab", lambda _: actions.others["s-tab"]())
+    bind("c-o", lambda _: actions.others["c-o"]())
     bind("c-t", lambda menu: actions.others["c-t"]() if menu.is_ask else menu.close(None))
     bind("up", lambda menu: menu.move(-1))
     bind("down", lambda menu: menu.move(1))
