@@ -317,3 +317,26 @@ def test_the_person_runs_a_command_and_the_model_reads_its_output(web, new_page,
     expect(page.get_by_text("Seen.").first).to_be_visible()
     assert any("\n42" in message.text for message in model.requests[0].messages)
     expect(page.locator("pre")).to_be_hidden()
+
+
+def test_held_messages_and_a_goal_are_dropped_with_undo(page, web, model, session_id):
+    model.respond(lambda request: Say(Gate()))
+    write(page, "/goal Ship it --check false")
+    until(lambda: model.requests)
+    expect(box(page)).to_have_value("")
+    write(page, "then deploy")
+    expect(waiting(page)).to_have_count(1)
+    button(page, "Drop the goal").click()
+    button(page, "Undo").click()
+    until(lambda: web.call("session.get", sessionId=session_id)["goal"]["state"] == "active")
+
+    button(page, "Stop").click()
+    expect(page.get_by_text("1 message is held.")).to_be_visible()
+    write(page, "do not deploy")
+    button(page, "Drop them").click()
+    until(lambda: len(model.requests) == 2)
+    assert model.requests[1].prompt.endswith("do not deploy")
+    assert inbox(web, session_id) == []
+    button(page, "Undo").click()
+    expect(page.get_by_text("1 message is still held.")).to_be_visible()
+    expect(waiting(page)).to_contain_text("then deploy")
