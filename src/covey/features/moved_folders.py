@@ -7,7 +7,7 @@ from covey.agents.interface import Turn
 from covey.agents.tools import DeniedError
 from covey.agents.workspace import Workspace
 from covey.host.feature import Change, Feature
-from covey.machine.interface.folders import MoveWatch
+from covey.machine.interface.folders import MoveAlarm, MoveWatch
 from covey.machine.machines import Machines
 from covey.protocol.errors import busy, invalid
 from covey.protocol.events import Failure, TurnEnd
@@ -51,14 +51,21 @@ def _follow(tx: Transaction, session: SessionState, folder: Path) -> None:
             tx.append(tx.session(member.session_id), moved)
 
 
-class _FolderHooks(Hooks):
+class _FolderHooks(Hooks, MoveAlarm):
+    """The machine looks at the folder with each call, so a step costs no request of its own."""
+
     def __init__(self, turn: Turn, workspace: Workspace) -> None:
         self._turn = turn
         self._workspace = workspace
         self._watch: MoveWatch | None = None
+        self._has_rung = False
+
+    def ring(self) -> None:
+        self._has_rung = True
 
     async def before_turn(self) -> None:
-        self._watch = await self._workspace.machine.folders.watch_for_move(self._workspace.handle)
+        folders = self._workspace.machine.folders
+        self._watch = await folders.watch_for_move(self._workspace.handle, self)
 
     async def facts(self) -> dict[str, str]:
         if (old := self._turn.session.moved_from) is None:
@@ -67,7 +74,7 @@ class _FolderHooks(Hooks):
         return {"folder": f"The working folder is now {cwd}. It was moved from {old}."}
 
     async def before_step(self) -> TurnEnd | None:
-        problem = await self._watch.problem() if self._watch else None
+        problem = await self._watch.problem() if self._watch and self._has_rung else None
         return TurnEnd("failed", Failure("setup", problem)) if problem else None
 
     async def before_other_agent(self) -> None:

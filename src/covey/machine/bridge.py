@@ -1,7 +1,7 @@
 """What `covey worker` does: it joins its standard streams to a worker, which outlives it.
 
 A worker is a process apart that listens on a Unix socket in its home. So it goes on when SSH drops,
-and the next connection finds it. This module imports little, since one bridge runs beside each.
+and the next connection finds it. This module imports little, since it runs at each connection.
 """
 
 import errno
@@ -10,10 +10,9 @@ import os
 import socket
 import subprocess
 import sys
-import threading
-from collections.abc import Callable
 from contextlib import chdir, suppress
 from pathlib import Path
+from typing import IO
 
 import msgspec
 
@@ -21,8 +20,7 @@ from covey.machine.build import build
 from covey.machine.link import Hello, Welcome
 from covey.settings.home import Home
 
-_READ_BYTES = 2**18
-_LOG_BYTES = 2000
+_PUMP = Path(__file__).with_name("pump.py")
 
 
 class _Build(msgspec.Struct):
@@ -32,7 +30,7 @@ class _Build(msgspec.Struct):
 
 
 def run_bridge(given_home: Path | None) -> int:
-    """Returns the exit code, once either the host or the worker has closed its end."""
+    """Returns an exit code if the host is refused. Otherwise this process becomes the pump."""
     line = sys.stdin.buffer.readline()
     try:
         if (hosts := msgspec.json.decode(line, type=_Build).build) != build():
@@ -49,13 +47,10 @@ def run_bridge(given_home: Path | None) -> int:
         worker = _connect(home, hello)
     except OSError as error:
         return _refuse(cannot_write(home, error))
-    with worker:
-        worker.sendall(line)
-        threading.Thread(target=_copy_input, args=[worker], daemon=True).start()
-        has_answered = _copy(worker.recv, _write_output)
-    if not has_answered:
-        sys.stderr.buffer.write((home.workers / "log").read_bytes()[-_LOG_BYTES:])
-    return 0 if has_answered else 1
+    worker.sendall(line)
+    worker.set_inheritable(True)
+    pump = [str(_PUMP), str(worker.fileno()), str(home.workers / "log")]
+    os.execv(sys.executable, [sys.executable, "-I", "-S", *pump])
 
 
 def cannot_write(home: Home, error: OSError) -> str:
@@ -68,7 +63,7 @@ def cannot_write(home: Home, error: OSError) -> str:
 
 
 def _refuse(reason: str) -> int:
-    _write_output(Welcome(refusal=reason).as_line())
+    sys.stdout.buffer.write(Welcome(refusal=reason).as_line())
     return 1
 
 
@@ -77,49 +72,34 @@ def _connect(home: Home, hello: Hello) -> socket.socket:
     home.create()
     home.workers.mkdir(mode=0o700, exist_ok=True)
     name, started_in = f"{hello.worker}-{build()}", Path.cwd()
-    connection = socket.socket(socket.AF_UNIX)
     # A socket's path may have only about 100 bytes, so it is given from within its folder.
     with chdir(home.workers), open("log", "ab") as log:
         fcntl.flock(log, fcntl.LOCK_EX)
         try:
-            if connection.connect_ex(name) == 0:
-                return connection
+            with suppress(FileNotFoundError, ConnectionRefusedError):
+                return _connect_to(name)
             Path(name).unlink(missing_ok=True)
             with socket.create_server(name, family=socket.AF_UNIX) as listener:
-                options = ["--home", str(home.path), "--listener", str(listener.fileno())]
-                subprocess.Popen(
-                    [sys.executable, "-P", "-m", "covey", "worker", *options],
-                    cwd=started_in,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    pass_fds=[listener.fileno()],
-                    start_new_session=True,
-                )
-                connection.close()
-                connection = socket.socket(socket.AF_UNIX)
-                connection.connect(name)
-                return connection
+                _start_worker(home, listener, log, started_in)
+                return _connect_to(name)
         finally:
             fcntl.flock(log, fcntl.LOCK_UN)  # The worker has the file open too.
 
 
-def _copy_input(worker: socket.socket) -> None:
-    _copy(lambda size: os.read(0, size), worker.sendall)
-    with suppress(OSError):
-        worker.shutdown(socket.SHUT_WR)
+def _connect_to(path: str) -> socket.socket:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(path)
+        return connection.dup()
 
 
-def _write_output(data: bytes) -> None:
-    sys.stdout.buffer.write(data)
-    sys.stdout.buffer.flush()
-
-
-def _copy(read: Callable[[int], bytes], write: Callable[[bytes], None]) -> bool:
-    """Until either side has gone. Tells whether anything came."""
-    has_read = False
-    with suppress(OSError):
-        while data := read(_READ_BYTES):
-            has_read = True
-            write(data)
-    return has_read
+def _start_worker(home: Home, listener: socket.socket, log: IO[bytes], cwd: Path) -> None:
+    options = ["--home", str(home.path), "--listener", str(listener.fileno())]
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "covey", "worker", *options],
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        pass_fds=[listener.fileno()],
+        start_new_session=True,
+    )

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Sequence, Set
 from contextlib import suppress
 from functools import cached_property, partial
 
+from covey.common.atomic import write_atomically
 from covey.common.locations import Location, split_machine
 from covey.machine.build import build
 from covey.machine.carrier import Carrier, CommandCarrier
@@ -75,6 +76,13 @@ class Machines:
         if name not in self._remotes:
             self._remotes[name] = RemoteMachine(name, partial(self._route, name), self)
         return self._remotes[name]
+
+    def clock_lead(self, name: str | None) -> int:
+        """The milliseconds to add to a time in the log, to compare it with a file's there."""
+        return self._remotes[name].clock_lead if name in self._remotes else 0
+
+    def connected(self) -> list[str]:
+        return [name for name, it in self._remotes.items() if name and it.state == "connected"]
 
     def names(self) -> list[str]:
         return sorted(self._settings.config().machines)
@@ -180,9 +188,14 @@ class Machines:
 
     def _home_on(self, name: str) -> str:
         """The folder of its worker's home. Two hosts, or two names, never share one."""
-        with suppress(FileExistsError):  # A link is made with its content, so a race is harmless.
-            self.home.id_link.symlink_to(secrets.token_hex(4))
-        return f"{name}-{self.home.id_link.readlink()}"
+        file = self.home.id_file
+        if not file.exists():
+            draft = file.with_suffix(f".{self.host_name}")
+            write_atomically(draft, secrets.token_hex(4).encode(), durable=True)
+            with suppress(FileExistsError):  # Unlike a rename, this lets the first process win.
+                file.hardlink_to(draft)
+            draft.unlink()
+        return f"{name}-{file.read_text().strip()}"
 
 
 class _Trial:

@@ -84,8 +84,8 @@ class Home(Struct, frozen=True, dict=True):
         return self.path / "host.stopped"
 
     @property
-    def id_link(self) -> Path:
-        """A symbolic link whose target is a random name, by which workers know this home."""
+    def id_file(self) -> Path:
+        """Holds a random name, by which workers know this home."""
         return self.path / "id"
 
     @property

@@ -39,6 +39,8 @@ class CallContext(Caller):
         self._started = time.monotonic()
         self._shown = MaskedStream(workspace.own_keys.masker)
         self._handle = CallHandle()
+        self._is_named = True
+        """Whether a rule names the tool."""
 
     @property
     def mode(self) -> Mode:
@@ -63,10 +65,12 @@ class CallContext(Caller):
 
     async def open(self, call: ToolCall) -> None:
         """For any other call, this comes before all that judges or finishes it."""
-        self._handle = await self.workspace.handle.open_call(self._request(call, {}), self)
+        request = self._request(call, {})
+        self._handle, self._is_named = await self.workspace.handle.open_call(request, self)
 
     async def approve_tool(self) -> None:
-        await self._handle.approve_tool()
+        if self._is_named:
+            await self._handle.approve_tool()
 
     async def approve(self, need: Need) -> Confinement:
         return await self._handle.approve(need, self._terms())

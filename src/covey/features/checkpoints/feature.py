@@ -116,8 +116,9 @@ class Checkpoints(Feature):
         await self._machines.prepare_each(self._start_on)
 
     async def _start_on(self, name: str | None, machine: Machine) -> None:
+        log = StoredLog(self._store, name, partial(self._machines.clock_lead, name))
         # The sooner a crash's checkpoints are finished, the less the person has changed since.
-        await machine.checkpoints.start(StoredLog(self._store, name), recover_now=self._is_resident)
+        await machine.checkpoints.start(log, recover_now=self._is_resident)
 
     async def close(self) -> None:
         await self._restores.close()

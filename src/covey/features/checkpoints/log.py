@@ -1,7 +1,7 @@
 """Answering what the machine asks of the log while it records."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
@@ -56,7 +56,8 @@ class OpenTurnLog(TurnLog):
 
 
 class StoredLog(SessionLog):
-    def __init__(self, store: Store, machine: str | None) -> None:
+    def __init__(self, store: Store, machine: str | None, clock_lead: Callable[[], int]) -> None:
+        self._clock_lead = clock_lead
         self._store = store
         self._machine = machine
 
@@ -72,7 +73,7 @@ class StoredLog(SessionLog):
             return tx.log.after(session_id, seq) if tx.find_on(self._machine, session_id) else []
 
         events = await self._store.read(read)
-        actions, unanswered = await asyncio.to_thread(_actions_in, events)
+        actions, unanswered = await asyncio.to_thread(_actions_in, events, self._clock_lead())
         if unanswered:
             return actions, unanswered - 1
         return actions, events[-1].seq if events else seq
@@ -105,7 +106,7 @@ def _orphans(tx: Transaction, owners: set[str], names: set[str]) -> tuple[set[st
     return gone, inherited
 
 
-def _actions_in(events: Sequence[ev.Event]) -> tuple[list[Action], int | None]:
+def _actions_in(events: Sequence[ev.Event], clock_lead: int) -> tuple[list[Action], int | None]:
     """The calls that another agent reported, except those that it said only read.
 
     The number is the `seq` of the first message with a call that has no result yet.
@@ -114,7 +115,7 @@ def _actions_in(events: Sequence[ev.Event]) -> tuple[list[Action], int | None]:
     calls: dict[str, tuple[ToolCall, int]] = {}
     started: dict[str, int] = {}
     for event in events:
-        now = event.time * MILLISECOND
+        now = (event.time + clock_lead) * MILLISECOND
         match payload := event.decode():
             case ev.AssistantMessage():
                 calls |= {call.id: (call, event.seq) for call in payload.calls}

@@ -58,7 +58,7 @@ class Reviews(Struct, frozen=True):
 
     async def due(self, session: SessionState, script: Path) -> Review:
         unseen = await self.machines.of(session).scripts.unseen(script)
-        lead = self._clock_lead(session)
+        lead = self.machines.clock_lead(session.machine)
         files = await self.store.read(
             lambda tx: [
                 file
@@ -72,7 +72,10 @@ class Reviews(Struct, frozen=True):
     async def remember_texts(self, session: SessionState) -> None:
         """Suspect what agents wrote among a session's scripts, wherever that text turns up."""
         with suppress(CoveyError, OSError):  # If this fails, the files' times still tell.
-            scripts, lead = self.machines.of(session).scripts, self._clock_lead(session)
+            scripts, lead = (
+                self.machines.of(session).scripts,
+                self.machines.clock_lead(session.machine),
+            )
             if new := await scripts.new_texts(Path(session.cwd), session.created_at + lead):
                 files = await self.store.read(
                     lambda tx: [
@@ -87,15 +90,10 @@ class Reviews(Struct, frozen=True):
         """A deleted session's log can no longer tell when it worked, so suspect all of its life."""
         ends = [session.updated_at, *(task.ended_at or _EVER for task in session.tasks)]
         last = _EVER if session.turn else max(ends)
-        lead = self._clock_lead(session)
+        lead = self.machines.clock_lead(session.machine)
         await self.machines.of(session).scripts.suspect_period(
             Path(session.cwd), session.created_at + lead, last + lead
         )
-
-    def _clock_lead(self, session: SessionState) -> int:
-        """A file's time is by its machine's clock, and the log's by the host's."""
-        remote = self.machines.remote_of(session)
-        return remote.clock_lead if remote else 0
 
 
 def _agent_was_at_work(tx: Transaction, machine: str | None, file: ScriptFile, lead: int) -> bool:

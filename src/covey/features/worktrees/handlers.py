@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from covey.common.background import Background, shielded
-from covey.common.locations import split_machine
+from covey.common.locations import split_machine, with_machine
 from covey.features.worktrees.members import StoredMembers, worktree_of
 from covey.host.places import Places
 from covey.host.table import Context, handles
@@ -102,11 +102,13 @@ class WorktreeHandlers:
         self, ctx: Context[api.WorktreeListing], request: api.WorktreeList
     ) -> api.WorktreeListing:
         listed = []
-        for each in await self._machines.local.worktrees.listing():
-            sessions = await self._members(each.path).sessions()
-            title = (sessions[0].title if sessions else "") or each.title
-            session_ids = [session.session_id for session in sessions]
-            listed.append(replace(each, title=title, session_ids=session_ids))
+        for machine in (None, *self._machines.connected()):
+            for each in await self._machines.named(machine).worktrees.listing():
+                sessions = await self._members(each.path).sessions()
+                title = (sessions[0].title if sessions else "") or each.title
+                session_ids = [session.session_id for session in sessions]
+                path = with_machine(machine, each.path)
+                listed.append(replace(each, path=path, title=title, session_ids=session_ids))
         return api.WorktreeListing(listed)
 
     @handles(api.WorktreeRemove)

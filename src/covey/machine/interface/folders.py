@@ -8,6 +8,11 @@ from covey.protocol.methods.folders import Folder, LanguageServerInfo
 from covey.settings.settings import ConfigLayer
 
 
+class MoveAlarm(Interface):
+    def ring(self) -> None:
+        """A call has found that the folder has moved. This comes before the call's result."""
+
+
 class MoveWatch(Interface):
     async def problem(self) -> str | None:
         """If the folder has been renamed or removed, what to tell the person."""
@@ -40,7 +45,7 @@ class Folders(Interface):
         """The paths in it that best complete what a person has typed."""
         raise NotImplementedError
 
-    async def watch_for_move(self, workspace: WorkspaceHandle) -> MoveWatch:
+    async def watch_for_move(self, workspace: WorkspaceHandle, alarm: MoveAlarm) -> MoveWatch:
         """Once the workspace's folder has moved, its calls are denied before any effect."""
         raise NotImplementedError
 

@@ -190,7 +190,8 @@ class WorkspaceHandle(Interface):
         """A whole call of a built-in tool, with its result masked. Raises `DeniedError`."""
         raise NotImplementedError
 
-    async def open_call(self, request: CallRequest, caller: Caller) -> CallHandle:
+    async def open_call(self, request: CallRequest, caller: Caller) -> tuple[CallHandle, bool]:
+        """Also tells whether any rule names the tool. If none does, `approve_tool` is idle."""
         raise NotImplementedError
 
     async def is_free(self, call: ToolCall, needs: list[Need], terms: Terms) -> bool:

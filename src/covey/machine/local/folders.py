@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from covey.common.threads import in_thread
-from covey.machine.interface.folders import Folders, MoveWatch
+from covey.machine.interface.folders import Folders, MoveAlarm, MoveWatch
 from covey.machine.interface.workspace import WorkspaceHandle
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.language_servers.catalog import describe_servers
@@ -16,7 +16,7 @@ from covey.machine.local.relocation import has_moved, new_name_of
 from covey.machine.local.search import find_paths
 from covey.machine.local.workspaces import LocalWorkspace
 from covey.machine.needs import Need
-from covey.machine.tools import DeniedError
+from covey.machine.tools import DeniedError, Output
 from covey.protocol.errors import invalid
 from covey.protocol.events import Entry
 from covey.protocol.methods.folders import Folder, LanguageServerInfo
@@ -43,10 +43,10 @@ class LocalFolders(Folders):
     async def find_paths(self, folder: Path, query: str, limit: int) -> list[str]:
         return await find_paths(folder, query, limit)
 
-    async def watch_for_move(self, workspace: WorkspaceHandle) -> MoveWatch:
+    async def watch_for_move(self, workspace: WorkspaceHandle, alarm: MoveAlarm) -> MoveWatch:
         local = LocalWorkspace.of(workspace)
         folder = local.access.cwd
-        watch = _MoveWatch(folder, (await in_thread(os.stat, folder)).st_ino)
+        watch = _MoveWatch(folder, (await in_thread(os.stat, folder)).st_ino, alarm)
         local.observers.insert(0, watch)  # No other observer is to act on a folder that has moved.
         return watch
 
@@ -69,7 +69,8 @@ class LocalFolders(Folders):
 
 
 class _MoveWatch(MoveWatch, Observer):
-    def __init__(self, folder: Path, inode: int) -> None:
+    def __init__(self, folder: Path, inode: int, alarm: MoveAlarm) -> None:
+        self._alarm = alarm
         self._folder = folder
         self._inode = inode
 
@@ -84,8 +85,14 @@ class _MoveWatch(MoveWatch, Observer):
 
     async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
         if problem := await self.problem():
+            self._alarm.ring()
             raise DeniedError(f"Not run. {problem}")
         return ()
+
+    async def after_call(self, call: LocalCall, output: Output) -> Output:
+        if await in_thread(has_moved, self._folder, self._inode):
+            self._alarm.ring()
+        return output
 
 
 def _real_folder(base: Path, given: str, field: str) -> Path:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from covey.common.threads import in_thread
 from covey.machine.interface.workspace import (
     Caller,
+    CallHandle,
     CallRequest,
     CheckResult,
     GitPosition,
@@ -167,9 +168,11 @@ class LocalWorkspace(WorkspaceHandle):
         output = await attempt(tool.name, tool.answer(call))
         return await call.finish(output, has_only_read=tool.read_only)
 
-    async def open_call(self, request: CallRequest, caller: Caller) -> LocalCall:
-        await self.access.secrets.refresh(request.call.arguments)
-        return LocalCall(self.access, self.observers, request, caller)
+    async def open_call(self, request: CallRequest, caller: Caller) -> tuple[CallHandle, bool]:
+        call = request.call
+        await self.access.secrets.refresh(call.arguments)
+        is_named = await in_thread(self.access.policy.restricts_tool, call.name, call.arguments)
+        return LocalCall(self.access, self.observers, request, caller), is_named
 
     async def is_free(self, call: ToolCall, needs: list[Need], terms: Terms) -> bool:
         policy = self.access.policy

@@ -65,9 +65,9 @@ class JobRecorder:
         if (jobs := self._sessions.get(session_id)) is None:
             jobs = self._sessions[session_id] = _SessionJobs(self._storage, session_id, scopes)
             self._waits.start(self._cut_at_each_end(session_id, jobs))
-        await jobs.follow(running)
+        has_news = await jobs.follow(running)
         # A job may have ended before it was known here.
-        if session := await self._storage.log.session(session_id):
+        if has_news and (session := await self._storage.log.session(session_id)):
             jobs.ancestors = session.ancestors
             jobs.observe(session.tasks)
 
@@ -99,12 +99,15 @@ class _SessionJobs:
     def is_over(self) -> bool:
         return not self._recordings and not self._in_order.locked()
 
-    async def follow(self, jobs: Iterable[Task]) -> None:
+    async def follow(self, jobs: Sequence[Task]) -> bool:
+        """Tells whether any of them is new."""
         async with self._in_order:
+            has_news = any(job.task_id not in self._jobs for job in jobs)
             self._jobs = {job.task_id: job for job in jobs} | self._jobs
             for scope in self._scopes:
                 if scope not in self._recordings:
                     await self._begin(scope, None)
+            return has_news
 
     def observe(self, tasks: Iterable[Task]) -> None:
         for task in tasks:
