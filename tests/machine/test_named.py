@@ -5,6 +5,7 @@ import shlex
 import signal
 from functools import partial
 
+import psutil
 import pytest
 
 from covey.protocol.asks import Decision
@@ -12,21 +13,25 @@ from covey.protocol.errors import CoveyError
 from covey.protocol.events import ToolResult
 from covey.protocol.methods.changes import ChangesList
 from covey.protocol.methods.folders import FolderTrust
-from covey.protocol.methods.machines import MachineList
+from covey.protocol.methods.machines import MachineAdd, MachineList
 from covey.protocol.methods.sessions import SessionCancel, SessionDelete, SessionList, SessionPrompt
 from covey.protocol.methods.tasks import TaskList
 from covey.testing import Calls, call
+from tests.agents.strings import Puppet
 from tests.support import eventually, history
 from tests.support.cast import spawn
+from tests.support.cli import EXECUTABLE, UNSHARE
 from tests.support.machines import Box
 from tests.support.processes import is_running
-from tests.support.waiting import first_ask
+from tests.support.waiting import first_ask, until
 from tests.support.web import WebHost
+from tests.worktrees.repositories import write
 
 HELD = (
     "echo $$ > pid; echo ran >> runs; echo first; until [ -e go ]; do sleep 0.02; done; "
     "echo last; echo x > made; exit 3"
 )
+FULL_DISK = 'mount -t tmpfs -o nr_inodes=1 none "$HOME" && COVEY_HOME=$HOME/covey exec "$0" worker'
 
 
 @pytest.fixture
@@ -220,6 +225,76 @@ async def test_a_child_on_another_machine_needs_a_persons_word(box, covey, cast,
     (child,) = (await covey.call(SessionList(cwd=f"box:{tmp_path}"))).sessions
     assert (child.machine, (tmp_path / "a").read_text()) == ("box", "b")
     assert "child is done" in cast.heard("lead")[-1]
+
+
+SCRIPT = """
+import asyncio, sys
+from covey import Client, CoveyError
+from covey.protocol.methods.sessions import SessionList, SessionSearch
+
+async def main():
+    async with Client.connect() as covey:
+        child = await covey.create()
+        print((await child.summary()).machine, len((await covey.call(SessionList())).sessions))
+        print((await covey.call(SessionSearch("private"))).hits)
+        try:
+            await covey.session(sys.argv[1]).run("Go")
+        except CoveyError as error:
+            print(error.code)
+
+asyncio.run(main())
+"""
+
+
+async def test_scripts_and_other_agents_run_there_and_reach_no_session_of_the_hosts(
+    box, home, covey, cast, project, scratch
+):
+    private = await covey.create(project, title="private")
+    write(project, {".covey/scripts/job.py": SCRIPT})
+    peek = call("get_session", session_id=private.id)
+    cast.role("lead", Calls(peek, call("run_script", path="job", args=[private.id])))
+    lead = await covey.create(project, machine="box")
+    await lead.run("lead")
+    assert "There is no session" in (await history(covey, lead.id, ToolResult))[0].text
+    assert "box 2\n[]\nnot-found" in cast.heard("lead")[-1]
+
+    puppet = Puppet(scratch / "puppet")
+    home.configure(agents={"puppet": {"command": puppet.command}})
+    puppet.play("Done.")
+    other = await covey.create(project, machine="box", agent="puppet")
+    assert (await other.run("Go")).text == "Done."
+    (worker,) = box.workers()
+    assert worker in psutil.Process(*puppet.running).parents()
+
+
+def test_a_hung_worker_does_not_hold_up_the_end_of_a_command(box, cli, home, model, project):
+    home.configure(machines={"box": {"lease": 4}})
+    model.script(Calls(call("bash", command=HELD)))
+    run = cli.start("run", "--machine", "box", "Go")
+    until((project / "runs").exists)
+    (worker,) = box.workers()
+    worker.suspend()
+    run.terminate()
+    run.wait(45)
+    worker.resume()
+    until(lambda: not box.workers())
+    assert not is_running(int((project / "pid").read_text()))
+
+
+@pytest.mark.parametrize(
+    ("command", "remedy"),
+    [
+        (["no-such-carrier"], "Install it"),
+        (["sh", "-c", "no-such-covey worker"], "`covey machine add` installs the worker"),
+        (["sh", "-c", "echo 'me@box: Permission denied (publickey).' >&2"], "`ssh-copy-id`"),
+        (["sh", "-c", f"head -n 1 | sed 's/+/+0/' | {EXECUTABLE} worker"], "the matching one"),
+        ([*UNSHARE, FULL_DISK, str(EXECUTABLE)], "Its disk is full. Make room"),
+    ],
+)
+async def test_a_machine_that_cannot_work_is_refused_with_the_remedy(covey, home, command, remedy):
+    with pytest.raises(CoveyError, match=remedy):
+        await covey.call(MachineAdd("box", command))
+    assert "machines" not in home.config_file.read_text()
 
 
 def test_a_machine_is_added_used_and_removed_on_the_command_line(

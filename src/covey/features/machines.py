@@ -12,6 +12,7 @@ from covey.machine.interface.worker import Worker
 from covey.machine.machines import Machines
 from covey.machine.remote import LONGEST_PAUSE, RemoteMachine
 from covey.protocol.errors import CoveyError, busy
+from covey.protocol.events import Task
 from covey.protocol.methods import machines as api
 from covey.protocol.methods.request import Done
 from covey.protocol.state import SessionState
@@ -164,7 +165,7 @@ class NamedMachines(Feature):
             is_over = session is None or logged not in (None, "running")
             if is_over and task.state == "running":
                 await worker.machine.jobs.stop(session_id, task.task_id)
-            elif not (is_over or task.script or logged == task.state):
+            elif _is_job(task) and not is_over and logged != task.state:
                 self._recorder.note(name, session_id, task)
         known = {(session_id, task.task_id) for session_id, task in underway.jobs}
         if gone := [lease for lease in held if (lease.session_id, lease.name) not in known]:
@@ -193,14 +194,18 @@ def _state_of(session: SessionState, task_id: str) -> str | None:
 
 
 def _jobs_held(tx: Transaction, owner: str, name: str | None) -> list[Lease]:
-    """A script is not among them: whoever started it waits for it, and logs its end."""
+    """Not scripts or a person's commands: whoever started one waits for it, and logs its end."""
     return [
         lease
         for lease in tx.leases.of(owner)
         if lease.kind == tasks.LEASE
         and (session := tx.find_on(name, lease.session_id))
-        and not tasks.find(session, lease.name).script
+        and _is_job(tasks.find(session, lease.name))
     ]
+
+
+def _is_job(task: Task) -> bool:
+    return not (task.script or task.by_person)
 
 
 def _lose(tx: Transaction, leases: list[Lease]) -> None:

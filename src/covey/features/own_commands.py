@@ -15,6 +15,7 @@ from covey.host.table import Context, handles
 from covey.machine.interface.jobs import COMMAND_CHARACTERS, RUNNING_JOBS, new_id
 from covey.machine.interface.scripts import ScriptJob
 from covey.machine.machines import Machines
+from covey.machine.rpc import DisconnectedError
 from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol.base import now
 from covey.protocol.errors import CoveyError, invalid, over_limit
@@ -77,6 +78,8 @@ class OwnCommands(Feature):
         try:
             last, output = await (await start).wait()
             ended = replace(task, state=last.state, exit_code=last.exit_code, ended_at=now())
+        except DisconnectedError:
+            output, ended = "", replace(task, state="lost", ended_at=now())
         except Exception as error:  # Whatever it is, the task must not stay `running`.
             if not isinstance(error, CoveyError | OSError):
                 logger.exception("A command of the person's broke")

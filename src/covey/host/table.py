@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from covey.common.background import Background, shielded
-from covey.host.actor import Actor
+from covey.host.actor import Actor, is_in_reach
 from covey.host.scheduler import Scheduler
 from covey.host.undos import Undo, Undos
 from covey.protocol.base import Wire, to_json, well_formed
@@ -149,6 +149,9 @@ class MethodTable:
             raise not_found("method", request.METHOD)
         if actor and not request.OPEN_TO_AGENTS:
             raise forbidden(f"Only a person may call {request.METHOD}.", "method", request.METHOD)
+        session_id = getattr(request, "session_id", None) if actor and actor.machine else None
+        if session_id and not is_in_reach(actor, await self._store.session(session_id)):
+            raise not_found("session", session_id)
         if not request.MUTATES:
             return await self._handle(request, None, actor, exchange)
         # A mutation goes on when its caller goes away: it may have claimed a session to run.

@@ -50,7 +50,7 @@ def run_bridge(given_home: Path | None) -> int:
     worker.sendall(line)
     worker.set_inheritable(True)
     pump = [str(_PUMP), str(worker.fileno()), str(home.workers / "log")]
-    os.execv(sys.executable, [sys.executable, "-I", "-S", *pump])
+    return os.execv(sys.executable, [sys.executable, "-I", "-S", *pump])
 
 
 def cannot_write(home: Home, error: OSError) -> str:

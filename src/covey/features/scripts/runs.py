@@ -24,6 +24,7 @@ from covey.machine.interface.scripts import ScriptLaunch
 from covey.machine.machines import Machines
 from covey.machine.needs import Confinement
 from covey.machine.relay import ProtocolFactory, relayed
+from covey.machine.rpc import DisconnectedError
 from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol import script_environment as variables
 from covey.protocol.base import now
@@ -128,16 +129,21 @@ class Runs:
         await self._serving.aclose()
 
     def _stop_soon(self, session: SessionState, task_id: str) -> None:
-        self._work.start(self._machines.of(session).jobs.stop(session.session_id, task_id))
+        """If the link to its machine is cut, the stop waits in it."""
+        remote = self._machines.remote_of(session)
+        machine = remote.worker.machine if remote and remote.worker else self._machines.of(session)
+        self._work.start(machine.jobs.stop(session.session_id, task_id))
 
     async def _run(
         self, session: SessionState, task: Task, invocation: Invocation, confinement: Confinement
     ) -> None:
         token = f"covey_script_{secrets.token_hex(24)}"
-        actor = self._actors[token] = Actor(session.session_id, task)
+        actor = self._actors[token] = Actor(session.session_id, task, machine=session.machine)
         try:
             job, output = await self._run_job(session, task, invocation, confinement, token)
             ended = replace(task, state=job.state, exit_code=job.exit_code)
+        except DisconnectedError:
+            output, ended = "", replace(task, state="lost")
         except Exception as error:  # Whatever it is, the session must not wait for ever.
             if not isinstance(error, CoveyError | OSError):
                 logger.exception("The run of %s broke", invocation.script)

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from covey.common.locations import split_machine, with_machine
-from covey.host.actor import Actor
+from covey.host.actor import Actor, is_in_reach
 from covey.host.added_folders import pass_folders_down, resolve_folders
 from covey.host.creation import SessionMaker
 from covey.host.deletions import Deletions
@@ -97,13 +97,20 @@ class SessionHandlers:
 
         def work(tx: Transaction) -> SessionPage:
             sessions, after = tx.sessions.page(request)
-            return SessionPage([each.summary() for each in sessions], after, str(tx.feed.position))
+            summaries = [each.summary() for each in sessions if is_in_reach(ctx.actor, each)]
+            return SessionPage(summaries, after, str(tx.feed.position))
 
         return await self._store.read(work)
 
     @handles(SessionSearch)
     async def search(self, ctx: Context[Hits], request: SessionSearch) -> Hits:
-        return await self._store.read(lambda tx: Hits(tx.search.find(request.query, request.limit)))
+        def work(tx: Transaction) -> Hits:
+            hits = tx.search.find(request.query, request.limit)
+            if ctx.actor and ctx.actor.machine:
+                hits = [hit for hit in hits if tx.find_on(ctx.actor.machine, hit.session_id)]
+            return Hits(hits)
+
+        return await self._store.read(work)
 
     @handles(SessionUpdate)
     async def update(self, ctx: Context[Summary], request: SessionUpdate) -> Summary:

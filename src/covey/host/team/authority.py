@@ -17,14 +17,18 @@ def excess_over(session: SessionState, bound: SessionState) -> str | None:
     if is_freer(session.mode, bound.mode):
         return f"its mode {session.mode} is freer than {bound.mode}"
     if not session.is_beside(bound):
-        # A person has allowed a descendant there, or its lead's mode needs no allowing.
-        is_allowed = bound.mode == "full" or bound.session_id in session.ancestors
-        return None if is_allowed else "it is on another machine"
+        # A descendant's place there was judged when it was made.
+        return None if bound.session_id in session.ancestors else "it is on another machine"
     if bound.mode != "full" and not is_within(session, bound):
         return f"its folder {session.cwd} is outside {bound.cwd}"
     if beyond := [folder for folder in session.add_dirs if not may_write_in(bound, folder)]:
         return f"it may also change {beyond[0]}"
     return None
+
+
+def can_see(viewer: SessionState, session: SessionState) -> bool:
+    """A worker can speak for the agents on its machine, so they are kept from other sessions."""
+    return viewer.machine is None or session.is_beside(viewer) or session.root_id == viewer.root_id
 
 
 def may_write_in(session: SessionState, folder: str) -> bool:
@@ -60,8 +64,9 @@ def check_chosen_folder(actor: Actor, parent: SessionState, cwd: Path) -> None:
 
 def check_other_machine(actor: Actor, parent: SessionState) -> None:
     """A child there can change what its parent cannot."""
-    if parent.mode != "full" and not (actor.script and actor.script.by_person):
-        message = "Unless its mode is full, an agent's script keeps to the agent's own machine."
+    is_free = parent.mode == "full" or (actor.script and actor.script.by_person)
+    if actor.machine or not is_free:
+        message = "This script may start sessions only on its own machine."
         raise forbidden(message, "session", parent.session_id)
 
 

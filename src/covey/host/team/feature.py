@@ -7,6 +7,7 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import Tool
 from covey.agents.workspace import Workspace
+from covey.host.actor import is_in_reach
 from covey.host.creation import SessionMaker
 from covey.host.feature import Feature, Features, ToolDeclaration
 from covey.host.lifecycle import calls_under_way
@@ -46,7 +47,7 @@ class Teams(Feature):
     async def get(self, ctx: Context[Team], request: TeamGet) -> Team:
         def work(tx: Transaction) -> Team:
             root_id = tx.session(request.session_id).root_id
-            members = tx.sessions.team(root_id)
+            members = [each for each in tx.sessions.team(root_id) if is_in_reach(ctx.actor, each)]
             return Team(root_id, [Member(each.summary(), _call_of(tx, each)) for each in members])
 
         return await self._store.read(work)

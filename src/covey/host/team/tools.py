@@ -17,6 +17,7 @@ from covey.machine.configs import Configs
 from covey.machine.needs import UseTool
 from covey.protocol import events as ev
 from covey.protocol.base import OUTSIDE_AGENT, JsonObject, Mode, is_freer
+from covey.protocol.errors import not_found
 from covey.protocol.methods.request import Title
 from covey.protocol.methods.sessions import SessionCreate, SessionList
 from covey.protocol.state import SessionState
@@ -151,7 +152,7 @@ class TeamTools(Struct, frozen=True):
             raise ToolError("That is your own session.")
         new = checked(ev.Input("", "steer", arguments.text))
         sender = await self.store.session(self.session_id)
-        approved = await self.store.session(arguments.session_id)
+        approved = await self.store.read(lambda tx: self._find(tx, arguments.session_id))
         if excess := authority.excess_over(approved, sender):
             why = f"The session {approved.title!r} may do more than this one: {excess}."
             await call.approve(UseTool(_json(arguments), why, allow_always=False))
@@ -177,11 +178,19 @@ class TeamTools(Struct, frozen=True):
         parent_id = self.session_id if arguments.scope == "children" else None
         request = SessionList(parent_id=parent_id, limit=LISTED_SESSIONS)
         sessions, more = await self.store.read(lambda tx: tx.sessions.page(request))
-        return Output(_json({"sessions": [_line(each) for each in sessions], "more": bool(more)}))
+        own = await self.store.session(self.session_id)
+        lines = [_line(each) for each in sessions if authority.can_see(own, each)]
+        return Output(_json({"sessions": lines, "more": bool(more)}))
+
+    def _find(self, tx: Transaction, session_id: str) -> SessionState:
+        session = tx.session(session_id)
+        if not authority.can_see(tx.session(self.session_id), session):
+            raise not_found("session", session_id)
+        return session
 
     async def _get(self, arguments: GetSession, call: Call) -> Output:
         def describe(tx: Transaction) -> str:
-            session = tx.session(arguments.session_id or self.session_id)
+            session = self._find(tx, arguments.session_id or self.session_id)
             return _json(_details(session) | {"lastText": last_text(tx, session, after=0)})
 
         return Output(await self.store.read(describe))
