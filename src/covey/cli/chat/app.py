@@ -134,6 +134,7 @@ class Chat:
         request = api.SessionCreate(
             like.worktree.origin if like.worktree else like.cwd,
             machine=like.machine,
+            role=like.role,
             agent=like.agent,
             model=like.model,
             effort=like.effort,
