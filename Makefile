@@ -21,7 +21,7 @@ test: $(INSTALLED) web browser
 
 test-worker: $(INSTALLED)
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(or $(ARGS),--worker) \
-		$(addprefix tests/,tools policy shell checkpoints worktrees mcp_client scripts extensions agents)
+		$(addprefix tests/,tools policy shell checkpoints worktrees mcp_client scripts extensions agents setup)
 
 chaos: $(INSTALLED) web
 	CHAOS_KILLS=$${CHAOS_KILLS:-200} $(BIN)/pytest tests/chaos --capture=no

@@ -1,6 +1,7 @@
 """Claude Code's `settings.json` in a session of Covey's own agent."""
 
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from covey.protocol.methods.host import HostDescribe
 from covey.protocol.methods.sessions import SessionUpdate
 from covey.testing import Calls, call
 from tests.support import history
+from tests.support.cli import EXECUTABLE
 from tests.support.waiting import first_ask
 
 OWN, PROJECTS = "~/.claude/settings.json", ".claude/settings.json"
@@ -124,3 +126,24 @@ async def test_a_projects_hook_needs_trust_is_confined_and_runs_as_accepted(
     assert (project / ".claude/guard.sh").read_text() == "true\n"
     assert "Guarded" in (await use_tool("read", path="a")).text
     assert not (Path.home() / "escaped").exists()
+
+
+async def test_what_a_formatter_changes_is_undone_with_the_edit(write, project, use_tool, command):
+    write({OWN: {"hooks": {"PostToolUse": [hook("sed -i s/ugly/neat/ a", "Edit")]}}, "a": "old\n"})
+    await use_tool("read", path="a")
+    await use_tool("edit", path="a", old_string="old", new_string="ugly")
+    assert (project / "a").read_text() == "neat\n"
+    await command("undo")
+    assert (project / "a").read_text() == "old\n"
+
+
+def test_the_hosts_deny_rules_reach_another_machine_and_its_keys_do_not(
+    write, cli, model, tmp_path
+):
+    write({OWN: {"permissions": {"deny": ["Bash(rm:*)"]}, "env": {"KEY": "hush"}}})
+    worker = [str(EXECUTABLE), "worker", "--home", str(tmp_path / "worker")]
+    carrier = shlex.join(["env", f"HOME={tmp_path}", *worker])
+    model.script(Calls(call("bash", command="rm x")), "Done.")
+    cli("run", "Go", env={"COVEY_WORKER": carrier})
+    assert "Bash(rm:*) denies this" in repr(model.requests[1].body)
+    assert "hush" not in (tmp_path / "worker/claude-rules.json").read_text()

@@ -9,9 +9,10 @@ from typing import Any
 
 from covey.common.atomic import write_atomically
 from covey.common.locations import split_machine
+from covey.settings.claude_home import HOSTS_RESTRICTIONS, home_settings_file
 from covey.settings.home import Home
 
-_FILES = ("config.toml", "rules.toml", "trust.json", "mcp.json", "AGENTS.md")
+_FILES = ("config.toml", "rules.toml", "trust.json", "mcp.json", "AGENTS.md", HOSTS_RESTRICTIONS)
 _FOLDERS = ("extensions", "prompts", "agents")
 _HOSTS_OWN = ("machines", "notifications", "web_search")
 """The tables of config.toml that stay behind."""
@@ -22,7 +23,7 @@ _UNREADABLE = b"The host's copy of this file cannot be read. Mend it there."
 def fingerprint(home: Home) -> list[tuple[Path, int, int, int]]:
     """It changes whenever `read_settings` would give something else, and is quick to take."""
     stamps = []
-    for path in _paths(home):
+    for path in [*_paths(home), home_settings_file()]:
         with suppress(OSError):
             status = path.stat()
             stamps.append((path, status.st_ino, status.st_size, status.st_mtime_ns))
@@ -36,6 +37,9 @@ def read_settings(home: Home, machine: str | None) -> list[tuple[Path, bytes]]:
         with suppress(FileNotFoundError, IsADirectoryError):
             name = path.relative_to(home.path)
             files.append((name, _shared(name, path.read_bytes(), machine)))
+    with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        name = Path(HOSTS_RESTRICTIONS)
+        files.append((name, _shared(name, home_settings_file().read_bytes(), machine)))
     return files
 
 
@@ -87,6 +91,13 @@ def _shared_trust(data: bytes, machine: str | None) -> bytes:
     return json.dumps(_own(json.loads(data.strip() or b"{}"), machine)).encode()
 
 
+def _claudes_restrictions(data: bytes, machine: str | None) -> bytes:
+    """The rest of Claude Code's settings may hold keys, and its hooks need this computer."""
+    rules = json.loads(data.strip() or b"{}").get("permissions") or {}
+    kept = {effect: rules.get(effect, []) for effect in ("deny", "ask")}
+    return json.dumps({"permissions": kept}).encode()
+
+
 def _own(by_folder: dict[str, Any], machine: str | None) -> dict[str, Any]:
     """What is saved for the folders of one machine, by their plain paths."""
     named = ((*split_machine(name), value) for name, value in by_folder.items())
@@ -107,4 +118,5 @@ _SHARED_PART = {
     "config.toml": _shared_config,
     "rules.toml": _shared_rules,
     "trust.json": _shared_trust,
+    HOSTS_RESTRICTIONS: _claudes_restrictions,
 }

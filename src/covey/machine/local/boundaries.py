@@ -9,10 +9,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.common.worktree_paths import original
-from covey.machine.local.project.claude_settings import claude_home
 from covey.machine.local.project.layout import from_repository_root
 from covey.machine.local.secrets.variables import is_passed
 from covey.machine.local.worktrees.registry import Registry
+from covey.settings.claude_home import claude_home
 from covey.settings.home import Home
 
 CREDENTIALS = (

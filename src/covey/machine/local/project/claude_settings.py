@@ -1,6 +1,5 @@
 """Claude Code's `settings.json`, in the person's home and in a project. All of it blocks."""
 
-import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -33,14 +32,6 @@ class ClaudeSettings(Struct, frozen=True, rename="camel"):
     disable_all_hooks: Any = None
     env: Any = None
     enabled_plugins: Any = None
-
-
-def claude_home() -> Path:
-    return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
-
-
-def home_settings_file() -> Path:
-    return claude_home() / "settings.json"
 
 
 @lru_cache(maxsize=32)

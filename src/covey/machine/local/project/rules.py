@@ -7,10 +7,10 @@ from covey.machine.interface.rules import Rules
 from covey.machine.local.paths import spell
 from covey.machine.local.policy.rules import check_rule, is_passed_over, rule_error
 from covey.machine.local.project import layout
-from covey.machine.local.project.claude_settings import home_settings_file
 from covey.machine.local.project.settings import LocalSettings, real_path, with_real_folder
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.settings import Effect, RuleInfo
+from covey.settings.claude_home import home_settings_file
 from covey.settings.rule_files import StoredRule
 
 

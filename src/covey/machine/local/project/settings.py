@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from covey.machine.local.project import claude_settings, layout
 from covey.machine.local.project.guarded import GuardedFiles
 from covey.protocol.errors import CoveyError
+from covey.settings.claude_home import HOSTS_RESTRICTIONS, home_settings_file
 from covey.settings.config import Config
 from covey.settings.home import Home
 from covey.settings.rule_files import RuleLists, StoredRule, parse_rules, stored_rules
@@ -41,9 +42,10 @@ class LocalSettings(Settings):
         return list(map(with_real_folder, self.rules.as_written()))
 
     def claude_rules(self) -> list[StoredRule]:
-        """Those in Claude Code's home. Raises if the file is malformed."""
-        file = claude_settings.home_settings_file()
-        return list(claude_settings.rules_in(file, read_text(file), None))
+        """Those in Claude Code's home, here and on the host. Raises if a file is malformed."""
+        files = (home_settings_file(), self.home.path / HOSTS_RESTRICTIONS)
+        lists = (claude_settings.rules_in(file, read_text(file), None) for file in files)
+        return [rule for rules in lists for rule in rules]
 
     def project_rules(self, folder: Path, name: str) -> list[StoredRule]:
         """The accepted rules, and the deny and ask rules that commands have added since.

@@ -7,7 +7,6 @@ from pathlib import Path
 from covey.machine.interface.extensions import Template
 from covey.machine.interface.workspace import Skill
 from covey.machine.local.paths import Readable, folders_down_to, spell
-from covey.machine.local.project.claude_settings import claude_home
 from covey.machine.local.project.layout import project_folders
 from covey.machine.local.setup import skills
 from covey.machine.local.setup.front_matter import Document
@@ -21,6 +20,7 @@ from covey.machine.local.setup.guidance import (
 from covey.protocol.extensions import ExtensionProblem
 from covey.protocol.methods.extensions import TemplateInfo
 from covey.protocol.methods.sessions import Command
+from covey.settings.claude_home import claude_home
 from covey.settings.home import Home
 
 DESCRIPTION_LENGTH = 100

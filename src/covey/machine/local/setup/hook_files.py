@@ -13,14 +13,11 @@ from covey.machine.interface.setup import HookEvent
 from covey.machine.local.paths import spell
 from covey.machine.local.policy.rules import rule_error
 from covey.machine.local.project import layout
-from covey.machine.local.project.claude_settings import (
-    ClaudeSettings,
-    home_settings_file,
-    parse_settings,
-)
+from covey.machine.local.project.claude_settings import ClaudeSettings, parse_settings
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.setup.guidance import Found, Problem
 from covey.protocol.errors import CoveyError
+from covey.settings.claude_home import home_settings_file
 from covey.settings.storage import read_text
 
 _NAMES = re.compile(r"[\w|, -]+")

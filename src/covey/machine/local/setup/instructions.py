@@ -9,7 +9,6 @@ from covey.common.worktree_paths import original
 from covey.machine.interface.workspace import Instructions
 from covey.machine.local.globs import Glob
 from covey.machine.local.paths import Readable, folders_down_to, spell
-from covey.machine.local.project.claude_settings import claude_home
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.setup.front_matter import Document
 from covey.machine.local.setup.guidance import (
@@ -21,6 +20,7 @@ from covey.machine.local.setup.guidance import (
     markdown_below,
     read_guidance,
 )
+from covey.settings.claude_home import claude_home
 
 MAX_HOPS = 5
 MAX_TOTAL = 200_000

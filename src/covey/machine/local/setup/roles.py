@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from covey.machine.errors import FileError
 from covey.machine.local.paths import spell
 from covey.machine.local.project import layout
-from covey.machine.local.project.claude_settings import claude_home
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.project.versions import Version
 from covey.machine.local.setup.claude_tools import covey_names
@@ -25,6 +24,7 @@ from covey.machine.local.setup.guidance import (
 )
 from covey.protocol.base import Effort, Mode, is_freer
 from covey.protocol.roles import Role
+from covey.settings.claude_home import claude_home
 
 MAX_ROLES = 200
 MAX_NAME = 64

@@ -7,7 +7,6 @@ from pathlib import Path
 from covey.common.worktree_paths import original
 from covey.machine.interface.workspace import Skill
 from covey.machine.local.paths import Readable, spell
-from covey.machine.local.project.claude_settings import claude_home
 from covey.machine.local.setup.front_matter import Document
 from covey.machine.local.setup.guidance import (
     Found,
@@ -18,6 +17,7 @@ from covey.machine.local.setup.guidance import (
     read_guidance,
     user_home,
 )
+from covey.settings.claude_home import claude_home
 
 MAX_SKILLS = 200
 MAX_NAME = 64
