@@ -59,11 +59,26 @@ async def test_a_freer_mode_needs_trust_and_stops_at_the_parents(write, home, tr
     home.configure(mode="ask")
     parent = await summary(role="tester")
     assert (parent.role, parent.mode) == ("tester", "ask")
+    free = await summary(mode="full")
+    assert (await summary(role="tester", parent_id=free.session_id)).mode == "ask"
     await trust()
     assert (await summary(role="tester")).mode == "full"
     assert (await summary(role="tester", parent_id=parent.session_id)).mode == "ask"
     with pytest.raises(CoveyError, match="cannot exceed"):
         await summary(role="tester", parent_id=parent.session_id, mode="auto")
+
+
+async def test_a_models_short_name_is_the_newest_of_its_family(write, model, summary):
+    write(
+        {f".claude/agents/{name}.md": f"---\nmodel: {name}\n---\nHi" for name in ("haiku", "opus")}
+    )
+    model.rules.models = [
+        "claude-3-5-haiku-20241022",
+        "claude-haiku-4-5",
+        "claude-haiku-4-20250514",
+    ]
+    assert (await summary(role="haiku")).model == "test/claude-haiku-4-5"
+    assert (await summary(role="opus")).model is None
 
 
 async def test_a_role_that_a_command_wrote_waits_for_acceptance(covey, project, trust, use_tool):

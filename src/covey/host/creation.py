@@ -8,7 +8,7 @@ from covey.host.actor import Actor
 from covey.host.added_folders import resolve_folders
 from covey.host.feature import Change, Features
 from covey.host.inputs import checked, enqueue
-from covey.host.roles import agent_of, apply_role, check_enforceable
+from covey.host.roles import agent_of, apply_role, check_enforceable, model_meant
 from covey.host.team import authority, messages
 from covey.machine.configs import Configs
 from covey.machine.machines import Machines
@@ -56,15 +56,17 @@ class SessionMaker:
         parent_id = _parent_id(request, actor)
         parent = None if parent_id is None else await self._store.session(parent_id)
         folder = await self._folder_for(request, parent, actor, may_leave)
-        folders, cwd = self._machines.named(folder.machine).folders, folder.path
+        machine, cwd = self._machines.named(folder.machine), folder.path
         config = await self._configs.at(folder)
-        machine = self._machines.named(folder.machine)
         request, role = await apply_role(machine, cwd, request, parent, actor)
         created = self._describe(request, folder, config, parent)
         created.role = role
+        if role and role.model and not request.model and created.agent == NATIVE_AGENT:
+            meant = await model_meant(self._providers, role.model, created.model or config.model)
+            created.model = meant or created.model
         if request.add_dirs is not None:
             created.add_dirs = await resolve_folders(
-                folders, request.add_dirs, [], cwd, self._home, actor
+                machine.folders, request.add_dirs, [], cwd, self._home, actor
             )
         planned = SessionState.begin(secrets.token_hex(8), created, now())
         limits = (await self._configs.of(parent) if parent else config).limits

@@ -1,5 +1,7 @@
 """Giving a new session its role. A role never lifts a child above its parent."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -7,8 +9,9 @@ from msgspec.structs import replace
 from covey.host.actor import Actor
 from covey.machine.interface import Machine
 from covey.machine.interface.setup import FoundRoles
+from covey.models.providers import Providers
 from covey.protocol.base import NATIVE_AGENT, OUTSIDE_AGENT, Mode, is_freer
-from covey.protocol.errors import invalid
+from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.sessions import SessionCreate
 from covey.protocol.roles import Role
 from covey.protocol.state import SessionState
@@ -35,6 +38,23 @@ async def apply_role(
     fits = agent_of(request, parent) == (NATIVE_AGENT if "/" in (role.model or "") else "claude")
     model = request.model or (role.model if fits else None)
     return replace(request, mode=mode, model=model, effort=request.effort or role.effort), role
+
+
+async def model_meant(providers: Providers, name: str, usual: str | None) -> str | None:
+    """What a name such as `sonnet` stands for at the provider of the `usual` model, if anything."""
+    provider = (usual or "").partition("/")[0]
+    with suppress(CoveyError):
+        offered = [model.id for model in (await providers.list_models(provider)).models]
+        if f"{provider}/{name}" in offered:
+            return f"{provider}/{name}"
+        family = re.compile(rf"claude-([\d.-]+-)?{re.escape(name)}[\d.-]*$")
+        return max(filter(family.search, offered), key=_version, default=None)
+    return None
+
+
+def _version(model: str) -> list[int]:
+    """A long number is a date."""
+    return [int(number) for number in re.findall(r"\b\d{1,2}\b", model)]
 
 
 def agent_of(request: SessionCreate, parent: SessionState | None) -> str:

@@ -8,6 +8,12 @@ import { call } from "../../state";
 import { useStrings } from "./strings";
 
 const NO_ROLE = "";
+const HINT_LENGTH = 60;
+
+/** Descriptions are written for agents, and often go on with examples. */
+function shortened(description: string): string {
+  return description.length > HINT_LENGTH ? `${description.slice(0, HINT_LENGTH)}…` : description;
+}
 
 export function useRoles(cwd: string): readonly Role[] {
   return useQuery(useCallback(() => call("role.list", { cwd }), [cwd])).value?.roles ?? [];
@@ -28,7 +34,7 @@ export function RolePicker({ roles, value, onChange }: RolePickerProps) {
   const options = roles.map(({ name, description, shipped }) => ({
     value: name,
     label: name,
-    hint: (shipped && shippedHints[name]) || description,
+    hint: (shipped && shippedHints[name]) || shortened(description),
   }));
   const trigger = (
     <Button

@@ -85,10 +85,10 @@ def find_roles(settings: LocalSettings, cwd: Path) -> Found[RoleFile]:
         except ValueError as error:
             found.problems.append(Problem(path, str(error)))
             continue
-        if untrusted and role.mode and is_freer(role.mode, settings.config(cwd).mode):
+        if untrusted and role.mode and is_freer(role.mode, usual := settings.config(cwd).mode):
             cause = f"Its mode {role.mode} has no effect until you run `covey trust {untrusted}`."
             found.remarks.append(Problem(path, cause))
-            role = replace(role, mode=None)
+            role = replace(role, mode=usual)
         if len(roles) == MAX_ROLES:
             found.problems.append(Problem(path, f"Left out, with all after the first {MAX_ROLES}."))
             break
@@ -155,9 +155,7 @@ def _role(path: Path, document: Document, found: Found[RoleFile]) -> Role:
         found.remarks.append(Problem(path, f"Its `{'`, `'.join(unused)}` has no effect."))
     model = document.text("model")
     if model not in ("", "inherit") and "/" not in model:
-        cause = (
-            f"Its model {model} is for Claude Code. For Covey's own agent, write PROVIDER/MODEL."
-        )
+        cause = f"Its model {model} is used only where the session's provider offers it."
         found.remarks.append(Problem(path, cause))
     denied = document.names("disallowedTools") or []
     return Role(
