@@ -210,6 +210,7 @@ async def test_compressed_rollouts_are_read_like_plain_ones(covey, project, brin
     base = Codex(project)
     base.exchange("One", "1")
     fork = Codex(project, "x2", day="16", first_ordinal=base.ordinal, history_base=base.here())
+    fork.item("agent_message", content=[{"type": "input_text", "text": "Found it."}])
     fork.exchange("Two", "2")
     for file in (base, fork):
         plain, file.path = file.path, file.path.with_suffix(".jsonl.zst")
@@ -219,4 +220,7 @@ async def test_compressed_rollouts_are_read_like_plain_ones(covey, project, brin
     listed = await covey.call(ImportList())
     assert len(listed.histories) == 2
     assert "damaged.jsonl.zst: it is damaged" in listed.problems[0]
-    assert await said(await bring_in(fork)) == ["One", "1", "Two", "2"]
+    report = await bring_in(fork)
+    assert await said(report) == ["One", "1", "Two", "2"]
+    (note,) = await history(covey, report.session.session_id, ev.ContextNote)
+    assert note.text == "Found it."

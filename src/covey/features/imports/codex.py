@@ -9,7 +9,16 @@ from pathlib import Path
 
 import msgspec
 
-from covey.features.imports.history import Compaction, Ending, History, Item, Prompt, Reply, Result
+from covey.features.imports.history import (
+    Compaction,
+    Ending,
+    History,
+    Item,
+    Notice,
+    Prompt,
+    Reply,
+    Result,
+)
 from covey.features.imports.lines import COMPRESSED, Lines, is_history_file, milliseconds
 from covey.protocol.content import Reasoning, Text, ToolCall, Usage
 from covey.protocol.events import TurnEnd
@@ -20,7 +29,14 @@ KNOWN_LINES = frozenset(
     {"session_meta", "turn_context", "world_state", "token_usage_record", "event_msg", "compacted"}
 )
 ITEMS_LEFT_OUT = frozenset(
-    {"ghost_snapshot", "web_search_call", "tool_search_call", "tool_search_output", "compaction"}
+    {
+        "ghost_snapshot",
+        "web_search_call",
+        "tool_search_call",
+        "tool_search_output",
+        "compaction",
+        "context_compaction",
+    }
 )
 
 _CONTEXT = re.compile(
@@ -188,6 +204,9 @@ def _add_item(items: list[Item], time: int, item: _Payload) -> bool:
     match item.type:
         case "message":
             items += _of_message(time, item)
+        case "agent_message":  # From a subagent. It may be all encrypted.
+            if text := _text(_parts(item.content)):
+                items.append(Notice(time, text))
         case "reasoning":
             if thought := _text(_parts(item.summary) or _parts(item.content)):
                 items.append(Reply(time, [Reasoning(thought)]))
@@ -221,6 +240,8 @@ def _of_message(time: int, message: _Payload) -> Iterator[Item]:
     parts = _parts(message.content)
     if message.role == "assistant" and (text := _text(parts)):
         yield Reply(time, [Text(text)])
+    elif message.role == "user" and _text(parts).lstrip().startswith("<subagent_notification>"):
+        yield Notice(time, _text(parts))
     elif message.role == "user":
         text = _text([part for part in parts if not _CONTEXT.match(part.text)])
         if text or _images(parts):
