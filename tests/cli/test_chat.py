@@ -32,6 +32,7 @@ def chat(cli, background_host):
 
     yield start
     for each in opened:
+        each.process.destroy()  # A chat that outlived the test's host would start another.
         each.close()
 
 
