@@ -1,6 +1,7 @@
 """Installs outside components, once, into a folder outside the checkout."""
 
 import fcntl
+import hashlib
 import os
 import re
 import shutil
@@ -57,13 +58,16 @@ class Components:
     def uv(self):
         return self._conda("uv") / "uv"
 
-    def wheels(self, package):
-        """A folder with the wheels of a package and of all that it needs."""
+    def wheels(self, *packages):
+        """A folder with the wheels of some packages and of all that they need."""
 
         def install(folder):
-            self._run(sys.executable, "-m", "pip", "download", "--quiet", "--dest", folder, package)
+            self._run(
+                sys.executable, "-m", "pip", "download", "--quiet", "--dest", folder, *packages
+            )
 
-        return self._once(f"wheels of {package}", install)
+        digest = hashlib.sha256(" ".join(packages).encode()).hexdigest()[:12]
+        return self._once(f"wheels {digest}", install)
 
     def _conda(self, package):
         """The `bin` folder of a conda-forge package."""
