@@ -42,15 +42,13 @@ def add(
     if command is not None:
         _show(_add(name, _split(command)))
         return
-    prefix = _split(via or "") if host is None else _ssh(host)
-    # SSH hands its arguments to a shell, and the others to the program itself.
-    quote = str if host is None else shlex.quote
-    program = installer.find(prefix, quote(python))
-    if program is None:
+    there = installer.Installer(host, [] if via is None else _split(via), python)
+    found = there.find()
+    if found is None:
         _confirm(f"Install Covey's worker in {installer.FOLDER} on {host or name}?", yes=yes)
         note("Installing. This takes about a minute.")
-        program = installer.install(prefix, quote(python))
-    _show(_add(name, [*prefix, quote(program), "worker"]))
+        found = there.install()
+    _show(_add(name, found))
 
 
 @machine.command("list")
@@ -83,13 +81,6 @@ def remove(name: str) -> None:
 
 def _add(name: str, command: list[str]) -> api.MachineReport:
     return with_client(lambda client: client.call(api.MachineAdd(name, command)))
-
-
-def _ssh(host: str) -> list[str]:
-    """A host has no terminal at which to ask for a password, and a remote one would alter bytes."""
-    if not host or host.startswith("-"):
-        raise invalid("--ssh takes a host. Put SSH's options in ~/.ssh/config.")
-    return ["ssh", "-T", "-o", "BatchMode=yes", host]
 
 
 def _split(command: str) -> list[str]:

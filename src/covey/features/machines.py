@@ -5,19 +5,22 @@ from contextlib import suppress
 from functools import partial
 
 from covey.common.background import Background
+from covey.common.threads import in_thread
 from covey.host import tasks
 from covey.host.feature import Feature
 from covey.host.table import Context, handles
 from covey.machine.interface.worker import Worker
 from covey.machine.machines import Machines
 from covey.machine.remote import LONGEST_PAUSE, RemoteMachine
-from covey.protocol.errors import CoveyError, busy
+from covey.protocol.errors import CoveyError, busy, conflict, invalid
 from covey.protocol.events import Task
 from covey.protocol.methods import machines as api
 from covey.protocol.methods.request import Done
 from covey.protocol.state import SessionState
 from covey.settings.config import MachineConfig
 from covey.settings.settings import Settings
+from covey.settings.storage import Draft, revert
+from covey.settings.toml_files import parse
 from covey.store.leases import WORKER, Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
@@ -92,6 +95,20 @@ class NamedMachines(Feature):
         self._machines.remote(name).retry_now()
         return report
 
+    @handles(api.MachineFindWorker)
+    async def find_worker(
+        self, ctx: Context[api.InstalledWorker], request: api.MachineFindWorker
+    ) -> api.InstalledWorker:
+        from covey.machine import installer  # Its imports would slow every start.
+
+        if (request.ssh is None) == (not request.via):
+            raise invalid("Give either `ssh` or `via`.")
+        there = installer.Installer(request.ssh, request.via, request.python)
+        command = await in_thread(there.find)
+        if command is None and request.install:
+            command = await in_thread(there.install)
+        return api.InstalledWorker(command, installer.FOLDER)
+
     @handles(api.MachineRemove)
     async def remove(self, ctx: Context[Done], request: api.MachineRemove) -> Done:
         name = request.name
@@ -99,9 +116,17 @@ class NamedMachines(Feature):
         at_work = await self._store.read(lambda tx: _at_work_on(tx, name))
         if at_work and self._machines.remote(name).state != "unreachable":
             raise busy(f"Sessions are at work on {name}. Stop them and their jobs.", at_work[0])
-        await asyncio.to_thread(self._settings.edit_config, {("machines", name): None})
+        removal = await asyncio.to_thread(self._settings.edit_config, {("machines", name): None})
+        ctx.undo = lambda: asyncio.to_thread(self._put_back, name, removal)
         await self._machines.forget(name)
         return Done()
+
+    def _put_back(self, name: str, removal: Draft) -> None:
+        if name in self._machines.names():
+            raise conflict(f"{name} has been set up again since.", "machine", name)
+        if not revert(self._settings.home, removal):
+            table = parse(removal.path, removal.before)["machines"][name]
+            self._settings.edit_config({("machines", name): table})
 
     async def _report(
         self, name: str, config: MachineConfig, remote: RemoteMachine

@@ -123,7 +123,7 @@ class SessionMaker:
         actor: Actor | None,
         may_leave: bool,
     ) -> Location:
-        machine, given = _machine_and_folder(request, parent)
+        machine, given = machine_and_folder(request, parent)
         if actor and parent and machine != parent.machine and not may_leave:
             authority.check_other_machine(actor, parent)
         cwd = await self._machines.named(machine).folders.existing(given, "$.cwd")
@@ -152,7 +152,7 @@ class SessionMaker:
         )
 
 
-def _machine_and_folder(
+def machine_and_folder(
     request: SessionCreate, parent: SessionState | None
 ) -> tuple[str | None, str]:
     machine, folder = split_machine(request.cwd)

@@ -6,11 +6,11 @@ import io
 import shlex
 import subprocess
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from covey.machine.build import PACKAGE, build
 from covey.machine.carrier import NOT_FOUND, explain_failure
-from covey.protocol.errors import CoveyError
+from covey.protocol.errors import CoveyError, invalid
 from covey.version import VERSION
 
 FOLDER = f"~/.local/share/covey-worker/{VERSION}"
@@ -19,19 +19,35 @@ _LEFT_OUT = {"__pycache__", "static"}
 _DONE, _FAILED = "covey-done ", "covey-failed "
 
 
-def find(prefix: Sequence[str], python: str) -> str | None:
-    """The path of the matching `covey` there, if one was installed.
+class Installer:
+    """Reaches a machine with `ssh HOST`, or else with the command `via`. Its methods block."""
 
-    `prefix` runs a command there, as `ssh box` does. Both functions block.
-    """
-    return _call(prefix, python, f"find({FOLDER!r}, {build()!r})") or None
+    def __init__(self, ssh: str | None, via: Sequence[str], python: str) -> None:
+        self._prefix = via if ssh is None else _ssh(ssh)
+        # SSH hands its arguments to a shell, and the others to the program itself.
+        self._quote: Callable[[str], str] = str if ssh is None else shlex.quote
+        self._python = self._quote(python)
+
+    def find(self) -> list[str] | None:
+        """The command that leads to the matching worker there, if one was installed."""
+        program = _call(self._prefix, self._python, f"find({FOLDER!r}, {build()!r})")
+        return self._command(program) if program else None
+
+    def install(self) -> list[str]:
+        """Gives the command that leads to the new worker."""
+        needed = [it for it in importlib.metadata.requires("covey") or [] if "extra ==" not in it]
+        call = f"install({FOLDER!r}, {build()!r}, {needed!r}, {base64.b64encode(_archive())!r})"
+        return self._command(_call(self._prefix, self._python, call))
+
+    def _command(self, program: str) -> list[str]:
+        return [*self._prefix, self._quote(program), "worker"]
 
 
-def install(prefix: Sequence[str], python: str) -> str:
-    """Gives the path of `covey` there."""
-    requirements = [it for it in importlib.metadata.requires("covey") or [] if "extra ==" not in it]
-    archive = base64.b64encode(_archive())
-    return _call(prefix, python, f"install({FOLDER!r}, {build()!r}, {requirements!r}, {archive!r})")
+def _ssh(host: str) -> list[str]:
+    """A host has no terminal at which to ask for a password, and a remote one would alter bytes."""
+    if not host or host.startswith("-"):
+        raise invalid("That is not an SSH host. Put SSH's options in ~/.ssh/config.")
+    return ["ssh", "-T", "-o", "BatchMode=yes", host]
 
 
 def _call(prefix: Sequence[str], python: str, call: str) -> str:

@@ -965,6 +965,13 @@ export interface InputRemoved {
   inputId: string;
 }
 
+export interface InstalledWorker {
+  /** What to give to `machine.add`. Null if no matching worker is installed. */
+  command: string[] | null;
+  /** Where it is installed, or would be. */
+  folder: string;
+}
+
 export interface LanguageServerInfo {
   name: string;
   /** Null if it cannot be used. */
@@ -1044,6 +1051,17 @@ export interface MachineFacts {
   time: number;
 }
 
+/** Look for a worker of this very code on a machine. Give either `ssh` or `via`. */
+export interface MachineFindWorker {
+  /** A host, as the `ssh` command takes it. */
+  ssh?: string | null;
+  /** A command that runs its arguments there, such as `docker exec -i app`. */
+  via?: string[];
+  python?: string;
+  /** Install one if there is none, which takes about a minute. */
+  install?: boolean;
+}
+
 export interface MachineInfo {
   name: string;
   command: string[];
@@ -1068,7 +1086,11 @@ export interface MachineList {
   connect?: boolean;
 }
 
-/** Take a machine out of config.toml. It is refused as `busy` while sessions work there. */
+/**
+ * Take a machine out of config.toml. It is refused as `busy` while sessions work there.
+ *
+ * `request.undo` puts it back.
+ */
 export interface MachineRemove {
   name: string;
 }
@@ -2914,6 +2936,7 @@ export interface Methods {
   "machine.list": { payload: MachineList; value: MachineInfos };
   "machine.test": { payload: MachineTest; value: MachineReport };
   "machine.add": { payload: MachineAdd; value: MachineReport };
+  "machine.findWorker": { payload: MachineFindWorker; value: InstalledWorker };
   "machine.remove": { payload: MachineRemove; value: Done };
 }
 

@@ -4,6 +4,7 @@ import { Drawer } from "../components/Dialog";
 import { Toasts } from "../components/Toast";
 import { TooltipProvider } from "../components/Tooltip";
 import { InboxPage } from "../features/inbox";
+import { MachinesPage } from "../features/machines";
 import { useBrowserNotifications } from "../features/notifications";
 import { SchedulesPage } from "../features/schedules";
 import { SearchDialog } from "../features/search";
@@ -74,6 +75,8 @@ function CurrentPage({ route }: { route: Route }) {
       return <InboxPage />;
     case "schedules":
       return <SchedulesPage />;
+    case "machines":
+      return <MachinesPage />;
     case "usage":
       return <UsagePage />;
     case "settings":

@@ -4,6 +4,7 @@ export type Route =
   | { page: "inbox" }
   | { page: "usage" }
   | { page: "schedules" }
+  | { page: "machines" }
   | { page: "settings"; section?: string };
 
 export function parseRoute(hash: string): Route {
@@ -17,7 +18,9 @@ export function parseRoute(hash: string): Route {
       entry: Number(parameters.get("entry")) || undefined,
     };
   }
-  if (page === "inbox" || page === "usage" || page === "schedules") return { page };
+  if (page === "inbox" || page === "usage" || page === "schedules" || page === "machines") {
+    return { page };
+  }
   if (page === "settings") return { page, section: name || undefined };
   return { page: "welcome", cwd: parameters.get("cwd") ?? undefined };
 }
@@ -29,6 +32,7 @@ export function hrefOf(route: Route): string {
     case "inbox":
     case "usage":
     case "schedules":
+    case "machines":
       return `#/${route.page}`;
     case "settings":
       return route.section ? `#/settings/${route.section}` : "#/settings";

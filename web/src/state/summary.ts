@@ -31,6 +31,21 @@ export function summaryAfter(summary: Summary | undefined, frame: AnyFrame): Sum
 }
 
 /** The folder that a person chose for a session. A worktree is Covey's, and may be discarded. */
-export function projectOf({ cwd, worktree }: Summary): string {
-  return worktree?.origin ?? cwd;
+export function projectOf({ cwd, worktree, machine }: Summary): string {
+  return withMachine(machine, worktree?.origin ?? cwd);
+}
+
+/** A session's folder as a request must name it. Its bare `cwd` would mean one on the host. */
+export function folderOf({ cwd, machine }: Summary): string {
+  return withMachine(machine, cwd);
+}
+
+/** A folder on another machine is spelled `box:/srv/app`. */
+export function withMachine(machine: string | null, path: string): string {
+  return machine ? `${machine}:${path}` : path;
+}
+
+/** Null for a folder on the host's own machine. */
+export function machineOf(folder: string): string | null {
+  return /^([\w.-]+):(?:[/~]|$)/.exec(folder)?.[1] ?? null;
 }

@@ -19,7 +19,7 @@ from covey.common.time_zones import local_time_zone, time_zone
 from covey.features.schedules import runs
 from covey.features.schedules.times import SHOWN, cron_times, first_time, next_time
 from covey.features.schedules.wake_tool import WAKE_LATER, WakeHooks
-from covey.host.creation import SessionMaker
+from covey.host.creation import SessionMaker, machine_and_folder
 from covey.host.environments import Environments
 from covey.host.feature import Feature, ToolDeclaration
 from covey.host.inputs import checked
@@ -167,8 +167,9 @@ class Schedules(Feature):
             return request.session_id
         if not request.cwd:
             raise invalid("Give a folder or a session.", field="$.cwd")
+        template.machine, given = machine_and_folder(template, None)
         folders = self._machines.named(template.machine).folders
-        template.cwd = str(await folders.existing(template.cwd, "$.cwd"))
+        template.cwd = str(await folders.existing(given, "$.cwd"))
         await self._maker.plan(template, None)  # It refuses now what it would refuse at night.
         return template
 

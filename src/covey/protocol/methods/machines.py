@@ -77,8 +77,31 @@ class MachineAdd(Request[MachineReport]):
     command: Annotated[list[str], Meta(min_length=1)]
 
 
+class InstalledWorker(Wire):
+    command: list[str] | None
+    """What to give to `machine.add`. Null if no matching worker is installed."""
+    folder: str
+    """Where it is installed, or would be."""
+
+
+class MachineFindWorker(Request[InstalledWorker]):
+    """Look for a worker of this very code on a machine. Give either `ssh` or `via`."""
+
+    METHOD = "machine.findWorker"
+    ssh: str | None = None
+    """A host, as the `ssh` command takes it."""
+    via: list[str] = []
+    """A command that runs its arguments there, such as `docker exec -i app`."""
+    python: str = "python3"
+    install: bool = False
+    """Install one if there is none, which takes about a minute."""
+
+
 class MachineRemove(Request[Done]):
-    """Take a machine out of config.toml. It is refused as `busy` while sessions work there."""
+    """Take a machine out of config.toml. It is refused as `busy` while sessions work there.
+
+    `request.undo` puts it back.
+    """
 
     METHOD = "machine.remove"
     name: str

@@ -12,6 +12,7 @@ import { UsageChip } from "../../features/usage";
 import { host, useStore, useUserHome } from "../../state";
 import { openPanel, type PanelName } from "../../state/panel";
 import type { Session } from "../../state/session";
+import { projectOf } from "../../state/summary";
 import { PANELS } from "./panels";
 import { useStrings } from "./strings";
 
@@ -21,10 +22,9 @@ export function SessionHeader({ session }: { session: Session }) {
   const summary = useStore(session, (snapshot) => snapshot.summary) ?? listed;
   const home = useUserHome();
   if (!summary) return <PageHeader title={t.untitled} />;
-  const { title, cwd, worktree, addDirs } = summary;
-  const folder = worktree
-    ? `${shortPath(worktree.origin, home)} · ${worktree.branch}`
-    : shortPath(cwd, home);
+  const { title, worktree, addDirs } = summary;
+  const project = shortPath(projectOf(summary), home);
+  const folder = worktree ? `${project} · ${worktree.branch}` : project;
   return (
     <PageHeader
       title={title || t.untitled}

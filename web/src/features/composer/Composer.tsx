@@ -9,6 +9,7 @@ import { undoably } from "../../components/undo";
 import { useAction } from "../../components/useAction";
 import { call, callUndoably, useOnline, useStore } from "../../state";
 import type { Session } from "../../state/session";
+import { folderOf } from "../../state/summary";
 import { NATIVE_AGENT } from "../agents";
 import { DescendantAsks } from "../asks";
 import { Choice } from "./Choice";
@@ -59,7 +60,7 @@ function wouldRunFirst({ held, sender, delivery }: Input): boolean {
 /** Apart from the rest, so that a key press renders only this. `ahead` messages would run first. */
 function Writer({ summary, ahead }: { summary: Summary; ahead: number }) {
   const t = useStrings();
-  const { sessionId, cwd, status } = summary;
+  const { sessionId, status } = summary;
   const online = useOnline();
   const draft = useDraft(sessionId);
   const isCommandRunning = useStore(commandRuns, (all) => all[sessionId] === "running");
@@ -119,7 +120,7 @@ function Writer({ summary, ahead }: { summary: Summary; ahead: number }) {
         </Choice>
       )}
       <PromptForm
-        to={{ sessionId, cwd }}
+        to={{ sessionId, cwd: folderOf(summary) }}
         ref={box}
         value={draft}
         autoFocus
@@ -139,7 +140,8 @@ function Writer({ summary, ahead }: { summary: Summary; ahead: number }) {
 }
 
 function SessionPickers({ summary }: { summary: Summary }) {
-  const { sessionId, cwd, agent, model, effort, mode } = summary;
+  const { sessionId, agent, model, effort, mode } = summary;
+  const cwd = folderOf(summary);
   const followsDefault = model === null && agent === NATIVE_AGENT;
   const online = useOnline();
   const [defaultModel, setDefaultModel] = useState<string | null>(null);

@@ -3,6 +3,7 @@ import { Button } from "../../components/Button";
 import { useAction } from "../../components/useAction";
 import { useStore } from "../../state";
 import type { Session } from "../../state/session";
+import { folderOf } from "../../state/summary";
 import { Choice } from "./Choice";
 import styles from "./Composer.module.css";
 import { runCommand } from "./commands";
@@ -34,7 +35,7 @@ export function PromptEditor(props: PromptEditorProps) {
   const { session, text, disabled, onSave, onClose } = props;
   const t = useStrings();
   const { busy, run } = useAction();
-  const cwd = useStore(session, ({ summary }) => summary?.cwd ?? "");
+  const cwd = useStore(session, ({ summary }) => (summary ? folderOf(summary) : ""));
   const to = { sessionId: session.id, cwd };
   const field = useRef<HTMLTextAreaElement>(null);
   /** The text that was found to be a command. */

@@ -84,7 +84,9 @@ function Status({ session }: { session: Session }) {
         .map((ask) => (
           <AskCard key={ask.askId} ask={ask} />
         ))}
-      {summary.wait && <WaitCard sessionId={session.id} wait={summary.wait} />}
+      {summary.wait && (
+        <WaitCard sessionId={session.id} wait={summary.wait} stopped={summary.stopped} />
+      )}
       <p className={styles.doing} role="status">
         {doing && <Spinner decorative />}
         {doing === "waiting" ? (

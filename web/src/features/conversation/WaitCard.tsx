@@ -1,23 +1,33 @@
 import { Clock, RotateCw, Square } from "lucide-react";
 import type { Wait } from "../../api/types";
-import { Button } from "../../components/Button";
+import { Button, LinkButton } from "../../components/Button";
 import { useNow } from "../../components/clock";
 import { formatSeconds } from "../../components/format";
 import { useAction } from "../../components/useAction";
 import { formatClock, useWaitStrings } from "../../components/waitStrings";
 import { call, useOnline } from "../../state";
+import { hrefOf } from "../../state/router";
 import styles from "./rows/TurnEnd.module.css";
 
 const LONGEST_COUNTDOWN_MS = 600_000;
 
+interface WaitCardProps {
+  sessionId: string;
+  wait: Wait;
+  /** A stop cannot reach a machine whose link is cut, so the wait outlasts it. */
+  stopped: boolean;
+}
+
 /** What a session waits for at its provider or its machine, until when, and the ways to end that. */
-export function WaitCard({ sessionId, wait }: { sessionId: string; wait: Wait }) {
+export function WaitCard({ sessionId, wait, stopped }: WaitCardProps) {
   const t = useWaitStrings();
   const online = useOnline();
   const { busy, run } = useAction();
   const isInLine = wait.reason === "queue";
   const isForMachine = wait.reason === "machine";
-  const hasDeadline = !isInLine && wait.reason !== "bad-reply";
+  const isStopping = isForMachine && stopped;
+  const machineAdvice = isStopping ? t.stopsLater : t.goesOn;
+  const hasDeadline = !isInLine && !isStopping && wait.reason !== "bad-reply";
   const act = (method: "session.retryNow" | "session.cancel") =>
     run(() => call(method, { sessionId }));
   return (
@@ -33,7 +43,7 @@ export function WaitCard({ sessionId, wait }: { sessionId: string; wait: Wait })
         )}
         <p className={styles.advice}>
           {hasDeadline && `${t.until(formatClock(wait.until))} `}
-          {isForMachine ? t.goesOn : t.otherModel}
+          {isForMachine ? machineAdvice : t.otherModel}
         </p>
         <div className={styles.actions}>
           <Button
@@ -47,11 +57,16 @@ export function WaitCard({ sessionId, wait }: { sessionId: string; wait: Wait })
           <Button
             size="small"
             icon={<Square />}
-            disabled={busy || !online}
+            disabled={busy || !online || isStopping}
             onClick={() => act("session.cancel")}
           >
-            {t.stopWaiting}
+            {isForMachine ? t.stopTurn : t.stopWaiting}
           </Button>
+          {isForMachine && (
+            <LinkButton size="small" variant="ghost" href={hrefOf({ page: "machines" })}>
+              {t.machines}
+            </LinkButton>
+          )}
         </div>
       </div>
     </section>

@@ -10,6 +10,7 @@ import { showError } from "../../components/Toast";
 import { undoably } from "../../components/undo";
 import { useQuery } from "../../components/useQuery";
 import { call, callUndoably, host, useOnline, useStore, useUserHome } from "../../state";
+import { folderOf } from "../../state/summary";
 import { AddServerDialog } from "./AddServerDialog";
 import { EditServerDialog } from "./EditServerDialog";
 import { type Listed, ownerOf } from "./entries";
@@ -32,7 +33,7 @@ function McpSection() {
   return (
     <Answered query={hostFolder}>
       {({ path }) => {
-        const folders = [...new Set([path, ...sessions.map(({ cwd }) => cwd)])].sort();
+        const folders = [...new Set([path, ...sessions.map(folderOf)])].sort();
         const options = folders.map((cwd) => ({ value: cwd, label: shortPath(cwd, home) }));
         const cwd = chosen ?? path;
         return (

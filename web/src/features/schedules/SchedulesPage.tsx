@@ -1,11 +1,11 @@
 import { CalendarClock, Plus } from "lucide-react";
-import { useEffect, useState } from "react";
+import { useState } from "react";
 import type { Schedule } from "../../api/types";
 import { Answered } from "../../components/Answered";
 import { Button } from "../../components/Button";
 import { EmptyState } from "../../components/EmptyState";
 import { Page } from "../../components/Page";
-import { useQuery } from "../../components/useQuery";
+import { usePolledQuery } from "../../components/usePolledQuery";
 import { call, useOnline } from "../../state";
 import { ScheduleCard } from "./ScheduleCard";
 import { ScheduleDialog } from "./ScheduleDialog";
@@ -19,12 +19,8 @@ const listSchedules = () => call("schedule.list", {});
 export default function SchedulesPage() {
   const t = useStrings();
   const offline = !useOnline();
-  const query = useQuery(listSchedules);
+  const query = usePolledQuery(listSchedules, REFRESH_MS);
   const [editing, setEditing] = useState<Schedule | "new" | null>(null);
-  useEffect(() => {
-    const timer = query.loading || offline ? undefined : setTimeout(query.reload, REFRESH_MS);
-    return () => clearTimeout(timer);
-  });
   const add = (
     <Button icon={<Plus />} disabled={offline} onClick={() => setEditing("new")}>
       {t.add}

@@ -2,12 +2,13 @@ import { FolderOpen } from "lucide-react";
 import { useCallback, useState } from "react";
 import { Button } from "../../components/Button";
 import { optionsOf, Select } from "../../components/Field";
+import { Notice } from "../../components/Notice";
 import { shortPath } from "../../components/paths";
 import { useQuery } from "../../components/useQuery";
 import { call, host, useStore, useUserHome } from "../../state";
 import { NATIVE_AGENT } from "../agents";
 import { type Choices, Pickers } from "../composer";
-import { FolderPicker } from "../welcome";
+import { FolderPicker, MachinePicker } from "../welcome";
 import styles from "./schedules.module.css";
 import { useStrings } from "./strings";
 
@@ -59,7 +60,8 @@ function SessionChoices({ value, onChange }: WhereFieldsProps) {
   const t = useStrings();
   const { cwd, chosen } = value;
   const [picking, setPicking] = useState(false);
-  const folder = useQuery(useCallback(() => call("folder.get", { path: cwd }), [cwd])).value;
+  const found = useQuery(useCallback(() => call("folder.get", { path: cwd }), [cwd]));
+  const folder = found.loading ? undefined : found.value;
   const defaults = useQuery(useCallback(() => call("settings.get", { cwd }), [cwd])).value;
   const path = shortPath(folder?.path ?? cwd, useUserHome());
   const agent = chosen.agent ?? NATIVE_AGENT;
@@ -71,6 +73,7 @@ function SessionChoices({ value, onChange }: WhereFieldsProps) {
 
   return (
     <div className={styles.choices}>
+      <MachinePicker folder={cwd} onChange={(picked) => onChange({ ...value, cwd: picked })} />
       <Button
         icon={<FolderOpen />}
         aria-label={`${t.folder}: ${path}`}
@@ -90,9 +93,10 @@ function SessionChoices({ value, onChange }: WhereFieldsProps) {
           onChange={choose}
         />
       )}
+      {found.error && !found.loading && <Notice tone="danger">{found.error}</Notice>}
       {picking && (
         <FolderPicker
-          start={folder?.path ?? "."}
+          start={folder?.path ?? cwd}
           onChoose={(picked) => {
             onChange({ ...value, cwd: picked });
             setPicking(false);

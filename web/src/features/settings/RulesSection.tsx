@@ -11,6 +11,7 @@ import { showError } from "../../components/Toast";
 import { undoably } from "../../components/undo";
 import { useQuery } from "../../components/useQuery";
 import { call, callUndoably, host, useOnline, useStore, useUserHome } from "../../state";
+import { folderOf } from "../../state/summary";
 import { RuleDialog } from "./RuleDialog";
 import { useStrings } from "./strings";
 
@@ -120,7 +121,7 @@ function RuleRow({ rule: info, disabled, onEdit, onRemove }: RuleRowProps) {
 function ProjectChoice({ value, onChange }: { value: string; onChange(cwd: string): void }) {
   const t = useStrings().rules;
   const sessions = useStore(host.list, (list) => list.sessions);
-  const folders = [...new Set(sessions.map(({ cwd }) => cwd))].sort();
+  const folders = [...new Set(sessions.map(folderOf))].sort();
   if (folders.length === 0) return null;
   const options = [
     { value: "", label: t.noProject },

@@ -4,6 +4,7 @@ import {
   Inbox,
   Keyboard,
   Search,
+  Server,
   Settings,
   SquarePen,
   X,
@@ -51,6 +52,10 @@ export function Sidebar({ searchKeys }: { searchKeys: string }) {
         <Link to={{ page: "schedules" }}>
           <CalendarClock />
           {t.schedules}
+        </Link>
+        <Link to={{ page: "machines" }}>
+          <Server />
+          {t.machines}
         </Link>
         <Link to={{ page: "usage" }}>
           <ChartColumn />

@@ -3,9 +3,9 @@
 import type { Summary } from "../../api/types";
 import { folderName } from "../../components/paths";
 import { lineageOf } from "../../state/lineage";
-import { projectOf } from "../../state/summary";
+import { machineOf, projectOf, withMachine } from "../../state/summary";
 
-/** Groups that are not folders. A folder's group is its path, which starts with a slash. */
+/** Groups that are not folders. A folder's group is its path, which has a slash. */
 export const PINNED = "pinned";
 export const ARCHIVED = "archived";
 
@@ -94,12 +94,14 @@ function steadied(sessions: readonly Summary[]): Summary[] {
   return [...atWork.sort((a, b) => b.createdAt - a.createdAt), ...idle];
 }
 
-/** A folder goes by its last name, or its last two if another has the same. */
+/** A folder goes by its machine and its last name, or its last two if another has the same. */
 function namer(paths: string[]): (path: string) => string {
   const counts = new Map<string, number>();
-  for (const name of paths.map(folderName)) counts.set(name, (counts.get(name) ?? 0) + 1);
-  return (path) =>
-    counts.get(folderName(path)) === 1 ? folderName(path) : path.split("/").slice(-2).join("/");
+  const short = (path: string) => withMachine(machineOf(path), folderName(path));
+  const long = (path: string) =>
+    withMachine(machineOf(path), path.slice(path.indexOf("/")).split("/").slice(-2).join("/"));
+  for (const name of paths.map(short)) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return (path) => (counts.get(short(path)) === 1 ? short(path) : long(path));
 }
 
 function staysWith(parent: Summary, child: Summary): boolean {

@@ -7,6 +7,7 @@ import {
   Hourglass,
   Pause,
   Play,
+  Server,
   Square,
   TriangleAlert,
 } from "lucide-react";
@@ -48,7 +49,7 @@ interface MemberRowProps {
 
 export const MemberRow = memo(function MemberRow(props: MemberRowProps) {
   const { session, rails, hasChildren, current, online } = props;
-  const { sessionId, agent, model, usage, worktree } = session;
+  const { sessionId, agent, model, usage, worktree, machine } = session;
   const t = useStrings();
   const state = stateOf(session);
   const title = session.title || t.untitled;
@@ -81,6 +82,12 @@ export const MemberRow = memo(function MemberRow(props: MemberRowProps) {
           <span className={styles.activity} data-state={state}>
             <Activity session={session} state={state} />
           </span>
+          {machine && (
+            <span className={styles.facts}>
+              <Server role="img" aria-label={t.machine} />
+              <span>{machine}</span>
+            </span>
+          )}
           <span className={styles.facts}>
             {worktree && <FolderGit2 />}
             <span>{[titleOf(agent), model?.split("/").at(-1)].filter(Boolean).join(" · ")}</span>

@@ -2,6 +2,7 @@ import { defineStrings } from "../../i18n";
 
 export const useStrings = defineStrings(
   {
+    machine: "Machine",
     untitled: "Untitled",
     none: "No team yet",
     noneHint:
@@ -33,6 +34,7 @@ export const useStrings = defineStrings(
     resumeFailed: (count: number) => `Resume the ${count} that failed`,
   },
   {
+    machine: "机器",
     untitled: "未命名",
     none: "还没有团队",
     noneHint: "直接提出即可：“让一个子会话审查代码，另一个编写测试。”",

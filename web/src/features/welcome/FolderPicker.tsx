@@ -8,9 +8,10 @@ import { FormDialog } from "../../components/Form";
 import { folderName, shortPath } from "../../components/paths";
 import { showError } from "../../components/Toast";
 import { useQuery } from "../../components/useQuery";
-import { call, host, useUserHome } from "../../state";
-import { projectOf } from "../../state/summary";
+import { call, useUserHome } from "../../state";
+import { machineOf, withMachine } from "../../state/summary";
 import styles from "./FolderPicker.module.css";
+import { recentFolders } from "./recentFolders";
 import { useStrings } from "./strings";
 
 const MOST_RECENT = 5;
@@ -23,13 +24,13 @@ interface FolderPickerProps {
   onClose(): void;
 }
 
-/** Browses the host's machine. The list shows what the typed path could go on with. */
+/** Browses the machine that `start` is on. The list shows what the typed path could go on with. */
 export function FolderPicker({ start, onChoose, onClose }: FolderPickerProps) {
   const t = useStrings();
   const home = useUserHome();
   const asTyped = (path: string) => `${shortPath(path, home).replace(/\/$/, "")}/`;
   const [typed, setTyped] = useState(asTyped(start));
-  const [recent] = useState(recentFolders);
+  const [recent] = useState(() => recentFolders().slice(0, MOST_RECENT));
   const field = useRef<HTMLInputElement>(null);
   const cut = typed.lastIndexOf("/") + 1;
   const [path, beginning] = [typed.slice(0, cut), typed.slice(cut)];
@@ -75,7 +76,7 @@ export function FolderPicker({ start, onChoose, onClose }: FolderPickerProps) {
               title={cwd}
               onClick={() => choose(cwd).catch(showError)}
             >
-              <span>{folderName(cwd)}</span>
+              <span>{withMachine(machineOf(cwd), folderName(cwd))}</span>
             </Button>
           ))}
         </div>
@@ -83,11 +84,6 @@ export function FolderPicker({ start, onChoose, onClose }: FolderPickerProps) {
       {folder && !beginning && <TrustSwitch folder={folder} onChanged={browsed.reload} />}
     </FormDialog>
   );
-}
-
-function recentFolders(): string[] {
-  const own = host.list.get().sessions.filter(({ parentId }) => parentId === null);
-  return [...new Set(own.map(projectOf))].slice(0, MOST_RECENT);
 }
 
 interface ContentsProps {
@@ -112,7 +108,7 @@ function Contents({ folder: { path, parent, folders }, beginning, onEnter }: Con
       {parent && !beginning && entry(parent, <CornerLeftUp />, t.up)}
       {names
         .slice(0, MOST_LISTED)
-        .map((name) => entry(`${parent ? path : ""}/${name}`, <FolderIcon />, name))}
+        .map((name) => entry(`${path.replace(/\/$/, "")}/${name}`, <FolderIcon />, name))}
       {names.length === 0 && <p className={styles.note}>{t.noFolders}</p>}
       {names.length > MOST_LISTED && <p className={styles.note}>{t.typeForMore}</p>}
     </>

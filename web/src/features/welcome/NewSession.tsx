@@ -16,6 +16,7 @@ import { AgentStatus, chosenAgent, NATIVE_AGENT } from "../agents";
 import { type Choices, EMPTY_PROMPT, Pickers, type Prompt, PromptForm } from "../composer";
 import { WorktreeToggle } from "../worktrees";
 import { FolderPicker } from "./FolderPicker";
+import { MachinePicker } from "./MachinePicker";
 import styles from "./NewSession.module.css";
 import { RolePicker, useRoles } from "./RolePicker";
 import { draft, start, startWithCommand } from "./start";
@@ -32,7 +33,7 @@ interface Options extends Partial<Pick<Choices, "effort" | "mode">> {
 interface NewSessionProps {
   cwd: string;
   agent: string;
-  /** Like `defaults`, it is still that of the last `cwd` for a moment after a change. */
+  /** Like `defaults`, it is still that of the last `cwd` on its machine just after a change. */
   folder?: Folder;
   defaults?: Defaults;
   /** Why one of those two is missing. */
@@ -55,7 +56,10 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
   const pickedModel = picked?.agent === agent ? picked.model : null;
   const model = useIsProviderGone(isNative ? pickedModel : null) ? null : pickedModel;
   const ready = useOnline() && folder !== undefined;
-  const place = folder ? shortPath(folder.path, description?.userHome) : t.chooseFolder;
+  const noFolder = problem ? t.chooseFolder : t.connecting;
+  const place = folder ? shortPath(folder.path, description?.userHome) : noFolder;
+
+  const goTo = (path: string) => navigate({ page: "welcome", cwd: path }, { replace: true });
 
   async function begin(first: Prompt, how = start) {
     await how({ cwd, agent, model, worktree, role: inRole?.name, ...chosen }, first);
@@ -75,6 +79,7 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
           <Logo size={44} />
           <h2>{t.heading}</h2>
           <div className={styles.place}>
+            <MachinePicker folder={cwd} onChange={goTo} />
             <Button
               className={styles.folder}
               icon={<FolderOpen />}
@@ -166,8 +171,8 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
       </div>
       {picking && (
         <FolderPicker
-          start={folder?.path ?? "."}
-          onChoose={(path) => navigate({ page: "welcome", cwd: path }, { replace: true })}
+          start={folder?.path ?? cwd}
+          onChoose={goTo}
           onClose={() => {
             setPicking(false);
             onReload();

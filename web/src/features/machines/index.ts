@@ -1,0 +1,5 @@
+import { lazy } from "react";
+
+export { useMachineLine } from "./useMachineLine";
+
+export const MachinesPage = lazy(() => import("./MachinesPage"));
