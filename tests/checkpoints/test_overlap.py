@@ -14,6 +14,10 @@ from covey.protocol.methods.sessions import SessionCommand
 from covey.testing import Calls, Gate, Say, call
 from tests.support import eventually
 
+dies_with_the_host = pytest.mark.skipif(
+    "config.option.worker", reason="A worker outlives its host, and finishes what it had begun."
+)
+
 
 def bash(command):
     return Calls(call("bash", command=command))
@@ -109,6 +113,7 @@ async def test_a_cancelled_command_is_checkpointed(chat, model, project, scratch
     assert not (project / "a").exists()
 
 
+@dies_with_the_host
 async def test_a_command_that_a_crash_cut_is_undone_but_not_what_was_saved_afterwards(
     web, chat_in, model, project, scratch, shell, home
 ):
@@ -152,6 +157,7 @@ async def test_a_new_turn_waits_for_a_restore(chat, model, project, shell):
     assert (project / "seen").read_text() == "old\n"
 
 
+@dies_with_the_host
 async def test_a_restore_cut_short_is_visible_and_can_be_undone(
     web, chat_in, project, shell, picture
 ):

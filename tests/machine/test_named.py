@@ -8,6 +8,7 @@ from functools import partial
 import psutil
 import pytest
 
+from covey.machine.rpc import Peer
 from covey.protocol.asks import Decision
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import ToolResult
@@ -88,6 +89,25 @@ async def test_a_command_goes_on_through_a_cut(box, covey, model, project):
     assert result.text == "first\nlast\n[Exit code 3.]"
     assert (project / "runs").read_text() == "ran\n"
     assert b"And be brief." in model.requests[-1].raw
+
+
+async def test_a_step_asks_its_machine_once_and_is_asked_back_once(
+    box, covey, model, project, monkeypatch
+):
+    """So it costs two round trips, whatever the checkpoints need."""
+    session, requests = await covey.create(project, machine="box", mode="auto"), []
+    send = Peer._send
+
+    def count(peer, message):
+        if type(message).__name__ in ("_Call", "_Returned") and message.call_id is not None:
+            requests.append(len(model.requests))
+        send(peer, message)
+
+    monkeypatch.setattr(Peer, "_send", count)
+    steps = [call("bash", command="touch a"), call("write", path="b", content="c")]
+    model.script(*map(Calls, steps), "Done.")
+    await session.run("Go")
+    assert (requests.count(1), requests.count(2)) == (2, 2)
 
 
 async def test_stop_takes_effect_when_the_link_returns(box, covey, model, project):

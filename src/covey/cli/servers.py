@@ -17,12 +17,13 @@ def servers() -> None:
 
 
 async def _lines(client: Client) -> list[str]:
+    """A server on another machine has no address on this one."""
     page = await client.call(SessionList())
     sessions = list(page.sessions)
     while page.next:
         page = await client.call(SessionList(after=page.next))
         sessions += page.sessions
-    folders = {session.cwd: session.session_id for session in sessions}
+    folders = {session.cwd: session.session_id for session in sessions if not session.machine}
     return [
         f"http://localhost:{server.public_port}  port {server.port} in {visible(folder)}"
         for folder, session_id in sorted(folders.items())

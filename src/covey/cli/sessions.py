@@ -1,5 +1,6 @@
 """`covey sessions`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -13,7 +14,7 @@ from covey.cli.output import local_time, note, one_line, say, say_json
 from covey.cli.progress.wording import state_of
 from covey.cli.transcript import transcript
 from covey.client.client import Client
-from covey.common.locations import with_machine
+from covey.common.locations import split_machine, with_machine
 from covey.protocol.content import Usage
 from covey.protocol.errors import conflict
 from covey.protocol.methods.sessions import (
@@ -38,9 +39,7 @@ def sessions() -> None:
 
 
 @sessions.command("list")
-@click.option(
-    "-C", "folder", metavar="DIR", type=click.Path(resolve_path=True), help="Only this folder's."
-)
+@click.option("-C", "folder", metavar="DIR", help="Only this folder's.")
 @json_option
 def list_sessions(folder: str | None, as_json: bool) -> None:
     """List sessions: pinned first, then latest updated."""
@@ -48,6 +47,8 @@ def list_sessions(folder: str | None, as_json: bool) -> None:
     async def work(client: Client) -> list[Summary]:
         return [session async for session in all_sessions(client)]
 
+    if folder is not None and not split_machine(folder)[0]:
+        folder = os.path.realpath(folder)
     everything = with_client(work)
     totals = total_usages(everything)  # a child may work in another folder than its parent
     found = [

@@ -31,7 +31,11 @@ class _Saved(Struct):
 class _Call(Caller):
     """It stands between the work and whichever host waits for it."""
 
-    def __init__(self, key: str, work: Work, caller: Caller) -> None:
+    def __init__(
+        self, key: str, work: Work, caller: Caller, is_backed_up: Callable[[], bool]
+    ) -> None:
+        self._is_backed_up = is_backed_up
+        self._held_back = ""
         self.key = key
         self.caller = caller
         self.has_begun = False
@@ -49,8 +53,18 @@ class _Call(Caller):
         self.has_begun = True
 
     def show(self, output: str) -> None:
+        """Of a flood during a cut, only the end is kept, which is all that a host shows."""
         self.shown = (self.shown + output)[-OUTPUT_CHARACTERS:]
-        self.caller.show(output)
+        self._held_back = (self._held_back + output)[-OUTPUT_CHARACTERS:]
+        if not self._is_backed_up():
+            self.caller.show(self._held_back)
+            self._held_back = ""
+
+    def join(self, caller: Caller) -> None:
+        """A new runner has seen none of the output."""
+        self.caller, self.is_orphan, self._held_back = caller, False, ""
+        if self.shown and not self.task.done():
+            caller.show(self.shown)
 
     async def stop(self) -> None:
         if not self.task.cancelling():  # A second cancel would cut its clean-up short.
@@ -64,8 +78,9 @@ class KeptCalls:
     So a call's result is kept until the session's next one, or until `release`.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, is_backed_up: Callable[[], bool]) -> None:
         self._folder = folder
+        self._is_backed_up = is_backed_up
         self._calls: dict[str, _Call] = {}
         self._epochs: dict[str, int] = {}
 
@@ -84,14 +99,12 @@ class KeptCalls:
 
         call = self._calls.get(session_id)
         if call and call.key == ticket.key and call.has_begun:
-            call.caller, call.is_orphan = caller, False
-            if call.shown and not call.task.done():
-                caller.show(call.shown)
+            call.join(caller)
             return await self._outcome(call)
         if call:
             await call.stop()
         if not ticket.has_started:
-            call = self._calls[session_id] = _Call(ticket.key, work, caller)
+            call = self._calls[session_id] = _Call(ticket.key, work, caller, self._is_backed_up)
             return await self._outcome(call)
         saved = _Saved(call.key, _last_word(call)) if call else self._load(session_id)
         if saved is None or saved.key != ticket.key:

@@ -104,6 +104,11 @@ class Link:
         self._connection: Streams | None = None
         self._is_closed = False
 
+    @property
+    def backlog(self) -> int:
+        """How many of the bytes that were written may not have arrived."""
+        return len(self._unacknowledged)
+
     async def read(self) -> bytes:
         return await self._incoming.read(_FRAME_BYTES)
 

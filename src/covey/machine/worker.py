@@ -40,6 +40,7 @@ from covey.settings.home import Home
 
 FIRST_HELLO_SECONDS = 60.0
 LEASE_CHECK_SECONDS = 0.5
+BACKLOG_BYTES = 4 * 2**20
 
 
 async def serve_socket(home: Home, descriptor: int) -> None:
@@ -78,7 +79,7 @@ class WorkerServer:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._calls = KeptCalls(home.path / "calls")
+        self._calls = KeptCalls(home.path / "calls", self._is_backed_up)
         self._machines: list[_ServedMachine] = []
         self._lease: float | None = FIRST_HELLO_SECONDS
         self._awaits_next_host = False
@@ -162,6 +163,9 @@ class WorkerServer:
             link.end()
         elif not (self._awaits_next_host and self._has_work()):
             self.end()
+
+    def _is_backed_up(self) -> bool:
+        return self._link is not None and self._link.backlog > BACKLOG_BYTES
 
     def _has_work(self) -> bool:
         jobs = (task for machine in self._machines for _, task in machine.jobs.latest())

@@ -193,6 +193,7 @@ class CoveyAgent:
                 updated_at=iso_time(each.updated_at),
             )
             for each in page.sessions
+            if not each.machine
         ]
         return schema.ListSessionsResponse(sessions=sessions, next_cursor=page.next)
 
@@ -236,6 +237,8 @@ class CoveyAgent:
 
     async def _reopen(self, session_id: str, cwd: str, mcp_servers: Sequence[McpServer]) -> Summary:
         summary = await self._client.call(api.SessionGet(session_id))
+        if summary.machine:
+            raise invalid(f"This session works on {summary.machine}, so an editor cannot open it.")
         if summary.cwd != await _real_folder(cwd):
             raise invalid(f"This session works in {summary.cwd}. Open that folder to continue it.")
         if not mcp_servers:
