@@ -44,6 +44,23 @@ async def prepare_input(prompt: SessionPrompt) -> Input:
     return checked(Input("", prompt.delivery, prompt.text, images, files, prompt.limits))
 
 
+class UnscreenedTurns:
+    """The open turns on other machines whose inputs a feature has no hook for.
+
+    Such an input needs no word from the machine, so it is taken even while the link is cut.
+    """
+
+    def __init__(self) -> None:
+        self._turns: dict[str, int] = {}
+
+    def add(self, session: SessionState) -> None:
+        if session.machine and session.turn:
+            self._turns[session.session_id] = session.turn.seq
+
+    def __contains__(self, session: SessionState) -> bool:
+        return session.turn is not None and self._turns.get(session.session_id) == session.turn.seq
+
+
 def checked(new: Input) -> Input:
     if not (new.text.strip() or new.images or new.files):
         raise invalid("The prompt is empty.", field="$.text")

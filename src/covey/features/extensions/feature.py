@@ -18,6 +18,7 @@ from covey.features.extensions.extension_set import ExtensionSet
 from covey.features.extensions.hooks import TurnHooks
 from covey.features.extensions.library import Library
 from covey.host.feature import Change, Feature, Features, SlashCommand, warn_once
+from covey.host.inputs import UnscreenedTurns
 from covey.host.table import Context, handles
 from covey.machine.interface.extensions import Source, Sources
 from covey.machine.machines import Machines
@@ -78,11 +79,7 @@ class Extensions(Feature):
         self._files = list(files)
         self._libraries: dict[str | None, Library] = {}
         """By machine."""
-        self._bare_turns: dict[str, int] = {}
-        """By session, a turn on another machine that has no extensions.
-
-        An input to it needs no word from the machine, so it is taken even while the link is cut.
-        """
+        self._unscreened = UnscreenedTurns()
         self._plans: WeakValueDictionary[str, _Plan] = WeakValueDictionary()
         """Weak, so that a plan goes with its request, however that ends."""
 
@@ -129,7 +126,7 @@ class Extensions(Feature):
             found = await self._machines.of(session).extensions.templates(Path(session.folder))
             if template := found.get(name[1:]):
                 new = replace(new, text=templates.expand(template, "".join(args).strip()))
-        if session.turn and self._bare_turns.get(session.session_id) == session.turn.seq:
+        if session in self._unscreened:
             return new
         plan = self._plans.get(session.session_id)
         extensions = await self._of(session, plan.files if plan else [])
@@ -160,7 +157,6 @@ class Extensions(Feature):
         await (await self._of(session)).head_moved(session, previous_head)
 
     async def deleted(self, session: SessionState) -> None:
-        self._bare_turns.pop(session.session_id, None)
         await self._library(session.machine).forget(session.session_id)
 
     async def _find(self, session: SessionState, planned: Sequence[str] = ()) -> Sources:
@@ -191,8 +187,8 @@ class Extensions(Feature):
 
     async def _hooks_for(self, turn: Turn) -> list[Hooks]:
         sources = await self._find(turn.session)
-        if turn.session.machine and turn.session.turn and not sources.found:
-            self._bare_turns[turn.session.session_id] = turn.session.turn.seq
+        if not sources.found:
+            self._unscreened.add(turn.session)
         extensions = await self._load(turn.session.machine, turn.session.session_id, sources.found)
         untrusted = [wording.untrusted_warning(folder) for folder in sources.untrusted]
         warn_once(turn, untrusted + extensions.warnings())

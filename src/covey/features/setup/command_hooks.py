@@ -9,6 +9,7 @@ from covey.agents.native.context import start_of_turn
 from covey.agents.tools import DeniedError
 from covey.agents.workspace import Workspace
 from covey.host.feature import warn_once
+from covey.host.inputs import UnscreenedTurns
 from covey.machine.interface.setup import CommandHooks, HookEvent, HookOutcome
 from covey.protocol import events as ev
 from covey.protocol.asks import Approval
@@ -22,7 +23,10 @@ _STOP_TOPIC = "stop hook"
 
 
 class RunningHooks(Hooks):
-    def __init__(self, turn: Turn, workspace: Workspace, *, can_ask: bool) -> None:
+    def __init__(
+        self, turn: Turn, workspace: Workspace, unscreened: UnscreenedTurns, *, can_ask: bool
+    ) -> None:
+        self._unscreened = unscreened
         self._turn = turn
         self._workspace = workspace
         self._can_ask = can_ask
@@ -34,6 +38,8 @@ class RunningHooks(Hooks):
     async def before_turn(self) -> None:
         setup = self._workspace.machine.setup
         self._events = await setup.hook_events(self._workspace.cwd)
+        if "UserPromptSubmit" not in self._events:
+            self._unscreened.add(self._turn.session)
         if self._events:
             self._hooks = await setup.attach_hooks(self._workspace.handle)
 

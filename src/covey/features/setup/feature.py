@@ -12,6 +12,7 @@ from covey.features.setup.context import place_now
 from covey.features.setup.roles import InRole
 from covey.features.setup.subfolders import SubfolderInstructions
 from covey.host.feature import Feature
+from covey.host.inputs import UnscreenedTurns
 from covey.host.places import Places
 from covey.host.table import Context, handles
 from covey.machine.configs import Configs
@@ -41,6 +42,7 @@ class PersonsSetup(Feature):
         self._places = places
         self._configs = configs
         self._can_ask = can_ask
+        self._unscreened = UnscreenedTurns()
 
     @handles(RoleList)
     async def list_roles(self, ctx: Context[Roles], request: RoleList) -> Roles:
@@ -59,12 +61,12 @@ class PersonsSetup(Feature):
         parts: list[Hooks] = [InRole(turn, workspace)]
         if turn.session.agent == NATIVE_AGENT:
             parts.append(SubfolderInstructions(turn, workspace))
-            parts.append(RunningHooks(turn, workspace, can_ask=self._can_ask))
+            parts.append(RunningHooks(turn, workspace, self._unscreened, can_ask=self._can_ask))
         return AllHooks(parts)
 
     async def rewrite_input(self, session: SessionState, new: Input) -> Input:
         """A prompt that a hook refuses is never stored, since it may hold a secret."""
-        if session.agent != NATIVE_AGENT:
+        if session.agent != NATIVE_AGENT or session in self._unscreened:
             return new
         machine = self._machines.of(session)
         if "UserPromptSubmit" not in await machine.setup.hook_events(Path(session.folder)):

@@ -56,6 +56,11 @@ class CommandHooks(Interface):
         raise NotImplementedError
 
 
+class InstructionsListener(Interface):
+    def found(self, files: list[Instructions]) -> None:
+        """What `instructions_for` gives for a call. It comes before that call's result."""
+
+
 class Setup(Interface):
     async def roles(self, cwd: Path) -> FoundRoles:
         raise NotImplementedError
@@ -68,6 +73,9 @@ class Setup(Interface):
     ) -> list[Instructions]:
         """Those that apply where these calls have worked, and that the survey does not have."""
         raise NotImplementedError
+
+    def follow_calls(self, workspace: WorkspaceHandle, listener: InstructionsListener) -> None:
+        """From now on, tell of the instructions for each call that is not denied."""
 
     async def hook_events(self, cwd: Path) -> list[HookEvent]:
         """Those that have a hook in force."""

@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
 from covey.common.threads import in_thread
-from covey.machine.interface.setup import FoundRoles, HookEvent, Setup
+from covey.machine.interface.setup import FoundRoles, HookEvent, InstructionsListener, Setup
 from covey.machine.interface.workspace import Instructions, Place, WorkspaceHandle
+from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.setup.claude_tools import uses_of
 from covey.machine.local.setup.hook_files import find_hooks
@@ -16,6 +18,7 @@ from covey.machine.local.setup.instructions import instructions_for
 from covey.machine.local.setup.report import report
 from covey.machine.local.setup.roles import find_roles
 from covey.machine.local.workspaces import LocalWorkspace, Workspaces
+from covey.machine.tools import Output
 from covey.protocol.base import Mode, well_formed
 from covey.protocol.content import ToolCall
 from covey.protocol.methods.setup import SetupReport
@@ -51,6 +54,10 @@ class LocalSetup(Setup):
 
         return await local.masked(await in_thread(find))
 
+    def follow_calls(self, workspace: WorkspaceHandle, listener: InstructionsListener) -> None:
+        local = LocalWorkspace.of(workspace)
+        local.observers.append(_Follower(partial(self.instructions_for, local), listener))
+
     async def hook_events(self, cwd: Path) -> list[HookEvent]:
         found = await in_thread(find_hooks, self._settings, cwd)
         events: list[HookEvent] = [hook.event for hook in found.items]
@@ -63,6 +70,21 @@ class LocalSetup(Setup):
         hooks = LocalCommandHooks(local.access, self._settings.guarded, found)
         local.observers.insert(0, AfterCalls(hooks))
         return hooks
+
+
+class _Follower(Observer):
+    def __init__(
+        self,
+        find: Callable[[list[ToolCall], Mode], Awaitable[list[Instructions]]],
+        listener: InstructionsListener,
+    ) -> None:
+        self._find = find
+        self._listener = listener
+
+    async def after_call(self, call: LocalCall, output: Output) -> Output:
+        if files := await self._find([call.request.call], call.mode):
+            self._listener.found(files)
+        return output
 
 
 def _paths_of(call: ToolCall, cwd: Path) -> list[Path]:
