@@ -16,6 +16,7 @@ BENCHMARKS = (
     "checkpoints",
     "network",
     "web",
+    "review",
     "chat",
 )
 

@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from unittest import mock
@@ -57,6 +58,15 @@ RECORD_KEYS = """() => {
 
 
 def measure():
+    with app_in_browser() as (page, web, model, project):
+        web.call("session.import", sessionId="long", events=long_log(project, MESSAGES))
+        web.call("session.import", sessionId="short", events=long_log(project, 2))
+        return _first_load(page, web) | _long_session(page) | _typing(page, web, model)
+
+
+@contextmanager
+def app_in_browser():
+    """A signed-in page, its host in another process, the model, and an empty project."""
     with (
         tempfile.TemporaryDirectory() as name,
         ScriptedModel(strict=False, record=False).in_thread() as model,
@@ -71,12 +81,10 @@ def measure():
         try:
             with mock.patch.dict(os.environ, clean, clear=True):
                 web = WebHost(cli).start()
-            web.call("session.import", sessionId="long", events=long_log(project, MESSAGES))
-            web.call("session.import", sessionId="short", events=long_log(project, 2))
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(**DESK, locale="en-US")
             page.goto(web.link)
-            return _first_load(page, web) | _long_session(page) | _typing(page, web, model)
+            yield page, web, model, project
         finally:
             cli.close()
 

@@ -28,6 +28,7 @@ from covey.features.outside_agents import OutsideAgents
 from covey.features.own_commands import OwnCommands
 from covey.features.plans import Plans
 from covey.features.providers import ProviderSettings
+from covey.features.review import CodeReview
 from covey.features.rules import PermissionRules
 from covey.features.schedules.feature import Schedules
 from covey.features.schedules.runs import Starter
@@ -137,6 +138,7 @@ def _features(
         MovedFolders(machines),
         Worktrees(store, places, machines, table, checkpoints.recording),
         checkpoints,
+        CodeReview(store, places, machines, table, checkpoints.find_marks),
         Acceptance(store, machines),
         FolderNetworks(store, machines, can_ask=can_ask),
         Surroundings(),

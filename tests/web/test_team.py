@@ -164,7 +164,9 @@ def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, projec
     expect(sidebar.get_by_role("link", name="New session in")).to_have_count(1)
     page.get_by_role("button", name="Worktree: ").click()
     panel = page.get_by_role("region", name="Worktree", exact=True)
-    expect(panel.get_by_role("figure")).to_contain_text("from first")
+    panel.get_by_role("button", name="notes.txt").click()
+    expect(page.get_by_role("figure", name="Diff of notes.txt")).to_contain_text("from first")
+    page.get_by_role("button", name="Worktree: ").click()
     expect(panel).to_contain_text("Merges into the branch ")
     button(panel, "Merge").click()
     expect(panel).to_contain_text("Nothing to merge.")
@@ -197,7 +199,8 @@ def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, projec
     page.goto(f"{web.url}/#/settings/worktrees")
     expect(page.get_by_text("is kept when its session is deleted")).to_be_visible()
     button(page, "Review").click()
-    expect(panel.get_by_role("figure")).to_contain_text("from third")
+    panel.get_by_role("button", name="notes.txt").click()
+    expect(page.get_by_role("figure", name="Diff of notes.txt")).to_contain_text("from third")
 
 
 def test_a_failed_team_is_resumed_and_asks_at_its_ceiling(page, web, home, cast, project):

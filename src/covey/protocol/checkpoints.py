@@ -33,10 +33,13 @@ class ChangedFile(Wire):
     added: int = 0
     """Lines."""
     removed: int = 0
-    omitted: Literal["binary", "ignored", "too-large", "unreadable", "lost"] | None = None
+    omitted: (
+        Literal["binary", "ignored", "too-large", "unreadable", "lost", "repository"] | None
+    ) = None
     """Why it has no counts and no diff. Of these, `binary` and `ignored` files can be put back.
 
-    `ignored`: git ignores it, so it may hold secrets.
+    `ignored`: git ignores it, so it may hold secrets. `repository`: it is a submodule or a clone,
+    which only a comparison with git lists.
     """
     shared: bool = False
     """Somebody else may have made the change, so a restore leaves it unless it is included."""

@@ -265,9 +265,10 @@ export interface ChangedFile {
   /**
    * Why it has no counts and no diff. Of these, `binary` and `ignored` files can be put back.
    *
-   * `ignored`: git ignores it, so it may hold secrets.
+   * `ignored`: git ignores it, so it may hold secrets. `repository`: it is a submodule or a clone,
+   * which only a comparison with git lists.
    */
-  omitted: "binary" | "ignored" | "lost" | "too-large" | "unreadable" | null;
+  omitted: "binary" | "ignored" | "lost" | "repository" | "too-large" | "unreadable" | null;
   /** Somebody else may have made the change, so a restore leaves it unless it is included. */
   shared: boolean;
 }
@@ -385,6 +386,15 @@ export interface CommandOutput {
 
 export interface Commands {
   commands: Command[];
+}
+
+/** `session` comes from checkpoints. The others compare git's commits with the files on disk. */
+export interface Comparison {
+  kind?: "branch" | "session" | "uncommitted";
+  /** `session`: only the turn that starts at this entry. */
+  turn?: number | null;
+  /** `branch`: a git revision. By default a worktree's source, or else the default branch. */
+  base?: string | null;
 }
 
 /** Something that Covey tells the model, in the user's role. */
@@ -1585,10 +1595,105 @@ export interface Result {
   error?: RpcError;
 }
 
+export interface Reverted {
+  /** For `review.undoRevert`. It stays valid until the session is deleted. */
+  revertId: string;
+}
+
 export interface Review {
   /** The script, and modules beside it, if an agent may have changed them unseen. */
   sources: Source[];
   digest: string;
+}
+
+/** One file of `review.list`. */
+export interface ReviewDiff {
+  sessionId: string;
+  path: string;
+  compare?: Comparison;
+}
+
+export interface ReviewFile {
+  /**
+   * Relative to the session's folder, or absolute in an added one.
+   *
+   * A byte that is not UTF-8 is shown as `\xNN`.
+   */
+  path: string;
+  status: "added" | "deleted" | "modified";
+  /** Lines. */
+  added: number;
+  removed: number;
+  /**
+   * Why it has no counts and no diff. Of these, `binary` and `ignored` files can be put back.
+   *
+   * `ignored`: git ignores it, so it may hold secrets. `repository`: it is a submodule or a clone,
+   * which only a comparison with git lists.
+   */
+  omitted: "binary" | "ignored" | "lost" | "repository" | "too-large" | "unreadable" | null;
+  /** Somebody else may have made the change, so a restore leaves it unless it is included. */
+  shared: boolean;
+  /** It changes whenever either side of the file does. */
+  version: string;
+  /** A lock file, or one that a program wrote. */
+  generated: boolean;
+}
+
+/**
+ * The files that differ in a comparison. It changes nothing, not even git's index.
+ *
+ * `invalid` if the comparison needs a repository or a base that is not there.
+ */
+export interface ReviewList {
+  sessionId: string;
+  compare?: Comparison;
+}
+
+export interface ReviewListing {
+  /** By path, and at most 2,000. */
+  files: ReviewFile[];
+  /** How many files changed, listed or not. */
+  total: number;
+  /** Why changes may be missing. */
+  warnings: string[];
+  /** `branch`: what it was compared against. */
+  base: string;
+  /** `branch`: other choices for `base`, the most recent first. */
+  branches: string[];
+}
+
+/**
+ * Take back the changes to a file, or one hunk of them. The file is backed up first.
+ *
+ * Other lines that were saved since are kept. Where that cannot be done, or the comparison no
+ * longer has this `version`, it is refused as `conflict`, and nothing is written.
+ */
+export interface ReviewRevert {
+  sessionId: string;
+  path: string;
+  version: string;
+  compare?: Comparison;
+  /** Counted from 0 in `review.diff`. */
+  hunk?: number | null;
+}
+
+/** Bring back what a revert took away. It keeps later lines, or is refused, as a revert is. */
+export interface ReviewUndoRevert {
+  sessionId: string;
+  revertId: string;
+}
+
+export interface ReviewedFile {
+  version: string;
+  /** A unified diff from its first `@@` on. Empty if the file is `omitted` or no line changed. */
+  hunks: string;
+  /** Whether `hunks` was cut at 1,000,000 bytes. */
+  truncated: boolean;
+  /** The old text, for more context. None if there is none, or if it is over that size. */
+  before: string | null;
+  /** In octal, as `100644`. None if there was no file. */
+  oldMode: string | null;
+  newMode: string | null;
 }
 
 /** A session keeps its role as it was at the session's start. */
@@ -2869,6 +2974,10 @@ export interface Methods {
   "changes.previewRestore": { payload: ChangesPreviewRestore; value: Restored };
   "changes.restoreRest": { payload: ChangesRestoreRest; value: Restored };
   "changes.undoRestore": { payload: ChangesUndoRestore; value: Restored };
+  "review.list": { payload: ReviewList; value: ReviewListing };
+  "review.diff": { payload: ReviewDiff; value: ReviewedFile };
+  "review.revert": { payload: ReviewRevert; value: Reverted };
+  "review.undoRevert": { payload: ReviewUndoRevert; value: Reverted };
   "team.get": { payload: TeamGet; value: Team };
   "team.tools": { payload: TeamListTools; value: ToolList };
   "goal.set": { payload: GoalSet; value: Summary };

@@ -18,6 +18,13 @@ function findOpener(): Element | null {
   return button ? document.getElementById(button) : document.activeElement;
 }
 
+/** To press Undo in a toast is not to leave the dialog. */
+function stayForToasts(event: Event): void {
+  if (event.target instanceof Element && event.target.closest("[data-toast]")) {
+    event.preventDefault();
+  }
+}
+
 function Modal({
   className,
   onClose,
@@ -31,6 +38,7 @@ function Modal({
         <Radix.Content
           className={className}
           aria-describedby={undefined}
+          onInteractOutside={stayForToasts}
           onCloseAutoFocus={() => opener instanceof HTMLElement && opener.focus()}
         >
           {children}
@@ -44,13 +52,18 @@ interface DialogProps extends ModalProps {
   /** Buttons, the main one last. */
   actions?: ReactNode;
   wide?: boolean;
+  /** It takes the whole screen, and its content does its own padding and scrolling. */
+  fills?: boolean;
 }
 
 /** Open for as long as it is rendered. On a phone it is a sheet at the bottom. */
-export function Dialog({ title, actions, wide, onClose, children }: DialogProps) {
+export function Dialog({ title, actions, wide, fills, onClose, children }: DialogProps) {
   const t = useStrings();
   return (
-    <Modal className={classes(styles.dialog, wide && styles.wide)} onClose={onClose}>
+    <Modal
+      className={classes(styles.dialog, wide && styles.wide, fills && styles.fills)}
+      onClose={onClose}
+    >
       <Radix.Title className={styles.title}>{title}</Radix.Title>
       <div className={styles.body}>{children}</div>
       {actions && <div className={styles.actions}>{actions}</div>}

@@ -57,7 +57,9 @@ export function Toasts() {
   return (
     <div className={styles.toasts} aria-live="assertive">
       {useStore(toasts).map((toast) => (
-        <ToastView key={toast.id} {...toast} />
+        <div key={toast.id} data-toast>
+          <ToastView {...toast} />
+        </div>
       ))}
     </div>
   );

@@ -1,18 +1,19 @@
 import type { LucideIcon } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import { defineStrings } from "../i18n";
+import type { PanelTarget } from "../state/panel";
 import type { Session } from "../state/session";
 
-export interface PanelProps {
+export interface PanelProps extends PanelTarget {
   session: Session;
-  /** The entry that the panel was opened for, if any. */
-  entry?: number;
 }
 
 export interface Panel {
   Icon: LucideIcon;
   useTitle(): string;
   Body: ComponentType<PanelProps>;
+  /** It is wide and resizable, fills a phone's screen, and does its own padding and scrolling. */
+  fills?: boolean;
 }
 
 /** A panel opens beside the conversation. Its body is loaded when it first does. */
@@ -21,6 +22,7 @@ export function definePanel(
   english: string,
   chinese: string,
   load: () => Promise<{ default: ComponentType<PanelProps> }>,
+  options: Pick<Panel, "fills"> = {},
 ): Panel {
-  return { Icon, useTitle: defineStrings(english, chinese), Body: lazy(load) };
+  return { Icon, useTitle: defineStrings(english, chinese), Body: lazy(load), ...options };
 }

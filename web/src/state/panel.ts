@@ -15,8 +15,17 @@ export type PanelName =
   | "inspector"
   | "developer";
 
+/** What a panel was opened for. */
+export interface PanelTarget {
+  entry?: number;
+  /** A file, from the session's folder. */
+  path?: string;
+  /** What the review compares, unless `entry` names a turn. */
+  compare?: "session" | "uncommitted" | "branch";
+}
+
 /** The panel that is open. Any view may set it. */
-export const openPanel = new Store<{ name: PanelName; entry?: number } | null>(null);
+export const openPanel = new Store<(PanelTarget & { name: PanelName }) | null>(null);
 
 export function togglePanel(name: PanelName): void {
   openPanel.set(openPanel.get()?.name === name ? null : { name });

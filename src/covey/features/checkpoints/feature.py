@@ -189,7 +189,7 @@ class Checkpoints(Feature):
     ) -> api.Changes:
         session_id = request.session_id
         machine = await self._machine_of(session_id)
-        changes = await machine.checkpoints.changes(await self._marks(session_id, request.turn))
+        changes = await machine.checkpoints.changes(await self.find_marks(session_id, request.turn))
 
         def with_restores(tx: Transaction) -> api.Changes:
             last, move = restores.last_restore(tx, session_id), restores.latest_move(tx, session_id)
@@ -199,7 +199,7 @@ class Checkpoints(Feature):
 
     @handles(api.ChangesDiff)
     async def diff(self, ctx: Context[api.FileDiff], request: api.ChangesDiff) -> api.FileDiff:
-        found = await self._marks(request.session_id, request.turn)
+        found = await self.find_marks(request.session_id, request.turn)
         machine = await self._machine_of(request.session_id)
         return await machine.checkpoints.diff(found, request.path)
 
@@ -220,7 +220,7 @@ class Checkpoints(Feature):
     async def _machine_of(self, session_id: str) -> Machine:
         return self._machines.of(await self._store.session(session_id))
 
-    async def _marks(self, session_id: str, turn: int | None) -> list[Mark]:
+    async def find_marks(self, session_id: str, turn: int | None) -> list[Mark]:
         """Those of one turn, or else of the current branch."""
 
         def find(tx: Transaction) -> list[Mark]:

@@ -13,6 +13,7 @@ from covey.machine.interface.jobs import Jobs
 from covey.machine.interface.mcp import Mcp
 from covey.machine.interface.networks import Networks
 from covey.machine.interface.relay import Relay
+from covey.machine.interface.reviews import Reviews
 from covey.machine.interface.rules import Rules
 from covey.machine.interface.scripts import FolderScripts
 from covey.machine.interface.setup import Setup
@@ -66,6 +67,10 @@ class Machine(Interface):
 
     @property
     def worktrees(self) -> Worktrees:
+        raise NotImplementedError
+
+    @property
+    def reviews(self) -> Reviews:
         raise NotImplementedError
 
     @property

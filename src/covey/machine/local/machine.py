@@ -16,6 +16,7 @@ from covey.machine.local.project.acceptance import LocalAcceptance
 from covey.machine.local.project.rules import LocalRules
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relay import LocalRelay
+from covey.machine.local.review.part import LocalReviews
 from covey.machine.local.scripts import LocalScripts
 from covey.machine.local.setup.part import LocalSetup
 from covey.machine.local.workspaces import LocalWorkspace, Workspaces
@@ -87,6 +88,10 @@ class LocalMachine(Machine):
     @property
     def worktrees(self) -> LocalWorktrees:
         return self._worktrees
+
+    @property
+    def reviews(self) -> LocalReviews:
+        return LocalReviews(self.settings, self.processes, self._checkpoints)
 
     @property
     def checkpoints(self) -> LocalCheckpoints:

@@ -4,6 +4,7 @@ import { IconButton } from "../../components/Button";
 import { Menu, MenuItem } from "../../components/Menu";
 import { PageHeader } from "../../components/Page";
 import { shortPath } from "../../components/paths";
+import { ChangesButton } from "../../features/changes";
 import { McpChip } from "../../features/mcp";
 import { ServersChip } from "../../features/network";
 import { TasksChip } from "../../features/tasks";
@@ -37,6 +38,7 @@ export function SessionHeader({ session }: { session: Session }) {
           <ServersChip session={session} />
           <TasksChip session={session} />
           <UsageChip summary={summary} />
+          <ChangesButton />
           <PanelMenu />
         </>
       }

@@ -7,6 +7,7 @@ export const useStrings = defineStrings(
     failed: "This session could not be opened",
     retry: "Try again",
     closePanel: "Close the panel",
+    resizePanel: "Resize the panel",
     panels: "Panels",
   },
   {
@@ -15,6 +16,7 @@ export const useStrings = defineStrings(
     failed: "无法打开此会话",
     retry: "重试",
     closePanel: "关闭面板",
+    resizePanel: "调整面板宽度",
     panels: "面板",
   },
 );

@@ -1,3 +1,4 @@
+import type { Root } from "hast";
 import { toJsxRuntime } from "hast-util-to-jsx-runtime";
 import type { LanguageFn } from "highlight.js";
 import { createLowlight } from "lowlight";
@@ -40,14 +41,23 @@ const OTHER_NAMES = {
 
 const lowlight = createLowlight();
 
+interface Grammar {
+  highlight(code: string): Root;
+}
+
 type Highlighter = (code: string) => ReactNode;
 
 /** Fetches one language's grammar. Null for a language that has none. */
-export async function loadHighlighter(language: string): Promise<Highlighter | null> {
+export async function loadGrammar(language: string): Promise<Grammar | null> {
   const [name = language] =
     Object.entries(OTHER_NAMES).find(([, others]) => others.includes(language)) ?? [];
   const grammar = await GRAMMARS[`${FOLDER}/${name}.js`]?.();
   if (!grammar) return null;
   lowlight.register(name, grammar);
-  return (code) => toJsxRuntime(lowlight.highlight(name, code), { Fragment, jsx, jsxs });
+  return { highlight: (code) => lowlight.highlight(name, code) };
+}
+
+export async function loadHighlighter(language: string): Promise<Highlighter | null> {
+  const grammar = await loadGrammar(language);
+  return grammar && ((code) => toJsxRuntime(grammar.highlight(code), { Fragment, jsx, jsxs }));
 }

@@ -22,6 +22,8 @@ interface PromptEditorProps {
   saveLabel: string;
   disabled?: boolean;
   busy?: boolean;
+  /** Whether it takes the focus when it appears, as it does by default. */
+  takesFocus?: boolean;
   onChange(text: string): void;
   /** If it rejects, a toast says why. */
   onSave(): unknown;
@@ -40,7 +42,9 @@ export function PromptEditor(props: PromptEditorProps) {
   const field = useRef<HTMLTextAreaElement>(null);
   /** The text that was found to be a command. */
   const [command, setCommand] = useState<string>();
-  useEffect(() => focusAtEnd(field.current), []);
+  useEffect(() => {
+    if (props.takesFocus ?? true) focusAtEnd(field.current);
+  }, []);
 
   function save() {
     if (disabled || busy || props.busy) return;

@@ -43,7 +43,7 @@ export function Review({ session, branch }: { session: Session; branch: string }
   return (
     <>
       <Answered query={query}>
-        {({ files, revision, leftOut, vanished }) => (
+        {({ files, leftOut, vanished }) => (
           <div>
             {vanished && <Notice tone="attention">{t.vanished}</Notice>}
             <div className={styles.heading}>
@@ -55,7 +55,7 @@ export function Review({ session, branch }: { session: Session; branch: string }
                 onClick={query.reload}
               />
             </div>
-            <ChangedFiles sessionId={sessionId} files={files} revision={revision} />
+            <ChangedFiles files={files} />
             {leftOut.length > 0 && (
               <Notice className={styles.refusal}>
                 {t.leftOut}

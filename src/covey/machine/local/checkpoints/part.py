@@ -40,16 +40,16 @@ from covey.protocol.methods.changes import Changes, FileDiff
 class LocalCheckpoints(Checkpoints):
     def __init__(self, settings: LocalSettings, presence: Presence, processes: Processes) -> None:
         self._settings = settings
-        self._storage = Storage(settings.home.path / "checkpoints", presence)
-        self._restores = Restores(self._storage, settings, processes)
-        self._jobs = JobRecorder(self._storage)
-        self._recovery = Recovery(self._storage)
+        self.storage = Storage(settings.home.path / "checkpoints", presence)
+        self.restores = Restores(self.storage, settings, processes)
+        self._jobs = JobRecorder(self.storage)
+        self._recovery = Recovery(self.storage)
         self._git_users = Counter[Path]()
         self._turns: dict[str, LocalTurnRecorder] = {}
         """By session, the recorders that have not been left."""
 
     async def start(self, log: SessionLog, recover_now: bool) -> None:
-        self._storage.log = log
+        self.storage.log = log
         if recover_now:
             self._recovery.start()
 
@@ -57,7 +57,7 @@ class LocalCheckpoints(Checkpoints):
         self.leave_turns(but_those_of=())
         await self._jobs.close()
         await self._recovery.close()
-        await self._storage.close()
+        await self.storage.close()
 
     def leave_turns(self, but_those_of: Collection[str]) -> None:
         """For a host that has gone without doing so."""
@@ -71,7 +71,7 @@ class LocalCheckpoints(Checkpoints):
         await self._jobs.cut(local.access.place.session_id, entry_before)
         git = GitObserver(local.access, self._settings.home.path / BACKUPS, self._git_users, log)
         recorder = LocalTurnRecorder(
-            self._storage, self._recovery, self._jobs, git, local.access, log, has_leads
+            self.storage, self._recovery, self._jobs, git, local.access, log, has_leads
         )
         local.observers += [git, recorder]
         session_id = local.access.place.session_id
@@ -84,11 +84,11 @@ class LocalCheckpoints(Checkpoints):
             del self._turns[session_id]
 
     async def begin_change(self, session_id: str, files: list[Path]) -> OpenChange:
-        session = await self._storage.log.session(session_id)
+        session = await self.storage.log.session(session_id)
         scope = await in_thread(self._scope_of, session_id, session.cwd) if session else None
         if scope is None:
             return OpenChange()
-        recording = Recording(self._storage, Storage.new_name(session_id), scope)
+        recording = Recording(self.storage, Storage.new_name(session_id), scope)
         await recording.begin(Watch(list(map(os.fsencode, scope.covered(files))), is_in_log=False))
         return _RecordedChange(recording)
 
@@ -96,27 +96,27 @@ class LocalCheckpoints(Checkpoints):
         self._jobs.observe(session_id, tasks)
 
     async def catch_up(self, session_id: str) -> None:
-        await self._storage.written(session_id)
+        await self.storage.written(session_id)
         await self._jobs.cut_team(session_id)
         await self._recovery.finish_for(session_id)
 
     async def changes(self, marks: list[Mark]) -> Changes:
-        return await list_changes(self._storage, marks)
+        return await list_changes(self.storage, marks)
 
     async def diff(self, marks: list[Mark], path: str) -> FileDiff:
-        return await diff_of(self._storage, marks, path)
+        return await diff_of(self.storage, marks, path)
 
     async def preview(self, place: Place, switch: Switch) -> Restored:
-        return await self._restores.preview(place, switch)
+        return await self.restores.preview(place, switch)
 
     async def restore(self, place: Place, what: Switch | Undo, log: RestoreLog) -> Restored:
-        return await self._restores.restore(place, what, log)
+        return await self.restores.restore(place, what, log)
 
     async def forget(self, session_id: str) -> None:
         await self._jobs.stop(session_id)
         await self.catch_up(session_id)
-        self._storage.writes.pop(session_id, None)
-        await self._storage.sweep(session_id)
+        self.storage.writes.pop(session_id, None)
+        await self.storage.sweep(session_id)
 
     def _scope_of(self, session_id: str, cwd: Path) -> Scope | None:
         config = self._settings.config(cwd).checkpoints

@@ -77,14 +77,20 @@ class Restores:
         proposal = await in_thread(self._propose_switch, place.cwd, switch)
         return _report(proposal.plan, proposal.warnings)
 
-    async def restore(self, place: Place, what: Switch | Undo, log: RestoreLog) -> Restored:
+    async def restore(self, place: Place, what: Switch | Undo | Route, log: RestoreLog) -> Restored:
+        """A `Route` gives the very steps to take, as for the revert of one file."""
         try:
             return await self._restore(place, what, log)
         except OSError as error:
             raise CoveyError("storage", f"The backup failed: {error.strerror}.") from None
 
-    async def _restore(self, place: Place, what: Switch | Undo, log: RestoreLog) -> Restored:
-        if isinstance(what, Switch):
+    async def _restore(
+        self, place: Place, what: Switch | Undo | Route, log: RestoreLog
+    ) -> Restored:
+        if isinstance(what, Route):
+            proposal = await in_thread(self._propose, place.cwd, what, [], _Paths([], place.cwd))
+            is_new, is_watched = False, True
+        elif isinstance(what, Switch):
             proposal = await in_thread(self._propose_switch, place.cwd, what)
             is_new, is_watched = what.is_new, proposal.brings_agents_work
         else:

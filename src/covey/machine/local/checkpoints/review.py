@@ -26,9 +26,9 @@ MAX_DIFF_BYTES = 200_000
 
 async def list_changes(storage: Storage, marks: list[Mark]) -> Changes:
     recorded = await in_thread(read_marks, storage, marks)
-    changes = _net(recorded.changes())
+    changes = net_changes(recorded.changes())
     return Changes(
-        files=await _describe(storage, changes[:MAX_FILES], recorded.sources),
+        files=await describe(storage, changes[:MAX_FILES], recorded.sources),
         total=len(changes),
         turns=sorted({mark.turn for mark, _ in recorded.batches.values() if mark.turn}),
         warnings=list(dict.fromkeys(gap for _, gap in recorded.gaps)),
@@ -38,22 +38,24 @@ async def list_changes(storage: Storage, marks: list[Mark]) -> Changes:
 
 async def diff_of(storage: Storage, marks: list[Mark], path: str) -> FileDiff:
     recorded = await in_thread(read_marks, storage, marks)
-    change = next((each for each in _net(recorded.changes()) if spelled(each.path) == path), None)
+    change = next(
+        (each for each in net_changes(recorded.changes()) if spelled(each.path) == path), None
+    )
     if change is None:
         raise not_found("changed file", path)
-    (file,) = await _describe(storage, [change], recorded.sources)
+    (file,) = await describe(storage, [change], recorded.sources)
     hunks = b""
     if not file.omitted:
-        hunks = await _hunks_of(change, recorded.sources, storage.scratch)
+        hunks = await hunks_of(change, recorded.sources, storage.scratch)
     is_cut = len(hunks) > MAX_DIFF_BYTES
     if is_cut:
         hunks = hunks[: hunks.rfind(b"\n", 0, MAX_DIFF_BYTES) + 1]
     old, new = (path if image else "/dev/null" for image in (change.before, change.after))
     diff = f"--- {old}\n+++ {new}\n{hunks.decode(errors='replace')}" if hunks else ""
-    return FileDiff(file, diff, is_cut, _mode(change.before), _mode(change.after))
+    return FileDiff(file, diff, is_cut, mode_of(change.before), mode_of(change.after))
 
 
-async def _describe(
+async def describe(
     storage: Storage, changes: Sequence[Change], sources: Sources
 ) -> list[ChangedFile]:
     kept = await in_thread(lambda: [each for each in changes if _is_kept(each, sources)])
@@ -66,7 +68,7 @@ async def _describe(
     files = []
     withheld = {each.path for each in kept if each.ignored}
     for change in changes:
-        file = ChangedFile(spelled(change.path), _status(change), shared=change.shared)
+        file = ChangedFile(spelled(change.path), status_of(change), shared=change.shared)
         if change.path in withheld:
             file.omitted = "ignored"
         elif change.path not in counts:
@@ -80,7 +82,7 @@ async def _describe(
     return files
 
 
-def _net(changes: Sequence[Change]) -> list[Change]:
+def net_changes(changes: Sequence[Change]) -> list[Change]:
     """From each file's first image to its last, by path."""
     net: dict[bytes, Change] = {}
     for change in changes:
@@ -95,13 +97,13 @@ def _net(changes: Sequence[Change]) -> list[Change]:
     return [change for _, change in sorted(net.items()) if change.before != change.after]
 
 
-def _status(change: Change) -> Literal["added", "modified", "deleted"]:
+def status_of(change: Change) -> Literal["added", "modified", "deleted"]:
     if change.before is None:
         return "added"
     return "modified" if change.after else "deleted"
 
 
-def _mode(image: Image | None) -> str | None:
+def mode_of(image: Image | None) -> str | None:
     return f"{image.mode:o}" if image else None
 
 
@@ -124,7 +126,7 @@ async def _count_lines(
     return counts
 
 
-async def _hunks_of(change: Change, sources: Sources, scratch: Path) -> bytes:
+async def hunks_of(change: Change, sources: Sources, scratch: Path) -> bytes:
     """A unified diff from its first `@@` on, which a binary file does not have."""
     output = await _compare([change], sources, scratch, "--patch")
     _, found, rest = output.stdout.partition(b"\n@@")

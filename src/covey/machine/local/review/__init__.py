@@ -1,0 +1,1 @@
+"""The review of changed files: from checkpoints or from git, with reverts."""
