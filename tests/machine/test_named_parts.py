@@ -1,0 +1,65 @@
+"""MCP servers, extensions, worktrees and asks on a named machine, under new workers and hosts."""
+
+import json
+import sys
+from functools import partial
+
+from covey.protocol.asks import Decision
+from covey.protocol.events import ToolResult
+from covey.protocol.methods.sessions import SessionCommand
+from covey.protocol.methods.worktrees import WorktreeList
+from covey.testing import Calls, call
+from tests.machine.test_named import box, has_state, results_of  # noqa: F401
+from tests.machine.test_worker import EXTENSION
+from tests.mcp_client.conftest import SCRIPT
+from tests.support import eventually, history
+from tests.support.processes import is_running
+from tests.support.waiting import first_ask
+from tests.support.web import WebHost
+from tests.worktrees.repositories import commit, git, write
+
+
+async def test_they_start_afresh_and_an_ask_stays(box, cli, home, model, project, tmp_path):  # noqa: F811
+    git(project, "init")
+    commit(project, {"a.txt": "one\n"})
+    server = {"command": sys.executable, "args": ["-IS", str(SCRIPT), str(tmp_path)]}
+    settings = {
+        "extensions/peek.py": EXTENSION,
+        "mcp.json": json.dumps({"mcpServers": {"s": server}}),
+        "rules.toml": 'allow = ["tool(mcp__s__*)"]\nask = ["bash(touch *)"]',
+    }
+    write(home.path, settings)
+    both = Calls(call("peek"), call("mcp__s__echo", words="hi"))
+    model.script(both, Calls(call("bash", command="touch b")), both, "Done.", both, "Done.")
+    web = WebHost(cli).start()
+    async with web.connect() as covey:
+        session = await covey.create(
+            project, machine="box", mode="auto", worktree=True, prompt="Go"
+        )
+        ask = await first_ask(session)
+    (worker,) = box.workers()
+    servers = [it for it in worker.children(recursive=True) if str(SCRIPT) in it.cmdline()]
+    assert servers
+
+    assert web.stop() == 0
+    assert web.process.err == ""
+    await eventually(lambda: not any(is_running(server.pid) for server in servers))
+    web.start()
+    async with web.connect() as covey:
+        session = covey.session(session.id)
+        await covey.respond(ask.ask_id, Decision("allow"))
+        await results_of(covey, session.id)
+        (worker,) = box.workers()
+        worker.kill()
+        await eventually(lambda: set(box.workers()) - {worker})
+        await eventually(partial(has_state, covey, "connected"))
+        await session.run("Again")
+        results = [result.text.strip() for result in await history(covey, session.id, ToolResult)]
+        assert results == ["one", "hi", "[No output.]", "one", "hi", "one", "hi"]
+
+        (listed,) = (await covey.call(WorktreeList())).worktrees
+        assert listed.path.startswith("box:")
+        await covey.call(SessionCommand(session.id, "worktree", "merge"))
+        assert (project / "b").exists()
+    assert web.stop() == 0
+    assert web.process.err == ""
