@@ -29,6 +29,7 @@ NOT_RUN = [
     ("editors.md", "acp_providers", "It needs Neovim"),
     ("editors.md", "acpx", "It needs the npm registry; `make test-real` runs acpx"),
     ("machines.md", "--ssh me@", "It needs another machine; `make test-real` runs an sshd"),
+    ("machines.md", "--machine box -C", "It needs that machine; tests/machine has one of its own"),
     ("mcp.md", "covey mcp login", "It needs a hosted server and a browser"),
     ("remote-access.md", "proxy_pass", "It needs nginx"),
     ("remote-access.md", "reverse_proxy", "It needs Caddy"),
