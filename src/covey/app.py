@@ -27,6 +27,7 @@ from covey.features.notifications.feature import Notifications
 from covey.features.outside_agents import OutsideAgents
 from covey.features.own_commands import OwnCommands
 from covey.features.plans import Plans
+from covey.features.pools.feature import Pools
 from covey.features.providers import ProviderSettings
 from covey.features.review import CodeReview
 from covey.features.rules import PermissionRules
@@ -118,6 +119,7 @@ def _features(
     spending = Spending(store, settings, configs, can_ask=can_ask)
     scripts = Scripts(store, machines, places, keys, _script_api(host))
     starter = Starter(store, scheduler, table, configs, features, scripts.plan_run)
+    pools = Pools(store, machines)
     deletions = Deletions(home, store, scheduler, machines, features)
     table.register(TaskHandlers(store, machines, keys))
     table.register(SessionHandlers(store, home, configs, maker, deletions, machines))
@@ -134,9 +136,10 @@ def _features(
         BasicCommands(store, table, features, machines),
         DemoProcess(settings, providers),
         Branches(store, configs, providers, table, features, checkpoints),
-        NamedMachines(store, settings, machines, host.task_recorder),
+        NamedMachines(store, settings, machines, host.task_recorder, pools),
         MovedFolders(machines),
         Worktrees(store, places, machines, table, checkpoints.recording),
+        pools,
         checkpoints,
         CodeReview(store, places, machines, table, checkpoints.find_marks),
         Acceptance(store, machines),

@@ -7,6 +7,8 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
+import zlib
 from pathlib import Path
 
 import platformdirs
@@ -54,6 +56,17 @@ class Components:
             self._run(node / "npm", "install", *options, *package.split(), PATH=path)
 
         return self._once(package, install) / "node_modules/.bin", node
+
+    def python_with_extra(self, extra):
+        """A Python with all that `covey[EXTRA]` needs. Covey itself is left to PYTHONPATH."""
+        project = tomllib.loads((HERE.parents[1] / "pyproject.toml").read_text())["project"]
+        needs = [*project["dependencies"], *project["optional-dependencies"][extra]]
+
+        def install(folder):
+            self._run(sys.executable, "-m", "venv", folder)
+            self._run(folder / "bin/python", "-m", "pip", "install", "--quiet", *needs)
+
+        return self._once(f"{extra} {zlib.crc32(str(needs).encode())}", install) / "bin/python"
 
     def uv(self):
         return self._conda("uv") / "uv"

@@ -12,8 +12,7 @@ from covey.machine import installer
 from covey.protocol.base import MACHINE_NAME
 from covey.protocol.errors import invalid
 from covey.protocol.methods import machines as api
-
-GIB = 2**30
+from covey.protocol.methods.machines import GIB
 
 
 @click.group(short_help="Add, list, test and remove the machines that sessions can work on.")
@@ -37,8 +36,7 @@ def add(
     """
     if [host, via, command].count(None) != 2:
         raise click.UsageError("Give one of --ssh, --via and --command.")
-    if not re.fullmatch(MACHINE_NAME, name):
-        raise invalid("A machine's name has only letters, digits, dots, dashes and underscores.")
+    _check_name(name)
     if command is not None:
         _show(_add(name, _split(command)))
         return
@@ -49,6 +47,32 @@ def add(
         note("Installing. This takes about a minute.")
         found = there.install()
     _show(_add(name, found))
+
+
+@machine.command("add-pool")
+@click.argument("name")
+@click.option("--ray", "address", default="auto", show_default=True, help="Or its HOST:PORT.")
+@click.option("--cpus", type=float, default=1, show_default=True, help="For each session.")
+@click.option("--memory", type=float, default=0, metavar="GIB", help="For each session.")
+@click.option("--gpus", type=float, default=0, help="For each session.")
+@click.option("--label", "labels", metavar="KEY=VALUE", multiple=True, help="A node must have it.")
+@click.option("--command", metavar="COMMAND", help="Runs the driver, if this is no node itself.")
+def add_pool(
+    name: str,
+    address: str,
+    cpus: float,
+    memory: float,
+    gpus: float,
+    labels: tuple[str, ...],
+    command: str | None,
+) -> None:
+    """Add a Ray cluster as a pool, after testing that a node can meet each session's needs."""
+    _check_name(name)
+    if not all("=" in label for label in labels):
+        raise click.UsageError("A label is written KEY=VALUE.")
+    needs = api.Needs(cpus, memory, gpus, dict(label.split("=", 1) for label in labels))
+    request = api.MachineAddPool(name, address, needs, [] if command is None else _split(command))
+    _show(with_client(lambda client: client.call(request)))
 
 
 @machine.command("list")
@@ -77,6 +101,11 @@ def remove(name: str) -> None:
     """Forget a machine. Its sessions can still be read, and nothing is deleted there."""
     with_client(lambda client: client.call(api.MachineRemove(name)))
     say(f"Removed {name}.")
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(MACHINE_NAME, name):
+        raise invalid("A machine's name has only letters, digits, dots, dashes and underscores.")
 
 
 def _add(name: str, command: list[str]) -> api.MachineReport:
@@ -110,6 +139,8 @@ def _show(report: api.MachineReport) -> None:
             f"memory, {facts.free_disk_bytes / GIB:.1f} GiB of free disk, "
             f"{info.round_trip_ms:.0f} ms away."
         )
+    for node in info.pool.nodes if info.pool else ():
+        say(_node_row(node))
     for warning in report.warnings:
         note(warning)
 
@@ -121,4 +152,15 @@ def _row(info: api.MachineInfo) -> str:
         parts.append(f"{facts.free_memory_bytes / GIB:.1f} GiB free")
     count = len(info.sessions)
     parts.append(f"{count} {'session' if count == 1 else 'sessions'} at work")
-    return "  ".join(parts) + (f"\n  {one_line(info.problem, 500)}" if info.problem else "")
+    below = [one_line(info.problem, 500)] if info.problem else []
+    if pool := info.pool:
+        parts += [f"{len(pool.in_line)} in line"] if pool.in_line else []
+        below += map(_node_row, pool.nodes)
+    return "\n  ".join(["  ".join(parts), *below])
+
+
+def _node_row(node: api.PoolNode) -> str:
+    parts = [one_line(node.name), f"{node.free.cpus:g} of {node.total.cpus:g} CPUs free"]
+    if node.total.gpus:
+        parts.append(f"{node.free.gpus:g} of {node.total.gpus:g} GPUs free")
+    return "  ".join([*parts, f"{node.free.memory:.1f} GiB free"])

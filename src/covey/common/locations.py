@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.protocol.base import MACHINE_NAME
+from covey.protocol.seats import owner_of_paths
 
 _WITH_MACHINE = re.compile(rf"({MACHINE_NAME}):([/~].*|)", re.DOTALL)
 
@@ -20,7 +21,7 @@ class Location(Struct, frozen=True):
 
 
 def with_machine(machine: str | None, path: str) -> str:
-    return path if machine is None else f"{machine}:{path}"
+    return path if owner_of_paths(machine) is None else f"{machine}:{path}"
 
 
 def split_machine(given: str) -> tuple[str | None, str]:

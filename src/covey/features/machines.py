@@ -1,8 +1,13 @@
 """Named machines: managing them, and squaring the log with a worker that comes or goes."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
+from typing import Protocol
+
+import msgspec
+from msgspec.structs import asdict
 
 from covey.common.background import Background
 from covey.common.threads import in_thread
@@ -16,6 +21,7 @@ from covey.protocol.errors import CoveyError, busy, conflict, invalid
 from covey.protocol.events import Task
 from covey.protocol.methods import machines as api
 from covey.protocol.methods.request import Done
+from covey.protocol.seats import shown_machine
 from covey.protocol.state import SessionState
 from covey.settings.config import MachineConfig
 from covey.settings.settings import Settings
@@ -30,10 +36,25 @@ FACTS_SECONDS = 3.0
 LOW_DISK_BYTES = 500 * 2**20
 
 
+class Pools(Protocol):
+    async def check(self, name: str, config: MachineConfig) -> None:
+        """Raises if no session could work there."""
+
+    async def describe(
+        self, name: str, config: MachineConfig, connect: bool
+    ) -> api.MachineInfo: ...
+
+
 class NamedMachines(Feature):
     def __init__(
-        self, store: Store, settings: Settings, machines: Machines, recorder: tasks.TaskRecorder
+        self,
+        store: Store,
+        settings: Settings,
+        machines: Machines,
+        recorder: tasks.TaskRecorder,
+        pools: Pools,
     ) -> None:
+        self._pools = pools
         self._recorder = recorder
         self._store = store
         self._settings = settings
@@ -62,6 +83,8 @@ class NamedMachines(Feature):
         self, ctx: Context[api.MachineInfos], request: api.MachineList
     ) -> api.MachineInfos:
         async def describe(name: str, config: MachineConfig) -> api.MachineInfo:
+            if config.ray:
+                return await self._pools.describe(name, config, request.connect)
             remote = self._machines.remote(name)
             if request.connect:
                 with suppress(CoveyError):
@@ -75,8 +98,10 @@ class NamedMachines(Feature):
     async def test(
         self, ctx: Context[api.MachineReport], request: api.MachineTest
     ) -> api.MachineReport:
-        name = request.name
-        return await self._report(name, self._machines.config(name), self._machines.remote(name))
+        name, config = request.name, self._machines.config(request.name)
+        if config.ray:
+            return await self._report_pool(name, config)
+        return await self._report(name, config, self._machines.remote(name))
 
     @handles(api.MachineAdd)
     async def add(
@@ -88,8 +113,7 @@ class NamedMachines(Feature):
             report = await self._report(name, config, trial)
         finally:
             await trial.close()
-        key = ("machines", name, "command")
-        await asyncio.to_thread(self._settings.edit_config, {key: request.command})
+        await self._save(name, {"command": request.command, "ray": None})
         if not report.machine.sessions:
             await self._machines.forget(name)
         self._machines.remote(name).retry_now()
@@ -109,12 +133,26 @@ class NamedMachines(Feature):
             command = await in_thread(there.install)
         return api.InstalledWorker(command, installer.FOLDER)
 
+    @handles(api.MachineAddPool)
+    async def add_pool(
+        self, ctx: Context[api.MachineReport], request: api.MachineAddPool
+    ) -> api.MachineReport:
+        given: dict[str, object] = {"ray": request.address, "command": request.command}
+        given |= asdict(request.needs or api.Needs())
+        try:
+            config = msgspec.convert(given, MachineConfig)
+        except msgspec.ValidationError as error:
+            raise invalid(f"{error}.", field="$.needs") from None
+        report = await self._report_pool(request.name, config)
+        await self._save(request.name, {key: value or None for key, value in given.items()})
+        return report
+
     @handles(api.MachineRemove)
     async def remove(self, ctx: Context[Done], request: api.MachineRemove) -> Done:
         name = request.name
-        self._machines.config(name)
+        config = self._machines.config(name)
         at_work = await self._store.read(lambda tx: _at_work_on(tx, name))
-        if at_work and self._machines.remote(name).state != "unreachable":
+        if at_work and (config.ray or self._machines.remote(name).state != "unreachable"):
             raise busy(f"Sessions are at work on {name}. Stop them and their jobs.", at_work[0])
         removal = await asyncio.to_thread(self._settings.edit_config, {("machines", name): None})
         ctx.undo = lambda: asyncio.to_thread(self._put_back, name, removal)
@@ -127,6 +165,15 @@ class NamedMachines(Feature):
         if not revert(self._settings.home, removal):
             table = parse(removal.path, removal.before)["machines"][name]
             self._settings.edit_config({("machines", name): table})
+
+    async def _save(self, name: str, keys: Mapping[str, object]) -> None:
+        await asyncio.to_thread(
+            self._settings.edit_config, {("machines", name, key): it for key, it in keys.items()}
+        )
+
+    async def _report_pool(self, name: str, config: MachineConfig) -> api.MachineReport:
+        await self._pools.check(name, config)
+        return api.MachineReport(await self._pools.describe(name, config, True), None, [])
 
     async def _report(
         self, name: str, config: MachineConfig, remote: RemoteMachine
@@ -246,7 +293,9 @@ def _at_work(tx: Transaction) -> list[SessionState]:
 
 
 def _at_work_on(tx: Transaction, name: str) -> list[str]:
-    return list({it.session_id: None for it in _at_work(tx) if it.machine == name})
+    return list(
+        {it.session_id: None for it in _at_work(tx) if shown_machine(it.machine or "") == name}
+    )
 
 
 def _machines_at_work(tx: Transaction) -> set[str]:

@@ -3,6 +3,8 @@
 import secrets
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from covey.common.locations import Location, split_machine
 from covey.host.actor import Actor
 from covey.host.added_folders import resolve_folders
@@ -17,6 +19,7 @@ from covey.protocol.base import NATIVE_AGENT, OUTSIDE_AGENT, now
 from covey.protocol.errors import forbidden, invalid
 from covey.protocol.events import Input, SessionCreated
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
+from covey.protocol.seats import owner_of_paths, seat_in
 from covey.protocol.state import SessionState
 from covey.settings.config import Config
 from covey.settings.home import Home
@@ -55,11 +58,15 @@ class SessionMaker:
         """
         parent_id = _parent_id(request, actor)
         parent = None if parent_id is None else await self._store.session(parent_id)
+        session_id = secrets.token_hex(8)
+        request, seat = self._into_pool(request, parent, session_id)
         folder = await self._folder_for(request, parent, actor, may_leave)
         machine, cwd = self._machines.named(folder.machine), folder.path
         config = await self._configs.at(folder)
         request, role = await apply_role(machine, cwd, request, parent, actor)
-        created = self._describe(request, folder, config, parent)
+        created = self._describe(
+            request, replace(folder, machine=seat or folder.machine), config, parent
+        )
         created.role = role
         if role and role.model and not request.model and created.agent == NATIVE_AGENT:
             meant = await model_meant(self._providers, role.model, created.model or config.model)
@@ -68,7 +75,7 @@ class SessionMaker:
             created.add_dirs = await resolve_folders(
                 machine.folders, request.add_dirs, [], cwd, self._home, actor
             )
-        planned = SessionState.begin(secrets.token_hex(8), created, now())
+        planned = SessionState.begin(session_id, created, now())
         limits = (await self._configs.of(parent) if parent else config).limits
         changes = await self.prepare(request, planned, actor)
         prompt = None if request.prompt is None else checked(Input("", "queue", request.prompt))
@@ -116,6 +123,25 @@ class SessionMaker:
         if agent == NATIVE_AGENT and model is not None:
             self._providers.check(model, config)
 
+    def is_pool(self, machine: str | None) -> bool:
+        return self._machines.pool_of(machine) is not None
+
+    def _into_pool(
+        self, request: SessionCreate, parent: SessionState | None, session_id: str
+    ) -> tuple[SessionCreate, str | None]:
+        """Also gives its seat. It has a new worktree there, unless it shares its parent's."""
+        machine, given = machine_and_folder(request, parent)
+        pool = self._machines.pool_of(machine)
+        if pool is None:
+            return request, None
+        if parent and owner_of_paths(parent.machine):
+            message = f"A pool works on the host's repositories, and not on {parent.machine}'s."
+            raise invalid(message, field="$.machine")
+        is_beside = parent and self._machines.pool_of(parent.machine) == pool
+        if parent and is_beside and given == parent.cwd and not request.worktree:
+            return request, parent.machine
+        return replace(request, worktree=True), seat_in(pool, session_id)
+
     async def _folder_for(
         self,
         request: SessionCreate,
@@ -124,10 +150,12 @@ class SessionMaker:
         may_leave: bool,
     ) -> Location:
         machine, given = machine_and_folder(request, parent)
-        if actor and parent and machine != parent.machine and not may_leave:
+        machine = None if self.is_pool(machine) else machine
+        is_beside = parent is not None and machine == owner_of_paths(parent.machine)
+        if actor and parent and not is_beside and not may_leave:
             authority.check_other_machine(actor, parent)
         cwd = await self._machines.named(machine).folders.existing(given, "$.cwd")
-        if actor and parent and machine == parent.machine:
+        if actor and parent and is_beside:
             authority.check_chosen_folder(actor, parent, cwd)
         return Location(machine, cwd)
 

@@ -13,6 +13,7 @@ from covey.machine.remote import RemoteMachine
 from covey.models.retries import RetryPolicy
 from covey.protocol.base import now
 from covey.protocol.errors import CoveyError
+from covey.protocol.seats import shown_machine
 from covey.protocol.state import SessionState
 from covey.protocol.waits import Wait, WaitChanged
 from covey.store.claims import ClaimLostError
@@ -25,7 +26,7 @@ class WorkerLostError(CoveyError):
     """The turn stays open, and is carried on with a new worker, as after a restart."""
 
     def __init__(self, machine: str | None) -> None:
-        where = f" on {machine}" if machine else ""
+        where = f" on {shown_machine(machine)}" if machine else ""
         super().__init__(
             "unavailable",
             f"The worker{where} keeps dying. Check its memory and its disk, and read "
@@ -106,7 +107,7 @@ class _Watch:
 
     def _new_wait(self) -> Wait:
         seconds = max(self._policy.max_wait, self._machine.lease or 0)
-        name = self._machine.name or ""
+        name = shown_machine(self._machine.name or "")
         return Wait("machine", name, "", now(), None, now() + round(seconds * 1000))
 
     def _interrupt(self, error: CoveyError) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from covey.common.locations import Location
 from covey.machine.machines import Machines
+from covey.protocol.seats import owner_of_paths
 from covey.protocol.state import SessionState
 from covey.settings.config import Config
 from covey.settings.settings import ConfigLayer, Settings
@@ -34,7 +35,7 @@ class FolderConfig:
     async def refresh(self) -> None:
         machine = self._machines.named(self._folder.machine)
         layers = await machine.folders.config_layers(self._folder.path)
-        if name := self._folder.machine:
+        if name := owner_of_paths(self._folder.machine):
             is_trusted = partial(self._settings.trust.is_trusted, machine=name)
             layers = [_without_keys(it) for it in layers if is_trusted(it.file.parent.parent)]
         self._layers = layers

@@ -16,7 +16,8 @@ from covey.machine.interface import Machine
 from covey.machine.interface.worker import Worker
 from covey.machine.link import Hello
 from covey.machine.remote import CLOSING_SECONDS, RemoteMachine
-from covey.protocol.errors import CoveyError, ErrorDetails
+from covey.protocol.errors import CoveyError, ErrorDetails, invalid
+from covey.protocol.seats import is_seat, shown_machine
 from covey.protocol.state import SessionState
 from covey.settings.config import MachineConfig
 from covey.settings.settings import Settings
@@ -49,6 +50,9 @@ class Machines:
         self.on_worker_start: list[Callable[[str | None, Worker], Awaitable[None]]] = []
         """They run after the preparations, and before the worker does any other work."""
         self.on_worker_loss: list[Callable[[str | None], None]] = []
+        self.make_seat: Callable[[str], RemoteMachine]
+        """Gives the machine of a worktree in a pool. See `covey.protocol.seats`."""
+        self.after_close: list[Callable[[], Awaitable[None]]] = []
         self._settings = settings
         self._key_variables = key_variables
         self._is_resident = resident
@@ -70,10 +74,15 @@ class Machines:
         return self.remote(session.machine) if session.machine else self._remotes.get(None)
 
     def named(self, name: str | None) -> Machine:
-        return self.local if name is None else self.remote(name).machine
+        """A pool's folders are the host's."""
+        if name is None or (name not in self._remotes and self.pool_of(name) == name):
+            return self.local
+        return self.remote(name).machine
 
     def remote(self, name: str) -> RemoteMachine:
-        if name not in self._remotes:
+        if name not in self._remotes and is_seat(name):
+            self._remotes[name] = self.make_seat(name)
+        elif name not in self._remotes:
             self._remotes[name] = RemoteMachine(name, partial(self._route, name), self)
         return self._remotes[name]
 
@@ -82,14 +91,23 @@ class Machines:
         return self._remotes[name].clock_lead if name in self._remotes else 0
 
     def connected(self) -> list[str]:
-        return [name for name, it in self._remotes.items() if name and it.state == "connected"]
+        """Those with folders of their own, which a pool has not."""
+        names = (name for name, it in self._remotes.items() if it.state == "connected")
+        return [name for name in names if name and not is_seat(name)]
+
+    def pool_of(self, name: str | None) -> str | None:
+        """The name of the pool that this is, or that it is a seat in."""
+        config = self._settings.config().machines.get(shown_machine(name)) if name else None
+        return shown_machine(name) if name and config and config.ray else None
 
     def names(self) -> list[str]:
         return sorted(self._settings.config().machines)
 
     def config(self, name: str) -> MachineConfig:
         """Only the home's file counts, since a machine's command runs on the host."""
-        if config := self._settings.config().machines.get(name):
+        is_in_pool, name = is_seat(name), shown_machine(name)
+        config = self._settings.config().machines.get(name)
+        if config and (config.ray or not is_in_pool):
             return config
         message = f"There is no machine {name!r}. `covey machine add {name}` adds it."
         raise CoveyError("not-found", message, ErrorDetails(kind="machine", id=name))
@@ -97,7 +115,7 @@ class Machines:
     def on_trial(self, name: str, config: MachineConfig) -> RemoteMachine:
         """One that is not saved yet, with a worker that disturbs no other. Close it afterwards."""
         hello = Hello(build(), self._home_on(name), f"trial-{secrets.token_hex(4)}", lease=None)
-        return RemoteMachine(name, lambda: (self._carrier(config.command), hello), _Trial(self))
+        return RemoteMachine(name, lambda: (self.carrier(config.command), hello), _Trial(self))
 
     async def forget(self, name: str) -> None:
         """Leave its worker. The next use connects anew."""
@@ -107,6 +125,7 @@ class Machines:
     async def existing(self, given: str, field: str) -> Location:
         """The folder that a request names without a session: `PATH` or `MACHINE:PATH`."""
         name, path = split_machine(given)
+        name = None if self.pool_of(name) else name
         return Location(name, await self.named(name).folders.existing(path, field))
 
     def running(self) -> list[Machine]:
@@ -171,19 +190,26 @@ class Machines:
         if None not in self._remotes:
             await self.local.close()
         await asyncio.gather(*(remote.close() for remote in self._remotes.values()))
+        for close in self.after_close:
+            await close()
         if self._lock is not None:
             os.close(self._lock)
 
-    def _route(self, name: str) -> tuple[Carrier, Hello]:
+    def hello(self, name: str) -> Hello:
         config = self.config(name)
         worker = "host" if self.hands_over else self.host_name
-        hello = Hello(build(), self._home_on(name), worker, config.lease, self.hands_over)
-        return self._carrier(config.command), hello
+        home = self._home_on(shown_machine(name))
+        return Hello(build(), home, worker, config.lease, self.hands_over)
+
+    def _route(self, name: str) -> tuple[Carrier, Hello]:
+        if (config := self.config(name)).ray:
+            raise invalid(f"{name} is now a pool, with no folders of its own.", field="$.machine")
+        return self.carrier(config.command), self.hello(name)
 
     def _tied_route(self, command: Sequence[str]) -> tuple[Carrier, Hello]:
-        return self._carrier(command), Hello(build(), None, self.host_name, lease=None)
+        return self.carrier(command), Hello(build(), None, self.host_name, lease=None)
 
-    def _carrier(self, command: Sequence[str]) -> Carrier:
+    def carrier(self, command: Sequence[str]) -> Carrier:
         return CommandCarrier(command, {*_HOSTS_OWN_VARIABLES, *self._key_variables()})
 
     def _home_on(self, name: str) -> str:

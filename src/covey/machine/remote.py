@@ -19,6 +19,7 @@ from covey.machine.rpc import DisconnectedError, Peer, deferred
 from covey.protocol.base import now
 from covey.protocol.errors import CoveyError, ErrorDetails
 from covey.protocol.methods.machines import MachineFacts, MachineState
+from covey.protocol.seats import owner_of_paths, shown_machine
 from covey.settings.home import Home
 
 CONNECT_SECONDS = 30.0
@@ -104,6 +105,11 @@ class RemoteMachine:
         return self.problem is not None and self._is_trying()
 
     @property
+    def is_patient(self) -> bool:
+        """Whether a call from the present task would wait through a cut."""
+        return _watcher.get() in self._watchers
+
+    @property
     def worker(self) -> Worker | None:
         """The present one, even while the link to it is cut."""
         return self._worker
@@ -156,9 +162,10 @@ class RemoteMachine:
 
     def unavailable(self) -> CoveyError:
         """The error that tells a person of the `problem`."""
-        subject = f"The machine {self.name}" if self.name else "The machine"
+        name = self.name and shown_machine(self.name)
+        subject = f"The machine {name}" if name else "The machine"
         message = f"{subject} cannot be reached. {self.problem}"
-        return CoveyError("unavailable", message, ErrorDetails(kind="machine", id=self.name))
+        return CoveyError("unavailable", message, ErrorDetails(kind="machine", id=name))
 
     async def _find_machine(self) -> Machine:
         return (await self._find_worker()).machine
@@ -168,7 +175,7 @@ class RemoteMachine:
 
     async def _find_worker(self) -> Worker:
         while True:
-            is_patient = _watcher.get() in self._watchers
+            is_patient = self.is_patient
             if self._is_closed:
                 raise DisconnectedError(self.name or "the worker")
             if self._worker and (is_patient or not self.problem):
@@ -285,7 +292,7 @@ class RemoteMachine:
 
     async def _start(self, peer: Peer) -> None:
         worker = peer.root(Worker)
-        settings = _SettingsSender(self._owner.home, worker, self.name)
+        settings = _SettingsSender(self._owner.home, worker, owner_of_paths(self.name))
         earlier = await worker.start(self._owner.host_name, settings.read())
         peer.before_request = settings.send_if_changed
         await asyncio.gather(self._measure(worker), self._owner.prepare(self, worker, earlier))

@@ -65,7 +65,10 @@ class SessionCreated(Payload):
     add_dirs: list[str] = []
     """The real paths of more folders that it may change as its own."""
     machine: str | None = None
-    """The name of the machine on which its folders are. Null for the host's own."""
+    """The name of the machine on which its folders are. Null for the host's own.
+
+    In a pool it is `POOL@ID`, which the sessions of one worktree share.
+    """
     role: Role | None = None
 
 

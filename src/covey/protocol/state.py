@@ -13,6 +13,7 @@ from covey.protocol.folders import FolderChanged
 from covey.protocol.goals import Goal, GoalChanged
 from covey.protocol.mounts import Mount, MountChanged, MountRemoved, Startup, StartupChanged
 from covey.protocol.roles import Role
+from covey.protocol.seats import owner_of_paths, shown_machine
 from covey.protocol.senders import Errand, errand_id_of
 from covey.protocol.sessions import Summary
 from covey.protocol.spending import guessed_tokens, weighted_tokens
@@ -119,7 +120,7 @@ class SessionState(Wire):
 
     def is_beside(self, other: "SessionState") -> bool:
         """Whether the two are on one machine, so that their paths can be compared."""
-        return self.machine == other.machine
+        return owner_of_paths(self.machine) == owner_of_paths(other.machine)
 
     @property
     def is_called_off(self) -> bool:
@@ -196,7 +197,7 @@ class SessionState(Wire):
             worktree=self.worktree,
             goal=self.goal,
             add_dirs=list(self.add_dirs),
-            machine=self.machine,
+            machine=self.machine and shown_machine(self.machine),
             role=self.role.name if self.role else None,
             wait=self.wait,
         )

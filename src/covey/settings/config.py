@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from covey.protocol.base import Effort, MachineName, Mode, ModelProtocol
+from covey.protocol.methods.machines import Needs
 
 Positive = Annotated[int, Meta(ge=1)]
 SandboxPath = Annotated[str, Meta(pattern=r"^[^\x00]+$")]
@@ -176,10 +177,29 @@ class ExtensionsConfig(Section, frozen=True):
 class MachineConfig(Section, frozen=True):
     """Another machine. Only the home's file counts."""
 
-    command: Annotated[list[str], Meta(min_length=1)]
-    """It leads to the standard input and output of `covey worker` there."""
+    command: list[str] = []
+    """It leads to the standard input and output of `covey worker` there, or of a pool's driver."""
     lease: Annotated[float, Meta(gt=0, le=7 * 86_400)] = 600.0
     """Seconds for which the worker goes on without its host, before it ends its processes."""
+    ray: Annotated[str, Meta(min_length=1)] | None = None
+    """The address of a Ray cluster, or `auto`. It makes this a pool, to which the rest apply."""
+    cpus: Annotated[float, Meta(gt=0, le=10_000)] = 1
+    memory: Annotated[float, Meta(ge=0, le=1_000_000)] = 0
+    """In GiB."""
+    gpus: Annotated[float, Meta(ge=0, le=1_000)] = 0
+    labels: dict[str, str] = {}
+    idle: Annotated[float, Meta(ge=0)] = 60.0
+    """Seconds for which an idle session keeps its seat, unless another waits for room."""
+
+    def __post_init__(self) -> None:
+        if not (self.command or self.ray):
+            raise ValueError("A machine needs `command`, or `ray` if it is a pool")
+        if self.gpus > 1 and self.gpus % 1:
+            raise ValueError("Above 1, `gpus` must be a whole number")
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(self.cpus, self.memory, self.gpus, self.labels)
 
 
 class Config(Section, frozen=True):

@@ -11,6 +11,7 @@ from msgspec import Struct
 from covey.common.locations import split_machine, with_machine
 from covey.protocol.errors import not_found
 from covey.protocol.methods.settings import Effect
+from covey.protocol.seats import owner_of_paths
 from covey.settings.config import Section
 from covey.settings.home import Home
 from covey.settings.storage import Draft, editing, mistake, read_text, revert
@@ -57,7 +58,7 @@ class RuleFiles:
 
     def __init__(self, home: Home, machine: str | None = None) -> None:
         self._home = home
-        self._machine = machine
+        self._machine = owner_of_paths(machine)
 
     def on(self, machine: str | None) -> "RuleFiles":
         """The rules for all folders, and those for the folders of this machine."""

@@ -1044,6 +1044,16 @@ export interface MachineAdd {
   command: string[];
 }
 
+/** Test a Ray cluster, and save it as a pool in place of any machine of that name. */
+export interface MachineAddPool {
+  name: string;
+  address?: string;
+  /** By default, one CPU. */
+  needs?: NeedsInit | null;
+  /** It leads to Covey's driver on a node of the cluster. The host is one, if it is empty. */
+  command?: string[];
+}
+
 /** What a worker says of its machine. */
 export interface MachineFacts {
   version: string;
@@ -1084,6 +1094,8 @@ export interface MachineInfo {
   /** Null unless it is `connected`. */
   facts: MachineFacts | null;
   roundTripMs: number | null;
+  /** Set for a pool, which has no `facts`. Its sessions start from the host's own folders. */
+  pool: PoolInfo | null;
 }
 
 export interface MachineInfos {
@@ -1107,7 +1119,8 @@ export interface MachineRemove {
 
 export interface MachineReport {
   machine: MachineInfo;
-  sandbox: SandboxState;
+  /** Null for a pool. */
+  sandbox: SandboxState | null;
   /** What will not work there, a sentence each. */
   warnings: string[];
 }
@@ -1336,6 +1349,24 @@ export interface Moved {
   restored: Restored | null;
 }
 
+/** What each worktree in a pool needs, or what a node has. */
+export interface Needs {
+  cpus: number;
+  /** In GiB. */
+  memory: number;
+  gpus: number;
+  labels: Record<string, string>;
+}
+
+/** What each worktree in a pool needs, or what a node has. */
+export interface NeedsInit {
+  cpus?: number;
+  /** In GiB. */
+  memory?: number;
+  gpus?: number;
+  labels?: Record<string, string>;
+}
+
 /** The servers that run in the network of a session's folder, whichever session started them. */
 export interface NetworkServers {
   sessionId: string;
@@ -1427,6 +1458,24 @@ export interface Occasions {
 export interface Paths {
   /** Relative to the folder, best match first. */
   paths: string[];
+}
+
+export interface PoolInfo {
+  address: string;
+  needs: Needs;
+  /** Those that live. It is empty unless the pool is `connected`. */
+  nodes: PoolNode[];
+  /** The ids of the sessions that wait for room. */
+  inLine: string[];
+}
+
+export interface PoolNode {
+  nodeId: string;
+  name: string;
+  total: Needs;
+  free: Needs;
+  /** The ids of this pool's sessions that hold a seat there. */
+  sessions: string[];
 }
 
 /** Describe the list of prices that is in use. */
@@ -2109,7 +2158,11 @@ export interface SessionCreated {
   forkedFrom: ForkOrigin | null;
   /** The real paths of more folders that it may change as its own. */
   addDirs: string[];
-  /** The name of the machine on which its folders are. Null for the host's own. */
+  /**
+   * The name of the machine on which its folders are. Null for the host's own.
+   *
+   * In a pool it is `POOL@ID`, which the sessions of one worktree share.
+   */
   machine: string | null;
   role: Role | null;
 }
@@ -3046,6 +3099,7 @@ export interface Methods {
   "machine.test": { payload: MachineTest; value: MachineReport };
   "machine.add": { payload: MachineAdd; value: MachineReport };
   "machine.findWorker": { payload: MachineFindWorker; value: InstalledWorker };
+  "machine.addPool": { payload: MachineAddPool; value: MachineReport };
   "machine.remove": { payload: MachineRemove; value: Done };
 }
 

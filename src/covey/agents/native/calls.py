@@ -17,6 +17,7 @@ from covey.machine.tools import CallLostError, attempt, decode_arguments
 from covey.protocol import events as ev
 from covey.protocol.compaction import ContextSummary, files_seen
 from covey.protocol.content import FileChange, ToolCall
+from covey.protocol.seats import shown_machine
 from covey.protocol.steps import OpenCall, open_calls, unknown_result
 
 PARALLEL_CALLS = 8
@@ -137,7 +138,7 @@ class Calls:
         session = self._turn.session
         drafts = await self._turn.read(lambda tx: tx.drafts.of([session.session_id]))
         output = "".join(it.text for it in drafts if (it.kind, it.call_id) == ("output", call.id))
-        cause = f"Covey or its worker on {session.machine} was interrupted"
+        cause = f"Covey or its worker on {shown_machine(session.machine or '')} was interrupted"
         self._turn.add(unknown_result(call, cause, output))
 
     async def _output_of(self, call: ToolCall, context: CallContext) -> Output:

@@ -30,6 +30,7 @@ from covey.protocol.events import SessionResumed, Task, TurnEnd
 from covey.protocol.methods import scripts as api
 from covey.protocol.methods.request import Done
 from covey.protocol.methods.scripts import Review, Source
+from covey.protocol.seats import owner_of_paths
 from covey.protocol.state import SessionState
 from covey.store.store import Store
 from covey.store.transaction import Transaction
@@ -99,7 +100,7 @@ class Reviews(Struct, frozen=True):
 def _agent_was_at_work(tx: Transaction, machine: str | None, file: ScriptFile, lead: int) -> bool:
     path, moment = file.path, file.changed_at - lead
     for session in tx.sessions.alive_at(moment):
-        if session.machine != machine:
+        if owner_of_paths(session.machine) != owner_of_paths(machine):
             continue
         can_reach = session.mode == "full" or path.is_relative_to(session.cwd)
         in_task = any(

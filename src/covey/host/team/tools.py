@@ -112,7 +112,10 @@ class TeamTools(Struct, frozen=True):
 
     def _create_tool(self) -> Tool[Any]:
         """Only where there are other machines does it speak of them."""
-        names = self.maker.machine_names()
+        names = [
+            f"{name} (a pool: the child gets a worktree)" if self.maker.is_pool(name) else name
+            for name in self.maker.machine_names()
+        ]
         if not names:
             return CREATE.run_by(self._create)
         description = f"{CREATE.spec.description} The other machines are: {', '.join(names)}."
@@ -133,7 +136,9 @@ class TeamTools(Struct, frozen=True):
             prompt=arguments.prompt,
             worktree=arguments.worktree,
         )
-        if request.machine in (None, (await self.store.session(self.session_id)).machine):
+        own = (await self.store.session(self.session_id)).machine
+        # In a pool, a child has a worktree of this very folder, under the same rules.
+        if request.machine in (None, own) or self.maker.is_pool(request.machine):
             await call.approve(_team_work(arguments))
         else:
             why = f"The child would work on the machine {machine}, in {request.cwd}."

@@ -17,6 +17,7 @@ from covey.machine.interface.reviews import Reviews
 from covey.machine.interface.rules import Rules
 from covey.machine.interface.scripts import FolderScripts
 from covey.machine.interface.setup import Setup
+from covey.machine.interface.transfers import Transfers
 from covey.machine.interface.workspace import (
     Caller,
     CallRequest,
@@ -71,6 +72,10 @@ class Machine(Interface):
 
     @property
     def reviews(self) -> Reviews:
+        raise NotImplementedError
+
+    @property
+    def transfers(self) -> Transfers:
         raise NotImplementedError
 
     @property

@@ -40,6 +40,7 @@ CREDENTIALS = (
     ".password-store",
     ".pgpass",
     ".pypirc",
+    ".ray/auth_token",
     ".ssh",
     ".terraform.d/credentials.tfrc.json",
     ".vault-token",

@@ -19,6 +19,7 @@ from covey.machine.local.relay import LocalRelay
 from covey.machine.local.review.part import LocalReviews
 from covey.machine.local.scripts import LocalScripts
 from covey.machine.local.setup.part import LocalSetup
+from covey.machine.local.transfers.part import LocalTransfers
 from covey.machine.local.workspaces import LocalWorkspace, Workspaces
 from covey.machine.local.worktrees.manager import LocalWorktrees
 from covey.protocol.methods.host import SandboxState
@@ -92,6 +93,10 @@ class LocalMachine(Machine):
     @property
     def reviews(self) -> LocalReviews:
         return LocalReviews(self.settings, self.processes, self._checkpoints)
+
+    @property
+    def transfers(self) -> LocalTransfers:
+        return LocalTransfers(self.settings, self._worktrees.confine)
 
     @property
     def checkpoints(self) -> LocalCheckpoints:

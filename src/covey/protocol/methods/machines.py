@@ -8,6 +8,8 @@ from covey.protocol.base import MachineName, Wire
 from covey.protocol.methods.host import SandboxState
 from covey.protocol.methods.request import Done, Request
 
+GIB = 2**30
+
 MachineState = Literal["idle", "connecting", "connected", "unreachable"]
 
 
@@ -29,6 +31,48 @@ class MachineFacts(Wire):
     """By its own clock."""
 
 
+class Needs(Wire):
+    """What each worktree in a pool needs, or what a node has."""
+
+    cpus: Annotated[float, Meta(ge=0)] = 1
+    memory: Annotated[float, Meta(ge=0)] = 0
+    """In GiB."""
+    gpus: Annotated[float, Meta(ge=0)] = 0
+    labels: dict[str, str] = {}
+
+    def fits_in(self, other: "Needs") -> bool:
+        return self.cpus <= other.cpus and self.memory <= other.memory and self.gpus <= other.gpus
+
+    def is_met_by(self, other: "Needs") -> bool:
+        return self.fits_in(other) and self.labels.items() <= other.labels.items()
+
+    def __str__(self) -> str:
+        parts = [f"{self.cpus:g} {'CPU' if self.cpus == 1 else 'CPUs'}"]
+        if self.memory:
+            parts.append(f"{self.memory:g} GiB of memory")
+        if self.gpus:
+            parts.append(f"{self.gpus:g} {'GPU' if self.gpus == 1 else 'GPUs'}")
+        return ", ".join([*parts, *(f"{key}={value}" for key, value in self.labels.items())])
+
+
+class PoolNode(Wire):
+    node_id: str
+    name: str
+    total: Needs
+    free: Needs
+    sessions: list[str] = []
+    """The ids of this pool's sessions that hold a seat there."""
+
+
+class PoolInfo(Wire):
+    address: str
+    needs: Needs
+    nodes: list[PoolNode]
+    """Those that live. It is empty unless the pool is `connected`."""
+    in_line: list[str]
+    """The ids of the sessions that wait for room."""
+
+
 class MachineInfo(Wire):
     name: str
     command: list[str]
@@ -41,6 +85,8 @@ class MachineInfo(Wire):
     facts: MachineFacts | None = None
     """Null unless it is `connected`."""
     round_trip_ms: float | None = None
+    pool: PoolInfo | None = None
+    """Set for a pool, which has no `facts`. Its sessions start from the host's own folders."""
 
 
 class MachineInfos(Wire):
@@ -57,7 +103,8 @@ class MachineList(Request[MachineInfos]):
 
 class MachineReport(Wire):
     machine: MachineInfo
-    sandbox: SandboxState
+    sandbox: SandboxState | None
+    """Null for a pool."""
     warnings: list[str]
     """What will not work there, a sentence each."""
 
@@ -95,6 +142,18 @@ class MachineFindWorker(Request[InstalledWorker]):
     python: str = "python3"
     install: bool = False
     """Install one if there is none, which takes about a minute."""
+
+
+class MachineAddPool(Request[MachineReport]):
+    """Test a Ray cluster, and save it as a pool in place of any machine of that name."""
+
+    METHOD = "machine.addPool"
+    name: MachineName
+    address: Annotated[str, Meta(min_length=1)] = "auto"
+    needs: Needs | None = None
+    """By default, one CPU."""
+    command: list[str] = []
+    """It leads to Covey's driver on a node of the cluster. The host is one, if it is empty."""
 
 
 class MachineRemove(Request[Done]):

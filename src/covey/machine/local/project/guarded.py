@@ -18,8 +18,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from covey.common.atomic import write_atomically
 from covey.common.locks import exclusive
 from covey.common.worktree_paths import original
+from covey.machine.interface.transfers import AcceptedFile
 from covey.machine.local.project import layout
 from covey.machine.local.project.command_log import CommandLog
 from covey.machine.local.project.layout import from_repository_root, is_in_repository
@@ -34,6 +36,9 @@ from covey.machine.local.project.versions import (
 from covey.protocol.errors import CoveyError, ErrorDetails, invalid
 from covey.settings.home import Home
 from covey.settings.storage import decode_text, editing, mistake, replace_file
+
+_UNREADABLE = b"The host's copy of this file cannot be read. Mend it there."
+"""It is malformed in every format, so its guards block."""
 
 
 class Record(Struct, frozen=True):
@@ -180,6 +185,35 @@ class GuardedFiles:
         """Whether a copy of the file, as in a worktree, has content that the person accepted."""
         record = self._record(folder, name)
         return version == record.accepted or version.digest in record.accepted_before
+
+    def in_force(self, folder: Path) -> list[AcceptedFile]:
+        """All of a folder's, for `adopt` on a pool's node."""
+        return [
+            AcceptedFile(
+                name,
+                _UNREADABLE if record.accepted.problem else record.accepted.data,
+                record.accepted.executable,
+                sorted(record.held),
+            )
+            for name, record, _ in self._judged(self._state(folder), layout.GUARDED)
+            if record.accepted.exists or record.held
+        ]
+
+    def adopt(self, folder: Path, files: list[AcceptedFile]) -> None:
+        """Replace a folder's guarded files with those that the person has accepted elsewhere."""
+        present = {it.name for it in files if it.data is not None}
+        for name, _, _ in self._judged(self._state(folder), layout.GUARDED):
+            if name not in present:
+                (folder / name).unlink(missing_ok=True)
+        records = {}
+        for file in files:
+            if file.data is not None and read_version(folder, file.name)[0].data != file.data:
+                mode = 0o755 if file.executable else 0o644
+                write_atomically(folder / file.name, file.data, mode=mode, parents=True)
+            version = read_version(folder, file.name)[0]
+            record = Record(version, version.digest, held=frozenset(file.held))
+            records[os.fsencode(file.name)] = record
+        self._update(folder, lambda state, _: replace(state, records=records))
 
     def known_folders(self) -> list[Path]:
         with suppress(FileNotFoundError):

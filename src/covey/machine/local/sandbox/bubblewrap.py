@@ -132,7 +132,11 @@ class Sandbox:
         if os.geteuid() == 0:
             for capability in _ROOT_CAPABILITIES:
                 argv += ["--cap-add", capability]
-        return [*argv, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+        argv += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+        if os.environ.get("COVEY_GPUS"):  # A pool sets it for a worker to which it gave GPUs.
+            for device in map(str, Path("/dev").glob("nvidia*")):
+                argv += ["--dev-bind", device, device]
+        return argv
 
     async def _probe(self) -> str | None:
         """Why there is no sandbox, if there is none."""

@@ -45,7 +45,7 @@ class Contents:
     async def read(cls, checkout: Checkout) -> "Contents":
         """It changes no file, index or branch."""
         async with scratch_index(checkout) as copy:
-            untracked = await _stage_all(copy)
+            untracked = await stage_all(copy)
             tree = (await copy.git("write-tree")).text
             entries = await _entries(copy)
             ignored, clones = await ignored_work(copy)
@@ -125,7 +125,7 @@ def files_below(root: Path, path: str) -> Iterator[str]:
                 yield from files_below(root, f"{path}/{name}")
 
 
-async def _stage_all(copy: Checkout) -> list[str]:
+async def stage_all(copy: Checkout) -> list[str]:
     """`git add -A`, in commands that enter no submodule. Returns the untracked repositories."""
     gone = ("--diff-filter=D", "--name-only", "-z", "--ignore-submodules=dirty")
     if deleted := (await copy.git("diff-files", *gone)).stdout:

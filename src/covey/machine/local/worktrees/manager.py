@@ -59,7 +59,7 @@ class LocalWorktrees(Worktrees):
         self._workspaces = workspaces
         self._processes = processes
         self._registry = Registry(home)
-        self._merger = Merger(self._registry, self._confine, processes)
+        self._merger = Merger(self._registry, self.confine, processes)
         self.observer = _WrittenFiles(self._registry)
 
     def start(self) -> None:
@@ -125,7 +125,7 @@ class LocalWorktrees(Worktrees):
         return done, True
 
     async def review(self, worktree: Worktree) -> WorktreeReview:
-        with _reporting(worktree.path):
+        with reporting(worktree.path):
             work = await self._read(worktree)
             files = [replace(file, path=spell(file.path)) for file in await work.files()]
             vanished = await self._has_vanished(worktree)
@@ -138,7 +138,7 @@ class LocalWorktrees(Worktrees):
     async def diff(
         self, worktree: Worktree, file: str | None, reader: Actor | None
     ) -> WorktreePatch:
-        with _reporting(worktree.path):
+        with reporting(worktree.path):
             work = await self._read(worktree)
             paths = {spell(each.path): each.path for each in await work.files()}
             if file is not None and file not in paths:
@@ -166,7 +166,7 @@ class LocalWorktrees(Worktrees):
         return await (await self._permissions(actor)).judge(worktree, files)
 
     async def preview(self, member: Member) -> MergePreview | None:
-        with _reporting(member.worktree.path):
+        with reporting(member.worktree.path):
             work = await self._read(member.worktree)
             merge = await plan_merge(work, _messages(member, None), None)
             if isinstance(merge, Merge):
@@ -237,7 +237,7 @@ class LocalWorktrees(Worktrees):
             entry = replace(entry or Registration(worktree, member.title), is_being_made=True)
             entry.preparation = None
             await self._put(entry)
-            await folders.make(worktree, self._confine)
+            await folders.make(worktree, self.confine)
         if entry and entry.is_being_made:
             await self._put(replace(entry, is_being_made=False))
         # The session's subfolder may hold no committed file.
@@ -264,13 +264,13 @@ class LocalWorktrees(Worktrees):
         if has_remains and not await folders.is_whole(worktree):
             if await self._has_vanished(worktree):
                 await members.record_vanishing()
-            await folders.make(worktree, self._confine)
+            await folders.make(worktree, self.confine)
         work = await self._read(worktree)
         return work if work.by_products or await work.is_unmerged() else None
 
     async def _read(self, worktree: Worktree) -> Work:
         entry = await self._entry(worktree.path) or Registration(worktree, "")
-        return await Work.read(worktree, self._confine, entry.written, entry.provided)
+        return await Work.read(worktree, self.confine, entry.written, entry.provided)
 
     async def _has_vanished(self, worktree: Worktree) -> bool:
         entry = await self._entry(worktree.path)
@@ -287,7 +287,7 @@ class LocalWorktrees(Worktrees):
     async def _permissions(self, actor: Actor) -> Permissions:
         return Permissions(await self._workspaces.access(actor.place), actor.mode)
 
-    async def _confine(self, folder: Path) -> list[str] | None:
+    async def confine(self, folder: Path) -> list[str] | None:
         boundaries = await in_thread(Boundaries, folder, self._home, "git")
         return await self._processes.launcher(boundaries)
 
@@ -308,7 +308,7 @@ class LocalWorktrees(Worktrees):
 
     @asynccontextmanager
     async def _locked(self, path: str) -> AsyncIterator[None]:
-        with _reporting(path):
+        with reporting(path):
             async with self._registry.lock(path):
                 yield
 
@@ -336,7 +336,7 @@ def _messages(member: Member, given: str | None) -> Messages:
 
 
 @contextmanager
-def _reporting(path: str) -> Iterator[None]:
+def reporting(path: str) -> Iterator[None]:
     """Turns a failure of git or of the disk into a refusal."""
     try:
         yield

@@ -46,17 +46,22 @@ async def _ignored_stamps(own: Checkout) -> Mapping[str, str]:
     return await in_thread(stamps_below, own.root, ignored)
 
 
-async def _copy_included(
-    source: Checkout, root: Path, boundaries: Boundaries
-) -> tuple[list[str], list[str]]:
-    """Gives the files that the worktree now has, and a sentence for each that it has not."""
+async def included_files(source: Checkout) -> list[str]:
+    """The ignored files that the checkout's list names."""
     patterns = source.root / INCLUDE_FILE
     if not await in_thread(patterns.is_file):
-        return [], []
+        return []
     options = ("-z", "--others", "--ignored", f"--exclude-from={patterns}")
     listed = (await source.git("ls-files", *options)).fields
     # Git lists a repository within the folder by its name and a slash.
     files = [it for it in listed if not it.endswith("/") and not it.startswith(f"{WORKTREES}/")]
+    return await _ignored_among(source, files)
+
+
+async def _copy_included(
+    source: Checkout, root: Path, boundaries: Boundaries
+) -> tuple[list[str], list[str]]:
+    """Gives the files that the worktree now has, and a sentence for each that it has not."""
     copied, problems = [], []
 
     def copy_all(names: list[str]) -> None:
@@ -67,7 +72,7 @@ async def _copy_included(
             except OSError as error:
                 problems.append(f"{spell(name)} was not copied: {error.strerror or error}.")
 
-    await in_thread(copy_all, await _ignored_among(source, files))
+    await in_thread(copy_all, await included_files(source))
     return copied, problems
 
 

@@ -1,0 +1,109 @@
+"""What passes between a worktree at home and its copy with one worker."""
+
+import asyncio
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from covey.features.pools import stays
+from covey.machine.interface import Machine
+from covey.machine.interface.transfers import Accepted, Transfers
+from covey.machine.pool.cluster import Placement
+from covey.protocol.errors import CoveyError
+from covey.protocol.state import SessionState
+from covey.protocol.worktrees import Worktree
+from covey.store.store import Store
+
+BATCH_BYTES = 4 * 2**20
+LARGEST_BYTES = 100 * 2**20
+"""A checkpoint's copy of a larger file stays on its node."""
+
+
+class Exchange:
+    """Each method raises `CoveyError` if git or a disk fails."""
+
+    def __init__(
+        self, store: Store, seat: str, placement: Placement, home: Machine, node: Machine
+    ) -> None:
+        self._store = store
+        self._seat = seat
+        self._placement = placement
+        self._home = home.transfers
+        self._node = node.transfers
+        self._accepted: Accepted | None = None
+        self._lock = asyncio.Lock()
+
+    async def furnish(self) -> None:
+        """Send the history, the settings and the files as they are at home now."""
+        async with self._lock:
+            worktree = _open_worktree(await self._members())
+            if worktree is None:
+                raise CoveyError("unavailable", "The session's worktree was discarded.")
+            origin, files = await self._home.origin(worktree), await self._home.included(worktree)
+            await self._node.furnish(worktree, origin, files, Path(self._placement.repositories))
+            await self.send_settings()
+            await self._agree(worktree)
+
+    async def send_settings(self) -> None:
+        for session in (await self._members())[:1]:
+            if (accepted := await self._home.accepted(Path(session.cwd))) != self._accepted:
+                await self._node.adopt(accepted)
+                self._accepted = accepted
+
+    async def send_checkpoints(self) -> None:
+        for session in await self._members():
+            for session_id in _checkpoint_owners(session):
+                await _copy_checkpoints(session_id, self._home, self._node)
+
+    async def run(self) -> None:
+        """Bring the node's work home, and send out what was changed at home meanwhile."""
+        async with self._lock:
+            members = await self._members()
+            if worktree := _open_worktree(members):
+                await self._agree(worktree)
+            for session in members:
+                await _copy_checkpoints(session.session_id, self._node, self._home)
+
+    async def _agree(self, worktree: Worktree) -> None:
+        report = await self._node.report(worktree)
+        stay, _ = await self._store.read(lambda tx: stays.of(tx, self._seat))
+        if stay.term != self._placement.term:
+            # Another Covey of this home has placed the seat anew. What it did wins.
+            report = replace(report, agreed=None)
+            await self._store.write(lambda tx: stays.arrive(tx, self._seat, self._placement))
+        agreement = await self._home.take_in(worktree, report)
+        if agreement.kept:
+            await self._store.write(lambda tx: stays.tell_of_kept(tx, self._seat, agreement.kept))
+        if not report.agreed == report.now == agreement.snapshot:
+            await self._node.follow(worktree, report.now, agreement)
+
+    async def _members(self) -> list[SessionState]:
+        return (await self._store.read(lambda tx: stays.of(tx, self._seat)))[1]
+
+
+def _open_worktree(members: list[SessionState]) -> Worktree | None:
+    worktree = members[0].worktree if members else None
+    return worktree if worktree and worktree.state != "discarded" else None
+
+
+def _checkpoint_owners(session: SessionState) -> list[str]:
+    origin = session.forked_from
+    return [session.session_id, *([origin.session_id] if origin else [])]
+
+
+async def _copy_checkpoints(session_id: str, source: Transfers, target: Transfers) -> None:
+    """A checkpoint's list of changes only grows, and its other files never change."""
+    sizes, had = (
+        await source.checkpoint_files(session_id),
+        await target.checkpoint_files(session_id),
+    )
+    due = [name for name, size in sizes.items() if had.get(name, -1) < size <= LARGEST_BYTES]
+    due.sort(key=lambda name: name.endswith("ledger"))  # A list comes after what it names.
+    batch, total = [], 0
+    for name in due:
+        batch.append(name)
+        total += sizes[name]
+        if total >= BATCH_BYTES or name == due[-1]:
+            files = await source.read_checkpoints(session_id, batch)
+            await target.write_checkpoints(session_id, files)
+            batch, total = [], 0

@@ -1,0 +1,254 @@
+"""A worktree's seat in a pool: taken when there is work, moved when its node dies, then given back.
+
+The original of the worktree is at home, and a node has only a copy. Work comes home only because
+the host fetches it from the worker of the seat's latest term. That is what fences out an old node.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Protocol
+
+from covey.common.background import shielded
+from covey.common.worktree_paths import original
+from covey.features.pools import stays
+from covey.features.pools.exchange import Exchange
+from covey.features.pools.routing import Router
+from covey.machine.carrier import Carrier, CarrierError, Connection
+from covey.machine.interface import Machine
+from covey.machine.interface.worker import Worker
+from covey.machine.link import Hello
+from covey.machine.machines import Machines
+from covey.machine.pool.cluster import (
+    Channel,
+    Cluster,
+    ClusterError,
+    Order,
+    Placement,
+    UnreachableError,
+)
+from covey.machine.remote import RemoteMachine
+from covey.machine.rpc import DisconnectedError
+from covey.protocol.base import NATIVE_AGENT
+from covey.protocol.errors import CoveyError, invalid
+from covey.protocol.seats import shown_machine
+from covey.protocol.state import SessionState
+from covey.store.store import Store
+
+logger = logging.getLogger(__name__)
+
+PLACING_SECONDS = 5.0
+"""A seat that takes longer is said to be in line."""
+LOOK_SECONDS = 5.0
+"""How often work comes home that no step of Covey's own agent has done, such as a job's."""
+
+
+class Pool(Protocol):
+    async def cluster(self, name: str) -> Cluster:
+        """Raises `CarrierError`."""
+
+    def has_line(self) -> bool:
+        """Whether a seat of this host waits for room."""
+
+    def make_room(self) -> None:
+        """A seat has got in line, so those that are idle should go."""
+
+
+class Seat(RemoteMachine):
+    def __init__(self, name: str, machines: Machines, store: Store, pool: Pool) -> None:
+        super().__init__(name, self._find_route, self)
+        self.home, self.host_name = machines.home, machines.host_name
+        self.is_in_line = False
+        """Whether its sessions have been told so."""
+        self.lacks_room = False
+        self.placement: Placement | None = None
+        self._name = name
+        self._machines = machines
+        self._store = store
+        self._pool = pool
+        self._router = Router(machines.local, self.machine, self._is_away, self._before_home)
+        self.machine = self._router.machine
+        self._exchange: Exchange | None = None
+        self._keeping: asyncio.Task[None] | None = None
+        self._placing: asyncio.Task[Placement] | None = None
+        self._releasing: asyncio.Task[None] | None = None
+        self._look = asyncio.Event()
+
+    def look(self) -> None:
+        """It may be time to give the seat back."""
+        self._look.set()
+
+    async def begin_turn(self) -> None:
+        """Wait for a node, and bring its copy up to date."""
+        earlier = self._exchange
+        await self._find_worker()
+        if self._exchange and self._exchange is earlier:
+            await self._exchange.furnish()
+
+    async def send_settings(self) -> None:
+        if self._exchange:
+            await self._exchange.send_settings()
+
+    async def bring_home(self) -> None:
+        """Raises `CoveyError`."""
+        if self._exchange:
+            await self._exchange.run()
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[Connection]:
+        """The seat is its own carrier."""
+        if self._releasing:
+            await shielded(self._releasing)
+        if self._keeping is None or self._keeping.done():
+            self._keeping = self._tasks.start(self._keep())
+        cluster = await self._pool.cluster(self._name)
+        try:
+            self.placement = await self._place(cluster)
+            channel = await cluster.connect(self._in_cluster)
+        except ClusterError as error:
+            await cluster.release(self._in_cluster)
+            raise CarrierError(str(error), needs_person=True) from None
+        except (UnreachableError, DisconnectedError) as error:
+            raise CarrierError(str(error)) from None
+        yield _Connection(channel, self.placement.node)
+
+    async def prepare(self, remote: RemoteMachine, worker: Worker, earlier: list[Machine]) -> None:
+        """The seat is its own owner, so that a worker has its files before it does any work."""
+        placement, name = self.placement, self._name
+        assert placement
+        await self._store.write(lambda tx: stays.arrive(tx, name, placement))
+        exchange = Exchange(self._store, name, placement, self._machines.local, worker.machine)
+        await exchange.furnish()
+        await exchange.send_checkpoints()
+        await self._machines.prepare(remote, worker, earlier)
+        self._exchange = exchange
+
+    def lose(self, remote: RemoteMachine) -> None:
+        self._exchange = None
+        self._machines.lose(remote)
+
+    @property
+    def _in_cluster(self) -> str:
+        hello = self._machines.hello(self._name)
+        return f"{hello.home}-{self._id}-{hello.worker}"
+
+    @property
+    def _id(self) -> str:
+        return self._name.removeprefix(f"{shown_machine(self._name)}@")
+
+    def _find_route(self) -> tuple[Carrier, Hello]:
+        return self, self._machines.hello(self._name)
+
+    async def _place(self, cluster: Cluster) -> Placement:
+        """The request outlasts this call, so that a seat keeps its place in the line."""
+        placing = self._placing = self._placing or self._tasks.start(self._request(cluster))
+        placing.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.wait([placing], timeout=None if self.is_in_line else PLACING_SECONDS)
+        if placing.done():
+            self._placing, self.is_in_line = None, False
+            return placing.result()
+        if self._link:
+            raise CarrierError("Its node does not answer.")
+        self.is_in_line = self.lacks_room = True
+        self._pool.make_room()
+        asyncio.get_running_loop().call_later(0.1, self.retry_now)
+        raise CarrierError(f"It is in line for {self._machines.config(self._name).needs}.")
+
+    async def _request(self, cluster: Cluster) -> Placement:
+        hello, needs = self._machines.hello(self._name), self._machines.config(self._name).needs
+        stay, members = await self._store.read(lambda tx: stays.of(tx, self._name))
+        if not members or (worktree := members[0].worktree) is None or not hello.home:
+            raise invalid("The session has no worktree, so it cannot work in a pool.")
+        if not await cluster.has(self._in_cluster):
+            self._drop_link()  # The worker is lost for sure, however long the next one takes.
+            await cluster.request(self._in_cluster, needs, stay.node_id)
+            nodes = (await cluster.inventory()).nodes
+            if not any(needs.is_met_by(node.free) for node in nodes):
+                self.lacks_room = True
+                self._pool.make_room()
+        root = str(original(Path(worktree.path)))
+        order = Order(hello.build, hello.home, self._id, root, stay.term)
+        try:
+            return await cluster.place(self._in_cluster, order)
+        finally:
+            self.lacks_room = False
+
+    def _is_away(self) -> bool:
+        """Whether a call would have to take a seat, or be refused."""
+        return self.state != "connected" and not self.is_patient
+
+    async def _before_home(self) -> None:
+        if self.state == "connected":
+            await self.bring_home()
+
+    async def _keep(self) -> None:
+        """From the first request for the seat until it is given back."""
+        clock = asyncio.get_running_loop().time
+        busy_at = clock()
+        while not self._is_closed:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._look.wait(), LOOK_SECONDS)
+            self._look.clear()
+            _, members = await self._store.read(lambda tx: stays.of(tx, self._name))
+            try:
+                if any(map(_works_unseen, members)):
+                    await self._before_home()
+                if any(map(stays.is_at_work, members)) or self._is_used():
+                    busy_at = clock()
+                elif self._is_due(members, clock() - max(busy_at, self._router.used_at)):
+                    await self._before_home()
+                    if not self._is_used():
+                        await self._give_back()
+                        return
+            except DisconnectedError:
+                pass
+            except CoveyError as error:  # The seat is kept, since its work may not be at home.
+                logger.warning("The work of %s has not come home: %s", self._name, error.message)
+
+    def _is_used(self) -> bool:
+        return bool(self._watchers or self._router.calls)
+
+    def _is_due(self, members: list[SessionState], idle_seconds: float) -> bool:
+        is_wanted = any(it.worktree and it.worktree.state == "open" for it in members)
+        if not is_wanted or self.state != "connected" or self._pool.has_line():
+            return True
+        return idle_seconds >= self._machines.config(self._name).idle
+
+    async def _give_back(self) -> None:
+        self._keeping = None
+        self._releasing = self._tasks.start(self._release())
+        await self.disconnect()
+
+    async def _release(self) -> None:
+        placing, self._placing = self._placing, None
+        self.is_in_line, self.placement = False, None
+        if placing:
+            placing.cancel()
+        # If the cluster cannot be told, the worker's lease gives the seat back.
+        with suppress(CarrierError, CoveyError):
+            await (await self._pool.cluster(self._name)).release(self._in_cluster)
+
+
+def _works_unseen(session: SessionState) -> bool:
+    has_jobs = any(task.state == "running" for task in session.tasks)
+    return has_jobs or (session.turn is not None and session.agent != NATIVE_AGENT)
+
+
+class _Connection:
+    def __init__(self, channel: Channel, node: str) -> None:
+        self._channel = channel
+        self._node = node
+
+    async def read(self) -> bytes:
+        # A cancel would wait for the driver, which may be what has fallen silent.
+        with suppress(DisconnectedError):
+            return await shielded(asyncio.create_task(self._channel.read()))
+        return b""
+
+    def write(self, data: bytes) -> None:
+        self._channel.write(data)
+
+    async def explain_end(self) -> CarrierError:
+        return CarrierError(f"The connection to its node {self._node} has ended.")

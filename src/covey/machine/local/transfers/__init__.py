@@ -1,0 +1,1 @@
+"""A worktree on a node and its original at home. See `machine.interface.transfers`."""

@@ -1,0 +1,173 @@
+"""The transfers of this machine, put together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from covey.common.atomic import write_atomically
+from covey.common.threads import in_thread
+from covey.machine.interface.transfers import (
+    Accepted,
+    Agreement,
+    CheckpointFile,
+    Offer,
+    Origin,
+    Report,
+    SideFile,
+    Snapshot,
+    Transfers,
+)
+from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.git import GitError
+from covey.machine.local.project.settings import LocalSettings
+from covey.machine.local.transfers import furnishing, snapshots
+from covey.machine.local.transfers.packs import PackOffer, fetch
+from covey.machine.local.worktrees import folders
+from covey.machine.local.worktrees.checkout import Checkout, Confine, holder_of
+from covey.machine.local.worktrees.manager import reporting
+from covey.machine.local.worktrees.registry import Registration, Registry
+from covey.protocol.worktrees import Worktree
+
+
+class LocalTransfers(Transfers):
+    def __init__(self, settings: LocalSettings, confine: Confine) -> None:
+        self._home = settings.home
+        self._guarded = settings.guarded
+        self._confine = confine
+        self._registry = Registry(settings.home)
+        self._agreed_file = settings.home.path / "agreed.json"
+        """A node's worker has a home of its own, and only one worktree."""
+
+    async def origin(self, worktree: Worktree) -> Origin:
+        with reporting(worktree.path):
+            return await furnishing.describe(worktree)
+
+    async def included(self, worktree: Worktree) -> list[SideFile]:
+        with reporting(worktree.path):
+            boundaries = await in_thread(Boundaries, Path(worktree.path), self._home, "git")
+            return await furnishing.included(worktree, boundaries)
+
+    async def furnish(
+        self, worktree: Worktree, origin: Origin, files: list[SideFile], repositories: Path
+    ) -> None:
+        with reporting(worktree.path):
+            await furnishing.furnish(worktree, origin, files, repositories)
+            async with self._registry.lock(worktree.path):
+                await self._make_copy(worktree)
+
+    async def _make_copy(self, worktree: Worktree) -> None:
+        entry = await in_thread(self._registry.get, worktree.path)
+        if entry is None or not await folders.is_whole(worktree):
+            # What is missing from a folder that is made again was not deleted as work.
+            await in_thread(self._agreed_file.unlink, missing_ok=True)
+            await folders.make(worktree, self._confine)
+            entry = Registration(worktree, "", preparation=None)
+        elif entry.worktree.branch != worktree.branch:
+            own = await Checkout.open(Path(worktree.path))
+            names = (entry.worktree.branch, worktree.branch)
+            await own.git("branch", "-m", "--", *names, ok=(0, 1, 128))
+        await in_thread(self._registry.put, replace(entry, worktree=worktree))
+        # The session's subfolder may hold no committed file.
+        subfolder = Path(worktree.origin).relative_to(holder_of(Path(worktree.path)))
+        await in_thread((worktree.path / subfolder).mkdir, parents=True, exist_ok=True)
+
+    async def accepted(self, cwd: Path) -> Accepted:
+        guarded = self._guarded
+        return await in_thread(lambda: [(it, guarded.in_force(it)) for it in guarded.folders(cwd)])
+
+    async def adopt(self, accepted: Accepted) -> None:
+        for folder, files in accepted:
+            with reporting(str(folder)):
+                await in_thread(self._guarded.adopt, folder, files)
+
+    async def report(self, worktree: Worktree) -> Report:
+        async with self._opened(worktree) as own:
+            now = await self._snapshot(own, worktree)
+            return Report(await in_thread(self._agreed), now, _offer(own, now))
+
+    async def take_in(self, worktree: Worktree, report: Report) -> Agreement:
+        async with self._opened(worktree) as own:
+            agreed = ours = await self._snapshot(own, worktree)
+            kept = ""
+            if report.agreed and report.now not in (report.agreed, ours):
+                haves = [*ours.objects, *report.agreed.objects]
+                await fetch(own.git, _objects(own), report.offer, haves, is_trusted=False)
+                joined = await snapshots.join(own, report.agreed, ours, report.now)
+                if joined is None:
+                    kept = await snapshots.keep(own, worktree, ours)
+                agreed = joined or report.now
+                await snapshots.apply(own, worktree, ours, agreed)
+            return Agreement(agreed, _offer(own, agreed), kept)
+
+    async def follow(self, worktree: Worktree, reported: Snapshot, agreement: Agreement) -> None:
+        new = agreement.snapshot
+        if new != reported:
+            async with self._opened(worktree) as own:
+                haves = reported.objects
+                await fetch(own.git, _objects(own), agreement.offer, haves, is_trusted=True)
+                await snapshots.apply(own, worktree, reported, new)
+        with reporting(worktree.path):
+            await in_thread(write_atomically, self._agreed_file, msgspec.json.encode(new))
+
+    async def checkpoint_files(self, session_id: str) -> dict[CheckpointFile, int]:
+        def sizes() -> dict[str, int]:
+            folder, found = self._checkpoints(session_id), {}
+            for file in folder.rglob("*"):
+                with suppress(OSError, msgspec.ValidationError):
+                    name = msgspec.convert(str(file.relative_to(folder)), CheckpointFile)
+                    found[name] = file.stat().st_size
+            return found
+
+        return await in_thread(sizes)
+
+    async def read_checkpoints(
+        self, session_id: str, names: list[CheckpointFile]
+    ) -> dict[CheckpointFile, bytes]:
+        def read() -> dict[str, bytes]:
+            found = {}
+            for name in names:
+                with suppress(OSError):
+                    found[name] = (self._checkpoints(session_id) / name).read_bytes()
+            return found
+
+        return await in_thread(read)
+
+    async def write_checkpoints(self, session_id: str, files: dict[CheckpointFile, bytes]) -> None:
+        def write() -> None:
+            (self._home.path / "checkpoints").mkdir(mode=0o700, exist_ok=True)
+            for name, data in files.items():
+                write_atomically(self._checkpoints(session_id) / name, data, parents=True)
+
+        with reporting(str(self._checkpoints(session_id))):
+            await in_thread(write)
+
+    def _checkpoints(self, session_id: str) -> Path:
+        return self._home.path / "checkpoints" / "sessions" / session_id
+
+    def _agreed(self) -> Snapshot | None:
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            return msgspec.json.decode(self._agreed_file.read_bytes(), type=Snapshot)
+        return None
+
+    async def _snapshot(self, own: Checkout, worktree: Worktree) -> Snapshot:
+        entry = await in_thread(self._registry.get, worktree.path) or Registration(worktree, "")
+        return await snapshots.take(own, worktree, entry.written, entry.provided)
+
+    @asynccontextmanager
+    async def _opened(self, worktree: Worktree) -> AsyncIterator[Checkout]:
+        with reporting(worktree.path):
+            async with self._registry.lock(worktree.path):
+                if not await folders.is_whole(worktree):
+                    raise GitError(f"The worktree {worktree.path} is gone.")
+                yield await Checkout.open(Path(worktree.path), self._confine)
+
+
+def _objects(own: Checkout) -> Path:
+    return own.repository.common / "objects"
+
+
+def _offer(own: Checkout, snapshot: Snapshot) -> Offer:
+    return PackOffer(own.git, _objects(own), snapshot.objects)

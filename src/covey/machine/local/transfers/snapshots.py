@@ -1,0 +1,145 @@
+"""Taking a worktree's snapshot, joining two that have parted, and making a worktree match one.
+
+The files go through an index of Covey's own, so the session's is left as it is. That index lasts,
+so a file that has come once is followed from then on, whatever ignores it.
+"""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from covey.common.threads import in_thread
+from covey.machine.interface.transfers import Snapshot
+from covey.machine.local.git import GitError
+from covey.machine.local.paths import spell
+from covey.machine.local.worktrees.checkout import Checkout
+from covey.machine.local.worktrees.contents import (
+    files_below,
+    ignored_work,
+    scratch_index,
+    stage,
+    stage_all,
+    stamps_below,
+)
+from covey.machine.local.worktrees.work import KEPT_REFS
+from covey.protocol.worktrees import Worktree
+
+IGNORED_BYTES = 50 * 2**20
+"""An ignored file that is larger stays where it is."""
+FINISH_SECONDS = 10
+"""How long git may go on changing files after Covey has been killed."""
+
+_INDEX = "covey-index"
+
+
+async def take(
+    own: Checkout, worktree: Worktree, written: Sequence[str], provided: Mapping[str, str]
+) -> Snapshot:
+    """`written` and `provided` are as for `Work.read`."""
+    head = await own.head()
+    is_on_branch = await own.branch() == worktree.branch
+    tip = head if is_on_branch else await own.find(f"refs/heads/{worktree.branch}") or head
+    async with scratch_index(own) as copy:
+        # An index with conflicts has no tree. The files have their marks all the same.
+        staged = (await copy.git("write-tree", ok=(0, 128))).text or await own.tree_of(head)
+    return Snapshot(
+        tip,
+        elsewhere=None if is_on_branch else head,
+        merging=await own.find("MERGE_HEAD"),
+        staged=staged,
+        files=await _files(own, written, provided),
+    )
+
+
+async def join(own: Checkout, base: Snapshot, home: Snapshot, node: Snapshot) -> Snapshot | None:
+    """The changes of both since `base`. None if both have changed one file, or the history."""
+    if home in (base, node):
+        return node
+    if node == base:
+        return home
+    moved = [it for it in (node, home) if _history(it) != _history(base)]
+    if len({_history(it) for it in moved}) > 1:
+        return None
+    async with scratch_index(own) as copy:
+        try:
+            await copy.git("read-tree", "--empty")
+            options = ("-m", "-i", "--aggressive")
+            await copy.git("read-tree", *options, base.files, home.files, node.files)
+            files = (await copy.git("write-tree")).text
+        except GitError:
+            return None
+    leader = moved[0] if moved else node
+    return Snapshot(*_history(leader), leader.staged, files)
+
+
+async def keep(own: Checkout, worktree: Worktree, snapshot: Snapshot) -> str:
+    """Gives the name of a new ref to it."""
+    parents = list(dict.fromkeys(filter(None, _history(snapshot))))
+    commit = await own.commit(snapshot.files, parents, f"Keep the changes to {worktree.branch}")
+    name = f"{KEPT_REFS}/{Path(worktree.path).name}-{commit[:8]}"
+    await own.git("update-ref", name, commit)
+    return name
+
+
+async def apply(own: Checkout, worktree: Worktree, old: Snapshot, new: Snapshot) -> None:
+    """`old` was just taken. It fails rather than overwrite a file that has changed since."""
+    if new.files != old.files:
+        files = _with_own_index(own)
+        await files.git("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
+        await files.git("read-tree", "-m", "-u", old.files, new.files, grace=FINISH_SECONDS)
+    if new.staged != old.staged:
+        await own.git("read-tree", "--reset", new.staged)
+    branch = f"refs/heads/{worktree.branch}"
+    if new.tip != old.tip:
+        await own.git("update-ref", branch, new.tip)
+    if new.elsewhere != old.elsewhere:
+        if new.elsewhere:
+            await own.git("update-ref", "--no-deref", "HEAD", new.elsewhere)
+        else:
+            await own.git("symbolic-ref", "HEAD", branch)
+    if new.merging != old.merging:
+        file = own.repository.own / "MERGE_HEAD"
+        await in_thread(file.unlink, missing_ok=True)
+        if new.merging:
+            await in_thread(file.write_text, f"{new.merging}\n")
+
+
+def _history(snapshot: Snapshot) -> tuple[str, str | None, str | None]:
+    return snapshot.tip, snapshot.elsewhere, snapshot.merging
+
+
+def _with_own_index(own: Checkout) -> Checkout:
+    return own.with_index(own.repository.own / _INDEX)
+
+
+async def _files(own: Checkout, written: Sequence[str], provided: Mapping[str, str]) -> str:
+    files = _with_own_index(own)
+    await in_thread(_begin_index, own.repository.own)
+    repositories = await stage_all(files)
+    ignored, _ = await ignored_work(files)
+    forced = await own.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+
+    def more_files() -> list[str]:
+        named = [path for path in (*written, *forced.fields) if (own.root / path).is_file()]
+        places = [*ignored, *repositories]
+        found = (file for place in places for file in files_below(own.root, place))
+        return [*named, *(file for file in found if _is_work(own.root, file, provided))]
+
+    await stage(files, await in_thread(more_files))
+    return (await files.git("write-tree")).text
+
+
+def _begin_index(folder: Path) -> None:
+    # The worktree's lock is held, so git's own can only be left over from a kill.
+    (folder / f"{_INDEX}.lock").unlink(missing_ok=True)
+    if not (folder / _INDEX).exists():
+        shutil.copy2(folder / "index", folder / f"{_INDEX}.new")
+        (folder / f"{_INDEX}.new").replace(folder / _INDEX)
+
+
+def _is_work(root: Path, file: str, provided: Mapping[str, str]) -> bool:
+    with suppress(FileNotFoundError):
+        is_provided = stamps_below(root, [file]) == {spell(file): provided.get(spell(file))}
+        return not is_provided and (root / file).lstat().st_size <= IGNORED_BYTES
+    return False

@@ -1,0 +1,221 @@
+"""Sessions in a pool, on a cluster that stands in for Ray. Each node has a disk of its own."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from covey.protocol.errors import CoveyError
+from covey.protocol.events import StepWarning, ToolResult, TurnEnd
+from covey.protocol.methods.changes import ChangesList
+from covey.protocol.methods.folders import FolderTrust
+from covey.protocol.methods.machines import MachineAddPool, MachineList, Needs
+from covey.protocol.methods.sessions import SessionCancel, SessionDelete, SessionList, SessionPrompt
+from covey.protocol.methods.worktrees import WorktreeMerge
+from covey.testing import Calls, call
+from tests.support import eventually, history
+from tests.support.cast import last_child, spawn
+from tests.support.pool import SmallPool
+from tests.support.web import WebHost
+from tests.worktrees.repositories import changed, commit, git, write
+
+HELD = "echo $NODE >> runs; until [ -e go ]; do sleep 0.05; done; echo done"
+
+
+@pytest.fixture
+async def pool(home, scratch, project):
+    git(project, "init", "-b", "main")
+    commit(project, {"a.txt": "a\n", "lib/b.txt": "b\n", ".gitignore": "*.log\n.env\n"})
+    async with SmallPool.start(home, scratch / "nodes") as started:
+        yield started
+
+
+def bash(command):
+    return Calls(call("bash", command=command))
+
+
+async def finish(covey, session):
+    """Gives the results of its calls."""
+
+    async def is_idle():
+        return (await session.summary()).status == "idle"
+
+    await eventually(is_idle, timeout=60)
+    end = (await history(covey, session.id, TurnEnd))[-1]
+    assert end.outcome == "completed", end
+    return await history(covey, session.id, ToolResult)
+
+
+async def at_home(session):
+    return Path((await session.summary()).worktree.path)
+
+
+async def on_node(pool, name, file):
+    """A file of the one worktree there, once it exists."""
+
+    def found():
+        places = (it.glob(f".covey/worktrees/*/{file}") for it in pool.nodes[name].checkouts())
+        return next((path for place in places for path in place), None)
+
+    return await eventually(found, timeout=60)
+
+
+async def test_work_goes_out_comes_home_and_is_merged(pool, covey, cast, project, home):
+    home.configure(machines={"pool": {"idle": 0}})
+    git(project, "tag", "v1")
+    large = os.urandom(2**20).hex()
+    settings = {
+        ".covey/config.toml": 'worktree.setup = "cat .env > made.log"',
+        ".covey/rules.toml": 'deny = ["read(secret)"]',
+    }
+    commit(project, {".worktreeinclude": ".env\n", "large": large})
+    write(project, settings | {".env": "port 1\n", "uncommitted": ""})
+    await covey.call(FolderTrust(str(project), True))
+    cast.role(
+        "first",
+        bash(f"echo $NODE; git describe --tags --abbrev=0; cat made.log; ls {project}"),
+        Calls(call("read", path="secret")),
+        bash("echo b >> a.txt; git commit -qam Mine; rm large; echo n > new; echo k > kept.log"),
+    )
+    session = await covey.create(project, machine="pool", prompt="first")
+    seen, denied, last = await finish(covey, session)
+    assert seen.text.split() == ["node1", "v1", "port", "1"]
+    assert denied.state == "denied"
+    assert last.state == "done", last.text
+    assert (await session.summary()).machine == "pool"
+
+    await eventually(lambda: not pool.seats)
+    folder = await at_home(session)
+    assert git(folder, "log", "-1", "--format=%s") == "Mine"
+    assert sorted(file.name for file in folder.glob("*.log")) == ["kept.log"]
+    assert set(await changed(covey, session)) == {"a.txt", "large", "new"}
+    assert {"a.txt", "new"} <= {it.path for it in (await covey.call(ChangesList(session.id))).files}
+    assert (await covey.call(WorktreeMerge(session.id))).merged
+    assert (project / "new").read_text() == "n\n"
+    assert not pool.seats, "looking and merging take no seat"
+
+    (folder / "new").write_text("the person's\n")
+    cast.role("first", bash("echo $NODE; cat new; git log -1 --format=%s main"))
+    await covey.call(SessionPrompt(session.id, "Again"))
+    assert (await finish(covey, session))[-1].text.startswith("node1\nthe person's\n")
+    assert not await history(covey, session.id, StepWarning)
+
+    other = await covey.create(project, machine="pool", prompt="second")
+    await finish(covey, other)
+    (shared,) = pool.nodes["node1"].folder.glob(".cache/covey-pool/*/repositories/*.git")
+    assert len(list(shared.glob("objects/pack/*.pack"))) == 1, "the history came only once"
+    await eventually(lambda: not pool.seats)
+    await covey.call(SessionDelete(other.id))
+    assert not pool.seats
+
+
+async def test_a_session_outlives_its_node_which_is_fenced_out(pool, covey, cast, project, home):
+    home.configure(worktree={"setup": "echo $NODE > made.log"})
+    cast.role(
+        "work",
+        bash("echo c > c; git add c; git commit -qm C; echo s > s; git add s; echo u > u.log"),
+        bash(f"{HELD}; echo late > late"),
+        bash("cat made.log u.log; git status --short; git log -1 --format=%s"),
+    )
+    session = await covey.create(project, machine="pool", prompt="work")
+    stale = (await on_node(pool, "node1", "runs")).parent
+    pool.cut_off("node1")
+    _, cut, after = await finish(covey, session)
+    assert cut.state == "unknown"
+    assert after.text.split() == ["node2", "u", "A", "s", "C"]
+    assert any("Lost with the old copy on node1" in text for text in cast.heard("work"))
+    assert "c" in {it.path for it in (await covey.call(ChangesList(session.id))).files}
+
+    (stale / "go").touch()
+    await eventually((stale / "late").exists)
+    await pool.kill("node1")
+    pool.revive("node1")
+    await pool.kill("node2", wipe=True)
+    cast.role("work", bash("echo $NODE; ls"))
+    await covey.call(SessionPrompt(session.id, "Again"))
+    listed = (await finish(covey, session))[-1].text.split()
+    assert listed == ["node1", "a.txt", "c", "lib", "made.log", "s", "u.log"]
+    assert not stale.exists()
+
+
+async def test_a_full_pool_queues_and_a_lead_makes_room(pool, covey, cast, project):
+    await pool.kill("node2")
+
+    def merge(request):
+        return Calls(call("worktree", action="merge", session_id=last_child(request)))
+
+    cast.role("lead", spawn("child", worktree=True), "Waiting.", merge, bash("cat runs"))
+    cast.role("child", bash(f"{HELD}; rm go"))
+    lead = await covey.create(project, machine="pool", prompt="lead")
+    runs = await on_node(pool, "node1", "runs")
+
+    late = await covey.create(project, machine="pool", prompt="late")
+
+    async def wait():
+        return (await late.summary()).wait
+
+    assert (await eventually(wait)).cause == "It is in line for 1 CPU."
+    (child,) = (await covey.call(SessionList(parent_id=lead.id))).sessions
+    (listed,) = (await covey.call(MachineList())).machines
+    assert listed.pool.in_line == [late.id]
+    assert [(it.name, it.sessions) for it in listed.pool.nodes] == [("node1", [child.session_id])]
+    await covey.call(SessionCancel(late.id))
+    await eventually(lambda: len(pool.seats) == 1)
+
+    (runs.parent / "go").touch()
+    assert (await finish(covey, lead))[-1].text == "node1"
+
+
+async def test_changes_on_both_sides_are_joined_or_kept(pool, covey, cast, project):
+    cast.role("work", bash(f"{HELD}; echo node > a.txt"))
+    session = await covey.create(project, machine="pool", prompt="work")
+    runs = await on_node(pool, "node1", "runs")
+    folder = await at_home(session)
+    write(folder, {"a.txt": "person\n"})
+    (runs.parent / "go").touch()
+    await finish(covey, session)
+    (warning,) = await history(covey, session.id, StepWarning)
+    assert (folder / "a.txt").read_text() == "node\n"
+    assert git(project, "show", f"{warning.text.split()[-1]}:a.txt") == "person"
+
+    write(folder, {"mine": "person\n"})
+    write(runs.parent, {"theirs": "job\n"})
+    assert {"mine", "theirs"} <= set(await changed(covey, session))
+    assert (runs.parent / "mine").exists()
+
+
+async def test_a_command_outlasts_its_host(pool, cli, cast, project):
+    cast.role("lead", spawn("child", machine="pool"), "Waiting.")
+    cast.role("child", bash(HELD))
+    web = WebHost(cli).start()
+    async with web.connect() as covey:
+        lead = await covey.create(project, prompt="lead")
+        runs = await on_node(pool, "node1", "runs")
+    web.stop(signal.SIGKILL)
+    (runs.parent / "go").touch()
+    async with web.start().connect() as covey:
+        await finish(covey, covey.session(lead.id))
+        (child,) = (await covey.call(SessionList(parent_id=lead.id))).sessions
+        (result,) = await finish(covey, covey.session(child.session_id))
+        assert result.text == "done"
+        assert (await at_home(covey.session(child.session_id)) / "runs").read_text() == "node1\n"
+
+
+async def test_what_can_never_work_is_said_at_once(pool, covey, project, home, tmp_path):
+    with pytest.raises(CoveyError, match="needs a git repository"):
+        await covey.create(tmp_path, machine="pool")
+    with pytest.raises(CoveyError, match="can add no folder"):
+        await covey.create(project, machine="pool", add_dirs=[tmp_path])
+    home.configure(machines={"pool": {"cpus": 8, "gpus": 1}})
+    with pytest.raises(CoveyError, match=r"No node of the pool pool has 8 CPUs, 1 GPU.*has 1 CPU"):
+        await covey.create(project, machine="pool")
+    pool.addable = [Needs(16, 64, 1)]
+    await covey.create(project, machine="pool")
+    assert not pool.seats
+
+    with pytest.raises(CoveyError, match="must be `auto` or HOST:PORT"):
+        await covey.call(MachineAddPool("client", "ray://head:10001"))
+    (listed,) = (await covey.call(MachineList())).machines
+    await covey.call(MachineAddPool("small", "test", Needs(0.5), listed.command))
+    assert (await covey.call(MachineList())).machines[1].pool.needs == Needs(0.5)

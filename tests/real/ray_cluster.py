@@ -1,0 +1,175 @@
+"""A real Ray cluster on this computer, with token authentication. It needs root.
+
+Each node has namespaces of its own for its network, its processes, its name and its mounts. The
+nodes meet on a bridge in one more namespace, and none has a route out. A node's disk is a folder of
+its own, which it sees as `/tmp`, with its user's home in it. So it cannot see a test's project.
+"""
+
+import os
+import secrets
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+
+from tests.support.waiting import until
+
+SOURCE = Path(__file__).parents[2] / "src"
+ADDRESS = "10.77.0.1:6379"
+START_SECONDS = 180
+BOOT = 'mount --bind "$0" /tmp && hostname "$1" && touch /tmp/booted && exec sh -c "$2"'
+INIT = "while :; do sleep 3600 & wait; done"
+"""The first process of a node. As a shell, it reaps orphans."""
+
+
+class Node:
+    def __init__(self, cluster, name, number, options):
+        self.name, self.disk = name, cluster.folder / name
+        self.is_alive = False
+        self._cluster = cluster
+        self._address = f"10.77.0.{number}"
+        self._options = options
+        self._port = None
+
+    def command(self, *words, **variables):
+        """A command line that runs `words` on this node, with the cluster's token."""
+        settings = (f"{k}={v}" for k, v in (self._cluster.environment | variables).items())
+        enter = ["nsenter", "--target", str(self._init.pid), "--net", "--mount", "--pid", "--uts"]
+        return [*enter, "--", "env", "-i", *settings, *map(str, words)]
+
+    def processes(self):
+        """The `psutil.Process` of all that runs there."""
+        own = os.readlink(f"/proc/{self._init.pid}/ns/uts") if self.is_alive else None
+        return [it for it in psutil.process_iter() if own and _namespace_of(it) == own]
+
+    def workers(self):
+        """Those that are Covey's workers."""
+        return [it for it in self.processes() if _is_worker(it)]
+
+    def start(self):
+        """Also brings a dead node back, with its disk as it was."""
+        (self.disk / "home").mkdir(parents=True, exist_ok=True)
+        (self.disk / "booted").unlink(missing_ok=True)
+        spaces = ["--net", "--mount", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        self._holder = _hold([*spaces, "sh", "-c", BOOT, self.disk, self.name, INIT])
+        until((self.disk / "booted").exists)
+        (self._init,) = psutil.Process(self._holder.pid).children()
+        self.is_alive = True
+        self._port = f"port{secrets.token_hex(4)}"
+        peer = f"peer name eth0 netns {self._init.pid}"
+        self._cluster.ip(f"link add name {self._port} master switch up type veth {peer}")
+        for line in ("link set lo up", f"addr add {self._address}/24 dev eth0", "link set eth0 up"):
+            _run(self.command("ip", *line.split()))
+        ray = self._cluster.python.with_name("ray")
+        own = [f"--node-ip-address={self._address}", f"--object-store-memory={80 * 2**20}"]
+        with (self.disk / "ray.log").open("wb") as log:
+            started = subprocess.run(
+                self.command(ray, "start", "--disable-usage-stats", *own, *self._options),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                timeout=START_SECONDS,
+            )
+        assert started.returncode == 0, (self.disk / "ray.log").read_text()
+
+    def kill(self, wipe=False):
+        """As a power cut: its neighbours hear nothing. With `wipe`, its disk is lost too."""
+        if self.is_alive:
+            self._cluster.ip(f"link delete {self._port}")
+            self.is_alive = False
+            self._init.kill()
+            self._holder.wait()
+        if wipe:
+            shutil.rmtree(self.disk)
+
+    def cut(self):
+        """Pull its cable. Its processes go on."""
+        self._cluster.ip(f"link set {self._port} down")
+
+    def mend(self):
+        self._cluster.ip(f"link set {self._port} up")
+
+
+class RayCluster:
+    """A head that takes no work, and nodes `node1`, `node2`... with the label `name=NAME`.
+
+    with RayCluster(components.python_with_extra("ray"), folder, nodes=2) as cluster:
+        home.configure(machines={"pool": cluster.settings()})
+        cluster.nodes["node1"].kill()       also .start(), .cut(), .mend(), .workers(), .disk
+
+    The host stays outside, and runs its driver on the head.
+    """
+
+    def __init__(self, python, folder, nodes=2, cpus=1, has_token=True):
+        self.python, self.folder = python, folder
+        self.environment = {
+            "PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+            "HOME": "/tmp/home",
+            "PYTHONPATH": SOURCE,
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_AUTH_MODE": "token" if has_token else "disabled",
+            "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        }
+        as_head = ["--head", "--port=6379", "--num-cpus=0", "--include-dashboard=false"]
+        self.head = Node(self, "head", 1, as_head)
+        self.nodes = {}
+        for number in range(1, nodes + 1):
+            name = f"node{number}"
+            options = [f"--address={ADDRESS}", f"--num-cpus={cpus}", f"--labels=name={name}"]
+            self.nodes[name] = Node(self, name, number + 1, options)
+
+    def settings(self, **variables):
+        """The table of a pool in this cluster. `variables` change the driver's environment."""
+        driver = (self.python, "-m", "covey.machine.pool.ray_driver")
+        return {"ray": "auto", "command": self.head.command(*driver, **variables)}
+
+    def ip(self, line):
+        _run(["nsenter", "--target", str(self._switch.pid), "--net", "ip", *line.split()])
+
+    def __enter__(self):
+        self._switch = _hold(["--net", "sleep", "infinity"])
+        try:
+            # Until it has become `sleep`, it may still be in this computer's own network.
+            until(lambda: psutil.Process(self._switch.pid).name() == "sleep")
+            self.ip("link add name switch up type bridge")
+            self.head.start()
+            with ThreadPoolExecutor() as threads:
+                list(threads.map(Node.start, self.nodes.values()))
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for node in (*self.nodes.values(), self.head):
+            node.kill()
+        self._switch.kill()
+        self._switch.wait()
+
+
+def _hold(arguments):
+    quiet = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(["unshare", *arguments], env=_TOOLS, **quiet)
+
+
+def _run(command):
+    subprocess.run(command, check=True, env=_TOOLS)
+
+
+def _namespace_of(process):
+    try:
+        return os.readlink(f"/proc/{process.pid}/ns/uts")
+    except OSError:
+        return None
+
+
+def _is_worker(process):
+    try:
+        return "--listener" in process.cmdline() and process.name() != "bwrap"
+    except psutil.Error:
+        return False
+
+
+_TOOLS = {"PATH": "/usr/bin:/bin:/usr/sbin:/sbin"}
