@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 
 from scripts.generate import ROOT, generated_files
 
@@ -24,3 +26,15 @@ def test_every_link_in_the_reference_has_a_heading():
     links = set(re.findall(r"\]\(#(\w+)\)", text))
     assert "summary" in links
     assert links <= headings
+
+
+def test_importing_the_protocol_registers_every_event():
+    """A client decodes only those, and the reference lists only those."""
+    code = """
+import importlib, pkgutil, covey.protocol as protocol
+known = set(protocol.events.PAYLOAD_TYPES)
+for module in pkgutil.walk_packages(protocol.__path__, "covey.protocol."):
+    importlib.import_module(module.name)
+print(sorted(protocol.events.PAYLOAD_TYPES.keys() - known))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

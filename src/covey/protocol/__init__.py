@@ -11,5 +11,7 @@ from covey.protocol import (  # noqa: F401
     mounts,
     team,
     tree,
+    waits,
+    web_search,
     worktrees,
 )
