@@ -1,5 +1,7 @@
 """An agent's requests are judged by the session's policy."""
 
+from pathlib import Path
+
 import pytest
 
 from covey.features.external_agents import recorder
@@ -169,3 +171,17 @@ async def test_a_file_of_secrets_is_not_read_unasked(covey, session, puppet, pro
     await session.wait_idle()
 
     assert puppet.heard("permission") == ["yes", "no", "yes", "no", "yes", "yes"]
+
+
+async def test_in_plan_claude_code_may_save_only_its_plan(covey, session, puppet, project):
+    plans = Path.home() / ".claude/plans"
+    plans.mkdir(parents=True)
+    (plans / "link.md").symlink_to(project / "a.md")
+    files = (plans / "a.md", plans / "link.md", plans / "../CLAUDE.md", plans / "a.sh")
+    meta = {"_meta": {"claudeCode": {"toolName": "Write"}}}
+    puppet.play(*(("ask", edit(file, file.name) | meta) for file in files), "Done.")
+    await covey.call(SessionUpdate(session.id, mode="plan"))
+
+    await session.run("Go")
+
+    assert puppet.heard("permission") == ["yes", "no", "no", "no"]

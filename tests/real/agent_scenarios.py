@@ -1,6 +1,7 @@
 """The real adapters on the scripted model. Only `test_agents.py` runs these, in isolation."""
 
 import json
+import re
 import shutil
 import socket
 import subprocess
@@ -81,7 +82,8 @@ class Scripts:
         if not request.tools or "very short title" in request.prompt:
             return "Aside"
         self._requests[request.protocol].append(request)
-        return steps.popleft() if steps else "Nothing more."
+        step = steps.popleft() if steps else "Nothing more."
+        return step(request) if callable(step) else step
 
 
 @pytest.fixture(autouse=True)
@@ -183,6 +185,46 @@ async def test_plan_mode_changes_nothing_and_full_asks_nothing(covey, scripts, p
 
     assert (project / "b.txt").exists()
     assert (await history(covey, session.id, ev.ToolResult))[-1].text.strip() == "made"
+
+
+async def test_claude_code_takes_a_role(covey, scripts, project):
+    scripts.add("claude", Calls(write("claude", project / "a.txt")), "Nothing found.")
+    session = await covey.create(cwd=str(project), agent="claude", role="reviewer")
+
+    assert "Nothing found." in (await session.run("Go")).text
+
+    assert "Your role is reviewer" in scripts.heard("claude")
+    assert not (project / "a.txt").exists()
+
+
+@pytest.mark.parametrize("edited", [None, "1. Write c"])
+async def test_claude_codes_plan_is_sent_back_then_approved(covey, scripts, project, edited):
+    def drafting(tool, **arguments):
+        def step(request):
+            file = re.search(r"/[\w/.-]+/plans/[\w-]+\.md", request.raw.decode())[0]
+            return Calls(call(tool, file_path=file, **arguments))
+
+        return step
+
+    present = Calls(call("ExitPlanMode"))
+    scripts.add("claude", drafting("Write", content="1. Write a"), present)
+    scripts.add("claude", drafting("Edit", old_string="Write a", new_string="Write b"), present)
+    scripts.add("claude", Calls(write("claude", project / "c.txt")), "Done.")
+    session = await covey.create(cwd=str(project), agent="claude", mode="plan", prompt="Go")
+
+    first = await first_ask(session)
+    assert (first.request.action, first.request.target) == ("plan", "1. Write a")
+    await covey.respond(first.ask_id, Decision("deny", "Not that one"))
+    second = await first_ask(session)
+    assert "Not that one" in scripts.heard("claude")
+    assert second.request.target == "1. Write b"
+    await covey.respond(second.ask_id, Decision("allow", mode="auto", plan=edited))
+    await session.wait_idle()
+
+    assert (edited or "1. Write b") in scripts.heard("claude")
+    assert (project / "c.txt").exists()
+    summary = await session.summary()
+    assert (summary.mode, summary.last_outcome) == ("auto", "completed")
 
 
 async def test_codex_is_held_to_the_mode_in_its_own_sandbox(home, covey, scripts, project):

@@ -1,14 +1,15 @@
 """Where Claude Code keeps the person's own files."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 HOSTS_RESTRICTIONS = "claude-rules.json"
 """In a worker's home: the deny and ask rules of Claude Code's home on the host."""
 
 
-def claude_home() -> Path:
-    return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+def claude_home(environment: Mapping[str, str] = os.environ) -> Path:
+    return Path(os.path.expanduser(environment.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
 
 
 def home_settings_file() -> Path:

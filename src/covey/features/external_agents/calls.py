@@ -128,6 +128,8 @@ class AgentCall:
             self.resolved, inspected = await folder.inspect(str(self.told.raw_input), paths), paths
         if self._command:
             return [RunCommand(self._command, outside_sandbox=has_sandbox)]
+        if self._drafts_plan(folder):
+            return [UseTool(self.as_block(folder).arguments, "", harmless=True)]
         if self.told.kind in EDITS and self._paths:
             self._refuse_masks(folder)
             return [EditFile(self._real(path), self._diff(folder, path)) for path in self._paths]
@@ -157,6 +159,15 @@ class AgentCall:
             "failed" if has_failed else "done",
             change=FileChange(self._shown(self._diffs[0].path, folder), diff) if diff else None,
             duration_ms=round((time.monotonic() - self.began) * 1000),
+        )
+
+    def _drafts_plan(self, folder: Folder) -> bool:
+        """Claude Code can present only a plan that it has saved, so `plan` must let it do that."""
+        paths = [self._real(path) for path in self._paths]
+        return (
+            self._claudes_tool in ("Write", "Edit", "Read")
+            and bool(paths)
+            and all(it.parent == folder.judges.claudes_plans and it.suffix == ".md" for it in paths)
         )
 
     def _refuse_masks(self, folder: Folder) -> None:

@@ -38,7 +38,7 @@ NOT_NEEDED = "the agent stopped waiting for it"
 NO_OBJECTION = ToolResult("", "", "{}", "done")
 REPORT_SECONDS = 0.5
 """How long Codex's report of a command may lag behind its hook, which comes by another way."""
-NO_PLAN = "There is no plan to show. Call this again with its whole text as `plan`."
+NO_PLAN = "There is no plan to show. Write it to your plan file, and then call this again."
 CODEX_ASKS_FOR_EDITS = "read-only"
 
 _PATCH = re.compile(r"apply_patch <<'(\w+)'\n(?:(?!\1$).*\n)*\1\n?", re.MULTILINE)

@@ -18,6 +18,8 @@ The names are for its older versions, to which `*` means nothing.
 """
 
 
+CLAUDE_PLANS = {"useAutoModeDuringPlan": False}
+"""Covey's policy judges its calls in `plan`, so its own classifier is to have no say."""
 CLAUDE_KEEPS_ITS_SETTINGS = {
     "matcher": "project_settings|local_settings|skills",
     "hooks": [{"type": "command", "command": "exit 2"}],
@@ -84,7 +86,7 @@ def _claudes_meta(conditions: Conditions, token: str) -> JsonObject:
     hooks = {"hooks": {"ConfigChange": [CLAUDE_KEEPS_ITS_SETTINGS]}} if is_on_disk else {}
     options = {
         "env": {"COVEY_LINK_TOKEN": token},
-        "settings": {**project.given, **hooks, "permissions": permissions},
+        "settings": {**project.given, **hooks, **CLAUDE_PLANS, "permissions": permissions},
         "settingSources": ["user", "project", "local"] if is_on_disk else ["user"],
     }
     meta: JsonObject = {"claudeCode": {"options": options}}

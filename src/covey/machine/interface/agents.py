@@ -103,6 +103,8 @@ class Judges(Struct, frozen=True):
     """Whether any rule may stop a call."""
     problems: list[str]
     """What is wrong with the rules, a sentence each."""
+    claudes_plans: Path
+    """The real path of the folder in which Claude Code drafts its plans."""
 
 
 class RealPath(Struct, frozen=True):

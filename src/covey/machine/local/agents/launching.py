@@ -30,7 +30,7 @@ from covey.machine.local.agents import codex
 from covey.machine.local.agents.credentials import without_credentials
 from covey.machine.local.agents.enclosure import Enclosure
 from covey.machine.local.agents.project_settings import project_settings
-from covey.machine.local.boundaries import Boundaries, Grants
+from covey.machine.local.boundaries import Boundaries, Grants, real
 from covey.machine.local.children.environment import child_environment, session_environment
 from covey.machine.local.children.piped import PipedProcess
 from covey.machine.local.policy.policy import Policy
@@ -39,6 +39,7 @@ from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.workspaces import LocalWorkspace
 from covey.machine.local.worktrees.own_source import with_own_source
 from covey.protocol.methods.host import SandboxState
+from covey.settings.claude_home import claude_home
 
 POLL_SECONDS = 0.25
 
@@ -143,14 +144,17 @@ class _Starter(Starter):
             )
         except (OSError, ValueError) as error:
             raise AgentError(f"{profile.title} cannot be started: {error}") from None
-        return _RunningAgent(self._agents, self._enclosure, process)
+        return _RunningAgent(self._agents, self._enclosure, process, claude_home(environment))
 
 
 class _RunningAgent(RunningAgent):
-    def __init__(self, agents: LocalAgents, enclosure: Enclosure, process: PipedProcess) -> None:
+    def __init__(
+        self, agents: LocalAgents, enclosure: Enclosure, process: PipedProcess, claudes_home: Path
+    ) -> None:
         self._agents = agents
         self._enclosure = enclosure
         self._process = process
+        self._claudes_home = claudes_home
 
     @property
     def process(self) -> Process:
@@ -184,6 +188,7 @@ class _RunningAgent(RunningAgent):
             boundaries.hidden,
             policy.has_restrictions(),
             policy.problems(),
+            real(self._claudes_home) / "plans",
         )
 
 
