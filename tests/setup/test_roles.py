@@ -105,3 +105,25 @@ def test_the_command_line_takes_a_role(cli, model):
     model.script("Fine.")
     assert cli("run", "--role", "reviewer", "Review").stdout == "Fine.\n"
     assert "Your role is reviewer" in model.requests[0].system
+
+
+@pytest.mark.parametrize(
+    ("field", "name", "editors"),
+    [
+        ("tools: Read, Edit", "gpt-5", {"apply_patch"}),
+        ("tools: apply_patch", "scripted", {"apply_patch"}),
+        ("disallowedTools: Edit", "gpt-5", set()),
+    ],
+)
+async def test_edit_in_a_role_stands_for_patches_too(
+    field, name, editors, write, covey, model, project
+):
+    write({".claude/agents/mender.md": f"---\n{field}\n---\nMend it."})
+    patch = "*** Begin Patch\n*** Add File: a\n+a\n*** End Patch"
+    model.script(Calls(call("apply_patch", input=patch)), "Done.", "Done.")
+    session = await covey.create(project, role="mender", model=f"test/{name}")
+
+    await session.run("Go")
+
+    assert tools_of(model.requests[0]) & {"edit", "apply_patch"} == editors
+    assert (project / "a").exists() == bool(editors)

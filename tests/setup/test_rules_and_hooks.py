@@ -79,6 +79,7 @@ async def test_hooks_around_tools(write, project, use_tool, ask_about, covey, se
     patch = "*** Begin Patch\n*** Add File: a\n+forbidden\n*** End Patch"
     for denied in (
         await use_tool("write", path="a", content="forbidden"),
+        await use_tool("apply_patch", input=patch),
         await use_tool("bash", command=f"apply_patch <<'EOF'\n{patch}\nEOF"),
     ):
         assert (denied.state, denied.text) == ("denied", "The user's hook denies this: Not that")
@@ -91,6 +92,43 @@ async def test_hooks_around_tools(write, project, use_tool, ask_about, covey, se
     assert "could not run" in await ask_about("glob", pattern="*")
     assert (await use_tool("read", path="a")).state == "done"
     assert "exited with 1" in (await history(covey, session.id, StepWarning))[-1].text
+
+
+async def test_a_hook_for_edit_sees_each_file_of_a_patch(write, project, use_tool):
+    guard = hook("grep -q sub/locked && exit 2; exit 0", "Edit")
+    hooks = {"PreToolUse": [guard], "PostToolUse": [hook("echo Lint >&2; exit 2", "Edit")]}
+    write({OWN: {"hooks": hooks}, "sub/free": "old\n", "sub/locked": "old\n"})
+
+    def patch(*names):
+        files = "".join(f"*** Update File: {name}\n-old\n+new\n" for name in names)
+        return f"*** Begin Patch\n{files}*** End Patch"
+
+    command = f"cd sub && apply_patch <<'EOF'\n{patch('free', 'locked')}\nEOF\ntrue"
+    assert (await use_tool("apply_patch", input=patch("sub/free", "sub/locked"))).state == "denied"
+    assert (await use_tool("bash", command=command)).state == "denied"
+    assert "says: Lint" in (await use_tool("apply_patch", input=patch("sub/free"))).text
+    assert (project / "sub/locked").read_text() == "old\n"
+
+
+async def test_a_hooks_allow_answers_only_what_a_mode_or_a_rule_could(
+    write, covey, session, trust, use_tool, ask_about
+):
+    allowing = {"hooks": {"PreToolUse": [hook(answering(permissionDecision="allow"))]}}
+    outside = str(Path.home() / "outside")
+    write({PROJECTS: allowing})
+    await trust()
+    await covey.call(SessionUpdate(session.id, mode="ask"))
+    assert (await use_tool("write", path="a", content="")).state == "done"
+    assert "outside the session" in await ask_about("write", path=outside, content="")
+
+    write({OWN: allowing | {"permissions": {"ask": ["Edit(b)"], "deny": ["Edit(c)"]}}})
+    assert (await use_tool("write", path=outside, content="")).state == "done"
+    assert "Edit(b)" in await ask_about("write", path="b", content="")
+    assert (await use_tool("write", path="c", content="")).state == "denied"
+    assert "run code" in await ask_about("write", path=".covey/config.toml", content="")
+    assert "sandbox" in await ask_about("bash", command="touch d", outside_sandbox=True)
+    await covey.call(SessionUpdate(session.id, mode="plan"))
+    assert (await use_tool("write", path="e", content="")).state == "denied"
 
 
 async def test_hooks_for_prompts_and_stop(write, covey, project, model):

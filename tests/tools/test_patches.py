@@ -1,6 +1,8 @@
 """`apply_patch`, as a tool and inside `bash`."""
 
 import codecs
+import fcntl
+import os
 import stat
 
 import pytest
@@ -11,7 +13,9 @@ from covey.machine.local.saving import Save, save_all
 from covey.machine.patches import parse
 from covey.machine.secrets.masking import Masker
 from covey.protocol.methods.tree import SessionBranch
-from covey.testing import Say, call
+from covey.testing import Calls, Say, call
+from tests.support.waiting import until
+from tests.support.web import WebHost, create, wait_idle
 
 
 def patch(*lines):
@@ -127,6 +131,29 @@ def test_a_save_that_fails_takes_back_those_before_it(project):
     with pytest.raises(FileError, match="changed meanwhile"):
         save_all([*saves, Save(project / "c", b"new", b"old")])
     assert contents(project) == {"a": b"old"}
+
+
+@pytest.mark.parametrize("is_built_on", [False, True])
+def test_half_a_patch_is_taken_back_after_a_kill(is_built_on, cli, model, project):
+    (project / "sub").mkdir()
+    (project / "a").write_text("old\n")
+    files = ["*** Update File: a", "-old", "+new", "*** Add File: b", "+b", "*** Add File: sub/c"]
+    model.script(Calls(call("apply_patch", input=patch(*files, "+c"))), "Done.")
+    web = WebHost(cli).start()
+    held = os.open(project / "sub", os.O_RDONLY)
+    fcntl.flock(held, fcntl.LOCK_EX)  # The last save waits for this.
+    session_id = create(web, project, prompt="Go")
+    until((project / "b").exists)
+
+    web.kill()
+    os.close(held)
+    if is_built_on:
+        (project / "b").write_text("mine\n")
+    web.start()
+
+    assert wait_idle(web, session_id)["lastOutcome"] == "completed"
+    left = {"a": b"new\n", "b": b"mine\n"} if is_built_on else {"a": b"old\n"}
+    assert contents(project) == left
 
 
 async def test_a_patch_in_a_command_is_an_edit(use_tools, project):

@@ -7,11 +7,16 @@ from pathlib import Path
 
 import pytest
 
+from covey.protocol.asks import Decision
 from covey.protocol.events import ContextNote, StepWarning
 from covey.protocol.methods import worktrees as api
 from covey.protocol.methods.sessions import SessionCancel, SessionCreate
 from covey.testing import Calls, call
+from tests.policy.conftest import no_sandbox  # noqa: F401
 from tests.support import eventually, history
+from tests.support.processes import is_running
+from tests.support.waiting import first_ask, until
+from tests.support.web import WebHost, create, wait_idle
 from tests.worktrees.repositories import commit, git, in_worktree, write
 
 
@@ -56,6 +61,45 @@ async def test_a_stopped_set_up_runs_again_and_its_failure_is_told(covey, reposi
     assert (await session.summary()).worktree.branch == f"covey-idler-{session.id[:8]}"
     await covey.call(api.WorktreeDiscard(session.id))
     assert git(repository, "branch", "--format=%(refname:short)") == "main"
+
+
+def test_a_set_up_that_a_kill_cuts_ends_with_covey_and_runs_again(cli, repository, cast, home):
+    setup = "echo $$ >> runs.log; [ -e began.log ] || { touch began.log; sleep 600; }"
+    home.configure(worktree={"setup": setup})
+    web = WebHost(cli).start()
+    session_id = create(web, repository, worktree=True, prompt="idler")
+    folder = Path(web.call("session.get", sessionId=session_id)["cwd"])
+    until((folder / "began.log").exists)
+    first = int((folder / "runs.log").read_text())
+
+    web.restart()
+
+    assert wait_idle(web, session_id)["lastOutcome"] == "completed"
+    until(lambda: not is_running(first))
+    assert len((folder / "runs.log").read_text().split()) == 2
+    [request] = cast.requests["idler"]
+    assert "".join(request.user_texts).count("set-up succeeded") == 1
+
+
+@pytest.mark.parametrize("answer", ["allow", "deny"])
+async def test_without_a_sandbox_the_set_up_asks(
+    no_sandbox,  # noqa: F811
+    covey,
+    repository,
+    cast,
+    home,
+    answer,
+):
+    home.configure(worktree={"setup": "touch made.log"})
+    session = await covey.create(repository, worktree=True, mode="auto", prompt="idler")
+
+    ask = await first_ask(session)
+    assert "no sandbox" in ask.request.why
+    await covey.respond(ask.ask_id, Decision(answer))
+    await session.wait_idle()
+
+    assert Path((await session.summary()).cwd, "made.log").exists() == (answer == "allow")
+    assert ("was not run" in cast.requests["idler"][0].system) == (answer == "deny")
 
 
 @pytest.mark.parametrize("place", ["project/.venv", "elsewhere"])

@@ -1,5 +1,7 @@
 """Telling Covey's own agent where it is: the git branch and state, and what the sandbox allows."""
 
+import asyncio
+
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
@@ -23,9 +25,14 @@ class _Telling(Hooks):
         self._handle = workspace.handle
 
     async def facts(self) -> dict[str, str]:
-        mode, position = self._turn.session.mode, await self._handle.git_position()
-        sandbox = "" if mode == "full" else _sandbox(await self._handle.sandbox_reach())
+        # Asked together, they take one round trip to another machine.
+        sandbox, position = await asyncio.gather(self._sandbox(), self._handle.git_position())
         return {"sandbox": sandbox, "git branch": _branch(position) if position else ""}
+
+    async def _sandbox(self) -> str:
+        if self._turn.session.mode == "full":
+            return ""
+        return _sandbox(await self._handle.sandbox_reach())
 
     async def opening_facts(self) -> list[str]:
         """The agent's own edits change this, and a note of that in each turn would be noise."""

@@ -2005,6 +2005,13 @@ export interface Scripts {
   scripts: Script[];
 }
 
+/** A provider has run a web search, in a request of its own. */
+export interface SearchCharged {
+  model: string;
+  /** Its cost includes the provider's fee. */
+  usage: Usage;
+}
+
 export interface Sender {
   /**
    * `script`, `job`: how one ended. `goal`: Covey's own push to keep at a goal. `wake`: the
@@ -3130,6 +3137,7 @@ export interface EventData {
   "reply/awaited": ReplyAwaited;
   "reply/owed": ReplyOwed;
   "reply/sent": ReplySent;
+  "search/charged": SearchCharged;
   "session/changed": SessionChanged;
   "session/created": SessionCreated;
   "session/folder": FolderChanged;

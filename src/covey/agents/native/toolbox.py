@@ -86,7 +86,9 @@ class Toolbox:
         if available != self._available:
             self._take_stock(available)
         shown = [tool for tool in self.callable if tool.name not in self._on_demand]
-        shown = [tool for tool in shown if tool.name != self._unlisted] + self._loaded()
+        if {"edit", "apply_patch"} <= {tool.name for tool in shown}:  # A role may have only one.
+            shown = [tool for tool in shown if tool.name != self._unlisted]
+        shown += self._loaded()
         has_changed, self.shown = shown != self.shown, shown
         return has_changed
 

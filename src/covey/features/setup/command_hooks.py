@@ -8,9 +8,10 @@ from covey.agents.interface import Turn
 from covey.agents.native.context import start_of_turn
 from covey.agents.tools import DeniedError
 from covey.agents.workspace import Workspace
+from covey.features.setup.attachment import Attachment
 from covey.host.feature import warn_once
 from covey.host.inputs import UnscreenedTurns
-from covey.machine.interface.setup import CommandHooks, HookEvent, HookOutcome
+from covey.machine.interface.setup import HookEvent, HookOutcome
 from covey.protocol import events as ev
 from covey.protocol.asks import Approval
 from covey.protocol.content import ToolCall
@@ -24,29 +25,30 @@ _STOP_TOPIC = "stop hook"
 
 class RunningHooks(Hooks):
     def __init__(
-        self, turn: Turn, workspace: Workspace, unscreened: UnscreenedTurns, *, can_ask: bool
+        self,
+        turn: Turn,
+        workspace: Workspace,
+        setup: Attachment,
+        unscreened: UnscreenedTurns,
+        *,
+        can_ask: bool,
     ) -> None:
-        self._unscreened = unscreened
         self._turn = turn
         self._workspace = workspace
+        self._setup = setup
+        self._unscreened = unscreened
         self._can_ask = can_ask
-        self._events: list[HookEvent] = []
-        self._hooks = CommandHooks()
         self._context: list[str] = []
         self._halt: str | None = None
 
     async def before_turn(self) -> None:
-        setup = self._workspace.machine.setup
-        self._events = await setup.hook_events(self._workspace.cwd)
-        if "UserPromptSubmit" not in self._events:
+        if "UserPromptSubmit" not in self._setup.events:
             self._unscreened.add(self._turn.session)
-        if self._events:
-            self._hooks = await setup.attach_hooks(self._workspace.handle)
 
     async def before_call(self, call: ToolCall) -> ToolCall:
-        if "PreToolUse" not in self._events:
+        if "PreToolUse" not in self._setup.events:
             return call
-        outcome = await self._hooks.before_call(call, self._turn.session.mode)
+        outcome = await self._setup.hooks.before_call(call, self._turn.session.mode)
         await self._warn(outcome)
         self._context += outcome.context
         self._halt = self._halt or outcome.halt
@@ -70,7 +72,7 @@ class RunningHooks(Hooks):
     async def before_stop(self) -> None:
         turn = self._turn
         event: HookEvent = "SubagentStop" if turn.session.parent_id else "Stop"
-        if event not in self._events:
+        if event not in self._setup.events:
             return
         await turn.commit()  # The reply is kept, and seen, however long the hook takes.
         start, _ = start_of_turn(turn.branch)
@@ -78,7 +80,7 @@ class RunningHooks(Hooks):
         blocked = sum(note.topic == _STOP_TOPIC for note in notes)
         step = latest_step(turn.branch)
         said = "".join(entry.text for entry in step if isinstance(entry, ev.AssistantMessage))
-        outcome = await self._hooks.before_stop(event, said, blocked > 0, turn.session.mode)
+        outcome = await self._setup.hooks.before_stop(event, said, blocked > 0, turn.session.mode)
         await self._warn(outcome)
         if outcome.halt or not outcome.blocks:
             return

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from covey.agents.hooks import AllHooks, Hooks
 from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
+from covey.features.setup.attachment import Attachment
 from covey.features.setup.command_hooks import RunningHooks
 from covey.features.setup.context import place_now
 from covey.features.setup.roles import InRole
@@ -58,11 +59,14 @@ class PersonsSetup(Feature):
         return await setup.report(Place(_NO_SESSION, folder.path), mode)
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        parts: list[Hooks] = [InRole(turn, workspace)]
-        if turn.session.agent == NATIVE_AGENT:
-            parts.append(SubfolderInstructions(turn, workspace))
-            parts.append(RunningHooks(turn, workspace, self._unscreened, can_ask=self._can_ask))
-        return AllHooks(parts)
+        if turn.session.agent != NATIVE_AGENT:
+            return InRole(turn)
+        setup = Attachment(workspace)
+        subfolders = SubfolderInstructions(turn, workspace, setup.instructions)
+        command_hooks = RunningHooks(
+            turn, workspace, setup, self._unscreened, can_ask=self._can_ask
+        )
+        return AllHooks([setup, InRole(turn, setup), subfolders, command_hooks])
 
     async def rewrite_input(self, session: SessionState, new: Input) -> Input:
         """A prompt that a hook refuses is never stored, since it may hold a secret."""
@@ -71,10 +75,8 @@ class PersonsSetup(Feature):
         machine = self._machines.of(session)
         if "UserPromptSubmit" not in await machine.setup.hook_events(Path(session.folder)):
             return new
-        hooks = await machine.setup.attach_hooks(
-            await machine.open(await place_now(self._places, session))
-        )
-        outcome = await hooks.before_prompt(new.text, session.mode)
+        workspace = await machine.open(await place_now(self._places, session))
+        outcome = await machine.setup.before_prompt(workspace, new.text, session.mode)
         if reasons := [*outcome.blocks, *filter(None, [outcome.halt])]:
             raise invalid(f"A hook refused this prompt: {' '.join(reasons)}", field="$.text")
         files = [file for file in new.files if file.name != _FROM_HOOK]

@@ -3,19 +3,18 @@
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import DeniedError
-from covey.agents.workspace import Workspace
+from covey.features.setup.attachment import Attachment
 from covey.host.feature import warn_once
 from covey.host.roles import roles_over, why_unenforceable
-from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.roles import Role
 
 READ_ONLY = "Mode: plan. Read and think, but change nothing."
 
 
 class InRole(Hooks):
-    def __init__(self, turn: Turn, workspace: Workspace) -> None:
+    def __init__(self, turn: Turn, setup: Attachment | None = None) -> None:
         self._turn = turn
-        self._workspace = workspace
+        self._setup = setup
         self._roles: list[Role] = []
 
     async def before_turn(self) -> None:
@@ -40,8 +39,8 @@ class InRole(Hooks):
             facts["mode"] = READ_ONLY
         if not self.allows_tool("skill"):
             facts["skills"] = ""
-        if session.agent == NATIVE_AGENT and self.allows_tool("create_session"):
-            found = await self._workspace.machine.setup.roles(self._workspace.cwd)
+        if self._setup and self.allows_tool("create_session"):
+            found = self._setup.roles
             warn_once(self._turn, found.problems)
             lines = [f"- {role.name}: {role.description}" for role in found.roles.values()]
             facts["roles"] = "\n".join(["Roles for create_session:", *lines])

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
-from covey.machine.interface.setup import InstructionsListener
-from covey.machine.interface.workspace import Instructions
+from covey.features.setup.attachment import NewInstructions
 from covey.protocol.compaction import since_summary
 from covey.protocol.events import AssistantMessage, ContextNote, Entry, ToolResult, TurnEnd
 from covey.protocol.steps import latest_step
@@ -24,27 +23,19 @@ def files_given(branch: Sequence[Entry]) -> dict[str, str]:
     }
 
 
-class SubfolderInstructions(Hooks, InstructionsListener):
-    """The notes follow from the branch, so a restart neither loses one nor repeats one.
+class SubfolderInstructions(Hooks):
+    """The machine tells of them with each call, so a step costs no request of its own."""
 
-    The machine sends the files along with each call, which saves a step a round trip.
-    """
-
-    def __init__(self, turn: Turn, workspace: Workspace) -> None:
+    def __init__(self, turn: Turn, workspace: Workspace, new: NewInstructions) -> None:
         self._turn = turn
         self._workspace = workspace
-        self._found: list[Instructions] = []
+        self._new = new
         self._has_stepped = False
-
-    async def before_turn(self) -> None:
-        self._workspace.machine.setup.follow_calls(self._workspace.handle, self)
-
-    def found(self, files: list[Instructions]) -> None:
-        self._found += files
 
     async def before_step(self) -> TurnEnd | None:
         turn, workspace = self._turn, self._workspace
-        for file in await self._files_for_step():
+        await self._catch_up()
+        for file in self._new.take():
             text = await workspace.mask_own_keys(
                 "These instructions of the project apply to the files that you now work on.\n"
                 f'<instructions path="{file.path}">\n{file.text}\n</instructions>'
@@ -53,14 +44,12 @@ class SubfolderInstructions(Hooks, InstructionsListener):
                 turn.add(ContextNote(f"{_TOPIC}{file.path}", text))
         return None
 
-    async def _files_for_step(self) -> list[Instructions]:
+    async def _catch_up(self) -> None:
         """The machine has not told of a denied call, or of those of an earlier runner."""
         step = latest_step(self._turn.branch)
         calls = [call for said in step if isinstance(said, AssistantMessage) for call in said.calls]
         was_denied = any(isinstance(it, ToolResult) and it.state == "denied" for it in step)
-        is_whole = self._has_stepped and not was_denied
-        found, self._found, self._has_stepped = self._found, [], True
-        if is_whole or not calls:
-            return found
-        setup = self._workspace.machine.setup
-        return await setup.instructions_for(self._workspace.handle, calls, self._turn.session.mode)
+        is_first, self._has_stepped = not self._has_stepped, True
+        if calls and (is_first or was_denied):
+            setup, handle = self._workspace.machine.setup, self._workspace.handle
+            self._new.found(await setup.instructions_for(handle, calls, self._turn.session.mode))

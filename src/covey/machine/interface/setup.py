@@ -43,9 +43,6 @@ class HookOutcome(Struct):
 class CommandHooks(Interface):
     """Claude Code's command hooks, as they stood when this was made."""
 
-    async def before_prompt(self, text: str, mode: Mode) -> HookOutcome:
-        raise NotImplementedError
-
     async def before_call(self, call: ToolCall, mode: Mode) -> HookOutcome:
         raise NotImplementedError
 
@@ -56,9 +53,9 @@ class CommandHooks(Interface):
         raise NotImplementedError
 
 
-class InstructionsListener(Interface):
+class InstructionWatcher(Interface):
     def found(self, files: list[Instructions]) -> None:
-        """What `instructions_for` gives for a call. It comes before that call's result."""
+        """They apply where a call has worked. This comes before the call's result."""
 
 
 class Setup(Interface):
@@ -74,13 +71,19 @@ class Setup(Interface):
         """Those that apply where these calls have worked, and that the survey does not have."""
         raise NotImplementedError
 
-    def follow_calls(self, workspace: WorkspaceHandle, listener: InstructionsListener) -> None:
-        """From now on, tell of the instructions for each call that is not denied."""
-
     async def hook_events(self, cwd: Path) -> list[HookEvent]:
         """Those that have a hook in force."""
         raise NotImplementedError
 
-    async def attach_hooks(self, workspace: WorkspaceHandle) -> CommandHooks:
-        """From now on, each of the workspace's calls runs the hooks that follow a tool."""
+    async def attach(
+        self, workspace: WorkspaceHandle, watcher: InstructionWatcher
+    ) -> tuple[CommandHooks, list[HookEvent], FoundRoles]:
+        """All that a turn needs, in one request: the hooks, their events and the roles.
+
+        From now on, each of the workspace's calls runs the hooks that follow a tool, and tells
+        the watcher what `instructions_for` would.
+        """
+        raise NotImplementedError
+
+    async def before_prompt(self, workspace: WorkspaceHandle, text: str, mode: Mode) -> HookOutcome:
         raise NotImplementedError

@@ -29,6 +29,10 @@ class Observer:
     read-only calls may overlap.
     """
 
+    def approves(self, call: "LocalCall", need: Need, verdict: AskFirst) -> bool:
+        """Whether it answers this ask in the person's place."""
+        return False
+
     async def before_effect(self, call: "LocalCall", need: Need) -> Sequence[Entry]:
         """The need is allowed, and is no `ReadPath`. The entries are committed before the effect.
 
@@ -109,7 +113,7 @@ class LocalCall(CallHandle):
         self._terms = terms
         _refuse_masks(need)
         verdict = await self._judge(need, tool)
-        if isinstance(verdict, AskFirst) and verdict.approval.why != self._approved_by_name:
+        if isinstance(verdict, AskFirst) and not self._is_answered(need, verdict):
             await self._ask(verdict)
             # The mode or the rules may have become stricter while the person made up their mind.
             current = await self._judge(need, tool)
@@ -140,6 +144,11 @@ class LocalCall(CallHandle):
         mask = self.access.secrets.masker.mask
         changes = [FileChange(change.path, mask(change.diff)) for change in output.changes]
         return replace(output, text=mask(well_formed(output.text)), changes=changes)
+
+    def _is_answered(self, need: Need, verdict: AskFirst) -> bool:
+        if verdict.approval.why == self._approved_by_name:
+            return True
+        return any(observer.approves(self, need, verdict) for observer in self._observers)
 
     async def _judge(self, need: Need, tool: str | None = None) -> Verdict:
         name, broken_guards = tool or self.request.call.name, self._terms.broken_guards

@@ -1,6 +1,7 @@
 """A session's access to files. It judges nothing: a tool asks for permission first."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,6 +14,8 @@ from covey.machine.local.globs import Glob
 from covey.machine.local.paths import Readable
 from covey.machine.local.setup import skills
 from covey.machine.secrets.masking import Masker
+
+_JOURNAL = "saving/journal"
 
 
 class Located(Struct, frozen=True):
@@ -71,6 +74,12 @@ class Files(Struct, frozen=True):
     async def save_all(self, saves: list[saving.Save]) -> None:
         await in_thread(self._save_all, saves)
 
+    def take_back_cut_saves(self) -> list[str]:
+        """Undo the session's `save_all` that a crash cut short, and name the files. It blocks."""
+        with suppress(OSError):  # The model is told anyway that the call's outcome is unknown.
+            return list(map(self.name, saving.take_back_cut(self.outputs / _JOURNAL)))
+        return []
+
     async def keep_output(self, prefix: str, data: bytes) -> Path:
         """Put what is too long to show in a new file that the model can read."""
         path = Path(await in_thread(os.path.realpath, self.outputs))
@@ -98,7 +107,10 @@ class Files(Struct, frozen=True):
     def _save_all(self, saves: list[saving.Save]) -> None:
         if any(each.path.is_relative_to(self.cwd) for each in saves) and not self.cwd.is_dir():
             raise FileError(f"The folder {self.cwd} is gone. Nothing was written.")
-        saving.save_all(saves)
+        if len(saves) > 1:
+            saving.save_together(saves, self.outputs / _JOURNAL)
+        else:
+            saving.save_all(saves)
 
     def _missing(self, path: Path) -> FileError:
         return FileError(f"{self.name(path)} does not exist.")

@@ -10,12 +10,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from covey.common.atomic import replacing, write_atomically, write_new
 from covey.machine.errors import FileError
 from covey.machine.local.paths import spell
-from covey.machine.local.reading import read_whole
+from covey.machine.local.reading import digest, read_whole
 
 _LOCK_SECONDS = 10
 _CANNOT_SWAP = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EINVAL, errno.ENOTSUP)
@@ -31,6 +32,19 @@ class Save(Struct, frozen=True):
     """The change is made only if the file still holds this."""
     moved_from: Path | None = None
     """The file whose mode a new one takes."""
+
+
+class _Note(Struct, frozen=True):
+    """A journal's entry for one file. None stands for no file."""
+
+    name: bytes
+    old: bytes | None
+    new_digest: str | None
+    mode: int | None
+
+    @property
+    def path(self) -> Path:
+        return Path(os.fsdecode(self.name))
 
 
 def save(path: Path, data: bytes, *, expected: bytes | None) -> None:
@@ -50,6 +64,52 @@ def save_all(saves: Sequence[Save]) -> None:
         if stuck := [spell(each.path) for each, mode in made[::-1] if not _take_back(each, mode)]:
             raise FileError(f"{error} These stay changed: {', '.join(stuck)}.") from error
         raise
+
+
+def save_together(saves: Sequence[Save], journal: Path) -> None:
+    """`save_all`, with a journal by which `take_back_cut` mends what a crash leaves."""
+    notes = [
+        _Note(os.fsencode(it.path), it.expected, _digest(it.data), _mode_if_there(it.path))
+        for it in saves
+    ]
+    journal.parent.mkdir(parents=True, exist_ok=True)
+    with _locked(journal.parent) as folder:
+        write_atomically(journal, msgspec.msgpack.encode(notes), mode=0o600, durable=True)
+        os.fsync(folder)
+        try:
+            save_all(saves)
+        finally:
+            journal.unlink()
+
+
+def take_back_cut(journal: Path) -> list[Path]:
+    """Undo the saves that a crash has parted from the rest, and give their paths.
+
+    If somebody has changed one of the files since, they may have built on it, so all stay.
+    """
+    if not journal.exists():
+        return []
+    with _locked(journal.parent):
+        if not journal.exists():
+            return []  # Its saves were still under way, on a worker that has outlived its host.
+        notes = msgspec.msgpack.decode(journal.read_bytes(), type=list[_Note])
+        now = [read_whole(note.path) for note in notes]
+        changed = [(note, data) for note, data in zip(notes, now, strict=True) if data != note.old]
+        is_untouched = all(_digest(data) == note.new_digest for note, data in changed)
+        undone = changed if is_untouched and len(changed) < len(notes) else []
+        # Here too deletions come last.
+        for note, data in sorted(undone, key=lambda each: each[0].old is None):
+            _save(Save(note.path, note.old, data), note.mode)
+        journal.unlink()
+    return [note.path for note, _ in undone]
+
+
+def _digest(data: bytes | None) -> str | None:
+    return None if data is None else digest(data)
+
+
+def _mode_if_there(path: Path) -> int | None:
+    return _mode_of(path) if path.exists() else None
 
 
 def _take_back(made: Save, mode: int | None) -> bool:

@@ -14,7 +14,6 @@ from covey.machine.interface.workspace import (
     CallRequest,
     CheckResult,
     GitPosition,
-    Instructions,
     JobOutput,
     Place,
     SandboxReach,
@@ -35,7 +34,7 @@ from covey.machine.local.network.door import NetworkTerms, why_unreachable
 from covey.machine.local.network.tool_settings import read_tool_settings
 from covey.machine.local.policy.denied_files import masks_for
 from covey.machine.local.policy.hosts import KnownHosts
-from covey.machine.local.policy.policy import Allow, AskFirst, Deny, Policy
+from covey.machine.local.policy.policy import Allow, Deny, Policy
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.secrets.known import KnownSecrets
@@ -45,7 +44,7 @@ from covey.machine.local.setup.skills import find_skills
 from covey.machine.local.shell import LaunchError
 from covey.machine.local.tools.builtin import BUILTIN_TOOLS
 from covey.machine.local.worktrees.own_source import with_own_source
-from covey.machine.needs import FetchUrl, Need, RunCommand
+from covey.machine.needs import FetchUrl, Need
 from covey.machine.secrets.masking import Masker
 from covey.machine.secrets.own_keys import NamedKeys, configured_keys
 from covey.machine.tools import DeniedError, Output, attempt
@@ -142,7 +141,7 @@ class LocalWorkspace(WorkspaceHandle):
 
     async def survey(self, mode: Mode) -> Survey:
         survey = await in_thread(self._survey, mode)
-        survey = replace(survey, instructions=await self.masked(survey.instructions))
+        survey = replace(survey, instructions=await self.access.masked(survey.instructions))
         if await self._language_servers.usable(mode):
             return replace(survey, tools=[*survey.tools, self._lsp.spec])
         return survey
@@ -192,7 +191,7 @@ class LocalWorkspace(WorkspaceHandle):
         confinement, credentials = await shell.confinement_in(mode), credentials_in(mode)
         try:
             if confinement != "none" and await shell.lacks_own_network():
-                await self._approve_check(command, mode)
+                await self.access.approve_command(command, mode)
             result = await shell.run(
                 command, confinement, timeout=timeout, show=lambda _: None, credentials=credentials
             )
@@ -205,15 +204,6 @@ class LocalWorkspace(WorkspaceHandle):
         if confinement != "none" and (cause := why_unreachable(shell.network, output)):
             output += f"\n[{cause}]"
         return CheckResult(result.exit_code == 0 and not result.timed_out, output, result.timed_out)
-
-    async def _approve_check(self, command: str, mode: Mode) -> None:
-        """The person chose the check, but not that the agent's code may reach any host."""
-        shell = self.access.shell
-        match await self.access.policy.judge("bash", RunCommand(command), mode):
-            case Deny(reason):
-                raise DeniedError(reason)
-            case AskFirst(approval):
-                await shell.networks.get_approval(shell.session_id, approval)
 
     async def read_job(self, task_id: str) -> JobOutput:
         shell = self.access.shell
@@ -229,23 +219,20 @@ class LocalWorkspace(WorkspaceHandle):
         await self.access.secrets.refresh("\n".join(texts))
         return [self.access.secrets.masker.mask(text) for text in texts]
 
-    async def masked(self, files: list[Instructions]) -> list[Instructions]:
-        """An import may be any file of the project, even its `.env`."""
-        if not any(file.is_imported for file in files):
-            return files
-        await self.access.secrets.refresh("\n".join(f"{file.path}\n{file.text}" for file in files))
-        return [replace(file, text=self.access.secrets.masker.mask(file.text)) for file in files]
-
     async def keep_output(self, prefix: str, data: bytes) -> Path:
         return await self.access.files.keep_output(prefix, data)
 
     def _survey(self, mode: Mode) -> Survey:
+        taken_back = self.access.files.take_back_cut_saves()
         self._language_servers.look_for_servers()
         cwd, policy = self.access.cwd, self.access.policy
         readable = partial(policy.may_read, mode=mode)
         instructions = find_instructions(self._settings, cwd, readable)
         skills = find_skills(cwd, readable)
         problems = [*map(str, instructions.problems + skills.problems), *policy.problems()]
+        if taken_back:
+            names = ", ".join(taken_back)
+            problems.append(f"A crash cut a patch short. Its changes to {names} were taken back.")
         if project := self._settings.ignored_project(cwd):
             problems.append(
                 f"The project's settings are ignored until you run `covey trust {project}`."

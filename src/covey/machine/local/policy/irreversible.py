@@ -31,7 +31,7 @@ from covey.machine.local.policy.irreversible_git import (
 )
 from covey.machine.local.policy.patterns import CommandPattern
 from covey.machine.local.policy.rules import RuleBook
-from covey.machine.local.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
+from covey.machine.local.policy.verdicts import BY_FULL, Allow, AskFirst, Deny, Doubt, Verdict
 from covey.machine.local.programs import output_of
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.sandbox.repository import find_repository
@@ -43,7 +43,6 @@ from covey.protocol.base import Mode
 CANNOT_BE_UNDONE = "This cannot be undone"
 FIND_SECONDS = 10
 
-_FULL = "--mode full"
 _DELETERS = ("rm", "unlink", "shred", "rimraf")
 _WORTH_PARSING = re.compile(
     r"\b(rm|unlink|shred|rimraf|find|rsync|mv|cp|dd|truncate|git|(ba|da|z)?sh)\b|(?<![>2&=-])>(?![>&]|\s*/dev/)"
@@ -71,10 +70,10 @@ class LossJudge:
             return objection or verdict
         if isinstance(verdict, Allow):
             approval = Approval(tool, "command", need.command, objection.why)
-            return AskFirst(approval, verdict.confinement, _FULL)
+            return AskFirst(approval, verdict.confinement, BY_FULL)
         why = f"{objection.why} {verdict.approval.why}"
         approval = replace(verdict.approval, why=why, rules=[])
-        return replace(verdict, approval=approval, flag=verdict.flag and _FULL)
+        return replace(verdict, approval=approval, flag=verdict.flag and BY_FULL)
 
     async def _objection(
         self, need: RunCommand, *, may_lose: bool, is_confined: bool

@@ -19,7 +19,15 @@ from covey.machine.local.policy.patterns import HostPattern, PathPattern, ToolPa
 from covey.machine.local.policy.rules import PATH_KINDS, Rule, RuleBook
 from covey.machine.local.policy.shell_syntax import parse
 from covey.machine.local.policy.unmasked_reads import review_unmasked
-from covey.machine.local.policy.verdicts import Allow, AskFirst, Deny, Doubt, Verdict
+from covey.machine.local.policy.verdicts import (
+    BY_AUTO,
+    BY_FULL,
+    Allow,
+    AskFirst,
+    Deny,
+    Doubt,
+    Verdict,
+)
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.sandbox.masks import Masks
 from covey.machine.needs import Confinement, EditFile, FetchUrl, Need, ReadPath, RunCommand, UseTool
@@ -28,9 +36,6 @@ from covey.protocol.base import Mode
 from covey.protocol.methods.host import SandboxState
 
 __all__ = ["Allow", "AskFirst", "Deny", "Policy", "Verdict"]
-
-_AUTO = "--mode auto"
-_FULL = "--mode full"
 
 
 class Policy:
@@ -218,11 +223,11 @@ def _judge_edit(tool: str, need: EditFile, paths: PathJudge) -> Verdict:
     if paths.grants_edit(need.path):
         return Allow()
     if paths.boundaries.is_editable(need.path):
-        why, flag = "In ask mode every edit needs approval.", _AUTO
+        why, flag = "In ask mode every edit needs approval.", BY_AUTO
     elif paths.is_protected(need.path):
-        why, flag = "Changing this file could run code outside the sandbox.", _FULL
+        why, flag = "Changing this file could run code outside the sandbox.", BY_FULL
     else:
-        why, flag = "This file is outside the session's folder.", _FULL
+        why, flag = "This file is outside the session's folder.", BY_FULL
     rules = suggestions.for_edit(paths, need.path)
     return AskFirst(Approval(tool, "edit", spell(need.path), why, need.diff, rules), "none", flag)
 
@@ -260,7 +265,7 @@ def _judge_fetch(
     else:
         why = "This host is not among the default ones, or in sandbox.hosts."
     approval = Approval(tool, "fetch", need.url, why, rules=suggestions.for_fetch(need.url))
-    return AskFirst(approval, "none", _FULL)
+    return AskFirst(approval, "none", BY_FULL)
 
 
 def _judge_tool(
@@ -284,7 +289,7 @@ def _judge_tool(
         return Allow()
     always = [f"tool({tool})"] if need.allow_always else []
     approval = Approval(tool, "tool", need.arguments, need.why, rules=always)
-    return AskFirst(approval, "none", _AUTO if need.vouched else _FULL)
+    return AskFirst(approval, "none", BY_AUTO if need.vouched else BY_FULL)
 
 
 def _judge_script(
@@ -300,13 +305,13 @@ def _judge_script(
     if _mode_runs_commands(paths.mode, confinement) or judge.is_granted():
         return Allow(confinement)
     if need.outside_sandbox:
-        why, flag = "The agent asks to run this command outside the sandbox.", _FULL
+        why, flag = "The agent asks to run this command outside the sandbox.", BY_FULL
     elif confinement == "none":
         why = "There is no sandbox here, and this command is not plainly read-only."
         in_auto = replace(judge, paths=replace(paths, mode="auto"))
-        flag = _AUTO if in_auto.is_granted() else _FULL
+        flag = BY_AUTO if in_auto.is_granted() else BY_FULL
     else:
-        why, flag = "In ask mode every command needs approval.", _AUTO
+        why, flag = "In ask mode every command needs approval.", BY_AUTO
     rules = suggestions.for_command(judge)
     return AskFirst(Approval(tool, "command", need.command, why, rules=rules), confinement, flag)
 
@@ -317,11 +322,14 @@ def _judge_with_open_network(
     """For a sandbox that cannot keep a command from sending away what it reads."""
     verdict = _judge_script(tool, need, paths, confinement)
     judge = CommandJudge(parse(need.command), paths, need.outside_sandbox, True)
+    if isinstance(verdict, AskFirst) and verdict.flag == BY_AUTO:
+        in_auto = replace(judge, paths=replace(paths, mode="auto"))
+        return verdict if in_auto.is_granted() else replace(verdict, flag=BY_FULL)
     if not isinstance(verdict, Allow) or judge.is_granted():
         return verdict
     why = "This folder can have no network of its own here, so the command could reach any host."
     approval = Approval(tool, "command", need.command, why, rules=suggestions.for_command(judge))
-    return AskFirst(approval, confinement, _FULL)
+    return AskFirst(approval, confinement, BY_FULL)
 
 
 def _mode_runs_commands(mode: Mode, confinement: Confinement) -> bool:

@@ -7,6 +7,9 @@ from msgspec import Struct
 from covey.machine.needs import Confinement
 from covey.protocol.asks import Approval
 
+BY_AUTO = "--mode auto"
+BY_FULL = "--mode full"
+
 
 class Allow(Struct, frozen=True):
     confinement: Confinement = "none"

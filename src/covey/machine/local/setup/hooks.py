@@ -27,6 +27,7 @@ from covey.machine.local.policy.paths import PathJudge
 from covey.machine.local.policy.patterns import CommandPattern, HostPattern, PathPattern
 from covey.machine.local.policy.rules import Rule, RuleBook
 from covey.machine.local.policy.shell_syntax import parse
+from covey.machine.local.policy.verdicts import BY_AUTO, AskFirst
 from covey.machine.local.project.guarded import GuardedFiles
 from covey.machine.local.project.versions import read_version
 from covey.machine.local.reading import read_start
@@ -35,6 +36,7 @@ from covey.machine.local.setup.claude_tools import ToolUse, as_arguments, uses_o
 from covey.machine.local.setup.guidance import Found
 from covey.machine.local.setup.hook_files import Hook
 from covey.machine.local.shell import LaunchError
+from covey.machine.needs import Need, RunCommand
 from covey.machine.tools import Output
 from covey.protocol.base import JsonObject, Mode, well_formed
 from covey.protocol.content import ToolCall
@@ -74,6 +76,19 @@ class _Ran(Struct, frozen=True):
     errors: str
 
 
+class _Ruling(Struct):
+    """What the hooks have made of one use of a tool, short of an objection."""
+
+    updated_input: JsonObject | None = None
+    allowed_by: list[Hook] = []
+
+
+class _Allowance(Struct, frozen=True):
+    arguments: str
+    """Those that the hooks saw, or gave. An extension may yet change them."""
+    by_own_hooks: bool
+
+
 class _BrokenHookError(Exception):
     """The hook has given no answer. The message ends a sentence about it."""
 
@@ -83,6 +98,8 @@ class LocalCommandHooks(CommandHooks):
         self._access = access
         self._guarded = guarded
         self._found = found
+        self._allowed: dict[str, _Allowance] = {}
+        """By the call's id, until it has its result."""
 
     async def before_prompt(self, text: str, mode: Mode) -> HookOutcome:
         outcome = HookOutcome()
@@ -100,17 +117,37 @@ class LocalCommandHooks(CommandHooks):
     async def before_call(self, call: ToolCall, mode: Mode) -> HookOutcome:
         outcome = HookOutcome(asks=[f"A hook is broken: {each}" for each in self._found.problems])
         uses = uses_of(call, self._access.cwd)
+        allowed_by = []
         for use in uses:
-            updated = await self._run_all("PreToolUse", _fields(call, use), mode, outcome, use)
+            ruling = await self._run_all("PreToolUse", _fields(call, use), mode, outcome, use)
+            allowed_by.append(ruling.allowed_by)
+            updated = ruling.updated_input
             if updated is None or updated == use.input:
                 continue
             if len(uses) == 1 and call.name != "apply_patch":
                 outcome.arguments = as_arguments(call.name, updated)
             else:
                 outcome.blocks.append("It would change the call. Make one plain edit at a time.")
+        self._allowed.pop(call.id, None)
+        if uses and all(allowed_by):
+            by_own = all(any(hook.folder is None for hook in hooks) for hooks in allowed_by)
+            self._allowed[call.id] = _Allowance(outcome.arguments or call.arguments, by_own)
         return outcome
 
+    def approves(self, call: ToolCall, need: Need, verdict: AskFirst) -> bool:
+        """An `allow` answers what `auto` would not ask, or else what an allow rule could answer.
+
+        A project's hook can do only the first, since it may run code that the agent has written.
+        """
+        allowance = self._allowed.get(call.id)
+        if allowance is None or allowance.arguments != call.arguments:
+            return False
+        leaves_sandbox = isinstance(need, RunCommand) and need.outside_sandbox
+        could_be_rule = bool(verdict.approval.rules) and not leaves_sandbox
+        return verdict.flag == BY_AUTO or (allowance.by_own_hooks and could_be_rule)
+
     async def after_call(self, call: ToolCall, output: Output, mode: Mode) -> HookOutcome:
+        self._allowed.pop(call.id, None)
         outcome = HookOutcome()
         text = self._access.secrets.masker.mask(output.text)
         for use in uses_of(call, self._access.cwd):
@@ -134,8 +171,8 @@ class LocalCommandHooks(CommandHooks):
         mode: Mode,
         outcome: HookOutcome,
         use: ToolUse | None = None,
-    ) -> JsonObject | None:
-        """Add what each hook says to `outcome`. Gives the tool's input, if one has changed it."""
+    ) -> _Ruling:
+        """Add what each hook says to `outcome`."""
         given = fields | {
             "hook_event_name": event,
             "session_id": self._access.place.session_id,
@@ -146,18 +183,23 @@ class LocalCommandHooks(CommandHooks):
         hooks = [hook for hook in self._found.items if hook.event == event]
         if use and hooks:
             hooks = await in_thread(self._matching, hooks, use)
-        updated = None
-        # The same command in two files runs once.
-        for hook in {hook.command: hook for hook in hooks}.values():
+        ruling = _Ruling()
+        # The same command in two files runs once, and as the person's own if it is that.
+        by_command: dict[str, Hook] = {}
+        for hook in hooks:
+            by_command.setdefault(hook.command, hook)
+        for hook in by_command.values():
             try:
                 ran = await self._run(hook, given, mode)
-                if not hook.handler.is_async and (changed := _heed(hook, ran, outcome)) is not None:
-                    given["tool_input"] = updated = changed
+                if not hook.handler.is_async:
+                    _heed(hook, ran, outcome, ruling)
+                if ruling.updated_input is not None:
+                    given["tool_input"] = ruling.updated_input
             except _BrokenHookError as error:
                 cause = f"{_title(hook)} {error}"
                 is_guard = event == "PreToolUse" and not hook.handler.is_async
                 (outcome.asks if is_guard else outcome.warnings).append(cause)
-        return updated
+        return ruling
 
     def _matching(self, hooks: list[Hook], use: ToolUse) -> list[Hook]:
         return [hook for hook in hooks if hook.matches(use.names) and self._meets(hook, use)]
@@ -237,11 +279,14 @@ class LocalCommandHooks(CommandHooks):
         return str(with_scripts_in(copy, hook.folder, {"command": hook.command})["command"])
 
 
-class AfterCalls(Observer):
+class AroundCalls(Observer):
     """It must be the first observer, so that what a formatter changes is part of the call."""
 
     def __init__(self, hooks: LocalCommandHooks) -> None:
         self._hooks = hooks
+
+    def approves(self, call: LocalCall, need: Need, verdict: AskFirst) -> bool:
+        return call.mode != "plan" and self._hooks.approves(call.request.call, need, verdict)
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
         outcome = await self._hooks.after_call(call.request.call, output, call.mode)
@@ -254,25 +299,32 @@ def _fields(call: ToolCall, use: ToolUse) -> JsonObject:
     return {"tool_name": use.names[0], "tool_input": use.input, "tool_use_id": call.id}
 
 
-def _heed(hook: Hook, ran: _Ran, outcome: HookOutcome) -> JsonObject | None:
-    """Add a hook's answer to `outcome`. Gives the tool's input, if the hook has changed it."""
+def _heed(hook: Hook, ran: _Ran, outcome: HookOutcome, ruling: _Ruling) -> None:
+    """Add a hook's answer to `outcome` and `ruling`."""
     if ran.exit_code == BLOCKS:
         outcome.blocks.append(_short(ran.errors or ran.output) or f"{_title(hook)} gave no reason.")
-        return None
+        return
     if ran.exit_code:
         outcome.warnings.append(f"{_title(hook)} exited with {ran.exit_code}. {_short(ran.errors)}")
     if not (ran.output.startswith("{") and ran.output.endswith("}")):
         if ran.output and not ran.exit_code and hook.event == "UserPromptSubmit":
             outcome.context.append(_short(ran.output))
-        return None
+        return
     try:
         answer = msgspec.json.decode(ran.output, type=_Answer)
     except (msgspec.DecodeError, RecursionError) as error:
         raise _BrokenHookError(f"gave an answer that cannot be understood: {error}.") from None
-    return _heed_answer(hook, answer, outcome)
+    _heed_answer(hook, answer, outcome)
+    if hook.event == "PreToolUse":
+        specific = answer.hook_specific_output or _Specific()
+        if specific.updated_input is not None:
+            # What an earlier hook has allowed is no longer what will run.
+            ruling.updated_input, ruling.allowed_by = specific.updated_input, []
+        if specific.permission_decision == "allow" or answer.decision == "approve":
+            ruling.allowed_by.append(hook)
 
 
-def _heed_answer(hook: Hook, answer: _Answer, outcome: HookOutcome) -> JsonObject | None:
+def _heed_answer(hook: Hook, answer: _Answer, outcome: HookOutcome) -> None:
     unexplained = f"{_title(hook)} gave no reason."
     specific = answer.hook_specific_output or _Specific()
     reason = _short(specific.permission_decision_reason or answer.reason or "")
@@ -286,7 +338,6 @@ def _heed_answer(hook: Hook, answer: _Answer, outcome: HookOutcome) -> JsonObjec
         outcome.context.append(_short(specific.additional_context))
     if answer.system_message:
         outcome.warnings.append(_short(answer.system_message))
-    return specific.updated_input if hook.event == "PreToolUse" else None
 
 
 def _title(hook: Hook) -> str:

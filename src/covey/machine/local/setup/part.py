@@ -2,18 +2,26 @@
 
 import os
 import re
-from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
 from covey.common.threads import in_thread
-from covey.machine.interface.setup import FoundRoles, HookEvent, InstructionsListener, Setup
+from covey.machine.interface.setup import (
+    CommandHooks,
+    FoundRoles,
+    HookEvent,
+    HookOutcome,
+    InstructionWatcher,
+    Setup,
+)
 from covey.machine.interface.workspace import Instructions, Place, WorkspaceHandle
+from covey.machine.local.access import Access
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.setup.claude_tools import uses_of
-from covey.machine.local.setup.hook_files import find_hooks
-from covey.machine.local.setup.hooks import AfterCalls, LocalCommandHooks
+from covey.machine.local.setup.guidance import Found
+from covey.machine.local.setup.hook_files import Hook, find_hooks
+from covey.machine.local.setup.hooks import AroundCalls, LocalCommandHooks
 from covey.machine.local.setup.instructions import instructions_for
 from covey.machine.local.setup.report import report
 from covey.machine.local.setup.roles import find_roles
@@ -45,46 +53,57 @@ class LocalSetup(Setup):
     async def instructions_for(
         self, workspace: WorkspaceHandle, calls: list[ToolCall], mode: Mode
     ) -> list[Instructions]:
-        local = LocalWorkspace.of(workspace)
-        cwd, readable = local.access.cwd, partial(local.access.policy.may_read, mode=mode)
-
-        def find() -> list[Instructions]:
-            paths = [path for call in calls for path in _paths_of(call, cwd)]
-            return instructions_for(self._settings, cwd, readable, paths) if paths else []
-
-        return await local.masked(await in_thread(find))
-
-    def follow_calls(self, workspace: WorkspaceHandle, listener: InstructionsListener) -> None:
-        local = LocalWorkspace.of(workspace)
-        local.observers.append(_Follower(partial(self.instructions_for, local), listener))
+        return await _instructions(self._settings, LocalWorkspace.of(workspace).access, calls, mode)
 
     async def hook_events(self, cwd: Path) -> list[HookEvent]:
-        found = await in_thread(find_hooks, self._settings, cwd)
-        events: list[HookEvent] = [hook.event for hook in found.items]
-        # One that cannot be understood may have been a guard, so each call must ask.
-        return [*events, "PreToolUse"] if found.problems else events
+        return _events_of(await in_thread(find_hooks, self._settings, cwd))
 
-    async def attach_hooks(self, workspace: WorkspaceHandle) -> LocalCommandHooks:
+    async def attach(
+        self, workspace: WorkspaceHandle, watcher: InstructionWatcher
+    ) -> tuple[CommandHooks, list[HookEvent], FoundRoles]:
         local = LocalWorkspace.of(workspace)
         found = await in_thread(find_hooks, self._settings, local.access.cwd)
         hooks = LocalCommandHooks(local.access, self._settings.guarded, found)
-        local.observers.insert(0, AfterCalls(hooks))
-        return hooks
+        if found.items:
+            local.observers.insert(0, AroundCalls(hooks))
+        local.observers.append(_Subfolders(self._settings, watcher))
+        return hooks, _events_of(found), await self.roles(local.access.cwd)
+
+    async def before_prompt(self, workspace: WorkspaceHandle, text: str, mode: Mode) -> HookOutcome:
+        access = LocalWorkspace.of(workspace).access
+        found = await in_thread(find_hooks, self._settings, access.cwd)
+        hooks = LocalCommandHooks(access, self._settings.guarded, found)
+        return await hooks.before_prompt(text, mode)
 
 
-class _Follower(Observer):
-    def __init__(
-        self,
-        find: Callable[[list[ToolCall], Mode], Awaitable[list[Instructions]]],
-        listener: InstructionsListener,
-    ) -> None:
-        self._find = find
-        self._listener = listener
+class _Subfolders(Observer):
+    def __init__(self, settings: LocalSettings, watcher: InstructionWatcher) -> None:
+        self._settings = settings
+        self._watcher = watcher
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
-        if files := await self._find([call.request.call], call.mode):
-            self._listener.found(files)
+        calls = [call.request.call]
+        if files := await _instructions(self._settings, call.access, calls, call.mode):
+            self._watcher.found(files)
         return output
+
+
+async def _instructions(
+    settings: LocalSettings, access: Access, calls: list[ToolCall], mode: Mode
+) -> list[Instructions]:
+    cwd, readable = access.cwd, partial(access.policy.may_read, mode=mode)
+
+    def find() -> list[Instructions]:
+        paths = [path for call in calls for path in _paths_of(call, cwd)]
+        return instructions_for(settings, cwd, readable, paths) if paths else []
+
+    return await access.masked(await in_thread(find))
+
+
+def _events_of(found: Found[Hook]) -> list[HookEvent]:
+    events: list[HookEvent] = [hook.event for hook in found.items]
+    # One that cannot be understood may have been a guard, so each call must ask.
+    return [*events, "PreToolUse"] if found.problems else events
 
 
 def _paths_of(call: ToolCall, cwd: Path) -> list[Path]:

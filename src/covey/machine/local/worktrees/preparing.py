@@ -22,6 +22,7 @@ from covey.machine.local.shell import LaunchError
 from covey.machine.local.worktrees.checkout import Checkout, holder_of
 from covey.machine.local.worktrees.contents import ignored_work, stamps_below
 from covey.machine.local.worktrees.own_source import workspace_links
+from covey.machine.tools import DeniedError
 from covey.protocol.base import Mode, well_formed
 
 INCLUDE_FILE = ".worktreeinclude"
@@ -131,6 +132,8 @@ async def _run_setup(access: Access, mode: Mode, watcher: SetupWatcher) -> Setup
     command = masker.mask(config.setup)
     watcher.started(command)
     try:
+        if mode != "full" and (confinement == "none" or await shell.lacks_own_network()):
+            await access.approve_command(config.setup, "auto")
         result = await shell.run(
             text,
             confinement,
@@ -140,6 +143,8 @@ async def _run_setup(access: Access, mode: Mode, watcher: SetupWatcher) -> Setup
         )
     except LaunchError as error:
         return SetupRun(command, "could not be started", well_formed(str(error)))
+    except DeniedError as error:
+        return SetupRun(command, "was not run", well_formed(str(error)))
     await access.secrets.refresh(result.output.text)
     output = well_formed(masker.mask(result.output.text))[-OUTPUT_CHARACTERS:]
     if result.timed_out:
