@@ -17,6 +17,8 @@ from covey.features.extensions.binding import HostParts
 from covey.features.extensions.feature import Extensions
 from covey.features.external_agents.feature import AcpAgents
 from covey.features.folders import FolderSettings
+from covey.features.git.drafting import Drafter
+from covey.features.git.feature import Git
 from covey.features.goals import Goals
 from covey.features.imports.feature import Imports
 from covey.features.machines import NamedMachines
@@ -120,6 +122,7 @@ def _features(
     scripts = Scripts(store, machines, places, keys, _script_api(host))
     starter = Starter(store, scheduler, table, configs, features, scripts.plan_run)
     pools = Pools(store, machines)
+    drafter = Drafter(store, configs, providers, keys)
     deletions = Deletions(home, store, scheduler, machines, features)
     table.register(TaskHandlers(store, machines, keys))
     table.register(SessionHandlers(store, home, configs, maker, deletions, machines))
@@ -142,6 +145,7 @@ def _features(
         pools,
         checkpoints,
         CodeReview(store, places, machines, table, checkpoints.find_marks),
+        Git(store, scheduler, table, machines, places, settings, drafter, keys, options.resident),
         Acceptance(store, machines),
         FolderNetworks(store, machines, can_ask=can_ask),
         Surroundings(),

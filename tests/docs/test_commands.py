@@ -1,5 +1,6 @@
 """The manual's command lines, and the output that it shows."""
 
+import io
 import json
 import shlex
 import shutil
@@ -10,6 +11,8 @@ from covey.testing import Calls, HttpError, call
 from tests.docs.manual import find, runs, runs_each
 from tests.docs.running import bash, masked
 from tests.imports.histories import Claude, Codex
+from tests.support import until
+from tests.support.forge import StandInForge, begin_repository
 from tests.worktrees.repositories import commit, git, write
 
 
@@ -41,6 +44,50 @@ def test_schedules_are_added_and_listed(
     for command in (nightly, once.replace("2027", "2999"), goal):
         enter(command)
     assert enter(listing).out.count("next: ") == 3
+
+
+@runs(
+    "git.md",
+    status="git status",
+    committing="git commit",
+    opening="pr open",
+    showing="pr show",
+    adding="forge add",
+    listing="forge issues",
+    starting="forge start",
+)
+def test_work_goes_to_a_forge_and_comes_from_it(
+    enter,
+    model,
+    project,
+    scratch,
+    background_host,
+    monkeypatch,
+    status,
+    committing,
+    opening,
+    showing,
+    adding,
+    listing,
+    starting,
+):
+    begin_repository(project)
+    with StandInForge(scratch, project) as forge:
+        monkeypatch.setattr("sys.stdin", io.StringIO(forge.token))
+        enter(adding.replace("https://git.example.com", forge.url))
+        forge.open_issue("Tax is wrong", "")
+        git(project, "switch", "-c", "tax")
+        model.script(
+            Calls(call("write", path="a.py", content="")), "Done.", "Add a", "Add a", "Yes."
+        )
+        enter("covey run hello")
+        assert "added      a.py" in enter(status).out
+        enter(committing)
+        enter(opening)
+        assert "#2 Add a (open, into main)" in enter(showing).out
+        assert "Tax is wrong" in enter(listing).out
+        enter(starting)
+        until(lambda: "Fix this, and add a test" in str(model.requests[-1].body))
 
 
 @runs("README.md", doctor="covey doctor")

@@ -16,6 +16,8 @@ import pytest
 
 HERE = Path(__file__).parent
 LLAMA_CPP = "llama.cpp=9222=cpu*"
+GITEA = "gitea=1.25"
+GH = "gh"
 NODE = "nodejs=24"
 TINY_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 CONVERTER_NEEDS = ("gguf", "huggingface_hub", "ml_dtypes", "safetensors")
@@ -67,6 +69,12 @@ class Components:
             self._run(folder / "bin/python", "-m", "pip", "install", "--quiet", *needs)
 
         return self._once(f"{extra} {zlib.crc32(str(needs).encode())}", install) / "bin/python"
+
+    def gitea(self):
+        return self._conda(GITEA) / "gitea"
+
+    def gh(self):
+        return self._conda(GH) / "gh"
 
     def uv(self):
         return self._conda("uv") / "uv"

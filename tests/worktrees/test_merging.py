@@ -177,6 +177,11 @@ async def test_no_other_hook_or_program_of_the_repository_runs(covey, repository
     for key in ("diff.x.textconv", "core.fsmonitor", "gpg.program"):
         git(repository, "config", key, program)
     git(repository, "config", "commit.gpgSign", "true")
+    session, folder = await in_worktree(covey, repository)
+    write(folder, {"signed.txt": ""})
+    with pytest.raises(CoveyError, match=r"gpg\.program"):
+        await covey.call(api.WorktreeMerge(session.id))
+    git(repository, "config", "commit.gpgSign", "false")
 
     for text in ("first\n" + LINES, LINES + "last\n"):
         _, folder = await in_worktree(covey, repository)

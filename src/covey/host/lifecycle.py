@@ -37,7 +37,7 @@ def begin_turn(tx: Transaction, session: SessionState) -> None:
         tx.append(session, ev.TurnStart(opening.limits or Limits()))
     else:
         limits = (sender.errand or session.errand).limits
-        is_new_work = sender.kind == "message" and not session.is_waiting
+        is_new_work = sender.kind in ("message", "forge") and not session.is_waiting
         tx.append(session, ev.TurnStart(limits, "input" if is_new_work else "follow-up"))
     _read(
         tx, session, [item for item in session.inbox if item is first or item.delivery != "queue"]
@@ -117,7 +117,7 @@ def _holds_queue(tx: Transaction, session: SessionState, end: ev.TurnEnd) -> boo
         return False
     due = (item for item in session.inbox if item.delivery != "inject")
     senders = (waiting_input(tx, session, item).sender for item in due)
-    return any(sender is None or sender.kind == "message" for sender in senders)
+    return any(sender is None or sender.kind in ("message", "forge") for sender in senders)
 
 
 def interrupt(tx: Transaction, session: SessionState, why: str) -> None:

@@ -9,6 +9,7 @@ from covey.protocol.asks import Ask
 from covey.protocol.base import Delivery, Effort, Mode, Outcome, Status, Wire
 from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Limits, Todo, Usage
+from covey.protocol.drafting import DraftCharged
 from covey.protocol.folders import FolderChanged
 from covey.protocol.goals import Goal, GoalChanged
 from covey.protocol.mounts import Mount, MountChanged, MountRemoved, Startup, StartupChanged
@@ -303,7 +304,7 @@ class SessionState(Wire):
             case ContextSummary():
                 self.usage += payload.usage
                 self.context_tokens = payload.context_tokens
-            case SummaryRejected() | AttemptWasted() | SearchCharged():
+            case SummaryRejected() | AttemptWasted() | SearchCharged() | DraftCharged():
                 self.usage += payload.usage
             case ev.TodoList():
                 self.todos = payload.todos
@@ -384,7 +385,13 @@ class SessionState(Wire):
                 elif payload.stop != "interrupted":
                     context = payload.context_tokens or 0
                     self.errand_guess += guessed_tokens(context, self.context_tokens)
-            case ContextSummary() | SummaryRejected() | AttemptWasted() | SearchCharged():
+            case (
+                ContextSummary()
+                | SummaryRejected()
+                | AttemptWasted()
+                | SearchCharged()
+                | DraftCharged()
+            ):
                 self._charge(payload.usage, 0)
 
     def _charge(self, usage: Usage, guess: int) -> None:

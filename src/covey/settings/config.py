@@ -140,6 +140,15 @@ class WorktreeConfig(Section, frozen=True):
     setup_timeout: Annotated[float, Meta(gt=0, le=86_400)] = 900.0
 
 
+class ForgeConfig(Section, frozen=True):
+    """Its name is its host, as remotes spell that. Only the home's file counts."""
+
+    kind: Literal["gitea", "github"]
+    url: Annotated[str, Meta(pattern=r"^https?://[^\s@?#]+$")]
+    poll_seconds: Annotated[float, Meta(ge=0.1)] = 60.0
+    """How often a pull request that is followed is looked at."""
+
+
 class WebSearchConfig(Section, frozen=True):
     provider: bool = True
     """Whether the model's provider runs the searches, if it can."""
@@ -219,5 +228,6 @@ class Config(Section, frozen=True):
     limits: LimitsConfig = LimitsConfig()
     sandbox: SandboxConfig = SandboxConfig()
     worktree: WorktreeConfig = WorktreeConfig()
+    forges: dict[str, ForgeConfig] = {}
     web_search: WebSearchConfig = WebSearchConfig()
     lsp: LspConfig = LspConfig()

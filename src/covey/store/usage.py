@@ -9,6 +9,7 @@ from covey.protocol import events as ev
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Usage
+from covey.protocol.drafting import DraftCharged
 from covey.protocol.state import SessionState
 from covey.protocol.tree import HeadMoved
 from covey.protocol.waits import AttemptWasted
@@ -33,7 +34,9 @@ class UsageLedger(Table):
             return
         named = payload.model if isinstance(payload, ev.AssistantMessage) else None
         model = named or session.model or ""
-        if session.agent != NATIVE_AGENT:
+        if isinstance(payload, DraftCharged):
+            model = payload.model
+        elif session.agent != NATIVE_AGENT:
             model = f"{session.agent}/{model}".removesuffix("/")
         self._db.execute(
             """
@@ -72,7 +75,7 @@ def _usage_of(payload: ev.Payload) -> Usage | None:
     match payload:
         case ev.AssistantMessage() | ContextSummary() | SummaryRejected():
             return payload.usage
-        case AttemptWasted() | SearchCharged():
+        case AttemptWasted() | SearchCharged() | DraftCharged():
             return payload.usage
         case HeadMoved():
             return payload.summary_usage

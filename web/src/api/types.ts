@@ -1,5 +1,7 @@
 // Generated from src/covey/protocol by `make generate`. Do not edit.
 
+export type CheckState = "pending" | "passed" | "failed" | "skipped";
+
 export type ConflictCause = "changed-since" | "shared" | "not-captured" | "failed";
 
 export type Delivery = "queue" | "steer" | "inject";
@@ -11,6 +13,8 @@ export type Effect = "allow" | "ask" | "deny";
 export type Effort = "default" | "off" | "low" | "medium" | "high" | "max";
 
 export type ErrorCode = "invalid" | "not-found" | "conflict" | "busy" | "forbidden" | "limit" | "unavailable" | "storage" | "internal";
+
+export type ForgeKind = "gitea" | "github";
 
 export type GoalState = "active" | "met" | "blocked" | "limit" | "failed" | "dropped";
 
@@ -494,6 +498,13 @@ export type DemoStart = Record<string, never>;
 /** The value of a method that has nothing to report. */
 export type Done = Record<string, never>;
 
+export interface DraftedText {
+  /** Its first line is the subject or the title. */
+  text: string;
+  /** Why no model wrote it, in which case it is made from the session's title or the commits. */
+  problem: string;
+}
+
 /** A person named an entry. An empty label removes the name. */
 export interface EntryLabelled {
   entry: number;
@@ -736,6 +747,75 @@ export interface FolderTrust {
   trusted?: boolean;
 }
 
+/** Try the login at a forge, and save it. A Gitea needs a token, which stays on the host. */
+export interface ForgeAdd {
+  url: string;
+  kind?: ForgeKind;
+  token?: string;
+  /** As remotes name it, if that is not the host of `url`. */
+  host?: string | null;
+}
+
+export interface ForgeIssue {
+  number: number;
+  title: string;
+  author: string;
+  isPull: boolean;
+}
+
+export interface ForgeIssues {
+  issues: ForgeIssue[];
+  /** The remote's host, if Covey knows no forge there. */
+  unknownHost: string;
+}
+
+/** The forges that have been added. github.com needs no adding. */
+export type ForgeList = Record<string, never>;
+
+/** The 50 newest open issues and pull requests of a folder's repository. */
+export interface ForgeListIssues {
+  cwd: string;
+}
+
+/** Forget a forge and its token. `request.undo` takes that back. */
+export interface ForgeRemove {
+  host: string;
+}
+
+/**
+ * `session.create` for an issue or a pull request, whose text the agent is given.
+ *
+ * A pull request always gets a worktree, at its last commit.
+ */
+export interface ForgeStart {
+  cwd: string;
+  title?: string | null;
+  agent?: string | null;
+  model?: string | null;
+  effort?: Effort | null;
+  mode?: Mode | null;
+  parentId?: string | null;
+  prompt?: string | null;
+  key?: string | null;
+  /** Work in a new git worktree and branch of the repository at `cwd`. */
+  worktree?: boolean;
+  /** More servers for this session, by name, as in `mcp.json`. They are kept out of its log. */
+  mcpServers?: Record<string, Record<string, unknown>> | null;
+  /** More extensions for this session, by absolute path. */
+  extensions?: string[] | null;
+  /** More folders that it may change as its own. By default, a child has its parent's. */
+  addDirs?: string[] | null;
+  /** The environment of its commands, in place of the host's. A child has its parent's. */
+  env?: Record<string, string> | null;
+  /** The machine on which `cwd` is, as `NAME:/path` also says. A child has its parent's. */
+  machine?: string | null;
+  /** One from `role.list`. It gives a prompt and tools, and a model and mode unless set here. */
+  role?: string | null;
+  /** With `worktree`: the commit or branch at which it begins, in place of the checkout's HEAD. */
+  worktreeStart?: string | null;
+  number: number;
+}
+
 export interface ForkOrigin {
   sessionId: string;
   entry: number;
@@ -763,6 +843,109 @@ export interface FoundHistory {
   state: "changed" | "imported" | "new";
   /** Null unless it was imported. */
   sessionId: string | null;
+}
+
+/** Abort the merge that is under way. `request.undo` brings it back, with its files. */
+export interface GitAbort {
+  sessionId: string;
+}
+
+/**
+ * Commit files as they are on disk. While a merge is under way, this concludes it.
+ *
+ * Refused as `conflict`, with the output, if a hook rejects it.
+ */
+export interface GitCommit {
+  sessionId: string;
+  message: string;
+  /** From `git.status`. By default, all. */
+  paths?: string[] | null;
+  skipHooks?: boolean;
+}
+
+export interface GitCommitted {
+  commit: string;
+  signed: boolean;
+}
+
+/** Have the session's model draft a text. The cost counts as the session's. */
+export interface GitDraft {
+  sessionId: string;
+  kind?: "commit" | "pull" | "squash";
+  /** For a commit: the files, by default all. */
+  paths?: string[] | null;
+}
+
+export interface GitFile {
+  /** From the repository's root. A byte that is not UTF-8 is shown as `\xNN`. */
+  path: string;
+  change: "added" | "conflicted" | "deleted" | "modified";
+}
+
+/** The branch of a session's folder and its state. It asks no remote. */
+export interface GitGetStatus {
+  sessionId: string;
+}
+
+/** Push the current branch. It never forces. */
+export interface GitPush {
+  sessionId: string;
+  /** From `git.status`: refuse, as `conflict`, if the commit or the target differs. */
+  revision?: string | null;
+  skipHooks?: boolean;
+}
+
+/** Ask the agent to resolve the conflicts that there are, or else those with the base. */
+export interface GitResolve {
+  sessionId: string;
+}
+
+/** A branch from which the current one can be updated. */
+export interface GitSource {
+  /** Such as `main` or `origin/main`. */
+  name: string;
+  /** How many commits of the current branch it lacks. */
+  ahead: number;
+  /** How many of its commits the current branch lacks, as of the last fetch. */
+  behind: number;
+}
+
+export interface GitStatus {
+  /** Empty if the folder is in no repository. */
+  root: string;
+  /** Empty if HEAD is detached. */
+  branch: string;
+  /** Empty before the first commit. */
+  head: string;
+  /** That of the last commit. */
+  subject: string;
+  /** The `merge`, `rebase` or the like that is under way. */
+  operation: string;
+  /** What is uncommitted, with conflicts first. At most 2,000. */
+  files: GitFile[];
+  fileCount: number;
+  /** The branch's base comes first. */
+  sources: GitSource[];
+  /** Null without a remote, a branch or a commit. */
+  push: PushTarget | null;
+}
+
+/**
+ * Merge a source into the session's branch, after a fetch if it is a remote's.
+ *
+ * Refused as `busy` while the session is at work.
+ */
+export interface GitUpdate {
+  sessionId: string;
+  /** One of the `sources` of `git.status`. By default, the first. */
+  source?: string | null;
+}
+
+export interface GitUpdated {
+  /** After a `conflict` the merge stays under way, for `git.resolve` or `git.abort`. */
+  outcome: "conflict" | "current" | "updated";
+  source: string;
+  conflicts: string[];
 }
 
 export interface Goal {
@@ -980,6 +1163,17 @@ export interface InstalledWorker {
   command: string[] | null;
   /** Where it is installed, or would be. */
   folder: string;
+}
+
+export interface KnownForge {
+  /** As remotes name it. */
+  host: string;
+  kind: ForgeKind;
+  url: string;
+}
+
+export interface KnownForges {
+  forges: KnownForge[];
 }
 
 export interface LanguageServerInfo {
@@ -1541,6 +1735,108 @@ export interface Providers {
   providers: ProviderInfo[];
 }
 
+export interface Pull {
+  number: number;
+  title: string;
+  url: string;
+  state: "closed" | "merged" | "open";
+  draft: boolean;
+  /** The branch that it would be merged into. */
+  base: string;
+  /** Its last commit. */
+  head: string;
+}
+
+export interface PullCheck {
+  /** A new run of the same check has a new one. */
+  id: string;
+  name: string;
+  state: CheckState;
+  summary: string;
+  url: string;
+  /** Whether the session's agent has been given it. */
+  sent: boolean;
+}
+
+export interface PullComment {
+  id: string;
+  author: string;
+  text: string;
+  time: number;
+  url: string;
+  path: string;
+  line: number | null;
+  verdict: "approved" | "changes-requested" | null;
+  sent: boolean;
+}
+
+/** Have the web host send each failed check, and each comment of someone with write access. */
+export interface PullFollow {
+  sessionId: string;
+  on?: boolean;
+}
+
+/** The pull request of a session's branch, with its checks and comments, from the forge. */
+export interface PullGet {
+  sessionId: string;
+}
+
+/** Push the session's branch and open its pull request, unless the branch has one already. */
+export interface PullOpen {
+  sessionId: string;
+  title: string;
+  body?: string;
+  base?: string | null;
+  draft?: boolean;
+  /** As for `git.push`. */
+  revision?: string | null;
+  skipHooks?: boolean;
+}
+
+export interface PullOpened {
+  pull: Pull;
+  isNew: boolean;
+}
+
+/** Give the agent failed checks with their logs, and comments, marked as the forge's text. */
+export interface PullSend {
+  sessionId: string;
+  /** From `pull.get`. By default, each failed check and comment that has not been sent. */
+  ids?: string[] | null;
+}
+
+export interface PullSent {
+  count: number;
+}
+
+export interface PullStatus {
+  /** `OWNER/NAME` on the forge. Empty if no remote is on a forge that Covey knows. */
+  repository: string;
+  /** In that case the remote's host, if it has one, for `forge.add`. */
+  unknownHost: string;
+  /** The branch into which a new pull request would go. */
+  base: string;
+  canOpen: boolean;
+  pull: Pull | null;
+  checks: PullCheck[];
+  /** Oldest first. */
+  comments: PullComment[];
+  following: boolean;
+}
+
+export interface PushTarget {
+  remote: string;
+  /** Without any login that it holds. */
+  url: string;
+  branch: string;
+  /** Whether the remote lacked the branch at the last fetch. */
+  isNew: boolean;
+  /** How many commits a push would send. */
+  ahead: number;
+  /** Names the last commit together with this address and branch. */
+  revision: string;
+}
+
 export interface Question {
   id: string;
   text: string;
@@ -1878,6 +2174,8 @@ export interface ScheduleCreate {
   machine?: string | null;
   /** One from `role.list`. It gives a prompt and tools, and a model and mode unless set here. */
   role?: string | null;
+  /** With `worktree`: the commit or branch at which it begins, in place of the checkout's HEAD. */
+  worktreeStart?: string | null;
   sessionId?: string | null;
   goal?: string | null;
   /** The command whose success meets the goal. */
@@ -2015,11 +2313,14 @@ export interface SearchCharged {
 export interface Sender {
   /**
    * `script`, `job`: how one ended. `goal`: Covey's own push to keep at a goal. `wake`: the
-   * note that the agent left for itself.
+   * note that the agent left for itself. `forge`: an issue, comments or checks.
    */
-  kind: "goal" | "job" | "message" | "reply" | "script" | "wake";
+  kind: "forge" | "goal" | "job" | "message" | "reply" | "script" | "wake";
   sessionId?: string;
-  /** Of the session as it was then, or the script's path, or the job's command. */
+  /**
+   * Of the session as it was then, or the script's path, or the job's command, or what
+   * on the forge it is about.
+   */
   title?: string;
   /** What the receiver works on from here. Without one, it keeps its own. */
   errand?: Errand;
@@ -2149,6 +2450,8 @@ export interface SessionCreate {
   machine?: string | null;
   /** One from `role.list`. It gives a prompt and tools, and a model and mode unless set here. */
   role?: string | null;
+  /** With `worktree`: the commit or branch at which it begins, in place of the checkout's HEAD. */
+  worktreeStart?: string | null;
 }
 
 /** Always `seq` 1, and the root of the entry tree. */
@@ -2933,6 +3236,8 @@ export interface WorktreeMerge {
   message?: string | null;
   /** From `worktree.changes`: refuse, as `conflict`, if the files or the target differ. */
   revision?: string | null;
+  /** Make all the work one commit with `message`. The worktree's branch then goes on from it. */
+  squash?: boolean;
 }
 
 export interface WorktreeMergeResult {
@@ -3056,6 +3361,22 @@ export interface Methods {
   "worktree.discard": { payload: WorktreeDiscard; value: Summary };
   "worktree.list": { payload: WorktreeList; value: WorktreeListing };
   "worktree.remove": { payload: WorktreeRemove; value: WorktreeRemoved };
+  "git.status": { payload: GitGetStatus; value: GitStatus };
+  "git.draft": { payload: GitDraft; value: DraftedText };
+  "git.commit": { payload: GitCommit; value: GitCommitted };
+  "git.update": { payload: GitUpdate; value: GitUpdated };
+  "git.abort": { payload: GitAbort; value: Done };
+  "git.resolve": { payload: GitResolve; value: Done };
+  "git.push": { payload: GitPush; value: PushTarget };
+  "pull.get": { payload: PullGet; value: PullStatus };
+  "pull.open": { payload: PullOpen; value: PullOpened };
+  "pull.send": { payload: PullSend; value: PullSent };
+  "pull.follow": { payload: PullFollow; value: Done };
+  "forge.issues": { payload: ForgeListIssues; value: ForgeIssues };
+  "forge.start": { payload: ForgeStart; value: Summary };
+  "forge.list": { payload: ForgeList; value: KnownForges };
+  "forge.add": { payload: ForgeAdd; value: KnownForge };
+  "forge.remove": { payload: ForgeRemove; value: Done };
   "script.list": { payload: ScriptList; value: Scripts };
   "script.review": { payload: ScriptReview; value: Review };
   "script.run": { payload: ScriptRun; value: Task };

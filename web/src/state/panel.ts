@@ -4,6 +4,7 @@ import { Store } from "./store";
 
 export type PanelName =
   | "changes"
+  | "git"
   | "branches"
   | "team"
   | "goal"

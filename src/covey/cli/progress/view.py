@@ -6,12 +6,20 @@ from covey.cli.output import note
 from covey.cli.progress import wording
 from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Usage
+from covey.protocol.drafting import DraftCharged
 from covey.protocol.events import AssistantMessage, Event, Payload
 from covey.protocol.frames import SessionDelta
 from covey.protocol.waits import AttemptWasted
 from covey.protocol.web_search import SearchCharged
 
-_Charged = AssistantMessage | ContextSummary | SummaryRejected | AttemptWasted | SearchCharged
+_Charged = (
+    AssistantMessage
+    | ContextSummary
+    | SummaryRejected
+    | AttemptWasted
+    | SearchCharged
+    | DraftCharged
+)
 
 
 class View:

@@ -88,6 +88,8 @@ def aside_of(payload: ev.Payload | None) -> str | None:
 def sender_name(sender: Sender) -> str:
     if sender.kind == "goal":
         return "Reminder of the goal"
+    if sender.kind == "forge":
+        return f"From the forge, {one_line(sender.title)}"
     if sender.kind == "wake":
         return "Wake-up"
     noun = "Result" if sender.kind in ("script", "job") else sender.kind.capitalize()

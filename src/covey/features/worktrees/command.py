@@ -10,7 +10,7 @@ from covey.protocol.worktrees import describe_kept
 ABOUT = Command(
     "worktree",
     "Review, merge or discard a git worktree",
-    "[diff | merge | discard] [SESSION] [--force] | list | remove PATH [--force]",
+    "[diff | merge | squash | discard] [SESSION] [--force] | list | remove PATH [--force]",
 )
 
 
@@ -26,10 +26,12 @@ async def run(table: MethodTable, session: SessionState, args: str) -> str:
         case ["diff", *other] if len(other) <= 1:
             patch = await request(api.WorktreeDiff(other[0] if other else own))
             return patch.diff + ("\n[Cut here.]" if patch.truncated else "") or "No changes."
-        case ["merge", *other] if len(other) <= 1:
+        case ["merge" | "squash" as how, *other] if len(other) <= 1:
             session_id = other[0] if other else own
             revision = (await request(api.WorktreeChanges(session_id))).revision if force else None
-            result = await request(api.WorktreeMerge(session_id, revision=revision))
+            result = await request(
+                api.WorktreeMerge(session_id, revision=revision, squash=how == "squash")
+            )
             if result.outcome not in ("merged", "nothing"):
                 raise conflict(result.message, "session", session_id)
             return result.message

@@ -60,7 +60,8 @@ class Worktrees(Feature):
         if not isinstance(request, SessionCreate):
             return None
         if request.worktree:
-            return await self._plan(session, session.title or (request.prompt or "").strip())
+            task = session.title or (request.prompt or "").strip()
+            return await self._plan(session, task, request.worktree_start)
         root = worktree_around(Path(session.cwd))
         if root and (shared := await self._machines.of(session).worktrees.find(str(root))):
             return lambda tx, new: members.join(tx, new, shared, new.cwd)
@@ -102,9 +103,9 @@ class Worktrees(Feature):
             except CoveyError as error:
                 logger.warning("The worktree %s stays: %s", worktree.path, error.message)
 
-    async def _plan(self, planned: SessionState, task: str) -> Change:
+    async def _plan(self, planned: SessionState, task: str, start: str | None) -> Change:
         worktrees = self._machines.of(planned).worktrees
-        worktree, cwd = await worktrees.plan(Path(planned.cwd), planned.session_id, task)
+        worktree, cwd = await worktrees.plan(Path(planned.cwd), planned.session_id, task, start)
 
         def change(tx: Transaction, session: SessionState) -> None:
             members.join(tx, session, worktree, str(cwd))

@@ -80,7 +80,14 @@ class WorktreeHandlers:
                 await self._require_allowed(agent_id, worktree_of(session), plan.files)
             await self._machines.of(session).scripts.suspect_files(plan.files)
 
-        return await self.merge_vetted(session, vet, request.message, request.revision)
+        return await self.merge_vetted(
+            session,
+            vet,
+            request.message,
+            request.revision,
+            squash=request.squash,
+            by_person=agent_id is None,
+        )
 
     @handles(api.WorktreeDiscard)
     async def discard(self, ctx: Context[Summary], request: api.WorktreeDiscard) -> Summary:
@@ -129,10 +136,14 @@ class WorktreeHandlers:
         vet: Vet,
         message: str | None = None,
         revision: str | None = None,
+        *,
+        squash: bool = False,
+        by_person: bool = False,
     ) -> api.WorktreeMergeResult:
         """`vet` refuses a merge by raising. What is merged counts as the parent's work."""
         worktree = worktree_of(session)
-        request = MergeRequest(worktree, await self.actor(session.session_id), message, revision)
+        actor = await self.actor(session.session_id)
+        request = MergeRequest(worktree, actor, message, revision, squash, by_person)
         supervisor = _Supervisor(vet, partial(self._checkpoint, session.parent_id))
 
         async def merge() -> api.WorktreeMergeResult:

@@ -13,6 +13,7 @@ from covey.machine.interface.jobs import Jobs
 from covey.machine.interface.mcp import Mcp
 from covey.machine.interface.networks import Networks
 from covey.machine.interface.relay import Relay
+from covey.machine.interface.repositories import Repositories
 from covey.machine.interface.reviews import Reviews
 from covey.machine.interface.rules import Rules
 from covey.machine.interface.scripts import FolderScripts
@@ -64,6 +65,10 @@ class Machine(Interface):
 
     @property
     def networks(self) -> Networks:
+        raise NotImplementedError
+
+    @property
+    def repositories(self) -> Repositories:
         raise NotImplementedError
 
     @property

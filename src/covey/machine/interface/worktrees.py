@@ -110,6 +110,9 @@ class MergeRequest(Struct, frozen=True):
     message: str | None
     revision: str | None
     """That of the review which the merge must match, if there was one."""
+    squash: bool = False
+    by_person: bool = False
+    """Only a person's merge is signed with that person's key."""
 
 
 class MergeSupervisor(Interface):
@@ -131,10 +134,13 @@ class MergeSupervisor(Interface):
 class Worktrees(Interface):
     """Unless a method says otherwise, a failure of git or of the disk raises `unavailable`."""
 
-    async def plan(self, cwd: Path, name: str, task: str) -> tuple[Worktree, Path]:
+    async def plan(
+        self, cwd: Path, name: str, task: str, start: str | None
+    ) -> tuple[Worktree, Path]:
         """A worktree of the checkout around `cwd`, and the same subfolder in it.
 
-        Its branch is named for `task`. It writes nothing, and raises `invalid` if there is no way.
+        Its branch is named for `task`, and begins at `start` or else at the checkout's HEAD. It
+        writes nothing, and raises `invalid` if there is no way.
         """
         raise NotImplementedError
 

@@ -198,6 +198,7 @@ class Boundaries:
     def hidden(self) -> list[Path]:
         """The real paths of the hidden files and folders, whether or not they exist."""
         credentials = [*(_real_in(self.user_home, it) for it in CREDENTIALS), *self._gnupg_homes]
+        credentials += self._moved_gh_logins
         if self.grants.passes_gpg:  # its agent signs, so the keys themselves stay hidden
             credentials += [home / name for home in self._gnupg_homes for name in GPG_KEYS]
         return [*self._own_data, *(path for path in credentials if path not in self.opened)]
@@ -246,6 +247,13 @@ class Boundaries:
         named = self.environment.get("GNUPGHOME", "")
         usual = _real_in(self.user_home, ".gnupg")
         return [usual, real(Path(named))] if os.path.isabs(named) else [usual]
+
+    @cached_property
+    def _moved_gh_logins(self) -> list[Path]:
+        """Where gh keeps its tokens if a variable has moved its settings."""
+        xdg = os.path.join(self.environment.get("XDG_CONFIG_HOME", ""), "gh")
+        folders = (self.environment.get("GH_CONFIG_DIR", ""), xdg)
+        return [real(Path(folder, "hosts.yml")) for folder in folders if os.path.isabs(folder)]
 
     def _is_temporary(self, path: Path) -> bool:
         """The user's home and checkout are not, even where they lie in a temporary folder."""

@@ -16,6 +16,7 @@ from covey.machine.local.project.acceptance import LocalAcceptance
 from covey.machine.local.project.rules import LocalRules
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relay import LocalRelay
+from covey.machine.local.repositories.part import LocalRepositories
 from covey.machine.local.review.part import LocalReviews
 from covey.machine.local.scripts import LocalScripts
 from covey.machine.local.setup.part import LocalSetup
@@ -85,6 +86,10 @@ class LocalMachine(Machine):
     @property
     def networks(self) -> LocalNetworks:
         return self.processes.networks
+
+    @property
+    def repositories(self) -> LocalRepositories:
+        return LocalRepositories(self._home, self.workspaces, self.processes)
 
     @property
     def worktrees(self) -> LocalWorktrees:

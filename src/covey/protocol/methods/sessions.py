@@ -43,6 +43,8 @@ class NewSession(Request[Value]):
     """The machine on which `cwd` is, as `NAME:/path` also says. A child has its parent's."""
     role: str | None = None
     """One from `role.list`. It gives a prompt and tools, and a model and mode unless set here."""
+    worktree_start: Annotated[str, Meta(pattern=r"^[^\x00]+$")] | None = None
+    """With `worktree`: the commit or branch at which it begins, in place of the checkout's HEAD."""
 
 
 class SessionCreate(NewSession[Summary]):

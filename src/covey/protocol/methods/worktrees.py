@@ -75,6 +75,8 @@ class WorktreeMerge(Request[WorktreeMergeResult]):
     """For the commit of what is uncommitted. By default, the session's title."""
     revision: str | None = None
     """From `worktree.changes`: refuse, as `conflict`, if the files or the target differ."""
+    squash: bool = False
+    """Make all the work one commit with `message`. The worktree's branch then goes on from it."""
 
 
 class WorktreeDiscard(Request[Summary]):

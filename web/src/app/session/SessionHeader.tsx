@@ -5,6 +5,7 @@ import { Menu, MenuItem } from "../../components/Menu";
 import { PageHeader } from "../../components/Page";
 import { shortPath } from "../../components/paths";
 import { ChangesButton } from "../../features/changes";
+import { GitChip, useGitStatus } from "../../features/git";
 import { McpChip } from "../../features/mcp";
 import { ServersChip } from "../../features/network";
 import { TasksChip } from "../../features/tasks";
@@ -22,10 +23,12 @@ export function SessionHeader({ session }: { session: Session }) {
   const listed = useStore(host.list, ({ byId }) => byId.get(session.id));
   const summary = useStore(session, (snapshot) => snapshot.summary) ?? listed;
   const home = useUserHome();
+  const git = useGitStatus(session).value;
   if (!summary) return <PageHeader title={t.untitled} />;
   const { title, worktree, addDirs } = summary;
   const project = shortPath(projectOf(summary), home);
-  const folder = worktree ? `${project} · ${worktree.branch}` : project;
+  const branch = git?.branch || worktree?.branch;
+  const folder = branch ? `${branch} · ${project}` : project;
   return (
     <PageHeader
       title={title || t.untitled}
@@ -37,6 +40,7 @@ export function SessionHeader({ session }: { session: Session }) {
           <McpChip session={session} />
           <ServersChip session={session} />
           <TasksChip session={session} />
+          <GitChip status={git} />
           <UsageChip summary={summary} />
           <ChangesButton />
           <PanelMenu />

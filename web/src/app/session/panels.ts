@@ -3,6 +3,7 @@ import { branchesPanel } from "../../features/branches";
 import { changesPanel } from "../../features/changes";
 import { developerPanel } from "../../features/developer";
 import { extensionsPanel } from "../../features/extensions";
+import { gitPanel } from "../../features/git";
 import { goalPanel } from "../../features/goals";
 import { inspectorPanel } from "../../features/inspector";
 import { mcpPanel } from "../../features/mcp";
@@ -15,6 +16,7 @@ import type { PanelName } from "../../state/panel";
 /** What can open beside the conversation, in the order of the header's menu. */
 export const PANELS: Record<PanelName, Panel> = {
   changes: changesPanel,
+  git: gitPanel,
   branches: branchesPanel,
   team: teamPanel,
   goal: goalPanel,

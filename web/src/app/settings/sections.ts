@@ -1,5 +1,6 @@
 import type { ComponentType } from "react";
 import { agentsSection } from "../../features/agents";
+import { forgesSection } from "../../features/git";
 import { importSection } from "../../features/imports";
 import { mcpSection } from "../../features/mcp";
 import { notificationsSection } from "../../features/notifications";
@@ -32,6 +33,7 @@ export const SECTIONS: Record<string, Section> = {
   phone: phoneSection,
   "sign-ins": signInsSection,
   worktrees: worktreesSection,
+  forges: forgesSection,
   import: importSection,
   backup: backupSection,
   appearance: appearanceSection,

@@ -33,7 +33,13 @@ export const useStrings = defineStrings(
     waitingFor: "Waiting for",
     untitled: "Untitled",
     wakeUp: "Woken by its own note",
-    from: { message: "Message from", reply: "Reply from", script: "Result of", job: "Result of" },
+    from: {
+      message: "Message from",
+      reply: "Reply from",
+      script: "Result of",
+      job: "Result of",
+      forge: "From the forge:",
+    },
     ended: {
       completed: "Completed",
       failed: "Failed",
@@ -105,7 +111,13 @@ export const useStrings = defineStrings(
     waitingFor: "正在等待",
     untitled: "未命名",
     wakeUp: "被自己的备忘唤醒",
-    from: { message: "消息来自", reply: "回复来自", script: "脚本结果", job: "命令结果" },
+    from: {
+      message: "消息来自",
+      reply: "回复来自",
+      script: "脚本结果",
+      job: "命令结果",
+      forge: "来自托管平台：",
+    },
     ended: {
       completed: "已完成",
       failed: "失败",

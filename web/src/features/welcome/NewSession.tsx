@@ -14,12 +14,13 @@ import { useKept } from "../../state/kept";
 import { navigate } from "../../state/router";
 import { AgentStatus, chosenAgent, NATIVE_AGENT } from "../agents";
 import { type Choices, EMPTY_PROMPT, Pickers, type Prompt, PromptForm } from "../composer";
+import { FromForgeButton } from "../git";
 import { WorktreeToggle } from "../worktrees";
 import { FolderPicker } from "./FolderPicker";
 import { MachinePicker } from "./MachinePicker";
 import styles from "./NewSession.module.css";
 import { RolePicker, useRoles } from "./RolePicker";
-import { draft, start, startWithCommand } from "./start";
+import { draft, start, startFromForge, startWithCommand } from "./start";
 import { useStrings } from "./strings";
 
 /** What was chosen for the session that is being written. It is kept as its draft is. */
@@ -167,6 +168,11 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
           >
             {t.startEmpty}
           </Button>
+          <FromForgeButton
+            cwd={cwd}
+            disabled={!ready || busy}
+            onChoose={(number) => begin(prompt, startFromForge(number))}
+          />
         </div>
       </div>
       {picking && (

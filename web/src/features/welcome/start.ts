@@ -36,6 +36,16 @@ export async function startWithCommand(creation: Creation, prompt: Prompt): Prom
   await runCommand(sessionId, prompt);
 }
 
+/** Like `start`, for an issue or a pull request. The prompt's text goes along with it. */
+export function startFromForge(number: number): typeof start {
+  return async (creation, prompt) => {
+    const { sessionId } = await call("forge.start", { ...creation, number, prompt: prompt.text });
+    if (prompt.attachments.length > 0) addToComposer(sessionId, "", prompt.attachments);
+    if (draft.get() === prompt) draft.set(EMPTY_PROMPT);
+    navigate({ page: "session", sessionId });
+  };
+}
+
 async function create(creation: Creation, prompt: Prompt): Promise<string> {
   if (prompt.attachments.length === 0) {
     const text = prompt.text.trim() ? prompt.text : null;

@@ -2,6 +2,7 @@ import { GitMerge, RefreshCw, Trash2 } from "lucide-react";
 import { useCallback, useState } from "react";
 import type { WorktreeMergeResult } from "../../api/types";
 import { Answered } from "../../components/Answered";
+import { Boundary } from "../../components/Boundary";
 import { Button, IconButton } from "../../components/Button";
 import { Notice } from "../../components/Notice";
 import { useOnChange } from "../../components/useOnChange";
@@ -9,6 +10,7 @@ import { useSubmit } from "../../components/useSubmit";
 import { useWorkQuery } from "../../components/useWorkQuery";
 import { call, useOnline, useStore } from "../../state";
 import type { Session } from "../../state/session";
+import { gitChanged, SquashDialog } from "../git";
 import { ChangedFiles } from "./ChangedFiles";
 import { DiscardDialog } from "./DiscardDialog";
 import { useStrings } from "./strings";
@@ -27,12 +29,20 @@ export function Review({ session, branch }: { session: Session; branch: string }
   const [result, setResult] = useState<WorktreeMergeResult | null>(null);
   const [tried, setTried] = useState<string>();
   const [discarding, setDiscarding] = useState(false);
-  const merging = useSubmit(async () => {
+  const [squashing, setSquashing] = useState(false);
+
+  /** With a message, all the work becomes one commit. */
+  async function merge(message?: string) {
     setResult(null);
     const revision = query.value?.revision;
     setTried(revision);
-    setResult(await call("worktree.merge", { sessionId, revision }).finally(query.reload));
-  });
+    const payload = { sessionId, revision, message, squash: message !== undefined };
+    setResult(await call("worktree.merge", payload).finally(query.reload));
+    gitChanged();
+  }
+
+  const merging = useSubmit(() => merge());
+  const resolving = useSubmit(() => call("git.resolve", { sessionId }));
   const count = query.value?.files.length;
   const disabled = !online || atWork;
   // An outcome speaks of the files as they were. It goes when they, or the branch, may differ.
@@ -72,6 +82,12 @@ export function Review({ session, branch }: { session: Session; branch: string }
         ) : (
           result && isCurrent && <MergeOutcome result={result} />
         )}
+        {resolving.error && <Notice tone="danger">{resolving.error}</Notice>}
+        {isCurrent && result?.outcome === "conflict" && (
+          <Button busy={resolving.busy} disabled={disabled} onClick={resolving.submit}>
+            {t.resolve}
+          </Button>
+        )}
         {query.value && <small className={styles.target}>{t.target(query.value.target)}</small>}
         <div className={styles.actions}>
           <Button
@@ -81,6 +97,9 @@ export function Review({ session, branch }: { session: Session; branch: string }
             onClick={() => setDiscarding(true)}
           >
             {t.discard}
+          </Button>
+          <Button disabled={disabled || !count} onClick={() => setSquashing(true)}>
+            {t.squash}
           </Button>
           <Button
             variant="primary"
@@ -93,6 +112,15 @@ export function Review({ session, branch }: { session: Session; branch: string }
           </Button>
         </div>
       </div>
+      {squashing && (
+        <Boundary>
+          <SquashDialog
+            sessionId={sessionId}
+            onSquash={merge}
+            onClose={() => setSquashing(false)}
+          />
+        </Boundary>
+      )}
       {discarding && (
         <DiscardDialog
           branch={branch}

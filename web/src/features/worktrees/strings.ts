@@ -22,6 +22,8 @@ export const useStrings = defineStrings(
     more: (hidden: number) => `Show ${hidden} more`,
     atWork: "Merge or discard once the session has finished.",
     merge: "Merge",
+    squash: "Squash…",
+    resolve: "Hand to the agent",
     outcomes: {
       merged: "Merged.",
       nothing: "There was nothing to merge.",
@@ -65,6 +67,8 @@ export const useStrings = defineStrings(
     more: (hidden) => `再显示 ${hidden} 个`,
     atWork: "会话结束工作后才能合并或丢弃。",
     merge: "合并",
+    squash: "压缩…",
+    resolve: "交给智能体",
     outcomes: {
       merged: "已合并。",
       nothing: "没有可合并的内容。",

@@ -49,8 +49,7 @@ class Checkout:
     root: Path
     repository: Repository
     environment: dict[str, str]
-    hooks_path: str
-    """`core.hooksPath`, if it is set."""
+    _config: "_Config"
     own_filters: frozenset[str]
     """The names of the filters that the repository itself configures."""
     runs_own_filters: bool
@@ -65,8 +64,31 @@ class Checkout:
         config = await _Config.read(root, place)
         launcher = await confine(root) if confine and config.own_programs else None
         environment = place | config_variables(config.overrides(launcher))
-        hooks_path = config.get("core.hookspath")
-        return cls(root, repository, environment, hooks_path, config.own_filters, bool(launcher))
+        return cls(root, repository, environment, config, config.own_filters, bool(launcher))
+
+    def setting(self, key: str) -> str:
+        """As it was when this was opened. The key's first and last parts are in lower case."""
+        return self._config.get(key)
+
+    @property
+    def own_settings(self) -> list[tuple[str, str]]:
+        """Each value that the repository itself sets, and that is not also the user's."""
+        config = self._config
+        return [
+            (key, value) for key, value in config.own_entries if config.of_user.get(key) != value
+        ]
+
+    async def hooks(self, *names: str) -> dict[str, Path]:
+        """Those of the person's checkout: a worktree may lack them, or have changed them."""
+
+        def look() -> dict[str, Path]:
+            folder = self.repository.common / "hooks"
+            if hooks_path := self.setting("core.hookspath"):
+                folder = holder_of(self.root) / os.path.expanduser(hooks_path)
+            files = [folder / name for name in names]
+            return {it.name: it for it in files if it.is_file() and os.access(it, os.X_OK)}
+
+        return await in_thread(look)
 
     def with_index(self, index: Path) -> "Checkout":
         return replace(self, environment=self.environment | {"GIT_INDEX_FILE": str(index)})
@@ -156,6 +178,8 @@ def _repository_at(root: Path) -> Repository:
 class _Config:
     of_user: dict[str, str]
     of_repository: dict[str, str]
+    own_entries: list[tuple[str, str]]
+    """The repository's, with each value of a key that has several."""
 
     @classmethod
     async def read(cls, root: Path, place: dict[str, str]) -> "_Config":
@@ -165,13 +189,14 @@ class _Config:
         # An older git ignores these variables, and would run what they are there to hold back.
         if f"{_PROBE}\ntrue" not in listing:
             raise GitError("Worktrees need git 2.31 or later. Install a newer git.")
-        config = cls({}, {})
+        config = cls({}, {}, [])
         for scope, entry in zip(listing[::2], listing[1::2], strict=True):
             key, _, value = entry.partition("\n")
             if scope in ("system", "global"):
                 config.of_user[key] = value
             elif scope != "command":
                 config.of_repository[key] = value
+                config.own_entries.append((key, value))
         return config
 
     def get(self, key: str) -> str:

@@ -28,14 +28,15 @@ TASK_CHARACTERS = 40
 ID_CHARACTERS = 8
 
 
-async def plan(cwd: Path, name: str, task: str) -> tuple[Worktree, Path]:
+async def plan(cwd: Path, name: str, task: str, start: str | None) -> tuple[Worktree, Path]:
     """A worktree of the checkout around `cwd`, and the same subfolder in it. Writes nothing."""
     source = await Checkout.open(await in_thread(root_around, cwd))
     path = holder_of(source.root) / WORKTREES / name
     branch = _branch_for(path, task)
-    worktree = Worktree(
-        str(path), str(original(cwd)), str(source.root), branch, await source.head()
-    )
+    base = await source.find(f"{start}^{{commit}}") if start else await source.head()
+    if base is None:
+        raise GitError(f"The repository {source.root} has no commit {start!r}.")
+    worktree = Worktree(str(path), str(original(cwd)), str(source.root), branch, base)
     await in_thread(_check_place, worktree)
     return worktree, path / cwd.relative_to(source.root)
 

@@ -35,6 +35,7 @@ from covey.machine.local.worktrees.checkout import Checkout
 from covey.machine.local.worktrees.merger import MergeJob, Merger
 from covey.machine.local.worktrees.merging import Merge, Messages, plan_merge
 from covey.machine.local.worktrees.permissions import Permissions
+from covey.machine.local.worktrees.personal import PersonalGit
 from covey.machine.local.worktrees.registry import Registration, Registry
 from covey.machine.local.worktrees.work import Work, keep
 from covey.machine.needs import EditFile, Need
@@ -68,9 +69,11 @@ class LocalWorktrees(Worktrees):
     async def close(self) -> None:
         await self._merger.close()
 
-    async def plan(self, cwd: Path, name: str, task: str) -> tuple[Worktree, Path]:
+    async def plan(
+        self, cwd: Path, name: str, task: str, start: str | None
+    ) -> tuple[Worktree, Path]:
         try:
-            return await folders.plan(cwd, name, task)
+            return await folders.plan(cwd, name, task, start)
         except GitError as error:
             raise invalid(str(error), field="$.worktree") from None
 
@@ -181,17 +184,19 @@ class LocalWorktrees(Worktrees):
             worktree = member.worktree
             await members.check_idle(jobs_too=False)
             had_vanished = worktree.state != "discarded" and await self._make_whole(member, members)
+            source = await folders.open_source(worktree)
+            personal = PersonalGit(source, request.session.place.environment)
             job = MergeJob(
                 member.session_id,
                 partial(self._read, worktree),
-                _messages(member, request.message),
+                _messages(member, request.message, request.squash),
                 request.revision,
                 supervisor,
                 shell=partial(self._shell_for_hooks, request),
                 confinement=await self._confinement_of_hooks(request.session.mode),
                 record=partial(members.record, replace(worktree, state="merged")),
+                signer=personal if request.by_person and await personal.signs() else None,
             )
-            source = await folders.open_source(worktree)
             result = await self._merger.merge(source.root, job)
         if had_vanished:
             result.message = f"{describe_vanishing(worktree)} {result.message}"
@@ -329,10 +334,10 @@ class _WrittenFiles(Observer):
             self._registry.add_written(str(root), str(file))
 
 
-def _messages(member: Member, given: str | None) -> Messages:
+def _messages(member: Member, given: str | None, squash: bool = False) -> Messages:
     text = (given or "").strip() or member.title or f"Work of session {member.session_id}"
     # Hooks that check messages know a merge by git's own wording.
-    return Messages(text, f"Merge branch '{member.worktree.branch}': {text}")
+    return Messages(text, f"Merge branch '{member.worktree.branch}': {text}", squash)
 
 
 @contextmanager

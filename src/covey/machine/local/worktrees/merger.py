@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import re
 import shlex
 from collections.abc import Awaitable, Callable
@@ -16,15 +15,16 @@ from covey.machine.local.git import GitError
 from covey.machine.local.processes import Processes
 from covey.machine.local.shell import Confinement, LaunchError, Shell
 from covey.machine.local.worktrees import merging
-from covey.machine.local.worktrees.checkout import Checkout, Confine, holder_of
+from covey.machine.local.worktrees.checkout import Checkout, Confine
 from covey.machine.local.worktrees.merging import Merge, Messages, NoMerge
+from covey.machine.local.worktrees.personal import PersonalGit
 from covey.machine.local.worktrees.registry import MergeInProgress, Registry
 from covey.machine.local.worktrees.work import Work
 from covey.protocol.errors import conflict
 from covey.protocol.methods.worktrees import WorktreeMergeResult
 
 TIMEOUT = 600
-_MAX_OUTPUT = 4000
+MAX_OUTPUT = 4000
 
 _PREPARE = """
 set -e
@@ -68,17 +68,7 @@ class CommitHooks:
 
     @classmethod
     async def find(cls, work: Work) -> "CommitHooks":
-        """Those of the person's checkout: the worktree may lack them, or have changed them."""
-        source = work.source
-
-        def look() -> dict[str, Path]:
-            folder = source.repository.common / "hooks"
-            if source.hooks_path:
-                folder = holder_of(source.root) / os.path.expanduser(source.hooks_path)
-            files = [folder / name for name in ("pre-commit", "pre-merge-commit", "commit-msg")]
-            return {it.name: it for it in files if it.is_file() and os.access(it, os.X_OK)}
-
-        return cls(work, await in_thread(look))
+        return cls(work, await work.source.hooks("pre-commit", "pre-merge-commit", "commit-msg"))
 
     async def run(
         self, shell: Shell, confinement: Confinement, messages: list[str], *, is_true_merge: bool
@@ -92,7 +82,7 @@ class CommitHooks:
         answers = _ANSWER.findall(result.output.text)
         if result.timed_out or result.exit_code != 0 or not answers:
             how = f"took over {TIMEOUT} s" if result.timed_out else "rejected the changes"
-            output = result.output.text.strip()[-_MAX_OUTPUT:]
+            output = result.output.text.strip()[-MAX_OUTPUT:]
             raise RejectedError(f"A commit hook of the repository {how}:\n\n{output}\n")
 
         tree, *blobs = answers[-1].split()
@@ -138,6 +128,8 @@ class MergeJob:
     """How hooks run. None if they may not, for lack of a sandbox."""
     record: Callable[[], Awaitable[None]]
     """Called once the checkout has changed."""
+    signer: PersonalGit | None = None
+    """Signs the commits, for a person whose settings ask for that."""
 
 
 class Merger:
@@ -162,6 +154,8 @@ class Merger:
             merge = await _plan_and_vet(work, job.messages, job)
             if isinstance(merge, Merge):
                 merge = await _run_hooks(merge, job)
+            if isinstance(merge, Merge) and job.signer:
+                merge = await merge.signed(job.signer)
             if isinstance(merge, Merge):
                 await self._apply(merge, job)
         return merging.result_of(merge, work)
@@ -222,6 +216,8 @@ async def _run_hooks(merge: Merge, job: MergeJob) -> Merge | NoMerge:
     work = merge.work
     hooks = await CommitHooks.find(work)
     commits_work, is_true_merge = merge.tip != work.tip, merge.result != merge.tip
+    if job.messages.squash:
+        commits_work, is_true_merge = True, False
     if not hooks.programs or (job.confinement is None and not commits_work):
         return merge
     if job.confinement is None:
@@ -246,5 +242,10 @@ async def _run_hooks(merge: Merge, job: MergeJob) -> Merge | NoMerge:
     if (now.tip, now.base, now.target) != (work.tip, work.base, work.target):
         cause = "A branch has changed while the commit hooks ran. Review and merge again."
         raise conflict(cause, "worktree", work.worktree.path)
-    messages = replace(job.messages, **dict(zip(due, passed.messages, strict=True)))
+    texts = dict(zip(due, passed.messages, strict=True))
+    messages = replace(
+        job.messages,
+        commit=texts.get("commit", job.messages.commit),
+        merge=texts.get("merge", job.messages.merge),
+    )
     return await _plan_and_vet(replace(now, tree=passed.tree), messages, job)

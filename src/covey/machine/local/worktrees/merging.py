@@ -15,6 +15,7 @@ from covey.machine.local.paths import spell
 from covey.machine.local.worktrees import submodules
 from covey.machine.local.worktrees.checkout import Checkout
 from covey.machine.local.worktrees.contents import scratch_index, stage
+from covey.machine.local.worktrees.personal import PersonalGit
 from covey.machine.local.worktrees.submodules import Handover
 from covey.machine.local.worktrees.work import Work, changed_files, patch
 from covey.protocol.errors import conflict
@@ -48,6 +49,8 @@ class Messages:
     commit: str
     """For what is uncommitted."""
     merge: str
+    squash: bool = False
+    """Whether all the work becomes one commit, with the first message."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Merge:
     paths: list[str]
     """What it changes in the source."""
     handovers: list[Handover]
+    messages: Messages
 
     @property
     def plan(self) -> MergePlan:
@@ -73,6 +77,21 @@ class Merge:
         diff = (await patch(work.source, work.source_head, self.result))[:MAX_DIFF_CHARACTERS]
         return f"Merge {work.worktree.branch} into {work.target_in_words}:\n{files}{diff}"
 
+    async def signed(self, signer: PersonalGit) -> "Merge":
+        """The same merge, with each commit that Covey has made for it signed."""
+        work, messages, tip = self.work, self.messages, self.tip
+        tree = await work.source.tree_of(self.result)
+        if messages.squash:
+            return replace(
+                self, result=await signer.commit(tree, [work.source_head], messages.commit)
+            )
+        if tip != work.tip:
+            tip = await signer.commit(work.tree, [work.tip], messages.commit)
+        result = tip
+        if self.result != self.tip:
+            result = await signer.commit(tree, [work.source_head, tip], messages.merge)
+        return replace(self, tip=tip, result=result)
+
     async def apply(self) -> None:
         """One git command changes the source. If that is cut short, `finish_cut` completes it."""
         work = self.work
@@ -81,6 +100,11 @@ class Merge:
         if work.own and self.tip != work.tip:
             await work.own.git("read-tree", "--reset", self.tip)
             await work.own.git("update-ref", "-m", "commit: to merge", "HEAD", self.tip, work.tip)
+        if work.own and self.messages.squash:
+            # The worktree goes on from the squashed commit, or its work would stay unmerged.
+            await work.own.git("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
+            await work.own.git("read-tree", "-u", "-m", self.tip, self.result, grace=GRACE)
+            await work.own.git("update-ref", "-m", "squash", "HEAD", self.result, self.tip)
         await work.source.git("merge", *_FAST_FORWARD, self.result, grace=GRACE)
 
 
@@ -151,8 +175,18 @@ async def _plan_commits(work: Work, messages: Messages) -> Merge | NoMerge:
             return NoMerge("conflict", conflicts)
         result = await source.commit(tree, [head, tip], messages.merge)
 
-    files = await changed_files(source, head, result)
+    if messages.squash:
+        result = await source.commit(await source.tree_of(result), [head], messages.commit)
+    return await _check_change(work, tip, result, messages)
+
+
+async def _check_change(work: Work, tip: str, result: str, messages: Messages) -> Merge | NoMerge:
+    """Whether the source can go from its HEAD to `result`."""
+    source = work.source
+    files = await changed_files(source, work.source_head, result)
     paths = [file.path for file in files]
+    if messages.squash and not paths:
+        return NoMerge("nothing", [])
     if unfiltered := await _need_a_filter(work, paths):
         reason = (
             "These files need a filter that only the repository configures, and there is no "
@@ -164,7 +198,7 @@ async def _plan_commits(work: Work, messages: Messages) -> Merge | NoMerge:
     handovers = await _plan_handovers(work, result, paths)
     if isinstance(handovers, NoMerge):
         return handovers
-    return Merge(work, tip, result, paths, handovers)
+    return Merge(work, tip, result, paths, handovers, messages)
 
 
 async def _brings_foreign_commits(work: Work) -> bool:

@@ -1,6 +1,7 @@
 import {
   AlarmClock,
   FileCode,
+  GitPullRequest,
   MessageSquareReply,
   MessagesSquare,
   SquareTerminal,
@@ -23,6 +24,7 @@ const ICONS = {
   message: <MessagesSquare />,
   reply: <MessageSquareReply />,
   script: <FileCode />,
+  forge: <GitPullRequest />,
   job: <SquareTerminal />,
 };
 const TONES: Partial<Record<Outcome, Tone>> = { completed: "success", failed: "danger" };
@@ -72,7 +74,7 @@ export function Received({ session, row }: RowProps<ReceivedRow>) {
         <RelativeTime className={styles.time} time={row.time} />
       </div>
       {error && <p className={styles.failed}>{error}</p>}
-      {kind === "script" || kind === "job" ? (
+      {kind === "script" || kind === "job" || kind === "forge" ? (
         <Output text={text} printed />
       ) : (
         <Abridged session={session} row={row}>

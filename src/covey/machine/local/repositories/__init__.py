@@ -1,0 +1,1 @@
+"""A person's own use of git in a session's folder."""

@@ -1,0 +1,12 @@
+import pytest
+
+from tests.support.forge import StandInForge, begin_repository
+from tests.support.web import web  # noqa: F401
+
+
+@pytest.fixture
+def forge(project, scratch):
+    """`project` is a repository whose `origin` is on it."""
+    begin_repository(project)
+    with StandInForge(scratch, project) as forge:
+        yield forge

@@ -1,0 +1,71 @@
+import subprocess
+
+import pytest
+
+from covey.protocol.errors import CoveyError
+from covey.protocol.methods import pulls as api
+from covey.testing import Say
+from tests.git.journey import from_issue_to_merge
+from tests.support import until
+from tests.support.machines import Box
+from tests.support.web import Door
+from tests.worktrees.repositories import commit, git, write
+
+
+async def test_from_an_issue_to_a_merged_pull_request(home, model, project, forge):
+    home.configure(forges={"127.0.0.1": {"kind": "gitea", "url": forge.url, "poll_seconds": 0.1}})
+    async with Door.open() as door, door.connect() as covey:
+        await covey.call(api.ForgeAdd(forge.url, token=forge.token))
+        await from_issue_to_merge(covey, model, project, forge)
+
+
+def test_a_kill_before_the_forge_answers_opens_no_second_pull_request(cli, model, project, forge):
+    assert cli("forge", "add", forge.url, input=f"{forge.token}\n").returncode == 0
+    git(project, "switch", "-c", "tax")
+    write(project, {"price.py": "TAX = 2\n"})
+    model.script(Say("hello"), Say("```\nRaise the tax\n```"))
+    cli("run", "hello")
+    assert cli("git", "commit", "--yes").stdout.endswith(" Raise the tax\n")
+
+    forge.answers_posts.clear()
+    opening = cli.start("pr", "open", "--title", "Raise the tax", stdin=subprocess.DEVNULL)
+    until(lambda: forge.pulls)
+    opening.destroy()
+    forge.answers_posts.set()
+
+    again = cli("pr", "open", "--title", "Raise the tax")
+    assert again.stdout == f"{forge.pulls[0]['html_url']}\n"
+    assert forge.count_pulls() == 1
+
+
+async def test_the_token_reaches_no_command_and_no_other_address(
+    home, covey, session, use_tool, project, forge
+):
+    with pytest.raises(CoveyError, match="401"):
+        await covey.call(api.ForgeAdd(forge.url, token="wrong"))
+    await covey.call(api.ForgeAdd(forge.url, token=forge.token))
+    assert forge.token not in home.config_file.read_text()
+
+    shown = await use_tool("bash", command=f"env; cat {home.path}/secrets.json")
+    assert "masked-secret" in shown.text
+    assert forge.token not in shown.text
+
+    git(project, "remote", "set-url", "origin", "git@elsewhere.invalid:ada/shop.git")
+    assert (await covey.call(api.PullGet(session.id))).unknown_host == "elsewhere.invalid"
+
+
+async def test_a_session_on_another_machine_opens_one_without_the_token(
+    home, model, project, forge, scratch
+):
+    box = Box(home, scratch / "box")
+    (box.folder / "user/.gitconfig").write_text((scratch / "user/.gitconfig").read_text())
+    git(project, "switch", "-c", "tax")
+    commit(project, {"price.py": "TAX = 2\n"})
+    async with Door.open() as door, door.connect() as covey:
+        await covey.call(api.ForgeAdd(forge.url, token=forge.token))
+        session = await covey.create(cwd=f"box:{project}")
+        assert (await covey.call(api.PullOpen(session.id, "Raise the tax"))).is_new
+        stored = [file.read_bytes() for file in box.folder.rglob("*") if file.is_file()]
+    box.kill_workers()
+    assert git(forge.remote, "rev-parse", "tax") == git(project, "rev-parse", "HEAD")
+    assert not any(forge.token.encode() in content for content in stored)

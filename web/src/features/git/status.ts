@@ -1,0 +1,43 @@
+import { useCallback, useEffect, useState } from "react";
+import type { GitStatus } from "../../api/types";
+import type { Query } from "../../components/useQuery";
+import { useWorkQuery } from "../../components/useWorkQuery";
+import { call, useStore } from "../../state";
+import type { Session } from "../../state/session";
+import { Store } from "../../state/store";
+
+const STATUS_MS = 20_000;
+
+const changes = new Store(0);
+
+/** Has every view of git look again. */
+export function gitChanged(): void {
+  changes.set(changes.get() + 1);
+}
+
+export function useGitStatus(session: Session): Query<GitStatus> {
+  const sessionId = session.id;
+  const fetch = useCallback(() => call("git.status", { sessionId }), [sessionId]);
+  return useGitQuery(session, fetch, STATUS_MS);
+}
+
+/** Git and forges also change behind Covey's back, so this asks again while the page is in view. */
+export function useGitQuery<Value>(session: Session, fetch: () => Promise<Value>, everyMs: number) {
+  const changed = useStore(changes);
+  const [looks, setLooks] = useState(0);
+  const query = useWorkQuery(
+    session,
+    useCallback(() => fetch(), [fetch, changed, looks]),
+  );
+  useEffect(() => {
+    if (query.loading) return;
+    const look = () => document.hidden || setLooks((count) => count + 1);
+    const timer = setInterval(look, everyMs);
+    addEventListener("focus", look);
+    return () => {
+      clearInterval(timer);
+      removeEventListener("focus", look);
+    };
+  }, [everyMs, query.loading]);
+  return query;
+}
