@@ -83,6 +83,21 @@ async def test_a_host_that_cannot_start_or_is_of_another_version_is_named(
         await find_or_start_host(home)
 
 
+async def test_a_shells_key_goes_only_to_its_own_address_and_an_unused_one_is_named(
+    web, environment
+):
+    async def notice():
+        return (await find_or_start_host(Home.locate())).notice
+
+    environment.update(OPENAI_API_KEY="for-a-gateway", OPENAI_BASE_URL="http://127.0.0.1:9/v1")
+    assert "OPENAI_API_KEY, OPENAI_BASE_URL" in await notice()
+    del environment["OPENAI_BASE_URL"]
+    environment["OPENAI_API_KEY"] = "the-first-that-is-taken"
+    assert await notice() is None
+    environment["OPENAI_API_KEY"] = "a-later-one"
+    assert "OPENAI_API_KEY, and keeps" in await notice()
+
+
 async def test_commands_get_the_environment_of_their_sessions_shell(web, model, project, tmp_path):
     tool = tmp_path / "only-here"
     tool.write_text('#!/bin/sh\necho "$FLAVOUR ${#DEPLOY_TOKEN} $DEPLOY_TOKEN"\n')

@@ -69,10 +69,14 @@ async def find_or_start_host(home: Home, *, reconnecting: bool = False) -> HostA
     host = next((host for host in hosts if host.version == VERSION), hosts[0])
     if host.version != VERSION:
         raise conflict(other_version(host.version), "host", host.version)
-    address = HostAddress(host.url, own_token(home), is_local=True)
-    async with Client.connect(address.url, address.token) as client:
-        await client.call(HostShareKeys(shell_environment()))
-    return address
+    token = own_token(home)
+    async with Client.connect(host.url, token) as client:
+        unused = (await client.call(HostShareKeys(shell_environment()))).unused
+    notice = (
+        f"The running host was started with other values of {', '.join(unused)}, and keeps them. "
+        "To use this shell's, run `covey host stop` and start again."
+    )
+    return HostAddress(host.url, token, is_local=True, notice=notice if unused else None)
 
 
 async def request_pairing(url: str, token: str) -> Any:

@@ -10,9 +10,9 @@ from covey.host.feature import Change, Feature
 from covey.host.keys import key_variables
 from covey.host.table import Context, handles
 from covey.machine.secrets.recognition import is_credential, without_logins
+from covey.models.presets import PRESETS
 from covey.protocol.errors import invalid
-from covey.protocol.methods.host import HostShareKeys
-from covey.protocol.methods.request import Done
+from covey.protocol.methods.host import HostShareKeys, SharedKeys
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
 from covey.protocol.state import SessionState
 from covey.settings.settings import Settings
@@ -52,13 +52,20 @@ class Environments(Feature):
         return stored.plain | known
 
     @handles(HostShareKeys)
-    async def share_keys(self, ctx: Context[Done], request: HostShareKeys) -> Done:
+    async def share_keys(self, ctx: Context[SharedKeys], request: HostShareKeys) -> SharedKeys:
         _check(request.env)
         self._remember(_credentials_in(request.env))
-        for name in key_variables(self._settings).intersection(request.env):
-            if not os.environ.get(name):
-                os.environ[name] = request.env[name]
-        return Done()
+        unused = []
+        for name in sorted(key_variables(self._settings)):
+            if not (key := request.env.get(name)):
+                continue
+            if addresses := _other_addresses(name, request.env):
+                unused += [name, *addresses]
+            elif not os.environ.get(name):
+                os.environ[name] = key
+            elif os.environ[name] != key:
+                unused.append(name)
+        return SharedKeys(unused)
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
@@ -105,6 +112,17 @@ def _check(environment: Mapping[str, str]) -> None:
     for name, value in environment.items():
         if not name or "=" in name or "\0" in name + value:
             raise invalid(f"No process can be given the variable {name!r}.", field="$.env")
+
+
+def _other_addresses(key_variable: str, shell: Mapping[str, str]) -> list[str]:
+    """The variables by which this process would send a key elsewhere than `shell` means it to."""
+    return [
+        name
+        for preset in PRESETS.values()
+        if key_variable in preset.key_variables
+        for name in preset.address_variables
+        if shell.get(name, "") != os.environ.get(name, "")
+    ]
 
 
 def _credentials_in(environment: Mapping[str, str]) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """The providers that Covey knows by name. Each address is the one in its vendor's documents."""
 
+import re
+
 from msgspec import Struct
 
 from covey.protocol.base import ModelProtocol
@@ -33,6 +35,11 @@ class Preset(Struct, frozen=True):
     seller: str | None = None
     """Its id in the published list of prices, where that list does not know its address."""
     images: ImageLimit = ImageLimit()
+
+    @property
+    def address_variables(self) -> list[str]:
+        """Those that decide where its key is sent."""
+        return [*filter(None, [self.url_variable]), *re.findall(r"\$\{(\w+)\}", self.base_url)]
 
 
 PRESETS = {

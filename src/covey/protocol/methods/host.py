@@ -1,7 +1,7 @@
 """The host itself."""
 
 from covey.protocol.base import Wire
-from covey.protocol.methods.request import Done, Request
+from covey.protocol.methods.request import Request
 
 
 class SandboxState(Wire):
@@ -31,11 +31,16 @@ class HostDescribe(Request[HostDescription]):
     OPEN_TO_AGENTS = True
 
 
-class HostShareKeys(Request[Done]):
+class SharedKeys(Wire):
+    unused: list[str]
+    """The providers' variables for which the host keeps a value of its own, or none."""
+
+
+class HostShareKeys(Request[SharedKeys]):
     """Lend the host a shell's keys and credentials. It holds them in memory, until it ends.
 
-    It takes a provider's key only if it has none. Any other credential reaches only the sessions
-    whose `env` held that same value.
+    It takes a provider's key only if it has none, and would send it to the same address as that
+    shell. Any other credential reaches only the sessions whose `env` held that same value.
     """
 
     METHOD = "host.shareKeys"
