@@ -1,21 +1,28 @@
 """`covey chat` and `covey attach`, as a person sees them in a terminal."""
 
 import asyncio
+import io
 import os
 import re
 import shlex
 import signal
 import subprocess
+import sys
 
 import pytest
 from PIL import Image
+from rich.console import Console
 
-from covey.cli.chat.streaming import StreamingReply
+from covey.cli.chat.editor import images_named_in
+from covey.cli.chat.streaming import Prose, StreamingReply
 from covey.protocol.asks import Decision
-from covey.testing import Calls, Gate, HttpError, Say, call
+from covey.settings.home import Home
+from covey.testing import Calls, Gate, HttpError, Say, Think, call
+from covey.version import VERSION
 from tests.support import until
 from tests.support.cast import spawn
 from tests.support.cli import EXECUTABLE
+from tests.support.machines import Box
 from tests.support.terminal import DOWN, ESCAPE, SHIFT_TAB, UP, EmulatedTerminal, control
 
 READY = "test/scripted · "
@@ -268,6 +275,119 @@ def test_the_first_start_takes_keys_at_once_and_asks_for_a_model(chat, home, mod
     assert lost.text.strip() == "covey: There is no session 'nothing'."
 
 
+def test_a_slow_host_gets_messages_stops_and_moves_in_their_order(chat, web, model):
+    model.respond(lambda _: Say("Half", Gate()))
+    terminal = chat("chat")
+    terminal.expect(READY)
+    terminal.press("/continue\r")
+    terminal.expect("There is nothing to continue.")
+    terminal.press("/new\r")
+    terminal.until(lambda text: text.count("━━ Covey") == 2)
+    web.process.send_signal(signal.SIGSTOP)
+    terminal.press("One\rTwo\t")
+    terminal.expect("Sending: Two")
+    terminal.press(ESCAPE + control("e") + "/back\rDraft")  # Esc and "/" would be Alt-/.
+    terminal.expect("> Draft")
+    web.process.send_signal(signal.SIGCONT)
+    terminal.until(lambda text: text.count("━━ ") == 3)
+    [used] = [it for it in web.call("session.list")["sessions"] if it["head"] > 1]
+    until(lambda: web.call("session.get", sessionId=used["sessionId"])["status"] == "idle")
+    assert "Two" in str(web.call("session.history", sessionId=used["sessionId"]))
+
+
+def test_a_plan_is_edited_and_its_server_linked_and_stopped(
+    chat, home, web, model, project, tmp_path
+):
+    home.provider(price={"input": 1_000, "output": 0})
+    editor = tmp_path / "editor"
+    editor.write_text('#!/bin/sh\nprintf "\\nThen test it." >> "$1"\n')
+    editor.chmod(0o755)
+    (project / "a.txt").write_text("alpha\n")
+    # Covey's own port is taken on the machine, and free in the folder.
+    serve = f"{sys.executable} -m http.server -b 127.0.0.1 {web.port}"
+    gate = Gate()
+    model.script(
+        Calls(Think("Hmm, " * 60 + "eureka"), "Reading.", call("read", path=f"{project}/a.txt")),
+        Calls(call("present_plan", plan="# Steps\n\nServe it.\nLink it.")),
+        Calls(call("bash", command=serve, background=True)),
+        HttpError(400),
+        Say("It runs at http://local", f"host:{web.port}/app now", gate),
+    )
+    terminal = chat("chat", "--mode", "plan", "Go", env={"EDITOR": str(editor)})
+    terminal.expect("Thought: Hmm,", "✓ read a.txt", "\nSteps\n\nServe it.\nLink it.", TAKES_KEYS)
+    joined = chat("attach")
+    joined.expect("Thought: Hmm,", "Serve it.", "Carry out this plan?")
+    joined.press(control("d"))
+    assert joined.exit_code() == 0
+    terminal.press("4")
+    terminal.expect("Then test it.", TAKES_KEYS)
+    terminal.press("1")
+    terminal.expect("As you edited it:", "/continue goes on", " · $")
+    assert "Then test it." in str(model.requests[2].body)
+    assert terminal.text.count("Thought:") == 1
+    assert "eureka" not in terminal.text
+    terminal.press("/calls\r")
+    terminal.expect("Calls\n")
+    terminal.press("thought\r")
+    terminal.expect("eureka")
+
+    [session] = web.call("session.list")["sessions"]
+    [server] = until(lambda: web.call("network.servers", sessionId=session["sessionId"])["servers"])
+    link = f"http://localhost:{server['publicPort']}/app"
+    terminal.press("/continue\r")
+    terminal.expect(link)
+    gate.release()
+    terminal.expect_gone("Esc stops")
+    assert terminal.text.count("It runs at") == 1
+    chat("attach").expect(link)
+
+    terminal.press("/jobs\r")
+    terminal.expect("Running jobs")
+    terminal.press("\r")
+    terminal.expect("2. Stop it")
+    terminal.press("2")
+    terminal.expect("Stopped the job")
+    terminal.expect_gone("Jobs running")
+
+
+def test_a_wait_for_a_machine_shows_until_it_is_back(chat, home, web, model, project, scratch):
+    box, gate = Box(home, scratch / "box"), Gate()
+    model.script(Calls("Soon.", gate, call("write", path="a", content="x")), "Written.")
+    try:
+        terminal = chat("chat", "--machine", "box", "-C", project, "Go")
+        terminal.expect("Soon.", "on box")
+        box.cut()
+        gate.release()
+        terminal.expect("Waiting for the machine box")
+        assert "/retry" not in terminal.text
+        box.mend()
+        terminal.expect("Written.")
+        terminal.expect_gone("Waiting for the machine")
+    finally:
+        box.kill_workers()
+
+
+def test_a_remote_host_judges_its_own_folder_and_another_version_is_refused(chat, web, project):
+    remote = {"COVEY_URL": web.url, "COVEY_TOKEN": web.token}
+    chat("chat", "-C", project.parent, env=remote).expect(f"{project.parent} · /help")
+    missing = chat("chat", "-C", "/no/such/folder", env=remote)
+    assert missing.exit_code() == 2
+    assert missing.text.strip().startswith("covey: ")
+    assert "/no/such/folder" in missing.text
+
+    [file] = Home.locate().processes.glob("*.address")
+    file.write_text(file.read_text().replace(f'"{VERSION}"', '"0.0.1"'))
+    refused = chat("chat", columns=200)
+    assert refused.exit_code() != 0
+    assert re.search(r"Covey 0\.0\.1.*covey host stop", refused.text)
+
+
+@pytest.mark.parametrize("text", ["See (a.png).", "Is `a.png` right?", "看 a.png。哪里不对"])
+def test_an_image_is_found_within_a_sentence(text, tmp_path):
+    Image.new("RGB", (4, 4)).save(tmp_path / "a.png")
+    assert [image.name for image in images_named_in(text, tmp_path)] == ["a.png"]
+
+
 def test_tmux_can_narrow_it_without_leaving_debris(web, model, project, scratch):
     def tmux(*args):
         command = ["tmux", "-u", "-S", scratch / "tmux", "-f", os.devnull, *args]
@@ -287,6 +407,13 @@ def test_tmux_can_narrow_it_without_leaving_debris(web, model, project, scratch)
         assert shown().count("The end.") == shown().count(READY) == 1
     finally:
         tmux("kill-server")
+
+
+def test_a_narrow_table_loses_no_text():
+    console = Console(width=60, record=True, file=io.StringIO())
+    console.print(Prose(f"|A|B|\n|-|-|\n|{'w' * 90}|{'z' * 50}|"))
+    shown = console.export_text()
+    assert (shown.count("w"), shown.count("z")) == (90, 50)
 
 
 @pytest.mark.parametrize("size", [1, 7, 1000])

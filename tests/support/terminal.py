@@ -10,6 +10,8 @@ import pyte
 from tests.support.waiting import until
 
 UP, DOWN, ESCAPE, SHIFT_TAB = "\x1b[A", "\x1b[B", "\x1b", "\x1b[Z"
+HOLD_FRAME, SHOW_FRAME = b"\x1b[?2026h", b"\x1b[?2026l"
+"""A terminal shows what comes between these all at once."""
 
 
 def control(letter):
@@ -43,6 +45,7 @@ class EmulatedTerminal:
         self._settings = termios.tcgetattr(self._master)
         self.screen = _Screen(columns, rows)
         self.raw = b""
+        self._shown = 0
         self._stream = pyte.ByteStream(self.screen)
         self.process = cli.start(
             *args,
@@ -60,7 +63,10 @@ class EmulatedTerminal:
         with suppress(OSError):
             while chunk := os.read(self._master, 65_536):
                 self.raw += chunk
-                self._stream.feed(chunk)
+        held = self.raw.rfind(HOLD_FRAME)
+        shown = held if held > self.raw.rfind(SHOW_FRAME) else len(self.raw)
+        self._stream.feed(self.raw[self._shown : shown])
+        self._shown = max(self._shown, shown)
         rows = map(self.screen.row, range(self.screen.lines))
         return "\n".join([*self.screen.scrollback, *rows]).rstrip()
 

@@ -1046,8 +1046,8 @@ export interface HostDescription {
 /**
  * Lend the host a shell's keys and credentials. It holds them in memory, until it ends.
  *
- * It takes a provider's key only if it has none. Any other credential reaches only the sessions
- * whose `env` held that same value.
+ * It takes a provider's key only if it has none, and would send it to the same address as that
+ * shell. Any other credential reaches only the sessions whose `env` held that same value.
  */
 export interface HostShareKeys {
   env: Record<string, string>;
@@ -2763,6 +2763,11 @@ export interface SetupReport {
   leftOut: LeftOut[];
 }
 
+export interface SharedKeys {
+  /** The providers' variables for which the host keeps a value of its own, or none. */
+  unused: string[];
+}
+
 /** A place where the current branch is one of several. */
 export interface Siblings {
   /** The message on the current branch at which to show the choice. */
@@ -3293,7 +3298,7 @@ export interface WrittenCall {
 
 export interface Methods {
   "host.describe": { payload: HostDescribe; value: HostDescription };
-  "host.shareKeys": { payload: HostShareKeys; value: Done };
+  "host.shareKeys": { payload: HostShareKeys; value: SharedKeys };
   "host.backup": { payload: HostBackup; value: Backup };
   "token.list": { payload: TokenList; value: TokenInfos };
   "token.revoke": { payload: TokenRevoke; value: Done };

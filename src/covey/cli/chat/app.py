@@ -1,6 +1,7 @@
 """The chat at work: it follows one session at a time, and sends what the person does."""
 
 import asyncio
+import gc
 import logging
 import re
 import secrets
@@ -28,6 +29,7 @@ from covey.cli.output import one_line
 from covey.cli.progress import activity, drawing
 from covey.cli.run_request import RunRequest
 from covey.cli.text_editor import EditorError
+from covey.client.links import LinkCorrector
 from covey.common.background import Background
 from covey.protocol import frames
 from covey.protocol.asks import Ask, Decision
@@ -46,6 +48,7 @@ POLL_SECONDS = 0.5
 TWICE_SECONDS = 2.0
 """A key that is pressed again within this time counts as pressed twice."""
 LEAVING_SECONDS = 2.0
+OBJECTS_BETWEEN_COLLECTIONS = 2_000
 
 _COMMAND = re.compile(r"/([^\s/]+)(?:\s+(.*))?", re.DOTALL)
 _OTHER_NAMES = {"clear": "new", "resume": "sessions", "exit": "quit"}
@@ -63,7 +66,7 @@ class Chat:
         self.screen = screen
         self.editor = screen.editor
         self.overview = Overview(link, session)
-        self.transcript = Transcript(self.screen.print)
+        self.transcript = Transcript(self.screen.print, session.cwd)
         self.default_model: str | None = None
         self._id = session.session_id
         self._request = request
@@ -100,8 +103,7 @@ class Chat:
         self._start(self._poll())
         for text in messages:
             self._submit(text, "queue")
-        # The first reply would otherwise hold up the keys while Markdown's libraries load.
-        self._start(asyncio.to_thread(load_markdown))
+        self._start(_spare_keys_from_pauses())
 
     async def close(self) -> str:
         """Returns what to tell the person, who has left."""
@@ -114,20 +116,25 @@ class Chat:
 
     # Moving between sessions
 
-    def visit(self, session: Summary) -> None:
+    async def visit(self, session: Summary) -> None:
+        async with self._in_order:  # What was sent before belongs to the session that is left.
+            self._switch_to(session)
+
+    def _switch_to(self, session: Summary) -> None:
         if session.session_id != self._id:
             self.overview.learn(session)
             self._visited.append(self._id)
             self._id = session.session_id
             self._follow_afresh()
 
-    def go_back(self) -> None:
-        parent = self.session.parent_id
-        if parent not in self.overview.sessions and not self._visited:
-            raise invalid("There is nothing to go back to. /sessions lists the sessions.")
-        earlier = self._visited.pop() if self._visited else self._id
-        self._id = parent if parent and parent in self.overview.sessions else earlier
-        self._follow_afresh()
+    async def go_back(self) -> None:
+        async with self._in_order:
+            parent = self.session.parent_id
+            if parent not in self.overview.sessions and not self._visited:
+                raise invalid("There is nothing to go back to. /sessions lists the sessions.")
+            earlier = self._visited.pop() if self._visited else self._id
+            self._id = parent if parent and parent in self.overview.sessions else earlier
+            self._follow_afresh()
 
     async def begin_another(self) -> None:
         like = self.session
@@ -145,7 +152,7 @@ class Chat:
             key=secrets.token_hex(16),
         )
         async with self._in_order:  # What is typed next belongs to the new session.
-            self.visit(await self.link.call(request))
+            self._switch_to(await self.link.call(request))
             self._created.append(self._id)
 
     # Following the host
@@ -161,23 +168,25 @@ class Chat:
         cursor = None
         while True:
             try:
-                cursor = cursor or await self._show_recent(session_id)
+                links = LinkCorrector(self.link.client)
+                cursor = cursor or await self._show_recent(session_id, links)
                 async with self.link.client.events([session_id], cursor) as stream:
                     async for frame in stream:
                         if payload := frame.decode():
-                            await self._observe(payload)
+                            await self._observe(await links.correct(payload))
                         cursor = frame.cursor
             except CoveyError as error:
                 if not (is_loss(error) or error.code == "forbidden"):
                     raise
                 await self.link.recover()
 
-    async def _show_recent(self, session_id: str) -> str:
+    async def _show_recent(self, session_id: str, links: LinkCorrector) -> str:
         history = await self.link.client.call(api.SessionHistory(session_id, limit=HISTORY_ENTRIES))
+        history.events = [await links.correct_event(session_id, it) for it in history.events]
         self.overview.learn(history.session)
         self.overview.asks.clear()  # The stream begins with those that are still pending.
         self._attend_to_asks()
-        self.transcript = Transcript(self.screen.print)
+        self.transcript = Transcript(self.screen.print, history.session.cwd)
         name = one_line(history.session.title) or "Covey"
         where = f"{one_line(folder_of(history.session))} · /help shows the keys"
         self.transcript.paragraph(Text(f"━━ {name}", "bold cyan"), Text(where, "dim"))
@@ -342,8 +351,7 @@ class Chat:
         output = await self.link.call(api.SessionCommand(self._id, name, args))
         self.transcript.aside(f"/{name} {one_line(args)}", "cyan")
         if output.text:
-            # The lines of a command's output are lines, where Markdown would join them.
-            self.screen.print(Prose(output.text.replace("\n", "  \n")))
+            self.screen.print(Prose(output.text))
 
     async def _all_commands(self) -> list[api.Command]:
         local = self._commands.by_name
@@ -372,6 +380,8 @@ class Chat:
     def _escape(self) -> None:
         if self.session.status != "idle" or self._unsent:
             self._start(self._cancel(self._id))
+            if self._unsent:
+                self._start(self._cancel_once_sent())
         elif command := self.transcript.own_command:
             self._start(self.link.call(TaskStop(self._id, command.task_id)))
         elif self._is_second_press("Esc again goes back to an earlier message."):
@@ -379,6 +389,11 @@ class Chat:
 
     async def _cancel(self, session_id: str) -> None:
         await self.link.call(api.SessionCancel(session_id))
+
+    async def _cancel_once_sent(self) -> None:
+        """A stop that overtakes a message would leave that message's turn running."""
+        async with self._in_order:
+            await self._cancel(self._id)
 
     def _interrupt(self) -> None:
         how_to_stop = "" if self.session.status == "idle" else " Only Esc stops the turn."
@@ -443,10 +458,8 @@ class Chat:
         session = self.session
         yield from self.transcript.under_way()
         if session.status != "idle":
-            doing = self.transcript.doing if session.status == "running" else "Waiting for the team"
-            age = f"{time.monotonic() - self._working_since:.0f} s"
-            yield ""
-            yield drawing.line(activity.spinner(), (f" {doing} · {age} · Esc stops", "dim"))
+            age = time.monotonic() - self._working_since
+            yield from ("", status.turn_line(session, self.transcript.doing, age))
         yield from self.transcript.open_todos()
         yield from status.children_at_work(self.overview, self._id)
 
@@ -467,8 +480,9 @@ class Chat:
         session, overview = self.session, self.overview
         self.screen.set_title(status.window_title(session, overview))
         yield status.status_line(session, overview, self.default_model, width)
-        if session.wait:
-            yield drawing.line((f"  {activity.wait_line(session.wait)} · /retry", "yellow"))
+        if wait := session.wait:
+            retry = " · /retry" if wait.retry_at else ""
+            yield drawing.indented(Text(activity.wait_line(wait) + retry, "yellow"))
         for trouble in filter(None, [self.link.problem, self._storage_error]):
             yield drawing.indented(Text(one_line(trouble, 300), "red"))
         if elsewhere := len(overview.asks) - len(overview.asks_under(self._id)):
@@ -503,3 +517,13 @@ class Chat:
             goes_on = "" if self.session.status == "idle" else "The work goes on. "
             lines.append(f"{goes_on}To return: covey attach {self._id}")
         return "\n".join(["", *lines])
+
+
+async def _spare_keys_from_pauses() -> None:
+    """Loading Markdown's libraries would hold up a key, and so would a rare, long collection.
+
+    Each redraw leaves cycles behind, so the collector runs often, and skips what the start made.
+    """
+    await asyncio.to_thread(load_markdown)
+    gc.freeze()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)

@@ -76,8 +76,12 @@ class AskDialogue:
         modes = {str(mode): mode for mode in sorted(approval.modes, key=lambda it: it != "auto")}
         choices = [Choice(f"Yes, in {name} mode", name) for name in modes]
         choices += [Choice("Edit it first", "edit"), Choice("No, keep planning", "deny")]
-        while chosen := await self._choose("Carry out this plan?", choices, Prose(visible(plan))):
+        while True:
             edited = None if plan == approval.target else plan
+            # The session's own plan is in its history, just above.
+            body = Prose(visible(plan)) if self._who or edited else None
+            if not (chosen := await self._choose("Carry out this plan?", choices, body)):
+                return None
             if chosen in modes:
                 return Decision("allow", mode=modes[chosen], plan=edited)
             if chosen == "edit":
@@ -90,7 +94,6 @@ class AskDialogue:
             comment = await self._screen.show(Entry("What should change? Enter skips."))
             if comment is not None:
                 return Decision("deny", comment or None, plan=edited)
-        return None
 
     async def _answer_all(self, questions: list[Question]) -> Answers | None:
         answers = []
@@ -103,7 +106,7 @@ class AskDialogue:
         return Answers(answers)
 
     async def _choose(
-        self, title: str, choices: Sequence[Choice[str]], body: RenderableType
+        self, title: str, choices: Sequence[Choice[str]], body: RenderableType | None
     ) -> str | None:
         menu = Menu(self._title(title), choices, body)
         escape = "stops the turn" if self._ask.holds_up_work else "declines"

@@ -39,7 +39,7 @@ KEYS = {
     "Ctrl-G": "Write in $EDITOR",
     "Esc": "Stop. Twice when idle, go back",
     "Shift-Tab": "Change the mode",
-    "Ctrl-O": "Expand the latest call, then the one before",
+    "Ctrl-O": "Expand the latest call or thought, then earlier ones",
     "Ctrl-T": "The team",
     "Ctrl-C": "Clear the draft. Twice, leave",
     "Ctrl-D": "Leave. The work goes on",
@@ -61,9 +61,9 @@ class ChatView(Protocol):
     @property
     def session(self) -> Summary: ...
 
-    def visit(self, session: Summary) -> None: ...
+    async def visit(self, session: Summary) -> None: ...
 
-    def go_back(self) -> None: ...
+    async def go_back(self) -> None: ...
 
     async def begin_another(self) -> None: ...
 
@@ -83,11 +83,11 @@ class LocalCommands:
             "sessions": LocalCommand("Go to another session", self.sessions),
             "needs": LocalCommand("Show what needs you, in any session", self.needs),
             "team": LocalCommand("Show the team, and go into a member", self.team),
-            "back": LocalCommand("Return to the parent, or the session before", self.back),
+            "back": LocalCommand("Return to the parent, or the session before", chat.go_back),
             "model": LocalCommand("Choose the model", self.model),
             "tree": LocalCommand("Go to any place in the tree", self.tree),
             "rewind": LocalCommand("Go back to before a message of yours", self.rewind),
-            "calls": LocalCommand("Show a call in full", self.calls),
+            "calls": LocalCommand("Show a call or a thought in full", self.calls),
             "jobs": LocalCommand("Show or stop what runs in the background", self.jobs),
             "continue": LocalCommand("Go on after a stop or a failure", self.resume),
             "quit": LocalCommand("Leave. The work goes on", self.quit),
@@ -105,11 +105,11 @@ class LocalCommands:
     async def quit(self) -> None:
         self._chat.screen.leave()
 
-    async def back(self) -> None:
-        self._chat.go_back()
-
     async def resume(self) -> None:
-        await self._chat.link.call(api.SessionResume(self._chat.session.session_id))
+        before = self._chat.session
+        after = await self._chat.link.call(api.SessionResume(before.session_id))
+        if after.status == "idle" and after.head == before.head:
+            self._chat.transcript.aside("There is nothing to continue. Send a message.")
 
     async def history(self) -> None:
         earlier = dict.fromkeys(reversed(self._chat.editor.buffer.history.get_strings()))
@@ -203,10 +203,7 @@ class LocalCommands:
             self._chat.editor.give_back(said.text)
 
     async def calls(self) -> None:
-        choices = [
-            Choice(f"{one_line(call.request.name)} {call.subject}", call)
-            for call in reversed(self._chat.transcript.finished_calls)
-        ]
+        choices = [Choice(it.label, it) for it in reversed(self._chat.transcript.folded)]
         if call := await self._chat.screen.show(Picker("Calls", lambda: choices)):
             self._chat.screen.print(call.in_full())
 
@@ -219,6 +216,7 @@ class LocalCommands:
             output = Text(printable(job.text).rstrip(), "dim")
             if await chat.screen.show(Menu(one_line(job.task.command), actions, output)):
                 await chat.link.call(TaskStop(session_id, task_id))
+                chat.transcript.aside(f"Stopped the job: {one_line(job.task.command)}")
 
     async def _move_to(self, entry: int) -> bool:
         """If files would change, the person sees which, and chooses. Returns whether it moved."""
@@ -248,7 +246,7 @@ class LocalCommands:
 
     async def _visit(self, picker: Picker[str]) -> None:
         if session_id := await self._chat.screen.show(picker):
-            self._chat.visit(await self._chat.link.call(api.SessionGet(session_id)))
+            await self._chat.visit(await self._chat.link.call(api.SessionGet(session_id)))
 
     def _session_line(self, session: Summary) -> Text:
         when = time.strftime("%b %d %H:%M", time.localtime(session.updated_at / 1000))

@@ -8,6 +8,7 @@ from pathlib import Path
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
+from prompt_toolkit.filters import Condition
 from prompt_toolkit.history import FileHistory
 
 from covey.cli.output import one_line, printable
@@ -23,12 +24,18 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _PASTE_MARK = re.compile(r"\[Pasted text #\d+, [\d,]+ lines?\]")
 _WORD = re.compile(r"""(?<!\S)@?(?:"([^"\n]+)"|'([^'\n]+)'|((?:\\.|\S)+))""")
 """Terminals quote a file that is dropped on them, or put backslashes before its spaces."""
+_PUNCTUATION = re.compile(r"^[(`]+|[.,;:?!)`]{1,4}$|[，。；：？！、][^.]*$")  # noqa: RUF001
+"""What a sentence puts around a path. Chinese goes on after it with no space."""
 
 
 class Editor:
     def __init__(self, history: Path) -> None:
         self._pastes: dict[str, str] = {}
-        self.buffer = Buffer(complete_while_typing=True, history=_PrivateHistory(history))
+        self.buffer = Buffer(
+            # A search for completions costs a redraw, even if it finds none.
+            complete_while_typing=Condition(lambda: self.is_completing),
+            history=_PrivateHistory(history),
+        )
 
     @property
     def text(self) -> str:
@@ -128,7 +135,7 @@ def images_named_in(text: str, folder: Path) -> list[Attachment]:
     """Each image file of this machine whose path is a word of `text`."""
     files = []
     for double_quoted, single_quoted, bare in _WORD.findall(text):
-        word = double_quoted or single_quoted or bare.replace("\\", "").rstrip(".,;:?!)")
+        word = double_quoted or single_quoted or _PUNCTUATION.sub("", bare.replace("\\", ""))
         if word.lower().endswith(IMAGE_SUFFIXES):
             with suppress(OSError, RuntimeError):  # It is too long for a path, or names no user.
                 if (file := folder / Path(word).expanduser()).is_file():

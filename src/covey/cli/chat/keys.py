@@ -66,7 +66,7 @@ def _enter(editor: Editor, actions: Actions) -> None:
     if buffer.document.text_before_cursor.endswith("\\"):
         buffer.delete_before_cursor()
         buffer.insert_text("\n")
-    elif not editor.complete() or buffer.text.startswith("/"):
+    elif not editor.complete() or (buffer.text.startswith("/") and " " not in buffer.text.strip()):
         actions.submit("steer")
 
 

@@ -299,7 +299,7 @@ class Screen:
         title = self._lines(Text.assemble(menu.title, style="bold"))
         choices = menu.draw(room - len(title) - 5, is_active=self._is_armed)
         rest = self._lines(*choices, drawing.line((hint, "dim")))
-        body = self._lines(drawing.indented(menu.body)) if menu.body else []
+        body = self._lines(drawing.indented(menu.body), "") if menu.body else []
         if menu.body and len(title) + len(body) + len(rest) + 2 > room:
             self._unprinted += ["", drawing.indented(menu.body)]
             menu.body, body = None, []

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from covey.cli.chat.overview import Overview, cost_of
 from covey.cli.output import one_line
-from covey.cli.progress import drawing, wording
+from covey.cli.progress import activity, drawing, wording
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.sessions import Summary
 
@@ -23,7 +23,7 @@ def status_line(
     facts = []
     if session.context_window:
         facts.append(f"context {session.context_tokens / session.context_window:.0%}")
-    else:
+    elif session.context_tokens:
         facts.append(f"context {session.context_tokens / 1000:.1f}k")
     if (cost := cost_of([session, *overview.descendants(session.session_id)])) is not None:
         facts.append(f"${cost:.2f}" if cost >= 0.1 else f"${cost:.4f}")
@@ -38,6 +38,15 @@ def status_line(
     model = Text(one_line(name), "dim")
     model.truncate(max(width - rest.cell_len - 3, 8), overflow="ellipsis")
     return drawing.line("  ", model, rest)
+
+
+def turn_line(session: Summary, doing: str, seconds: float) -> Text:
+    if session.wait:
+        doing = "Waiting"
+    elif session.status != "running":
+        doing = "Waiting for the team"
+    age = f"{seconds:.0f} s" if seconds < 60 else wording.duration(seconds * 1000)
+    return drawing.line(activity.spinner(), (f" {doing} · {age} · Esc stops", "dim"))
 
 
 def member_line(overview: Overview, session_id: str, margin: str = "") -> Text:

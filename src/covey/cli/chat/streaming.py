@@ -28,7 +28,7 @@ class Prose:
 
 
 def load_markdown() -> None:
-    drawing.prose("")
+    drawing.prose("Parsing something compiles the rules.")
 
 
 class StreamingReply:

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 import msgspec
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.table import Table
 from rich.text import Text
 
 from covey.cli.chat.streaming import Prose, StreamingReply
-from covey.cli.output import one_line, printable
+from covey.cli.output import one_line, printable, visible
 from covey.cli.progress import activity, drawing, wording
 from covey.protocol import events as ev
-from covey.protocol.asks import Approval
-from covey.protocol.content import Todo, ToolCall
+from covey.protocol.asks import Approval, Ask
+from covey.protocol.content import Reasoning, Todo, ToolCall
 from covey.protocol.drafts import REPLY, drafts_ended_by
 from covey.protocol.frames import SessionDelta
 from covey.protocol.methods.sessions import History
@@ -47,6 +48,10 @@ class Call:
         line = activity.CallLine(one_line(self.request.name), self.subject)
         yield activity.call_line(console, mark, line, remark)
 
+    @property
+    def label(self) -> str:
+        return f"{one_line(self.request.name)} {self.subject}"
+
     def in_full(self) -> RenderableType:
         parts: list[RenderableType] = [_arguments_of(self.request)]
         if self.result and self.result.change:
@@ -56,20 +61,39 @@ class Call:
         return Group("", self, drawing.indented(Group(*parts)))
 
 
+@dataclass
+class Thought:
+    """The reasoning of one reply."""
+
+    text: str = ""
+    is_shown: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"Thought: {one_line(self.text)}"
+
+    def in_full(self) -> RenderableType:
+        text = Text(printable(self.text).strip(), "dim italic")
+        return Group("", Text("Thought", "bold"), drawing.indented(text))
+
+
 class Transcript:
-    def __init__(self, show: Callable[..., None]) -> None:
-        """`show` adds its arguments to the scrollback."""
+    def __init__(self, show: Callable[..., None], folder: str) -> None:
+        """`show` adds its arguments to the scrollback. Paths in `folder` are shown without it."""
         self.inbox: dict[str, ev.Input] = {}
         self.tasks: dict[str, ev.Task] = {}
         """Those that run."""
         self.task_output = ""
         """The end of what the person's latest command has printed."""
         self.todos: list[Todo] = []
-        self.finished_calls = deque[Call](maxlen=KEPT_CALLS)
+        self.folded = deque[Call | Thought](maxlen=KEPT_CALLS)
+        """What the history shows as one line."""
         self._show = show
+        self._folder = folder
         self._calls: dict[str, Call] = {}
         self._asks: dict[str, ev.AskRequested] = {}
         self._reply = StreamingReply()
+        self._thought = Thought()
         self._drafts: dict[tuple[str, str], str] = {}
         self._reported: set[str] = set()
         self._expanded = 0
@@ -79,7 +103,7 @@ class Transcript:
     def doing(self) -> str:
         if told := self._drafts.get(("activity", REPLY)):
             return one_line(told)
-        return "Thinking" if ("reasoning", REPLY) in self._drafts and not self._reply else "Working"
+        return "Thinking" if self._thought.text and not self._reply else "Working"
 
     @property
     def own_command(self) -> ev.Task | None:
@@ -99,7 +123,11 @@ class Transcript:
         self.tasks = {task.task_id: task for task in history.tasks if task.state == "running"}
 
     def add_delta(self, delta: SessionDelta) -> None:
+        if delta.kind == "reasoning":
+            self._thought.text = delta.text if delta.reset else self._thought.text + delta.text
+            return
         if delta.kind == "text":
+            self._fold_thought()
             for block in (self._reply.restart if delta.reset else self._reply.extend)(delta.text):
                 self._say(block)
             return
@@ -120,14 +148,14 @@ class Transcript:
                 self._show_result(payload)
             case ev.TodoList(todos) if todos and all(todo.state == "done" for todo in todos):
                 self.paragraph(drawing.indented(drawing.todo_list(todos)))  # It leaves the foot.
+            case ev.AskRequested(Ask(request=Approval(action="plan", target=plan))):
+                self.paragraph(Prose(visible(plan)))
             case ev.AskResolved():
                 self._show_decision(payload)
             case ev.TurnEnd():
                 self._show_end(payload)
-            case _ if warning := wording.warning_of(payload):
-                self.aside(warning, "yellow")
-            case _ if aside := wording.aside_of(payload):
-                self.aside(aside)
+            case _:
+                self._show_remark(payload)
         self._end_drafts(payload)
 
     def aside(self, text: str, style: str = "dim") -> None:
@@ -138,19 +166,19 @@ class Transcript:
         self._show("", *pieces)
 
     def expand_next(self) -> bool:
-        """Show the latest call in full, and at each repeat the one before. False at the end."""
-        if self._expanded >= len(self.finished_calls):
+        """Unfold the latest line, and at each repeat the one before. False at the end."""
+        if self._expanded >= len(self.folded):
             self._expanded = 0
             return False
         self._expanded += 1
-        self._show(self.finished_calls[-self._expanded].in_full())
+        self._show(self.folded[-self._expanded].in_full())
         return True
 
     def under_way(self) -> Iterator[RenderableType]:
         if self._reply:
             yield from ("", self._reply)
-        elif reasoning := self._drafts.get(("reasoning", REPLY)):
-            yield from ("", _Tail(reasoning, "dim italic"))
+        elif self._thought.text:
+            yield from ("", _Tail(self._thought.text, "dim italic"))
         if self._calls and not self._follows_call:
             yield ""
         for call_id, call in list(self._calls.items())[:LISTED_ROWS]:
@@ -167,6 +195,7 @@ class Transcript:
         unfinished = [place for place, todo in enumerate(self.todos) if todo.state != "done"]
         if unfinished:
             first = max(min(unfinished[0] - 1, len(self.todos) - LISTED_ROWS), 0)
+            yield ""
             yield drawing.indented(drawing.todo_list(self.todos[first : first + LISTED_ROWS]))
             if len(self.todos) > LISTED_ROWS:
                 yield Text(f"  {len(unfinished)} of {len(self.todos)} to do", "dim")
@@ -175,7 +204,7 @@ class Transcript:
         if payload and (ended := drafts_ended_by(payload)) is not None:
             self._drafts = {key: text for key, text in self._drafts.items() if key[1] != ended}
             if ended == REPLY:
-                self._reply = StreamingReply()
+                self._reply, self._thought = StreamingReply(), Thought()
 
     def _keep_up_with(self, payload: ev.Payload | None) -> None:
         match payload:
@@ -195,17 +224,25 @@ class Transcript:
             case ev.AskRequested():
                 self._asks[payload.ask.ask_id] = payload
 
+    def _show_remark(self, payload: ev.Payload | None) -> None:
+        if warning := wording.warning_of(payload):
+            self.aside(warning, "yellow")
+        elif aside := wording.aside_of(payload):
+            self.aside(aside)
+
     def _show_message(self, message: ev.UserMessage) -> None:
         if message.delivery == "inject":
             self._show_report(message.input_id, message.text)
             return
         lines = printable(message.text).split("\n")
-        text = Text.assemble(("> ", "bold cyan"), ("\n  ".join(lines[:MESSAGE_LINES]), "bold"))
+        text = Text.assemble(("\n".join(lines[:MESSAGE_LINES]), "bold"), overflow="fold")
         if len(lines) > MESSAGE_LINES:
-            text.append(f"\n  … {len(lines) - MESSAGE_LINES:,} more lines", "dim")
+            text.append(f"\n… {len(lines) - MESSAGE_LINES:,} more lines", "dim")
         for name in [image.name for image in message.images] + [it.name for it in message.files]:
-            text.append(f"\n  Attached: {one_line(name)}", "dim")
-        self.paragraph(text)
+            text.append(f"\nAttached: {one_line(name)}", "dim")
+        beside_mark = Table.grid(padding=(0, 1))
+        beside_mark.add_row(Text(">", "bold cyan"), text)
+        self.paragraph(beside_mark)
 
     def _show_report(self, input_id: str, text: str) -> None:
         """It is shown when it arrives, and not again when the model reads it."""
@@ -221,10 +258,25 @@ class Transcript:
             self._show(drawing.indented(Text(output)))
 
     def _show_reply(self, message: ev.AssistantMessage) -> None:
+        thoughts = [block.text for block in message.blocks if isinstance(block, Reasoning)]
+        self._thought.text = "\n\n".join(thoughts)
+        self._fold_thought()
         self._say(self._reply.rest_of(message.text))
         if message.stop == "refusal":
             self.aside(f"The model refused. {message.explanation or ''}", "yellow")
-        self._calls = {call.id: Call(call, wording.subject_of(call)) for call in message.calls}
+        self._calls = {call.id: Call(call, self._subject_of(call)) for call in message.calls}
+
+    def _subject_of(self, call: ToolCall) -> str:
+        if call.name == "present_plan":  # The plan is shown whole.
+            return ""
+        return wording.subject_of(call).removeprefix(f"{self._folder}/")
+
+    def _fold_thought(self) -> None:
+        if self._thought.text.strip() and not self._thought.is_shown:
+            self._thought.is_shown = True
+            self.folded.append(self._thought)
+            self._expanded = 0
+            self.paragraph(drawing.line((self._thought.label, "dim italic")))
 
     def _say(self, text: str) -> None:
         if text.strip():
@@ -234,7 +286,7 @@ class Transcript:
         unknown = Call(ToolCall(result.call_id, result.name, "{}"), "")
         call = self._calls.pop(result.call_id, unknown)
         call.result = result
-        self.finished_calls.append(call)
+        self.folded.append(call)
         self._expanded = 0
         if not self._follows_call:
             self._show("")
@@ -257,6 +309,8 @@ class Transcript:
                     said = ", ".join(filter(None, [*answer.selected, answer.text])) or "Skipped"
                     self.aside(f"{question.text} → {said}")
         elif request.action == "plan" and resolved.decision:
+            if edited := resolved.decision.plan:
+                self.paragraph(Text("As you edited it:", "dim"), Prose(visible(edited)))
             is_approved = resolved.decision.decision != "deny"
             self.aside("The plan is approved." if is_approved else "The plan was sent back.")
 

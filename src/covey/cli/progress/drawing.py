@@ -6,6 +6,7 @@ from typing import TextIO
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.text import Text
+from rich.theme import Theme
 
 from covey.cli.output import one_line, printable, visible
 from covey.protocol.content import Todo
@@ -14,10 +15,12 @@ TAIL_CHARACTERS = 6_000
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _TODO_LOOKS = {"pending": ("○", ""), "active": ("●", "bold"), "done": ("✓", "dim")}
+_THEME = Theme({"markdown.code": "cyan"})
+"""rich puts code on black, which makes bars of it in a light terminal."""
 
 
 def console_on(file: TextIO) -> Console:
-    return Console(file=file, markup=False, emoji=False, highlight=False)
+    return Console(file=file, markup=False, emoji=False, highlight=False, theme=_THEME)
 
 
 def indented(piece: RenderableType) -> Padding:
@@ -30,15 +33,9 @@ def line(*parts: str | tuple[str, str] | Text) -> Text:
 
 
 def prose(text: str) -> RenderableType:
-    from markdown_it import MarkdownIt
-    from rich.markdown import Markdown
+    from covey.cli.progress.markdown import TerminalMarkdown
 
-    text = printable(text)
-    markdown = Markdown(text, code_theme="ansi_dark", hyperlinks=False)
-    # rich's own parser takes `Vec<String>` for HTML, and leaves it out.
-    parser = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
-    markdown.parsed = parser.parse(text)
-    return markdown
+    return TerminalMarkdown(printable(text))
 
 
 def diff(unified: str, most_lines: int | None = None) -> Text:
