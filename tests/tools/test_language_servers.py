@@ -37,6 +37,15 @@ async def test_only_new_errors_are_told_by_a_confined_server_that_stops(use_tool
     await eventually(lambda: not running())
 
 
+async def test_the_errors_of_a_moved_file_are_not_new(use_tool, project):
+    (project / "a.toy").write_text("bad one\nfine\n")
+    move = "*** Update File: a.toy\n*** Move to: b.toy\n-fine\n+bad two"
+
+    result = await use_tool("apply_patch", input=f"*** Begin Patch\n{move}\n*** End Patch")
+
+    assert result.text.endswith("New errors, from toy:\nb.toy:2: bad two is wrong")
+
+
 async def test_a_server_that_hangs_or_dies_loses_no_edit(use_tool, home, project):
     home.configure(lsp={"wait": 0.2})
     result = await use_tool("write", path="a.toy", content="hang")

@@ -82,7 +82,13 @@ class NewErrors(Observer):
             self._unchecked.pop(path, None)
         # Lines move, so an error is known by its message: first on the same text, then anywhere.
         old, new = _cancel_out(old, _with_line(before), new, _with_line(after))
-        return _cancel_out(old, _anywhere, new, _anywhere)[1]
+        moved = {path for path in earlier if None in (before[path], after.get(path))}
+
+        def wherever_moved(error: Problem) -> Hashable:
+            """A file that has gone may have become one that is new."""
+            return error.message if error.path in moved else _anywhere(error)
+
+        return _cancel_out(old, wherever_moved, new, wherever_moved)[1]
 
 
 def listing(errors: Sequence[Problem], access: Access) -> str:
