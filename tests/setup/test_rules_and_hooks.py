@@ -131,6 +131,13 @@ async def test_a_hooks_allow_answers_only_what_a_mode_or_a_rule_could(
     assert (await use_tool("write", path="e", content="")).state == "denied"
 
 
+async def test_the_outputs_are_not_edited_unasked(covey, session, home, ask_about):
+    """They hold the copies from which hooks run, and the journal that undoes a patch."""
+    await covey.call(SessionUpdate(session.id, mode="auto"))
+    journal = home.path / "outputs" / session.id / "saving/journal"
+    assert "run code" in await ask_about("write", path=str(journal), content="")
+
+
 async def test_hooks_for_prompts_and_stop(write, covey, project, model):
     prompt = hook("grep -q password && { echo No >&2; exit 2; }; echo Ticket 7")
     stop = hook("""grep -q '"stop_hook_active":true' || { echo Test it >&2; exit 2; }""")

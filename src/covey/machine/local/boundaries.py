@@ -142,9 +142,10 @@ class Boundaries:
         """Whether changing it could run code outside the sandbox.
 
         That takes in all of `.git`: only git has business there, and much of it can name a program.
+        Among the outputs are the accepted copies of hooks, and the journal of a patch.
         """
         name = _folded(path)
-        if any(name.startswith(_folded(root)) for root in self.protected):
+        if any(name.startswith(_folded(root)) for root in (*self.protected, self.outputs)):
             return True
         if path.is_relative_to(self.cwd):
             name = _folded("/" / path.relative_to(self.cwd))

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct
 
 from covey.common.threads import in_thread
 from covey.machine.errors import FileError
@@ -76,7 +76,8 @@ class Files(Struct, frozen=True):
 
     def take_back_cut_saves(self) -> list[str]:
         """Undo the session's `save_all` that a crash cut short, and name the files. It blocks."""
-        with suppress(OSError):  # The model is told anyway that the call's outcome is unknown.
+        # If this fails, the model is still told that the call's outcome is unknown.
+        with suppress(OSError, DecodeError):
             return list(map(self.name, saving.take_back_cut(self.outputs / _JOURNAL)))
         return []
 
