@@ -16,6 +16,7 @@ from covey.features.demo import DemoProcess
 from covey.features.extensions.binding import HostParts
 from covey.features.extensions.feature import Extensions
 from covey.features.external_agents.feature import AcpAgents
+from covey.features.files import FileViewing
 from covey.features.folders import FolderSettings
 from covey.features.git.drafting import Drafter
 from covey.features.git.feature import Git
@@ -41,6 +42,7 @@ from covey.features.setup.context import ContextCommand
 from covey.features.setup.feature import PersonsSetup
 from covey.features.spending.feature import Spending
 from covey.features.surroundings import Surroundings
+from covey.features.terminals import OwnTerminals
 from covey.features.web_search.feature import WebSearch
 from covey.features.withheld_credentials import WithheldCredentials
 from covey.features.worktrees.feature import Worktrees
@@ -148,6 +150,8 @@ def _features(
         Git(store, scheduler, table, machines, places, settings, drafter, keys, options.resident),
         Acceptance(store, machines),
         FolderNetworks(store, machines, can_ask=can_ask),
+        FileViewing(machines),
+        OwnTerminals(store, machines, places),
         Surroundings(),
         WithheldCredentials(),
         Plans(can_ask=can_ask),

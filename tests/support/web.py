@@ -19,6 +19,7 @@ from covey.app import open_host
 from covey.common.serving import STALL_SECONDS, listen, serving
 from covey.doors.http.app import build_app
 from covey.doors.http.pages import BUILT_APP
+from covey.doors.http.previews import serving_previews
 from covey.doors.http.site import Site
 from covey.host.access import Access
 from covey.host.host import HostOptions
@@ -110,8 +111,12 @@ class Door:
         with listen("127.0.0.1", port) as listener:
             async with open_host(Home.locate(), HostOptions(resident=True)) as host:
                 access = Access(host.store, [cls.token])
-                app = build_app(host, access, site or Site(), built_app)
-                async with serving(app, listener, stall_seconds):
+                site = site or Site()
+                app = build_app(host, access, site, built_app)
+                async with (
+                    serving_previews(host, access, site, "127.0.0.1"),
+                    serving(app, listener, stall_seconds),
+                ):
                     yield cls(host, access, listener.getsockname()[1])
 
     def connect(self):

@@ -38,7 +38,8 @@ def test_servers_are_listed_links_corrected_and_hosts_asked_for(new_page, cli, m
     page.get_by_role("button", name="Servers in this folder: 1").click()
     (listed,) = web.call("network.servers", sessionId=session_id)["servers"]
     address = f"localhost:{listed['publicPort']}"
-    expect(page.get_by_role("menuitem")).to_have_text(f"{address} (port {port} in this folder)")
+    items = [f"{address} (port {port} in this folder)", "Preview"]
+    expect(page.get_by_role("menuitem")).to_have_text(items)
     expect(page.get_by_role("link", name=f"http://{address}/app")).to_be_visible()
     assert f"http://{address}  port {port} in {project}" in cli("servers").stdout
     assert f"It runs at http://{address}/app." in cli("sessions", "show", session_id).stdout

@@ -31,10 +31,11 @@ from covey.cli.signals import HOST_EXIT_CODES, stop_signals
 from covey.common.own_ports import marked_as_own
 from covey.common.serving import listen, serving
 from covey.doors.http.app import build_app
+from covey.doors.http.previews import serving_previews
 from covey.doors.http.site import Site, is_loopback, urls_of
 from covey.host.access import Access, new_secret
 from covey.host.host import Host, HostOptions
-from covey.protocol.base import DEFAULT_ADDRESS, DEFAULT_PORT
+from covey.protocol.base import DEFAULT_ADDRESS, DEFAULT_PORT, DEFAULT_PREVIEW_PORT
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.host import HostDescribe
 from covey.settings.home import Home
@@ -53,6 +54,8 @@ class Listening(Struct, frozen=True):
     """None if the person has not chosen one."""
     names: tuple[str, ...] = ()
     public_url: str | None = None
+    preview_url: str | None = None
+    preview_port: int = DEFAULT_PREVIEW_PORT
 
     def is_met_by(self, host: RunningHost) -> bool:
         """`--port 0` beside another `covey web` is how one asks for a second host."""
@@ -128,9 +131,13 @@ async def _start(
     host = await stack.enter_async_context(open_host(home, options))
     if prepare:
         await prepare(host)
-    site = Site((listening.address, *listening.names), listening.public_url, listener)
-    app = build_app(host, Access(host.store, tokens), site)
-    await stack.enter_async_context(serving(app, listener))
+    names = (listening.address, *listening.names)
+    site = Site(
+        names, listening.public_url, listener, listening.preview_url, listening.preview_port
+    )
+    access = Access(host.store, tokens)
+    await stack.enter_async_context(serving_previews(host, access, site, listener.getsockname()[0]))
+    await stack.enter_async_context(serving(build_app(host, access, site), listener))
     with _unless_disk_is_full():
         publish(home, host.store.presence.name, running)
     return host, running

@@ -1,12 +1,13 @@
 """`covey web`: its options. What is slow to import waits until signals are handled."""
 
+import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import click
 
 from covey.cli.signals import exit_on_stop
-from covey.protocol.base import DEFAULT_ADDRESS, DEFAULT_PORT, is_web_address
+from covey.protocol.base import DEFAULT_ADDRESS, DEFAULT_PORT, DEFAULT_PREVIEW_PORT, is_web_address
 
 
 def _public_url(context: click.Context, option: click.Parameter, url: str | None) -> str | None:
@@ -16,6 +17,12 @@ def _public_url(context: click.Context, option: click.Parameter, url: str | None
         raise click.BadParameter("expected a URL such as https://covey.example.com/")
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}/"
+
+
+def _preview_url(context: click.Context, option: click.Parameter, url: str | None) -> str | None:
+    if url is not None and not re.fullmatch(r"https?://\*(\.[\w-]+)+(:\d+)?/?", url):
+        raise click.BadParameter("expected a URL such as https://*.preview.example.com")
+    return url and url.rstrip("/")
 
 
 def _names(context: click.Context, option: click.Parameter, names: list[str]) -> tuple[str, ...]:
@@ -55,6 +62,20 @@ def _names(context: click.Context, option: click.Parameter, names: list[str]) ->
     help="The address at which a reverse proxy shows this host.",
 )
 @click.option(
+    "--preview-url",
+    callback=_preview_url,
+    metavar="URL",
+    help="Where a reverse proxy shows previews, such as https://*.preview.example.com.",
+)
+@click.option(
+    "--preview-port",
+    type=click.IntRange(0, 65535),
+    default=DEFAULT_PREVIEW_PORT,
+    show_default=True,
+    metavar="PORT",
+    help="With --preview-url, the one port of all previews.",
+)
+@click.option(
     "--extension",
     "extensions",
     multiple=True,
@@ -68,6 +89,8 @@ def web(
     no_open: bool,
     names: tuple[str, ...],
     public_url: str | None,
+    preview_url: str | None,
+    preview_port: int,
     extensions: tuple[Path, ...],
 ) -> int:
     """Run the host, with the web app and the API, or open the one that runs already."""
@@ -80,7 +103,7 @@ def web(
     hosting = serve(
         Home.locate(),
         HostOptions(resident=True, extensions=extensions),
-        Listening(address, port, names, public_url),
+        Listening(address, port, names, public_url, preview_url, preview_port),
         open_browser=not no_open,
     )
     return event_loop.run(hosting)

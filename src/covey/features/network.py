@@ -19,6 +19,7 @@ from covey.protocol.base import now
 from covey.protocol.errors import not_found
 from covey.protocol.events import AskRequested, AskResolved, StepWarning, TurnEnd
 from covey.protocol.methods.network import FolderServers, NetworkServers
+from covey.protocol.methods.previews import PreviewList, PreviewPorts
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
 from covey.store.store import Store
@@ -50,6 +51,11 @@ class FolderNetworks(Feature):
     async def servers(self, ctx: Context[FolderServers], request: NetworkServers) -> FolderServers:
         session = await self._store.session(request.session_id)
         return FolderServers(await self._machines.of(session).networks.servers(Path(session.cwd)))
+
+    @handles(PreviewList)
+    async def ports(self, ctx: Context[PreviewPorts], request: PreviewList) -> PreviewPorts:
+        session = await self._store.session(request.session_id)
+        return PreviewPorts(await self._machines.of(session).networks.ports(Path(session.cwd)))
 
     async def _describe_servers(self, session: SessionState, args: str) -> str:
         servers = await self._machines.of(session).networks.servers(Path(session.cwd))

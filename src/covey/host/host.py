@@ -60,7 +60,7 @@ class Host:
         self.scheduler = Scheduler(store, driver.run, self._lose, resident=options.resident)
         self.table = MethodTable(store, self.scheduler)
         self.task_recorder = tasks.TaskRecorder(store, machines, own_keys)
-        self._machines = machines
+        self.machines = machines
         self._features = features
         self._options = options
         self._cwd = Path.cwd()
@@ -77,15 +77,15 @@ class Host:
         async with AsyncExitStack() as closing:
             closing.push_async_callback(self.scheduler.hand_back)
             closing.push_async_callback(self.task_recorder.finish)
-            closing.push_async_callback(self._machines.close)
-            await self._machines.prepare_each(self.task_recorder.listen)
+            closing.push_async_callback(self.machines.close)
+            await self.machines.prepare_each(self.task_recorder.listen)
             for feature in self._features:
                 closing.push_async_callback(feature.close)
                 await feature.start()
             closing.push_async_callback(self.scheduler.stop_runners)
-            closing.callback(self._machines.hand_over)
+            closing.callback(self.machines.hand_over)
             closing.push_async_callback(self.table.close)
-            closing.callback(self._machines.limit_closing)
+            closing.callback(self.machines.limit_closing)
             await self.scheduler.start()
             yield
 
@@ -96,7 +96,7 @@ class Host:
         return HostDescription(
             version=VERSION,
             protocol_version=PROTOCOL_VERSION,
-            sandbox=await self._machines.local.sandbox(),
+            sandbox=await self.machines.local.sandbox(),
             cwd=str(self._cwd),
             user_home=str(Path.home()),
             demo=self._options.demo,

@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 PROTOCOL_VERSION = 1
 DEFAULT_ADDRESS, DEFAULT_PORT = "127.0.0.1", 4680
+DEFAULT_PREVIEW_PORT = 4681
 
 Mode = Literal["plan", "ask", "auto", "full"]
 Effort = Literal["default", "off", "low", "medium", "high", "max"]

@@ -39,15 +39,22 @@ export class Client {
     return () => this.call("request.undo", { rpcId });
   };
 
+  /** For what is too private or too large for the log, such as a terminal's keys or a file. */
+  async callUnlogged<M extends Method>(
+    method: M,
+    payload: Methods[M]["payload"],
+    signal?: AbortSignal,
+  ) {
+    const request = { type: "client-request", rpcId: randomId(), method, payload };
+    return unwrap<M>(await this.post<ServerResponse>(method, request, signal));
+  }
+
   private async callAs<M extends Method>(rpcId: string, method: M, payload: Methods[M]["payload"]) {
     this.log.add("client-request", rpcId, method, payload);
     const request = { type: "client-request", rpcId, method, payload };
-    const { result } = await this.post<ServerResponse>(method, request);
-    this.log.add("server-response", rpcId, method, result);
-    if (result.error) {
-      throw new ApiError(result.error.code, result.error.message, result.error.details);
-    }
-    return result.value as Methods[M]["value"];
+    const response = await this.post<ServerResponse>(method, request);
+    this.log.add("server-response", rpcId, method, response.result);
+    return unwrap<M>(response);
   }
 
   /** Answers an ask. Resolves to false if it was no longer pending. */
@@ -65,13 +72,13 @@ export class Client {
     this.attempts = new AbortController();
   }
 
-  private async post<Answer>(path: string, message: object): Promise<Answer> {
+  private async post<Answer>(path: string, message: object, signal?: AbortSignal): Promise<Answer> {
     const body = JSON.stringify(message);
-    let answer = await this.attempt(path, body);
+    let answer = await this.attempt(path, body, signal);
     for (const delay of RETRY_DELAYS_MS) {
       if (answer) break;
       await new Promise((resolve) => setTimeout(resolve, delay));
-      answer = await this.attempt(path, body);
+      answer = await this.attempt(path, body, signal);
     }
     if (!answer) throw new ApiError("unreachable", "Covey cannot be reached.");
     if (answer.status === 200) return JSON.parse(answer.text);
@@ -80,15 +87,25 @@ export class Client {
   }
 
   /** Null if the request or its answer was lost. */
-  private async attempt(path: string, body: string) {
+  private async attempt(path: string, body: string, callers?: AbortSignal) {
+    const signal = callers
+      ? AbortSignal.any([callers, this.attempts.signal])
+      : this.attempts.signal;
     try {
-      const response = await postJson(this.root + path, body, this.attempts.signal);
+      const response = await postJson(this.root + path, body, signal);
       const text = await response.text();
       return GATEWAY_STATUSES.includes(response.status) ? null : { status: response.status, text };
     } catch {
       return null;
     }
   }
+}
+
+function unwrap<M extends Method>({ result }: ServerResponse): Methods[M]["value"] {
+  if (result.error) {
+    throw new ApiError(result.error.code, result.error.message, result.error.details);
+  }
+  return result.value as Methods[M]["value"];
 }
 
 export function postJson(url: string, body: string, signal?: AbortSignal): Promise<Response> {

@@ -9,6 +9,8 @@ const useNames = defineStrings<Record<Name, string>>(
   {
     search: "Search",
     newSession: "New session",
+    quickOpen: "Open a file",
+    terminal: "Terminal",
     previous: "Previous session",
     next: "Next session",
     inbox: "Needs you",
@@ -18,6 +20,8 @@ const useNames = defineStrings<Record<Name, string>>(
   {
     search: "搜索",
     newSession: "新建会话",
+    quickOpen: "打开文件",
+    terminal: "终端",
     previous: "上一个会话",
     next: "下一个会话",
     inbox: "待你处理",

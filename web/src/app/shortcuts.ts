@@ -1,8 +1,10 @@
 import { useEffect } from "react";
 import { IS_APPLE } from "../components/device";
+import { quickOpen } from "../features/files";
 import { stepThroughSessions } from "../features/sidebar";
 import { host } from "../state";
 import { openDialog, openSearch } from "../state/layout";
+import { togglePanel } from "../state/panel";
 import { navigate, route, sessionIdIn } from "../state/router";
 import { projectOf } from "../state/summary";
 
@@ -16,6 +18,8 @@ interface Shortcut {
 export const SHORTCUTS = {
   search: { modifiers: ["command"], key: "K", run: openSearch },
   newSession: { modifiers: ["command", "shift"], key: "O", run: startBesideCurrent },
+  quickOpen: { modifiers: ["command"], key: "P", run: inSession(quickOpen) },
+  terminal: { modifiers: ["command"], key: "J", run: inSession(() => togglePanel("terminal")) },
   previous: { modifiers: ["alt"], key: "ArrowUp", run: () => stepThroughSessions(-1) },
   next: { modifiers: ["alt"], key: "ArrowDown", run: () => stepThroughSessions(1) },
   inbox: { modifiers: ["command"], key: ".", run: () => navigate({ page: "inbox" }) },
@@ -33,6 +37,10 @@ const KEY_CAPS: Record<string, string> = {
 
 export function spell({ modifiers, key }: Shortcut): string {
   return [...modifiers, key].map((name) => KEY_CAPS[name] ?? name).join(IS_APPLE ? "" : "+");
+}
+
+function inSession(run: () => void): () => void {
+  return () => sessionIdIn(route.get()) && run();
 }
 
 function startBesideCurrent(): void {

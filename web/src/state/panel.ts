@@ -5,6 +5,9 @@ import { Store } from "./store";
 export type PanelName =
   | "changes"
   | "git"
+  | "files"
+  | "terminal"
+  | "preview"
   | "branches"
   | "team"
   | "goal"

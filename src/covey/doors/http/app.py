@@ -37,6 +37,7 @@ CONTENT_SECURITY_POLICY = (
     "font-src 'self'",
     "style-src 'self' 'unsafe-inline'",  # diagrams and maths style themselves
     "img-src 'self' data: blob:",  # a remote image would let a model's reply send data away
+    "frame-src http: https:",  # a preview, at whatever address the browser knows this host by
     "base-uri 'none'",
     "form-action 'self'",
     "frame-ancestors 'none'",

@@ -26,7 +26,7 @@ _PAGE = """<!doctype html>
 
 def web_app(folder: Path) -> ASGIApp:
     """The app's files are public: they hold no data, and the app asks for a token itself."""
-    return GZipMiddleware(_Files(folder), compresslevel=5)
+    return GZipMiddleware(_Files(folder), compresslevel=7)
 
 
 def link_refused() -> Response:
@@ -40,6 +40,20 @@ def link_refused() -> Response:
 def login_ended(status: int, text: str) -> Response:
     title = "You are logged in" if status == 200 else "The login failed"
     return _page(status, title, html.escape(text))
+
+
+def preview_refused() -> Response:
+    text = "Open it from the Preview panel of its session, in a browser that is signed in to Covey."
+    return _page(401, "This preview needs sign-in", text)
+
+
+def preview_unanswered(port: int, error: Exception) -> Response:
+    """The page asks again by itself, since a dev server is often only starting."""
+    is_refused = isinstance(error, OSError) and not isinstance(error, ConnectionAbortedError)
+    text = "Start the server. This page keeps trying." if is_refused else html.escape(str(error))
+    response = _page(502, f"Nothing answers on port {port}", text)
+    response.headers["Refresh"] = "2"
+    return response
 
 
 class _Files(StaticFiles):

@@ -45,6 +45,10 @@ class Site:
     public_url: str | None = None
     """Where a reverse proxy shows this host."""
     listener: socket.socket | None = None
+    preview_url: str | None = None
+    """The origin at which a proxy shows each preview, with `*` for the first part of its name."""
+    preview_port: int = 0
+    """Where that proxy finds them."""
 
     def outside_urls(self, headers: Headers) -> list[str]:
         """Where another device may reach this host. The one that the caller uses comes first."""

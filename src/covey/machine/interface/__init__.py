@@ -8,6 +8,7 @@ from covey.machine.interface.acceptance import Acceptance
 from covey.machine.interface.agents import Agents
 from covey.machine.interface.checkpoints import Checkpoints
 from covey.machine.interface.extensions import ExtensionFiles
+from covey.machine.interface.files import FileBrowser
 from covey.machine.interface.folders import Folders
 from covey.machine.interface.jobs import Jobs
 from covey.machine.interface.mcp import Mcp
@@ -18,6 +19,7 @@ from covey.machine.interface.reviews import Reviews
 from covey.machine.interface.rules import Rules
 from covey.machine.interface.scripts import FolderScripts
 from covey.machine.interface.setup import Setup
+from covey.machine.interface.terminals import Terminals
 from covey.machine.interface.transfers import Transfers
 from covey.machine.interface.workspace import (
     Caller,
@@ -57,6 +59,14 @@ class Machine(Interface):
 
     @property
     def extensions(self) -> ExtensionFiles:
+        raise NotImplementedError
+
+    @property
+    def files(self) -> FileBrowser:
+        raise NotImplementedError
+
+    @property
+    def terminals(self) -> Terminals:
         raise NotImplementedError
 
     @property

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from covey.machine.interface.relay import Server
 from covey.machine.rpc import Interface
 from covey.protocol.asks import Approval, Decision
 from covey.protocol.methods.network import FolderServer
@@ -29,3 +30,13 @@ class Networks(Interface):
     async def servers(self, cwd: Path) -> list[FolderServer]:
         """Whichever Covey process on the machine runs them."""
         raise NotImplementedError
+
+    async def ports(self, cwd: Path) -> list[int]:
+        """Those of its `servers`, and those that its programs hold outside the sandbox."""
+        raise NotImplementedError
+
+    async def connect(self, cwd: Path, port: int, server: Server) -> None:
+        """Have `server` serve one connection to what the folder's commands find at this port.
+
+        Raises `OSError` if nothing answers there.
+        """

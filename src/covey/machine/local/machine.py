@@ -8,6 +8,7 @@ from covey.machine.local.agents.launching import LocalAgents
 from covey.machine.local.checkpoints.part import LocalCheckpoints
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.extensions import LocalExtensionFiles
+from covey.machine.local.file_browser import LocalFileBrowser
 from covey.machine.local.folders import LocalFolders
 from covey.machine.local.mcp.servers import LocalMcp
 from covey.machine.local.network.networks import LocalNetworks
@@ -20,6 +21,7 @@ from covey.machine.local.repositories.part import LocalRepositories
 from covey.machine.local.review.part import LocalReviews
 from covey.machine.local.scripts import LocalScripts
 from covey.machine.local.setup.part import LocalSetup
+from covey.machine.local.terminals import LocalTerminals
 from covey.machine.local.transfers.part import LocalTransfers
 from covey.machine.local.workspaces import LocalWorkspace, Workspaces
 from covey.machine.local.worktrees.manager import LocalWorktrees
@@ -42,6 +44,7 @@ class LocalMachine(Machine):
         self._extensions = LocalExtensionFiles(self.settings, self.processes.guardian)
         self._checkpoints = LocalCheckpoints(self.settings, presence, self.processes)
         self._folders = LocalFolders(self.settings)
+        self._terminals = LocalTerminals(self.processes.guardian)
 
     @property
     def folders(self) -> LocalFolders:
@@ -78,6 +81,14 @@ class LocalMachine(Machine):
     @property
     def relay(self) -> Relay:
         return LocalRelay()
+
+    @property
+    def files(self) -> LocalFileBrowser:
+        return LocalFileBrowser()
+
+    @property
+    def terminals(self) -> LocalTerminals:
+        return self._terminals
 
     @property
     def jobs(self) -> LocalJobs:
@@ -121,6 +132,7 @@ class LocalMachine(Machine):
         self._worktrees.start()
 
     async def close(self) -> None:
+        await self._terminals.hang_up()
         await self._worktrees.close()
         await self.processes.close()
         await self._agents.close()

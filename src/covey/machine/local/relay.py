@@ -17,7 +17,7 @@ class LocalRelay(Relay):
         connections = Background()
 
         def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            connections.start(_SocketConnection(reader, writer).pass_to(server))
+            connections.start(SocketConnection(reader, writer).pass_to(server))
 
         async with AsyncExitStack() as cleanup:
             cleanup.push_async_callback(connections.cancel)
@@ -34,7 +34,7 @@ class LocalRelay(Relay):
             await asyncio.Event().wait()
 
 
-class _SocketConnection(Connection):
+class SocketConnection(Connection):
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
         self._writer = writer

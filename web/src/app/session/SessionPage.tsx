@@ -6,6 +6,7 @@ import { EmptyState } from "../../components/EmptyState";
 import { Loading } from "../../components/Spinner";
 import { Composer, OutsideAgentFooter } from "../../features/composer";
 import { Conversation } from "../../features/conversation";
+import { SessionFiles } from "../../features/files";
 import { GoalNotice } from "../../features/goals";
 import { ArchivedNotice } from "../../features/sidebar";
 import { StartupNotice } from "../../features/startup";
@@ -50,7 +51,9 @@ function Thread({ session, entry }: { session: Session; entry?: number }) {
       return (
         <>
           <Boundary>
-            <Conversation session={session} entry={entry} />
+            <SessionFiles sessionId={session.id}>
+              <Conversation session={session} entry={entry} />
+            </SessionFiles>
           </Boundary>
           <ArchivedNotice sessionId={session.id} />
           <StartupNotice session={session} />

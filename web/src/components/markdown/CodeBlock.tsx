@@ -7,7 +7,7 @@ import { useStrings } from "./strings";
 /** Longer code stays plain, since highlighting it would hold up the page. */
 const LONGEST_HIGHLIGHTED = { growing: 3_000, finished: 50_000 };
 
-const useHighlighter = onDemand(async (language) =>
+export const useHighlighter = onDemand(async (language) =>
   language ? (await import("./highlighter")).loadHighlighter(language) : null,
 );
 

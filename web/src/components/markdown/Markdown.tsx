@@ -9,11 +9,16 @@ import {
   useDeferredValue,
   useMemo,
 } from "react";
-import ReactMarkdown, { type Components, type ExtraProps } from "react-markdown";
+import ReactMarkdown, {
+  type Components,
+  defaultUrlTransform,
+  type ExtraProps,
+} from "react-markdown";
 import { classes } from "../classes";
 import { splitBlocks } from "./blocks";
 import { CodeBlock } from "./CodeBlock";
 import { Diagram } from "./Diagram";
+import { fileInCode, fileInUrl, LocalFiles } from "./fileLinks";
 import { LruCache } from "./lruCache";
 import styles from "./Markdown.module.css";
 import { Maths } from "./Maths";
@@ -56,7 +61,17 @@ const Block = memo(function Block({ text, growing }: { text: string; growing: bo
 
 /** `ReactMarkdown` uses no hooks, so its result can be had by calling it, and kept. */
 function parse(text: string): ReactElement {
-  return ReactMarkdown({ children: text, remarkPlugins: PLUGINS, components: COMPONENTS });
+  return ReactMarkdown({
+    children: text,
+    remarkPlugins: PLUGINS,
+    components: COMPONENTS,
+    urlTransform,
+  });
+}
+
+/** The default would take `app.py:12` for an address of an unknown scheme, and drop it. */
+function urlTransform(url: string): string {
+  return fileInUrl(url) ? url : defaultUrlTransform(url);
 }
 
 const parsed = new LruCache<ReactElement>(BLOCKS_KEPT);
@@ -67,6 +82,14 @@ function parseOnce(text: string): ReactElement {
 }
 
 function Link({ href = "", children }: Props<"a">) {
+  const [files, place] = [use(LocalFiles), fileInUrl(href)];
+  if (files && place && !use(InLink)) {
+    return (
+      <files.Link place={place}>
+        <InLink value>{children}</InLink>
+      </files.Link>
+    );
+  }
   if (use(InLink) || !SAFE_URL.test(href)) return <span title={href}>{children}</span>;
   return (
     <a href={href} title={href} target="_blank" rel="noopener noreferrer">
@@ -75,14 +98,17 @@ function Link({ href = "", children }: Props<"a">) {
   );
 }
 
-/** Loading an image would tell its host whatever the model put in the address. */
-function ImageLink({ src, alt }: Props<"img">) {
-  return (
+/** Loading a remote image would tell its host whatever the model put in the address. */
+function ImageLink({ src = "", alt }: Props<"img">) {
+  const [files, place] = [use(LocalFiles), fileInUrl(src)];
+  const link = (
     <Link href={src}>
       <Image className={styles.imageMark} />
       {alt || src}
     </Link>
   );
+  if (!files || !place || use(InLink)) return link;
+  return <files.Picture path={place.path} alt={alt || place.path} fallback={link} />;
 }
 
 function contentOf(code: Element | undefined) {
@@ -106,7 +132,9 @@ function Fenced({ node }: Props<"pre">) {
 function InlineCode({ node }: Props<"code">) {
   const { text, language, display } = contentOf(node);
   if (language === "math") return <Maths source={text} display={display} />;
-  return <code className={styles.inline}>{text}</code>;
+  const code = <code className={styles.inline}>{text}</code>;
+  const [files, place] = [use(LocalFiles), fileInCode(text)];
+  return files && place && !use(InLink) ? <files.Link place={place}>{code}</files.Link> : code;
 }
 
 function Table({ children }: Props<"table">) {

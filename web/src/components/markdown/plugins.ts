@@ -1,7 +1,11 @@
-import type { Nodes, Root } from "mdast";
+import type { Nodes, PhrasingContent, Root } from "mdast";
+import { gfmFromMarkdown } from "mdast-util-gfm";
+import { mathFromMarkdown } from "mdast-util-math";
+import { gfm } from "micromark-extension-gfm";
+import { math } from "micromark-extension-math";
 import type { Options } from "react-markdown";
-import remarkGfm from "remark-gfm";
-import remarkMath from "remark-math";
+import type { Processor } from "unified";
+import { PATH_AND_LINE } from "./fileLinks";
 
 const VERBATIM = new Set(["code", "inlineCode", "math", "inlineMath", "link", "image"]);
 
@@ -17,6 +21,14 @@ const MATHS = new RegExp(
     .join("|"),
   "gm",
 );
+
+/** `remark-gfm` and `remark-math` would also bring a writer of Markdown into the first load. */
+function remarkSyntax(this: Processor) {
+  Object.assign(this.data(), {
+    micromarkExtensions: [gfm({ singleTilde: false }), math({ singleDollarTextMath: false })],
+    fromMarkdownExtensions: [gfmFromMarkdown(), mathFromMarkdown()],
+  });
+}
 
 function* walk(node: Nodes): Generator<Nodes> {
   yield node;
@@ -94,10 +106,30 @@ function remarkLoneMaths() {
   };
 }
 
+/** A `path:line` in plain text becomes a link. */
+function remarkFileLinks() {
+  function linked(text: string): PhrasingContent[] {
+    // Splitting by a pattern with a group puts the matches at the odd places.
+    return text.split(PATH_AND_LINE).map((value, index) => {
+      const node = { type: "text", value } as const;
+      return index % 2 === 1 ? { type: "link", url: value, children: [node] } : node;
+    });
+  }
+  return function visit(node: Nodes): void {
+    if (!("children" in node) || node.type === "link" || node.type === "linkReference") return;
+    const children: Nodes[] = node.children;
+    children.forEach(visit);
+    const replaced = children.flatMap<Nodes>((each) =>
+      each.type === "text" ? linked(each.value) : each,
+    );
+    Object.assign(node, { children: replaced });
+  };
+}
+
 export const PLUGINS: Options["remarkPlugins"] = [
-  [remarkGfm, { singleTilde: false }],
-  [remarkMath, { singleDollarTextMath: false }],
+  remarkSyntax,
   remarkMathsDelimiters,
   remarkLoneMaths,
   remarkHtmlAsText,
+  remarkFileLinks,
 ];

@@ -1,6 +1,7 @@
-import { ExternalLink, Globe } from "lucide-react";
+import { AppWindow, ExternalLink, Globe } from "lucide-react";
 import { Button } from "../../components/Button";
 import { Menu, MenuItem } from "../../components/Menu";
+import { openPanel } from "../../state/panel";
 import type { Session } from "../../state/session";
 import { useServers, useWatchServers } from "./servers";
 import { useStrings } from "./strings";
@@ -29,6 +30,9 @@ export function ServersChip({ session }: { session: Session }) {
           localhost:{publicPort} {port !== publicPort && t.moved(port)}
         </MenuItem>
       ))}
+      <MenuItem icon={<AppWindow />} onSelect={() => openPanel.set({ name: "preview" })}>
+        {t.preview}
+      </MenuItem>
     </Menu>
   );
 }

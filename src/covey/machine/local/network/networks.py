@@ -1,6 +1,7 @@
 """The network of each folder, from its first command until it has been idle for a while."""
 
 import asyncio
+import errno
 import hashlib
 import logging
 import os
@@ -19,14 +20,17 @@ from covey.common.atomic import write_atomically
 from covey.common.background import Background
 from covey.common.threads import in_thread
 from covey.machine.interface.networks import HostAsks, Networks
+from covey.machine.interface.relay import Server
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command
+from covey.machine.local.network.dev_servers import own_ports, ports_opened_in
 from covey.machine.local.network.door import Door, NetworkTerms
 from covey.machine.local.network.listeners import loopback_listeners
 from covey.machine.local.network.namespace import Namespace
 from covey.machine.local.network.ports import GIVE_WAY_SECONDS, Ports, refused_ports
 from covey.machine.local.network.sharing import claim_in_turn, offered, take_offer
-from covey.machine.local.network.streams import Stream
+from covey.machine.local.network.streams import Stream, connect
+from covey.machine.local.relay import SocketConnection
 from covey.machine.tools import DeniedError
 from covey.protocol.asks import Approval
 from covey.protocol.methods.network import FolderServer
@@ -56,6 +60,19 @@ class LocalNetworks(Networks):
         if network := self._folders.get(cwd):
             await network.look()
         return await in_thread(_read_servers, self._guardian.records, cwd)
+
+    async def ports(self, cwd: Path) -> list[int]:
+        sandboxed = {each.port for each in await self.servers(cwd)}
+        return sorted(sandboxed | await in_thread(ports_opened_in, cwd))
+
+    async def connect(self, cwd: Path, port: int, server: Server) -> None:
+        if public_port := await self.public_port(cwd, port):
+            stream = await connect("127.0.0.1", public_port)
+        elif port in own_ports():
+            raise ConnectionRefusedError(errno.ECONNREFUSED, os.strerror(errno.ECONNREFUSED))
+        else:
+            stream = await connect("localhost", port)
+        await SocketConnection(*stream).pass_to(server)
 
     async def public_port(self, cwd: Path, port: int) -> int | None:
         """Where the machine has a server of this folder's, if one listens on that port."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from covey.common.background import Background
 from covey.common.own_ports import is_own, marked_as_own
+from covey.machine.local.network.cookie_filter import CookieFilter
 from covey.machine.local.network.listeners import (
     DIAGNOSTICS,
     Listener,
@@ -180,4 +181,4 @@ def _bind(listener: socket.socket, address: tuple[str, int]) -> None:
 
 
 async def _lead_in(open_far: Callable[[], Awaitable[Stream]], near: Stream) -> None:
-    await join(near, await open_far())
+    await join(near, await open_far(), CookieFilter())

@@ -12,6 +12,7 @@ BACKLOG = 1024
 
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 Serve = Callable[[Stream], Awaitable[None]]
+Filter = Callable[[bytes], bytes]
 
 
 async def accept(listener: socket.socket, serve: Serve, connections: Background) -> asyncio.Server:
@@ -39,20 +40,22 @@ async def connect(address: str, port: int, unconnected: socket.socket | None = N
     return await asyncio.open_connection(sock=unconnected, limit=CHUNK_BYTES)
 
 
-async def join(near: Stream, far: Stream) -> None:
+async def join(near: Stream, far: Stream, to_far: Filter = bytes) -> None:
     """Copy both ways until both have ended or one breaks, and close `far`."""
     with closing(far[1]):
         try:
             async with asyncio.TaskGroup() as copies:
-                copies.create_task(copy(near[0], far[1]))
+                copies.create_task(copy(near[0], far[1], to_far))
                 copies.create_task(copy(far[0], near[1]))
         except* OSError:
             near[1].transport.abort()
 
 
-async def copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def copy(
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, through: Filter = bytes
+) -> None:
     while data := await reader.read(4 * CHUNK_BYTES):
-        writer.write(data)
+        writer.write(through(data))
         await writer.drain()
     if writer.can_write_eof():
         writer.write_eof()

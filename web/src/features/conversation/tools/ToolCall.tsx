@@ -20,6 +20,7 @@ import type { ToolRow } from "../../../state/rows";
 import type { RowProps } from "../../../state/session";
 import { AskCard } from "../../asks";
 import { BranchMenu } from "../../branches";
+import { Pictures } from "../Pictures";
 import { useFold } from "../useFold";
 import { changesOf } from "./Changes";
 import { FindingsFact } from "./Findings";
@@ -72,6 +73,7 @@ export function ToolCall({ session, row }: RowProps<ToolRow>) {
           </div>
         )}
       </Fold>
+      {row.result && <Pictures images={row.result.images} />}
       {state === "asking" && ask && (
         <div className={styles.ask}>
           <AskCard key={ask.askId} ask={ask} />

@@ -5,7 +5,6 @@ import { Output } from "../../../components/Output";
 import { useStore } from "../../../state";
 import type { ToolRow } from "../../../state/rows";
 import type { RowProps } from "../../../state/session";
-import { Pictures } from "../Pictures";
 import { Changes, changesOf } from "./Changes";
 import { Sources } from "./Findings";
 import { searchFindings } from "./searchFindings";
@@ -45,7 +44,6 @@ export function ToolDetail({ session, row }: RowProps<ToolRow>) {
       ) : (
         <p className={styles.silent}>{result ? t.noOutput : t.noOutputYet}</p>
       )}
-      {result && <Pictures images={result.images} />}
     </>
   );
 }
