@@ -76,6 +76,9 @@ class Components:
     def gh(self):
         return self._conda(GH) / "gh"
 
+    def geckodriver(self):
+        return self._conda("geckodriver") / "geckodriver"
+
     def uv(self):
         return self._conda("uv") / "uv"
 

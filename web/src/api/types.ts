@@ -658,6 +658,19 @@ export interface FileConflict {
   ifIncluded?: RestoreAction;
 }
 
+export interface FileContent {
+  /** Relative to the session's folder if it is in there, and else absolute. */
+  path: string;
+  kind: "binary" | "folder" | "image" | "text";
+  /** In bytes. */
+  size: number;
+  text: string;
+  /** Whether `text` is only the first 2 MB. */
+  isCut: boolean;
+  /** A `data:` URL. An image of more than 20 MB counts as `binary`. */
+  imageUrl: string | null;
+}
+
 export interface FileDiff {
   file: ChangedFile;
   /** A unified diff of at most 200,000 bytes. Empty if `omitted`, or if only the mode changed. */
@@ -666,6 +679,28 @@ export interface FileDiff {
   /** In octal, as `100644`, or `120000` for a symbolic link. None if there was no file. */
   oldMode: string | null;
   newMode: string | null;
+}
+
+/** The files in a session's folder that best match a few letters. Ignored ones are left out. */
+export interface FileFind {
+  sessionId: string;
+  query: string;
+}
+
+/** What a folder holds, without `.git`. A relative `path` starts from the session's folder. */
+export interface FileList {
+  sessionId: string;
+  path?: string;
+}
+
+/**
+ * A file as it is now, with no secret masked. It may be outside the session's folder.
+ *
+ * A relative `path` that does not exist stands for the one file whose path ends with it.
+ */
+export interface FileRead {
+  sessionId: string;
+  path: string;
 }
 
 export interface FileRestore {
@@ -711,6 +746,18 @@ export interface FolderChanged {
 export interface FolderCommands {
   cwd: string;
   agent?: string;
+}
+
+export interface FolderEntries {
+  /** Folders first, and each kind by name. */
+  entries: FolderEntry[];
+  /** How many more there are, past the first 5,000. */
+  omitted: number;
+}
+
+export interface FolderEntry {
+  name: string;
+  isFolder: boolean;
 }
 
 /** Up to 50 files under a folder whose path matches `query`, for completion. */
@@ -1670,6 +1717,35 @@ export interface PoolNode {
   free: Needs;
   /** The ids of this pool's sessions that hold a seat there. */
   sessions: string[];
+}
+
+export interface PreviewLink {
+  /** Given if the host has a `--preview-url`. Else it is the host's own name, with `port`. */
+  origin: string | null;
+  /** Where the host listens for this preview, in plain HTTP. */
+  port: number;
+  /** A path that lets one browser in, within five minutes, and leads on to the page. */
+  entrance: string;
+}
+
+/** The ports on which programs in a session's folder listen, in the sandbox or outside it. */
+export interface PreviewList {
+  sessionId: string;
+}
+
+/**
+ * A way for one browser to a port of the session's folder. It lasts as the caller's token does.
+ *
+ * Only a host that serves HTTP has this method.
+ */
+export interface PreviewOpen {
+  sessionId: string;
+  port: number;
+  path?: string;
+}
+
+export interface PreviewPorts {
+  ports: number[];
 }
 
 /** Describe the list of prices that is in use. */
@@ -2945,6 +3021,70 @@ export interface TemplateInfo {
   error: ExtensionProblem | null;
 }
 
+/** Close a terminal. All that it started ends 25 seconds later, unless this is undone. */
+export interface TerminalClose {
+  sessionId: string;
+  terminalId: string;
+}
+
+export interface TerminalInfo {
+  terminalId: string;
+  /** Its shell and its number, such as `bash 2`. */
+  name: string;
+}
+
+export interface TerminalInfos {
+  terminals: TerminalInfo[];
+}
+
+/** A session's terminals, oldest first. One whose shell has exited stays until it is closed. */
+export interface TerminalList {
+  sessionId: string;
+}
+
+/** Start the person's shell in the session's folder, outside the sandbox. */
+export interface TerminalOpen {
+  sessionId: string;
+  columns?: number;
+  rows?: number;
+}
+
+export interface TerminalOutput {
+  data: string;
+  /** Where `data` begins. It is past the one asked for if what lay between is no longer kept. */
+  offset: number;
+  /** Given once the shell has exited and `data` is the last of its output. */
+  exitCode: number | null;
+}
+
+/**
+ * What a terminal has printed from the byte `offset` on, of which the last megabyte is kept.
+ *
+ * With `wait`, it answers once there is something, or else after 20 seconds.
+ */
+export interface TerminalRead {
+  sessionId: string;
+  terminalId: string;
+  offset?: number;
+  wait?: boolean;
+}
+
+/** Tell a terminal's programs the size of its window. */
+export interface TerminalResize {
+  sessionId: string;
+  terminalId: string;
+  columns: number;
+  rows: number;
+}
+
+/** Type into a terminal. A repeat of one of its latest writes, by its `key`, does nothing. */
+export interface TerminalWrite {
+  sessionId: string;
+  terminalId: string;
+  data: string;
+  key?: string | null;
+}
+
 export interface Text {
   kind: "text";
   text: string;
@@ -3331,6 +3471,17 @@ export interface Methods {
   "task.output": { payload: TaskOutput; value: TaskText };
   "task.stop": { payload: TaskStop; value: Task };
   "network.servers": { payload: NetworkServers; value: FolderServers };
+  "file.list": { payload: FileList; value: FolderEntries };
+  "file.read": { payload: FileRead; value: FileContent };
+  "file.find": { payload: FileFind; value: Paths };
+  "terminal.open": { payload: TerminalOpen; value: TerminalInfo };
+  "terminal.list": { payload: TerminalList; value: TerminalInfos };
+  "terminal.read": { payload: TerminalRead; value: TerminalOutput };
+  "terminal.write": { payload: TerminalWrite; value: Done };
+  "terminal.resize": { payload: TerminalResize; value: Done };
+  "terminal.close": { payload: TerminalClose; value: Done };
+  "preview.list": { payload: PreviewList; value: PreviewPorts };
+  "preview.open": { payload: PreviewOpen; value: PreviewLink };
   "session.branch": { payload: SessionBranch; value: Moved };
   "session.edit": { payload: SessionEdit; value: Moved };
   "session.retry": { payload: SessionRetry; value: Moved };
