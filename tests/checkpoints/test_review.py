@@ -1,5 +1,7 @@
 """The review's comparisons, and reverts that lose nothing."""
 
+import asyncio
+
 import pytest
 
 from covey.protocol.errors import CoveyError
@@ -10,6 +12,7 @@ from covey.protocol.methods.review import (
     ReviewRevert,
     ReviewUndoRevert,
 )
+from tests.support.waiting import eventually
 
 SESSION, UNCOMMITTED, BRANCH = map(Comparison, ["session", "uncommitted", "branch"])
 COMMIT = "git add -A; git -c user.name=T -c user.email=t@covey.invalid commit -qm step"
@@ -99,13 +102,32 @@ async def test_a_revert_and_its_undo_keep_what_was_saved_meanwhile(chat, project
 async def test_a_file_that_changed_since_it_was_shown_is_not_reverted(chat, project, shell):
     shell("git init -q")
     await chat.turn("echo agent > new.txt")
-    shown = {each: (await listed(chat, each))["new.txt"].version for each in (SESSION, UNCOMMITTED)}
+    shown = [(it, (await listed(chat, it))["new.txt"].version) for it in (SESSION, UNCOMMITTED)]
     shell("echo mine >> new.txt")
-    for compare, version in shown.items():
+    for compare, version in shown:
         with pytest.raises(CoveyError) as refusal:
             await revert(chat, compare, "new.txt", version=version)
         assert refusal.value.code == "conflict"
     assert (project / "new.txt").read_text() == "agent\nmine\n"
+
+
+async def test_a_revert_while_the_agent_works_keeps_its_next_edit(chat, project):
+    file = project / "a.txt"
+    file.write_text(LINES)
+    waiting = "touch waits; until [ -e go ]; do sleep 0.02; done; rm go waits"
+    turn = asyncio.create_task(
+        chat.turn("sed -i 's/^line 2$/two/' a.txt", waiting, "sed -i 's/line 39/last/' a.txt")
+    )
+    await eventually((project / "waits").exists)
+    revert_id = await revert(chat, SESSION, "a.txt")
+    (project / "go").touch()
+    await turn
+    assert file.read_text() == LINES.replace("line 39", "last")
+    assert (await listed(chat, SESSION))["a.txt"].added == 1
+    await undo(chat, revert_id)
+    assert file.read_text() == LINES.replace("line 39", "last").replace("line 2\n", "two\n")
+    await chat.go()
+    assert file.read_text() == LINES
 
 
 async def test_reverts_against_git_give_the_exact_bytes(covey, chat_in, project, shell, picture):

@@ -311,6 +311,8 @@ export interface ChangesList {
    * or else the way that the turn first took.
    */
   turn?: number | null;
+  /** Without, `files` is empty, which saves counting their lines. */
+  withFiles?: boolean;
 }
 
 /** What `session.branch` to this entry with `restoreFiles` would do now. It changes nothing. */

@@ -189,7 +189,8 @@ class Checkpoints(Feature):
     ) -> api.Changes:
         session_id = request.session_id
         machine = await self._machine_of(session_id)
-        changes = await machine.checkpoints.changes(await self.find_marks(session_id, request.turn))
+        found = await self.find_marks(session_id, request.turn)
+        changes = await machine.checkpoints.changes(found, request.with_files)
 
         def with_restores(tx: Transaction) -> api.Changes:
             last, move = restores.last_restore(tx, session_id), restores.latest_move(tx, session_id)

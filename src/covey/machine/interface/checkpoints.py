@@ -177,7 +177,7 @@ class Checkpoints(Interface):
     async def catch_up(self, session_id: str) -> None:
         """Record all that is known by now. Call it before reading marks, or moving the head."""
 
-    async def changes(self, marks: list[Mark]) -> Changes:
+    async def changes(self, marks: list[Mark], with_files: bool) -> Changes:
         """It says nothing of restores."""
         raise NotImplementedError
 

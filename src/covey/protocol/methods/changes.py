@@ -31,6 +31,8 @@ class ChangesList(Request[Changes]):
     turn: int | None = None
     """A `turn/start` entry, on any branch. If the turn itself branches, the current branch counts,
     or else the way that the turn first took."""
+    with_files: bool = True
+    """Without, `files` is empty, which saves counting their lines."""
 
 
 class FileDiff(Wire):

@@ -100,8 +100,8 @@ class LocalCheckpoints(Checkpoints):
         await self._jobs.cut_team(session_id)
         await self._recovery.finish_for(session_id)
 
-    async def changes(self, marks: list[Mark]) -> Changes:
-        return await list_changes(self.storage, marks)
+    async def changes(self, marks: list[Mark], with_files: bool) -> Changes:
+        return await list_changes(self.storage, marks, with_files)
 
     async def diff(self, marks: list[Mark], path: str) -> FileDiff:
         return await diff_of(self.storage, marks, path)

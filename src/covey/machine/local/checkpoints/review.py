@@ -24,11 +24,11 @@ MAX_FILES = 2000
 MAX_DIFF_BYTES = 200_000
 
 
-async def list_changes(storage: Storage, marks: list[Mark]) -> Changes:
+async def list_changes(storage: Storage, marks: list[Mark], with_files: bool) -> Changes:
     recorded = await in_thread(read_marks, storage, marks)
     changes = net_changes(recorded.changes())
     return Changes(
-        files=await describe(storage, changes[:MAX_FILES], recorded.sources),
+        files=await describe(storage, changes[:MAX_FILES], recorded.sources) if with_files else [],
         total=len(changes),
         turns=sorted({mark.turn for mark, _ in recorded.batches.values() if mark.turn}),
         warnings=list(dict.fromkeys(gap for _, gap in recorded.gaps)),

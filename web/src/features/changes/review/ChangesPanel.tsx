@@ -52,7 +52,10 @@ export default function ChangesPanel({ session, entry, path, ...asked }: PanelPr
     ),
   );
   const { value: whole } = useQuery(
-    useCallback(() => call("changes.list", { sessionId }), [sessionId, revision, reloads]),
+    useCallback(
+      () => call("changes.list", { sessionId, withFiles: false }),
+      [sessionId, revision, reloads],
+    ),
   );
   // The files of another comparison must not show under this one's name.
   const listing = query.value?.compare === compare ? query.value.listing : undefined;

@@ -67,9 +67,13 @@ export function Files({ listing, path }: { listing: ReviewListing; path?: string
   );
 
   function goTo(wanted: string | undefined) {
-    const index = files.findIndex((file) => file.path === wanted);
-    if (!wanted || index < 0) return;
-    setToggled(new Map(toggled).set(wanted, true));
+    // Git names a file from the repository's root, which may be above the session's folder.
+    const file =
+      files.find(({ path }) => path === wanted) ??
+      files.find(({ path }) => wanted?.endsWith(`/${path}`) || path.endsWith(`/${wanted}`));
+    if (!file) return;
+    const index = files.indexOf(file);
+    setToggled(new Map(toggled).set(file.path, true));
     setCurrent(index);
     diffs.current?.scrollToIndex(index);
     setListOver(false);

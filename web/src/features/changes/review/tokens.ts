@@ -50,6 +50,10 @@ function spansByLine(tree: Root): Span[][] {
   return lines;
 }
 
+function printed(text: string): number {
+  return text.replace(/\s/g, "").length;
+}
+
 /** The words of a line that its partner lacks, from and up to a column. */
 function changedWords(line: ChangeData, partner: ChangeData): [number, number][] {
   const [removed, added] = line.type === "delete" ? [line, partner] : [partner, line];
@@ -60,10 +64,10 @@ function changedWords(line: ChangeData, partner: ChangeData): [number, number][]
   for (const part of diffWordsWithSpace(removed.content, added.content)) {
     if (line === removed ? part.added : part.removed) continue;
     if (part.added || part.removed) ranges.push([column, column + part.value.length]);
-    else common += part.value.trim().length;
+    else common += printed(part.value);
     column += part.value.length;
   }
-  const shortest = Math.min(removed.content.trim().length, added.content.trim().length);
+  const shortest = Math.min(printed(removed.content), printed(added.content));
   return common >= shortest * LEAST_IN_COMMON ? ranges : [];
 }
 
