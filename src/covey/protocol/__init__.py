@@ -5,6 +5,7 @@ from covey.protocol import (  # noqa: F401
     agents,
     checkpoints,
     compaction,
+    drafting,
     extensions,
     folders,
     goals,

@@ -500,6 +500,12 @@ export type DemoStart = Record<string, never>;
 /** The value of a method that has nothing to report. */
 export type Done = Record<string, never>;
 
+/** A model has drafted a text for the person, in a request of its own. */
+export interface DraftCharged {
+  model: string;
+  usage: Usage;
+}
+
 export interface DraftedText {
   /** Its first line is the subject or the title. */
   text: string;
@@ -3600,6 +3606,7 @@ export interface EventData {
   "context/setup": ContextSetup;
   "context/summary": ContextSummary;
   "context/trimmed": ContextTrimmed;
+  "draft/charged": DraftCharged;
   "entry/labelled": EntryLabelled;
   "errand/joined": ErrandJoined;
   "extension/notice": ExtensionNotice;
