@@ -12,10 +12,11 @@ from covey.testing import Calls, call
 from tests.support.browser import open_session, serious_findings, small_targets
 from tests.support.cli import EXECUTABLE
 from tests.support.machines import Box
+from tests.support.pool import SmallPool
 from tests.support.waiting import until
 from tests.support.web import create, wait_idle
 from tests.web.helpers import box as message_box
-from tests.web.helpers import button, open_panel
+from tests.web.helpers import button, make_repository, open_panel
 
 
 @pytest.fixture
@@ -110,3 +111,26 @@ def test_a_team_and_a_schedule_show_their_machines(box, page, web, project):
     page.get_by_role("menuitemradio", name="box").click()
     button(page, "Save").click()
     expect(page.get_by_role("article", name="tidy up")).to_contain_text(f"box:{box.folder}/user")
+
+
+def test_a_pool_is_picked_and_shows_its_nodes_and_its_line(
+    page, web, portal, home, scratch, model, project
+):
+    make_repository(project)
+    model.respond(lambda request: Calls(call("bash", command="sleep 600")))
+    with portal.wrap_async_context_manager(SmallPool.start(home, scratch / "nodes", nodes=1)):
+        page.goto(web.url)
+        button(page, "Machine: This machine").click()
+        page.get_by_role("menuitemradio", name="pool").click()
+        expect(button(page, f"Folder: pool:{project}")).to_be_visible()
+        expect(button(page, "Worktree")).to_have_attribute("aria-pressed", "true")
+        message_box(page).fill("First")
+        button(page, "Start the session").click()
+        until(lambda: model.requests, 60)
+        create(web, project, machine="pool", prompt="Second")
+
+        page.get_by_role("link", name="Machines").click()
+        node = page.get_by_role("region", name="node1")
+        expect(node).to_contain_text("1 of 1 taken")
+        expect(node.get_by_role("link", name="First")).to_be_visible()
+        expect(page.get_by_text("1 in line for room")).to_be_visible()

@@ -4,7 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 
-from covey.common.locations import Location, with_machine
+from covey.common.locations import Location, split_machine, with_machine
 from covey.host.feature import Feature
 from covey.host.table import Context, handles
 from covey.machine.configs import Configs
@@ -38,7 +38,7 @@ class FolderSettings(Feature):
     @handles(FolderGet)
     async def get_folder(self, ctx: Context[Folder], request: FolderGet) -> Folder:
         folder = await self._machines.existing(request.path or ".", "$.path")
-        return await self._describe(folder)
+        return await self._describe(folder, request.path or ".")
 
     @handles(FolderTrust)
     async def trust_folder(self, ctx: Context[Folder], request: FolderTrust) -> Folder:
@@ -46,7 +46,7 @@ class FolderSettings(Feature):
         await asyncio.to_thread(
             self._settings.trust.set, folder.path, request.trusted, folder.machine
         )
-        return await self._describe(folder)
+        return await self._describe(folder, request.path)
 
     @handles(FolderFind)
     async def find_in_folder(self, ctx: Context[Paths], request: FolderFind) -> Paths:
@@ -80,10 +80,10 @@ class FolderSettings(Feature):
         await asyncio.to_thread(self._settings.edit_config, changes)
         return self._defaults(self._settings.config())
 
-    async def _describe(self, location: Location) -> Folder:
+    async def _describe(self, location: Location, given: str) -> Folder:
         """Its paths name the machine, so that each can be given to the next request."""
-        machine = location.machine
-        folder = await self._machines.named(machine).folders.describe(location.path)
+        machine, _ = split_machine(given)  # That may be a pool, whose folders are the host's.
+        folder = await self._machines.named(location.machine).folders.describe(location.path)
         return replace(
             folder,
             path=with_machine(machine, folder.path),

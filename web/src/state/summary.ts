@@ -45,6 +45,10 @@ export function withMachine(machine: string | null, path: string): string {
   return machine ? `${machine}:${path}` : path;
 }
 
+export function withoutMachine(folder: string): string {
+  return machineOf(folder) ? folder.slice(folder.indexOf(":") + 1) : folder;
+}
+
 /** Null for a folder on the host's own machine. */
 export function machineOf(folder: string): string | null {
   return /^([\w.-]+):(?:[/~]|$)/.exec(folder)?.[1] ?? null;

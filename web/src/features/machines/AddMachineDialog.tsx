@@ -12,13 +12,14 @@ const NAME = /^[A-Za-z0-9][\w.-]{0,62}$/;
 
 interface Draft {
   name: string;
-  way: "ssh" | "via" | "command";
-  /** The host for SSH, and a command line otherwise. */
+  way: "ssh" | "via" | "command" | "ray";
+  /** The host for SSH, the address for Ray, and a command line otherwise. */
   target: string;
   python: string;
+  cpus: string;
 }
 
-const BLANK: Draft = { name: "", way: "ssh", target: "", python: "python3" };
+const BLANK: Draft = { name: "", way: "ssh", target: "", python: "python3", cpus: "1" };
 
 interface AddMachineDialogProps {
   taken: string[];
@@ -34,9 +35,9 @@ export function AddMachineDialog({ taken, onAdded, onClose }: AddMachineDialogPr
   const { way, python } = draft;
   const [name, target] = [draft.name.trim(), draft.target.trim()];
   const installsIn = offer?.draft === JSON.stringify(draft) ? offer.folder : null;
-  const words = way === "ssh" ? [] : splitWords(target);
+  const words = way === "ssh" || way === "ray" ? [] : splitWords(target);
   const nameError = name && !NAME.test(name) ? t.badName : null;
-  const field = (key: "name" | "target" | "python") => ({
+  const field = (key: "name" | "target" | "python" | "cpus") => ({
     ...VERBATIM,
     required: true,
     value: draft[key],
@@ -54,10 +55,19 @@ export function AddMachineDialog({ taken, onAdded, onClose }: AddMachineDialogPr
     return command;
   }
 
-  async function submit() {
+  async function add(): Promise<MachineReport | null> {
+    if (way === "ray") {
+      const needs = { cpus: Number(draft.cpus), memory: 0, gpus: 0, labels: {} };
+      return call("machine.addPool", { name, address: target, needs });
+    }
     const command = await findCommand();
-    if (!command) return;
-    onAdded(await call("machine.add", { name, command }));
+    return command && call("machine.add", { name, command });
+  }
+
+  async function submit() {
+    const report = await add();
+    if (!report) return;
+    onAdded(report);
     setDraft(null);
     onClose();
   }
@@ -83,12 +93,17 @@ export function AddMachineDialog({ taken, onAdded, onClose }: AddMachineDialogPr
         onChange={(chosen) => setDraft({ ...draft, way: chosen })}
       />
       <TextField
-        label={way === "ssh" ? t.sshHost : t.command}
+        label={{ ssh: t.sshHost, via: t.command, command: t.command, ray: t.rayAddress }[way]}
         hint={t.wayHints[way]}
         error={words === null ? t.openQuote : null}
         {...field("target")}
       />
-      {way !== "command" && <TextField label="Python" hint={t.pythonHint} {...field("python")} />}
+      {way === "ray" && (
+        <TextField label={t.cpusEach} type="number" min={0} step="any" {...field("cpus")} />
+      )}
+      {(way === "ssh" || way === "via") && (
+        <TextField label="Python" hint={t.pythonHint} {...field("python")} />
+      )}
       {installsIn && <Notice tone="attention">{t.offer(installsIn)}</Notice>}
     </FormDialog>
   );

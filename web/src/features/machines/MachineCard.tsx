@@ -1,22 +1,19 @@
 import { SquarePen, Trash2 } from "lucide-react";
-import { useState } from "react";
-import type { MachineFacts, MachineInfo, MachineReport, MachineState } from "../../api/types";
+import type { MachineInfo, MachineReport, MachineState, PoolInfo } from "../../api/types";
 import { Badge, type Tone } from "../../components/Badge";
 import { Button, IconButton, LinkButton } from "../../components/Button";
 import { Card, Detail } from "../../components/Cards";
-import { formatDuration } from "../../components/format";
 import { Notice } from "../../components/Notice";
-import { SessionLink } from "../../components/SessionLink";
 import { undoably } from "../../components/undo";
 import { useAction } from "../../components/useAction";
 import { call, callUndoably } from "../../state";
 import { hrefOf } from "../../state/router";
 import { withMachine } from "../../state/summary";
+import { MachineGauges, NodeGauges } from "./Gauges";
 import styles from "./machines.module.css";
+import { SessionList } from "./SessionList";
 import { useStrings } from "./strings";
 
-const SESSIONS_AT_FIRST = 8;
-const GIBIBYTE = 2 ** 30;
 const TONES: Record<MachineState, Tone> = {
   idle: "neutral",
   connecting: "accent",
@@ -36,7 +33,7 @@ export function MachineCard({ machine, report, disabled, onChanged }: MachineCar
   const t = useStrings();
   const testing = useAction();
   const removing = useAction();
-  const { name, state, command, problem, facts, roundTripMs, sessions } = machine;
+  const { name, state, command, problem, facts, roundTripMs, sessions, pool } = machine;
   const forgetReport = () => onChanged(null);
   const remove = () =>
     undoably(t.removed(name), () => callUndoably("machine.remove", { name }), forgetReport);
@@ -68,25 +65,27 @@ export function MachineCard({ machine, report, disabled, onChanged }: MachineCar
   const badge = <Badge tone={TONES[state]}>{t.states[state]}</Badge>;
   return (
     <Card title={name} badge={badge} controls={controls}>
-      <Detail>
-        <code>{command.join(" ")}</code>
-      </Detail>
+      <Detail>{pool ? t.poolAt(pool.address) : <code>{command.join(" ")}</code>}</Detail>
       {problem ? <Notice tone="danger">{problem}</Notice> : report && <Verdict report={report} />}
-      {facts && <Gauges facts={facts} roundTripMs={roundTripMs} />}
+      {facts && <MachineGauges facts={facts} roundTripMs={roundTripMs} />}
       <div className={styles.foot}>
-        <Sessions ids={sessions} />
-        <LinkButton size="small" href={hrefOf({ page: "welcome", cwd: withMachine(name, "~") })}>
-          <SquarePen />
-          {t.newSession}
-        </LinkButton>
+        <SessionList heading={t.atWork(sessions.length)} ids={pool?.nodes.length ? [] : sessions} />
+        {!pool && (
+          <LinkButton size="small" href={hrefOf({ page: "welcome", cwd: withMachine(name, "~") })}>
+            <SquarePen />
+            {t.newSession}
+          </LinkButton>
+        )}
       </div>
+      {pool && <Nodes pool={pool} />}
     </Card>
   );
 }
 
-function Verdict({ report: { warnings } }: { report: MachineReport }) {
+function Verdict({ report: { warnings, sandbox } }: { report: MachineReport }) {
   const t = useStrings();
-  if (warnings.length === 0) return <Notice tone="success">{t.works}</Notice>;
+  if (warnings.length === 0)
+    return <Notice tone="success">{sandbox ? t.works : t.poolWorks}</Notice>;
   return warnings.map((warning) => (
     <Notice key={warning} tone="attention">
       {warning}
@@ -94,60 +93,22 @@ function Verdict({ report: { warnings } }: { report: MachineReport }) {
   ));
 }
 
-function Gauges({ facts, roundTripMs }: { facts: MachineFacts; roundTripMs: number | null }) {
+function Nodes({ pool: { nodes, inLine } }: { pool: PoolInfo }) {
   const t = useStrings();
-  const { load, cpus, memoryBytes, freeMemoryBytes, freeDiskBytes, system } = facts;
-  const usedBytes = memoryBytes - freeMemoryBytes;
   return (
-    <dl className={styles.gauges}>
-      <Gauge name={t.load} text={t.loadOf(load.toFixed(1), cpus)} share={load / cpus} />
-      <Gauge
-        name={t.memory}
-        text={t.memoryOf(gibibytes(usedBytes), gibibytes(memoryBytes))}
-        share={usedBytes / memoryBytes}
-      />
-      <Gauge name={t.disk} text={t.free(gibibytes(freeDiskBytes))} />
-      {roundTripMs !== null && <Gauge name={t.roundTrip} text={formatDuration(roundTripMs)} />}
-      <Gauge name={t.system} text={system} />
-    </dl>
-  );
-}
-
-function Gauge({ name, text, share }: { name: string; text: string; share?: number }) {
-  return (
-    <div>
-      <dt>{name}</dt>
-      <dd>
-        {text}
-        {share !== undefined && (
-          <span className={styles.bar} aria-hidden>
-            <span style={{ width: `${100 * Math.min(share, 1)}%` }} />
-          </span>
-        )}
-      </dd>
-    </div>
-  );
-}
-
-function Sessions({ ids }: { ids: string[] }) {
-  const t = useStrings();
-  const [showsAll, setShowsAll] = useState(false);
-  const shown = showsAll ? ids : ids.slice(0, SESSIONS_AT_FIRST);
-  return (
-    <div className={styles.sessions}>
-      <Detail>{t.atWork(ids.length)}</Detail>
-      {shown.map((id) => (
-        <SessionLink key={id} sessionId={id} />
+    <>
+      {nodes.map((node) => (
+        <section key={node.nodeId} className={styles.node} aria-label={node.name}>
+          <h4>{node.name}</h4>
+          <NodeGauges node={node} />
+          <SessionList heading={t.seated(node.sessions.length)} ids={node.sessions} />
+        </section>
       ))}
-      {shown.length < ids.length && (
-        <Button variant="ghost" size="small" onClick={() => setShowsAll(true)}>
-          {t.showAll}
-        </Button>
+      {inLine.length > 0 && (
+        <div className={styles.node}>
+          <SessionList heading={t.inLine(inLine.length)} ids={inLine} />
+        </div>
       )}
-    </div>
+    </>
   );
-}
-
-function gibibytes(bytes: number): string {
-  return (bytes / GIBIBYTE).toFixed(1);
 }

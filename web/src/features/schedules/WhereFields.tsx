@@ -8,7 +8,7 @@ import { useQuery } from "../../components/useQuery";
 import { call, host, useStore, useUserHome } from "../../state";
 import { NATIVE_AGENT } from "../agents";
 import { type Choices, Pickers } from "../composer";
-import { FolderPicker, MachinePicker } from "../welcome";
+import { FolderPicker, MachinePicker, useMachines } from "../welcome";
 import styles from "./schedules.module.css";
 import { useStrings } from "./strings";
 
@@ -60,6 +60,7 @@ function SessionChoices({ value, onChange }: WhereFieldsProps) {
   const t = useStrings();
   const { cwd, chosen } = value;
   const [picking, setPicking] = useState(false);
+  const machines = useMachines();
   const found = useQuery(useCallback(() => call("folder.get", { path: cwd }), [cwd]));
   const folder = found.loading ? undefined : found.value;
   const defaults = useQuery(useCallback(() => call("settings.get", { cwd }), [cwd])).value;
@@ -73,7 +74,11 @@ function SessionChoices({ value, onChange }: WhereFieldsProps) {
 
   return (
     <div className={styles.choices}>
-      <MachinePicker folder={cwd} onChange={(picked) => onChange({ ...value, cwd: picked })} />
+      <MachinePicker
+        query={machines}
+        folder={cwd}
+        onChange={(picked) => onChange({ ...value, cwd: picked })}
+      />
       <Button
         icon={<FolderOpen />}
         aria-label={`${t.folder}: ${path}`}

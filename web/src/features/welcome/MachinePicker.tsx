@@ -1,9 +1,11 @@
 import { Server } from "lucide-react";
+import type { MachineInfos } from "../../api/types";
 import { Button } from "../../components/Button";
 import { Menu, MenuChoices } from "../../components/Menu";
-import { useQuery } from "../../components/useQuery";
+import { showError } from "../../components/Toast";
+import { type Query, useQuery } from "../../components/useQuery";
 import { call } from "../../state";
-import { machineOf, withMachine } from "../../state/summary";
+import { machineOf, withMachine, withoutMachine } from "../../state/summary";
 import { useMachineLine } from "../machines";
 import { recentFolders } from "./recentFolders";
 import { useStrings } from "./strings";
@@ -12,25 +14,43 @@ const OWN_MACHINE = "";
 
 const listMachines = () => call("machine.list", {});
 
+export function useMachines(): Query<MachineInfos> {
+  return useQuery(listMachines);
+}
+
+/** A pool takes its sessions from the host's own folders, and gives each a worktree. */
+export function isInPool(folder: string, machines: Query<MachineInfos>): boolean {
+  return Boolean(machines.value?.machines.find(({ name }) => name === machineOf(folder))?.pool);
+}
+
 interface MachinePickerProps {
+  query: Query<MachineInfos>;
   /** A folder's name says which machine it is on. */
   folder: string;
   onChange(folder: string): void;
 }
 
 /** Moves to the folder that was last used on another machine. With none set up, it is not shown. */
-export function MachinePicker({ folder, onChange }: MachinePickerProps) {
+export function MachinePicker({ query, folder, onChange }: MachinePickerProps) {
   const t = useStrings();
   const lineOf = useMachineLine();
-  const query = useQuery(listMachines);
   const machines = query.value?.machines ?? [];
   const current = machineOf(folder);
   if (machines.length === 0 && current === null) return null;
 
+  const hasHostsFolders = (name: string | null) =>
+    name === null || isInPool(withMachine(name, "/"), query);
+
+  async function folderOn(name: string | null): Promise<string> {
+    if (!hasHostsFolders(name)) {
+      return recentFolders().find((each) => machineOf(each) === name) ?? withMachine(name, "~");
+    }
+    const path = hasHostsFolders(current) ? withoutMachine(folder) : ".";
+    return withMachine(name, (await call("folder.get", { path })).path);
+  }
+
   function choose(name: string | null) {
-    if (name === current) return;
-    const recent = recentFolders().find((each) => machineOf(each) === name);
-    onChange(name === null ? "." : (recent ?? withMachine(name, "~")));
+    if (name !== current) folderOn(name).then(onChange, showError);
   }
 
   const label = current ?? t.ownMachine;

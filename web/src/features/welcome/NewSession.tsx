@@ -17,7 +17,7 @@ import { type Choices, EMPTY_PROMPT, Pickers, type Prompt, PromptForm } from "..
 import { FromForgeButton } from "../git";
 import { WorktreeToggle } from "../worktrees";
 import { FolderPicker } from "./FolderPicker";
-import { MachinePicker } from "./MachinePicker";
+import { isInPool, MachinePicker, useMachines } from "./MachinePicker";
 import styles from "./NewSession.module.css";
 import { RolePicker, useRoles } from "./RolePicker";
 import { draft, start, startFromForge, startWithCommand } from "./start";
@@ -50,6 +50,8 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
   const [options, setOptions] = useKept<Options>("new-session", {});
   const { picked, worktree = false, role = null, ...chosen } = options;
   const [picking, setPicking] = useState(false);
+  const machines = useMachines();
+  const inPool = isInPool(cwd, machines);
   const roles = useRoles(cwd);
   const inRole = roles.find(({ name }) => name === role);
   const roleModel = inRole?.model?.includes("/") ? inRole.model : null;
@@ -80,7 +82,7 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
           <Logo size={44} />
           <h2>{t.heading}</h2>
           <div className={styles.place}>
-            <MachinePicker folder={cwd} onChange={goTo} />
+            <MachinePicker query={machines} folder={cwd} onChange={goTo} />
             <Button
               className={styles.folder}
               icon={<FolderOpen />}
@@ -93,7 +95,8 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
               <ChevronDown />
             </Button>
             <WorktreeToggle
-              value={worktree}
+              value={worktree || inPool}
+              disabled={inPool}
               onChange={(on) => setOptions({ ...options, worktree: on })}
             />
             <RolePicker

@@ -1,6 +1,6 @@
 import { lazy } from "react";
 
 export { FolderPicker } from "./FolderPicker";
-export { MachinePicker } from "./MachinePicker";
+export { MachinePicker, useMachines } from "./MachinePicker";
 
 export const WelcomePage = lazy(() => import("./WelcomePage"));
