@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from covey.agents.interface import Turn
 from covey.agents.waiting import mark_long, skips
 from covey.machine.remote import RemoteMachine
+from covey.machine.rpc import DisconnectedError
 from covey.models.retries import RetryPolicy
 from covey.protocol.base import now
 from covey.protocol.errors import CoveyError
@@ -46,6 +47,11 @@ async def waiting_for(
             yield
     except asyncio.CancelledError:
         if watch.error and watch.task.uncancel() == 0:
+            raise watch.error from None
+        raise
+    except DisconnectedError:
+        # The clean-up after a cancel has needed the worker, which is gone.
+        if watch.error:
             raise watch.error from None
         raise
     finally:
