@@ -15,6 +15,8 @@ BENCHMARKS = (
     "long",
     "checkpoints",
     "network",
+    "remote",
+    "fleet",
     "web",
     "review",
     "chat",

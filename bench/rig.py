@@ -1,6 +1,7 @@
 """A real `covey web` in a fresh home, with a model on loopback and a client."""
 
 import asyncio
+import json
 import os
 import re
 import resource
@@ -17,6 +18,7 @@ from covey import Client
 from covey.protocol.methods.sessions import SessionList
 
 TOKEN = "the-token-of-the-benchmarks"
+CARRIER = Path(__file__).parents[1] / "tests/support/carrier.py"
 HUGE_WINDOW = 100_000_000
 CONFIG = """
 model = "bench/model"
@@ -35,6 +37,21 @@ class Rig:
         for each in (self.home, self.project, self._user):
             each.mkdir()
         (self.home / "config.toml").write_text(CONFIG.format(model.base_url, window))
+
+    def new_folder(self):
+        return Path(tempfile.mkdtemp(dir=self.project))
+
+    def add_machine(self, name, round_trip_ms):
+        """A worker on this computer, behind a slow link. It ends soon after its host."""
+        link = [sys.executable, "-IS", CARRIER, self.home / "cut", round_trip_ms / 2000]
+        worker = [sys.executable, "-m", "covey", "worker", "--home", self._user / name]
+        command = json.dumps([str(word) for word in (*link, *worker)])
+        with (self.home / "config.toml").open("a") as config:
+            config.write(f"machines.{name} = {{ command = {command}, lease = 60 }}\n")
+
+    def workers(self):
+        descendants = self.process.children(recursive=True)
+        return [it for it in descendants if it.is_running() and "--listener" in it.cmdline()]
 
     @asynccontextmanager
     async def host(self):
