@@ -24,7 +24,8 @@ test-worker: $(INSTALLED)
 		$(addprefix tests/,tools policy shell checkpoints worktrees mcp_client scripts extensions agents setup)
 
 chaos: $(INSTALLED) web
-	CHAOS_KILLS=$${CHAOS_KILLS:-200} $(BIN)/pytest tests/chaos --capture=no
+	CHAOS_KILLS=$${CHAOS_KILLS:-200} $(BIN)/pytest -m "real or not real" --capture=no \
+		tests/chaos tests/real/test_storms.py $(ARGS)
 
 bench: $(INSTALLED) web browser
 	$(BIN)/python -m bench $(ARGS)

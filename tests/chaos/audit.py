@@ -6,18 +6,23 @@ import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing
 
-from tests.chaos.plans import LEDGER
+from tests.chaos.plans import JOB, LEDGER, REFUSAL, file_of
 
 TEAM_TOOLS = ("create_session", "send_message", "stop_session", "run_script", "list_sessions")
 
 
 class Audit:
-    def __init__(self, database, project, acknowledged, orphans):
+    def __init__(self, database, site, acknowledged, jobs, orphans):
+        """`jobs` is how many ran just before the last kill."""
+        self._site = site
+        self._jobs = jobs
         self._database = database
         self._acknowledged = acknowledged
         self._orphans = orphans
-        ledger = project / LEDGER
-        self._marks = Counter(ledger.read_text().split() if ledger.exists() else [])
+        self._ledgers = {
+            file: _text(file).split() for file in map(site.ledger, [None, site.machine])
+        }
+        self._marks = Counter(mark for marks in self._ledgers.values() for mark in marks)
         self._logs = defaultdict(list)
         for session_id, body in self._rows("SELECT session_id, body FROM events ORDER BY position"):
             self._logs[session_id].append(json.loads(body))
@@ -26,11 +31,14 @@ class Audit:
 
     def violations(self):
         found = [*self._database_is_sound(), *self._prompts_are_kept(), *self._effects_are_single()]
+        found += [*self._schedules_ran_once(), *self._saves_are_kept(), *self._jobs_are_known()]
         found += [f"an orphan: {command}" for command in self._orphans]
         found += [f"{each} is back" for each in self._acknowledged.deleted & self._logs.keys()]
         for session_id in self._logs:
             for check in (
                 self._calls_have_true_results,
+                self._files_are_kept,
+                self._failures_are_meant,
                 self._requests_have_one_reply,
                 self._requests_have_one_answer,
                 self._idle_is_true,
@@ -45,24 +53,8 @@ class Audit:
         """What the storm amounted to."""
         events = [event for log in self._logs.values() for event in log]
         counts = Counter(sessions=len(self._logs), effects=self._marks.total())
-        for event in events:
-            match event["type"], event["data"]:
-                case "reply/sent", {"outcome": outcome}:
-                    counts[f"replies {outcome}"] += 1
-                case "tool/result", {"name": name, "state": state}:
-                    counts[f"{name} {state}"] += 1
-                case "ask/requested", _:
-                    counts["asks"] += 1
-                case "reply/awaited", {"isRenewed": True}:
-                    counts["renewed requests"] += 1
-                case "reply/awaited", {"isQuestion": True}:
-                    counts["questions"] += 1
-                case "session/stopped", {"by": by}:
-                    counts[f"stops by {by}"] += 1
-                case "goal/changed", {"goal": {"state": state}} if state != "active":
-                    counts[f"goals {state}"] += 1
-                case "input/queued", {"input": {"sender": {"outcome": "deleted"}}}:
-                    counts["replies deleted"] += 1
+        counts.update(self._acknowledged.counts)
+        counts.update(filter(None, map(_tallied_as, events)))
         return dict(sorted(counts.items()))
 
     def _database_is_sound(self):
@@ -89,23 +81,60 @@ class Audit:
             if count > 1:
                 yield f"the effect {mark} happened {count} times"
 
-    def _calls_have_true_results(self, session_id):
-        calls = [
-            block
-            for message in self._data(session_id, "assistant/message")
-            for block in message["blocks"]
-            if block["kind"] == "call"
-        ]
+    def _schedules_ran_once(self):
+        queued = Counter(
+            new["input"]["text"] for each in self._logs for new in self._data(each, "input/queued")
+        )
+        for text, runs in self._acknowledged.runs.items():
+            was_deleted = any(run.session_id is None and not run.error for run in runs)
+            if len(runs) != 1 or (queued[text] != 1 and not was_deleted):
+                yield f"the schedule {text!r} was stored {queued[text]} times, in the runs {runs}"
+
+    def _saves_are_kept(self):
+        for file, text in self._acknowledged.saves.items():
+            if _text(file) != text:
+                yield f"the person's save of {file.name} is lost"
+        for file in self._acknowledged.taken_back:
+            if file.exists() and file not in self._acknowledged.saves:
+                yield f"{file.name} is there, though a restore took it back"
+
+    def _jobs_are_known(self):
+        tasks = [task for state in self._states.values() for task in state["tasks"]]
+        logged = sum(JOB in task["command"] and task["state"] == "running" for task in tasks)
+        if logged != self._jobs:
+            yield f"{self._jobs} jobs ran, and the log knew of {logged}"
+
+    def _files_are_kept(self, session_id):
+        if session_id in self._acknowledged.restored:
+            return
+        state = self._states[session_id]
+        disk = self._site.folder(state["machine"], state["cwd"])
         results = self._data(session_id, "tool/result")
+        for call, result in zip(self._calls(session_id), results, strict=False):
+            mark = _mark_of(call)
+            has_file = result["state"] == "done" and file_of(mark) in call["arguments"]
+            if has_file and _text(disk / file_of(mark)) != f"{mark}\n":
+                yield f"the file of the finished step {mark} is lost"
+
+    def _failures_are_meant(self, session_id):
+        """Neither an outage nor a cut may fail a turn. Both are waits."""
+        for end in self._data(session_id, "turn/end"):
+            message = end["error"]["message"] if end["outcome"] == "failed" else REFUSAL
+            if REFUSAL not in message and "keeps dying" not in message:
+                yield f"a turn failed: {message}"
+
+    def _calls_have_true_results(self, session_id):
+        calls, results = self._calls(session_id), self._data(session_id, "tool/result")
+        ledger = self._ledgers[self._site.ledger(self._states[session_id]["machine"])]
         if [call["id"] for call in calls] != [result["callId"] for result in results]:
             yield "calls and results do not pair up"
         for call, result in zip(calls, results, strict=False):
             if call["name"] in TEAM_TOOLS:
                 if result["state"] == "unknown":
                     yield f"the outcome of a {call['name']} is unknown"
-            elif result["state"] in ("done", "denied", "not-run"):
-                mark = re.search(r"[nr]\d+[.\d]+", call["arguments"])[0]
-                if (result["state"] == "done") != (mark in self._marks):
+            elif _marks_ledger(call) and result["state"] in ("done", "denied", "not-run"):
+                mark = _mark_of(call)
+                if (result["state"] == "done") != (mark in ledger):
                     yield f"{mark} is logged as {result['state']}, and the ledger says otherwise"
 
     def _requests_have_one_reply(self, session_id):
@@ -185,12 +214,52 @@ class Audit:
         if any(mount["state"] == "starting" for mount in state["mounts"]):
             yield "a mount is still starting"
 
+    def _calls(self, session_id):
+        messages = self._data(session_id, "assistant/message")
+        return [block for each in messages for block in each["blocks"] if block["kind"] == "call"]
+
     def _data(self, session_id, event_type):
         return [event["data"] for event in self._logs[session_id] if event["type"] == event_type]
 
     def _rows(self, query):
         with closing(sqlite3.connect(self._database)) as db:
             return db.execute(query).fetchall()
+
+
+def _tallied_as(event):
+    match event["type"], event["data"]:
+        case "reply/sent", {"outcome": outcome}:
+            return f"replies {outcome}"
+        case "tool/result", {"name": name, "state": state}:
+            return f"{name} {state}"
+        case "wait/changed", {"wait": {"reason": reason}}:
+            return f"waits for {reason}"
+        case "ask/requested", _:
+            return "asks"
+        case "reply/awaited", {"isRenewed": True}:
+            return "renewed requests"
+        case "reply/awaited", {"isQuestion": True}:
+            return "questions"
+        case "session/stopped", {"by": by}:
+            return f"stops by {by}"
+        case "goal/changed", {"goal": {"state": state}} if state != "active":
+            return f"goals {state}"
+        case "input/queued", {"input": {"sender": {"outcome": "deleted"}}}:
+            return "replies deleted"
+    return None
+
+
+def _text(file):
+    return file.read_text() if file.exists() else ""
+
+
+def _marks_ledger(call):
+    return call["name"] == "mcp__ledger__mark" or LEDGER in call["arguments"]
+
+
+def _mark_of(call):
+    found = re.search(r"[nr]\d+(\.\d+)+", call["arguments"])
+    return found and found[0]
 
 
 def _track(work, event):

@@ -1,7 +1,8 @@
-"""What each session of a storm does: a pure function of the seed and of what its model is sent."""
+"""What each session of a storm does: a function of the seed and of what its model is sent."""
 
 import random
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from covey.testing import Calls, HttpError, Say, call
@@ -10,9 +11,11 @@ HERE = Path(__file__).parent
 LEDGER = "ledger.txt"
 """Every outside effect appends its own mark to this file, so one that runs twice shows."""
 
+JOB = "sleep 86399"
 MAX_DEPTH = 2
 WEIGHTS = {
     "command": 5,
+    "write": 2,
     "child": 4,
     "mcp": 2,
     "look message": 3,
@@ -25,26 +28,50 @@ WEIGHTS = {
 }
 """A key of several words is that many steps."""
 
+ERRANDS = {"job": ["job"], "draft": ["write", "draft"]}
+"""The steps for a prompt that starts with one of these words, and not with `task`."""
+
+REFUSAL = "refused on purpose"
 NEAREST = 8
 """A message goes to one of so many latest sessions: a sibling, an ancestor or another team."""
 
 
-def respond(seed, request):
-    task = request.user_texts[0].split()[-1]
-    dice = random.Random(f"{seed} {task}")
-    chosen = dice.choices(list(WEIGHTS), list(WEIGHTS.values()), k=dice.randint(1, 4))
-    actions = " ".join(chosen).split()
-    results = [message.text for message in request.messages if message.role == "tool"]
-    if len(results) >= len(actions) or task == "last":
-        return Say(f"the work on {task} is now done", pace=0.01)
-    action, mark = actions[len(results)], f"{task}.{len(results)}"
-    if action == "failure":
-        return HttpError(400, "refused on purpose")
-    chosen = _team_call(action, mark, request, results) or _outside_call(action, mark)
-    return Calls("on to the next step", chosen, pace=0.01)
+@dataclass
+class Planner:
+    seed: int
+    machine: str | None = None
+    """Half of the children are sent there."""
+    job: str = JOB
+    """The command of a task's jobs."""
+    trouble: HttpError | None = None
+    """While the storm sets this, it is the provider's only answer."""
+    answered: int = 0
+
+    def respond(self, request):
+        if self.trouble:
+            return self.trouble
+        self.answered += 1
+        errand, task = request.user_texts[0].split()[-2:]
+        dice = random.Random(f"{self.seed} {task}")
+        chosen = dice.choices(list(WEIGHTS), list(WEIGHTS.values()), k=dice.randint(1, 4))
+        actions = ERRANDS.get(errand) or " ".join(chosen).split()
+        results = [message.text for message in request.messages if message.role == "tool"]
+        if len(results) >= len(actions):
+            return Say(f"the work on {task} is now done", pace=0.01)
+        action, mark = actions[len(results)], f"{task}.{len(results)}"
+        if action == "failure":
+            return HttpError(400, REFUSAL)
+        for_team = _team_call(action, mark, request, results, self.machine)
+        job = JOB if errand == "job" else self.job
+        return Calls("on to the next step", for_team or _outside_call(action, mark, job), pace=0.01)
 
 
-def _team_call(action, mark, request, results):
+def file_of(mark):
+    """A command or a write leaves this file, with the mark in it."""
+    return f"step-{mark}.txt"
+
+
+def _team_call(action, mark, request, results, machine):
     """None if the action is not one for a team, or has nobody to act on."""
     dice = random.Random(mark)
     may_deepen = mark.count(".") <= MAX_DEPTH
@@ -52,7 +79,8 @@ def _team_call(action, mark, request, results):
     known = re.findall(r'"sessionId":"(\w+)"', " ".join(results))
     match action:
         case "child" if may_deepen:
-            return call("create_session", prompt=f"task {mark}")
+            where = {"machine": machine} if machine and dice.random() < 0.5 else {}
+            return call("create_session", prompt=f"task {mark}", **where)
         case "script" if may_deepen:
             return call("run_script", path=str(HERE / "conductor.py"), args=[mark])
         case "question" if parent:
@@ -69,9 +97,16 @@ def _team_call(action, mark, request, results):
     return None
 
 
-def _outside_call(action, mark):
+def _outside_call(action, mark, job):
     if action == "mcp":
         return call("mcp__ledger__mark", mark=mark)
     if action == "job":
-        return call("bash", command=f"echo {mark} >> {LEDGER}; sleep 600", background=True)
-    return call("bash", command=f"echo {mark} >> {LEDGER}; sleep 0.1")
+        return call("bash", command=f"echo {mark} >> {LEDGER}; {job}", background=True)
+    if action == "draft":
+        # All that changes during a command of under half a second counts as its own work.
+        return call("bash", command=f"echo {mark} > {file_of(mark)}; sleep 0.6")
+    if action == "write":
+        return call("write", path=file_of(mark), content=f"{mark}\n")
+    return call(
+        "bash", command=f"echo {mark} >> {LEDGER}; sleep 0.1; echo {mark} > {file_of(mark)}"
+    )

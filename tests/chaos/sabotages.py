@@ -1,4 +1,4 @@
-"""Each of these breaks one rule in the host, to show that the audit notices."""
+"""Each of these breaks one rule, to show that the audit notices."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,10 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Sabotage:
     noticed_as: str
-    kills: int
+    faults: int
     source: str
-    """Runs as `sitecustomize` in the host."""
+    """Runs as `sitecustomize` in the host and in its workers."""
+    site: str = "local"
 
 
 SABOTAGES = {
@@ -26,7 +27,9 @@ SABOTAGES = {
         """
         from covey.host.handlers import turns
         enqueue = turns.enqueue
-        turns.enqueue = lambda tx, to, new: "1" if new.text == "task n1" else enqueue(tx, to, new)
+        turns.enqueue = lambda tx, to, new: (
+            "1" if new.text.startswith("task") and new.text[-1] in "135" else enqueue(tx, to, new)
+        )
         """,
     ),
     "rerun": Sabotage(
@@ -58,8 +61,8 @@ SABOTAGES = {
         "an orphan",
         0,
         """
-        import os
-        os.system("sleep 600 &")
+        from covey.machine.local.children.guardian import Guardian
+        Guardian.stand_guard = Guardian.record
         """,
     ),
     "neglect": Sabotage(
@@ -69,6 +72,38 @@ SABOTAGES = {
         from covey.host.scheduler import Recovery
         Recovery._settle = lambda *claim: None
         """,
+    ),
+    "amnesia": Sabotage(
+        "happened 2 times",
+        15,
+        """
+        from msgspec.structs import replace
+        from covey.machine.kept_calls import KeptCalls
+        run = KeptCalls.run
+        KeptCalls.run = lambda calls, ticket, *rest: run(
+            calls, replace(ticket, has_started=False), *rest
+        )
+        """,
+        "box",
+    ),
+    "squatting": Sabotage(
+        "an orphan",
+        0,
+        """
+        from covey.machine.worker import WorkerServer
+        WorkerServer.end = lambda server: None
+        """,
+        "box",
+    ),
+    "hoarding": Sabotage(
+        "the file of the finished step",
+        8,
+        """
+        from covey.features.pools.feature import _SeatHooks
+        async def leave_on_node(hooks): pass
+        _SeatHooks._bring_home = leave_on_node
+        """,
+        "pool",
     ),
     "holes": Sabotage(
         "a gap in the log",

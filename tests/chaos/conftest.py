@@ -1,0 +1,1 @@
+from tests.chaos.weather import weather  # noqa: F401
