@@ -109,6 +109,11 @@ class Gitea:
         path = f"repos/{REPOSITORY}/pulls/{number}/merge"
         until(lambda: self._attempt("POST", path, Do="merge"))
 
+    def fork(self):
+        """Returns the address of a fork to which `ada` can push."""
+        self._api("POST", "orgs", username="crew")
+        return self._repository("POST", "forks", organization="crew")["clone_url"]
+
     def count_pulls(self):
         return len(self._repository("GET", "pulls?state=all"))
 

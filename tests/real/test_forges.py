@@ -4,12 +4,12 @@ import os
 
 import pytest
 
-from covey.protocol.methods.pulls import ForgeAdd
+from covey.protocol.methods.pulls import ForgeAdd, PullOpen
 from tests.git.journey import from_issue_to_merge
 from tests.real.gitea import running_gitea
 from tests.support.forge import StandInForge, begin_repository
 from tests.support.web import Door
-from tests.worktrees.repositories import write
+from tests.worktrees.repositories import commit, git, write
 
 pytestmark = pytest.mark.real
 
@@ -21,6 +21,14 @@ async def test_gitea(components, home, model, project, scratch):
         async with Door.open() as door, door.connect() as covey:
             await covey.call(ForgeAdd(gitea.url, token=gitea.token))
             await from_issue_to_merge(covey, model, project, gitea)
+
+            git(project, "remote", "rename", "origin", "upstream")
+            git(project, "remote", "add", "origin", gitea.fork())
+            git(project, "switch", "-c", "from-fork", "upstream/main")
+            commit(project, {"fork.txt": "fork\n"})
+            request = PullOpen((await covey.create(cwd=str(project))).id, "From a fork")
+            assert [(await covey.call(request)).is_new for _ in range(2)] == [True, False]
+            assert git(project, "ls-remote", "--heads", "upstream", "from-fork") == ""
 
 
 async def test_gh(components, home, model, project, scratch, environment):
