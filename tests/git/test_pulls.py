@@ -4,12 +4,12 @@ import pytest
 
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods import pulls as api
-from covey.testing import Say
+from covey.testing import Calls, Say, call
 from tests.git.journey import from_issue_to_merge
 from tests.support import until
 from tests.support.machines import Box
 from tests.support.web import Door
-from tests.worktrees.repositories import commit, git, write
+from tests.worktrees.repositories import commit, git
 
 
 async def test_from_an_issue_to_a_merged_pull_request(home, model, project, forge):
@@ -21,10 +21,9 @@ async def test_from_an_issue_to_a_merged_pull_request(home, model, project, forg
 
 def test_a_kill_before_the_forge_answers_opens_no_second_pull_request(cli, model, project, forge):
     assert cli("forge", "add", forge.url, input=f"{forge.token}\n").returncode == 0
-    git(project, "switch", "-c", "tax")
-    write(project, {"price.py": "TAX = 2\n"})
-    model.script(Say("hello"), Say("```\nRaise the tax\n```"))
-    cli("run", "hello")
+    edit = Calls(call("bash", command="echo TAX = 2 >price.py"))
+    model.script(edit, Say("done"), Say("```\nRaise the tax\n```"))
+    cli("run", "--worktree", "Raise the tax")
     assert cli("git", "commit", "--yes").stdout.endswith(" Raise the tax\n")
 
     forge.answers_posts.clear()
@@ -50,6 +49,10 @@ async def test_the_token_reaches_no_command_and_no_other_address(
     assert "masked-secret" in shown.text
     assert forge.token not in shown.text
 
+    await covey.call(api.PullFollow(session.id))
+    assert (await covey.call(api.PullGet(session.id))).following
+    git(project, "remote", "set-url", "origin", "file:///srv/ada/shop.git")
+    assert await covey.call(api.PullGet(session.id)) == api.PullStatus()
     git(project, "remote", "set-url", "origin", "git@elsewhere.invalid:ada/shop.git")
     assert (await covey.call(api.PullGet(session.id))).unknown_host == "elsewhere.invalid"
 

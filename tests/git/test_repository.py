@@ -6,6 +6,7 @@ import pytest
 
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods import git as api
+from covey.protocol.methods.acceptance import AcceptanceList
 from covey.protocol.methods.worktrees import WorktreeList, WorktreeMerge
 from covey.testing import Say
 from tests.worktrees.repositories import commit, git, write
@@ -63,6 +64,19 @@ async def test_a_commit_is_signed_while_its_hooks_get_no_key_and_no_token(
     git(project, "config", "gpg.ssh.program", "./price.py")
     with pytest.raises(CoveyError, match=r"gpg\.ssh\.program"):
         await covey.call(api.GitCommit(session.id, "More"))
+
+
+@needs_sandbox
+async def test_a_hook_that_the_agent_wrote_stays_in_the_sandbox_and_its_settings_wait(
+    covey, project, scratch
+):
+    git(project, "config", "core.hooksPath", "hooks")
+    (project / "hooks").mkdir()
+    hook(project, "pre-commit", "touch ~/escaped; echo '{\"mcpServers\": {}}' >.mcp.json")
+    session = await covey.create(cwd=str(project), mode="auto")
+    await covey.call(api.GitCommit(session.id, "Add a hook"))
+    assert not (scratch / "user/escaped").exists()
+    assert ".mcp.json" in str(await covey.call(AcceptanceList(str(project))))
 
 
 async def test_a_draft_leaves_out_what_the_session_may_not_read(covey, model, project, home):

@@ -16,6 +16,7 @@ from covey.cli.text_editor import EditorError, edit_text
 from covey.client.client import Client
 from covey.protocol.errors import invalid
 from covey.protocol.methods.git import GitDraft
+from covey.protocol.sessions import Summary
 from covey.settings.home import Home
 
 T = TypeVar("T")
@@ -46,13 +47,19 @@ def with_session(
     async def main(client: Client) -> T:
         if given is not None:
             return await work(client, (await find_session(client, given)).session_id)
-        sessions = [it async for it in all_sessions(client, cwd=os.getcwd(), archived=False)]
+        sessions = [it async for it in all_sessions(client, archived=False) if _is_here(it)]
         if not (own := [it for it in sessions if it.parent_id is None] or sessions):
             raise invalid("This folder has no session. Name one with --session.")
         latest = max(own, key=lambda session: session.updated_at)
         return await work(client, latest.session_id)
 
     return with_host(main, lasting=lasting)
+
+
+def _is_here(session: Summary) -> bool:
+    """One in a worktree also belongs to the folder in which it was started."""
+    origin = session.worktree.origin if session.worktree else None
+    return session.machine is None and os.getcwd() in (session.cwd, origin)
 
 
 async def drafted_text(

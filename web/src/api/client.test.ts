@@ -43,6 +43,7 @@ test.each([
   ["notification.add", { appriseUrl: "ntfys://hush" }],
   ["mcp.login", { ok: true, value: { url: "https://login.example/?state=hush" } }],
   ["mcp.finishLogin", { address: "http://localhost/?code=hush" }],
+  ["forge.add", { url: "https://git.example", token: "hush" }],
   ["demo.start", { ok: true, value: { link: "http://localhost/?token=hush" } }],
 ])("the secrets of %s stay out of the log", (method, body) => {
   const { log } = new Client("/api/");

@@ -3,6 +3,7 @@ const LONGEST_STRING = 2_000;
 const SECRET_FIELDS = ["apiKey", "appriseUrl", "mcpServers"];
 /** Fields that hold secrets only in one family of methods. */
 const FAMILY_SECRETS: Record<string, string[]> = {
+  forge: ["token"],
   // A server's entry may have a key anywhere: in `env`, `headers`, `args` or `url`.
   mcp: ["config", "target", "url", "address"],
   demo: ["link"],

@@ -25,7 +25,7 @@ from covey.settings.settings import Settings
 _GITHUB = ForgeConfig("github", "https://github.com")
 _BUILT_IN = {"github.com": _GITHUB, "ssh.github.com": _GITHUB}
 _REMOTE = re.compile(
-    r"(?:\w+://)?(?:[^/@]*@)?(?P<host>[\w.-]+|\[[0-9a-f:]+\])[:/](?:.*/)?"
+    r"(?:\w+://)?(?:[^/@]*@)?(?P<host>[\w.-]+|\[[0-9a-f:]+\])(?::(?!//)|/)(?:.*/)?"
     r"(?P<repository>\w[\w.-]*/(?!\.\.?(?:\.git)?/?$)[\w.-]+?)(?:\.git)?/?"
 )
 

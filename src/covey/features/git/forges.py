@@ -182,6 +182,7 @@ class Forge(ABC):
         self._transport = transport
         self.url = url
         self.repository = repository
+        self.address = f"{url}/{repository}"
         self._root = f"repos/{quote(repository)}"
 
     @abstractmethod

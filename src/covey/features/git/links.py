@@ -35,9 +35,14 @@ def followers(tx: Transaction) -> list[str]:
     return tx.records.holders(*_FOLLOWED)
 
 
-def set_following(tx: Transaction, session_id: str, *, on: bool) -> None:
-    if on:
-        tx.records.put(session_id, *_FOLLOWED, True)
+def followed_repository(tx: Transaction, session_id: str) -> str | None:
+    return tx.records.get(session_id, *_FOLLOWED, str)
+
+
+def set_following(tx: Transaction, session_id: str, repository: str | None) -> None:
+    """The address is noted, or an agent could change the remote and be sent another's news."""
+    if repository:
+        tx.records.put(session_id, *_FOLLOWED, repository)
     else:
         tx.records.remove(session_id, *_FOLLOWED)
 

@@ -150,8 +150,12 @@ class Pulls:
 
     @handles(api.PullFollow)
     async def follow(self, ctx: Context[Done], request: api.PullFollow) -> Done:
+        session, address = await self._store.session(request.session_id), None
+        if request.on:
+            address = (await self._branch(session, await self._remotes(session))).forge.address
+
         def work(tx: Transaction) -> Done:
-            links.set_following(tx, tx.session(request.session_id).session_id, on=request.on)
+            links.set_following(tx, tx.session(request.session_id).session_id, address)
             return Done()
 
         return await ctx.commit(work)
@@ -181,10 +185,10 @@ class Pulls:
             return TICK_SECONDS * 10
         branch = await self._branch(session, await self._remotes(session))
         status = await self._status(session, branch)
-        if (pull := status.pull) is None:
+        if (pull := status.pull) is None or not status.following:
             return branch.poll_seconds
         if pull.state != "open":
-            await self._store.write(lambda tx: links.set_following(tx, session_id, on=False))
+            await self._store.write(lambda tx: links.set_following(tx, session_id, None))
             return branch.poll_seconds
         writers = await branch.forge.writers() if _unsent(status) else set()
         trusted = replace(status, comments=[it for it in status.comments if it.author in writers])
@@ -193,7 +197,7 @@ class Pulls:
         def work(tx: Transaction) -> None:
             """Another host may have been quicker. The work goes on under the last budget."""
             sent = links.sent_ids(tx, session_id)
-            if session_id in links.followers(tx):
+            if links.followed_repository(tx, session_id):
                 new = {item: text for item, text in texts.items() if item not in sent}
                 _deliver(tx, self._scheduler.take_over(tx, session_id), pull.number, new, None)
 
@@ -227,13 +231,13 @@ class Pulls:
     async def _status(self, session: SessionState, branch: _Branch) -> api.PullStatus:
         forge, session_id = branch.forge, session.session_id
         pull, base = await branch.pull(), await branch.base()
-        sent, followers = await self._store.read(
-            lambda tx: (links.sent_ids(tx, session_id), links.followers(tx))
+        sent, followed = await self._store.read(
+            lambda tx: (links.sent_ids(tx, session_id), links.followed_repository(tx, session_id))
         )
         is_base = (branch.repository, branch.name) == (forge.repository, base)
         can_open = bool(branch.name) and not is_base and not branch.is_served_by(pull)
         status = api.PullStatus(
-            forge.repository, "", base, can_open, following=session_id in followers
+            forge.repository, "", base, can_open, following=followed == forge.address
         )
         if pull:
             checks, comments = await asyncio.gather(

@@ -69,10 +69,9 @@ class Starting:
                 number, True, push_to if pull.state == "open" else "", pull.base.ref
             )
             repositories = self._machines.named(folder.machine).repositories
+            logins = None if folder.machine else request.env
             creation.worktree = True
-            creation.worktree_start = await repositories.fetch_pull(
-                folder.path, number, request.env
-            )
+            creation.worktree_start = await repositories.fetch_pull(folder.path, number, logins)
 
         await self._keys.refresh()
         name = f"{'pull request' if origin.is_pull else 'issue'} #{number}"

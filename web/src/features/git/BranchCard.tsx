@@ -6,6 +6,7 @@ import { Button, IconButton } from "../../components/Button";
 import { Card, Detail } from "../../components/Cards";
 import { Notice } from "../../components/Notice";
 import { undoably } from "../../components/undo";
+import { useHostText } from "../../i18n/hostText";
 import { call, callUndoably, useOnline, useStore } from "../../state";
 import { openPanel } from "../../state/panel";
 import type { Session } from "../../state/session";
@@ -21,6 +22,7 @@ const PUSH = ":push";
 export function BranchCard({ session, status }: { session: Session; status: GitStatus }) {
   const t = useStrings();
   const { detached } = useChipStrings();
+  const translate = useHostText();
   const sessionId = session.id;
   const online = useOnline();
   const atWork = useStore(session, ({ summary }) => summary?.status !== "idle");
@@ -101,7 +103,7 @@ export function BranchCard({ session, status }: { session: Session; status: GitS
       )}
       {failure?.head === head && (
         <Notice tone="danger">
-          {messageOf(failure.error)}
+          {translate(messageOf(failure.error))}
           {failure.name === PUSH && isHookRefusal(failure.error) && (
             <div className={styles.actions}>
               <Button {...action(PUSH, () => send(true))}>{t.pushWithoutHooks}</Button>
