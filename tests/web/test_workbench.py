@@ -1,7 +1,11 @@
 """Files, the terminal and the preview, as a person uses them at a desk and on a phone."""
 
 import re
+import socket
+import threading
 import urllib.request
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -12,7 +16,7 @@ from covey.testing import Calls, call
 from tests.shell.conftest import sandboxed  # noqa: F401
 from tests.support.browser import LAN_NAME, PHONE, open_session, serious_findings, small_targets
 from tests.support.vite import SERVE, make_vite_project
-from tests.support.web import create, wait_idle
+from tests.support.web import WebHost, create, wait_idle
 from tests.web.helpers import box, button, open_panel
 
 FIRST_LOAD_BYTES = 250_000
@@ -154,6 +158,32 @@ def test_vite_reloads_hot_on_a_phone_and_gets_no_cookie(new_page, web, model, pr
 
     stranger = new_page(frame.url)
     expect(stranger.get_by_role("heading")).to_have_text("This preview needs sign-in")
+
+
+def test_a_preview_under_its_own_name_outlasts_a_restart(new_page, cli, project):
+    (project / "index.html").write_text("<h1>By name</h1>")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = ("--preview-url", f"http://*.covey.localhost:{port}", "--preview-port", str(port))
+    web = WebHost(cli, *options).start()
+    url = f"http://covey.localhost:{web.port}/?token={web.token}#/s/{create(web, project)}"
+    page = new_page(url)
+    panel = open_panel(page, "Preview")
+    expect(panel).to_contain_text("No server runs in this folder")
+    handler = partial(SimpleHTTPRequestHandler, directory=project)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        panel.get_by_role("textbox").fill(str(server.server_port))
+        page.keyboard.press("Enter")
+        heading = page.frame_locator("iframe").get_by_role("heading")
+        expect(heading).to_have_text("By name")
+        assert re.fullmatch(rf"http://\w+\.covey\.localhost:{port}/", page.frames[1].url)
+
+        web.kill()
+        expect(page.locator("iframe")).to_have_count(0)
+        web.start()
+        expect(heading).to_have_text("By name")
+        server.shutdown()
 
 
 def test_the_first_load_is_small(page, web, model, project):
