@@ -21,11 +21,14 @@ BENCHMARKS = (
     "review",
     "chat",
 )
+ONLY_BY_NAME = ("pool",)
+"""These need root."""
 
 
 def main(names):
-    if unknown := set(names) - set(BENCHMARKS):
-        sys.exit(f"No such benchmark: {', '.join(unknown)}. There are: {', '.join(BENCHMARKS)}.")
+    known = (*BENCHMARKS, *ONLY_BY_NAME)
+    if unknown := set(names) - set(known):
+        sys.exit(f"No such benchmark: {', '.join(unknown)}. There are: {', '.join(known)}.")
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for name in names:
         figures = import_module(f"bench.{name}").measure()

@@ -50,8 +50,8 @@ class Model:
     async def __aexit__(self, *_):
         self._server.close()
 
-    async def next(self):
-        return await asyncio.wait_for(self._requests.get(), 60)
+    async def next(self, seconds=60):
+        return await asyncio.wait_for(self._requests.get(), seconds)
 
     async def _serve(self, reader, writer):
         with suppress(asyncio.IncompleteReadError, ConnectionError):

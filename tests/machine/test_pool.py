@@ -90,8 +90,10 @@ async def test_work_goes_out_comes_home_and_is_merged(pool, covey, cast, project
     assert git(folder, "log", "-1", "--format=%s") == "Mine"
     assert sorted(file.name for file in folder.glob("*.log")) == ["kept.log"]
     assert set(await changed(covey, session)) == {"a.txt", "large", "new"}
-    assert {"a.txt", "new"} <= {it.path for it in (await covey.call(ChangesList(session.id))).files}
-    assert (await covey.call(WorktreeMerge(session.id))).merged
+    changes = await covey.call(ChangesList(session.id))
+    assert {"a.txt", "new"} <= {file.path for file in changes.files}
+    assert not changes.warnings
+    await covey.call(WorktreeMerge(session.id))
     assert (project / "new").read_text() == "n\n"
     assert not pool.seats, "looking and merging take no seat"
 
@@ -210,7 +212,7 @@ async def test_what_can_never_work_is_said_at_once(pool, covey, project, home, t
     home.configure(machines={"pool": {"cpus": 8, "gpus": 1}})
     with pytest.raises(CoveyError, match=r"No node of the pool pool has 8 CPUs, 1 GPU.*has 1 CPU"):
         await covey.create(project, machine="pool")
-    pool.addable = [Needs(16, 64, 1)]
+    pool.may_grow = True
     await covey.create(project, machine="pool")
     assert not pool.seats
 

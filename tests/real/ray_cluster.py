@@ -5,6 +5,7 @@ nodes meet on a bridge in one more namespace, and none has a route out. A node's
 its own, which it sees as `/tmp`, with its user's home in it. So it cannot see a test's project.
 """
 
+import json
 import os
 import secrets
 import shutil
@@ -102,17 +103,21 @@ class RayCluster:
     The host stays outside, and runs its driver on the head.
     """
 
-    def __init__(self, python, folder, nodes=2, cpus=1, has_token=True):
+    def __init__(self, python, folder, nodes=2, cpus=1, has_token=True, addable=0):
+        """With `addable`, Ray's autoscaler starts up to so many more nodes, on the head."""
         self.python, self.folder = python, folder
         self.environment = {
             "PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
             "HOME": "/tmp/home",
             "PYTHONPATH": SOURCE,
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_raylet_start_wait_time_s": str(START_SECONDS),
             "RAY_AUTH_MODE": "token" if has_token else "disabled",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
         }
         as_head = ["--head", "--port=6379", "--num-cpus=0", "--include-dashboard=false"]
+        if addable:
+            as_head.append(f"--autoscaling-config={self._prepare_autoscaler(addable)}")
         self.head = Node(self, "head", 1, as_head)
         self.nodes = {}
         for number in range(1, nodes + 1):
@@ -127,6 +132,34 @@ class RayCluster:
 
     def ip(self, line):
         _run(["nsenter", "--target", str(self._switch.pid), "--net", "ip", *line.split()])
+
+    def _prepare_autoscaler(self, addable):
+        """Ray's provider for its own tests takes the place of a cloud. Gives the file's path."""
+        head_id = "fffffffffffffffffffffffffffffffffffffffffffffffffff00000"
+        self.environment |= {
+            "RAY_FAKE_CLUSTER": "1",
+            "RAY_enable_autoscaler_v2": "1",
+            "RAY_NODE_TYPE_NAME": "head",
+            "RAY_CLOUD_INSTANCE_ID": head_id,
+            "RAY_OVERRIDE_NODE_ID_FOR_TESTING": head_id,
+            "AUTOSCALER_UPDATE_INTERVAL_S": "1",
+        }
+        added = {"CPU": 1, "object_store_memory": 80 * 2**20}
+        provider = {"type": "fake_multinode", "use_node_id_as_ip": True, "head_node_id": head_id}
+        config = {
+            "cluster_name": "test",
+            "max_workers": addable,
+            "provider": provider
+            | {"disable_node_updaters": True, "disable_launch_config_check": True},
+            "head_node_type": "head",
+            "available_node_types": {
+                "head": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+                "added": {"resources": added, "node_config": {}, "max_workers": addable},
+            },
+        }
+        (self.folder / "head").mkdir(parents=True)
+        (self.folder / "head/autoscaler.json").write_text(json.dumps(config))
+        return "/tmp/autoscaler.json"
 
     def __enter__(self):
         self._switch = _hold(["--net", "sleep", "infinity"])

@@ -167,3 +167,19 @@ async def test_a_cluster_without_a_token_is_refused(python, covey, home, tmp_pat
         home.configure(machines={"pool": cluster.settings()})
         with pytest.raises(CoveyError, match="asks for no token"):
             await covey.call(MachineTest("pool"))
+
+
+async def test_ray_adds_a_node_or_says_that_it_cannot(python, covey, cast, home, project, tmp_path):
+    git(project, "init", "-b", "main")
+    commit(project, {"a.txt": "a\n"})
+    with RayCluster(python, tmp_path, nodes=0, addable=1) as cluster:
+        large = cluster.settings() | {"cpus": 4, "memory": 0.5, "labels": {"disk": "fast"}}
+        home.configure(machines={"pool": cluster.settings(), "large": large})
+        refused = await (await covey.create(project, machine="large")).run("work")
+        assert "Ray's autoscaler can add none" in refused.error.message
+
+        for name in ("one", "two"):
+            cast.role(name, bash("cat a.txt"))
+        sessions = [await covey.create(project, machine="pool", prompt=it) for it in ("one", "two")]
+        for session in sessions:
+            assert [result.text for result in await finish(covey, session)] == ["a"]

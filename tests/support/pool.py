@@ -54,7 +54,7 @@ class SmallPool(Cluster):
         names = [f"node{number}" for number in range(1, nodes + 1)]
         self.nodes = {name: Node(name, folder / name, cpus) for name in names}
         self.seats = {}
-        self.addable = []
+        self.may_grow = False
         self._workers = []
         self._tasks = set()
 
@@ -103,7 +103,7 @@ class SmallPool(Cluster):
     async def inventory(self):
         nodes = [node for node in self.nodes.values() if node.is_alive]
         listed = [PoolNode(it.id, it.name, Needs(it.cpus), Needs(self._free(it))) for it in nodes]
-        return Inventory(listed, self.addable)
+        return Inventory(listed, self.may_grow)
 
     async def has(self, seat):
         return seat in self.seats

@@ -21,7 +21,7 @@ from covey.protocol.errors import CoveyError, busy, conflict, invalid
 from covey.protocol.events import Task
 from covey.protocol.methods import machines as api
 from covey.protocol.methods.request import Done
-from covey.protocol.seats import shown_machine
+from covey.protocol.seats import is_seat, shown_machine
 from covey.protocol.state import SessionState
 from covey.settings.config import MachineConfig
 from covey.settings.settings import Settings
@@ -299,4 +299,10 @@ def _at_work_on(tx: Transaction, name: str) -> list[str]:
 
 
 def _machines_at_work(tx: Transaction) -> set[str]:
-    return {session.machine for session in _at_work(tx) if session.machine}
+    """A seat is sought only for its jobs, since seeking one that has gone takes a new one."""
+    sought = (
+        session
+        for session in _at_work(tx)
+        if not is_seat(session.machine) or any(task.state == "running" for task in session.tasks)
+    )
+    return {session.machine for session in sought if session.machine}

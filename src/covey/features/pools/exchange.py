@@ -3,8 +3,6 @@
 import asyncio
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from covey.features.pools import stays
 from covey.machine.interface import Machine
 from covey.machine.interface.transfers import Accepted, Transfers
@@ -53,7 +51,7 @@ class Exchange:
     async def send_checkpoints(self) -> None:
         for session in await self._members():
             for session_id in _checkpoint_owners(session):
-                await _copy_checkpoints(session_id, self._home, self._node)
+                await _copy_checkpoints(session_id, self._home, self._node, update=False)
 
     async def run(self) -> None:
         """Bring the node's work home, and send out what was changed at home meanwhile."""
@@ -62,15 +60,10 @@ class Exchange:
             if worktree := _open_worktree(members):
                 await self._agree(worktree)
             for session in members:
-                await _copy_checkpoints(session.session_id, self._node, self._home)
+                await _copy_checkpoints(session.session_id, self._node, self._home, update=True)
 
     async def _agree(self, worktree: Worktree) -> None:
         report = await self._node.report(worktree)
-        stay, _ = await self._store.read(lambda tx: stays.of(tx, self._seat))
-        if stay.term != self._placement.term:
-            # Another Covey of this home has placed the seat anew. What it did wins.
-            report = replace(report, agreed=None)
-            await self._store.write(lambda tx: stays.arrive(tx, self._seat, self._placement))
         agreement = await self._home.take_in(worktree, report)
         if agreement.kept:
             await self._store.write(lambda tx: stays.tell_of_kept(tx, self._seat, agreement.kept))
@@ -91,18 +84,22 @@ def _checkpoint_owners(session: SessionState) -> list[str]:
     return [session.session_id, *([origin.session_id] if origin else [])]
 
 
-async def _copy_checkpoints(session_id: str, source: Transfers, target: Transfers) -> None:
-    """A checkpoint's list of changes only grows, and its other files never change."""
-    sizes, had = (
-        await source.checkpoint_files(session_id),
-        await target.checkpoint_files(session_id),
-    )
-    due = [name for name, size in sizes.items() if had.get(name, -1) < size <= LARGEST_BYTES]
+async def _copy_checkpoints(
+    session_id: str, source: Transfers, target: Transfers, *, update: bool
+) -> None:
+    """Without `update`, only what the target lacks."""
+    found = await source.checkpoint_files(session_id)
+    had = await target.checkpoint_files(session_id)
+    due = [
+        name
+        for name, stamp in found.items()
+        if stamp.size <= LARGEST_BYTES and (stamp != had.get(name) if update else name not in had)
+    ]
     due.sort(key=lambda name: name.endswith("ledger"))  # A list comes after what it names.
     batch, total = [], 0
     for name in due:
         batch.append(name)
-        total += sizes[name]
+        total += found[name].size
         if total >= BATCH_BYTES or name == due[-1]:
             files = await source.read_checkpoints(session_id, batch)
             await target.write_checkpoints(session_id, files)

@@ -79,21 +79,22 @@ class Pools(Feature):
     async def deleted(self, session: SessionState) -> None:
         self._look(session.machine or "")
 
-    async def cluster(self, name: str) -> Cluster:
-        return await self._driver(self._machines.config(name)).cluster()
+    async def cluster(self, config: MachineConfig) -> Cluster:
+        return await self._driver(config).cluster()
 
     def has_line(self) -> bool:
         return any(seat.lacks_room for seat in self._seats.values())
 
     def make_room(self) -> None:
         for seat in self._seats.values():
-            seat.look()
+            if seat.worker and not seat.is_used:
+                seat.look()
 
     async def check(self, name: str, config: MachineConfig) -> None:
         """Raises if the cluster cannot be reached, or if no node of it can ever meet the needs."""
         inventory, needs = await self._inventory(name, config), config.needs
         if not inventory.can_meet(needs):
-            kinds = [*(node.total for node in inventory.nodes), *inventory.addable]
+            kinds = [node.total for node in inventory.nodes]
             largest = max(kinds, key=lambda it: (it.gpus, it.cpus, it.memory), default=None)
             found = f"The largest has {replace(largest, labels={})}" if largest else "It has none"
             raise invalid(

@@ -13,10 +13,17 @@ from typing import Any, Literal, cast
 from covey.machine.interface import Machine
 from covey.machine.rpc import Interface
 
-Where = Literal["node", "home", "home, once work has come", "home, if the node is away"]
+Where = Literal[
+    "node",
+    "node, then work comes home",
+    "home",
+    "home, once work has come",
+    "home, if the node is away",
+]
 
 _PLACES: dict[Where, tuple[str, ...]] = {
     "node": ("worktrees.prepare", "folders.watch_for_move"),
+    "node, then work comes home": ("checkpoints.restore", "reviews.revert", "reviews.undo_revert"),
     "home": (
         *("worktrees.plan", "worktrees.find", "worktrees.make", "worktrees.judge"),
         *("folders.existing", "folders.resolve", "folders.describe", "folders.config_layers"),
@@ -57,15 +64,18 @@ class Router:
 
     async def request(self, path: tuple[str, ...], /, *args: Any, **kwargs: Any) -> Any:
         where = _PLACE_OF.get(".".join(path)) or _PLACE_OF.get(path[0], "node")
-        if where == "home, if the node is away":
-            where = "home" if self._is_away() else "node"
         if where == "home, once work has come":
             await self._bring_home()
-        if where != "node":
+        if where == "home, if the node is away" and not self._is_away():
+            return await _find(self._node, path)(*args, **kwargs)  # To look keeps no seat.
+        if where.startswith("home"):
             return await _find(self._home, path)(*args, **kwargs)
         self.calls += 1
         try:
-            return await _find(self._node, path)(*args, **kwargs)
+            result = await _find(self._node, path)(*args, **kwargs)
+            if where == "node, then work comes home":
+                await self._bring_home()
+            return result
         finally:
             self.calls -= 1
             self.used_at = asyncio.get_running_loop().time()

@@ -29,12 +29,12 @@ from covey.machine.pool.cluster import (
     Placement,
     UnreachableError,
 )
-from covey.machine.remote import RemoteMachine
+from covey.machine.remote import CLOSING_SECONDS, RemoteMachine
 from covey.machine.rpc import DisconnectedError
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.errors import CoveyError, invalid
-from covey.protocol.seats import shown_machine
 from covey.protocol.state import SessionState
+from covey.settings.config import MachineConfig
 from covey.store.store import Store
 
 logger = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ LOOK_SECONDS = 5.0
 
 
 class Pool(Protocol):
-    async def cluster(self, name: str) -> Cluster:
+    async def cluster(self, config: MachineConfig) -> Cluster:
         """Raises `CarrierError`."""
 
     def has_line(self) -> bool:
@@ -70,11 +70,19 @@ class Seat(RemoteMachine):
         self._pool = pool
         self._router = Router(machines.local, self.machine, self._is_away, self._before_home)
         self.machine = self._router.machine
+        self._config: MachineConfig
+        """As of the latest attempt, so that the seat can be given back if the pool is removed."""
+        self._hello: Hello
         self._exchange: Exchange | None = None
         self._keeping: asyncio.Task[None] | None = None
         self._placing: asyncio.Task[Placement] | None = None
         self._releasing: asyncio.Task[None] | None = None
         self._look = asyncio.Event()
+
+    @property
+    def is_used(self) -> bool:
+        """Whether a turn or a call needs it at this moment."""
+        return bool(self._watchers or self._router.calls)
 
     def look(self) -> None:
         """It may be time to give the seat back."""
@@ -96,6 +104,14 @@ class Seat(RemoteMachine):
         if self._exchange:
             await self._exchange.run()
 
+    async def close(self) -> None:
+        """A worker gives its seat back by ending. A place in line is kept only for a next host."""
+        is_in_line = self._placing is not None and not self._machines.hands_over
+        self.leave()
+        if is_in_line:
+            await asyncio.wait([self._tasks.start(self._release())], timeout=CLOSING_SECONDS)
+        await super().close()
+
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Connection]:
         """The seat is its own carrier."""
@@ -103,7 +119,7 @@ class Seat(RemoteMachine):
             await shielded(self._releasing)
         if self._keeping is None or self._keeping.done():
             self._keeping = self._tasks.start(self._keep())
-        cluster = await self._pool.cluster(self._name)
+        cluster = await self._pool.cluster(self._config)
         try:
             self.placement = await self._place(cluster)
             channel = await cluster.connect(self._in_cluster)
@@ -131,15 +147,16 @@ class Seat(RemoteMachine):
 
     @property
     def _in_cluster(self) -> str:
-        hello = self._machines.hello(self._name)
-        return f"{hello.home}-{self._id}-{hello.worker}"
+        return f"{self._hello.home}-{self._id}-{self._hello.worker}"
 
     @property
     def _id(self) -> str:
-        return self._name.removeprefix(f"{shown_machine(self._name)}@")
+        return self._name.partition("@")[2]
 
     def _find_route(self) -> tuple[Carrier, Hello]:
-        return self, self._machines.hello(self._name)
+        self._config = self._machines.config(self._name)
+        self._hello = self._machines.hello(self._name)
+        return self, self._hello
 
     async def _place(self, cluster: Cluster) -> Placement:
         """The request outlasts this call, so that a seat keeps its place in the line."""
@@ -154,10 +171,10 @@ class Seat(RemoteMachine):
         self.is_in_line = self.lacks_room = True
         self._pool.make_room()
         asyncio.get_running_loop().call_later(0.1, self.retry_now)
-        raise CarrierError(f"It is in line for {self._machines.config(self._name).needs}.")
+        raise CarrierError(f"It is in line for {self._config.needs}.")
 
     async def _request(self, cluster: Cluster) -> Placement:
-        hello, needs = self._machines.hello(self._name), self._machines.config(self._name).needs
+        hello, needs = self._hello, self._config.needs
         stay, members = await self._store.read(lambda tx: stays.of(tx, self._name))
         if not members or (worktree := members[0].worktree) is None or not hello.home:
             raise invalid("The session has no worktree, so it cannot work in a pool.")
@@ -169,7 +186,7 @@ class Seat(RemoteMachine):
                 self.lacks_room = True
                 self._pool.make_room()
         root = str(original(Path(worktree.path)))
-        order = Order(hello.build, hello.home, self._id, root, stay.term)
+        order = Order(hello.build, hello.home, self._id, root, stay.term, needs)
         try:
             return await cluster.place(self._in_cluster, order)
         finally:
@@ -180,41 +197,41 @@ class Seat(RemoteMachine):
         return self.state != "connected" and not self.is_patient
 
     async def _before_home(self) -> None:
+        """If the worker goes meanwhile, home has all finished work without it."""
         if self.state == "connected":
-            await self.bring_home()
+            with suppress(DisconnectedError):
+                await self.bring_home()
 
     async def _keep(self) -> None:
         """From the first request for the seat until it is given back."""
         clock = asyncio.get_running_loop().time
-        busy_at = clock()
+        busy_at, was_unseen = clock(), False
         while not self._is_closed:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._look.wait(), LOOK_SECONDS)
             self._look.clear()
             _, members = await self._store.read(lambda tx: stays.of(tx, self._name))
+            is_in_terminal = self._router.calls > 0 and not self._watchers
+            is_unseen = is_in_terminal or any(map(_works_unseen, members))
             try:
-                if any(map(_works_unseen, members)):
+                if is_unseen or was_unseen:
                     await self._before_home()
-                if any(map(stays.is_at_work, members)) or self._is_used():
+                was_unseen = is_unseen
+                if any(map(stays.is_at_work, members)) or self.is_used:
                     busy_at = clock()
                 elif self._is_due(members, clock() - max(busy_at, self._router.used_at)):
                     await self._before_home()
-                    if not self._is_used():
+                    if not self.is_used:
                         await self._give_back()
                         return
-            except DisconnectedError:
-                pass
             except CoveyError as error:  # The seat is kept, since its work may not be at home.
                 logger.warning("The work of %s has not come home: %s", self._name, error.message)
-
-    def _is_used(self) -> bool:
-        return bool(self._watchers or self._router.calls)
 
     def _is_due(self, members: list[SessionState], idle_seconds: float) -> bool:
         is_wanted = any(it.worktree and it.worktree.state == "open" for it in members)
         if not is_wanted or self.state != "connected" or self._pool.has_line():
             return True
-        return idle_seconds >= self._machines.config(self._name).idle
+        return idle_seconds >= self._config.idle
 
     async def _give_back(self) -> None:
         self._keeping = None
@@ -228,7 +245,7 @@ class Seat(RemoteMachine):
             placing.cancel()
         # If the cluster cannot be told, the worker's lease gives the seat back.
         with suppress(CarrierError, CoveyError):
-            await (await self._pool.cluster(self._name)).release(self._in_cluster)
+            await (await self._pool.cluster(self._config)).release(self._in_cluster)
 
 
 def _works_unseen(session: SessionState) -> bool:

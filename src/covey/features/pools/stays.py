@@ -11,8 +11,8 @@ from covey.store.transaction import Transaction
 MOVED = (
     "You now work on the node {node}, in a new copy of your worktree. It has your commits and "
     "files as of your last finished call. Lost with the old copy on {old}: what a call that was "
-    "under way had changed, running processes, build output, installed dependencies, and files "
-    "outside the worktree. The worktree's set-up, if it has one, is run again."
+    "under way had changed, running processes, build output, installed dependencies, stashes, "
+    "other branches, and files outside the worktree. Its set-up, if it has one, is run again."
 )
 KEPT = (
     "The worktree was changed in the same place both on the host and on its node. It now has the "
@@ -48,7 +48,7 @@ def arrive(tx: Transaction, seat: str, placement: Placement) -> None:
     new = Stay(placement.term, placement.node_id, placement.node)
     for member in members:
         tx.records.put(member.session_id, _SEAT, seat, new)
-        if old.term not in ("", new.term) and member.steps:
+        if old.term not in ("", new.term) and (member.steps or member.last_outcome):
             tx.append(member, StepWarning(f"The session has moved from {old.node} to {new.node}."))
             deliver(tx, member, Input("", "inject", MOVED.format(node=new.node, old=old.node)))
 

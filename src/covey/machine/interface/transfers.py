@@ -104,6 +104,12 @@ Accepted = list[tuple[Path, list[AcceptedFile]]]
 """By folder."""
 
 
+class Stamp(Struct, frozen=True, array_like=True):
+    size: int
+    checksum: int
+    """Only of a checkpoint's list of changes. Its other files are named for their content."""
+
+
 class Transfers(Interface):
     """A failure of git or of the disk raises `unavailable`. Each method may be cut and repeated."""
 
@@ -138,8 +144,7 @@ class Transfers(Interface):
     async def follow(self, worktree: Worktree, reported: Snapshot, agreement: Agreement) -> None:
         """On a node."""
 
-    async def checkpoint_files(self, session_id: str) -> dict[CheckpointFile, int]:
-        """Each with its size. A file that has changed has another."""
+    async def checkpoint_files(self, session_id: str) -> dict[CheckpointFile, Stamp]:
         raise NotImplementedError
 
     async def read_checkpoints(

@@ -21,13 +21,12 @@ class UnreachableError(PortableError):
 class Inventory(Struct, frozen=True):
     nodes: list[PoolNode]
     """Those that live."""
-    addable: list[Needs] = []
-    """What each kind of node has that the cluster may add. Their labels are not known."""
+    may_grow: bool = False
+    """Whether it may add nodes of other kinds. It then judges each need when a seat is placed."""
 
     def can_meet(self, needs: Needs) -> bool:
         """Whether some node could, if it were empty."""
-        is_met_now = any(needs.is_met_by(node.total) for node in self.nodes)
-        return is_met_now or any(needs.fits_in(kind) for kind in self.addable)
+        return self.may_grow or any(needs.is_met_by(node.total) for node in self.nodes)
 
 
 class Order(Struct, frozen=True):
@@ -41,6 +40,7 @@ class Order(Struct, frozen=True):
     """The path of the checkout on the host, at which the worker sees its own copy."""
     term: str
     """That of the seat's latest placement. Only the folder of this term is taken up again."""
+    needs: Needs
 
 
 class Placement(Struct, frozen=True):
@@ -80,7 +80,10 @@ class Cluster(Interface):
         """Get in line, unless the seat exists. It prefers the node whose id is `near`."""
 
     async def place(self, seat: str, order: Order) -> Placement:
-        """Wait for as long as the seat is in line. Then start its worker, unless that runs."""
+        """Wait for as long as the seat is in line. Then start its worker, unless that runs.
+
+        Raises `ClusterError` if the cluster finds that it can never meet the needs.
+        """
         raise NotImplementedError
 
     async def connect(self, seat: str) -> Channel:

@@ -8,6 +8,7 @@ import asyncio
 import logging
 import os
 import sys
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.util import find_spec
@@ -15,6 +16,7 @@ from subprocess import DEVNULL
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from covey.machine.build import build as own_build
 from covey.machine.pool.cluster import (
@@ -32,7 +34,18 @@ from covey.protocol.methods.machines import GIB, Needs, PoolNode
 
 NAMESPACE = "covey"
 ANSWER_SECONDS = 10.0
+VERDICT_SECONDS = 2.0
+SILENT_SECONDS = 10.0
+"""A seat leaves a node that does not answer for so long, on top of its link's own silence.
 
+Ray soon knows of a node whose processes have died, but takes over a minute for a power cut.
+"""
+AVOID_SECONDS = 90.0
+"""By then Ray has judged such a node itself."""
+
+_NODE_ID = "ray.io/node-id"
+_MANAGED = "ray.io/node-group"
+"""The label of a node that KubeRay or `ray up` has started."""
 _TOKEN_REMEDY = (
     "Start every node with RAY_AUTH_MODE=token, and give the driver the same token in "
     "RAY_AUTH_TOKEN, RAY_AUTH_TOKEN_PATH or ~/.ray/auth_token."
@@ -51,7 +64,13 @@ sys.exit(1)
 class RayCluster(Cluster):
     def __init__(self) -> None:
         self._ray: Any = None
-        self._placed: set[str] = set()
+        self._gcs: Any = None
+        self._refused: list[Needs] = []
+        self._refused_at = 0.0
+        self._placed: dict[str, str] = {}
+        """The id of each seat's node."""
+        self._silent: dict[str, float] = {}
+        """By id, when a node was last given up for its silence."""
 
     async def open(self, address: str, build: str) -> None:
         if build != own_build():
@@ -70,7 +89,7 @@ class RayCluster(Cluster):
         try:
             # Given a wrong token, `init` would try for long, and then blame the connection.
             address = ray._private.services.canonicalize_bootstrap_address_or_die(address)
-            ray._raylet.GcsClient(address=address)
+            self._gcs = ray._raylet.GcsClient(address=address)
             ray.init(address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR)
         except ray.exceptions.AuthenticationError:
             raise ClusterError(f"Ray's token is missing or wrong. {_TOKEN_REMEDY}") from None
@@ -96,9 +115,12 @@ class RayCluster(Cluster):
 
         from covey.machine.pool.ray_actor import SeatActor
 
-        nodes = (await self.inventory()).nodes if near else []
-        strategy = None
-        if any(node.node_id == near and needs.is_met_by(node.free) for node in nodes):
+        self._placed.pop(seat, None)
+        silent, labels, strategy = self._silent_nodes(), dict(needs.labels), None
+        with_room = await self._with_room(needs) - silent
+        if silent and with_room:
+            labels.setdefault(_NODE_ID, f"!in({','.join(silent)})")
+        if near in with_room:
             strategy = NodeAffinitySchedulingStrategy(near, soft=True, _spill_on_unavailable=True)
         actor = self._ray.remote(SeatActor).options(
             name=seat,
@@ -107,15 +129,27 @@ class RayCluster(Cluster):
             num_cpus=needs.cpus,
             num_gpus=needs.gpus,
             memory=round(needs.memory * GIB) or None,
-            label_selector=needs.labels or None,
+            label_selector=labels or None,
             scheduling_strategy=strategy,
         )
         await asyncio.to_thread(actor.remote)
 
     async def place(self, seat: str, order: Order) -> Placement:
         actor = await self._actor(seat)
+        placing = asyncio.ensure_future(actor.place.remote(msgspec.json.encode(order)))
+        placing.add_done_callback(lambda done: done.cancelled() or done.exception())
+        asked_at = time.monotonic()
+        while not (await asyncio.wait([placing], timeout=VERDICT_SECONDS))[0]:
+            if seat in self._placed:
+                if time.monotonic() > asked_at + SILENT_SECONDS:
+                    await self._leave_silent_node(seat, actor, order.needs)
+            elif await self._is_refused(order.needs):
+                raise ClusterError(
+                    f"No node has {order.needs}, and Ray's autoscaler can add none. "
+                    "Ask for less in config.toml, or allow such a node."
+                )
         try:
-            answer = await actor.place.remote(msgspec.json.encode(order))
+            answer = placing.result()
         except self._ray.exceptions.RayError as error:
             if "ModuleNotFoundError" in str(error):
                 cause = "A node lacks Covey. Install `covey[ray]` in the Python that runs Ray."
@@ -123,8 +157,9 @@ class RayCluster(Cluster):
             raise UnreachableError("Its node does not answer.") from None
         if isinstance(answer, str):
             raise ClusterError(answer)
-        self._placed.add(seat)
-        return msgspec.json.decode(answer, type=Placement)
+        placement = msgspec.json.decode(answer, type=Placement)
+        self._placed[seat] = placement.node_id
+        return placement
 
     async def connect(self, seat: str) -> Channel:
         actor = await self._actor(seat)
@@ -141,7 +176,7 @@ class RayCluster(Cluster):
                 with suppress(self._ray.exceptions.RayError, TimeoutError):
                     await asyncio.wait_for(actor.stop.remote(), ENDING_SECONDS + 1)
             await asyncio.to_thread(self._ray.kill, actor)
-        self._placed.discard(seat)
+        self._placed.pop(seat, None)
 
     async def _actor(self, seat: str) -> Any:
         try:
@@ -149,10 +184,36 @@ class RayCluster(Cluster):
         except ValueError:
             raise UnreachableError("Its node or its worker has died.") from None
 
+    async def _leave_silent_node(self, seat: str, actor: Any, needs: Needs) -> None:
+        """Only if another node has room. Otherwise there is no gain in not waiting for Ray."""
+        self._silent[self._placed[seat]] = time.monotonic()
+        if await self._with_room(needs) - self._silent_nodes():
+            await asyncio.to_thread(self._ray.kill, actor)
+            raise UnreachableError("Its node does not answer, so it moves to another.")
+
+    def _silent_nodes(self) -> set[str]:
+        return {node for node, at in self._silent.items() if time.monotonic() < at + AVOID_SECONDS}
+
+    async def _with_room(self, needs: Needs) -> set[str]:
+        return {it.node_id for it in (await self.inventory()).nodes if needs.is_met_by(it.free)}
+
+    async def _is_refused(self, needs: Needs) -> bool:
+        """The autoscaler also refuses what it could meet but for its limit. That is only a line."""
+        from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+
+        if (now := time.monotonic()) > self._refused_at + VERDICT_SECONDS:
+            self._refused_at = now
+            with suppress(self._ray.exceptions.RayError):
+                reply = await asyncio.to_thread(self._gcs.get_cluster_status, ANSWER_SECONDS)
+                state = GetClusterStatusReply.FromString(reply).autoscaling_state
+                self._refused = list(map(_needs_of, state.infeasible_resource_requests))
+        if replace(needs, memory=round(needs.memory, 2)) not in self._refused:
+            return False
+        inventory = await self.inventory()
+        return inventory.may_grow and not replace(inventory, may_grow=False).can_meet(needs)
+
     def _inventory(self) -> Inventory:
-        # Ray has no public call for what is free on each node, or for the autoscaler's limits.
-        state = self._ray._private.state.state
-        free, scaling = state.available_resources_per_node(), state.get_cluster_config()
+        free = self._ray._private.state.available_resources_per_node()  # No public call has it.
         nodes = [
             PoolNode(
                 node["NodeID"],
@@ -163,8 +224,7 @@ class RayCluster(Cluster):
             for node in self._ray.nodes()
             if node["Alive"]
         ]
-        kinds = scaling.node_group_configs if scaling else []
-        return Inventory(nodes, [_amounts(it.resources, {}) for it in kinds if it.max_count])
+        return Inventory(nodes, may_grow=any(_MANAGED in node.total.labels for node in nodes))
 
 
 class _ActorChannel(Channel):
@@ -215,6 +275,13 @@ async def _refuses_strangers(address: str) -> bool:
 def _amounts(resources: Mapping[str, float], labels: dict[str, str]) -> Needs:
     memory = round(resources.get("memory", 0) / GIB, 2)
     return Needs(resources.get("CPU", 0), memory, resources.get("GPU", 0), labels)
+
+
+def _needs_of(request: Any) -> Needs:
+    constraints = (it for selector in request.label_selectors for it in selector.label_constraints)
+    return _amounts(
+        request.resources_bundle, {it.label_key: it.label_values[0] for it in constraints}
+    )
 
 
 def _last_line(error: Exception) -> str:

@@ -40,11 +40,9 @@ class Needs(Wire):
     gpus: Annotated[float, Meta(ge=0)] = 0
     labels: dict[str, str] = {}
 
-    def fits_in(self, other: "Needs") -> bool:
-        return self.cpus <= other.cpus and self.memory <= other.memory and self.gpus <= other.gpus
-
     def is_met_by(self, other: "Needs") -> bool:
-        return self.fits_in(other) and self.labels.items() <= other.labels.items()
+        fits = self.cpus <= other.cpus and self.memory <= other.memory and self.gpus <= other.gpus
+        return fits and self.labels.items() <= other.labels.items()
 
     def __str__(self) -> str:
         parts = [f"{self.cpus:g} {'CPU' if self.cpus == 1 else 'CPUs'}"]

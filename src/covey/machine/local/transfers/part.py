@@ -1,5 +1,6 @@
 """The transfers of this machine, put together."""
 
+import zlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from covey.machine.interface.transfers import (
     Report,
     SideFile,
     Snapshot,
+    Stamp,
     Transfers,
 )
 from covey.machine.local.boundaries import Boundaries
@@ -112,16 +114,17 @@ class LocalTransfers(Transfers):
         with reporting(worktree.path):
             await in_thread(write_atomically, self._agreed_file, msgspec.json.encode(new))
 
-    async def checkpoint_files(self, session_id: str) -> dict[CheckpointFile, int]:
-        def sizes() -> dict[str, int]:
+    async def checkpoint_files(self, session_id: str) -> dict[CheckpointFile, Stamp]:
+        def stamps() -> dict[str, Stamp]:
             folder, found = self._checkpoints(session_id), {}
             for file in folder.rglob("*"):
                 with suppress(OSError, msgspec.ValidationError):
                     name = msgspec.convert(str(file.relative_to(folder)), CheckpointFile)
-                    found[name] = file.stat().st_size
+                    checksum = zlib.crc32(file.read_bytes()) if file.name == "ledger" else 0
+                    found[name] = Stamp(file.stat().st_size, checksum)
             return found
 
-        return await in_thread(sizes)
+        return await in_thread(stamps)
 
     async def read_checkpoints(
         self, session_id: str, names: list[CheckpointFile]
