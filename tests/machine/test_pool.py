@@ -3,6 +3,7 @@
 import os
 import signal
 from pathlib import Path
+from subprocess import CalledProcessError
 
 import pytest
 
@@ -185,6 +186,17 @@ async def test_changes_on_both_sides_are_joined_or_kept(pool, covey, cast, proje
     write(runs.parent, {"theirs": "job\n"})
     assert {"mine", "theirs"} <= set(await changed(covey, session))
     assert (runs.parent / "mine").exists()
+
+    git(folder, "commit", "-am", "Node")
+    commit(project, {"a.txt": "main\n", "lib/b.txt": "main\n"})
+    with pytest.raises(CalledProcessError):
+        git(folder, "merge", "main")
+    resolve = "git status -suno; echo both > a.txt; git add a.txt; git commit -qm Both"
+    cast.role("work", bash(resolve))
+    await covey.call(SessionPrompt(session.id, "Resolve it"))
+    assert (await finish(covey, session))[-1].text == "UU a.txt\nM  lib/b.txt"
+    assert git(folder, "rev-parse", "HEAD^2") == git(project, "rev-parse", "main")
+    assert not git(folder, "status", "-suno")
 
 
 async def test_a_command_outlasts_its_host(pool, cli, cast, project):

@@ -157,6 +157,16 @@ class RayCluster:
                 "added": {"resources": added, "node_config": {}, "max_workers": addable},
             },
         }
+        # The provider needs a file of defaults, which Ray's wheel leaves out.
+        lists = ("initialization", "setup", "head_setup", "worker_setup")
+        defaults = {
+            f"{name}_commands": [] for name in (*lists, "head_start_ray", "worker_start_ray")
+        }
+        defaults |= {"file_mounts": {}, "cluster_synced_files": [], "idle_timeout_minutes": 5}
+        (package,) = self.python.parents[1].glob("lib/*/site-packages/ray")
+        (package / "autoscaler/_private/fake_multi_node/example.yaml").write_text(
+            json.dumps(defaults)
+        )
         (self.folder / "head").mkdir(parents=True)
         (self.folder / "head/autoscaler.json").write_text(json.dumps(config))
         return "/tmp/autoscaler.json"

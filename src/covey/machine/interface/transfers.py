@@ -31,6 +31,8 @@ class Snapshot(Struct, frozen=True):
     staged: ObjectId
     files: ObjectId
     """With the ignored files that no build or set-up would make again."""
+    conflicts: bytes = b""
+    """Those of that merge, as `git ls-files --unmerged -z` has them. `staged` leaves them out."""
 
     @property
     def objects(self) -> list[str]:

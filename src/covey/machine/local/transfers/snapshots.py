@@ -11,7 +11,7 @@ from pathlib import Path
 
 from covey.common.threads import in_thread
 from covey.machine.interface.transfers import Snapshot
-from covey.machine.local.git import GitError
+from covey.machine.local.git import GitError, nul_separated
 from covey.machine.local.paths import spell
 from covey.machine.local.worktrees.checkout import Checkout
 from covey.machine.local.worktrees.contents import (
@@ -40,15 +40,15 @@ async def take(
     head = await own.head()
     is_on_branch = await own.branch() == worktree.branch
     tip = head if is_on_branch else await own.find(f"refs/heads/{worktree.branch}") or head
-    async with scratch_index(own) as copy:
-        # An index with conflicts has no tree. The files have their marks all the same.
-        staged = (await copy.git("write-tree", ok=(0, 128))).text or await own.tree_of(head)
+    staged, conflicts = await _staged(own)
+    merging = await own.find("MERGE_HEAD")
     return Snapshot(
         tip,
         elsewhere=None if is_on_branch else head,
-        merging=await own.find("MERGE_HEAD"),
+        merging=merging,
         staged=staged,
         files=await _files(own, written, provided),
+        conflicts=conflicts if merging else b"",
     )
 
 
@@ -69,8 +69,9 @@ async def join(own: Checkout, base: Snapshot, home: Snapshot, node: Snapshot) ->
             files = (await copy.git("write-tree")).text
         except GitError:
             return None
-    leader = moved[0] if moved else node
-    return Snapshot(*_history(leader), leader.staged, files)
+    has_node_staged = (node.staged, node.conflicts) != (base.staged, base.conflicts)
+    leader = moved[0] if moved else node if has_node_staged else home
+    return Snapshot(*_history(leader), leader.staged, files, leader.conflicts)
 
 
 async def keep(own: Checkout, worktree: Worktree, snapshot: Snapshot) -> str:
@@ -88,8 +89,10 @@ async def apply(own: Checkout, worktree: Worktree, old: Snapshot, new: Snapshot)
         files = _with_own_index(own)
         await files.git("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
         await files.git("read-tree", "-m", "-u", old.files, new.files, grace=FINISH_SECONDS)
-    if new.staged != old.staged:
+    if (new.staged, new.conflicts) != (old.staged, old.conflicts):
         await own.git("read-tree", "--reset", new.staged)
+        if new.conflicts:
+            await own.git("update-index", "-z", "--index-info", stdin=new.conflicts)
     branch = f"refs/heads/{worktree.branch}"
     if new.tip != old.tip:
         await own.git("update-ref", branch, new.tip)
@@ -107,6 +110,17 @@ async def apply(own: Checkout, worktree: Worktree, old: Snapshot, new: Snapshot)
 
 def _history(snapshot: Snapshot) -> tuple[str, str | None, str | None]:
     return snapshot.tip, snapshot.elsewhere, snapshot.merging
+
+
+async def _staged(own: Checkout) -> tuple[str, bytes]:
+    """An index with conflicts has no tree, so they are given apart."""
+    async with scratch_index(own) as copy:
+        if tree := (await copy.git("write-tree", ok=(0, 128))).text:
+            return tree, b""
+        unmerged = await copy.git("ls-files", "--unmerged", "-z")
+        paths = nul_separated(entry.partition("\t")[2] for entry in unmerged.fields)
+        await copy.git("update-index", "--force-remove", "-z", "--stdin", stdin=paths)
+        return (await copy.git("write-tree")).text, unmerged.stdout
 
 
 def _with_own_index(own: Checkout) -> Checkout:
