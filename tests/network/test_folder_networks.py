@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import socket
 import sys
 from pathlib import Path
@@ -20,7 +21,7 @@ from covey.protocol.content import ToolCall
 from covey.protocol.events import AssistantMessage, ToolResult, UserMessage
 from covey.protocol.methods.host import HostDescribe
 from covey.protocol.methods.network import NetworkServers
-from covey.protocol.methods.sessions import SessionHistory
+from covey.protocol.methods.sessions import SessionHistory, SessionUpdate
 from covey.testing import Calls, Say, call
 from tests.shell.conftest import bash, put_on_path, sandboxed  # noqa: F401
 from tests.support import eventually, history
@@ -126,6 +127,26 @@ async def test_listed_hosts_and_mirrors_go_upstream_unasked(upstream, environmen
             await bash(f"curl -sS http://{host}/a")
         ).text == f"got http://{host}/a Basic bWU6cHc="
     assert "Exit code 7" in (await bash(f"curl -sS 127.0.0.1:{upstream.port}")).text
+
+
+async def test_the_proxy_of_a_sessions_own_shell_is_used(service, covey, project, model):
+    shell = {
+        **os.environ,
+        "http_proxy": f"http://127.0.0.1:{service.port}",
+        "NO_PROXY": "github.com",
+    }
+    session = await covey.create(project)
+    await covey.call(SessionUpdate(session.id, env=shell))
+    command = "curl -sS http://pypi.org/a http://github.com/b"
+    model.script(
+        Calls(call("bash", command=command), call("fetch", url="http://pypi.org/c")), "done"
+    )
+    await session.run("go")
+    results = {each.name: each for each in await history(covey, session.id, ToolResult)}
+    result = results["bash"]
+    assert "got http://pypi.org/c" in results["fetch"].text
+    assert "got http://pypi.org/a" in result.text
+    assert "got http://github.com" not in result.text
 
 
 async def test_another_host_is_asked_for(upstream, names, covey, session, bash):  # noqa: F811

@@ -92,6 +92,17 @@ async def test_two_processes_share_a_folders_network(web, covey, session, model,
         assert (await bash(f'{sys.executable} -c "{code}"')).text.strip() == "reached"
 
 
+async def test_a_port_that_another_process_relays_is_freed(
+    web, model, project, bash, machines_port
+):
+    model.script(Calls(call("bash", command="true")), "Done.")
+    wait_idle(web, create(web, project, prompt="go"))
+    code = f"import socket; socket.create_server(('127.0.0.1', {machines_port})); print('mine')"
+    listen = f'{sys.executable} -c "{code}"'
+    assert "now free here" in (await bash(listen)).text
+    assert "mine" in (await bash(f"until {listen} 2>/dev/null; do :; done", timeout=20)).text
+
+
 async def test_an_ask_is_answered_after_a_restart(web, model, project, reach_out):
     model.script(Calls(call("bash", command=reach_out, background=True)), "Started.")
     session_id = create(web, project, prompt="go")

@@ -1,7 +1,9 @@
 """Which proxy leads to an address. Models, MCP servers, `fetch` and the client all ask here."""
 
 import ipaddress
+import os
 import urllib.request
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from covey.protocol.errors import invalid
@@ -23,18 +25,40 @@ def is_local(url: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-def proxy_for(url: str) -> str | None:
+def session_proxies(environment: Mapping[str, str]) -> dict[str, str]:
+    """Those of a session's shell, or if it names none, of this process."""
+    own = _proxies_in(environment)
+    return own if own.keys() - {"no"} else _proxies_in(os.environ) | own
+
+
+def _proxies_in(environment: Mapping[str, str]) -> dict[str, str]:
+    """By scheme, with the exceptions under `no`. As elsewhere, a name in lower case wins."""
+    return {
+        name.lower().removesuffix("_proxy"): value
+        for name, value in sorted(environment.items())
+        if name.lower() in ("http_proxy", "https_proxy", "all_proxy", "no_proxy") and value
+    }
+
+
+def is_exempt(host: str, proxies: dict[str, str]) -> bool:
+    return bool(urllib.request.proxy_bypass_environment(host, proxies))  # type: ignore[attr-defined]
+
+
+def proxy_for(url: str, given: dict[str, str] | None = None) -> str | None:
     """The URL of an HTTP or SOCKS 5 proxy, or None for a direct connection.
 
     This machine is never proxied, because a proxy must not see its keys and tokens. On macOS
-    this asks the system's settings, and may block.
+    this asks the system's settings, and may block. `given` is from `session_proxies`.
     """
     if is_local(url):
         return None
     parts = urlsplit(url)
-    proxies = urllib.request.getproxies()
+    proxies = given or urllib.request.getproxies()
     kind = parts.scheme if parts.scheme in proxies else "all"
-    if kind not in proxies or urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]):
+    host = parts.netloc.rpartition("@")[2]
+    if kind not in proxies:
+        return None
+    if is_exempt(host, given) if given else urllib.request.proxy_bypass(host):
         return None
     try:
         return normalised(proxies[kind].strip())

@@ -65,11 +65,11 @@ def parse_url(address: str, base: URL | None = None) -> URL:
     return url
 
 
-async def find_route(url: URL) -> Route:
-    """Look up a URL's host."""
+async def find_route(url: URL, proxies: dict[str, str]) -> Route:
+    """Look up a URL's host. `proxies` are the session's."""
     addresses = await look_up(url.raw_host or "")
     is_here = any(ip_address(address).is_loopback for address in addresses)
-    proxy = None if is_here else await in_thread(proxy_for, str(url))
+    proxy = None if is_here else await in_thread(proxy_for, str(url), proxies)
     if not addresses and not proxy:
         raise WebError(f"The host {url.raw_host} was not found.")
     return Route(url, addresses, proxy)

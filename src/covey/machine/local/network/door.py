@@ -1,16 +1,14 @@
 """One command's way out of its folder's network, with the judgement of each host that it names."""
 
 import asyncio
-import os
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from urllib.request import proxy_bypass
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from covey.common.proxies import proxy_for
+from covey.common.proxies import is_exempt, proxy_for
 from covey.common.threads import in_thread
 from covey.machine.interface.networks import HostAsks
 from covey.machine.local.network import addresses
@@ -118,10 +116,11 @@ class Door:
         return found, upstream
 
     def _upstream(self, url: str, found: list[str]) -> str | None:
-        if any(name.lower() in _PROXY_VARIABLES for name in os.environ):
-            return proxy_for(url)
+        named = self._terms.tools.shell_proxies
+        if named.keys() - {"no"}:
+            return proxy_for(url, named)
         # One tool's proxy is unlikely to be meant for another's mirror on the local network.
-        if any(map(addresses.is_private, found)) or proxy_bypass(address(url)[0]):
+        if any(map(addresses.is_private, found)) or is_exempt(address(url)[0], named):
             return None
         return next(iter(self._terms.tools.proxies), None)
 

@@ -19,7 +19,7 @@ from covey.machine.local.network.listeners import (
     loopback_listeners,
 )
 from covey.machine.local.network.namespace import Namespace
-from covey.machine.local.network.sharing import claim
+from covey.machine.local.network.sharing import claim, is_claimed
 from covey.machine.local.network.streams import Serve, Stream, accept, connect, join
 
 GIVE_WAY_SECONDS = 120.0
@@ -57,8 +57,11 @@ class Ports:
         """How many connections to the machine's services are open."""
         self._namespace = namespace
         self._name = str(os.fstat(namespace.descriptor).st_ino)
-        self._given_way: dict[int, float] = {}
-        """Until when each of these ports of the machine is left to the folder's own servers."""
+        self._given_way: dict[int, tuple[float, socket.socket]] = {}
+        """Ports of the machine that are left to the folder's own servers, each with the time until
+        when, and a claim that tells the other processes."""
+        self._leading_out: set[int] = set()
+        """The machine's ports that are relayed, by whichever process."""
         self._connections = connections
         self._services: dict[Listener, OpenPort] = {}
         self._servers: dict[int, OpenPort] = {}
@@ -80,10 +83,14 @@ class Ports:
         with socket.socket(*DIAGNOSTICS) as diagnostics:
             outside = loopback_listeners(diagnostics)
         coveys = {each.port for each in outside if is_own(each.inode)}
-        vacated = {port for port, until in self._given_way.items() if until > time.monotonic()}
+        for port, (until, _) in list(self._given_way.items()):
+            if until < time.monotonic():
+                self._given_way.pop(port)[1].close()
+        vacated = {each.port for each in outside if is_claimed(self._vacancy(each.port))}
         left_out = {*inside, *closed, *coveys, *vacated, _DNS}
         # Several sockets may listen at one address.
         services = {each._replace(inode=0) for each in outside if each.port not in left_out}
+        self._leading_out = {each.port for each in services}
         for service in self._services.keys() - services:
             self._services.pop(service).closer.close()
         for port in self._servers.keys() - inside:
@@ -97,10 +104,11 @@ class Ports:
 
     def give_way(self, candidates: Set[int]) -> int | None:
         """If just one of these ports leads to the machine, free it for a while, and return it."""
-        if len(ports := {each.port for each in self._services} & candidates) != 1:
+        if len(ports := self._leading_out & candidates) != 1:
             return None
         (port,) = ports
-        self._given_way[port] = time.monotonic() + GIVE_WAY_SECONDS
+        if holder := claim(self._vacancy(port)):
+            self._given_way[port] = time.monotonic() + GIVE_WAY_SECONDS, holder
         return port
 
     async def listen_inside(
@@ -128,7 +136,12 @@ class Ports:
     def close(self) -> None:
         for relay in (*self._services.values(), *self._servers.values()):
             relay.closer.close()
-        self._services, self._servers = {}, {}
+        for _, holder in self._given_way.values():
+            holder.close()
+        self._services, self._servers, self._given_way = {}, {}, {}
+
+    def _vacancy(self, port: int) -> str:
+        return f"{self._name}-vacated-{port}"
 
     def _folders_listeners(self) -> list[Listener]:
         found = loopback_listeners(self._namespace.diagnostics)

@@ -18,13 +18,23 @@ def claim(name: str) -> socket.socket | None:
     """None if some process has it. It is an abstract socket, so it goes when its holder dies."""
     holder = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     try:
-        holder.bind(f"\0covey-claim-{name}")
+        holder.bind(_address(name))
     except OSError as error:
         holder.close()
         if error.errno == errno.EADDRINUSE:
             return None
         raise
     return holder
+
+
+def is_claimed(name: str) -> bool:
+    """By any process. Unlike an attempt to claim it, this never stands in another's way."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
+        return probe.connect_ex(_address(name)) == 0
+
+
+def _address(name: str) -> str:
+    return f"\0covey-claim-{name}"
 
 
 async def claim_in_turn(name: str) -> socket.socket | None:

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from covey.common.proxies import is_local, normalised
+from covey.common.proxies import is_local, normalised, session_proxies
 from covey.machine.local.encodings import readable_text
 
 _VARIABLES = re.compile(
@@ -37,6 +37,8 @@ class ToolSettings(Struct, frozen=True):
     """A command that reached one of these would get past Covey's own proxy."""
     git_urls: list[str]
     """Those with git settings of their own, where a proxy would beat the general one."""
+    shell_proxies: dict[str, str]
+    """Those that the environment names, by scheme."""
 
 
 def read_tool_settings(environment: Mapping[str, str] = os.environ) -> ToolSettings:
@@ -55,7 +57,8 @@ def read_tool_settings(environment: Mapping[str, str] = os.environ) -> ToolSetti
             if ":" in setting[1]:  # npm also takes `null` and `false`
                 proxies.append(normalised(setting[1]))
     git_urls = [section[1] for section in map(_GIT_SECTION.match, lines) if section]
-    return ToolSettings(mirrors, proxies, _local_ports(proxies, environment), git_urls)
+    local_ports = _local_ports(proxies, environment)
+    return ToolSettings(mirrors, proxies, local_ports, git_urls, session_proxies(environment))
 
 
 def _local_ports(tools_proxies: list[str], environment: Mapping[str, str]) -> frozenset[int]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from covey.common.proxies import is_local
+from covey.common.proxies import is_local, session_proxies
 from covey.common.threads import in_thread
 from covey.machine.images import load_image
 from covey.machine.local import pages
@@ -62,14 +62,15 @@ async def _permitted_route(url: "URL", source: UrlSource, call: LocalCall) -> "R
     ):
         await call.require(FetchUrl(str(url), True, "folder"))
         return web.Route(url, ["127.0.0.1"], None, port)
+    proxies = session_proxies(call.access.boundaries.environment)
     if isinstance(shell.network, bool):
-        route = await web.find_route(url)
+        route = await web.find_route(url, proxies)
         await call.require(FetchUrl(str(url), route.private, source))
         return route
     # The name is judged first, since to look it up is to send it out.
     is_private = is_plainly_private(url.raw_host or "")
     await call.require(FetchUrl(str(url), is_private, source))
-    route = await web.find_route(url)
+    route = await web.find_route(url, proxies)
     if route.addresses and route.private and not is_private:
         await call.require(FetchUrl(str(url), True, source))
     return route
