@@ -4,6 +4,7 @@ import asyncio
 import sys
 
 from covey.protocol.checkpoints import FileRestore
+from covey.testing import call
 from tests.support import eventually
 from tests.worktrees.repositories import commit, git
 
@@ -48,3 +49,19 @@ async def test_a_restore_says_that_commits_stay(chat, project):
     await chat.turn("git -c user.name=A -c user.email=a@b commit -qam two")
     (warning,) = (await chat.preview(edited)).warnings
     assert f"HEAD moved from {first[:10]}" in warning
+
+
+async def test_large_files_that_a_file_tool_replaces_come_back(covey, chat_in, project):
+    chat = await chat_in(covey, (await covey.create(project, mode="auto")).id)
+    content = (b"x" * 999 + b"\n") * 5_001
+    for name in ("deleted", "replaced"):
+        (project / name).write_bytes(content)
+    await chat.turn(
+        call("read", path="deleted", limit=1),
+        call("read", path="replaced", limit=1),
+        call("apply_patch", input="*** Begin Patch\n*** Delete File: deleted\n*** End Patch"),
+        call("write", path="replaced", content="small"),
+    )
+    assert await chat.changed() == {"deleted": "deleted", "replaced": "modified"}
+    assert (await chat.go()).conflicts == []
+    assert (project / "deleted").read_bytes() == (project / "replaced").read_bytes() == content

@@ -229,3 +229,20 @@ async def test_the_host_masks_a_key_that_its_worker_does_not_know(
     assert (await bash("cat notes")).text.startswith(mask)
     assert not (worker_home / "secrets.json").exists()
     assert_unseen(KEY)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("read", {"path": "build/old site/.env"}),
+        ("read", {"path": "link"}),
+        ("grep", {"path": "build", "pattern": "PORT", "context": 1}),
+        ("edit", {"path": "build/old site/.env", "old_string": "PORT=1", "new_string": "PORT=2"}),
+    ],
+)
+async def test_a_file_that_no_search_or_text_gives_away(tool, arguments, use_tool, project):
+    file = project / "build/old site/.env"
+    file.parent.mkdir(parents=True)
+    file.write_text("FAR_TOKEN=Zq81xV4b7NcT02mLp9RwYe5KdHa3JfUg6o\nPORT=1\n")
+    (project / "link").symlink_to(file)
+    assert "FAR_TOKEN=[masked-secret:FAR_TOKEN]" in (await use_tool(tool, **arguments)).text

@@ -8,6 +8,7 @@ import pytest
 
 from covey.protocol.methods import worktrees as api
 from tests.policy.conftest import no_sandbox  # noqa: F401
+from tests.shell.conftest import put_on_path, sandboxed  # noqa: F401
 from tests.worktrees.repositories import LINES, changed, commit, git, in_worktree, write
 
 
@@ -80,6 +81,22 @@ async def test_the_repositorys_filter_and_merge_driver_run_in_the_sandbox(
 
     write(folder, {"old.key": "locked old\n"})  # as an earlier Covey checked it out
     assert await changed(covey, session) == {}
+
+
+async def test_where_a_folder_can_have_no_network_a_hook_gets_none(
+    sandboxed,  # noqa: F811
+    put_on_path,  # noqa: F811
+    covey,
+    repository,
+):
+    put_on_path("nsenter", "exit 1")
+    session, folder = await in_worktree(covey, repository, mode="auto")
+    machines = os.readlink("/proc/self/ns/net")
+    install(repository, ".git/hooks/pre-commit", "readlink /proc/self/ns/net; exit 1")
+    write(folder, {"code": "x"})
+    message = (await covey.call(api.WorktreeMerge(session.id))).message
+    assert "net:[" in message
+    assert machines not in message
 
 
 async def test_without_a_sandbox_what_needs_a_hook_or_a_filter_is_refused(

@@ -39,6 +39,6 @@ class Workspace(Struct, frozen=True):
         return await self.handle.keep_output(prefix, self.own_keys.masker.mask_bytes(data))
 
     async def run_check(self, command: str, mode: Mode, timeout: float) -> CheckResult:
-        """Run a command that the person chose. It is confined, and asks if its network is not."""
+        """Run a command that the person chose. It asks only if it cannot be confined."""
         result = await self.handle.run_check(command, mode, timeout)
         return replace(result, output=await self.mask_own_keys(result.output))

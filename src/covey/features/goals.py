@@ -16,7 +16,7 @@ from covey.host.inputs import deliver, enqueue, prepare_input
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.configs import Configs
 from covey.protocol.errors import conflict, invalid, over_limit
-from covey.protocol.events import Input, TurnEnd
+from covey.protocol.events import Input, StepWarning, TurnEnd
 from covey.protocol.goals import Goal, GoalChanged, GoalChecked, GoalState
 from covey.protocol.methods.goals import GoalDrop, GoalSet
 from covey.protocol.methods.sessions import Command, SessionPrompt
@@ -174,6 +174,7 @@ class _GoalHooks(Hooks):
         output = result.output[-OUTPUT_CHARACTERS:]
         if result.timed_out:
             output += f"\n[Stopped after {CHECK_SECONDS} s.]"
+        self._turn.add(*map(StepWarning, result.warnings))
         self._turn.add(GoalChecked(goal.check, result.passed, output))
         if result.passed:
             await self._conclude(goal, "met", "The check has passed.")

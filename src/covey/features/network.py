@@ -99,11 +99,17 @@ def _how_to_allow(approval: Approval) -> str:
 
 
 def _ask(tx: Transaction, session: SessionState, approval: Approval) -> Decision | None:
-    """An answer holds until a turn ends: the one in which it was given, or else the next."""
+    """An answer holds until a turn ends: the one in which it was given, or else the next.
+
+    But the approval of a goal's check or a hook lasts, or nobody could leave such a session alone.
+    """
     if _is_pending(session, approval):
         return None
     if decision := _decision(tx, session, approval, _last_turn_end(tx, session)):
         return decision
+    earlier = _decision(tx, session, approval, 0) if approval.action == "command" else None
+    if earlier and earlier.decision != "deny":
+        return earlier
     if sum(ask.ask_id.startswith(_PREFIX) for ask in session.asks) >= PENDING_ASKS:
         raise DeniedError(f"The user has yet to answer about {PENDING_ASKS} other hosts.")
     ask_id = _id_prefix(approval) + secrets.token_hex(4)

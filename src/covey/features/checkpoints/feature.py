@@ -270,13 +270,6 @@ class _CheckpointHooks(Hooks):
         if self._recorder:
             await self._recorder.before_agent(self._turn.session.mode)
 
-    async def before_end(self, end: TurnEnd) -> None:
-        """A goal's check, if it is due, runs after this and before `after_turn`."""
-        goal = self._turn.session.goal
-        is_due = end.outcome == "completed" and goal is not None and goal.state == "active"
-        if self._recorder and is_due and goal and goal.check:
-            await self._recorder.before_check(goal.check)
-
     async def after_turn(self, end: TurnEnd) -> None:
         if self._recorder:
             news = await self._recorder.end(is_cancelled=end.outcome == "cancelled")

@@ -133,9 +133,6 @@ class TurnRecorder(Interface):
     async def before_agent(self, mode: Mode) -> None:
         """Another agent is about to work, and may change any file until the turn ends."""
 
-    async def before_check(self, command: str) -> None:
-        """A goal's check is about to run."""
-
     async def end(self, is_cancelled: bool) -> list[str]:
         """Gives what the person must be told about git's history."""
         raise NotImplementedError

@@ -155,6 +155,8 @@ class CheckResult(Struct, frozen=True):
     """Masked. If the command could not be started, this says why."""
     timed_out: bool = False
     was_refused: bool = False
+    warnings: list[str] = []
+    """For the person."""
 
 
 class JobOutput(Struct, frozen=True):

@@ -39,17 +39,26 @@ class Access(Struct, frozen=True):
         """An import may be any file of the project, even its `.env`."""
         if not any(file.is_imported for file in files):
             return files
-        await self.secrets.refresh("\n".join(f"{file.path}\n{file.text}" for file in files))
+        mentions = "\n".join(file.text for file in files)
+        await self.secrets.refresh(mentions, [file.path for file in files])
         return [replace(file, text=self.secrets.masker.mask(file.text)) for file in files]
 
-    async def approve_command(self, command: str, mode: Mode) -> None:
-        """For one that is no call of a tool, and cannot be fully confined. Raises `DeniedError`.
+    async def approve_unless_confined(self, command: str, mode: Mode, purpose: str) -> None:
+        """For one that is no call of a tool. `purpose` completes "This is". Raises `DeniedError`.
 
-        The person chose the command, but not that the agent's code in it may run unconfined.
+        The person chose the command, but not that the agent's code in it may run unconfined. So
+        where the sandbox or its network is missing, it is judged as the agent's own command is.
         """
+        has_sandbox = await self.shell.confinement_in(mode) != "none"
+        if mode == "full" or (has_sandbox and not await self.shell.lacks_own_network()):
+            return
         match await self.policy.judge("bash", RunCommand(command), mode):
             case Deny(reason):
                 raise DeniedError(reason)
             case AskFirst(approval):
-                masked = replace(approval, target=self.secrets.masker.mask(approval.target))
-                await self.shell.networks.get_approval(self.place.session_id, masked)
+                why = (
+                    f"This is {purpose}, which may run code that an agent wrote. {approval.why} "
+                    "An approval lasts for the session."
+                )
+                shown = replace(approval, target=self.secrets.masker.mask(command), why=why)
+                await self.shell.networks.get_approval(self.place.session_id, shown)

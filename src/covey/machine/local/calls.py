@@ -51,6 +51,13 @@ class Observer:
         """
         return output
 
+    async def before_standing_command(self, command: str, mode: Mode) -> None:
+        """For one that runs while no call does, as a goal's check or a hook for a stop."""
+
+    async def after_standing_command(self, output: Output) -> Output:
+        """It may add to the warnings. One that is cancelled does not get here."""
+        return output
+
 
 class LocalCall(CallHandle):
     """One call, as the policy, the observers and a built-in tool see it.
@@ -112,6 +119,8 @@ class LocalCall(CallHandle):
     async def approve(self, need: Need, terms: Terms, tool: str | None = None) -> Confinement:
         self._terms = terms
         _refuse_masks(need)
+        if isinstance(need, ReadPath):
+            await self.access.secrets.learn_from([need.path])
         verdict = await self._judge(need, tool)
         if isinstance(verdict, AskFirst) and not self._is_answered(need, verdict):
             await self._ask(verdict)

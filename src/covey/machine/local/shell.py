@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from covey.common.threads import in_thread
 from covey.machine.excerpt import Excerpt
@@ -143,6 +144,11 @@ class Shell(Struct, frozen=True):
     async def lacks_own_network(self) -> bool:
         """Whether the folder should have one, and none can be made. Ask only with a sandbox."""
         return isinstance(self.network, NetworkTerms) and bool(await self.networks.problem())
+
+    async def without_open_network(self, confinement: Confinement) -> "Shell":
+        """For the agent's code where nobody is asked. It has the folder's network, or none."""
+        is_open = confinement != "none" and await self.lacks_own_network()
+        return replace(self, network=False) if is_open else self
 
     def list_jobs(self) -> list[Task]:
         """Those that this process is running. Each is in the log only a moment after its start."""

@@ -42,9 +42,10 @@ from covey.machine.local.secrets.variables import Variables, credentials_in
 from covey.machine.local.setup.instructions import find_instructions
 from covey.machine.local.setup.skills import find_skills
 from covey.machine.local.shell import LaunchError
+from covey.machine.local.standing_commands import begin_recording, end_recording
 from covey.machine.local.tools.builtin import BUILTIN_TOOLS
 from covey.machine.local.worktrees.own_source import with_own_source
-from covey.machine.needs import FetchUrl, Need
+from covey.machine.needs import FetchUrl, Need, ReadPath
 from covey.machine.secrets.masking import Masker
 from covey.machine.secrets.own_keys import NamedKeys, configured_keys
 from covey.machine.tools import DeniedError, Output, attempt
@@ -175,7 +176,8 @@ class LocalWorkspace(WorkspaceHandle):
 
     async def is_free(self, call: ToolCall, needs: list[Need], terms: Terms) -> bool:
         policy = self.access.policy
-        await self.access.secrets.refresh(call.arguments)
+        read = [need.path for need in needs if isinstance(need, ReadPath)]
+        await self.access.secrets.refresh(call.arguments, read)
         if await in_thread(policy.restricts_tool, call.name, call.arguments):
             return False
         mode, broken_guards = terms.mode, terms.broken_guards
@@ -190,8 +192,8 @@ class LocalWorkspace(WorkspaceHandle):
         shell, secrets = self.access.shell, self.access.secrets
         confinement, credentials = await shell.confinement_in(mode), credentials_in(mode)
         try:
-            if confinement != "none" and await shell.lacks_own_network():
-                await self.access.approve_command(command, mode)
+            await self.access.approve_unless_confined(command, mode, "the goal's check")
+            await begin_recording(self.observers, command, mode)
             result = await shell.run(
                 command, confinement, timeout=timeout, show=lambda _: None, credentials=credentials
             )
@@ -199,11 +201,14 @@ class LocalWorkspace(WorkspaceHandle):
             return CheckResult(False, well_formed(str(error)))
         except DeniedError as error:
             return CheckResult(False, f"The check was not run. {error}", was_refused=True)
+        news = await end_recording(self.observers, result.output.text)
         await secrets.refresh(f"{command}\n{result.output.text}")
         output = well_formed(secrets.masker.mask(result.output.text))
         if confinement != "none" and (cause := why_unreachable(shell.network, output)):
             output += f"\n[{cause}]"
-        return CheckResult(result.exit_code == 0 and not result.timed_out, output, result.timed_out)
+        output += "".join(f"\n[{each}]" for each in news)
+        passed = result.exit_code == 0 and not result.timed_out
+        return CheckResult(passed, output, result.timed_out, warnings=news)
 
     async def read_job(self, task_id: str) -> JobOutput:
         shell = self.access.shell

@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from covey.machine.local.access import Access
-from covey.machine.local.calls import LocalCall
 from covey.machine.local.checkpoints.images import Change
 from covey.machine.local.paths import spell
 from covey.machine.local.policy.git_changes import git_calls
@@ -27,9 +26,9 @@ class DeniedCreations:
         self._has_failed = False
 
     @classmethod
-    def for_call(cls, call: LocalCall, need: Need) -> "DeniedCreations | None":
-        if isinstance(need, RunCommand) and call.access.policy.has_restrictions():
-            return cls(call.access, need.command)
+    def for_need(cls, access: Access, need: Need) -> "DeniedCreations | None":
+        if isinstance(need, RunCommand) and access.policy.has_restrictions():
+            return cls(access, need.command)
         return None
 
     def set_aside(self, folder: Path, changes: list[Change]) -> list[Change]:

@@ -1,6 +1,6 @@
-"""Saving a file that is too large for snapshots, once a command has deleted it. It all blocks.
+"""Saving a file that is too large for snapshots, once an effect has deleted it. It all blocks.
 
-An open file outlives its name, so each is held open while the command runs, and is copied only if
+An open file outlives its name, so each is held open while the effect lasts, and is copied only if
 it goes. Unlike a hard link, that works with the home on another disk, and leaves no trace: a link
 changes the file's stamp, which makes git read it again, and gzip refuses a file that has one.
 """
@@ -14,7 +14,6 @@ from weakref import WeakSet
 
 from covey.machine.local.checkpoints.images import Change, spelled
 from covey.machine.local.checkpoints.shadow import Shadow
-from covey.machine.local.checkpoints.snapshots import Snapshot
 
 _all_held: WeakSet[BinaryIO] = WeakSet()
 """By all the watches of this process, which together take a quarter of its descriptors at most."""
@@ -25,10 +24,10 @@ class LargeFiles:
         self._root = b""
         self._held: dict[bytes, tuple[BinaryIO, os.stat_result]] = {}
 
-    def hold(self, root: bytes, snapshot: Snapshot) -> None:
+    def hold(self, root: bytes, paths: Sequence[bytes]) -> None:
         self._root = root
         room = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4 - len(_all_held)
-        for path in snapshot.too_large()[: max(room, 0)]:
+        for path in paths[: max(room, 0)]:
             with suppress(OSError):
                 flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
                 file = open(os.open(root + path, flags), "rb", buffering=0)  # noqa: SIM115

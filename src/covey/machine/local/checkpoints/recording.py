@@ -173,8 +173,10 @@ class Recording:
         watch.max_files, watch.max_file_bytes = scope.max_files, scope.max_file_bytes
         watch.is_added = scope.is_added
         watch.head = head_of(scope.folder) if watch.snapshot or not watch.is_in_log else ""
-        if watch.snapshot and not watch.is_loss_meant:
-            self._large_files.hold(scope.root, watch.snapshot)
+        if not watch.is_loss_meant:
+            named = [path for path, it in watch.images.items() if it and it.omitted == "too-large"]
+            scanned = watch.snapshot.too_large() if watch.snapshot else []
+            self._large_files.hold(scope.root, named + scanned)
         watch.began = time.time_ns()
         watch.actions = [replace(each, began=each.began or watch.began) for each in watch.actions]
         alone = (Rewrites(scope.folder, each) for each in watch.actions if each.is_alone)

@@ -11,6 +11,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from covey.common.background import shielded
 from covey.common.threads import in_thread
 from covey.machine.interface.checkpoints import BRIEF, Action, TurnLog, TurnRecorder
@@ -66,7 +68,7 @@ class LocalTurnRecorder(TurnRecorder, Observer):
         if isinstance(need, RunCommand) and only_reads(need.command):
             await self._begin([], results)  # Or its turn would read as unrecorded.
             return ()
-        denied = self._denied = DeniedCreations.for_call(call, need)
+        denied = self._denied = DeniedCreations.for_need(call.access, need)
         for recorder in await self._begin_change(None, results):
             await recorder.before_effect([need], results, allows_loss(call), denied)
         return ()
@@ -80,6 +82,26 @@ class LocalTurnRecorder(TurnRecorder, Observer):
         return ()
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
+        return await self._after_effect(output)
+
+    async def before_standing_command(self, command: str, mode: Mode) -> None:
+        """It gets a checkpoint of its own, which lies after every result so far."""
+        if only_reads(command):
+            return
+        await self._git.watch(mode)
+        await asyncio.gather(*(each.end() for each in self._recorders.values()))
+        self._recorders.clear()
+        denied = self._denied = DeniedCreations.for_need(self._access, RunCommand(command))
+        recorders = await self._begin_change(None, await self._log.count_results())
+        await self._log.commit()
+        for recorder in recorders:
+            await recorder.before_standing_command(command, denied)
+
+    async def after_standing_command(self, output: Output) -> Output:
+        output = await self._after_effect(output)
+        return replace(output, warnings=[*output.warnings, *await self._git.check()])
+
+    async def _after_effect(self, output: Output) -> Output:
         for recorder in self._recorders.values():
             recorder.note_end(output.text)
         await self._follow_jobs()  # This comes first, so no change falls between the two watches.
@@ -92,13 +114,6 @@ class LocalTurnRecorder(TurnRecorder, Observer):
         await self._git.watch(mode)
         for recorder in await self._begin_change(None, await self._log.count_results()):
             await recorder.watch_turn([])
-
-    async def before_check(self, command: str) -> None:
-        if not only_reads(command):
-            await asyncio.gather(*(each.end() for each in self._recorders.values()))
-            self._recorders.clear()
-            for recorder in await self._begin(None, await self._log.count_results()):
-                await recorder.before_check(command)
 
     async def end(self, is_cancelled: bool) -> list[str]:
         await asyncio.gather(*(each.end(is_cancelled) for each in self._recorders.values()))
@@ -191,9 +206,9 @@ class _FolderRecorder:
         results, seq = await self._log.commit()  # Its calls so far are read from the log.
         await shielded(self._start(partial(self._watch_turn, needs, results, seq)))
 
-    async def before_check(self, command: str) -> None:
-        """A goal's check has no result, so it is on every branch that has this checkpoint."""
-        await self.before_effect([RunCommand(command)], self._results_at_start - 1)
+    async def before_standing_command(self, command: str, denied: DeniedCreations | None) -> None:
+        """It has no result, so it is on every branch that has this checkpoint."""
+        await self.before_effect([RunCommand(command)], self._results_at_start - 1, denied=denied)
 
     def note_end(self, output: str) -> None:
         """The effect has ended. Call it at once, since its length is evidence."""

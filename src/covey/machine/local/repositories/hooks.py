@@ -89,10 +89,12 @@ class Hooks:
                 "The repository has hooks, and there is no sandbox to run them in. "
                 "Skip them, or put the session in `full` mode."
             )
+        confinement = await shell.confinement_in("full" if is_free else "auto")
+        shell = await shell.without_open_network(confinement)
         try:
             result = await shell.run(
                 f"set -e\n{script}",
-                "none" if is_free else "folder",
+                confinement,
                 timeout=TIMEOUT,
                 show=lambda _: None,
                 credentials=credentials_in(self.mode),

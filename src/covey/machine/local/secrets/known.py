@@ -84,21 +84,33 @@ class KnownSecrets:
         self._own = own
         self._files: list[str] | None = None
 
-    async def refresh(self, mentions: str = "") -> None:
-        """Learn what is new, also from the files that the text `mentions` names."""
-        self._files, found = await in_thread(self._collect, self._files, mentions)
+    async def refresh(self, mentions: str = "", paths: Iterable[Path] = ()) -> None:
+        """Learn what is new, also from the files that the text `mentions` names.
+
+        `paths` are those whose content is about to be shown, since a text does not give away
+        every name, such as one with a space.
+        """
+        shown = [str(path) for path in paths if _holds_secrets(path.name)]
+        self._files, found = await in_thread(self._collect, self._files, mentions, shown)
         self.masker.learn(found)
+
+    async def learn_from(self, paths: Iterable[Path]) -> None:
+        """`refresh`, only if one of these may be a file of secrets."""
+        if shown := [path for path in paths if _holds_secrets(path.name)]:
+            await self.refresh(paths=shown)
 
     def holders(self) -> list[Path]:
         """The real paths of the files that hold a secret, among those found so far. It blocks."""
         files = self._files or []
         return [real(Path(file)) for file in files if maskable_in(self._cwd, _read(file))]
 
-    def _collect(self, earlier: list[str] | None, mentions: str) -> tuple[list[str], list[Secret]]:
+    def _collect(
+        self, earlier: list[str] | None, mentions: str, shown: list[str]
+    ) -> tuple[list[str], list[Secret]]:
         is_first = earlier is None
         roots, limit = [self._cwd, *self._boundaries.writable], FOLDERS_SEARCHED if is_first else 1
         nearby = [file for root in roots for file in _search(root, limit)]
-        files = list(dict.fromkeys([*(earlier or []), *nearby, *self._named(mentions)]))
+        files = list(dict.fromkeys([*(earlier or []), *nearby, *self._named(mentions), *shown]))
         found = [secret for file in files for secret in _read(file)]
         if is_first:  # Before each call, the host learns of the keys that it has gained since.
             found += [*secrets_of_keys(self._own()), *self._outside_the_folder()]

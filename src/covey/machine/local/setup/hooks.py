@@ -7,6 +7,7 @@ commands, since they commonly run code that the agent has just written, such as 
 import os
 import secrets
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,8 +37,9 @@ from covey.machine.local.setup.claude_tools import ToolUse, as_arguments, uses_o
 from covey.machine.local.setup.guidance import Found
 from covey.machine.local.setup.hook_files import Hook
 from covey.machine.local.shell import LaunchError
+from covey.machine.local.standing_commands import begin_recording, end_recording
 from covey.machine.needs import Need, RunCommand
-from covey.machine.tools import Output
+from covey.machine.tools import DeniedError, Output
 from covey.protocol.base import JsonObject, Mode, well_formed
 from covey.protocol.content import ToolCall
 
@@ -46,6 +48,9 @@ CANNOT_START = (126, 127)
 OUTPUT_BYTES = 4_000_000
 TOLD_CHARACTERS = 10_000
 
+_GUARDS = ("PreToolUse", "UserPromptSubmit")
+"""These never wait for approval, since what they guard could not go on without them."""
+_STOPS = ("Stop", "SubagentStop")
 _CLAUDE_MODES = {
     "plan": "plan",
     "ask": "default",
@@ -94,8 +99,15 @@ class _BrokenHookError(Exception):
 
 
 class LocalCommandHooks(CommandHooks):
-    def __init__(self, access: Access, guarded: GuardedFiles, found: Found[Hook]) -> None:
+    def __init__(
+        self,
+        access: Access,
+        observers: Sequence[Observer],
+        guarded: GuardedFiles,
+        found: Found[Hook],
+    ) -> None:
         self._access = access
+        self._observers = observers
         self._guarded = guarded
         self._found = found
         self._allowed: dict[str, _Allowance] = {}
@@ -190,7 +202,7 @@ class LocalCommandHooks(CommandHooks):
             by_command.setdefault(hook.command, hook)
         for hook in by_command.values():
             try:
-                ran = await self._run(hook, given, mode)
+                ran = await self._run_watched(hook, given, mode, outcome)
                 if not hook.handler.is_async:
                     _heed(hook, ran, outcome, ruling)
                 if ruling.updated_input is not None:
@@ -222,6 +234,26 @@ class LocalCommandHooks(CommandHooks):
                 with suppress(ValueError):
                     return host.matches(url)
         return True
+
+    async def _run_watched(
+        self, hook: Hook, given: JsonObject, mode: Mode, outcome: HookOutcome
+    ) -> _Ran:
+        if hook.folder and hook.event not in _GUARDS:
+            purpose = f"the project's {hook.event} hook"
+            try:
+                await self._access.approve_unless_confined(hook.command, mode, purpose)
+            except DeniedError as error:
+                raise _BrokenHookError(f"was not run. {error}") from None
+        if hook.event not in _STOPS:
+            return await self._run(hook, given, mode)
+        await begin_recording(self._observers, hook.command, mode)
+        try:
+            ran = await self._run(hook, given, mode)
+        except _BrokenHookError:
+            outcome.warnings += await end_recording(self._observers, "")
+            raise
+        outcome.warnings += await end_recording(self._observers, f"{ran.errors}\n{ran.output}")
+        return ran
 
     async def _run(self, hook: Hook, given: JsonObject, mode: Mode) -> _Ran:
         access, seconds = self._access, hook.handler.timeout

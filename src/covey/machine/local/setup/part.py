@@ -63,7 +63,7 @@ class LocalSetup(Setup):
     ) -> tuple[CommandHooks, list[HookEvent], FoundRoles]:
         local = LocalWorkspace.of(workspace)
         found = await in_thread(find_hooks, self._settings, local.access.cwd)
-        hooks = LocalCommandHooks(local.access, self._settings.guarded, found)
+        hooks = LocalCommandHooks(local.access, local.observers, self._settings.guarded, found)
         if found.items:
             local.observers.insert(0, AroundCalls(hooks))
         local.observers.append(_Subfolders(self._settings, watcher))
@@ -72,7 +72,7 @@ class LocalSetup(Setup):
     async def before_prompt(self, workspace: WorkspaceHandle, text: str, mode: Mode) -> HookOutcome:
         access = LocalWorkspace.of(workspace).access
         found = await in_thread(find_hooks, self._settings, access.cwd)
-        hooks = LocalCommandHooks(access, self._settings.guarded, found)
+        hooks = LocalCommandHooks(access, (), self._settings.guarded, found)
         return await hooks.before_prompt(text, mode)
 
 

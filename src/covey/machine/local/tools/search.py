@@ -98,6 +98,7 @@ async def _grep(arguments: Grep, call: LocalCall) -> Output:
     rows, results = await search(target, query, arguments, files)
     if not results.hits and results.end == "complete":
         rows = await _lookalike_lines(target, query, files)
+    await call.access.secrets.learn_from({hit.path for hit in results.hits})
     return _report(rows or ["No matches."], results, skipped, found.note)
 
 

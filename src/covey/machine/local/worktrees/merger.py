@@ -75,6 +75,7 @@ class CommitHooks:
     ) -> Passed:
         """`shell` starts in the worktree's root. `messages` are those of the commits to be made."""
         script = self._script(messages, is_true_merge)
+        shell = await shell.without_open_network(confinement)
         try:
             result = await shell.run(script, confinement, timeout=TIMEOUT, show=lambda _: None)
         except LaunchError as error:

@@ -126,14 +126,14 @@ async def _ignored_among(checkout: Checkout, paths: list[str]) -> list[str]:
 async def _run_setup(access: Access, mode: Mode, watcher: SetupWatcher) -> SetupRun:
     """The person chose the command, so it may write the worktree even for a session in `plan`."""
     config, shell, masker = access.config.worktree, access.shell, access.secrets.masker
-    confinement = await shell.confinement_in("full" if mode == "full" else "auto")
+    mode = "full" if mode == "full" else "auto"
+    confinement = await shell.confinement_in(mode)
     text = f"export COVEY_CHECKOUT={shlex.quote(str(holder_of(access.cwd)))}\n{config.setup}"
     await access.secrets.refresh(config.setup)
     command = masker.mask(config.setup)
     watcher.started(command)
     try:
-        if mode != "full" and (confinement == "none" or await shell.lacks_own_network()):
-            await access.approve_command(config.setup, "auto")
+        await access.approve_unless_confined(config.setup, mode, "the worktree's set-up")
         result = await shell.run(
             text,
             confinement,
