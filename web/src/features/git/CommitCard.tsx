@@ -62,7 +62,10 @@ export function CommitCard({ session, status }: { session: Session; status: GitS
       {fileCount > files.length && <Detail>{t.notListed(fileCount - files.length)}</Detail>}
       {(fileCount > 0 || isMerge) && (
         <div className={styles.actions}>
-          <Button size="small" onClick={() => openPanel.set({ name: "changes", compare: "uncommitted" })}>
+          <Button
+            size="small"
+            onClick={() => openPanel.set({ name: "changes", compare: "uncommitted" })}
+          >
             {t.review}
           </Button>
           <Button

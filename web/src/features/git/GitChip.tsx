@@ -49,13 +49,13 @@ export function GitChip({ status }: { status: GitStatus | undefined }) {
       size="small"
       className={styles.chip}
       icon={conflicts ? <GitMergeConflict className={styles.conflict} /> : <GitBranch />}
-      aria-label={label}
       title={label}
       onClick={() => togglePanel("git")}
     >
-      {fileCount > 0 && <span>±{fileCount}</span>}
-      {ahead > 0 && <span>↑{ahead}</span>}
-      {behind > 0 && <span>↓{behind}</span>}
+      <span className="visually-hidden">{label}</span>
+      {fileCount > 0 && <span aria-hidden>±{fileCount}</span>}
+      {ahead > 0 && <span aria-hidden>↑{ahead}</span>}
+      {behind > 0 && <span aria-hidden>↓{behind}</span>}
     </Button>
   );
 }
