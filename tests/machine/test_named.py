@@ -122,6 +122,23 @@ async def test_stop_takes_effect_when_the_link_returns(box, covey, model, projec
     assert not is_running(pid)
 
 
+async def test_a_job_that_starts_in_a_cut_outlasts_its_host(box, cli, model, project):
+    command = f"touch {box.folder}/cut; echo $$ > pid; exec sleep 600"
+    model.script(Calls(call("bash", command=command, background=True)), "Done.")
+    web = WebHost(cli).start()
+    async with web.connect() as covey:
+        session = await covey.create(project, machine="box", prompt="Go")
+        await wait_of(session)
+        web.restart()
+        box.mend()
+        (result,) = await results_of(covey, session.id)
+        assert "Started job" in result.text
+        assert (await session.summary()).last_outcome == "completed"
+        (task,) = (await covey.call(TaskList(session.id))).tasks
+        assert task.state == "running"
+        assert is_running(int((project / "pid").read_text()))
+
+
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
 async def test_commands_and_jobs_outlast_their_host(box, cli, cast, project, ending):
     job = call("bash", command="until [ -e end ]; do sleep 0.02; done", background=True)

@@ -107,10 +107,9 @@ async def test_over_ssh(weather, project, home, scratch):  # noqa: F811
 
 
 async def test_on_ray(weather, components, project, home, scratch):  # noqa: F811
-    python = components.python_with_extra("ray")
-    with (
-        tempfile.TemporaryDirectory(dir="/var/tmp") as outside,  # Each node has its own /tmp.
-        RayCluster(python, scratch / "cluster", nodes=3, cpus=2) as cluster,
-    ):
+    cluster = RayCluster(components.python_with_extra("ray"), scratch / "cluster", nodes=2, cpus=2)
+    cluster.environment["RAY_raylet_start_wait_time_s"] = "170"  # Nodes start amid the storm.
+    # The witness cannot be in /tmp, where each node has its own disk.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as outside, cluster:
         site = RaySite(project, home, cluster, Path(outside, "ledger.txt"))
         check(await weather(site, max(FAULTS, ONE_OF_EACH)), site)

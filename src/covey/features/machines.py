@@ -220,7 +220,8 @@ class NamedMachines(Feature):
                         await remote.reach()
                         return
                     await asyncio.sleep(LONGEST_PAUSE)
-        await self._lose_jobs(name)
+        if remote.worker is None:  # A turn may have found it during the last pause.
+            await self._lose_jobs(name)
 
     async def _take_over(self, name: str | None, worker: Worker) -> None:
         """Log what has become of the jobs, and end the work that nobody waits for any more."""

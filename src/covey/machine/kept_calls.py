@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from covey.common.atomic import write_atomically
 from covey.machine.interface.workspace import Caller, CallTicket, Terms
+from covey.machine.rpc import DisconnectedError
 from covey.machine.tools import CallLostError, Output
 from covey.protocol.asks import Approval
 from covey.protocol.errors import CoveyError
@@ -145,7 +146,8 @@ class KeptCalls:
             if not (call.is_orphan and call.has_begun):
                 await call.stop()
             raise
-        if call.task.cancelled():
+        # A call that needed an earlier host has failed for a reason that is not this one's.
+        if call.task.cancelled() or isinstance(call.task.exception(), DisconnectedError):
             raise CallLostError
         return call.task.result()
 

@@ -10,6 +10,7 @@ from covey.machine.local.checkpoints.recording import Recording, Watch
 from covey.machine.local.checkpoints.scan import Scope
 from covey.machine.local.checkpoints.snapshots import Snapshot
 from covey.machine.local.checkpoints.storage import Storage
+from covey.machine.rpc import DisconnectedError
 from covey.protocol.events import Task
 
 CUT_SECONDS = 600
@@ -66,10 +67,11 @@ class JobRecorder:
             jobs = self._sessions[session_id] = _SessionJobs(self._storage, session_id, scopes)
             self._waits.start(self._cut_at_each_end(session_id, jobs))
         has_news = await jobs.follow(running)
-        # A job may have ended before it was known here.
-        if has_news and (session := await self._storage.log.session(session_id)):
-            jobs.ancestors = session.ancestors
-            jobs.observe(session.tasks)
+        # A job may have ended before it was known here. If the host has gone, the call goes on.
+        with suppress(DisconnectedError):
+            if has_news and (session := await self._storage.log.session(session_id)):
+                jobs.ancestors = session.ancestors
+                jobs.observe(session.tasks)
 
     async def _cut_at_each_end(self, session_id: str, jobs: "_SessionJobs") -> None:
         while self._sessions.get(session_id) is jobs:
