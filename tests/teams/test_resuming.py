@@ -110,7 +110,7 @@ async def test_resume_reaches_down_the_team_but_not_those_singled_out(covey, ses
 
 async def test_resume_takes_up_failed_children_and_the_goal(covey, session, project, cast):
     cast.role("a", REFUSAL, Calls(call("write", path="done", content="")))
-    cast.role("lead", spawn("a"), *[REFUSAL] * 3)
+    cast.role("lead", spawn("a"), *[REFUSAL] * 6)  # The reply may come after the first turn.
     cast.role("b", REFUSAL)
     await covey.call(GoalSet(session.id, "lead", "test -f done"))
     await session.wait_idle()
