@@ -30,8 +30,8 @@ class Place(Struct, frozen=True):
 class Instructions(Struct, frozen=True):
     path: Path
     text: str
-    is_imported: bool = False
-    """Another file named it after an `@`."""
+    may_hold_secrets: bool = False
+    """Another file named it after an `@`, or it is a link to a file that is no Markdown."""
 
 
 class Skill(Struct, frozen=True):

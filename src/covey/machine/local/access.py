@@ -5,8 +5,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from covey.common.threads import in_thread
 from covey.machine.interface.workspace import Instructions, Place
-from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.boundaries import Boundaries, real
 from covey.machine.local.files import Files
 from covey.machine.local.policy.policy import AskFirst, Deny, Policy
 from covey.machine.local.secrets.known import KnownSecrets
@@ -36,11 +37,12 @@ class Access(Struct, frozen=True):
         return self.place.cwd
 
     async def masked(self, files: list[Instructions]) -> list[Instructions]:
-        """An import may be any file of the project, even its `.env`."""
-        if not any(file.is_imported for file in files):
+        """An import or a link may lead to any file of the project, even its `.env`."""
+        if not any(file.may_hold_secrets for file in files):
             return files
         mentions = "\n".join(file.text for file in files)
-        await self.secrets.refresh(mentions, [file.path for file in files])
+        paths = await in_thread(lambda: [real(file.path) for file in files])
+        await self.secrets.refresh(mentions, paths)
         return [replace(file, text=self.secrets.masker.mask(file.text)) for file in files]
 
     async def approve_unless_confined(self, command: str, mode: Mode, purpose: str) -> None:

@@ -133,7 +133,8 @@ class _Collector:
         if not text:
             return False
         self._taken.add(real)
-        self.found.items.append(Instructions(Path(spell(file)), text, is_imported=hops > 0))
+        may_hold_secrets = hops > 0 or real.suffix != ".md"
+        self.found.items.append(Instructions(Path(spell(file)), text, may_hold_secrets))
         for imported in _imports(file, text):
             if objection := self._objection_to_import(file, imported, hops):
                 self.found.problems.append(Problem(imported, objection))
