@@ -1,6 +1,5 @@
 """A machine behind a real sshd, as a user who is not root, in a network with no route out."""
 
-import importlib.metadata
 import os
 import shutil
 import subprocess
@@ -8,6 +7,7 @@ import sys
 
 import pytest
 
+from covey.machine.installer import worker_requirements
 from tests.real import ssh_scenario
 
 pytestmark = pytest.mark.real
@@ -25,9 +25,7 @@ def test_in_isolation(components, pytestconfig, tmp_path):
     account = tmp_path / "account"
     account.mkdir()
     (tmp_path / "passwd").write_text(f"me:x:1000:1000::{account}:/bin/sh\n")
-    wheels = components.wheels(
-        *(it for it in importlib.metadata.requires("covey") if "extra" not in it)
-    )
+    wheels = components.wheels(*worker_requirements())
     isolated = ["unshare", "--map-root-user", "--net", "--mount", "sh", "-c", SET_UP]
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", f"--basetemp={tmp_path}/inner"]
     (account / ".config/pip").mkdir(parents=True)

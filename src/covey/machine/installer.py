@@ -3,6 +3,7 @@
 import base64
 import importlib.metadata
 import io
+import re
 import shlex
 import subprocess
 import zipfile
@@ -35,12 +36,27 @@ class Installer:
 
     def install(self) -> list[str]:
         """Gives the command that leads to the new worker."""
-        needed = [it for it in importlib.metadata.requires("covey") or [] if "extra ==" not in it]
+        needed = worker_requirements()
         call = f"install({FOLDER!r}, {build()!r}, {needed!r}, {base64.b64encode(_archive())!r})"
         return self._command(_call(self._prefix, self._python, call))
 
     def _command(self, program: str) -> list[str]:
         return [*self._prefix, self._quote(program), "worker"]
+
+
+def worker_requirements() -> list[str]:
+    """Covey's dependencies at the versions that this host has, so that both behave alike.
+
+    One with a marker keeps its range, since this host may be of another platform or Python.
+    """
+    requirements = []
+    for declared in importlib.metadata.requires("covey") or []:
+        if ";" not in declared:
+            name = re.split(r"[^\w.-]", declared)[0]
+            requirements.append(f"{name}=={importlib.metadata.version(name)}")
+        elif "extra ==" not in declared:
+            requirements.append(declared)
+    return requirements
 
 
 def _ssh(host: str) -> list[str]:
