@@ -1,5 +1,6 @@
 """Sessions in a pool, on a cluster that stands in for Ray. Each node has a disk of its own."""
 
+import asyncio
 import os
 import signal
 from pathlib import Path
@@ -13,8 +14,10 @@ from covey.protocol.methods.changes import ChangesList
 from covey.protocol.methods.folders import FolderTrust
 from covey.protocol.methods.machines import MachineAddPool, MachineList, Needs
 from covey.protocol.methods.sessions import SessionCancel, SessionDelete, SessionList, SessionPrompt
+from covey.protocol.methods.tree import SessionBranch, SessionFork
 from covey.protocol.methods.worktrees import WorktreeMerge
 from covey.testing import Calls, call
+from tests.agents.strings import Puppet
 from tests.support import eventually, history
 from tests.support.cast import last_child, spawn
 from tests.support.pool import SmallPool
@@ -214,6 +217,39 @@ async def test_a_command_outlasts_its_host(pool, cli, cast, project):
         (result,) = await finish(covey, covey.session(child.session_id))
         assert result.text == "done"
         assert (await at_home(covey.session(child.session_id)) / "runs").read_text() == "node1\n"
+
+
+async def test_jobs_agents_forks_and_restores_work_there(pool, covey, cast, project, home, scratch):
+    home.configure(machines={"pool": {"idle": 0}})
+    job = call("bash", command=f"{HELD}; echo x > by-job", background=True)
+    cast.role("work", bash("echo b >> a.txt"), Calls(job))
+    session = await covey.create(project, machine="pool", prompt="work")
+    runs, folder = await on_node(pool, "node1", "runs"), await at_home(session)
+    (runs.parent / "go").touch()
+    await eventually((folder / "by-job").exists, timeout=60)
+    await finish(covey, session)
+    await eventually(lambda: not pool.seats)
+
+    await pool.kill("node1", wipe=True)
+    fork = await covey.call(SessionFork(session.id))
+    assert (fork.machine, fork.cwd) == ("pool", str(folder))
+    await covey.call(SessionBranch(fork.session_id, 1, restore_files=True))
+    assert (folder / "a.txt").read_text() == "a\n"
+
+    puppet = Puppet(scratch / "puppet")
+    home.configure(agents={"puppet": {"command": puppet.command}})
+    puppet.play("Done.")
+    other = await covey.create(project, machine="pool", agent="puppet")
+    assert (await other.run("Go")).text == "Done."
+
+
+async def test_a_run_gives_its_seat_back(pool, cli, cast):
+    cast.role("work", bash("echo $NODE > where"))
+    done = await asyncio.to_thread(cli, "run", "--machine", "pool", "work")
+    assert (done.returncode, done.stdout) == (0, "work is done\n"), done.stderr
+    await eventually(lambda: not pool.seats)
+    listed = await asyncio.to_thread(cli, "machine", "list")
+    assert "node1  1 of 1 CPUs free" in listed.stdout
 
 
 async def test_what_can_never_work_is_said_at_once(pool, covey, project, home, tmp_path):

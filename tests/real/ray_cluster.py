@@ -111,6 +111,7 @@ class RayCluster:
             "HOME": "/tmp/home",
             "PYTHONPATH": SOURCE,
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_worker_niceness": "0",  # Or whatever else this computer does would starve them.
             "RAY_raylet_start_wait_time_s": str(START_SECONDS),
             "RAY_AUTH_MODE": "token" if has_token else "disabled",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
@@ -135,11 +136,12 @@ class RayCluster:
 
     def _prepare_autoscaler(self, addable):
         """Ray's provider for its own tests takes the place of a cloud. Gives the file's path."""
+        head = "ray.head.default"  # The provider expects this name and this id.
         head_id = "fffffffffffffffffffffffffffffffffffffffffffffffffff00000"
         self.environment |= {
             "RAY_FAKE_CLUSTER": "1",
             "RAY_enable_autoscaler_v2": "1",
-            "RAY_NODE_TYPE_NAME": "head",
+            "RAY_NODE_TYPE_NAME": head,
             "RAY_CLOUD_INSTANCE_ID": head_id,
             "RAY_OVERRIDE_NODE_ID_FOR_TESTING": head_id,
             "AUTOSCALER_UPDATE_INTERVAL_S": "1",
@@ -151,9 +153,9 @@ class RayCluster:
             "max_workers": addable,
             "provider": provider
             | {"disable_node_updaters": True, "disable_launch_config_check": True},
-            "head_node_type": "head",
+            "head_node_type": head,
             "available_node_types": {
-                "head": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+                head: {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
                 "added": {"resources": added, "node_config": {}, "max_workers": addable},
             },
         }

@@ -6,32 +6,30 @@ tables is a part of the machine, or one method of a part. The longer name wins.
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial, reduce
 from typing import Any, Literal, cast
 
 from covey.machine.interface import Machine
 from covey.machine.rpc import Interface
 
-Where = Literal[
-    "node",
-    "node, then work comes home",
-    "home",
-    "home, once work has come",
-    "home, if the node is away",
-]
+Where = Literal["node", "home", "home, if the node is away"]
 
 _PLACES: dict[Where, tuple[str, ...]] = {
-    "node": ("worktrees.prepare", "folders.watch_for_move"),
-    "node, then work comes home": ("checkpoints.restore", "reviews.revert", "reviews.undo_revert"),
+    "node": (
+        "worktrees.prepare",
+        "folders.watch_for_move",
+        "reviews.revert",
+        "reviews.undo_revert",
+    ),
     "home": (
-        *("worktrees.plan", "worktrees.find", "worktrees.make", "worktrees.judge"),
+        # Only the original is beside the checkout, and has the person's remotes and logins.
+        *("worktrees", "repositories"),
         *("folders.existing", "folders.resolve", "folders.describe", "folders.config_layers"),
         *("rules", "setup.roles", "extensions.templates"),
         *("scripts.suspect_files", "checkpoints.forget"),
     ),
-    # Only the original is beside the checkout, and has the person's remotes and logins.
-    "home, once work has come": ("worktrees", "repositories"),
     # To look at an idle session, or to delete it, takes no seat.
     "home, if the node is away": (
         *("folders", "files", "reviews", "networks.servers", "terminals.of"),
@@ -43,6 +41,16 @@ _PLACES: dict[Where, tuple[str, ...]] = {
 }
 _PLACE_OF = {name: where for where, names in _PLACES.items() for name in names}
 
+_CHANGING_HOME = {
+    f"repositories.{it}" for it in ("commit", "update", "abort_merge", "restore_merge")
+}
+_EXCHANGE_BEFORE = {
+    *(f"worktrees.{it}" for it in ("review", "diff", "is_unmerged", "preview", "merge", "discard")),
+    *(f"repositories.{it}" for it in ("status", "draft_material", "push")),
+    *_CHANGING_HOME,
+}
+_EXCHANGE_AFTER = {"checkpoints.restore", "reviews.revert", "reviews.undo_revert", *_CHANGING_HOME}
+
 
 class Router:
     def __init__(
@@ -50,32 +58,36 @@ class Router:
         home: Machine,
         node: Machine,
         is_away: Callable[[], bool],
-        bring_home: Callable[[], Awaitable[None]],
+        exchange: Callable[[], Awaitable[None]],
     ) -> None:
         self.machine = cast(Machine, _Part(self, node, ()))
         self.calls = 0
-        """How many are under way on the node."""
+        """How many are under way that only the node can answer."""
         self.used_at = 0.0
         """When the last one ended, by the event loop's clock."""
         self._home = home
         self._node = node
         self._is_away = is_away
-        self._bring_home = bring_home
+        self._exchange = exchange
 
     async def request(self, path: tuple[str, ...], /, *args: Any, **kwargs: Any) -> Any:
-        where = _PLACE_OF.get(".".join(path)) or _PLACE_OF.get(path[0], "node")
-        if where == "home, once work has come":
-            await self._bring_home()
-        if where == "home, if the node is away" and not self._is_away():
-            return await _find(self._node, path)(*args, **kwargs)  # To look keeps no seat.
-        if where.startswith("home"):
-            return await _find(self._home, path)(*args, **kwargs)
+        name = ".".join(path)
+        where = _PLACE_OF.get(name) or _PLACE_OF.get(path[0], "node")
+        is_at_home = where == "home" or (where != "node" and self._is_away())
+        method = reduce(getattr, path, self._home if is_at_home else self._node)
+        with self._using_seat() if where == "node" else nullcontext():
+            if name in _EXCHANGE_BEFORE:
+                await self._exchange()
+            result = await cast(Any, method)(*args, **kwargs)
+            if name in _EXCHANGE_AFTER:
+                await self._exchange()
+            return result
+
+    @contextmanager
+    def _using_seat(self) -> Iterator[None]:
         self.calls += 1
         try:
-            result = await _find(self._node, path)(*args, **kwargs)
-            if where == "node, then work comes home":
-                await self._bring_home()
-            return result
+            yield
         finally:
             self.calls -= 1
             self.used_at = asyncio.get_running_loop().time()
@@ -96,7 +108,3 @@ class _Part:
         if inspect.iscoroutinefunction(member):
             return partial(self._router.request, path)
         return member
-
-
-def _find(machine: Machine, path: tuple[str, ...]) -> Any:
-    return reduce(getattr, path, machine)

@@ -68,7 +68,9 @@ class Seat(RemoteMachine):
         self._machines = machines
         self._store = store
         self._pool = pool
-        self._router = Router(machines.local, self.machine, self._is_away, self._before_home)
+        self._router = Router(
+            machines.local, self.machine, self._is_away, self._exchange_if_connected
+        )
         self.machine = self._router.machine
         self._config: MachineConfig
         """As of the latest attempt, so that the seat can be given back if the pool is removed."""
@@ -196,7 +198,7 @@ class Seat(RemoteMachine):
         """Whether a call would have to take a seat, or be refused."""
         return self.state != "connected" and not self.is_patient
 
-    async def _before_home(self) -> None:
+    async def _exchange_if_connected(self) -> None:
         """If the worker goes meanwhile, home has all finished work without it."""
         if self.state == "connected":
             with suppress(DisconnectedError):
@@ -215,12 +217,12 @@ class Seat(RemoteMachine):
             is_unseen = is_in_terminal or any(map(_works_unseen, members))
             try:
                 if is_unseen or was_unseen:
-                    await self._before_home()
+                    await self._exchange_if_connected()
                 was_unseen = is_unseen
                 if any(map(stays.is_at_work, members)) or self.is_used:
                     busy_at = clock()
                 elif self._is_due(members, clock() - max(busy_at, self._router.used_at)):
-                    await self._before_home()
+                    await self._exchange_if_connected()
                     if not self.is_used:
                         await self._give_back()
                         return
