@@ -16,12 +16,12 @@ def test_generated_files_are_current():
 
 
 def test_every_pointer_in_the_schema_has_a_definition():
-    text = (ROOT / "docs/api.schema.json").read_text(encoding="utf-8")
+    text = (ROOT / "docs/reference/api.schema.json").read_text(encoding="utf-8")
     assert set(re.findall(r'"#/\$defs/(\w+)"', text)) == set(json.loads(text)["$defs"])
 
 
 def test_every_link_in_the_reference_has_a_heading():
-    text = (ROOT / "docs/api-reference.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/reference/api-reference.md").read_text(encoding="utf-8")
     headings = {heading.lower() for heading in re.findall(r"^#+ (\w+)$", text, re.MULTILINE)}
     links = set(re.findall(r"\]\(#(\w+)\)", text))
     assert "summary" in links

@@ -1,1 +1,4 @@
-"""Covey as an agent for Harbor, which runs Terminal-Bench. See `docs/terminal-bench.md`."""
+"""Covey as an agent for Harbor, which runs Terminal-Bench.
+
+`docs/development/contributing.md` says how to run it.
+"""

@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 def generated_files() -> dict[Path, str]:
     """What each generated file should hold."""
     return {
-        ROOT / "docs/api.schema.json": schema.render(),
-        ROOT / "docs/api-reference.md": reference.render(),
+        ROOT / "docs/reference/api.schema.json": schema.render(),
+        ROOT / "docs/reference/api-reference.md": reference.render(),
         ROOT / "web/src/api/types.ts": typescript.render(),
     }

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 _parser = MarkdownIt().enable("table")
 PAGES = {
     file: _parser.parse(file.read_text(encoding="utf-8"))
-    for file in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for file in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 
 
@@ -20,6 +20,7 @@ class Example:
     """A block of code, or one command of a `sh` block."""
 
     page: str
+    """The name of its file, without the folder."""
     language: str
     text: str
 

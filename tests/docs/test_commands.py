@@ -35,7 +35,7 @@ def test_usage_is_shown_and_a_budget_is_set(enter, model, report, budget):
     assert "of the daily budget of $20.00" in enter(budget).out
 
 
-@runs("schedules.md", nightly="--worktree", once="--at", goal="--check", listing="schedule list")
+@runs("unattended.md", nightly="--worktree", once="--at", goal="@daily", listing="schedule list")
 def test_schedules_are_added_and_listed(
     enter, project, background_host, nightly, once, goal, listing
 ):
@@ -96,6 +96,19 @@ def test_the_doctor_says_how_to_get_what_is_missing(enter, home, doctor):
     assert "npm install -g" in enter(doctor).out
 
 
+@runs("tour.md", key="export ANTHROPIC", doctor="covey doctor", run="covey run")
+def test_the_tour_ends_with_a_question_that_changes_nothing(
+    enter, home, model, project, environment, key, doctor, run
+):
+    home.configure(agents={name: {"command": ["missing"]} for name in ("claude", "codex")})
+    variable, _, value = key.removeprefix("export ").partition("=")
+    environment.update({variable: value, "ANTHROPIC_BASE_URL": model.origin})
+    enter(doctor)
+    model.script(Calls(call("write", path="notes", content="")), "It is a parser.")
+    assert enter(run).out == "It is a parser.\n"
+    assert not (project / "notes").exists()
+
+
 @runs("providers.md", key="export ANTHROPIC", run="covey run")
 def test_a_built_in_provider_needs_only_its_key(enter, model, environment, key, run):
     variable, _, model.rules.key = key.removeprefix("export ").partition("=")
@@ -150,7 +163,7 @@ def test_the_tree_looks_as_shown(enter, model, tree):
     assert masked(tree) in masked(enter("covey run -c /tree").out)
 
 
-@runs("goals.md", goal="/goal")
+@runs("unattended.md", goal="/goal")
 def test_a_goal_goes_on_until_its_check_passes(enter, model, project, goal):
     write(project, {"Makefile": "test:\n\ttest -e mended\n"})
     model.script(
@@ -173,7 +186,7 @@ def test_a_worktree_is_reviewed_and_merged(enter, model, project, start, diff, m
     assert (project / "retry.py").exists()
 
 
-@runs("import.md", everything="everything on", some="backup/")
+@runs("agents.md", everything="everything on", some="backup/")
 def test_histories_are_imported(enter, project, everything, some):
     Claude(project).exchange("On this machine", "Yes.")
     Codex(project, home=project / "backup").exchange("In a folder", "Yes.")
@@ -197,7 +210,7 @@ def test_servers_are_added_and_listed(enter, home, local, remote, show):
     assert "disabled" in enter(show).out
 
 
-@runs("settings.md", trust="covey trust . ", withdraw="--remove")
+@runs("permissions.md", trust="covey trust . ", withdraw="--remove")
 def test_trust_lets_a_projects_settings_load(enter, model, project, trust, withdraw):
     write(project, {".covey/config.toml": 'model = "test/the-projects"'})
     model.script("One.", "Two.")

@@ -25,8 +25,7 @@ async def test_the_hook_blocks_and_rewrites(house_rules):
         assert "ci=1" in await session.tool("bash", command="echo ci=$CI")
 
 
-@runs("extensions.md", older="async def measure")
-@runs("extension-state.md", newer="migrate=")
+@runs("extensions.md", older="async def measure", newer="migrate=")
 async def test_the_migration_reads_the_older_version(older, newer):
     async with trial(saved(older)) as session:
         (session.cwd / "a").write_text("x" * 1500)
@@ -36,7 +35,7 @@ async def test_the_migration_reads_the_older_version(older, newer):
         assert await session.command("last") == "Report(path='a', kilobytes=1.5)"
 
 
-@runs("extension-state.md", release="ctx.once")
+@runs("extensions.md", release="ctx.once")
 async def test_a_release_is_published_once(release):
     async with trial(saved(release)) as session:
         saved('#!/bin/sh\necho "$1" >> published\n', session.cwd / "publish").chmod(0o755)

@@ -15,7 +15,7 @@ from covey.testing import Calls, call
 from tests.docs.manual import EXAMPLES, find, runs, runs_each
 from tests.worktrees.repositories import write
 
-RULES = find("permissions.md", "deny = [")
+RULES = find("rules.md", "deny = [")
 
 
 @runs_each([each for each in EXAMPLES if each.language == "toml" and each != RULES])
@@ -75,7 +75,7 @@ async def test_the_skill_is_listed_and_then_loaded(use_tool, model, project, ski
     assert "CHANGELOG.md" not in model.requests[0].system
 
 
-@runs("roles.md", role="mode: plan")
+@runs("instructions.md", role="mode: plan")
 def test_the_role_has_its_prompt_and_only_its_tools(enter, model, project, role):
     write(project, {".covey/agents/auditor.md": role})
     model.script("Sound.")
@@ -84,7 +84,7 @@ def test_the_role_has_its_prompt_and_only_its_tools(enter, model, project, role)
     assert len(model.requests[0].body["tools"]) == 3
 
 
-@runs("claude-settings.md", settings='"hooks"')
+@runs("instructions.md", settings='"hooks"')
 async def test_claude_codes_settings_deny_and_check(session, model, project, settings):
     write(Path.home(), {".claude/settings.json": settings})
     write(project, {".env": "A=b", "Makefile": "check:\n\ttest -e seen || ! touch seen\n"})
@@ -93,7 +93,7 @@ async def test_claude_codes_settings_deny_and_check(session, model, project, set
     assert "denies this" in repr(model.requests[1].body)
 
 
-@runs("slash-commands.md", template="argument-hint")
+@runs("instructions.md", template="argument-hint")
 def test_the_template_is_a_prompt_of_covey_run(enter, model, project, template):
     write(project, {".covey/prompts/review.md": template})
     model.script("Fine.")

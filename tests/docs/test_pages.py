@@ -21,6 +21,8 @@ NOT_RUN = [
     ("README.md", "make test", "It is this suite"),
     ("README.md", "covey demo", "It serves until stopped; tests/web/test_demo.py goes through it"),
     ("README.md", "--agent codex", "It needs Codex, which `make test-real` runs"),
+    ("tour.md", "pipx install", "It installs from the registries"),
+    ("tour.md", "covey demo", "It serves until stopped; tests/web/test_first_minute.py uses it"),
     ("agents.md", "--agent claude", "It needs Claude Code, which `make test-real` runs"),
     ("agents.md", "claude-agent-acp", "It needs the npm registry"),
     ("agents.md", "codex-acp", "It needs the npm registry"),
@@ -40,8 +42,8 @@ NOT_RUN = [
     ("remote-access.md", "systemctl", "It needs systemd"),
     ("remote-access.md", "loginctl", "It needs systemd"),
     ("remote-access.md", "journalctl", "It needs systemd"),
-    ("terminal-bench.md", "uv build", "It installs from the registries"),
-    ("terminal-bench.md", "harbor@", "It needs Docker and a provider's key"),
+    ("contributing.md", "uv build", "It installs from the registries"),
+    ("contributing.md", "harbor@", "It needs Docker and a provider's key"),
     ("teams.md", "mcpServers", "It is another agent's file; tests/teams runs `covey mcp serve`"),
 ]
 
@@ -76,7 +78,7 @@ def usage_error(line):
 
 
 async def test_each_slash_command_is_listed(covey, session):
-    codes = inline_parts(ROOT / "docs/slash-commands.md", "code_inline")
+    codes = inline_parts(ROOT / "docs/reference/cli.md", "code_inline")
     commands = (await covey.call(SessionCommands(session.id))).commands
     assert {f"/{command.name}" for command in commands} <= {code.content for code in codes}
 
@@ -91,9 +93,10 @@ def test_each_relative_link_leads_to_a_file_and_a_heading():
     assert broken == []
 
 
-def test_the_readme_leads_to_every_page():
-    readme = ROOT / "README.md"
+def test_the_readme_and_the_index_lead_to_every_page():
+    readme, index = ROOT / "README.md", ROOT / "docs/README.md"
     assert set(PAGES) - {target for target, _ in links(readme)} == {readme}
+    assert set(PAGES) - {target for target, _ in links(index)} == {readme, index}
 
 
 def links(file):

@@ -9,7 +9,7 @@ from tests.support import eventually
 from tests.worktrees.repositories import commit, git, write
 
 
-@runs("client.md", program="asyncio.run")
+@runs("python.md", program="review-42")
 async def test_the_program_asks_once_however_often_it_runs(client, model, capsys, program):
     model.script("It is sound.")
     for _ in range(2):
@@ -18,7 +18,7 @@ async def test_the_program_asks_once_however_often_it_runs(client, model, capsys
     assert len(model.requests) == 1
 
 
-@runs("client.md", listen='on("idle"')
+@runs("python.md", listen='on("idle"')
 async def test_the_listener_hears_of_idle(session, model, capsys, listen):
     model.script("Done.")
     await run_fragment(listen, session=session)
@@ -26,7 +26,7 @@ async def test_the_listener_hears_of_idle(session, model, capsys, listen):
     assert (await eventually(lambda: capsys.readouterr().out)).startswith(session.id)
 
 
-@runs("client.md", deny_all="Decision")
+@runs("python.md", deny_all="Decision")
 async def test_asks_are_denied_from_code(covey, model, project, capsys, deny_all):
     model.script(Calls(call("write", path="notes.txt", content="")), "I may not.")
     denying = asyncio.create_task(run_fragment(deny_all, covey=covey))
@@ -37,7 +37,7 @@ async def test_asks_are_denied_from_code(covey, model, project, capsys, deny_all
     assert "notes.txt" in capsys.readouterr().out
 
 
-@runs("scripts.md", script="asyncio.run")
+@runs("python.md", script="critic")
 def test_the_script_has_an_answer_checked(enter, model, project, script):
     write(project, {"check.py": script})
     model.script("42", "It is.")

@@ -113,7 +113,7 @@ async def test_every_variable_that_may_hold_a_key_is_known(providers, home):
 
 
 async def test_each_preset_sends_its_own_key_and_is_in_the_manual(ask, model, home, environment):
-    manual = (Path(__file__).parents[2] / "docs/providers.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guides/providers.md").read_text()
     for name, preset in PRESETS.items():
         assert re.search(rf"(?m)^\| `{name}` .*`{re.escape(preset.base_url)}`", manual), name
         model.rules.key = f"key-of-{name}" if preset.key_variables else None
