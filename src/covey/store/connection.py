@@ -15,7 +15,9 @@ WAL_PAGES = 250
 
 
 def connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(
+        path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
