@@ -8,7 +8,9 @@ from covey.protocol.methods import changes, sessions, tree
 
 SAMPLES = Path(__file__).parent
 PROJECT = Path("/tmp/covey-sample-project")
-"""The folder of every sample's sessions."""
+"""The folder of the sessions in `schema-N.tar.gz`."""
+REPOSITORY = Path("/tmp/covey-sample-repository")
+"""The folder of the sessions in `killed-N.tar.gz`, which holds its files."""
 
 ABOUT_A_SESSION = (
     sessions.SessionLog,
@@ -29,3 +31,12 @@ async def contents(covey):
         ],
     }
     return msgspec.json.decode(msgspec.json.encode(answers))
+
+
+def as_far_as(expected, found):
+    """`found` without the fields that were added after `expected` was written."""
+    if isinstance(expected, dict) and isinstance(found, dict):
+        return {key: as_far_as(expected[key], found[key]) for key in expected.keys() & found.keys()}
+    if isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
+        return list(map(as_far_as, expected, found))
+    return found

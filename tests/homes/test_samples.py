@@ -9,20 +9,11 @@ from covey import Client
 from covey.protocol.methods.sessions import SessionCommand, SessionList
 from covey.protocol.methods.settings import RuleList
 from covey.protocol.methods.usage import UsageGet
-from tests.homes.contents import PROJECT, SAMPLES, contents
+from tests.homes.contents import PROJECT, SAMPLES, as_far_as, contents
 from tests.support import ScriptedHome
 
 
-def as_far_as(expected, found):
-    """`found` without the fields that were added after `expected` was written."""
-    if isinstance(expected, dict) and isinstance(found, dict):
-        return {key: as_far_as(expected[key], found[key]) for key in expected.keys() & found.keys()}
-    if isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
-        return list(map(as_far_as, expected, found))
-    return found
-
-
-@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.tar.gz")), ids=lambda path: path.name)
+@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("schema-*")), ids=lambda path: path.name)
 async def test_it_opens_whole_and_goes_on(sample, model, tmp_path):
     with tarfile.open(sample) as archive:
         archive.extractall(tmp_path, filter="data")
