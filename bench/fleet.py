@@ -17,6 +17,7 @@ SIZES = (100, 1_000)
 MACHINES = 4
 ROUND_TRIP_MS = 50
 STEPS = 8
+ARRIVAL_SECONDS = 60
 THINKING_SECONDS = (5, 15)
 """What the model takes for a reply."""
 
@@ -59,14 +60,14 @@ async def _drive(size):
 
 async def _sort_requests(model, inboxes):
     while True:
-        request = await model.next()
+        request = await model.next(seconds=None)  # A host that is behind may send nothing for long.
         inboxes[int(re.search(rb"session number (\d+)", request.body)[1])].put_nowait(request)
 
 
 async def _work(rig, covey, number, machine, inbox):
     """A session that writes a file and reads it, by turns. Gives what each step took, in ms."""
     dice, gaps = random.Random(number), []
-    await asyncio.sleep(dice.uniform(0, 2 * max(THINKING_SECONDS)))
+    await asyncio.sleep(dice.uniform(0, ARRIVAL_SECONDS))
     prompt = f"session number {number}"
     session = await covey.create(rig.new_folder(), machine=machine, prompt=prompt)
     request = await inbox.get()

@@ -108,7 +108,6 @@ async def test_over_ssh(weather, project, home, scratch):  # noqa: F811
 
 async def test_on_ray(weather, components, project, home, scratch):  # noqa: F811
     cluster = RayCluster(components.python_with_extra("ray"), scratch / "cluster", nodes=2, cpus=2)
-    cluster.environment["RAY_raylet_start_wait_time_s"] = "170"  # Nodes start amid the storm.
     # The witness cannot be in /tmp, where each node has its own disk.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as outside, cluster:
         site = RaySite(project, home, cluster, Path(outside, "ledger.txt"))

@@ -335,11 +335,17 @@ class _SettingsSender:
         self._worker = worker
         self._machine = machine
         self._fingerprint: Sequence[object] = ()
+        self._has_just_looked = False
 
     def read(self) -> SettingsFiles:
         self._fingerprint = mirror.fingerprint(self._home)
         return mirror.read_settings(self._home, self._machine)
 
     def send_if_changed(self) -> None:
+        """One look serves a pass of the event loop, since none of its tasks can know of more."""
+        if self._has_just_looked:
+            return
+        self._has_just_looked = True
+        asyncio.get_running_loop().call_soon(setattr, self, "_has_just_looked", False)
         if mirror.fingerprint(self._home) != self._fingerprint:
             self._worker.mirror(self.read())

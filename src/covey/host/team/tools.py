@@ -1,5 +1,6 @@
 """The team tools. Each effect is committed with its result, so its outcome is always known."""
 
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -118,9 +119,7 @@ class TeamTools(Struct, frozen=True):
         ]
         if not names:
             return CREATE.run_by(self._create)
-        description = f"{CREATE.spec.description} The other machines are: {', '.join(names)}."
-        anywhere = ToolDeclaration(CREATE.name, description, CreateSessionAnywhere, read_only=False)
-        return anywhere.run_by(self._create)
+        return _create_anywhere(", ".join(names)).run_by(self._create)
 
     async def _create(self, arguments: CreateSession, call: Call) -> Output:
         named = arguments.machine if isinstance(arguments, CreateSessionAnywhere) else None
@@ -271,3 +270,10 @@ def _details(session: SessionState) -> JsonObject:
 
 def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
+
+
+@lru_cache(maxsize=1)
+def _create_anywhere(machines: str) -> ToolDeclaration[CreateSessionAnywhere]:
+    """It is kept, so that its schema is not made anew for each turn."""
+    description = f"{CREATE.spec.description} The other machines are: {machines}."
+    return ToolDeclaration(CREATE.name, description, CreateSessionAnywhere, read_only=False)
