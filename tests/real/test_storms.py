@@ -85,9 +85,7 @@ class RaySite(PoolSite):
         node.mend()
 
     def _kill_node(self, dice):
-        node = self._busy_node(dice)
-        node.kill(wipe=dice.random() < 0.5)
-        node.start()
+        _reboot(self._busy_node(dice), wipe=dice.random() < 0.5)
 
     def _cut_until_dead(self, dice):
         """Ray gives the node up, and does not take it back. So in the end it is started anew."""
@@ -96,8 +94,18 @@ class RaySite(PoolSite):
         time.sleep(RAY_GIVES_UP_SECONDS)
         node.mend()
         time.sleep(5)
-        node.kill()
+        _reboot(node)
+
+
+def _reboot(node, wipe=False, attempts=4):
+    """On a busy computer a raylet can give up, since it waits only briefly for Ray's own agents."""
+    node.kill(wipe=wipe)
+    try:
         node.start()
+    except AssertionError:
+        if attempts == 1:
+            raise
+        _reboot(node, attempts=attempts - 1)
 
 
 async def test_over_ssh(weather, project, home, scratch):  # noqa: F811
@@ -108,6 +116,7 @@ async def test_over_ssh(weather, project, home, scratch):  # noqa: F811
 
 async def test_on_ray(weather, components, project, home, scratch):  # noqa: F811
     cluster = RayCluster(components.python_with_extra("ray"), scratch / "cluster", nodes=2, cpus=2)
+    cluster.environment["RAY_raylet_start_wait_time_s"] = "40"  # So a failed start soon says so.
     # The witness cannot be in /tmp, where each node has its own disk.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as outside, cluster:
         site = RaySite(project, home, cluster, Path(outside, "ledger.txt"))
