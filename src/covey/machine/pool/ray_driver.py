@@ -206,7 +206,10 @@ class RayCluster(Cluster):
             with suppress(self._ray.exceptions.RayError):
                 reply = await asyncio.to_thread(self._gcs.get_cluster_status, ANSWER_SECONDS)
                 state = GetClusterStatusReply.FromString(reply).autoscaling_state
-                self._refused = list(map(_needs_of, state.infeasible_resource_requests))
+                # A node that is on its way may meet the need, once it has served those ahead.
+                is_growing = state.pending_instance_requests or state.pending_instances
+                refused = [] if is_growing else state.infeasible_resource_requests
+                self._refused = list(map(_needs_of, refused))
         if replace(needs, memory=round(needs.memory, 2)) not in self._refused:
             return False
         inventory = await self.inventory()
