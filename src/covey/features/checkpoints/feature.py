@@ -21,9 +21,8 @@ from covey.host.table import Context, MethodTable, handles
 from covey.machine.interface import Machine
 from covey.machine.interface.checkpoints import Mark, OpenChange, TurnRecorder
 from covey.machine.machines import Machines
-from covey.machine.rpc import DisconnectedError
 from covey.protocol.checkpoints import ChangedFile, Restored, describe_restore
-from covey.protocol.errors import invalid
+from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.events import StepWarning, Task, TurnEnd
 from covey.protocol.methods import changes as api
 from covey.protocol.methods.changes import (
@@ -123,7 +122,7 @@ class Checkpoints(Feature):
     async def close(self) -> None:
         await self._restores.close()
         for machine in self._machines.running():
-            with suppress(DisconnectedError):  # The next host finishes what a dead worker left.
+            with suppress(CoveyError):  # The next host finishes what a dead or cut-off worker left.
                 await machine.checkpoints.close()
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
