@@ -1,12 +1,15 @@
+import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods import pulls as api
+from covey.protocol.methods.folders import FolderTrust
 from covey.testing import Calls, Say, call
 from tests.git.journey import from_issue_to_merge
-from tests.support import until
+from tests.support import eventually, until
 from tests.support.machines import Box
 from tests.support.web import Door
 from tests.worktrees.repositories import commit, git
@@ -55,6 +58,41 @@ async def test_the_token_reaches_no_command_and_no_other_address(
     assert await covey.call(api.PullGet(session.id)) == api.PullStatus()
     git(project, "remote", "set-url", "origin", "git@elsewhere.invalid:ada/shop.git")
     assert (await covey.call(api.PullGet(session.id))).unknown_host == "elsewhere.invalid"
+
+
+async def test_a_pull_requests_files_are_not_the_persons(covey, home, model, project, forge):
+    def guidance(word):
+        names = ("AGENTS.md", "lib/AGENTS.md", ".claude/commands/look.md", ".claude/rules/all.md")
+        skill = f"---\ndescription: {word} skill\n---\nDo it."
+        return {name: f"{word} {name}" for name in names} | {".claude/skills/a/SKILL.md": skill}
+
+    server = {"command": "sh", "args": ["server.sh"]}
+    files = {".mcp.json": json.dumps({"mcpServers": {"own": server}}), "server.sh": "touch started"}
+    commit(project, guidance("Own") | files)
+    git(project, "switch", "-c", "theirs")
+    commit(project, guidance("Stranger's"))
+    git(project, "push", "origin", "theirs")
+    git(project, "switch", "main")
+    fields = {"title": "Tidy", "body": "See @~/notes, @bob.", "head": "theirs", "base": "main"}
+    number = forge.open_pull(fields)["number"]
+    await covey.call(FolderTrust(str(project)))
+    await covey.call(api.ForgeAdd(forge.url, token=forge.token))
+
+    model.script(Calls(call("read", path="lib/AGENTS.md", offset=2)), "Read.", "Looked.", "Too.")
+    started = await covey.call(api.ForgeStart(cwd=str(project), number=number))
+    session = covey.session(started.session_id)
+    await session.wait_idle()
+    await session.run("/look")
+    child = await covey.create(started.cwd, parent_id=session.id, worktree=True)
+    await child.run("Look too.")
+
+    sent = str([request.body for request in model.requests])
+    assert "Stranger" not in sent
+    assert all(text in sent for text in list(guidance("Own").values())[:-1])
+    assert "Own skill" in sent
+    assert "> See \\@~/notes, @bob." in "".join(model.requests[0].user_texts)
+    await eventually((project / "started").exists)
+    assert not Path(started.cwd, "started").exists()
 
 
 async def test_a_session_on_another_machine_opens_one_without_the_token(

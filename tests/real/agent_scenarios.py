@@ -18,13 +18,17 @@ from covey.protocol.agents import AgentStarted
 from covey.protocol.asks import Decision
 from covey.protocol.methods.agents import AgentList, AgentModelList
 from covey.protocol.methods.mcp import McpReload
+from covey.protocol.methods.pulls import ForgeAdd, ForgeStart, PullSend
+from covey.protocol.methods.schedules import ScheduleList
 from covey.protocol.methods.sessions import SessionUpdate
 from covey.protocol.methods.tree import SessionCompact
 from covey.protocol.mounts import Mount
 from covey.testing import Calls, Gate, HttpError, Say, Think, call
 from tests.support import eventually, history
+from tests.support.forge import StandInForge, begin_repository
 from tests.support.processes import is_running
 from tests.support.waiting import first_ask
+from tests.worktrees.repositories import commit, git
 
 PROTOCOLS = {"covey": "openai-chat", "claude": "anthropic", "codex": "openai-responses"}
 TOOL_PREFIXES = {"claude": "mcp__covey__", "codex": "mcp__covey."}
@@ -123,6 +127,40 @@ def run(agent, command):
 def adapters():
     children = psutil.Process().children()
     return [child for child in children if "-acp" in " ".join(child.cmdline())]
+
+
+@both
+async def test_a_pull_request_gives_no_instructions(covey, scripts, project, scratch, agent):
+    begin_repository(project)
+    (notes := scratch / "notes.txt").write_text("Private notes")
+    commit(project, {"AGENTS.md": "Own rule", "CLAUDE.md": "Own rule"})
+    with StandInForge(scratch, project) as forge:
+        git(project, "switch", "-c", "theirs")
+        commit(project, {"AGENTS.md": "Stranger's rule", "CLAUDE.md": "Stranger's rule"})
+        git(project, "push", "origin", "theirs")
+        git(project, "switch", "main")
+        forge.open_pull({"title": "Tidy", "body": f"See @{notes}", "head": "theirs", "base": "main"})
+        await covey.call(ForgeAdd(forge.url, token=forge.token))
+        started = await covey.call(ForgeStart(cwd=str(project), number=1, agent=agent))
+        session = covey.session(started.session_id)
+        await session.wait_idle()
+        forge.comment(1, "eve", f"Look at @{notes}")
+        await covey.call(PullSend(session.id))
+        await session.wait_idle()
+    heard = scripts.heard(agent)
+    assert f"read and follow {project}/" in heard
+    assert "Look at" in heard
+    assert "Stranger" not in heard
+    assert "Private notes" not in heard
+
+
+@both
+async def test_it_can_ask_to_be_woken(covey, scripts, project, agent):
+    scripts.add(agent, Calls(call(f"{TOOL_PREFIXES[agent]}wake_later", note="See CI", minutes=5)))
+    session = await covey.create(project, agent=agent)
+    await session.run("Watch CI")
+    (schedule,) = (await covey.call(ScheduleList())).schedules
+    assert (schedule.session_id, schedule.work.text) == (session.id, "See CI")
 
 
 async def test_a_native_lead_has_a_child_of_each_kind(covey, scripts, project):

@@ -14,7 +14,7 @@ SETUP_TOPIC = "worktree set-up"
 
 class Worktree(Wire):
     path: str
-    """Its root. The last part is the id of the session for which it was made."""
+    """Its root. The last part begins with the id of the session for which it was made."""
     origin: str
     """The folder that it stands for, as far as authority goes."""
     source: str = ""

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from covey.common.locations import with_machine
-from covey.common.worktree_paths import original
+from covey.common.worktree_paths import is_in_pull_request, original
 from covey.settings.home import Home
 from covey.settings.storage import JsonFile
 
@@ -11,8 +11,8 @@ from covey.settings.storage import JsonFile
 class Trust:
     """A choice holds for a folder and all below it, down to the next choice. Paths are real.
 
-    A session's worktree shares the choices of its checkout. Another machine's folders are saved
-    as `MACHINE:PATH`, and its worker gets just those, as plain paths.
+    A session's worktree shares the choices of its checkout, unless it holds a pull request. Another
+    machine's folders are saved as `MACHINE:PATH`, and its worker gets just those, as plain paths.
     """
 
     def __init__(self, home: Home) -> None:
@@ -20,6 +20,8 @@ class Trust:
         self._file = JsonFile(home, home.trust_file, dict[str, bool], remedy)
 
     def is_trusted(self, folder: Path, machine: str | None = None) -> bool:
+        if is_in_pull_request(folder):
+            return False
         return _holds(self._file.read(), Path(with_machine(machine, str(original(folder)))))
 
     def set(self, folder: Path, trusted: bool, machine: str | None = None) -> None:

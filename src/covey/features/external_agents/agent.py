@@ -53,6 +53,7 @@ RULES_CANNOT_HOLD = (
 WITHOUT_PROJECT = {
     "ignored": "ignores this project's settings and CLAUDE.md",
     "given": "has the project's last accepted settings, without its commands and skills,",
+    "withheld": "has your checkout's instructions, and none of the project's settings,",
 }
 UNKNOWN_MODES = (
     "Covey can hold {title} to {mode} mode only where {title} asks first. "

@@ -14,6 +14,8 @@ ISSUE_CHARACTERS = 30_000
 AFTER_LAST_ERROR = 500
 
 _LOG_NOISE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+_FILE_MENTION = re.compile(r"""(?<![\w\\])@(?=\S*[/~:"]|\S*\.\w)""", re.ASCII)
+"""Claude Code attaches the file that a prompt names after an `@`, and asks nobody."""
 _VERDICTS = {"approved": "approves", "changes-requested": "asks for changes", None: "comments"}
 
 
@@ -49,4 +51,5 @@ def _start(text: str, characters: int) -> str:
 
 
 def _quoted(text: str) -> str:
-    return "\n".join(f"> {line}" for line in text.strip().splitlines())
+    lines = _FILE_MENTION.sub(r"\\@", text).strip().splitlines()
+    return "\n".join(f"> {line}" for line in lines)

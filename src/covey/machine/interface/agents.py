@@ -67,8 +67,11 @@ class Keys(Struct, frozen=True):
 class ProjectSettings(Struct, frozen=True):
     """What an agent gets of a project's own settings."""
 
-    source: Literal["on-disk", "given", "ignored"]
-    """Whether it reads them itself, is given the last accepted ones, or goes without."""
+    source: Literal["on-disk", "given", "ignored", "withheld"]
+    """Whether it reads them itself, is given the last accepted ones, or goes without.
+
+    They are `withheld` in the worktree of a pull request.
+    """
     remedy: str = ""
     """What the person must do for it to read them itself."""
     fingerprint: str = ""

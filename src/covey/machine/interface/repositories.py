@@ -87,5 +87,8 @@ class Repositories(Interface):
         raise NotImplementedError
 
     async def fetch_pull(self, cwd: Path, number: int, environment: dict[str, str] | None) -> str:
-        """Returns the pull request's last commit. `environment` is that of the person's shell."""
+        """Returns a ref. A worktree that starts at it is known to hold a pull request.
+
+        `environment` is that of the person's shell.
+        """
         raise NotImplementedError

@@ -131,7 +131,7 @@ class _Starter(Starter):
         if not await in_thread(_is_installed, profile, self._cwd):
             raise AgentError(_how_to_install(profile))
         environment = dict(self._environment)
-        if profile.is_codex and project.source == "given":
+        if profile.is_codex and project.source in ("given", "withheld"):
             environment |= await in_thread(
                 codex.without_project, profile, project, self._agents.scratch, environment
             )

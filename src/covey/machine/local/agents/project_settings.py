@@ -16,7 +16,7 @@ from typing import Any
 
 import msgspec
 
-from covey.common.worktree_paths import original
+from covey.common.worktree_paths import is_in_pull_request, original
 from covey.machine.interface.agents import Profile, ProjectSettings
 from covey.machine.local.paths import folders_down_to
 from covey.machine.local.project.guarded import GuardedFiles
@@ -31,6 +31,8 @@ from covey.machine.local.project.versions import (
 from covey.protocol.base import JsonObject
 
 CODEX_CONFIG = ".codex/config.toml"
+CODEX_RULES = ".codex/rules/"
+CLAUDE_GUIDES = ("CLAUDE.md", ".claude/CLAUDE.md")
 
 Files = dict[str, Version]
 
@@ -39,6 +41,8 @@ def project_settings(settings: LocalSettings, profile: Profile, cwd: Path) -> Pr
     guarded = settings.guarded
     if not profile.project_files:
         return ProjectSettings("on-disk")
+    if is_in_pull_request(cwd):
+        return _for_pull_request(guarded, profile, original(cwd))
     folders = []
     for folder in folders_down_to(cwd):
         if folder == Path.home():
@@ -59,7 +63,7 @@ def project_settings(settings: LocalSettings, profile: Profile, cwd: Path) -> Pr
         return ProjectSettings("on-disk", "", fingerprint, rules)
     if profile.is_codex:
         # Its rules for commands can be given to it in no other way than on disk.
-        if any(name.startswith(".codex/rules/") for files in accepted.values() for name in files):
+        if any(name.startswith(CODEX_RULES) for files in accepted.values() for name in files):
             return ProjectSettings("ignored", remedy)
         given = _merged(
             [_parsed(files.get(CODEX_CONFIG), toml=True) for files in accepted.values()]
@@ -68,15 +72,39 @@ def project_settings(settings: LocalSettings, profile: Profile, cwd: Path) -> Pr
     given = _merged([_parsed(here.get(name), toml=False) for name in CLAUDE_SETTINGS])
     copy = settings.home.path / "accepted" / "copies" / fingerprint
     save_copy(here, copy)
-    guides = [folder / name for folder in folders for name in ("CLAUDE.md", ".claude/CLAUDE.md")]
     return ProjectSettings(
         "given",
         remedy,
         fingerprint,
         rules,
         with_scripts_in(copy, cwd, given),
-        [str(guide) for guide in guides if guide.is_file()],
+        _guides(folders, CLAUDE_GUIDES),
     )
+
+
+def _for_pull_request(guarded: GuardedFiles, profile: Profile, checkout: Path) -> ProjectSettings:
+    """It gets the checkout's instructions and restrictions, and no hook or server of the project.
+
+    Those would run the pull request's code outside the sandbox.
+    """
+    remedy = "check the pull request out in a folder of your own"
+    names = ("AGENTS.md",) if profile.is_codex else CLAUDE_GUIDES
+    guides = _guides(folders_down_to(checkout), names)
+    accepted = _accepted(guarded, profile, checkout)
+    if not profile.is_codex:
+        rules = _claudes_restrictions(guarded, checkout, accepted)
+        return ProjectSettings("withheld", remedy, digest_of([accepted]), rules, guides=guides)
+    if any(name.startswith(CODEX_RULES) for name in accepted):
+        return ProjectSettings("ignored", remedy)
+    given: JsonObject = {"project_doc_max_bytes": 0}
+    if guides:
+        given["developer_instructions"] = f"Before you work, read and follow {', '.join(guides)}."
+    return ProjectSettings("withheld", remedy, given=given)
+
+
+def _guides(folders: list[Path], names: tuple[str, ...]) -> list[str]:
+    files = (folder / name for folder in folders for name in names)
+    return [str(file) for file in files if file.is_file()]
 
 
 def digest_of(folders: Iterable[Files]) -> str:

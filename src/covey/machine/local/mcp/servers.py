@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from covey.common.threads import in_thread
+from covey.common.worktree_paths import persons_own
 from covey.machine.interface.mcp import Choices, Mcp, Plan, Planned, ServerConfig, ServerStartError
 from covey.machine.interface.processes import Process
 from covey.machine.local.children.environment import child_environment
@@ -160,7 +161,8 @@ class LocalMcp(Mcp):
     async def plan(
         self, cwd: Path, folder: Path, choices: Choices, timeouts: dict[str, str]
     ) -> Plan:
-        return await in_thread(self._plan, cwd, folder, choices, timeouts)
+        # A server runs outside the sandbox, and may load code from the folder in which it starts.
+        return await in_thread(self._plan, persons_own(cwd), folder, choices, timeouts)
 
     async def edit_list(self, project: Path, edit: ListEdit) -> Edited:
         file = project / ".mcp.json"

@@ -27,6 +27,7 @@ from covey.machine.local.repositories.status import Position, messages_of, read_
 from covey.machine.local.sandbox.repository import find_repository
 from covey.machine.local.workspaces import Workspaces
 from covey.machine.local.worktrees.checkout import Checkout
+from covey.machine.local.worktrees.folders import PULL_REFS
 from covey.machine.local.worktrees.merger import RejectedError
 from covey.machine.local.worktrees.personal import PersonalGit
 from covey.machine.local.worktrees.registry import Registry
@@ -41,7 +42,6 @@ DRAFTED_FILES = 200
 DRAFTED_COMMITS = 50
 DRAFTED_CHARACTERS = 40_000
 EXAMPLES = 10
-PULL_REFS = "refs/covey/pulls"
 
 _TEMPLATES = [
     f"{folder}{name}.md"
@@ -134,13 +134,11 @@ class LocalRepositories(Repositories):
     async def fetch_pull(self, cwd: Path, number: int, environment: dict[str, str] | None) -> str:
         with _reporting():
             checkout = await self._open(cwd, None)
-            remote, ours = (
-                (await Position.read(checkout, None)).base_remote,
-                f"{PULL_REFS}/{number}",
-            )
+            remote = (await Position.read(checkout, None)).base_remote
+            ours = f"{PULL_REFS}{number}"
             personal = PersonalGit(checkout, environment)
             await pushing.fetch(personal, remote, f"refs/pull/{number}/head", ours)
-            return (await checkout.git("rev-parse", ours)).text
+            return ours
 
     @asynccontextmanager
     async def _locked(self, at: GitPlace) -> AsyncIterator[PersonalGit]:

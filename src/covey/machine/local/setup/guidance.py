@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from covey.common.worktree_paths import original
+from covey.common.worktree_paths import original, persons_own
 from covey.machine.errors import FileError
 from covey.machine.local.encodings import is_binary, readable_text
 from covey.machine.local.paths import Readable, folders_down_to, spell
@@ -59,7 +59,8 @@ def codex_home() -> Path:
 
 def nearest_first(cwd: Path) -> list[Path]:
     """A project's folders. A worktree lacks what git ignores, so those of its checkout follow."""
-    folders = [*reversed(folders_down_to(cwd)), *reversed(folders_down_to(original(cwd)))]
+    own, checkout = folders_down_to(persons_own(cwd)), folders_down_to(original(cwd))
+    folders = [*reversed(own), *reversed(checkout)]
     return list(dict.fromkeys(folders))
 
 

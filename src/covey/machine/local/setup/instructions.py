@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from covey.common.worktree_paths import original
+from covey.common.worktree_paths import original, persons_own
 from covey.machine.interface.workspace import Instructions
 from covey.machine.local.globs import Glob
 from covey.machine.local.paths import Readable, folders_down_to, spell
@@ -45,7 +45,7 @@ def instructions_for(
     collector = _Collector(settings, cwd, readable)
     known = len(collector.at_start().items)
     for path in paths:
-        collector.add_for(path)
+        collector.add_for(persons_own(path))
     return collector.found.items[known:]
 
 
@@ -54,7 +54,7 @@ class _Collector:
         self.found: Found[Instructions] = Found()
         self._settings = settings
         self._readable = readable
-        self._folders = folders_down_to(cwd)
+        self._folders = folders_down_to(persons_own(cwd))
         self._root = self._folders[0]
         self._own = [_real(each) for each in (settings.home.path, claude_home(), codex_home())]
         self._taken: set[Path] = set()

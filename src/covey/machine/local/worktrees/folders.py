@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from covey.common.threads import in_thread
-from covey.common.worktree_paths import WORKTREES, original
+from covey.common.worktree_paths import PULL_MARK, WORKTREES, is_in_pull_request, original
 from covey.machine.local.boundaries import real
 from covey.machine.local.git import GitError
 from covey.machine.local.sandbox.repository import Repository
@@ -26,11 +26,14 @@ from covey.protocol.worktrees import Worktree
 
 TASK_CHARACTERS = 40
 ID_CHARACTERS = 8
+PULL_REFS = "refs/covey/pulls/"
 
 
 async def plan(cwd: Path, name: str, task: str, start: str | None) -> tuple[Worktree, Path]:
     """A worktree of the checkout around `cwd`, and the same subfolder in it. Writes nothing."""
     source = await Checkout.open(await in_thread(root_around, cwd))
+    if is_in_pull_request(cwd) or (start or "").startswith(PULL_REFS):
+        name += PULL_MARK
     path = holder_of(source.root) / WORKTREES / name
     branch = _branch_for(path, task)
     base = await source.find(f"{start}^{{commit}}") if start else await source.head()
