@@ -23,7 +23,13 @@ async def test_it_opens_whole_and_goes_on(sample, model, tmp_path):
     async with Client.embedded(tmp_path) as covey:
         assert as_far_as(expected, await contents(covey)) == expected
         assert [each.rule for each in (await covey.call(RuleList())).rules] == ["bash(rm *)"]
-        assert (await covey.call(UsageGet())).total.usage.input_tokens > 0
+        # No sample's fork has run, so all of its usage is a copy.
+        paid = [it["usage"] for it in expected["sessions"] if not it.get("forkedFrom")]
+        for by, name in (("folder", str(PROJECT)), ("model", "test/scripted")):
+            (row,) = (await covey.call(UsageGet(by))).rows
+            assert (row.name, row.usage.cost) == (name, None)
+            assert row.usage.input_tokens == sum(it["inputTokens"] for it in paid)
+            assert row.usage.output_tokens == sum(it["outputTokens"] for it in paid)
         keyed = await covey.create(PROJECT, key="sample")
         assert (await covey.call(SessionCommand(keyed.id, "note"))).text == "remember me"
 

@@ -139,7 +139,9 @@ async def test_a_pull_request_gives_no_instructions(covey, scripts, project, scr
         commit(project, {"AGENTS.md": "Stranger's rule", "CLAUDE.md": "Stranger's rule"})
         git(project, "push", "origin", "theirs")
         git(project, "switch", "main")
-        forge.open_pull({"title": "Tidy", "body": f"See @{notes}", "head": "theirs", "base": "main"})
+        forge.open_pull(
+            {"title": "Tidy", "body": f"See @{notes}", "head": "theirs", "base": "main"}
+        )
         await covey.call(ForgeAdd(forge.url, token=forge.token))
         started = await covey.call(ForgeStart(cwd=str(project), number=1, agent=agent))
         session = covey.session(started.session_id)

@@ -12,11 +12,17 @@ import pytest
 from covey import CoveyError
 from covey.protocol.asks import Decision
 from covey.protocol.methods import schedules as api
-from covey.protocol.methods.sessions import SessionDelete
+from covey.protocol.methods.notifications import NotificationAdd
+from covey.protocol.methods.sessions import SessionDelete, SessionGet
 from covey.testing import Calls, Gate, Say, Tokens, call
+from tests.notifications.receiver import receiver  # noqa: F401
 from tests.support import eventually, until
+from tests.support.forge import begin_repository
+from tests.support.machines import Box
 from tests.support.waiting import first_ask
 from tests.support.web import WebHost
+
+pytestmark = pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")  # Apprise imports it
 
 PARIS = ZoneInfo("Europe/Paris")
 YEARLY = "0 0 1 1 *"
@@ -89,7 +95,11 @@ async def test_a_change_of_the_clocks_neither_skips_nor_repeats_a_run(covey, aft
 
 
 async def test_a_goal_has_its_budget_and_a_missing_folder_is_an_outcome(
-    client, model, home, project
+    client,
+    model,
+    home,
+    project,
+    receiver,  # noqa: F811
 ):
     home.provider(price={"input": 1, "output": 0})
     home.configure(compaction={"automatic": False})
@@ -100,11 +110,36 @@ async def test_a_goal_has_its_budget_and_a_missing_folder_is_an_outcome(
     run = await ended_run(client)
     assert (run.outcome, run.cost, len(model.requests)) == ("limit", 2, 2)
 
+    await client.call(NotificationAdd(receiver.url))
     project.rename(project.with_name("moved"))
     let_time_pass(home, days=1)
     run = await ended_run(client, 2)
-    assert (run.outcome, run.session_id) == ("failed", None)
+    assert run.outcome == "failed"
     assert str(project) in run.error
+    (told,) = await eventually(lambda: receiver.messages)
+    assert told["title"] == "Stopped early: win"
+    assert run.error in told["message"]
+
+
+async def test_each_run_gets_a_worktree_on_its_machine_and_keeps_to_the_daily_budget(
+    client, model, home, project, scratch
+):
+    home.provider(price={"input": 1, "output": 0})
+    home.configure(compaction={"automatic": False}, limits={"daily_budget": 0.5})
+    box = Box(home, scratch / "box")
+    begin_repository(project)
+    model.script(Say("done", usage=Tokens(input=1_000_000, output=0)))
+    request = api.ScheduleCreate(f"box:{project}", prompt="work", cron=YEARLY, worktree=True)
+    await client.call(request)
+    runs = []
+    for number in (1, 2, 3):
+        let_time_pass(home, days=1)
+        runs.append(await ended_run(client, number))
+    box.kill_workers()
+    assert [run.outcome for run in runs] == ["completed", "limit", "limit"]
+    sessions = [await client.call(SessionGet(run.session_id)) for run in runs]
+    assert {session.machine for session in sessions} == {"box"}
+    assert len({session.worktree.path for session in sessions}) == 3
 
 
 async def test_runs_do_not_overlap_and_a_deleted_session_holds_up_nothing(client, model, project):

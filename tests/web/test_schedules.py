@@ -12,6 +12,8 @@ def test_a_schedule_is_made_run_edited_and_its_removal_undone(phone, web, model)
     expect(phone.get_by_text("Bad minute")).to_be_visible()
     phone.get_by_label("When").select_option("Every Monday at 09:00")
     expect(phone.get_by_text("Next: Mon")).to_be_visible()
+    phone.get_by_role("button", name="Role:").click()
+    phone.get_by_role("menuitemradio", name="reviewer").click()
     phone.get_by_role("button", name="Save").click()
 
     card = phone.get_by_role("article", name="tidy up")
@@ -27,3 +29,4 @@ def test_a_schedule_is_made_run_edited_and_its_removal_undone(phone, web, model)
     phone.get_by_role("button", name="Undo").click()
     card.get_by_role("link", name="Open").click()
     expect(phone.get_by_text("Tidied.")).to_be_visible()
+    assert "edit" not in model.requests[0].tools

@@ -76,6 +76,7 @@ def issues(folder: str | None, machine: str | None) -> None:
 )
 @click.option("-m", "--model", metavar="PROVIDER/MODEL", help="Use this model.")
 @click.option("--agent", metavar="NAME", help="Use this agent, such as claude or codex.")
+@click.option("--role", metavar="NAME", help="Start in this role, such as explorer or reviewer.")
 @click.option("--mode", type=click.Choice(get_args(Mode)), help="What runs without asking.")
 def start(words: tuple[str, ...], folder: str | None, **passed_on: Any) -> None:
     """Start a session from an issue or a pull request, and print its id."""

@@ -50,6 +50,7 @@ def schedule() -> None:
 @click.option("--title", help="Name it and its sessions so.")
 @click.option("-m", "--model", metavar="PROVIDER/MODEL", help="Use this model.")
 @click.option("--agent", metavar="NAME", help="Use this agent, such as claude or codex.")
+@click.option("--role", metavar="NAME", help="Start in this role, such as explorer or reviewer.")
 @click.option("--mode", type=click.Choice(get_args(Mode)), help="What runs without asking.")
 @click.option("--effort", type=click.Choice(get_args(Effort)), help="How hard the model thinks.")
 @click.option(
@@ -71,6 +72,8 @@ def add(
     **passed_on: Any,
 ) -> None:
     """Add a schedule, and print its id."""
+    if session is not None and folder is not None:
+        raise click.UsageError("--session runs in that session's folder, so leave out -C.")
     request = api.ScheduleCreate(timezone=timezone or local_time_zone(), **passed_on)
     if at and request.timezone:
         request.at = round(at.replace(tzinfo=time_zone(request.timezone)).timestamp() * 1000)
@@ -84,7 +87,8 @@ def add(
         request.cwd = folder or "~"
     elif session is None:
         request.cwd, request.env = os.path.abspath(folder or "."), shell_environment()
-        request.model = request.model or os.environ.get("COVEY_MODEL") or None
+        if not (request.model or request.role):
+            request.model = os.environ.get("COVEY_MODEL") or None
 
     async def work(client: Client) -> Schedule:
         if session is not None:

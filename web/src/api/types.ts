@@ -2311,7 +2311,7 @@ export interface ScheduleUpdate {
 export interface ScheduledRun {
   number: number;
   startedAt: number;
-  /** Null if the run could not start, or its session has been deleted. */
+  /** Null if its session has been deleted. */
   sessionId: string | null;
   endedAt: number | null;
   /** Null while it runs. */
@@ -3310,7 +3310,7 @@ export interface WaitingChanges {
 }
 
 export interface Worktree {
-  /** Its root. The last part is the id of the session for which it was made. */
+  /** Its root. The last part begins with the id of the session for which it was made. */
   path: string;
   /** The folder that it stands for, as far as authority goes. */
   origin: string;

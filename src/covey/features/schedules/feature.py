@@ -25,9 +25,9 @@ from covey.host.feature import Feature, ToolDeclaration
 from covey.host.inputs import checked
 from covey.host.table import Context, handles
 from covey.machine.machines import Machines
-from covey.protocol.base import now
+from covey.protocol.base import NATIVE_AGENT, now
 from covey.protocol.errors import CoveyError, invalid, over_limit
-from covey.protocol.events import Input
+from covey.protocol.events import Input, SessionCreated
 from covey.protocol.methods import schedules as api
 from covey.protocol.methods.request import Done
 from covey.protocol.methods.schedules import Schedule, ScheduledRun, ScheduledWork
@@ -137,8 +137,9 @@ class Schedules(Feature):
             runs.check_is_free(tx, schedule)
             return schedule
 
-        start = await self._starter.plan(await self._store.read(read), is_occasion=False)
-        return await ctx.commit(start)
+        schedule = await self._store.read(read)
+        session = await self._starter.session_for(schedule)
+        return await ctx.commit(await self._starter.plan(schedule, session, is_occasion=False))
 
     @handles(api.ScheduleRemove)
     async def remove(self, ctx: Context[Done], request: api.ScheduleRemove) -> Done:
@@ -213,13 +214,32 @@ class Schedules(Feature):
             self._starting.discard(schedule.schedule_id)
 
     async def _start_or_record_why_not(self, schedule: StoredSchedule) -> None:
+        session_id = None
         try:
-            await self._store.write(await self._starter.plan(schedule, is_occasion=True))
+            session = await self._starter.session_for(schedule)
+            session_id = session.session_id
+            await self._store.write(await self._starter.plan(schedule, session, is_occasion=True))
         except CoveyError as error:
             if error.code in (*PASSING_ERRORS, "busy"):
                 raise
             why = error.message
-            await self._store.write(lambda tx: runs.record_refusal(tx, schedule, why))
+
+            def record(tx: Transaction) -> None:
+                holder = session_id or self._session_for_refusal(tx, schedule)
+                runs.record_refusal(tx, schedule, holder, why)
+
+            await self._store.write(record)
+
+    def _session_for_refusal(self, tx: Transaction, schedule: StoredSchedule) -> str:
+        """It is not checked, since its folder or its machine may be what is missing."""
+        if isinstance(target := schedule.target, str):
+            return target
+        machine = None if self._maker.is_pool(target.machine) else target.machine
+        mode, title = target.mode or "ask", runs.title_of(schedule)
+        created = SessionCreated(
+            target.cwd, NATIVE_AGENT, None, "default", mode, title, machine=machine
+        )
+        return tx.create(secrets.token_hex(8), created).session_id
 
 
 def _id_for(key: str | None) -> str:

@@ -55,9 +55,10 @@ class Starter:
         self._features = features
         self._plan_script = plan_script
 
-    async def plan(self, schedule: StoredSchedule, *, is_occasion: bool) -> Start:
+    async def plan(
+        self, schedule: StoredSchedule, session: SessionState, *, is_occasion: bool
+    ) -> Start:
         """Do all that takes time. The result raises `busy` if the schedule has changed since."""
-        session = await self._session_for(schedule)
         begin = await self._plan_work(schedule, session)
 
         def start(tx: Transaction) -> ScheduledRun:
@@ -74,7 +75,7 @@ class Starter:
 
         return start
 
-    async def _session_for(self, schedule: StoredSchedule) -> SessionState:
+    async def session_for(self, schedule: StoredSchedule) -> SessionState:
         if isinstance(schedule.target, str):
             return await self._store.session(schedule.target)
         request = replace(schedule.target, title=title_of(schedule))
@@ -147,11 +148,11 @@ def check_is_free(tx: Transaction, schedule: StoredSchedule) -> None:
 
 
 def _count_run(
-    tx: Transaction, schedule: StoredSchedule, session_id: str | None, *, is_occasion: bool
+    tx: Transaction, schedule: StoredSchedule, session_id: str, *, is_occasion: bool
 ) -> ScheduledRun:
     """Move the schedule on, past all the occasions that have come."""
     if tx.schedules.find(schedule.schedule_id) != schedule:
-        raise busy("The schedule has just run or been changed.", session_id or "")
+        raise busy("The schedule has just run or been changed.", session_id)
     moved = replace(schedule, run_count=schedule.run_count + 1)
     if is_occasion:
         moved.next_at = next_time(schedule.cron, schedule.timezone, now())
@@ -159,10 +160,17 @@ def _count_run(
     return ScheduledRun(moved.run_count, now(), session_id)
 
 
-def record_refusal(tx: Transaction, schedule: StoredSchedule, why: str) -> None:
-    run = _count_run(tx, schedule, None, is_occasion=True)
+def record_refusal(tx: Transaction, schedule: StoredSchedule, session_id: str, why: str) -> None:
+    """The session gets a failed turn, so the person is told as of any other failure."""
+    run = _count_run(tx, schedule, session_id, is_occasion=True)
     run.ended_at, run.outcome, run.error = run.started_at, "failed", why
     tx.schedules.put_run(schedule.schedule_id, run)
+    session = tx.session(session_id)
+    if session.status == "idle":
+        tx.append(session, ev.TurnStart(Limits()))
+        tx.derive()  # A notification follows from the change of status back to idle.
+        failure = ev.Failure("agent", f"The scheduled run could not start. {why}")
+        tx.append(session, ev.TurnEnd("failed", failure))
 
 
 def remove(tx: Transaction, schedule_id: str) -> Callable[[Transaction], None]:

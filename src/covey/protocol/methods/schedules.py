@@ -27,7 +27,7 @@ class ScheduledRun(Wire):
     number: int
     started_at: int
     session_id: str | None
-    """Null if the run could not start, or its session has been deleted."""
+    """Null if its session has been deleted."""
     ended_at: int | None = None
     outcome: Outcome | None = None
     """Null while it runs."""

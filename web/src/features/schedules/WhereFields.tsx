@@ -8,7 +8,7 @@ import { useQuery } from "../../components/useQuery";
 import { call, host, useStore, useUserHome } from "../../state";
 import { NATIVE_AGENT } from "../agents";
 import { type Choices, Pickers } from "../composer";
-import { FolderPicker, MachinePicker, useMachines } from "../welcome";
+import { FolderPicker, MachinePicker, RolePicker, useMachines, useRoles } from "../welcome";
 import styles from "./schedules.module.css";
 import { useStrings } from "./strings";
 
@@ -18,6 +18,7 @@ export interface Where {
   /** `new`, `worktree`, or the id of a session. */
   place: string;
   cwd: string;
+  role?: string | null;
   chosen: Partial<Choices>;
 }
 
@@ -26,9 +27,9 @@ export const NEW_SESSION: Where = { place: "new", cwd: ".", chosen: {} };
 const isNewSession = ({ place }: Where) => place === "new" || place === "worktree";
 
 export function wherePayload(where: Where) {
-  const { place, cwd, chosen } = where;
+  const { place, cwd, role, chosen } = where;
   return isNewSession(where)
-    ? { cwd, worktree: place === "worktree", ...chosen }
+    ? { cwd, worktree: place === "worktree", role, ...chosen }
     : { sessionId: place };
 }
 
@@ -61,6 +62,9 @@ function SessionChoices({ value, onChange }: WhereFieldsProps) {
   const { cwd, chosen } = value;
   const [picking, setPicking] = useState(false);
   const machines = useMachines();
+  const roles = useRoles(cwd);
+  const inRole = roles.find(({ name }) => name === value.role);
+  const roleModel = inRole?.model?.includes("/") ? inRole.model : null;
   const found = useQuery(useCallback(() => call("folder.get", { path: cwd }), [cwd]));
   const folder = found.loading ? undefined : found.value;
   const defaults = useQuery(useCallback(() => call("settings.get", { cwd }), [cwd])).value;
@@ -86,13 +90,19 @@ function SessionChoices({ value, onChange }: WhereFieldsProps) {
       >
         <span>{path}</span>
       </Button>
+      <RolePicker
+        roles={roles}
+        value={value.role ?? null}
+        onChange={(role) => onChange({ ...value, role })}
+      />
       {defaults && (
         <Pickers
           value={{
             ...defaults,
+            mode: inRole?.mode ?? defaults.mode,
             ...chosen,
             agent,
-            model: chosen.model ?? (agent === NATIVE_AGENT ? defaults.model : null),
+            model: chosen.model ?? (agent === NATIVE_AGENT ? (roleModel ?? defaults.model) : null),
           }}
           cwd={cwd}
           onChange={choose}
