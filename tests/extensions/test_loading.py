@@ -215,9 +215,10 @@ def test_both_commands_take_an_extension(install, cli, model, project, tmp_path)
     assert web.call("session.command", sessionId=session_id, name="hello")["text"] == "one"
 
 
-async def test_a_taken_name_is_left_out_and_said_so(install, listing, use_tool):
+@pytest.mark.parametrize("name", ["read", "find_tools"])
+async def test_a_taken_name_is_left_out_and_said_so(install, listing, use_tool, name):
     install(PING, "first")
-    install(PING + PING.replace("ping(", "read(") + HELLO.replace("hello", "model"), "second")
+    install(PING + PING.replace("ping(", f"{name}(") + HELLO.replace("hello", "model"), "second")
     assert (await use_tool("ping")).text == "pong"
     first, second = (await listing()).extensions
     assert ([tool.name for tool in first.tools], second.tools, second.commands) == (

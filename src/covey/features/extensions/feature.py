@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from covey.agents.hooks import AllHooks, Hooks
 from covey.agents.interface import Turn
-from covey.agents.native.toolbox import BUILTIN_NAMES
+from covey.agents.native.toolbox import BUILTIN_NAMES, FIND_TOOLS
 from covey.agents.workspace import Workspace
 from covey.common.locations import Location
 from covey.features.extensions import templates, wording
@@ -177,7 +177,8 @@ class Extensions(Feature):
     async def _load(
         self, machine: str | None, session_id: str, sources: list[Source]
     ) -> ExtensionSet:
-        taken = {*BUILTIN_NAMES, *(tool.name for tool in self._features.declared_tools())}
+        declared = (tool.name for tool in self._features.declared_tools())
+        taken = {*BUILTIN_NAMES, FIND_TOOLS, *declared}
         instances = await self._library(machine).instances(session_id, sources)
         return ExtensionSet(self._host, instances, taken)
 
