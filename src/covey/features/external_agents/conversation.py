@@ -50,7 +50,10 @@ class Link:
 
     @property
     def is_outdated(self) -> bool:
-        return self.listed is not None and self.listed != self.tools
+        """The order does not count, since a reload cannot know the one that a turn will give."""
+        if self.listed is None:
+            return False
+        return {it.name: it for it in self.listed} != {it.name: it for it in self.tools}
 
     def list_tools(self) -> list[ToolSpec]:
         self.listed = self.tools
