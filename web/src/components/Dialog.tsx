@@ -25,11 +25,18 @@ function stayForToasts(event: Event): void {
   }
 }
 
+/** With the focus in its first field, a phone's keyboard would cover half of a full screen. */
+function focusWhole(event: Event): void {
+  event.preventDefault();
+  if (event.target instanceof HTMLElement) event.target.focus();
+}
+
 function Modal({
   className,
+  fills,
   onClose,
   children,
-}: Omit<ModalProps, "title"> & { className?: string }) {
+}: Omit<ModalProps, "title"> & { className?: string; fills?: boolean }) {
   const [opener] = useState(findOpener);
   return (
     <Radix.Root open onOpenChange={onClose}>
@@ -39,6 +46,7 @@ function Modal({
           className={className}
           aria-describedby={undefined}
           onInteractOutside={stayForToasts}
+          onOpenAutoFocus={fills ? focusWhole : undefined}
           onCloseAutoFocus={() => opener instanceof HTMLElement && opener.focus()}
         >
           {children}
@@ -62,6 +70,7 @@ export function Dialog({ title, actions, wide, fills, onClose, children }: Dialo
   return (
     <Modal
       className={classes(styles.dialog, wide && styles.wide, fills && styles.fills)}
+      fills={fills}
       onClose={onClose}
     >
       <Radix.Title className={styles.title}>{title}</Radix.Title>
