@@ -277,6 +277,43 @@ def test_held_messages_wait_for_the_persons_choice(page, web, model, project, se
     assert [request.prompt for request in model.requests[2:]] == ["then test all", "then deploy"]
 
 
+def test_held_messages_are_sent_first_if_the_person_says_so(page, web, model, session_id):
+    gate = Gate()
+    model.script(Say("Working", gate))
+    model.respond(lambda request: f"Got {request.prompt}")
+    write(page, "start")
+    gate.wait_reached()
+    write(page, "then test")
+    expect(waiting(page)).to_have_count(1)
+    button(page, "Stop").click()
+    expect(button(page, "Resume")).to_be_visible()
+    write(page, "and report")
+    button(page, "Send them first").click()
+    expect(page.get_by_text("Got and report").first).to_be_visible()
+    assert len(model.requests) == 3
+    assert model.requests[1].prompt.endswith("then test")
+    expect(page.get_by_text("is held")).to_have_count(0)
+
+
+def test_a_notice_goes_with_the_state_that_it_told_of(page, web, model, session_id):
+    gate = Gate()
+    model.script("A long answer. " * 500, Say(gate, "A summary."))
+    write(page, "start")
+    expect(page.get_by_text("A long answer.").first).to_be_visible()
+    wait_idle(web, session_id)
+    write(page, "/compact ")
+    expect(page.get_by_text("Compacting.", exact=True)).to_be_visible()
+    gate.release()
+    expect(page.get_by_text("Compacting.", exact=True)).to_have_count(0)
+
+    wait_idle(web, session_id)
+    write(page, "/mode plan")
+    answer = page.get_by_role("status").filter(has_text="plan")
+    expect(answer).to_be_visible()
+    web.call("session.update", sessionId=session_id, mode="ask")
+    expect(answer).to_have_count(0)
+
+
 def test_a_crowded_phone_leaves_room_for_the_conversation(phone, web, model, project):
     gate = Gate()
     todos = [{"text": f"Step {number}", "state": "pending"} for number in range(12)]
