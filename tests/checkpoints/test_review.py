@@ -40,7 +40,7 @@ def edit(file, old, new):
 async def test_each_comparison_lists_its_files_and_writes_nothing(chat, shell, picture):
     with pytest.raises(CoveyError, match="not in a git repository"):
         await listed(chat, UNCOMMITTED)
-    shell("git init -qb main; echo a > kept; echo a > gone; echo a > touched; printf '\\0' > bin")
+    shell("git init -qb main; echo a > kept; echo z > gone; echo a > touched; printf '\\0' > bin")
     assert len(await listed(chat, BRANCH)) == 4
     shell(f"echo 'api.ts linguist-generated' > .gitattributes; {COMMIT}; git switch -qc topic")
     shell(
@@ -156,3 +156,33 @@ async def test_reverts_against_git_give_the_exact_bytes(covey, chat_in, project,
     for revert_id in reversed(reverts):
         await undo(chat, revert_id)
     assert files() == changed
+
+
+@pytest.mark.parametrize("compare", [SESSION, UNCOMMITTED], ids=["session", "git"])
+async def test_a_rename_is_one_file_and_is_taken_back_whole(chat, project, shell, compare):
+    old, new = project / "old.txt", project / "new.txt"
+    old.write_text(LINES)
+    shell(f"git init -q; echo other > gone; printf '\\0a' > bin; {COMMIT}")
+    await chat.turn("mv old.txt new.txt; sed -i 's/^line 2$/two/' new.txt; rm gone; mv bin 二")
+    files = await listed(chat, compare)
+    assert {path: (it.moved_from, it.added, it.removed) for path, it in files.items()} == {
+        "gone": (None, 0, 1),
+        "new.txt": ("old.txt", 1, 1),
+        "二": ("bin", 0, 0),
+    }
+    diff = await chat.covey.call(ReviewDiff(chat.id, "new.txt", compare, "old.txt"))
+    assert "-line 2\n+two\n" in diff.hunks
+    whole = ReviewRevert(chat.id, "new.txt", files["new.txt"].version, compare, None, "old.txt")
+
+    renamed = new.read_text()
+    new.write_text(renamed + "mine\n")
+    with pytest.raises(CoveyError, match="changed"):
+        await chat.covey.call(whole)
+    assert not old.exists()
+    new.write_text(renamed)
+    reverted = await chat.covey.call(whole)
+    assert (old.read_text(), new.exists()) == (LINES, False)
+    await undo(chat, reverted.revert_id)
+    assert (old.exists(), new.read_text()) == (False, renamed)
+    await chat.covey.call(ReviewRevert(chat.id, "new.txt", diff.version, compare, 0, "old.txt"))
+    assert (old.exists(), new.read_text()) == (False, LINES)

@@ -49,12 +49,14 @@ class CodeReview(Feature):
         self, ctx: Context[api.ReviewedFile], request: api.ReviewDiff
     ) -> api.ReviewedFile:
         reviews, subject = await self._open(request.session_id, request.compare)
-        return await reviews.diff(subject, request.path)
+        return await reviews.diff(subject, request.path, request.moved_from)
 
     @handles(api.ReviewRevert)
     async def revert(self, ctx: Context[api.Reverted], request: api.ReviewRevert) -> api.Reverted:
         reviews, subject = await self._open(request.session_id, request.compare)
-        backup = await reviews.revert(subject, request.path, request.version, request.hunk)
+        backup = await reviews.revert(
+            subject, request.path, request.moved_from, request.version, request.hunk
+        )
         return await ctx.commit(lambda tx: api.Reverted(backup))
 
     @handles(api.ReviewUndoRevert)
@@ -74,16 +76,19 @@ class CodeReview(Feature):
         compare, path = api.Comparison("uncommitted"), args.strip()
         if path.partition(" ")[0] == "--branch":
             compare, path = api.Comparison("branch"), path.removeprefix("--branch").strip()
+        review = await self._table.request(api.ReviewList(session.session_id, compare))
         if path:
-            found = await self._table.request(api.ReviewDiff(session.session_id, path, compare))
+            old = next((file.moved_from for file in review.files if file.path == path), None)
+            request = api.ReviewDiff(session.session_id, path, compare, old)
+            found = await self._table.request(request)
             return (
                 found.hunks or "It has no lines to show."
             ) + "The diff is cut." * found.truncated
-        review = await self._table.request(api.ReviewList(session.session_id, compare))
         lines = [f"Against {review.base}:"] if review.base else []
         for file in review.files:
             size = file.omitted or f"+{file.added} -{file.removed}"
-            lines.append(f"{file.status} {file.path} ({size})")
+            status = f"renamed {file.moved_from} to" if file.moved_from else file.status
+            lines.append(f"{status} {file.path} ({size})")
         if unlisted := review.total - len(review.files):
             lines.append(f"… and {unlisted:,} more.")
         return "\n".join(lines) if review.total else "No files differ."
@@ -95,8 +100,9 @@ class CodeReview(Feature):
             await self._table.request(api.ReviewUndoRevert(session_id, revert_id))
             return "The revert was undone."
         review = await self._table.request(api.ReviewList(session_id))
-        file = next((file for file in review.files if file.path == path), None)
+        file = next((file for file in review.files if path in (file.path, file.moved_from)), None)
         if file is None:
             raise not_found("changed file", path)
-        done = await self._table.request(api.ReviewRevert(session_id, path, file.version))
+        request = api.ReviewRevert(session_id, file.path, file.version, moved_from=file.moved_from)
+        done = await self._table.request(request)
         return f"Reverted {path}. To undo that: /revert --undo {done.revert_id}"

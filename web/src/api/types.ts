@@ -2040,6 +2040,8 @@ export interface ReviewDiff {
   sessionId: string;
   path: string;
   compare?: Comparison;
+  /** As `review.list` gives it. */
+  movedFrom?: string | null;
 }
 
 export interface ReviewFile {
@@ -2066,6 +2068,8 @@ export interface ReviewFile {
   version: string;
   /** A lock file, or one that a program wrote. */
   generated: boolean;
+  /** Its old path, if it was renamed. It is then `modified`, and the old path is not listed. */
+  movedFrom: string | null;
 }
 
 /**
@@ -2104,6 +2108,8 @@ export interface ReviewRevert {
   compare?: Comparison;
   /** Counted from 0 in `review.diff`. */
   hunk?: number | null;
+  /** As `review.list` gives it. The revert of the whole file then also moves it back. */
+  movedFrom?: string | null;
 }
 
 /** Bring back what a revert took away. It keeps later lines, or is refused, as a revert is. */
@@ -2776,6 +2782,15 @@ export interface SessionStopped {
   by: Stopper;
   /** The stop of a session that waited on this one has reached it. */
   withParent: boolean;
+}
+
+/**
+ * Stop and archive a session, and delete it 25 seconds later, unless this is undone.
+ *
+ * It stays if it is unarchived or set to work meanwhile, or if the host ends first.
+ */
+export interface SessionTrash {
+  sessionId: string;
 }
 
 /** All branches of a session in outline: a node for each user's message, reply and summary. */
@@ -3456,6 +3471,7 @@ export interface Methods {
   "session.search": { payload: SessionSearch; value: Hits };
   "session.update": { payload: SessionUpdate; value: Summary };
   "session.delete": { payload: SessionDelete; value: Done };
+  "session.trash": { payload: SessionTrash; value: Done };
   "session.prompt": { payload: SessionPrompt; value: Queued };
   "session.reply": { payload: SessionReply; value: ReplyState };
   "session.cancel": { payload: SessionCancel; value: Summary };

@@ -25,10 +25,12 @@ class Reviews(Interface):
     async def listing(self, subject: Subject) -> ReviewListing:
         raise NotImplementedError
 
-    async def diff(self, subject: Subject, path: str) -> ReviewedFile:
+    async def diff(self, subject: Subject, path: str, moved_from: str | None) -> ReviewedFile:
         raise NotImplementedError
 
-    async def revert(self, subject: Subject, path: str, version: str, hunk: int | None) -> str:
+    async def revert(
+        self, subject: Subject, path: str, moved_from: str | None, version: str, hunk: int | None
+    ) -> str:
         """Gives the name of the backup."""
         raise NotImplementedError
 

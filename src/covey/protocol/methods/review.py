@@ -24,6 +24,8 @@ class ReviewFile(ChangedFile):
     """It changes whenever either side of the file does."""
     generated: bool = False
     """A lock file, or one that a program wrote."""
+    moved_from: str | None = None
+    """Its old path, if it was renamed. It is then `modified`, and the old path is not listed."""
 
 
 class ReviewListing(Wire):
@@ -70,6 +72,8 @@ class ReviewDiff(Request[ReviewedFile]):
     session_id: str
     path: str
     compare: Comparison = field(default_factory=Comparison)
+    moved_from: str | None = None
+    """As `review.list` gives it."""
 
 
 class Reverted(Wire):
@@ -92,6 +96,8 @@ class ReviewRevert(Request[Reverted]):
     compare: Comparison = field(default_factory=Comparison)
     hunk: int | None = None
     """Counted from 0 in `review.diff`."""
+    moved_from: str | None = None
+    """As `review.list` gives it. The revert of the whole file then also moves it back."""
 
 
 class ReviewUndoRevert(Request[Reverted]):

@@ -3,11 +3,12 @@
 Git works out the line counts and the diffs, in a repository that is made for the purpose.
 """
 
+import os
 import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from covey.common.threads import in_thread
 from covey.machine.interface.checkpoints import Mark
@@ -122,8 +123,30 @@ async def _count_lines(
         output = await _compare(changes, sources, scratch, "--numstat")
         for line in output.text.splitlines():
             added, removed, index = line.split("\t")
-            counts[changes[int(index)].path] = None if added == "-" else (int(added), int(removed))
+            counts[changes[int(index)].path] = _counts(added, removed)
     return counts
+
+
+class Rename(NamedTuple):
+    old: str
+    new: str
+    counts: tuple[int, int] | None
+    """Lines added and removed. None for a binary file."""
+
+
+async def find_renames(changes: Sequence[Change], sources: Sources, scratch: Path) -> list[Rename]:
+    """The pairs of a deleted and an added file that git finds at least half alike."""
+    options = ("--numstat", "-z", "--find-renames", "--no-rename-empty", "--diff-filter=R")
+    fields = (await _compare(changes, sources, scratch, *options)).fields
+    paths = [spelled(change.path) for change in changes]
+    return [
+        Rename(paths[int(old)], paths[int(new)], _counts(*counts.split()))
+        for counts, old, new in zip(fields[::3], fields[1::3], fields[2::3], strict=True)
+    ]
+
+
+def _counts(added: str, removed: str) -> tuple[int, int] | None:
+    return None if added == "-" else (int(added), int(removed))
 
 
 async def hunks_of(change: Change, sources: Sources, scratch: Path) -> bytes:
@@ -134,7 +157,7 @@ async def hunks_of(change: Change, sources: Sources, scratch: Path) -> bytes:
 
 
 async def _compare(
-    changes: Sequence[Change], sources: Sources, scratch: Path, style: str
+    changes: Sequence[Change], sources: Sources, scratch: Path, *options: str
 ) -> GitOutput:
     """Files are named by their index, so that git has no name to quote or to match."""
     shadow, environment = await in_thread(_gather, changes, sources, scratch)
@@ -143,7 +166,7 @@ async def _compare(
         for side in ([each.before for each in changes], [each.after for each in changes]):
             made = await git("mktree", cwd=shadow.path, stdin=_tree(side), environment=environment)
             trees.append(made.text)
-        return await git("diff-tree", style, *trees, cwd=shadow.path, environment=environment)
+        return await git("diff-tree", *options, *trees, cwd=shadow.path, environment=environment)
     finally:
         await in_thread(shutil.rmtree, shadow.path, ignore_errors=True)
 
@@ -151,12 +174,15 @@ async def _compare(
 def _gather(
     changes: Sequence[Change], sources: Sources, scratch: Path
 ) -> tuple[Shadow, dict[str, str]]:
+    """An empty repository that borrows the contents from where they are stored."""
     scratch.mkdir(parents=True, exist_ok=True)
     shadow = Shadow(Path(tempfile.mkdtemp(dir=scratch)))
-    for change in changes:
-        for blob in change.blobs:
-            shadow.adopt(blob, sources[blob])
-    return shadow, shadow.prepare_for_git()
+    environment = shadow.prepare_for_git()
+    lenders = {sources[blob] for change in changes for blob in change.blobs}
+    (shadow.path / "objects/info").mkdir()
+    lines = [os.fsencode(lender.path / "objects") for lender in lenders]
+    (shadow.path / "objects/info/alternates").write_bytes(b"\n".join(lines))
+    return shadow, environment
 
 
 def _tree(images: Sequence[Image | None]) -> bytes:

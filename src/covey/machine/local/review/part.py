@@ -23,7 +23,7 @@ from covey.machine.local.checkpoints.history import read_marks
 from covey.machine.local.checkpoints.images import Change, Image, blob_name
 from covey.machine.local.checkpoints.part import LocalCheckpoints
 from covey.machine.local.checkpoints.restoring import Route
-from covey.machine.local.checkpoints.review import hunks_of, mode_of
+from covey.machine.local.checkpoints.review import find_renames, hunks_of, mode_of
 from covey.machine.local.checkpoints.shadow import Shadow
 from covey.machine.local.git import GitError
 from covey.machine.local.processes import Processes
@@ -53,14 +53,16 @@ class LocalReviews(Reviews):
     async def listing(self, subject: Subject) -> ReviewListing:
         with _reporting():
             checkout = await self._checkout(subject)
-            review = await (await self._source(subject, checkout)).listing()
+            source = await self._source(subject, checkout)
+            review = await source.listing()
+            await self._join_renames(review, source)
         if checkout and review.files:
             with suppress(GitError):  # Without the attributes, names and notices still tell.
                 await _apply_attributes(checkout, subject.place.cwd, review.files)
         return review
 
-    async def diff(self, subject: Subject, path: str) -> ReviewedFile:
-        async with self._finding(subject, path) as (found, _):
+    async def diff(self, subject: Subject, path: str, moved_from: str | None) -> ReviewedFile:
+        async with self._finding(subject, path, moved_from) as (found, _):
             if found is None:
                 raise not_found("changed file", path)
             change = found.change
@@ -78,8 +80,10 @@ class LocalReviews(Reviews):
             new_mode=mode_of(change.after),
         )
 
-    async def revert(self, subject: Subject, path: str, version: str, hunk: int | None) -> str:
-        async with self._finding(subject, path) as (found, scratch):
+    async def revert(
+        self, subject: Subject, path: str, moved_from: str | None, version: str, hunk: int | None
+    ) -> str:
+        async with self._finding(subject, path, moved_from) as (found, scratch):
             if found is None or found.version != version:
                 message = f"{path} has changed since it was shown. Nothing was written."
                 raise conflict(message, "file", path)
@@ -99,6 +103,27 @@ class LocalReviews(Reviews):
         sources = {blob: stored.shadow for step in steps for blob in step.blobs}
         return await self._restore(subject, Route(steps, sources))
 
+    async def _join_renames(self, review: ReviewListing, source: Source) -> None:
+        """Where a deleted and an added file are alike, the added one stands for both."""
+        files = {
+            file.path: file
+            for file in review.files
+            if file.status != "modified" and file.omitted in (None, "binary")
+        }
+        if {file.status for file in files.values()} != {"added", "deleted"}:
+            return
+        async with self._scratch() as scratch:
+            changes, sources = await source.changes_of(files.keys(), scratch)
+            renames = await find_renames(changes, sources, self._storage.scratch)
+        for rename in renames:
+            old, new = files[rename.old], files[rename.new]
+            new.status, new.moved_from = "modified", old.path
+            new.version, new.shared = old.version + new.version, old.shared or new.shared
+            new.added, new.removed = rename.counts or (0, 0)
+        moved = {rename.old for rename in renames}
+        review.files = [file for file in review.files if file.path not in moved]
+        review.total -= len(moved)
+
     async def _restore(self, subject: Subject, route: Route) -> str:
         """If the session has changed the file, its checkpoints follow, and so does its diff."""
         place, paths = subject.place, {step.path for step in route.steps}
@@ -112,8 +137,7 @@ class LocalReviews(Reviews):
             restored = await self._checkpoints.restores.restore(place, route, backup)
         if restored.files:
             return backup.name
-        for left in restored.conflicts:
-            raise conflict(f"{left.path} was left as it is: {left.message}.", "file", left.path)
+        _refuse_conflicts(restored)
         message = " ".join(restored.warnings) or "That change has already been taken back."
         raise conflict(message, "session", place.session_id)
 
@@ -144,7 +168,7 @@ class LocalReviews(Reviews):
 
     @asynccontextmanager
     async def _finding(
-        self, subject: Subject, path: str
+        self, subject: Subject, path: str, moved_from: str | None
     ) -> AsyncIterator[tuple[Difference | None, Shadow]]:
         """One file's difference, and a store for contents that lasts as long as the block."""
         with _reporting():
@@ -152,11 +176,20 @@ class LocalReviews(Reviews):
             source = await self._source(
                 subject, None if is_recorded else await self._checkout(subject)
             )
-            scratch = await in_thread(self._new_scratch)
-            try:
-                yield await source.find(path, scratch), scratch
-            finally:
-                await in_thread(shutil.rmtree, scratch.path, ignore_errors=True)
+            async with self._scratch() as scratch:
+                found = await source.find(path, scratch)
+                if found and moved_from is not None:
+                    old = await source.find(moved_from, scratch)
+                    found = found.moved_from(old) if old else None
+                yield found, scratch
+
+    @asynccontextmanager
+    async def _scratch(self) -> AsyncIterator[Shadow]:
+        scratch = await in_thread(self._new_scratch)
+        try:
+            yield scratch
+        finally:
+            await in_thread(shutil.rmtree, scratch.path, ignore_errors=True)
 
     def _new_scratch(self) -> Shadow:
         self._storage.make_root()
@@ -195,7 +228,13 @@ class _BackupName(RestoreLog):
     name = ""
 
     async def intend(self, backup: str, planned: Restored) -> None:
+        _refuse_conflicts(planned)  # Half of a rename must not be taken back.
         self.name = backup
+
+
+def _refuse_conflicts(restored: Restored) -> None:
+    for left in restored.conflicts:
+        raise conflict(f"{left.path} was left as it is: {left.message}.", "file", left.path)
 
 
 async def _apply_attributes(checkout: Checkout, cwd: Path, files: list[ReviewFile]) -> None:

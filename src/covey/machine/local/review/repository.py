@@ -1,7 +1,9 @@
 """Comparing the files on disk with a commit. Nothing is written to the repository."""
 
+import io
 import os
 import stat
+from collections.abc import Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from msgspec.structs import replace
 from covey.common.threads import in_thread
 from covey.machine.local.checkpoints.images import Change, Image, blob_name, read_file, spelled
 from covey.machine.local.checkpoints.review import MAX_FILES, status_of
-from covey.machine.local.checkpoints.shadow import Shadow
+from covey.machine.local.checkpoints.shadow import Shadow, Sources
 from covey.machine.local.git import GitError, nul_separated
 from covey.machine.local.paths import as_given
 from covey.machine.local.review.generated import looks_generated
@@ -80,6 +82,32 @@ class GitSource:
             await in_thread(scratch.store, change.before.blob, old)
         return Difference(change, version, dict.fromkeys(change.blobs, scratch), [change])
 
+    async def changes_of(self, paths: Set[str], scratch: Shadow) -> tuple[list[Change], Sources]:
+        _, commit = await self._base()
+        entries = await self._entries(commit)
+        wanted = {name: it for name, it in entries.items() if spelled(self._path(name)) in paths}
+        blobs = "".join(f"{entry.before.blob}\n" for entry in wanted.values() if entry.before)
+        batch = await self.checkout.git("cat-file", "--batch=%(objectsize)", stdin=blobs.encode())
+
+        def stored(content: bytes) -> Image:
+            image = Image(stat.S_IFREG, blob_name(content))
+            scratch.store(image.blob, content)
+            return image
+
+        def gather() -> list[Change]:
+            changes, committed = [], io.BytesIO(batch.stdout)
+            for name, entry in wanted.items():
+                if entry.before:
+                    if (size := committed.readline().strip()).isdigit():
+                        old = committed.read(int(size) + 1)[:-1]
+                        changes.append(Change(self._path(name), stored(old), None))
+                elif (new := self._read(name, entry)[1]) is not None:
+                    changes.append(Change(self._path(name), None, stored(new)))
+            return changes
+
+        changes = await in_thread(gather)
+        return changes, {blob: scratch for change in changes for blob in change.blobs}
+
     async def _base(self) -> tuple[str, str]:
         """Its name for a person, and the commit or tree that holds the old side."""
         head = await self.checkout.find("HEAD^{commit}")
@@ -143,8 +171,12 @@ class GitSource:
         after, content = None, None
         if entry.is_on_disk:
             after, content = read_file(os.fsencode(file), self.max_file_bytes)
-        path = file.relative_to(self.cwd) if file.is_relative_to(self.cwd) else file
-        return Change(os.fsencode(path), entry.before, after), content
+        return Change(self._path(name), entry.before, after), content
+
+    def _path(self, name: str) -> bytes:
+        """From the session's folder if the file is in it, as checkpoints name files."""
+        file = self.checkout.root / name
+        return os.fsencode(file.relative_to(self.cwd) if file.is_relative_to(self.cwd) else file)
 
     def _describe(self, name: str, entry: _Entry) -> ReviewFile | None:
         """None if it turns out to be unchanged. It blocks."""

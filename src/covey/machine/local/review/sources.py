@@ -1,6 +1,6 @@
 """What the two sources of a review have in common, and the one that reads checkpoints."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -31,12 +31,22 @@ class Difference:
         """Empty where there was no file, and None if no copy is at hand. It blocks."""
         return content_of(image, self.sources) if image else b""
 
+    def moved_from(self, old: "Difference") -> "Difference":
+        """This added file and that deleted one, as one file that was renamed."""
+        ignored = self.change.ignored or old.change.ignored
+        change = Change(self.change.path, old.change.before, self.change.after, ignored=ignored)
+        sources = {**old.sources, **self.sources}
+        return Difference(change, old.version + self.version, sources, [*old.steps, *self.steps])
+
 
 class Source(Protocol):
     async def listing(self) -> ReviewListing: ...
 
     async def find(self, path: str, scratch: Shadow) -> Difference | None:
         """Contents that are stored nowhere else are put in `scratch`."""
+
+    async def changes_of(self, paths: Set[str], scratch: Shadow) -> tuple[list[Change], Sources]:
+        """Many files at once, near enough to tell which are alike. Git's filters do not run."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,11 @@ class CheckpointSource:
         if net := net_changes(steps):
             return Difference(net[0], version_of(net[0]), recorded.sources, steps)
         return None
+
+    async def changes_of(self, paths: Set[str], scratch: Shadow) -> tuple[list[Change], Sources]:
+        recorded = await in_thread(read_marks, self.storage, self.marks)
+        changes = net_changes(recorded.changes())
+        return [change for change in changes if spelled(change.path) in paths], recorded.sources
 
 
 def version_of(change: Change) -> str:

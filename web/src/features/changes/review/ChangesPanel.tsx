@@ -65,8 +65,8 @@ export default function ChangesPanel({ session, entry, path, ...asked }: PanelPr
       session,
       compare,
       isSplit,
-      revert(path, version, hunk) {
-        const request = { sessionId, compare, path, version, hunk };
+      revert({ path, movedFrom }, version, hunk) {
+        const request = { sessionId, compare, path, movedFrom, version, hunk };
         undoably(t.reverted(path, hunk !== undefined), () => revert(request), reload).catch(
           (error) => {
             showError(error);

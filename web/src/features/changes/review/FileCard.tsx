@@ -34,6 +34,7 @@ export const FileCard = memo(({ file, isOpen, isViewed, onOpen, onViewed }: File
           <span className={styles.heading}>
             <FileName path={path} />
             {file.status !== "modified" && <Badge>{t.status[file.status]}</Badge>}
+            {file.movedFrom && <Badge>{t.renamed}</Badge>}
             {mark && <Badge>{mark}</Badge>}
             {file.shared && <Badge tone="attention">{t.sharedMark}</Badge>}
             <Counts files={[file]} />
@@ -45,7 +46,7 @@ export const FileCard = memo(({ file, isOpen, isViewed, onOpen, onViewed }: File
             label={t.revertFile}
             icon={<Undo2 />}
             disabled={!online}
-            onClick={() => revert(path, file.version)}
+            onClick={() => revert(file, file.version)}
           />
         )}
         <label>
@@ -57,6 +58,7 @@ export const FileCard = memo(({ file, isOpen, isViewed, onOpen, onViewed }: File
           {t.viewed}
         </label>
       </header>
+      {isOpen && file.movedFrom && <p className={styles.note}>{t.movedFrom(file.movedFrom)}</p>}
       {isOpen && file.shared && <p className={styles.note}>{t.shared}</p>}
       {isOpen &&
         (omitted ? (

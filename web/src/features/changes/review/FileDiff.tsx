@@ -80,7 +80,7 @@ function Hunks({ file, fetched, grammar }: HunksProps) {
   return (
     <>
       {modeChanged && <p className={styles.note}>{t.mode(oldMode, newMode)}</p>}
-      {!hunks && !modeChanged && <p className={styles.note}>{t.noLines}</p>}
+      {!hunks && !modeChanged && !file.movedFrom && <p className={styles.note}>{t.noLines}</p>}
       <figure
         className={classes(styles.diff, syntax.colours)}
         aria-label={t.diffOf(file.path)}
@@ -109,7 +109,7 @@ function Hunks({ file, fetched, grammar }: HunksProps) {
                     size="small"
                     icon={<Undo2 />}
                     disabled={!online}
-                    onClick={() => revert(file.path, version, index)}
+                    onClick={() => revert(file, version, index)}
                   >
                     {t.revertHunk}
                   </Button>

@@ -69,7 +69,7 @@ export function Files({ listing, path }: { listing: ReviewListing; path?: string
   function goTo(wanted: string | undefined) {
     // Git names a file from the repository's root, which may be above the session's folder.
     const file =
-      files.find(({ path }) => path === wanted) ??
+      files.find(({ path, movedFrom }) => path === wanted || movedFrom === wanted) ??
       files.find(({ path }) => wanted?.endsWith(`/${path}`) || path.endsWith(`/${wanted}`));
     if (!file) return;
     const index = files.indexOf(file);

@@ -20,6 +20,7 @@ interface RevertRequest {
   sessionId: string;
   compare: Comparison;
   path: string;
+  movedFrom: string | null;
   version: string;
   hunk?: number;
 }

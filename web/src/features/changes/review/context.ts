@@ -1,5 +1,5 @@
 import { createContext, use } from "react";
-import type { Comparison } from "../../../api/types";
+import type { Comparison, ReviewFile } from "../../../api/types";
 import type { Session } from "../../../state/session";
 
 /** What all the files of one review share. */
@@ -8,7 +8,7 @@ export interface ReviewScope {
   compare: Comparison;
   isSplit: boolean;
   /** Reverts the whole file, or with `hunk` a part. `version` is the one that the person saw. */
-  revert(path: string, version: string, hunk?: number): void;
+  revert(file: ReviewFile, version: string, hunk?: number): void;
 }
 
 export const ReviewContext = createContext<ReviewScope | null>(null);

@@ -18,7 +18,7 @@ function inTurn<Value>(request: () => Promise<Value>): Promise<Value> {
 }
 
 /** A file that scrolls back into view has its diff, and so its height, at once. */
-export function useFileDiff({ path, version }: ReviewFile): Query<ReviewedFile> {
+export function useFileDiff({ path, movedFrom, version }: ReviewFile): Query<ReviewedFile> {
   const { session, compare } = useReview();
   const isShown = useRef(true);
   useEffect(() => {
@@ -32,7 +32,7 @@ export function useFileDiff({ path, version }: ReviewFile): Query<ReviewedFile> 
   const fetch = useCallback(async () => {
     const request = async () => {
       if (!isShown.current) throw new Error("The file is out of view.");
-      const diff = await call("review.diff", { sessionId: session.id, compare, path });
+      const diff = await call("review.diff", { sessionId: session.id, compare, path, movedFrom });
       return diff.version === version ? kept.keep(key, diff) : diff;
     };
     return kept.get(key) ?? inTurn(request);
