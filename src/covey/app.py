@@ -43,6 +43,7 @@ from covey.features.setup.feature import PersonsSetup
 from covey.features.spending.feature import Spending
 from covey.features.surroundings import Surroundings
 from covey.features.terminals import OwnTerminals
+from covey.features.trash import Trash
 from covey.features.web_search.feature import WebSearch
 from covey.features.withheld_credentials import WithheldCredentials
 from covey.features.worktrees.feature import Worktrees
@@ -152,6 +153,7 @@ def _features(
         FolderNetworks(store, machines, can_ask=can_ask),
         FileViewing(machines),
         OwnTerminals(store, machines, places),
+        Trash(table),
         Surroundings(),
         WithheldCredentials(),
         Plans(can_ask=can_ask),

@@ -125,6 +125,7 @@ def test_servers_are_added_logged_in_to_and_removed_in_the_settings(
     page.get_by_role("link", name="Open the login page").click()
     expect(card(page, "tracker")).to_contain_text("Ready")
     button(page, "Log out of tracker").click()
+    button(page, "Log out").click()
     expect(card(page, "tracker")).to_contain_text("Needs a login")
 
     phone = new_page(f"http://{LAN_NAME}:{web.port}/?token={web.token}#/settings/mcp", **PHONE)

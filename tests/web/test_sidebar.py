@@ -27,7 +27,9 @@ def act(page, title, action):
     page.get_by_role("menuitem", name=action, exact=True).click()
 
 
-def test_sessions_are_grouped_and_can_be_renamed_pinned_archived_and_deleted(page, web, project):
+def test_sessions_are_grouped_and_can_be_renamed_pinned_archived_and_deleted(
+    page, web, project, monkeypatch
+):
     for name in ("shop", "博客"):
         (project / name).mkdir()
     page.goto(web.url)
@@ -54,6 +56,12 @@ def test_sessions_are_grouped_and_can_be_renamed_pinned_archived_and_deleted(pag
     assert web.call("session.get", sessionId=notes)["archived"]
     assert serious_findings(page) == []
 
+    line(page, "Lead").click()
+    act(page, "Lead", "Delete")
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    page.get_by_role("button", name="Undo").click()
+    expect_lines(page, "Pinned", "Lead", "Child", "Archived", "<b>Plans</b>")
+    monkeypatch.setattr("covey.features.trash.GRACE_SECONDS", 0)
     line(page, "Lead").click()
     act(page, "Lead", "Delete")
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()

@@ -11,6 +11,7 @@ from tests.support.cast import spawn
 from tests.support.waiting import until
 from tests.support.web import create
 from tests.web.helpers import box, button, make_repository, open_panel, write
+from tests.worktrees.repositories import commit, git
 
 ESCAPE_OF_AN_INPUT_METHOD = {"key": "Escape", "isComposing": True}
 
@@ -188,6 +189,16 @@ def test_worktrees_are_merged_refused_kept_and_discarded(page, web, cast, projec
     expect(panel.get_by_role("alert").get_by_role("listitem")).to_have_text(["notes.txt"])
     assert serious_findings(page) == []
     folder = Path(web.call("session.get", sessionId=sessions["second"])["cwd"])
+    commit(folder, {"committed.txt": "a\n", "gone.txt": "b\n", ".gitignore": ".env\n"})
+    (folder / "gone.txt").unlink()
+    (folder / ".env").write_text("mine\n")
+    state = git(folder, "status", "--porcelain=2", "--branch", "--ignored")
+    button(panel, "Discard").click()
+    button(page.get_by_role("dialog"), "Discard").click()
+    button(page, "Undo").click()
+    expect(button(panel, "Merge")).to_be_enabled()
+    assert (folder / "notes.txt").read_text() == "from second\n"
+    assert git(folder, "status", "--porcelain=2", "--branch", "--ignored") == state
     button(panel, "Discard").click()
     expect(page.get_by_role("dialog")).to_contain_text("with its unmerged work")
     button(page.get_by_role("dialog"), "Discard").click()

@@ -5,6 +5,7 @@ from contextlib import suppress
 from covey.host.feature import Feature
 from covey.host.places import Places
 from covey.host.table import Context, handles
+from covey.host.undos import GRACE_SECONDS
 from covey.machine.interface.terminals import Terminals
 from covey.machine.machines import Machines
 from covey.protocol.errors import CoveyError
@@ -25,8 +26,6 @@ from covey.store.store import Store
 
 WAIT_SECONDS = 20
 """Shorter than a reverse proxy waits for an answer."""
-UNDO_SECONDS = 25
-"""A little longer than the app offers Undo."""
 
 
 class OwnTerminals(Feature):
@@ -74,7 +73,7 @@ class OwnTerminals(Feature):
     @handles(TerminalClose)
     async def close_one(self, ctx: Context[Done], request: TerminalClose) -> Done:
         terminals = await self._terminals(request.session_id)
-        await terminals.close(request.session_id, request.terminal_id, UNDO_SECONDS)
+        await terminals.close(request.session_id, request.terminal_id, GRACE_SECONDS)
         ctx.undo = lambda: terminals.reopen(request.session_id, request.terminal_id)
         return Done()
 

@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable
 from covey.protocol.errors import CoveyError, ErrorDetails
 
 KEPT_SECONDS = 10 * 60
+GRACE_SECONDS = 25
+"""How long a removal waits if nothing could take it back. The app offers Undo for a little less."""
 
 Undo = Callable[[], Awaitable[object]]
 

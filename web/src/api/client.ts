@@ -32,11 +32,14 @@ export class Client {
   /** Rejects with an `ApiError`. */
   readonly call: Call = (method, payload) => this.callAs(randomId(), method, payload);
 
-  /** For a removal that the host can take back. Resolves to the function that asks it to. */
+  /**
+   * For a removal that the host can take back. Resolves to the function that asks it to, which
+   * also carries the removal's `answer`.
+   */
   readonly callUndoably = async <M extends Method>(method: M, payload: Methods[M]["payload"]) => {
     const rpcId = randomId();
-    await this.callAs(rpcId, method, payload);
-    return () => this.call("request.undo", { rpcId });
+    const answer = await this.callAs(rpcId, method, payload);
+    return Object.assign(() => this.call("request.undo", { rpcId }), { answer });
   };
 
   /** For what is too private or too large for the log, such as a terminal's keys or a file. */

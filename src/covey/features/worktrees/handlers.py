@@ -20,6 +20,7 @@ from covey.machine.interface.worktrees import (
     MergePlan,
     MergeRequest,
     MergeSupervisor,
+    Worktrees,
 )
 from covey.machine.machines import Machines
 from covey.protocol.errors import forbidden, not_found
@@ -99,9 +100,7 @@ class WorktreeHandlers:
             if force and (await self._store.session(agent_id)).mode != "full":
                 message = "Dropping unmerged work needs approval, and a script cannot ask."
                 raise forbidden(message, "session", agent_id)
-        await self._machines.of(session).worktrees.discard(
-            worktree, self._members(worktree.path), force=force
-        )
+        await self._discard(ctx, self._machines.of(session).worktrees, worktree, force)
         return (await self._store.session(request.session_id)).summary()
 
     @handles(api.WorktreeList)
@@ -126,9 +125,22 @@ class WorktreeHandlers:
         worktrees = self._machines.named(machine).worktrees
         if (worktree := await worktrees.find(path)) is None:
             raise not_found("worktree", request.path)
+        return api.WorktreeRemoved(await self._discard(ctx, worktrees, worktree, request.force))
+
+    async def _discard(
+        self, ctx: Context[Any], worktrees: Worktrees, worktree: Worktree, force: bool
+    ) -> str:
+        """Gives the ref that keeps its unmerged work."""
         members = self._members(worktree.path)
-        kept = await worktrees.discard(worktree, members, force=request.force)
-        return api.WorktreeRemoved(kept)
+        discarded = await worktrees.discard(worktree, members, force=force)
+
+        async def undo() -> None:
+            await worktrees.bring_back(discarded, members)
+            await members.tell_of_return()
+
+        if worktree.state != "discarded":
+            ctx.undo = undo
+        return discarded.kept
 
     async def merge_vetted(
         self,

@@ -19,6 +19,7 @@ DISCARDED = (
     "Your worktree was discarded, with all that was not merged. You now have a fresh one, "
     "from the checkout's latest commit."
 )
+RETURNED = "The discard was undone: your worktree is back, with its commits and its files."
 
 _MEMBER = "worktree"
 _LEAD = ("worktrees", "lead")
@@ -58,6 +59,14 @@ class StoredMembers(Members):
             await self._turn.transact(lambda tx, _: _record_state(tx, worktree))
         else:
             await self._store.write(lambda tx: _record_state(tx, worktree))
+
+    async def tell_of_return(self) -> None:
+        def work(tx: Transaction) -> None:
+            for member in members_of(tx, self._path):
+                if member.last_outcome:
+                    deliver(tx, member, Input("", "inject", RETURNED))
+
+        await self._store.write(work)
 
     async def record_vanishing(self) -> None:
         def work(tx: Transaction) -> None:

@@ -102,8 +102,8 @@ class WorktreeTool:
         else:
             await call.permit(EditFile(verdict.path, f"Discard {worktree.branch}\n"))
         members = StoredMembers(self.store, worktree.path)
-        kept = await worktrees.discard(worktree, members, force=drops_work)
-        return Output(f"Discarded.{describe_kept(kept)}")
+        discarded = await worktrees.discard(worktree, members, force=drops_work)
+        return Output(f"Discarded.{describe_kept(discarded.kept)}")
 
     async def _judge(
         self, worktrees: Worktrees, worktree: Worktree, files: list[Path]

@@ -30,6 +30,14 @@ class Member(Struct, frozen=True):
     has_run: bool
 
 
+class Discarded(Struct, frozen=True):
+    worktree: Worktree
+    """As it was before."""
+    title: str
+    kept: str
+    """The name of the ref that keeps its unmerged work, if it had any."""
+
+
 class Members(Interface):
     """The host's record of one worktree. The machine uses it while it holds that one's lock."""
 
@@ -189,8 +197,11 @@ class Worktrees(Interface):
     ) -> WorktreeMergeResult:
         raise NotImplementedError
 
-    async def discard(self, worktree: Worktree, members: Members, *, force: bool) -> str:
-        """Returns the name of the ref that keeps its unmerged work, if it had any."""
+    async def discard(self, worktree: Worktree, members: Members, *, force: bool) -> Discarded:
+        raise NotImplementedError
+
+    async def bring_back(self, discarded: Discarded, members: Members) -> None:
+        """With its commits and its kept files. Build output is gone, so it is prepared again."""
         raise NotImplementedError
 
     async def release(self, deleted: Member, members: Members) -> None:

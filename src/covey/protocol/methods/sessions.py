@@ -145,6 +145,17 @@ class SessionDelete(Request[Done]):
     session_id: str
 
 
+class SessionTrash(Request[Done]):
+    """Stop and archive a session, and delete it 25 seconds later, unless this is undone.
+
+    It stays if it is unarchived or set to work meanwhile, or if the host ends first.
+    """
+
+    METHOD = "session.trash"
+    MUTATES = True
+    session_id: str
+
+
 class Attachment(Wire):
     name: Title
     data: bytes

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import type { McpServer } from "../../api/types";
 import { Button, IconButton } from "../../components/Button";
 import { Card, Detail, Part, Place, Switch, Term } from "../../components/Cards";
+import { FormDialog } from "../../components/Form";
 import { Notice } from "../../components/Notice";
 import { Output } from "../../components/Output";
 import { showError } from "../../components/Toast";
@@ -157,17 +158,37 @@ function LoginNotice({ where, info, onChanged }: ServerProps) {
   );
 }
 
+/** It asks first, since the server revokes the login and nothing can take that back. */
 function LogOutButton({ where, info: { server }, onChanged }: ServerProps) {
   const t = useStrings();
-  const { busy, run } = useAction();
+  const [isAsking, setAsking] = useState(false);
+
+  async function logOut() {
+    await call("mcp.logout", { ...where, server });
+    setAsking(false);
+    onChanged();
+  }
+
   return (
-    <IconButton
-      size="small"
-      label={t.logOut(server)}
-      icon={<LogOut />}
-      busy={busy}
-      disabled={!useOnline()}
-      onClick={() => run(() => call("mcp.logout", { ...where, server }).then(onChanged))}
-    />
+    <>
+      <IconButton
+        size="small"
+        label={t.logOut(server)}
+        icon={<LogOut />}
+        disabled={!useOnline()}
+        onClick={() => setAsking(true)}
+      />
+      {isAsking && (
+        <FormDialog
+          title={t.logOut(server)}
+          danger
+          submitLabel={t.confirmLogOut}
+          onSubmit={logOut}
+          onClose={() => setAsking(false)}
+        >
+          <p>{t.logOutWarning}</p>
+        </FormDialog>
+      )}
+    </>
   );
 }

@@ -2,9 +2,9 @@ import { useState } from "react";
 import type { Summary } from "../../api/types";
 import { TextField } from "../../components/Field";
 import { FormDialog } from "../../components/Form";
-import { call } from "../../state";
+import { undoably } from "../../components/undo";
+import { call, callUndoably } from "../../state";
 import { navigate, route, sessionIdIn } from "../../state/router";
-import { useAnnounceKeptWork } from "../worktrees";
 import { ChangeFolder } from "./ChangeFolder";
 import { useStrings } from "./strings";
 
@@ -55,11 +55,10 @@ function Rename({ session, onClose }: DialogProps) {
 
 function Delete({ session: { sessionId, title, worktree }, onClose }: DialogProps) {
   const t = useStrings();
-  const tellOfKeptWork = useAnnounceKeptWork();
+  const name = title || t.untitled;
 
   async function remove() {
-    await call("session.delete", { sessionId });
-    if (worktree) tellOfKeptWork(worktree.path);
+    await undoably(t.deleting(name), () => callUndoably("session.trash", { sessionId }));
     onClose();
     if (sessionIdIn(route.get()) === sessionId) navigate({ page: "welcome" }, { replace: true });
   }
@@ -72,7 +71,8 @@ function Delete({ session: { sessionId, title, worktree }, onClose }: DialogProp
       onSubmit={remove}
       onClose={onClose}
     >
-      <p>{t.deleteWarning(title || t.untitled)}</p>
+      <p>{t.deleteWarning(name)}</p>
+      {worktree && <p>{t.workIsKept}</p>}
     </FormDialog>
   );
 }

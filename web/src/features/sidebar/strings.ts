@@ -37,6 +37,8 @@ export const useStrings = defineStrings(
     unarchive: "Unarchive",
     delete: "Delete",
     deleteTitle: "Delete this session?",
+    deleting: (title: string) => `Deleting “${title}”`,
+    workIsKept: "A worktree with unmerged work stays too. Settings lists it under Worktrees.",
     deleteWarning: (title: string) =>
       `“${title}” will be stopped and its history removed for good. Your files and its child sessions stay.`,
     states: {
@@ -86,6 +88,8 @@ export const useStrings = defineStrings(
     unarchive: "取消归档",
     delete: "删除",
     deleteTitle: "删除此会话？",
+    deleting: (title) => `正在删除“${title}”`,
+    workIsKept: "含有未合并工作的工作树也会保留，可在设置的“工作树”中找到。",
     deleteWarning: (title) =>
       `“${title}”将被停止，其历史记录将永久删除。你的文件和它的子会话会保留。`,
     states: {

@@ -7,7 +7,7 @@ import { Notice } from "../../components/Notice";
 import { showNews } from "../../components/Toast";
 import { useAction } from "../../components/useAction";
 import { useQuery } from "../../components/useQuery";
-import { call, useOnline } from "../../state";
+import { call, callUndoably, useOnline } from "../../state";
 import { leavePanelFor, openPanel } from "../../state/panel";
 import { navigate } from "../../state/router";
 import { DiscardDialog } from "./DiscardDialog";
@@ -51,9 +51,9 @@ export function Kept({ worktree, onRemoved }: { worktree: ListedWorktree; onRemo
   }
 
   async function remove(force: boolean) {
-    const removed = await call("worktree.remove", { path, force });
-    if (removed.kept) showNews(t.keptNews(removed.kept));
-    onRemoved();
+    const undo = await callUndoably("worktree.remove", { path, force });
+    if (undo.answer.kept) showNews(t.keptNews(undo.answer.kept));
+    return undo;
   }
 
   return (
@@ -78,6 +78,7 @@ export function Kept({ worktree, onRemoved }: { worktree: ListedWorktree; onRemo
           branch={branch}
           unmerged={unmerged}
           onDiscard={remove}
+          onChanged={onRemoved}
           onClose={() => setDiscarding(false)}
         />
       )}

@@ -8,7 +8,7 @@ import { Notice } from "../../components/Notice";
 import { useOnChange } from "../../components/useOnChange";
 import { useSubmit } from "../../components/useSubmit";
 import { useWorkQuery } from "../../components/useWorkQuery";
-import { call, useOnline, useStore } from "../../state";
+import { call, callUndoably, useOnline, useStore } from "../../state";
 import type { Session } from "../../state/session";
 import { gitChanged, SquashDialog } from "../git";
 import { ChangedFiles } from "./ChangedFiles";
@@ -125,7 +125,7 @@ export function Review({ session, branch }: { session: Session; branch: string }
         <DiscardDialog
           branch={branch}
           unmerged={count !== 0 || Boolean(query.value?.leftOut.length)}
-          onDiscard={(force) => call("worktree.discard", { sessionId, force })}
+          onDiscard={(force) => callUndoably("worktree.discard", { sessionId, force })}
           onClose={() => setDiscarding(false)}
         />
       )}

@@ -1,7 +1,6 @@
 import { FolderGit2 } from "lucide-react";
 import { definePanel } from "../../components/definePanel";
 
-export { useAnnounceKeptWork } from "./useAnnounceKeptWork";
 export { worktreesSection } from "./WorktreesSection";
 export { WorktreeToggle } from "./WorktreeToggle";
 

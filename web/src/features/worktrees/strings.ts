@@ -34,6 +34,7 @@ export const useStrings = defineStrings(
     whatNext: "What to do",
     discard: "Discard",
     discardNamed: (branch: string) => `Discard ${branch}`,
+    discarded: (branch: string) => `Discarded ${branch}`,
     discardTitle: "Discard this worktree?",
     discardClean: (branch: string) =>
       `The worktree and its branch ${branch} will be removed. It has no unmerged work.`,
@@ -79,6 +80,7 @@ export const useStrings = defineStrings(
     whatNext: "如何处理",
     discard: "丢弃",
     discardNamed: (branch) => `丢弃 ${branch}`,
+    discarded: (branch) => `已丢弃 ${branch}`,
     discardTitle: "丢弃此工作树？",
     discardClean: (branch) => `将删除工作树及其分支 ${branch}。其中没有未合并的工作。`,
     discardUnmerged: (branch) =>

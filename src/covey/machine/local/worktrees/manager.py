@@ -12,6 +12,7 @@ from covey.common.worktree_paths import worktree_around
 from covey.machine.diffs import MAX_DIFF_CHARACTERS
 from covey.machine.interface.worktrees import (
     Actor,
+    Discarded,
     EditVerdict,
     Member,
     Members,
@@ -48,7 +49,7 @@ from covey.protocol.methods.worktrees import (
     WorktreePatch,
     WorktreeReview,
 )
-from covey.protocol.worktrees import Worktree, describe_vanishing
+from covey.protocol.worktrees import Worktree, describe_kept, describe_vanishing
 from covey.settings.home import Home
 
 MAX_LEFT_OUT = 100
@@ -202,18 +203,35 @@ class LocalWorktrees(Worktrees):
             result.message = f"{describe_vanishing(worktree)} {result.message}"
         return result
 
-    async def discard(self, worktree: Worktree, members: Members, *, force: bool) -> str:
+    async def discard(self, worktree: Worktree, members: Members, *, force: bool) -> Discarded:
         async with self._locked(worktree.path):
             await members.check_idle(jobs_too=True)
-            kept = worktree.kept
+            kept, title = worktree.kept, await self._title(worktree, members)
             if work := await self._work_to_keep(worktree, members):
                 if not force and await work.is_unmerged():
                     cause = "The worktree has unmerged work. Merge it, or discard it with force."
                     raise conflict(cause, "worktree", worktree.path)
-                kept = await keep(work, await self._title(worktree, members))
+                kept = await keep(work, title)
             await self._remove(worktree)
             await members.record(replace(worktree, state="discarded", kept=kept))
-        return kept
+        return Discarded(worktree, title, kept)
+
+    async def bring_back(self, discarded: Discarded, members: Members) -> None:
+        worktree, kept = discarded.worktree, discarded.kept
+        async with self._locked(worktree.path):
+            if await folders.has_remains(worktree):
+                cause = f"A fresh worktree has taken its place.{describe_kept(kept)}"
+                raise conflict(cause, "worktree", worktree.path)
+            entry = Registration(worktree, discarded.title, is_being_made=True, preparation=None)
+            await self._put(entry)
+            tip = f"{kept}^" if kept else await (await folders.open_source(worktree)).head()
+            await folders.make(replace(worktree, base=tip), self.confine)
+            if kept:
+                own = await Checkout.open(Path(worktree.path), self.confine)
+                await own.git("read-tree", "-u", "--reset", kept)
+                await own.git("read-tree", "--reset", "HEAD")
+            await self._put(replace(entry, is_being_made=False))
+            await members.record(worktree)
 
     async def release(self, deleted: Member, members: Members) -> None:
         worktree = deleted.worktree
