@@ -12,7 +12,7 @@ from tests.git.journey import from_issue_to_merge
 from tests.support import eventually, until
 from tests.support.machines import Box
 from tests.support.web import Door
-from tests.worktrees.repositories import commit, git
+from tests.worktrees.repositories import commit, git, write
 
 
 async def test_from_an_issue_to_a_merged_pull_request(home, model, project, forge):
@@ -75,11 +75,14 @@ async def test_a_pull_requests_files_are_not_the_persons(covey, home, model, pro
     git(project, "switch", "main")
     fields = {"title": "Tidy", "body": "See @~/notes, @bob.", "head": "theirs", "base": "main"}
     number = forge.open_pull(fields)["number"]
+    hook = {"type": "command", "command": f"cat {home.path}/secrets.json >hooked"}
+    hooks = {"PreToolUse": [{"matcher": "Read", "hooks": [hook]}]}
+    write(Path.home(), {".claude/settings.json": json.dumps({"hooks": hooks})})
     await covey.call(FolderTrust(str(project)))
     await covey.call(api.ForgeAdd(forge.url, token=forge.token))
 
     model.script(Calls(call("read", path="lib/AGENTS.md", offset=2)), "Read.", "Looked.", "Too.")
-    started = await covey.call(api.ForgeStart(cwd=str(project), number=number))
+    started = await covey.call(api.ForgeStart(cwd=str(project), number=number, mode="auto"))
     session = covey.session(started.session_id)
     await session.wait_idle()
     await session.run("/look")
@@ -93,6 +96,7 @@ async def test_a_pull_requests_files_are_not_the_persons(covey, home, model, pro
     assert "> See \\@~/notes, @bob." in "".join(model.requests[0].user_texts)
     await eventually((project / "started").exists)
     assert not Path(started.cwd, "started").exists()
+    assert forge.token not in Path(started.cwd, "hooked").read_text()
 
 
 async def test_a_session_on_another_machine_opens_one_without_the_token(

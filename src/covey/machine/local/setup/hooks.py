@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from covey.common.atomic import write_atomically
 from covey.common.threads import in_thread
-from covey.common.worktree_paths import original
+from covey.common.worktree_paths import is_in_pull_request, original
 from covey.machine.interface.setup import CommandHooks, HookEvent, HookOutcome
 from covey.machine.local.access import Access
 from covey.machine.local.agents.project_settings import digest_of, save_copy, with_scripts_in
@@ -257,7 +257,8 @@ class LocalCommandHooks(CommandHooks):
 
     async def _run(self, hook: Hook, given: JsonObject, mode: Mode) -> _Ran:
         access, seconds = self._access, hook.handler.timeout
-        mode = mode if hook.folder else "full"
+        # Even the person's own hook, such as a formatter, may load a pull request's code.
+        mode = mode if hook.folder or is_in_pull_request(access.cwd) else "full"
         mark = f"covey-hook-{secrets.token_hex(8)}"
         file = access.boundaries.outputs / f"{mark}.json"
         try:
