@@ -13,7 +13,7 @@ from covey import CoveyError
 from covey.protocol.asks import Decision
 from covey.protocol.methods import schedules as api
 from covey.protocol.methods.notifications import NotificationAdd
-from covey.protocol.methods.sessions import SessionDelete, SessionGet
+from covey.protocol.methods.sessions import SessionDelete, SessionGet, SessionResume
 from covey.testing import Calls, Gate, Say, Tokens, call
 from tests.notifications.receiver import receiver  # noqa: F401
 from tests.support import eventually, until
@@ -119,6 +119,22 @@ async def test_a_goal_has_its_budget_and_a_missing_folder_is_an_outcome(
     (told,) = await eventually(lambda: receiver.messages)
     assert told["title"] == "Stopped early: win"
     assert run.error in told["message"]
+
+    project.with_name("moved").rename(project)
+    await client.call(SessionResume(run.session_id))
+    await eventually(lambda: run.error in model.requests[-1].raw.decode())
+
+
+async def test_a_schedule_made_again_under_its_key_gets_new_sessions(client, model, project):
+    model.script("one", "two")
+    request = api.ScheduleCreate(str(project), prompt="work", cron=YEARLY, key="nightly")
+    sessions = set()
+    for _ in range(2):
+        schedule = await client.call(request)
+        await client.call(api.ScheduleRun(schedule.schedule_id))
+        sessions.add((await ended_run(client)).session_id)
+        await client.call(api.ScheduleRemove(schedule.schedule_id))
+    assert len(sessions) == 2
 
 
 async def test_each_run_gets_a_worktree_on_its_machine_and_keeps_to_the_daily_budget(

@@ -172,6 +172,8 @@ class Schedules(Feature):
         folders = self._machines.named(template.machine).folders
         template.cwd = str(await folders.existing(given, "$.cwd"))
         await self._maker.plan(template, None)  # It refuses now what it would refuse at night.
+        # A schedule that takes the key of a removed one must not find that one's sessions.
+        template.key = secrets.token_hex(8)
         return template
 
     async def _check_work(self, schedule: StoredSchedule) -> None:

@@ -168,6 +168,9 @@ def record_refusal(tx: Transaction, schedule: StoredSchedule, session_id: str, w
     session = tx.session(session_id)
     if session.status == "idle":
         tx.append(session, ev.TurnStart(Limits()))
+        # With this note, the agent has something to answer if the person retries the turn.
+        note = f"The user's schedule {title_of(schedule)!r} could not start. {why}"
+        tx.append(session, ev.ContextNote("schedule", f"{note} Say how to mend that."))
         tx.derive()  # A notification follows from the change of status back to idle.
         failure = ev.Failure("agent", f"The scheduled run could not start. {why}")
         tx.append(session, ev.TurnEnd("failed", failure))
