@@ -25,6 +25,7 @@ StartProcess = Callable[[ServerConfig], Coroutine[Any, Any, Process]]
 
 class ServerProcess:
     def __init__(self, process: Process) -> None:
+        self.has_lost_worker = False
         self._process = process
         self._unread = bytearray()
         self._noise = b""
@@ -69,6 +70,7 @@ class ServerProcess:
             try:
                 self._unread += await self._process.read()
             except DisconnectedError:
+                self.has_lost_worker = True
                 return b""
             if len(self._unread) == searched:
                 end = searched
@@ -86,6 +88,7 @@ class ServerProcess:
         except TimeoutError:
             return UnavailableError("It closed its output.")
         except DisconnectedError as error:
+            self.has_lost_worker = True
             return UnavailableError(error.message)
         await self.fetch_stderr()
         if code < 0:

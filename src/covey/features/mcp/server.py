@@ -170,6 +170,9 @@ class Server:
             self._fails_slowly = not is_lost and time.monotonic() - began > QUICK_SECONDS
             if is_lost and time.monotonic() - began > STEADY_SECONDS:
                 retries = 0
+            # The next turn or call revives it. A retry would take back the seat of an idle session.
+            if self._process and self._process.has_lost_worker:
+                return
             may_come_back = failure.retryable and (self._has_worked or bool(self.config.url))
             if not may_come_back or retries == len(RETRY_SECONDS):
                 return
