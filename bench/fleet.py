@@ -80,6 +80,8 @@ async def _work(rig, covey, number, machine, inbox):
         request = await inbox.get()
         gaps.append((request.arrived - ended) * 1000)
     request.say("done")
-    await session.wait_idle()
-    assert (await session.summary()).last_outcome == "completed"
+    # It asks, because a client gives its stream up when a host that is far behind falls silent.
+    while (summary := await session.summary()).status != "idle":  # noqa: ASYNC110
+        await asyncio.sleep(1)
+    assert summary.last_outcome == "completed"
     return gaps

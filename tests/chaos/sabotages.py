@@ -97,11 +97,15 @@ SABOTAGES = {
     ),
     "hoarding": Sabotage(
         "the file of the finished step",
-        8,
+        2,
         """
-        from covey.features.pools.feature import _SeatHooks
-        async def leave_on_node(hooks): pass
-        _SeatHooks._bring_home = leave_on_node
+        from covey.features.pools.exchange import Exchange
+        agree, furnished = Exchange._agree, set()
+        async def only_at_first(exchange, worktree):
+            if worktree.path not in furnished:
+                furnished.add(worktree.path)
+                await agree(exchange, worktree)
+        Exchange._agree = only_at_first
         """,
         "pool",
     ),

@@ -13,6 +13,7 @@ from covey.machine.rpc import Peer, PipeStreams
 from covey.protocol.methods.machines import Needs, PoolNode
 from tests.support.waiting import eventually
 
+UNCLAIMED_SECONDS = 8
 DRIVER = """
 import os, select, socket, sys
 cluster = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
@@ -141,10 +142,18 @@ class SmallPool(Cluster):
         return node.cpus - sum(seat.needs.cpus for seat in self.seats.values() if seat.node is node)
 
     def _schedule(self):
-        for seat in self.seats.values():
+        for name, seat in self.seats.items():
             nodes = sorted(self.nodes.values(), key=lambda node: node.id != seat.near)
             free = (it for it in nodes if it.is_alive and self._free(it) >= seat.needs.cpus)
-            seat.node = seat.node or next(free, None)
+            if not seat.node and (node := next(free, None)):
+                seat.node = node
+                self._run(self._end_if_unclaimed(name, seat))
+
+    async def _end_if_unclaimed(self, name, seat):
+        """As Ray's actor does, for a seat that got its turn after its host had died."""
+        await asyncio.sleep(UNCLAIMED_SECONDS)
+        if not seat.starting:
+            self._vacate(name, seat)
 
     def _vacate(self, name, seat):
         if self.seats.get(name) is seat:
