@@ -140,7 +140,7 @@ def _features(
         PermissionRules(settings, machines),
         Backups(home, Path.cwd()),
         BasicCommands(store, table, features, machines),
-        DemoProcess(settings, providers),
+        DemoProcess(settings),
         Branches(store, configs, providers, table, features, checkpoints),
         NamedMachines(store, settings, machines, host.task_recorder, pools),
         MovedFolders(machines),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from covey.host.keys import key_variables
 from covey.models.interface import ModelError
 from covey.models.presets import PRESETS
 from covey.protocol.errors import CoveyError
@@ -15,7 +16,8 @@ from covey.protocol.methods.providers import (
     ProviderList,
     ProviderRemove,
 )
-from covey.settings.config import Config
+from covey.settings.home import Home
+from covey.settings.settings import Settings
 from covey.testing import ScriptedModel
 from tests.models.branches import SETUP, user
 
@@ -107,9 +109,11 @@ async def test_a_malformed_model_name_is_refused_with_the_known_providers(covey,
             await covey.create(cwd=str(project), model=name)
 
 
-async def test_every_variable_that_may_hold_a_key_is_known(providers, home):
+async def test_every_variable_that_may_hold_a_key_is_known(home):
     home.provider(api_key_env="MY_KEY")
-    assert {"MY_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY"} <= providers.key_variables(Config())
+    assert {"MY_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY"} <= key_variables(
+        Settings(Home.locate())
+    )
 
 
 async def test_each_preset_sends_its_own_key_and_is_in_the_manual(ask, model, home, environment):

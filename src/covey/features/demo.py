@@ -8,8 +8,8 @@ from contextlib import suppress
 from subprocess import PIPE, STDOUT
 
 from covey.host.feature import Feature
+from covey.host.keys import key_variables
 from covey.host.table import Context, handles
-from covey.models.providers import Providers
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.providers import Demo, DemoStart
 from covey.settings.settings import Settings
@@ -25,9 +25,8 @@ _HOSTS_OWN = ("COVEY_TOKEN", "COVEY_WORKER")
 class DemoProcess(Feature):
     """At most one at a time. Its input ends with the host, however that dies, and then it ends."""
 
-    def __init__(self, settings: Settings, providers: Providers) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._providers = providers
         self._starting = asyncio.Lock()
         self._process: asyncio.subprocess.Process | None = None
         self._link: str | None = None
@@ -51,7 +50,7 @@ class DemoProcess(Feature):
 
     async def _start(self) -> str:
         # The demo has a home of its own, so it cannot know which variables hold this one's keys.
-        dropped = {*_HOSTS_OWN, *self._providers.key_variables(self._settings.config())}
+        dropped = {*_HOSTS_OWN, *key_variables(self._settings)}
         self._process = await asyncio.create_subprocess_exec(
             *COMMAND,
             cwd="/",

@@ -12,8 +12,7 @@ from covey.store.mcp_logins import login_secrets
 
 def key_variables(settings: Settings) -> frozenset[str]:
     """Every environment variable that may hold the key of a provider of the home's."""
-    named = (provider.api_key_env for provider in settings.config().providers.values())
-    return KEY_VARIABLES.union(filter(None, named))
+    return KEY_VARIABLES | settings.config().key_variables
 
 
 def own_keys(settings: Settings, command_keys: Callable[[], list[str]]) -> OwnKeys:

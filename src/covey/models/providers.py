@@ -16,7 +16,7 @@ from covey.models.facts import ModelFacts
 from covey.models.http import ProviderHttp, UnreachableError
 from covey.models.interface import Model, ModelError
 from covey.models.pace import Pace, Ticket
-from covey.models.presets import KEY_VARIABLES, PRESETS
+from covey.models.presets import PRESETS
 from covey.models.prices import PriceList
 from covey.models.rejections import key_fix
 from covey.models.remote import RemoteModel
@@ -171,15 +171,6 @@ class Providers:
         await asyncio.to_thread(self._settings.secrets.remove, name)
         removal = await asyncio.to_thread(self._settings.edit_config, changes)
         return lambda: asyncio.to_thread(self._put_back, name, key, removal)
-
-    def key_variables(self, in_folder: Config) -> frozenset[str]:
-        """Every environment variable that may hold a provider's key, of the home or the folder."""
-        variables = set(KEY_VARIABLES)
-        for config in (self._settings.config(), in_folder):
-            variables |= {
-                each.api_key_env for each in config.providers.values() if each.api_key_env
-            }
-        return frozenset(variables)
 
     def command_keys(self) -> list[str]:
         """The keys that an `api_key_command` has printed in this process."""

@@ -231,3 +231,8 @@ class Config(Section, frozen=True):
     forges: dict[str, ForgeConfig] = {}
     web_search: WebSearchConfig = WebSearchConfig()
     lsp: LspConfig = LspConfig()
+
+    @property
+    def key_variables(self) -> frozenset[str]:
+        """The environment variables that these settings name as holding a provider's key."""
+        return frozenset(each.api_key_env for each in self.providers.values() if each.api_key_env)

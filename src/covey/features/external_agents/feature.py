@@ -51,7 +51,7 @@ class AcpAgents(Feature):
         self._configs = Configs(settings, machines)
         self._table = table
         self._options = options
-        launcher = Launcher(machines, self._config_in, providers, settings.secrets)
+        launcher = Launcher(machines, self._config_in, providers, settings)
         self._pool = Pool(store, places, launcher, machines)
         self._catalog = Catalog(machines, launcher)
 

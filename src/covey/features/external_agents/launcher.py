@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from covey.host.keys import key_variables
 from covey.machine.interface.agents import Keys, Launch, Profile
 from covey.machine.machines import Machines
 from covey.models.providers import Providers
 from covey.settings.config import Config
-from covey.settings.secrets import Secrets
+from covey.settings.settings import Settings
 
 if TYPE_CHECKING:
     from covey.features.external_agents.process import AgentProcess
@@ -26,14 +27,14 @@ class Launcher:
         machines: Machines,
         config_in: Callable[[str | None, Path | None], Awaitable[Config]],
         providers: Providers,
-        secrets: Secrets,
+        settings: Settings,
     ) -> None:
         self.latest: dict[str, AgentProcess] = {}
         """By agent. Even after its end, a process tells the agent's version and login."""
         self._machines = machines
         self._config_in = config_in
         self._providers = providers
-        self._secrets = secrets
+        self._settings = settings
         self._users: Counter[AgentProcess] = Counter()
         self._shared: dict[str, AgentProcess] = {}
         self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -90,11 +91,12 @@ class Launcher:
 
     def _keys(self, profile: Profile, config: Config) -> Keys:
         """No key leaves the host unless the person has named it in `pass_keys`."""
-        variables, named = self._providers.key_variables(config), profile.config.pass_keys
+        variables = key_variables(self._settings) | config.key_variables
+        named = profile.config.pass_keys
         passed = {name: os.environ[name] for name in named if name in variables & os.environ.keys()}
         for provider in self._providers.describe() if named else []:
             if provider.key == "stored" and provider.key_variable in named:
-                passed[provider.key_variable] = self._secrets.get(provider.name) or ""
+                passed[provider.key_variable] = self._settings.secrets.get(provider.name) or ""
         return Keys(variables.difference(named), passed)
 
 

@@ -82,8 +82,7 @@ class Workspaces:
             remedy = "Put it back, or follow it with `/cwd FOLDER`. Then resume."
             raise invalid(f"The session's folder {cwd} is gone. {remedy}")
         config = settings.config(cwd)
-        named = (provider.api_key_env for provider in config.providers.values())
-        key_variables = place.key_variables.union(filter(None, named))
+        key_variables = place.key_variables | config.key_variables
         sandbox = config.sandbox
         grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env, place.add_dirs)
         environment = with_own_source(session_environment(place.environment, key_variables), cwd)
