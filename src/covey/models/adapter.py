@@ -22,6 +22,8 @@ class Adapter(ABC):
 
     PATH: ClassVar[str]
     MESSAGES_FIELD: ClassVar[str] = "messages"
+    NEEDS_LISTING: ClassVar[bool] = False
+    """Whether to wait for the provider's list of models before the first request."""
 
     def __init__(self, provider: Provider, model: str, quirks: Quirks) -> None:
         self.provider = provider
@@ -33,11 +35,6 @@ class Adapter(ABC):
     def levels(self) -> tuple[Level, ...]:
         """The levels of reasoning that are worth trying."""
         return LEVELS
-
-    @property
-    def needs_listing(self) -> bool:
-        """Whether to wait for the provider's list of models before the first request."""
-        return False
 
     @property
     def default_cap(self) -> int | None:

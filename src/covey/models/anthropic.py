@@ -26,6 +26,7 @@ _BEFORE_ADAPTIVE_THINKING = re.compile(r"claude-(3|[a-z]+-4([-.][0-5])?(?![-.]\d
 
 class AnthropicAdapter(Adapter):
     PATH = "messages"
+    NEEDS_LISTING = True  # Each request must name a cap, and the list has the model's own.
 
     @property
     def default_cap(self) -> int:
@@ -36,11 +37,6 @@ class AnthropicAdapter(Adapter):
     @property
     def levels(self) -> tuple[Level, ...]:
         return ("none", "low", "medium", "high", "max")
-
-    @property
-    def needs_listing(self) -> bool:
-        """Each request must name a cap, and the list has the model's own."""
-        return True
 
     @property
     def _thinks_adaptively(self) -> bool:

@@ -146,7 +146,7 @@ class RemoteModel:
     async def _prepare(self, branch: Sequence[Entry]) -> None:
         self._history.extend(branch)
         await self._history.load_images(self._load_images)
-        if self._body.adapter.needs_listing and not self._facts.config.max_output_tokens:
+        if self._body.adapter.NEEDS_LISTING and not self._facts.config.max_output_tokens:
             self._facts.look_up_listing(for_cap=True)
             await self._facts.wait_for_listing()
         if self._body.adapter.quirks != self._facts.quirks:
