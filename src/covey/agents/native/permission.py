@@ -80,7 +80,7 @@ class CallContext(Caller):
 
     async def before_effect(self, need: Need) -> None:
         """For a caller that commits the start itself."""
-        self._turn.add(*await self._handle.before_effect(need))
+        await self._handle.before_effect(need)
 
     async def finish(self, output: Output) -> Output:
         await self.workspace.own_keys.refresh()  # An MCP server's login may have been renewed.

@@ -137,8 +137,8 @@ class CallHandle(Interface):
         """`approve`, then let the observers prepare, and have the start committed."""
         raise NotImplementedError
 
-    async def before_effect(self, need: Need) -> list[Entry]:
-        """Let the observers prepare, for a caller that commits the start and the entries itself."""
+    async def before_effect(self, need: Need) -> None:
+        """Let the observers prepare, for a caller that commits the start itself."""
         raise NotImplementedError
 
     def stream(self, output: str) -> None:

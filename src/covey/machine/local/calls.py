@@ -19,7 +19,6 @@ from covey.machine.tools import Arguments, DeniedError, Output, decode_arguments
 from covey.protocol.asks import Approval
 from covey.protocol.base import Mode, well_formed
 from covey.protocol.content import FileChange, ToolSpec
-from covey.protocol.events import Entry
 
 
 class Observer:
@@ -33,16 +32,13 @@ class Observer:
         """Whether it answers this ask in the person's place."""
         return False
 
-    async def before_effect(self, call: "LocalCall", need: Need) -> Sequence[Entry]:
-        """The need is allowed, and is no `ReadPath`. The entries are committed before the effect.
+    async def before_effect(self, call: "LocalCall", need: Need) -> None:
+        """The need is allowed, and is no `ReadPath`. A call may have several effects, or none."""
 
-        A call may have several effects, or none.
-        """
-        return ()
-
-    async def before_edits(self, call: "LocalCall", needs: Sequence[EditFile]) -> Sequence[Entry]:
+    async def before_edits(self, call: "LocalCall", needs: Sequence[EditFile]) -> None:
         """`before_effect`, for files that all change in one effect."""
-        return [entry for need in needs for entry in await self.before_effect(call, need)]
+        for need in needs:
+            await self.before_effect(call, need)
 
     async def after_call(self, call: "LocalCall", output: Output) -> Output:
         """It may add to the text, which is not masked yet, and to the warnings.
@@ -97,10 +93,9 @@ class LocalCall(CallHandle):
         """`require` for files that change together: none starts until all are allowed."""
         for need in needs:
             await self.approve(need, self._terms)
-        entries: list[Entry] = []
         for observer in self._observers:
-            entries += await observer.before_edits(self, needs)
-        await self._caller.begin(entries)
+            await observer.before_edits(self, needs)
+        await self._caller.begin([])
 
     def may_read(self, path: Path) -> bool:
         """Whether a real path is readable without asking. It blocks."""
@@ -134,14 +129,13 @@ class LocalCall(CallHandle):
     async def permit(self, need: Need, terms: Terms) -> Confinement:
         confinement = await self.approve(need, terms)
         if not isinstance(need, ReadPath):
-            await self._caller.begin(await self.before_effect(need))
+            await self.before_effect(need)
+            await self._caller.begin([])
         return confinement
 
-    async def before_effect(self, need: Need) -> list[Entry]:
-        entries: list[Entry] = []
+    async def before_effect(self, need: Need) -> None:
         for observer in self._observers:
-            entries += await observer.before_effect(self, need)
-        return entries
+            await observer.before_effect(self, need)
 
     async def finish(self, output: Output, *, has_only_read: bool = False) -> Output:
         for observer in self._observers:

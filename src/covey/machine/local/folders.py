@@ -1,7 +1,6 @@
 """Finding and browsing this machine's folders."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 from covey.common.threads import in_thread
@@ -18,7 +17,6 @@ from covey.machine.local.workspaces import LocalWorkspace
 from covey.machine.needs import Need
 from covey.machine.tools import DeniedError, Output
 from covey.protocol.errors import invalid
-from covey.protocol.events import Entry
 from covey.protocol.methods.folders import Folder, LanguageServerInfo
 from covey.settings.settings import ConfigLayer
 
@@ -83,11 +81,10 @@ class _MoveWatch(MoveWatch, Observer):
             f"Put it back, or follow it with `/cwd {new or 'FOLDER'}`."
         )
 
-    async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
+    async def before_effect(self, call: LocalCall, need: Need) -> None:
         if problem := await self.problem():
             self._alarm.ring()
             raise DeniedError(f"Not run. {problem}")
-        return ()
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
         if await in_thread(has_moved, self._folder, self._inode):

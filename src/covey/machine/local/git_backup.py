@@ -13,7 +13,7 @@ import re
 import shutil
 import time
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +41,6 @@ from covey.machine.local.sandbox.repository import (
 from covey.machine.needs import Need, RunCommand
 from covey.machine.tools import Output
 from covey.protocol.base import Mode, well_formed
-from covey.protocol.events import Entry
 
 logger = logging.getLogger(__name__)
 
@@ -74,12 +73,11 @@ class GitObserver(Observer):
         self._watched: list[GitBackup] = []
         self._is_loss_approved = False
 
-    async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
+    async def before_effect(self, call: LocalCall, need: Need) -> None:
         if isinstance(need, RunCommand) and not only_reads(need.command):
             await self.watch(call.mode)
         if self._watched and allows_loss(call):
             self._is_loss_approved = True
-        return ()
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
         if news := await self.check():

@@ -28,7 +28,6 @@ from covey.machine.local.policy.command_effects import only_reads
 from covey.machine.needs import EditFile, FetchUrl, Need, RunCommand, UseTool
 from covey.machine.tools import Output
 from covey.protocol.base import Mode
-from covey.protocol.events import Entry
 
 CANCEL_SECONDS = 0.1
 """How long a cancel waits for the last snapshot, which is then finished in the background."""
@@ -59,27 +58,26 @@ class LocalTurnRecorder(TurnRecorder, Observer):
         self._recorders: dict[Scope, _FolderRecorder] = {}
         self._denied: DeniedCreations | None = None
 
-    async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
+    async def before_effect(self, call: LocalCall, need: Need) -> None:
         if isinstance(need, EditFile):
-            return await self.before_edits(call, [need])
+            await self.before_edits(call, [need])
+            return
         if isinstance(need, FetchUrl) or (isinstance(need, UseTool) and need.harmless):
-            return ()
+            return
         results = call.request.results_before
         if isinstance(need, RunCommand) and only_reads(need.command):
             await self._begin([], results)  # Or its turn would read as unrecorded.
-            return ()
+            return
         denied = self._denied = DeniedCreations.for_need(call.access, need)
         for recorder in await self._begin_change(None, results):
             await recorder.before_effect([need], results, allows_loss(call), denied)
-        return ()
 
-    async def before_edits(self, call: LocalCall, needs: Sequence[EditFile]) -> Sequence[Entry]:
+    async def before_edits(self, call: LocalCall, needs: Sequence[EditFile]) -> None:
         """One watch covers them all, since each new watch ends the one before it."""
         self._denied = None
         results = call.request.results_before
         for recorder in await self._begin_change([need.path for need in needs], results):
             await recorder.before_effect(needs, results, allows_loss(call))
-        return ()
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
         return await self._after_effect(output)

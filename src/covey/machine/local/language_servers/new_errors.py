@@ -16,7 +16,6 @@ from covey.machine.local.language_servers.server import LanguageServer, Problem
 from covey.machine.needs import EditFile, Need
 from covey.machine.tools import Output
 from covey.protocol.base import Mode
-from covey.protocol.events import Entry
 
 ERRORS_SHOWN = 20
 MESSAGE_LENGTH = 400
@@ -35,15 +34,14 @@ class NewErrors(Observer):
         """The servers for the files that the running call edits. Such calls never overlap."""
         self._failed: set[str] = set()
 
-    async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
+    async def before_effect(self, call: LocalCall, need: Need) -> None:
         if not isinstance(need, EditFile):
-            return ()
+            return
         installed = await self._servers.server_for(need.path, call.mode)
         if installed and installed.name not in self._failed:
             self._concerned[installed.name] = installed
             if need.path not in self._unchecked:
                 self._unchecked |= await self._servers.read([need.path], call.mode)
-        return ()
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
         concerned, self._concerned = self._concerned, {}

@@ -6,7 +6,7 @@ The protection itself is `GuardedFiles`. This tells it when commands run.
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -38,7 +38,6 @@ from covey.machine.needs import EditFile, Need, UseTool
 from covey.machine.tools import Output
 from covey.protocol.asks import Approval
 from covey.protocol.errors import CoveyError
-from covey.protocol.events import Entry
 from covey.protocol.methods.acceptance import WaitingChange
 
 logger = logging.getLogger(__name__)
@@ -276,9 +275,9 @@ class _TurnWatch(TurnWatch, Observer):
             await self._until_turn_ends.aclose()
         await self._acceptance.take_news(self._session_id, is_last=True)
 
-    async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
+    async def before_effect(self, call: LocalCall, need: Need) -> None:
         if self._until_turn_ends:
-            return ()
+            return
         match need:
             case UseTool(harmless=False):
                 await self._watch(self._until_call_ends, self._access.cwd, EVERYWHERE)
@@ -288,7 +287,6 @@ class _TurnWatch(TurnWatch, Observer):
                 # Under an innocent name, the policy may have let this pass without an ask.
                 if not await in_thread(self._access.boundaries.is_protected, path):
                     await self._watch(self._until_call_ends, None, [path])
-        return ()
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
         await self._until_call_ends.aclose()

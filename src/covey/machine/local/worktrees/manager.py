@@ -1,6 +1,6 @@
 """The life of worktrees. Whatever changes one holds its lock, and so does a turn as it begins."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -42,7 +42,6 @@ from covey.machine.local.worktrees.work import Work, keep
 from covey.machine.needs import EditFile, Need
 from covey.protocol.base import Mode
 from covey.protocol.errors import CoveyError, ErrorDetails, conflict, forbidden, invalid, not_found
-from covey.protocol.events import Entry
 from covey.protocol.methods.worktrees import (
     ListedWorktree,
     WorktreeMergeResult,
@@ -342,10 +341,9 @@ class _WrittenFiles(Observer):
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
 
-    async def before_effect(self, call: LocalCall, need: Need) -> Sequence[Entry]:
+    async def before_effect(self, call: LocalCall, need: Need) -> None:
         if isinstance(need, EditFile) and (root := worktree_around(need.path)):
             await in_thread(self._note, root, need.path.relative_to(root))
-        return ()
 
     def _note(self, root: Path, file: Path) -> None:
         if any(is_build_output(root / path) for path in (file, *file.parents[:-1])):
