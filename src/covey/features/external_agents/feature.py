@@ -6,7 +6,6 @@ from pathlib import Path
 
 from covey.agents.interface import Agent
 from covey.common.locations import Location
-from covey.features.external_agents.agent import AcpAgent
 from covey.features.external_agents.catalog import Catalog
 from covey.features.external_agents.launcher import Launcher
 from covey.features.external_agents.pool import LEASE, Pool, fail_lost_start
@@ -95,6 +94,9 @@ class AcpAgents(Feature):
     def agent(self, name: str, config: Config) -> Agent | None:
         if name == NATIVE_AGENT or (profile := profiles(config).get(name)) is None:
             return None
+        # This brings in half of the package, which a run of Covey's own agent never needs.
+        from covey.features.external_agents.agent import AcpAgent
+
         can_ask, wait = self._options.can_ask, self._options.default_wait
         return AcpAgent(profile, self._pool, config, can_ask, wait)
 

@@ -1,8 +1,14 @@
-"""The machine that this process runs on, put together from its parts."""
+"""The machine that this process runs on, put together from its parts.
+
+The large parts that no turn needs are imported on first use, so that `covey run` starts sooner.
+"""
 
 from covey.common.presence import Presence
 from covey.machine.interface import Machine
 from covey.machine.interface.relay import Relay
+from covey.machine.interface.repositories import Repositories
+from covey.machine.interface.reviews import Reviews
+from covey.machine.interface.transfers import Transfers
 from covey.machine.interface.workspace import Place
 from covey.machine.local.agents.launching import LocalAgents
 from covey.machine.local.checkpoints.part import LocalCheckpoints
@@ -17,12 +23,9 @@ from covey.machine.local.project.acceptance import LocalAcceptance
 from covey.machine.local.project.rules import LocalRules
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relay import LocalRelay
-from covey.machine.local.repositories.part import LocalRepositories
-from covey.machine.local.review.part import LocalReviews
 from covey.machine.local.scripts import LocalScripts
 from covey.machine.local.setup.part import LocalSetup
 from covey.machine.local.terminals import LocalTerminals
-from covey.machine.local.transfers.part import LocalTransfers
 from covey.machine.local.workspaces import LocalWorkspace, Workspaces
 from covey.machine.local.worktrees.manager import LocalWorktrees
 from covey.protocol.methods.host import SandboxState
@@ -99,7 +102,9 @@ class LocalMachine(Machine):
         return self.processes.networks
 
     @property
-    def repositories(self) -> LocalRepositories:
+    def repositories(self) -> Repositories:
+        from covey.machine.local.repositories.part import LocalRepositories
+
         return LocalRepositories(self._home, self.workspaces, self.processes)
 
     @property
@@ -107,11 +112,15 @@ class LocalMachine(Machine):
         return self._worktrees
 
     @property
-    def reviews(self) -> LocalReviews:
+    def reviews(self) -> Reviews:
+        from covey.machine.local.review.part import LocalReviews
+
         return LocalReviews(self.settings, self.processes, self._checkpoints)
 
     @property
-    def transfers(self) -> LocalTransfers:
+    def transfers(self) -> Transfers:
+        from covey.machine.local.transfers.part import LocalTransfers
+
         return LocalTransfers(self.settings, self._worktrees.confine)
 
     @property
