@@ -187,6 +187,19 @@ async def test_the_list_has_the_title_from_the_end_of_a_long_file_and_no_subagen
     assert [each.title for each in found.histories] == ["My name for it"]
 
 
+async def test_a_conversation_that_opens_with_a_shell_command_is_whole(
+    covey, project, bring_in, said
+):
+    file = Claude(project)
+    file.user("<bash-input>git status</bash-input>")
+    file.exchange("One", "1")
+
+    report = await bring_in(file)
+
+    assert await said(report) == ["One", "1"]
+    assert await history(covey, report.session.session_id, ev.StepWarning) == []
+
+
 async def test_a_second_root_loses_nothing_and_a_notice_is_no_prompt(
     covey, project, model, bring_in, said
 ):

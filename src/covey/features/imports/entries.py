@@ -55,7 +55,7 @@ def entries_of(history: History, default_time: int) -> list[Timed]:
     """A history that grows gives the same entries as before, up to where it was cut off."""
     first_time = next((item.time for item in history.items if item.time), default_time)
     branch = _Branch(first_time)
-    if history.lacks_start or not isinstance(history.items[0], Prompt | Compaction):
+    if history.lacks_start or not isinstance(history.items[0], Prompt | Notice | Compaction):
         branch.open_turn(first_time)
         branch.add(first_time, ev.StepWarning(NO_START))
         branch.add(first_time, ev.ContextNote("import", NO_START))
