@@ -1,5 +1,8 @@
 """A job that the session waits for."""
 
+import asyncio
+
+from covey.machine.local.commands.jobs import LocalJobs
 from covey.protocol.methods.sessions import SessionCancel
 from covey.protocol.methods.tasks import TaskList
 from covey.testing import Calls, call
@@ -51,6 +54,34 @@ async def test_a_daemon_that_a_build_leaves_is_not_waited_for(covey, session, mo
 
     assert "3, and left processes running.\nbuilt-42" in model.requests[-1].user_texts[-1]
     assert await states(covey, session) == ["running"]
+
+
+async def test_the_result_arrives_although_the_daemon_ends_while_it_is_being_read(
+    covey, session, model, project, monkeypatch
+):
+    read, report, has_ended = LocalJobs.output, LocalJobs.report, asyncio.Event()
+
+    async def read_after_the_end(jobs, session_id, task_id):
+        (project / "quit").touch()
+        await has_ended.wait()
+        return await read(jobs, session_id, task_id)
+
+    def report_and_note(jobs, session_id, task):
+        report(jobs, session_id, task)
+        if task.state == "exited":
+            has_ended.set()
+
+    monkeypatch.setattr(LocalJobs, "output", read_after_the_end)
+    monkeypatch.setattr(LocalJobs, "report", report_and_note)
+    command = f"until [ -e quit ]; do sleep 0.01; done & {BUILD}"
+    model.script(Calls(call("bash", command=command, wake=True)), "Later.", "Done.")
+    await session.prompt("go")
+    await waits(session)
+
+    (project / "go").touch()
+    await session.wait_idle()
+
+    assert "built-42" in "".join(model.requests[-1].user_texts)
 
 
 async def test_a_stop_ends_the_build_and_not_the_server(covey, session, model):

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
@@ -40,12 +41,13 @@ class TaskRecorder:
         self._machines = machines
         self._own_keys = own_keys
         self._writes = Background()
+        self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     async def listen(self, name: str | None, machine: Machine) -> None:
         await machine.jobs.listen(_Listener(partial(self.note, name)))
 
     def note(self, machine: str | None, session_id: str, task: Task) -> None:
-        self._writes.start(self._record(machine, session_id, task))
+        self._writes.start(self._record_in_order(machine, session_id, task))
 
     async def finish(self) -> None:
         """A full disk must not keep Covey from ending. What is not written counts as `lost`."""
@@ -53,6 +55,11 @@ class TaskRecorder:
             async with asyncio.timeout(FINISH_SECONDS):
                 await self._writes.finish()
         await self._writes.cancel()
+
+    async def _record_in_order(self, machine: str | None, session_id: str, task: Task) -> None:
+        """A job's end must not overtake its result, whose output is still being read."""
+        async with self._locks.setdefault((session_id, task.task_id), asyncio.Lock()):
+            await self._record(machine, session_id, task)
 
     async def _record(self, machine: str | None, session_id: str, task: Task) -> None:
         owner = owner_on(machine, self._machines)
@@ -105,6 +112,7 @@ def record(tx: Transaction, session_id: str, task: Task, owner: str, output: str
         return
     lease = Lease(session_id, LEASE, task.task_id)
     if task.state == "running" and task.ended_at:
+        # The command has exited, and only the processes that it has left behind run on.
         tx.append(session, TaskChanged(task))
         deliver(tx, session, _result_of(task, output, "steer"))
     elif task.state == "running":
