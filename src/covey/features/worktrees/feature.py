@@ -140,12 +140,9 @@ class _WorktreeHooks(Hooks):
             self._leads.add(self._session_id)
         turn, workspace = self._turn, self._workspace
         if worktree := turn.session.worktree:
-            member, progress = (
-                Actor(workspace.place, turn.session.mode),
-                briefing.SetupProgress(turn),
-            )
+            actor = Actor(workspace.place, turn.session.mode)
             self._preparation, is_new = await workspace.machine.worktrees.prepare(
-                worktree, member, progress
+                worktree, actor, briefing.SetupProgress(turn)
             )
             if is_new:
                 await briefing.report(turn, workspace, self._preparation)
