@@ -8,7 +8,7 @@ from covey.agents.interface import Turn
 from covey.agents.native.context import start_of_turn
 from covey.agents.tools import DeniedError
 from covey.agents.workspace import Workspace
-from covey.features.setup.attachment import Attachment
+from covey.features.setup.turn_setup import TurnSetup
 from covey.host.feature import warn_once
 from covey.host.inputs import UnscreenedTurns
 from covey.machine.interface.setup import HookEvent, HookOutcome
@@ -28,7 +28,7 @@ class RunningHooks(Hooks):
         self,
         turn: Turn,
         workspace: Workspace,
-        setup: Attachment,
+        setup: TurnSetup,
         unscreened: UnscreenedTurns,
         *,
         can_ask: bool,

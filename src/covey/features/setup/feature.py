@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from covey.agents.hooks import AllHooks, Hooks
 from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
-from covey.features.setup.attachment import Attachment
 from covey.features.setup.command_hooks import RunningHooks
 from covey.features.setup.context import place_now
 from covey.features.setup.roles import InRole
 from covey.features.setup.subfolders import SubfolderInstructions
+from covey.features.setup.turn_setup import TurnSetup
 from covey.host.feature import Feature
 from covey.host.inputs import UnscreenedTurns
 from covey.host.places import Places
@@ -61,7 +61,7 @@ class PersonsSetup(Feature):
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
         if turn.session.agent != NATIVE_AGENT:
             return InRole(turn)
-        setup = Attachment(workspace)
+        setup = TurnSetup(workspace)
         subfolders = SubfolderInstructions(turn, workspace, setup.instructions)
         command_hooks = RunningHooks(
             turn, workspace, setup, self._unscreened, can_ask=self._can_ask

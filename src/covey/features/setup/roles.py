@@ -3,7 +3,7 @@
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import DeniedError
-from covey.features.setup.attachment import Attachment
+from covey.features.setup.turn_setup import TurnSetup
 from covey.host.feature import warn_once
 from covey.host.roles import roles_over, why_unenforceable
 from covey.protocol.roles import Role
@@ -12,7 +12,7 @@ READ_ONLY = "Mode: plan. Read and think, but change nothing."
 
 
 class InRole(Hooks):
-    def __init__(self, turn: Turn, setup: Attachment | None = None) -> None:
+    def __init__(self, turn: Turn, setup: TurnSetup | None = None) -> None:
         self._turn = turn
         self._setup = setup
         self._roles: list[Role] = []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
-from covey.features.setup.attachment import NewInstructions
+from covey.features.setup.turn_setup import NewInstructions
 from covey.protocol.compaction import since_summary
 from covey.protocol.events import AssistantMessage, ContextNote, Entry, ToolResult, TurnEnd
 from covey.protocol.steps import latest_step

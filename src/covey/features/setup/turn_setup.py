@@ -22,7 +22,7 @@ class NewInstructions(InstructionWatcher):
         return list(files.values())
 
 
-class Attachment(Hooks):
+class TurnSetup(Hooks):
     """It must come before the hooks that read it."""
 
     def __init__(self, workspace: Workspace) -> None:
