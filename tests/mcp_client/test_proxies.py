@@ -12,7 +12,7 @@ from aiohttp.test_utils import RawTestServer
 from yarl import URL
 
 from covey.common.proxies import proxy_for
-from covey.machine.local.web import Route, WebError, get
+from covey.machine.local.network.web import Route, WebError, get
 from covey.protocol.errors import CoveyError
 
 

@@ -8,7 +8,7 @@ from aiohttp.test_utils import RawTestServer
 from yarl import URL
 
 from covey.machine.local.network.addresses import is_private
-from covey.machine.local.web import Route, get
+from covey.machine.local.network.web import Route, get
 from covey.testing import call
 
 

@@ -21,6 +21,7 @@ from covey.machine.interface.checkpoints import (
 )
 from covey.machine.interface.workspace import Place, WorkspaceHandle
 from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.checkpoints.git_backup import BACKUPS, GitObserver
 from covey.machine.local.checkpoints.jobs import JobRecorder
 from covey.machine.local.checkpoints.recording import Recording, Recovery, Watch
 from covey.machine.local.checkpoints.restores import Restores
@@ -28,7 +29,6 @@ from covey.machine.local.checkpoints.review import diff_of, list_changes
 from covey.machine.local.checkpoints.scan import Scope
 from covey.machine.local.checkpoints.storage import Storage
 from covey.machine.local.checkpoints.turns import LocalTurnRecorder
-from covey.machine.local.git_backup import BACKUPS, GitObserver
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.workspaces import LocalWorkspace

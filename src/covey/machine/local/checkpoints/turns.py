@@ -19,11 +19,11 @@ from covey.machine.interface.checkpoints import BRIEF, Action, TurnLog, TurnReco
 from covey.machine.local.access import Access
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.checkpoints.denied_creations import DeniedCreations
+from covey.machine.local.checkpoints.git_backup import GitObserver, allows_loss
 from covey.machine.local.checkpoints.jobs import JobRecorder
 from covey.machine.local.checkpoints.recording import Recording, Recovery, Watch
 from covey.machine.local.checkpoints.scan import Scope
 from covey.machine.local.checkpoints.storage import Storage
-from covey.machine.local.git_backup import GitObserver, allows_loss
 from covey.machine.local.policy.command_effects import only_reads
 from covey.machine.needs import EditFile, FetchUrl, Need, RunCommand, UseTool
 from covey.machine.tools import Output

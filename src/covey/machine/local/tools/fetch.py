@@ -7,10 +7,10 @@ from msgspec import Struct
 from covey.common.proxies import is_local, session_proxies
 from covey.common.threads import in_thread
 from covey.machine.images import load_image
-from covey.machine.local import pages
 from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.encodings import is_binary
 from covey.machine.local.files import Files
+from covey.machine.local.formats import web_pages
 from covey.machine.local.network.addresses import is_plainly_private
 from covey.machine.local.paths import spell
 from covey.machine.needs import FetchUrl, UrlSource
@@ -20,7 +20,7 @@ from covey.protocol.base import well_formed
 if TYPE_CHECKING:
     from yarl import URL
 
-    from covey.machine.local.web import Response, Route
+    from covey.machine.local.network.web import Response, Route
 
 MAX_REDIRECTS = 10
 SHOWN_BYTES = 30_000
@@ -34,7 +34,7 @@ class Fetch(Struct):
 
 
 async def _fetch(arguments: Fetch, call: LocalCall) -> Output:
-    from covey.machine.local import web
+    from covey.machine.local.network import web
 
     url, source = web.parse_url(arguments.url), call.request.url_source
     for hop in range(MAX_REDIRECTS + 1):
@@ -54,7 +54,7 @@ async def _fetch(arguments: Fetch, call: LocalCall) -> Output:
 
 
 async def _permitted_route(url: "URL", source: UrlSource, call: LocalCall) -> "Route":
-    from covey.machine.local import web
+    from covey.machine.local.network import web
 
     shell = call.access.shell
     if is_local(str(url)) and (
@@ -86,15 +86,15 @@ def _convert(response: "Response", url: str) -> Output:
     except ValueError as error:
         raise ToolError(str(error)) from None
     if response.media_type in _HTML:
-        body = pages.clip_html(body)
+        body = web_pages.clip_html(body)
         complete = complete and body == response.body
-        text = pages.html_to_markdown(body, response.charset, url)
+        text = web_pages.html_to_markdown(body, response.charset, url)
         text = text or "[The page has no text. It may need JavaScript.]"
     elif body.startswith(b"%PDF-") or (is_binary(body) and not response.charset):
         kind = well_formed(response.media_type[:100]) or "binary data"
         raise ToolError(f"{status}The answer is {kind}, not text or an image. Get it with bash.")
     else:
-        text = pages.decode(body, response.charset)
+        text = web_pages.decode(body, response.charset)
     if not complete:
         text += f"\n[Incomplete: this is only the first {len(body)} bytes of the answer.]"
     return Output(status + text, failed)

@@ -8,8 +8,8 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from covey.common.threads import in_thread
-from covey.machine.local import lookalikes
 from covey.machine.local.calls import BuiltinTool, LocalCall
+from covey.machine.local.editing import lookalikes
 from covey.machine.local.files import Files
 from covey.machine.local.globs import Glob, split_glob
 from covey.machine.local.search import SEARCH_SECONDS, Query, Results, count_lines, match_lines

@@ -1,0 +1,1 @@
+"""Changing a file's text, and saving it."""

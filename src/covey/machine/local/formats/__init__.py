@@ -1,0 +1,1 @@
+"""Notebooks, PDFs and web pages, as the model reads them."""
