@@ -3,6 +3,7 @@
 import secrets
 
 from covey.agents.interface import Turn
+from covey.agents.tools import DeniedError
 from covey.protocol.asks import Approval, Ask, Questions
 from covey.protocol.base import now
 from covey.protocol.events import AskRequested, AskResolved
@@ -23,3 +24,13 @@ async def ask_person(turn: Turn, call: OpenCall, request: Approval | Questions) 
             if isinstance(entry, AskResolved) and entry.ask_id == ask.ask_id:
                 return entry
         await turn.wait_for_change()
+
+
+def raise_unless_allowed(resolution: AskResolved) -> None:
+    """Tell the model why a call that asked for approval does not run."""
+    decision = resolution.decision
+    if decision is None:
+        raise DeniedError("Not run: the request for approval expired.")
+    if decision.decision == "deny":
+        reason = f" Their reason: {decision.reason}" if decision.reason else ""
+        raise DeniedError(f"The user denied this.{reason}")

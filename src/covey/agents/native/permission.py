@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
-from covey.agents.asking import ask_person
+from covey.agents.asking import ask_person, raise_unless_allowed
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.context import start_of_turn
@@ -121,13 +121,9 @@ class CallContext(Caller):
         mask = self.workspace.own_keys.masker.mask
         diff = approval.diff and mask(approval.diff)
         approval = replace(approval, target=mask(approval.target), diff=diff)
-        decision = (await ask_person(self._turn, self._open_call, approval)).decision
+        resolution = await ask_person(self._turn, self._open_call, approval)
         self._started = time.monotonic()
-        if decision is None:
-            raise DeniedError("Not run: the request for approval expired.")
-        if decision.decision == "deny":
-            reason = f" Their reason: {decision.reason}" if decision.reason else ""
-            raise DeniedError(f"The user denied this.{reason}")
+        raise_unless_allowed(resolution)
         return self._terms()
 
     async def begin(self, entries: list[Entry]) -> None:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from covey.agents.asking import ask_person
+from covey.agents.asking import ask_person, raise_unless_allowed
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.native.context import start_of_turn
@@ -52,7 +52,7 @@ class RunningHooks(Hooks):
         await self._warn(outcome)
         self._context += outcome.context
         self._halt = self._halt or outcome.halt
-        if reasons := [*outcome.blocks, *filter(None, [outcome.halt])]:
+        if reasons := outcome.objections:
             raise DeniedError(f"The user's hook denies this: {' '.join(dict.fromkeys(reasons))}")
         call = replace(call, arguments=outcome.arguments or call.arguments)
         if outcome.asks:
@@ -96,12 +96,7 @@ class RunningHooks(Hooks):
             raise DeniedError(f"Denied, as there is nobody to ask. {why}")
         open_call = next(each for each in open_calls(self._turn.branch) if each.call.id == call.id)
         approval = Approval(call.name, "tool", await self._workspace.mask(call.arguments), why)
-        decision = (await ask_person(self._turn, open_call, approval)).decision
-        if decision is None:
-            raise DeniedError("Not run: the request for approval expired.")
-        if decision.decision == "deny":
-            reason = f" Their reason: {decision.reason}" if decision.reason else ""
-            raise DeniedError(f"The user denied this.{reason}")
+        raise_unless_allowed(await ask_person(self._turn, open_call, approval))
 
     async def _warn(self, outcome: HookOutcome) -> None:
         mask = self._workspace.mask_own_keys

@@ -77,7 +77,7 @@ class PersonsSetup(Feature):
             return new
         workspace = await machine.open(await place_now(self._places, session))
         outcome = await machine.setup.before_prompt(workspace, new.text, session.mode)
-        if reasons := [*outcome.blocks, *filter(None, [outcome.halt])]:
+        if reasons := outcome.objections:
             raise invalid(f"A hook refused this prompt: {' '.join(reasons)}", field="$.text")
         files = [file for file in new.files if file.name != _FROM_HOOK]
         if said := [*outcome.context, *outcome.warnings]:

@@ -39,6 +39,11 @@ class HookOutcome(Struct):
     arguments: str | None = None
     """Those that the call is to run with instead, as JSON."""
 
+    @property
+    def objections(self) -> list[str]:
+        """Each reason not to go on with a call or a prompt."""
+        return [*self.blocks, self.halt] if self.halt else self.blocks
+
 
 class CommandHooks(Interface):
     """Claude Code's command hooks, as they stood when this was made."""
