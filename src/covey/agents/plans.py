@@ -63,8 +63,8 @@ def _works_for_an_agent(turn: Turn) -> bool:
 
 
 def _ceiling(tx: Transaction, session: SessionState) -> Mode:
-    parent = next(filter(None, map(tx.find, reversed(session.ancestors))), None)
-    return parent.mode if parent else "full"
+    *ancestors, _ = tx.lineage(session)
+    return ancestors[-1].mode if ancestors else "full"
 
 
 def _verdict(plan: str, decision: Decision) -> Verdict:

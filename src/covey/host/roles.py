@@ -69,8 +69,7 @@ def check_enforceable(tx: Transaction, session: SessionState) -> None:
 
 def roles_over(tx: Transaction, session: SessionState) -> list[Role]:
     """Its ancestors' count too, or an agent could get a tool by making a child."""
-    lineage = [*filter(None, map(tx.find, session.ancestors)), session]
-    return [each.role for each in lineage if each.role]
+    return [each.role for each in tx.lineage(session) if each.role]
 
 
 def why_unenforceable(roles: list[Role], session: SessionState) -> str | None:

@@ -70,6 +70,10 @@ class Transaction:
             self._loaded[session_id] = session
         return self._loaded.get(session_id)
 
+    def lineage(self, session: SessionState) -> list[SessionState]:
+        """Those of its ancestors that still exist, from the root down, and then the session."""
+        return [*filter(None, map(self.find, session.ancestors)), session]
+
     def find_on(self, machine: str | None, session_id: str) -> SessionState | None:
         """For an id that a machine has given. It must learn nothing of other machines' sessions."""
         session = self.find(session_id)

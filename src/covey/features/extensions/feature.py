@@ -239,6 +239,5 @@ def _give(tx: Transaction, session: SessionState, files: list[str]) -> None:
 
 def _given_to(tx: Transaction, session: SessionState) -> list[str]:
     """Its ancestors' files count too, or an agent could escape a guard by making a child."""
-    lineage = [*filter(None, map(tx.find, session.ancestors)), session]
-    lists = (tx.records.get(each.session_id, *_GIVEN, list[str]) for each in lineage)
+    lists = (tx.records.get(each.session_id, *_GIVEN, list[str]) for each in tx.lineage(session))
     return [file for files in lists for file in files or []]
