@@ -1,7 +1,9 @@
 """MCP servers, other agents and extensions, as a person meets them in the web app."""
 
 import json
+import os
 import shlex
+import signal
 
 import pytest
 from playwright.sync_api import expect
@@ -102,7 +104,8 @@ def test_servers_are_added_logged_in_to_and_removed_in_the_settings(
     servers,  # noqa: F811
     remote,
 ):
-    entry = servers.unlisted("my files").entry
+    files = servers.unlisted("my files")
+    entry = files.entry
     page = new_page(f"{web.link}#/settings/mcp")
     button(page, "Add a server").click()
     page.get_by_label("Name").fill("files")
@@ -116,6 +119,10 @@ def test_servers_are_added_logged_in_to_and_removed_in_the_settings(
     expect(card(page, "files")).to_contain_text("Ready")
     saved = json.loads(servers.file.read_text())["mcpServers"]
     assert saved == {"files": entry | {"env": {"LEVEL": "a=b"}}}
+    files.set("broken", "No such database")
+    os.kill(files.pids[-1], signal.SIGKILL)
+    expect(card(page, "files")).not_to_contain_text("Ready")
+    files.unset("broken")
 
     button(page, "Add a server").click()
     page.get_by_label("Name").fill("tracker")
