@@ -21,6 +21,7 @@ NOT_RUN = [
     ("README.md", "make test", "It is this suite"),
     ("README.md", "covey demo", "It serves until stopped; tests/web/test_demo.py goes through it"),
     ("README.md", "--agent codex", "It needs Codex, which `make test-real` runs"),
+    ("README.md", "covey chat", "It needs a terminal; tests/cli/test_chat.py gives it one"),
     ("tour.md", "pipx install", "It installs from the registries"),
     ("tour.md", "covey demo", "It serves until stopped; tests/web/test_first_minute.py uses it"),
     ("agents.md", "--agent claude", "It needs Claude Code, which `make test-real` runs"),
