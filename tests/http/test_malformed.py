@@ -67,9 +67,11 @@ def spoil(payload, rng):
 
 
 def starts_a_program(method, payload):
-    """The demo takes seconds, and the agents on this machine are not the test's to run."""
+    """The demo takes seconds, and neither this machine's agents nor other hosts are the test's."""
     match method, payload:
         case ("demo.start", {}) | ("agent.list", {"check": True}):
+            return True
+        case ("machine.findWorker", {"ssh": str()}) | ("machine.addPool", _):
             return True
     return False
 
@@ -115,7 +117,8 @@ def test_no_payload_breaks_any_method(web, model, project):
                 broken[method, message[:200]] = json.dumps(payload)[:200]
         rpc(web, "session.delete", {"sessionId": session_id})  # it may have been given work
     assert not broken, "\n".join(map(str, broken.items()))
-    assert set(METHODS) - handled == {"demo.start"}, "give `known` what these methods need"
+    unhandled = set(METHODS) - handled - {"demo.start", "machine.addPool"}
+    assert not unhandled, "give `known` what these methods need"
     assert web.call("session.list", limit=1000)["sessions"]
     assert web.stop() == 0
     assert web.process.err == ""

@@ -11,6 +11,8 @@ from covey.protocol.methods.request import Done, Request
 GIB = 2**30
 
 MachineState = Literal["idle", "connecting", "connected", "unreachable"]
+Argument = Annotated[str, Meta(pattern=r"^[^\u0000]*$")]
+"""No program can be given a NUL character."""
 
 
 class MachineFacts(Wire):
@@ -119,7 +121,7 @@ class MachineAdd(Request[MachineReport]):
 
     METHOD = "machine.add"
     name: MachineName
-    command: Annotated[list[str], Meta(min_length=1)]
+    command: Annotated[list[Argument], Meta(min_length=1)]
 
 
 class InstalledWorker(Wire):
@@ -133,11 +135,11 @@ class MachineFindWorker(Request[InstalledWorker]):
     """Look for a worker of this very code on a machine. Give either `ssh` or `via`."""
 
     METHOD = "machine.findWorker"
-    ssh: str | None = None
+    ssh: Argument | None = None
     """A host, as the `ssh` command takes it."""
-    via: list[str] = []
+    via: list[Argument] = []
     """A command that runs its arguments there, such as `docker exec -i app`."""
-    python: str = "python3"
+    python: Argument = "python3"
     install: bool = False
     """Install one if there is none, which takes about a minute."""
 
@@ -150,7 +152,7 @@ class MachineAddPool(Request[MachineReport]):
     address: Annotated[str, Meta(min_length=1)] = "auto"
     needs: Needs | None = None
     """By default, one CPU."""
-    command: list[str] = []
+    command: list[Argument] = []
     """It leads to Covey's driver on a node of the cluster. The host is one, if it is empty."""
 
 
