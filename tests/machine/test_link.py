@@ -70,7 +70,8 @@ async def test_a_call_runs_once_and_an_older_epoch_is_refused(tmp_path):
         return Output(f"run {len(runs)}")
 
     async def run(key, epoch, *, has_started):
-        return (await calls.run(CallTicket("s", key, epoch, has_started), work, Caller())).text
+        ticket = CallTicket("s", 1, key, epoch, has_started)
+        return (await calls.run(ticket, work, Caller())).text
 
     assert await run("a", 1, has_started=False) == "run 1"
     assert await run("a", 2, has_started=True) == "run 1"

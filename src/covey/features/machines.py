@@ -59,6 +59,8 @@ class NamedMachines(Feature):
         self._store = store
         self._settings = settings
         self._machines = machines
+        self._workers: dict[str | None, Worker] = {}
+        """Each machine's latest, from the start of its take-over, so that it misses no Stop."""
         self._work = Background()
         machines.on_worker_start.append(self._take_over)
         machines.on_worker_loss.append(self._note_loss)
@@ -206,9 +208,8 @@ class NamedMachines(Feature):
         )
 
     def _release(self, session: SessionState) -> None:
-        remote = self._machines.remote_of(session)
-        if remote and remote.worker:
-            remote.worker.release(session.session_id)
+        if worker := self._workers.get(session.machine):
+            worker.release(session.session_id, None)
 
     async def _seek(self, name: str) -> None:
         """Find the worker that the last host has left, for as long as it may still live."""
@@ -225,13 +226,14 @@ class NamedMachines(Feature):
 
     async def _take_over(self, name: str | None, worker: Worker) -> None:
         """Log what has become of the jobs, and end the work that nobody waits for any more."""
+        self._workers[name] = worker
         owner = tasks.owner_on(name, self._machines)
         held = await self._store.read(lambda tx: _jobs_held(tx, owner, name))
         underway = await worker.underway()
         for session_id in underway.calls:
             session = await self._find(name, session_id)
-            if not (session and session.turn):
-                worker.release(session_id)
+            # A turn may have been stopped during a cut, and the next one begun.
+            worker.release(session_id, session.turn.seq if session and session.turn else None)
         for session_id, task in underway.jobs:
             session = await self._find(name, session_id)
             logged = session and _state_of(session, task.task_id)
@@ -248,6 +250,7 @@ class NamedMachines(Feature):
         return await self._store.read(lambda tx: tx.find_on(name, session_id))
 
     def _note_loss(self, name: str | None) -> None:
+        self._workers.pop(name, None)
         self._work.start(self._lose_jobs(name))
 
     async def _lose_jobs(self, name: str | None) -> None:
@@ -300,10 +303,11 @@ def _at_work_on(tx: Transaction, name: str) -> list[str]:
 
 
 def _machines_at_work(tx: Transaction) -> set[str]:
-    """A seat is sought only for its jobs, since seeking one that has gone takes a new one."""
-    sought = (
-        session
-        for session in _at_work(tx)
-        if not is_seat(session.machine) or any(task.state == "running" for task in session.tasks)
-    )
-    return {session.machine for session in sought if session.machine}
+    return {it.machine for it in _at_work(tx) if it.machine and _is_worth_seeking(it)}
+
+
+def _is_worth_seeking(session: SessionState) -> bool:
+    """Seeking a seat that has gone takes a new one. A turn that goes on finds its own."""
+    has_jobs = any(task.state == "running" for task in session.tasks)
+    is_stopping = session.turn is not None and session.turn.cancelled
+    return not is_seat(session.machine) or has_jobs or is_stopping

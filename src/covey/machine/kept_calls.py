@@ -33,11 +33,12 @@ class _Call(Caller):
     """It stands between the work and whichever host waits for it."""
 
     def __init__(
-        self, key: str, work: Work, caller: Caller, is_backed_up: Callable[[], bool]
+        self, ticket: CallTicket, work: Work, caller: Caller, is_backed_up: Callable[[], bool]
     ) -> None:
         self._is_backed_up = is_backed_up
         self._held_back = ""
-        self.key = key
+        self.key = ticket.key
+        self.turn = ticket.turn
         self.caller = caller
         self.has_begun = False
         self.is_orphan = False
@@ -105,17 +106,20 @@ class KeptCalls:
         if call:
             await call.stop()
         if not ticket.has_started:
-            call = self._calls[session_id] = _Call(ticket.key, work, caller, self._is_backed_up)
+            call = self._calls[session_id] = _Call(ticket, work, caller, self._is_backed_up)
             return await self._outcome(call)
         saved = _Saved(call.key, _last_word(call)) if call else self._load(session_id)
         if saved is None or saved.key != ticket.key:
             raise CallLostError
         return saved.output
 
-    def release(self, session_id: str) -> None:
-        if (call := self._calls.pop(session_id, None)) and not call.task.cancelling():
-            call.task.cancel()
-        self._file(session_id).unlink(missing_ok=True)
+    def release(self, session_id: str, open_turn: int | None) -> None:
+        if (call := self._calls.get(session_id)) and call.turn != open_turn:
+            del self._calls[session_id]
+            if not call.task.cancelling():
+                call.task.cancel()
+        if open_turn is None:
+            self._file(session_id).unlink(missing_ok=True)
 
     def orphan(self) -> dict[str, "asyncio.Future[Output]"]:
         """The host has gone. Gives the calls that go on without it, by session."""

@@ -271,8 +271,8 @@ class _Worker(Worker):
         except OSError as error:  # To go on would run calls that a new rule may deny.
             sys.exit(f"The worker ends, since it cannot save the host's settings: {error}")
 
-    def release(self, session_id: str) -> None:
-        self._calls.release(session_id)
+    def release(self, session_id: str, open_turn: int | None) -> None:
+        self._calls.release(session_id, open_turn)
 
     async def facts(self) -> MachineFacts:
         memory = psutil.virtual_memory()

@@ -151,7 +151,7 @@ class CallContext(Caller):
         assert session.turn
         key = f"{session.turn.seq}/{request.results_before}/{request.call.id}"
         has_started = self._open_call.may_have_had_effects
-        return CallTicket(session.session_id, key, self._turn.epoch, has_started)
+        return CallTicket(session.session_id, session.turn.seq, key, self._turn.epoch, has_started)
 
     def _request(self, call: ToolCall, seen: Mapping[str, str]) -> CallRequest:
         branch = self._turn.branch

@@ -43,8 +43,8 @@ class Worker(Interface):
     def mirror(self, settings: SettingsFiles) -> None:
         """The settings have changed. Messages keep their order, so they bind the next call."""
 
-    def release(self, session_id: str) -> None:
-        """The session's turn has ended: stop its call if that still runs, and forget its result."""
+    def release(self, session_id: str, open_turn: int | None) -> None:
+        """Stop the session's call and forget its result, unless it belongs to `open_turn`."""
 
     async def facts(self) -> MachineFacts:
         raise NotImplementedError

@@ -95,6 +95,8 @@ class CallTicket(Struct, frozen=True):
     """What lets a worker run a call only once."""
 
     session_id: str
+    turn: int
+    """The `seq` of its turn's start."""
     key: str
     """No other call of the session has the same."""
     epoch: int
