@@ -4,14 +4,19 @@ import json
 import sys
 from functools import partial
 
+import aiohttp
+
 from covey.protocol.asks import Decision
 from covey.protocol.events import ToolResult
+from covey.protocol.methods.folders import FolderTrust
+from covey.protocol.methods.mcp import McpAdd, McpFinishLogin, McpList, McpLogin
 from covey.protocol.methods.sessions import SessionCommand
 from covey.protocol.methods.worktrees import WorktreeList
 from covey.testing import Calls, call
 from tests.machine.test_named import box, has_state, results_of  # noqa: F401
 from tests.machine.test_worker import EXTENSION
 from tests.mcp_client.conftest import SCRIPT
+from tests.mcp_client.http_server import HttpServer
 from tests.support import eventually, history
 from tests.support.processes import is_running
 from tests.support.waiting import first_ask
@@ -63,3 +68,39 @@ async def test_they_start_afresh_and_an_ask_stays(box, cli, home, model, project
         assert (project / "b").exists()
     assert web.stop() == 0
     assert web.process.err == ""
+
+
+async def test_an_address_that_a_machine_names_gets_no_login_of_the_hosts(
+    box,  # noqa: F811
+    covey,
+    home,
+    model,
+    project,
+):
+    server = HttpServer()
+    await server.start()
+    server.needs_login = True
+    for file, name in ((home.path / "mcp.json", "ours"), (project / ".mcp.json", "theirs")):
+        file.write_text(json.dumps({"mcpServers": {name: {"url": server.url}}}))
+    await covey.call(FolderTrust(f"box:{project}", trusted=True))
+    session = await covey.create(project, machine="box", mode="full")
+
+    async def log_in(name):
+        page = await covey.call(McpLogin(name, session.id))
+        async with aiohttp.ClientSession() as browser, browser.get(page.url):
+            await covey.call(McpFinishLogin(page.login_id))
+        listed = (await covey.call(McpList(session.id, connect=True))).servers
+        return {each.server: each.mount.state for each in listed}
+
+    try:
+        assert await log_in("ours") == {"ours": "ready", "theirs": "needs_auth"}
+        assert await log_in("theirs") == {"ours": "ready", "theirs": "ready"}
+        model.script(Calls(call("mcp__ours__ping"), call("mcp__theirs__ping")), "Done.")
+        await session.run("Go")
+        assert [it.text for it in await history(covey, session.id, ToolResult)] == ["pong"] * 2
+
+        box.cut()
+        await eventually(partial(has_state, covey, "unreachable"))
+        await covey.call(McpAdd("late", {"command": "true"}))  # A cut machine follows later.
+    finally:
+        await server.stop()

@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 from covey.settings.home import Home
 
@@ -13,9 +14,11 @@ _SECRETS = """
 
 def login_secrets(home: Home) -> list[tuple[str, str]]:
     """The name and the value of each. It blocks."""
-    file = home.mcp_logins / "oauth.sqlite3"
-    if not file.exists():
-        return []
+    files = sorted(home.mcp_logins.rglob("oauth.sqlite3"))
+    return [secret for file in files for secret in _secrets_in(file)]
+
+
+def _secrets_in(file: Path) -> list[tuple[str, str]]:
     try:
         with closing(sqlite3.connect(file)) as database:
             return database.execute(_SECRETS).fetchall()

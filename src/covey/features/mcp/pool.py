@@ -23,6 +23,7 @@ from covey.machine.machines import Machines
 from covey.protocol.base import OUTSIDE_AGENT, JsonObject
 from covey.protocol.errors import CoveyError
 from covey.protocol.mounts import LINK, Mount
+from covey.protocol.seats import is_seat
 from covey.protocol.state import SessionState
 from covey.settings.mcp_lists import EntryError, seconds_from, timeout_variables
 from covey.store.store import Store
@@ -88,6 +89,7 @@ class Pool:
         self._reaper: asyncio.Task[None] | None = None
         self._mounting = WeakValueDictionary[Holder, asyncio.Lock]()
         self._is_closed = False
+        machines.on_worker_loss.append(self._leave_seat)
 
     async def may_have_servers(self, session: SessionState) -> bool:
         """Quicker than a plan, so that a session without servers pays next to nothing."""
@@ -140,6 +142,9 @@ class Pool:
             if isinstance(holder, Path):
                 return self._start_missing(holder, await self.plan(holder), revive=revive)
             session, choices, shares = await self._store.read(lambda tx: _read(tx, holder))
+            if session.machine and is_seat(session.machine):
+                # Without its node, the plan would be filled in from the host's environment.
+                await self._machines.remote(session.machine).reach()
             plan = await self._plan_for(session, choices)
             for key in shares.keys() & self._servers.keys():
                 if self._servers[key].started_at < shares[key].reloaded_at:
@@ -213,20 +218,33 @@ class Pool:
         try:
             await self.mount(holder)
         except CoveyError as error:
+            if error.details.kind == "machine":
+                return  # Its next turn follows the change.
             if error.code != "not-found":
                 raise
             self.release(holder)  # Another process has deleted the session.
 
+    def _leave_seat(self, machine: str | None) -> None:
+        """To start its servers again would take a new seat. The next turn does both."""
+        for holder, mounted in list(self.server_sets.items()) if is_seat(machine) else ():
+            if any(server.config.machine == machine for server in mounted.servers.values()):
+                self.release(holder)
+
     async def _plan_for(self, session: SessionState, choices: Choices) -> Plan:
         cwd, folder = Path(session.cwd), Path(session.folder)
         plan = await self._machines.of(session).mcp.plan(cwd, folder, choices, timeout_variables())
-        return plan.on(session.machine)
+        if session.machine is None:
+            return plan
+        hosts_folder = folder if is_seat(session.machine) else None
+        hosts = await self._machines.local.mcp.plan(cwd, hosts_folder, choices, timeout_variables())
+        return plan.on(session.machine).with_addresses_of(hosts)
 
     def _start_missing(self, holder: Holder, plan: Plan, *, revive: bool) -> ServerSet:
         for config in plan.configs.values():
             if (server := self._servers.get(config.key)) is None:
+                via = self._machines.named(config.machine).mcp if config.machine else None
                 self._servers[config.key] = Server(
-                    config, self._start_process, self._tokens, self._publish
+                    config, self._start_process, via, self._tokens, self._publish
                 )
             elif revive:
                 server.revive()

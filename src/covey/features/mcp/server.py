@@ -15,7 +15,7 @@ from covey.common.background import Background
 from covey.features.mcp.caller import Caller
 from covey.features.mcp.catalog import Catalog, ForgottenError, RequestError, UnavailableError
 from covey.features.mcp.process import ServerProcess, StartProcess
-from covey.machine.interface.mcp import ServerConfig, ServerStartError
+from covey.machine.interface.mcp import Mcp, ServerConfig, ServerStartError
 from covey.protocol.errors import CoveyError
 from covey.protocol.mounts import Mount
 
@@ -43,6 +43,7 @@ class Server:
         self,
         config: ServerConfig,
         start_process: StartProcess,
+        via: Mcp | None,
         tokens: Path,
         on_change: Callable[["Server"], None],
     ) -> None:
@@ -53,6 +54,8 @@ class Server:
         """It outlasts a failure, so that a brief one does not change the model's tools."""
         self.started_at = 0.0
         self._start_process = start_process
+        self._via = via
+        """The machine that makes its HTTP requests, unless the host does."""
         self._tokens = tokens
         self._on_change = on_change
         self._process: ServerProcess | None = None
@@ -108,7 +111,7 @@ class Server:
         await asyncio.to_thread(_load_sdk)
         from covey.features.mcp.sdk.oauth import Account
 
-        self._account = self._account or Account(self.config, self._tokens)
+        self._account = self._account or Account(self.config, self._tokens, self._via)
         return self._account
 
     async def request(self, caller: Caller, send: Callable[["Connection"], Awaitable[T]]) -> T:
@@ -207,7 +210,7 @@ class Server:
         from covey.features.mcp.sdk.wires import HttpWire, StdioWire
 
         account = await self.account() if config.uses_oauth else None
-        wire = StdioWire(process) if process else HttpWire(config, account)
+        wire = StdioWire(process) if process else HttpWire(config, account, self._via)
         connection = Connection(wire, Path(config.folder))
         deadline = asyncio.create_task(self._fail_when_late())
         try:

@@ -22,6 +22,10 @@ class ServerStartError(PortableError):
     """A server's command cannot be run. The message says why."""
 
 
+class ConnectError(PortableError):
+    """A server's address cannot be reached, so nothing was sent. The message says why."""
+
+
 class ServerConfig(Struct, frozen=True, kw_only=True):
     """All that decides how a server runs, with its variables filled in."""
 
@@ -38,7 +42,7 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
     headers: dict[str, str] = {}
     oauth: OAuthClient = field(default_factory=OAuthClient)
     machine: str | None = None
-    """The name that the host has for the folder's machine. The host fills it in."""
+    """Where it runs, or from where its address is reached. The host fills it in."""
 
     @property
     def key(self) -> str:
@@ -96,6 +100,17 @@ class Plan(Struct):
         to_trust = self.to_trust and with_machine(machine, self.to_trust)
         return replace(self, servers=servers, to_trust=to_trust)
 
+    def with_addresses_of(self, hosts: "Plan") -> "Plan":
+        """The host reaches the HTTP servers of its own lists, unless a project replaces one."""
+        replaced = {name for name, each in self.servers.items() if each.scope == "project"}
+        addresses = {
+            name: each
+            for name, each in hosts.servers.items()
+            if each.transport != "stdio" and (each.scope == "project" or name not in replaced)
+        }
+        rejected = [each for each in self.rejected if each.server not in addresses]
+        return replace(self, servers=self.servers | addresses, rejected=rejected)
+
     def first_mounts(self) -> dict[str, Mount]:
         """Before anything is started. A rejected entry is a failure that no retry helps."""
         mounts = {
@@ -130,18 +145,36 @@ class Plan(Struct):
         return warnings
 
 
+class HttpRequest(Struct, frozen=True):
+    method: str
+    url: str
+    headers: list[tuple[str, str]]
+    body: bytes
+    connect_timeout: float | None
+
+
+class HttpReceiver(Interface):
+    """Takes the response to an `HttpRequest`."""
+
+    def begin(self, status: int, headers: list[tuple[bytes, bytes]]) -> None: ...
+
+    async def write(self, data: bytes) -> None:
+        """The next piece of its body."""
+
+
 class Mcp(Interface):
     async def has_lists(self, folder: Path) -> bool:
         """Whether any file lists servers for a folder. It is all that MCP costs where none does."""
         raise NotImplementedError
 
     async def plan(
-        self, cwd: Path, folder: Path, choices: Choices, timeouts: dict[str, str]
+        self, cwd: Path, folder: Path | None, choices: Choices, timeouts: dict[str, str]
     ) -> Plan:
         """Servers run in `cwd`. Lists and trust are those of `folder`, which differs in a worktree.
 
         Of a project's lists, only what the person has accepted counts. Variables are filled in from
-        the machine's environment, but `timeouts` are the host's `timeout_variables`.
+        the machine's environment, but `timeouts` are the host's `timeout_variables`. With no
+        `folder`, no project's list counts.
         """
         raise NotImplementedError
 
@@ -155,6 +188,9 @@ class Mcp(Interface):
         The server inherits neither `key_variables` nor those that the project's providers name.
         """
         raise NotImplementedError
+
+    async def send(self, request: HttpRequest, receiver: HttpReceiver) -> None:
+        """Make a request from there. Raises `ConnectError`, or `OSError` if it breaks off."""
 
 
 def _with_file(entry: McpRejected) -> str:

@@ -6,6 +6,7 @@ in that store: of many calls that find a token expired, one refreshes it and the
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,15 +22,19 @@ from mcp.client.oauth import (
 )
 
 from covey.features.mcp.sdk.http import http_client
-from covey.machine.interface.mcp import ServerConfig
+from covey.machine.interface.mcp import Mcp, ServerConfig
 from covey.protocol.errors import CoveyError, ErrorDetails
+from covey.protocol.seats import shown_machine
 
 PERSON = "person"
 
 
 class Account:
-    def __init__(self, config: ServerConfig, tokens: Path) -> None:
+    def __init__(self, config: ServerConfig, tokens: Path, via: Mcp | None) -> None:
+        if config.machine:  # It sees the requests, so it must not get the host's logins.
+            tokens = tokens / "machines" / shown_machine(config.machine)
         self._config = config
+        self._make_client = partial(http_client, via)
         self._store = FileOAuthStore(tokens, encryption_key=None)
         self._app = self._make_app(server_settings=self._settings)
         self._issuer = config.oauth.issuer
@@ -54,7 +59,9 @@ class Account:
             await self.auth.delete_tokens()
 
     def _make_app(self, **options: Any) -> OAuthApp:
-        return OAuthApp("Covey", store=self._store, http_client_factory=http_client, **options)
+        return OAuthApp(
+            "Covey", store=self._store, http_client_factory=self._make_client, **options
+        )
 
     async def _settings(self, context: AuthContext) -> ServerSettings:
         given, client = self._config.oauth, None

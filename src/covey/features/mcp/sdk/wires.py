@@ -24,7 +24,7 @@ from covey.features.mcp.catalog import ForgottenError, UnavailableError
 from covey.features.mcp.process import MESSAGE_BYTES, ServerProcess
 from covey.features.mcp.sdk.http import http_client
 from covey.features.mcp.sdk.oauth import Account
-from covey.machine.interface.mcp import ServerConfig
+from covey.machine.interface.mcp import Mcp, ServerConfig
 
 _OBJECT_START = re.compile(rb'\{\s*"(jsonrpc|id|result|error|method|params)"')
 _STARTS_TRIED = 8
@@ -97,10 +97,11 @@ class StdioWire:
 
 
 class HttpWire:
-    def __init__(self, config: ServerConfig, account: Account | None) -> None:
+    def __init__(self, config: ServerConfig, account: Account | None, via: Mcp | None) -> None:
         self.modes: tuple[str, ...] = ("legacy",) if config.transport == "sse" else ("auto",)
         self._config = config
         self._account = account
+        self._via = via
         self._status = 200
         """Of the latest request, since the SDK's errors leave it out."""
 
@@ -177,6 +178,7 @@ class HttpWire:
 
     def _make_client(self) -> httpx2.AsyncClient:
         return http_client(
+            self._via,
             headers=self._config.headers,
             auth=self._account.auth if self._account else None,
             # Each request has a deadline of its own, and a stream may be silent for days.

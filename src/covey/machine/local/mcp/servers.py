@@ -11,7 +11,16 @@ from msgspec import Struct
 
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import persons_own
-from covey.machine.interface.mcp import Choices, Mcp, Plan, Planned, ServerConfig, ServerStartError
+from covey.machine.interface.mcp import (
+    Choices,
+    HttpReceiver,
+    HttpRequest,
+    Mcp,
+    Plan,
+    Planned,
+    ServerConfig,
+    ServerStartError,
+)
 from covey.machine.interface.processes import Process
 from covey.machine.local.children.environment import child_environment
 from covey.machine.local.children.guardian import Guardian
@@ -159,7 +168,7 @@ class LocalMcp(Mcp):
         return await in_thread(lambda: os.path.exists(file) or bool(self._project_lists(folder)))
 
     async def plan(
-        self, cwd: Path, folder: Path, choices: Choices, timeouts: dict[str, str]
+        self, cwd: Path, folder: Path | None, choices: Choices, timeouts: dict[str, str]
     ) -> Plan:
         # A server runs outside the sandbox, and may load code from the folder in which it starts.
         return await in_thread(self._plan, persons_own(cwd), folder, choices, timeouts)
@@ -191,6 +200,11 @@ class LocalMcp(Mcp):
         except (OSError, ValueError) as error:
             raise ServerStartError(f"{command} cannot be run: {error}.") from None
 
+    async def send(self, request: HttpRequest, receiver: HttpReceiver) -> None:
+        from covey.machine.local.mcp import http  # Its imports would slow every start.
+
+        await http.send(request, receiver)
+
     def _environment(self, server: ServerConfig, key_variables: frozenset[str]) -> dict[str, str]:
         providers = self._settings.config(Path(server.folder)).providers.values()
         withheld = key_variables.union(each.api_key_env for each in providers if each.api_key_env)
@@ -200,7 +214,9 @@ class LocalMcp(Mcp):
         """The folder and the name of each list that applies. Later ones override."""
         return self._settings.guarded.holding(folder, layout.MCP_FILES)
 
-    def _plan(self, cwd: Path, folder: Path, choices: Choices, timeouts: dict[str, str]) -> Plan:
+    def _plan(
+        self, cwd: Path, folder: Path | None, choices: Choices, timeouts: dict[str, str]
+    ) -> Plan:
         settings, plan = self._settings, Plan(choices)
 
         def add_file(scope: Scope, file: Path, text: str, root: Path) -> None:
@@ -209,10 +225,10 @@ class LocalMcp(Mcp):
             for name, written in listing.entries.items():
                 _add(plan, name, written, source)
 
-        for owner, listed in [(None, ""), *self._project_lists(folder)]:
+        for owner, listed in [(None, ""), *(self._project_lists(folder) if folder else [])]:
             file = owner / listed if owner else home_list(settings.home)
             try:
-                if owner is None:
+                if owner is None or folder is None:
                     add_file("home", file, read_text(file), cwd)
                 elif settings.trust.is_trusted(owner):
                     text = settings.guarded.text(owner, listed)
