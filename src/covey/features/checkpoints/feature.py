@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
+from covey.common.background import Background
 from covey.features.checkpoints import marks, restores
 from covey.features.checkpoints.commands import slash_commands
 from covey.features.checkpoints.log import OpenTurnLog, StoredLog
@@ -20,6 +21,7 @@ from covey.host.places import Places
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.interface import Machine
 from covey.machine.interface.checkpoints import Mark, OpenChange, TurnRecorder
+from covey.machine.interface.worker import Worker
 from covey.machine.machines import Machines
 from covey.protocol.checkpoints import Restored
 from covey.protocol.errors import CoveyError
@@ -27,7 +29,7 @@ from covey.protocol.events import StepWarning, Task, TurnEnd
 from covey.protocol.methods import changes as api
 from covey.protocol.state import SessionState
 from covey.protocol.tree import HeadMoved
-from covey.store.leases import Lease
+from covey.store.leases import WORKER, Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -46,7 +48,10 @@ class Checkpoints(Feature):
         self._machines = machines
         self._table = table
         self._is_resident = resident
+        self._places = places
         self._restores = Restores(store, places, machines)
+        self._adopting = Background()
+        machines.on_worker_start.append(self._adopt_jobs)
         self._running: dict[str, set[str]] = {}
         """By session, the ids of the tasks that the machine was told are running."""
 
@@ -58,7 +63,26 @@ class Checkpoints(Feature):
         # The sooner a crash's checkpoints are finished, the less the person has changed since.
         await machine.checkpoints.start(log, recover_now=self._is_resident)
 
+    async def _adopt_jobs(self, name: str | None, worker: Worker) -> None:
+        """What the jobs of an earlier host go on to change is recorded too."""
+
+        def with_jobs(tx: Transaction) -> list[SessionState]:
+            held = {lease.session_id for lease in tx.leases.of(WORKER)}
+            return [found for each in held if (found := tx.find_on(name, each))]
+
+        for session in await self._store.read(with_jobs):
+            self._adopting.start(self._follow_jobs(session))
+
+    async def _follow_jobs(self, session: SessionState) -> None:
+        machine = self._machines.of(session)
+        self._note_tasks(session, list(session.tasks))  # So the machine hears of their ends.
+        with suppress(CoveyError):  # The session's next call tries again.
+            await machine.checkpoints.follow_jobs(
+                await machine.open(await self._places.of(session))
+            )
+
     async def close(self) -> None:
+        await self._adopting.cancel()
         await self._restores.close()
         for machine in self._machines.running():
             with suppress(CoveyError):  # The next host finishes what a dead or cut-off worker left.

@@ -171,6 +171,9 @@ class Checkpoints(Interface):
     def tasks_changed(self, session_id: str, tasks: list[Task]) -> None:
         """One of a session's jobs or scripts has started or ended. These are all of them."""
 
+    async def follow_jobs(self, workspace: WorkspaceHandle) -> None:
+        """Record what the session's jobs change from now on. They began under an earlier host."""
+
     async def catch_up(self, session_id: str) -> None:
         """Record all that is known by now. Call it before reading marks, or moving the head."""
 

@@ -95,6 +95,15 @@ class LocalCheckpoints(Checkpoints):
     def tasks_changed(self, session_id: str, tasks: list[Task]) -> None:
         self._jobs.observe(session_id, tasks)
 
+    async def follow_jobs(self, workspace: WorkspaceHandle) -> None:
+        access = LocalWorkspace.of(workspace).access
+        session_id, config = access.place.session_id, access.config.checkpoints
+        session = await self.storage.log.session(session_id)
+        tasks = session.tasks if session and config.enabled else []
+        if running := [task for task in tasks if task.state == "running" and not task.by_person]:
+            scopes = await in_thread(Scope.all_of, access.boundaries, config)
+            await self._jobs.follow(session_id, scopes, running)
+
     async def catch_up(self, session_id: str) -> None:
         await self.storage.written(session_id)
         await self._jobs.cut_team(session_id)
