@@ -15,7 +15,13 @@ from covey.protocol.events import ToolResult
 from covey.protocol.methods.changes import ChangesList
 from covey.protocol.methods.folders import FolderTrust
 from covey.protocol.methods.machines import MachineAdd, MachineList
-from covey.protocol.methods.sessions import SessionCancel, SessionDelete, SessionList, SessionPrompt
+from covey.protocol.methods.sessions import (
+    SessionCancel,
+    SessionDelete,
+    SessionList,
+    SessionPrompt,
+    SessionResume,
+)
 from covey.protocol.methods.tasks import TaskList
 from covey.testing import Calls, call
 from tests.agents.strings import Puppet
@@ -122,6 +128,24 @@ async def test_stop_takes_effect_when_the_link_returns(box, covey, model, projec
     assert not is_running(pid)
 
 
+async def test_a_stop_outlasts_a_restart_and_the_next_prompt(box, cli, model, project):
+    web = WebHost(cli).start()
+    async with web.connect() as covey:
+        session, pid = await start_held(covey, model, project)
+        await covey.call(SessionPrompt(session.id, "Then something else"))
+        box.cut()
+        await wait_of(session)
+        web.restart()
+        await covey.call(SessionCancel(session.id))
+        await results_of(covey, session.id)
+        model.script(Calls(call("ask_user", questions=[{"text": "Shall I?"}])))
+        await covey.call(SessionResume(session.id))
+        await wait_of(session)
+        box.mend()
+        await eventually(lambda: not is_running(pid))
+        assert (await session.summary()).status != "idle", "it did not take the turn's end"
+
+
 async def test_a_job_that_starts_in_a_cut_outlasts_its_host(box, cli, model, project):
     command = f"touch {box.folder}/cut; echo $$ > pid; exec sleep 600"
     model.script(Calls(call("bash", command=command, background=True)), "Done.")
@@ -179,6 +203,24 @@ async def test_commands_and_jobs_outlast_their_host(box, cli, cast, project, end
         await eventually(has_ended)
     web.stop()
     await eventually(lambda: not box.workers())
+
+
+async def test_what_a_job_changes_under_the_next_host_is_in_a_checkpoint(box, cli, model, project):
+    job = "until [ -e go ]; do sleep 0.02; done; while date +%N > late; do sleep 0.1; done"
+    model.script(Calls(call("bash", command=job, background=True)), "Started.")
+    web = WebHost(cli).start()
+    async with web.connect() as covey:
+        session = await covey.create(project, machine="box")
+        await session.run("Go")
+        web.restart()
+        await eventually(partial(has_state, covey, "connected"))
+        await covey.call(ChangesList(session.id))
+        (project / "go").touch()
+
+        async def is_recorded():
+            return "late" in [it.path for it in (await covey.call(ChangesList(session.id))).files]
+
+        await eventually(is_recorded)
 
 
 async def test_only_a_workers_death_makes_an_outcome_unknown(box, covey, model, project):
@@ -283,10 +325,11 @@ asyncio.run(main())
 """
 
 
-async def test_scripts_and_other_agents_run_there_and_reach_no_session_of_the_hosts(
+async def test_scripts_and_other_agents_run_there_and_reach_no_other_session(
     box, home, covey, cast, project, scratch
 ):
-    private = await covey.create(project, title="private")
+    await covey.create(project, title="private")
+    private = await covey.create(project, machine="box", title="private")
     write(project, {".covey/scripts/job.py": SCRIPT})
     peek = call("get_session", session_id=private.id)
     cast.role("lead", Calls(peek, call("run_script", path="job", args=[private.id])))

@@ -15,8 +15,11 @@ class Actor(Struct, frozen=True, eq=False):
     set_to_work: set[str] = set()
     """The sessions that it has created or prompted. They stop when its script is stopped."""
     machine: str | None = None
-    """The named machine that a script runs on. It then reaches only the sessions there."""
+    """The machine that a script runs on, if that is not the host."""
 
 
 def is_in_reach(actor: Actor | None, session: SessionState) -> bool:
-    return actor is None or actor.machine in (None, session.machine)
+    """A worker can speak for its scripts, so they reach only their session and those below it."""
+    if actor is None or actor.machine is None:
+        return True
+    return actor.session_id in (session.session_id, *session.ancestors)

@@ -72,7 +72,7 @@ class Worktrees(Feature):
 
     async def prepare_folder(self, turn: Turn) -> None:
         if worktree := turn.session.worktree:
-            stored = StoredMembers(self._store, worktree.path, turn)
+            stored = StoredMembers(self._store, turn.session.machine, worktree.path, turn)
             worktrees = self._machines.of(turn.session).worktrees
             await worktrees.make(worktree.path, turn.session.session_id, stored, reopen=True)
 
@@ -95,7 +95,7 @@ class Worktrees(Feature):
     async def deleted(self, session: SessionState) -> None:
         self._leads.discard(session.session_id)
         if worktree := session.worktree:
-            stored = StoredMembers(self._store, worktree.path)
+            stored = StoredMembers(self._store, session.machine, worktree.path)
             try:
                 await self._machines.of(session).worktrees.release(
                     members.as_member(session), stored
@@ -118,7 +118,7 @@ class Worktrees(Feature):
 
     def _build_soon(self, path: str, session: SessionState) -> None:
         """If this fails, the session's first turn tries again and reports the cause."""
-        stored = StoredMembers(self._store, path)
+        stored = StoredMembers(self._store, session.machine, path)
         worktrees = self._machines.of(session).worktrees
         self._builds.start(worktrees.make(path, session.session_id, stored, reopen=False))
 

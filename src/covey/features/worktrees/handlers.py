@@ -20,11 +20,11 @@ from covey.machine.interface.worktrees import (
     MergePlan,
     MergeRequest,
     MergeSupervisor,
-    Worktrees,
 )
 from covey.machine.machines import Machines
 from covey.protocol.errors import forbidden, not_found
 from covey.protocol.methods import worktrees as api
+from covey.protocol.seats import is_seat
 from covey.protocol.sessions import Summary
 from covey.protocol.state import SessionState
 from covey.protocol.worktrees import Worktree
@@ -87,7 +87,7 @@ class WorktreeHandlers:
             request.message,
             request.revision,
             squash=request.squash,
-            by_person=agent_id is None,
+            agent_id=agent_id,
         )
 
     @handles(api.WorktreeDiscard)
@@ -100,7 +100,7 @@ class WorktreeHandlers:
             if force and (await self._store.session(agent_id)).mode != "full":
                 message = "Dropping unmerged work needs approval, and a script cannot ask."
                 raise forbidden(message, "session", agent_id)
-        await self._discard(ctx, self._machines.of(session).worktrees, worktree, force)
+        await self._discard(ctx, session.machine, worktree, force)
         return (await self._store.session(request.session_id)).summary()
 
     @handles(api.WorktreeList)
@@ -110,7 +110,7 @@ class WorktreeHandlers:
         listed = []
         for machine in (None, *self._machines.connected()):
             for each in await self._machines.named(machine).worktrees.listing():
-                sessions = await self._members(each.path).sessions()
+                sessions = await self._members(machine, each.path).sessions()
                 title = (sessions[0].title if sessions else "") or each.title
                 session_ids = [session.session_id for session in sessions]
                 path = with_machine(machine, each.path)
@@ -125,13 +125,14 @@ class WorktreeHandlers:
         worktrees = self._machines.named(machine).worktrees
         if (worktree := await worktrees.find(path)) is None:
             raise not_found("worktree", request.path)
-        return api.WorktreeRemoved(await self._discard(ctx, worktrees, worktree, request.force))
+        return api.WorktreeRemoved(await self._discard(ctx, machine, worktree, request.force))
 
     async def _discard(
-        self, ctx: Context[Any], worktrees: Worktrees, worktree: Worktree, force: bool
+        self, ctx: Context[Any], machine: str | None, worktree: Worktree, force: bool
     ) -> str:
         """Gives the ref that keeps its unmerged work."""
-        members = self._members(worktree.path)
+        worktrees = self._machines.named(machine).worktrees
+        members = self._members(machine, worktree.path)
         discarded = await worktrees.discard(worktree, members, force=force)
 
         async def undo() -> None:
@@ -150,17 +151,29 @@ class WorktreeHandlers:
         revision: str | None = None,
         *,
         squash: bool = False,
-        by_person: bool = False,
+        agent_id: str | None,
     ) -> api.WorktreeMergeResult:
-        """`vet` refuses a merge by raising. What is merged counts as the parent's work."""
+        """`vet` refuses a merge by raising. What is merged counts as the parent's work.
+
+        `agent_id` is the session that asks for it, or None for a person.
+        """
+        agent = await self._store.session(agent_id) if agent_id else None
         worktree = worktree_of(session)
         actor = await self.actor(session.session_id)
-        request = MergeRequest(worktree, actor, message, revision, squash, by_person)
+        request = MergeRequest(
+            worktree,
+            actor,
+            message,
+            revision,
+            squash,
+            by_person=agent is None,
+            may_run_hooks=not (agent and is_seat(agent.machine)),
+        )
         supervisor = _Supervisor(vet, partial(self._checkpoint, session.parent_id))
 
         async def merge() -> api.WorktreeMergeResult:
             async with supervisor.cleanup:
-                members = self._members(worktree.path)
+                members = self._members(session.machine, worktree.path)
                 return await self._machines.of(session).worktrees.merge(
                     request, members, supervisor
                 )
@@ -205,8 +218,8 @@ class WorktreeHandlers:
         if verdict.decision != "allow":
             raise forbidden(verdict.reason, "session", agent_id)
 
-    def _members(self, path: str) -> StoredMembers:
-        return StoredMembers(self._store, path)
+    def _members(self, machine: str | None, path: str) -> StoredMembers:
+        return StoredMembers(self._store, machine, path)
 
 
 class _Supervisor(MergeSupervisor):

@@ -10,6 +10,7 @@ from covey.host.inputs import deliver
 from covey.machine.interface.worktrees import Member, Members
 from covey.protocol.errors import busy, invalid, not_found
 from covey.protocol.events import Input, StepWarning
+from covey.protocol.seats import owner_of_paths
 from covey.protocol.state import SessionState
 from covey.protocol.worktrees import Worktree, WorktreeChanged, describe_kept, describe_vanishing
 from covey.store.store import Store
@@ -26,14 +27,17 @@ _LEAD = ("worktrees", "lead")
 
 
 class StoredMembers(Members):
-    def __init__(self, store: Store, path: str, turn: Turn | None = None) -> None:
+    def __init__(
+        self, store: Store, machine: str | None, path: str, turn: Turn | None = None
+    ) -> None:
         """A `turn` that is opening the worktree must see its new state, so it records that."""
         self._store = store
+        self._machine = owner_of_paths(machine)
         self._path = path
         self._turn = turn
 
     async def sessions(self) -> list[SessionState]:
-        return await self._store.read(lambda tx: members_of(tx, self._path))
+        return await self._store.read(self._members)
 
     async def get(self, session_id: str) -> Member:
         for session in await self.sessions():
@@ -56,13 +60,13 @@ class StoredMembers(Members):
 
     async def record(self, worktree: Worktree) -> None:
         if self._turn:
-            await self._turn.transact(lambda tx, _: _record_state(tx, worktree))
+            await self._turn.transact(lambda tx, _: self._record(tx, worktree))
         else:
-            await self._store.write(lambda tx: _record_state(tx, worktree))
+            await self._store.write(lambda tx: self._record(tx, worktree))
 
     async def tell_of_return(self) -> None:
         def work(tx: Transaction) -> None:
-            for member in members_of(tx, self._path):
+            for member in self._members(tx):
                 if member.last_outcome:
                     deliver(tx, member, Input("", "inject", RETURNED))
 
@@ -70,13 +74,21 @@ class StoredMembers(Members):
 
     async def record_vanishing(self) -> None:
         def work(tx: Transaction) -> None:
-            for member in members_of(tx, self._path):
+            for member in self._members(tx):
                 news = describe_vanishing(worktree_of(member))
                 tx.append(member, StepWarning(news))
                 for_model = f"{news} Check what is there before you go on."
                 deliver(tx, member, Input("", "inject", for_model))
 
         await self._store.write(work)
+
+    def _members(self, tx: Transaction) -> list[SessionState]:
+        """A worker names paths, and must not reach another machine's sessions by them."""
+        found = members_of(tx, self._path)
+        return [member for member in found if owner_of_paths(member.machine) == self._machine]
+
+    def _record(self, tx: Transaction, worktree: Worktree) -> None:
+        _record_state(tx, self._members(tx), worktree)
 
 
 def join(tx: Transaction, session: SessionState, worktree: Worktree, cwd: str) -> None:
@@ -115,9 +127,9 @@ def is_lead(tx: Transaction, session_id: str) -> bool:
     return bool(tx.records.get(session_id, *_LEAD, bool))
 
 
-def _record_state(tx: Transaction, worktree: Worktree) -> None:
+def _record_state(tx: Transaction, members: list[SessionState], worktree: Worktree) -> None:
     """Give each member the worktree's new state and base, and tell its agent of a discard."""
-    for member in members_of(tx, worktree.path):
+    for member in members:
         was_discarded = worktree_of(member).state == "discarded"
         if worktree.state == "discarded" and not was_discarded and member.last_outcome:
             deliver(tx, member, Input("", "inject", DISCARDED + describe_kept(worktree.kept)))

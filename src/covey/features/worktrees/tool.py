@@ -57,7 +57,7 @@ class WorktreeTool:
             case "merge":
                 return await self._merge(worktrees, child, call, use)
             case "discard":
-                return await self._discard(worktrees, worktree_of(child), call, use)
+                return await self._discard(worktrees, child, call, use)
 
     async def _review(self, worktrees: Worktrees, worktree: Worktree, file: str | None) -> Output:
         reader = await self.handlers.actor(self.agent_id)
@@ -73,7 +73,7 @@ class WorktreeTool:
         self, worktrees: Worktrees, child: SessionState, call: Call, use: UseTool
     ) -> Output:
         worktree = worktree_of(child)
-        await StoredMembers(self.store, worktree.path).check_idle(jobs_too=False)
+        await StoredMembers(self.store, child.machine, worktree.path).check_idle(jobs_too=False)
         preview = await worktrees.preview(as_member(child))
         if preview:
             strictest = await self._judge(worktrees, worktree, preview.plan.files)
@@ -85,12 +85,15 @@ class WorktreeTool:
             if preview is None or plan != preview.plan:
                 raise ToolError("Not merged: the files changed meanwhile. Review and merge again.")
 
-        result = await self.handlers.merge_vetted(child, require_as_previewed)
+        result = await self.handlers.merge_vetted(
+            child, require_as_previewed, agent_id=self.agent_id
+        )
         return Output(result.message, failed=result.outcome not in ("merged", "nothing"))
 
     async def _discard(
-        self, worktrees: Worktrees, worktree: Worktree, call: Call, use: UseTool
+        self, worktrees: Worktrees, child: SessionState, call: Call, use: UseTool
     ) -> Output:
+        worktree = worktree_of(child)
         drops_work = await worktrees.is_unmerged(worktree)
         verdict = await self._judge(worktrees, worktree, [])
         if drops_work and verdict.decision != "deny":
@@ -101,7 +104,7 @@ class WorktreeTool:
             await call.permit(UseTool(use.arguments, why, allow_always=False))
         else:
             await call.permit(EditFile(verdict.path, f"Discard {worktree.branch}\n"))
-        members = StoredMembers(self.store, worktree.path)
+        members = StoredMembers(self.store, child.machine, worktree.path)
         discarded = await worktrees.discard(worktree, members, force=drops_work)
         return Output(f"Discarded.{describe_kept(discarded.kept)}")
 

@@ -107,7 +107,7 @@ class SessionHandlers:
         def work(tx: Transaction) -> Hits:
             hits = tx.search.find(request.query, request.limit)
             if ctx.actor and ctx.actor.machine:
-                hits = [hit for hit in hits if tx.find_on(ctx.actor.machine, hit.session_id)]
+                hits = [it for it in hits if is_in_reach(ctx.actor, tx.session(it.session_id))]
             return Hits(hits)
 
         return await self._store.read(work)

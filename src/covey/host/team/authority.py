@@ -7,6 +7,7 @@ from covey.host.actor import Actor
 from covey.protocol.base import Mode, is_freer
 from covey.protocol.errors import CoveyError, ErrorDetails, forbidden
 from covey.protocol.events import SessionChanged
+from covey.protocol.seats import is_seat
 from covey.protocol.state import SessionState
 from covey.settings.config import LimitsConfig
 from covey.store.transaction import Transaction
@@ -27,8 +28,8 @@ def excess_over(session: SessionState, bound: SessionState) -> str | None:
 
 
 def can_see(viewer: SessionState, session: SessionState) -> bool:
-    """A worker can speak for the agents on its machine, so they are kept from other sessions."""
-    return viewer.machine is None or session.is_beside(viewer) or session.root_id == viewer.root_id
+    """A worker can speak for the agents on its machine, so they see only their own teams."""
+    return viewer.machine is None or session.root_id == viewer.root_id
 
 
 def may_write_in(session: SessionState, folder: str) -> bool:
@@ -54,10 +55,11 @@ def check_chosen_folder(actor: Actor, parent: SessionState, cwd: Path) -> None:
     """A subfolder is not a narrower place to work in.
 
     Seen from inside, `.git/hooks` is not protected. And an agent can give any subfolder its own
-    settings, or make it a repository that is rid of the rules above it.
+    settings, or make it a repository that is rid of the rules above it. A node is never free,
+    since it would be sent whichever of the host's repositories it names.
     """
     is_free = parent.mode == "full" or (actor.script and actor.script.by_person)
-    if not is_free and original(cwd) != original(Path(parent.cwd)):
+    if (not is_free or is_seat(parent.machine)) and original(cwd) != original(Path(parent.cwd)):
         message = f"An agent's child works in its folder {parent.cwd}, or in a worktree of it."
         raise forbidden(message, "session", parent.session_id)
 

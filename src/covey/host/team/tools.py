@@ -181,10 +181,14 @@ class TeamTools(Struct, frozen=True):
     async def _list(self, arguments: ListSessions, call: Call) -> Output:
         parent_id = self.session_id if arguments.scope == "children" else None
         request = SessionList(parent_id=parent_id, limit=LISTED_SESSIONS)
-        sessions, more = await self.store.read(lambda tx: tx.sessions.page(request))
         own = await self.store.session(self.session_id)
-        lines = [_line(each) for each in sessions if authority.can_see(own, each)]
-        return Output(_json({"sessions": lines, "more": bool(more)}))
+        if own.machine and parent_id is None:  # It can see no more than its team.
+            team = await self.store.read(lambda tx: tx.sessions.team(own.root_id))
+            sessions, more = team[-LISTED_SESSIONS:], len(team) > LISTED_SESSIONS
+        else:
+            sessions, after = await self.store.read(lambda tx: tx.sessions.page(request))
+            more = bool(after)
+        return Output(_json({"sessions": [_line(each) for each in sessions], "more": more}))
 
     def _find(self, tx: Transaction, session_id: str) -> SessionState:
         session = tx.session(session_id)

@@ -121,6 +121,8 @@ class MergeRequest(Struct, frozen=True):
     squash: bool = False
     by_person: bool = False
     """Only a person's merge is signed with that person's key."""
+    may_run_hooks: bool = True
+    """False if a node asks for it, since they would run its files on the host."""
 
 
 class MergeSupervisor(Interface):

@@ -40,7 +40,6 @@ from covey.machine.local.worktrees.personal import PersonalGit
 from covey.machine.local.worktrees.registry import Registration, Registry
 from covey.machine.local.worktrees.work import Work, keep
 from covey.machine.needs import EditFile, Need
-from covey.protocol.base import Mode
 from covey.protocol.errors import CoveyError, ErrorDetails, conflict, forbidden, invalid, not_found
 from covey.protocol.methods.worktrees import (
     ListedWorktree,
@@ -193,7 +192,7 @@ class LocalWorktrees(Worktrees):
                 request.revision,
                 supervisor,
                 shell=partial(self._shell_for_hooks, request),
-                confinement=await self._confinement_of_hooks(request.session.mode),
+                confinement=await self._confinement_of_hooks(request),
                 record=partial(members.record, replace(worktree, state="merged")),
                 signer=personal if request.by_person and await personal.signs() else None,
             )
@@ -317,10 +316,12 @@ class LocalWorktrees(Worktrees):
         at_root = replace(request.session.place, cwd=Path(request.worktree.path))
         return (await self._workspaces.access(at_root)).shell
 
-    async def _confinement_of_hooks(self, mode: Mode) -> Confinement | None:
+    async def _confinement_of_hooks(self, request: MergeRequest) -> Confinement | None:
+        if not request.may_run_hooks:
+            return None
         if (await self._processes.sandbox()).available:
             return "folder"
-        return "none" if mode == "full" else None
+        return "none" if request.session.mode == "full" else None
 
     async def _entry(self, path: str) -> Registration | None:
         return await in_thread(self._registry.get, path)

@@ -126,7 +126,7 @@ class MergeJob:
     shell: Callable[[], Awaitable[Shell]]
     """For hooks. It starts in the worktree's root."""
     confinement: Confinement | None
-    """How hooks run. None if they may not, for lack of a sandbox."""
+    """How hooks run. None if they may not, as for lack of a sandbox."""
     record: Callable[[], Awaitable[None]]
     """Called once the checkout has changed."""
     signer: PersonalGit | None = None
@@ -223,7 +223,7 @@ async def _run_hooks(merge: Merge, job: MergeJob) -> Merge | NoMerge:
         return merge
     if job.confinement is None:
         reason = (
-            "The repository has commit hooks, and there is no sandbox to run them in. "
+            "The repository has commit hooks, and this merge has no sandbox to run them in. "
             "Have the session commit its work, then merge again."
         )
         return NoMerge("refused", [], reason)
