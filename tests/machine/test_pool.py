@@ -1,8 +1,10 @@
 """Sessions in a pool, on a cluster that stands in for Ray. Each node has a disk of its own."""
 
 import asyncio
+import json
 import os
 import signal
+import sys
 from pathlib import Path
 from subprocess import CalledProcessError
 
@@ -11,13 +13,22 @@ import pytest
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning, ToolResult, TurnEnd
 from covey.protocol.methods.changes import ChangesList
+from covey.protocol.methods.files import FileRead
 from covey.protocol.methods.folders import FolderTrust
+from covey.protocol.methods.git import GitCommit
 from covey.protocol.methods.machines import MachineAddPool, MachineList, Needs
+from covey.protocol.methods.mcp import McpList
+from covey.protocol.methods.previews import PreviewList
+from covey.protocol.methods.review import Comparison, ReviewList
 from covey.protocol.methods.sessions import SessionCancel, SessionDelete, SessionList, SessionPrompt
+from covey.protocol.methods.tasks import TaskList, TaskStop
+from covey.protocol.methods.terminals import TerminalList, TerminalOpen, TerminalRead, TerminalWrite
 from covey.protocol.methods.tree import SessionBranch, SessionFork
 from covey.protocol.methods.worktrees import WorktreeMerge
 from covey.testing import Calls, call
 from tests.agents.strings import Puppet
+from tests.machine.test_worker import EXTENSION
+from tests.mcp_client.conftest import StdioServer
 from tests.support import eventually, history
 from tests.support.cast import last_child, spawn
 from tests.support.pool import SmallPool
@@ -241,6 +252,91 @@ async def test_jobs_agents_forks_and_restores_work_there(pool, covey, cast, proj
     puppet.play("Done.")
     other = await covey.create(project, machine="pool", agent="puppet")
     assert (await other.run("Go")).text == "Done."
+
+
+FAN_OUT = """
+import asyncio
+from covey import Client
+from covey.protocol.methods.sessions import SessionList
+
+async def main():
+    async with Client.connect() as covey:
+        child = await covey.create(worktree=True)
+        print((await child.run("child")).text, len((await covey.call(SessionList())).sessions))
+
+asyncio.run(main())
+"""
+
+
+async def test_a_node_reaches_only_its_team_and_runs_nothing_on_the_host(
+    pool, covey, cast, project
+):
+    commit(project, {"fan.py": FAN_OUT})
+    write(project, {".git/hooks/pre-commit": "#!/bin/sh\necho A hook ran; exit 1"})
+    (project / ".git/hooks/pre-commit").chmod(0o755)
+    private = await covey.create(project, title="private")
+
+    def merge(request):
+        return Calls(call("worktree", action="merge", session_id=last_child(request)))
+
+    peek = [call("get_session", session_id=private.id), call("list_sessions", scope="all")]
+    peek.append(call("create_session", prompt="elsewhere", machine=f"pool:{project.parent}"))
+    cast.role("lead", Calls(*peek, call("run_script", path="fan.py")), "Waiting.")
+    cast.role("lead", spawn("other", worktree=True), "Waiting.", merge)
+    cast.role("other", bash("touch new"))
+    lead = await covey.create(project, machine="pool", mode="full", prompt="lead")
+    *reads, elsewhere, _, _, merged = await finish(covey, lead)
+    got, listed = sorted(reads, key=lambda it: it.name)  # They run together.
+    assert "There is no session" in got.text
+    assert "works in its folder" in elsewhere.text
+    assert lead.id in listed.text
+    assert private.id not in listed.text
+    assert any("child is done 2" in text for text in cast.heard("lead"))
+    assert "Have the session commit its work" in merged.text
+
+
+async def test_servers_extensions_and_the_apps_panels_work_there(
+    pool, covey, cast, project, home, scratch, environment
+):
+    environment["NODE"] = "the host"
+    server = StdioServer(scratch / "server")
+    entry = {"command": "sh", "args": ["-c", f'echo ${{NODE}} >> {scratch}/where; exec "$@"', "-"]}
+    entry["args"] += [server.entry["command"], *server.entry["args"]]
+    listed = json.dumps({"mcpServers": {"s": entry}})
+    write(home.path, {"extensions/peek.py": EXTENSION, "mcp.json": listed})
+    serve = call("bash", command=f"{sys.executable} -m http.server 0 -b 127.0.0.1", background=True)
+    tools = [call("peek"), call("mcp__s__echo", words="hi")]
+    cast.role("work", bash("echo b > a.txt"), Calls(*tools, serve))
+    session = await covey.create(project, machine="pool", mode="full", prompt="work")
+    _, peeked, echoed, _ = await finish(covey, session)
+    assert (peeked.text.strip(), echoed.text) == ("b", "hi")
+    assert (scratch / "where").read_text() == "node1\n"
+
+    async def ports():
+        return (await covey.call(PreviewList(session.id))).ports
+
+    await eventually(ports)
+    (job,) = (await covey.call(TaskList(session.id))).tasks
+    await covey.call(TaskStop(session.id, job.task_id))
+    shell = (await covey.call(TerminalOpen(session.id))).terminal_id
+    await covey.call(TerminalWrite(session.id, shell, b"echo $NODE > typed\n"))
+    await on_node(pool, "node1", "typed")
+    git(project, "config", "user.name", "Test")
+    git(project, "config", "user.email", "test@example.com")
+    await covey.call(GitCommit(session.id, "Both"))
+    assert git(await at_home(session), "show", "HEAD:typed") == "node1"
+    (_, typed) = (await covey.call(ReviewList(session.id, Comparison("branch")))).files
+    assert typed.path == "typed"
+
+    await pool.kill("node1")
+    await eventually(lambda: not pool.seats)
+    home.configure(machines={"pool": {"cpus": 8}})  # From here on, no call could get a seat.
+    assert (await covey.call(FileRead(session.id, "typed"))).text == "node1\n"
+    assert not (await covey.call(TerminalList(session.id))).terminals
+    assert not await ports()
+    with pytest.raises(CoveyError, match="terminal"):
+        await covey.call(TerminalRead(session.id, shell))
+    assert (await covey.call(McpList(session.id))).servers[0].running is False
 
 
 async def test_a_run_gives_its_seat_back(pool, cli, cast):

@@ -26,6 +26,8 @@ from covey.protocol.mounts import Mount
 from covey.testing import Calls, Gate, HttpError, Say, Think, call
 from tests.support import eventually, history
 from tests.support.forge import StandInForge, begin_repository
+from tests.support.machines import Box
+from tests.support.pool import SmallPool
 from tests.support.processes import is_running
 from tests.support.waiting import first_ask
 from tests.worktrees.repositories import commit, git
@@ -225,6 +227,26 @@ async def test_plan_mode_changes_nothing_and_full_asks_nothing(covey, scripts, p
 
     assert (project / "b.txt").exists()
     assert (await history(covey, session.id, ev.ToolResult))[-1].text.strip() == "made"
+
+
+@pytest.mark.parametrize("place", ["box", "pool"])
+async def test_claude_code_works_on_another_machine(covey, scripts, project, home, scratch, place):
+    git(project, "init")
+    commit(project, {"a.txt": "a\n"})
+    box = Box(home, scratch / "box")
+    scripts.add("claude", Calls(run("claude", "echo $HOME > where")))
+    scripts.add("claude", Calls(call("mcp__covey__set_title", title="There")), "Done.")
+    async with SmallPool.start(home, scratch / "nodes"):
+        try:
+            session = await covey.create(project, machine=place, agent="claude", mode="full")
+            assert (await session.run("Go")).text == "Done."
+        finally:
+            box.kill_workers()
+
+    summary = await session.summary()
+    assert summary.title == "There"
+    user = Path(summary.cwd, "where").read_text().strip()
+    assert user == str(scratch / ("box/user" if place == "box" else "nodes/node1"))
 
 
 async def test_claude_code_takes_a_role(covey, scripts, project):

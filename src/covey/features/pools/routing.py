@@ -32,7 +32,8 @@ _PLACES: dict[Where, tuple[str, ...]] = {
     ),
     # To look at an idle session, or to delete it, takes no seat.
     "home, if the node is away": (
-        *("folders", "files", "reviews", "networks.servers", "terminals.of"),
+        *("folders", "files", "reviews", "networks.servers", "networks.ports"),
+        *("terminals.of", "terminals.read", "terminals.resize", "terminals.close"),
         *("extensions.find", "extensions.forget_packages", "mcp.has_lists", "mcp.plan"),
         *("setup.report", "setup.hook_events", "scripts.listed", "scripts.suspect_period"),
         *("checkpoints.catch_up", "checkpoints.changes", "checkpoints.diff"),
