@@ -173,7 +173,8 @@ class HttpWire:
 
     def _login_needed(self, refusal: AuthorizationRequiredError) -> UnavailableError:
         need = "more permissions" if refusal.reason == "insufficient_scope" else "a login"
-        message = f"It needs {need}. Run `covey mcp login {self._config.name}`."
+        where = " --session ID" if self._config.machine else ""
+        message = f"It needs {need}. Run `covey mcp login {self._config.name}{where}`."
         return UnavailableError(message, "needs_auth", retryable=False, undelivered=True)
 
     def _make_client(self) -> httpx2.AsyncClient:
