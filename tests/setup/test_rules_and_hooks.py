@@ -94,6 +94,21 @@ async def test_hooks_around_tools(write, project, use_tool, ask_about, covey, se
     assert "exited with 1" in (await history(covey, session.id, StepWarning))[-1].text
 
 
+async def test_a_malformed_hook_fails_only_where_it_would_have_run(
+    write, use_tool, ask_about, covey, session
+):
+    unlisted = {"type": "command", "command": "true"}
+    before = [unlisted | {"matcher": "Glob"}, {"matcher": "Read", "type": "prompt", "prompt": "?"}]
+    write({OWN: {"hooks": {"PreToolUse": before, "PostToolUse": [unlisted]}}, "a": "a"})
+    assert "cannot be understood" in await ask_about("glob", pattern="*")
+    assert (await use_tool("read", path="a")).state == "done"
+    assert "cannot be understood" in (await history(covey, session.id, StepWarning))[-1].text
+
+    for unclear in ({"PreToolUse": [hook("true", "(")]}, {"PreToolUse": "true"}, [hook("true")]):
+        write({OWN: {"hooks": unclear}})
+        assert "cannot be understood" in await ask_about("read", path="a")
+
+
 async def test_a_hook_for_edit_sees_each_file_of_a_patch(write, project, use_tool):
     guard = hook("grep -q sub/locked && exit 2; exit 0", "Edit")
     hooks = {"PreToolUse": [guard], "PostToolUse": [hook("echo Lint >&2; exit 2", "Edit")]}

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, cast, get_args
 
@@ -45,6 +46,8 @@ class Hook(Struct, frozen=True):
     file: Path
     folder: Path | None
     """Its project's folder. None for one of the person's own."""
+    fault: str = ""
+    """Why its entry cannot be understood. It then fails wherever it would have run."""
 
     @property
     def command(self) -> str:
@@ -97,7 +100,8 @@ def find_hooks(settings: LocalSettings, cwd: Path) -> Found[Hook]:
             for event, groups in file.content.hooks.items():
                 _add_event(found, file, event, groups)
         elif file.content.hooks:
-            found.problems.append(Problem(file.path, "`hooks` must be an object, by event."))
+            # It may have held a guard of any call.
+            _add_faulty(found, file, "PreToolUse", "", "`hooks` must be an object, by event")
     if switched_off_by:
         return Found(remarks=[Problem(switched_off_by, "`disableAllHooks` switches hooks off.")])
     return found
@@ -107,24 +111,43 @@ def _add_event(found: Found[Hook], file: SettingsFile, event: str, groups: Any) 
     if event not in get_args(HookEvent):
         found.remarks.append(Problem(file.path, f"Covey does not run hooks for {event}."))
         return
+    event = cast("HookEvent", event)
     for written in groups if isinstance(groups, list) else [groups]:
         try:
             group = _checked(written)
         except (ValueError, re.error) as error:
-            cause = f"A hook for {event} cannot be understood: {error}."
-            found.problems.append(Problem(file.path, cause))
+            _add_faulty(found, file, event, _matcher_in(written), str(error))
             continue
         for handler in group.hooks:
             if handler.type == "command":
                 matcher = (group.matcher or "").strip()
-                hook = Hook(cast("HookEvent", event), matcher, handler, file.path, file.folder)
-                found.items.append(hook)
+                found.items.append(Hook(event, matcher, handler, file.path, file.folder))
             else:
                 cause = f"Its {handler.type} hook for {event} does not run: only commands do."
                 found.remarks.append(Problem(file.path, cause))
 
 
+def _add_faulty(
+    found: Found[Hook], file: SettingsFile, event: HookEvent, matcher: str, fault: str
+) -> None:
+    found.problems.append(Problem(file.path, f"A hook for {event} cannot be understood: {fault}."))
+    found.items.append(Hook(event, matcher, Handler(), file.path, file.folder, fault))
+
+
+def _matcher_in(written: object) -> str:
+    """That of a faulty entry. If even the matcher is faulty, it matches everything."""
+    match written:
+        case {"matcher": str(matcher)}:
+            with suppress(re.error):
+                return re.compile(matcher.strip()).pattern
+    return ""
+
+
 def _checked(written: object) -> _Group:
+    match written:
+        case {"type": str(kind), **rest} if kind != "command" and "hooks" not in rest:
+            # It lacks the list around it, but would not run in one either.
+            return _Group([Handler(kind)])
     group = msgspec.convert(written, _Group, strict=False)
     if (matcher := (group.matcher or "").strip()) != "*":
         re.compile(matcher)

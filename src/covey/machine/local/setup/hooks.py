@@ -127,7 +127,7 @@ class LocalCommandHooks(CommandHooks):
         return outcome
 
     async def before_call(self, call: ToolCall, mode: Mode) -> HookOutcome:
-        outcome = HookOutcome(asks=[f"A hook is broken: {each}" for each in self._found.problems])
+        outcome = HookOutcome()
         uses = uses_of(call, self._access.cwd)
         allowed_by = []
         for use in uses:
@@ -238,6 +238,8 @@ class LocalCommandHooks(CommandHooks):
     async def _run_watched(
         self, hook: Hook, given: JsonObject, mode: Mode, outcome: HookOutcome
     ) -> _Ran:
+        if hook.fault:
+            raise _BrokenHookError(f"cannot be understood: {hook.fault}.")
         if hook.folder and hook.event not in _GUARDS:
             purpose = f"the project's {hook.event} hook"
             try:

@@ -101,9 +101,7 @@ async def _instructions(
 
 
 def _events_of(found: Found[Hook]) -> list[HookEvent]:
-    events: list[HookEvent] = [hook.event for hook in found.items]
-    # One that cannot be understood may have been a guard, so each call must ask.
-    return [*events, "PreToolUse"] if found.problems else events
+    return [hook.event for hook in found.items]
 
 
 def _paths_of(call: ToolCall, cwd: Path) -> list[Path]:

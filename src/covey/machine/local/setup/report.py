@@ -49,7 +49,8 @@ def report(settings: LocalSettings, access: Access, mode: Mode) -> SetupReport:
         add("role", each.role.name, each.path, f"- {each.role.name}: {each.role.description}")
     _add_rules(told, settings, cwd)
     for hook in hooks.items:
-        add("hook", f"{hook.event}: {_short(hook.command)}", hook.file)
+        if not hook.fault:
+            add("hook", f"{hook.event}: {_short(hook.command)}", hook.file)
 
     kinds: dict[SetupKind, Found[Any]] = {
         "instructions": instructions,
