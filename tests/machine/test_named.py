@@ -26,13 +26,13 @@ from covey.protocol.methods.tasks import TaskList
 from covey.testing import Calls, call
 from tests.agents.strings import Puppet
 from tests.support import eventually, history
-from tests.support.cast import spawn
+from tests.support.cast import last_child, spawn
 from tests.support.cli import EXECUTABLE, UNSHARE
 from tests.support.machines import Box
 from tests.support.processes import is_running
 from tests.support.waiting import first_ask, until
 from tests.support.web import WebHost
-from tests.worktrees.repositories import write
+from tests.worktrees.repositories import commit, git, write
 
 HELD = (
     "echo $$ > pid; echo ran >> runs; echo first; until [ -e go ]; do sleep 0.02; done; "
@@ -396,3 +396,26 @@ def test_a_machine_is_added_used_and_removed_on_the_command_line(
     assert (listed["name"], listed["state"]) == ("box", "connected")
     assert cli("machine", "remove", "box").returncode == 0
     assert "There is no machine 'box'" in cli("run", "--machine", "box", "Go").stderr
+
+
+async def test_a_lead_is_told_that_a_merge_there_leaves_its_own_checkout_alone(
+    box, covey, cast, project, scratch
+):
+    git(project, "init", "-b", "main")
+    commit(project, {"a": "a"})
+    git(project, "clone", ".", str(scratch / "clone"))
+
+    def merge(request):
+        return Calls(call("worktree", action="merge", session_id=last_child(request)))
+
+    there = f"box:{scratch / 'clone'}"
+    cast.role("lead", spawn("child", machine=there, worktree=True), "Waiting.", merge)
+    cast.role("child", Calls(call("write", path="new", content="new")))
+    lead = await covey.create(project, mode="auto", prompt="lead")
+    for expected in ("would work on the machine box", f"into {there}, on another machine"):
+        ask = await first_ask(lead)
+        assert expected in ask.request.why
+        await covey.respond(ask.ask_id, Decision("allow"))
+    assert "Yours has not changed" in (await results_of(covey, lead.id))[-1].text
+    assert (scratch / "clone/new").exists()
+    assert not (project / "new").exists()

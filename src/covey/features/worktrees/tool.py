@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from covey.agents.tools import Call, Output, ToolError
+from covey.common.locations import with_machine
 from covey.features.worktrees.command import describe_review
 from covey.features.worktrees.handlers import WorktreeHandlers
 from covey.features.worktrees.members import StoredMembers, as_member, worktree_of
@@ -75,9 +76,18 @@ class WorktreeTool:
         worktree = worktree_of(child)
         await StoredMembers(self.store, child.machine, worktree.path).check_idle(jobs_too=False)
         preview = await worktrees.preview(as_member(child))
+        elsewhere = await self._checkout_elsewhere(child)
         if preview:
             strictest = await self._judge(worktrees, worktree, preview.plan.files)
-            await call.approve(EditFile(strictest.path, preview.description))
+            if elsewhere and strictest.decision != "deny":
+                # As an edit, it would pass for one of the same path on the agent's own machine.
+                why = f"It merges {worktree.branch} into {elsewhere}, on another machine."
+                must_ask = strictest.decision == "ask"
+                await call.approve(
+                    UseTool(use.arguments, why, allow_always=False, must_ask=must_ask)
+                )
+            else:
+                await call.approve(EditFile(strictest.path, preview.description))
             # If it began as that one edit, the turn's checkpoint would miss the other files.
             await call.permit(use)
 
@@ -88,7 +98,20 @@ class WorktreeTool:
         result = await self.handlers.merge_vetted(
             child, require_as_previewed, agent_id=self.agent_id
         )
-        return Output(result.message, failed=result.outcome not in ("merged", "nothing"))
+        text = result.message
+        if elsewhere:
+            text += (
+                f"\nThat checkout is {elsewhere}, on another machine. Yours has not changed. "
+                "To get the work here, have it pushed from there, and fetch it."
+            )
+        return Output(text, failed=result.outcome not in ("merged", "nothing"))
+
+    async def _checkout_elsewhere(self, child: SessionState) -> str | None:
+        """Where a merge goes, if not to the agent's machine. A pool's work comes home."""
+        own = (await self.store.session(self.agent_id)).machine
+        if child.machine == own or self.machines.pool_of(child.machine):
+            return None
+        return with_machine(child.machine, worktree_of(child).source)
 
     async def _discard(
         self, worktrees: Worktrees, child: SessionState, call: Call, use: UseTool
