@@ -4,12 +4,14 @@ import asyncio
 import json
 import os
 import signal
+import socket
 import urllib.request
 
 import msgspec
 import pytest
 
 from covey import Client
+from covey.cli import hosting
 from covey.cli.background import find_or_start_host, running_hosts
 from covey.common.presence import Presence
 from covey.protocol.errors import CoveyError
@@ -166,3 +168,15 @@ def test_a_run_names_the_jobs_that_end_with_it(cli, model):
     done = cli("run", "serve")
     assert "Stopping job" in done.stderr
     assert "sleep 600" in done.stderr.rpartition("Stopping job")[2]
+
+
+def test_a_host_without_the_usual_port_comes_back_on_the_same_other_one(home, monkeypatch):
+    def port_taken():
+        with hosting.listen_in_background(Home.locate()) as listener:
+            return listener.getsockname()[1]
+
+    home.path.mkdir(parents=True, exist_ok=True)
+    with socket.create_server(("127.0.0.1", 0)) as another_program:
+        usual = another_program.getsockname()[1]
+        monkeypatch.setattr(hosting, "DEFAULT_PORT", usual)
+        assert port_taken() == port_taken() != usual

@@ -7,7 +7,7 @@ import resource
 import socket
 import sys
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager, suppress
 from urllib.parse import urlsplit
 
 import click
@@ -102,10 +102,7 @@ async def serve_in_background(home: Home, options: HostOptions) -> int:
             if running_hosts(home):
                 return 0
             check_no_earlier_host(home)
-            try:
-                listener = stack.enter_context(listen(DEFAULT_ADDRESS, DEFAULT_PORT))
-            except OSError:
-                listener = stack.enter_context(listen(DEFAULT_ADDRESS, 0))
+            listener = stack.enter_context(listen_in_background(home))
             await _start(stack, home, options, Listening(), listener, in_background=True)
         return await stopped
 
@@ -194,6 +191,17 @@ def _take_given_token() -> list[str]:
     if 0 < len(token) < SHORTEST_SAFE_TOKEN:
         click.echo("Warning: COVEY_TOKEN is short enough to guess. Use `covey token`.", err=True)
     return [token] if token else []
+
+
+def listen_in_background(home: Home) -> socket.socket:
+    """A host that cannot have the usual port keeps its other one, so open tabs find it again."""
+    with suppress(OSError):
+        return listen(DEFAULT_ADDRESS, DEFAULT_PORT)
+    with suppress(OSError, ValueError, OverflowError):
+        return listen(DEFAULT_ADDRESS, int(home.host_port.read_text()))
+    listener = listen(DEFAULT_ADDRESS, 0)
+    home.host_port.write_text(str(listener.getsockname()[1]))
+    return listener
 
 
 def _listen(listening: Listening, others: list[RunningHost]) -> socket.socket:

@@ -79,6 +79,11 @@ class Home(Struct, frozen=True, dict=True):
         return self.path / "host.log"
 
     @property
+    def host_port(self) -> Path:
+        """The port that the background host took when the usual one was last in use."""
+        return self.path / "host.port"
+
+    @property
     def host_stopped(self) -> Path:
         """Exists from `covey host stop` until the next host starts."""
         return self.path / "host.stopped"
