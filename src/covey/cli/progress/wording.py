@@ -1,9 +1,7 @@
 """The words that all views share."""
 
-import msgspec
-
 from covey.cli.output import one_line, printable
-from covey.machine.patches import paths_in
+from covey.machine.subjects import call_subject
 from covey.protocol import events as ev
 from covey.protocol import frames
 from covey.protocol.compaction import ContextSummary
@@ -17,25 +15,10 @@ from covey.protocol.web_search import WEB_SEARCH, sources_in
 from covey.protocol.worktrees import SETUP_TOPIC
 
 TODO_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]"}
-DESCRIPTION_CHARACTERS = 50
-
-_TELLING_ARGUMENTS = ("command", "pattern", "symbol", "path", "url", "name", "action", "title")
 
 
 def subject_of(call: ToolCall) -> str:
-    """What a call is about: its command, its path or the like."""
-    try:
-        arguments = msgspec.json.decode(call.arguments, type=dict)
-    except (msgspec.DecodeError, RecursionError):
-        return one_line(call.arguments)
-    telling = [arguments.get(name) for name in _TELLING_ARGUMENTS] + list(arguments.values())
-    subject = next((value for value in telling if value and isinstance(value, str)), "")
-    if call.name == "apply_patch":
-        subject = ", ".join(paths_in(subject))
-    elif call.name == "bash" and (description := arguments.get("description")):
-        # The model's own account must not crowd out the command.
-        subject = f"{one_line(str(description), DESCRIPTION_CHARACTERS)} · {subject}"
-    return one_line(subject)
+    return one_line(call_subject(call))
 
 
 def sources_of(result: ev.ToolResult) -> list[str]:

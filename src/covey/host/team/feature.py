@@ -16,6 +16,7 @@ from covey.host.table import Context, handles
 from covey.host.team import replies
 from covey.host.team.tools import DECLARED, TeamTools
 from covey.machine.configs import Configs
+from covey.machine.subjects import call_subject
 from covey.protocol.methods.team import Member, Team, TeamGet, TeamListTools, ToolList
 from covey.protocol.state import SessionState
 from covey.store.store import Store
@@ -84,4 +85,4 @@ class _TeamHooks(Hooks):
 
 def _call_of(tx: Transaction, session: SessionState) -> str | None:
     calls = [each.call for each in calls_under_way(tx, session)] if session.turn else []
-    return f"{calls[0].name} {calls[0].arguments}"[:CALL_CHARACTERS] if calls else None
+    return f"{calls[0].name} {call_subject(calls[0])}"[:CALL_CHARACTERS] if calls else None

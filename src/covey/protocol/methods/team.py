@@ -9,7 +9,7 @@ from covey.protocol.sessions import Summary
 class Member(Wire):
     session: Summary
     call: str | None
-    """The tool that it is calling now, with the start of its arguments."""
+    """The tool that it is calling now, with the start of its command, its path or the like."""
 
 
 class Team(Wire):
