@@ -103,7 +103,10 @@ class Pulls:
         branch = await self._branch(session, await self._remotes(session))
         base = (request.base or "").strip() or await branch.base()
         if (branch.repository, branch.name) == (branch.forge.repository, base):
-            raise invalid(f"The session is on {base} itself. A pull request needs another branch.")
+            raise invalid(
+                f"The session is on {base} itself, and a pull request needs another branch. "
+                "Send it `!git switch -c NAME` to make one with its commits, and try again."
+            )
         at = await links.git_place(self._store, self._places, session)
         repositories = self._machines.of(session).repositories
         await repositories.push(at, request.revision, skip_hooks=request.skip_hooks)
