@@ -20,6 +20,11 @@ async def all_sessions(
             return
 
 
+def project_of(session: Summary) -> str:
+    """Its folder or, if that lies in a worktree, the one that it stands for in the checkout."""
+    return session.worktree.origin if session.worktree else session.cwd
+
+
 async def find_session(client: Client, prefix: str) -> Summary:
     """The session with this id, or the only one whose id starts so."""
     try:

@@ -10,7 +10,7 @@ import click
 from covey.cli import event_loop
 from covey.cli.background import find_or_start_host
 from covey.cli.embedded import with_client
-from covey.cli.finding import all_sessions, find_session
+from covey.cli.finding import all_sessions, find_session, project_of
 from covey.cli.output import note
 from covey.cli.text_editor import EditorError, edit_text
 from covey.client.client import Client
@@ -58,8 +58,7 @@ def with_session(
 
 def _is_here(session: Summary) -> bool:
     """One in a worktree also belongs to the folder in which it was started."""
-    origin = session.worktree.origin if session.worktree else None
-    return session.machine is None and os.getcwd() in (session.cwd, origin)
+    return session.machine is None and os.getcwd() in (session.cwd, project_of(session))
 
 
 async def drafted_text(

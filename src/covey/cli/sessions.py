@@ -8,7 +8,7 @@ import msgspec
 
 from covey.cli.archive import Importer, export_lines
 from covey.cli.embedded import with_client
-from covey.cli.finding import all_sessions, find_session
+from covey.cli.finding import all_sessions, find_session, project_of
 from covey.cli.group import FAILED
 from covey.cli.output import local_time, note, one_line, say, say_json
 from covey.cli.progress.wording import state_of
@@ -51,11 +51,7 @@ def list_sessions(folder: str | None, as_json: bool) -> None:
         folder = os.path.realpath(folder)
     everything = with_client(work)
     totals = total_usages(everything)  # a child may work in another folder than its parent
-    found = [
-        session
-        for session in everything
-        if folder in (None, with_machine(session.machine, session.cwd))
-    ]
+    found = [session for session in everything if folder is None or folder in _folders_of(session)]
     if as_json:
         say_json([msgspec.to_builtins(it) | {"totalUsage": totals[it.session_id]} for it in found])
     elif not found:
@@ -64,9 +60,13 @@ def list_sessions(folder: str | None, as_json: bool) -> None:
         say("\n".join(_row(session, totals[session.session_id]) for session in found))
 
 
+def _folders_of(session: Summary) -> list[str]:
+    return [with_machine(session.machine, each) for each in (session.cwd, project_of(session))]
+
+
 def _row(session: Summary, total: Usage) -> str:
     title = one_line(session.title) or "Untitled"
-    where = one_line(with_machine(session.machine, Path(session.cwd).name)) + (
+    where = one_line(with_machine(session.machine, Path(project_of(session)).name)) + (
         ", archived" if session.archived else ""
     )
     updated = local_time(session.updated_at)

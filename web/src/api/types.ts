@@ -1538,7 +1538,7 @@ export interface McpTool {
 
 export interface Member {
   session: Summary;
-  /** The tool that it is calling now, with the start of its arguments. */
+  /** The tool that it is calling now, with the start of its command, its path or the like. */
   call: string | null;
 }
 

@@ -25,6 +25,7 @@ from covey.cli.chat.overview import Overview, folder_of
 from covey.cli.chat.screen import Foot, Screen
 from covey.cli.chat.streaming import Prose, load_markdown
 from covey.cli.chat.transcript import LISTED_ROWS, Transcript
+from covey.cli.finding import project_of
 from covey.cli.output import one_line
 from covey.cli.progress import activity, drawing
 from covey.cli.run_request import RunRequest
@@ -139,7 +140,7 @@ class Chat:
     async def begin_another(self) -> None:
         like = self.session
         request = api.SessionCreate(
-            like.worktree.origin if like.worktree else like.cwd,
+            project_of(like),
             machine=like.machine,
             role=like.role,
             agent=like.agent,

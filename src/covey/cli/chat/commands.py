@@ -15,6 +15,7 @@ from covey.cli.chat.menus import Choice, Menu, Picker
 from covey.cli.chat.overview import Overview, folder_of
 from covey.cli.chat.screen import Screen
 from covey.cli.chat.transcript import Transcript
+from covey.cli.finding import project_of
 from covey.cli.model_choice import chat_models
 from covey.cli.output import one_line, printable
 from covey.cli.progress import wording
@@ -120,7 +121,7 @@ class LocalCommands:
     async def sessions(self) -> None:
         here = self._chat.session
         roots = [each for each in await self._chat.overview.load_recent() if not each.parent_id]
-        roots.sort(key=lambda each: each.cwd != here.cwd)
+        roots.sort(key=lambda each: project_of(each) != project_of(here))
         choices = [Choice(self._session_line(each), each.session_id) for each in roots]
         await self._visit(Picker("Sessions", lambda: choices, here.session_id))
 
@@ -250,7 +251,7 @@ class LocalCommands:
 
     def _session_line(self, session: Summary) -> Text:
         when = time.strftime("%b %d %H:%M", time.localtime(session.updated_at / 1000))
-        folder = one_line(session.cwd.rpartition("/")[2])
+        folder = one_line(project_of(session).rpartition("/")[2])
         title = Text(self._chat.overview.name_of(session.session_id))
         title.truncate(36, overflow="ellipsis", pad=True)
         return Text.assemble(title, (f"  {wording.state_of(session):9}  {when}  {folder}", "dim"))
