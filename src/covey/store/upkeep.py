@@ -119,4 +119,4 @@ def _last_seq(db: sqlite3.Connection, session_id: str, positions: list[int]) -> 
 
 
 def _open(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.as_uri()}?mode=rw", BUSY_SECONDS, uri=True)
+    return sqlite3.connect(f"{path.as_uri()}?mode=rw", timeout=BUSY_SECONDS, uri=True)
