@@ -115,7 +115,8 @@ async def test_deleting_another_sessions_worktree_is_refused(covey, judge, repos
     for mode in ("auto", "full"):
         assert await verdicts(judge, commands, mode, sandbox=True) == {Deny: commands}
     assert await judge("git clean -fdx", sandbox=True) == Allow("folder")
-    moving = await judge(f"git checkout -B covey-{folder.name}", sandbox=True)
+    branch = git(folder, "branch", "--show-current")
+    moving = await judge(f"git checkout -B {branch}", sandbox=True)
     assert "another checkout is on" in moving.approval.why
 
 
