@@ -149,7 +149,7 @@ async def test_trouble_is_told_in_the_conversation_the_stop_reason_or_the_error(
     assert (lost, whole) == ("Lost", "Whole.")
     assert "the reply starts again" in warning
 
-    model.script(Say("No.", stop="refusal"), HttpError(400, "Bad luck"))
+    model.script(Say("No.", stop="refusal"), HttpError(404, "Bad luck"))
     assert await editor.prompt(session, "go") == "refusal"
     with pytest.raises(RequestError, match="Bad luck"):
         await editor.prompt(session, "go")
