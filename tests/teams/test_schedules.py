@@ -216,6 +216,15 @@ async def test_an_agent_is_woken_and_must_ask_to_repeat_even_in_full_mode(client
     assert (schedule.by_agent, schedule.cron, schedule.session_id) == (True, "@hourly", session.id)
 
 
+def test_a_run_is_not_taken_for_the_persons_latest_session(cli, model, background_host):
+    model.respond(lambda request: "Done.")
+    cli("run", "my own work")
+    cli("schedule", "run", cli("schedule", "add", "--cron", "@daily", "tidy").stdout.strip())
+    until(lambda: len(model.requests) == 2)
+    assert cli("run", "-c", "go on").returncode == 0
+    assert model.requests[-1].user_texts == ["my own work", "go on"]
+
+
 def test_the_command_line_starts_a_host_and_keeps_no_credential(cli, model, home, background_host):
     model.script(Calls(call("bash", command="echo $SHADE")), "Done.")
     shell = {"SHADE": "teal", "DEPLOY_TOKEN": "a-very-secret-value"}

@@ -20,6 +20,11 @@ async def all_sessions(
             return
 
 
+def recency(session: Summary) -> tuple[bool, int]:
+    """The key for finding the latest session. A night's run does not displace a person's work."""
+    return not session.scheduled, session.updated_at
+
+
 def project_of(session: Summary) -> str:
     """Its folder or, if that lies in a worktree, the one that it stands for in the checkout."""
     return session.worktree.origin if session.worktree else session.cwd

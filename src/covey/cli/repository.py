@@ -10,7 +10,7 @@ import click
 from covey.cli import event_loop
 from covey.cli.background import find_or_start_host
 from covey.cli.embedded import with_client
-from covey.cli.finding import all_sessions, find_session, project_of
+from covey.cli.finding import all_sessions, find_session, project_of, recency
 from covey.cli.output import note
 from covey.cli.text_editor import EditorError, edit_text
 from covey.client.client import Client
@@ -50,7 +50,7 @@ def with_session(
         sessions = [it async for it in all_sessions(client, archived=False) if _is_here(it)]
         if not (own := [it for it in sessions if it.parent_id is None] or sessions):
             raise invalid("This folder has no session. Name one with --session.")
-        latest = max(own, key=lambda session: session.updated_at)
+        latest = max(own, key=recency)
         return await work(client, latest.session_id)
 
     return with_host(main, lasting=lasting)

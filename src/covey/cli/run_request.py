@@ -10,7 +10,7 @@ import click
 from msgspec import Struct
 
 from covey.cli.background import shell_environment
-from covey.cli.finding import all_sessions, find_session
+from covey.cli.finding import all_sessions, find_session, recency
 from covey.cli.folders import on_machine
 from covey.cli.prompt import read_attachment
 from covey.client.client import Client
@@ -210,4 +210,4 @@ async def _latest_session(client: Client, folder: str) -> Summary:
     roots = [session async for session in sessions if is_persons(session)]
     if not roots:
         raise invalid(f"There is no session to continue in {folder}. Leave out -c to start one.")
-    return max(roots, key=lambda session: session.updated_at)
+    return max(roots, key=recency)

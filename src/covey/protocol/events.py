@@ -88,6 +88,12 @@ class SessionChanged(Payload, omit_defaults=True):
     add_dirs: list[str] | None = None
 
 
+class SessionScheduled(Payload):
+    """A schedule made the session for one of its runs."""
+
+    TYPE = "session/scheduled"
+
+
 class StatusChanged(Payload):
     TYPE = "session/status"
     previous_status: Status

@@ -52,6 +52,8 @@ class Summary(Wire):
     machine: str | None = None
     """The name of the machine on which its folders are. Null for the host's own."""
     role: str | None = None
+    scheduled: bool = False
+    """A schedule made it for one of its runs."""
 
 
 class Reply(Wire):

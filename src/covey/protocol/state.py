@@ -85,6 +85,7 @@ class SessionState(Wire):
     add_dirs: list[str] = []
     machine: str | None = None
     role: Role | None = None
+    scheduled: bool = False
     moved_from: str | None = None
     """Its folder's previous place."""
     goal: Goal | None = None
@@ -201,6 +202,7 @@ class SessionState(Wire):
             machine=self.machine and shown_machine(self.machine),
             role=self.role.name if self.role else None,
             wait=self.wait,
+            scheduled=self.scheduled,
         )
 
     def apply(self, event: ev.Event, payload: ev.Payload | None) -> None:
@@ -223,6 +225,8 @@ class SessionState(Wire):
         match payload:
             case ev.SessionChanged():
                 self._change(payload, event.time)
+            case ev.SessionScheduled():
+                self.scheduled = True
             case ev.StatusChanged():
                 self.status = payload.status
             case ev.SessionStopped():

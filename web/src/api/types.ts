@@ -2752,6 +2752,9 @@ export interface SessionRetryNow {
   sessionId: string;
 }
 
+/** A schedule made the session for one of its runs. */
+export type SessionScheduled = Record<string, never>;
+
 /** Messages and titles that hold every word of the query, or its beginning; newest first. */
 export interface SessionSearch {
   query: string;
@@ -2954,6 +2957,8 @@ export interface Summary {
   /** The name of the machine on which its folders are. Null for the host's own. */
   machine: string | null;
   role: string | null;
+  /** A schedule made it for one of its runs. */
+  scheduled: boolean;
 }
 
 /** A summary was paid for but not kept. The history is as it was. */
@@ -3644,6 +3649,7 @@ export interface EventData {
   "session/created": SessionCreated;
   "session/folder": FolderChanged;
   "session/resumed": SessionResumed;
+  "session/scheduled": SessionScheduled;
   "session/startup": StartupChanged;
   "session/status": StatusChanged;
   "session/stopped": SessionStopped;

@@ -157,6 +157,8 @@ def _count_run(
     if is_occasion:
         moved.next_at = next_time(schedule.cron, schedule.timezone, now())
     tx.schedules.put(moved)
+    if schedule.session_id is None:
+        tx.append(tx.session(session_id), ev.SessionScheduled())
     return ScheduledRun(moved.run_count, now(), session_id)
 
 
