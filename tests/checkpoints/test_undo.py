@@ -85,6 +85,7 @@ async def test_what_a_job_changes_between_turns_is_undone_or_named(chat, project
     pipe.write_text("go")
     await eventually((project / "job").exists)
     await chat.turn(call("write", path="tool", content="t"), "touch command")
+    assert (await chat.changes()).warnings == []
 
     await chat.command("undo")
     assert names(project) == ["job", "person"]

@@ -69,8 +69,6 @@ def _ssh(host: str) -> list[str]:
 def _call(prefix: Sequence[str], python: str, call: str) -> str:
     """All goes through the standard input of Python, so no shell has to agree on quoting."""
     command, script = [*prefix, python, "-"], f"{_SCRIPT.read_text()}\nreport(lambda: {call})\n"
-    if "\0" in "".join(command):
-        raise invalid("A host, a command or a Python cannot have a NUL character in its name.")
     try:
         done = subprocess.run(command, input=script.encode(), capture_output=True)
     except OSError as error:

@@ -151,9 +151,7 @@ async def _end(recording: Recording, jobs: Sequence[Task], entry: int | None) ->
     if recording.watch:
         recording.entry, recording.watch.actions = entry, list(map(_action_of, jobs))
     snapshot = await recording.end()
-    await (
-        recording.finish() if recording.manifest.batches or recording.watch else recording.discard()
-    )
+    await (recording.finish() if recording.is_attached or recording.watch else recording.discard())
     return snapshot
 
 

@@ -140,4 +140,4 @@ class _RecordedChange(OpenChange):
     async def end(self) -> None:
         recording = self._recording
         await recording.end()
-        await (recording.finish() if recording.manifest.batches else recording.discard())
+        await (recording.finish() if recording.is_attached else recording.discard())

@@ -88,7 +88,8 @@ class Recording:
         self._checkpoint = storage.checkpoint(name)
         self._span: tuple[Span, Posting] | None = None
         self._heartbeat: asyncio.Task[None] | None = None
-        self._is_attached = False
+        self.is_attached = False
+        """Whether a log refers to it, as one may although another span has claimed each change."""
         self._to_attach: Watch | None = None
 
     async def begin(self, watch: Watch, snapshot: Snapshot | None = None) -> None:
@@ -139,7 +140,7 @@ class Recording:
     async def resume(self, watch: Watch | None, died_at: int) -> None:
         """Finish what another process began, which last lived at `died_at`."""
         self.manifest = await in_thread(self._checkpoint.read)
-        self._is_attached = bool(self.manifest.batches)
+        self.is_attached = bool(self.manifest.batches)
         self.watch = watch
         if watch:
             with suppress(OSError):
@@ -213,7 +214,7 @@ class Recording:
             files = after or Snapshot()
             comparison = Comparison(folder, files, self._content, actions, self._rewrites)
             proven = await comparison.attribute(changes)
-        if changes and (watch.has_leads or not watch.is_in_log) and not self._is_attached:
+        if changes and (watch.has_leads or not watch.is_in_log) and not self.is_attached:
             self._to_attach = watch
             await self._attach()
         batch = Batch(watch.results_before, changes, died_at or time.time_ns())
@@ -227,7 +228,7 @@ class Recording:
             with suppress(DisconnectedError):
                 log = self._storage.log
                 await log.attach(self.name, not watch.is_in_log, self.entry, watch.is_added)
-                self._is_attached, self._to_attach = True, None
+                self.is_attached, self._to_attach = True, None
 
     def _find_changes(
         self, watch: Watch, after: Snapshot | None, died_at: int | None
