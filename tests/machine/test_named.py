@@ -415,6 +415,7 @@ async def test_a_lead_is_told_that_a_merge_there_leaves_its_own_checkout_alone(
     for expected in ("would work on the machine box", f"into {there}, on another machine"):
         ask = await first_ask(lead)
         assert expected in ask.request.why
+        assert "null" not in ask.request.target
         await covey.respond(ask.ask_id, Decision("allow"))
     assert "Yours has not changed" in (await results_of(covey, lead.id))[-1].text
     assert (scratch / "clone/new").exists()

@@ -29,7 +29,7 @@ DESCRIPTION = (
 )
 
 
-class Arguments(Struct):
+class Arguments(Struct, omit_defaults=True):
     session_id: str
     action: Literal["review", "merge", "discard"]
     path: Annotated[str | None, Meta(description="Review only this file")] = None

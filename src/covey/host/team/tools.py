@@ -29,7 +29,7 @@ from covey.store.transaction import Transaction
 LISTED_SESSIONS = 100
 
 
-class CreateSession(Struct):
+class CreateSession(Struct, omit_defaults=True):
     prompt: Annotated[str, Meta(description="The whole task: the child sees nothing else")]
     title: Title | None = None
     agent: Annotated[str | None, Meta(description="covey, claude, codex...; default yours")] = None
