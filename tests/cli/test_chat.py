@@ -396,13 +396,20 @@ def test_tmux_can_narrow_it_without_leaving_debris(web, model, project, scratch)
     def shown():
         return tmux("capture-pane", "-p", "-S", "-")
 
+    def is_whole(frame):
+        return "test/scripted" in frame.partition("> 你")[2]
+
     model.script("很长的回答。" * 12 + "\n\nThe end.")
     command = shlex.join([str(EXECUTABLE), "chat", "Hello"])
     tmux("new-session", "-d", "-x", "120", "-y", "30", "-c", project, command)
     try:
-        until(lambda: "The end." in shown() and "Esc stops" not in shown())
+        until(lambda: "The end." in shown())
+        tmux("send-keys", "-l", "你")
+        # tmux rewraps before it tells the program, so a frame under way would go astray.
+        until(lambda: "> 你" in (frame := shown()) and "Esc stops" not in frame and is_whole(frame))
         tmux("resize-window", "-x", "60")
-        tmux("send-keys", "-l", "你好")
+        until(lambda: "─" * 59 in re.findall("─+", shown()) and "─" * 60 not in shown())
+        tmux("send-keys", "-l", "好")
         until(lambda: "> 你好" in shown() and re.findall("─+", shown()) == ["─" * 59])
         assert shown().count("The end.") == shown().count(READY) == 1
     finally:
