@@ -246,7 +246,8 @@ async def test_the_team_shows_who_does_what(covey, session, cast):
 
     lead, worker = (await eventually(busy_team)).members
     assert lead.session.waiting_on == [worker.session.session_id]
-    assert worker.call == "bash sleep 60"
+    assert worker.call == 'bash {"command": "sleep 60"}'
+    assert worker.call_subject == "bash sleep 60"
 
 
 async def test_an_imported_lead_does_not_wait_for_ever(covey, session, cast):

@@ -1538,8 +1538,10 @@ export interface McpTool {
 
 export interface Member {
   session: Summary;
-  /** The tool that it is calling now, with the start of its command, its path or the like. */
+  /** The tool that it is calling now, with the start of its arguments. */
   call: string | null;
+  /** The same tool, with the start of its command, its path or the like. */
+  callSubject: string | null;
 }
 
 export interface ModelInfo {

@@ -51,7 +51,7 @@ class Overview:
         members = (await self._link.call(TeamGet(session_id))).members
         for member in members:
             self.learn(member.session)
-        self.calls = {member.session.session_id: member.call for member in members if member.call}
+        self.calls = {it.session.session_id: it.call_subject for it in members if it.call_subject}
         return [member.session.session_id for member in members]
 
     async def load_recent(self) -> list[Summary]:

@@ -49,7 +49,7 @@ class Teams(Feature):
         def work(tx: Transaction) -> Team:
             root_id = tx.session(request.session_id).root_id
             members = [each for each in tx.sessions.team(root_id) if is_in_reach(ctx.actor, each)]
-            return Team(root_id, [Member(each.summary(), _call_of(tx, each)) for each in members])
+            return Team(root_id, [_member_of(tx, each) for each in members])
 
         return await self._store.read(work)
 
@@ -83,6 +83,13 @@ class _TeamHooks(Hooks):
         return {"team": CHILD.format(parent=parent)} if parent else {}
 
 
-def _call_of(tx: Transaction, session: SessionState) -> str | None:
+def _member_of(tx: Transaction, session: SessionState) -> Member:
     calls = [each.call for each in calls_under_way(tx, session)] if session.turn else []
-    return f"{calls[0].name} {call_subject(calls[0])}"[:CALL_CHARACTERS] if calls else None
+    if not calls:
+        return Member(session.summary(), None)
+    call = calls[0]
+    return Member(
+        session.summary(),
+        f"{call.name} {call.arguments}"[:CALL_CHARACTERS],
+        f"{call.name} {call_subject(call)}"[:CALL_CHARACTERS],
+    )

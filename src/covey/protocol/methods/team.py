@@ -9,7 +9,9 @@ from covey.protocol.sessions import Summary
 class Member(Wire):
     session: Summary
     call: str | None
-    """The tool that it is calling now, with the start of its command, its path or the like."""
+    """The tool that it is calling now, with the start of its arguments."""
+    call_subject: str | None = None
+    """The same tool, with the start of its command, its path or the like."""
 
 
 class Team(Wire):
