@@ -51,7 +51,8 @@ class Planner:
         if self.trouble:
             return self.trouble
         self.answered += 1
-        errand, task = request.user_texts[0].split()[-2:]
+        # Before the first reply, several inputs and Covey's notes may make up one message.
+        errand, task = re.findall(r"(\w+) ([nr]\d[\d.]*)$", request.user_texts[0], re.M)[-1]
         dice = random.Random(f"{self.seed} {task}")
         chosen = dice.choices(list(WEIGHTS), list(WEIGHTS.values()), k=dice.randint(1, 4))
         actions = ERRANDS.get(errand) or " ".join(chosen).split()

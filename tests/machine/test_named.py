@@ -97,6 +97,25 @@ async def test_a_command_goes_on_through_a_cut(box, covey, model, project):
     assert b"And be brief." in model.requests[-1].raw
 
 
+async def test_a_login_that_has_worked_is_waited_for(box, home, covey, model, project, scratch):
+    refuse = (
+        f"[ -e {scratch}/refusing ] && echo 'Permission denied (publickey).' >&2 || exec \"$@\""
+    )
+    home.configure(machines={"box": {"command": ["sh", "-c", refuse, "login", *box.command]}})
+    session, _ = await start_held(covey, model, project)
+    (scratch / "refusing").touch()
+    box.kill_workers()
+
+    async def is_refused():
+        wait = (await session.summary()).wait
+        return wait and "The login was refused" in wait.cause
+
+    await eventually(is_refused)
+    (scratch / "refusing").unlink()
+    await session.wait_idle()
+    assert (await session.summary()).last_outcome == "completed"
+
+
 async def test_a_step_asks_its_machine_once_and_is_asked_back_once(
     box, covey, model, project, monkeypatch
 ):

@@ -31,6 +31,10 @@ class CarrierError(Exception):
         """Whether it will not pass by itself."""
 
 
+class RefusedLoginError(CarrierError):
+    """Where the login has worked before, this may pass, as when the machine is still starting."""
+
+
 class Connection(Streams, Protocol):
     """Leads to the standard streams of `covey worker`, or to `WorkerServer.serve`."""
 
@@ -131,7 +135,7 @@ def explain_failure(command: Sequence[str], exit_code: int | None, errors: str) 
     if _REFUSED_LOGIN.search(errors):
         cause = f"The login was refused{said}. Covey cannot type a password"
         remedy = "so set up a key for it with `ssh-copy-id`, or unlock yours with `ssh-add`"
-        return CarrierError(f"{cause}, {remedy}.", needs_person=True)
+        return RefusedLoginError(f"{cause}, {remedy}.", needs_person=True)
     if _UNKNOWN_HOST_KEY.search(errors):
         remedy = "Log in with `ssh` once yourself, and check the key that it shows."
         return CarrierError(f"SSH does not know its host key. {remedy}", needs_person=True)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from covey.common.background import Background
 from covey.machine import mirror
-from covey.machine.carrier import Carrier, CarrierError, Connection
+from covey.machine.carrier import Carrier, CarrierError, Connection, RefusedLoginError
 from covey.machine.interface import Machine
 from covey.machine.interface.worker import SettingsFiles, Worker
 from covey.machine.link import SILENCE_SECONDS, Hello, Link, Welcome, greet
@@ -83,6 +83,7 @@ class RemoteMachine:
         self._serving: asyncio.Task[CarrierError | None]
         self._has_connection = False
         self._has_worked = False
+        self._has_logged_in = False
         """Whether the latest connection got as far as a prepared worker."""
         self._watchers: set[Watcher] = set()
         self._connecting: asyncio.Task[None] | None = None
@@ -209,7 +210,7 @@ class RemoteMachine:
             if self._link and self._has_lapsed(self._link):
                 self._drop_link()
             # Commands may be running behind a link, so that is worth a wait even for a person.
-            is_passing = self.lease is not None and not problem.needs_person
+            is_passing = self.lease is not None and self._may_pass(problem)
             goes_on = self._link is not None or (bool(self._watchers) and is_passing)
             self._hurry.clear()
             self._announce(problem)
@@ -217,6 +218,11 @@ class RemoteMachine:
                 return
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._hurry.wait(), pause * random.uniform(0.75, 1))
+
+    def _may_pass(self, problem: CarrierError) -> bool:
+        if isinstance(problem, RefusedLoginError):
+            return self._has_logged_in
+        return not problem.needs_person
 
     def _has_lapsed(self, link: Link) -> bool:
         """Whether the worker has ended its processes by now, if it still lived."""
@@ -252,7 +258,7 @@ class RemoteMachine:
             welcome, early = await greet(connection, hello)
         if welcome.refusal:
             return CarrierError(welcome.refusal, needs_person=True)
-        self._has_connection = True
+        self._has_connection = self._has_logged_in = True
         link, serving = self._take_up(welcome)
         silence = None if hello.lease is None else SILENCE_SECONDS
         try:
