@@ -65,7 +65,7 @@ async def test_a_call_runs_once_and_an_older_epoch_is_refused(tmp_path):
     calls, runs = KeptCalls(tmp_path, lambda: False), []
 
     async def work(caller):
-        await caller.begin([])
+        await caller.begin()
         runs.append(len(runs))
         return Output(f"run {len(runs)}")
 

@@ -14,7 +14,6 @@ from covey.machine.rpc import DisconnectedError
 from covey.machine.tools import CallLostError, Output
 from covey.protocol.asks import Approval
 from covey.protocol.errors import CoveyError
-from covey.protocol.events import Entry
 
 OUTPUT_CHARACTERS = 30_000
 FINISH_SECONDS = 2.0
@@ -50,8 +49,8 @@ class _Call(Caller):
     async def get_approval(self, approval: Approval, flag: str) -> Terms:
         return await self.caller.get_approval(approval, flag)
 
-    async def begin(self, entries: list[Entry]) -> None:
-        await self.caller.begin(entries)
+    async def begin(self) -> None:
+        await self.caller.begin()
         self.has_begun = True
 
     def show(self, output: str) -> None:

@@ -18,7 +18,7 @@ from covey.machine.secrets.masking import MaskedStream
 from covey.protocol.asks import Answers, Approval, Questions
 from covey.protocol.base import Mode
 from covey.protocol.content import ToolCall
-from covey.protocol.events import Entry, ToolResult, ToolStart
+from covey.protocol.events import ToolResult, ToolStart
 from covey.protocol.state import SessionState
 from covey.protocol.steps import OpenCall
 from covey.store.transaction import Transaction
@@ -126,14 +126,11 @@ class CallContext(Caller):
         raise_unless_allowed(resolution)
         return self._terms()
 
-    async def begin(self, entries: list[Entry]) -> None:
-        self._turn.add(*entries)
+    async def begin(self) -> None:
         if self._open_call.start is None:
             self._open_call.start = ToolStart(self._open_call.call.id, read_only=False)
             self._turn.add(self._open_call.start)
-        elif not entries:
-            return
-        await self._turn.commit()
+            await self._turn.commit()
 
     def show(self, output: str) -> None:
         self._show(self._shown.feed(output))

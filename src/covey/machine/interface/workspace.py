@@ -11,7 +11,6 @@ from covey.machine.tools import Output
 from covey.protocol.asks import Approval
 from covey.protocol.base import Mode
 from covey.protocol.content import ToolCall, ToolSpec
-from covey.protocol.events import Entry
 
 
 class Place(Struct, frozen=True):
@@ -115,8 +114,8 @@ class Caller(Interface):
         """
         raise NotImplementedError
 
-    async def begin(self, entries: list[Entry]) -> None:
-        """Commit these entries and that the call has started. Its effect follows."""
+    async def begin(self) -> None:
+        """Commit that the call has started. Its effect follows."""
 
     def show(self, output: str) -> None:
         """Output as it comes, masked."""

@@ -95,7 +95,7 @@ class LocalCall(CallHandle):
             await self.approve(need, self._terms)
         for observer in self._observers:
             await observer.before_edits(self, needs)
-        await self._caller.begin([])
+        await self._caller.begin()
 
     def may_read(self, path: Path) -> bool:
         """Whether a real path is readable without asking. It blocks."""
@@ -130,7 +130,7 @@ class LocalCall(CallHandle):
         confinement = await self.approve(need, terms)
         if not isinstance(need, ReadPath):
             await self.before_effect(need)
-            await self._caller.begin([])
+            await self._caller.begin()
         return confinement
 
     async def before_effect(self, need: Need) -> None:
