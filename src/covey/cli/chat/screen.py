@@ -93,6 +93,8 @@ class Screen:
         self._title = ""
         self._rows_above_cursor: list[int] = []
         """The width of each, as last drawn."""
+        self._size = 0, 0
+        """As of the last frame. The console's own would follow the terminal by itself."""
 
         self._editor_window = _input_window(BufferControl(editor.buffer), "> ")
         self._field = BufferControl()
@@ -248,9 +250,9 @@ class Screen:
 
     def _before_render(self, _app: object) -> None:
         height, width = self._output.get_size()
-        if (width, height) != self._console.size:
+        if (width, height) != self._size:
             self._erase_rewrapped_rows(width)
-            self._console.size = width, height
+            self._size = self._console.size = width, height
             self._is_stale = True
         if not self._is_stale:
             return
