@@ -21,6 +21,8 @@ IS_LONG = "CHAOS_KILLS" in os.environ
 FAULTS = int(os.environ.get("CHAOS_KILLS", 3))
 SEED = int(os.environ.get("CHAOS_SEED", 1))
 LONGEST_LIFE = 40 if IS_LONG else 16
+CALM_LIFE = 80
+"""A storm without faults is one life, which must be long enough for every kind of work."""
 
 DYING_SECONDS = 10
 
@@ -37,7 +39,8 @@ def weather(cli, home, model, tmp_path):
         web = WebHost(cli, env={"PYTHONPATH": str(tmp_path)}).start()
         try:
             async with web.connect() as covey:
-                storm = Storm(web, covey, cli, model, site, SEED, LONGEST_LIFE)
+                life = LONGEST_LIFE if faults else CALM_LIFE
+                storm = Storm(web, covey, cli, model, site, SEED, life)
                 await storm.run(faults)
                 await storm.catch_up()
             commands = [each.info["cmdline"] for each in _processes_in(site)]

@@ -42,7 +42,7 @@ logger = logging.getLogger(__name__)
 SCHEDULES = 500
 TICK_SECONDS = 1.0
 """Looking this often also copes with a sleeping laptop, a reset clock and other processes."""
-RETRY_SECONDS = 30.0
+LONGEST_PAUSE_SECONDS = 60.0
 PASSING_ERRORS = ("storage", "unavailable")
 
 
@@ -211,7 +211,9 @@ class Schedules(Feature):
         except Exception as error:
             if not (isinstance(error, CoveyError) and error.code == "busy"):
                 logger.warning("The schedule %s has to wait: %r", schedule.schedule_id, error)
-                await asyncio.sleep(RETRY_SECONDS)
+                # The pause grows with the delay: a short cut costs little, and a long one is quiet.
+                seconds_late = (now() - (schedule.next_at or 0)) / 1000
+                await asyncio.sleep(min(seconds_late / 4, LONGEST_PAUSE_SECONDS))
         finally:
             self._starting.discard(schedule.schedule_id)
 
