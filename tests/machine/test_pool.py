@@ -254,6 +254,17 @@ async def test_jobs_agents_forks_and_restores_work_there(pool, covey, cast, proj
     assert (await other.run("Go")).text == "Done."
 
 
+async def test_a_restore_keeps_what_the_person_saved_at_home(pool, covey, cast, project):
+    cast.role("work", bash("echo agent > mine; echo agent > theirs"))
+    session = await covey.create(project, machine="pool", prompt="work")
+    await finish(covey, session)
+    folder = await at_home(session)
+    (folder / "mine").write_text("person\n")
+    await covey.call(SessionBranch(session.id, 1, restore_files=True))
+    assert (folder / "mine").read_text() == "person\n"
+    assert not (folder / "theirs").exists()
+
+
 FAN_OUT = """
 import asyncio
 from covey import Client

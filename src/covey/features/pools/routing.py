@@ -45,12 +45,16 @@ _PLACE_OF = {name: where for where, names in _PLACES.items() for name in names}
 _CHANGING_HOME = {
     f"repositories.{it}" for it in ("commit", "update", "abort_merge", "restore_merge")
 }
+_TAKING_BACK = {"checkpoints.restore", "reviews.revert", "reviews.undo_revert"}
+"""The node must first have what the person has saved at home, or it would take that back too."""
 _EXCHANGE_BEFORE = {
     *(f"worktrees.{it}" for it in ("review", "diff", "is_unmerged", "preview", "merge", "discard")),
     *(f"repositories.{it}" for it in ("status", "draft_material", "push")),
+    "checkpoints.preview",
+    *_TAKING_BACK,
     *_CHANGING_HOME,
 }
-_EXCHANGE_AFTER = {"checkpoints.restore", "reviews.revert", "reviews.undo_revert", *_CHANGING_HOME}
+_EXCHANGE_AFTER = {*_TAKING_BACK, *_CHANGING_HOME}
 
 
 class Router:
