@@ -1,11 +1,13 @@
-"""Running a command's work against a host in this process."""
+"""Running a command's work against a host in this process, or one that outlives it."""
 
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from typing import TypeVar
 
 from covey.app import open_host
 from covey.cli import event_loop
+from covey.cli.background import find_or_start_host
 from covey.client.client import Client, client_over
 from covey.client.in_process import InProcessTransport
 from covey.host.host import Host, HostOptions
@@ -33,5 +35,18 @@ def with_host(work: Callable[[Client, Host], Awaitable[T]], *, can_ask: bool) ->
                 raise invalid(error.message) from None
             client = await stack.enter_async_context(client_over(InProcessTransport(host)))
             return await work(client, host)
+
+    return event_loop.run(main())
+
+
+def with_any_host(work: Callable[[Client], Awaitable[T]], *, lasting: bool = False) -> T:
+    """Work that sets an agent going needs a `lasting` host, which outlives this command."""
+    if not (lasting or os.environ.get("COVEY_URL")):
+        return with_client(work)
+
+    async def main() -> T:
+        address = await find_or_start_host(Home.locate())
+        async with Client.connect(address.url, address.token) as client:
+            return await work(client)
 
     return event_loop.run(main())

@@ -7,8 +7,8 @@ from typing import Any, get_args
 import click
 
 from covey.cli.background import shell_environment
+from covey.cli.embedded import with_any_host
 from covey.cli.output import note, one_line, say
-from covey.cli.repository import with_host
 from covey.common.locations import with_machine
 from covey.protocol.base import Mode
 from covey.protocol.errors import invalid
@@ -33,13 +33,13 @@ def add(url: str, github: bool, host: str | None) -> None:
     if not github:
         is_typed = sys.stdin.isatty()
         request.token = click.prompt("Token", hide_input=True) if is_typed else sys.stdin.read()
-    say(f"Added {with_host(lambda client: client.call(request)).host}.")
+    say(f"Added {with_any_host(lambda client: client.call(request)).host}.")
 
 
 @forge.command("list")
 def list_forges() -> None:
     """Show the forges that have been added."""
-    forges = with_host(lambda client: client.call(api.ForgeList())).forges
+    forges = with_any_host(lambda client: client.call(api.ForgeList())).forges
     say("\n".join(f"{it.host}  {it.kind}  {it.url}" for it in forges) or "None has been added.")
 
 
@@ -47,7 +47,7 @@ def list_forges() -> None:
 @click.argument("host")
 def remove(host: str) -> None:
     """Forget a forge and its token."""
-    with_host(lambda client: client.call(api.ForgeRemove(host)))
+    with_any_host(lambda client: client.call(api.ForgeRemove(host)))
 
 
 @forge.command()
@@ -56,7 +56,7 @@ def remove(host: str) -> None:
 def issues(folder: str | None, machine: str | None) -> None:
     """List the open issues and pull requests."""
     request = api.ForgeListIssues(with_machine(machine, _folder(folder, machine)))
-    found = with_host(lambda client: client.call(request))
+    found = with_any_host(lambda client: client.call(request))
     if host := found.unknown_host:
         raise invalid(f"Covey knows no forge at {host}. Add it with `covey forge add`.")
     lines = [
@@ -83,7 +83,7 @@ def start(words: tuple[str, ...], folder: str | None, **passed_on: Any) -> None:
     machine = passed_on["machine"]
     request = api.ForgeStart(cwd=_folder(folder, machine), prompt=" ".join(words), **passed_on)
     request.env = None if machine else shell_environment()
-    started = with_host(lambda client: client.call(request), lasting=True)
+    started = with_any_host(lambda client: client.call(request), lasting=True)
     say(started.session_id)
     note(f"Follow it with: covey attach {started.session_id}")
 

@@ -7,9 +7,7 @@ from typing import Literal, TypeVar
 
 import click
 
-from covey.cli import event_loop
-from covey.cli.background import find_or_start_host
-from covey.cli.embedded import with_client
+from covey.cli.embedded import with_any_host
 from covey.cli.finding import all_sessions, find_session, project_of, recency
 from covey.cli.output import note
 from covey.cli.text_editor import EditorError, edit_text
@@ -17,7 +15,6 @@ from covey.client.client import Client
 from covey.protocol.errors import invalid
 from covey.protocol.methods.git import GitDraft
 from covey.protocol.sessions import Summary
-from covey.settings.home import Home
 
 T = TypeVar("T")
 
@@ -26,19 +23,6 @@ session_option = click.option(
 )
 no_verify_option = click.option("--no-verify", "skip_hooks", is_flag=True, help="Run no hook.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Take the draft without editing it.")
-
-
-def with_host(work: Callable[[Client], Awaitable[T]], *, lasting: bool = False) -> T:
-    """Work that sets an agent going needs a `lasting` host, which outlives this command."""
-    if not (lasting or os.environ.get("COVEY_URL")):
-        return with_client(work)
-
-    async def main() -> T:
-        address = await find_or_start_host(Home.locate())
-        async with Client.connect(address.url, address.token) as client:
-            return await work(client)
-
-    return event_loop.run(main())
 
 
 def with_session(
@@ -53,7 +37,7 @@ def with_session(
         latest = max(own, key=recency)
         return await work(client, latest.session_id)
 
-    return with_host(main, lasting=lasting)
+    return with_any_host(main, lasting=lasting)
 
 
 def _is_here(session: Summary) -> bool:

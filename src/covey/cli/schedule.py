@@ -1,15 +1,13 @@
 """`covey schedule`."""
 
 import os
-from collections.abc import Awaitable, Callable
 from datetime import datetime
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
 
-from covey.cli import event_loop
-from covey.cli.background import find_or_start_host, running_hosts, shell_environment
-from covey.cli.embedded import with_client
+from covey.cli.background import running_hosts, shell_environment
+from covey.cli.embedded import with_any_host
 from covey.cli.finding import find_session
 from covey.cli.output import local_time, note, one_line, say, say_json
 from covey.client.client import Client
@@ -19,8 +17,6 @@ from covey.protocol.base import Effort, Mode, now
 from covey.protocol.methods import schedules as api
 from covey.protocol.methods.schedules import Schedule, ScheduledRun
 from covey.settings.home import Home
-
-T = TypeVar("T")
 
 RUNS_SHOWN = 3
 
@@ -95,7 +91,7 @@ def add(
             request.session_id = (await find_session(client, session)).session_id
         return await client.call(request)
 
-    added = _with_running_host(work)
+    added = with_any_host(work, lasting=True)
     say(added.schedule_id)
     note(_describe(added))
 
@@ -104,7 +100,7 @@ def add(
 @click.option("--json", "as_json", is_flag=True, help="Print them as JSON.")
 def list_schedules(as_json: bool) -> None:
     """Show each schedule with its next times and latest runs."""
-    schedules = _with_any_host(lambda client: client.call(api.ScheduleList())).schedules
+    schedules = with_any_host(lambda client: client.call(api.ScheduleList())).schedules
     if as_json:
         say_json(schedules)
         return
@@ -118,7 +114,7 @@ def list_schedules(as_json: bool) -> None:
 @click.argument("schedule_id", metavar="ID")
 def run(schedule_id: str) -> None:
     """Start a run now, and print its session's id."""
-    started = _with_running_host(lambda client: client.call(api.ScheduleRun(schedule_id)))
+    started = with_any_host(lambda client: client.call(api.ScheduleRun(schedule_id)), lasting=True)
     say(started.session_id or "")
     note(f"Follow it with: covey attach {started.session_id}")
 
@@ -141,25 +137,12 @@ def resume(schedule_id: str) -> None:
 @click.argument("schedule_id", metavar="ID")
 def remove(schedule_id: str) -> None:
     """Remove a schedule. Its sessions stay."""
-    _with_any_host(lambda client: client.call(api.ScheduleRemove(schedule_id)))
+    with_any_host(lambda client: client.call(api.ScheduleRemove(schedule_id)))
 
 
 def _set_paused(schedule_id: str, *, paused: bool) -> None:
     request = api.ScheduleUpdate(schedule_id, paused=paused)
-    say(_describe(_with_any_host(lambda client: client.call(request))))
-
-
-def _with_running_host(work: Callable[[Client], Awaitable[T]]) -> T:
-    async def main() -> T:
-        address = await find_or_start_host(Home.locate())
-        async with Client.connect(address.url, address.token) as client:
-            return await work(client)
-
-    return event_loop.run(main())
-
-
-def _with_any_host(work: Callable[[Client], Awaitable[T]]) -> T:
-    return _with_running_host(work) if os.environ.get("COVEY_URL") else with_client(work)
+    say(_describe(with_any_host(lambda client: client.call(request))))
 
 
 def _describe(schedule: Schedule) -> str:
