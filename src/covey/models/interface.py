@@ -82,3 +82,15 @@ class Model(Protocol):
 
     async def request_body(self, branch: Sequence[Entry], effort: Effort) -> bytes:
         """The JSON that `reply` would send."""
+
+
+class Unheard:
+    """The listener for a reply that is no part of the conversation."""
+
+    def text(self, delta: str) -> None: ...
+
+    def reasoning(self, delta: str) -> None: ...
+
+    def activity(self, line: str) -> None: ...
+
+    def warning(self, text: str) -> None: ...

@@ -16,7 +16,7 @@ from covey.models.assembly import Assembly
 from covey.models.catalog import Provider
 from covey.models.facts import ModelFacts
 from covey.models.http import ProviderHttp
-from covey.models.interface import ModelError
+from covey.models.interface import ModelError, Unheard
 from covey.models.rejections import Rejection, explain, quote
 from covey.models.remote import ADAPTERS
 from covey.models.streaming import ReplyStream
@@ -63,7 +63,7 @@ async def search(http: ProviderHttp, facts: ModelFacts, model: str, query: str) 
     request, collect = _DIALECTS[provider.dialect, provider.protocol]
     body = {"model": model, "stream": True, **request(_PROMPT.format(query=query))}
     adapter = ADAPTERS[provider.protocol](provider, model, facts.quirks)
-    reply, findings = Assembly(_Unheard()), Findings()
+    reply, findings = Assembly(Unheard()), Findings()
     read_reply = adapter.reader(reply)
 
     def read(data: str) -> None:
@@ -176,13 +176,3 @@ _DIALECTS: dict[
     ("openai", "openai-responses"): (_openai_request, _collect_openai),
     ("openrouter", "openai-chat"): (_openrouter_request, _collect_openrouter),
 }
-
-
-class _Unheard:
-    def text(self, delta: str) -> None: ...
-
-    def reasoning(self, delta: str) -> None: ...
-
-    def activity(self, line: str) -> None: ...
-
-    def warning(self, text: str) -> None: ...

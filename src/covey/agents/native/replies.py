@@ -6,12 +6,11 @@ from functools import partial
 from typing import NamedTuple
 
 from covey.agents.interface import Turn
-from covey.agents.native.summaries import Unheard
 from covey.agents.waiting import WaitCutError, Waiter
 from covey.machine.configs import FolderConfig
 from covey.models.catalog import Provider
 from covey.models.http import UnreachableError
-from covey.models.interface import Model, ModelError
+from covey.models.interface import Model, ModelError, Unheard
 from covey.models.providers import Providers
 from covey.models.retries import RetryPolicy
 from covey.protocol import events as ev

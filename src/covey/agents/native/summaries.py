@@ -112,18 +112,6 @@ class Summariser:
         return reply.text.strip()
 
 
-class Unheard:
-    """The listener for a reply that is no part of the conversation."""
-
-    def text(self, delta: str) -> None: ...
-
-    def reasoning(self, delta: str) -> None: ...
-
-    def activity(self, line: str) -> None: ...
-
-    def warning(self, text: str) -> None: ...
-
-
 def _prompt(summary: str, part: str, tokens: int, instructions: str) -> str:
     words = min(max(tokens // 2, _FEWEST_WORDS), _MOST_WORDS)
     earlier = summary and f"[Summary of what came before]\n{summary}\n\n"

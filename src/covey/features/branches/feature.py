@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from covey.agents.interface import Turn
-from covey.agents.native.summaries import Summariser, SummaryError, Unheard
+from covey.agents.native.summaries import Summariser, SummaryError
 from covey.features.branches import forks, moves, outline
 from covey.features.branches.commands import TreeCommands
 from covey.host.feature import Feature, Features, SlashCommand
@@ -18,7 +18,7 @@ from covey.host.inputs import checked
 from covey.host.table import Context, MethodTable, handles
 from covey.host.tree import ROOT, find_entry, move_to
 from covey.machine.configs import Configs
-from covey.models.interface import ModelError
+from covey.models.interface import ModelError, Unheard
 from covey.models.providers import Providers
 from covey.models.retries import RetryPolicy
 from covey.protocol import events as ev

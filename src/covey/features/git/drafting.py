@@ -3,11 +3,10 @@
 import asyncio
 import re
 
-from covey.agents.native.summaries import Unheard
 from covey.machine.configs import Configs
 from covey.machine.interface.repositories import DraftMaterial
 from covey.machine.secrets.own_keys import OwnKeys
-from covey.models.interface import ModelError
+from covey.models.interface import ModelError, Unheard
 from covey.models.providers import Providers
 from covey.protocol import events as ev
 from covey.protocol.base import NATIVE_AGENT
