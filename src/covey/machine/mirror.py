@@ -9,7 +9,7 @@ from typing import Any
 
 from covey.common.atomic import write_atomically
 from covey.common.locations import split_machine
-from covey.settings.claude_home import HOSTS_RESTRICTIONS, home_settings_file
+from covey.settings.agent_homes import HOSTS_RESTRICTIONS, home_settings_file
 from covey.settings.home import Home
 
 _FILES = ("config.toml", "rules.toml", "trust.json", "mcp.json", "AGENTS.md", HOSTS_RESTRICTIONS)

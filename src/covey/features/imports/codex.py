@@ -1,6 +1,5 @@
 """Codex's rollouts: a header, then what the model saw, amid events for Codex's own screens."""
 
-import os
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -22,6 +21,7 @@ from covey.features.imports.history import (
 from covey.features.imports.lines import COMPRESSED, Lines, is_history_file, milliseconds
 from covey.protocol.content import Reasoning, Text, ToolCall, Usage
 from covey.protocol.events import TurnEnd
+from covey.settings.agent_homes import codex_home
 
 FOLDERS = ("sessions", "archived_sessions")
 
@@ -109,10 +109,6 @@ class _Name(msgspec.Struct):
     thread_name: str
 
 
-def default_home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
-
-
 def header_of(path: Path) -> _Meta | None:
     header = next(Lines(_Header).read(path, end=1), None)
     return header.payload if header else None
@@ -154,7 +150,7 @@ def _files_of(base: _Base, fork: Path) -> Iterator[Path]:
         return name.endswith(f"{base.thread_id}.jsonl") and is_history_file(file)
 
     yield from filter(is_base, fork.parent.iterdir())
-    for home in (_home_of(fork), default_home()):
+    for home in (_home_of(fork), codex_home()):
         for folder in FOLDERS:
             yield from filter(is_base, (home / folder).rglob("*.jsonl*"))
 

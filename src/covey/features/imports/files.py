@@ -10,7 +10,7 @@ from covey.features.imports import claude, codex
 from covey.features.imports.history import History
 from covey.features.imports.lines import COMPRESSED, FILE_BYTES, is_history_file
 from covey.protocol.errors import CoveyError, invalid, over_limit
-from covey.settings.claude_home import claude_home
+from covey.settings.agent_homes import claude_home, codex_home
 
 GLANCE_BYTES = 262_144
 """Nearly always enough to reach the first prompt."""
@@ -29,7 +29,7 @@ class Version(msgspec.Struct):
 
 
 def default_places() -> list[Path]:
-    return [claude_home() / "projects", *(codex.default_home() / name for name in codex.FOLDERS)]
+    return [claude_home() / "projects", *(codex_home() / name for name in codex.FOLDERS)]
 
 
 def existing_path(base: Path, given: str, field: str) -> Path:

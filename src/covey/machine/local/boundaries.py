@@ -12,7 +12,7 @@ from covey.common.worktree_paths import original
 from covey.machine.local.project.layout import from_repository_root
 from covey.machine.local.secrets.variables import is_passed
 from covey.machine.local.worktrees.registry import Registry
-from covey.settings.claude_home import claude_home
+from covey.settings.agent_homes import claude_home
 from covey.settings.home import Home
 
 CREDENTIALS = (

@@ -17,6 +17,7 @@ import msgspec
 from covey.common.atomic import write_atomically
 from covey.machine.interface.agents import Profile
 from covey.machine.local.secrets.variables import withheld_variables, withhold
+from covey.settings.agent_homes import codex_home
 
 Withheld = Mapping[str, str | None]
 
@@ -67,7 +68,7 @@ def _codex_config(environment: Mapping[str, str], withheld: Withheld) -> str:
 
 def _excluded_by_the_person(environment: Mapping[str, str]) -> list[str]:
     """Covey's list replaces the one in Codex's own settings, so it must include that."""
-    file = Path(environment.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
+    file = codex_home(environment) / "config.toml"
     try:
         settings = tomllib.loads(file.read_text("utf-8-sig"))
     except (OSError, ValueError):

@@ -39,7 +39,7 @@ from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.workspaces import LocalWorkspace
 from covey.machine.local.worktrees.own_source import with_own_source
 from covey.protocol.methods.host import SandboxState
-from covey.settings.claude_home import claude_home
+from covey.settings.agent_homes import claude_home
 
 POLL_SECONDS = 0.25
 

@@ -206,8 +206,7 @@ class LocalMcp(Mcp):
         await http.send(request, receiver)
 
     def _environment(self, server: ServerConfig, key_variables: frozenset[str]) -> dict[str, str]:
-        providers = self._settings.config(Path(server.folder)).providers.values()
-        withheld = key_variables.union(each.api_key_env for each in providers if each.api_key_env)
+        withheld = key_variables | self._settings.config(Path(server.folder)).key_variables
         return child_environment(withheld) | server.env
 
     def _project_lists(self, folder: Path) -> list[tuple[Path, str]]:

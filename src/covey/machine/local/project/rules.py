@@ -10,7 +10,7 @@ from covey.machine.local.project import layout
 from covey.machine.local.project.settings import LocalSettings, real_path, with_real_folder
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.settings import Effect, RuleInfo
-from covey.settings.claude_home import home_settings_file
+from covey.settings.agent_homes import home_settings_file
 from covey.settings.rule_files import StoredRule
 
 

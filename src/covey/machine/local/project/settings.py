@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from covey.machine.local.project import claude_settings, layout
 from covey.machine.local.project.guarded import GuardedFiles
 from covey.protocol.errors import CoveyError
-from covey.settings.claude_home import HOSTS_RESTRICTIONS, home_settings_file
+from covey.settings.agent_homes import HOSTS_RESTRICTIONS, home_settings_file
 from covey.settings.config import Config
 from covey.settings.home import Home
 from covey.settings.rule_files import RuleLists, StoredRule, parse_rules, stored_rules

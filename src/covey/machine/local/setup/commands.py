@@ -20,7 +20,7 @@ from covey.machine.local.setup.guidance import (
 from covey.protocol.extensions import ExtensionProblem
 from covey.protocol.methods.extensions import TemplateInfo
 from covey.protocol.methods.sessions import Command
-from covey.settings.claude_home import claude_home
+from covey.settings.agent_homes import claude_home
 from covey.settings.home import Home
 
 DESCRIPTION_LENGTH = 100

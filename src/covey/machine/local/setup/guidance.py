@@ -53,10 +53,6 @@ def user_home() -> Path:
     return Path(os.path.expanduser("~"))
 
 
-def codex_home() -> Path:
-    return Path(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex"))
-
-
 def nearest_first(cwd: Path) -> list[Path]:
     """A project's folders. A worktree lacks what git ignores, so those of its checkout follow."""
     own, checkout = folders_down_to(persons_own(cwd)), folders_down_to(original(cwd))

@@ -18,7 +18,7 @@ from covey.machine.local.project.claude_settings import ClaudeSettings, parse_se
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.setup.guidance import Found, Problem
 from covey.protocol.errors import CoveyError
-from covey.settings.claude_home import home_settings_file
+from covey.settings.agent_homes import home_settings_file
 from covey.settings.storage import read_text
 
 _NAMES = re.compile(r"[\w|, -]+")

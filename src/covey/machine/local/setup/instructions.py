@@ -15,12 +15,11 @@ from covey.machine.local.setup.guidance import (
     MAX_BYTES,
     Found,
     Problem,
-    codex_home,
     garbled,
     markdown_below,
     read_guidance,
 )
-from covey.settings.claude_home import claude_home
+from covey.settings.agent_homes import claude_home, codex_home
 
 MAX_HOPS = 5
 MAX_TOTAL = 200_000

@@ -24,7 +24,7 @@ from covey.machine.local.setup.guidance import (
 )
 from covey.protocol.base import Effort, Mode, is_freer
 from covey.protocol.roles import Role
-from covey.settings.claude_home import claude_home
+from covey.settings.agent_homes import claude_home
 
 MAX_ROLES = 200
 MAX_NAME = 64

@@ -11,13 +11,12 @@ from covey.machine.local.setup.front_matter import Document
 from covey.machine.local.setup.guidance import (
     Found,
     Problem,
-    codex_home,
     garbled,
     nearest_first,
     read_guidance,
     user_home,
 )
-from covey.settings.claude_home import claude_home
+from covey.settings.agent_homes import claude_home, codex_home
 
 MAX_SKILLS = 200
 MAX_NAME = 64

@@ -1,4 +1,4 @@
-"""Where Claude Code keeps the person's own files."""
+"""Where Claude Code and Codex keep the person's own files."""
 
 import os
 from collections.abc import Mapping
@@ -10,6 +10,10 @@ HOSTS_RESTRICTIONS = "claude-rules.json"
 
 def claude_home(environment: Mapping[str, str] = os.environ) -> Path:
     return Path(os.path.expanduser(environment.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+
+
+def codex_home(environment: Mapping[str, str] = os.environ) -> Path:
+    return Path(os.path.expanduser(environment.get("CODEX_HOME") or "~/.codex"))
 
 
 def home_settings_file() -> Path:
