@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from covey.machine.local.encodings import readable_text
+from covey.machine.local.files.encodings import readable_text
 from covey.machine.secrets.masking import MaskedBytes, Masker
 from covey.machine.secrets.recognition import Secret, is_credential, secrets_of_file
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from covey.machine.diffs import unified_diff
 from covey.machine.errors import FileError
-from covey.machine.local.editing.replacing import replace, rewrite
+from covey.machine.local.files.replacing import replace, rewrite
 from covey.machine.secrets.masking import Masker
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)

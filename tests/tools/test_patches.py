@@ -8,8 +8,8 @@ import stat
 import pytest
 
 from covey.machine.errors import FileError
-from covey.machine.local.editing.patching import apply_hunks
-from covey.machine.local.editing.saving import Save, save_all
+from covey.machine.local.files.patching import apply_hunks
+from covey.machine.local.files.saving import Save, save_all
 from covey.machine.patches import parse
 from covey.machine.secrets.masking import Masker
 from covey.protocol.methods.tree import SessionBranch

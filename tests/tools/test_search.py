@@ -5,8 +5,8 @@ import subprocess
 import psutil
 import pytest
 
-from covey.machine.local.globs import Glob, split_glob
-from covey.machine.local.search import find_paths, match_paths
+from covey.machine.local.files.globs import Glob, split_glob
+from covey.machine.local.files.search import find_paths, match_paths
 from covey.testing import call
 from tests.support import eventually
 
@@ -110,7 +110,7 @@ async def test_searching_needs_nothing_on_the_path(use_tool, project, environmen
 
 async def test_a_cancel_kills_the_search(project, monkeypatch):
     stuck = ["sh", "-c", "echo $$ > ../pid; exec sleep 100"]
-    monkeypatch.setattr("covey.machine.local.search.ripgrep", lambda *_: stuck)
+    monkeypatch.setattr("covey.machine.local.files.search.ripgrep", lambda *_: stuck)
     pid_file = project.parent / "pid"
     search = asyncio.create_task(match_paths(project, Glob("a"), bool, 5))
     pid = int(await eventually(lambda: pid_file.exists() and pid_file.read_text()))

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from covey import Client
-from covey.machine.local.files import Files
+from covey.machine.local.files.files import Files
 from covey.machine.secrets.masking import Masker
 from covey.protocol.events import ToolResult
 from covey.testing import Calls, Say, call

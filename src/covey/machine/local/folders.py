@@ -7,12 +7,12 @@ from covey.common.threads import in_thread
 from covey.machine.interface.folders import Folders, MoveAlarm, MoveWatch
 from covey.machine.interface.workspace import WorkspaceHandle
 from covey.machine.local.calls import LocalCall, Observer
+from covey.machine.local.files.search import find_paths
 from covey.machine.local.language_servers.catalog import describe_servers
 from covey.machine.local.paths import spell
 from covey.machine.local.project import layout
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relocation import has_moved, new_name_of
-from covey.machine.local.search import find_paths
 from covey.machine.local.workspaces import LocalWorkspace
 from covey.machine.needs import Need
 from covey.machine.tools import DeniedError, Output

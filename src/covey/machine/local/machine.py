@@ -14,15 +14,15 @@ from covey.machine.local.agents.launching import LocalAgents
 from covey.machine.local.checkpoints.part import LocalCheckpoints
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.extensions import LocalExtensionFiles
-from covey.machine.local.file_browser import LocalFileBrowser
+from covey.machine.local.files.browser import LocalFileBrowser
 from covey.machine.local.folders import LocalFolders
 from covey.machine.local.mcp.servers import LocalMcp
 from covey.machine.local.network.networks import LocalNetworks
+from covey.machine.local.network.relay import LocalRelay
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.acceptance import LocalAcceptance
 from covey.machine.local.project.rules import LocalRules
 from covey.machine.local.project.settings import LocalSettings
-from covey.machine.local.relay import LocalRelay
 from covey.machine.local.scripts import LocalScripts
 from covey.machine.local.setup.part import LocalSetup
 from covey.machine.local.terminals import LocalTerminals

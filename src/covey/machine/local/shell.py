@@ -20,12 +20,12 @@ from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command, find_shell
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.commands.output import Live
-from covey.machine.local.nested_repositories import staying_put
 from covey.machine.local.network.door import NetworkTerms
 from covey.machine.local.network.networks import LocalNetworks, Visit
 from covey.machine.local.sandbox.bubblewrap import Launch, Network, Sandbox
 from covey.machine.local.sandbox.git_access import GitAccesses
 from covey.machine.local.sandbox.masks import MaskError, Masks
+from covey.machine.local.sandbox.nested_repositories import staying_put
 from covey.machine.local.sandbox.remounting import Remounter
 from covey.machine.local.secrets.known import KnownSecrets
 from covey.machine.local.secrets.variables import Credentials, Variables

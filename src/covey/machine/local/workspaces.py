@@ -26,7 +26,7 @@ from covey.machine.local.access import Access
 from covey.machine.local.boundaries import Boundaries, Grants
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.children.environment import session_environment
-from covey.machine.local.files import Files
+from covey.machine.local.files.files import Files
 from covey.machine.local.language_servers.folder import LanguageServers
 from covey.machine.local.language_servers.new_errors import NewErrors
 from covey.machine.local.language_servers.tool import lsp_tool

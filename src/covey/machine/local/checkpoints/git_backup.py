@@ -29,10 +29,10 @@ from covey.machine.interface.checkpoints import TurnLog
 from covey.machine.local.access import Access
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.git import GitError, GitOutput, git
-from covey.machine.local.nested_repositories import nested_repositories
 from covey.machine.local.paths import spell
 from covey.machine.local.policy.command_effects import only_reads
 from covey.machine.local.policy.irreversible import CANNOT_BE_UNDONE
+from covey.machine.local.sandbox.nested_repositories import nested_repositories
 from covey.machine.local.sandbox.repository import (
     CONTROL_FILES,
     find_repository,

@@ -20,7 +20,7 @@ from covey.machine.local.checkpoints.images import (
     spelled,
 )
 from covey.machine.local.checkpoints.shadow import Shadow, Sources
-from covey.machine.local.editing.saving import save
+from covey.machine.local.files.saving import save
 from covey.protocol.checkpoints import ConflictCause, FileConflict, RestoreAction
 
 _MAX_LINES_TO_ALIGN = 20_000

@@ -14,13 +14,13 @@ from pathlib import Path
 from covey.common.threads import in_thread
 from covey.machine.local.access import Access
 from covey.machine.local.children.piped import PipedProcess
-from covey.machine.local.encodings import readable_text
+from covey.machine.local.files.encodings import readable_text
+from covey.machine.local.files.reading import read_start
 from covey.machine.local.language_servers.catalog import Installed, find_servers
 from covey.machine.local.language_servers.connection import ServerError
 from covey.machine.local.language_servers.pool import ServerPool
 from covey.machine.local.language_servers.server import LanguageServer
 from covey.machine.local.programs import output_of, ripgrep
-from covey.machine.local.reading import read_start
 from covey.machine.local.sandbox.masks import MaskError, Masks
 from covey.protocol.base import Mode
 from covey.settings.trust import Trust

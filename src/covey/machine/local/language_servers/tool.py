@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from covey.common.threads import in_thread
 from covey.machine.local.calls import BuiltinTool, LocalCall
-from covey.machine.local.encodings import readable_text
+from covey.machine.local.files.encodings import readable_text
 from covey.machine.local.language_servers.connection import ServerError
 from covey.machine.local.language_servers.folder import LanguageServers
 from covey.machine.local.language_servers.new_errors import listing

@@ -28,9 +28,9 @@ from covey.machine.local.network.door import Door, NetworkTerms
 from covey.machine.local.network.listeners import loopback_listeners
 from covey.machine.local.network.namespace import Namespace
 from covey.machine.local.network.ports import GIVE_WAY_SECONDS, Ports, refused_ports
+from covey.machine.local.network.relay import SocketConnection
 from covey.machine.local.network.sharing import claim_in_turn, offered, take_offer
 from covey.machine.local.network.streams import Stream, connect
-from covey.machine.local.relay import SocketConnection
 from covey.machine.tools import DeniedError
 from covey.protocol.asks import Approval
 from covey.protocol.methods.network import FolderServer

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from covey.common.proxies import is_local, normalised, session_proxies
-from covey.machine.local.encodings import readable_text
+from covey.machine.local.files.encodings import readable_text
 
 _VARIABLES = re.compile(
     r"(PIP|UV)_(\w*INDEX(_URL)?|FIND_LINKS|\w*MIRROR|PROXY)|GOPROXY|GOSUMDB|RUSTUP_DIST_SERVER"

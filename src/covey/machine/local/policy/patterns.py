@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from covey.common.worktree_paths import WORKTREES, original, worktree_around
-from covey.machine.local.globs import advance
+from covey.machine.local.files.globs import advance
 from covey.protocol.base import JsonObject
 
 Words = Sequence[str | None]

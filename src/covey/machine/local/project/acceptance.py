@@ -24,7 +24,7 @@ from covey.machine.local.access import Access
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.children.child import Child
-from covey.machine.local.encodings import readable_text
+from covey.machine.local.files.encodings import readable_text
 from covey.machine.local.policy.policy import Policy
 from covey.machine.local.processes import Processes
 from covey.machine.local.project import layout, showing

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from covey.machine.diffs import unified_diff
-from covey.machine.local.encodings import readable_text
+from covey.machine.local.files.encodings import readable_text
 from covey.machine.local.paths import Readable, spell
 from covey.machine.local.project import layout
 from covey.machine.local.project.guarded import Change, Review

@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from covey.common.atomic import write_atomically
-from covey.machine.local.encodings import readable_text
-from covey.machine.local.reading import read_whole
+from covey.machine.local.files.encodings import readable_text
+from covey.machine.local.files.reading import read_whole
 from covey.machine.local.secrets.variables import is_passed
 from covey.machine.secrets.recognition import is_credential, without_logins
 

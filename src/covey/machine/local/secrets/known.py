@@ -10,8 +10,8 @@ from pathlib import Path
 
 from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries, real
-from covey.machine.local.encodings import readable_text
-from covey.machine.local.reading import read_start
+from covey.machine.local.files.encodings import readable_text
+from covey.machine.local.files.reading import read_start
 from covey.machine.secrets.masking import Masker
 from covey.machine.secrets.own_keys import maskable_in, secrets_of_keys
 from covey.machine.secrets.recognition import (

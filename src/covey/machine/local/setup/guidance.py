@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from covey.common.worktree_paths import original, persons_own
 from covey.machine.errors import FileError
-from covey.machine.local.encodings import is_binary, readable_text
+from covey.machine.local.files.encodings import is_binary, readable_text
+from covey.machine.local.files.reading import read_start
 from covey.machine.local.paths import Readable, folders_down_to, spell
-from covey.machine.local.reading import read_start
 
 MAX_BYTES = 40_000
 MAX_FOLDERS = 200

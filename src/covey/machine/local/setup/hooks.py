@@ -22,6 +22,7 @@ from covey.machine.interface.setup import CommandHooks, HookEvent, HookOutcome
 from covey.machine.local.access import Access
 from covey.machine.local.agents.project_settings import digest_of, save_copy, with_scripts_in
 from covey.machine.local.calls import LocalCall, Observer
+from covey.machine.local.files.reading import read_start
 from covey.machine.local.paths import folders_down_to, spell
 from covey.machine.local.policy.commands import CommandJudge
 from covey.machine.local.policy.paths import PathJudge
@@ -31,7 +32,6 @@ from covey.machine.local.policy.shell_syntax import parse
 from covey.machine.local.policy.verdicts import BY_AUTO, AskFirst
 from covey.machine.local.project.guarded import GuardedFiles
 from covey.machine.local.project.versions import read_version
-from covey.machine.local.reading import read_start
 from covey.machine.local.secrets.variables import credentials_in
 from covey.machine.local.setup.claude_tools import ToolUse, as_arguments, uses_of
 from covey.machine.local.setup.guidance import Found

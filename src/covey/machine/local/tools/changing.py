@@ -9,13 +9,13 @@ from msgspec import Struct
 from covey.common.threads import in_thread
 from covey.machine.diffs import numbered_lines, unified_diff
 from covey.machine.local.calls import LocalCall
-from covey.machine.local.editing import lookalikes
-from covey.machine.local.editing.replacing import Replacement
-from covey.machine.local.editing.saving import Save
-from covey.machine.local.encodings import is_binary, readable_text
-from covey.machine.local.files import Located
+from covey.machine.local.files import lookalikes
+from covey.machine.local.files.encodings import is_binary, readable_text
+from covey.machine.local.files.files import Located
+from covey.machine.local.files.reading import check_size, digest
+from covey.machine.local.files.replacing import Replacement
+from covey.machine.local.files.saving import Save
 from covey.machine.local.paths import spell
-from covey.machine.local.reading import check_size, digest
 from covey.machine.needs import EditFile, ReadPath
 from covey.machine.secrets.masking import Masker
 from covey.machine.tools import Output, ToolError

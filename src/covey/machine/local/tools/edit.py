@@ -7,9 +7,9 @@ from msgspec import Struct
 from covey.common.threads import in_thread
 from covey.machine.errors import FileError
 from covey.machine.local.calls import BuiltinTool, LocalCall
-from covey.machine.local.editing.replacing import Replacement, replace, rewrite
-from covey.machine.local.encodings import Document
-from covey.machine.local.formats import notebooks
+from covey.machine.local.files.encodings import Document
+from covey.machine.local.files.formats import notebooks
+from covey.machine.local.files.replacing import Replacement, replace, rewrite
 from covey.machine.local.tools.changing import Change, Target, open_target, save_changes
 from covey.machine.secrets.masking import Masker
 from covey.machine.tools import Output, ToolError

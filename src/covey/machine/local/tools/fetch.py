@@ -8,9 +8,9 @@ from covey.common.proxies import is_local, session_proxies
 from covey.common.threads import in_thread
 from covey.machine.images import load_image
 from covey.machine.local.calls import BuiltinTool, LocalCall
-from covey.machine.local.encodings import is_binary
-from covey.machine.local.files import Files
-from covey.machine.local.formats import web_pages
+from covey.machine.local.files.encodings import is_binary
+from covey.machine.local.files.files import Files
+from covey.machine.local.files.formats import web_pages
 from covey.machine.local.network.addresses import is_plainly_private
 from covey.machine.local.paths import spell
 from covey.machine.needs import FetchUrl, UrlSource

@@ -9,8 +9,8 @@ from covey.common.threads import in_thread
 from covey.machine import patches
 from covey.machine.errors import FileError
 from covey.machine.local.calls import BuiltinTool, LocalCall
-from covey.machine.local.editing.patching import apply_hunks
-from covey.machine.local.editing.replacing import rewrite
+from covey.machine.local.files.patching import apply_hunks
+from covey.machine.local.files.replacing import rewrite
 from covey.machine.local.tools.changing import Change, Target, open_target, save_changes
 from covey.machine.patches import FilePatch
 from covey.machine.tools import Output, ToolError

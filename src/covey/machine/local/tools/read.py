@@ -10,9 +10,9 @@ from msgspec import Meta, Struct
 from covey.common.threads import in_thread
 from covey.machine.images import load_image
 from covey.machine.local.calls import BuiltinTool, LocalCall
-from covey.machine.local.formats.pdfs import PdfPages, read_pdf
+from covey.machine.local.files.formats.pdfs import PdfPages, read_pdf
+from covey.machine.local.files.reading import PAGE_BYTES, Folder, Line, Page, Pdf
 from covey.machine.local.paths import Readable, spell
-from covey.machine.local.reading import PAGE_BYTES, Folder, Line, Page, Pdf
 from covey.machine.needs import ReadPath
 from covey.machine.secrets.masking import Masker
 from covey.machine.tools import Output, ToolError

@@ -9,10 +9,16 @@ from msgspec.structs import replace
 
 from covey.common.threads import in_thread
 from covey.machine.local.calls import BuiltinTool, LocalCall
-from covey.machine.local.editing import lookalikes
-from covey.machine.local.files import Files
-from covey.machine.local.globs import Glob, split_glob
-from covey.machine.local.search import SEARCH_SECONDS, Query, Results, count_lines, match_lines
+from covey.machine.local.files import lookalikes
+from covey.machine.local.files.files import Files
+from covey.machine.local.files.globs import Glob, split_glob
+from covey.machine.local.files.search import (
+    SEARCH_SECONDS,
+    Query,
+    Results,
+    count_lines,
+    match_lines,
+)
 from covey.machine.needs import ReadPath
 from covey.machine.tools import Output, ToolError
 

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from covey.machine.local.encodings import encoding_of, readable_text
+from covey.machine.local.files.encodings import encoding_of, readable_text
 from covey.protocol.base import well_formed
 
 MAX_HTML_BYTES = 2_000_000

@@ -9,10 +9,10 @@ from pathlib import Path
 from covey.common.threads import in_thread
 from covey.machine.errors import FileError
 from covey.machine.interface.files import FileBrowser
-from covey.machine.local.encodings import is_binary, readable_text
+from covey.machine.local.files.encodings import is_binary, readable_text
+from covey.machine.local.files.reading import read_start
+from covey.machine.local.files.search import find_paths
 from covey.machine.local.paths import resolve, spell
-from covey.machine.local.reading import read_start
-from covey.machine.local.search import find_paths
 from covey.protocol.errors import invalid, not_found
 from covey.protocol.methods.files import FileContent, FolderEntries, FolderEntry
 

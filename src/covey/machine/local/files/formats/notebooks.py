@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from covey.machine.images import load_image
-from covey.machine.local.encodings import Document
+from covey.machine.local.files.encodings import Document
 from covey.protocol.content import Image
 
 SUFFIX = ".ipynb"

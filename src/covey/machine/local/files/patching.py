@@ -9,9 +9,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from covey.machine.errors import FileError
-from covey.machine.local.editing import lookalikes
-from covey.machine.local.editing.replacing import Replacement, describe_miss
-from covey.machine.local.encodings import Document, mask_undecodable
+from covey.machine.local.files import lookalikes
+from covey.machine.local.files.encodings import Document, mask_undecodable
+from covey.machine.local.files.replacing import Replacement, describe_miss
 from covey.machine.patches import Hunk
 from covey.machine.secrets.masking import MASK, Masker
 

@@ -14,8 +14,13 @@ from msgspec import Struct
 
 from covey.machine.errors import FileError
 from covey.machine.images import load_image
-from covey.machine.local.encodings import SNIFFED_BYTES, encoding_of, is_binary, mask_undecodable
-from covey.machine.local.formats import notebooks
+from covey.machine.local.files.encodings import (
+    SNIFFED_BYTES,
+    encoding_of,
+    is_binary,
+    mask_undecodable,
+)
+from covey.machine.local.files.formats import notebooks
 from covey.machine.local.paths import spell
 from covey.protocol.content import Image
 

@@ -15,8 +15,8 @@ from msgspec import Struct
 
 from covey.common.atomic import replacing, write_atomically, write_new
 from covey.machine.errors import FileError
+from covey.machine.local.files.reading import digest, read_whole
 from covey.machine.local.paths import spell
-from covey.machine.local.reading import digest, read_whole
 
 _LOCK_SECONDS = 10
 _CANNOT_SWAP = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EINVAL, errno.ENOTSUP)

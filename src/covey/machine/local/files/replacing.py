@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from covey.machine.diffs import shared_length
 from covey.machine.errors import FileError
-from covey.machine.local.editing import lookalikes
-from covey.machine.local.encodings import Document, mask_undecodable
+from covey.machine.local.files import lookalikes
+from covey.machine.local.files.encodings import Document, mask_undecodable
 from covey.machine.secrets.masking import Masker
 
 MAX_REPLACEMENTS = 10_000

@@ -14,11 +14,11 @@ from msgspec import Struct
 
 from covey.common.threads import in_thread
 from covey.machine.errors import FileError
-from covey.machine.local.encodings import SNIFFED_BYTES, is_binary
-from covey.machine.local.globs import Glob
+from covey.machine.local.files.encodings import SNIFFED_BYTES, is_binary
+from covey.machine.local.files.globs import Glob
+from covey.machine.local.files.reading import read_start
 from covey.machine.local.paths import Readable, spell
 from covey.machine.local.programs import output_of, ripgrep
-from covey.machine.local.reading import read_start
 
 SEARCH_SECONDS = 20
 

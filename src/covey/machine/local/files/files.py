@@ -9,9 +9,9 @@ from msgspec import DecodeError, Struct
 from covey.common.threads import in_thread
 from covey.machine.errors import FileError
 from covey.machine.interface.workspace import Skill
-from covey.machine.local import paths, reading, search
-from covey.machine.local.editing import lookalikes, saving
-from covey.machine.local.globs import Glob
+from covey.machine.local import paths
+from covey.machine.local.files import lookalikes, reading, saving, search
+from covey.machine.local.files.globs import Glob
 from covey.machine.local.paths import Readable
 from covey.machine.local.setup import skills
 from covey.machine.secrets.masking import Masker

@@ -1,1 +1,0 @@
-"""Changing a file's text, and saving it."""

@@ -1,0 +1,1 @@
+"""Reading, searching, changing and saving files. `files` is what the tools are given."""
