@@ -276,7 +276,7 @@ def _jobs_held(tx: Transaction, owner: str, name: str | None) -> list[Lease]:
         for lease in tx.leases.of(owner)
         if lease.kind == tasks.LEASE
         and (session := tx.find_on(name, lease.session_id))
-        and _is_job(tasks.find(session, lease.name))
+        and _is_job(session.task(lease.name))
     ]
 
 

@@ -141,7 +141,7 @@ class Host:
         def find(tx: Transaction) -> list[Task]:
             leases = tx.leases.of(self.store.presence.name)
             held = (lease for lease in leases if lease.kind == tasks.LEASE)
-            return [tasks.find(tx.session(lease.session_id), lease.name) for lease in held]
+            return [tx.session(lease.session_id).task(lease.name) for lease in held]
 
         return await self.store.read(find)
 

@@ -17,7 +17,7 @@ from covey.machine.machines import Machines
 from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol import own_commands
 from covey.protocol.base import Delivery, Outcome, now
-from covey.protocol.errors import CoveyError, not_found
+from covey.protocol.errors import CoveyError
 from covey.protocol.events import Input, Task, TaskChanged
 from covey.protocol.limits import INBOX_INPUTS
 from covey.protocol.senders import Sender
@@ -98,13 +98,6 @@ def owner_on(machine: str | None, machines: Machines) -> str:
     return WORKER if machine and machines.hands_over else machines.host_name
 
 
-def find(session: SessionState, task_id: str) -> Task:
-    for task in session.tasks:
-        if task.task_id == task_id:
-            return task
-    raise not_found("task", task_id)
-
-
 def record(tx: Transaction, session_id: str, task: Task, owner: str, output: str = "") -> None:
     """Log a task's start or end. Its owner holds a lease in between."""
     session = tx.find(session_id)
@@ -126,7 +119,7 @@ def record(tx: Transaction, session_id: str, task: Task, owner: str, output: str
 def lose(tx: Transaction, lease: Lease) -> None:
     """The process that ran a task has ended."""
     session = tx.session(lease.session_id)
-    _log_end(tx, session, replace(find(session, lease.name), state="lost", ended_at=now()), "")
+    _log_end(tx, session, replace(session.task(lease.name), state="lost", ended_at=now()), "")
 
 
 def _log_end(tx: Transaction, session: SessionState, task: Task, output: str) -> None:

@@ -10,6 +10,7 @@ from covey.protocol.base import Delivery, Effort, Mode, Outcome, Status, Wire
 from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Limits, Todo, Usage
 from covey.protocol.drafting import DraftCharged
+from covey.protocol.errors import not_found
 from covey.protocol.folders import FolderChanged
 from covey.protocol.goals import Goal, GoalChanged
 from covey.protocol.mounts import Mount, MountChanged, MountRemoved, Startup, StartupChanged
@@ -166,6 +167,13 @@ class SessionState(Wire):
 
     def waiting(self, input_id: str) -> Waiting | None:
         return next((item for item in self.inbox + self.held if item.input_id == input_id), None)
+
+    def task(self, task_id: str) -> ev.Task:
+        """Raises `not-found`. Of the tasks that have ended, only the latest few are kept."""
+        for task in self.tasks:
+            if task.task_id == task_id:
+                return task
+        raise not_found("task", task_id)
 
     def summary(self) -> Summary:
         return Summary(

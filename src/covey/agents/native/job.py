@@ -12,7 +12,7 @@ from covey.agents.interface import Turn
 from covey.agents.tools import Call, Output, Tool, ToolError
 from covey.machine.tools import schema_of
 from covey.protocol.content import ToolSpec
-from covey.protocol.errors import CoveyError, not_found
+from covey.protocol.errors import CoveyError
 from covey.protocol.events import Task
 from covey.protocol.state import SessionState
 
@@ -54,7 +54,7 @@ async def _job(turn: Turn, arguments: JobArguments, call: Call) -> Output:
             await call.workspace.handle.stop_job(arguments.id)
             await _wait_for_end(turn, arguments.id, RECORD_SECONDS)
         # In this order, a job that is said to have ended has no output still to come.
-        task = _find(turn.session, arguments.id)
+        task = turn.session.task(arguments.id)
         news = await call.workspace.handle.read_job(arguments.id)
     except CoveyError as error:
         raise ToolError(f"{error.message}\n{_listing(turn.session)}") from error
@@ -69,14 +69,7 @@ async def _job(turn: Turn, arguments: JobArguments, call: Call) -> Output:
 async def _wait_for_end(turn: Turn, task_id: str, timeout: float) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(timeout):
-            await turn.wait_until(lambda session: _find(session, task_id).state != "running")
-
-
-def _find(session: SessionState, task_id: str) -> Task:
-    for task in session.tasks:
-        if task.task_id == task_id:
-            return task
-    raise not_found("task", task_id)
+            await turn.wait_until(lambda session: session.task(task_id).state != "running")
 
 
 def _listing(session: SessionState) -> str:

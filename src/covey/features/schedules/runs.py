@@ -219,7 +219,7 @@ def _ended(tx: Transaction, session: SessionState, open_run: OpenRun) -> Schedul
     first = tx.log.get(session_id, first_seq)
     assert first
     if first.type == ev.TaskChanged.TYPE:
-        task = tasks.find(session, first.expect(ev.TaskChanged).task.task_id)
+        task = session.task(first.expect(ev.TaskChanged).task.task_id)
         run.outcome = tasks.outcome_of(task)
         run.error = f"The script {tasks.ending_of(task)}." if run.outcome == "failed" else None
     elif read := tx.log.first(session_id, [ev.UserMessage], first_seq, str(first_seq)):

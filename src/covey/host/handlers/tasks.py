@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import suppress
 
-from covey.host import tasks
 from covey.host.table import Context, handles
 from covey.machine.machines import Machines
 from covey.machine.secrets.own_keys import OwnKeys
@@ -28,7 +27,7 @@ class TaskHandlers:
     @handles(TaskOutput)
     async def output(self, ctx: Context[TaskText], request: TaskOutput) -> TaskText:
         session = await self._store.session(request.session_id)
-        task, jobs = tasks.find(session, request.task_id), self._machines.of(session).jobs
+        task, jobs = session.task(request.task_id), self._machines.of(session).jobs
         await self._own_keys.refresh()
         mask = self._own_keys.masker.mask
         if request.offset is None:
@@ -39,7 +38,7 @@ class TaskHandlers:
     @handles(TaskStop)
     async def stop(self, ctx: Context[Task], request: TaskStop) -> Task:
         session = await self._store.session(request.session_id)
-        if tasks.find(session, request.task_id).state == "running":
+        if session.task(request.task_id).state == "running":
             await self._machines.of(session).jobs.stop(request.session_id, request.task_id)
             with suppress(TimeoutError):
                 async with asyncio.timeout(RECORD_SECONDS):
@@ -48,4 +47,4 @@ class TaskHandlers:
 
 
 def _find(tx: Transaction, request: TaskStop) -> Task:
-    return tasks.find(tx.session(request.session_id), request.task_id)
+    return tx.session(request.session_id).task(request.task_id)
