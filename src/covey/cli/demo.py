@@ -43,18 +43,18 @@ async def _host_demo(folder: Path, port: int, *, open_browser: bool) -> int:
     from covey.client.client import client_over
     from covey.client.in_process import InProcessTransport
     from covey.host.host import HostOptions
-    from covey.testing.demo import Production
+    from covey.testing.demo import Demo
 
-    production = Production(folder)
+    sample = Demo(folder)
 
     async def stage(host: "Host") -> None:
         async with client_over(InProcessTransport(host)) as covey:
-            await production.stage(covey)
+            await sample.stage(covey)
 
     options = HostOptions(resident=True, demo=True)
-    async with production.model_running():
-        with chdir(production.project):
-            home, listening = production.home, Listening(port=port)
+    async with sample.model_running():
+        with chdir(sample.project):
+            home, listening = sample.home, Listening(port=port)
             return await serve(home, options, listening, open_browser=open_browser, prepare=stage)
 
 

@@ -25,7 +25,7 @@ from covey.protocol.seats import is_seat, shown_machine
 from covey.protocol.state import SessionState
 from covey.settings.config import MachineConfig
 from covey.settings.settings import Settings
-from covey.settings.storage import Draft, revert
+from covey.settings.storage import FileEdit, revert
 from covey.settings.toml_files import parse
 from covey.store.leases import WORKER, Lease
 from covey.store.store import Store
@@ -161,7 +161,7 @@ class NamedMachines(Feature):
         await self._machines.forget(name)
         return Done()
 
-    def _put_back(self, name: str, removal: Draft) -> None:
+    def _put_back(self, name: str, removal: FileEdit) -> None:
         if name in self._machines.names():
             raise conflict(f"{name} has been set up again since.", "machine", name)
         if not revert(self._settings.home, removal):

@@ -28,7 +28,7 @@ from covey.protocol.images import LoadImages
 from covey.protocol.methods.providers import Models, ProviderConnect, ProviderInfo
 from covey.settings.config import Config, ProviderConfig
 from covey.settings.settings import Settings
-from covey.settings.storage import Draft, read_text, revert
+from covey.settings.storage import FileEdit, read_text, revert
 from covey.settings.toml_files import Keys, parse
 
 NO_MODEL = (
@@ -215,7 +215,7 @@ class Providers:
             raise invalid(message, field="$.apiKey")
         return replace(candidate, key=current.key, key_is_stored=current.key_is_stored)
 
-    def _put_back(self, name: str, key: str | None, removal: Draft) -> None:
+    def _put_back(self, name: str, key: str | None, removal: FileEdit) -> None:
         """The key comes last, so that it is never saved with another address."""
         if name in self._settings.config().providers or self._settings.secrets.get(name):
             raise conflict(f"{name} has been set up again since.", "provider", name)

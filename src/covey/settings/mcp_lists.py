@@ -224,8 +224,8 @@ def home_list(home: Home) -> Path:
 def edit_home_list(home: Home, edit: ListEdit) -> Edited:
     """This waits for the disk, so call it in a thread."""
     file = home_list(home)
-    with editing(home, file, private=True) as draft:
-        draft.text, edited = edit.apply(file, draft.text)
+    with editing(home, file, private=True) as saved:
+        saved.text, edited = edit.apply(file, saved.text)
     return edited
 
 

@@ -14,7 +14,7 @@ from covey.protocol.methods.settings import Effect
 from covey.protocol.seats import owner_of_paths
 from covey.settings.config import Section
 from covey.settings.home import Home
-from covey.settings.storage import Draft, editing, mistake, read_text, revert
+from covey.settings.storage import FileEdit, editing, mistake, read_text, revert
 from covey.settings.toml_files import as_toml, convert, dotted, editing_toml, parse
 
 
@@ -108,14 +108,14 @@ class RuleFiles:
                 _delete([first, *repeats])
                 self._append(document, new, comment)
 
-    def remove(self, rule: RuleAt) -> Draft:
+    def remove(self, rule: RuleAt) -> FileEdit:
         """Returns the saved change, for `put_back`."""
         file = self._home.rules_file
-        with editing(self._home, file) as draft, as_toml(draft, HomeRules) as document:
+        with editing(self._home, file) as edit, as_toml(edit, HomeRules) as document:
             _delete(self._places(document, rule))
-        return draft
+        return edit
 
-    def put_back(self, rule: RuleAt, removal: Draft) -> None:
+    def put_back(self, rule: RuleAt, removal: FileEdit) -> None:
         if not revert(self._home, removal):
             self.on(rule.machine).add(rule.effect, [rule.text], rule.folder, rule.other_names)
 

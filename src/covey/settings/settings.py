@@ -12,7 +12,7 @@ from covey.settings.config import Config
 from covey.settings.home import Home
 from covey.settings.rule_files import RuleFiles
 from covey.settings.secrets import Secrets
-from covey.settings.storage import Draft, editing, mistake, read_text
+from covey.settings.storage import FileEdit, editing, mistake, read_text
 from covey.settings.toml_files import Keys, Table, as_toml, convert, dotted, parse, without_section
 from covey.settings.trust import Trust
 
@@ -46,17 +46,17 @@ class Settings:
             return msgspec.structs.replace(config, model=model)
         return config
 
-    def edit_config(self, changes: Mapping[Keys, object | None]) -> Draft:
+    def edit_config(self, changes: Mapping[Keys, object | None]) -> FileEdit:
         """Set keys of the home's file, or remove them with None. Returns the saved change."""
         file = self.home.config_file
-        with editing(self.home, file) as draft:
+        with editing(self.home, file) as edit:
             for keys, value in changes.items():
                 if value is None:
-                    draft.text = without_section(draft.text, keys)
-            with as_toml(draft, Config) as document:
+                    edit.text = without_section(edit.text, keys)
+            with as_toml(edit, Config) as document:
                 for keys, value in changes.items():
                     _change(file, document, keys, value)
-        return draft
+        return edit
 
 
 @lru_cache(maxsize=32)

@@ -48,7 +48,7 @@ def mistake(path: Path, cause: str, *, key: str | None = None) -> CoveyError:
     return invalid(f"{path}: {cause}", field=key, file=str(path))
 
 
-class Draft:
+class FileEdit:
     """The text of a file that is being changed."""
 
     def __init__(self, path: Path, text: str) -> None:
@@ -58,24 +58,24 @@ class Draft:
 
 
 @contextmanager
-def editing(home: Home, path: Path, *, private: bool = False) -> Iterator[Draft]:
+def editing(home: Home, path: Path, *, private: bool = False) -> Iterator[FileEdit]:
     """Change a file of the home: atomically, durably, and one process or thread at a time.
 
     Nothing is written if the block raises. This waits for the disk, so call it in a thread.
     """
     with _locked(home, path):
-        draft = Draft(path, read_text(path))
-        yield draft
-        if draft.text != draft.before:
-            replace_file(path.resolve(), draft.text.encode(), private=private)
+        edit = FileEdit(path, read_text(path))
+        yield edit
+        if edit.text != edit.before:
+            replace_file(path.resolve(), edit.text.encode(), private=private)
 
 
-def revert(home: Home, change: Draft) -> bool:
+def revert(home: Home, change: FileEdit) -> bool:
     """Take back a saved change to the letter. False if the file has been changed again since."""
-    with editing(home, change.path) as draft:
-        if draft.text != change.text:
+    with editing(home, change.path) as edit:
+        if edit.text != change.text:
             return False
-        draft.text = change.before
+        edit.text = change.before
     return True
 
 
@@ -114,10 +114,10 @@ class JsonFile(Generic[Shape]):
     @contextmanager
     def editing(self) -> Iterator[Shape]:
         """Change the items in place. This waits for the disk, so call it in a thread."""
-        with editing(self._home, self._path, private=self._private) as draft:
-            items = self._decode(draft.text)
+        with editing(self._home, self._path, private=self._private) as edit:
+            items = self._decode(edit.text)
             yield items
-            draft.text = format_json(items) if items else ""
+            edit.text = format_json(items) if items else ""
 
     def _decode(self, text: str) -> Shape:
         try:

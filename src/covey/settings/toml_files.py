@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_or
 import msgspec
 
 from covey.settings.home import Home
-from covey.settings.storage import Draft, editing, mistake
+from covey.settings.storage import FileEdit, editing, mistake
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
@@ -50,21 +50,21 @@ def convert(path: Path, table: Table, shape: type[Shape]) -> Shape:
 @contextmanager
 def editing_toml(home: Home, path: Path, shape: type) -> Iterator["TOMLDocument"]:
     """Change a TOML file, keeping its comments and layout. It is saved only if it fits `shape`."""
-    with editing(home, path) as draft, as_toml(draft, shape) as document:
+    with editing(home, path) as edit, as_toml(edit, shape) as document:
         yield document
 
 
 @contextmanager
-def as_toml(draft: Draft, shape: type) -> Iterator["TOMLDocument"]:
-    """`editing_toml` for a caller that needs the draft too."""
+def as_toml(edit: FileEdit, shape: type) -> Iterator["TOMLDocument"]:
+    """`editing_toml` for a caller that needs the edit too."""
     import tomlkit
 
-    parse(draft.path, draft.text)
-    line_end = "\r\n" if "\r\n" in draft.text else "\n"
-    document = tomlkit.parse(draft.text.replace("\r\n", "\n"))
+    parse(edit.path, edit.text)
+    line_end = "\r\n" if "\r\n" in edit.text else "\n"
+    document = tomlkit.parse(edit.text.replace("\r\n", "\n"))
     yield document
-    draft.text = document.as_string().replace("\n", line_end)
-    convert(draft.path, parse(draft.path, draft.text), shape)
+    edit.text = document.as_string().replace("\n", line_end)
+    convert(edit.path, parse(edit.path, edit.text), shape)
 
 
 def without_section(text: str, keys: Keys) -> str:

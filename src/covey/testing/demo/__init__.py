@@ -3,6 +3,6 @@
 Only the model is scripted. Each scene makes its sessions through the API, with the real tools.
 """
 
-from covey.testing.demo.production import Production
+from covey.testing.demo.demo import Demo
 
-__all__ = ["Production"]
+__all__ = ["Demo"]

@@ -18,7 +18,7 @@ CONTEXT_WINDOW = 200_000
 SECONDS_PER_WORD = 0.02
 
 
-class Production:
+class Demo:
     def __init__(self, folder: Path) -> None:
         """Everything is kept in `folder`, which is the caller's to remove."""
         self.home = Home(folder / "home")
