@@ -40,6 +40,16 @@ def test_a_kill_before_the_forge_answers_opens_no_second_pull_request(cli, model
     assert forge.count_pulls() == 1
 
 
+async def test_a_prompt_for_an_issue_is_a_prompt_like_any_other(covey, home, model, project, forge):
+    write(home.path, {"prompts/mend.md": "Mend it with $1."})
+    await covey.call(api.ForgeAdd(forge.url, token=forge.token))
+    model.script(Say("done"))
+    number = forge.open_issue("Tax is wrong", "")
+    started = await covey.call(api.ForgeStart(cwd=str(project), number=number, prompt="/mend care"))
+    await covey.session(started.session_id).wait_idle()
+    assert "Mend it with care." in str(model.requests[0].body)
+
+
 async def test_the_token_reaches_no_command_and_no_other_address(
     home, covey, session, use_tool, project, forge
 ):

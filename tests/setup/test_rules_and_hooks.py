@@ -9,6 +9,7 @@ import pytest
 from covey.protocol.asks import Decision
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning
+from covey.protocol.methods.goals import GoalSet
 from covey.protocol.methods.host import HostDescribe
 from covey.protocol.methods.sessions import SessionUpdate
 from covey.testing import Calls, call
@@ -161,6 +162,8 @@ async def test_hooks_for_prompts_and_stop(write, covey, project, model):
         await covey.create(project, prompt="my password")
     model.script("Done", "Tested")
     session = await covey.create(project)
+    with pytest.raises(CoveyError, match="refused this prompt: No"):
+        await covey.call(GoalSet(session.id, "Use my password"))
     assert (await session.run("Fix")).text == "Tested"
     assert "Ticket 7" in repr(model.requests[0].body)
     assert "Test it" in repr(model.requests[1].body)

@@ -11,13 +11,14 @@ from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import Call, Output, Tool, ToolError
 from covey.agents.workspace import Workspace
-from covey.host.feature import Feature, SlashCommand, ToolDeclaration
+from covey.host.feature import Feature, Features, SlashCommand, ToolDeclaration
 from covey.host.inputs import deliver, enqueue, prepare_input
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.configs import Configs
 from covey.protocol.errors import conflict, invalid, over_limit
 from covey.protocol.events import Input, StepWarning, TurnEnd
 from covey.protocol.goals import Goal, GoalChanged, GoalChecked, GoalState
+from covey.protocol.limits import GOAL_CHARACTERS
 from covey.protocol.methods.goals import GoalDrop, GoalSet
 from covey.protocol.methods.sessions import Command, SessionPrompt
 from covey.protocol.senders import Sender
@@ -26,7 +27,6 @@ from covey.protocol.state import SessionState
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
-GOAL_CHARACTERS = 10_000
 CHECK_SECONDS = 1_800
 OUTPUT_CHARACTERS = 8_000
 
@@ -57,10 +57,13 @@ END_GOAL = ToolDeclaration(
 
 
 class Goals(Feature):
-    def __init__(self, store: Store, configs: Configs, table: MethodTable) -> None:
+    def __init__(
+        self, store: Store, configs: Configs, table: MethodTable, features: Features
+    ) -> None:
         self._store = store
         self._configs = configs
         self._table = table
+        self._features = features
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         return [SlashCommand(ABOUT, self._command)]
@@ -103,7 +106,9 @@ class Goals(Feature):
         if len(request.text) + len(request.check or "") > GOAL_CHARACTERS:
             raise over_limit("goal", GOAL_CHARACTERS, "characters")
         prompt = await prepare_input(SessionPrompt(request.session_id, request.text.strip()))
-        config = await self._configs.of(await self._store.session(request.session_id))
+        current = await self._store.session(request.session_id)
+        prompt = await self._features.rewrite_input(current, prompt)
+        config = await self._configs.of(current)
         check = (request.check or "").strip() or None
         goal = Goal(prompt.text, check, config.limits.max_goal_turns)
 

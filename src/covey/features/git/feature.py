@@ -8,7 +8,7 @@ from covey.features.git.accounts import Accounts
 from covey.features.git.drafting import Drafter
 from covey.features.git.pulls import Pulls
 from covey.features.git.starting import Starting
-from covey.host.feature import Feature
+from covey.host.feature import Feature, Features
 from covey.host.inputs import enqueue
 from covey.host.places import Places
 from covey.host.scheduler import Scheduler
@@ -34,11 +34,13 @@ class Git(Feature):
         store: Store,
         scheduler: Scheduler,
         table: MethodTable,
+        features: Features,
         machines: Machines,
         places: Places,
         settings: Settings,
         drafter: Drafter,
         keys: OwnKeys,
+        *,
         resident: bool,
     ) -> None:
         self._store = store
@@ -48,7 +50,7 @@ class Git(Feature):
         self._resident = resident
         self._accounts = accounts = Accounts(settings)
         self._pulls = Pulls(store, scheduler, machines, places, accounts, keys, settings.home)
-        self._starting = Starting(machines, accounts, keys, table)
+        self._starting = Starting(machines, accounts, keys, table, features)
         self._following = Background()
 
     def handlers(self) -> Sequence[object]:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from covey.common.locations import Location, with_machine
 from covey.features.git import links, quoting
 from covey.features.git.accounts import Accounts
+from covey.host.feature import Features
 from covey.host.inputs import checked, enqueue
 from covey.host.table import Context, MethodTable, handles
 from covey.machine.interface.repositories import Remotes
@@ -25,12 +26,18 @@ TITLE_CHARACTERS = 200
 
 class Starting:
     def __init__(
-        self, machines: Machines, accounts: Accounts, keys: OwnKeys, table: MethodTable
+        self,
+        machines: Machines,
+        accounts: Accounts,
+        keys: OwnKeys,
+        table: MethodTable,
+        features: Features,
     ) -> None:
         self._machines = machines
         self._accounts = accounts
         self._keys = keys
         self._table = table
+        self._features = features
 
     @handles(api.ForgeListIssues)
     async def issues(
@@ -81,7 +88,8 @@ class Starting:
             f"Review {name}, which is checked out here." if origin.is_pull else f"Work on {name}."
         )
         prompt = checked(Input("", "queue", (request.prompt or "").strip() or task))
-        created = await self._table.request(creation)
+        created = await ctx.store.session((await self._table.request(creation)).session_id)
+        prompt = await self._features.rewrite_input(created, prompt)
 
         def begin(tx: Transaction, session: SessionState) -> Summary:
             if links.origin_of(tx, session.session_id) is None:

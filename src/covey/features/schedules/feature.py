@@ -28,6 +28,7 @@ from covey.machine.machines import Machines
 from covey.protocol.base import NATIVE_AGENT, now
 from covey.protocol.errors import CoveyError, invalid, over_limit
 from covey.protocol.events import Input, SessionCreated
+from covey.protocol.limits import GOAL_CHARACTERS
 from covey.protocol.methods import schedules as api
 from covey.protocol.methods.request import Done
 from covey.protocol.methods.schedules import Schedule, ScheduledRun, ScheduledWork
@@ -181,6 +182,8 @@ class Schedules(Feature):
         checked(Input("", "queue", work.text))
         if (work.check and work.kind != "goal") or (work.args and work.kind != "script"):
             raise invalid("Only a goal takes a check, and only a script takes arguments.")
+        if work.kind == "goal" and len(work.text) + len(work.check or "") > GOAL_CHARACTERS:
+            raise over_limit("goal", GOAL_CHARACTERS, "characters")
         if schedule.by_agent and work.kind != "prompt":
             raise invalid("An agent's wake-up is a prompt. Add a schedule of your own.")
         place = await self._store.session(target) if isinstance(target, str) else target

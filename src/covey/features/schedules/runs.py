@@ -90,13 +90,13 @@ class Starter:
         if schedule.by_agent:
             # A single wake-up goes on under the budget of the work that asked for it.
             prompt.sender = Sender("wake", errand=_next_errand(schedule) if schedule.cron else None)
-        elif work.kind == "prompt":
+        else:
             prompt = await self._features.rewrite_input(session, prompt)
         max_turns = (await self._configs.of(session)).limits.max_goal_turns
 
         def begin(tx: Transaction, current: SessionState) -> int:
             if work.kind == "goal":
-                tx.append(current, GoalChanged(Goal(work.text, work.check, max_turns)))
+                tx.append(current, GoalChanged(Goal(prompt.text, work.check, max_turns)))
             return int(enqueue(tx, current, prompt))
 
         return begin
