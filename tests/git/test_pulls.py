@@ -1,5 +1,6 @@
 import json
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,35 @@ async def test_a_prompt_for_an_issue_is_a_prompt_like_any_other(covey, home, mod
     started = await covey.call(api.ForgeStart(cwd=str(project), number=number, prompt="/mend care"))
     await covey.session(started.session_id).wait_idle()
     assert "Mend it with care." in str(model.requests[0].body)
+
+
+async def test_a_repository_that_hangs_holds_up_no_other_follower(project, forge, scratch):
+    stuck = scratch / "stuck"
+    git(scratch, "clone", forge.remote, stuck)
+    git(stuck, "remote", "set-url", "origin", f"{forge.url}/ada/stuck.git")
+    asked, answer, may_answer = set(), forge.get, threading.Event()
+
+    def get(path, query):
+        asked.add(path)
+        if "ada/stuck" in path:
+            may_answer.wait()
+        return answer(path, query)
+
+    async def follow(folder, repository):
+        async def is_asked():
+            return f"repos/{repository}/pulls" in asked
+
+        await covey.call(api.PullFollow((await covey.create(folder)).id))
+        await eventually(is_asked)
+
+    forge.get = get
+    try:
+        async with Door.open() as door, door.connect() as covey:
+            await covey.call(api.ForgeAdd(forge.url, token=forge.token))
+            await follow(stuck, "ada/stuck")
+            await follow(project, "ada/shop")
+    finally:
+        may_answer.set()
 
 
 async def test_the_token_reaches_no_command_and_no_other_address(

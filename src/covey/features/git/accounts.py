@@ -15,11 +15,11 @@ import msgspec
 from covey.features.git.forges import Forge, Gitea, GitHub, check_login
 from covey.features.git.transports import GiteaApi, GitHubCli, Transport, forge_error
 from covey.host.table import Context, handles
+from covey.machine.interface.repositories import Remotes
 from covey.protocol.errors import invalid, not_found
 from covey.protocol.methods import pulls as api
 from covey.protocol.methods.request import Done
 from covey.settings.config import ForgeConfig
-from covey.settings.secrets import Secrets
 from covey.settings.settings import Settings
 
 _GITHUB = ForgeConfig("github", "https://github.com")
@@ -38,21 +38,35 @@ class Address(NamedTuple):
 class Accounts:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._secrets = Secrets(settings.home)
+        self._secrets = settings.secrets
 
     def locate(self, urls: list[str]) -> Address | None:
-        """Of the spellings of one remote: that on a known forge, or else the first with a host."""
+        """`urls` are spellings of one remote. One on a known forge is preferred to the first."""
         found = filter(None, (_REMOTE.fullmatch(url) for url in urls if ":" in url))
         addresses = [Address(it["host"].strip("[]").lower(), it["repository"]) for it in found]
-        known = [address for address in addresses if self.config(address.host)]
+        known = [address for address in addresses if self.knows(address.host)]
         return next(iter(known or addresses), None)
 
-    def config(self, host: str) -> ForgeConfig | None:
-        return (_BUILT_IN | self._settings.config().forges).get(host)
+    def base_of(self, remotes: Remotes, field: str | None = None) -> Address:
+        """The repository that has the issues, and into which pull requests go."""
+        if address := self.locate(remotes.base_urls):
+            return address
+        raise invalid("The repository has no remote on a forge.", field=field)
+
+    def push_target_of(self, remotes: Remotes) -> Address:
+        """The repository to which the person pushes, which may be a fork."""
+        return self.locate(remotes.push_urls) or self.base_of(remotes)
+
+    def knows(self, host: str) -> bool:
+        return host in _BUILT_IN or host in self._settings.config().forges
+
+    def config(self, host: str) -> ForgeConfig:
+        if config := (_BUILT_IN | self._settings.config().forges).get(host):
+            return config
+        raise invalid(f"Covey knows no forge at {host}. Add it with `covey forge add`.")
 
     async def open(self, address: Address, shell_variables: Mapping[str, str] | None) -> Forge:
-        if (config := self.config(address.host)) is None:
-            raise invalid(f"Covey knows no forge at {address.host}. Add it with `covey forge add`.")
+        config = self.config(address.host)
         token = await asyncio.to_thread(self._secrets.get, _secret_name(config))
         if config.kind == "gitea" and not token:
             raise forge_error(f"There is no token for {config.url}. Run `covey forge add`.")

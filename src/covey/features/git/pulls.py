@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,7 +48,7 @@ class _Branch:
     poll_seconds: float
 
     async def pull(self) -> ForgePull | None:
-        """Its own, or else the one from which the session was started."""
+        """The branch's pull request, or else the one from which the session was started."""
         if self.name and (found := await self.forge.pulls_from(self.repository, self.name)):
             return found[0]
         if self.origin and self.origin.is_pull:
@@ -90,7 +89,7 @@ class Pulls:
         session = await self._store.session(request.session_id)
         remotes = await self._remotes(session)
         address = self._accounts.locate(remotes.base_urls)
-        if address is None or self._accounts.config(address.host) is None:
+        if address is None or not self._accounts.knows(address.host):
             return api.PullStatus(unknown_host=address.host if address else "")
         return await self._status(session, await self._branch(session, remotes))
 
@@ -164,25 +163,31 @@ class Pulls:
         return await ctx.commit(work)
 
     async def keep_following(self) -> None:
-        next_looks: dict[str, float] = {}
+        """Each session has its own task, since its machine or its forge may keep it waiting."""
+        polling: dict[str, asyncio.Task[None]] = {}
+        async with asyncio.TaskGroup() as group:
+            while True:
+                await asyncio.sleep(TICK_SECONDS)
+                try:
+                    followers = set(await self._store.read(links.followers))
+                except CoveyError:
+                    continue  # Every request reports a broken store.
+                for session_id in polling.keys() - followers:
+                    polling.pop(session_id).cancel()
+                for session_id in followers - polling.keys():
+                    polling[session_id] = group.create_task(self._poll(session_id))
+
+    async def _poll(self, session_id: str) -> None:
         while True:
-            await asyncio.sleep(TICK_SECONDS)
             try:
-                followers = await self._store.read(links.followers)
-            except CoveyError:
-                continue  # Every request reports a broken store.
-            next_looks = {each: next_looks.get(each, 0) for each in followers}
-            for session_id, due in next_looks.items():
-                if due <= time.monotonic():
-                    try:
-                        pause = await self._pass_on_news(session_id)
-                    except Exception as error:  # One session's trouble must not end the others'.
-                        logger.warning("The pull request of %s was not read: %r", session_id, error)
-                        pause = RETRY_SECONDS
-                    next_looks[session_id] = time.monotonic() + pause
+                pause = await self._pass_on_news(session_id)
+            except Exception as error:  # Whatever it is, the next attempt may succeed.
+                logger.warning("The pull request of %s was not read: %r", session_id, error)
+                pause = RETRY_SECONDS
+            await asyncio.sleep(pause)
 
     async def _pass_on_news(self, session_id: str) -> float:
-        """Returns the seconds until the next look."""
+        """Returns how many seconds to wait before the forge is asked again."""
         session = await self._store.session(session_id)
         if session.archived or session.stopped_by:
             return TICK_SECONDS * 10
@@ -198,7 +203,10 @@ class Pulls:
         texts = await self._quote(session, branch.forge, status, _unsent(trusted))
 
         def work(tx: Transaction) -> None:
-            """Another host may have been quicker. The work goes on under the last budget."""
+            """Another host may have sent some of them meanwhile, so those are left out.
+
+            The input starts no errand, so the agent works on under its latest budget.
+            """
             sent = links.sent_ids(tx, session_id)
             if links.followed_repository(tx, session_id):
                 new = {item: text for item, text in texts.items() if item not in sent}
@@ -256,18 +264,16 @@ class Pulls:
         return await repositories.remotes(Path(session.cwd), session.worktree)
 
     async def _branch(self, session: SessionState, remotes: Remotes) -> _Branch:
-        if (address := self._accounts.locate(remotes.base_urls)) is None:
-            raise invalid("The repository has no remote on a forge.")
+        address = self._accounts.base_of(remotes)
         forge = await self._accounts.open(address, await self._places.environments.of(session))
-        config = self._accounts.config(address.host)
         origin = await self._store.read(lambda tx: links.origin_of(tx, session.session_id))
         return _Branch(
             forge,
             replace(remotes, base=origin.base) if origin and origin.base else remotes,
-            (self._accounts.locate(remotes.push_urls) or address).repository,
+            self._accounts.push_target_of(remotes).repository,
             (origin and origin.push_to) or remotes.branch,
             origin,
-            config.poll_seconds if config else RETRY_SECONDS,
+            self._accounts.config(address.host).poll_seconds,
         )
 
 

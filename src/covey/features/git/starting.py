@@ -11,7 +11,6 @@ from covey.host.table import Context, MethodTable, handles
 from covey.machine.interface.repositories import Remotes
 from covey.machine.machines import Machines
 from covey.machine.secrets.own_keys import OwnKeys
-from covey.protocol.errors import invalid
 from covey.protocol.events import Input
 from covey.protocol.methods import pulls as api
 from covey.protocol.methods.sessions import SessionCreate
@@ -44,9 +43,8 @@ class Starting:
         self, ctx: Context[api.ForgeIssues], request: api.ForgeListIssues
     ) -> api.ForgeIssues:
         _, remotes = await self._remotes(request.cwd)
-        if (address := self._accounts.locate(remotes.base_urls)) is None:
-            raise invalid("The repository has no remote on a forge.", field="$.cwd")
-        if self._accounts.config(address.host) is None:
+        address = self._accounts.base_of(remotes, "$.cwd")
+        if not self._accounts.knows(address.host):
             return api.ForgeIssues([], address.host)
         forge = await self._accounts.open(address, None)
         return api.ForgeIssues([issue.shown() for issue in await forge.open_issues()])
@@ -55,8 +53,7 @@ class Starting:
     async def start(self, ctx: Context[Summary], request: api.ForgeStart) -> Summary:
         number = request.number
         folder, remotes = await self._remotes(with_machine(request.machine, request.cwd))
-        if (address := self._accounts.locate(remotes.base_urls)) is None:
-            raise invalid("The repository has no remote on a forge.", field="$.cwd")
+        address = self._accounts.base_of(remotes, "$.cwd")
         forge = await self._accounts.open(address, request.env)
         issue = await forge.issue(number)
         origin = links.Origin(number, is_pull=issue.pull_request is not None)
@@ -70,7 +67,7 @@ class Starting:
             creation.key = f"forge-{ctx.exchange.rpc_id}"[:256]
         if origin.is_pull:
             pull = await forge.pull(number)
-            pushed = self._accounts.locate(remotes.push_urls) or address
+            pushed = self._accounts.push_target_of(remotes)
             push_to = pull.head.ref if pull.comes_from(pushed.repository) else ""
             origin = links.Origin(
                 number, True, push_to if pull.state == "open" else "", pull.base.ref
