@@ -24,6 +24,17 @@ def picture():
     return {"type": "image", "source": {"data": base64.b64encode(data.getvalue()).decode()}}
 
 
+async def test_text_between_two_reminders_is_kept(covey, project, bring_in):
+    reminder = "<system-reminder>Be brief.</system-reminder>"
+    texts = [reminder * 2, f"{reminder}\nWhy is the build red?\n{reminder}"]
+    file = Claude(project)
+    file.user([{"type": "text", "text": text} for text in texts])
+    file.say("It lacks zlib.")
+    session = (await bring_in(file)).session
+    (prompt,) = await history(covey, session.session_id, ev.UserMessage)
+    assert prompt.text == texts[1]
+
+
 async def test_a_claude_session_is_searched_and_continued(
     protocol, covey, project, model, bring_in
 ):

@@ -35,7 +35,8 @@ KNOWN_TYPES = frozenset({
 })
 # fmt: on
 
-_REMINDER = re.compile(r"\A\s*<(system-reminder|ide_\w+)>.*</\1>\s*\Z", re.DOTALL)
+_ONLY_REMINDERS = re.compile(r"(?>\s*<(system-reminder|ide_\w+)>.*?</\1>)+\s*", re.DOTALL)
+"""The group is atomic, so that text between two reminders never passes for a part of one."""
 _NOTICE = re.compile(
     r"\s*<(task-notification|teammate-message|agent-message|cross-session-message|channel|tick"
     r"|bash-(notification|input|stdout|stderr)|user-prompt-submit-hook)[\s>]"
@@ -263,7 +264,7 @@ def _blocks(content: object) -> list[_Block]:
 
 def _text(blocks: list[_Block]) -> str:
     texts = [block.text for block in blocks if block.type == "text"]
-    return "\n".join(text for text in texts if not _REMINDER.match(text))
+    return "\n".join(text for text in texts if not _ONLY_REMINDERS.fullmatch(text))
 
 
 def _images(blocks: list[_Block]) -> list[str]:
