@@ -249,6 +249,19 @@ async def test_a_template_is_a_command(home, project, command, session, model, t
     assert model.requests[0].prompt == sent
 
 
+async def test_a_command_is_listed_with_the_first_line_of_its_docstring(install, covey, session):
+    install('''
+        @covey.command("hello")
+        async def hello(ctx, args):
+            """Greet.
+
+            The rest is for whoever reads the code.
+            """
+    ''')
+    commands = (await covey.call(SessionCommands(session.id))).commands
+    assert {each.name: each.description for each in commands}["hello"] == "Greet."
+
+
 async def test_a_template_that_cannot_be_used_says_why(project, tmp_path, command, covey, session):
     folder = project / ".covey/prompts"
     folder.mkdir(parents=True)

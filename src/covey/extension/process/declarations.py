@@ -78,7 +78,7 @@ class Registry:
 
         def declare(function: SomeFunction) -> SomeFunction:
             _check_signature(function, "ctx", "args")
-            description = inspect.getdoc(function) or "".partition("\n")[0]
+            description = (inspect.getdoc(function) or "").partition("\n")[0]
             added = self._add("command", name, function, _run_command)
             self.declared.commands[name] = DeclaredCommand(added, description, str(usage))
             return function
