@@ -91,7 +91,16 @@ async def test_a_turn_names_the_file_of_a_rejected_entry(covey, servers, project
     assert f"MCP server s. {servers.file}: Expected `array" in warning.text
 
 
-@pytest.mark.parametrize("broken", ['{\n"mcpServers": {\n oops', '{\n"mcpServers": {\n}\n'])
+@pytest.mark.parametrize(
+    "broken",
+    [
+        '{\n"mcpServers": {\n oops',
+        '{\n"mcpServers": {\n}\n',
+        '{\n"mcpServers": {\n}' + " /*" * 300_000,
+        '{\n"mcpServers": {\n"' + '\\"' * 300_000,
+    ],
+    ids=["a word", "an open bracket", "open comments", "an open string"],
+)
 async def test_a_broken_file_is_reported_and_never_overwritten(
     covey, servers, project, model, broken
 ):
