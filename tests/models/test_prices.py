@@ -1,11 +1,13 @@
 """Updating the published list of prices."""
 
 import json
+import socket
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Site
 
+from covey.models import prices as price_list
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.providers import PriceGet, PriceUpdate
 from covey.testing import Say, Tokens
@@ -44,6 +46,14 @@ async def test_a_new_model_gets_its_price_from_an_update(published, covey, sessi
         with pytest.raises(CoveyError, match="as they were"):
             await covey.call(PriceUpdate())
     assert await covey.call(PriceGet()) == updated
+
+
+async def test_an_update_that_times_out_says_so(covey, home, monkeypatch):
+    monkeypatch.setattr(price_list, "_DOWNLOAD_SECONDS", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        home.configure(prices_url=f"http://127.0.0.1:{silent.getsockname()[1]}/")
+        with pytest.raises(CoveyError, match="timed out"):
+            await covey.call(PriceUpdate())
 
 
 @pytest.mark.parametrize("saved", ["{", json.dumps({"library": "0.0.1", "data": newer_prices()})])

@@ -188,7 +188,7 @@ async def _download(url: str) -> bytes:
                 if len(data) > _LARGEST_LIST:
                     raise _not_updated(f"{url} sent more than {_LARGEST_LIST:,} bytes")
     except (aiohttp.ClientError, TimeoutError) as error:
-        raise _not_updated(f"{url} could not be read ({error or 'timed out'})") from None
+        raise _not_updated(f"{url} could not be read ({str(error) or 'timed out'})") from None
     return bytes(data)
 
 
