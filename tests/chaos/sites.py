@@ -22,6 +22,10 @@ class Site:
     lease = 0
     patience = 15
     """With no progress for so many seconds, the storm moves on. The audit says what is stuck."""
+    longest_life = 40
+    """The most model requests between two faults of a long storm."""
+    shares = ()
+    """Pairs of a fault and how often it comes in a round, if that is more than once."""
     modes = ("full", "auto", "ask")
     job = JOB
     landmark = "."

@@ -95,10 +95,12 @@ class Storm:
     def _strike(self, count):
         moments = random.Random(self._seed)
         faults = {"killed hosts": lambda dice: self._web.restart(), **self._site.faults(self._web)}
+        shares = dict(self._site.shares)
+        one_round = [kind for kind in faults for _ in range(shares.get(kind, 1))]
         kinds = []
-        for _ in range(count):
-            # Each kind comes once in a round, so that a short storm has them all.
-            kinds = kinds or moments.sample(list(faults), len(faults))
+        for number in range(1, count + 1):
+            # Each kind comes in each round, so that a short storm has them all.
+            kinds = kinds or moments.sample(one_round, len(one_round))
             self._let_work(moments.randint(0, self._longest_life))
             if moments.random() < 0.5:
                 time.sleep(moments.uniform(0, 0.1))
@@ -107,6 +109,7 @@ class Storm:
             kind = kinds.pop()
             faults[kind](moments)
             self.acknowledged.counts[kind] += 1
+            print(f"{time.strftime('%X')} fault {number} of {count}: {kind}")  # noqa: T201
         self._let_work(self._longest_life)
 
     def _kill_runs(self, kills):

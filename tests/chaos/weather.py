@@ -20,7 +20,7 @@ from tests.support.web import WebHost
 IS_LONG = "CHAOS_KILLS" in os.environ
 FAULTS = int(os.environ.get("CHAOS_KILLS", 3))
 SEED = int(os.environ.get("CHAOS_SEED", 1))
-LONGEST_LIFE = 40 if IS_LONG else 16
+SHORT_LIFE = 16
 CALM_LIFE = 80
 """A storm without faults is one life, which must be long enough for every kind of work."""
 
@@ -39,8 +39,8 @@ def weather(cli, home, model, tmp_path):
         web = WebHost(cli, env={"PYTHONPATH": str(tmp_path)}).start()
         try:
             async with web.connect() as covey:
-                life = LONGEST_LIFE if faults else CALM_LIFE
-                storm = Storm(web, covey, cli, model, site, SEED, life)
+                life = site.longest_life if IS_LONG else SHORT_LIFE
+                storm = Storm(web, covey, cli, model, site, SEED, life if faults else CALM_LIFE)
                 await storm.run(faults)
                 await storm.catch_up()
             commands = [each.info["cmdline"] for each in _processes_in(site)]

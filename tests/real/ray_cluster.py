@@ -19,6 +19,7 @@ from tests.support.waiting import until
 
 SOURCE = Path(__file__).parents[2] / "src"
 ADDRESS = "10.77.0.1:6379"
+DRIVER = "covey.machine.pool.ray_driver"
 START_SECONDS = 180
 BOOT = 'mount --bind "$0" /tmp && hostname "$1" && touch /tmp/booted && exec sh -c "$2"'
 INIT = "while :; do sleep 3600 & wait; done"
@@ -42,12 +43,23 @@ class Node:
 
     def processes(self):
         """The `psutil.Process` of all that runs there."""
-        own = os.readlink(f"/proc/{self._init.pid}/ns/uts") if self.is_alive else None
+        own = _namespace_of(self._init) if self.is_alive else None
         return [it for it in psutil.process_iter() if own and _namespace_of(it) == own]
 
     def workers(self):
         """Those that are Covey's workers."""
-        return [it for it in self.processes() if _is_worker(it)]
+        return self._running_with("--listener")
+
+    def drivers(self):
+        return self._running_with(DRIVER)
+
+    def is_in_cluster(self):
+        """A raylet ends once it learns that Ray has given its node up."""
+        return bool(self._running_with("/raylet"))
+
+    def _running_with(self, ending):
+        """The processes that have a word with this ending in their command."""
+        return [it for it in self.processes() if _has_word(it, ending)]
 
     def start(self):
         """Also brings a dead node back, with its disk as it was."""
@@ -65,6 +77,7 @@ class Node:
             _run(self.command("ip", *line.split()))
         ray = self._cluster.python.with_name("ray")
         own = [f"--node-ip-address={self._address}", f"--object-store-memory={80 * 2**20}"]
+        own.append("--include-log-monitor=false")
         with (self.disk / "ray.log").open("wb") as log:
             started = subprocess.run(
                 self.command(ray, "start", "--disable-usage-stats", *own, *self._options),
@@ -111,6 +124,9 @@ class RayCluster:
             "HOME": "/tmp/home",
             "PYTHONPATH": SOURCE,
             "RAY_USAGE_STATS_ENABLED": "0",
+            # Nobody reads these reports, and they cost much of two cores.
+            "RAY_enable_metrics_collection": "0",
+            "RAY_task_events_report_interval_ms": "0",
             "RAY_worker_niceness": "0",  # Or whatever else this computer does would starve them.
             "RAY_raylet_start_wait_time_s": str(START_SECONDS),
             "RAY_AUTH_MODE": "token" if has_token else "disabled",
@@ -128,7 +144,7 @@ class RayCluster:
 
     def settings(self, **variables):
         """The table of a pool in this cluster. `variables` change the driver's environment."""
-        driver = (self.python, "-m", "covey.machine.pool.ray_driver")
+        driver = (self.python, "-m", DRIVER)
         return {"ray": "auto", "command": self.head.command(*driver, **variables)}
 
     def ip(self, line):
@@ -210,9 +226,9 @@ def _namespace_of(process):
         return None
 
 
-def _is_worker(process):
+def _has_word(process, ending):
     try:
-        return "--listener" in process.cmdline() and process.name() != "bwrap"
+        return any(it.endswith(ending) for it in process.cmdline()) and process.name() != "bwrap"
     except psutil.Error:
         return False
 
