@@ -184,6 +184,31 @@ async def test_a_full_pool_queues_and_a_lead_makes_room(pool, covey, cast, proje
     assert (await finish(covey, lead))[-1].text == "node1"
 
 
+async def test_nothing_stays_in_line_for_a_session_without_work(
+    pool, covey, cast, project, home, scratch
+):
+    await pool.kill("node2")
+    cast.role("holder", bash(HELD))
+    await covey.create(project, machine="pool", prompt="holder")
+    runs = await on_node(pool, "node1", "runs")
+    listed = json.dumps({"mcpServers": {"s": StdioServer(scratch / "server").entry}})
+    write(home.path, {"extensions/peek.py": EXTENSION, "mcp.json": listed})
+    unprompted = await covey.create(project, machine="pool")
+    stopped = await covey.create(project, machine="pool", prompt="late")
+    await eventually(lambda: len(pool.seats) == 3)
+    await stopped.cancel()
+
+    async def have_given_up():
+        mounts = [(await it.summary()).mounts[0].state for it in (unprompted, stopped)]
+        return mounts == ["failed", "failed"] and len(pool.seats) == 1
+
+    await eventually(have_given_up)
+    cast.role("again", Calls(call("mcp__s__echo", words="hi"), call("peek")))
+    await unprompted.prompt("again")
+    (runs.parent / "go").touch()
+    assert {it.text.strip() for it in await finish(covey, unprompted)} == {"hi", "a"}
+
+
 async def test_changes_on_both_sides_are_joined_or_kept(pool, covey, cast, project):
     cast.role("work", bash(f"{HELD}; echo node > a.txt"))
     session = await covey.create(project, machine="pool", prompt="work")
@@ -213,13 +238,14 @@ async def test_changes_on_both_sides_are_joined_or_kept(pool, covey, cast, proje
     assert not git(folder, "status", "-suno")
 
 
-async def test_a_command_outlasts_its_host(pool, cli, cast, project):
+async def test_a_command_outlasts_its_host_and_an_idle_seat_does_not(pool, cli, cast, project):
     cast.role("lead", spawn("child", machine="pool"), "Waiting.")
     cast.role("child", bash(HELD))
     web = WebHost(cli).start()
     async with web.connect() as covey:
         lead = await covey.create(project, prompt="lead")
         runs = await on_node(pool, "node1", "runs")
+        await finish(covey, await covey.create(project, machine="pool", prompt="idle"))
     web.stop(signal.SIGKILL)
     (runs.parent / "go").touch()
     async with web.start().connect() as covey:
@@ -228,6 +254,7 @@ async def test_a_command_outlasts_its_host(pool, cli, cast, project):
         (result,) = await finish(covey, covey.session(child.session_id))
         assert result.text == "done"
         assert (await at_home(covey.session(child.session_id)) / "runs").read_text() == "node1\n"
+        await eventually(lambda: pool.busy_nodes() == ["node1"])
 
 
 async def test_jobs_agents_forks_and_restores_work_there(pool, covey, cast, project, home, scratch):

@@ -109,6 +109,9 @@ class SmallPool(Cluster):
     async def has(self, seat):
         return seat in self.seats
 
+    async def taken_seats(self):
+        return set(self.seats)
+
     async def request(self, seat, needs, near):
         self.seats.setdefault(seat, Seat(needs, near))
         self._schedule()

@@ -44,6 +44,9 @@ class Pools(Protocol):
         self, name: str, config: MachineConfig, connect: bool
     ) -> api.MachineInfo: ...
 
+    async def has_lost(self, seat: str) -> bool:
+        """Whether its cluster says that the seat is neither placed nor in line."""
+
 
 class NamedMachines(Feature):
     def __init__(
@@ -216,7 +219,8 @@ class NamedMachines(Feature):
         remote = self._machines.remote(name)
         with suppress(CoveyError, TimeoutError):
             async with asyncio.timeout(self._machines.config(name).lease):
-                while True:
+                # To reach a seat that has gone would take a new one, which nobody needs.
+                while not (is_seat(name) and await self._pools.has_lost(name)):
                     with suppress(CoveyError):
                         await remote.reach()
                         return
@@ -307,7 +311,7 @@ def _machines_at_work(tx: Transaction) -> set[str]:
 
 
 def _is_worth_seeking(session: SessionState) -> bool:
-    """Seeking a seat that has gone takes a new one. A turn that goes on finds its own."""
+    """A turn that goes on finds its own seat, and an idle session's is given back."""
     has_jobs = any(task.state == "running" for task in session.tasks)
     is_stopping = session.turn is not None and session.turn.cancelled
     return not is_seat(session.machine) or has_jobs or is_stopping

@@ -1,6 +1,7 @@
 """How MCP joins the host: its hooks and its methods."""
 
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from covey.agents.hooks import Hooks
@@ -83,6 +84,10 @@ class Mounts(Feature):
         if not new.text.startswith("/mcp__"):
             return new
         return await with_prompt(self._store, self._pool, session, new)
+
+    def add_consequences(self, tx: Transaction, session: SessionState) -> None:
+        if session.machine and not session.needs_runner and not _is_settled(session.mounts):
+            tx.afterwards.append(partial(self._pool.settle_starts, session.session_id))
 
     def lose(self, tx: Transaction, lease: Lease) -> None:
         if lease.kind == stored.LEASE:

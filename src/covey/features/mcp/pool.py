@@ -203,6 +203,18 @@ class Pool:
     def at_address(self, url: str) -> list[Server]:
         return [server for server in self._servers.values() if server.config.url == url]
 
+    def settle_starts(self, session_id: str) -> None:
+        """Fail the mounts whose start never got to their machine, or was lost with it."""
+
+        async def settle() -> None:
+            async with self._mounting.setdefault(session_id, asyncio.Lock()):
+                if session_id not in self.server_sets:
+                    await self._store.write(
+                        lambda tx: stored.give_up_starts(tx, session_id, self._owner)
+                    )
+
+        self._persist(settle)
+
     def release(self, holder: Holder) -> None:
         self.server_sets.pop(holder, None)
         self._close_unused()
@@ -229,6 +241,7 @@ class Pool:
         for holder, mounted in list(self.server_sets.items()) if is_seat(machine) else ():
             if any(server.config.machine == machine for server in mounted.servers.values()):
                 self.release(holder)
+                self.settle_starts(str(holder))
 
     async def _plan_for(self, session: SessionState, choices: Choices) -> Plan:
         cwd, folder = Path(session.cwd), Path(session.folder)
@@ -277,7 +290,7 @@ class Pool:
         """Write in the background, and retry on a full disk, or a mount would stay `starting`."""
 
         async def persist() -> None:
-            with suppress(CoveyError):  # The session is gone.
+            with suppress(CoveyError):  # The session or its machine is gone.
                 await outlast_full_disk(write)
 
         if not self._is_closed:

@@ -123,10 +123,22 @@ def tell_of_reload(tx: Transaction, report: Report, began: float, owner: str) ->
         tell(tx, sharers, report, owner)
 
 
+def give_up_starts(tx: Transaction, session_id: str, owner: str) -> None:
+    """This process runs none of the session's servers. A turn that is due will start them."""
+    session = tx.session(session_id)
+    for mount in [] if session.needs_runner else list(session.mounts):
+        if tx.leases.owner(lease := Lease(session_id, LEASE, mount.server)) == owner:
+            tx.leases.release(lease)
+            _fail_start(tx, lease, "Its machine was not available. The next turn starts it.")
+
+
 def lose(tx: Transaction, lease: Lease) -> None:
+    _fail_start(tx, lease, "Covey ended while the server was starting.")
+
+
+def _fail_start(tx: Transaction, lease: Lease, cause: str) -> None:
     session = tx.find(lease.session_id)
     if session and Mount(lease.name, "starting") in session.mounts:
-        cause = "Covey ended while the server was starting."
         tx.append(session, MountChanged(Mount(lease.name, "failed", cause, retryable=True)))
         _advance_startup(tx, session)
 

@@ -13,7 +13,7 @@ from covey.agents.tools import Output
 from covey.agents.workspace import Workspace
 from covey.common.background import Background, shielded
 from covey.features.pools import stays
-from covey.features.pools.seat import Seat
+from covey.features.pools.seat import Seat, name_in_cluster
 from covey.host.feature import Change, Feature, warn_once
 from covey.machine.carrier import CarrierError
 from covey.machine.machines import Machines
@@ -24,7 +24,7 @@ from covey.protocol.errors import CoveyError, ErrorDetails, invalid
 from covey.protocol.events import StepWarning, TurnEnd
 from covey.protocol.methods import machines as api
 from covey.protocol.methods.sessions import SessionCreate, SessionUpdate
-from covey.protocol.seats import is_seat, shown_machine
+from covey.protocol.seats import is_seat, seat_in, shown_machine
 from covey.protocol.state import SessionState
 from covey.protocol.steps import open_calls
 from covey.settings.config import MachineConfig
@@ -45,6 +45,8 @@ class Pools(Feature):
         self._machines = machines
         self._seats: dict[str, Seat] = {}
         self._drivers: dict[tuple[str, ...], Driver] = {}
+        self._searched: dict[str, Cluster] = {}
+        """By pool, the cluster of the latest driver that was asked for its seats."""
         self._work = Background()
         machines.make_seat = self._seat
         machines.after_close.append(self._close_drivers)
@@ -81,6 +83,16 @@ class Pools(Feature):
 
     async def cluster(self, config: MachineConfig) -> Cluster:
         return await self._driver(config).cluster()
+
+    def find_seats(self, pool: str, cluster: Cluster) -> None:
+        if self._searched.get(pool) is not cluster:
+            self._searched[pool] = cluster
+            self._work.start(self._keep_seats(pool, cluster))
+
+    async def has_lost(self, seat: str) -> bool:
+        with suppress(CarrierError, CoveyError):
+            return not await self._seat(seat).is_taken()
+        return False
 
     def has_line(self) -> bool:
         return any(seat.lacks_room for seat in self._seats.values())
@@ -132,6 +144,16 @@ class Pools(Feature):
         nodes = [replace(node, sessions=by_node[node.node_id]) for node in nodes]
         pool = api.PoolInfo(config.ray or "", config.needs, nodes, in_line)
         return api.MachineInfo(name, config.command, state, problem, sessions, pool=pool)
+
+    async def _keep_seats(self, pool: str, cluster: Cluster) -> None:
+        """The seat of a session that was idle when its host died would be held for its lease."""
+        with suppress(CoveyError):
+            prefix = name_in_cluster(self._machines.hello(pool), "")
+            for name in await cluster.taken_seats():
+                if name.startswith(prefix):
+                    seat = self._seat(seat_in(pool, name.removeprefix(prefix)))
+                    seat.keep()
+                    seat.look()
 
     async def _inventory(self, name: str, config: MachineConfig) -> Inventory:
         cause = "Ray does not answer."

@@ -80,7 +80,7 @@ class Router:
         where = _PLACE_OF.get(name) or _PLACE_OF.get(path[0], "node")
         is_at_home = where == "home" or (where != "node" and self._is_away())
         method = reduce(getattr, path, self._home if is_at_home else self._node)
-        with self._using_seat() if where == "node" else nullcontext():
+        with self.using_seat() if where == "node" else nullcontext():
             if name in _EXCHANGE_BEFORE:
                 await self._exchange()
             result = await cast(Any, method)(*args, **kwargs)
@@ -89,7 +89,7 @@ class Router:
             return result
 
     @contextmanager
-    def _using_seat(self) -> Iterator[None]:
+    def using_seat(self) -> Iterator[None]:
         self.calls += 1
         try:
             yield

@@ -33,6 +33,7 @@ from covey.machine.remote import CLOSING_SECONDS, RemoteMachine
 from covey.machine.rpc import DisconnectedError
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.errors import CoveyError, invalid
+from covey.protocol.seats import shown_machine
 from covey.protocol.state import SessionState
 from covey.settings.config import MachineConfig
 from covey.store.store import Store
@@ -48,6 +49,9 @@ LOOK_SECONDS = 5.0
 class Pool(Protocol):
     async def cluster(self, config: MachineConfig) -> Cluster:
         """Raises `CarrierError`."""
+
+    def find_seats(self, pool: str, cluster: Cluster) -> None:
+        """Look for the seats that an earlier host or driver has left, unless that was done."""
 
     def has_line(self) -> bool:
         """Whether a seat of this host waits for room."""
@@ -90,6 +94,22 @@ class Seat(RemoteMachine):
         """It may be time to give the seat back."""
         self._look.set()
 
+    def keep(self) -> None:
+        """The cluster has this seat, or soon will. See to it that it is given back when idle."""
+        self._find_route()
+        if self._keeping is None or self._keeping.done():
+            self._keeping = self._tasks.start(self._keep())
+
+    async def is_taken(self) -> bool:
+        """Whether the cluster has it, placed or in line. Raises `CarrierError` or `CoveyError`."""
+        self._find_route()
+        return await (await self._pool.cluster(self._config)).has(self._in_cluster)
+
+    async def reach(self) -> Worker:
+        """It counts as a call, or the seat would be given back and asked for again without end."""
+        with self._router.using_seat():
+            return await self._find_worker()
+
     async def begin_turn(self) -> None:
         """Wait for a node, and bring its copy up to date."""
         earlier = self._exchange
@@ -119,9 +139,9 @@ class Seat(RemoteMachine):
         """The seat is its own carrier."""
         if self._releasing:
             await shielded(self._releasing)
-        if self._keeping is None or self._keeping.done():
-            self._keeping = self._tasks.start(self._keep())
+        self.keep()
         cluster = await self._pool.cluster(self._config)
+        self._pool.find_seats(shown_machine(self._name), cluster)
         try:
             self.placement = await self._place(cluster)
             channel = await cluster.connect(self._in_cluster)
@@ -149,7 +169,7 @@ class Seat(RemoteMachine):
 
     @property
     def _in_cluster(self) -> str:
-        return f"{self._hello.home}-{self._id}-{self._hello.worker}"
+        return name_in_cluster(self._hello, self._id)
 
     @property
     def _id(self) -> str:
@@ -164,9 +184,11 @@ class Seat(RemoteMachine):
         """The request outlasts this call, so that a seat keeps its place in the line."""
         placing = self._placing = self._placing or self._tasks.start(self._request(cluster))
         placing.add_done_callback(lambda done: done.cancelled() or done.exception())
-        await asyncio.wait([placing], timeout=None if self.is_in_line else PLACING_SECONDS)
+        # Callers are refused, and a turn shows its wait, only while there is a `problem`.
+        is_told = self.is_in_line and self.problem is not None
+        await asyncio.wait([placing], timeout=None if is_told else PLACING_SECONDS)
         if placing.done():
-            self._placing, self.is_in_line = None, False
+            self._placing, self.is_in_line, self.lacks_room = None, False, False
             return placing.result()
         if self._link:
             raise CarrierError("Its node does not answer.")
@@ -242,12 +264,17 @@ class Seat(RemoteMachine):
 
     async def _release(self) -> None:
         placing, self._placing = self._placing, None
-        self.is_in_line, self.placement = False, None
+        self.is_in_line, self.lacks_room, self.placement = False, False, None
         if placing:
             placing.cancel()
+            await asyncio.wait([placing])  # Otherwise its request could arrive after the release.
         # If the cluster cannot be told, the worker's lease gives the seat back.
         with suppress(CarrierError, CoveyError):
             await (await self._pool.cluster(self._config)).release(self._in_cluster)
+
+
+def name_in_cluster(hello: Hello, seat_id: str) -> str:
+    return f"{hello.home}-{hello.worker}-{seat_id}"
 
 
 def _works_unseen(session: SessionState) -> bool:

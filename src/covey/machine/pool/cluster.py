@@ -76,6 +76,10 @@ class Cluster(Interface):
         """Whether it is placed or in line."""
         raise NotImplementedError
 
+    async def taken_seats(self) -> set[str]:
+        """Those that are placed or in line, of whichever host."""
+        raise NotImplementedError
+
     async def request(self, seat: str, needs: Needs, near: str) -> None:
         """Get in line, unless the seat exists. It prefers the node whose id is `near`."""
 

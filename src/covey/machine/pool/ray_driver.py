@@ -18,6 +18,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from covey.common.background import shielded
 from covey.machine.build import build as own_build
 from covey.machine.pool.cluster import (
     Channel,
@@ -110,6 +111,9 @@ class RayCluster(Cluster):
             return True
         return False
 
+    async def taken_seats(self) -> set[str]:
+        return set(await asyncio.to_thread(self._ray.util.list_named_actors))
+
     async def request(self, seat: str, needs: Needs, near: str) -> None:
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -132,7 +136,11 @@ class RayCluster(Cluster):
             label_selector=labels or None,
             scheduling_strategy=strategy,
         )
-        await asyncio.to_thread(actor.remote)
+        creating = asyncio.create_task(asyncio.to_thread(actor.remote))
+        try:
+            await shielded(creating)
+        finally:  # After a cancel comes a release, which must find the actor.
+            await asyncio.wait([creating])
 
     async def place(self, seat: str, order: Order) -> Placement:
         actor = await self._actor(seat)
