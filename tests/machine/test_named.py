@@ -17,6 +17,7 @@ from covey.protocol.methods.folders import FolderTrust
 from covey.protocol.methods.machines import MachineAdd, MachineList
 from covey.protocol.methods.sessions import (
     SessionCancel,
+    SessionCreate,
     SessionDelete,
     SessionList,
     SessionPrompt,
@@ -38,6 +39,13 @@ HELD = (
     "echo $$ > pid; echo ran >> runs; echo first; until [ -e go ]; do sleep 0.02; done; "
     "echo last; echo x > made; exit 3"
 )
+INPUT_GUARD = """
+def setup(covey):
+    @covey.on("input")
+    async def screen(ctx, event):
+        if "secret" in event.text:
+            event.block("It holds a secret.")
+"""
 FULL_DISK = 'mount -t tmpfs -o nr_inodes=1 none "$HOME" && COVEY_HOME=$HOME/covey exec "$0" worker'
 
 
@@ -95,6 +103,25 @@ async def test_a_command_goes_on_through_a_cut(box, covey, model, project):
     assert result.text == "first\nlast\n[Exit code 3.]"
     assert (project / "runs").read_text() == "ran\n"
     assert b"And be brief." in model.requests[-1].raw
+
+
+async def test_a_prompt_to_an_idle_session_waits_through_a_cut(box, covey, model, project, scratch):
+    (scratch / "guard.py").write_text(INPUT_GUARD)
+    plain = await covey.create(project, machine="box")
+    request = SessionCreate(cwd=f"box:{project}", extensions=[str(scratch / "guard.py")])
+    guarded = covey.session((await covey.call(request)).session_id)
+    model.script("One.", "Two.", "Three.")
+    for session in (plain, guarded):
+        await session.run("Go")
+    box.cut()
+    await eventually(partial(has_state, covey, "unreachable"))
+    with pytest.raises(CoveyError, match="The machine box cannot be reached"):
+        await guarded.prompt("A secret")
+    await plain.prompt("Again")
+    assert (await wait_of(plain)).reason == "machine"
+    box.mend()
+    await plain.wait_idle()
+    assert model.requests[-1].user_texts[-1].endswith("Again")
 
 
 async def test_a_login_that_has_worked_is_waited_for(box, home, covey, model, project, scratch):

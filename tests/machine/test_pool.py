@@ -27,6 +27,7 @@ from covey.protocol.methods.tree import SessionBranch, SessionFork
 from covey.protocol.methods.worktrees import WorktreeMerge
 from covey.testing import Calls, call
 from tests.agents.strings import Puppet
+from tests.machine.test_named import INPUT_GUARD
 from tests.machine.test_worker import EXTENSION
 from tests.mcp_client.conftest import StdioServer
 from tests.support import eventually, history
@@ -203,6 +204,13 @@ async def test_nothing_stays_in_line_for_a_session_without_work(
         return mounts == ["failed", "failed"] and len(pool.seats) == 1
 
     await eventually(have_given_up)
+    write(home.path, {"extensions/guard.py": INPUT_GUARD})
+    with pytest.raises(CoveyError, match="It holds a secret"):
+        await covey.create(project, machine="pool", prompt="A secret")
+    with pytest.raises(CoveyError, match="It is in line"):
+        await stopped.prompt("A secret")
+    (home.path / "extensions/guard.py").unlink()
+
     cast.role("again", Calls(call("mcp__s__echo", words="hi"), call("peek")))
     await unprompted.prompt("again")
     (runs.parent / "go").touch()

@@ -80,7 +80,9 @@ class SessionMaker:
         changes = await self.prepare(request, planned, actor)
         prompt = None if request.prompt is None else checked(Input("", "queue", request.prompt))
         if prompt and not actor:
-            prompt = await self._features.rewrite_input(planned, prompt)
+            # A new seat has no worktree yet, so its first prompt's hooks run in the checkout.
+            screened = replace(planned, machine=None) if seat and request.worktree else planned
+            prompt = await self._features.rewrite_input(screened, prompt)
 
         def create(tx: Transaction) -> SessionState:
             if actor and authority.acting(tx, actor).is_called_off:

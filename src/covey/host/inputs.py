@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from covey.machine.images import load_image
 from covey.protocol import limits
 from covey.protocol.content import Image, TextFile
-from covey.protocol.errors import invalid, over_limit
+from covey.protocol.errors import CoveyError, invalid, over_limit
 from covey.protocol.events import Input, InputQueued, SessionResumed
 from covey.protocol.methods.sessions import Attachment, SessionPrompt
 from covey.protocol.state import SessionState
@@ -45,20 +45,33 @@ async def prepare_input(prompt: SessionPrompt) -> Input:
 
 
 class UnscreenedTurns:
-    """The open turns on other machines whose inputs a feature has no hook for.
+    """Each session's latest turn on another machine, if a feature had no hook for its inputs.
 
-    Such an input needs no word from the machine, so it is taken even while the link is cut.
+    While that turn is open, an input needs no word from the machine. Afterwards the machine is
+    asked again, but the input is also taken if the link is cut.
     """
 
     def __init__(self) -> None:
         self._turns: dict[str, int] = {}
 
-    def add(self, session: SessionState) -> None:
-        if session.machine and session.turn:
+    def note(self, session: SessionState, *, has_hook: bool) -> None:
+        if has_hook:
+            self._turns.pop(session.session_id, None)
+        elif session.machine and session.turn:
             self._turns[session.session_id] = session.turn.seq
 
     def __contains__(self, session: SessionState) -> bool:
         return session.turn is not None and self._turns.get(session.session_id) == session.turn.seq
+
+    @contextmanager
+    def despite_cut(self, session: SessionState) -> Iterator[None]:
+        """Leave the block if the machine is out of reach and the latest turn had no hook."""
+        try:
+            yield
+        except CoveyError as error:
+            is_cut = error.code == "unavailable" and error.details.kind == "machine"
+            if not (is_cut and session.session_id in self._turns):
+                raise
 
 
 def checked(new: Input) -> Input:

@@ -63,8 +63,6 @@ class ExtensionSet:
         self, session: SessionState, new: Input, planned: list[Change] | None
     ) -> Input:
         """`planned` collects the writes to a session that is not stored yet."""
-        if not self.listens_to("input"):
-            return new
 
         def bind() -> Binding:
             if planned is None:

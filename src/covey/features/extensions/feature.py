@@ -31,6 +31,7 @@ from covey.protocol.methods.extensions import (
     SessionExtensions,
 )
 from covey.protocol.methods.sessions import Command, SessionCreate, SessionPrompt, SessionUpdate
+from covey.protocol.seats import is_seat
 from covey.protocol.state import SessionState
 from covey.store.leases import Lease
 from covey.store.transaction import Transaction
@@ -128,8 +129,19 @@ class Extensions(Feature):
                 new = replace(new, text=templates.expand(template, "".join(args).strip()))
         if session in self._unscreened:
             return new
-        plan = self._plans.get(session.session_id)
-        extensions = await self._of(session, plan.files if plan else [])
+        seat = self._machines.remote_of(session) if is_seat(session.machine) else None
+        if seat and seat.state != "connected":
+            # A pool has the host's extensions, so it takes no seat to learn that none has a hook.
+            at_home = await self._of(replace(session, machine=None))
+            if not at_home.listens_to("input"):
+                return new
+            await seat.reach()
+        plan, extensions = self._plans.get(session.session_id), None
+        with self._unscreened.despite_cut(session):
+            extensions = await self._of(session, plan.files if plan else [])
+        if extensions is None or not extensions.listens_to("input"):
+            return new
+        self._unscreened.note(session, has_hook=True)
         return await extensions.rewrite_input(session, new, plan.changes if plan else None)
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
@@ -157,7 +169,8 @@ class Extensions(Feature):
         await (await self._of(session)).head_moved(session, previous_head)
 
     async def deleted(self, session: SessionState) -> None:
-        await self._library(session.machine).forget(session.session_id)
+        for machine in {session.machine, None}:
+            await self._library(machine).forget(session.session_id)
 
     async def _find(self, session: SessionState, planned: Sequence[str] = ()) -> Sources:
         given = await self._host.store.read(lambda tx: _given_to(tx, session))
@@ -188,9 +201,8 @@ class Extensions(Feature):
 
     async def _hooks_for(self, turn: Turn) -> list[Hooks]:
         sources = await self._find(turn.session)
-        if not sources.found:
-            self._unscreened.add(turn.session)
         extensions = await self._load(turn.session.machine, turn.session.session_id, sources.found)
+        self._unscreened.note(turn.session, has_hook=extensions.listens_to("input"))
         untrusted = [wording.untrusted_warning(folder) for folder in sources.untrusted]
         warn_once(turn, untrusted + extensions.warnings())
         return [TurnHooks(extensions, turn)] if sources.found else []
@@ -210,6 +222,7 @@ class Extensions(Feature):
             for source in found:
                 self._library(session.machine).reload(source)
             extensions = await self._load(session.machine, session.session_id, found)
+            self._unscreened.note(session, has_hook=extensions.listens_to("input"))
             await self._host.store.write(lambda tx: extensions.clear_diagnostics(tx, session))
             await extensions.start(session)
         return await self._describe(session)

@@ -1,6 +1,7 @@
 """The extensions that this host has loaded. Each is loaded once, until it is reloaded."""
 
 import asyncio
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -10,6 +11,7 @@ from covey.features.extensions.binding import HostParts
 from covey.features.extensions.instance import Instance
 from covey.features.extensions.program import Launcher, Program
 from covey.machine.interface.extensions import ExtensionFiles, Source
+from covey.protocol.errors import CoveyError
 from covey.protocol.extensions import ExtensionProblem
 
 
@@ -18,11 +20,6 @@ class _Loaded(Struct):
     program: Program
     """After an error it is the last version that did load, if any did."""
     error: ExtensionProblem | None = None
-
-    def is_worth_retrying(self, now: Source) -> bool:
-        """One that did not load is tried again once its file has changed."""
-        before = self.source
-        return bool(self.error) and (before.code, before.problem) != (now.code, now.problem)
 
 
 class Library:
@@ -38,7 +35,7 @@ class Library:
         """Those that are not loaded yet are loaded side by side."""
         for source in sources:
             load = self._loads.get(source.location)
-            if load is None or (load.done() and load.result().is_worth_retrying(source)):
+            if load is None or (load.done() and _is_worth_retrying(load, source)):
                 self.reload(source)
         return [await self._instance(session_id, source) for source in sources]
 
@@ -70,7 +67,9 @@ class Library:
     async def _load(
         self, source: Source, previous: asyncio.Task[_Loaded] | None, outdated: list[Instance]
     ) -> _Loaded:
-        before = await shielded(previous) if previous else None
+        before = None
+        with suppress(CoveyError):
+            before = await shielded(previous) if previous else None
         await _close(outdated)
         program = Program(self._launcher, source)
         try:
@@ -80,6 +79,14 @@ class Library:
         if before:
             before.program.retire()
         return _Loaded(source, program)
+
+
+def _is_worth_retrying(load: asyncio.Task[_Loaded], now: Source) -> bool:
+    """One that did not load is tried again if its file has changed, or its machine was away."""
+    if load.exception():
+        return True
+    before, error = load.result().source, load.result().error
+    return error is not None and (before.code, before.problem) != (now.code, now.problem)
 
 
 async def _close(instances: list[Instance]) -> None:

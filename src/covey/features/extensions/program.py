@@ -39,9 +39,12 @@ class Launcher:
         self._is_closed = False
 
     async def start(self, name: str) -> "RunningProcess":
+        """A machine that is out of reach raises its own error, as that is no fault of the code."""
         try:
             process = RunningProcess(name, await self._machine.start(), self.tasks)
         except (OSError, CoveyError) as error:
+            if isinstance(error, CoveyError) and error.details.kind == "machine":
+                raise
             raise ExtensionError(ExtensionProblem(f"Its process did not start: {error}")) from None
         self._running.add(process)
         if self._is_closed:

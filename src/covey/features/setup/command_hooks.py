@@ -42,8 +42,8 @@ class RunningHooks(Hooks):
         self._halt: str | None = None
 
     async def before_turn(self) -> None:
-        if "UserPromptSubmit" not in self._setup.events:
-            self._unscreened.add(self._turn.session)
+        has_hook = "UserPromptSubmit" in self._setup.events
+        self._unscreened.note(self._turn.session, has_hook=has_hook)
 
     async def before_call(self, call: ToolCall) -> ToolCall:
         if "PreToolUse" not in self._setup.events:

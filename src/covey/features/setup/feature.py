@@ -72,9 +72,12 @@ class PersonsSetup(Feature):
         """A prompt that a hook refuses is never stored, since it may hold a secret."""
         if session.agent != NATIVE_AGENT or session in self._unscreened:
             return new
-        machine = self._machines.of(session)
-        if "UserPromptSubmit" not in await machine.setup.hook_events(Path(session.folder)):
+        machine, events = self._machines.of(session), []
+        with self._unscreened.despite_cut(session):
+            events = await machine.setup.hook_events(Path(session.folder))
+        if "UserPromptSubmit" not in events:
             return new
+        self._unscreened.note(session, has_hook=True)
         workspace = await machine.open(await place_now(self._places, session))
         outcome = await machine.setup.before_prompt(workspace, new.text, session.mode)
         if reasons := outcome.objections:
