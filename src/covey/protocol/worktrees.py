@@ -27,6 +27,9 @@ class Worktree(Wire):
     """The session's next turn opens it again: as it was if `merged`, anew if `discarded`."""
     kept: str = ""
     """If it was `discarded` with unmerged work, the git ref from which that work can be had."""
+    merges_into: str = ""
+    """For a child on another machine than its parent: the parent's checkout, as `PATH` on the host
+    or `MACHINE:PATH`, which takes the place of `source`. Each merge then moves `base` forward."""
 
 
 class WorktreeChanged(Payload):

@@ -3346,6 +3346,11 @@ export interface Worktree {
   state: WorktreeState;
   /** If it was `discarded` with unmerged work, the git ref from which that work can be had. */
   kept: string;
+  /**
+   * For a child on another machine than its parent: the parent's checkout, as `PATH` on the host
+   * or `MACHINE:PATH`, which takes the place of `source`. Each merge then moves `base` forward.
+   */
+  mergesInto: string;
 }
 
 /** The session got a worktree, or its worktree was merged, discarded or opened again. */

@@ -34,8 +34,11 @@ class SetupProgress(SetupWatcher):
 
 def describe_worktree(worktree: Worktree, preparation: Preparation) -> str:
     copies = f" It has copies of {name_some(preparation.copied)}." if preparation.copied else ""
+    source = worktree.source
+    if worktree.merges_into:
+        source = f"{worktree.merges_into}, on your parent's machine"
     text = IN_WORKTREE.format(
-        branch=worktree.branch, base=worktree.base, source=worktree.source, copies=copies
+        branch=worktree.branch, base=worktree.base, source=source, copies=copies
     )
     if setup := preparation.setup:
         text += f" Its set-up command, `{setup.command}`, {setup.failure or 'has run'}."

@@ -11,8 +11,9 @@ from covey.agents.interface import Turn
 from covey.agents.tools import Tool
 from covey.agents.workspace import Workspace
 from covey.common.background import Background
+from covey.common.locations import with_machine
 from covey.common.worktree_paths import worktree_around
-from covey.features.worktrees import briefing, command, members
+from covey.features.worktrees import briefing, command, members, remote
 from covey.features.worktrees.handlers import Checkpoint, WorktreeHandlers
 from covey.features.worktrees.members import StoredMembers
 from covey.features.worktrees.tool import WORKTREE, WorktreeTool
@@ -105,7 +106,13 @@ class Worktrees(Feature):
 
     async def _plan(self, planned: SessionState, task: str, start: str | None) -> Change:
         worktrees = self._machines.of(planned).worktrees
+        merges_into = ""
+        if planned.parent_id and start is None:
+            parent = await self._store.session(planned.parent_id)
+            if head := await remote.send_start(self._machines, parent, planned):
+                start, merges_into = head.commit, with_machine(parent.machine, str(head.root))
         worktree, cwd = await worktrees.plan(Path(planned.cwd), planned.session_id, task, start)
+        worktree.merges_into = merges_into
 
         def change(tx: Transaction, session: SessionState) -> None:
             members.join(tx, session, worktree, str(cwd))

@@ -11,13 +11,15 @@ from msgspec.structs import replace
 
 from covey.common.background import Background, shielded
 from covey.common.locations import split_machine, with_machine
-from covey.features.worktrees.members import StoredMembers, worktree_of
+from covey.features.worktrees.members import StoredMembers, as_member, worktree_of
+from covey.features.worktrees.remote import RemoteWorktree, merge_target
 from covey.host.places import Places
 from covey.host.table import Context, handles
 from covey.host.team.authority import check_descendant
 from covey.machine.interface.worktrees import (
     Actor,
     MergePlan,
+    MergePreview,
     MergeRequest,
     MergeSupervisor,
 )
@@ -58,7 +60,7 @@ class WorktreeHandlers:
         self, ctx: Context[api.WorktreeReview], request: api.WorktreeChanges
     ) -> api.WorktreeReview:
         session, _ = await self._target(ctx, request.session_id)
-        return await self._machines.of(session).worktrees.review(worktree_of(session))
+        return await self.review_of(session)
 
     @handles(api.WorktreeDiff)
     async def diff(
@@ -66,9 +68,7 @@ class WorktreeHandlers:
     ) -> api.WorktreePatch:
         session, agent_id = await self._target(ctx, request.session_id)
         reader = await self.actor(agent_id) if agent_id else None
-        return await self._machines.of(session).worktrees.diff(
-            worktree_of(session), request.path, reader
-        )
+        return await self.diff_of(session, request.path, reader)
 
     @handles(api.WorktreeMerge)
     async def merge(
@@ -79,7 +79,8 @@ class WorktreeHandlers:
         async def vet(plan: MergePlan) -> None:
             if agent_id:
                 await self._require_allowed(agent_id, worktree_of(session), plan.files)
-            await self._machines.of(session).scripts.suspect_files(plan.files)
+            target = self._machines.named(merge_target(session).machine)
+            await target.scripts.suspect_files(plan.files)
 
         return await self.merge_vetted(
             session,
@@ -143,6 +144,23 @@ class WorktreeHandlers:
             ctx.undo = undo
         return discarded.kept
 
+    async def review_of(self, session: SessionState) -> api.WorktreeReview:
+        if remote := self._remote(session):
+            return await remote.review()
+        return await self._machines.of(session).worktrees.review(worktree_of(session))
+
+    async def diff_of(
+        self, session: SessionState, file: str | None, reader: Actor | None
+    ) -> api.WorktreePatch:
+        if remote := self._remote(session):
+            return await remote.diff(file, reader)
+        return await self._machines.of(session).worktrees.diff(worktree_of(session), file, reader)
+
+    async def preview_of(self, session: SessionState) -> MergePreview | None:
+        if remote := self._remote(session):
+            return await remote.preview()
+        return await self._machines.of(session).worktrees.preview(as_member(session))
+
     async def merge_vetted(
         self,
         session: SessionState,
@@ -174,9 +192,8 @@ class WorktreeHandlers:
         async def merge() -> api.WorktreeMergeResult:
             async with supervisor.cleanup:
                 members = self._members(session.machine, worktree.path)
-                return await self._machines.of(session).worktrees.merge(
-                    request, members, supervisor
-                )
+                merger = self._remote(session) or self._machines.of(session).worktrees
+                return await merger.merge(request, members, supervisor)
 
         merging = self._merges.start(merge())
         try:
@@ -217,6 +234,11 @@ class WorktreeHandlers:
         verdict = await worktrees.judge(await self.actor(agent_id), worktree, files)
         if verdict.decision != "allow":
             raise forbidden(verdict.reason, "session", agent_id)
+
+    def _remote(self, session: SessionState) -> RemoteWorktree | None:
+        if worktree_of(session).merges_into:
+            return RemoteWorktree(self._machines, self._places, session)
+        return None
 
     def _members(self, machine: str | None, path: str) -> StoredMembers:
         return StoredMembers(self._store, machine, path)

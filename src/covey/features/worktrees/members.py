@@ -133,6 +133,8 @@ def _record_state(tx: Transaction, members: list[SessionState], worktree: Worktr
         was_discarded = worktree_of(member).state == "discarded"
         if worktree.state == "discarded" and not was_discarded and member.last_outcome:
             deliver(tx, member, Input("", "inject", DISCARDED + describe_kept(worktree.kept)))
-        changed = replace(worktree, origin=member.folder)
+        # These two give authority, so a worker's word for them does not count.
+        target = worktree_of(member).merges_into
+        changed = replace(worktree, origin=member.folder, merges_into=target)
         if changed != member.worktree:
             tx.append(member, WorktreeChanged(changed, member.cwd))

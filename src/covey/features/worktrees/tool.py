@@ -8,10 +8,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from covey.agents.tools import Call, Output, ToolError
-from covey.common.locations import with_machine
 from covey.features.worktrees.command import describe_review
 from covey.features.worktrees.handlers import WorktreeHandlers
-from covey.features.worktrees.members import StoredMembers, as_member, worktree_of
+from covey.features.worktrees.members import StoredMembers, worktree_of
+from covey.features.worktrees.remote import merge_target
 from covey.host.feature import ToolDeclaration
 from covey.machine.interface.worktrees import TOOL_NAME, EditVerdict, MergePlan, Worktrees
 from covey.machine.machines import Machines
@@ -51,33 +51,31 @@ class WorktreeTool:
         shown = msgspec.json.encode(arguments).decode()
         use = UseTool(shown, "It handles a child's worktree.", harmless=True)
         await call.approve(use)
-        worktrees = self.machines.of(child).worktrees
         match arguments.action:
             case "review":
-                return await self._review(worktrees, worktree_of(child), arguments.path or None)
+                return await self._review(child, arguments.path or None)
             case "merge":
-                return await self._merge(worktrees, child, call, use)
+                return await self._merge(child, call, use)
             case "discard":
-                return await self._discard(worktrees, child, call, use)
+                return await self._discard(child, call, use)
 
-    async def _review(self, worktrees: Worktrees, worktree: Worktree, file: str | None) -> Output:
+    async def _review(self, child: SessionState, file: str | None) -> Output:
         reader = await self.handlers.actor(self.agent_id)
-        text = (await worktrees.diff(worktree, file, reader)).diff
+        text = (await self.handlers.diff_of(child, file, reader)).diff
         if file is None:
-            text = f"{describe_review(await worktrees.review(worktree))}\n\n{text}".strip()
+            text = f"{describe_review(await self.handlers.review_of(child))}\n\n{text}".strip()
         if len(text) > REVIEW_CHARACTERS:
-            rest = f"[Cut here. Give a path, or read the files in {worktree.path}.]"
+            rest = f"[Cut here. Give a path, or read the files in {worktree_of(child).path}.]"
             text = f"{text[:REVIEW_CHARACTERS]}\n{rest}"
         return Output(text)
 
-    async def _merge(
-        self, worktrees: Worktrees, child: SessionState, call: Call, use: UseTool
-    ) -> Output:
+    async def _merge(self, child: SessionState, call: Call, use: UseTool) -> Output:
         worktree = worktree_of(child)
         await StoredMembers(self.store, child.machine, worktree.path).check_idle(jobs_too=False)
-        preview = await worktrees.preview(as_member(child))
+        preview = await self.handlers.preview_of(child)
         elsewhere = await self._checkout_elsewhere(child)
         if preview:
+            worktrees = self.machines.named(merge_target(child).machine).worktrees
             strictest = await self._judge(worktrees, worktree, preview.plan.files)
             if elsewhere and strictest.decision != "deny":
                 # As an edit, it would pass for one of the same path on the agent's own machine.
@@ -100,23 +98,19 @@ class WorktreeTool:
         )
         text = result.message
         if elsewhere:
-            text += (
-                f"\nThat checkout is {elsewhere}, on another machine. Yours has not changed. "
-                "To get the work here, have it pushed from there, and fetch it."
-            )
+            text += f"\nThat checkout is {elsewhere}, on another machine. Yours has not changed."
         return Output(text, failed=result.outcome not in ("merged", "nothing"))
 
     async def _checkout_elsewhere(self, child: SessionState) -> str | None:
         """Where a merge goes, if not to the agent's machine. A pool's work comes home."""
         own = (await self.store.session(self.agent_id)).machine
-        if child.machine == own or self.machines.pool_of(child.machine):
+        target = merge_target(child)
+        if target.machine == own or self.machines.pool_of(target.machine):
             return None
-        return with_machine(child.machine, worktree_of(child).source)
+        return str(target)
 
-    async def _discard(
-        self, worktrees: Worktrees, child: SessionState, call: Call, use: UseTool
-    ) -> Output:
-        worktree = worktree_of(child)
+    async def _discard(self, child: SessionState, call: Call, use: UseTool) -> Output:
+        worktrees, worktree = self.machines.of(child).worktrees, worktree_of(child)
         drops_work = await worktrees.is_unmerged(worktree)
         verdict = await self._judge(worktrees, worktree, [])
         if drops_work and verdict.decision != "deny":

@@ -2,6 +2,7 @@
 
 Home and node run the same code. A node is not trusted: it is sent only what the host offers, and
 what it sends can change only that one worktree, its branch and its sessions' checkpoints.
+The work of a child on a named machine reaches its parent's checkout by the same means.
 """
 
 from pathlib import Path
@@ -83,6 +84,18 @@ class Origin(Struct, frozen=True):
     offer: Offer
 
 
+class Head(Struct, frozen=True):
+    """The last commit of a checkout, for another clone of its repository."""
+
+    root: Path
+    branch: str
+    """Empty if HEAD is detached."""
+    commit: ObjectId
+    history: list[ObjectId]
+    """Some commits that lead to it, by which a clone knows that it is one."""
+    offer: Offer
+
+
 class SideFile(Struct, frozen=True):
     """A file of the checkout around the worktree, which no commit need hold."""
 
@@ -145,6 +158,20 @@ class Transfers(Interface):
 
     async def follow(self, worktree: Worktree, reported: Snapshot, agreement: Agreement) -> None:
         """On a node."""
+
+    async def offer_head(self, cwd: Path) -> Head | None:
+        """That of the checkout around `cwd`. None if there is none, or if it has no commit."""
+        raise NotImplementedError
+
+    async def take_head(self, cwd: Path, head: Head) -> bool:
+        """Fetch it into the repository around `cwd`, unless that shares no history with it.
+
+        Tells whether the commit is there. No branch moves.
+        """
+        raise NotImplementedError
+
+    async def remove_copy(self, worktree: Worktree) -> None:
+        """Remove a worktree whose original is elsewhere, and keep none of its work."""
 
     async def checkpoint_files(self, session_id: str) -> dict[CheckpointFile, Stamp]:
         raise NotImplementedError

@@ -37,7 +37,8 @@ export default function WorktreePanel({ session }: PanelProps) {
   );
 }
 
-function Branch({ worktree: { branch, source, path, state } }: { worktree: Worktree }) {
+function Branch({ worktree }: { worktree: Worktree }) {
+  const { branch, source, mergesInto, path, state } = worktree;
   const t = useStrings();
   const home = useUserHome();
   return (
@@ -45,7 +46,7 @@ function Branch({ worktree: { branch, source, path, state } }: { worktree: Workt
       <FolderGit2 />
       <div>
         <code title={path}>{branch}</code>
-        <small>{t.into(shortPath(source, home))}</small>
+        <small>{t.into(shortPath(mergesInto || source, home))}</small>
       </div>
       {state !== "open" && (
         <Badge tone={state === "merged" ? "success" : "neutral"}>{t.states[state]}</Badge>

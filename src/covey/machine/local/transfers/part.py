@@ -14,6 +14,7 @@ from covey.machine.interface.transfers import (
     Accepted,
     Agreement,
     CheckpointFile,
+    Head,
     Offer,
     Origin,
     Report,
@@ -24,14 +25,18 @@ from covey.machine.interface.transfers import (
 )
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.git import GitError
+from covey.machine.local.paths import spell
 from covey.machine.local.project.settings import LocalSettings
+from covey.machine.local.sandbox.repository import find_repository
 from covey.machine.local.transfers import furnishing, snapshots
-from covey.machine.local.transfers.packs import PackOffer, fetch
+from covey.machine.local.transfers.packs import PackOffer, fetch, present
 from covey.machine.local.worktrees import folders
 from covey.machine.local.worktrees.checkout import Checkout, Confine, holder_of
 from covey.machine.local.worktrees.manager import reporting
 from covey.machine.local.worktrees.registry import Registration, Registry
 from covey.protocol.worktrees import Worktree
+
+HISTORY_COMMITS = 1000
 
 
 class LocalTransfers(Transfers):
@@ -114,6 +119,31 @@ class LocalTransfers(Transfers):
         with reporting(worktree.path):
             await in_thread(write_atomically, self._agreed_file, msgspec.json.encode(new))
 
+    async def offer_head(self, cwd: Path) -> Head | None:
+        with reporting(str(cwd)):
+            checkout = await _checkout_around(cwd)
+            if checkout is None or (commit := await checkout.find("HEAD^{commit}")) is None:
+                return None
+            latest = await checkout.git("rev-list", f"--max-count={HISTORY_COMMITS}", commit)
+            first = await checkout.git("rev-list", "--max-parents=0", commit)
+            history = [*latest.text.split(), *first.text.split()]
+            offer = PackOffer(checkout.git, _objects(checkout), [commit])
+            return Head(checkout.root, spell(await checkout.branch()), commit, history, offer)
+
+    async def take_head(self, cwd: Path, head: Head) -> bool:
+        with reporting(str(cwd)):
+            checkout = await _checkout_around(cwd)
+            if checkout is None or not (shared := await present(checkout.git, head.history)):
+                return False
+            if head.commit not in shared:
+                await fetch(checkout.git, _objects(checkout), head.offer, shared, is_trusted=False)
+            return True
+
+    async def remove_copy(self, worktree: Worktree) -> None:
+        with reporting(worktree.path):
+            await folders.remove(worktree)
+            await in_thread(self._registry.remove, worktree.path)
+
     async def checkpoint_files(self, session_id: str) -> dict[CheckpointFile, Stamp]:
         def stamps() -> dict[str, Stamp]:
             folder, found = self._checkpoints(session_id), {}
@@ -166,6 +196,11 @@ class LocalTransfers(Transfers):
                 if not await folders.is_whole(worktree):
                     raise GitError(f"The worktree {worktree.path} is gone.")
                 yield await Checkout.open(Path(worktree.path), self._confine)
+
+
+async def _checkout_around(folder: Path) -> Checkout | None:
+    repository = await in_thread(find_repository, folder)
+    return await Checkout.open(repository.entry.parent) if repository else None
 
 
 def _objects(own: Checkout) -> Path:

@@ -69,6 +69,8 @@ class Work:
         """
         source = await folders.open_source(worktree, confine)
         head = await source.head()
+        if worktree.merges_into:  # Its target is on another machine, and was last seen at `base`.
+            head = await source.find(f"{worktree.base}^{{commit}}") or head
         own, inner_commits = None, {}
         tip = await source.find(f"refs/heads/{worktree.branch}") or head
         if await folders.is_whole(worktree):

@@ -1,0 +1,152 @@
+"""The worktree of a child that works on another machine than its parent.
+
+If both machines have clones of one repository, it begins at the parent's commit and merges into the
+parent's checkout, as any child's does. For a merge, it is copied into a temporary worktree beside
+that checkout, so the same hooks, rules and checks apply.
+"""
+
+import hashlib
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from covey.common.locations import Location, split_machine
+from covey.features.worktrees.members import as_member, worktree_of
+from covey.host.places import Places
+from covey.machine.interface.transfers import Head, Report, Snapshot
+from covey.machine.interface.worktrees import (
+    Actor,
+    Member,
+    Members,
+    MergePreview,
+    MergeRequest,
+    MergeSupervisor,
+)
+from covey.machine.machines import Machines
+from covey.protocol.errors import CoveyError, conflict
+from covey.protocol.methods.worktrees import WorktreeMergeResult, WorktreePatch, WorktreeReview
+from covey.protocol.seats import is_seat
+from covey.protocol.state import SessionState
+
+
+async def send_start(machines: Machines, parent: SessionState, child: SessionState) -> Head | None:
+    """Give a new child's machine the parent's last commit, if the child is to begin there."""
+    if parent.is_beside(child) or is_seat(parent.machine):
+        return None
+    head = await machines.of(parent).transfers.offer_head(Path(parent.cwd))
+    if head and await machines.of(child).transfers.take_head(Path(child.cwd), head):
+        return head
+    return None
+
+
+def merge_target(session: SessionState) -> Location:
+    """The checkout into which a session's worktree merges."""
+    worktree = worktree_of(session)
+    if not worktree.merges_into:
+        return Location(session.machine, Path(worktree.source))
+    machine, root = split_machine(worktree.merges_into)
+    return Location(machine, Path(root))
+
+
+@dataclass(frozen=True)
+class _Copy(Members):
+    """The temporary worktree, which the host keeps no record of."""
+
+    member: Member
+    snapshot: Snapshot
+    """The original's, when it was copied."""
+
+    async def get(self, session_id: str) -> Member:
+        return self.member
+
+
+class RemoteWorktree:
+    """That of a session whose worktree has `merges_into`."""
+
+    def __init__(self, machines: Machines, places: Places, session: SessionState) -> None:
+        self._places = places
+        self._session = session
+        self._worktree = worktree_of(session)
+        self._target = merge_target(session)
+        self._here = machines.named(self._target.machine)
+        self._there = machines.of(session)
+
+    async def review(self) -> WorktreeReview:
+        head = await self._send_head()
+        review = await self._there.worktrees.review(replace(self._worktree, base=head.commit))
+        revision = hashlib.sha256(f"{review.revision} {head.branch}".encode()).hexdigest()[:40]
+        return replace(review, worktree=self._worktree, revision=revision, target=head.branch)
+
+    async def diff(self, file: str | None, reader: Actor | None) -> WorktreePatch:
+        against_head = replace(self._worktree, base=(await self._send_head()).commit)
+        return await self._there.worktrees.diff(against_head, file, reader)
+
+    async def preview(self) -> MergePreview | None:
+        async with self._copied() as copy:
+            return await self._here.worktrees.preview(copy.member)
+
+    async def merge(
+        self, request: MergeRequest, members: Members, supervisor: MergeSupervisor
+    ) -> WorktreeMergeResult:
+        await members.check_idle(jobs_too=False)
+        async with self._copied() as copy:
+            worktree = copy.member.worktree
+            in_copy = replace(self._session, machine=self._target.machine, cwd=worktree.path)
+            actor = Actor(await self._places.of(replace(in_copy, add_dirs=[])), in_copy.mode)
+            revision = await self._revision_of(copy, request.revision)
+            request = replace(request, worktree=worktree, session=actor, revision=revision)
+            result = await self._here.worktrees.merge(request, copy, supervisor)
+            if result.outcome == "merged":
+                try:
+                    await self._follow(copy, members)
+                except CoveyError as error:
+                    result.message += f" The worktree still shows it as unmerged. {error.message}"
+        return result
+
+    async def _revision_of(self, copy: _Copy, reviewed: str | None) -> str | None:
+        """The copy's revision, provided that the original still has the one that was reviewed."""
+        if reviewed is None:
+            return None
+        revision = (await self._here.worktrees.review(copy.member.worktree)).revision
+        if reviewed != (await self.review()).revision:
+            cause = "The worktree or the checkout has changed since it was reviewed. Review again."
+            raise conflict(cause, "worktree", self._worktree.path)
+        return revision
+
+    async def _follow(self, copy: _Copy, members: Members) -> None:
+        """Give the original the commit that the merge has made of its work."""
+        merged = await self._here.transfers.report(copy.member.worktree)
+        await self._there.transfers.take_in(self._worktree, replace(merged, agreed=copy.snapshot))
+        tip = merged.now.elsewhere or merged.now.tip
+        await members.record(replace(self._worktree, state="merged", base=tip))
+
+    async def _send_head(self) -> Head:
+        """The child needs the target's latest commit to compare its work, or to resolve it."""
+        head = await self._here.transfers.offer_head(self._target.path)
+        if head and await self._there.transfers.take_head(Path(self._worktree.source), head):
+            return head
+        cause = f"The worktree merges into {self._target}, which no longer shares its history."
+        raise conflict(cause, "worktree", self._worktree.path)
+
+    @asynccontextmanager
+    async def _copied(self) -> AsyncIterator[_Copy]:
+        here, session = self._here, self._session
+        await self._send_head()
+        original = await self._there.transfers.report(self._worktree)
+        name = secrets.token_hex(8)
+        worktree, cwd = await here.worktrees.plan(self._target.path, name, session.title, None)
+        member = replace(as_member(session), worktree=worktree, cwd=cwd, has_run=False)
+        try:
+            fresh = _Copy(member, original.now)
+            await here.worktrees.make(worktree.path, session.session_id, fresh, reopen=False)
+            empty = await here.transfers.report(worktree)
+            await here.transfers.take_in(worktree, Report(empty.now, original.now, original.offer))
+            # By its base, a merge tells whether the target has left the branch that it began on.
+            begun = replace(worktree, base=self._worktree.base)
+            yield _Copy(replace(member, worktree=begun), original.now)
+        finally:
+            await here.transfers.remove_copy(worktree)
