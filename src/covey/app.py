@@ -28,7 +28,6 @@ from covey.features.moved_folders import MovedFolders
 from covey.features.network import FolderNetworks
 from covey.features.notifications.feature import Notifications
 from covey.features.outside_agents import OutsideAgents
-from covey.features.own_commands import OwnCommands
 from covey.features.plans import Plans
 from covey.features.pools.feature import Pools
 from covey.features.providers import ProviderSettings
@@ -37,6 +36,7 @@ from covey.features.rules import PermissionRules
 from covey.features.schedules.feature import Schedules
 from covey.features.schedules.runs import Starter
 from covey.features.scripts.feature import Scripts
+from covey.features.scripts.own_commands import OwnCommands
 from covey.features.scripts.runs import Check, ServeApi
 from covey.features.setup.context import ContextCommand
 from covey.features.setup.feature import PersonsSetup
@@ -45,7 +45,6 @@ from covey.features.surroundings import Surroundings
 from covey.features.terminals import OwnTerminals
 from covey.features.trash import Trash
 from covey.features.web_search.feature import WebSearch
-from covey.features.withheld_credentials import WithheldCredentials
 from covey.features.worktrees.feature import Worktrees
 from covey.host.actor import Actor
 from covey.host.commands import BasicCommands
@@ -166,7 +165,6 @@ def _features(
         OwnTerminals(store, machines, places),
         Trash(table),
         Surroundings(),
-        WithheldCredentials(),
         Plans(can_ask=can_ask),
         Teams(store, configs, scheduler, maker, features),
         spending,

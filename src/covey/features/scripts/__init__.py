@@ -1,1 +1,1 @@
-"""Python files that conduct sessions."""
+"""What the host runs as a session's tasks: scripts that conduct sessions, and `!command`."""

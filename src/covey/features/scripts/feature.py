@@ -1,41 +1,37 @@
 """How scripts join the host: the `run_script` tool, and the methods by which a person runs one."""
 
 import asyncio
-import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.tools import Call, Output, Tool
 from covey.agents.workspace import Workspace
+from covey.features.scripts.reviews import Reviews
 from covey.features.scripts.runs import Invocation, Runs, ServeApi
 from covey.host.feature import Feature, ToolDeclaration
 from covey.host.places import Places
 from covey.host.table import Context, handles
 from covey.host.team import waits
-from covey.machine.interface.scripts import ScriptFile, digest_of
 from covey.machine.machines import Machines
 from covey.machine.needs import ReadPath, RunCommand
 from covey.machine.secrets.own_keys import OwnKeys
-from covey.protocol import events as ev
-from covey.protocol.errors import CoveyError, conflict
+from covey.protocol.errors import conflict
 from covey.protocol.events import SessionResumed, Task, TurnEnd
 from covey.protocol.methods import scripts as api
 from covey.protocol.methods.request import Done
-from covey.protocol.methods.scripts import Review, Source
-from covey.protocol.seats import owner_of_paths
 from covey.protocol.state import SessionState
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
-_EVER = 2**53
+CANCEL_SECONDS = 1.0
+"""How long a cancelled turn waits for its scripts to be read, since their folder may hang."""
 
 DESCRIPTION = (
     "Run a Python file in .covey/scripts/ that conducts sessions. Its result comes to you as a "
@@ -45,83 +41,6 @@ DESCRIPTION = (
 )
 
 
-class Reviews(Struct, frozen=True):
-    """Which scripts a person must see before they run them.
-
-    A command can write a file without a trace in the log, but nothing can set back a file's time
-    of change. So a script counts as an agent's if it changed while an agent that could reach it
-    was at work, until a person has been shown that very text. A copy or a checkout has a new time,
-    so the text itself is remembered when a turn ends.
-    """
-
-    store: Store
-    machines: Machines
-
-    async def due(self, session: SessionState, script: Path) -> Review:
-        unseen = await self.machines.of(session).scripts.unseen(script)
-        lead = self.machines.clock_lead(session.machine)
-        files = await self.store.read(
-            lambda tx: [
-                file
-                for file in unseen
-                if file.is_suspect or _agent_was_at_work(tx, session.machine, file, lead)
-            ]
-        )
-        sources = [Source(str(file.path), file.text) for file in files]
-        return Review(sources, hashlib.sha256(msgspec.json.encode(sources)).hexdigest())
-
-    async def remember_texts(self, session: SessionState) -> None:
-        """Suspect what agents wrote among a session's scripts, wherever that text turns up."""
-        with suppress(CoveyError, OSError):  # If this fails, the files' times still tell.
-            scripts, lead = (
-                self.machines.of(session).scripts,
-                self.machines.clock_lead(session.machine),
-            )
-            if new := await scripts.new_texts(Path(session.cwd), session.created_at + lead):
-                files = await self.store.read(
-                    lambda tx: [
-                        file for file in new if _agent_was_at_work(tx, session.machine, file, lead)
-                    ]
-                )
-                await self.machines.of(session).scripts.suspect_texts(
-                    [digest_of(file.text) for file in files]
-                )
-
-    async def suspect_lifetime(self, session: SessionState) -> None:
-        """A deleted session's log can no longer tell when it worked, so suspect all of its life."""
-        ends = [session.updated_at, *(task.ended_at or _EVER for task in session.tasks)]
-        last = _EVER if session.turn else max(ends)
-        lead = self.machines.clock_lead(session.machine)
-        await self.machines.of(session).scripts.suspect_period(
-            Path(session.cwd), session.created_at + lead, last + lead
-        )
-
-
-def _agent_was_at_work(tx: Transaction, machine: str | None, file: ScriptFile, lead: int) -> bool:
-    path, moment = file.path, file.changed_at - lead
-    for session in tx.sessions.alive_at(moment):
-        if owner_of_paths(session.machine) != owner_of_paths(machine):
-            continue
-        can_reach = session.mode == "full" or path.is_relative_to(session.cwd)
-        in_task = any(
-            not task.by_person and task.started_at <= moment <= (task.ended_at or _EVER)
-            for task in session.tasks
-        )
-        if can_reach and (in_task or _was_in_a_turn(tx, session, moment)):
-            return True
-    return False
-
-
-def _was_in_a_turn(tx: Transaction, session: SessionState, moment: int) -> bool:
-    before = session.seq + 1
-    while start := tx.log.last(session.session_id, ev.TurnStart, 0, before):
-        if start.time <= moment:
-            end = tx.log.first(session.session_id, [ev.TurnEnd], start.seq)
-            return end is None or moment <= end.time
-        before = start.seq
-    return False
-
-
 class RunScript(Struct):
     path: str
     args: list[str] = []
@@ -129,11 +48,6 @@ class RunScript(Struct):
 
 
 RUN_SCRIPT = ToolDeclaration("run_script", DESCRIPTION, RunScript, read_only=False)
-
-
-CANCEL_SECONDS = 1.0
-
-"""How long a cancel waits for the look at the scripts, whose folder may hang."""
 
 
 class Scripts(Feature):
@@ -207,9 +121,8 @@ class Scripts(Feature):
 
     async def _find(self, request: api.ScriptReview | api.ScriptRun) -> tuple[SessionState, Path]:
         session = await self._store.session(request.session_id)
-        return session, await self._machines.of(session).scripts.find(
-            Path(session.cwd), request.path
-        )
+        scripts = self._machines.of(session).scripts
+        return session, await scripts.find(Path(session.cwd), request.path)
 
     async def _run_for_agent(self, session_id: str, arguments: RunScript, call: Call) -> Output:
         cwd = call.workspace.cwd

@@ -99,8 +99,7 @@ class Runs:
         invocation: Invocation,
         confinement: Confinement,
     ) -> Task:
-        if sum(task.state == "running" for task in session.tasks) >= RUNNING_JOBS:
-            raise over_limit("number of running tasks", RUNNING_JOBS, "for a session")
+        check_room_for_task(session)
         task = Task(
             new_id(),
             invocation.as_typed(Path(session.cwd))[:COMMAND_CHARACTERS],
@@ -117,7 +116,7 @@ class Runs:
         return task
 
     def stop_attached(self, tx: Transaction, session: SessionState) -> None:
-        """The log says so at once. The process follows, in whichever Covey it runs."""
+        """The log shows them as stopped at once. Their processes end after the commit."""
         for task in session.awaited_tasks:
             stopped = replace(task, state="stopped", ended_at=now())
             tasks.record(tx, session.session_id, stopped, self._store.presence.name)
@@ -129,7 +128,7 @@ class Runs:
         await self._serving.aclose()
 
     def _stop_soon(self, session: SessionState, task_id: str) -> None:
-        """If the link to its machine is cut, the stop waits in it."""
+        """If the link to the machine is cut, the stop is delivered once it is back."""
         remote = self._machines.remote_of(session)
         machine = remote.worker.machine if remote and remote.worker else self._machines.of(session)
         self._work.start(machine.jobs.stop(session.session_id, task_id))
@@ -140,18 +139,10 @@ class Runs:
         token = f"covey_script_{secrets.token_hex(24)}"
         actor = self._actors[token] = Actor(session.session_id, task, machine=session.machine)
         try:
-            job, output = await self._run_job(session, task, invocation, confinement, token)
-            ended = replace(task, state=job.state, exit_code=job.exit_code)
-        except DisconnectedError:
-            output, ended = "", replace(task, state="lost")
-        except Exception as error:  # Whatever it is, the session must not wait for ever.
-            if not isinstance(error, CoveyError | OSError):
-                logger.exception("The run of %s broke", invocation.script)
-            output = str(error)
-            ended = replace(task, state="exited", exit_code=CANNOT_START)
+            running = self._run_job(session, task, invocation, confinement, token)
+            ended, output = await wait_for_end(task, running)
         finally:
             del self._actors[token]
-        ended.ended_at = now()
         await self._record(actor, ended, output[-tasks.RESULT_CHARACTERS :])
 
     async def _run_job(
@@ -204,7 +195,7 @@ class Runs:
             )
 
     async def _api_socket(self, machine: str | None) -> str:
-        """Its path on the machine. The first script opens it, and it stays open for the others."""
+        """Returns the socket's path on the machine. The first script opens it for all others."""
         async with self._opening[machine]:
             if machine not in self._sockets:
                 enter = self._serving.enter_async_context
@@ -214,8 +205,26 @@ class Runs:
         return self._sockets[machine]
 
 
+def check_room_for_task(session: SessionState) -> None:
+    if sum(task.state == "running" for task in session.tasks) >= RUNNING_JOBS:
+        raise over_limit("number of running tasks", RUNNING_JOBS, "for a session")
+
+
+async def wait_for_end(task: Task, running: Awaitable[tuple[Task, str]]) -> tuple[Task, str]:
+    """Returns the task as it has ended, with its output. An error in `running` ends it too."""
+    try:
+        job, output = await running
+    except DisconnectedError:
+        return replace(task, state="lost", ended_at=now()), ""
+    except Exception as error:  # Whatever it is, the task must not stay `running`.
+        if not isinstance(error, CoveyError | OSError):
+            logger.exception("The task %s broke", task.task_id)
+        return replace(task, state="exited", exit_code=CANNOT_START, ended_at=now()), str(error)
+    return replace(task, state=job.state, exit_code=job.exit_code, ended_at=now()), output
+
+
 def _stop_children(tx: Transaction, actor: Actor) -> None:
-    """A run that was stopped along with its session has ended in the log, and its children too."""
+    """If the run was stopped along with its session, the log shows that, and nothing is to do."""
     session = tx.find(actor.session_id)
     if not (session and actor.script in session.tasks):
         return
