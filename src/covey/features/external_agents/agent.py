@@ -17,6 +17,7 @@ from covey.features.external_agents.pool import Pool
 from covey.features.external_agents.recorder import unfinished
 from covey.features.external_agents.thread import Thread, current_thread, save_thread
 from covey.features.external_agents.wire import AgentGoneError
+from covey.host.feature import warn_once
 from covey.machine.interface.agents import AgentError, Profile
 from covey.models.interface import ModelError
 from covey.models.pace import Pace
@@ -28,7 +29,7 @@ from covey.protocol.content import Usage
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
 from covey.protocol.steps import open_calls
-from covey.settings.config import Config, LimitsConfig
+from covey.settings.config import Config
 
 MAX_CRASHES = 3
 MAX_REFUSED_PROMPTS = 5
@@ -70,12 +71,13 @@ class AcpAgent:
     default_wait: float
 
     async def run(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> ev.TurnEnd:
-        # An ask dies with its connection, so none that a restart left is taken up again.
+        # An ask ends with the agent's connection, so one from before a restart is not taken up.
         turn.add(*(unfinished(call, "Covey was interrupted") for call in open_calls(turn.branch)))
 
         async def attempt(begun: Callable[[], None]) -> ev.TurnEnd:
-            begun()  # the agent's first words may be its error, so they tell nothing
-            return await self._outlast_crashes(turn, workspace, hooks, self.config.limits)
+            # An agent's first words may be an error message, so it is no use to wait for them.
+            begun()
+            return await self._outlast_crashes(turn, workspace, hooks)
 
         policy = RetryPolicy(self.config.retry, self.default_wait)
         waiter = Waiter(turn, policy, _model_of)
@@ -91,19 +93,18 @@ class AcpAgent:
                     return _failed(str(error))
             await turn.commit()
             if waiter.wait is None or _has_answered(turn.branch[known:]):
-                waiter = Waiter(turn, policy, _model_of)  # each new limit gets the whole time
+                # The agent has worked since the last wait, so this one gets a fresh deadline.
+                waiter = Waiter(turn, policy, _model_of)
             try:
                 await waiter.failed(passing)
             except ModelError as error:
                 return ev.TurnEnd("failed", ev.Failure("provider", error.message))
 
-    async def _outlast_crashes(
-        self, turn: Turn, workspace: Workspace, hooks: Hooks, limits: LimitsConfig
-    ) -> ev.TurnEnd:
+    async def _outlast_crashes(self, turn: Turn, workspace: Workspace, hooks: Hooks) -> ev.TurnEnd:
         crashes = 0
         while True:
             try:
-                return await _Attempt(self, turn, workspace, hooks, limits).run()
+                return await _Attempt(self, turn, workspace, hooks).run()
             except AgentGoneError as error:
                 crashes += 1
                 if crashes == MAX_CRASHES:
@@ -112,17 +113,15 @@ class AcpAgent:
 
 
 class _Attempt:
-    """As much of a turn as one connection lasts."""
+    """The part of a turn that one connection to the agent serves. A crash starts another."""
 
-    def __init__(
-        self, agent: AcpAgent, turn: Turn, workspace: Workspace, hooks: Hooks, limits: LimitsConfig
-    ) -> None:
+    def __init__(self, agent: AcpAgent, turn: Turn, workspace: Workspace, hooks: Hooks) -> None:
         self._agent = agent
         self._profile = agent.profile
         self._turn = turn
         self._workspace = workspace
         self._hooks = hooks
-        branch = self._turn.branch
+        branch, limits = turn.branch, agent.config.limits
         self._start_index, self._start = next(
             (index, entry)
             for index in reversed(range(len(branch)))
@@ -173,13 +172,13 @@ class _Attempt:
             return ev.TurnEnd("completed")
         await self._read_inbox(only_if_steered=False)
         while True:
-            if end := await self._review() or await self._wait_for_budget():
+            if end := await self._limit_reached() or await self._wait_for_budget():
                 return end
             await self._configure()
             exchange, reason = await self._prompt(untold)
             untold = [*exchange.untold, *exchange.verdicts]
             if exchange.end is PAUSE:
-                await self._rest(exchange)
+                await self._require_stopped(exchange)
                 continue
             if exchange.end:
                 return exchange.end
@@ -195,7 +194,7 @@ class _Attempt:
                 return ev.TurnEnd("completed")
 
     async def _read_inbox(self, *, only_if_steered: bool) -> bool:
-        """Whether there was anything to read."""
+        """Returns whether there was a message to read."""
         known = len(self._turn.branch)
         if self._start.purpose != "compact":
             await self._turn.read_inbox(only_if_steered=only_if_steered)
@@ -211,7 +210,7 @@ class _Attempt:
         known = len(turn.branch)
         overtaken = await self._overtaken() if command else []
         context = TurnContext(turn, self._folder, self._hooks, self._agent.can_ask)
-        exchange = Exchange(context, self._conversation, self._review_under_way)
+        exchange = Exchange(context, self._conversation, self._limit_reached_while_working)
         self._exchange = exchange
         try:
             return exchange, await exchange.run(blocks, takes_steers=not command)
@@ -243,7 +242,10 @@ class _Attempt:
         return [*map(briefing.text_block, notes), *self._thread.untold, *said]
 
     async def _overtaken(self) -> list[JsonObject]:
-        """What waits to be told besides a command. A summary, if one is due, will hold it."""
+        """The messages that must wait for the next prompt, because a slash command goes alone.
+
+        There are none if the agent has yet to get a summary, since that will include them.
+        """
         branch = self._turn.branch
         messages = briefing.unanswered(branch) if self._thread.is_briefed else []
         command = [] if self._start.purpose == "compact" else briefing.requests(branch)
@@ -255,7 +257,7 @@ class _Attempt:
         return await briefing.blocks_of(self._turn, messages, takes_images=takes_images)
 
     def _command(self) -> str | None:
-        """One of the agent's slash commands, which it knows as such only if it comes alone."""
+        """The slash command to send, if any. An agent recognises one only as a whole prompt."""
         commands = self._conversation.commands
         names = [it.name for it in (self._thread.commands if commands is None else commands)]
         if self._start.purpose == "compact":
@@ -294,7 +296,7 @@ class _Attempt:
                 UNKNOWN_MODES.format(title=profile.title, name=profile.name, mode=session.mode)
             )
 
-    async def _review(self) -> ev.TurnEnd | None:
+    async def _limit_reached(self) -> ev.TurnEnd | None:
         """Covey does not see the agent's requests, so each message with calls counts as a step."""
         entries = self._turn.branch[self._start_index :]
         steps = sum(isinstance(it, ev.AssistantMessage) and bool(it.calls) for it in entries)
@@ -303,7 +305,7 @@ class _Attempt:
             return ev.TurnEnd("limit", ev.Failure("agent", why))
         return await self._hooks.before_step()
 
-    async def _rest(self, paused: Exchange) -> None:
+    async def _require_stopped(self, paused: Exchange) -> None:
         """An agent that has not stopped is closed, or it would go on spending during the wait."""
         await self._turn.commit()
         if not paused.has_stopped:
@@ -314,8 +316,8 @@ class _Attempt:
             return None
         return await self._hooks.before_request(Usage(self._turn.session.context_tokens))
 
-    async def _review_under_way(self) -> ev.TurnEnd | None:
-        if end := await self._review():
+    async def _limit_reached_while_working(self) -> ev.TurnEnd | None:
+        if end := await self._limit_reached():
             return end
         return PAUSE if await self._hooks.is_out_of_budget() else None
 
@@ -354,8 +356,7 @@ class _Attempt:
         return any(isinstance(it, ev.AssistantMessage) and it.model == model for it in branch)
 
     def _warn(self, text: str) -> None:
-        if ev.StepWarning(text) not in self._turn.branch:
-            self._turn.add(ev.StepWarning(text))
+        warn_once(self._turn, [text])
 
 
 def _model_of(session: SessionState) -> str:

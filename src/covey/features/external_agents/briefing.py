@@ -31,7 +31,10 @@ def text_block(text: str) -> JsonObject:
 
 
 def unanswered(branch: Sequence[ev.Entry]) -> list[Message]:
-    """A stopped message is among them, since the agent may never have got it."""
+    """The messages since the agent last said or did anything.
+
+    Those of a stopped turn are among them, since the agent may never have got them.
+    """
     messages: list[Message] = []
     for entry in branch[_answered(branch) :]:
         if isinstance(entry, Message):
@@ -77,7 +80,7 @@ async def blocks_of(
 
 
 def carry_on(branch: Sequence[ev.Entry]) -> str:
-    """It repeats the last message, which may have been on its way when the connection ended."""
+    """The prompt after a crash. It repeats the last message, which may not have arrived."""
     last = next((it for it in reversed(branch) if isinstance(it, ev.UserMessage)), None)
     if last is None:
         return CARRY_ON

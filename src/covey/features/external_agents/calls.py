@@ -79,7 +79,7 @@ class AgentCall:
         return told.name or self._claudes_tool or (told.title or told.kind or "tool")[:64]
 
     def merge(self, update: CallUpdate) -> str:
-        """Returns what its terminal has added."""
+        """Apply an update. Returns the terminal output that it adds."""
         for name, value in msgspec.structs.asdict(update).items():
             if name == "meta":
                 self.told.meta = (self.told.meta or {}) | (value or {})
@@ -139,7 +139,8 @@ class AgentCall:
             return [FetchUrl(url, private=None)]
         if self._searched:
             searched = self._real(self._searched)
-            # Its search leaves out no hidden file, so a folder that may hold one is no plain read.
+            # Claude Code's search does not skip the files that Covey hides. So it counts as a plain
+            # read only in a folder that holds none of them.
             if not any(searched in path.parents for path in folder.judges.hidden):
                 return [ReadPath(searched)]
         why = f"Covey cannot tell what this does: {self.told.title or self.name}"
@@ -234,7 +235,7 @@ class AgentCall:
     def _text(self) -> str:
         raw = self.told.raw_output
         if isinstance(raw, str):
-            return raw  # the content is the same, dressed up in Markdown
+            return raw  # `content` has the same text, but wrapped in Markdown.
         parts = [part.content for part in self.told.content or [] if part.content]
         text = "\n".join(part.text or f"[{part.type}]" for part in parts) or self.output
         if code := dig(self.told.meta, "terminal_exit", "exit_code"):

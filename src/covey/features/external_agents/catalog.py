@@ -37,25 +37,24 @@ class Catalog:
             passed_keys=profile.config.pass_keys,
         )
         if check and found.has_program:
-            self._models.pop(repr((machine, profile)), None)
+            self._models.pop(_cache_key(profile, machine), None)
             try:
                 await self._try_out(profile, machine, cwd)
             except AgentError as error:
                 info.error = str(error)
-        if process := self._launcher.latest.get(profile.name):
+        if process := self._launcher.latest.get((machine, profile.name)):
             info.login, info.version = process.login, process.version
         return info
 
     async def models(self, profile: Profile, machine: str | None, cwd: Path | None) -> AgentModels:
-        if repr((machine, profile)) not in self._models:
+        key = _cache_key(profile, machine)
+        if key not in self._models:
             try:
-                self._models[repr((machine, profile))] = await self._ask_for_models(
-                    profile, machine, cwd
-                )
+                self._models[key] = await self._ask_for_models(profile, machine, cwd)
             except AgentError as error:
                 details = ErrorDetails(kind="agent", id=profile.name)
                 raise CoveyError("unavailable", str(error), details) from None
-        return self._models[repr((machine, profile))]
+        return self._models[key]
 
     async def _try_out(self, profile: Profile, machine: str | None, cwd: Path | None) -> None:
         launch = await self._launcher.plan(profile, machine, cwd, with_project=False)
@@ -76,7 +75,8 @@ class Catalog:
         conversation = Conversation(process, Link([]))
         try:
             meta = session_meta(launch.conditions, "", 0)
-            folder = launch.user_home  # in a project, the agent might start that project's servers
+            # In a project's folder, the agent might start that project's MCP servers.
+            folder = launch.user_home
             await conversation.open({"cwd": str(folder), "mcpServers": [], "_meta": meta}, None)
             if self._launcher.is_shared(process):
                 await conversation.close()
@@ -86,3 +86,8 @@ class Catalog:
         choices = option.choices if option else []
         models = [AgentModel(each.value, each.name, each.description or "") for each in choices]
         return AgentModels(models, conversation.model or None)
+
+
+def _cache_key(profile: Profile, machine: str | None) -> str:
+    """A profile holds dictionaries, so it cannot be a key itself."""
+    return repr((machine, profile))

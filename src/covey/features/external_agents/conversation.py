@@ -79,7 +79,7 @@ class Conversation:
         self.id = ""
         self.was_resumed = False
         self.is_unused = True
-        """No turn has had it yet."""
+        """Whether no turn has used it yet."""
         self.listener: Peer | None = None
         """The turn under way. Without one, whatever the agent says is dropped."""
         self.commands: list[wire.AgentCommand] | None = None
@@ -184,7 +184,7 @@ class Conversation:
         return response
 
     async def steer(self, blocks: list[JsonObject]) -> bool:
-        """Whether the prompt under way took them in."""
+        """Returns whether the agent has added the blocks to the prompt that it works on."""
         meta = {"steering": {"idleBehavior": "promptRequired"}}
         try:
             answer = await self._request("_session/steering", prompt=blocks, _meta=meta)
@@ -238,7 +238,7 @@ class Conversation:
         if self.process.can("sessionCapabilities", "resume"):
             method = "session/resume"
         elif self.process.can("loadSession"):
-            method = "session/load"  # it replays the history, to which nobody listens yet
+            method = "session/load"  # This replays the history, but nobody listens yet.
         else:
             return None
         try:

@@ -24,7 +24,7 @@ class Exchange:
         self,
         context: TurnContext,
         conversation: Conversation,
-        review: Callable[[], Awaitable[ev.TurnEnd | None]],
+        limit_reached: Callable[[], Awaitable[ev.TurnEnd | None]],
     ) -> None:
         self.untold: list[JsonObject] = []
         """What the agent should hear, and could not be told while it worked."""
@@ -35,7 +35,7 @@ class Exchange:
         """Whether the agent is known to do no more."""
         self._turn = context.turn
         self._conversation = conversation
-        self._review = review
+        self._limit_reached = limit_reached
         self._recorder = Recorder(self._turn, context.folder, conversation)
         self._gate = Gate(context, conversation.profile, self._recorder, self._note_denial)
         self._has_news = asyncio.Event()
@@ -59,7 +59,8 @@ class Exchange:
                 return "cancelled"
             if prompt.exception():
                 cause = "the connection to the agent ended"
-            async with self._telling:  # a steer must be known to have arrived, or not
+            # Wait for a steer that is being sent, so that `untold` says whether it has arrived.
+            async with self._telling:
                 return prompt.result().stop_reason
         except asyncio.CancelledError:
             cause = "the user stopped the turn" if self._is_stopped else "Covey was interrupted"
@@ -91,11 +92,13 @@ class Exchange:
         conversation, was_cut = self._conversation, not prompt.done()
         await self._gate.close()
         if was_cut:
-            self._recorder.abandon_calls(cause)  # or the agent would report them as failed
+            # This comes before the cancel, after which the agent would report them as failed.
+            self._recorder.abandon_calls(cause)
             with suppress(TimeoutError):
                 async with asyncio.timeout(CANCEL_SECONDS):
                     await conversation.cancel()
-                    if self._is_stopped or self.end:  # else Covey is closing, and must not wait
+                    # In any other case Covey is closing, and must not wait for the agent.
+                    if self._is_stopped or self.end:
                         await asyncio.wait([prompt])
         conversation.listener = conversation.link.run = None
         self.has_stopped = prompt.done()
@@ -109,14 +112,14 @@ class Exchange:
             self._recorder.finish("interrupted", None)
 
     async def _commit_until_limit(self) -> None:
-        reviewed = len(self._turn.branch)
+        checked = len(self._turn.branch)
         while self.end is None:
             await self._recorder.changed.wait()
             self._recorder.changed.clear()
             await self._turn.commit()
-            news, reviewed = self._turn.branch[reviewed:], len(self._turn.branch)
+            news, checked = self._turn.branch[checked:], len(self._turn.branch)
             if any(isinstance(entry, ev.ToolResult) for entry in news):
-                self.end = await self._review()
+                self.end = await self._limit_reached()
 
     async def _follow_mode(self) -> None:
         mode = self._turn.session.mode

@@ -71,7 +71,9 @@ class Gate:
         self._recorder = recorder
         self._on_denial = on_denial
         self._pending: dict[asyncio.Task[Any], str] = {}
+        """The requests that are being decided, each with the id of its call."""
         self._run_ahead: list[tuple[JsonObject, ToolResult]] = []
+        """The arguments and results of Covey's tools that ran when the agent asked to call them."""
         self._permitted: dict[str, list[Need]] = {}
         """By call. Codex may ask again for a command that its hook has had permitted."""
         self._is_closed = False
@@ -125,8 +127,9 @@ class Gate:
 
     async def _decide(self, call: AgentCall) -> bool:
         if tool := self._recorder.link_tool(call):
-            # The tool asks for itself, so the person is asked once. It runs right now if it can:
-            # an agent waits for this answer as long as it takes, but not for an MCP call's.
+            # Covey's tools ask for their own approval, so this request needs none. The tool runs
+            # now if its arguments are known, because an agent waits for this answer as long as it
+            # takes, but gives up on a slow MCP call. `call_tool` then hands over the result.
             if (arguments := call.link_arguments()) is not None:
                 self._run_ahead.append((arguments, await self._run_tool(tool, arguments)))
             return True
@@ -142,7 +145,7 @@ class Gate:
         return await self._refusal(call, self._on_denial) is None
 
     async def _decide_on_plan(self, call: AgentCall, plan: str) -> bool:
-        """A yes would set the agent to work on its own version, so an amended plan gets a no."""
+        """An amended plan is refused, since a yes would set the agent to work on the original."""
         turn, can_ask = self._turn, self._context.can_ask
         if turn.session.mode != "plan" and not can_ask:
             return True  # It has begun to plan by itself, and may as well end that.
@@ -201,7 +204,7 @@ class Gate:
             self._recorder.follow(update)
 
     async def _refusal(self, call: AgentCall, on_denial: OnDenial | None = None) -> str | None:
-        """Log the call and judge it, asking where that is due."""
+        """Log the call, judge it and ask if need be. Returns why it is refused, if it is."""
         call.is_recorded = False
         async with self._recorder.holding(call) as open_call:
             try:
@@ -218,7 +221,7 @@ class Gate:
         return None
 
     async def _is_free(self, call: AgentCall, needs: list[Need], judge: WorkspaceHandle) -> bool:
-        """Agents make many calls at once, and those that nothing holds up need not take turns."""
+        """Whether no hook, rule or ask holds the call up. Such calls may run side by side."""
         try:
             block = call.as_block(self._folder)
             if await self._context.hooks.before_call(block) != block:
@@ -261,7 +264,7 @@ class Gate:
             try:
                 await calls.run_open(context.hooks.tools())
             except asyncio.CancelledError:
-                await turn.commit()  # which brings in a result that was being written
+                await turn.commit()  # This brings in a result that was being written.
                 turn.add(*(unfinished(each, NOT_NEEDED) for each in open_calls(turn.branch)))
                 raise
             finally:

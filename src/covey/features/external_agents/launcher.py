@@ -3,10 +3,11 @@
 import asyncio
 import importlib
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
@@ -29,15 +30,15 @@ class Launcher:
         providers: Providers,
         settings: Settings,
     ) -> None:
-        self.latest: dict[str, AgentProcess] = {}
-        """By agent. Even after its end, a process tells the agent's version and login."""
+        self.latest: dict[tuple[str | None, str], AgentProcess] = {}
+        """By machine and agent. A process that has ended still tells the version and login."""
         self._machines = machines
         self._config_in = config_in
         self._providers = providers
         self._settings = settings
         self._users: Counter[AgentProcess] = Counter()
-        self._shared: dict[str, AgentProcess] = {}
-        self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._shared: WeakValueDictionary[str, AgentProcess] = WeakValueDictionary()
+        self._starting: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def plan(
         self,
@@ -54,11 +55,11 @@ class Launcher:
         return replace(launch, machine=machine)
 
     async def take(self, launch: Launch) -> "AgentProcess":
-        """A running agent, which must be given back."""
+        """Returns a running agent, which the caller must pass to `give_back` in the end."""
         if not launch.conditions.profile.shares_process:
             return await self._start(launch)
         key = repr((launch.machine, launch.conditions, launch.environment))
-        async with self._starting[key]:
+        async with self._starting.setdefault(key, asyncio.Lock()):
             process = self._shared.get(key)
             if process and process.is_alive:
                 self._users[process] += 1
@@ -86,7 +87,7 @@ class Launcher:
             await process.close()
             raise
         self._users[process] = 1
-        self.latest[process.profile.name] = process
+        self.latest[launch.machine, process.profile.name] = process
         return process
 
     def _keys(self, profile: Profile, config: Config) -> Keys:

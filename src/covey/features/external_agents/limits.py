@@ -22,7 +22,7 @@ _NO_CONNECTION = r"(?i)connect|timed out|error sending request"
 
 
 def as_wait(error: AgentError, *, has_answered: bool) -> ModelError | None:
-    """The failure as one to wait out, if it is one.
+    """Returns the error as a transient one if it will pass by itself, and otherwise None.
 
     A failure to connect counts only once the agent has answered, since its address may be wrong.
     """

@@ -118,7 +118,7 @@ class Pool:
     async def acquire(
         self, session: SessionState, profile: Profile, thread: Thread | None, tools: list[ToolSpec]
     ) -> tuple[Conversation, bool]:
-        """A conversation whose link is ready or has failed, and whether no turn has had it yet."""
+        """Returns a conversation whose link is ready or has failed, and whether it is unused."""
         session_id = session.session_id
         async with self._changing(session_id):
             if opened := self._open.get(session_id):
@@ -148,16 +148,20 @@ class Pool:
         def save(tx: Transaction) -> None:
             session = tx.find(session_id)
             saved = saved_thread(tx, session) if session else None
-            if session and saved and saved.seq == thread.seq:  # or another runner has taken over
+            # If the saved thread has another `seq`, another runner has taken the session over.
+            if session and saved and saved.seq == thread.seq:
                 save_thread(thread, tx, session)
 
-        with suppress(CoveyError):  # then the agent is only told some things twice
+        with suppress(CoveyError):  # At worst, the agent is then told some things twice.
             await self._store.write(save)
         if opened := self._open.get(session_id):
             opened.seq = thread.seq
 
     async def reload(self, session_id: str, profile: Profile, mcp_tools: list[ToolSpec]) -> None:
-        """An agent takes its servers only at its start. One that is at work restarts next turn."""
+        """Restart the agent, since it takes its MCP servers only when it starts.
+
+        One that is at work is restarted before its next turn instead.
+        """
         async with self._changing(session_id):
             session, thread = await self._store.write(
                 lambda tx: _note_reload(tx, tx.session(session_id))
@@ -168,11 +172,11 @@ class Pool:
             known = earlier.conversation.link.tools if earlier else []
             tools = [*(it for it in known if not it.name.startswith(MCP_PREFIX)), *mcp_tools]
             await self._close(session_id)
-            with suppress(AgentError):  # the mount tells of it
+            with suppress(AgentError):  # The link's mount shows the error.
                 opened = await self._start(session, profile, thread, tools)
                 if earlier:
                     self._close_when_idle(session_id, opened, None)
-                else:  # only a turn knows all the tools, so this one has just proved the link
+                else:  # Only a turn knows all the tools, so this start has only tested the link.
                     await self._close(session_id)
 
     def retry_link(self, session_id: str) -> None:
@@ -227,7 +231,7 @@ class Pool:
         try:
             launch = await self._plan(session, profile)
         except AgentError:
-            return False  # the new start fails likewise, and reports it
+            return False  # The new start will fail in the same way, and report it.
         return (
             conversation.process.is_alive
             and conversation.process.conditions == launch.conditions
@@ -249,11 +253,9 @@ class Pool:
             conversation = Conversation(process, Link(tools))
             opened = _Open(conversation, session.cwd, thread.seq if thread else None, reloads)
             self._open[session_id] = opened
-            url = (
-                await self._admit(session.machine, conversation)
-                if conversation.takes_link
-                else None
-            )
+            url = None
+            if conversation.takes_link:
+                url = await self._admit(session.machine, conversation)
             began = asyncio.get_running_loop().time()
             await _open_session(opened, url, thread, seconds)
             await self._await_link(opened, log, began, seconds)
@@ -320,7 +322,8 @@ class Pool:
         process = conversation.process
         is_among_others = conversation.id and self._launcher.is_shared(process)
         if is_among_others and not await conversation.close():
-            await process.close()  # it may still be at work; the other sessions will resume
+            # The conversation may still be at work. The other sessions resume in a new process.
+            await process.close()
         await self._launcher.give_back(process)
 
 

@@ -46,7 +46,7 @@ class AgentProcess:
         self.is_alive = True
         self._peers: dict[str, Session] = {}
         self._early: dict[str, list[JsonObject]] = {}
-        """What matters of the updates that came before their session's id was known."""
+        """Updates that came before `attach` was called for their session, and are still needed."""
         self._starter = launch.starter
         self._closing: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._life: asyncio.Task[None] | None = None

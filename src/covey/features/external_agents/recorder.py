@@ -49,7 +49,7 @@ class Recorder:
         self._streams: dict[tuple[DraftKind, str], Callable[[str], str]] = {}
         self._context: wire.ContextUsage | None = None
         self._cost: float | None = None
-        """What the agent has told, and no message carries yet."""
+        """The cost that the agent has reported, and that no logged message carries yet."""
 
     def take(self, update: JsonObject) -> AgentCall | None:
         """Returns the call that the update is about, if any."""
@@ -112,7 +112,7 @@ class Recorder:
 
     @asynccontextmanager
     async def holding_still(self) -> AsyncIterator[None]:
-        """Log what has been said, and no further message until the block ends: for a steer."""
+        """Log what has been said, and hold back further messages while the block logs a steer."""
         async with self._keeping_latest_message():
             if self._said and not self._open:
                 self._log_message([])
@@ -156,7 +156,7 @@ class Recorder:
     def _say(self, kind: Literal["text", "reasoning"], update: JsonObject) -> None:
         text = wire.read(update.get("content"), wire.Content).text
         if not text or wire.dig(update, "_meta", "claudeCode", "parentToolUseId"):
-            return  # what a subagent says comes again as its call's result
+            return  # What a subagent says comes again as its call's result.
         message_id = update.get("messageId")
         if not self._said or self._said[-1][0] != kind:
             self._said.append((kind, []))
@@ -167,8 +167,9 @@ class Recorder:
         self._stream(kind, text, REPLY)
 
     def _stream(self, kind: DraftKind, piece: str, call_id: str) -> None:
-        stream = self._streams.setdefault((kind, call_id), self._folder.masked_stream())
-        if text := stream(piece):
+        if (kind, call_id) not in self._streams:
+            self._streams[kind, call_id] = self._folder.masked_stream()
+        if text := self._streams[kind, call_id](piece):
             self._turn.stream(kind, text, call_id)
 
     def _forget_ended(self, call_id: str) -> None:
@@ -231,7 +232,7 @@ class Recorder:
             for kind, parts in self._said
         ]
         self._said = []
-        self._streams.clear()  # no call is open, so this message ends every draft
+        self._streams.clear()  # No call is open, so this message ends every draft.
         message = ev.AssistantMessage(self._conversation.model, [*said, *calls], stop)
         message.usage = usage or Usage(cost=self._cost or None)
         if self._cost:

@@ -116,7 +116,7 @@ class Runs:
         return task
 
     def stop_attached(self, tx: Transaction, session: SessionState) -> None:
-        """The log shows them as stopped at once. Their processes end after the commit."""
+        """The log shows them as stopped at once. Each process follows, whichever Covey runs it."""
         for task in session.awaited_tasks:
             stopped = replace(task, state="stopped", ended_at=now())
             tasks.record(tx, session.session_id, stopped, self._store.presence.name)
