@@ -32,14 +32,11 @@ def listen(address: str, port: int) -> socket.socket:
 
 @asynccontextmanager
 async def serving(
-    app: ASGIApp,
-    listener: socket.socket,
-    stall_seconds: float = STALL_SECONDS,
-    keep_alive_seconds: int = KEEP_ALIVE_SECONDS,
+    app: ASGIApp, listener: socket.socket, stall_seconds: float = STALL_SECONDS
 ) -> AsyncIterator[None]:
     """Serve on a socket until the block ends."""
     loop = asyncio.get_running_loop()
-    async with http_protocols(app, stall_seconds, keep_alive_seconds) as protocols:
+    async with http_protocols(app, stall_seconds) as protocols:
         with closing(await loop.create_server(protocols, sock=listener, backlog=BACKLOG)):
             yield
 

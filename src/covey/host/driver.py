@@ -6,10 +6,10 @@ from collections.abc import Callable
 from covey.agents.hooks import AllHooks
 from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
-from covey.host.failures import failure_of
 from covey.host.feature import Features
 from covey.host.machine_waits import waiting_for
 from covey.host.places import Places
+from covey.host.turn import failure_of
 from covey.machine.configs import Configs
 from covey.machine.machines import Machines
 from covey.machine.secrets.own_keys import OwnKeys

@@ -20,7 +20,7 @@ from covey.protocol.waits import Wait, WaitChanged
 from covey.store.claims import ClaimLostError
 from covey.store.transaction import Transaction
 
-LOOK_SECONDS = 0.5
+POLL_SECONDS = 0.5
 
 
 class WorkerLostError(CoveyError):
@@ -87,7 +87,7 @@ class _Watch:
                 await self._update()
                 with suppress(TimeoutError):
                     await asyncio.wait_for(
-                        self._changed.wait(), LOOK_SECONDS if self._wait else None
+                        self._changed.wait(), POLL_SECONDS if self._wait else None
                     )
 
     async def _update(self) -> None:

@@ -9,9 +9,8 @@ from typing import Protocol, TypeVar
 from covey.agents.interface import Turn
 from covey.host import lifecycle
 from covey.host.drafts import LiveDrafts
-from covey.host.failures import failure_of
 from covey.host.machine_waits import WorkerLostError
-from covey.host.turn import ClaimedTurn, SessionWork
+from covey.host.turn import ClaimedTurn, SessionWork, failure_of
 from covey.protocol.base import NATIVE_AGENT
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import AssistantMessage, TurnEnd

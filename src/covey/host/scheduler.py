@@ -5,7 +5,6 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 from msgspec import Struct
 
@@ -22,12 +21,9 @@ from covey.store.leases import Lease
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
-MAX_CRASHES = 3
-
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
-
+MAX_CRASHES = 3
 SWEEP_SECONDS = 1.0
 """A process that dies rings no bell, so this is how long its death can go unnoticed."""
 
@@ -125,7 +121,10 @@ class Scheduler:
         self.store.on_foreign_change.append(self._bell.set)
         self._position = await self.store.read(lambda tx: tx.feed.position)
         await self._sweep()
-        self._watchers = [asyncio.create_task(self._listen()), asyncio.create_task(self._patrol())]
+        self._watchers = [
+            asyncio.create_task(self._follow_other_processes()),
+            asyncio.create_task(self._keep_sweeping()),
+        ]
 
     def _claim_what_has_work(self, tx: Transaction) -> None:
         """The last step of every write: a session that it gives work to is claimed with it."""
@@ -222,11 +221,11 @@ class Scheduler:
             if runner := self._runners.get(session.session_id):
                 runner.observe(session)
 
-    async def _listen(self) -> None:
+    async def _follow_other_processes(self) -> None:
         while True:
             await self._bell.wait()
             self._bell.clear()
-            await _reporting(self._catch_up())
+            await _logging_errors(self._catch_up())
 
     async def _catch_up(self) -> None:
         """Tell the runners what other processes did to their sessions."""
@@ -243,12 +242,12 @@ class Scheduler:
         if woken := [each.session_id for each in changed if each.session_id in parked]:
             await self.store.write(lambda tx: tx.claims.wanted.update(woken))
 
-    async def _patrol(self) -> None:
+    async def _keep_sweeping(self) -> None:
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
             if self._runners:  # a process can die between its commit and its ring
                 self._bell.set()
-            await _reporting(self._sweep())
+            await _logging_errors(self._sweep())
 
     async def _sweep(self) -> None:
         has_orphans = await self.store.read(self._has_orphans)
@@ -286,7 +285,7 @@ async def outlast_full_disk(attempt: Callable[[], Awaitable[object]]) -> None:
         await asyncio.sleep(STORAGE_RETRY_SECONDS)
 
 
-async def _reporting(work: Awaitable[None]) -> None:
+async def _logging_errors(work: Awaitable[None]) -> None:
     """A watcher outlives any failure, since sessions would be stuck without it."""
     try:
         await work

@@ -1,12 +1,14 @@
 """An open turn as its agent sees it: a branch in memory that is committed under a claim."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
+from covey.agents.interface import Turn
 from covey.common.background import Background, shielded
 from covey.host import lifecycle
 from covey.host.drafts import LiveDrafts
@@ -14,12 +16,15 @@ from covey.protocol import events as ev
 from covey.protocol.base import well_formed
 from covey.protocol.compaction import ContextSummary
 from covey.protocol.drafts import REPLY, drafts_ended_by
+from covey.protocol.errors import CoveyError
 from covey.protocol.frames import DraftKind
 from covey.protocol.images import as_references
 from covey.protocol.state import SessionState
 from covey.protocol.steps import entries_of
 from covey.store.store import Store
 from covey.store.transaction import Transaction
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -82,11 +87,10 @@ class ClaimedTurn:
         await self._commit_unless_stopped(lambda tx, session: None)
 
     async def transact(self, work: SessionWork[T]) -> T:
-        values: list[T] = []
-        await self._commit_unless_stopped(lambda tx, session: values.append(work(tx, session)))
+        values = await self._commit_unless_stopped(work)
         if not values:
             raise asyncio.CancelledError
-        return values[-1]  # a full disk makes it run more than once
+        return values[0]
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
         return await self._store.read(work)
@@ -124,13 +128,18 @@ class ClaimedTurn:
 
         await self._commit(save_drafts_then)
 
-    async def _commit_unless_stopped(self, then: SessionWork[None]) -> None:
+    async def _commit_unless_stopped(self, then: SessionWork[T]) -> list[T]:
+        """Returns the one value of `then`, or no value if a stop has kept it from running."""
+        values: list[T] = []
+
         def unless_stopped(tx: Transaction, session: SessionState) -> None:
+            values.clear()  # An attempt that a full disk has undone must leave no value behind.
             if session.turn and not session.turn.cancelled:
-                then(tx, session)
+                values.append(then(tx, session))
 
         # Shielded, because a cancel must not leave it in doubt whether the entries were written.
         await shielded(self._writes.start(self._commit(unless_stopped)))
+        return values
 
     async def _commit(self, then: SessionWork[None]) -> None:
         async with self._writing:
@@ -157,6 +166,14 @@ class ClaimedTurn:
         head = session.head
         then(tx, session)
         return news + _entries_after(tx, session, head), session, tx.feed.position
+
+
+def failure_of(turn: Turn, error: BaseException) -> ev.TurnEnd:
+    """How a turn ends when its agent raises. Anything but a `CoveyError` is a bug."""
+    if isinstance(error, CoveyError):
+        return ev.TurnEnd("failed", ev.Failure("setup", error.message))
+    logger.error("A turn of session %s broke", turn.session.session_id, exc_info=error)
+    return ev.TurnEnd("failed", ev.Failure("internal", f"A bug in Covey ended the turn: {error!r}"))
 
 
 def _as_stored(entry: ev.Entry) -> ev.Entry:

@@ -83,11 +83,11 @@ class BodyBuilder:
         if self._revision != self._history.revision:
             self._start_over()
         turns = self._history.turns
-        while self._settled_turns < len(turns) - self._OPEN_TURNS:
-            self._keep_encoded(self._messages(turns[self._settled_turns]))
-            self._settled_turns += 1
+        while self._encoded_turns < len(turns) - self._OPEN_TURNS:
+            self._keep_encoded(self._messages(turns[self._encoded_turns]))
+            self._encoded_turns += 1
 
-        open_turns = turns[self._settled_turns :]
+        open_turns = turns[self._encoded_turns :]
         if not turns or (isinstance(turns[-1], AssistantTurn) and not self._history.is_paused):
             open_turns.append(UserTurn(messages=[Said(GO_ON)]))
         recent: list[JsonObject] = []
@@ -97,7 +97,7 @@ class BodyBuilder:
                 self.adapter.mark_for_cache(recent[-1])
         fields = self._accepted(self.adapter.step_fields(level, cap, self._session_id))
         ending = to_json(recent)[1:] + b"," + to_json({**fields, "stream": True})[1:]
-        return [*self._pieces, bytes(self._settled) + ending]
+        return [*self._pieces, bytes(self._open_piece) + ending]
 
     def _start_over(self) -> None:
         adapter, setup, quirks = self.adapter, self._history.setup, self.adapter.quirks
@@ -107,19 +107,19 @@ class BodyBuilder:
         fields = {"model": adapter.model, **self._accepted(adapter.setup_fields(setup))}
         self._revision = self._history.revision
         self._pieces: list[bytes] = []
-        self._settled = bytearray(
+        self._open_piece = bytearray(
             to_json(fields | {adapter.MESSAGES_FIELD: []}).removesuffix(b"]}")
         )
         """What is not in a piece yet."""
-        self._settled_turns = 0
+        self._encoded_turns = 0
         self._keep_encoded(adapter.opening_messages(setup))
 
     def _keep_encoded(self, messages: list[JsonObject]) -> None:
         for message in messages:
-            if len(self._settled) > self._PIECE_BYTES:
-                self._pieces.append(bytes(self._settled))
-                self._settled.clear()
-            self._settled += to_json(message) + b","
+            if len(self._open_piece) > self._PIECE_BYTES:
+                self._pieces.append(bytes(self._open_piece))
+                self._open_piece.clear()
+            self._open_piece += to_json(message) + b","
 
     def _accepted(self, fields: JsonObject) -> JsonObject:
         # The name `reasoning` is also that of a field in messages, where it may be refused alone.

@@ -149,7 +149,10 @@ class History:
             case ContextSetup():
                 self._set_up(entry)
             case ContextTrimmed():
-                (self._drop_images if entry.drop == "images" else self._drop_reasoning)()
+                if entry.drop == "images":
+                    self._drop_images()
+                else:
+                    self._drop_reasoning()
                 self._start_revision()
 
     def _note(self, entry: Entry) -> None:
@@ -298,10 +301,9 @@ class History:
         thoughts = [block for block in blocks if isinstance(block, Reasoning)]
         if not thoughts:
             return [self._blank_reasoning, *blocks] if self._blank_reasoning else blocks
-        if (thoughts[0].wire or {}).get("field") in REASONING_FIELDS and not _is_sealed(
-            thoughts[0]
-        ):
-            self._blank_reasoning = replace(thoughts[0], text="")
+        first = thoughts[0]
+        if (first.wire or {}).get("field") in REASONING_FIELDS and not _is_sealed(first):
+            self._blank_reasoning = replace(first, text="")
         return blocks
 
     def _valid_call(self, call: ToolCall, message: AssistantMessage) -> ToolCall:

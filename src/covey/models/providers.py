@@ -167,7 +167,7 @@ class Providers:
         lives_on = name in PRESETS and resolve(name, ProviderConfig(), None).key
         file = self._settings.home.config_file
         if parse(file, read_text(file)).get("model", "").startswith(f"{name}/") and not lives_on:
-            changes["model",] = None
+            changes[("model",)] = None
         await asyncio.to_thread(self._settings.secrets.remove, name)
         removal = await asyncio.to_thread(self._settings.edit_config, changes)
         return lambda: asyncio.to_thread(self._put_back, name, key, removal)

@@ -95,11 +95,8 @@ class RuleFiles:
         with editing_toml(self._home, self._home.rules_file, HomeRules) as document:
             first, *repeats = self._places(document, old)
             rules, index = first
-            is_same_list = (old.effect, old.folder, old.machine) == (
-                new.effect,
-                new.folder,
-                new.machine,
-            )
+            is_same_folder = (old.machine, old.folder) == (new.machine, new.folder)
+            is_same_list = is_same_folder and old.effect == new.effect
             if is_same_list and (new.text == old.text or not self._has(document, new)):
                 rules[index] = new.text
                 _delete(repeats)

@@ -17,7 +17,7 @@ from covey.store.log import Link
 from covey.store.transaction import Transaction
 
 RECORD = "bookmark"
-"""Give it a new name whenever `_role_of` changes, or old bookmarks will lack the new roles."""
+"""Rename it whenever `_category_of` changes, or old bookmarks will lack the new categories."""
 PAGE = 200
 WORTH_A_BOOKMARK = 20
 """A pass over fewer entries is quicker than the commit that would save it."""
@@ -122,13 +122,13 @@ def _advance(tx: Transaction, session_id: str, older: Bookmark, later: list[int]
             bookmark[seq] = messages_before
         if isinstance(entry, ev.StepWarning):
             warnings[entry.text] = seq, messages_before
-        elif role := _role_of(entry):
-            latest[role] = seq, messages_before
+        elif category := _category_of(entry):
+            latest[category] = seq, messages_before
     return bookmark | dict([*latest.values(), *sorted(warnings.values())[-WARNINGS_KEPT:]])
 
 
-def _role_of(entry: ev.Entry) -> Hashable:
-    """Of the entries before the live part, the latest in each role still counts."""
+def _category_of(entry: ev.Entry) -> Hashable:
+    """Of the entries before the live part, the latest in each category still counts."""
     match entry:
         case ev.AssistantMessage():  # it tells of its model's window, output cap and reasoning
             reasons = any(isinstance(block, Reasoning) for block in entry.blocks)

@@ -177,8 +177,7 @@ MIGRATIONS: Sequence[Migration] = (
     WITH paid AS (
         SELECT type, body, state FROM sessions JOIN events ON session_id = id
         WHERE json_valid(body) AND json_valid(state) AND type IN (
-            'assistant/message', 'context/summary', 'summary/rejected', 'attempt/wasted',
-            'head/moved'
+            'assistant/message', 'context/summary', 'summary/rejected', 'head/moved'
         )
     ), used AS (
         SELECT

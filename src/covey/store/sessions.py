@@ -63,16 +63,16 @@ class Sessions(Table):
     def asking(self) -> list[SessionState]:
         """The sessions with a pending ask."""
         select = "SELECT state FROM sessions WHERE active AND json_array_length(state, '$.asks')"
-        return _decode_many(self._json_array("state", select, ()))
+        return self._states(select)
 
     def waiting_for_provider(self) -> list[SessionState]:
         select = "SELECT state FROM sessions WHERE active AND json_type(state, ?) = 'object'"
-        return _decode_many(self._json_array("state", select, ("$.turn.wait",)))
+        return self._states(select, ("$.turn.wait",))
 
     def active_on_machines(self) -> list[SessionState]:
         """The sessions on named machines that are not idle."""
         select = "SELECT state FROM sessions WHERE active AND json_type(state, '$.machine') = ?"
-        active = _decode_many(self._json_array("state", select, ("text",)))
+        active = self._states(select, ("text",))
         return [session for session in active if session.status != "idle"]
 
     def unclaimed(self) -> list[SessionState]:
@@ -80,7 +80,7 @@ class Sessions(Table):
         select = (
             "SELECT state FROM sessions WHERE active AND id NOT IN (SELECT session_id FROM claims)"
         )
-        active = _decode_many(self._json_array("state", select, ()))
+        active = self._states(select)
         return [session for session in active if session.status != "idle"]
 
     def alive_at(self, time: int) -> list[SessionState]:
@@ -89,16 +89,16 @@ class Sessions(Table):
             SELECT state FROM sessions WHERE json_extract(state, '$.createdAt') <= :time
             AND (updated_at >= :time OR active OR json_array_length(state, '$.tasks'))
         """
-        return _decode_many(self._json_array("state", select, {"time": time}))
+        return self._states(select, {"time": time})
 
     def parked_by(self, owner: str) -> list[SessionState]:
         select = "SELECT state FROM claims, sessions WHERE parked AND owner = ? AND id = session_id"
-        return _decode_many(self._json_array("state", select, (owner,)))
+        return self._states(select, (owner,))
 
     def team(self, root_id: str) -> list[SessionState]:
         """A root and its descendants, oldest first, as they stood before this transaction."""
         select = "SELECT state FROM sessions WHERE root_id = ? ORDER BY rowid"
-        return _decode_many(self._json_array("state", select, (root_id,)))
+        return self._states(select, (root_id,))
 
     def errand_spent(self, errand_id: str) -> Spent:
         """The shares of the sessions that are on an errand, and of those that have moved on."""
@@ -135,7 +135,7 @@ class Sessions(Table):
             WHERE id IN (SELECT session_id FROM events WHERE position > ?)
             AND EXISTS (SELECT 1 FROM claims WHERE session_id = id AND owner = ?)
         """
-        return _decode_many(self._json_array("state", select, (position, owner)))
+        return self._states(select, (position, owner))
 
     def page(self, request: SessionList) -> tuple[list[SessionState], str | None]:
         """A page of the list, and the `after` of the next one."""
@@ -154,6 +154,9 @@ class Sessions(Table):
         rows = sorted(found, key=lambda row: row[:3], reverse=True)[: request.limit]
         after = ".".join(map(str, rows[-1][:3])) if len(found) > len(rows) else None
         return [row[3] for row in rows], after
+
+    def _states(self, select: str, parameters: object = ()) -> list[SessionState]:
+        return _decode_many(self._json_array("state", select, parameters))
 
 
 def _steady_columns(session: SessionState) -> tuple[object, ...]:

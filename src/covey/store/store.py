@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from covey.common.locks import critical_section
@@ -14,7 +15,7 @@ from covey.protocol.state import SessionState
 from covey.settings.home import Home
 from covey.store.connection import connect, is_storage_failure, open_for_writing, storage_error
 from covey.store.transaction import Consequence, Transaction
-from covey.store.writer import Job, Writer
+from covey.store.writer import Write, Writer
 
 T = TypeVar("T")
 
@@ -61,10 +62,10 @@ class Store:
 
         Writes commit in the order of these calls. Cancelling the wait does not withdraw one.
         """
-        job = Job(work)
+        write = Write(work)
         future: asyncio.Future[T] = self._loop.create_future()
-        self._waiters[id(job)] = future
-        self._writer.submit(job)
+        self._waiters[id(write)] = future
+        self._writer.submit(write)
         return future
 
     async def read(self, work: Callable[[Transaction], T]) -> T:
@@ -80,14 +81,18 @@ class Store:
     async def session(self, session_id: str) -> SessionState:
         return await self.read(lambda tx: tx.session(session_id))
 
-    async def until(self, ready: Callable[[Transaction], bool]) -> None:
-        """Wait until `ready` holds, whichever process makes it so."""
+    async def until(
+        self, ready: Callable[[Transaction], bool], *, at_most: float | None = None
+    ) -> None:
+        """Wait until `ready` holds, whichever process makes it so, or `at_most` seconds pass."""
         changed = asyncio.Event()
         self.on_change.append(changed.set)
         try:
-            while not await self.read(ready):
-                await changed.wait()
-                changed.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(at_most):
+                    while not await self.read(ready):
+                        await changed.wait()
+                        changed.clear()
         finally:
             self.on_change.remove(changed.set)
 
@@ -114,31 +119,31 @@ class Store:
         finally:
             db.rollback()
 
-    def _report(self, batch: list[Job], changed: bool) -> None:
+    def _report(self, batch: list[Write], changed: bool) -> None:
         self._loop.call_soon_threadsafe(self._resolve, batch, changed)
         if changed:
             self.presence.ring_others()
 
-    def _resolve(self, batch: list[Job], changed: bool) -> None:
+    def _resolve(self, batch: list[Write], changed: bool) -> None:
         failure = None if changed else self.failure
-        for job in batch:
-            error = job.error and self._explain(job.error)
+        for write in batch:
+            error = write.error and self._explain(write.error)
             if isinstance(error, CoveyError) and error.code == "storage":
                 failure = error.message
-            for callback in () if error else job.afterwards:
+            for callback in () if error else write.afterwards:
                 self._loop.call_soon(callback)
-            future = self._waiters.pop(id(job))
+            future = self._waiters.pop(id(write))
             if future.cancelled():
                 continue
             if error:
                 future.set_exception(error)
             else:
-                future.set_result(job.value)
+                future.set_result(write.value)
         if changed or failure != self.failure:
             self.failure = failure
             for listener in self.on_change:
                 listener()
-        if any(job.changes_status for job in batch):
+        if any(write.changes_status for write in batch):
             for listener in self.on_status_change:
                 listener()
 

@@ -26,7 +26,7 @@ from covey.store.schedules import Schedules
 from covey.store.search import Search
 from covey.store.sessions import Sessions, Spent
 from covey.store.tokens import Tokens
-from covey.store.usage import UsageLedger
+from covey.store.usage import UsageTotals
 
 Consequence = Callable[["Transaction", SessionState], None]
 """Appends what follows from a session's new state, to it or to others, before status is derived.
@@ -52,7 +52,7 @@ class Transaction:
         self.receipts = Receipts(db)
         self.tokens = Tokens(db)
         self.addresses = Addresses(db)
-        self.usage = UsageLedger(db)
+        self.usage = UsageTotals(db)
         self.schedules = Schedules(db)
         self.changed: dict[str, SessionState] = {}
         """The sessions that this transaction has created or appended to."""

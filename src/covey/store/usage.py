@@ -26,7 +26,7 @@ class UsageSum(Struct, frozen=True):
     """A group has one sum with a cost, and another for what has no price."""
 
 
-class UsageLedger(Table):
+class UsageTotals(Table):
     def record(self, session: SessionState, payload: ev.Payload, time: int) -> None:
         """Add what an event has used. `session` is as it was before the event."""
         usage = _usage_of(payload)

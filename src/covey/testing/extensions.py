@@ -42,7 +42,7 @@ async def trial(file: str | os.PathLike[str]) -> AsyncIterator["Trial"]:
     location = await asyncio.to_thread(os.path.realpath, file)
     with tempfile.TemporaryDirectory(prefix="covey-trial-") as scratch:
         async with ScriptedModel() as model:
-            home, cwd = await asyncio.to_thread(_furnish, Path(scratch), model)
+            home, cwd = await asyncio.to_thread(_make_folders, Path(scratch), model)
             async with (
                 open_host(Home(home), HostOptions()) as host,
                 client_over(InProcessTransport(host)) as client,
@@ -60,7 +60,7 @@ async def trial(file: str | os.PathLike[str]) -> AsyncIterator["Trial"]:
                 yield opened
 
 
-def _furnish(scratch: Path, model: ScriptedModel) -> tuple[Path, Path]:
+def _make_folders(scratch: Path, model: ScriptedModel) -> tuple[Path, Path]:
     home, cwd = scratch.resolve() / "home", scratch.resolve() / "project"
     home.mkdir()
     cwd.mkdir()

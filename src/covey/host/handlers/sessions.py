@@ -86,7 +86,7 @@ class SessionHandlers:
 
     @handles(SessionGet)
     async def get(self, ctx: Context[Summary], request: SessionGet) -> Summary:
-        return await self._store.read(lambda tx: tx.session(request.session_id).summary())
+        return (await self._store.session(request.session_id)).summary()
 
     @handles(SessionList)
     async def list_sessions(self, ctx: Context[SessionPage], request: SessionList) -> SessionPage:

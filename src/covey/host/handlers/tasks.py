@@ -1,8 +1,5 @@
 """Commands that run in the background."""
 
-import asyncio
-from contextlib import suppress
-
 from covey.host.table import Context, handles
 from covey.machine.machines import Machines
 from covey.machine.secrets.own_keys import OwnKeys
@@ -12,6 +9,7 @@ from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 RECORD_SECONDS = 5
+"""How long a stop waits for the task's end to reach the log."""
 
 
 class TaskHandlers:
@@ -37,14 +35,13 @@ class TaskHandlers:
 
     @handles(TaskStop)
     async def stop(self, ctx: Context[Task], request: TaskStop) -> Task:
+        def current(tx: Transaction) -> Task:
+            return tx.session(request.session_id).task(request.task_id)
+
         session = await self._store.session(request.session_id)
         if session.task(request.task_id).state == "running":
             await self._machines.of(session).jobs.stop(request.session_id, request.task_id)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(RECORD_SECONDS):
-                    await self._store.until(lambda tx: _find(tx, request).state != "running")
-        return await self._store.read(lambda tx: _find(tx, request))
-
-
-def _find(tx: Transaction, request: TaskStop) -> Task:
-    return tx.session(request.session_id).task(request.task_id)
+            await self._store.until(
+                lambda tx: current(tx).state != "running", at_most=RECORD_SECONDS
+            )
+        return await self._store.read(current)

@@ -1,8 +1,5 @@
 """Starting, stopping and resuming work, and asking how it ended."""
 
-import asyncio
-from contextlib import suppress
-
 from covey.host.feature import Features
 from covey.host.handlers.inbox import release_held
 from covey.host.inputs import enqueue, prepare_input
@@ -10,7 +7,6 @@ from covey.host.lifecycle import last_end, whole_text
 from covey.host.scheduler import Scheduler
 from covey.host.table import Context, digest_of, handles
 from covey.host.team import authority, messages, resuming
-from covey.host.team.authority import descendants
 from covey.machine.configs import Configs
 from covey.protocol import events as ev
 from covey.protocol.errors import forbidden, not_found
@@ -99,10 +95,8 @@ class TurnHandlers:
             return not any(session.turn and session.turn.cancelled for session in reachable)
 
         await ctx.change(request.session_id, stop)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(CANCEL_SECONDS):
-                await self._store.until(has_stopped)
-        return await self._store.read(lambda tx: tx.session(request.session_id).summary())
+        await self._store.until(has_stopped, at_most=CANCEL_SECONDS)
+        return (await self._store.session(request.session_id)).summary()
 
     @handles(SessionResume)
     async def resume(self, ctx: Context[Summary], request: SessionResume) -> Summary:
@@ -118,9 +112,8 @@ class TurnHandlers:
             resuming.resume(tx, session, self._features)
             return tx.summary(session)
 
-        with suppress(TimeoutError):  # a turn cannot be carried on before it has ended
-            async with asyncio.timeout(CANCEL_SECONDS):
-                await self._store.until(has_stopped)
+        # A turn that is being cancelled must end before it can be carried on.
+        await self._store.until(has_stopped, at_most=CANCEL_SECONDS)
         summary = await ctx.change(request.session_id, work)
         session = await self._store.session(request.session_id)
         for feature in self._features:
@@ -139,7 +132,8 @@ class TurnHandlers:
         def work(tx: Transaction) -> Summary:
             session = tx.session(request.session_id)
             # Those in line move up by themselves, and would all be refused if they went at once.
-            below = [it for it in descendants(tx, session) if it.wait and it.wait.reason != "queue"]
+            members = authority.descendants(tx, session)
+            below = [each for each in members if each.wait and each.wait.reason != "queue"]
             for waiting in [session, *below] if session.wait else below:
                 tx.append(waiting, WaitSkipped())
             return tx.summary(session)

@@ -20,7 +20,7 @@ def excess_over(session: SessionState, bound: SessionState) -> str | None:
     if not session.is_beside(bound):
         # A descendant's place there was judged when it was made.
         return None if bound.session_id in session.ancestors else "it is on another machine"
-    if bound.mode != "full" and not is_within(session, bound):
+    if bound.mode != "full" and not _is_within(session, bound):
         return f"its folder {session.cwd} is outside {bound.cwd}"
     if beyond := [folder for folder in session.add_dirs if not may_write_in(bound, folder)]:
         return f"it may also change {beyond[0]}"
@@ -37,10 +37,9 @@ def may_write_in(session: SessionState, folder: str) -> bool:
     return session.mode == "full" or any(map(Path(folder).is_relative_to, own))
 
 
-def is_within(session: SessionState, bound: SessionState) -> bool:
-    return Path(session.folder).is_relative_to(bound.folder) or Path(session.cwd).is_relative_to(
-        bound.cwd
-    )
+def _is_within(session: SessionState, bound: SessionState) -> bool:
+    by_origin = Path(session.folder).is_relative_to(bound.folder)
+    return by_origin or Path(session.cwd).is_relative_to(bound.cwd)
 
 
 def acting(tx: Transaction, actor: Actor) -> SessionState:
@@ -58,18 +57,21 @@ def check_chosen_folder(actor: Actor, parent: SessionState, cwd: Path) -> None:
     settings, or make it a repository that is rid of the rules above it. A node is never free,
     since it would be sent whichever of the host's repositories it names.
     """
-    is_free = parent.mode == "full" or (actor.script and actor.script.by_person)
-    if (not is_free or is_seat(parent.machine)) and original(cwd) != original(Path(parent.cwd)):
+    may_choose = _is_unrestricted(actor, parent) and not is_seat(parent.machine)
+    if not may_choose and original(cwd) != original(Path(parent.cwd)):
         message = f"An agent's child works in its folder {parent.cwd}, or in a worktree of it."
         raise forbidden(message, "session", parent.session_id)
 
 
 def check_other_machine(actor: Actor, parent: SessionState) -> None:
     """A child there can change what its parent cannot."""
-    is_free = parent.mode == "full" or (actor.script and actor.script.by_person)
-    if actor.machine or not is_free:
+    if actor.machine or not _is_unrestricted(actor, parent):
         message = "This script may start sessions only on its own machine."
         raise forbidden(message, "session", parent.session_id)
+
+
+def _is_unrestricted(actor: Actor, session: SessionState) -> bool:
+    return session.mode == "full" or bool(actor.script and actor.script.by_person)
 
 
 def check_child(tx: Transaction, child: SessionState, limits: LimitsConfig) -> None:

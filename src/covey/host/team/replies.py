@@ -36,7 +36,7 @@ def new_request_id() -> str:
 
 def add_consequences(tx: Transaction, session: SessionState) -> None:
     if session.is_called_off and session.is_waiting:
-        stop_awaited(tx, session)
+        _stop_awaited(tx, session)
     if session.unanswered and _has_gone_on(session):
         for debt in list(session.unanswered):
             _renew(tx, session, debt)
@@ -45,7 +45,7 @@ def add_consequences(tx: Transaction, session: SessionState) -> None:
             _pay(tx, session, debt, reply)
 
 
-def stop_awaited(tx: Transaction, session: SessionState) -> None:
+def _stop_awaited(tx: Transaction, session: SessionState) -> None:
     """Stop the descendants that a session waits on. They do the same in their turn."""
     by: ev.Stopper = "crash" if session.stopped_by == "crash" else "parent"
     for other in awaited_by(tx, session):
@@ -55,7 +55,7 @@ def stop_awaited(tx: Transaction, session: SessionState) -> None:
 
 def withdraw(tx: Transaction, session: SessionState) -> None:
     """The session is about to be deleted."""
-    stop_awaited(tx, session)
+    _stop_awaited(tx, session)
     for debt in list(session.owes):
         _pay(tx, session, debt, Reply("deleted", _last_words(tx, session, debt)))
 
