@@ -40,7 +40,7 @@ class _Suspension:
         self._is_requested = False
 
     def _suspend_if_due(self) -> None:
-        """The mutex stays held across the stop, so no other thread enters a section before it."""
+        """The mutex is held during the stop, so that no other thread can enter a section first."""
         if self._is_requested and not self._sections:
             self._is_requested = False
             signal.raise_signal(signal.SIGSTOP)

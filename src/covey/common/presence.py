@@ -19,7 +19,8 @@ class Presence:
         self.name = secrets.token_hex(8)
         folder.mkdir(parents=True, exist_ok=True)
         self._remove_the_dead()
-        # The lock gets its name only once it is held, so that nobody takes a starter for dead.
+        # The file is renamed only once it is locked, or another process could take this one for
+        # dead.
         unnamed = folder / f"{self.name}.new"
         self._lock = os.open(unnamed, os.O_CREAT | os.O_RDWR, 0o600)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
@@ -32,10 +33,10 @@ class Presence:
 
     def reside(self) -> None:
         """Let others find this process as a web host. The sign is a lock file that is not empty."""
-        os.ftruncate(self._lock, 1)  # unlike a write, it needs no room on the disk
+        os.ftruncate(self._lock, 1)  # Unlike a write, this needs no room on the disk.
 
     def find_resident(self) -> str | None:
-        """The name of a web host that lives."""
+        """The name of a running web host, if there is one."""
         return next(living_residents(self._folder), None)
 
     def ring_others(self) -> None:
@@ -78,7 +79,7 @@ def living_processes(folder: Path) -> list[str]:
 
 
 def living_residents(folder: Path) -> Iterator[str]:
-    """The names of the web hosts."""
+    """The names of the running web hosts."""
     for lock in folder.glob("*.lock"):
         with suppress(FileNotFoundError):
             if lock.stat().st_size and _is_held(lock):

@@ -26,13 +26,13 @@ def is_local(url: str) -> bool:
 
 
 def session_proxies(environment: Mapping[str, str]) -> dict[str, str]:
-    """Those of a session's shell, or if it names none, of this process."""
+    """The proxies of a session's shell or, if it names none, those of this process."""
     own = _proxies_in(environment)
     return own if own.keys() - {"no"} else _proxies_in(os.environ) | own
 
 
 def _proxies_in(environment: Mapping[str, str]) -> dict[str, str]:
-    """By scheme, with the exceptions under `no`. As elsewhere, a name in lower case wins."""
+    """The proxies by scheme, with the exceptions under `no`. A variable in lower case wins."""
     return {
         name.lower().removesuffix("_proxy"): value
         for name, value in sorted(environment.items())
@@ -70,7 +70,7 @@ def proxy_for(url: str, given: dict[str, str] | None = None) -> str | None:
 
 
 def normalised(proxy: str) -> str:
-    """Raises `ValueError`."""
+    """A proxy's address as a whole URL. Raises `ValueError` if it is not HTTP or SOCKS 5."""
     parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
     port = parts.port
     if not parts.hostname or parts.scheme not in ("http", "https", *_SOCKS_SPELLINGS):

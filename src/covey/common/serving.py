@@ -12,7 +12,7 @@ from uvicorn.server import ServerState
 
 STALL_SECONDS = 20.0
 KEEP_ALIVE_SECONDS = 75
-"""Longer than clients and proxies keep an idle connection, so they never use a closing one."""
+"""This is longer than clients keep an idle connection, so they never use one that is closing."""
 BACKLOG = 2048
 
 
@@ -45,14 +45,14 @@ async def serving(
 async def http_protocols(
     app: ASGIApp, stall_seconds: float = STALL_SECONDS, keep_alive_seconds: int = KEEP_ALIVE_SECONDS
 ) -> AsyncIterator[Callable[[], asyncio.Protocol]]:
-    """Yields what makes each connection's protocol. In the end, every connection is dropped.
+    """Yields a factory of connections' protocols. All connections are dropped when the block ends.
 
     This drives uvicorn's protocol itself, since its `Server` takes over the process's signals and
     waits for streams to end.
     """
 
     async def cancellable(scope: Scope, receive: Receive, send: Send) -> None:
-        with suppress(asyncio.CancelledError):  # or uvicorn would log it as a crash
+        with suppress(asyncio.CancelledError):  # Otherwise uvicorn would log the cancel as a crash.
             await app(scope, receive, send)
 
     config = Config(

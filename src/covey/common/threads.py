@@ -18,9 +18,9 @@ USUAL_THREADS = 8
 
 
 class _Pool:
-    """Unlike asyncio's, it cannot be used up by work that hangs, and never delays the exit.
+    """A pool of threads that hanging work cannot use up, and that never delays the exit.
 
-    A few threads serve a burst of quick work. Work that has waited for a while gets one more.
+    A few threads serve a burst of quick work. If work has waited for a while, a thread is added.
     """
 
     def __init__(self) -> None:
@@ -28,7 +28,7 @@ class _Pool:
         self._lock = threading.Lock()
         self._threads = 0
         self._free = 0
-        """The idle threads, less the work that waits for one."""
+        """The number of idle threads minus the waiting work. It is negative while work waits."""
 
     def submit(self, work: Callable[[], None]) -> bool:
         """Returns whether a thread is free for it."""

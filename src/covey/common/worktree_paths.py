@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 WORKTREES = ".covey/worktrees"
-"""In a checkout's root. Each folder in it is the worktree of a session."""
+"""It lies in a checkout's root, and each folder in it is the worktree of a session."""
 PULL_MARK = "-pull"
 """It ends the name of a worktree that holds a pull request, whose files may be anyone's."""
 

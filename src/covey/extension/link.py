@@ -69,7 +69,7 @@ class Declarations(Struct):
     sections: list[Function] = []
     hooks: list[Function] = []
     error: ExtensionProblem | None = None
-    """Why it did not load. There is then nothing else, as half of one may be worse than none."""
+    """Why it did not load. The other fields are then empty, as half a guard is worse than none."""
 
     def hooks_for(self, event: str) -> list[Function]:
         return [hook for hook in self.hooks if hook.kind == event]
@@ -119,7 +119,10 @@ class Session(Interface):
     async def read_state(
         self, names: list[str], start: int, limit: int, landmark: int | None
     ) -> list[StateEntry]:
-        """From the entry `start` towards the root. The entry `landmark` counts, and is the last."""
+        """The state entries from `start` towards the root.
+
+        It ends with `landmark`, if it meets that.
+        """
         raise NotImplementedError
 
     async def once(self, key: str, effect: Effect) -> str:

@@ -1,1 +1,1 @@
-"""Assembly, the method table, scheduling and recovery."""
+"""The kernel: the method table, sessions, turns, asks, teams, scheduling and recovery."""

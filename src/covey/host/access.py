@@ -23,7 +23,7 @@ class Caller:
     id: str
     """The token's hash, so it is the same after a restart."""
     actor: Actor | None = None
-    """For a script, whose `id` names its session instead. None for a person."""
+    """Set for a script, in which case `id` names its session. None for a person."""
 
 
 def new_secret() -> str:
@@ -36,7 +36,7 @@ class Access:
         self._store = store
         self._unstored = {_hash(secret) for secret in unstored}
         self._unsaved: dict[str, Token] = {}
-        """Browsers that signed in while writes failed."""
+        """The tokens of browsers that signed in while the database could not be written."""
         self._known: dict[str, Token] = {}
         store.on_foreign_change.append(self._forget)
 
@@ -93,7 +93,8 @@ class Access:
         await self._store.write(add)
 
     async def _find(self, token_hash: str) -> Token | None:
-        # If `_forget` runs during the read, what was read lands in the dictionary that it dropped.
+        # If `_forget` runs during the read, the stale result goes into the dictionary that it has
+        # dropped, and is never used again.
         known = self._known
         if token_hash not in known and (
             token := await self._store.read(lambda tx: tx.tokens.find(token_hash))

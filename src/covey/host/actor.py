@@ -11,7 +11,7 @@ class Actor(Struct, frozen=True, eq=False):
 
     session_id: str
     script: Task | None = None
-    """The run that makes the request, as it began."""
+    """The run of the script that makes the request, in the state in which it started."""
     set_to_work: set[str] = set()
     """The sessions that it has created or prompted. They stop when its script is stopped."""
     machine: str | None = None
@@ -19,7 +19,11 @@ class Actor(Struct, frozen=True, eq=False):
 
 
 def is_in_reach(actor: Actor | None, session: SessionState) -> bool:
-    """A worker can speak for its scripts, so they reach only their session and those below it."""
+    """Whether the actor may see the session at all.
+
+    A script on another machine reaches only its own session and that one's descendants, because the
+    worker there could forge its requests.
+    """
     if actor is None or actor.machine is None:
         return True
     return actor.session_id in (session.session_id, *session.ancestors)

@@ -19,7 +19,10 @@ ADD_DIR = Command("add-dir", "Let the session change another folder too", "[--re
 async def resolve_folders(
     folders: Folders, given: list[str], had: list[str], cwd: Path, home: Home, actor: Actor | None
 ) -> list[str]:
-    """The real paths of a request's folders. One that the session `had` may have gone since."""
+    """The real paths of the `given` folders.
+
+    Those that the session already `had` need not exist.
+    """
     if actor:
         raise forbidden("Only a person may add folders.", "session", actor.session_id)
 
@@ -35,9 +38,9 @@ async def resolve_folders(
 
 
 def pass_folders_down(tx: Transaction, session: SessionState, folders: list[str]) -> None:
-    """A session is about to get `folders`: refuse more than its parent has, and tell its children.
+    """Call it before a session gets `folders`. It refuses any that the parent may not change.
 
-    They gain what it gains, and lose what it can no longer change itself.
+    The session's descendants gain the folders that it gains, and lose those that it loses.
     """
     gained = [folder for folder in folders if folder not in session.add_dirs]
     parent = nearest_ancestor(tx, session)

@@ -120,7 +120,7 @@ class SessionMaker:
         return self._machines.names()
 
     def check_agent_and_model(self, agent: str, model: str | None, config: Config) -> None:
-        """Another agent's models are known only once it runs."""
+        """Only the models of Covey's own agent are checked. Others name theirs once they run."""
         self._features.agent(agent, config)
         if agent == NATIVE_AGENT and model is not None:
             self._providers.check(model, config)
@@ -131,7 +131,10 @@ class SessionMaker:
     def _into_pool(
         self, request: SessionCreate, parent: SessionState | None, session_id: str
     ) -> tuple[SessionCreate, str | None]:
-        """Also gives its seat. It has a new worktree there, unless it shares its parent's."""
+        """The request as a pool needs it, and the session's seat. Elsewhere the seat is None.
+
+        A session in a pool gets a new worktree, unless it shares the seat of its parent.
+        """
         machine, given = machine_and_folder(request, parent)
         pool = self._machines.pool_of(machine)
         if pool is None:

@@ -38,12 +38,15 @@ class Deletions(Feature):
         await self._work.finish()
 
     async def announce(self, session: SessionState) -> None:
-        """Before the deletion is committed. A full disk must not stop one, as it makes room."""
+        """Call it before the deletion is committed.
+
+        A note that cannot be written is skipped, since people delete sessions to free a full disk.
+        """
         with suppress(OSError):
             await asyncio.to_thread(self._write_note, session)
 
     async def clean_up(self, session: SessionState) -> None:
-        """After the deletion is committed."""
+        """Call it after the deletion is committed."""
         await self._finish(session, self._note(session))
 
     async def _finish(self, session: SessionState, note: Path) -> None:
@@ -69,7 +72,8 @@ class Deletions(Feature):
         for note, session in await asyncio.to_thread(self._notes_of_the_dead):
             if await self._exists(session.session_id):
                 await asyncio.to_thread(note.unlink, missing_ok=True)
-            elif session.machine is None or self._machines.hands_over:  # No command waits for SSH.
+            # Only the web host cleans up other machines, so that no short command waits for SSH.
+            elif session.machine is None or self._machines.hands_over:
                 await self._finish(session, note)
 
     async def _exists(self, session_id: str) -> bool:

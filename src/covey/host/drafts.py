@@ -68,7 +68,7 @@ class LiveDrafts:
         draft = drafts.get((kind, call_id)) or drafts.setdefault((kind, call_id), _Growing(anchor))
         if kind == "activity":
             draft.keep_last(0)
-            draft.dropped += 1  # a gap, which makes every stream replace what it has shown
+            draft.dropped += 1  # The gap makes every stream replace what it has shown.
         draft.parts.append(text)
         draft.length += len(text)
         draft.is_saved = False
@@ -112,6 +112,6 @@ class LiveDrafts:
 
 
 def _ignore_storage_failure(write: "asyncio.Future[None]") -> None:
-    """The store reports it to every stream, and the whole text comes with the finished entry."""
+    """A lost draft does no harm: the finished entry has all the text, and streams see the fault."""
     with suppress(CoveyError):
         write.result()

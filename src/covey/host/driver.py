@@ -58,7 +58,8 @@ class TurnDriver:
             end = await agent.run(turn, workspace, hooks)
             await hooks.before_end(end)
         except asyncio.CancelledError:
-            if turn.session.turn and turn.session.turn.cancelled:  # else the turn stays open
+            # Any other cancel, such as a shutdown, leaves the turn open.
+            if turn.session.turn and turn.session.turn.cancelled:
                 await hooks.after_turn(TurnEnd("cancelled"))
             raise
         except ClaimLostError:

@@ -25,7 +25,7 @@ _KIND, _NAME = "environment", "shell"
 class StoredEnvironment(Struct, frozen=True):
     plain: dict[str, str]
     credentials: dict[str, str]
-    """A digest for each. People keep such values off the disk on purpose, so Covey does too."""
+    """The digest of each value. People keep credentials off the disk, so Covey does too."""
 
 
 class Environments(Feature):
@@ -35,10 +35,10 @@ class Environments(Feature):
         self._store = store
         self._settings = settings
         self._credentials: dict[str, str] = {}
-        """By digest: those of every shell that has reached this process."""
+        """The credentials of every shell that has reached this process, by their digests."""
 
     async def of(self, session: SessionState) -> dict[str, str] | None:
-        """After a restart, a credential is missing until a shell that has it comes by."""
+        """After a restart, a credential is missing until a shell that has it connects again."""
         stored = await self._store.read(lambda tx: _stored(tx, session.session_id))
         if stored is None:
             return None
@@ -115,7 +115,7 @@ def _check(environment: Mapping[str, str]) -> None:
 
 
 def _other_addresses(key_variable: str, shell: Mapping[str, str]) -> list[str]:
-    """The variables by which this process would send a key elsewhere than `shell` means it to."""
+    """The variables that decide where a key is sent, and that differ between `shell` and here."""
     return [
         name
         for preset in PRESETS.values()

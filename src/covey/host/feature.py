@@ -33,9 +33,9 @@ class SlashCommand(Struct, frozen=True):
 
 
 class ToolDeclaration(Generic[Arguments]):
-    """A tool without what runs it, which differs from one session to the next.
+    """A tool's name and schema, without the function, which differs from session to session.
 
-    Unless it is `for_own_turns`, an agent outside Covey gets it too.
+    Agents outside Covey are offered it too, unless it is `for_own_turns`.
     """
 
     def __init__(
@@ -57,7 +57,10 @@ class ToolDeclaration(Generic[Arguments]):
         return self._tool.spec
 
     def run_by(self, run: Callable[[Arguments, Call], Awaitable[Output]]) -> Tool[Arguments]:
-        """It takes over the schema, which would otherwise be derived again in each turn."""
+        """The tool with its function.
+
+        It reuses the schema, which is slow to derive in each turn.
+        """
         tool = self._tool
         return Tool(
             tool.name, tool.description, tool.arguments, run, tool.read_only, self.spec.parameters
@@ -72,10 +75,10 @@ class Feature:
         return [self]
 
     async def start(self) -> None:
-        """Before any turn runs. It delays every command, so it must be quick."""
+        """Called before any turn runs. It delays every command, so it must be quick."""
 
     async def close(self) -> None:
-        """After the last turn has stopped, while the store and processes still work."""
+        """Called after the last turn has stopped, while the store and the machines still work."""
 
     async def prepare(
         self, request: SessionCreate | SessionUpdate, session: SessionState
@@ -84,14 +87,14 @@ class Feature:
         return None
 
     async def rewrite_input(self, session: SessionState, new: Input) -> Input:
-        """A person's input, before it is stored. A `CoveyError` refuses it."""
+        """Change a person's input before it is stored, or raise a `CoveyError` to refuse it."""
         return new
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         return []
 
     def declared_tools(self) -> Sequence[ToolDeclaration[Any]]:
-        """All that its hooks may ever offer. No extension can take one of their names."""
+        """Every tool that its hooks may ever offer. No extension can take one of their names."""
         return ()
 
     def agent(self, name: str, config: Config) -> Agent | None:
@@ -99,7 +102,7 @@ class Feature:
         return None
 
     async def prepare_folder(self, turn: Turn) -> None:
-        """Before each turn, when the session's folder need not exist yet."""
+        """Called before each turn, when the session's folder need not exist yet."""
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks | None:
         return None
@@ -111,22 +114,25 @@ class Feature:
         return None
 
     async def answered(self, ask: Ask, resolution: AskResolved) -> None:
-        """After a person's answer was committed."""
+        """Called after a person's answer was committed."""
 
     def add_consequences(self, tx: Transaction, session: SessionState) -> None:
         """It runs after every change to any session, so it must be cheap. See `Consequence`."""
 
     def lose(self, tx: Transaction, lease: Lease) -> None:
-        """The process that held a lease, of whatever kind, has ended. It is released already."""
+        """Settle a lease whose process has ended.
+
+        It may be of any kind, and is already released.
+        """
 
     def retrying(self, tx: Transaction, session: SessionState) -> None:
         """A resume is about to try the session's unfinished turn again."""
 
     async def resumed(self, session: SessionState) -> None:
-        """After `session.resume`: the time to retry a start that has failed."""
+        """Called after `session.resume`, which is the time to retry a start that has failed."""
 
     async def head_moved(self, session: SessionState, previous_head: int) -> None:
-        """After the move was committed."""
+        """Called after a move to another branch was committed."""
 
     def forked(
         self, tx: Transaction, origin: SessionState, fork: SessionState, new_seqs: Mapping[int, int]
@@ -137,13 +143,13 @@ class Feature:
         """
 
     async def deleted(self, session: SessionState) -> None:
-        """After the deletion was committed, and its turn has stopped."""
+        """Called after the deletion was committed and the session's turn has stopped."""
 
     def imported(self, tx: Transaction, session: SessionState) -> None:
         """The last step of `session.import`."""
 
     def viewing(self, session_ids: Collection[str]) -> AbstractAsyncContextManager[None]:
-        """A person has these sessions before their eyes until the block ends."""
+        """A person is looking at these sessions until the block ends."""
         return nullcontext()
 
 
@@ -164,7 +170,7 @@ class Features(list[Feature]):
         return [tool for feature in self for tool in feature.declared_tools()]
 
     async def commands(self, session: SessionState) -> AsyncGenerator[SlashCommand, None]:
-        """Of two with one name, the earlier feature's wins."""
+        """All slash commands. If two have the same name, that of the earlier feature wins."""
         names = set()
         for feature in self:
             for command in await feature.commands(session):
@@ -179,7 +185,7 @@ class Features(list[Feature]):
 
 
 def warn_once(turn: Turn, warnings: list[str]) -> None:
-    """Tell the person what has not been said on this branch yet."""
+    """Add each warning that has not been given on this branch yet."""
     if warnings:
         given = {entry.text for entry in turn.branch if isinstance(entry, StepWarning)}
         turn.add(*(StepWarning(warning) for warning in warnings if warning not in given))

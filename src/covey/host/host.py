@@ -34,12 +34,12 @@ Value = TypeVar("Value", bound=Wire)
 
 class HostOptions(Struct, frozen=True):
     resident: bool = False
-    """The web host: it runs what nobody owns, and its turns go on after it dies."""
+    """Whether this is the web host, which runs unowned sessions. Its turns outlive its death."""
     can_ask: bool = True
     """Without anybody to ask, an ask is denied at once."""
     demo: bool = False
     extensions: tuple[Path, ...] = ()
-    """For every session that this process runs."""
+    """The extensions that every session of this process gets."""
 
     @property
     def default_wait(self) -> float:
@@ -67,7 +67,7 @@ class Host:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Settle what dead processes left, and run until the block ends. It closes machines."""
+        """Settle what dead processes left, run until the block ends, then close the machines."""
         self.table.register(self)
         for feature in self._features:
             self.store.follow_changes_with(feature.add_consequences)
@@ -124,7 +124,7 @@ class Host:
 
     @asynccontextmanager
     async def viewing(self, session_ids: Collection[str]) -> AsyncIterator[None]:
-        """A person has these sessions before their eyes until the block ends."""
+        """A person is looking at these sessions until the block ends."""
         async with AsyncExitStack() as stack:
             for feature in self._features:
                 await stack.enter_async_context(feature.viewing(session_ids))

@@ -93,7 +93,7 @@ def enqueue(tx: Transaction, session: SessionState, new: Input) -> str:
 
 
 def deliver(tx: Transaction, session: SessionState, new: Input, before: str | None = None) -> str:
-    """Queue what the session waits for, however full its inbox. The id is the event's `seq`."""
+    """Queue an input even if the inbox is full, as for a reply. Its id is the event's `seq`."""
     input_id = str(session.seq + 1)
     tx.append(session, InputQueued(replace(new, input_id=input_id), before))
     return input_id

@@ -16,7 +16,7 @@ def key_variables(settings: Settings) -> frozenset[str]:
 
 
 def own_keys(settings: Settings, command_keys: Callable[[], list[str]]) -> OwnKeys:
-    """`command_keys` gives those that an `api_key_command` has printed."""
+    """`command_keys` gives the keys that an `api_key_command` has printed."""
 
     def find() -> NamedKeys:
         with suppress(CoveyError):  # A turn reports broken settings when it starts.

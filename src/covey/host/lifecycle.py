@@ -9,7 +9,10 @@ from covey.store.transaction import Transaction
 
 
 def whole_text(tx: Transaction, session_id: str, reply: ev.Event, after: int) -> str:
-    """The text of a reply, after that of the cut replies since `after` which it continues."""
+    """The text of a reply, joined to the replies that the output cap cut and that it continues.
+
+    Events up to `after` are not looked at.
+    """
     texts = [reply.expect(ev.AssistantMessage).text]
     while earlier := tx.log.last(session_id, ev.AssistantMessage, after, reply.seq):
         message = earlier.expect(ev.AssistantMessage)
@@ -107,9 +110,9 @@ def end_turn(tx: Transaction, session: SessionState, end: ev.TurnEnd) -> None:
 
 
 def _holds_queue(tx: Transaction, session: SessionState, end: ev.TurnEnd) -> bool:
-    """New work would fail in the same way, or build on work that is not done.
+    """Whether the turn failed with new work queued, which would fail too or build on nothing.
 
-    A reply or a script's result is not new work, so alone it still gets its turn.
+    A reply or a script's result is not new work. If only those wait, they still get a turn.
     """
     assert session.turn
     has_failed = end.outcome == "failed" or (end.error and end.error.kind == "ceiling")
@@ -131,7 +134,7 @@ def interrupt(tx: Transaction, session: SessionState, why: str) -> None:
 
 
 def last_end(tx: Transaction, session: SessionState) -> ev.TurnEnd:
-    """Of a session that has ended a turn."""
+    """The end of the session's latest turn. There must be one."""
     ended = tx.log.last(session.session_id, ev.TurnEnd, 0, session.seq + 1)
     assert ended
     return ended.expect(ev.TurnEnd)

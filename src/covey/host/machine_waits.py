@@ -1,4 +1,4 @@
-"""A turn on another machine: it waits in the open through a cut, and outlasts its worker."""
+"""A turn on another machine shows a cut link as a wait, and survives the loss of its worker."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -69,7 +69,7 @@ class _Watch:
         self._policy = policy
         self._changed = asyncio.Event()
         self._wait = _machines_wait(turn.session)
-        """It takes up the wait that the turn's previous runner has left, with its deadline."""
+        """A wait that the turn's previous runner left is taken over, so its deadline stays."""
 
     def changed(self) -> None:
         self._changed.set()
@@ -96,7 +96,8 @@ class _Watch:
             self._wait = None
         elif machine.is_awaited:
             wait = self._wait = replace(self._wait or self._new_wait(), cause=str(machine.problem))
-            # Behind a link, a command may still run. The machine gives that up after the lease.
+            # While there is a worker, a command may still be running. The machine gives the worker
+            # up by itself when its lease ends.
             if now() > wait.until and machine.worker is None:
                 self._interrupt(machine.unavailable())
         stored = self._turn.session.wait

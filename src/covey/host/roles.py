@@ -53,7 +53,7 @@ async def model_meant(providers: Providers, name: str, usual: str | None) -> str
 
 
 def _version(model: str) -> list[int]:
-    """A long number is a date."""
+    """The numbers in a model's name, without its date."""
     return [int(number) for number in re.findall(r"\b\d{1,2}\b", model)]
 
 
@@ -68,12 +68,15 @@ def check_enforceable(tx: Transaction, session: SessionState) -> None:
 
 
 def roles_over(tx: Transaction, session: SessionState) -> list[Role]:
-    """Its ancestors' count too, or an agent could get a tool by making a child."""
+    """The roles of the session and its ancestors.
+
+    Otherwise a child would be a way to get a tool.
+    """
     return [each.role for each in tx.lineage(session) if each.role]
 
 
 def why_unenforceable(roles: list[Role], session: SessionState) -> str | None:
-    """Covey cannot take another agent's own tools away, except by the mode `plan`."""
+    """Why the roles' limits cannot hold, or None. Only `plan` takes tools from another agent."""
     if session.agent == NATIVE_AGENT:
         return None
     barred = _BARRED_IN_PLAN_MODE if session.mode == "plan" else set()

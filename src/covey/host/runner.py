@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 STORAGE_RETRY_SECONDS = 0.5
 MAX_LOST_WORKERS = 3
-"""In a row, with no reply from the model in between."""
+"""A turn fails after losing this many workers with no reply from the model in between."""
 
 
 class Runtime(Protocol):
@@ -65,7 +65,7 @@ class Runner:
         self._cancel_agent()
 
     def _cancel_agent(self) -> None:
-        # Only once, or the second cancel would cut short the clean-up after the first.
+        # The agent is cancelled only once, since a second cancel would cut its clean-up short.
         if agent := self._agent:
             self._agent = None
             agent.cancel()

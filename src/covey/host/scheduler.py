@@ -37,7 +37,10 @@ class Recovery(Struct, frozen=True):
         return [owner for owner in tx.claims.owners() if not self.presence.is_alive(owner)]
 
     def settle_dead(self, tx: Transaction) -> None:
-        """A web host's turns are left for the next web host, unless this is one."""
+        """Settle the claims and leases of dead processes.
+
+        Only a web host settles a web host's turns.
+        """
         for owner in self.dead_owners(tx):
             self._lose_leases(tx, owner)
             for claim in tx.claims.of(owner):
@@ -53,13 +56,19 @@ class Recovery(Struct, frozen=True):
         )
 
     def take_over(self, tx: Transaction, session_id: str) -> None:
-        """Before acting on a session: make sure that no dead process holds it."""
+        """Settle the session's claim if a dead process holds it.
+
+        Call it before acting on a session.
+        """
         claim = tx.claims.get(session_id)
         if claim and not self.presence.is_alive(claim.owner):
             self._settle(tx, claim)
 
     def hand_back(self, tx: Transaction) -> None:
-        """This process ends in good order. Only a web host leaves its turns open."""
+        """Give up all claims and leases at an orderly exit.
+
+        Only a web host leaves its turns open.
+        """
         self._lose_leases(tx, self.presence.name)
         for claim in tx.claims.of(self.presence.name):
             tx.claims.release(claim)
@@ -89,7 +98,7 @@ class Recovery(Struct, frozen=True):
 
 
 class Scheduler:
-    """A resident one, the web host's, runs whatever nobody owns. Others run what they prompt."""
+    """The web host's scheduler runs every unowned session. Any other runs only those it prompts."""
 
     def __init__(
         self,
@@ -107,7 +116,10 @@ class Scheduler:
         self._runners: dict[str, Runner] = {}
         self._running: set[asyncio.Task[None]] = set()
         self._awaited: set[str] = set()
-        """Sessions that this process acted on while another ran them, in case that one dies."""
+        """Sessions that this process acted on while another ran them.
+
+        It takes them if that one dies.
+        """
         self._position = 0
         self._bell = asyncio.Event()
         self._watchers: list[asyncio.Task[None]] = []
@@ -152,9 +164,10 @@ class Scheduler:
         return session
 
     def place_woken(self, tx: Transaction, woken: SessionState, sender: SessionState) -> None:
-        """After a message, in a `write`: another team's session goes to a web host, if one lives.
+        """Give a session that a message from another team has woken to the web host, if one lives.
 
-        Here it would be interrupted as soon as the sender's work is done and this process ends.
+        This process may end as soon as the sender's work is done, which would interrupt it. Call it
+        in the `write` that sends the message.
         """
         is_unowned = woken.needs_runner and tx.claims.get(woken.session_id) is None
         if self._resident or woken.root_id == sender.root_id or not is_unowned:
@@ -245,7 +258,8 @@ class Scheduler:
     async def _keep_sweeping(self) -> None:
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
-            if self._runners:  # a process can die between its commit and its ring
+            # A process can die between its commit and its ring, so look even if no bell has rung.
+            if self._runners:
                 self._bell.set()
             await _logging_errors(self._sweep())
 
@@ -274,7 +288,7 @@ class Scheduler:
 
 
 async def outlast_full_disk(attempt: Callable[[], Awaitable[object]]) -> None:
-    """Try again for as long as writes fail: for a change that a session waits for."""
+    """Try again until the disk takes the write. Use it for a change that a session waits for."""
     while True:
         try:
             await attempt()
@@ -286,7 +300,7 @@ async def outlast_full_disk(attempt: Callable[[], Awaitable[object]]) -> None:
 
 
 async def _logging_errors(work: Awaitable[None]) -> None:
-    """A watcher outlives any failure, since sessions would be stuck without it."""
+    """Log a failure and go on, since sessions would be stuck if a watcher ended."""
     try:
         await work
     except CoveyError as error:

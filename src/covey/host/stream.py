@@ -130,7 +130,8 @@ class Subscription:
     def _remember(self, key: tuple[str, str, str], anchor: int, sent: int) -> None:
         self._shown.pop(key, None)
         self._shown[key] = anchor, sent
-        # Each call leaves a key behind. Forgetting a live one only costs a needless reset.
+        # Every tool call adds a key, so old ones are dropped. If a dropped draft is still live, its
+        # text is merely sent again.
         if len(self._shown) > 16 * len(self._sessions):
             del self._shown[next(iter(self._shown))]
 

@@ -34,7 +34,7 @@ Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Wire]])
 
 
 class Exchange(Struct, frozen=True):
-    """Which request of whom. Given for requests that a carrier may deliver more than once."""
+    """Who sent a request, and under which id. It is given where a request may arrive twice."""
 
     caller: str
     rpc_id: str
@@ -145,7 +145,8 @@ class MethodTable:
     async def dispatch(
         self, request: Request[Any], exchange: Exchange | None, actor: Actor | None
     ) -> bytes:
-        if type(request) not in self._handlers:  # A door adds some, and it may not be open.
+        # Some methods are added by a door, which this process may not have opened.
+        if type(request) not in self._handlers:
             raise not_found("method", request.METHOD)
         if actor and not request.OPEN_TO_AGENTS:
             raise forbidden(f"Only a person may call {request.METHOD}.", "method", request.METHOD)

@@ -28,7 +28,7 @@ from covey.store.transaction import Transaction
 
 LEASE = "task"
 RESULT_CHARACTERS = 8_000
-"""How much of the end of its output the result of a script or a job carries."""
+"""The result of a script or a job carries this much of the end of its output."""
 COMMAND_SHOWN = 200
 FINISH_SECONDS = 10
 
@@ -50,7 +50,10 @@ class TaskRecorder:
         self._writes.start(self._record_in_order(machine, session_id, task))
 
     async def finish(self) -> None:
-        """A full disk must not keep Covey from ending. What is not written counts as `lost`."""
+        """Wait for the pending writes, but not for ever on a full disk.
+
+        The rest count as `lost`.
+        """
         with suppress(TimeoutError):
             async with asyncio.timeout(FINISH_SECONDS):
                 await self._writes.finish()
@@ -94,7 +97,7 @@ class _Listener(JobListener):
 
 
 def owner_on(machine: str | None, machines: Machines) -> str:
-    """Who holds the leases of the jobs that this process starts there."""
+    """The owner of the leases of the jobs that this process starts on that machine."""
     return WORKER if machine and machines.hands_over else machines.host_name
 
 
@@ -123,7 +126,7 @@ def lose(tx: Transaction, lease: Lease) -> None:
 
 
 def _log_end(tx: Transaction, session: SessionState, task: Task, output: str) -> None:
-    """The model hears of an end that nobody asked for."""
+    """Log a task's end, and tell the model, unless it is a plain job that was stopped."""
     tx.append(session, TaskChanged(task))
     if task.attached and not task.by_person:
         deliver(tx, session, _result_of(task, output, "steer"))

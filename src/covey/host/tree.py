@@ -27,7 +27,7 @@ def find_entry(tx: Transaction, session: SessionState, seq: int) -> ev.Event:
 
 
 def move_to(tx: Transaction, session: SessionState, entry: int) -> HeadMoved:
-    """The move to an entry, with what the session had when that entry was written."""
+    """The event that moves the head to an entry, with the settings that held at that entry."""
     find_entry(tx, session, entry)
     created, *later = tx.log.of_types(session.session_id, _FOLLOW_THE_BRANCH, entry)
     then = SessionState.begin(session.session_id, created.expect(ev.SessionCreated), created.time)

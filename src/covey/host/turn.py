@@ -101,7 +101,7 @@ class ClaimedTurn:
         )
 
     async def wait_for_change(self) -> None:
-        known = self._head  # another task's commit may bring the change in before this one wakes
+        known = self._head  # Another task's commit may advance `_head` before this task wakes.
         await self.wait_until(lambda session: session.head > known)
         await self.commit()
 
@@ -152,7 +152,7 @@ class ClaimedTurn:
                 raise
             self._branch += news
             self._head = session.head
-            self.observe(session)  # the write may have met another process's cancel first
+            self.observe(session)  # This may be the first that is seen of another process's cancel.
 
     def _append(
         self, added: list[ev.Entry], then: SessionWork[None], tx: Transaction, session: SessionState

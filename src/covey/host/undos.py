@@ -1,4 +1,4 @@
-"""What takes back each recent removal. It is kept in memory only, since it may hold a secret."""
+"""The functions that undo recent removals. They stay in memory, since they may hold secrets."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -7,7 +7,7 @@ from covey.protocol.errors import CoveyError, ErrorDetails
 
 KEPT_SECONDS = 10 * 60
 GRACE_SECONDS = 25
-"""How long a removal waits if nothing could take it back. The app offers Undo for a little less."""
+"""How long a removal that cannot be undone is put off. The app offers Undo for a little less."""
 
 Undo = Callable[[], Awaitable[object]]
 

@@ -58,7 +58,7 @@ class Adapter(ABC):
     def assistant_messages(self, turn: AssistantTurn) -> list[JsonObject]: ...
 
     def mark_for_cache(self, message: JsonObject) -> None:  # noqa: B027
-        """Ask for all up to this message to be cached, where that takes asking."""
+        """Ask the provider to cache everything up to this message, if it must be asked."""
 
     @abstractmethod
     def reader(self, reply: Assembly) -> EventReader: ...
@@ -110,7 +110,7 @@ class BodyBuilder:
         self._open_piece = bytearray(
             to_json(fields | {adapter.MESSAGES_FIELD: []}).removesuffix(b"]}")
         )
-        """What is not in a piece yet."""
+        """The encoded messages that follow the last full piece."""
         self._encoded_turns = 0
         self._keep_encoded(adapter.opening_messages(setup))
 

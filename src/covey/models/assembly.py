@@ -114,9 +114,9 @@ class Assembly:
         self.parts: list[Part] = []
         self.usage = Usage()
         self.stop: Stop | None = None
-        """Set once the stream has said that the reply is over."""
+        """It is set once the stream has said that the reply is over."""
         self.broken_by: str | None = None
-        """The finish reason, if it does not vouch for the reply."""
+        """The finish reason, if it is an unknown one, which means that the reply may be broken."""
         self.explanation: str | None = None
         self.closed = False
         """Whether the stream has said that nothing more will come, not even usage."""
@@ -199,7 +199,7 @@ class Assembly:
             if position in calls:
                 call_id = well_formed(part.call_id)
                 if call_id in call_ids:
-                    call_id = secrets.token_hex(5)[:9]  # Mistral takes no other length
+                    call_id = secrets.token_hex(5)[:9]  # Mistral takes only ids of nine characters.
                 call_ids.add(call_id)
                 blocks.append(ToolCall(call_id, well_formed(part.name), calls[position], wire))
             elif part.kind == "reasoning" and (text or wire):

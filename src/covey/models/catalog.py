@@ -28,7 +28,7 @@ class Provider:
     config: ProviderConfig
     preset: Preset | None
     key_variable: str | None
-    """Set if the provider needs a key that no command gives."""
+    """The variable that holds its key. None if it needs no key, or if a command prints it."""
     key: str | None = field(repr=False)
     key_is_stored: bool
 
@@ -85,7 +85,7 @@ class Provider:
         return parts._replace(path=f"{root}/{path}").geturl()
 
     def headers(self, key: str | None) -> dict[str, str]:
-        """By names in lower case, so that the person's own replace those of the protocol."""
+        """The names are in lower case, so that the person's headers replace the protocol's."""
         headers = {"anthropic-version": "2023-06-01"} if self.protocol == "anthropic" else {}
         if key and self.protocol == "anthropic" and not (self.preset and self.preset.bearer):
             headers["x-api-key"] = key
@@ -201,7 +201,7 @@ def _preset_for(name: str, config: ProviderConfig) -> Preset | None:
 
 
 def _filled(template: str) -> str:
-    """With each `${NAME}` replaced by that variable. Those that are not set stay."""
+    """Replace each `${NAME}` with that variable's value. One that is not set stays as it is."""
 
     def fill(found: re.Match[str]) -> str:
         value = _environment(found[1])

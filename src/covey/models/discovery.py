@@ -98,7 +98,7 @@ async def fetch_models(http: ProviderHttp, provider: Provider) -> list[ModelInfo
 
 
 async def fetch_listed(http: ProviderHttp, provider: Provider, model: str) -> Listed | None:
-    """None if the provider does not tell. A local server may load less than was trained."""
+    """What the provider says of a model, if anything. A local server gives the window it loaded."""
     server: str | None = provider.dialect
     try:
         if server not in ("ollama", "llamacpp"):
@@ -140,7 +140,7 @@ def _cap(entry: _Entry) -> int | None:
 
 
 def _missing_levels(entry: _Entry) -> frozenset[Level]:
-    """From Anthropic's `capabilities`, or OpenRouter's `reasoning`."""
+    """The levels that a model lacks, by Anthropic's `capabilities` or OpenRouter's `reasoning`."""
     missing: set[Level] = set()
     thinking = _inside(entry.capabilities, "thinking")
     if _inside(thinking, "supported") is False:

@@ -25,6 +25,6 @@ def levels_ruled_out(words: str, sent: Level) -> frozenset[Level]:
     """The levels that a model lacks, going by its provider's refusal of one."""
     named = {level for level in LEVELS if re.search(rf"(?<![\w-]){level}(?![\w-])", words)}
     if others := named - {sent}:
-        return frozenset(LEVELS) - others  # it lists the ones that it takes
+        return frozenset(LEVELS) - others  # The refusal lists the levels that the model has.
     is_common = sent in ("low", "medium", "high")
     return frozenset(LEVELS if is_common and not named else [sent])

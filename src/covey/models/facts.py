@@ -74,16 +74,19 @@ class ModelFacts:
         return self._published.cost(usage) if self._published else None
 
     def look_up_price(self) -> None:
-        """Beside each request, since any process may have updated the list."""
+        """Start a look-up. It is done for each request, since any process may update the list."""
         is_complete = self.config.price and self.config.context_window
         is_under_way = self._price_lookup and not self._price_lookup.done()
         if not (is_complete or is_under_way) and may_be_published(self.provider, self._model):
             self._price_lookup = asyncio.create_task(self._read_price_list())
 
     def look_up_listing(self, *, for_cap: bool = False) -> None:
-        """Ollama knows a model's window only once it has begun to answer."""
+        """Start a look-up if one is due.
+
+        Ollama knows a window only once the model has begun to answer.
+        """
         if self.provider.dialect in ("openai", "deepseek", "gemini"):
-            return  # their lists hold only names
+            return  # Their lists hold only names.
         is_complete = self.config.context_window and (self.config.price or self.provider.local)
         is_stale = time.monotonic() - self._listing_asked_at >= _LISTING_FRESH_SECONDS
         if is_stale and (for_cap or not is_complete):
@@ -91,7 +94,7 @@ class ModelFacts:
             self._listing_lookup = asyncio.create_task(self._read_listing())
 
     async def wait_for_listing(self) -> None:
-        """Only briefly: a request works without it."""
+        """Wait for the look-up, but only briefly, since a request works without it."""
         remaining = self._listing_asked_at + _LISTING_WAIT_SECONDS - time.monotonic()
         if self._listing_lookup and not self._listing_lookup.done() and remaining > 0:
             await asyncio.wait([self._listing_lookup], timeout=remaining)

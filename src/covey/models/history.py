@@ -29,9 +29,9 @@ from covey.protocol.limits import ATTACHMENTS
 from covey.protocol.senders import with_heading
 
 REASONING_FIELDS = ("reasoning_content", "reasoning")
-"""Those of a Chat Completions message that hold nothing but reasoning, as plain text."""
+"""The fields of a Chat Completions message that hold nothing but reasoning, as plain text."""
 GO_ON = "Go on."
-"""Said where the order of roles needs a message from the user, and there is none."""
+"""This is sent where the order of roles needs a message from the user, and there is none."""
 
 _UNANSWERED = "This call was interrupted, and its effects are unknown. Check before repeating it."
 _NO_OUTPUT = "(no output)"
@@ -49,7 +49,7 @@ class Result(Struct):
 
     @property
     def image_caption(self) -> str:
-        """Goes before its images, where a protocol cannot keep them in the result."""
+        """The text that goes before its images, where a protocol cannot keep them in the result."""
         return f"From the tool call {self.call_id}:"
 
 
@@ -68,7 +68,7 @@ class UserTurn(Struct):
 
 class AssistantTurn(Struct):
     blocks: list[Block]
-    """Some text or a call is among them, and any `wire` is fit for this model."""
+    """They include some text or a call, and any `wire` in them is fit for this model."""
 
 
 Turn = UserTurn | AssistantTurn
@@ -86,12 +86,12 @@ class History:
         self._blank_reasoning: Reasoning | None = None
         self._shortfall = 0
         self._user_messages: dict[int, Said] = {}
-        """Those that a summary may keep, as they came, by their number on the branch."""
+        """The messages that a summary may keep, unchanged, by their number on the branch."""
         self._image_limit = provider.preset.images if provider.preset else ImageLimit()
         self._with_images: list[Result | Said] = []
-        """Those that still have images, oldest first."""
+        """The messages and results that still have images, oldest first."""
         self._unseen_images = 0
-        """How many have come since the last reply."""
+        """How many images have come since the last reply."""
         self._messages_read = self._messages_answered = 0
         self.logged_window: int | None = None
         self.setup = ContextSetup(system="", tools=[])
@@ -106,7 +106,7 @@ class History:
         self.warnings: set[str] = set()
         """What the person has been told already."""
         self.text_tokens = 0
-        """A guess, which is seldom too high."""
+        """An estimate of the request's text, which is seldom too high."""
 
     @property
     def images(self) -> int:
@@ -114,7 +114,7 @@ class History:
 
     @property
     def tokens(self) -> int:
-        """The size of a request: the guess, raised by as much as it last fell short."""
+        """The size of a request: the estimate, corrected by the provider's last count."""
         return self.text_tokens + self.images * IMAGE_TOKENS + self._shortfall
 
     def extend(self, branch: Sequence[Entry]) -> None:
@@ -125,7 +125,7 @@ class History:
         self._entries_read = len(branch)
 
     async def load_images(self, load: LoadImages) -> None:
-        """Put their data in place of the references to the images that the request has."""
+        """Replace the references to the request's images with their data."""
         images = (image for holder in self._with_images for image in holder.images)
         if references := {image.data for image in images if is_reference(image.data)}:
             data = await load(references)
@@ -192,7 +192,7 @@ class History:
 
         kept_tokens = sum(len(said.text.encode()) for said in kept.values()) // BYTES_PER_TOKEN
         self.text_tokens = text_tokens(self.setup) + text_tokens(summary) + kept_tokens
-        self._shortfall = 0  # what the provider counted was another context
+        self._shortfall = 0  # The provider's last count was of the context before the summary.
         self._start_revision()
 
     def _say(self, said: Said) -> None:
@@ -283,7 +283,8 @@ class History:
     def _replayable(self, message: AssistantMessage) -> list[Block]:
         if message.stop == "interrupted":
             return [Text(message.text)] if message.text.strip() else []
-        # These providers take one model's reasoning for another. A router's models are strangers.
+        # These providers accept the reasoning of one of their models in a request to another. A
+        # router does not.
         shared = self._provider.protocol == "anthropic" or self._provider.dialect == "deepseek"
         own = message.model == self._model or (shared and self._is_from_provider(message))
         blocks: list[Block] = []

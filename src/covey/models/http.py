@@ -26,7 +26,7 @@ _ERROR_BYTES = 64_000
 _LOOKUP_BYTES = 16_000_000
 
 _new_sockets: ContextVar[list[aiohttp.AddrInfoType]] = ContextVar("new_sockets")
-"""Of the request under way. aiohttp's tracing could tell too, but slows every request."""
+"""The sockets opened for the current request. aiohttp's tracing could tell, but it is slow."""
 
 
 class UnreachableError(ModelError):
@@ -57,7 +57,8 @@ class ProviderHttp:
                     text = await _read_text(response, _ERROR_BYTES)
                     raise Rejection.from_body(response.status, text, response.headers)
                 yield response
-        except Rejection as rejection:  # also one that the caller has found inside the stream
+        # This includes a rejection that the caller has found inside the stream.
+        except Rejection as rejection:
             if key:
                 rejection.words = rejection.words.replace(key, "[key]")
             raise

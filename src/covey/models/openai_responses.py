@@ -37,7 +37,7 @@ class ResponsesAdapter(Adapter):
         fields: JsonObject = {"store": False, "include": ["reasoning.encrypted_content"]}
         if setup.system:
             fields["instructions"] = setup.system
-        # Left out, it makes the model fill in every optional parameter.
+        # Without `strict: false`, the model fills in every optional parameter.
         strict = {} if "strict" in self.quirks.omitted_fields else {"strict": False}
         if setup.tools:
             fields["tools"] = [

@@ -28,9 +28,9 @@ class OutputCap:
         self._default = default
         self._is_cautious = False
         self._lowered: dict[int, int] = {}
-        """By the history's revision, since the cause may pass: a small balance, a full window."""
+        """A lower cap that holds for one revision of the history only, since its cause may pass."""
         self._true_size: dict[int, int] = {}
-        """The size that the provider stated for the last refused prompt, by its estimate."""
+        """The provider's count of the last refused prompt, keyed by Covey's estimate of it."""
         self.stated_window: int | None = None
         """The window that the provider named in a refusal."""
 
@@ -69,7 +69,7 @@ class OutputCap:
         if rejection.status == 402 and (affordable := _AFFORDABLE.search(words)):
             if int(affordable[1]) < _SMALLEST_AFFORDABLE:
                 return False
-            self._lower_to(int(affordable[1]) * 9 // 10)  # each step leaves a little less
+            self._lower_to(int(affordable[1]) * 9 // 10)  # Each step leaves a little less credit.
         elif not (rejection.is_bad_request and _NAMES_THE_CAP.search(words)):
             return False
         elif sizes := _sizes(words):

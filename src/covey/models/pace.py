@@ -17,7 +17,7 @@ from covey.protocol.waits import WaitReason
 _TICK = 1.0
 """Timers stand still while the machine sleeps, so none runs for longer than this."""
 _LONGEST_HOLD = 120.0
-"""A longer wait is no matter of pace. Each session learns of it from a request of its own."""
+"""A longer wait is not shared. Each session learns of it from a request of its own."""
 
 # These were chosen against token buckets, fixed and sliding windows, and limits on concurrency.
 # `bench/pace.py` measures the result.
@@ -40,10 +40,10 @@ class Ticket:
 
     model: str
     is_first: bool
-    """It is a person's own session's, and goes before the others."""
+    """Whether it is for a session that a person prompts. Such a ticket goes before the others."""
     not_before: float
     deadline: float
-    """From then on it is held no longer. Time in which others were served is added."""
+    """The pace holds it no longer than this, plus the time in which others were served."""
     after: WaitReason | None = None
     """Why the attempt before it failed."""
     granted: asyncio.Event = field(default_factory=asyncio.Event)
@@ -70,7 +70,7 @@ class RateEstimate:
     def __init__(self) -> None:
         self.gap = 0.0
         self.held_until = 0.0
-        """As the provider has asked."""
+        """The time until which the provider has asked for no more requests."""
         self.served_at = 0.0
         self.under_way = 0
         self._next_at = 0.0
@@ -78,7 +78,10 @@ class RateEstimate:
         self._exhausted_at: float | None = None
         """When the limit was last reached, plus the time since in which nobody wanted to send."""
         self._served = self._elapsed = 0.0
-        """Between the recent refusals. Each interval weighs twice as much as the one before."""
+        """The requests and seconds between recent refusals.
+
+        An interval weighs twice the one before.
+        """
         self._refusals_in_a_row = 0
         self._refused_beside = self._times_refused_there = 0
 
@@ -208,7 +211,8 @@ class Pace:
             if due > now:
                 next_due = min(next_due, due)
                 if ticket.is_first and due < now + rate.gap:
-                    reserved.add(ticket.model)  # or another would use up the room just before it
+                    # Otherwise another ticket would use up the room just before this one is due.
+                    reserved.add(ticket.model)
             elif not self._is_full and (ticket.is_first or ticket.model not in reserved):
                 self._line.remove(ticket)
                 self._under_way += 1

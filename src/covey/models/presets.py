@@ -13,7 +13,7 @@ class ImageLimit(Struct, frozen=True):
 
     count: int = 100
     size: int = 16_000_000
-    """In base64. With a large window of text, that is within the 20 MB that most providers take."""
+    """In bytes of base64. That leaves room for text within the 20 MB that most providers take."""
 
 
 class Preset(Struct, frozen=True):
@@ -38,7 +38,7 @@ class Preset(Struct, frozen=True):
 
     @property
     def address_variables(self) -> list[str]:
-        """Those that decide where its key is sent."""
+        """The environment variables that decide where its key is sent."""
         return [*filter(None, [self.url_variable]), *re.findall(r"\$\{(\w+)\}", self.base_url)]
 
 

@@ -104,7 +104,10 @@ class Providers:
             raise invalid(error.message, field="$.model") from None
 
     def describe(self) -> list[ProviderInfo]:
-        """Leaves out one whose table is incomplete or wrong, which `list_models` reports."""
+        """All providers, except any whose table is incomplete or wrong.
+
+        `list_models` reports those.
+        """
         config = self._settings.config()
         described = []
         for name in _names(config):
@@ -159,7 +162,7 @@ class Providers:
         return Models(models)
 
     async def remove(self, name: str) -> Callable[[], Awaitable[None]]:
-        """Returns the function that puts it back."""
+        """Remove a provider and its saved key. Returns the function that puts them back."""
         if name not in _names(self._settings.config()):
             raise not_found("provider", name)
         key = self._settings.secrets.get(name)
@@ -191,7 +194,7 @@ class Providers:
         return in_use or name in config.providers or bool(self._provider(name, config).key)
 
     def _facts_about(self, provider: Provider, model: str) -> ModelFacts:
-        """Projects may configure one name differently, and settings change."""
+        """Each configuration of a model has its own, as projects differ and settings change."""
         variants = self._facts.setdefault(f"{provider.name}/{model}", [])
         for facts in variants:
             if facts.provider == provider:

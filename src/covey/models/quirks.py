@@ -95,7 +95,7 @@ class _Simplifier:
         return plain
 
     def _first_form(self, schema: Any) -> JsonObject:
-        """With a reference followed, and the first of a choice of schemas taken."""
+        """The schema with its reference followed, and with the first of any choice of schemas."""
         form = dict(schema) if isinstance(schema, dict) else {}
         for _ in range(_DEEPEST):
             name = str(form.pop("$ref", "")).rpartition("/")[2]
@@ -128,7 +128,7 @@ class Quirks(Struct, frozen=True):
     missing_levels: frozenset[Level] = frozenset()
     plain_tools: frozenset[bytes] = frozenset()
     omitted_tools: frozenset[bytes] = frozenset()
-    """Both hold whole tools as JSON, so that one which its author has mended is tried again."""
+    """Both sets hold whole tools as JSON, so a tool is tried again once it has changed."""
 
     def tools(self, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
         if not self.plain_tools:

@@ -17,7 +17,7 @@ _LONGEST_RATE_LIMIT = 120
 
 
 def _any_of(*patterns: str) -> str:
-    """Not compiled, as most runs meet no refusal."""
+    """The pattern is left uncompiled, since most runs meet no refusal."""
     return "(?i)" + "|".join(patterns)
 
 
@@ -97,7 +97,10 @@ _STATUS_OF_CODE = (
 
 
 class Rejection(Exception):  # noqa: N818
-    """A provider's own report of a failure. Its words may echo the key: show only `explain`'s."""
+    """A provider's own report of a failure.
+
+    It may echo the key, so show only what `explain` gives.
+    """
 
     def __init__(
         self,
@@ -152,7 +155,7 @@ class Rejection(Exception):  # noqa: N818
 
     @property
     def reason(self) -> WaitReason:
-        """For one that is transient."""
+        """Why a request waits, if this rejection is transient."""
         if self.is_usage_window:
             return "usage-limit"
         if self.says(_BAD_CALL):

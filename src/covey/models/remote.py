@@ -37,7 +37,10 @@ _LONG_REPLY_TOKENS = 32_000
 # No window is smaller, so a lower count comes from a server that does not really count.
 _SMALLEST_WINDOW = 256
 _ROOM_TO_WORK = 6_000
-"""Tokens beside the prompt and the tools. With fewer, reading one file starts a compaction."""
+"""The tokens needed beside the system prompt and tools.
+
+With fewer, one file starts a compaction.
+"""
 _OUT_OF_SERVICE = ("network_error", "insufficient_system_resource")
 """Finish reasons that blame the provider and not the reply."""
 _LARGER_WINDOW = {

@@ -78,7 +78,7 @@ def reset_in_agents_words(words: str) -> float | None:
 
 
 def _resets_of_spent_limits(headers: Mapping[str, str]) -> Iterator[str]:
-    """Each has a twin that says what is left, such as `x-ratelimit-remaining-tokens`."""
+    """The reset times of the limits that are used up, as the matching `remaining` header tells."""
     for name, value in headers.items():
         if "ratelimit" in (name := name.lower()) and "reset" in name:
             left = headers.get(name.replace("reset", "remaining"))
@@ -88,7 +88,7 @@ def _resets_of_spent_limits(headers: Mapping[str, str]) -> Iterator[str]:
 
 
 def _seconds_until(value: str) -> float | None:
-    """Of a number of seconds, a duration such as `6m0s`, a Unix time or a date."""
+    """Read a number of seconds, a duration such as `6m0s`, a Unix time or a date."""
     with suppress(ValueError):
         number = float(value)
         if number >= _FIRST_EPOCH_MILLISECOND:

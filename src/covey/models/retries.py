@@ -46,7 +46,8 @@ class RetryPolicy(Struct, frozen=True):
         else:
             return None
         if not limit and attempts > PAID_ATTEMPTS:
-            # Or a delay of zero, from the settings or the provider, would spin for a day.
+            # Without this floor, a delay of zero from the settings or the provider would spin for a
+            # day.
             delay = max(delay, _doubled(0.125, attempts - PAID_ATTEMPTS, _LONGEST_BACKOFF))
         if delay > 0 >= remaining:
             return None

@@ -43,12 +43,12 @@ class Source(Struct, frozen=True):
 class Findings(Struct):
     sources: list[Source] = []
     cited: list[Source] = []
-    """Those on which the summary rests. An address may occur more than once, and in both lists."""
+    """The sources on which the summary rests. An address may be repeated, and be in both lists."""
     summary: str = ""
     """Written by a model, so an address in it need not be one that the search returned."""
     usage: Usage = msgspec.field(default_factory=Usage)
     searches: int = 0
-    """How many the provider charges a fee for."""
+    """How many searches the provider charges a fee for."""
     error: str | None = None
     """Why one of the provider's searches failed, in a request that succeeded."""
 

@@ -80,7 +80,7 @@ class ReplyStream:
                 raise ModelError("transient", message) from None
 
     def _require_progress(self) -> None:
-        """Keep-alives count as life, but not for ever."""
+        """Fail a stream that has sent nothing but keep-alives for too long."""
         patience = self._provider.config.idle_timeout * _QUEUE_TIMEOUTS
         if self._reply.deltas != self._progress:
             self._progress, self._progress_at = self._reply.deltas, time.monotonic()

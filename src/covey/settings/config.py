@@ -67,7 +67,7 @@ class ProviderConfig(Section, frozen=True):
 
 class RetryConfig(Section, frozen=True):
     attempts: Positive | None = None
-    """Of one request, whatever fails. Unset, only those that may cost tokens are counted."""
+    """The most attempts at one request. If unset, only those that may cost tokens are limited."""
     first_delay: Annotated[float, Meta(ge=0)] = 0.75
     """Seconds. It doubles with each attempt, unless the provider says how long to wait."""
     max_wait: Annotated[float, Meta(ge=0)] | None = None

@@ -95,7 +95,7 @@ class Home(Struct, frozen=True, dict=True):
 
     @property
     def machines_lock(self) -> Path:
-        """Held by the host whose workers the next one takes over."""
+        """The host that holds this lock hands its workers on to the next host that does."""
         return self.path / "machines.lock"
 
     @property
@@ -104,5 +104,8 @@ class Home(Struct, frozen=True, dict=True):
         return self.path / "workers"
 
     def outputs(self, session_id: str) -> Path:
-        """Holds the output that was too long to show to the model. It goes with the session."""
+        """Holds the output that was too long to show to the model.
+
+        It is deleted with the session.
+        """
         return self.path.joinpath("outputs", session_id)

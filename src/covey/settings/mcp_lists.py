@@ -62,7 +62,7 @@ class _CursorClient(Struct):
 
 
 class Entry(Struct):
-    """As it is written. Keys that only other programs know are passed over."""
+    """A server as the file gives it. Keys that only other programs know are ignored."""
 
     type: str | None = None
     command: str | None = None
@@ -83,7 +83,7 @@ class Entry(Struct):
 
     @classmethod
     def check(cls, name: str, written: Any) -> "Entry":
-        """All that can be judged without filling in variables. Raises `EntryError`."""
+        """Check all that can be checked without filling in variables. Raises `EntryError`."""
         if name == LINK:
             raise EntryError(f"The name {LINK!r} is Covey's own. Choose another.")
         if not name.strip() or not name.isprintable():
@@ -237,7 +237,7 @@ def timeout_variables() -> dict[str, str]:
 
 
 def seconds_from(variable: str, default: float, variables: Mapping[str, str] = os.environ) -> float:
-    """Raises `EntryError`."""
+    """The seconds that an environment variable gives. Raises `EntryError`."""
     try:
         seconds = float(variables.get(variable) or default)
     except ValueError:

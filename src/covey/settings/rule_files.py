@@ -45,9 +45,9 @@ class RuleAt(Struct, frozen=True):
     text: str
     folder: Path | None
     other_names: Sequence[str] = ()
-    """Those of `RuleFiles.folder_names` that lead to `folder`, as by a link."""
+    """The names in `RuleFiles.folder_names` that lead to `folder`, such as symbolic links."""
     machine: str | None = None
-    """That of `folder`."""
+    """The machine on which `folder` is."""
 
 
 class RuleFiles:
@@ -65,11 +65,11 @@ class RuleFiles:
         return RuleFiles(self._home, machine)
 
     def other_machines(self) -> set[str]:
-        """Those for whose folders there are rules."""
+        """The other machines for whose folders there are rules."""
         return {machine for name in self._read().folders if (machine := split_machine(name)[0])}
 
     def as_written(self) -> list[StoredRule]:
-        """Their folders are not resolved, since only the machine may look at a folder."""
+        """The rules, with their folders unresolved, since only a machine may look at a folder."""
         file, lists = self._home.rules_file, self._read()
         rules = list(stored_rules(lists, None, file))
         for name, limited in self._own_folders(lists).items():

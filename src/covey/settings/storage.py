@@ -49,7 +49,7 @@ def mistake(path: Path, cause: str, *, key: str | None = None) -> CoveyError:
 
 
 class FileEdit:
-    """The text of a file that is being changed."""
+    """A change to a file: its text as it was, and as it will be saved."""
 
     def __init__(self, path: Path, text: str) -> None:
         self.path = path
@@ -145,7 +145,10 @@ def format_json(value: object) -> str:
 
 
 def replace_file(path: Path, content: bytes, *, private: bool) -> None:
-    """Atomically and durably. The caller holds a lock that keeps other writers away."""
+    """Replace a file atomically and durably.
+
+    The caller holds a lock that keeps other writers away.
+    """
     mode = 0o600 if private or not path.exists() else stat.S_IMODE(path.stat().st_mode)
     write_atomically(path, content, mode=mode, durable=True)
     folder = os.open(path.parent, os.O_RDONLY)

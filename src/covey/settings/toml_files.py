@@ -56,7 +56,7 @@ def editing_toml(home: Home, path: Path, shape: type) -> Iterator["TOMLDocument"
 
 @contextmanager
 def as_toml(edit: FileEdit, shape: type) -> Iterator["TOMLDocument"]:
-    """`editing_toml` for a caller that needs the edit too."""
+    """Like `editing_toml`, for a caller that also needs the `FileEdit`."""
     import tomlkit
 
     parse(edit.path, edit.text)

@@ -33,7 +33,7 @@ class Claims(Table):
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
         self.taken: list[Claim] = []
-        """In this transaction."""
+        """The claims that this transaction has taken."""
         self.wanted: set[str] = set()
         """The sessions that this transaction woke or acted on, which its process should run."""
 
@@ -56,7 +56,7 @@ class Claims(Table):
         return self._db.execute(query, (claim.epoch,)).fetchone() is not None
 
     def epochs(self) -> set[int]:
-        """Those of all claims that still hold."""
+        """The epochs of all claims that still hold."""
         return set(json.loads(self._json_array("epoch", "SELECT epoch FROM claims", ())))
 
     def note_progress(self, session_id: str) -> None:

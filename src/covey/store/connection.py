@@ -11,7 +11,7 @@ from covey.store.schema import check_version, migrate
 BUSY_SECONDS = 30
 WAL_BYTES_KEPT = 4 * 2**20
 WAL_PAGES = 250
-"""Then the log starts over: to overwrite it is a third faster than to extend it."""
+"""The write-ahead log starts over at this size. Overwriting is a third faster than extending."""
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -23,7 +23,7 @@ def connect(path: Path) -> sqlite3.Connection:
 def open_for_writing(path: Path) -> sqlite3.Connection:
     """Create or migrate the database, and return a connection whose commits survive power loss."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # SQLite does not wait its turn to switch to WAL, so processes that start together take this.
+    # SQLite fails instead of waiting when two processes switch to WAL at once, so they take turns.
     with open(path.with_suffix(".lock"), "w") as lock, exclusive(lock):
         # Closing any descriptor of the file drops the POSIX locks of this process's connections.
         if not path.exists():

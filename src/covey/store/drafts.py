@@ -14,7 +14,7 @@ _ROWS_PER_STATEMENT = 150
 
 class Drafts(Table):
     def save(self, drafts: Sequence[Draft]) -> None:
-        """Many to a statement: each statement hands the GIL to the event loop, and waits for it."""
+        """It writes many rows at once, since each statement must win the GIL back from the loop."""
         for start in range(0, len(drafts), _ROWS_PER_STATEMENT):
             some = drafts[start : start + _ROWS_PER_STATEMENT]
             rows = ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(some))

@@ -29,7 +29,7 @@ _EVENT = """printf('{"cursor":"%d","rpcId":"frame-%d","method":"session/event",'
 class FeedPage(Struct):
     frames: list[Frame]
     position: int
-    """Up to which it has looked."""
+    """The position up to which the feed was read."""
     is_last: bool
 
 
@@ -40,7 +40,7 @@ class Feed(Table):
 
     @property
     def position(self) -> int:
-        """That of the latest event or notice."""
+        """The position of the latest event or notice."""
         if self._position is None:
             self._position = self._db.execute(
                 "SELECT max(coalesce((SELECT max(position) FROM events), 0),"
@@ -63,7 +63,10 @@ class Feed(Table):
         )
 
     def forget(self, session_id: str) -> None:
-        """Remove a session's words. What only tells a lagging reader how it ended stays."""
+        """Remove the notices that hold a session's text.
+
+        The others tell a slow reader how it ended.
+        """
         self._db.execute(
             "DELETE FROM notices WHERE session_id = ? AND (ask_id IS NOT NULL OR method IN (?, ?))",
             (session_id, frames.SessionAdded.METHOD, frames.SessionUpdated.METHOD),

@@ -24,7 +24,7 @@ _STORED_DATA = re.compile(f'"data":"({REFERENCE})"'.encode())
 
 
 class Images(Table):
-    """An image goes with the last session that uses it."""
+    """An image is deleted with the last session that uses it."""
 
     def detach(self, session_id: str, event: ev.Event) -> ev.Event:
         """Store the images of an event, and return the event with references in their place."""

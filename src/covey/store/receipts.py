@@ -11,10 +11,10 @@ DAY_MS = 24 * 60 * 60 * 1000
 
 class ReceiptKey(Struct, frozen=True):
     scope: str
-    """Whose names these are: a token's, for `rpcId`s, or a method's, for `key`s."""
+    """The namespace of `name`: a token for an `rpcId`, or a method for a `key`."""
     name: str
     digest: str
-    """Of the request, to tell a repeat from a different use of the name."""
+    """The request's digest, which tells a repeat from another request with the same name."""
 
 
 class Receipts(Table):

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Records(Table):
-    """A record goes with its session."""
+    """A record is deleted with its session."""
 
     def put(self, session_id: str, kind: str, name: str, value: object) -> None:
         query = "REPLACE INTO records (session_id, kind, name, value) VALUES (?, ?, ?, ?)"

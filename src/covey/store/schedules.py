@@ -16,7 +16,7 @@ class StoredSchedule(Struct):
     schedule_id: str
     work: ScheduledWork
     target: SessionCreate | str
-    """What makes the session of each run, or the id of the one session of all."""
+    """The request that creates each run's session, or the id of the one that all runs use."""
     cron: str | None
     timezone: str
     next_at: int | None
@@ -24,7 +24,7 @@ class StoredSchedule(Struct):
     max_cost: float
     title: str = ""
     environment: JsonObject | None = None
-    """That of the shell which made it, in the form that holds no credential."""
+    """The environment of the shell that made it, with digests in place of credentials."""
     by_agent: bool = False
     paused: bool = False
     run_count: int = 0
@@ -42,7 +42,7 @@ class OpenRun(Struct, frozen=True):
 
 
 class Schedules(Table):
-    """A schedule that runs in a given session goes with that session."""
+    """A schedule that runs in a given session is deleted with that session."""
 
     def put(self, schedule: StoredSchedule) -> None:
         due_at = None if schedule.paused else schedule.next_at
@@ -86,7 +86,7 @@ class Schedules(Table):
         )
 
     def runs(self, schedule_id: str) -> list[ScheduledRun]:
-        """The latest first. One that was open when its session was deleted has ended so."""
+        """The latest first. A run that was open when its session was deleted ends as `deleted`."""
         query = """
             SELECT body, session_id FROM schedule_runs WHERE schedule_id = ? ORDER BY number DESC
         """

@@ -265,7 +265,10 @@ def _statements(script: str) -> Iterator[str]:
 
 
 def _give_back_space(db: sqlite3.Connection) -> None:
-    """Shrink a file that a migration has left largely empty. Failing that, it is filled again."""
+    """Shrink a file that a migration has left largely empty.
+
+    If that fails, SQLite reuses the room.
+    """
     (pages,) = db.execute("PRAGMA page_count").fetchone()
     (free,) = db.execute("PRAGMA freelist_count").fetchone()
     if free > pages // 4:

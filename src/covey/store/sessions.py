@@ -21,7 +21,7 @@ _CHANGING = "updated_at, state"
 class Spent(msgspec.Struct, frozen=True):
     cost: float
     tokens: int
-    """Weighted, and only those that have no price."""
+    """The weighted tokens of the models that have no price."""
     dearest_step: float = 0.0
     """The highest cost among the latest steps of the sessions."""
 
@@ -45,7 +45,7 @@ class Sessions(Table):
         )
 
     def update(self, session: SessionState) -> None:
-        """To set a column rewrites its index, even with the same value. So most are set apart."""
+        """Setting a column rewrites its index, so the steady ones are set only if they differ."""
         steady = _steady_columns(session)
         self._db.execute(
             f"UPDATE sessions SET ({_CHANGING}) = (?, ?) WHERE id = ?",

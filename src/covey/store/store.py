@@ -1,4 +1,4 @@
-"""The async face of the database. Its unit is a transaction."""
+"""The async interface of the database, in which every read and write is a transaction."""
 
 import asyncio
 import sqlite3
@@ -23,7 +23,7 @@ READER_THREADS = 2
 
 
 class Store:
-    """Work runs on another thread, so it must touch nothing but its transaction."""
+    """A `work` function runs on another thread, so it must touch nothing but its transaction."""
 
     def __init__(self, home: Home, db: sqlite3.Connection, presence: Presence) -> None:
         self.presence = presence

@@ -75,7 +75,7 @@ class Transaction:
         return [*filter(None, map(self.find, session.ancestors)), session]
 
     def find_on(self, machine: str | None, session_id: str) -> SessionState | None:
-        """For an id that a machine has given. It must learn nothing of other machines' sessions."""
+        """`find` for an id that a machine has sent. It finds only that machine's sessions."""
         session = self.find(session_id)
         return session if session and session.machine == machine else None
 

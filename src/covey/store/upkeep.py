@@ -46,11 +46,11 @@ def copy_database(path: Path, copy: Path) -> None:
 class SalvagedLog(NamedTuple):
     session_id: str
     events: list[Event]
-    """From the first, up to the first that is lost. Empty if that is the first."""
+    """The events before the first one that is lost. There may be none."""
     is_cut: bool
     """Whether later events are known to be lost."""
     lost_images: int
-    """How many are left out of its events."""
+    """How many images could not be read, and are left out of the events."""
 
 
 def salvage_logs(path: Path) -> Iterator[SalvagedLog]:
@@ -82,7 +82,10 @@ def _salvage_image(
 
 
 def _readable_rows(db: sqlite3.Connection, table: str, column: str) -> Iterator[tuple[int, str]]:
-    """A bad page fails each look-up that lands in it, so this steps on until one lands beyond."""
+    """The rows that can be read.
+
+    After a failure it tries the next rowid, until it is past the damage.
+    """
     query = f"SELECT rowid, {column} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT 1"
     position = failures = 0
     while failures < LONGEST_DAMAGE:
@@ -110,7 +113,7 @@ def _unbroken_start(db: sqlite3.Connection, positions: list[int]) -> Iterator[Ev
 
 
 def _last_seq(db: sqlite3.Connection, session_id: str, positions: list[int]) -> int:
-    """The session's state knows of events at the end of its log, which leave no gap if lost."""
+    """The last `seq` by the session's state, since events lost at the log's end leave no gap."""
     query = "SELECT json_extract(state, '$.seq') FROM sessions WHERE id = ?"
     with suppress(sqlite3.DatabaseError):
         if row := db.execute(query, [session_id]).fetchone():

@@ -1,4 +1,4 @@
-"""What models have been paid, apart from the sessions, so that no deletion or fork changes it."""
+"""What models have been paid. It is kept apart, so no deletion or fork of a session changes it."""
 
 from typing import Literal
 

@@ -35,7 +35,7 @@ class _Runner(Runner):
         self._landmarks: dict[str, Landmarks] = defaultdict(dict)
 
     async def load(self, module: str, location: bytes, code: bytes | None) -> Declarations:
-        """On a thread, so that a module may call `asyncio.run` as it is imported."""
+        """It runs on a thread, so that a module may call `asyncio.run` as it is imported."""
         self._package = module
         error = await in_thread(self._set_up, os.fsdecode(location), code)
         return Declarations(error=error) if error else self._registry.declared
@@ -91,7 +91,7 @@ def _import(entry_point: str) -> object:
 
 
 def _run_file(name: str, file: str, code: bytes) -> ModuleType:
-    """Not by `import`: the file may hold other code by now, which nobody has accepted."""
+    """Run the accepted code. `import` would read the file, which may have changed since."""
     module = sys.modules[name] = ModuleType(name)  # Dataclasses and type hints look it up there.
     module.__file__ = file
     exec(compile(code, file, "exec", dont_inherit=True), vars(module))

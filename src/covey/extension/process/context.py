@@ -25,14 +25,17 @@ _VERSIONED_NAME = re.compile(r"[\w.-]{1,120}\.v\d+")
 
 
 class Landmark(NamedTuple):
-    """The valid entries at or above `head`, nearest first. An entry's ancestors never change."""
+    """What a read from `head` has found, nearest first.
+
+    A later read can stop there and reuse it.
+    """
 
     head: int
     found: list[StateEntry]
 
 
 Landmarks = dict[object, Landmark]
-"""For one session: where each state last looked."""
+"""The last landmark of each `State`, for one session."""
 
 
 class RemoteContext:
@@ -175,7 +178,10 @@ class BranchState(Generic[T]):
     async def _valid_from(
         self, ctx: RemoteContext, start: int | None, landmark: Landmark | None
     ) -> AsyncGenerator[tuple[StateEntry, T], None]:
-        """Towards the root. At the landmark it ends, with what was found from there before."""
+        """The valid entries from `start` towards the root.
+
+        From the landmark on, they come from it.
+        """
         names, stop = [self._name, *self._migrate], landmark.head if landmark else None
         limit = 1  # The nearest is nearly always valid, and looking for a second can take long.
         while start is not None:
@@ -210,5 +216,5 @@ def _as_json(value: object, what: str) -> bytes:
 
 
 def _entry_id(entry: object) -> int:
-    """Checked here, since the host ends a connection on which it is sent the wrong type."""
+    """The type is checked here, since the host ends a connection that sends it a wrong one."""
     return msgspec.convert(entry, int, strict=False)

@@ -8,7 +8,7 @@ MESSAGE_LENGTH = 2_000
 
 
 def problem_of(error: BaseException, package: str) -> ExtensionProblem:
-    """Placed at the last line that the error passed in the extension's own `package`."""
+    """Describe an error, at the innermost line of its traceback that is in the extension's code."""
     if isinstance(error, SyntaxError) and error.filename and not error.filename.startswith("<"):
         return _problem(f"{type(error).__name__}: {error.msg}", error.filename, error.lineno)
     message = f"{type(error).__name__}: {error}".removesuffix(": ")

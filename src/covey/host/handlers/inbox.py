@@ -84,13 +84,13 @@ def _held_by_stop(tx: Transaction, session: SessionState) -> list[Input]:
 async def _put_back(
     ctx: Context[Done], session_id: str, inputs: list[Input], behind: Sequence[str] = ()
 ) -> None:
-    """They go ahead of the first of the ids `behind` that still waits."""
+    """Undo a removal. The inputs go ahead of the first input in `behind` that still waits."""
 
     def work(tx: Transaction) -> None:
         session = ctx.scheduler.take_over(tx, session_id)
         before = next(filter(session.waiting, behind), None)
         for each in inputs:
-            # The removal has answered a sender that expected a reply.
+            # If the sender expected a reply, it got one when the input was removed.
             sender = each.sender and replace(each.sender, request_id=None)
             deliver(tx, session, replace(each, sender=sender), before)
 

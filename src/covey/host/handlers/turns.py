@@ -50,7 +50,7 @@ class TurnHandlers:
         if actor:
             limits = (await self._configs.of(current)).limits
             actor.set_to_work.add(request.session_id)
-        elif not is_repeat:  # input hooks have effects of their own
+        elif not is_repeat:  # Input hooks may have effects, so a repeat must not run them again.
             new = await self._features.rewrite_input(current, new)
 
         def work(tx: Transaction, session: SessionState) -> Queued:
@@ -89,7 +89,7 @@ class TurnHandlers:
             return summary
 
         def has_stopped(tx: Transaction) -> bool:
-            """One that is cut off from its machine stops only when the link returns."""
+            """It does not wait for a session that is cut off from its machine."""
             sessions = filter(None, map(tx.find, stopping))
             reachable = (it for it in sessions if not (it.wait and it.wait.reason == "machine"))
             return not any(session.turn and session.turn.cancelled for session in reachable)
@@ -131,7 +131,8 @@ class TurnHandlers:
     async def retry_now(self, ctx: Context[Summary], request: SessionRetryNow) -> Summary:
         def work(tx: Transaction) -> Summary:
             session = tx.session(request.session_id)
-            # Those in line move up by themselves, and would all be refused if they went at once.
+            # Children that stand in line are left there. If they all went at once, the provider
+            # would refuse them.
             members = authority.descendants(tx, session)
             below = [each for each in members if each.wait and each.wait.reason != "queue"]
             for waiting in [session, *below] if session.wait else below:
@@ -192,7 +193,7 @@ def _has_completed(ended: ev.Event) -> bool:
 def _stop_while_waiting(
     tx: Transaction, session_id: str, ended_at: int
 ) -> ev.SessionStopped | None:
-    """The stop, if it is that which made the session idle after its turn."""
+    """The stop that ended the session's wait for its children after that turn, if there was one."""
     event = tx.log.first(session_id, [ev.TurnStart, ev.StatusChanged, ev.SessionStopped], ended_at)
     match event and event.decode():
         case ev.SessionStopped() as stop:

@@ -18,7 +18,7 @@ def excess_over(session: SessionState, bound: SessionState) -> str | None:
     if is_freer(session.mode, bound.mode):
         return f"its mode {session.mode} is freer than {bound.mode}"
     if not session.is_beside(bound):
-        # A descendant's place there was judged when it was made.
+        # A descendant's machine and folder were checked when it was created.
         return None if bound.session_id in session.ancestors else "it is on another machine"
     if bound.mode != "full" and not _is_within(session, bound):
         return f"its folder {session.cwd} is outside {bound.cwd}"
@@ -28,7 +28,7 @@ def excess_over(session: SessionState, bound: SessionState) -> str | None:
 
 
 def can_see(viewer: SessionState, session: SessionState) -> bool:
-    """A worker can speak for the agents on its machine, so they see only their own teams."""
+    """An agent on another machine sees only its team, since its worker could forge its calls."""
     return viewer.machine is None or session.root_id == viewer.root_id
 
 
@@ -51,11 +51,14 @@ def acting(tx: Transaction, actor: Actor) -> SessionState:
 
 
 def check_chosen_folder(actor: Actor, parent: SessionState, cwd: Path) -> None:
-    """A subfolder is not a narrower place to work in.
+    """Refuse an agent's child any folder but the agent's own or a worktree of it.
 
-    Seen from inside, `.git/hooks` is not protected. And an agent can give any subfolder its own
-    settings, or make it a repository that is rid of the rules above it. A node is never free,
-    since it would be sent whichever of the host's repositories it names.
+    A subfolder would not be a narrower place. From inside `.git`, its hooks are not protected. An
+    agent can also give a subfolder settings of its own, or make it a repository to which the rules
+    above it do not apply.
+
+    In `full`, and for a person's script, any folder will do, except on a pool's node: that would be
+    sent a copy of whichever of the host's repositories it names.
     """
     may_choose = _is_unrestricted(actor, parent) and not is_seat(parent.machine)
     if not may_choose and original(cwd) != original(Path(parent.cwd)):
@@ -64,7 +67,7 @@ def check_chosen_folder(actor: Actor, parent: SessionState, cwd: Path) -> None:
 
 
 def check_other_machine(actor: Actor, parent: SessionState) -> None:
-    """A child there can change what its parent cannot."""
+    """Refuse a restricted script a child on another machine, where it could change more."""
     if actor.machine or not _is_unrestricted(actor, parent):
         message = "This script may start sessions only on its own machine."
         raise forbidden(message, "session", parent.session_id)
@@ -100,7 +103,10 @@ def check_descendant(actor_id: str, session: SessionState, act: str) -> None:
 
 
 def cap_modes(tx: Transaction, session: SessionState, mode: Mode) -> None:
-    """A session is about to get `mode`: refuse one above its parent's, and lower those below it."""
+    """Call it before a session gets `mode`. It refuses one that is freer than the parent's.
+
+    Descendants whose modes are freer than `mode` are lowered to it.
+    """
     parent = nearest_ancestor(tx, session)
     if parent and is_freer(mode, parent.mode):
         message = (
@@ -113,7 +119,7 @@ def cap_modes(tx: Transaction, session: SessionState, mode: Mode) -> None:
 
 
 def nearest_ancestor(tx: Transaction, session: SessionState) -> SessionState | None:
-    """Its parent, or whichever takes the place of a deleted one."""
+    """The parent or, if that was deleted, the nearest ancestor that still exists."""
     return next(filter(None, map(tx.find, reversed(session.ancestors))), None)
 
 

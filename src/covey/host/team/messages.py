@@ -44,7 +44,10 @@ def send(
 
 
 def pick_up(tx: Transaction, sender: SessionState, target: SessionState) -> None:
-    """A script repeats a key, so it runs again. What was cut short along with it goes on."""
+    """Resume a child that was cut short with its script, now that the script runs again.
+
+    The script shows that by repeating the key with which it created or prompted the child.
+    """
     if _may_resume(sender, target):
         tx.append(target, SessionResumed())
         if not target.turn and target.last_outcome in ("interrupted", "cancelled"):
@@ -57,7 +60,10 @@ def _may_resume(sender: SessionState, target: SessionState) -> bool:
 
 
 def _is_question(tx: Transaction, sender: SessionState, target: SessionState) -> bool:
-    """Whether the reply is due at the end of a turn. Refuses any other wait in a circle."""
+    """Whether the message is a question to a waiting ancestor, which replies when its turn ends.
+
+    Any other message whose reply would close a circle of waits is refused.
+    """
     if not waits_on(tx, target, sender):
         return False
     if target.session_id in sender.ancestors:

@@ -1,4 +1,4 @@
-"""Paying what a session owes, in the transaction that makes it due."""
+"""Sending the replies that a session owes, in the transaction that makes them due."""
 
 import secrets
 
@@ -46,7 +46,7 @@ def add_consequences(tx: Transaction, session: SessionState) -> None:
 
 
 def _stop_awaited(tx: Transaction, session: SessionState) -> None:
-    """Stop the descendants that a session waits on. They do the same in their turn."""
+    """Stop the descendants that a session waits on. Each of them then stops its own."""
     by: ev.Stopper = "crash" if session.stopped_by == "crash" else "parent"
     for other in awaited_by(tx, session):
         if session.session_id in other.ancestors and not other.is_called_off:
@@ -54,14 +54,14 @@ def _stop_awaited(tx: Transaction, session: SessionState) -> None:
 
 
 def withdraw(tx: Transaction, session: SessionState) -> None:
-    """The session is about to be deleted."""
+    """Stop the children that a session waits on and send its replies, before it is deleted."""
     _stop_awaited(tx, session)
     for debt in list(session.owes):
         _pay(tx, session, debt, Reply("deleted", _last_words(tx, session, debt)))
 
 
 def disown(tx: Transaction, session: SessionState) -> None:
-    """The session was imported: it is owed nothing here, and owes nothing."""
+    """End an imported session's requests, since the sessions at their other ends are not here."""
     for debt in [*session.unanswered, *session.owes]:
         tx.append(session, ReplySent(debt.owed.request_id, "interrupted"))
     for awaited in list(session.awaits):
@@ -87,10 +87,10 @@ def _has_gone_on(session: SessionState) -> bool:
 
 
 def _renew(tx: Transaction, session: SessionState, debt: Debt) -> None:
-    """Owe the answer to a request again. Unread word of the halt is no longer true, so it goes.
+    """Owe a reply again, because a session that had reported a halt has gone back to work.
 
-    The creditor waits again, unless it is stopped or that would close a circle. Then the answer
-    reaches it unannounced.
+    If the report is still unread, it is removed. The session that asked waits again, unless it is
+    stopped or that would close a circle. In that case the reply reaches it unannounced.
     """
     halted = debt.owed
     creditor = tx.find(halted.session_id)
@@ -170,7 +170,8 @@ def _pay(tx: Transaction, session: SessionState, debt: Debt, reply: Reply) -> No
     if creditor is None:
         return
     if all(each.request_id != request_id for each in creditor.awaits):
-        # A second halt must not wake a session that is not waiting: two that fail would take turns.
+        # A second halt must not wake a session that is not waiting, or two failing sessions would
+        # wake each other for ever.
         if not (owed.renews and (is_final or creditor.is_called_off)):
             return
         tx.append(creditor, ReplyAwaited(request_id, session.session_id, is_renewed=True))

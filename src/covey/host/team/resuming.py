@@ -45,7 +45,10 @@ def _retry(tx: Transaction, session: SessionState) -> ev.TurnStart:
 def _resume_child(
     tx: Transaction, child: SessionState, parent: SessionState, features: Features
 ) -> None:
-    """It goes on under its parent's budget. `replies.add_consequences` makes the parent wait."""
+    """Resume a child under its parent's budget.
+
+    `replies.add_consequences` makes the parent wait.
+    """
     grandchildren = _halted_children(tx, child)
     if child.stopped_by:
         tx.append(child, ev.SessionResumed())
@@ -59,7 +62,7 @@ def _resume_child(
 
 
 def _halted_children(tx: Transaction, parent: SessionState) -> list[SessionState]:
-    """A child that was halted before the parent's present errand has been dealt with."""
+    """The children to resume. One that halted before the parent's present errand is left alone."""
     unheard = {sender.session_id for sender in unread_replies(tx, parent).values()}
     return [
         child
@@ -71,7 +74,7 @@ def _halted_children(tx: Transaction, parent: SessionState) -> list[SessionState
 
 
 def _is_halted(child: SessionState) -> bool:
-    """A child that a person or its parent singled out stays stopped."""
+    """Whether it stopped by accident or with its parent. One that was stopped by name stays so."""
     if child.stopped_by:
         return child.stopped_by in ("crash", "failure") or child.stopped_with_parent
     return child.last_outcome in _UNFINISHED and not child.needs_runner

@@ -112,7 +112,7 @@ class TeamTools(Struct, frozen=True):
         ]
 
     def _create_tool(self) -> Tool[Any]:
-        """Only where there are other machines does it speak of them."""
+        """The tool has a `machine` argument only if there are other machines."""
         names = [
             f"{name} (a pool: the child gets a worktree)" if self.maker.is_pool(name) else name
             for name in self.maker.machine_names()
@@ -182,7 +182,7 @@ class TeamTools(Struct, frozen=True):
         parent_id = self.session_id if arguments.scope == "children" else None
         request = SessionList(parent_id=parent_id, limit=LISTED_SESSIONS)
         own = await self.store.session(self.session_id)
-        if own.machine and parent_id is None:  # It can see no more than its team.
+        if own.machine and parent_id is None:  # An agent on another machine sees only its team.
             team = await self.store.read(lambda tx: tx.sessions.team(own.root_id))
             sessions, more = team[-LISTED_SESSIONS:], len(team) > LISTED_SESSIONS
         else:
@@ -231,7 +231,7 @@ def _how_to_wait(session: SessionState) -> str:
 
 
 def _team_work(arguments: Struct) -> UseTool:
-    """The other session's own mode judges what it does, so only a rule stands in the way."""
+    """The other session's mode judges what it does, so this asks only if a rule says so."""
     return UseTool(_json(arguments), "It gives work to another session.", harmless=True)
 
 
@@ -278,6 +278,6 @@ def _json(value: object) -> str:
 
 @lru_cache(maxsize=1)
 def _create_anywhere(machines: str) -> ToolDeclaration[CreateSessionAnywhere]:
-    """It is kept, so that its schema is not made anew for each turn."""
+    """It is cached, so that its schema is not derived again in each turn."""
     description = f"{CREATE.spec.description} The other machines are: {machines}."
     return ToolDeclaration(CREATE.name, description, CreateSessionAnywhere, read_only=False)

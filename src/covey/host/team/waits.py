@@ -1,4 +1,4 @@
-"""Who cannot go idle before whom."""
+"""Which sessions wait for which, so that no wait closes a circle."""
 
 from covey.host.team.authority import descendants
 from covey.protocol.errors import conflict
@@ -7,13 +7,14 @@ from covey.protocol.state import SessionState
 from covey.store.transaction import Transaction
 
 _SCRIPT_WAITS = "script-waits"
-"""Records of a script's starter: for each session, the runs that have waited for it."""
+"""A kind of record of the session that starts scripts: which runs wait for each other session."""
 
 
 def awaited_by(tx: Transaction, session: SessionState) -> list[SessionState]:
-    """A question does not count, since no turn waits for a session to go idle.
+    """The sessions that must go idle before this one can.
 
-    An attached script counts as waiting for every busy child, and for whatever else it has named.
+    One that was asked a question is not among them, since it replies at the end of a turn. An
+    attached script waits for every busy child, and for any other session that it has waited on.
     """
     owing = (tx.find(each.session_id) for each in session.awaits if not each.is_question)
     awaited = [other for other in owing if other]
@@ -35,7 +36,7 @@ def add_for_script(tx: Transaction, starter: SessionState, run: Task, target: Se
 
 
 def waits_on(tx: Transaction, session: SessionState, other: SessionState) -> bool:
-    """Directly or not."""
+    """Whether `session` waits for `other`, directly or through other sessions."""
     reached = {session.session_id}
     frontier = [session]
     while frontier:

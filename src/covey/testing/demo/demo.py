@@ -1,4 +1,4 @@
-"""Puts the demo together."""
+"""The demo's home, project and model, and the sessions that it starts with."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
