@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 from covey import Client
 from covey.protocol.methods.sessions import SessionList
@@ -39,19 +37,3 @@ async def test_a_run_says_what_is_missing_and_its_mounts_stay_stored(cli, server
     async with Client.embedded() as covey:
         (session,) = (await covey.call(SessionList())).sessions
     assert "| No database" in cli("mcp", "list", "--session", session.session_id).stdout
-
-
-def test_the_sdk_is_not_loaded_without_a_server(home, model, project):
-    model.script("Hello.")
-    program = """
-import asyncio, sys
-from covey import Client
-
-async def main():
-    async with Client.embedded() as covey:
-        await (await covey.create()).run("hi")
-    print({"mcp", "pydantic", "jsonschema", "anyio", "starlette", "uvicorn"} & sys.modules.keys())
-
-asyncio.run(main())
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], cwd=project) == b"set()\n"

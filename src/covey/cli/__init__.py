@@ -7,8 +7,9 @@ from typing import NoReturn
 
 
 def main() -> NoReturn:
-    # Importing makes many objects and no garbage, which the default threshold would search in vain.
-    gc.set_threshold(50_000)
+    # Imports make many objects and little garbage, so a collection among them would be in vain.
+    # `event_loop.run` lowers this threshold when they are done.
+    gc.set_threshold(500_000)
     # The store's threads would wait 5 ms for the interpreter after each statement.
     sys.setswitchinterval(0.001)
     try:

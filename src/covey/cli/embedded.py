@@ -3,16 +3,16 @@
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from covey.app import open_host
 from covey.cli import event_loop
 from covey.cli.background import find_or_start_host
 from covey.client.client import Client, client_over
-from covey.client.in_process import InProcessTransport
-from covey.host.host import Host, HostOptions
 from covey.protocol.errors import CoveyError, invalid
 from covey.settings.home import Home
+
+if TYPE_CHECKING:
+    from covey.host.host import Host
 
 T = TypeVar("T")
 
@@ -22,8 +22,12 @@ def with_client(work: Callable[[Client], Awaitable[T]], *, can_ask: bool = False
     return with_host(lambda client, host: work(client), can_ask=can_ask)
 
 
-def with_host(work: Callable[[Client, Host], Awaitable[T]], *, can_ask: bool) -> T:
+def with_host(work: Callable[[Client, "Host"], Awaitable[T]], *, can_ask: bool) -> T:
     """`with_client` for work that must know what this very process runs."""
+    # A host is slow to import, and `--help` and the commands of a running host need none.
+    from covey.app import open_host
+    from covey.client.in_process import InProcessTransport
+    from covey.host.host import HostOptions
 
     async def main() -> T:
         async with AsyncExitStack() as stack:
@@ -39,10 +43,15 @@ def with_host(work: Callable[[Client, Host], Awaitable[T]], *, can_ask: bool) ->
     return event_loop.run(main())
 
 
-def with_any_host(work: Callable[[Client], Awaitable[T]], *, lasting: bool = False) -> T:
-    """Work that sets an agent going needs a `lasting` host, which outlives this command."""
+def with_any_host(
+    work: Callable[[Client], Awaitable[T]], *, lasting: bool = False, can_ask: bool = False
+) -> T:
+    """Like `with_client`, but in the host that `COVEY_URL` names, if it is set.
+
+    Work that sets an agent going needs a `lasting` host, which outlives this command.
+    """
     if not (lasting or os.environ.get("COVEY_URL")):
-        return with_client(work)
+        return with_client(work, can_ask=can_ask)
 
     async def main() -> T:
         address = await find_or_start_host(Home.locate())

@@ -25,6 +25,6 @@ def run(mode: Mode | None, yes: bool, file: str, args: tuple[str, ...]) -> int:
     With COVEY_URL set it runs in that host. Otherwise it runs here, and its sessions stop with it.
     """
     interrupt_on_stop()
-    from covey.cli.script_run import ScriptOrder, run_script
+    from covey.cli.script_run import ScriptRequest, run_script
 
-    return run_script(ScriptOrder(os.getcwd(), file, list(args), mode, yes))
+    return run_script(ScriptRequest(os.getcwd(), file, list(args), mode, yes))

@@ -5,13 +5,12 @@ import hashlib
 import os
 import sys
 from contextlib import aclosing
-from dataclasses import dataclass
 
 import click
+from msgspec import Struct
 
-from covey.cli import event_loop
 from covey.cli.asking import Asker
-from covey.cli.embedded import with_client
+from covey.cli.embedded import with_any_host
 from covey.cli.family import Family
 from covey.cli.group import FAILED, INTERRUPTED
 from covey.cli.keyboard import Keyboard
@@ -35,8 +34,7 @@ OUTPUT_SECONDS = 0.2
 """Output is no event, so it is asked for this often."""
 
 
-@dataclass(frozen=True)
-class ScriptOrder:
+class ScriptRequest(Struct, frozen=True):
     folder: str
     file: str
     args: list[str]
@@ -44,30 +42,25 @@ class ScriptOrder:
     unseen: bool
 
 
-def run_script(order: ScriptOrder) -> int:
+def run_script(request: ScriptRequest) -> int:
     """Returns the exit code."""
     keyboard = Keyboard.find()
-
-    async def in_running_host() -> int:
-        async with Client.connect() as client:
-            return await _run(client, order, keyboard)
-
-    if os.environ.get("COVEY_URL"):
-        return event_loop.run(in_running_host())
-    return with_client(lambda client: _run(client, order, keyboard), can_ask=keyboard is not None)
+    return with_any_host(
+        lambda client: _run(client, request, keyboard), can_ask=keyboard is not None
+    )
 
 
-async def _run(client: Client, order: ScriptOrder, keyboard: Keyboard | None) -> int:
-    session = await _open_session(client, order)
+async def _run(client: Client, request: ScriptRequest, keyboard: Keyboard | None) -> int:
+    session = await _open_session(client, request)
     session_id = session.session_id
     try:
-        reviewed = await _review(client, session_id, order, keyboard)
+        reviewed = await _review(client, session_id, request, keyboard)
     except (CoveyError, click.Abort):
         if session.seq == 1:  # it was made for this run
             await client.call(api.SessionDelete(session_id))
         raise
     # A mode that an earlier run was given must not linger.
-    mode = order.mode or (await client.call(SettingsGet(order.folder))).mode
+    mode = request.mode or (await client.call(SettingsGet(request.folder))).mode
     await client.call(api.SessionUpdate(session_id, mode=mode))
     cursor = (await client.call(api.SessionHistory(session_id, limit=1))).cursor
     stop = asyncio.Event()
@@ -77,7 +70,9 @@ async def _run(client: Client, order: ScriptOrder, keyboard: Keyboard | None) ->
         await client.call(api.SessionCancel(session_id))
 
     with calling_on_stop(stop.set):
-        task = await client.call(ScriptRun(session_id, order.file, order.args, reviewed=reviewed))
+        task = await client.call(
+            ScriptRun(session_id, request.file, request.args, reviewed=reviewed)
+        )
         async with Scope() as scope:
             asker = Asker(client, View(), keyboard)
             scope.start(asker.run())
@@ -92,20 +87,20 @@ async def _run(client: Client, order: ScriptOrder, keyboard: Keyboard | None) ->
     return task.exit_code
 
 
-async def _open_session(client: Client, order: ScriptOrder) -> Summary:
+async def _open_session(client: Client, request: ScriptRequest) -> Summary:
     """The same one for each run of a script, since the script's keys hold within that session."""
-    name = os.path.basename(order.file).removesuffix(".py")
-    key = hashlib.sha256(os.fsencode(f"{order.folder}\0{name}")).hexdigest()
+    name = os.path.basename(request.file).removesuffix(".py")
+    key = hashlib.sha256(os.fsencode(f"{request.folder}\0{name}")).hexdigest()
     return await client.call(
-        api.SessionCreate(order.folder, f"Script: {name}", OUTSIDE_AGENT, key=f"script-{key}")
+        api.SessionCreate(request.folder, f"Script: {name}", OUTSIDE_AGENT, key=f"script-{key}")
     )
 
 
 async def _review(
-    client: Client, session_id: str, order: ScriptOrder, keyboard: Keyboard | None
+    client: Client, session_id: str, request: ScriptRequest, keyboard: Keyboard | None
 ) -> str:
-    review = await client.call(ScriptReview(session_id, order.file))
-    if order.unseen or not review.sources:
+    review = await client.call(ScriptReview(session_id, request.file))
+    if request.unseen or not review.sources:
         return review.digest
     for source in review.sources:
         note(f"--- {source.path}\n{source.text}")

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
+
 from covey.client.connection import Connection, News
 from covey.protocol.base import Delivery, Status
 from covey.protocol.errors import CoveyError
@@ -133,8 +135,7 @@ class Session:
             await self._connection.call(ScriptWait(self.id))
 
 
-@dataclass
-class _Listening:
+class _Listening(Struct):
     queue: "asyncio.Queue[News]"
     baseline: Summary
     listener: Callable[[IdleEvent], object]

@@ -1,6 +1,6 @@
 """Time zones, by the names that people give."""
 
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from datetime import tzinfo
 
 from covey.protocol.errors import invalid
 
@@ -11,7 +11,9 @@ def local_time_zone() -> str:
     return get_localzone_name() or "UTC"
 
 
-def time_zone(name: str) -> ZoneInfo:
+def time_zone(name: str) -> tzinfo:
+    from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):

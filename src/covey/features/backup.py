@@ -12,7 +12,6 @@ from covey.host.table import Context, handles
 from covey.protocol.errors import CoveyError, invalid
 from covey.protocol.methods.host import Backup, HostBackup
 from covey.settings.home import Home
-from covey.store.upkeep import copy_database
 
 _LEFT_OUT = (
     "covey.db*",
@@ -42,6 +41,8 @@ class Backups(Feature):
 
 def _back_up(home: Home, cwd: Path, path: str) -> Backup:
     """The copy gets its name only once it is whole and on the disk."""
+    from covey.store.upkeep import copy_database
+
     try:
         target = (cwd / os.path.expanduser(path)).resolve()
     except (OSError, ValueError) as error:

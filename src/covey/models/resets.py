@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
-from zoneinfo import ZoneInfo
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _AMOUNT = (
@@ -59,6 +58,8 @@ def reset_in_headers(headers: Mapping[str, str]) -> float | None:
 
 def reset_in_agents_words(words: str) -> float | None:
     """Claude Code and Codex name a time of day. Without a zone, it is that of this machine."""
+    from zoneinfo import ZoneInfo
+
     found = re.search(_ON_THE_CLOCK, words)
     if found is None:
         return reset_in_body("", words)

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from covey.agents.interface import Turn
 from covey.agents.native.summaries import Summariser, SummaryError
 from covey.features.branches import forks, moves, outline
-from covey.features.branches.commands import TreeCommands
 from covey.host.feature import Feature, Features, SlashCommand
 from covey.host.inputs import checked
 from covey.host.table import Context, MethodTable, handles
@@ -151,6 +150,8 @@ class Branches(Feature):
         """The moves under way in this process: what each sets at its end, and its session."""
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
+        from covey.features.branches.commands import TreeCommands
+
         return TreeCommands(self._store, self._table).all()
 
     async def prepare_folder(self, turn: Turn) -> None:
