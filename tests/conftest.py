@@ -8,21 +8,29 @@ async def test_a_file_is_written(covey, model, project):
     assert model.requests[-1].results
 """
 
+import asyncio
+import gc
+import io
 import os
 import shlex
 import signal
+import subprocess
+import sys
 from pathlib import Path
 from unittest import mock
 
 import platformdirs
 import pytest
 
+from covey.cli.group import execute
 from covey.protocol.events import ToolResult
 from covey.testing import Calls, Say, ScriptedModel, call
 from tests.support import PROTOCOLS, Cli, ScriptedHome, history
+from tests.support.background import background_host  # noqa: F401
 from tests.support.cast import Cast
 from tests.support.cli import EXECUTABLE
 from tests.support.seam import Seam
+from tests.support.web import door, web  # noqa: F401
 
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "PYTEST_CURRENT_TEST")
 BROWSERS = os.environ.get("PLAYWRIGHT_BROWSERS_PATH") or platformdirs.user_cache_dir(
@@ -36,10 +44,15 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
+    gc.set_threshold(50_000)  # This is the threshold that the `covey` executable runs with.
     # Children inherit an ignored signal but not a handler. Under nohup, Covey would ignore
     # the hang-ups that tests send it.
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda *_: None)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules and tests stay to the end, so the collector need not search them.
 
 
 @pytest.fixture
@@ -123,6 +136,22 @@ def cli(home, project, scratch):
     runner = Cli(project, scratch / "processes")
     yield runner
     runner.close()
+
+
+@pytest.fixture
+def inline(home, project, monkeypatch, capsys):
+    """`await inline("sessions", "list")` is `cli(...)` in this process, which saves its start.
+
+    It is for commands that take no signals and ask nothing.
+    """
+    monkeypatch.chdir(project)
+
+    async def run(*args, piped=""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped.encode())))
+        code = await asyncio.to_thread(execute, list(map(str, args)))
+        return subprocess.CompletedProcess(args, code, *capsys.readouterr())
+
+    return run
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 import pytest
 
 from covey.protocol.methods.sessions import SessionCommand, SessionHistory
-from tests.support.web import door, web  # noqa: F401
 
 
 @pytest.fixture

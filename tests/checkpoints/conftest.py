@@ -14,7 +14,6 @@ from covey.protocol.methods.sessions import SessionCommand
 from covey.protocol.methods.tree import SessionBranch
 from covey.testing import Calls, Say, call
 from tests.shell.conftest import sandboxed  # noqa: F401
-from tests.support.web import web  # noqa: F401
 
 START = 1
 

@@ -1,19 +1,12 @@
-import asyncio
 import fcntl
-import io
 import os
 import re
-import subprocess
-import sys
 import termios
 from contextlib import suppress
 
 import pytest
 
-from covey.cli.group import execute
 from tests.support import until
-from tests.support.background import background_host  # noqa: F401
-from tests.support.web import web  # noqa: F401
 
 ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
@@ -83,19 +76,3 @@ def terminal(cli):
     yield start
     for each in opened:
         each.close()
-
-
-@pytest.fixture
-def inline(home, project, monkeypatch, capsys):
-    """`await inline("sessions", "list")` is `cli(...)` in this process, which saves its start.
-
-    It is for commands that take no signals and ask nothing.
-    """
-    monkeypatch.chdir(project)
-
-    async def run(*args, piped=""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped.encode())))
-        code = await asyncio.to_thread(execute, list(map(str, args)))
-        return subprocess.CompletedProcess(args, code, *capsys.readouterr())
-
-    return run

@@ -26,15 +26,15 @@ SECRET = "Zq8rT4vLw2Xy7Kp9Mn3B"
 
 
 async def test_terminals_share_one_host_which_survives_a_crash_and_obeys_a_stop(
-    background_host, cli, project, tmp_path
+    background_host, cli, inline, project, tmp_path
 ):
     home = Home.locate()
-    assert cli("host", "status").returncode == 1
+    assert (await inline("host", "status")).returncode == 1
 
     first, second = await asyncio.gather(find_or_start_host(home), find_or_start_host(home))
     [host] = background_host()
     assert first == second
-    assert json.loads(cli("host", "status", "--json").stdout)["pid"] == host.pid
+    assert json.loads((await inline("host", "status", "--json")).stdout)["pid"] == host.pid
 
     browser = tmp_path / "browser"
     browser.write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened\n')

@@ -21,13 +21,15 @@ def zero_pages(database, *, of_table, holding):
     database.write_bytes(data)
 
 
-async def test_the_doctor_finds_damage_and_recover_saves_the_rest(cli, home, model, project):
+async def test_the_doctor_finds_damage_and_recover_saves_the_rest(
+    cli, inline, home, model, project
+):
     model.script(*(f"Reply {n}. " + "word " * 300 for n in range(12)), "Still here.")
     async with Client.embedded() as covey:
         hurt, whole = [await covey.create(cwd=str(project)) for _ in range(2)]
         for session in [hurt] * 10 + [whole] * 2:
             await session.run("Go on")
-    assert "is not corrupt" in cli("recover").stderr
+    assert "is not corrupt" in (await inline("recover")).stderr
     zero_pages(home.path / "covey.db", of_table="sessions", holding=b'"text":"Reply 5. ')
 
     doctor, run = cli("doctor"), cli("run", "hello")
@@ -37,7 +39,7 @@ async def test_the_doctor_finds_damage_and_recover_saves_the_rest(cli, home, mod
     recovered = cli("recover")
     assert recovered.stdout.endswith("Sessions recovered: 2.\n")
     assert (hurt.id in recovered.stderr, whole.id in recovered.stderr) == (True, False)
-    assert cli("doctor").returncode == 0
+    assert (await inline("doctor")).returncode == 0
     async with Client.embedded() as covey:
         assert len((await covey.call(SessionList())).sessions) == 2
         assert (await covey.call(SessionSearch("Reply 11"))).hits

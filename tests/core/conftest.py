@@ -1,20 +1,15 @@
+from functools import partial
+
 import pytest
 
 from covey.protocol.frames import SessionDelta, SessionEvent
-from tests.support import eventually
+from tests.support.waiting import first_ask
 
 
 @pytest.fixture
 def pending_ask(session):
     """`await pending_ask()` waits for the session to ask something."""
-
-    async def wait():
-        async def asks():
-            return (await session.summary()).asks
-
-        return (await eventually(asks))[0]
-
-    return wait
+    return partial(first_ask, session)
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from covey.testing import Calls, call
 from tests.support.waiting import until
-from tests.support.web import create, wait_idle, web  # noqa: F401
+from tests.support.web import create, wait_idle
 
 
-def test_outputs_and_checkpoints_go_after_a_crash_in_mid_deletion(web, home, model, project):  # noqa: F811
+def test_outputs_and_checkpoints_go_after_a_crash_in_mid_deletion(web, home, model, project):
     stubborn = "touch a; trap 'touch stopping' TERM; while true; do sleep 0.01; done"
     model.script(Calls(call("bash", command=stubborn, background=True)), "Started.")
     session_id = create(web, project, prompt="go")

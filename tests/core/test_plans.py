@@ -10,7 +10,7 @@ from tests.http.wire import respond
 from tests.support import history, until
 from tests.support.cast import spawn
 from tests.support.waiting import first_ask
-from tests.support.web import create, door, wait_idle, web  # noqa: F401
+from tests.support.web import create, wait_idle
 
 
 def present(plan="1. Write a"):
@@ -44,7 +44,7 @@ async def test_a_plan_is_sent_back_then_edited_and_approved_and_the_work_goes_on
     assert last.messages[: len(approved.messages)] == approved.messages
 
 
-def test_a_plan_outlives_a_crash(web, model, project):  # noqa: F811
+def test_a_plan_outlives_a_crash(web, model, project):
     model.script(present(), Calls(call("bash", command="echo ran >> log")), "Done.")
     session_id = create(web, project, mode="plan", prompt="go")
     [ask] = until(lambda: web.call("session.get", sessionId=session_id)["asks"])

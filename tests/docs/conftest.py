@@ -1,4 +1,3 @@
-import gc
 import os
 import shlex
 import signal
@@ -8,9 +7,7 @@ import pytest
 from covey.cli.group import execute
 from covey.client.client import client_over
 from covey.client.in_process import InProcessTransport
-from tests.support.background import background_host  # noqa: F401
 from tests.support.cli import EXECUTABLE
-from tests.support.web import door  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
@@ -41,11 +38,10 @@ def enter(home, capfd):
     yield enter
     for number, handler in handlers.items():
         signal.signal(number, handler)
-    gc.unfreeze()
 
 
 @pytest.fixture
-async def client(door, environment):  # noqa: F811
+async def client(door, environment):
     """A client of a web host, at which `COVEY_URL` and `COVEY_TOKEN` point."""
     environment.update(COVEY_URL=door.url, COVEY_TOKEN=door.token)
     async with client_over(InProcessTransport(door.host)) as client:

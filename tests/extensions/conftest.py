@@ -4,7 +4,6 @@ import pytest
 
 from covey.protocol.methods.extensions import ExtensionList
 from covey.protocol.methods.sessions import SessionCommand
-from tests.support.web import web  # noqa: F401
 
 HEADER = """\
 import asyncio

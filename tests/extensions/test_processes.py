@@ -1,9 +1,7 @@
 """An extension's process: what one that blocks or exits can harm, and how long it lives."""
 
 import asyncio
-import os
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -11,6 +9,7 @@ from covey.features.extensions import program
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.sessions import SessionUpdate
 from covey.testing import Calls, Gate, Say, call
+from tests.support.processes import is_running
 from tests.support.waiting import eventually, first_ask, until
 
 WHO = """
@@ -29,15 +28,6 @@ WHO = """
     async def leave(ctx, args):
         os._exit(3)
 """
-
-
-def is_running(pid):
-    try:
-        os.kill(int(pid), 0)
-    except ProcessLookupError:
-        return False
-    status = Path(f"/proc/{pid}/status")
-    return not (status.exists() and "zombie" in status.read_text())
 
 
 @pytest.fixture

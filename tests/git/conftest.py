@@ -1,7 +1,6 @@
 import pytest
 
 from tests.support.forge import StandInForge, begin_repository
-from tests.support.web import web  # noqa: F401
 
 
 @pytest.fixture

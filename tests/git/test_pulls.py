@@ -23,8 +23,10 @@ async def test_from_an_issue_to_a_merged_pull_request(home, model, project, forg
         await from_issue_to_merge(covey, model, project, forge)
 
 
-def test_a_kill_before_the_forge_answers_opens_no_second_pull_request(cli, model, project, forge):
-    assert cli("forge", "add", forge.url, input=f"{forge.token}\n").returncode == 0
+async def test_a_kill_before_the_forge_answers_opens_no_second_pull_request(
+    cli, inline, model, project, forge
+):
+    assert (await inline("forge", "add", forge.url, piped=f"{forge.token}\n")).returncode == 0
     edit = Calls(call("bash", command="echo TAX = 2 >price.py"))
     model.script(edit, Say("done"), Say("```\nRaise the tax\n```"))
     cli("run", "--worktree", "Raise the tax")

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from tests.support.web import Door, WebHost, door, web  # noqa: F401
+from tests.support.web import Door, WebHost
 
 
 @pytest.fixture

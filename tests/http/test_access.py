@@ -104,11 +104,11 @@ async def test_a_browser_and_a_program_work_through_a_proxy_at_a_sub_path(cli, m
             assert (await (await covey.create(project)).run("go")).text == "Through."
 
 
-def test_revoking_a_token_ends_its_streams_and_its_browsers(local, cli):
-    token = cli("token", "--name", "nightly").stdout.strip()
+async def test_revoking_a_token_ends_its_streams_and_its_browsers(local, cli, inline):
+    token = (await inline("token", "--name", "nightly")).stdout.strip()
     browser = cookie_of(follow(local, token)) | {"Origin": local.url}
     assert describe(local, browser).status == 200
-    listing = cli("token", "--list").stdout
+    listing = (await inline("token", "--list")).stdout
     assert re.findall("program|browser|nightly", listing) == ["program", "nightly", "browser"]
     assert token not in listing
     with Stream(local, headers=bearer(token)) as stream:

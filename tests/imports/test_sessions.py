@@ -122,18 +122,18 @@ def test_the_command_finds_both_programs_and_makes_no_duplicate(cli, project, tm
 
 
 async def test_the_command_takes_a_folder_of_histories_and_exports(
-    cli, project, tmp_path, bring_in
+    cli, inline, project, tmp_path, bring_in
 ):
     file = Claude(project)
     file.exchange("One", "1")
     session_id = (await bring_in(file)).session.session_id
-    cli("sessions", "export", session_id, "-o", tmp_path / "export.jsonl")
+    await inline("sessions", "export", session_id, "-o", tmp_path / "export.jsonl")
     shutil.copy(file.path, tmp_path / "copy.jsonl")
     Codex(project, home=tmp_path).exchange("Two", "2")
     (tmp_path / "notes.jsonl").write_text('{"note": 1}\n')
 
     done = cli("sessions", "import", tmp_path, env={"COVEY_HOME": str(project / "other")})
-    refused = cli("sessions", "import", tmp_path / "notes.jsonl")
+    refused = await inline("sessions", "import", tmp_path / "notes.jsonl")
 
     assert (done.returncode, len(done.stdout.split())) == (0, 2)
     assert session_id in done.stdout

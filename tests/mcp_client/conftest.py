@@ -9,7 +9,6 @@ from covey.protocol.events import ToolResult
 from covey.testing import Calls, Say, call
 from tests.mcp_client.http_server import HttpServer
 from tests.support import eventually, history
-from tests.support.web import door, web  # noqa: F401
 
 SCRIPT = Path(__file__).with_name("stdio_server.py")
 

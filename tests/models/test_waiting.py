@@ -191,7 +191,7 @@ async def test_a_team_under_one_rate_limit_is_mostly_served(covey, project, mode
     assert refused < 30
 
 
-def test_a_usage_window_outlasts_any_number_of_kills(cli, model, project):
+async def test_a_usage_window_outlasts_any_number_of_kills(cli, inline, model, project):
     web = WebHost(cli).start()
     model.script(IN_FIVE_HOURS, "After all.")
     session_id = create(web, project, prompt="Hi")
@@ -201,25 +201,26 @@ def test_a_usage_window_outlasts_any_number_of_kills(cli, model, project):
 
     for _ in range(3):
         web.restart()
-    [listed] = json.loads(cli("sessions", "list", "--json").stdout)
+    [listed] = json.loads((await inline("sessions", "list", "--json")).stdout)
     assert (listed["status"], listed["wait"], len(model.requests)) == ("running", wait, 1)
 
-    assert "Retrying" in cli("sessions", "retry", session_id[:8], "-m", "test/other").stderr
+    retried = await inline("sessions", "retry", session_id[:8], "-m", "test/other")
+    assert "Retrying" in retried.stderr
     done = wait_idle(web, session_id)
     assert (done["lastOutcome"], done["model"]) == ("completed", "test/other")
 
 
-def test_a_run_that_waits_is_listed_retried_and_stopped_by_other_commands(cli, model):
+async def test_a_run_that_waits_is_listed_retried_and_stopped_by_other_commands(cli, inline, model):
     model.respond(lambda _: IN_A_MINUTE)
     run = cli.start("run", "Hi")
     run.wait_for("Attempt 1 failed, retrying in 1 min 0 s and until")
-    row = cli("sessions", "list").stdout
+    row = (await inline("sessions", "list")).stdout
     assert "outage" in row
     assert "[test/scripted is unavailable: next attempt at" in row
 
-    cli("sessions", "retry", row[:8])
+    await inline("sessions", "retry", row[:8])
     run.wait_for("Attempt 2 failed")
-    cli("sessions", "stop", row[:8])
+    await inline("sessions", "stop", row[:8])
     assert run.wait(30) == 130
 
 

@@ -19,7 +19,7 @@ from tests.network.test_folder_networks import SERVE, free_port, servers_of
 from tests.shell.conftest import bash, put_on_path, sandboxed  # noqa: F401
 from tests.support import eventually, history, until
 from tests.support.waiting import first_ask
-from tests.support.web import create, wait_idle, web  # noqa: F401
+from tests.support.web import create, wait_idle
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 

@@ -11,8 +11,9 @@ from covey.protocol.methods.folders import FolderTrust
 from covey.protocol.methods.host import HostDescribe
 from covey.protocol.methods.settings import RuleList
 from covey.testing import Calls, Say, call
-from tests.support import eventually, history
+from tests.support import history
 from tests.support.pages import page
+from tests.support.waiting import first_ask
 
 MODES = ["plan", "ask", "auto", "full"]
 
@@ -205,20 +206,13 @@ async def test_a_broken_rules_file_makes_every_call_ask(turn, home):
         assert all("rules.toml" in result.text for result in results)
 
 
-async def pending_ask(session):
-    async def asks():
-        return (await session.summary()).asks
-
-    return (await eventually(asks))[0]
-
-
 async def test_always_saves_a_short_rule_that_holds_in_the_same_turn(covey, model, project):
     session = await covey.create(project, mode="ask")
     commands = [f"cat > notes/{name} <<'EOF'\nlong (text) of {name}\nEOF" for name in "ab"]
     (project / "notes").mkdir()
     model.script(Calls(*(call("bash", command=command) for command in commands)), Say("done"))
     await session.prompt("Go.")
-    ask = await pending_ask(session)
+    ask = await first_ask(session)
     assert ask.request.rules == ["bash(cat *)", "edit(notes/**)"]
     await covey.respond(ask.ask_id, Decision("always"))
     await session.wait_idle()
@@ -234,7 +228,7 @@ async def test_of_two_answers_at_once_only_the_winner_has_an_effect(covey, model
     session = await covey.create(project, mode="ask")
     model.script(Calls(call("write", path="a", content="x")), Say("done"))
     await session.prompt("Go.")
-    ask = await pending_ask(session)
+    ask = await first_ask(session)
     accepted = await asyncio.gather(*(covey.respond(ask.ask_id, Decision(it)) for it in order))
     await session.wait_idle()
     (winner,) = (decision for decision, won in zip(order, accepted, strict=True) if won)
@@ -248,7 +242,7 @@ async def test_a_search_that_is_approved_despite_a_bad_rule_finds(covey, model, 
     session = await covey.create(project)
     model.script(Calls(call("grep", pattern="needle")), Say("done"))
     await session.prompt("Go.")
-    await covey.respond((await pending_ask(session)).ask_id, Decision("allow"))
+    await covey.respond((await first_ask(session)).ask_id, Decision("allow"))
     await session.wait_idle()
     assert "c:" in (await history(covey, session.id, ToolResult))[0].text
 
@@ -258,7 +252,7 @@ async def test_an_approved_command_still_runs_in_the_sandbox(covey, model, proje
     session = await covey.create(project, mode="ask")
     model.script(Calls(call("bash", command=f"touch ran; cat {key}")), Say("done"))
     await session.prompt("Go.")
-    await covey.respond((await pending_ask(session)).ask_id, Decision("allow"))
+    await covey.respond((await first_ask(session)).ask_id, Decision("allow"))
     await session.wait_idle()
     (result,) = await history(covey, session.id, ToolResult)
     assert (project / "ran").exists()

@@ -2,8 +2,6 @@ import textwrap
 
 import pytest
 
-from tests.support.web import door, web  # noqa: F401
-
 FRAME = """\
 import asyncio, os, sys
 from covey import Client, CoveyError

@@ -6,7 +6,9 @@ from covey.testing import Say
 from tests.support import history
 
 
-async def test_a_run_warns_of_ignored_settings_until_the_folder_is_trusted(cli, model, project):
+async def test_a_run_warns_of_ignored_settings_until_the_folder_is_trusted(
+    cli, inline, model, project
+):
     (project / ".covey").mkdir()
     (project / ".covey/config.toml").write_text('model = "test/of-the-project"')
     model.script(Say("one"), Say("two"))
@@ -19,11 +21,11 @@ async def test_a_run_warns_of_ignored_settings_until_the_folder_is_trusted(cli, 
         assert await history(covey, session.id, StepWarning) == []
     assert [request.model for request in model.requests] == ["scripted", "of-the-project"]
 
-    assert cli("trust", "--remove", project).returncode == 0
+    assert (await inline("trust", "--remove", project)).returncode == 0
     assert not Settings(Home.locate()).trust.is_trusted(project)
 
 
-def test_a_missing_folder_is_wrong_usage(cli):
-    done = cli("trust", "nowhere")
+async def test_a_missing_folder_is_wrong_usage(inline):
+    done = await inline("trust", "nowhere")
     assert done.returncode == 2
     assert "nowhere" in done.stderr

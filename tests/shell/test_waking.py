@@ -8,7 +8,7 @@ from covey.protocol.methods.tasks import TaskList
 from covey.testing import Calls, call
 from tests.support import eventually, until
 from tests.support.cast import spawn
-from tests.support.web import create, door, wait_idle, web  # noqa: F401
+from tests.support.web import create, wait_idle
 
 BUILD = "until [ -e go ]; do sleep 0.01; done; echo built-$((6 * 7)); exit 3"
 SERVER = call("bash", command="sleep 600", background=True)
@@ -93,7 +93,7 @@ async def test_a_stop_ends_the_build_and_not_the_server(covey, session, model):
     assert await states(covey, session) == ["running", "stopped"]
 
 
-def test_a_build_that_a_crash_took_wakes_the_agent(web, model, project):  # noqa: F811
+def test_a_build_that_a_crash_took_wakes_the_agent(web, model, project):
     model.script(Calls(call("bash", command=BUILD, wake=True)), "Later.", "It was lost.")
     session_id = create(web, project, prompt="go")
     until(lambda: web.call("session.get", sessionId=session_id)["status"] == "waiting_for_children")

@@ -1,4 +1,4 @@
-"""The background host, as `covey chat` finds or starts it. Import `background_host` to end it."""
+"""The background host, as `covey chat` finds or starts it."""
 
 import os
 import signal

@@ -4,6 +4,6 @@ import psutil
 def is_running(pid):
     """An orphan stays a zombie where nothing reaps it, as in a container."""
     try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False

@@ -1,9 +1,4 @@
-"""A web host for tests: the real `covey web`, or its door in the test's own process.
-
-Import the fixtures into a folder's `conftest.py`:
-
-    from tests.support.web import door, web  # noqa: F401
-"""
+"""A web host for tests: the real `covey web`, or its door in the test's own process."""
 
 import json
 import re

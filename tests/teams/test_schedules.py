@@ -216,16 +216,21 @@ async def test_an_agent_is_woken_and_must_ask_to_repeat_even_in_full_mode(client
     assert (schedule.by_agent, schedule.cron, schedule.session_id) == (True, "@hourly", session.id)
 
 
-def test_a_run_is_not_taken_for_the_persons_latest_session(cli, model, background_host):
+async def test_a_run_is_not_taken_for_the_persons_latest_session(
+    cli, inline, model, background_host
+):
     model.respond(lambda request: "Done.")
     cli("run", "my own work")
-    cli("schedule", "run", cli("schedule", "add", "--cron", "@daily", "tidy").stdout.strip())
+    added = await inline("schedule", "add", "--cron", "@daily", "tidy")
+    await inline("schedule", "run", added.stdout.strip())
     until(lambda: len(model.requests) == 2)
     assert cli("run", "-c", "go on").returncode == 0
     assert model.requests[-1].user_texts == ["my own work", "go on"]
 
 
-def test_the_command_line_starts_a_host_and_keeps_no_credential(cli, model, home, background_host):
+async def test_the_command_line_starts_a_host_and_keeps_no_credential(
+    cli, inline, model, home, background_host
+):
     model.script(Calls(call("bash", command="echo $SHADE")), "Done.")
     shell = {"SHADE": "teal", "DEPLOY_TOKEN": "a-very-secret-value"}
     schedule_id = cli("schedule", "add", "--cron", "@daily", "tidy", "up", env=shell).stdout.strip()
@@ -233,6 +238,6 @@ def test_the_command_line_starts_a_host_and_keeps_no_credential(cli, model, home
     until(lambda: len(model.requests) == 2)
     assert "teal" in model.requests[1].results[0].text
     assert not any(b"a-very-secret" in file.read_bytes() for file in home.path.glob("covey.db*"))
-    assert "paused" in cli("schedule", "pause", schedule_id).stdout
-    cli("schedule", "remove", schedule_id)
-    assert json.loads(cli("schedule", "list", "--json").stdout) == []
+    assert "paused" in (await inline("schedule", "pause", schedule_id)).stdout
+    await inline("schedule", "remove", schedule_id)
+    assert json.loads((await inline("schedule", "list", "--json")).stdout) == []

@@ -44,11 +44,11 @@ async def test_the_daily_budget_stops_every_session_until_it_is_raised(covey, mo
     assert (await second.run("again")).text == "two"
 
 
-def test_an_unknown_price_is_shown_as_unknown(cli, model):
+async def test_an_unknown_price_is_shown_as_unknown(cli, inline, model):
     model.script(Say("one", usage=Tokens(input=1_200, output=34)))
     cli("run", "hello")
     _, row, *_ = cli("usage", "--by", "model").stdout.splitlines()
     assert row.split() == ["test/scripted", "unknown", "1,200", "0%", "34"]
-    total = json.loads(cli("usage", "--json").stdout)["total"]
+    total = json.loads((await inline("usage", "--json")).stdout)["total"]
     assert (total["usage"]["cost"], total["unpricedTokens"]) == (None, 1_234)
-    assert cli("usage", "--budget", "nan").returncode == 2
+    assert (await inline("usage", "--budget", "nan")).returncode == 2

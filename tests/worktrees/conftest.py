@@ -1,7 +1,6 @@
 import pytest
 
 from tests.support.cast import Cast
-from tests.support.web import door, web  # noqa: F401
 from tests.worktrees.repositories import LINES, commit, git
 
 

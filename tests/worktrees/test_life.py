@@ -24,6 +24,7 @@ from covey.protocol.methods.sessions import (
 from covey.protocol.methods.tree import SessionFork
 from covey.testing import Calls, call
 from tests.support import history, until
+from tests.support.processes import is_running
 from tests.support.web import Door
 from tests.teams.successor import after_killing
 from tests.worktrees.repositories import LINES, changed, commit, git, in_worktree, write
@@ -266,7 +267,7 @@ async def test_git_ends_after_a_kill_and_the_next_host_finishes_the_merge(web, r
         pool.submit(web.call, "worktree.merge", sessionId=made["sessionId"])
         until(held.exists)
         the_filter = psutil.Process(int(held.read_text()))
-        processes = [the_filter, the_filter.parent()]
+        processes = [the_filter.pid, the_filter.ppid()]
         web.kill()
     until(lambda: not any(map(is_running, processes)))
     assert git(repository, "rev-list", "--count", "HEAD") == "1"
@@ -292,10 +293,3 @@ async def test_a_host_that_stops_waits_for_a_merge_that_has_begun(home, reposito
     assert merging.cancelled()
     assert git(repository, "rev-list", "--count", "HEAD") == "2"
     assert git(repository, "status", "--porcelain") == ""
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
