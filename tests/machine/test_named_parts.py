@@ -1,5 +1,6 @@
 """MCP servers, extensions, worktrees and asks on a named machine, under new workers and hosts."""
 
+import asyncio
 import json
 import sys
 from functools import partial
@@ -8,6 +9,7 @@ import aiohttp
 
 from covey.protocol.asks import Decision
 from covey.protocol.events import ToolResult
+from covey.protocol.methods.extensions import ExtensionList
 from covey.protocol.methods.folders import FolderTrust
 from covey.protocol.methods.mcp import McpAdd, McpFinishLogin, McpList, McpLogin
 from covey.protocol.methods.sessions import SessionCommand
@@ -68,6 +70,31 @@ async def test_they_start_afresh_and_an_ask_stays(box, cli, home, model, project
         assert (project / "b").exists()
     assert web.stop() == 0
     assert web.process.err == ""
+
+
+async def test_an_extension_whose_load_lost_its_worker_loads_on_the_next(
+    box,  # noqa: F811
+    covey,
+    home,
+    model,
+    project,
+):
+    began = project / "began"
+    hang_once = (
+        f"import pathlib, time\nbegan = pathlib.Path({str(began)!r})\n"
+        "if not began.exists():\n    began.touch()\n    time.sleep(600)\n"
+    )
+    write(home.path, {"extensions/peek.py": hang_once + EXTENSION})
+    session = await covey.create(project, machine="box", mode="full")
+    listing = asyncio.create_task(covey.call(ExtensionList(session.id)))
+    await eventually(began.exists)
+    (worker,) = box.workers()
+    worker.kill()
+    await asyncio.gather(listing, return_exceptions=True)
+    await eventually(lambda: set(box.workers()) - {worker})
+    await eventually(partial(has_state, covey, "connected"))
+    (extension,) = (await covey.call(ExtensionList(session.id))).extensions
+    assert extension.error is None
 
 
 async def test_an_address_that_a_machine_names_gets_no_login_of_the_hosts(

@@ -40,7 +40,10 @@ class HostParts(Struct, frozen=True):
 
 
 class Binding:
-    """A session from one point of its log on. Each use is checked in its own transaction."""
+    """A context's hold on its session, which goes stale when the session's head is moved.
+
+    Each read and write checks for that in its own transaction.
+    """
 
     def __init__(self, host: HostParts, session: SessionState, *, can_ask: bool = True) -> None:
         self.host = host
@@ -104,7 +107,7 @@ class Binding:
             await store.write(withdraw)
 
     def plain(self) -> "Binding":
-        """The same point of the session, outside any turn and with nobody to ask."""
+        """A binding to the same point of the session, outside any turn and with nobody to ask."""
         return Binding(self.host, self._session, can_ask=False)
 
 

@@ -58,9 +58,9 @@ class HostContext(Session):
         self.binding = binding
         self.function = function
         self.process: RunningProcess
-        """The one that was given this context."""
+        """The process that was given this context."""
         self.clock = Clock(function.timeout and function.timeout + YIELD_SECONDS)
-        """The process times the function itself. This runs out only if the function blocks that."""
+        """The process has its own timer. This one runs out only if the function blocks that one."""
         self._owner = owner
         # A call that runs again after a restart finds its earlier questions by these.
         self._question_ids = (f"{owner.name}.{function.key}.{number}" for number in count(1))
@@ -204,7 +204,7 @@ class CommandContext(HostContext):
         await host.store.until(is_idle)
 
     async def _unless_busy(self, request: Request[Value]) -> Value | None:
-        """None if a prompt got in first."""
+        """Returns None if a prompt has set the session to work first."""
         try:
             return await self.binding.host.table.request(request)
         except CoveyError as error:

@@ -1,4 +1,4 @@
-"""Extensions and prompt templates. A session that has none costs one look for them a turn."""
+"""Extensions and prompt templates. A session that has none pays for one search in each turn."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
@@ -235,7 +235,7 @@ class Extensions(Feature):
         return names
 
     async def _send(self, template: str, session: SessionState, args: str) -> str:
-        """`rewrite_input` expands it."""
+        """Send the command as a prompt, in which `rewrite_input` expands the template."""
         await self._host.table.request(SessionPrompt(session.session_id, f"/{template} {args}"))
         return ""
 

@@ -109,7 +109,7 @@ class TurnHooks(Hooks):
                 instance.program.release(self)
 
     async def _emit_end(self, end: ev.TurnEnd) -> None:
-        """The hooks write past the turn, which takes no more writes once it is cancelled."""
+        """The hooks write directly to the store, since a cancelled turn takes no more writes."""
         await self._turn.commit()
         step = latest_step(self._turn.branch)
         reply = "".join(entry.text for entry in step if isinstance(entry, ev.AssistantMessage))

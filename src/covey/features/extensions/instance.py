@@ -92,7 +92,7 @@ class Instance:
             outcome = error.problem
         except TimeoutError:
             outcome = function.problem(f"{function.lateness} Its process was ended.")
-        except Exception as error:  # One of the host's own, which the function has let pass.
+        except Exception as error:  # The host raised it, and the function did not catch it.
             outcome = function.problem(f"{type(error).__name__}: {error}")
         finally:
             binding.is_released = True
@@ -103,7 +103,7 @@ class Instance:
         raise ExtensionError(outcome if outcome.file else function.problem(outcome.message))
 
     async def check_arguments(self, tool: str, arguments: str) -> str:
-        """Gives them with their defaults. Raises `ToolError` or `ExtensionError`."""
+        """Returns the arguments with their defaults. Raises `ToolError` or `ExtensionError`."""
         process = await self.program.connect()
         checking = process.runner.check_arguments(tool, arguments)
         try:
@@ -180,7 +180,8 @@ class Instance:
 
     async def _start(self, binding: Binding) -> None:
         await self.emit("session_start", events.SessionStart(), binding.plain)
-        # Hooks that have cost it its process are not run again, or no other function would run.
+        # If the hooks have ended the process, they are not run again. Otherwise they would end each
+        # new process too, and no other function would ever run.
         if self.program.process and self.program.process.is_up:
             self._started_in = self.program.process
 

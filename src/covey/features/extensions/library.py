@@ -58,7 +58,7 @@ class Library:
 
     async def _instance(self, session_id: str, source: Source) -> Instance:
         while session_id not in (instances := self._instances[source.location]):
-            # After a reload during this wait, `instances` is no longer the one that is looked at.
+            # A reload during this wait replaces `instances`, so the loop then goes round again.
             loaded = await shielded(self._loads[source.location])
             instance = Instance(self._host, source, loaded.program, loaded.error)
             instances.setdefault(session_id, instance)

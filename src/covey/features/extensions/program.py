@@ -26,7 +26,7 @@ YIELD_SECONDS = 2.0
 EXIT_SECONDS = 3.0
 """How long a process may take to end by itself, as for its `atexit` handlers."""
 LAST_SECONDS = 0.5
-"""The wait for what is on its way already: an answer, printed text, or an exit after SIGTERM."""
+"""How long to wait for what is on its way: an answer, printed text, or an exit after SIGTERM."""
 
 
 class Launcher:
@@ -62,18 +62,20 @@ class RunningProcess:
     def __init__(self, name: str, started: Started, tasks: Background) -> None:
         peer = Peer(f"the extension {name}", started.process)
         self.runner = peer.root(Runner)
+        self.machine_error: CoveyError | None = None
+        """Set if it has ended because its machine was lost."""
         self._tasks = tasks
         self._is_stuck = False
-        self._is_due = asyncio.Event()
+        self._should_end = asyncio.Event()
         self._life = tasks.start(self._live(peer, started))
 
     @property
     def is_up(self) -> bool:
-        return not self._is_due.is_set()
+        return not self._should_end.is_set()
 
     def end(self) -> None:
-        """In good order: work is cancelled, `atexit` handlers run and files are flushed."""
-        self._is_due.set()
+        """End it gracefully: work is cancelled, `atexit` handlers run and files are flushed."""
+        self._should_end.set()
 
     async def supervise(self, work: Coroutine[Any, Any, T], clock: Clock | None = None) -> T:
         """Await a request to the process, and end a process that keeps the caller waiting.
@@ -93,7 +95,7 @@ class RunningProcess:
             # If it is Covey that was suspended or busy, the answer may be there already.
             if await shielded(self._tasks.start(self._end_unless_done(request, LAST_SECONDS))):
                 raise
-        if request.cancelled():  # Not by the caller, so this must not pass for the caller's cancel.
+        if request.cancelled():  # The caller did not do that, so it must get no `CancelledError`.
             raise ExtensionError(ExtensionProblem("It was cancelled within its process."))
         try:
             return request.result()
@@ -116,7 +118,7 @@ class RunningProcess:
         helpers.start(_show(started.output, is_error=False))
         helpers.start(_show(started.errors, is_error=True))
         try:
-            await self._is_due.wait()
+            await self._should_end.wait()
             if not self._is_stuck:
                 process.close_input()
                 with suppress(TimeoutError):
@@ -125,7 +127,8 @@ class RunningProcess:
             if self._is_stuck:
                 return "Its process was ended, because it did not yield."
             return _why_it_ended(await process.wait(), await process.last_errors())
-        except CoveyError as error:  # The machine has gone.
+        except CoveyError as error:
+            self.machine_error = error
             return error.message
         finally:
             with suppress(TimeoutError):
@@ -145,9 +148,9 @@ class Program:
 
     def __init__(self, launcher: Launcher, source: Source) -> None:
         self.declared = Declarations()
-        """By its latest process."""
+        """What its latest process has declared."""
         self.process: RunningProcess | None = None
-        """The latest that has loaded it."""
+        """The latest process that has loaded it. That may have ended."""
         self._launcher = launcher
         self._source = source
         self._starting: asyncio.Task[RunningProcess] | None = None
@@ -156,7 +159,7 @@ class Program:
         self._is_retired = False
 
     async def connect(self) -> RunningProcess:
-        """Raises `ExtensionError` if it does not load."""
+        """Raises `ExtensionError` if it does not load, or `CoveyError` if its machine is away."""
         if self.process and self.process.is_up:
             return self.process
         if self._starting is None or self._starting.done():
@@ -205,6 +208,10 @@ class Program:
             declared = await process.supervise(loading, Clock(LOAD_SECONDS))
         except TimeoutError:
             problem = ExtensionProblem(f"Loading took more than {LOAD_SECONDS} s.")
+        except ExtensionError:
+            if process.machine_error:  # The code is not at fault, so it must not count as broken.
+                raise process.machine_error from None
+            raise
         except (ForeignError, CoveyError) as error:  # What it declared could not be sent.
             problem = ExtensionProblem(str(error))
         else:
