@@ -8,7 +8,7 @@ from functools import partial
 import aiohttp
 
 from covey.protocol.asks import Decision
-from covey.protocol.events import ToolResult
+from covey.protocol.events import ToolResult, UserMessage
 from covey.protocol.methods.extensions import ExtensionList
 from covey.protocol.methods.folders import FolderTrust
 from covey.protocol.methods.mcp import McpAdd, McpFinishLogin, McpList, McpLogin
@@ -95,6 +95,24 @@ async def test_an_extension_whose_load_lost_its_worker_loads_on_the_next(
     await eventually(partial(has_state, covey, "connected"))
     (extension,) = (await covey.call(ExtensionList(session.id))).extensions
     assert extension.error is None
+
+
+async def test_a_first_prompt_comes_from_a_server_of_the_sessions_machine(
+    box,  # noqa: F811
+    covey,
+    model,
+    project,
+    tmp_path,
+):
+    server = {"command": sys.executable, "args": ["-IS", str(SCRIPT), str(tmp_path)]}
+    write(project, {".mcp.json": json.dumps({"mcpServers": {"s": server}})})
+    await covey.call(FolderTrust(f"box:{project}", trusted=True))
+    model.script("Done.")
+    session = await covey.create(project, machine="box", prompt="/mcp__s__review a.py")
+    await session.wait_idle()
+    (prompt,) = await history(covey, session.id, UserMessage)
+    assert "a.py" in prompt.text
+    assert "/mcp__" not in prompt.text
 
 
 async def test_an_address_that_a_machine_names_gets_no_login_of_the_hosts(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from covey.common.locations import Location
 from covey.features.mcp.caller import Caller
 from covey.features.mcp.catalog import Prompt, RequestError, UnavailableError, name_prompts
 from covey.features.mcp.pool import Pool
@@ -19,6 +20,7 @@ from covey.protocol.events import Input
 from covey.protocol.methods import mcp
 from covey.protocol.methods.sessions import Command, SessionPrompt
 from covey.protocol.mount_wording import describe_mounts, describe_servers
+from covey.protocol.seats import owner_of_paths
 from covey.protocol.state import SessionState
 from covey.store.store import Store
 
@@ -47,7 +49,9 @@ async def with_prompt(store: Store, pool: Pool, session: SessionState, new: Inpu
     """Put a server's prompt in place of its command."""
     command, *args = new.text[1:].split(maxsplit=1)
     is_stored = await store.read(lambda tx: tx.find(session.session_id) is not None)
-    mounted = await pool.mount(session.session_id if is_stored else Path(session.cwd))
+    # Until a new session is stored, the servers of its folder stand in for its own.
+    folder = Location(owner_of_paths(session.machine), Path(session.cwd))
+    mounted = await pool.mount(session.session_id if is_stored else folder)
 
     def find() -> tuple[str, Prompt] | None:
         offered = {name: each.catalog.prompts for name, each in mounted.servers.items()}

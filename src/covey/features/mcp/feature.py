@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from pathlib import Path
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
+from covey.common.locations import Location
 from covey.common.threads import in_thread
 from covey.features.mcp import stored
 from covey.features.mcp.catalog import name_prompts
@@ -112,7 +112,7 @@ class Mounts(Feature):
         mounted = self._pool.running(await self._pool.plan(holder))
         for server in mounted.servers.values():
             await server.fetch_stderr()
-        if isinstance(holder, Path):
+        if isinstance(holder, Location):
             return _overview(mounted, [server.mount for server in mounted.servers.values()])
         return _overview(mounted, (await self._store.session(holder)).mounts)
 
@@ -126,12 +126,12 @@ class Mounts(Feature):
             raise not_found("MCP server", name or "")
 
         mounted = await self._pool.reload(holder, lambda server: name in (None, server.config.name))
-        if isinstance(holder, Path):
+        if isinstance(holder, Location):
             return mcp.Reloaded(mounted.mounts())
-        if name in (None, LINK):  # last, so that the agent lists the new tools
+        if name in (None, LINK):  # This comes last, so that the agent lists the new tools.
             tools = [tool.spec for tool in mounted.tools()]
             await self._reload_link(await self._store.session(holder), tools)
-        while True:  # another reload may have begun meanwhile
+        while True:  # Another reload may begin between the wait and the read.
             await self._store.until(lambda tx: _is_settled(tx.session(holder).mounts))
             if _is_settled(mounts := (await self._store.session(holder)).mounts):
                 return mcp.Reloaded(mounts)
@@ -223,11 +223,9 @@ class Mounts(Feature):
     async def _holder(self, session_id: str | None, cwd: str | None) -> Holder:
         if session_id is not None and cwd is not None:
             raise invalid("Give a sessionId or a cwd, not both.", field="$.cwd")
-        return (
-            await self._machines.local.folders.existing(cwd or ".", "$.cwd")
-            if session_id is None
-            else session_id
-        )
+        if session_id is not None:
+            return session_id
+        return Location(None, await self._machines.local.folders.existing(cwd or ".", "$.cwd"))
 
 
 def _is_settled(mounts: list[Mount]) -> bool:

@@ -34,7 +34,7 @@ class MountHooks(Hooks):
             self._warn()
 
     async def before_step(self) -> None:
-        """A reload by another process may have mended a server of which this one's copy failed."""
+        """If another process has reloaded a server that failed here, start it again here too."""
         if mounted := self._mounted:
             failed = {name for name, server in mounted.servers.items() if server.mount.error}
             if any(Mount(name, "ready") in self._turn.session.mounts for name in failed):

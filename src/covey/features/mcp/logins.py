@@ -39,17 +39,20 @@ class Logins:
 
     async def begin(self, server: Server, origin: str | None) -> McpLoginPage:
         account = await _account_of(server)
-        await server.wait_settled()  # its refusal says where to log in
+        await server.wait_settled()  # The server's refusal says where to log in.
         port = server.config.oauth.callback_port
-        home = None if port else _if_safe(origin)
+        app_origin = None if port else _if_safe(origin)
         async with AsyncExitStack() as stack:
-            redirect_uri = home + RETURN_PATH if home else await self._listen(port, stack)
+            if app_origin:
+                redirect_uri = app_origin + RETURN_PATH
+            else:
+                redirect_uri = await self._listen(port, stack)
             login_id, url = await account.begin(redirect_uri)
             listener = stack.pop_all()
         login = self._logins[login_id] = _Login()
         login.outcome = self._background.start(self._complete(server, account, login))
         self._background.start(self._tidy_up(login_id, listener))
-        return McpLoginPage(login_id, url, returns_to_origin=home is not None)
+        return McpLoginPage(login_id, url, returns_to_origin=app_origin is not None)
 
     async def finish(self, login_id: str, address: str | None) -> Mount:
         login = self._logins.get(login_id)
@@ -84,7 +87,7 @@ class Logins:
     async def _tidy_up(self, login_id: str, listener: AsyncExitStack) -> None:
         async with listener:
             await asyncio.wait([self._logins[login_id].outcome])
-        await asyncio.sleep(LOGIN_SECONDS)  # whoever began it may ask for the outcome yet
+        await asyncio.sleep(LOGIN_SECONDS)  # Whoever began it may still ask for the outcome.
         del self._logins[login_id]
 
     async def _listen(self, port: int | None, stack: AsyncExitStack) -> str:
@@ -108,7 +111,7 @@ class Logins:
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         await web.SockSite(runner, listener).start()
-        if port:  # the form that is registered for Claude Code
+        if port:  # A client that was registered for Claude Code has an address of this form.
             return f"http://localhost:{port}/callback"
         return f"http://127.0.0.1:{listener.getsockname()[1]}{RETURN_PATH}"
 

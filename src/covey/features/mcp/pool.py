@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 
 from covey.agents.tools import Tool
 from covey.common.background import Background
+from covey.common.locations import Location
 from covey.features.mcp import stored
 from covey.features.mcp.catalog import Catalog
 from covey.features.mcp.process import StartProcess
@@ -34,7 +35,7 @@ logger = logging.getLogger(__name__)
 IDLE_SECONDS = 600
 REMOUNT_SECONDS = 5
 
-Holder = str | Path
+Holder = str | Location
 """A session's id, or a folder whose servers were asked for without a session."""
 
 
@@ -100,10 +101,8 @@ class Pool:
         return await self._machines.of(session).mcp.has_lists(Path(session.folder))
 
     async def plan(self, holder: Holder) -> Plan:
-        if isinstance(holder, Path):
-            return await self._machines.local.mcp.plan(
-                holder, holder, Choices(), timeout_variables()
-            )
+        if isinstance(holder, Location):
+            return await self._plan_at(holder.machine, holder.path, holder.path, Choices())
         session, choices, _ = await self._store.read(lambda tx: _read(tx, holder))
         return await self._plan_for(session, choices)
 
@@ -116,7 +115,7 @@ class Pool:
             choices.servers = given
         plan = await self._plan_for(session, choices)
         mounts = plan.first_mounts()
-        shared = [stored.Report(each.key, mounts[n], None) for n, each in plan.configs.items()]
+        shared = [stored.Report(it.key, mounts[name], None) for name, it in plan.configs.items()]
 
         def start() -> None:
             self._persist(lambda: self.mount(session.session_id, revive=True))
@@ -132,14 +131,15 @@ class Pool:
         return change
 
     def running(self, plan: Plan) -> ServerSet:
-        """Those of a plan's servers that run already."""
+        """The servers of a plan that are running already. This starts none."""
         keys = {name: config.key for name, config in plan.configs.items()}
-        return ServerSet(plan, {n: self._servers[k] for n, k in keys.items() if k in self._servers})
+        found = {name: self._servers[key] for name, key in keys.items() if key in self._servers}
+        return ServerSet(plan, found)
 
     async def mount(self, holder: Holder, *, revive: bool = False) -> ServerSet:
         """Start what is to run now, and commit where each mount stands. It waits for no server."""
         async with self._mounting.setdefault(holder, asyncio.Lock()):
-            if isinstance(holder, Path):
+            if isinstance(holder, Location):
                 return self._start_missing(holder, await self.plan(holder), revive=revive)
             session, choices, shares = await self._store.read(lambda tx: _read(tx, holder))
             if session.machine and is_seat(session.machine):
@@ -172,7 +172,7 @@ class Pool:
 
     async def reload(self, holder: Holder, chosen: Callable[[Server], bool]) -> ServerSet:
         began = time.time()
-        await self.mount_all_again()  # Otherwise one may keep a server whose entry was edited.
+        await self.mount_all_again()  # Or a session could keep a server whose entry was edited.
         mounted = await self.mount(holder)
         servers = list(filter(chosen, mounted.servers.values()))
         own = mounted.plan.choices.servers
@@ -245,12 +245,18 @@ class Pool:
 
     async def _plan_for(self, session: SessionState, choices: Choices) -> Plan:
         cwd, folder = Path(session.cwd), Path(session.folder)
-        plan = await self._machines.of(session).mcp.plan(cwd, folder, choices, timeout_variables())
-        if session.machine is None:
+        return await self._plan_at(session.machine, cwd, folder, choices)
+
+    async def _plan_at(
+        self, machine: str | None, cwd: Path, folder: Path, choices: Choices
+    ) -> Plan:
+        timeouts = timeout_variables()
+        plan = await self._machines.named(machine).mcp.plan(cwd, folder, choices, timeouts)
+        if machine is None:
             return plan
-        hosts_folder = folder if is_seat(session.machine) else None
-        hosts = await self._machines.local.mcp.plan(cwd, hosts_folder, choices, timeout_variables())
-        return plan.on(session.machine).with_addresses_of(hosts)
+        hosts_folder = folder if is_seat(machine) else None
+        hosts = await self._machines.local.mcp.plan(cwd, hosts_folder, choices, timeouts)
+        return plan.on(machine).with_addresses_of(hosts)
 
     def _start_missing(self, holder: Holder, plan: Plan, *, revive: bool) -> ServerSet:
         for config in plan.configs.values():
@@ -322,7 +328,7 @@ class Pool:
                     self.release(holder)
 
     async def _is_working(self, holder: Holder) -> bool:
-        if isinstance(holder, Path):
+        if isinstance(holder, Location):
             return False
         session = await self._store.read(lambda tx: tx.find(holder))
         return session is not None and session.status != "idle"

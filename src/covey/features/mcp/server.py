@@ -28,9 +28,9 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 RETRY_SECONDS = (0.5, 1, 2, 4, 8, 15, 30, 60)
-"""The pauses before a lost server is tried again. After the last, it takes a turn or a reload."""
+"""The pauses before a lost server is tried again. After the last, only a turn or a reload tries."""
 STEADY_SECONDS = 60
-"""A server that was ready for this long has all its retries anew."""
+"""Once a server has been ready for this long, its retries are counted from zero again."""
 QUICK_SECONDS = 3
 """How long a call waits for a failed server. One that takes longer to fail holds up no turn."""
 CLOSE_SECONDS = 1.5
@@ -184,9 +184,9 @@ class Server:
             self._is_connecting = True
 
     async def _live(self) -> tuple[UnavailableError, bool]:
-        """Connect, and stay so. Returns how that ended, and whether it had been ready."""
+        """Connect, and stay connected. Returns why that ended, and whether it had been ready."""
         was_ready, failure = False, None
-        with suppress(Exception):  # closing what has failed may fail too
+        with suppress(Exception):  # Closing what has failed may fail too.
             async with AsyncExitStack() as stack:
                 try:
                     connection = await self._connect(stack)
@@ -231,7 +231,7 @@ class Server:
                 raise connection.failure
             self._listed.clear()
             try:
-                with suppress(TimeoutError, RequestError):  # then the old lists stand
+                with suppress(TimeoutError, RequestError):  # Then the old lists stay in use.
                     async with asyncio.timeout(self.config.startup_timeout):
                         self.catalog = await connection.catalog()
                     self._on_change(self)

@@ -42,9 +42,9 @@ class Report:
 
 
 def choices_of(tx: Transaction, session: SessionState) -> Choices:
-    """Its own, else those of the session that it was forked from or is a child of."""
+    """A session without choices of its own has those of its origin or its parent."""
     source: SessionState | None = session
-    seen = set()  # imported sessions may name each other
+    seen = set()  # Imported sessions may name each other in a circle.
     while source and source.session_id not in seen:
         if choices := tx.records.get(source.session_id, _CHOICES, "", Choices):
             return choices
@@ -119,7 +119,9 @@ def tell_of_reload(tx: Transaction, report: Report, began: float, owner: str) ->
         if share := tx.records.get(session_id, _SHARE, report.key, Share):
             share.reloaded_at = began
             tx.records.put(session_id, _SHARE, report.key, share)
-    if report.mount.state != "starting":  # else a later reload is under way, and will tell them
+    if (
+        report.mount.state != "starting"
+    ):  # If it is, a later reload is under way and will tell them.
         tell(tx, sharers, report, owner)
 
 

@@ -88,7 +88,7 @@ class Connection:
         return await self._request(caller, lambda: self._client.get_prompt(name, arguments))
 
     async def list_resources(self) -> list[JsonObject]:
-        """With the templates."""
+        """The resources, followed by the resource templates."""
         async with self._translating():
             fixed = await _pages(self._client.list_resources)
             templates = await _pages(self._client.list_resource_templates)
@@ -173,7 +173,7 @@ class Connection:
                     async for _ in changes:
                         self.has_news.set()
             await asyncio.sleep(pause)
-            self.has_news.set()  # a change may have been missed, or the server be gone
+            self.has_news.set()  # A change may have been missed, or the server may be gone.
 
     async def _elicit(self, context: Any, params: types.ElicitRequestParams) -> types.ElicitResult:
         # An old stdio server cannot say which call a question belongs to: most likely the latest.
@@ -211,7 +211,7 @@ async def _list_all(client: Client) -> Catalog:
 
 
 async def _pages(fetch: Callable[..., Awaitable[Page]]) -> list[Page]:
-    """None, if the server lacks the method."""
+    """There are no pages if the server lacks the method."""
     try:
         found = [await fetch()]
     except MCPError as refusal:

@@ -62,7 +62,7 @@ class _Answer(HttpReceiver, httpx2.AsyncByteStream):
             raise self._failure
 
     async def aclose(self) -> None:
-        """It does not wait, since a cancel takes as long as a cut."""
+        """It does not wait for the cancel, which cannot arrive while the link is cut."""
         self._sending.cancel()
         while not self._pieces.empty():  # A piece that is on its way must find room.
             self._pieces.get_nowait()

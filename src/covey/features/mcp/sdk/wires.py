@@ -103,7 +103,7 @@ class HttpWire:
         self._account = account
         self._via = via
         self._status = 200
-        """Of the latest request, since the SDK's errors leave it out."""
+        """The HTTP status of the latest request, which the SDK's errors leave out."""
 
     @asynccontextmanager
     async def open(self, on_end: Callable[[UnavailableError], None]) -> AsyncIterator[Any]:
