@@ -54,7 +54,7 @@ def _back_up(home: Home, cwd: Path, path: str) -> Backup:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(".partial", f"{target.name}.", target.parent) as partial:
-            # The database goes first, so that no file is older than what it says of them.
+            # The database is copied first, so that each file that it refers to is there.
             copy_database(home.database, Home(Path(partial)).database)
             left_out = {path for pattern in _LEFT_OUT for path in home.path.glob(pattern)}
             _copy_folder(home.path, Path(partial), left_out)

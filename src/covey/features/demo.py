@@ -23,7 +23,7 @@ _HOSTS_OWN = ("COVEY_TOKEN", "COVEY_WORKER")
 
 
 class DemoProcess(Feature):
-    """At most one at a time. Its input ends with the host, however that dies, and then it ends."""
+    """At most one demo runs. It exits when its input closes, so it never outlives the host."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

@@ -75,7 +75,7 @@ class Goals(Feature):
         return _GoalHooks(turn, workspace) if turn.session.goal else None
 
     def add_consequences(self, tx: Transaction, session: SessionState) -> None:
-        """An active goal always has a turn, an input or a reply on its way. Otherwise it ends."""
+        """When a session with an active goal would go idle, prompt it again or end the goal."""
         goal = _active_goal(session)
         if goal is None or session.stopped_by or session.needs_runner or session.is_waiting:
             return
@@ -188,7 +188,7 @@ class _GoalHooks(Hooks):
 
     async def _conclude(self, checked: Goal, state: GoalState, reason: str) -> None:
         def work(tx: Transaction, session: SessionState) -> None:
-            if session.goal == checked:  # a person may have set another meanwhile
+            if session.goal == checked:  # A person may have set another meanwhile.
                 _end_goal(tx, session, state, reason)
 
         await self._turn.transact(work)

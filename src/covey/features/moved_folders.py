@@ -30,7 +30,7 @@ class MovedFolders(Feature):
         return lambda tx, current: _follow(tx, current, folder)
 
     def hooks(self, turn: Turn, workspace: Workspace) -> Hooks:
-        return _FolderHooks(turn, workspace)
+        return _MoveHooks(turn, workspace)
 
 
 def _follow(tx: Transaction, session: SessionState, folder: Path) -> None:
@@ -51,8 +51,8 @@ def _follow(tx: Transaction, session: SessionState, folder: Path) -> None:
             tx.append(tx.session(member.session_id), moved)
 
 
-class _FolderHooks(Hooks, MoveAlarm):
-    """The machine looks at the folder with each call, so a step costs no request of its own."""
+class _MoveHooks(Hooks, MoveAlarm):
+    """The machine checks the folder with each call and rings, so a step needs no extra request."""
 
     def __init__(self, turn: Turn, workspace: Workspace) -> None:
         self._turn = turn

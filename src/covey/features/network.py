@@ -26,7 +26,7 @@ from covey.store.store import Store
 from covey.store.transaction import Transaction
 
 PENDING_ASKS = 8
-"""For one session, so that a crawler cannot bury the person in them."""
+"""The most for one session, so that a crawler cannot bury the person in asks."""
 
 _SERVERS = Command("servers", "List this folder's servers, and where your browser reaches them")
 _PREFIX = "connect-"
@@ -99,9 +99,10 @@ def _how_to_allow(approval: Approval) -> str:
 
 
 def _ask(tx: Transaction, session: SessionState, approval: Approval) -> Decision | None:
-    """An answer holds until a turn ends: the one in which it was given, or else the next.
+    """Returns the answer that still holds, or None once an ask is pending.
 
-    But the approval of a goal's check or a hook lasts, or nobody could leave such a session alone.
+    An answer holds until a turn ends: the one in which it was given, or else the next. But the
+    approval of a goal's check or of a hook lasts, or nobody could leave such a session alone.
     """
     if _is_pending(session, approval):
         return None
@@ -118,7 +119,7 @@ def _ask(tx: Transaction, session: SessionState, approval: Approval) -> Decision
 
 
 def _warn(tx: Transaction, session: SessionState, warning: StepWarning) -> None:
-    """Once a turn, however often a program tries."""
+    """A warning is given once in a turn, however often a program tries to connect."""
     since = _last_turn_end(tx, session)
     given = tx.log.of_types(session.session_id, [StepWarning], session.seq)
     if not any(event.seq > since and event.decode() == warning for event in given):

@@ -35,7 +35,7 @@ PRESENT_PLAN = ToolDeclaration(
     "present_plan",
     "In plan mode, ask the user to approve your plan.",
     PresentPlan,
-    read_only=False,  # so that the step's later calls wait for the answer
+    read_only=False,  # This makes the step's later calls wait for the answer.
     for_own_turns=True,
 )
 """It is offered in every mode, since a change of the tools would void the provider's cache."""

@@ -8,7 +8,7 @@ from covey.host.table import Context, MethodTable, handles
 from covey.machine.interface.checkpoints import Mark
 from covey.machine.interface.reviews import Reviews, Subject
 from covey.machine.machines import Machines
-from covey.protocol.errors import not_found
+from covey.protocol.errors import invalid, not_found
 from covey.protocol.methods import review as api
 from covey.protocol.methods.sessions import Command
 from covey.protocol.state import SessionState
@@ -81,9 +81,8 @@ class CodeReview(Feature):
             old = next((file.moved_from for file in review.files if file.path == path), None)
             request = api.ReviewDiff(session.session_id, path, compare, old)
             found = await self._table.request(request)
-            return (
-                found.hunks or "It has no lines to show."
-            ) + "The diff is cut." * found.truncated
+            text = found.hunks or "It has no lines to show."
+            return f"{text}The diff is cut." if found.truncated else text
         lines = [f"Against {review.base}:"] if review.base else []
         for file in review.files:
             size = file.omitted or f"+{file.added} -{file.removed}"
@@ -95,6 +94,8 @@ class CodeReview(Feature):
 
     async def _revert_command(self, session: SessionState, args: str) -> str:
         session_id, path = session.session_id, args.strip()
+        if not path:
+            raise invalid(f"Use /revert {_REVERT.usage}", field="$.args")
         if path.partition(" ")[0] == "--undo":
             revert_id = path.removeprefix("--undo").strip()
             await self._table.request(api.ReviewUndoRevert(session_id, revert_id))

@@ -83,7 +83,7 @@ class PermissionRules(Feature):
         return lambda tx, current: files.add("allow", stripped, folder, other_names=names)
 
     async def _list(self) -> Rules:
-        """All of the home's. Those of other machines are listed without asking them."""
+        """All rules in the home. Those for other machines are listed without a request to them."""
         rules = await self._describe(None, None)
         for machine in sorted(self._files.other_machines()):
             rules += [

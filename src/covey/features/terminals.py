@@ -25,7 +25,7 @@ from covey.protocol.state import SessionState
 from covey.store.store import Store
 
 WAIT_SECONDS = 20
-"""Shorter than a reverse proxy waits for an answer."""
+"""How long a read waits for output. It must be shorter than a reverse proxy's time-out."""
 
 
 class OwnTerminals(Feature):

@@ -1,4 +1,8 @@
-"""Deleting a session with Undo. It waits in the archive, where a crash leaves it whole."""
+"""Deleting a session with Undo.
+
+The session is archived first, and deleted only once the time for an undo has passed. If Covey ends
+before that, or somebody uses the session meanwhile, it stays.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -32,17 +36,17 @@ class Trash(Feature):
         session_id = request.session_id
         before = await self._table.request(SessionCancel(session_id))
         await self._table.request(SessionUpdate(session_id, archived=True))
-        self._spare(session_id)
+        self._cancel_deletion(session_id)
         self._due[session_id] = self._tasks.start(self._delete_later(session_id))
 
         async def undo() -> None:
-            self._spare(session_id)
+            self._cancel_deletion(session_id)
             await self._table.request(SessionUpdate(session_id, archived=before.archived))
 
         ctx.undo = undo
         return Done()
 
-    def _spare(self, session_id: str) -> None:
+    def _cancel_deletion(self, session_id: str) -> None:
         if deletion := self._due.pop(session_id, None):
             deletion.cancel()
 

@@ -33,7 +33,7 @@ class _Options:
 
     @classmethod
     def parse(cls, args: str) -> "_Options":
-        """To name a path implies `--files`."""
+        """`--include` and `--exclude` imply `--files`."""
         options = cls()
         for name, *forms in _PATH_OPTION.findall(args):
             (options.include if name == "include" else options.exclude).append("".join(forms))

@@ -104,7 +104,7 @@ class BranchSummariser:
             try:
                 return await model.reply(branch, "default", Unheard())
             except ModelError as error:
-                # A person is waiting, with nothing to show them that it is being tried again.
+                # Retries are brief, since a person is waiting and is shown nothing of them.
                 delay = policy.delay(error, attempt, attempt, remaining)
                 if delay is None:
                     raise
@@ -147,7 +147,7 @@ class Branches(Feature):
         self._files = files
         self._summariser = BranchSummariser(store, configs, providers)
         self._moves: dict[asyncio.Event, str] = {}
-        """The moves under way in this process: what each sets at its end, and its session."""
+        """For each move under way in this process, the event that it sets last and its session."""
 
     async def commands(self, session: SessionState) -> list[SlashCommand]:
         from covey.features.branches.commands import TreeCommands
@@ -259,7 +259,7 @@ class Branches(Feature):
                 message = "The session went on while its branch was being summarised. Try again."
                 raise conflict(message, "session", session_id)
             move = move_to(tx, session, destination(tx, session))
-            if start:  # To try the same with another model is what a retry is often for.
+            if start:  # The model stays, since a retry is often meant to try another one.
                 move = replace(move, model=session.model, effort=session.effort)
             tx.append(session, replace(move, summary_usage=summary.usage if summary else None))
             if summary:

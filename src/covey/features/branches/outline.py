@@ -85,7 +85,8 @@ def siblings_of(tx: Transaction, session: SessionState) -> list[Siblings]:
     families: defaultdict[int, list[_Run]] = defaultdict(list)
     parents = {run.parent.entry for run in runs if run.parent}
     for run in runs:
-        if run.kind != "other" or run.on_branch or run.entry in parents:  # else nothing was said
+        # A dead end in which nothing was said is no alternative worth showing.
+        if run.kind != "other" or run.on_branch or run.entry in parents:
             families[run.parent.entry if run.parent else ROOT].append(run)
     return [
         Siblings(run.entry, [each.entry for each in family])

@@ -133,7 +133,7 @@ class Git(Feature):
 
 
 def _request_to_resolve(status: api.GitStatus) -> str:
-    """It goes as the person's word, so it leaves out the files' names, which anyone may choose."""
+    """It is sent as the person's prompt, so it omits file names, which a stranger may choose."""
     if any(file.change == "conflicted" for file in status.files):
         last = "Leave the commit to me." if status.operation == "merge" else "Then continue it."
         return (

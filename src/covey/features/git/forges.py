@@ -152,7 +152,7 @@ class _CheckRuns(Struct):
 
 
 class _Job(Struct):
-    """Or a workflow's run."""
+    """A job, or a workflow's run."""
 
     id: int
     html_url: str = ""

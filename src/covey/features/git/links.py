@@ -40,7 +40,7 @@ def followed_repository(tx: Transaction, session_id: str) -> str | None:
 
 
 def set_following(tx: Transaction, session_id: str, repository: str | None) -> None:
-    """The address is noted, or an agent could change the remote and be sent another's news."""
+    """The address is kept, so that an agent cannot follow another repository by a new remote."""
     if repository:
         tx.records.put(session_id, *_FOLLOWED, repository)
     else:

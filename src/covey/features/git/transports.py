@@ -22,7 +22,7 @@ _GH_HEAD = re.compile(rb"HTTP/\S+ (\d{3}).*?\r?\n\r?\n", re.DOTALL)
 class Answer(NamedTuple):
     status: int
     headers: str
-    """At least `Link`."""
+    """The raw text of the headers, or at least of `Link`."""
     body: bytes
 
     @property

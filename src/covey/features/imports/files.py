@@ -57,7 +57,8 @@ def read_history(path: Path, end: int | None = None) -> History | None:
 def read_whole(path: Path) -> tuple[History, Version]:
     """Raises `CoveyError` unless the file holds a conversation."""
     try:
-        version = Version.of(path)  # first, so that what is written meanwhile counts as a change
+        # This is taken first, so that what is written during the read counts as a change.
+        version = Version.of(path)
         if version.size > FILE_BYTES:
             raise over_limit(f"file {path.name}", FILE_BYTES, "bytes")
         history = read_history(path)
@@ -70,7 +71,7 @@ def read_whole(path: Path) -> tuple[History, Version]:
 
 
 def glance_at(path: Path) -> History | None:
-    """All that a list shows. Most of the items are missing."""
+    """Read only as much as a list of histories shows. Most of the items are then missing."""
     history = read_history(path, GLANCE_BYTES)
     if history is None and (path.suffix == COMPRESSED or path.stat().st_size > GLANCE_BYTES):
         return read_history(path)

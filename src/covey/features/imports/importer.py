@@ -70,7 +70,7 @@ class Import(Struct, frozen=True):
         seq_before = session.seq
         is_older_copy = self.entries[-1].time < branch[-1].time
         if shared < len(self.entries) and not is_older_copy:
-            if shared < len(branch):  # it was cut off in a turn, or has been rewound since
+            if shared < len(branch):  # It was cut off in a turn, or has been rewound since.
                 fork = [root, *branch][shared].seq
                 moved = HeadMoved(fork, session.head, session.model, session.effort, [], 0)
                 tx.append(session, moved)
@@ -159,7 +159,7 @@ class Importer:
         return await in_thread(files.existing_path, self._cwd, given, field)
 
     async def _session_for(self, history: History) -> SessionCreated:
-        """Its own agent carries it on where that is installed. Else the native one does."""
+        """The session gets the agent that wrote the history if that is installed, else Covey's."""
         folder = None
         if Path(history.cwd).is_absolute():
             with suppress(CoveyError):  # The folder may be gone, or on another computer.
@@ -184,7 +184,7 @@ def _search(places: list[Path]) -> tuple[list[_Glance], list[str]]:
         try:
             if history := files.glance_at(path):
                 prompts = [item for item in history.items if isinstance(item, Prompt)]
-                history.items = [*prompts[:1]]  # there may be thousands of files
+                history.items = [*prompts[:1]]  # This saves memory with thousands of files.
                 glances.append(_Glance(path, Version.of(path), history))
         except OSError as error:
             problems.append(files.unreadable(path, error).message)

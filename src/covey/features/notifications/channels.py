@@ -1,4 +1,4 @@
-"""The person's Apprise URLs. Each is among the secrets; what may be shown is in a file apart.
+"""The person's Apprise URLs. They are kept as secrets, and a separate file lists the channels.
 
 Apprise is slow to import and it blocks, so it runs only on threads.
 """
@@ -67,7 +67,7 @@ def _load(url: str) -> "Apprise":
         app_desc="Covey",
         image_url_mask="",
         image_url_logo="",
-        service_timeout=0,  # with one, Apprise sends from a pool of its own
+        service_timeout=0,  # With a time-out, Apprise would send from threads of its own.
     )
     return apprise.Apprise(url, asset=asset)
 

@@ -34,7 +34,7 @@ _PLAIN_ADDRESS = re.compile(r"https?://[^\s/?#@]+(/[^\s?#]*)?")
 
 
 class Notifications(Feature):
-    """The commit that brings an alert about also marks its session, so a crash loses none."""
+    """A session is marked in the same commit that causes its alert, so a crash loses none."""
 
     def __init__(self, store: Store, settings: Settings, *, resident: bool) -> None:
         self._store = store
@@ -45,13 +45,13 @@ class Notifications(Feature):
         self._work = Background()
 
     async def start(self) -> None:
-        if self._resident:  # it sees to what other processes leave unsent
+        if self._resident:  # A lasting host also sends what other processes leave unsent.
             self._store.on_foreign_change.append(self._sender.wake)
             self._sender.wake()
 
     async def close(self) -> None:
         await self._work.finish()
-        if self._resident:  # its next start sends the rest
+        if self._resident:  # Its next start sends the rest.
             await self._sender.close()
         else:
             await self._sender.finish()
@@ -62,7 +62,7 @@ class Notifications(Feature):
             tx.afterwards.append(self._sender.wake)
 
     def imported(self, tx: Transaction, session: SessionState) -> None:
-        outbox.unmark(tx, session)  # Its going idle is no news.
+        outbox.unmark(tx, session)  # An imported session is idle, but that is no news.
 
     @handles(NotificationOccasions)
     async def list_unseen(

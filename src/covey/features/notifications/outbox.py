@@ -95,7 +95,7 @@ def take(tx: Transaction, presence: Presence, first: Push) -> list[tuple[Push, O
 def conclude(tx: Transaction, push: Push, *, has_failed: bool) -> None:
     """After an attempt, drop the push or set it to be tried again."""
     queue = _queue_of(tx, push.session_id)
-    if push not in queue:  # its session was deleted, or another process has taken it
+    if push not in queue:  # Its session was deleted, or another process has taken it.
         return
     queue.remove(push)
     if has_failed and push.failures < len(RETRY_MILLISECONDS):

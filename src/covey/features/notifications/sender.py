@@ -65,7 +65,7 @@ class Sender:
         self._is_round_queued = False
         store = self._store
         try:
-            # Filling waits for no earlier message, since what is in sight may change meanwhile.
+            # This does not wait for earlier messages, or the person might look away meanwhile.
             if await store.read(outbox.marked):
                 channel_ids = [channel.channel_id for channel in self._channels.all()]
                 await store.write(lambda tx: outbox.fill(tx, store.presence, channel_ids))

@@ -42,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 SCHEDULES = 500
 TICK_SECONDS = 1.0
-"""Looking this often also copes with a sleeping laptop, a reset clock and other processes."""
+"""Polling this often also copes with a sleeping laptop, a reset clock and other processes."""
 LONGEST_PAUSE_SECONDS = 60.0
 PASSING_ERRORS = ("storage", "unavailable")
 
@@ -172,7 +172,7 @@ class Schedules(Feature):
         template.machine, given = machine_and_folder(template, None)
         folders = self._machines.named(template.machine).folders
         template.cwd = str(await folders.existing(given, "$.cwd"))
-        await self._maker.plan(template, None)  # It refuses now what it would refuse at night.
+        await self._maker.plan(template, None)  # What could never start is refused now.
         # A schedule that takes the key of a removed one must not find that one's sessions.
         template.key = secrets.token_hex(8)
         return template
@@ -238,7 +238,10 @@ class Schedules(Feature):
             await self._store.write(record)
 
     def _session_for_refusal(self, tx: Transaction, schedule: StoredSchedule) -> str:
-        """It is not checked, since its folder or its machine may be what is missing."""
+        """The session that shows why a run could not start.
+
+        A new one skips the usual checks, since its folder or its machine may be what is missing.
+        """
         if isinstance(target := schedule.target, str):
             return target
         machine = None if self._maker.is_pool(target.machine) else target.machine

@@ -58,7 +58,10 @@ class Starter:
     async def plan(
         self, schedule: StoredSchedule, session: SessionState, *, is_occasion: bool
     ) -> Start:
-        """Do all that takes time. The result raises `busy` if the schedule has changed since."""
+        """Do the slow part of a start, and return the transaction that completes it.
+
+        That raises `busy` if the schedule has changed meanwhile.
+        """
         begin = await self._plan_work(schedule, session)
 
         def start(tx: Transaction) -> ScheduledRun:
@@ -223,7 +226,7 @@ def _ended(tx: Transaction, session: SessionState, open_run: OpenRun) -> Schedul
         run.outcome = tasks.outcome_of(task)
         run.error = f"The script {tasks.ending_of(task)}." if run.outcome == "failed" else None
     elif read := tx.log.first(session_id, [ev.UserMessage], first_seq, str(first_seq)):
-        _tell_outcome(tx, session, run, read.seq)
+        _set_outcome(tx, session, run, read.seq)
         if read.expect(ev.UserMessage).sender is None:
             errand_id = errand_id_of(session_id, read.seq)
     else:
@@ -233,8 +236,8 @@ def _ended(tx: Transaction, session: SessionState, open_run: OpenRun) -> Schedul
     return run
 
 
-def _tell_outcome(tx: Transaction, session: SessionState, run: ScheduledRun, since: int) -> None:
-    """That of the goal which the run has set, or else of the last turn before other work."""
+def _set_outcome(tx: Transaction, session: SessionState, run: ScheduledRun, since: int) -> None:
+    """A run ends as its goal did, or without one as its last turn before the next prompt."""
     session_id, until = session.session_id, _next_prompt(tx, session, since)
     if last := tx.log.last(session_id, ev.TurnEnd, since, until):
         end = last.expect(ev.TurnEnd)

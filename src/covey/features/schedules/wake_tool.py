@@ -22,7 +22,7 @@ from covey.store.transaction import Transaction
 
 PENDING_WAKES = 20
 WAKES_UNASKED = 10
-"""An agent that sets one wake-up after another repeats too, so each tenth for a prompt asks."""
+"""A chain of single wake-ups repeats as cron does, so the person is asked after this many."""
 
 _RECORD = "wakes"
 
@@ -58,12 +58,14 @@ class WakeHooks(Hooks):
         if not arguments.note.strip():
             raise ToolError("Give a note that says what you are to do then.")
         note = await call.workspace.mask(arguments.note)
-        self._describe(arguments, note)  # so that nobody is asked about what would be refused
+        self._schedule_for(
+            arguments, note
+        )  # This raises, so nobody is asked about an invalid time.
         await call.approve(await self._need(arguments, note))
-        schedule = self._describe(arguments, note)  # The minutes count from the approval.
+        schedule = self._schedule_for(arguments, note)  # The minutes count from the approval.
         return await call.conclude(lambda tx: self._add(tx, schedule))
 
-    def _describe(self, arguments: WakeLater, note: str) -> StoredSchedule:
+    def _schedule_for(self, arguments: WakeLater, note: str) -> StoredSchedule:
         zone = local_time_zone()
         at = None if arguments.minutes is None else now() + round(arguments.minutes * 60_000)
         try:

@@ -18,7 +18,7 @@ from covey.protocol.content import ToolCall
 from covey.protocol.steps import latest_step, open_calls
 
 MOST_STOPS_BLOCKED = 8
-"""In one turn. A hook that is never content must not keep it going for ever."""
+"""The most in one turn, so that a hook that always objects cannot keep the turn going for ever."""
 
 _STOP_TOPIC = "stop hook"
 

@@ -24,7 +24,7 @@ def files_given(branch: Sequence[Entry]) -> dict[str, str]:
 
 
 class SubfolderInstructions(Hooks):
-    """The machine tells of them with each call, so a step costs no request of its own."""
+    """The machine reports them with each call, so a step needs no extra request."""
 
     def __init__(self, turn: Turn, workspace: Workspace, new: NewInstructions) -> None:
         self._turn = turn
@@ -45,7 +45,7 @@ class SubfolderInstructions(Hooks):
         return None
 
     async def _catch_up(self) -> None:
-        """The machine has not told of a denied call, or of those of an earlier runner."""
+        """Ask about calls that the machine never saw: denied ones, and those before a restart."""
         step = latest_step(self._turn.branch)
         calls = [call for said in step if isinstance(said, AssistantMessage) for call in said.calls]
         was_denied = any(isinstance(it, ToolResult) and it.state == "denied" for it in step)

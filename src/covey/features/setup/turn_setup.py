@@ -1,4 +1,4 @@
-"""What a turn of Covey's own agent has of the set-up, for one request to its machine."""
+"""The hooks and roles of a turn of Covey's own agent, fetched from its machine in one request."""
 
 from pathlib import Path
 
@@ -9,7 +9,11 @@ from covey.machine.interface.workspace import Instructions
 
 
 class NewInstructions(InstructionWatcher):
-    """A worker keeps this alive, so it must hold nothing of the worker's."""
+    """Collects the subfolders' instructions that the machine finds during calls.
+
+    A worker keeps a reference to this. So it must hold no object of the worker's, or neither of
+    the two would ever be freed.
+    """
 
     def __init__(self) -> None:
         self._files: dict[Path, Instructions] = {}
@@ -23,7 +27,7 @@ class NewInstructions(InstructionWatcher):
 
 
 class TurnSetup(Hooks):
-    """It must come before the hooks that read it."""
+    """Its `before_turn` fills it in, so it must run before the hooks that read it."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace

@@ -42,7 +42,7 @@ class Standing(Struct, frozen=True):
     is_asking: bool = False
     is_declined: bool = False
     is_daily: bool = False
-    """It is that of the whole home today, rather than of an errand."""
+    """Whether this is the whole home's spending today, rather than an errand's."""
 
     @property
     def dollars(self) -> float:
@@ -98,7 +98,7 @@ def standing_today(tx: Transaction, daily_budget: float) -> Standing:
 
 
 def ask_to_go_on(tx: Transaction, session: SessionState, limits: LimitsConfig) -> None:
-    """Unless another session of the errand has asked meanwhile."""
+    """Ask whether to raise the ceiling, unless another session of the errand has just asked."""
     standing = standing_of(tx, session.errand, limits)
     if standing.left > 0 or standing.is_asking or standing.is_declined:
         return

@@ -53,12 +53,12 @@ class Spending(Feature):
         )
 
     async def is_out_of_budget(self, session: SessionState, config: Config) -> bool:
-        """For a tool that costs money."""
+        """A tool that costs money asks this before it spends any."""
         errand, limits = session.errand, config.limits
         return (await self._store.read(lambda tx: self._standing(tx, errand, limits))).left <= 0
 
     def _standing(self, tx: Transaction, errand: Errand, limits: LimitsConfig) -> Standing:
-        """That of the errand or of the day, whichever has less left."""
+        """The standing of the errand or of the day, whichever has less left."""
         standing = budget.standing_of(tx, errand, limits)
         daily_budget = self._settings.config().limits.daily_budget  # A project has no say in it.
         if daily_budget is None or standing.is_asking or standing.is_declined:

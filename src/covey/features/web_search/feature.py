@@ -88,7 +88,7 @@ class _Searches(Hooks):
         return Output(report(findings, denied), warnings=warnings)
 
     async def _find(self, query: str) -> tuple[Findings, list[str]]:
-        """With what to tell the person."""
+        """Returns the findings, and the warnings for the person."""
         instance, warnings = self._config.web_search.searxng, []
         if model := self._searching_model():
             try:

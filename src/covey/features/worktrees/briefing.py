@@ -1,4 +1,4 @@
-"""Preparing a new worktree in plain sight, and what the person and the agent are told of it."""
+"""What the person and the agent are told of a new worktree, and of its set-up command."""
 
 from covey.agents.interface import Turn
 from covey.agents.workspace import Workspace
@@ -59,6 +59,7 @@ async def report(turn: Turn, workspace: Workspace, preparation: Preparation) -> 
     if problems:
         more = f" Nor were {len(problems) - 1} more." if problems[1:] else ""
         turn.add(StepWarning(f"From .worktreeinclude, {problems[0]}{more}"))
-    if lines and not open_calls(turn.branch):  # Nothing may part a call from its result.
+    # No note may come between a call and its result, which providers would refuse.
+    if lines and not open_calls(turn.branch):
         text = await workspace.mask_own_keys("\n".join(lines).rstrip())
         turn.add(ContextNote(SETUP_TOPIC, text))

@@ -25,7 +25,7 @@ async def run(table: MethodTable, session: SessionState, args: str) -> str:
             return _list(await request(api.WorktreeList()))
         case ["diff", *other] if len(other) <= 1:
             patch = await request(api.WorktreeDiff(other[0] if other else own))
-            return patch.diff + ("\n[Cut here.]" if patch.truncated else "") or "No changes."
+            return f"{patch.diff}\n[Cut here.]" if patch.truncated else patch.diff or "No changes."
         case ["merge" | "squash" as how, *other] if len(other) <= 1:
             session_id = other[0] if other else own
             revision = (await request(api.WorktreeChanges(session_id))).revision if force else None
@@ -41,7 +41,7 @@ async def run(table: MethodTable, session: SessionState, args: str) -> str:
         case ["remove", _, *_]:
             removed = await request(api.WorktreeRemove(text.removeprefix("remove").strip(), force))
             return f"Removed.{describe_kept(removed.kept)}"
-        case [*other] if len(other) <= 1:
+        case [*other] if len(other) <= 1 and other != ["remove"]:
             review = await request(api.WorktreeChanges(other[0] if other else own))
             worktree = review.worktree
             target = review.target or "a detached HEAD"

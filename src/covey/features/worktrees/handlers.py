@@ -131,7 +131,7 @@ class WorktreeHandlers:
     async def _discard(
         self, ctx: Context[Any], machine: str | None, worktree: Worktree, force: bool
     ) -> str:
-        """Gives the ref that keeps its unmerged work."""
+        """Returns the git ref that keeps its unmerged work."""
         worktrees = self._machines.named(machine).worktrees
         members = self._members(machine, worktree.path)
         discarded = await worktrees.discard(worktree, members, force=force)
@@ -216,7 +216,7 @@ class WorktreeHandlers:
             raise forbidden(message, "session", session.session_id)
 
     async def actor(self, session_id: str) -> Actor:
-        """With the mode that the session has now."""
+        """The session is read afresh, since its mode may have changed."""
         session = await self._store.session(session_id)
         return Actor(await self._places.of(session), session.mode)
 

@@ -30,7 +30,7 @@ class StoredMembers(Members):
     def __init__(
         self, store: Store, machine: str | None, path: str, turn: Turn | None = None
     ) -> None:
-        """A `turn` that is opening the worktree must see its new state, so it records that."""
+        """If a `turn` is opening the worktree, the new state is written through that turn."""
         self._store = store
         self._machine = owner_of_paths(machine)
         self._path = path
@@ -83,7 +83,7 @@ class StoredMembers(Members):
         await self._store.write(work)
 
     def _members(self, tx: Transaction) -> list[SessionState]:
-        """A worker names paths, and must not reach another machine's sessions by them."""
+        """Only this machine's count, or a worker could reach other sessions by naming a path."""
         found = members_of(tx, self._path)
         return [member for member in found if owner_of_paths(member.machine) == self._machine]
 

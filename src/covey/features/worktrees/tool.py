@@ -86,7 +86,7 @@ class WorktreeTool:
                 )
             else:
                 await call.approve(EditFile(strictest.path, preview.description))
-            # If it began as that one edit, the turn's checkpoint would miss the other files.
+            # The call starts as a tool. As that one edit, its checkpoint would miss other files.
             await call.permit(use)
 
         async def require_as_previewed(plan: MergePlan) -> None:
