@@ -21,6 +21,7 @@ SOURCE = Path(__file__).parents[2] / "src"
 ADDRESS = "10.77.0.1:6379"
 DRIVER = "covey.machine.pool.ray_driver"
 START_SECONDS = 180
+START_ATTEMPTS = 4
 BOOT = 'mount --bind "$0" /tmp && hostname "$1" && touch /tmp/booted && exec sh -c "$2"'
 INIT = "while :; do sleep 3600 & wait; done"
 """The first process of a node. As a shell, it reaps orphans."""
@@ -57,36 +58,17 @@ class Node:
         """A raylet ends once it learns that Ray has given its node up."""
         return bool(self._running_with("/raylet"))
 
-    def _running_with(self, ending):
-        """The processes that have a word with this ending in their command."""
-        return [it for it in self.processes() if _has_word(it, ending)]
-
     def start(self):
-        """Also brings a dead node back, with its disk as it was."""
-        (self.disk / "home").mkdir(parents=True, exist_ok=True)
-        (self.disk / "booted").unlink(missing_ok=True)
-        spaces = ["--net", "--mount", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
-        self._holder = _hold([*spaces, "sh", "-c", BOOT, self.disk, self.name, INIT])
-        until((self.disk / "booted").exists)
-        (self._init,) = psutil.Process(self._holder.pid).children()
-        self.is_alive = True
-        self._port = f"port{secrets.token_hex(4)}"
-        peer = f"peer name eth0 netns {self._init.pid}"
-        self._cluster.ip(f"link add name {self._port} master switch up type veth {peer}")
-        for line in ("link set lo up", f"addr add {self._address}/24 dev eth0", "link set eth0 up"):
-            _run(self.command("ip", *line.split()))
-        ray = self._cluster.python.with_name("ray")
-        own = [f"--node-ip-address={self._address}", f"--object-store-memory={80 * 2**20}"]
-        own.append("--include-log-monitor=false")
-        with (self.disk / "ray.log").open("wb") as log:
-            started = subprocess.run(
-                self.command(ray, "start", "--disable-usage-stats", *own, *self._options),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                timeout=START_SECONDS,
-            )
-        assert started.returncode == 0, (self.disk / "ray.log").read_text()
+        """Also brings a dead node back, with its disk as it was.
+
+        On a busy computer a raylet can give up, since it waits only briefly for Ray's own agents.
+        """
+        for _ in range(START_ATTEMPTS):
+            self._boot()
+            if self._start_ray():
+                return
+            self.kill()
+        raise AssertionError((self.disk / "ray.log").read_text())
 
     def kill(self, wipe=False):
         """As a power cut: its neighbours hear nothing. With `wipe`, its disk is lost too."""
@@ -104,6 +86,39 @@ class Node:
 
     def mend(self):
         self._cluster.ip(f"link set {self._port} up")
+
+    def _boot(self):
+        (self.disk / "home").mkdir(parents=True, exist_ok=True)
+        (self.disk / "booted").unlink(missing_ok=True)
+        spaces = ["--net", "--mount", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        self._holder = _hold([*spaces, "sh", "-c", BOOT, self.disk, self.name, INIT])
+        until((self.disk / "booted").exists)
+        (self._init,) = psutil.Process(self._holder.pid).children()
+        self.is_alive = True
+        self._port = f"port{secrets.token_hex(4)}"
+        peer = f"peer name eth0 netns {self._init.pid}"
+        self._cluster.ip(f"link add name {self._port} master switch up type veth {peer}")
+        for line in ("link set lo up", f"addr add {self._address}/24 dev eth0", "link set eth0 up"):
+            _run(self.command("ip", *line.split()))
+
+    def _start_ray(self):
+        ray = self._cluster.python.with_name("ray")
+        own = [f"--node-ip-address={self._address}", f"--object-store-memory={80 * 2**20}"]
+        own.append("--include-log-monitor=false")
+        with (self.disk / "ray.log").open("wb") as log:
+            started = subprocess.run(
+                self.command(ray, "start", "--disable-usage-stats", *own, *self._options),
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                timeout=START_SECONDS,
+                start_new_session=True,  # Linux shares out the CPUs by session.
+            )
+        return started.returncode == 0
+
+    def _running_with(self, ending):
+        """The processes that have a word with this ending in their command."""
+        return [it for it in self.processes() if _has_word(it, ending)]
 
 
 class RayCluster:

@@ -27,7 +27,7 @@ RAY_SETTINGS = {
     "RAY_health_check_period_ms": 1000,
     "RAY_health_check_timeout_ms": 3000,
     "RAY_health_check_failure_threshold": 4,
-    "RAY_raylet_start_wait_time_s": 60,  # So a failed start soon says so.
+    "RAY_raylet_start_wait_time_s": 40,  # So a failed start soon says so.
 }
 RAY_GIVES_UP_SECONDS = 20
 """By those settings. With its own, Ray takes over a minute, which `test_ray.py` covers."""
@@ -134,15 +134,9 @@ def _cut_until_dead(node):
     _reboot(node)
 
 
-def _reboot(node, wipe=False, attempts=4):
-    """On a busy computer a raylet can give up, since it waits only briefly for Ray's own agents."""
+def _reboot(node, wipe=False):
     node.kill(wipe=wipe)
-    try:
-        node.start()
-    except AssertionError:
-        if attempts == 1:
-            raise
-        _reboot(node, attempts=attempts - 1)
+    node.start()
 
 
 async def test_over_ssh(weather, project, home, scratch):  # noqa: F811
