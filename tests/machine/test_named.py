@@ -23,7 +23,7 @@ from covey.protocol.methods.sessions import (
     SessionPrompt,
     SessionResume,
 )
-from covey.protocol.methods.tasks import TaskList
+from covey.protocol.methods.tasks import TaskList, TaskRun
 from covey.protocol.methods.worktrees import WorktreeChanges, WorktreeList, WorktreeMerge
 from covey.testing import Calls, call
 from tests.agents.strings import Puppet
@@ -191,6 +191,32 @@ async def test_a_stop_outlasts_a_restart_and_the_next_prompt(box, cli, model, pr
         box.mend()
         await eventually(lambda: not is_running(pid))
         assert (await session.summary()).status != "idle", "it did not take the turn's end"
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL, "with its worker"])
+async def test_a_persons_command_outlasts_its_host(box, cli, model, project, ending):
+    model.script("Seen.")
+    web = WebHost(cli).start()
+    async with web.connect() as covey:
+        session = await covey.create(project, machine="box")
+        await covey.call(TaskRun(session.id, HELD))
+        await eventually((project / "runs").exists)
+    if ending == "with its worker":
+        web.kill()
+        box.kill_workers()
+    else:
+        web.stop(ending)
+    (project / "go").touch()
+    async with web.start().connect() as covey:
+
+        async def has_ended():
+            return (await covey.call(TaskList(session.id))).tasks[0].state != "running"
+
+        await eventually(has_ended)
+        await covey.session(session.id).run("Go")
+    told = "ended when Covey did" if ending == "with its worker" else "first\nlast\n[Exit code 3.]"
+    assert told in "".join(model.requests[-1].user_texts)
+    assert (project / "runs").read_text() == "ran\n"
 
 
 async def test_a_job_that_starts_in_a_cut_outlasts_its_host(box, cli, model, project):

@@ -27,7 +27,7 @@ from covey.settings.config import MachineConfig
 from covey.settings.settings import Settings
 from covey.settings.storage import FileEdit, revert
 from covey.settings.toml_files import parse
-from covey.store.leases import WORKER, Lease
+from covey.store.leases import WORKER
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -226,7 +226,7 @@ class NamedMachines(Feature):
                         return
                     await asyncio.sleep(LONGEST_PAUSE)
         if remote.worker is None:  # A turn may have found it during the last pause.
-            await self._lose_jobs(name)
+            await self._store.write(lambda tx: tasks.lose_all(tx, tasks.held_on(tx, name, WORKER)))
 
     async def _take_over(self, name: str | None, worker: Worker) -> None:
         """Log what has become of the jobs, and end the work that nobody waits for any more."""
@@ -247,8 +247,8 @@ class NamedMachines(Feature):
             elif _is_job(task) and not is_over and logged != task.state:
                 self._recorder.note(name, session_id, task)
         known = {(session_id, task.task_id) for session_id, task in underway.jobs}
-        if gone := [lease for lease in held if (lease.session_id, lease.name) not in known]:
-            await self._store.write(lambda tx: _lose(tx, gone))
+        if gone := [(at, it) for at, it in held if (at.session_id, it.task_id) not in known]:
+            await self._store.write(lambda tx: tasks.lose_all(tx, gone))
 
     async def _find(self, name: str | None, session_id: str) -> SessionState | None:
         return await self._store.read(lambda tx: tx.find_on(name, session_id))
@@ -260,7 +260,7 @@ class NamedMachines(Feature):
     async def _lose_jobs(self, name: str | None) -> None:
         owner = tasks.owner_on(name, self._machines)
         with suppress(CoveyError):  # If this cannot be written, the next worker's start does it.
-            await self._store.write(lambda tx: _lose(tx, _jobs_held(tx, owner, name)))
+            await self._store.write(lambda tx: tasks.lose_all(tx, _jobs_held(tx, owner, name)))
 
 
 async def _measure(remote: RemoteMachine) -> tuple[api.MachineFacts | None, float | None]:
@@ -273,25 +273,13 @@ def _state_of(session: SessionState, task_id: str) -> str | None:
     return next((task.state for task in session.tasks if task.task_id == task_id), None)
 
 
-def _jobs_held(tx: Transaction, owner: str, name: str | None) -> list[Lease]:
-    """Not scripts or a person's commands: whoever started one waits for it, and logs its end."""
-    return [
-        lease
-        for lease in tx.leases.of(owner)
-        if lease.kind == tasks.LEASE
-        and (session := tx.find_on(name, lease.session_id))
-        and _is_job(session.task(lease.name))
-    ]
+def _jobs_held(tx: Transaction, owner: str, name: str | None) -> list[tuple[SessionState, Task]]:
+    return [(session, task) for session, task in tasks.held_on(tx, name, owner) if _is_job(task)]
 
 
 def _is_job(task: Task) -> bool:
+    """Not a script or a person's command: whoever waits for one of those logs its end."""
     return not (task.script or task.by_person)
-
-
-def _lose(tx: Transaction, leases: list[Lease]) -> None:
-    for lease in filter(tx.leases.owner, leases):
-        tx.leases.release(lease)
-        tasks.lose(tx, lease)
 
 
 def _at_work(tx: Transaction) -> list[SessionState]:

@@ -101,6 +101,15 @@ def owner_on(machine: str | None, machines: Machines) -> str:
     return WORKER if machine and machines.hands_over else machines.host_name
 
 
+def held_on(tx: Transaction, machine: str | None, owner: str) -> list[tuple[SessionState, Task]]:
+    """The tasks on a machine whose leases this owner holds."""
+    return [
+        (session, session.task(lease.name))
+        for lease in tx.leases.of(owner)
+        if lease.kind == LEASE and (session := tx.find_on(machine, lease.session_id))
+    ]
+
+
 def record(tx: Transaction, session_id: str, task: Task, owner: str, output: str = "") -> None:
     """Log a task's start or end. Its owner holds a lease in between."""
     session = tx.find(session_id)
@@ -123,6 +132,14 @@ def lose(tx: Transaction, lease: Lease) -> None:
     """The process that ran a task has ended."""
     session = tx.session(lease.session_id)
     _log_end(tx, session, replace(session.task(lease.name), state="lost", ended_at=now()), "")
+
+
+def lose_all(tx: Transaction, held: list[tuple[SessionState, Task]]) -> None:
+    """Their worker has gone. Those whose end has been logged meanwhile stay as they are."""
+    for session, task in held:
+        if tx.leases.owner(lease := Lease(session.session_id, LEASE, task.task_id)):
+            tx.leases.release(lease)
+            lose(tx, lease)
 
 
 def _log_end(tx: Transaction, session: SessionState, task: Task, output: str) -> None:

@@ -75,6 +75,8 @@ class RemoteMachine:
         self.lease: float | None = None
         self.clock_lead = 0
         """The milliseconds by which its clock is ahead of the host's."""
+        self.is_closed = False
+        """Whether this host has left it for good."""
         self._route = route
         self._owner = owner
         self._link: Link | None = None
@@ -90,7 +92,6 @@ class RemoteMachine:
         self._tasks = Background()
         self._changed = asyncio.Event()
         self._hurry = asyncio.Event()
-        self._is_closed = False
 
     @property
     def state(self) -> MachineState:
@@ -141,7 +142,7 @@ class RemoteMachine:
 
     def leave(self) -> None:
         """Give up the worker for good. Every call fails from now on, and nothing is cancelled."""
-        self._is_closed = True
+        self.is_closed = True
         self._drop_link()
         if self._connecting and not self._has_connection:
             self._connecting.cancel()
@@ -177,24 +178,24 @@ class RemoteMachine:
     async def _find_worker(self) -> Worker:
         while True:
             is_patient = self.is_patient
-            if self._is_closed:
+            if self.is_closed:
                 raise DisconnectedError(self.name or "the worker")
             if self._worker and (is_patient or not self.problem):
                 return self._worker
             if self.is_awaited and not is_patient:
                 raise self.unavailable()
             await self._next_attempt(hurry=False)
-            if self.problem and not (self._is_trying() and is_patient) and not self._is_closed:
+            if self.problem and not (self._is_trying() and is_patient) and not self.is_closed:
                 raise self.unavailable()
 
     async def _next_attempt(self, *, hurry: bool = True) -> None:
-        if not (self._is_trying() or self._is_closed):
+        if not (self._is_trying() or self.is_closed):
             self._route()  # A machine that is not in the settings is an error of its own kind.
             self.problem = None
             self._connecting = self._tasks.start(self._keep_connected())
         if hurry:
             self.retry_now()
-        if not self._is_closed:
+        if not self.is_closed:
             await self._changed.wait()
 
     def _is_trying(self) -> bool:
@@ -202,10 +203,10 @@ class RemoteMachine:
 
     async def _keep_connected(self) -> None:
         pause = FIRST_PAUSE
-        while not self._is_closed:
+        while not self.is_closed:
             problem = await self._use_connection()
             pause = FIRST_PAUSE if self._has_worked else min(2 * pause, LONGEST_PAUSE)
-            if self._is_closed:
+            if self.is_closed:
                 return
             if self._link and self._has_lapsed(self._link):
                 self._drop_link()
@@ -318,13 +319,13 @@ class RemoteMachine:
     def _drop_link(self) -> None:
         link, worker = self._link, self._worker
         self._link = self._worker = None
-        if worker and not self._is_closed:
+        if worker and not self.is_closed:
             while self._watchers:
                 self._watchers.pop().lost()
             self._owner.lose(self)
         if link:
             link.end()
-        if self._is_closed:
+        if self.is_closed:
             self._changed.set()
 
     def _announce(self, problem: CarrierError | None) -> None:

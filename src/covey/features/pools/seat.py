@@ -230,7 +230,7 @@ class Seat(RemoteMachine):
         """From the first request for the seat until it is given back."""
         clock = asyncio.get_running_loop().time
         busy_at, was_unseen = clock(), False
-        while not self._is_closed:
+        while not self.is_closed:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._look.wait(), LOOK_SECONDS)
             self._look.clear()

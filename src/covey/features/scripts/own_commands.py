@@ -10,8 +10,10 @@ from covey.host.feature import Feature
 from covey.host.places import Places
 from covey.host.scheduler import outlast_full_disk
 from covey.host.table import Context, handles
+from covey.machine.interface import Machine
 from covey.machine.interface.jobs import COMMAND_CHARACTERS, new_id
 from covey.machine.interface.scripts import ScriptJob
+from covey.machine.interface.worker import Worker
 from covey.machine.machines import Machines
 from covey.machine.secrets.own_keys import OwnKeys
 from covey.protocol.base import now
@@ -19,6 +21,7 @@ from covey.protocol.errors import invalid
 from covey.protocol.events import Task
 from covey.protocol.methods.tasks import TaskRun
 from covey.protocol.state import SessionState
+from covey.store.leases import WORKER
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -30,9 +33,15 @@ class OwnCommands(Feature):
         self._places = places
         self._keys = keys
         self._work = Background()
+        self._attended: set[str] = set()
+        """The ids of the commands whose end this process will log."""
+        machines.on_worker_start.append(self._lose_unknown)
+
+    async def start(self) -> None:
+        await self._machines.prepare_each(self._rejoin)
 
     async def close(self) -> None:
-        """What still runs is then recorded as lost, along with its lease."""
+        """What still runs is then recorded as lost, unless the next host takes it over."""
         await self._work.cancel()
 
     @handles(TaskRun)
@@ -48,12 +57,14 @@ class OwnCommands(Feature):
 
         def launch(session: SessionState, task: Task) -> None:
             starts.append(asyncio.create_task(self._start(session, task, command)))
-            self._work.start(self._attend(session, task, starts[0]))
+            self._work.start(self._attend(session, task, _outcome(starts[0])))
 
         def begin(tx: Transaction, session: SessionState) -> Task:
             check_room_for_task(session)
             task = Task(new_id(), shown, "running", now(), by_person=True)
-            tasks.record(tx, session.session_id, task, self._store.presence.name)
+            self._attended.add(task.task_id)
+            owner = tasks.owner_on(session.machine, self._machines)
+            tasks.record(tx, session.session_id, task, owner)
             tx.afterwards.append(lambda: launch(session, task))
             return task
 
@@ -66,14 +77,38 @@ class OwnCommands(Feature):
         place = await self._places.of(session)
         return await self._machines.of(session).scripts.start_command(place, task.task_id, command)
 
-    async def _attend(self, session: SessionState, task: Task, start: Awaitable[ScriptJob]) -> None:
-        async def run_to_end() -> tuple[Task, str]:
-            return await (await start).wait()
+    async def _rejoin(self, name: str | None, machine: Machine) -> None:
+        """Wait for the commands that an earlier host has started there."""
+        if left := await self._store.read(lambda tx: self._unattended(tx, name)):
+            jobs = await machine.scripts.commands()
+            for session, task in left:
+                if job := jobs.get(task.task_id):
+                    self._attended.add(task.task_id)
+                    self._work.start(self._attend(session, task, job.wait()))
 
-        ended, output = await wait_for_end(task, run_to_end())
+    async def _lose_unknown(self, name: str | None, worker: Worker) -> None:
+        if left := await self._store.read(lambda tx: self._unattended(tx, name)):
+            await self._store.write(lambda tx: tasks.lose_all(tx, left))
+
+    def _unattended(self, tx: Transaction, name: str | None) -> list[tuple[SessionState, Task]]:
+        held = tasks.held_on(tx, name, WORKER) if name and self._machines.hands_over else []
+        return [(at, it) for at, it in held if it.by_person and it.task_id not in self._attended]
+
+    async def _attend(
+        self, session: SessionState, task: Task, outcome: Awaitable[tuple[Task, str]]
+    ) -> None:
+        ended, output = await wait_for_end(task, outcome)
+        remote = self._machines.remote_of(session)
+        if ended.state == "lost" and remote and remote.is_closed:
+            return  # It is this host that has left, and the next one may take the command over.
         output = self._keys.masker.mask(output)
 
         def record(tx: Transaction) -> None:
             tasks.record(tx, session.session_id, ended, self._store.presence.name, output)
 
         await outlast_full_disk(lambda: self._store.write(record))
+        self._attended.discard(task.task_id)
+
+
+async def _outcome(start: Awaitable[ScriptJob]) -> tuple[Task, str]:
+    return await (await start).wait()

@@ -89,3 +89,7 @@ class FolderScripts(Interface):
     async def start_command(self, place: Place, task_id: str, command: str) -> ScriptJob:
         """Like `start`, for what a person has typed. It runs as in their shell, unconfined."""
         raise NotImplementedError
+
+    async def commands(self) -> dict[str, ScriptJob]:
+        """Those of `start_command` that run or have ended lately, by task id, for the next host."""
+        raise NotImplementedError

@@ -47,6 +47,7 @@ class LocalMachine(Machine):
         self._extensions = LocalExtensionFiles(self.settings, self.processes.guardian)
         self._checkpoints = LocalCheckpoints(self.settings, presence, self.processes)
         self._folders = LocalFolders(self.settings)
+        self._scripts = LocalScripts(self.settings, self.workspaces)
         self._terminals = LocalTerminals(self.processes.guardian)
 
     @property
@@ -79,7 +80,7 @@ class LocalMachine(Machine):
 
     @property
     def scripts(self) -> LocalScripts:
-        return LocalScripts(self.settings, self.workspaces)
+        return self._scripts
 
     @property
     def relay(self) -> Relay:

@@ -39,6 +39,8 @@ FOLDER = ".covey/scripts"
 SUSPECT = "suspect"
 
 _CODE = (".py", ".pyc", ".so")
+ENDED_COMMANDS = 32
+"""How many of a person's commands are kept after their end, which a dead host may have missed."""
 
 
 class LocalScripts(FolderScripts):
@@ -48,6 +50,7 @@ class LocalScripts(FolderScripts):
         home, remedy = settings.home, "Mend the file, or delete it."
         self._notes = JsonFile(home, home.path / "scripts.json", dict[str, str], remedy)
         """By a path or by a digest: the digest that a person has seen, or `SUSPECT`."""
+        self._commands: dict[str, _Job] = {}
 
     async def listed(self, cwd: Path) -> list[Script]:
         return await in_thread(self._list, cwd)
@@ -108,7 +111,14 @@ class LocalScripts(FolderScripts):
     async def start_command(self, place: Place, task_id: str, command: str) -> ScriptJob:
         job = _Job((await self._workspaces.access(place)).shell)
         await job.start(task_id, command, "none", {}, "all")
+        ended = [its_id for its_id, each in self._commands.items() if each.ended]
+        for its_id in ended[:-ENDED_COMMANDS]:
+            del self._commands[its_id]
+        self._commands[task_id] = job
         return job
+
+    async def commands(self) -> dict[str, ScriptJob]:
+        return dict(self._commands)
 
     def _folders(self, cwd: Path) -> list[Path]:
         """Innermost first."""
@@ -155,6 +165,7 @@ class LocalScripts(FolderScripts):
 
 class _Job(ScriptJob):
     def __init__(self, shell: Shell) -> None:
+        self.ended: Task | None = None
         self._changes = asyncio.Queue[Task]()
         self._shell = replace(shell, on_task=self._changes.put_nowait)
 
@@ -172,8 +183,10 @@ class _Job(ScriptJob):
             raise CoveyError("unavailable", str(error)) from error
 
     async def wait(self) -> tuple[Task, str]:
-        while (task := await self._changes.get()).state == "running":
-            pass
+        while self.ended is None:
+            if (change := await self._changes.get()).state != "running":
+                self.ended = change
+        task = self.ended
         output = await self._shell.jobs.output(self._shell.session_id, task.task_id)
         await self._shell.secrets.refresh(f"{task.command}\n{output}")
         return task, self._shell.secrets.masker.mask(output)
