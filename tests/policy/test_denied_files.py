@@ -162,6 +162,22 @@ async def test_git_works_around_denied_files(run, rules, save, repository):
     assert "my new.key" in repository("status", "--short")
 
 
+async def test_git_shows_no_denied_file_however_it_is_reached(run, rules, repository, project):
+    rules(project, deny=["read(./prod.key)"])
+    commands = [
+        f"git -C {project} show HEAD:prod.key",
+        'D=$PWD; git -C "$D" show HEAD:prod.key',
+        "git -c color.ui=never cat-file -p HEAD:prod.key",
+        f"git --git-dir {project}/.git log -p --text",
+        f"git -C {project}/keys blame ../prod.key",
+        "git show HEAD:prod.key",
+    ]
+    results = await run(*commands, folder=project / "keys")
+    assert [(it.state, SECRET in it.text) for it in results] == [("denied", False)] * len(commands)
+    (other,) = await run(f"git -C {project} show HEAD:a.txt", folder=project / "keys")
+    assert other.state == "done"
+
+
 async def test_git_runs_whole_or_not_at_all(run, rules, save, repository, project):
     rules(deny=["edit(*.lock)"])
     stopped = [

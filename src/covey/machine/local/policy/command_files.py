@@ -15,8 +15,10 @@ from pathlib import Path
 
 from covey.machine.local.policy import read_only
 from covey.machine.local.policy.command_paths import MAX_GLOB_MATCHES, Places, names_in
+from covey.machine.local.policy.git_changes import GitCall
 from covey.machine.local.policy.shell_syntax import Command, Script, Word
 from covey.machine.local.policy.wrappers import INTERPRETER, programs
+from covey.machine.local.project.layout import from_repository_root
 
 _READERS = {
     *(".", "base64", "bat", "cat", "cmp", "comm", "cut", "diff", "head", "hexdump", "less", "more"),
@@ -27,9 +29,10 @@ _ARCHIVERS = {"scp", "tar", "zip"}
 _COPIERS = {"cp", "install", "ln", "mv", "rsync"}
 _WRITERS = {"chmod", "rm", "rmdir", "shred", "tee", "touch", "truncate", "unlink"}
 _GIT_READERS = {"blame", "cat-file", "diff", "grep", "log", "show"}
-_FILTER_OPTIONS = {"--exclude", "--exclude-dir", "--include", "--glob", "-g", "-x"}
+_EXCLUDING_OPTIONS = {"--exclude", "--exclude-dir", "-x"}
+_FILTER_OPTIONS = {*_EXCLUDING_OPTIONS, "--include", "--glob", "-g"}
 _PATCHED_PATH = re.compile(r"^\s*\*\*\* (?:\w+ File|Move to): *(.*\S)", re.MULTILINE)
-"""In the patches of Codex."""
+"""The line by which a patch of Codex names a file."""
 _QUOTED_PATH = re.compile(r"""(?<=['"])[\w~@+-]*[./][\w./~@+-]*(?=\\?['"])""")
 
 
@@ -81,7 +84,7 @@ class NamedFiles:
         arguments = [each for word in command[1:] for each in _expanded(word, places)]
         operands = list(_operands(arguments))
         if program == "git":
-            self.read += _resolve(_git_paths(arguments, operands), places)
+            self.read += _read_by_git(command, places)
         elif program in _READERS | _PATTERN_FIRST:
             files = operands[1:] if program in _PATTERN_FIRST else operands
             in_place = program == "sed" and any(re.match(r"-[a-zA-Z]*i|--in", a) for a in arguments)
@@ -121,7 +124,7 @@ class NamedFiles:
 
 
 def _expanded(word: Word, places: Places) -> list[str]:
-    """Nothing, for a word that only the running shell knows."""
+    """What the shell would make of a word. Empty if only the running shell can know."""
     if word.glob is None:
         return [] if word.text is None else [word.text]
     matches = (iglob(word.glob, root_dir=folder) for folder in places.folders)
@@ -151,20 +154,35 @@ def _filters(arguments: list[str]) -> tuple[list[str], list[str]]:
         option, equals, value = argument.partition("=")
         if option in _FILTER_OPTIONS:
             pattern = value if equals else following
-            leaves_out = "x" in option or pattern.startswith("!")
+            leaves_out = option in _EXCLUDING_OPTIONS or pattern.startswith("!")
             name = pattern.removeprefix("!").removeprefix("./").removeprefix("**/").rstrip("/")
             (excluded if leaves_out else included).append(name)
     return included, excluded
 
 
-def _git_paths(arguments: list[str], operands: list[str]) -> list[str]:
-    """`git log PATH` shows no contents unless it is asked to, and `:!PATH` leaves a path out."""
-    if not _GIT_READERS.intersection(operands[:1]):
+def _read_by_git(command: Command, places: Places) -> list[Path]:
+    """The files whose contents a git command would show by name, from disk or from history."""
+    call = GitCall.parse(
+        [each for word in command[1:] for each in _expanded(word, places) or [None]]
+    )
+    if call is None or call.subcommand not in _GIT_READERS:
         return []
-    if operands[0] == "log" and not any(re.match(r"-[puL]|--patch", it) for it in arguments):
+    arguments = [word for word in call.arguments if word is not None]
+    if call.subcommand == "log" and not any(re.match(r"-[puL]|--patch", it) for it in arguments):
         return []
-    words = operands[2:] if operands[0] == "grep" else operands[1:]
-    return [word.rpartition(":")[2] for word in words if not re.match(r":[!^(]", word)]
+    operands = list(_operands(arguments))
+    if call.subcommand == "grep":
+        del operands[:1]  # That is its pattern.
+    folders = places.resolve(call.folder)
+    roots = [Path(from_repository_root(folder)[0]) for folder in folders]
+    names = []
+    for operand in operands:
+        if not re.match(r":[!^(]", operand):  # `:!PATH` leaves a path out.
+            # `REVISION:PATH` starts at the repository's root, unless the path begins with `./`.
+            _, has_revision, name = operand.rpartition(":")
+            starts = [*folders, *roots] if has_revision else folders
+            names += [os.path.join(start, os.path.expanduser(name)) for start in starts if name]
+    return _resolve(names, places)
 
 
 def _runs_inline_code(command: Command, script: Script) -> bool:

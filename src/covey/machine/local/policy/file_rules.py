@@ -158,7 +158,8 @@ def _unbound(path: Path, rule: str) -> Doubt:
 def _unmasked(named: NamedFiles, denied: DeniedFiles, masks: Masks) -> Iterator[Objection]:
     """What the command's text says against it, for the denied files that no mask holds."""
     readable = [path for path in denied.unreadable if path not in masks.hidden]
-    writable = [path for path in denied.rules if path not in masks.hidden | masks.read_only]
+    masked = masks.hidden | masks.read_only
+    writable = [path for path in denied.rules if path not in masked]
     for path in readable:
         if any(descent.reaches(path) for descent in named.descents):
             option = "--exclude-dir" if path.is_dir() else "--exclude"

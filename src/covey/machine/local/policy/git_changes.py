@@ -1,10 +1,11 @@
-"""Which files of the work tree a git command would rewrite.
+"""The git commands in a script, and which files of the work tree each would rewrite.
 
-Git replaces files one by one, so a read-only file among them would leave a checkout half done. It
-must be known beforehand whether a denied one is among them. In doubt, this names too many.
+Git replaces files one by one, so a read-only file among them would leave a checkout half done.
+The policy must know of a denied one beforehand. In doubt, this names too many files.
 """
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,15 @@ _LEAVES_FILES_ALONE = {
     *("branch", "config", "describe", "fetch", "grep", "log", "ls-files", "merge-base", "push"),
     *("reflog", "remote", "rev-list", "rev-parse", "shortlog", "show", "tag"),
 }
+_OTHER_REPOSITORY = {"--git-dir", "--work-tree"}
+_LEADING_WITH_VALUE = {
+    *_OTHER_REPOSITORY,
+    "-C",
+    "-c",
+    "--attr-source",
+    "--config-env",
+    "--namespace",
+}
 _TAKE_A_VALUE = {"-b", "-B", "-c", "-C", "-m", "-X", "--create", "--message", "--orphan"}
 _RESUMES = {"--abort", "--continue", "--quit", "--skip"}
 _DISCARDS = {"-f", "--force", "--discard-changes", "--hard", "--autostash"}
@@ -33,6 +43,23 @@ class GitCall:
     """Where `-C` leads, from the shell's folder."""
     subcommand: str
     arguments: tuple[str | None, ...]
+    """None stands for a word that only the running shell knows."""
+    leading: tuple[tuple[str, str], ...] = ()
+    """The other options before the subcommand, each with its value."""
+
+    @classmethod
+    def parse(cls, words: Sequence[str | None]) -> "GitCall | None":
+        """From the words after `git`. None if they hold no subcommand."""
+        rest, folder, leading = list(words), ".", []
+        while rest and (rest[0] or "").startswith("-"):
+            option, has_value, value = (rest.pop(0) or "").partition("=")
+            if option in _LEADING_WITH_VALUE and not has_value and rest:
+                value = rest.pop(0) or ""
+            if option == "-C":
+                folder = os.path.join(folder, value)
+            else:
+                leading.append((option, value))
+        return cls(folder, rest[0] or "", tuple(rest[1:]), tuple(leading)) if rest else None
 
     @property
     def reads_files(self) -> bool:
@@ -55,7 +82,7 @@ class GitCall:
 
     @property
     def resumes(self) -> bool:
-        """It goes on with an operation whose start was judged."""
+        """Whether it continues or ends an operation, whose start has been judged already."""
         return bool(_RESUMES.intersection(self.arguments))
 
     @property
@@ -115,7 +142,7 @@ def _listings(call: GitCall, revisions: list[str], paths: list[str]) -> list[lis
 
 
 async def _operands(call: GitCall, folder: Path) -> tuple[list[str], list[str]]:
-    """Those that name commits, and the others."""
+    """The operands that name commits, and the other operands."""
     arguments = [argument or "" for argument in call.arguments]
     end = arguments.index("--") if "--" in arguments else len(arguments)
     revisions, others = [], []
@@ -143,15 +170,7 @@ async def _commits(word: str, folder: Path, call: GitCall) -> list[str]:
 
 def _git_call(command: Command) -> GitCall | None:
     program, *words = (word.text for word in command)
-    if os.path.basename(program or "") != "git":
-        return None
-    folder = "."
-    while words and (words[0] or "").startswith("-"):
-        option = words.pop(0)
-        if option in ("-C", "-c") and words:
-            value = words.pop(0) or ""
-            folder = os.path.join(folder, value) if option == "-C" else folder
-    return GitCall(folder, words[0] or "", tuple(words[1:])) if words else None
+    return GitCall.parse(words) if os.path.basename(program or "") == "git" else None
 
 
 def _is_git_or_filter(command: Command) -> bool:
@@ -159,6 +178,9 @@ def _is_git_or_filter(command: Command) -> bool:
     if not command:
         return True
     if call := _git_call(command):
+        # Only the folder's own repository is told to take the denied files as binary.
+        if any(option in _OTHER_REPOSITORY for option, _ in call.leading):
+            return False
         runs_others = call.subcommand == "bisect" or {"-x", "--exec"}.intersection(call.arguments)
         return call.subcommand in _READS_FILES | _LEAVES_FILES_ALONE and not runs_others
     words = [word.text for word in command if word.text is not None]

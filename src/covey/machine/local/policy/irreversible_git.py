@@ -4,18 +4,18 @@ import codecs
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
 from covey.common.threads import in_thread
 from covey.machine.local.git import git
 from covey.machine.local.paths import spell
+from covey.machine.local.policy.git_changes import GitCall
 from covey.machine.local.policy.invocations import Invocation, Options
 from covey.machine.local.sandbox.repository import find_repository
 from covey.machine.local.worktrees.checkout import Checkout
 
-_GLOBAL_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _OPTIONS_WITH_VALUE = {
     "clean": ("-e", "--exclude"),
     "merge": ("-m",),
@@ -39,7 +39,7 @@ _DROP_NOTHING = {
 @dataclass
 class Effects:
     loss: str = ""
-    """What is lost for certain, in words that follow "This"."""
+    """What is lost for certain, in words that follow "it"."""
     deleted: list[Path] = field(default_factory=list)
     overwritten: list[Path] = field(default_factory=list)
 
@@ -53,23 +53,23 @@ class GitCommand:
 
     @classmethod
     async def of(cls, invocation: Invocation) -> "GitCommand":
-        """It looks past git's own options and through aliases."""
-        words, aliases = list(invocation.arguments), {}
-        while words and words[0].startswith("-"):
-            option, _, value = words.pop(0).partition("=")
-            if option in _GLOBAL_OPTIONS_WITH_VALUE and not value and words:
-                value = words.pop(0)
-            if option in ("-C", "--git-dir"):
-                folder = await in_thread(invocation.path, f"{value}/")
-                invocation = replace(invocation, folder=folder)
+        """Look past the options before the subcommand, and through an alias."""
+        call = GitCall.parse(invocation.arguments) or GitCall(".", "status", ())
+        folder, aliases = call.folder, {}
+        for option, value in call.leading:
+            if option == "--git-dir":
+                folder = os.path.join(call.folder, value)
             elif option == "-c":
                 key, _, meaning = value.partition("=")
                 aliases[key.removeprefix("alias.")] = meaning
-        name, *arguments = words or ["status"]
+        place = invocation.folder
+        if folder != ".":
+            place = await in_thread(invocation.path, f"{folder}/")
+        name, arguments = call.subcommand, [word or "" for word in call.arguments]
         if name not in _DROP_NOTHING and name not in _JUDGED:
-            meaning = aliases.get(name) or await _alias(name, invocation.folder)
+            meaning = aliases.get(name) or await _alias(name, place)
             name, *arguments = [*_split(meaning.removeprefix("!git ")), *arguments] or [name]
-        return cls(name, arguments, invocation.folder, invocation.takes_listed)
+        return cls(name, arguments, place, invocation.takes_listed)
 
     @property
     def options(self) -> Options:
