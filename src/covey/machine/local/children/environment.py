@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -65,6 +66,17 @@ def _is_own(folder: str, part: str) -> bool:
     """Whether a folder is this part of the virtual environment that Covey runs in."""
     own = os.path.join(sys.prefix, part)
     return bool(folder) and os.path.realpath(folder) == os.path.realpath(own)
+
+
+def helper_environment() -> dict[str, str]:
+    """For a program of Covey's own. Some builds of Python need this variable to start."""
+    return {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+
+
+def find_installed(program: str) -> str | None:
+    """Look on PATH, but not in its relative entries, by which a project could bring its own."""
+    folders = filter(os.path.isabs, os.get_exec_path())
+    return shutil.which(program, path=os.pathsep.join(folders))
 
 
 def in_folder(cwd: Path, argv: Sequence[str]) -> list[str]:

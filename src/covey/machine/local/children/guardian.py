@@ -20,7 +20,9 @@ from pathlib import Path
 from covey.common.threads import in_thread
 from covey.machine.local.children import lineage
 from covey.machine.local.children.child import CLOSING_GRACE, Child
-from covey.machine.local.children.environment import in_folder
+from covey.machine.local.children.environment import helper_environment, in_folder
+
+HELPER_SECONDS = 20.0
 
 
 class Guardian:
@@ -86,6 +88,27 @@ class Guardian:
         self._children[child] = entry
         return child
 
+    async def run_helper(self, argv: Sequence[str], stdin: int = subprocess.DEVNULL) -> None:
+        """Run a short program of Covey's own. If it fails, an `OSError` has its last complaint."""
+        child = self.spawn(
+            argv,
+            cwd=Path("/"),
+            environment=helper_environment(),
+            stdin=stdin,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        )
+        assert child.process.stderr
+        with child.process.stderr as pipe:
+            try:
+                await child.wait(HELPER_SECONDS)
+            finally:
+                await child.stop(0)
+            if child.process.returncode != 0:
+                os.set_blocking(pipe.fileno(), False)
+                complaint = (pipe.read(2000) or b"no reason given").decode(errors="replace")
+                raise OSError(complaint.strip().split("\n")[-1])
+
     def note_piped(self, child: Child) -> None:
         """It is of use only to whoever holds its pipes, as an MCP server or another agent is."""
         self._piped.add(child)
@@ -128,7 +151,7 @@ class Guardian:
             self._watcher = subprocess.Popen(
                 ["/bin/sh", "-c", 'read -r _; exec "$@"', "covey-guardian", *sweep],
                 cwd="/",
-                env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
+                env=helper_environment(),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

@@ -4,17 +4,14 @@ import asyncio
 import fcntl
 import os
 import socket
-import subprocess
 import sys
 from collections import defaultdict
 from contextlib import AbstractContextManager, ExitStack, suppress
-from pathlib import Path
 
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.network import make_sockets
 from covey.machine.local.network.listeners import DIAGNOSTICS
 
-PATIENCE = 20.0
 STOCK = 16
 """How many sockets are made at a time, since it takes a process to make any."""
 
@@ -71,27 +68,6 @@ class Namespace:
                 os.close(await self._make(self.entrance, [kind] * STOCK))
             return self._stock[kind].pop()
 
-    async def run(self, argv: list[str], stdin: int = subprocess.DEVNULL) -> None:
-        """Run a short program of Covey's own. If it fails, the error has what it printed."""
-        child = self._guardian.spawn(
-            argv,
-            cwd=Path("/"),
-            environment={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
-            stdin=stdin,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-        )
-        assert child.process.stderr
-        with child.process.stderr as pipe:
-            try:
-                await child.wait(PATIENCE)
-            finally:
-                await child.stop(0)
-            if child.process.returncode != 0:
-                os.set_blocking(pipe.fileno(), False)
-                complaint = (pipe.read(2000) or b"no reason given").decode(errors="replace")
-                raise OSError(complaint.strip().split("\n")[-1])
-
     def close(self) -> None:
         for sockets in self._stock.values():
             while sockets:
@@ -104,7 +80,7 @@ class Namespace:
         arguments = [",".join(str(int(number)) for number in kind) for kind in kinds]
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            await self.run([*launcher, *program, *arguments], theirs.fileno())
+            await self._guardian.run_helper([*launcher, *program, *arguments], theirs.fileno())
             ours.setblocking(False)
             descriptors = socket.recv_fds(ours, 1, len(kinds) + 1)[1]
         if len(descriptors) <= len(kinds):

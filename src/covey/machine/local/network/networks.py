@@ -5,7 +5,6 @@ import errno
 import hashlib
 import logging
 import os
-import shutil
 import socket
 import time
 from collections.abc import Callable, Set
@@ -21,6 +20,7 @@ from covey.common.background import Background
 from covey.common.threads import in_thread
 from covey.machine.interface.networks import HostAsks, Networks
 from covey.machine.interface.relay import Server
+from covey.machine.local.children.environment import find_installed
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command
 from covey.machine.local.network.dev_servers import own_ports, ports_opened_in
@@ -134,7 +134,8 @@ class LocalNetworks(Networks):
             await namespace.create(bubblewrap, nsenter)
             loopback_listeners(namespace.diagnostics)
             sandbox = [bubblewrap, "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc"]
-            await namespace.run([*namespace.entrance, *sandbox, "--", "/bin/sh", "-c", ":"])
+            trial = [*namespace.entrance, *sandbox, "--", "/bin/sh", "-c", ":"]
+            await self._guardian.run_helper(trial)
         return bubblewrap, nsenter
 
 
@@ -254,9 +255,7 @@ class Visit(NamedTuple):
 
 
 def _find(name: str) -> str:
-    """A relative entry of PATH would let a project bring a program of its own."""
-    folders = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
-    if program := shutil.which(name, path=folders):
+    if program := find_installed(name):
         return program
     raise OSError(f"{name} is not installed")
 

@@ -126,12 +126,12 @@ async def _start_merge(checkout: Checkout, revision: str) -> list[str]:
     result = await checkout.git(*_MERGE, revision, ok=(0, 1, 2, 128), grace=GRACE)
     if result.status and not await _merge_heads(checkout):
         raise GitError(f"Nothing was changed, since git refuses to merge:\n\n{result.stderr}")
-    return await _conflicted(checkout)
+    return await checkout.conflicted()
 
 
 async def _resolved_tree(checkout: Checkout, paths: list[str]) -> str:
     """What the merge has staged, with these files as they are on disk."""
-    conflicted = await _conflicted(checkout)
+    conflicted = await checkout.conflicted()
     marked = await in_thread(lambda: [it for it in conflicted if _has_marks(checkout.root / it)])
     if unresolved := sorted({*marked, *set(conflicted).difference(paths)}):
         names = name_some(list(map(spell, unresolved)))
@@ -139,11 +139,6 @@ async def _resolved_tree(checkout: Checkout, paths: list[str]) -> str:
     async with scratch_index(checkout) as copy:
         await stage(copy, paths)
         return (await copy.git("write-tree")).text
-
-
-async def _conflicted(checkout: Checkout) -> list[str]:
-    entries = (await checkout.git("ls-files", "-z", "--unmerged")).fields
-    return sorted({entry.partition("\t")[2] for entry in entries})
 
 
 async def _merge_heads(checkout: Checkout) -> list[str]:

@@ -17,7 +17,6 @@ from covey.machine.interface.repositories import (
     Repositories,
 )
 from covey.machine.local.access import Access
-from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.git import GitError
 from covey.machine.local.paths import spell
 from covey.machine.local.processes import Processes
@@ -28,7 +27,8 @@ from covey.machine.local.sandbox.repository import find_repository
 from covey.machine.local.workspaces import Workspaces
 from covey.machine.local.worktrees.checkout import Checkout
 from covey.machine.local.worktrees.folders import PULL_REFS
-from covey.machine.local.worktrees.merger import RejectedError
+from covey.machine.local.worktrees.hooks import RejectedError
+from covey.machine.local.worktrees.manager import git_sandbox
 from covey.machine.local.worktrees.personal import PersonalGit
 from covey.machine.local.worktrees.registry import Registry
 from covey.machine.local.worktrees.work import changed_files, patch
@@ -52,7 +52,7 @@ _TEMPLATES = [
 
 class LocalRepositories(Repositories):
     def __init__(self, home: Home, workspaces: Workspaces, processes: Processes) -> None:
-        self._home = home
+        self._confine = git_sandbox(home, processes)
         self._workspaces = workspaces
         self._processes = processes
         self._registry = Registry(home)
@@ -168,10 +168,6 @@ class LocalRepositories(Repositories):
 
     async def _access(self, at: GitPlace, checkout: Checkout) -> Access:
         return await self._workspaces.access(replace(at.place, cwd=checkout.root))
-
-    async def _confine(self, folder: Path) -> list[str] | None:
-        boundaries = await in_thread(Boundaries, folder, self._home, "git")
-        return await self._processes.launcher(boundaries)
 
 
 def _root(cwd: Path, worktree: Worktree | None) -> Path | None:

@@ -18,7 +18,6 @@ from covey.common.threads import in_thread
 from covey.common.worktree_paths import worktree_around
 from covey.machine.interface.checkpoints import RestoreLog, owner_of
 from covey.machine.interface.reviews import Reviews, Subject
-from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.checkpoints.history import read_marks
 from covey.machine.local.checkpoints.images import Change, Image, blob_name
 from covey.machine.local.checkpoints.part import LocalCheckpoints
@@ -28,10 +27,11 @@ from covey.machine.local.checkpoints.shadow import Shadow
 from covey.machine.local.git import GitError
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings
-from covey.machine.local.review.repository import GitSource, attribute_of
+from covey.machine.local.review.repository import GitSource
 from covey.machine.local.review.sources import CheckpointSource, Difference, Source
 from covey.machine.local.sandbox.repository import find_repository
 from covey.machine.local.worktrees.checkout import Checkout
+from covey.machine.local.worktrees.manager import git_sandbox
 from covey.protocol.checkpoints import Restored
 from covey.protocol.errors import CoveyError, ErrorDetails, conflict, invalid, not_found
 from covey.protocol.methods.review import ReviewedFile, ReviewFile, ReviewListing
@@ -46,7 +46,7 @@ class LocalReviews(Reviews):
         self, settings: LocalSettings, processes: Processes, checkpoints: LocalCheckpoints
     ) -> None:
         self._settings = settings
-        self._processes = processes
+        self._confine = git_sandbox(settings.home, processes)
         self._checkpoints = checkpoints
         self._storage = checkpoints.storage
 
@@ -219,10 +219,6 @@ class LocalReviews(Reviews):
                 return None
             raise
 
-    async def _confine(self, folder: Path) -> list[str] | None:
-        boundaries = await in_thread(Boundaries, folder, self._settings.home, "git")
-        return await self._processes.launcher(boundaries)
-
 
 class _BackupName(RestoreLog):
     name = ""
@@ -233,7 +229,8 @@ class _BackupName(RestoreLog):
 
 
 def _refuse_conflicts(restored: Restored) -> None:
-    for left in restored.conflicts:
+    if restored.conflicts:
+        left = restored.conflicts[0]
         raise conflict(f"{left.path} was left as it is: {left.message}.", "file", left.path)
 
 
@@ -244,7 +241,7 @@ async def _apply_attributes(checkout: Checkout, cwd: Path, files: list[ReviewFil
         for file in files
         if (cwd / file.path).is_relative_to(checkout.root)
     }
-    for path, value in (await attribute_of(checkout, "linguist-generated", list(by_path))).items():
+    for path, value in (await checkout.attribute("linguist-generated", by_path)).items():
         if value != "unspecified":
             by_path[path].generated = value in ("set", "true")
 

@@ -13,11 +13,12 @@ from covey.common.threads import in_thread
 from covey.machine.local.checkpoints.images import Change, Image, blob_name, read_file, spelled
 from covey.machine.local.checkpoints.review import MAX_FILES, status_of
 from covey.machine.local.checkpoints.shadow import Shadow, Sources
-from covey.machine.local.git import GitError, nul_separated
+from covey.machine.local.git import GitError
 from covey.machine.local.paths import as_given
 from covey.machine.local.review.generated import looks_generated
 from covey.machine.local.review.sources import Difference, version_of
 from covey.machine.local.worktrees.checkout import Checkout
+from covey.machine.local.worktrees.folders import open_source
 from covey.protocol.errors import invalid
 from covey.protocol.methods.review import Comparison, ReviewFile, ReviewListing
 from covey.protocol.worktrees import Worktree
@@ -123,7 +124,7 @@ class GitSource:
 
     async def _default_base(self) -> str:
         if self.worktree and self.worktree.source:
-            source = await Checkout.open(Path(self.worktree.source))
+            source = await open_source(self.worktree)
             return await source.branch() or await source.head()
         branches, default = await self._branches()
         usual = (name for name in _USUAL_BASES if name in branches)
@@ -204,10 +205,8 @@ class GitSource:
         checkout = self.checkout
         if stat.S_ISLNK(image.mode):
             return (await checkout.git("cat-file", "blob", image.blob)).stdout
-        if checkout.own_filters and not checkout.runs_own_filters:
-            used = (await attribute_of(checkout, "filter", [name]))[name]
-            if used in checkout.own_filters:
-                raise GitError(f"Its git filter {used} can only run in a sandbox.")
+        if await checkout.lacking_their_filter([name]):
+            raise GitError("Its git filter can only run in a sandbox.")
         old = (await checkout.git("cat-file", "--filters", f"--path={name}", image.blob)).stdout
         if b"\r" not in old and now.count(b"\r\n") == now.count(b"\n") > 0:
             hashing = ("hash-object", "--stdin", f"--path={name}")
@@ -215,12 +214,6 @@ class GitSource:
             if stored.text == blob_name(now.replace(b"\r\n", b"\n")):
                 return old.replace(b"\n", b"\r\n")
         return old
-
-
-async def attribute_of(checkout: Checkout, attribute: str, paths: list[str]) -> dict[str, str]:
-    """By path: `set`, `unset`, `unspecified` or the value, as `.gitattributes` has it."""
-    found = await checkout.git("check-attr", "-z", "--stdin", attribute, stdin=nul_separated(paths))
-    return dict(zip(found.fields[::3], found.fields[2::3], strict=True))
 
 
 def _parse_raw(record: str) -> _Entry:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries, real
+from covey.machine.local.children.environment import find_installed
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.sandbox.git_access import GitAccess
 from covey.machine.local.sandbox.layout import Access, layout
@@ -142,9 +142,7 @@ class Sandbox:
         """Why there is no sandbox, if there is none."""
         if sys.platform != "linux":
             return "Covey's sandbox is bubblewrap, which exists only on Linux."
-        # A relative entry of PATH would let a project bring a sandbox of its own.
-        folders = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
-        if not (program := await in_thread(shutil.which, "bwrap", path=folders)):
+        if not (program := await in_thread(find_installed, "bwrap")):
             return f"bubblewrap is not installed. {_INSTALL}"
         self._program = program
         try:

@@ -6,8 +6,6 @@ import os
 import re
 import secrets
 import shlex
-import shutil
-import subprocess
 import sys
 import threading
 from collections.abc import Container
@@ -20,12 +18,11 @@ from msgspec import Struct
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import WORKTREES, worktree_around
 from covey.machine.local.children.child import Child
+from covey.machine.local.children.environment import find_installed
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.sandbox.git_settings import INSIDE, SettingsCopies
 from covey.machine.local.sandbox.layout import Access
 from covey.machine.local.sandbox.repository import Repository, checkout_of
-
-MOUNT_PATIENCE = 10.0
 
 _FILE_TOOLS = frozenset(
     "[ : cat cd cp cut date diff echo false grep head ln ls mkdir mv printf pwd rg rm sed sleep "  # noqa: SIM905
@@ -103,21 +100,9 @@ class GitAccess:
 
     async def attach(self, guardian: Guardian, status: int) -> None:
         """Give the waiting sandbox its copies. If that fails, the settings just stay read-only."""
-        if not self._files:
-            return
-        with suppress(OSError):
-            child = guardian.spawn(
-                self._copies.mounting_program(self._files),
-                cwd=Path("/"),
-                environment={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
-                stdin=status,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
-            try:
-                await child.wait(MOUNT_PATIENCE)
-            finally:
-                await child.stop(0)
+        if self._files:
+            with suppress(OSError):
+                await guardian.run_helper(self._copies.mounting_program(self._files), status)
 
     def save(self, *, is_last: bool) -> None:
         """Carry the harmless settings over. It blocks."""
@@ -185,8 +170,7 @@ class GitAccess:
 
     def _guard_git(self, subcommands: str) -> None:
         """The script lasts, and works outside too, because build tools note where git is."""
-        folders = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
-        if not (git := shutil.which("git", path=folders)):
+        if not (git := find_installed("git")):
             return
         # An empty file, on which the real git is mounted while the script stands in its place.
         uncovered = self._folder.parent / "uncovered/git"

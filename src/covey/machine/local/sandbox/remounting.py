@@ -6,7 +6,6 @@ as editors and `git config` do.
 
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,8 +15,6 @@ from covey.common.threads import in_thread
 from covey.machine.local.children.child import Child
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.sandbox.layout import Access
-
-PATIENCE = 10.0
 
 _ESCAPE = re.compile(rb"\\([0-7]{3})")
 
@@ -37,17 +34,7 @@ class Remounter:
         if not (arguments := await in_thread(self._arguments, wanted)):
             return
         program = str(Path(__file__).with_name("mount_masks.py"))
-        child = self._guardian.spawn(
-            [sys.executable, "-IS", program, *arguments],
-            cwd=Path("/"),
-            environment={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        try:
-            await child.wait(PATIENCE)
-        finally:
-            await child.stop(0)
+        await self._guardian.run_helper([sys.executable, "-IS", program, *arguments])
 
     def _arguments(self, wanted: Mapping[Path, Access]) -> list[str]:
         self._pid = self._pid or self._first_process()

@@ -7,13 +7,13 @@ import os
 import re
 import secrets
 import shlex
-from collections.abc import Awaitable, Callable, Container
+from collections.abc import Awaitable, Callable, Container, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import WORKTREES, worktree_around
-from covey.machine.local.git import GitError, GitOutput, config_variables, git
+from covey.machine.local.git import GitError, GitOutput, config_variables, git, nul_separated
 from covey.machine.local.sandbox.repository import Repository, find_repository
 
 Confine = Callable[[Path], Awaitable[list[str] | None]]
@@ -131,6 +131,24 @@ class Checkout:
         options = [word for parent in parents for word in ("-p", parent)]
         text = f"{message}\n".encode()
         return (await self.git("commit-tree", "--no-gpg-sign", *options, tree, stdin=text)).text
+
+    async def conflicted(self) -> list[str]:
+        """The paths that a merge has left unmerged in the index."""
+        entries = (await self.git("ls-files", "-z", "--unmerged")).fields
+        return sorted({entry.partition("\t")[2] for entry in entries})
+
+    async def attribute(self, name: str, paths: Iterable[str]) -> dict[str, str]:
+        """By path: `set`, `unset`, `unspecified` or the value, as `.gitattributes` has it."""
+        found = await self.git("check-attr", "-z", "--stdin", name, stdin=nul_separated(paths))
+        fields = found.fields
+        return dict(zip(fields[::3], fields[2::3], strict=True))
+
+    async def lacking_their_filter(self, paths: list[str]) -> set[str]:
+        """Those of the paths whose filter cannot run, so that git would take them raw."""
+        if not (paths and self.own_filters) or self.runs_own_filters:
+            return set()
+        filters = await self.attribute("filter", paths)
+        return {path for path, name in filters.items() if name in self.own_filters}
 
     async def check_at_rest(self) -> None:
         if operation := await in_thread(operation_under_way, self.root):

@@ -32,7 +32,7 @@ from covey.machine.local.processes import Processes
 from covey.machine.local.shell import Confinement, Shell
 from covey.machine.local.workspaces import Workspaces
 from covey.machine.local.worktrees import folders, preparing
-from covey.machine.local.worktrees.checkout import Checkout
+from covey.machine.local.worktrees.checkout import Checkout, Confine
 from covey.machine.local.worktrees.merger import MergeJob, Merger
 from covey.machine.local.worktrees.merging import Merge, Messages, plan_merge
 from covey.machine.local.worktrees.permissions import Permissions
@@ -40,6 +40,7 @@ from covey.machine.local.worktrees.personal import PersonalGit
 from covey.machine.local.worktrees.registry import Registration, Registry
 from covey.machine.local.worktrees.work import Work, keep
 from covey.machine.needs import EditFile, Need
+from covey.protocol.base import well_formed
 from covey.protocol.errors import CoveyError, ErrorDetails, conflict, forbidden, invalid, not_found
 from covey.protocol.methods.worktrees import (
     ListedWorktree,
@@ -55,7 +56,7 @@ MAX_LEFT_OUT = 100
 
 class LocalWorktrees(Worktrees):
     def __init__(self, home: Home, workspaces: Workspaces, processes: Processes) -> None:
-        self._home = home
+        self.confine = git_sandbox(home, processes)
         self._workspaces = workspaces
         self._processes = processes
         self._registry = Registry(home)
@@ -308,10 +309,6 @@ class LocalWorktrees(Worktrees):
     async def _permissions(self, actor: Actor) -> Permissions:
         return Permissions(await self._workspaces.access(actor.place), actor.mode)
 
-    async def confine(self, folder: Path) -> list[str] | None:
-        boundaries = await in_thread(Boundaries, folder, self._home, "git")
-        return await self._processes.launcher(boundaries)
-
     async def _shell_for_hooks(self, request: MergeRequest) -> Shell:
         at_root = replace(request.session.place, cwd=Path(request.worktree.path))
         return (await self._workspaces.access(at_root)).shell
@@ -351,6 +348,15 @@ class _WrittenFiles(Observer):
             self._registry.add_written(str(root), str(file))
 
 
+def git_sandbox(home: Home, processes: Processes) -> Confine:
+    """The sandbox for the programs that git starts, such as a repository's own filters."""
+
+    async def confine(folder: Path) -> list[str] | None:
+        return await processes.launcher(await in_thread(Boundaries, folder, home, "git"))
+
+    return confine
+
+
 def _messages(member: Member, given: str | None, squash: bool = False) -> Messages:
     text = (given or "").strip() or member.title or f"Work of session {member.session_id}"
     # Hooks that check messages know a merge by git's own wording.
@@ -364,4 +370,4 @@ def reporting(path: str) -> Iterator[None]:
         yield
     except (GitError, OSError) as error:
         details = ErrorDetails(kind="worktree", id=path)
-        raise CoveyError("unavailable", str(error), details) from None
+        raise CoveyError("unavailable", well_formed(str(error)), details) from None

@@ -2,10 +2,9 @@
 
 import asyncio
 import logging
-import re
-import shlex
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from covey.common.background import Background, shielded
@@ -13,9 +12,10 @@ from covey.common.threads import in_thread
 from covey.machine.interface.worktrees import MergeSupervisor
 from covey.machine.local.git import GitError
 from covey.machine.local.processes import Processes
-from covey.machine.local.shell import Confinement, LaunchError, Shell
+from covey.machine.local.shell import Confinement, Shell
 from covey.machine.local.worktrees import merging
 from covey.machine.local.worktrees.checkout import Checkout, Confine
+from covey.machine.local.worktrees.hooks import RejectedError, run_commit_hooks, run_hooks
 from covey.machine.local.worktrees.merging import Merge, Messages, NoMerge
 from covey.machine.local.worktrees.personal import PersonalGit
 from covey.machine.local.worktrees.registry import MergeInProgress, Registry
@@ -23,97 +23,7 @@ from covey.machine.local.worktrees.work import Work
 from covey.protocol.errors import conflict
 from covey.protocol.methods.worktrees import WorktreeMergeResult
 
-TIMEOUT = 600
-MAX_OUTPUT = 4000
-
-_PREPARE = """
-set -e
-export GIT_DIR="$(mktemp -d)"
-export GIT_INDEX_FILE="$GIT_DIR/index"
-trap 'rm -rf "$GIT_DIR"' EXIT
-echo {common} >"$GIT_DIR/commondir"
-echo {base} >"$GIT_DIR/HEAD"
-ln -s {common}/git-crypt "$GIT_DIR"
-cp -p {own}/index "$GIT_INDEX_FILE"
-git read-tree --reset {tree}
-git update-index -q --refresh >/dev/null || true
-"""
-_ANSWER = re.compile(r"^covey-hooks-passed ([0-9a-f ]+)$", re.MULTILINE)
-
 logger = logging.getLogger(__name__)
-
-
-class RejectedError(Exception):
-    """The message is for a person, and holds what the hook printed."""
-
-
-@dataclass(frozen=True)
-class Passed:
-    tree: str
-    """A hook may have changed files and staged them."""
-    messages: list[str]
-    """A hook may have added to them."""
-
-
-@dataclass(frozen=True)
-class CommitHooks:
-    """The repository's commit hooks, which can reject a merge.
-
-    They see all that is to be merged as one staged commit, beside the worktree's files. HEAD and
-    the index are scratch copies, so a rejection leaves no trace in git.
-    """
-
-    work: Work
-    programs: dict[str, Path]
-
-    @classmethod
-    async def find(cls, work: Work) -> "CommitHooks":
-        return cls(work, await work.source.hooks("pre-commit", "pre-merge-commit", "commit-msg"))
-
-    async def run(
-        self, shell: Shell, confinement: Confinement, messages: list[str], *, is_true_merge: bool
-    ) -> Passed:
-        """`shell` starts in the worktree's root. `messages` are those of the commits to be made."""
-        script = self._script(messages, is_true_merge)
-        shell = await shell.without_open_network(confinement)
-        try:
-            result = await shell.run(script, confinement, timeout=TIMEOUT, show=lambda _: None)
-        except LaunchError as error:
-            raise GitError(f"The commit hooks could not be run. {error}") from None
-        answers = _ANSWER.findall(result.output.text)
-        if result.timed_out or result.exit_code != 0 or not answers:
-            how = f"took over {TIMEOUT} s" if result.timed_out else "rejected the changes"
-            output = result.output.text.strip()[-MAX_OUTPUT:]
-            raise RejectedError(f"A commit hook of the repository {how}:\n\n{output}\n")
-
-        tree, *blobs = answers[-1].split()
-        texts = [(await self.work.source.git("cat-file", "blob", blob)).stdout for blob in blobs]
-        return Passed(tree, [text.decode(errors="replace").strip() for text in texts])
-
-    def _script(self, messages: list[str], is_true_merge: bool) -> str:
-        work = self.work
-        assert work.own
-        repository = work.own.repository
-        places = {"common": repository.common, "own": repository.own}
-        quoted = {name: shlex.quote(str(path)) for name, path in places.items()}
-        lines = [_PREPARE.format(base=work.base, tree=work.tree, **quoted)]
-        lines += self._call("pre-commit")
-        if is_true_merge:
-            lines += self._call("pre-merge-commit")
-        lines.append("answer=$(git write-tree)")
-        file = '"$GIT_DIR/COMMIT_EDITMSG"'
-        for message in messages:
-            lines.append(f"printf '%s\\n' {shlex.quote(message)} >{file}")
-            lines += self._call("commit-msg", file)
-            lines.append(f'answer="$answer $(git hash-object -w --no-filters {file})"')
-        lines.append("printf '\\ncovey-hooks-passed %s\\n' \"$answer\"")
-        return "\n".join(lines)
-
-    def _call(self, name: str, argument: str = "") -> list[str]:
-        if name not in self.programs:
-            return []
-        program = shlex.quote(str(self.programs[name]))
-        return [f'{program} {argument} || {{ echo "[{name} ended with exit code $?.]"; exit 1; }}']
 
 
 @dataclass(frozen=True)
@@ -215,11 +125,12 @@ async def _plan_and_vet(work: Work, messages: Messages, job: MergeJob) -> Merge 
 async def _run_hooks(merge: Merge, job: MergeJob) -> Merge | NoMerge:
     """Returns the merge as the hooks leave it."""
     work = merge.work
-    hooks = await CommitHooks.find(work)
     commits_work, is_true_merge = merge.tip != work.tip, merge.result != merge.tip
     if job.messages.squash:
         commits_work, is_true_merge = True, False
-    if not hooks.programs or (job.confinement is None and not commits_work):
+    names = ["pre-commit", "pre-merge-commit"] if is_true_merge else ["pre-commit"]
+    programs = await work.source.hooks(*names, "commit-msg")
+    if not programs or (job.confinement is None and not commits_work):
         return merge
     if job.confinement is None:
         reason = (
@@ -231,13 +142,16 @@ async def _run_hooks(merge: Merge, job: MergeJob) -> Merge | NoMerge:
     due = {"commit": job.messages.commit} if commits_work else {}
     if is_true_merge:
         due["merge"] = job.messages.merge
+    assert work.own
+    run = partial(run_hooks, await job.shell(), job.confinement)
     try:
-        passed = await hooks.run(
-            await job.shell(), job.confinement, [*due.values()], is_true_merge=is_true_merge
+        # The hooks see all that is to be merged as one staged change on top of the base.
+        passed = await run_commit_hooks(
+            work.own, programs, run, work.tree, list(due.values()), head=work.base
         )
     except RejectedError as rejection:
-        return NoMerge("refused", [], f"{rejection}\nHave the session mend that, then merge again.")
-
+        reason = f"{rejection}\n\nHave the session mend that, then merge again."
+        return NoMerge("refused", [], reason)
     # Hooks take time, and may leave files of their own, which are not to be committed.
     now = await job.read()
     if (now.tip, now.base, now.target) != (work.tip, work.base, work.target):

@@ -10,7 +10,7 @@ from typing import Literal
 from covey.common.threads import in_thread
 from covey.machine.diffs import MAX_DIFF_CHARACTERS
 from covey.machine.interface.worktrees import MergePlan
-from covey.machine.local.git import GitError, nul_separated
+from covey.machine.local.git import GitError
 from covey.machine.local.paths import spell
 from covey.machine.local.worktrees import submodules
 from covey.machine.local.worktrees.checkout import Checkout
@@ -131,7 +131,7 @@ async def plan_merge(work: Work, messages: Messages, revision: str | None) -> Me
 def result_of(merge: Merge | NoMerge, work: Work) -> WorktreeMergeResult:
     files = [spell(path) for path in merge.paths]
     names = name_some(files)
-    left_out = [spell(path) for path in work.outside_git if path not in merge.paths]
+    left_out = [spell(path) for path in sorted(set(work.outside_git) - set(merge.paths))]
     stays = ""
     if left_out:
         stays = f" Git tracks none of this, so it stays in the worktree: {name_some(left_out)}."
@@ -187,12 +187,15 @@ async def _check_change(work: Work, tip: str, result: str, messages: Messages) -
     paths = [file.path for file in files]
     if messages.squash and not paths:
         return NoMerge("nothing", [])
-    if unfiltered := await _need_a_filter(work, paths):
+    unfiltered = await source.lacking_their_filter(paths)
+    if work.own:
+        unfiltered |= await work.own.lacking_their_filter(paths)
+    if unfiltered:
         reason = (
             "These files need a filter that only the repository configures, and there is no "
             f"sandbox to run it in. Commit and merge the branch {work.worktree.branch} yourself."
         )
-        return NoMerge("refused", unfiltered, reason)
+        return NoMerge("refused", sorted(unfiltered), reason)
     if overlap := await _in_the_way(source, files):
         return NoMerge("overlap", overlap)
     handovers = await _plan_handovers(work, result, paths)
@@ -248,22 +251,7 @@ async def _merge_trees(source: Checkout, head: str, tip: str) -> tuple[str | Non
             merged = await scratch.git("merge-recursive", *bases, "--", head, tip, ok=(0, 1))
             if merged.status == 0:
                 return (await scratch.git("write-tree")).text, []
-            unmerged = (await scratch.git("ls-files", "-z", "--unmerged")).fields
-    return None, sorted({entry.partition("\t")[2] for entry in unmerged})
-
-
-async def _need_a_filter(work: Work, paths: list[str]) -> list[str]:
-    """Those that would be stored or checked out raw, since their filter cannot run."""
-    found = set()
-    for checkout in filter(None, (work.source, work.own)):
-        if checkout.own_filters and not checkout.runs_own_filters and paths:
-            asked = nul_separated(paths)
-            fields = (
-                await checkout.git("check-attr", "-z", "--stdin", "filter", stdin=asked)
-            ).fields
-            filters = zip(fields[::3], fields[2::3], strict=True)
-            found |= {path for path, name in filters if name in checkout.own_filters}
-    return sorted(found)
+            return None, await scratch.conflicted()
 
 
 async def _plan_handovers(work: Work, result: str, paths: list[str]) -> list[Handover] | NoMerge:
