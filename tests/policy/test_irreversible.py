@@ -95,6 +95,7 @@ async def test_ordinary_work_does_not_ask(judge, crowded):
         *("git branch --merged | xargs git branch -D", "git reset --soft HEAD~1", "git stash pop"),
         *("git stash apply && git stash drop", "git checkout -B new", "git checkout draft"),
         *("git checkout -- src", "git restore --staged .", "git clean -fd src", "git clean -nx"),
+        *('rm -rf "$PWD/{x,.git}"', f"echo \"$HOME\"'{'{1,2}' * 5000}' > list"),
         *("cat release.sh", "cat > notes <<'END'\nrm -rf .git\nEND"),
         *("git clean -fdX build", "git gc", "make > server.log", "echo x >> 'data/big one.csv'"),
     ]

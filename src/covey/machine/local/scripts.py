@@ -73,11 +73,10 @@ class LocalScripts(FolderScripts):
 
     async def new_texts(self, cwd: Path, since: int) -> list[ScriptFile]:
         def read() -> list[ScriptFile]:
-            paths = [
-                path for folder in self._folders(cwd) for path in _importable(folder.resolve())
-            ]
+            folders, notes = self._folders(cwd), self._notes.read()
+            paths = [path for folder in folders for path in _importable(folder.resolve())]
             files = [_read_module(path) for path in paths if _changed_at(path) >= since]
-            return [file for file in files if digest_of(file.text) not in self._notes.read()]
+            return [file for file in files if digest_of(file.text) not in notes]
 
         return await in_thread(read)
 

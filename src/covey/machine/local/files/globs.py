@@ -12,7 +12,8 @@ from typing import TypeVar
 from covey.machine.errors import FileError
 
 _MAX_ALTERNATIVES = 100
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_BRACES = re.compile(r"\{(?!\])([^{}]*,[^{}]*)\}")
+"""The innermost alternatives. `[{]` is a plain brace, and opens none."""
 _WILDCARD = re.compile(r"[*?\[{]")
 
 Item = TypeVar("Item")
@@ -27,7 +28,10 @@ class Glob:
     def __init__(self, pattern: str) -> None:
         self.pattern = pattern
         self.excludes = pattern.startswith("!")
-        self._alternatives = [_segments(each) for each in _expand_braces(pattern.removeprefix("!"))]
+        expanded = expand_braces(pattern.removeprefix("!"), _MAX_ALTERNATIVES)
+        if len(expanded) > _MAX_ALTERNATIVES:
+            raise FileError(f"The pattern has over {_MAX_ALTERNATIVES} alternatives in braces.")
+        self._alternatives = list(map(_segments, expanded))
 
     def matches(self, path: str) -> bool:
         names = path.split("/")
@@ -45,18 +49,21 @@ def split_glob(pattern: str) -> tuple[str, Glob]:
     return pattern[:cut], Glob("/" + pattern[cut:] if cut else pattern)
 
 
-def _expand_braces(pattern: str) -> list[str]:
-    expanded, pending = [], [pattern]
-    while pending:
+def expand_braces(pattern: str, limit: int) -> list[str]:
+    """The patterns that `{a,b}` stands for, in order.
+
+    It stops as soon as there are more than `limit`, and the last of them then keep some braces.
+    """
+    expanded: list[str] = []
+    pending = [pattern]
+    while pending and len(expanded) + len(pending) <= limit:
         pattern = pending.pop()
         if braces := _BRACES.search(pattern):
             before, after = pattern[: braces.start()], pattern[braces.end() :]
-            pending += [before + option + after for option in braces[1].split(",")]
+            pending += [before + choice + after for choice in reversed(braces[1].split(","))]
         else:
             expanded.append(pattern)
-        if len(expanded) + len(pending) > _MAX_ALTERNATIVES:
-            raise FileError(f"The pattern has over {_MAX_ALTERNATIVES} alternatives in braces.")
-    return expanded
+    return expanded + pending[::-1]
 
 
 def _segments(pattern: str) -> list[str]:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from itertools import islice, product
 from pathlib import Path
 
+from covey.machine.local.files.globs import expand_braces
 from covey.machine.local.policy.shell_syntax import Command, Script, Word, parse
 from covey.machine.local.policy.wrappers import unwrapped
 from covey.machine.local.sandbox.repository import find_repository
@@ -20,7 +21,7 @@ from covey.machine.local.sandbox.repository import find_repository
 MAX_FOLDERS = 16
 MAX_SCRIPT_BYTES = 20_000
 MAX_VALUES = 1000
-"""Of one word, before its patterns are matched."""
+"""How many values one word may stand for, before its patterns are matched."""
 
 _PIECE = re.compile(
     r"""
@@ -32,7 +33,6 @@ _PIECE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _LISTS_NAMES = re.compile(r"\s*(find|ls|git\s+(branch|for-each-ref|ls-files))\b")
 _CD_MAY_BE_LOCAL = re.compile(r"\(\s*(cd|pushd)\b|(?<![$\\])\(|sh\s+-\w*c")
 _HEREDOC = re.compile(r"""sh\b[^\n<]*<<-? ?['"]?(\w+).*\n(?P<body>(?s:.*?))\n\t*\1$""", re.M)
@@ -122,7 +122,7 @@ class _Walk:
         self._script = script
         self._folders = [cwd]
         self._visited = [cwd]
-        self._variables = {"HOME": [glob.escape(str(Path.home()))]}
+        self._variables = {"HOME": [_literal(str(Path.home()))]}
         """Values are patterns, in which what was quoted is escaped."""
         self._may_have_made_folders = False
 
@@ -199,17 +199,18 @@ class _Walk:
             if piece["quote"] and quote in ("", piece["quote"]):
                 quote = "" if quote else piece["quote"]
             elif quote == "'":
-                parts.append([glob.escape(piece[0])])
+                parts.append([_literal(piece[0])])
             elif name := piece["variable"]:
-                here = [glob.escape(str(folder))]
+                here = [_literal(str(folder))]
                 parts.append(here if name == "PWD" else self._variables.get(name, []))
             elif (inner := piece["substitution"]) is not None:
                 parts.append(_output_of(inner, folder))
             else:
                 is_active = piece["other"] and not quote
-                parts.append([piece[0] if is_active else glob.escape(piece["escaped"] or piece[0])])
+                parts.append([piece[0] if is_active else _literal(piece["escaped"] or piece[0])])
         joined = map("".join, islice(product(*parts), MAX_VALUES))
-        return list(islice((each for it in joined for each in _without_braces(it)), MAX_VALUES))
+        patterns = (each for word in joined for each in expand_braces(word, MAX_VALUES))
+        return list(islice(patterns, MAX_VALUES))
 
 
 def _output_of(substitution: str, folder: Path) -> list[str]:
@@ -225,15 +226,9 @@ def _output_of(substitution: str, folder: Path) -> list[str]:
             place = repository.common
         case _:
             return []
-    return [glob.escape(str(place))]
+    return [_literal(str(place))]
 
 
-def _without_braces(pattern: str) -> Iterator[str]:
-    pending = [pattern]
-    while pending:
-        text = pending.pop()
-        if found := _BRACES.search(text):
-            before, after = text[: found.start()], text[found.end() :]
-            pending += [before + choice + after for choice in reversed(found[1].split(","))]
-        else:
-            yield text
+def _literal(text: str) -> str:
+    """A pattern for just this text. Quoted JSON must not be taken for alternatives in braces."""
+    return glob.escape(text).replace("{", "[{]")
