@@ -14,6 +14,7 @@ from covey import Client, CoveyError
 from covey.machine.local.worktrees.merging import GRACE
 from covey.protocol.events import StepWarning, ToolResult
 from covey.protocol.methods import worktrees as api
+from covey.protocol.methods.review import Comparison, ReviewList
 from covey.protocol.methods.sessions import (
     SessionCommand,
     SessionCreate,
@@ -293,3 +294,12 @@ async def test_a_host_that_stops_waits_for_a_merge_that_has_begun(home, reposito
     assert merging.cancelled()
     assert git(repository, "rev-list", "--count", "HEAD") == "2"
     assert git(repository, "status", "--porcelain") == ""
+
+
+async def test_a_branch_is_reviewed_after_the_worktree_it_began_from_is_gone(covey, repository):
+    outer, outer_folder = await in_worktree(covey, repository)
+    inner, folder = await in_worktree(covey, outer_folder)
+    commit(folder, {"new": "x"})
+    await covey.call(api.WorktreeDiscard(outer.id))
+    review = await covey.call(ReviewList(inner.id, Comparison("branch")))
+    assert [file.path for file in review.files] == ["new"]

@@ -23,21 +23,21 @@ class Access(Struct, frozen=True):
 
     place: Place
     config: Config
-    """As it was when this was made."""
+    """The settings at the time when this was made."""
     boundaries: Boundaries
     policy: Policy
     files: Files
     shell: Shell
     secrets: KnownSecrets
     key_variables: frozenset[str]
-    """Those of the place, and those that the project's own providers name."""
+    """The variables that hold providers' keys, including those of the project's own providers."""
 
     @property
     def cwd(self) -> Path:
         return self.place.cwd
 
     async def masked(self, files: list[Instructions]) -> list[Instructions]:
-        """An import or a link may lead to any file of the project, even its `.env`."""
+        """Mask instructions, since an import or a link may lead to any file, even to `.env`."""
         if not any(file.may_hold_secrets for file in files):
             return files
         mentions = "\n".join(file.text for file in files)
@@ -46,10 +46,11 @@ class Access(Struct, frozen=True):
         return [replace(file, text=self.secrets.masker.mask(file.text)) for file in files]
 
     async def approve_unless_confined(self, command: str, mode: Mode, purpose: str) -> None:
-        """For one that is no call of a tool. `purpose` completes "This is". Raises `DeniedError`.
+        """Ask about a command that is not a tool call, if need be. Raises `DeniedError`.
 
         The person chose the command, but not that the agent's code in it may run unconfined. So
         where the sandbox or its network is missing, it is judged as the agent's own command is.
+        `purpose` completes the sentence "This is ...".
         """
         has_sandbox = await self.shell.confinement_in(mode) != "none"
         if mode == "full" or (has_sandbox and not await self.shell.lacks_own_network()):

@@ -1,4 +1,4 @@
-"""Finding and browsing this machine's folders."""
+"""Finding and describing this machine's folders, and noticing when a session's has moved."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Runs search programs: with no shell, none of Covey's secrets, and no survivors."""
+"""Reading the output of a program such as ripgrep, which gets no shell and no secrets."""
 
 import asyncio
 import os

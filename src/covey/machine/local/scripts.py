@@ -49,7 +49,7 @@ class LocalScripts(FolderScripts):
         self._workspaces = workspaces
         home, remedy = settings.home, "Mend the file, or delete it."
         self._notes = JsonFile(home, home.path / "scripts.json", dict[str, str], remedy)
-        """By a path or by a digest: the digest that a person has seen, or `SUSPECT`."""
+        """For a script's path or digest: the digest that a person has approved, or `SUSPECT`."""
         self._commands: dict[str, _Job] = {}
 
     async def listed(self, cwd: Path) -> list[Script]:

@@ -13,7 +13,7 @@ from covey.machine.local.worktrees.checkout import Checkout, operation_under_way
 from covey.protocol.base import Mode
 
 STATUS_SECONDS = 2
-"""A repository may be too large to keep the first request waiting for."""
+"""How long the first request waits for `git status`, which is slow in a large repository."""
 
 
 async def git_position(cwd: Path) -> GitPosition | None:

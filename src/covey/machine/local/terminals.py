@@ -102,7 +102,7 @@ class LocalTerminals(Terminals):
             terminal.closing = None
 
     async def hang_up(self) -> None:
-        """When the machine closes. The guardian then ends what is left."""
+        """Hang up all terminals as the machine closes. The guardian then ends what is left."""
         await self._tasks.cancel()
         for terminal in self._terminals.values():
             terminal.hang_up()

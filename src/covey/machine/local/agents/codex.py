@@ -31,7 +31,7 @@ HOOK_SECONDS = 365 * 24 * 3600
 def variables(
     hidden: Iterable[Path], enclosure: Enclosure, addresses: Path, environment: Mapping[str, str]
 ) -> dict[str, str]:
-    """A key of the person's own `CODEX_CONFIG` wins."""
+    """The variables that configure Codex. Keys in the person's own `CODEX_CONFIG` win."""
     try:
         given = msgspec.json.decode(environment.get("CODEX_CONFIG") or "{}", type=JsonObject)
     except msgspec.DecodeError as error:
@@ -54,7 +54,7 @@ def variables(
 def without_project(
     profile: Profile, project: ProjectSettings, folder: Path, environment: Mapping[str, str]
 ) -> dict[str, str]:
-    """Variables with which Codex takes the accepted settings for those on disk. It blocks."""
+    """Variables that make Codex use the accepted settings instead of those on disk. It blocks."""
     adapter = profile.command[0]
     if own := environment.get("CODEX_PATH"):
         command = [own]

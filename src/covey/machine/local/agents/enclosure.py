@@ -27,11 +27,11 @@ class Enclosure(Struct, frozen=True):
     """What goes before the agent's command."""
     masks: Masks = field(default_factory=Masks)
     inodes: list[int] = []
-    """Those of the masked files. A file that an editor has replaced has lost its mask."""
+    """The inodes of the masked files. A file that an editor has replaced has lost its mask."""
     unmasked: list[Path] = []
     """What may not be read and is not masked: the agent's own means must hide it, if any can."""
     needed_by_git: list[Path] = []
-    """Those of them that git could not work without."""
+    """The paths of `unmasked` that git could not work without."""
     may_search_web: bool = True
 
     @classmethod
@@ -60,7 +60,7 @@ class Enclosure(Struct, frozen=True):
 
 
 def _masks(denied: DeniedFiles, coveys_home: Path) -> Masks:
-    """Codex's hook finds its way to Covey through Covey's home."""
+    """The masks, less the agent's own files and Covey's home, which Codex's hook must read."""
     own = [real(coveys_home), *(real(Path.home() / name) for name in AGENTS_OWN)]
 
     def without_own(paths: dict[Path, str]) -> dict[Path, str]:

@@ -104,7 +104,7 @@ class LocalAgents(Agents):
         return without_credentials(profile, environment, self.scratch)
 
     def _hidden(self, cwd: Path) -> list[Path]:
-        """A folder inside a hidden one is visible, since the person chose to work there."""
+        """The existing hidden paths, less those around `cwd`, where the person chose to work."""
         sandbox = self.settings.config(cwd).sandbox
         grants = Grants(sandbox.writable, sandbox.readable, sandbox.pass_env)
         hidden = Boundaries(cwd, self.settings.home, "", grants).hidden

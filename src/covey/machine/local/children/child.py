@@ -37,14 +37,14 @@ class Child:
         self._watch()
 
     def is_alive(self) -> bool:
-        """Whether any of its processes is."""
+        """Whether any of its processes is alive. The guardian forgets it once none is."""
         if not self._ended and self.exited.is_set() and not self._has_survivors():
             self._ended = True
             self._on_end(self)
         return not self._ended
 
     def pids(self) -> frozenset[int]:
-        """Of its living processes, on a system where they can be found. It blocks."""
+        """The ids of its living processes, on a system where they can be found. It blocks."""
         return frozenset(lineage.find(self._marks) if self._marks else ())
 
     async def wait_for_exit(self, timeout: float | None = None) -> bool:
@@ -87,7 +87,7 @@ class Child:
         if self._marks is None:
             lineage.send([-group], number)
         elif self.exited.is_set():
-            # The group's number may have gone to a stranger by now.
+            # The group's id may have been reused for an unrelated process by now.
             lineage.send(lineage.find(self._marks), number)
         else:
             strays = [pid for pid in lineage.find(self._marks) if _group_of(pid) != group]
@@ -101,7 +101,7 @@ class Child:
                 return False
             return True
         if not any(lineage.bears(pid, self._marks) for pid in self._survivors):
-            # Within a second, pids cannot have come full circle.
+            # Within a second, pids cannot have wrapped around.
             recent = self.process.pid if time.monotonic() - self._born < 1 else None
             self._survivors = lineage.find(self._marks, started_after=recent)
         return bool(self._survivors)

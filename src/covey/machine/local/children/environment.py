@@ -36,7 +36,10 @@ UNATTENDED = {
 def session_environment(
     shells: dict[str, str] | None, key_variables: Set[str]
 ) -> Mapping[str, str]:
-    """A shell's environment comes without providers' keys, so those are this process's."""
+    """The environment of the shell that started a session, or else that of this process.
+
+    A client sends it without providers' keys, so those are taken from this process.
+    """
     if shells is None:
         return os.environ
     return shells | {name: os.environ[name] for name in key_variables if name in os.environ}
@@ -45,7 +48,7 @@ def session_environment(
 def child_environment(
     secret_variables: Set[str], inherited: Mapping[str, str] = os.environ
 ) -> dict[str, str]:
-    """For any program that Covey starts on behalf of a session."""
+    """For any program of a session: without Covey's token, keys and virtual environment."""
     dropped = {"COVEY_TOKEN", "COVEY_SESSION", "COVEY_ATTACHED", *secret_variables}
     environment = {name: value for name, value in inherited.items() if name not in dropped}
     if sys.prefix == sys.base_prefix:

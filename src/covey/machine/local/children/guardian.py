@@ -110,7 +110,7 @@ class Guardian:
                 raise OSError(complaint.strip().split("\n")[-1])
 
     def note_piped(self, child: Child) -> None:
-        """It is of use only to whoever holds its pipes, as an MCP server or another agent is."""
+        """Have `stop_piped` end a child that is useless without its pipes, like an MCP server."""
         self._piped.add(child)
 
     async def stop_piped(self) -> None:
@@ -138,7 +138,10 @@ class Guardian:
                 entry.unlink()
 
     def stand_guard(self) -> Path:
-        """Returns the record, which is gone only once no child of this process can be alive."""
+        """Start the guardian unless it runs, and return this process's record.
+
+        The record is removed only once no child of this process can be alive.
+        """
         if self._watcher and self._watcher.poll() is None:
             return self._record
         self._dismiss()

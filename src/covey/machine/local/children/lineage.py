@@ -129,7 +129,7 @@ def _candidates(started_after: int | None) -> Iterable[int]:
 
 
 def _is_same_group(leader: int, started: int) -> bool:
-    """Whether the pid has not gone to a stranger since it was recorded."""
+    """Whether the pid has not been reused since it was recorded."""
     import psutil
 
     try:

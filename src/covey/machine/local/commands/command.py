@@ -75,7 +75,7 @@ class Command:
 
     @property
     def exit_code(self) -> int | None:
-        """Of the shell. None while it runs, and if a signal ended it."""
+        """The shell's exit code. None while it runs, and if a signal ended it."""
         code = self.child.process.returncode
         return code if code is not None and code >= 0 else None
 
@@ -97,7 +97,7 @@ class Command:
             os.write(self._gate, b"\n")
 
     def excerpt(self) -> Excerpt:
-        """Of its output, less the gate, which bash quotes with a syntax error on line 1."""
+        """Its output's excerpt, less the gate, which bash quotes in a syntax error on line 1."""
         excerpt = self.output.excerpt()
         return Excerpt(excerpt.text.replace(f": `{GATE}", ": `"), excerpt.whole)
 
@@ -140,9 +140,8 @@ def _shell_argv(text: str, stack: ExitStack) -> tuple[list[str], list[int]]:
     script = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     script.write(data)
     script.seek(0)
-    return [*find_shell(), "-c", f'{GATE}eval "$(cat /dev/fd/{script.fileno()})"'], [
-        script.fileno()
-    ]
+    descriptor = script.fileno()
+    return [*find_shell(), "-c", f'{GATE}eval "$(cat /dev/fd/{descriptor})"'], [descriptor]
 
 
 @cache

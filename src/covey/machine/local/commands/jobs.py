@@ -51,7 +51,7 @@ _ID = re.compile(r"[0-9a-f]{8}")
 class LocalJobs(Jobs):
     def __init__(self, home: Home, guardian: Guardian) -> None:
         self.upkeep = Background()
-        """What goes on beside each command until its last process has ended."""
+        """The tasks that look after each command until its last process has ended."""
         self._home = home
         self._guardian = guardian
         self._running: dict[tuple[str, str], Job] = {}
@@ -79,14 +79,14 @@ class LocalJobs(Jobs):
         await in_thread(shutil.rmtree, self._home.outputs(session_id), ignore_errors=True)
 
     def new_output(self, session_id: str, task_id: str | None = None) -> Output:
-        """For a new command. Its name is the id of the job that the command may become."""
+        """The output of a new command, named by the id of the job that the command may become."""
         path = self._log(session_id, task_id or new_id())
         return Output(path, lambda log: self._is_running(session_id, log.stem))
 
     def adopt(
         self, session_id: str, command: Command, on_task: Callable[[Task], None], *, attached: bool
     ) -> Task:
-        """Make a job of a command whose output so far the model gets. Raises `OSError`."""
+        """Make a job of a command. Its output so far counts as read. Raises `OSError`."""
         key = (session_id, command.id)
 
         def on_end(task: Task, unread: int) -> None:
@@ -260,7 +260,7 @@ class Job:
             self._end()
 
     async def _release_if_outlived(self) -> None:
-        """A build may leave a daemon behind, as Gradle does. Nobody must wait for that."""
+        """Give the job's result once its shell exits, even if it left a daemon, as Gradle does."""
         child = self._command.child
         if child.exited.is_set():
             return  # It began as `make &`, so what is left is the build itself.

@@ -73,7 +73,7 @@ class Output:
         self._saved_size = self.size
 
     async def mask_again(self, masker: Masker) -> None:
-        """For secrets that were learnt after they were printed. Every offset stays as it is."""
+        """Mask secrets that were learnt after they were printed. Every offset stays as it is."""
         self._head = masker.mask_in_place(self._head)
         self._tail[:] = masker.mask_in_place(bytes(self._tail))
         await in_thread(_mask_file, self.path, masker)
@@ -137,7 +137,7 @@ class Pump:
         """Seconds between large reads. The writer waits when it is faster than that."""
         self.on_output: Callable[[], None] | None = None
         self.last_note: Callable[[], str | None] = lambda: None
-        """Is asked for a line of Covey's own once the output has ended."""
+        """Called once the output has ended. It may give a line of Covey's own to append."""
         self._pipe: int | None = pipe
         self._output = output
         self._masked = MaskedBytes(masker)

@@ -34,7 +34,7 @@ _MARKED = (
 
 
 def encoding_of(data: bytes) -> Encoding:
-    """What the BOM says. Without one, UTF-8, which carries any ASCII-compatible bytes."""
+    """The encoding that the BOM names. Otherwise UTF-8, with other bytes kept as surrogates."""
     return next((marked for marked in _MARKED if data.startswith(marked.bom)), _UNMARKED)
 
 

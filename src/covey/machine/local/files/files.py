@@ -46,7 +46,7 @@ class Files(Struct, frozen=True):
         return paths.resolve(given, self.cwd)
 
     def locate(self, given: str, readable: Readable) -> Located:
-        """`resolve`, but a missing path gives way to the one that looks like it. It blocks."""
+        """Like `resolve`, but a missing path is replaced by one that looks like it. It blocks."""
         path = self.resolve(given)
         if twin := lookalikes.find_path(path):
             real = Path(os.path.realpath(twin))

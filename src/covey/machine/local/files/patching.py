@@ -98,7 +98,7 @@ def _ending_before(endings: list[str], position: int) -> str:
 
 
 def _unmasked(hunk: Hunk, original: str, masker: Masker) -> Hunk:
-    """A mask may stand for a secret of several lines."""
+    """The hunk with its secrets put back. One mask may stand for several lines."""
 
     def restore(text: str) -> list[str]:
         return (masker.restore(text, original) if MASK.search(text) else text).split("\n")

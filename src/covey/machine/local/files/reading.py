@@ -48,9 +48,9 @@ class Page(Struct, frozen=True):
     total_lines: int | None
     """None for a file that is too large to count through."""
     digest: str | None
-    """Of the whole file; None for one that is too large to change."""
+    """The digest of the whole file. None for one that is too large to change."""
     images: list[Image] = []
-    """Those among a notebook's lines."""
+    """The images among these lines of a notebook."""
 
 
 class Pdf(Struct, frozen=True):
@@ -110,7 +110,7 @@ def check_size(data: bytes) -> None:
 
 
 def read_page(path: Path, first: int, count: int) -> Content:
-    """Of text or a notebook, up to `count` lines from line number `first`."""
+    """What a path holds. Of text or a notebook, it is up to `count` lines from line `first`."""
     if path.is_dir():
         return Folder()
     with open_regular(path) as file:

@@ -20,7 +20,7 @@ from covey.machine.local.paths import spell
 
 _LOCK_SECONDS = 10
 _CANNOT_SWAP = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EINVAL, errno.ENOTSUP)
-"""The folder is not ours to write, the owner or attributes not ours to set, or it is a mount."""
+"""The errors that rule out a rename: no right to the folder or the metadata, or a mount."""
 
 
 class Save(Struct, frozen=True):
@@ -83,7 +83,7 @@ def save_together(saves: Sequence[Save], journal: Path) -> None:
 
 
 def take_back_cut(journal: Path) -> list[Path]:
-    """Undo the saves that a crash has parted from the rest, and give their paths.
+    """If a crash left only some of the saves made, undo those, and give their paths.
 
     If somebody has changed one of the files since, they may have built on it, so all stay.
     """

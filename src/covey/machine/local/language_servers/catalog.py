@@ -18,7 +18,7 @@ PROJECT_PROGRAMS = ("node_modules/.bin", ".venv/bin", "venv/bin")
 _PYTHONS = (".venv/bin/python", "venv/bin/python")
 
 
-class Known(Struct, frozen=True):
+class KnownServer(Struct, frozen=True):
     commands: list[list[str]]
     """The first whose program is installed is used."""
     languages: dict[str, str]
@@ -31,13 +31,13 @@ class Known(Struct, frozen=True):
 
 
 KNOWN = {
-    "pyright": Known(
+    "pyright": KnownServer(
         [["pyright-langserver", "--stdio"], ["basedpyright-langserver", "--stdio"]],
         {".py": "python", ".pyi": "python"},
         "npm install -g pyright",
         setup_files=("pyproject.toml", "pyrightconfig.json", "*venv/lib/*/site-packages"),
     ),
-    "typescript": Known(
+    "typescript": KnownServer(
         [["typescript-language-server", "--stdio"]],
         {
             **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
@@ -50,7 +50,7 @@ KNOWN = {
         {"disableAutomaticTypingAcquisition": True, "tsserver": {"useSyntaxServer": "never"}},
         setup_files=("tsconfig*.json", "jsconfig.json"),
     ),
-    "gopls": Known(
+    "gopls": KnownServer(
         [["gopls"]],
         {".go": "go"},
         "go install golang.org/x/tools/gopls@latest",
@@ -94,12 +94,12 @@ def find_servers(
             reason = f"It needs command and languages under [lsp.servers.{name}] in config.toml."
             yield LanguageServerInfo(name, reason=reason, is_fault=True)
         else:
-            yield _find(name, known or Known([], {}), own, cwd, search_path, trusted)
+            yield _find(name, known or KnownServer([], {}), own, cwd, search_path, trusted)
 
 
 def _find(
     name: str,
-    known: Known,
+    known: KnownServer,
     own: LanguageServerConfig,
     cwd: Path,
     search_path: list[str],

@@ -12,7 +12,7 @@ from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.language_servers.catalog import Installed
 from covey.machine.local.language_servers.connection import ServerError
 from covey.machine.local.language_servers.folder import LanguageServers
-from covey.machine.local.language_servers.server import LanguageServer, Problem
+from covey.machine.local.language_servers.server import CodeError, LanguageServer
 from covey.machine.needs import EditFile, Need
 from covey.machine.tools import Output
 from covey.protocol.base import Mode
@@ -29,7 +29,7 @@ class NewErrors(Observer):
     def __init__(self, servers: LanguageServers) -> None:
         self._servers = servers
         self._unchecked: dict[Path, str | None] = {}
-        """What each file held before its edits. One whose check came too late joins the next."""
+        """What each edited file held before. If a check times out, its files join the next one."""
         self._concerned: dict[str, Installed] = {}
         """The servers for the files that the running call edits. Such calls never overlap."""
         self._failed: set[str] = set()
@@ -67,7 +67,7 @@ class NewErrors(Observer):
             return Output(f"[Not checked for errors: {name} failed.]", warnings=[cause])
         return Output(f"New errors, from {name}:\n{listing(errors, access)}" if errors else "")
 
-    async def _check(self, installed: Installed, mode: Mode) -> list[Problem]:
+    async def _check(self, installed: Installed, mode: Mode) -> list[CodeError]:
         languages = installed.languages
         earlier = {path: old for path, old in self._unchecked.items() if path.suffix in languages}
         async with self._servers.use(installed, mode) as server:
@@ -82,14 +82,14 @@ class NewErrors(Observer):
         old, new = _cancel_out(old, _with_line(before), new, _with_line(after))
         moved = {path for path in earlier if None in (before[path], after.get(path))}
 
-        def wherever_moved(error: Problem) -> Hashable:
+        def wherever_moved(error: CodeError) -> Hashable:
             """A file that has gone may have become one that is new."""
             return error.message if error.path in moved else _anywhere(error)
 
         return _cancel_out(old, wherever_moved, new, wherever_moved)[1]
 
 
-def listing(errors: Sequence[Problem], access: Access) -> str:
+def listing(errors: Sequence[CodeError], access: Access) -> str:
     lines = []
     for error in errors[:ERRORS_SHOWN]:
         message = " ".join(access.secrets.masker.mask(error.message).split())[:MESSAGE_LENGTH]
@@ -99,17 +99,17 @@ def listing(errors: Sequence[Problem], access: Access) -> str:
     return "\n".join(lines)
 
 
-async def _errors_with(server: LanguageServer, texts: Texts) -> list[Problem]:
-    """Those of the files that come last in `texts` come first."""
+async def _errors_with(server: LanguageServer, texts: Texts) -> list[CodeError]:
+    """The errors of the files with these texts, those of the last file first."""
     server.show(texts)
     present = [path for path, text in texts.items() if text is not None]
     return [error for path in reversed(present) for error in await server.errors(path)]
 
 
-Identity = Callable[[Problem], Hashable]
+Identity = Callable[[CodeError], Hashable]
 
 
-def _anywhere(error: Problem) -> Hashable:
+def _anywhere(error: CodeError) -> Hashable:
     return error.path, error.message
 
 
@@ -119,14 +119,16 @@ def _with_line(texts: Texts) -> Identity:
 
 
 def _cancel_out(
-    old: list[Problem], of_old: Identity, new: list[Problem], of_new: Identity
-) -> tuple[list[Problem], list[Problem]]:
+    old: list[CodeError], of_old: Identity, new: list[CodeError], of_new: Identity
+) -> tuple[list[CodeError], list[CodeError]]:
     """What is left of each list without the errors that both have."""
     shared = Counter(map(of_old, old)) & Counter(map(of_new, new))
     return _without(old, of_old, shared.copy()), _without(new, of_new, shared)
 
 
-def _without(errors: list[Problem], identity: Identity, counts: Counter[Hashable]) -> list[Problem]:
+def _without(
+    errors: list[CodeError], identity: Identity, counts: Counter[Hashable]
+) -> list[CodeError]:
     rest = []
     for error in errors:
         counts[identity(error)] -= 1

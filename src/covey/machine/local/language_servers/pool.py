@@ -19,7 +19,7 @@ Launch = Callable[[], Awaitable[LanguageServer]]
 class _Slot:
     in_use: asyncio.Lock = field(default_factory=asyncio.Lock)
     users: int = 0
-    """Those who wait for it count too."""
+    """How many callers use the server or wait for it."""
     terms: object = None
     ready: "asyncio.Task[LanguageServer] | None" = None
     """A start that has failed is kept, so that each edit does not try it again."""
@@ -29,14 +29,14 @@ class _Slot:
 class ServerPool:
     def __init__(self) -> None:
         self._slots: dict[Hashable, _Slot] = {}
-        """Those that were used last come last."""
+        """In the order of their last use."""
         self._background = Background()
 
     @asynccontextmanager
     async def use(
         self, key: Hashable, terms: object, launch: Launch, idle_timeout: float
     ) -> AsyncIterator[LanguageServer]:
-        """Have a server alone. It is started anew if it has died, or runs on other `terms`.
+        """Get a server for exclusive use. It is restarted if it has died, or if `terms` differ.
 
         A caller that gives up leaves it starting, for the next one.
         """

@@ -44,7 +44,7 @@ class Position(Struct, frozen=True):
     character: int
 
 
-class Problem(Struct, frozen=True):
+class CodeError(Struct, frozen=True):
     path: Path
     line: int
     """From 0."""
@@ -94,7 +94,7 @@ class _Document(Struct):
     text: str
     version: int
     published: list[_Diagnostic] | None = None
-    """None until the server has spoken of this text."""
+    """None until the server has published diagnostics for this text."""
 
 
 class LanguageServer:
@@ -104,7 +104,7 @@ class LanguageServer:
         self.installed = installed
         self._cwd = cwd
         self._documents: dict[Path, _Document] = {}
-        """Those that were used last come last."""
+        """The open files, in the order of their last use."""
         self._judged: set[Path] = set()
         self._versions = itertools.count(1)
         self._stamps: Mapping[str, int] | None = None
@@ -172,8 +172,8 @@ class LanguageServer:
         for path in self.open_files[: -max(OPEN_FILES, len(texts))]:
             self._close(path)
 
-    async def errors(self, path: Path) -> list[Problem]:
-        """Those of an open file, as it was last shown. Warnings and hints are left out."""
+    async def errors(self, path: Path) -> list[CodeError]:
+        """The errors of an open file, as it was last shown. Warnings and hints are left out."""
         ask = self._errors_of_tsserver if self._has_tsserver else self._diagnostics
         errors = await ask(path)
         self._judged.add(path)
@@ -191,7 +191,7 @@ class LanguageServer:
         files = (each for each in locations if each.uri.startswith("file:"))
         return [(_path_of(each.uri), each.range.start.line) for each in files]
 
-    async def _diagnostics(self, path: Path) -> list[Problem]:
+    async def _diagnostics(self, path: Path) -> list[CodeError]:
         document, has_waited = self._documents[path], False
         while document.published is None and not self._can_pull:
             await self.connection.wait_for(self._news)
@@ -203,16 +203,16 @@ class LanguageServer:
             await asyncio.sleep(SETTLE_SECONDS if has_waited else 0)
             diagnostics = document.published or []
         errors = (each for each in diagnostics if each.severity in (_ERROR, None))
-        return [Problem(path, each.range.start.line, each.message) for each in errors]
+        return [CodeError(path, each.range.start.line, each.message) for each in errors]
 
-    async def _errors_of_tsserver(self, path: Path) -> list[Problem]:
+    async def _errors_of_tsserver(self, path: Path) -> list[CodeError]:
         """This server publishes nothing for a file that stays clean, so its engine is asked."""
         problems = []
         for command in ("syntacticDiagnosticsSync", "semanticDiagnosticsSync"):
             params = {"command": _TSSERVER, "arguments": [command, {"file": path.as_uri()}]}
             answer = await self.connection.request("workspace/executeCommand", params)
             errors = (each for each in _decode(answer, _TsAnswer).body if each.category == "error")
-            problems += [Problem(path, each.start.line - 1, each.text) for each in errors]
+            problems += [CodeError(path, each.start.line - 1, each.text) for each in errors]
         return problems
 
     def _open(self, path: Path, text: str) -> None:

@@ -268,5 +268,5 @@ def _add(plan: Plan, name: str, written: object, source: _Source) -> None:
 
 
 def _counterpart(owner: Path, folder: Path, cwd: Path) -> Path:
-    """What stands to `cwd` as `owner` does to `folder`."""
+    """The folder that has the same place relative to `cwd` as `owner` has to `folder`."""
     return Path(os.path.normpath(cwd / os.path.relpath(owner, folder)))

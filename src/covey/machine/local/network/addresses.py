@@ -31,7 +31,7 @@ def is_private(address: str) -> bool:
 
 
 def is_plainly_private(host: str) -> bool:
-    """Whether that shows without a look-up."""
+    """Whether a host can be told to be private without a look-up."""
     try:
         return is_private(host)
     except ValueError:
@@ -39,7 +39,7 @@ def is_plainly_private(host: str) -> bool:
 
 
 def is_of_this_machine(address: str) -> bool:
-    """Only such an address can be bound."""
+    """It tries to bind the address, which works only for one of this machine."""
     try:
         with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
             probe.bind((address, 0))

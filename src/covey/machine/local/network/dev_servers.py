@@ -9,7 +9,7 @@ from covey.machine.local.network.listeners import coveys_ports
 
 
 def ports_opened_in(cwd: Path) -> set[int]:
-    """On the machine's own network, by the programs that work in this folder. It blocks."""
+    """The machine's ports on which programs that work in this folder listen. It blocks."""
     import psutil
 
     ports = set()
@@ -22,5 +22,5 @@ def ports_opened_in(cwd: Path) -> set[int]:
 
 
 def own_ports() -> set[int]:
-    """Covey's doors, and its relays to the servers of other folders. Only Linux can tell."""
+    """The ports of Covey's own servers and relays. Only on Linux can they be told."""
     return coveys_ports() if sys.platform == "linux" else set()

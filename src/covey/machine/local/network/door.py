@@ -51,7 +51,7 @@ class NetworkTerms(Struct, frozen=True):
 
 
 def why_unreachable(network: bool | NetworkTerms, output: str) -> str | None:
-    """For a sandboxed command. The kernel does not say what it refused, so its complaints must."""
+    """Why the sandbox may have kept a command from a host, as far as its output tells."""
     if network is True or not _UNREACHABLE.search(output):
         return None
     if network is False:
@@ -76,7 +76,7 @@ class Door:
         self._told: set[str] = set()
 
     def variables(self, inherited: Mapping[str, str]) -> dict[str, str]:
-        """What sends the usual programs to the proxy."""
+        """The environment variables that send the usual programs to the proxy."""
         url = f"http://127.0.0.1:{self.port}"
         variables = dict.fromkeys(_PROXY_VARIABLES, url) | {"no_proxy": _DIRECT}
         variables |= {name.upper(): value for name, value in variables.items()}

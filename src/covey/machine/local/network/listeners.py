@@ -42,7 +42,7 @@ def loopback_listeners(diagnostics: socket.socket) -> list[Listener]:
 
 
 def coveys_ports() -> set[int]:
-    """Those of every Covey process on this machine, at whatever address."""
+    """The ports of every Covey process on this machine, at whatever address."""
     with socket.socket(*DIAGNOSTICS) as diagnostics:
         return {port for _, port, inode in _listeners(diagnostics) if is_own(inode)}
 

@@ -27,7 +27,7 @@ from covey.machine.local.network.dev_servers import own_ports, ports_opened_in
 from covey.machine.local.network.door import Door, NetworkTerms
 from covey.machine.local.network.listeners import loopback_listeners
 from covey.machine.local.network.namespace import Namespace
-from covey.machine.local.network.ports import GIVE_WAY_SECONDS, Ports, refused_ports
+from covey.machine.local.network.ports import FREED_SECONDS, Ports, refused_ports
 from covey.machine.local.network.relay import SocketConnection
 from covey.machine.local.network.sharing import claim_in_turn, offered, take_offer
 from covey.machine.local.network.streams import Stream, connect
@@ -38,10 +38,10 @@ from covey.protocol.methods.network import FolderServer
 logger = logging.getLogger(__name__)
 
 LOOK_SECONDS = 0.25
-"""This often it is seen what has begun or ceased to listen."""
+"""How often Covey looks for ports that have been opened or closed."""
 COMPLAINT_BYTES = 4_000
 IDLE_SECONDS = 60.0
-"""An idle network is only a few descriptors. They are kept so long for the next command."""
+"""How long an idle network, which is only a few descriptors, is kept for the next command."""
 
 
 class LocalNetworks(Networks):
@@ -90,7 +90,7 @@ class LocalNetworks(Networks):
         return self._problem
 
     async def enter(self, cwd: Path, terms: NetworkTerms) -> "Visit":
-        """Ask only where there is no `problem`. Raises `OSError`."""
+        """Call it only if `problem` gives None. Raises `OSError`."""
         async with self._making:
             network = self._folders.get(cwd)
             if network is None or network.is_closed:
@@ -149,7 +149,7 @@ class FolderNetwork:
         self._tasks = Background()
         self._ports = Ports(namespace, self._tasks)
         self._doors: dict[int, Door | None] = {}
-        """By the port of each proxy. One that no command has is kept for the next."""
+        """By the port of each proxy. None marks a proxy that is free for the next command."""
         self._proxies = ExitStack()
         self._closed_ports: Set[int] = frozenset()
         self._recorded: dict[int, int] = {}
@@ -223,7 +223,7 @@ class FolderNetwork:
         return proxy.port
 
     async def _serve(self, near: Stream) -> None:
-        # It wraps h11 and python-socks, and most commands make no connection.
+        # This is imported late: h11 and python-socks are slow, and few commands connect.
         from covey.machine.local.network.proxy import Proxy
 
         if door := self._doors.get(near[1].get_extra_info("sockname")[1]):
@@ -240,17 +240,17 @@ class Visit(NamedTuple):
 
     def follow(self, command: Command) -> None:
         self.door.tell = command.pump.add_note
-        command.pump.last_note = partial(self._make_room, command)
+        command.pump.last_note = partial(self._free_refused_port, command)
         self.tasks.start(command.child.wait()).add_done_callback(lambda _: self.leave())
 
-    def _make_room(self, command: Command) -> str | None:
+    def _free_refused_port(self, command: Command) -> str | None:
         """A server that failed on a port of the machine's gets that port at its next attempt."""
         end = command.output.last(COMPLAINT_BYTES).decode(errors="replace")
-        if (port := self.ports.give_way(refused_ports(command.text, end))) is None:
+        if (port := self.ports.free_for_folder(refused_ports(command.text, end))) is None:
             return None
         return (
             f"Port {port} led to a server of the user's machine, not of this folder. It is now "
-            f"free here for {GIVE_WAY_SECONDS:.0f} s: start your server again, and it has the port."
+            f"free here for {FREED_SECONDS:.0f} s: start your server again, and it has the port."
         )
 
 

@@ -22,7 +22,7 @@ from covey.machine.local.network.namespace import Namespace
 from covey.machine.local.network.sharing import claim, is_claimed
 from covey.machine.local.network.streams import Serve, Stream, accept, connect, join
 
-GIVE_WAY_SECONDS = 120.0
+FREED_SECONDS = 120.0
 
 _IN_USE = re.compile(
     r"address already in use|EADDRINUSE|port \d+ is (already in use|in use by)", re.IGNORECASE
@@ -30,7 +30,7 @@ _IN_USE = re.compile(
 _NO_PORT = re.compile(r"Errno \d+|os error \d+|\d+\.\d+\.\d+\.\d+|\S+://\S+")
 _NUMBER = re.compile(r"\b\d{2,5}\b")
 _DNS = 53
-"""A resolver would carry whatever a command spells into a name."""
+"""Never relayed, since a command could send a secret out as a name to look up."""
 
 
 class OpenPort(NamedTuple):
@@ -39,7 +39,7 @@ class OpenPort(NamedTuple):
 
 
 def refused_ports(command: str, output: str) -> set[int]:
-    """What a server may have failed to listen on. The kernel does not say, so its words must."""
+    """The ports that a server may have failed to listen on, as far as its output tells."""
     if not (complaints := " ".join(filter(_IN_USE.search, output.splitlines()))):
         return set()
     return _ports_in(complaints) or _ports_in(command)
@@ -57,17 +57,17 @@ class Ports:
         """How many connections to the machine's services are open."""
         self._namespace = namespace
         self._name = str(os.fstat(namespace.descriptor).st_ino)
-        self._given_way: dict[int, tuple[float, socket.socket]] = {}
-        """Ports of the machine that are left to the folder's own servers, each with the time until
-        when, and a claim that tells the other processes."""
-        self._leading_out: set[int] = set()
+        self._freed: dict[int, tuple[float, socket.socket]] = {}
+        """The machine's ports that are left free for the folder's own servers. Each has the time
+        until which that holds, and a claim that tells the other processes."""
+        self._relayed: set[int] = set()
         """The machine's ports that are relayed, by whichever process."""
         self._connections = connections
         self._services: dict[Listener, OpenPort] = {}
         self._servers: dict[int, OpenPort] = {}
         self._own_inodes: set[int] = set()
         self._last_ports: dict[int, int] = {}
-        """A server that starts again comes back where the person's browser has it."""
+        """The last public port of each server, so that after a restart its URL still works."""
 
     @property
     def servers(self) -> dict[int, int]:
@@ -83,32 +83,32 @@ class Ports:
         with socket.socket(*DIAGNOSTICS) as diagnostics:
             outside = loopback_listeners(diagnostics)
         coveys = {each.port for each in outside if is_own(each.inode)}
-        for port, (until, _) in list(self._given_way.items()):
+        for port, (until, _) in list(self._freed.items()):
             if until < time.monotonic():
-                self._given_way.pop(port)[1].close()
-        vacated = {each.port for each in outside if is_claimed(self._vacancy(each.port))}
-        left_out = {*inside, *closed, *coveys, *vacated, _DNS}
+                self._freed.pop(port)[1].close()
+        freed = {each.port for each in outside if is_claimed(self._claim_of_freed(each.port))}
+        left_out = {*inside, *closed, *coveys, *freed, _DNS}
         # Several sockets may listen at one address.
         services = {each._replace(inode=0) for each in outside if each.port not in left_out}
-        self._leading_out = {each.port for each in services}
+        self._relayed = {each.port for each in services}
         for service in self._services.keys() - services:
             self._services.pop(service).closer.close()
         for port in self._servers.keys() - inside:
             self._servers.pop(port).closer.close()
         for service in services - self._services.keys():
             if holder := claim(f"{self._name}-service-{service.address}-{service.port}"):
-                await self._bring_in(service, holder)
+                await self._relay_service(service, holder)
         for port in inside - self._servers.keys():
             if holder := claim(f"{self._name}-server-{port}"):
                 self._servers[port] = await self._publish(port, outside, holder)
 
-    def give_way(self, candidates: Set[int]) -> int | None:
+    def free_for_folder(self, candidates: Set[int]) -> int | None:
         """If just one of these ports leads to the machine, free it for a while, and return it."""
-        if len(ports := self._leading_out & candidates) != 1:
+        if len(ports := self._relayed & candidates) != 1:
             return None
         (port,) = ports
-        if holder := claim(self._vacancy(port)):
-            self._given_way[port] = time.monotonic() + GIVE_WAY_SECONDS, holder
+        if holder := claim(self._claim_of_freed(port)):
+            self._freed[port] = time.monotonic() + FREED_SECONDS, holder
         return port
 
     async def listen_inside(
@@ -126,7 +126,7 @@ class Ports:
             return OpenPort(listener.getsockname()[1], stack.pop_all())
 
     async def connect_inside(self, port: int) -> Stream:
-        """To whatever a command would find at this port of localhost."""
+        """Connect to whatever a command would find at this port of localhost."""
         found = loopback_listeners(self._namespace.diagnostics)
         if not (listener := next((each for each in found if each.port == port), None)):
             raise ConnectionRefusedError(f"nothing listens on port {port}")
@@ -136,12 +136,12 @@ class Ports:
     def close(self) -> None:
         for relay in (*self._services.values(), *self._servers.values()):
             relay.closer.close()
-        for _, holder in self._given_way.values():
+        for _, holder in self._freed.values():
             holder.close()
-        self._services, self._servers, self._given_way = {}, {}, {}
+        self._services, self._servers, self._freed = {}, {}, {}
 
-    def _vacancy(self, port: int) -> str:
-        return f"{self._name}-vacated-{port}"
+    def _claim_of_freed(self, port: int) -> str:
+        return f"{self._name}-freed-{port}"
 
     def _folders_listeners(self) -> list[Listener]:
         found = loopback_listeners(self._namespace.diagnostics)
@@ -149,15 +149,18 @@ class Ports:
             each for each in found if not (each.inode in self._own_inodes or is_own(each.inode))
         ]
 
-    async def _bring_in(self, service: Listener, holder: socket.socket) -> None:
+    async def _relay_service(self, service: Listener, holder: socket.socket) -> None:
         closer = ExitStack()
         closer.enter_context(holder)
         self._services[service] = OpenPort(service.port, closer)
         with suppress(OSError):  # The port is taken inside, or there is no IPv6.
-            address, serve = (service.address, service.port), partial(self._lead_out, service)
+            address, serve = (
+                (service.address, service.port),
+                partial(self._connect_to_service, service),
+            )
             closer.enter_context((await self.listen_inside(service.family, address, serve)).closer)
 
-    async def _lead_out(self, service: Listener, near: Stream) -> None:
+    async def _connect_to_service(self, service: Listener, near: Stream) -> None:
         if service.port in coveys_ports():  # Covey may have taken it since the last look.
             return
         self.connections_out += 1
@@ -168,7 +171,7 @@ class Ports:
 
     async def _publish(self, port: int, outside: list[Listener], holder: socket.socket) -> OpenPort:
         """A port that is taken for IPv6 alone is not free, since `localhost` would lead there."""
-        serve = partial(_lead_in, partial(self.connect_inside, port))
+        serve = partial(_connect_to_server, partial(self.connect_inside, port))
         taken = {each.port for each in outside}
         with ExitStack() as stack:
             stack.enter_context(holder)
@@ -193,5 +196,5 @@ def _bind(listener: socket.socket, address: tuple[str, int]) -> None:
     listener.listen()
 
 
-async def _lead_in(open_far: Callable[[], Awaitable[Stream]], near: Stream) -> None:
+async def _connect_to_server(open_far: Callable[[], Awaitable[Stream]], near: Stream) -> None:
     await join(near, await open_far(), CookieFilter())

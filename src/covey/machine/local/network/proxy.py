@@ -17,7 +17,7 @@ from covey.machine.local.network.streams import CHUNK_BYTES, Stream, connect, co
 
 CONNECT_SECONDS = 30
 ADDRESS_SECONDS = 5
-"""For each address of a host but the last, so that a dead one does not use up the time."""
+"""The limit for each address but the last, so that a dead one does not use up the time."""
 
 _HOP_HEADERS = (b"host", b"connection", b"keep-alive", b"proxy-connection", b"proxy-authorization")
 
@@ -59,7 +59,7 @@ class Proxy:
                 sending.cancel()
 
     async def _open(self, target: "_Target") -> tuple[Stream, str | None]:
-        """Also gives the upstream proxy, if the request itself is to be sent to that."""
+        """Connect. If the request must be sent to an upstream proxy, also give that proxy's URL."""
         if is_local(target.origin):
             return await self._connect_inside(target.port), None
         addresses, upstream = await self._judge(target.origin)

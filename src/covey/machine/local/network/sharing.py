@@ -15,7 +15,7 @@ PATIENCE = 5.0
 
 
 def claim(name: str) -> socket.socket | None:
-    """None if some process has it. It is an abstract socket, so it goes when its holder dies."""
+    """Take a name, or give None if it is taken. Closing the socket frees it, as a crash does."""
     holder = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
     try:
         holder.bind(_address(name))
@@ -28,7 +28,7 @@ def claim(name: str) -> socket.socket | None:
 
 
 def is_claimed(name: str) -> bool:
-    """By any process. Unlike an attempt to claim it, this never stands in another's way."""
+    """Whether any process has it. Unlike `claim`, this never keeps another from taking it."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
         return probe.connect_ex(_address(name)) == 0
 

@@ -32,13 +32,13 @@ class ToolSettings(Struct, frozen=True):
     mirrors: list[str]
     """URLs."""
     proxies: list[str]
-    """The first serves where the environment names none."""
+    """The proxies of the tools' settings. The first is used if the environment names none."""
     local_proxy_ports: frozenset[int]
     """A command that reached one of these would get past Covey's own proxy."""
     git_urls: list[str]
-    """Those with git settings of their own, where a proxy would beat the general one."""
+    """The URLs that have git settings of their own, whose proxy would beat the general one."""
     shell_proxies: dict[str, str]
-    """Those that the environment names, by scheme."""
+    """The proxies that the environment names, by scheme."""
 
 
 def read_tool_settings(environment: Mapping[str, str] = os.environ) -> ToolSettings:

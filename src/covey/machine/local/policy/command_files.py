@@ -68,7 +68,7 @@ class NamedFiles:
 
     @classmethod
     def of(cls, text: str, script: Script, places: Places) -> "NamedFiles":
-        """Blocks."""
+        """Find the files that a parsed command names. It blocks."""
         named = cls()
         commands = programs(script)
         for command in commands:

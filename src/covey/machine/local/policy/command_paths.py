@@ -24,7 +24,7 @@ class Places:
     """Every folder in which some part of a script may run, since any `cd` in it may fail."""
 
     folders: tuple[str, ...]
-    """As the shell sees them, so perhaps through links."""
+    """The folders as the shell sees them, so a path may lead through links."""
     complete: bool
 
     @classmethod

@@ -31,7 +31,7 @@ _RUNS_TO_FETCH = re.compile(
     r"core\.(sshcommand|gitproxy|askpass|hookspath)|credential\.(.+\.)?helper|protocol\..+|url\..+"
     r"|remote\..+\.(uploadpack|vcs)"
 )
-"""A partial clone fetches what it lacks, even for `git log`."""
+"""These matter in a partial clone, which fetches what it lacks even for `git log`."""
 _SUBMODULE = "160000 "
 
 
@@ -151,7 +151,7 @@ class CommandJudge(Struct, frozen=True, dict=True):
 
 
 def _repository_root(folder: Path) -> Path | None:
-    """Where git would stop looking: at a `.git`, or at what may be a bare repository."""
+    """Where git's search for a repository would end: at a `.git`, or at a possible bare one."""
     for candidate in (folder, *folder.parents):
         if os.path.lexists(candidate / ".git") or os.path.lexists(candidate / "HEAD"):
             return candidate

@@ -36,7 +36,7 @@ from covey.machine.local.sandbox.repository import Repository, find_repository
 MAX_MASKS = 1_000
 """bubblewrap's time grows with the square of its mounts, and is some seconds at this many."""
 TRACKED_STUBS = 20
-"""So many tracked files stay in a hidden folder, unreadable, so that git takes none as deleted."""
+"""A hidden folder keeps this many tracked files, unreadable, so git sees none as deleted."""
 
 _GAINS_PRIVILEGES = {"doas", "pkexec", "su", "sudo"}
 _SSH_SETTINGS = ("/etc/ssh/ssh_config.d/*.conf", "/etc/crypto-policies/back-ends/openssh.config")
@@ -47,9 +47,9 @@ _SSH_SETTINGS = ("/etc/ssh/ssh_config.d/*.conf", "/etc/crypto-policies/back-ends
 class DeniedFiles:
     boundaries: Boundaries
     rules: dict[Path, Rule]
-    """By the real path of each file or topmost folder. A `read` rule beats an `edit` rule."""
+    """The rule for each denied file or topmost folder, by its real path. `read` beats `edit`."""
     repositories: dict[Path, Repository]
-    """By the same paths, for those that lie in one."""
+    """The repository around each of those paths, if there is one."""
     tracked: list[Path]
     """The files at and below those paths that git tracks."""
 
@@ -57,7 +57,7 @@ class DeniedFiles:
     async def find(
         cls, book: RuleBook, boundaries: Boundaries, named: NamedFiles | None = None
     ) -> "DeniedFiles":
-        """Raises `MaskError` past a limit."""
+        """Raises `MaskError` if the rules cover too many files or folders."""
         rules = await in_thread(_search, book, boundaries, named or NamedFiles())
         repositories = await in_thread(_repositories, rules)
         return cls(boundaries, rules, repositories, await _tracked(repositories))
@@ -75,7 +75,7 @@ class DeniedFiles:
         return next(self.rules[each] for each in (path, *path.parents) if each in self.rules)
 
     def masks_for_command(self, script: Script) -> Masks:
-        """Blocks. It trusts that the policy has judged what a git command would rewrite."""
+        """It blocks. The policy must already have judged what a git command would rewrite."""
         calls = git_calls(script)
         denied = self._without_git_folder() if calls else self
         if not (self.tracked and calls and is_git_alone(script)):
@@ -86,7 +86,7 @@ class DeniedFiles:
         return self.masks_for_agent()
 
     def masks_for_agent(self) -> Masks:
-        """Blocks. One view must serve all of an agent's commands, so git sees what it tracks."""
+        """One view must serve all of an agent's commands, so git sees what it tracks. It blocks."""
         denied = self._without_git_folder()
         return denied._masks(denied._untracked_unreadable(), denied.rules)
 
@@ -134,7 +134,10 @@ class DeniedFiles:
                 pending += path.iterdir()
 
     def _pinned(self) -> list[Path]:
-        """A rule with a bare name finds its file wherever that is moved, and needs no pin."""
+        """The folders that may not be renamed, since their files would then escape a rule.
+
+        A rule with a bare name finds its file wherever that is moved, and needs none.
+        """
         cwd = self.boundaries.cwd
         return [
             folder
@@ -164,7 +167,10 @@ class DeniedFiles:
         return replaced
 
     def _copy(self, file: Path, addition: bytes) -> Path:
-        """A mount needs a file to stand on, and an empty one means nothing to git."""
+        """A copy of a file with `addition` at its end, to be mounted over it.
+
+        A mount needs a file to cover, so a missing one is created empty, which git ignores.
+        """
         if real(file) != file or (file.exists() and not file.is_file()):
             raise OSError(f"{file} is no plain file, and a command may have planted it")
         if not file.exists():
@@ -194,7 +200,7 @@ async def masks_for(
 
 
 def rules_for_link_targets(book: RuleBook) -> list[Rule]:
-    """A rule that matches a link binds what it leads to, and tools judge only that. Blocks."""
+    """A rule that matches a link binds what it leads to, and tools judge only that. It blocks."""
     selected = list(book.select("deny", PATH_KINDS, PathPattern))
     try:
         paths = path_search.candidates([pattern for _, pattern in selected], book.cwd)
@@ -214,7 +220,7 @@ def read_command(text: str, cwd: Path) -> tuple[Script, NamedFiles]:
 
 
 def gains_privileges(script: Script) -> bool:
-    """Such a command cannot work under masks, so the policy has it run without them, or not."""
+    """Whether it runs `sudo` or the like. Masks break those, so the policy asks instead."""
     names = {os.path.basename(command[0].text or "") for command in programs(script)}
     return os.geteuid() != 0 and bool(names & _GAINS_PRIVILEGES)
 

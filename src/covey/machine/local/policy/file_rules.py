@@ -32,7 +32,7 @@ class FileRules:
     book: RuleBook
     boundaries: Boundaries
     masks: Masks | None
-    """Those under which the command will run, or None if they are made for each command."""
+    """The fixed masks under which the command will run, or None if each command gets its own."""
     confined: bool
 
     async def objection(self, command: str) -> Objection | None:
@@ -141,7 +141,7 @@ class FileRules:
 
 
 def doubt_of_arguments(book: RuleBook, arguments: str) -> Doubt | None:
-    """For a call of an MCP server, which no mask holds. `arguments` are JSON. Blocks."""
+    """For a call of an MCP server, which no mask holds. `arguments` are JSON. It blocks."""
     names = [name.removeprefix("file://") for name in _SHORT_STRING.findall(arguments)]
     for name in names:
         path = real(book.cwd / os.path.expanduser(name))

@@ -28,7 +28,7 @@ _WITH_VALUE = ("-b", "-B", "-s", "-X", "--reason", "--depth", "--strategy")
 
 
 async def closed_paths(call: GitCall) -> list[Path]:
-    """What the call would write, and cannot."""
+    """The paths that the call would write, but that are read-only in this sandbox."""
     folder = Path(call.folder)
     root = (await git("rev-parse", "--show-toplevel", cwd=folder, ok=(0, 128))).text
     operands = _operands(call)

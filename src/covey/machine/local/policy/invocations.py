@@ -47,13 +47,13 @@ _LISTED = "\0"
 class Invocation:
     program: str
     arguments: list[str]
-    """Without those that only the running command would know."""
+    """The arguments, without those that only the running command would know."""
     folder: Path
     takes_listed: bool = False
     """Whether it also gets names that another command lists, as by `xargs` or `$(find ...)`."""
 
     def path(self, name: str) -> Path:
-        """A link at its end is not followed, as `rm` would not, unless a slash comes after."""
+        """An argument's path. As in `rm`, a link at its end is followed only before a slash."""
         parent, last = os.path.split(os.path.join(self.folder, name))
         if last in ("", ".", ".."):
             return Path(os.path.realpath(os.path.join(parent, last)))
@@ -192,7 +192,7 @@ class _Walk:
         return [pattern for folder in self._folders for pattern in self._patterns(source, folder)]
 
     def _patterns(self, source: str, folder: Path) -> list[str]:
-        """Empty if some part of the word is unknown."""
+        """The glob patterns that a word stands for. Empty if some part of it is unknown."""
         parts: list[list[str]] = []
         quote = ""
         for piece in _PIECE.finditer(re.sub(r"^~(?=/|$)", "$HOME", source)):

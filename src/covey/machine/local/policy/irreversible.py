@@ -78,14 +78,14 @@ class LossJudge:
     async def _objection(
         self, need: RunCommand, *, may_lose: bool, is_confined: bool
     ) -> Deny | Doubt | None:
-        """With `may_lose`, only a loss in another session's worktree counts."""
+        """With `may_lose`, as in `full` mode, only a loss in another session's worktree counts."""
         command = need.command
         if not _WORTH_PARSING.search(re.sub(r"""['"\\]""", "", command)):
             return None
         worktrees = await in_thread(self._others_worktrees)
         if may_lose and not worktrees:
             return None
-        script = await in_thread(invocations, command, self.boundaries.cwd, self._is_kept_place)
+        script = await in_thread(invocations, command, self.boundaries.cwd, self._is_in_folders)
         doubt = None
         earlier: list[GitCommand] = []
         for invocation in script:
@@ -108,14 +108,17 @@ class LossJudge:
         return sorted(it for it in found if worktree_around(it) == it != own)
 
     def _is_stopped(self, invocation: Invocation, effects: Effects) -> bool:
-        """The sandbox lets nothing overwrite or rename `.git`. A move elsewhere is a copy."""
+        """Whether the sandbox will stop this attempt to overwrite or rename `.git`.
+
+        It does not stop a move out of the checkout, which copies the files and deletes them.
+        """
         own = find_repository(self.boundaries.cwd)
         if own is None or effects.deleted != [own.entry] or invocation.program not in ("mv", ">"):
             return False
         return invocation.path(invocation.arguments[-1]).is_relative_to(own.entry.parent)
 
     def _is_allowed(self, invocation: Invocation, need: RunCommand) -> bool:
-        """By a rule that names what is drastic about it: `git push -f *`, but not `git push *`."""
+        """Whether an allow rule names the drastic part: `git push -f *`, but not `git push *`."""
         program, arguments = invocation.program, invocation.arguments
         start = takewhile(lambda word: word.startswith("-"), arguments)
         harmless = [program, *(arguments[:1] if program == "git" else start), "\0"]
@@ -134,7 +137,7 @@ class LossJudge:
             earlier.append(command)
             if loss := loss_on_remote(command):
                 return Effects(loss)
-            is_ours = await in_thread(self._is_in_our_care, command.folder)
+            is_ours = await in_thread(self._is_of_the_session, command.folder)
             return await local_effects(command, before) if is_ours else Effects()
 
         listed: list[Path] = []
@@ -144,9 +147,9 @@ class LossJudge:
             listed = [path for each in script for path in await _listed_by(each)]
         return await in_thread(_effects_on_files, invocation, listed)
 
-    def _is_in_our_care(self, folder: Path) -> bool:
+    def _is_of_the_session(self, folder: Path) -> bool:
         """Whether a folder is the session's, or of its repository. A scratch clone is neither."""
-        if self._is_kept_place(folder):
+        if self._is_in_folders(folder):
             return not self.boundaries.is_hidden(folder)
         own, other = find_repository(self.boundaries.cwd), find_repository(folder)
         return own is not None and other is not None and own.common == other.common
@@ -177,11 +180,11 @@ class LossJudge:
         return [
             path
             for path in dict.fromkeys(paths)
-            if self._is_kept_place(path) and ".git" not in path.parts and not is_build_output(path)
+            if self._is_in_folders(path) and ".git" not in path.parts and not is_build_output(path)
         ]
 
-    def _is_kept_place(self, path: Path) -> bool:
-        """Whether it is in the folder or in an added one. All else is scratch, or read-only."""
+    def _is_in_folders(self, path: Path) -> bool:
+        """Whether it is in the session's folder or an added one. All else is scratch or read-only."""
         cwd = self.boundaries.cwd
         is_open = any(map(path.is_relative_to, (cwd, *self.boundaries.writable)))
         return is_open and worktree_around(path) in (None, worktree_around(cwd))
@@ -202,10 +205,10 @@ class LossJudge:
         own = find_repository(cwd)
         hit = []
         for path in deleted:
-            around = [it for it in path.parents if it.name == ".git" and self._is_kept_place(it)]
+            around = [it for it in path.parents if it.name == ".git" and self._is_in_folders(it)]
             known = [*around, *([own.common, own.entry] if own else [])]
             hit += [folder for folder in known if _takes_history(path, folder)]
-            if self._is_kept_place(inside := cwd if cwd.is_relative_to(path) else path):
+            if self._is_in_folders(inside := cwd if cwd.is_relative_to(path) else path):
                 hit += _git_directories_below(inside)
         return list(dict.fromkeys(hit))
 
@@ -253,7 +256,7 @@ def _effects_on_files(invocation: Invocation, listed: list[Path]) -> Effects:
 
 
 def _existing(paths: list[Path], *, folders_too: bool) -> list[Path]:
-    """Links and empty folders are no loss."""
+    """The paths whose removal would lose something, which a link or an empty folder does not."""
     return [
         path
         for path in paths
@@ -337,7 +340,7 @@ def _git_directories_below(path: Path) -> Iterator[Path]:
 
 
 async def _first_not_in_git(paths: list[Path]) -> Path | None:
-    """The first that holds something which git could not check out again."""
+    """The first of the paths that holds something which git could not check out again."""
     changed: dict[Path, set[Path]] = {}
     for path in paths:
         repository = await in_thread(find_repository, path)

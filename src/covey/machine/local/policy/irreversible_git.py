@@ -175,7 +175,7 @@ class _Judge:
         return ""
 
     async def _listed_branches(self) -> list[str]:
-        """All that a pipe may name. The current one cannot be deleted."""
+        """All branches that a pipe may supply. The current one cannot be deleted."""
         if any(it.options.has("--merged") for it in self.earlier):
             return []
         listing = await self.checkout.git("for-each-ref", "--format=%(refname)", "refs/heads")
@@ -231,7 +231,7 @@ class _Judge:
         return [self.checkout.root / name for name in found.fields]
 
     async def _cleaned(self) -> list[Path]:
-        """It finds out by running the same command with `--dry-run`."""
+        """What `git clean` would remove, found by running the same command with `--dry-run`."""
         options, words = self.options, self.command.arguments
         letters = "".join(word[1:] for word in words if word[:1] == "-" and word[:2] != "--")
         trial = [f"-{letter}" for letter in letters if letter in "dfxX"]

@@ -43,7 +43,7 @@ class _Search(NamedTuple):
 
 
 def candidates(patterns: Iterable[PathPattern], cwd: Path, more: Sequence[Path] = ()) -> set[Path]:
-    """Candidates that include every topmost existing path that a pattern matches. Blocks.
+    """Candidates that include every topmost existing path that a pattern matches. It blocks.
 
     A pattern that holds anywhere is looked for in the project of `cwd` and in the folders `more`.
     """
@@ -117,7 +117,7 @@ def _walk(search: _Search, names: frozenset[str]) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _memory(search: _Search, names: frozenset[str]) -> list[dict[str, _Listing]]:
-    """Holds the listings of the last such search, which threads share and replace whole."""
+    """A cell for the listings of the last such search. Threads share it, and replace it whole."""
     return [{}]
 
 

@@ -1,4 +1,4 @@
-"""What stands between a rule's brackets. A constructor raises ValueError with the cause."""
+"""The patterns in a rule's brackets. A constructor raises ValueError with the cause."""
 
 import fnmatch
 import os
@@ -111,7 +111,7 @@ class _OptionsForm:
         return has_options and self._operands.matches(operands)
 
     def may_match(self, words: Words) -> bool:
-        """The other forms say what an unknown word may be."""
+        """An unknown word adds no match here, since the other forms cover what it may be."""
         return self.matches(words)
 
 
@@ -293,7 +293,7 @@ def _split_command(text: str) -> tuple[str, ...]:
 
 
 def _part_options(words: Words) -> tuple[set[str], Words]:
-    """Its options, with a few letters behind one dash taken singly, and its other words."""
+    """A command's options and its other words. `-rf` counts as `-r` and `-f`."""
     options: set[str] = set()
     operands = []
     for word in words:

@@ -128,7 +128,7 @@ class Script:
 
 @lru_cache(maxsize=16)
 def parse(text: str) -> Script:
-    """The policy and the checkpoints share the result, so do not change it."""
+    """The result is cached and shared, so do not change it."""
     source = text.encode(errors="replace")
     if len(source) > MAX_BYTES or b"\0" in source:
         return Script(understood=False)

@@ -61,7 +61,7 @@ def _edit_rules(paths: PathJudge, path: Path) -> list[str]:
 
 
 def for_command(judge: CommandJudge) -> list[str]:
-    """None at all, unless together they would let the same command run next time."""
+    """Rules that together would allow the same command next time. Empty if there are none."""
     patterns = [_pattern(command, judge) for command in judge.ungranted_commands()]
     rules = [f"{judge.rule_kind}({pattern})" for pattern in patterns if pattern]
     rules += [rule for path in judge.ungranted_writes() for rule in for_edit(judge.paths, path)]

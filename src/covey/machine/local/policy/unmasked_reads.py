@@ -10,7 +10,7 @@ from covey.machine.local.policy.command_files import NamedFiles
 from covey.machine.local.policy.denied_files import read_command
 from covey.machine.local.policy.patterns import PathPattern
 from covey.machine.local.policy.rules import RuleBook, rule_error
-from covey.machine.local.policy.verdicts import Allow, AskFirst, Deny, Verdict
+from covey.machine.local.policy.verdicts import BY_FULL, Allow, AskFirst, Deny, Verdict
 from covey.machine.needs import ReadPath, RunCommand
 from covey.protocol.asks import Approval
 
@@ -22,7 +22,7 @@ def review_unmasked(
     rules: RuleBook,
     secret_files: Sequence[Path],
 ) -> Verdict:
-    """A search is refused and not put to the person, since the agent can just narrow it."""
+    """Ask before a read of a file of secrets. A search is refused, as the agent can narrow it."""
     allowed = [pattern for _, pattern in rules.select("allow", ("read",), PathPattern)]
     closed = [path for path in secret_files if not any(it.matches(path) for it in allowed)]
     if not closed:
@@ -40,7 +40,7 @@ def review_unmasked(
             offered = [f"read({spell(path)})" for path in read]
             offered = [] if any(map(rule_error, offered)) else offered
             approval = replace(approval, why=why, rules=offered)
-        return AskFirst(approval, verdict.confinement, "--mode full")
+        return AskFirst(approval, verdict.confinement, BY_FULL)
     for path in closed:
         if any(descent.reaches(path) for descent in named.descents):
             advice = f"Leave it out, as with --exclude={path.name}, or name narrower folders."

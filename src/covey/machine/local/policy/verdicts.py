@@ -23,7 +23,7 @@ class Deny(Struct, frozen=True):
 class AskFirst(Struct, frozen=True):
     approval: Approval
     confinement: Confinement
-    """Applies if the person allows it."""
+    """How the command is confined if the person allows it."""
     flag: str
     """The least `--mode ...` that would allow it; empty if a rule demands the ask in any mode."""
 

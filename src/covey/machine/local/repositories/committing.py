@@ -43,7 +43,7 @@ async def tree_with(checkout: Checkout, paths: list[str]) -> str:
 
 
 async def last_tree(checkout: Checkout) -> str:
-    """The empty tree, before the first commit."""
+    """The tree of the last commit, or the empty tree if there is none."""
     return await checkout.find("HEAD^{tree}") or (await checkout.git("mktree")).text
 
 

@@ -24,7 +24,7 @@ class Source:
     """A branch to update from."""
 
     remote: str
-    """Empty for a local one."""
+    """Empty for a local branch."""
     branch: str
 
     @property
@@ -177,7 +177,7 @@ def without_login(urls: str) -> str:
 
 
 def _push_remote(checkout: Checkout, branch: str, remotes: list[str]) -> str:
-    """A branch that merely began at `upstream` goes to the person's fork."""
+    """The remote to push to. A branch that only tracks `upstream` goes to the person's fork."""
     chosen = map(checkout.setting, (f"branch.{branch}.pushremote", "remote.pushdefault"))
     tracked = checkout.setting(f"branch.{branch}.remote")
     names = [*chosen, "" if tracked == "upstream" else tracked, "origin", *remotes]

@@ -247,7 +247,7 @@ async def _apply_attributes(checkout: Checkout, cwd: Path, files: list[ReviewFil
 
 
 def _lines(content: bytes) -> list[bytes]:
-    """As git counts them: a carriage return ends none."""
+    """The lines as git counts them: a carriage return alone does not end one."""
     return io.BytesIO(content).readlines()
 
 

@@ -35,7 +35,7 @@ class _Entry:
     """What git says of one path."""
 
     before: Image | None = None
-    """With git's mode, and its name for the content before any filter has run."""
+    """The committed side: git's mode, and the id of the blob as stored, without filters."""
     is_on_disk: bool = True
     is_repository: bool = False
     counts: tuple[str, str] | None = None
@@ -110,7 +110,7 @@ class GitSource:
         return changes, {blob: scratch for change in changes for blob in change.blobs}
 
     async def _base(self) -> tuple[str, str]:
-        """Its name for a person, and the commit or tree that holds the old side."""
+        """The base's name for a person, and the commit or tree that holds the old side."""
         head = await self.checkout.find("HEAD^{commit}")
         if head is None:
             return "", (await self.checkout.git("hash-object", "-t", "tree", os.devnull)).text
@@ -131,7 +131,7 @@ class GitSource:
         return default or next(usual, "HEAD")
 
     async def _branches(self) -> tuple[list[str], str]:
-        """The latest and the usual ones, and the default branch of `origin` if that is known."""
+        """The latest and the usual branches, and the default branch of `origin` if it is known."""
         options = ("--sort=-committerdate", "--format=%(refname:lstrip=2) %(symref:lstrip=2)")
         listed = await self.checkout.git("for-each-ref", *options, "refs/heads", "refs/remotes")
         lines = listed.stdout.decode(errors="replace").split("\n")[:-1]
@@ -175,7 +175,7 @@ class GitSource:
         return Change(self._path(name), entry.before, after), content
 
     def _path(self, name: str) -> bytes:
-        """From the session's folder if the file is in it, as checkpoints name files."""
+        """A file's path as checkpoints give it: relative, if it is in the session's folder."""
         file = self.checkout.root / name
         return os.fsencode(file.relative_to(self.cwd) if file.is_relative_to(self.cwd) else file)
 

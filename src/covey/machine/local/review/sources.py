@@ -25,7 +25,7 @@ class Difference:
     version: str
     sources: Sources
     steps: Sequence[Change]
-    """How it came about. What others saved between two steps is in `change`, but in no step."""
+    """The changes that led to it. What others saved in between is in `change`, but in no step."""
 
     def content(self, image: Image | None) -> bytes | None:
         """Empty where there was no file, and None if no copy is at hand. It blocks."""
@@ -46,7 +46,7 @@ class Source(Protocol):
         """Contents that are stored nowhere else are put in `scratch`."""
 
     async def changes_of(self, paths: Set[str], scratch: Shadow) -> tuple[list[Change], Sources]:
-        """Many files at once, near enough to tell which are alike. Git's filters do not run."""
+        """The changes of many files, exact enough to find renames. Git's filters do not run."""
 
 
 @dataclass(frozen=True)

@@ -32,10 +32,10 @@ _ROOT_CAPABILITIES = ("CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER")
 """Root keeps these, to work in a folder that another user owns. None of them can undo a mount."""
 
 _RESOLVERS = ("/run/systemd/resolve/io.systemd.Resolve", "/run/nscd/socket")
-"""They look names up from outside a network, and a name can spell out what a command has read."""
+"""These resolve names outside the sandbox's network, and a name can carry a secret out."""
 
 Network = bool | Literal["folder"]
-"""The machine's, none, or the folder's, which the caller enters before bubblewrap starts."""
+"""True for the machine's network, False for none. The caller enters the folder's own first."""
 
 
 class Launch(NamedTuple):
@@ -45,7 +45,7 @@ class Launch(NamedTuple):
     """The folders in which it may write."""
     git: GitAccess | None = None
     closed_files: Mapping[Path, Access] = {}
-    """Those of its mounts that would go if the file were replaced."""
+    """The files that are mounted read-only or hidden. Replacing such a file drops its mount."""
 
 
 class Sandbox:
@@ -187,7 +187,7 @@ def _mount_all(
     for file, copy in replaced.items():
         if masks.hidden.keys().isdisjoint((file, *file.parents)):
             argv += ["--ro-bind", str(copy), str(file)]
-    # A hidden folder is sealed last, since what shows through it needs a place to be mounted.
+    # A hidden folder becomes read-only last, since mount points must be made in it first.
     for path, access in mounts:
         if access is Access.HIDDEN and path.is_dir():
             argv += ["--remount-ro", str(path)]

@@ -24,10 +24,11 @@ from covey.machine.local.sandbox.git_settings import INSIDE, SettingsCopies
 from covey.machine.local.sandbox.layout import Access
 from covey.machine.local.sandbox.repository import Repository, checkout_of
 
-_FILE_TOOLS = frozenset(
-    "[ : cat cd cp cut date diff echo false grep head ln ls mkdir mv printf pwd rg rm sed sleep "  # noqa: SIM905
-    "sort stat tail tee test touch tr true uniq wc".split()
-)
+_FILE_TOOLS = {
+    *("[", ":", "cat", "cd", "cp", "cut", "date", "diff", "echo", "false", "grep", "head", "ln"),
+    *("ls", "mkdir", "mv", "printf", "pwd", "rg", "rm", "sed", "sleep", "sort", "stat", "tail"),
+    *("tee", "test", "touch", "tr", "true", "uniq", "wc"),
+}
 _FIRST_WORDS = re.compile(r"(?:^|[;|(`\n]|(?<![<>])&)\s*([^\s;&|()`]+)")
 _REWRITING = (
     "am|apply|bisect|checkout|checkout-index|cherry-pick|merge|mv|pull|push|read-tree|rebase|reset"
@@ -61,14 +62,14 @@ class GuardContext(Struct, frozen=True):
     text: str
     cwd: bytes
     git_directories: list[bytes]
-    """Those of the person's repositories. Any other is a test's, or scratch."""
+    """The git directories of the person's repositories. Any other is a test's, or scratch."""
 
 
 Mounts = dict[Path, Access]
 
 
 class GitAccess:
-    """Making one blocks. `GitAccesses` follows it to its end."""
+    """Git's access for one command. The constructor blocks, and `GitAccesses` cleans up."""
 
     def __init__(
         self,
@@ -93,7 +94,7 @@ class GitAccess:
         self._saving = threading.Lock()
         repositories = [each for each in repositories if self._is_writable(each.common)]
         self._redirects = [path for each in repositories for path in each.absent_redirects()]
-        # The rest takes a process of its own to set up, which `ls` need not wait for.
+        # Mounting the copies takes a process of its own, which `ls` need not wait for.
         self._is_used = bool(repositories) and _may_run_git(text)
         if self._is_used:
             self._prepare(text, cwd, repositories, denied)
@@ -169,7 +170,10 @@ class GitAccess:
         )
 
     def _guard_git(self, subcommands: str) -> None:
-        """The script lasts, and works outside too, because build tools note where git is."""
+        """Put a script in git's place that runs `git_guard` before these subcommands.
+
+        The script lasts, and also works outside the sandbox, because build tools note where git is.
+        """
         if not (git := find_installed("git")):
             return
         # An empty file, on which the real git is mounted while the script stands in its place.
@@ -223,7 +227,7 @@ class GitAccesses:
         self._followers[access] = child, asyncio.create_task(finish())
 
     async def save(self, access: GitAccess) -> list[str]:
-        """Once a command's shell has exited. Says what was not kept, a sentence each."""
+        """Call it once a command's shell has exited. It says what was not kept, a sentence each."""
         if access in self._followers:
             child, follower = self._followers[access]
             if child.is_alive():
@@ -233,7 +237,7 @@ class GitAccesses:
         return list(access.problems)
 
     async def close(self) -> None:
-        """After the commands have been ended."""
+        """Wait for the last saves. Call it after the commands have been ended."""
         if followers := [task for child, task in self._followers.values() if not child.is_alive()]:
             await asyncio.wait(followers)
 
@@ -250,6 +254,5 @@ class GitAccesses:
 
 def _may_run_git(text: str) -> bool:
     """It may miss a use of git. That is safe: the settings of git then stay read-only."""
-    return bool(re.search(r"\bgit\b", text)) or not _FILE_TOOLS.issuperset(
-        _FIRST_WORDS.findall(text)
-    )
+    programs = set(_FIRST_WORDS.findall(text))
+    return bool(re.search(r"\bgit\b", text)) or not programs <= _FILE_TOOLS

@@ -47,7 +47,7 @@ _NAMES_A_REMOTE = re.compile(
     r"(remote|submodule)\..+\.(url|pushurl)|branch\..+\.(remote|pushremote)|remote\.pushdefault"
 )
 _NEEDS_A_HELPER = re.compile(r"[\w+.-]+::|(?!(file|git|https?|ssh)://)[\w+.-]+://|-")
-"""For such an address git runs a program of that name."""
+"""Addresses for which git would run a helper program, or that it would take for an option."""
 _GOES_WITH_ITS_SECTION = re.compile(r"(branch|remote|submodule)\..+\..+")
 
 Entries = dict[str, list[str]]
@@ -159,9 +159,8 @@ def _is_harmless(file: Path, key: str, values: list[str]) -> bool:
 
 def _entries(content: bytes) -> Entries:
     entries: Entries = {}
-    for entry in _config(["--file", "-", "--no-includes", "--list", "-z"], content).split("\0")[
-        :-1
-    ]:
+    listing = _config(["--file", "-", "--no-includes", "--list", "-z"], content)
+    for entry in listing.split("\0")[:-1]:
         key, has_value, value = entry.partition("\n")
         entries.setdefault(key, []).append(value if has_value else "true")
     return entries

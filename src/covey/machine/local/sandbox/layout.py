@@ -174,7 +174,7 @@ def _ancestors(path: str) -> list[str]:
 
 
 def agent_sockets(boundaries: Boundaries) -> tuple[set[Path], set[Path]]:
-    """Those to hide, and those that `pass_env` opens.
+    """The sockets of ssh and gpg agents: those to hide, and those that `pass_env` opens.
 
     To withhold `SSH_AUTH_SOCK` is not enough, since a socket is easy to find. So the kernel's list
     is searched for the usual names, except in the folder, whose sockets are the project's own.

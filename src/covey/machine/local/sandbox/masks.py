@@ -15,7 +15,7 @@ class Masks(Struct, frozen=True):
     """Real paths that exist. The policy works them out, for one command or for one agent."""
 
     hidden: dict[Path, str] = {}
-    """With the rule that denies each."""
+    """Each with the text of the rule that denies it, as in `read_only`."""
     read_only: dict[Path, str] = {}
     pinned: list[Path] = []
     """Folders that may not be renamed, since a rule finds its files by their names."""

@@ -11,11 +11,11 @@ from covey.machine.local.project.versions import survey
 from covey.machine.local.sandbox.repository import Repository
 
 MAX_NESTED = 30
-"""The nearest so many are guarded, since each costs every command mounts and a comparison."""
+"""Only this many of the nearest are guarded, since each adds work to every command."""
 
 
 def nested_repositories(boundaries: Boundaries) -> list[Repository]:
-    """Without a build's clones, and without submodules, whose history their parent holds."""
+    """It leaves out the clones of a build, and submodules, whose history their parent holds."""
     entries = [
         root / ".git"
         for folder in (boundaries.cwd, *boundaries.writable)
@@ -26,7 +26,11 @@ def nested_repositories(boundaries: Boundaries) -> list[Repository]:
 
 
 def staying_put(boundaries: Boundaries, command: str) -> list[Repository]:
-    """Those that a command does not plainly remove or move, which a mount in them would prevent."""
+    """The nested repositories to guard while a command runs.
+
+    A mount would keep one from being removed or moved, so it leaves out those that the command
+    plainly removes or moves.
+    """
     if not (nested := nested_repositories(boundaries)):
         return []
     script, named = read_command(command, boundaries.cwd)

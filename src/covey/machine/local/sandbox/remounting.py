@@ -51,7 +51,7 @@ class Remounter:
         return [str(self._pid), *pairs] if is_still_ours else []
 
     def _first_process(self) -> int | None:
-        """The oldest in the sandbox, which is in no further one of the command's own making."""
+        """The oldest process in the sandbox, which cannot be in a sandbox that the command made."""
         own, start = os.readlink("/proc/self/ns/mnt"), self._child.process.pid
         for pid in sorted(self._child.pids(), key=lambda pid: (pid < start, pid)):
             with suppress(OSError):

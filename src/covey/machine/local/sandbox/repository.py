@@ -26,7 +26,7 @@ class Repository(Struct, frozen=True):
         return [self.common, self.own]
 
     def control_files(self) -> list[Path]:
-        """Whether or not they exist."""
+        """The paths of all `CONTROL_FILES`, whether or not they exist."""
         return [folder / name for folder in self._git_folders() for name in CONTROL_FILES]
 
     def absent_redirects(self) -> list[Path]:
@@ -42,7 +42,7 @@ class Repository(Struct, frozen=True):
         return {self.own, self.common, *submodule_directories(self.common / "modules")}
 
     def protected(self) -> list[Path]:
-        """Real paths. Of `worktrees`, only `own` may be written."""
+        """The real paths that a command may only read. Of `worktrees`, it may write only `own`."""
         # Only what exists can be mounted, and to git an empty one is as good as none.
         for folder in self._git_folders():
             if folder == self.common or folder != self.own:

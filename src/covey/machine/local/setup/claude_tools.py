@@ -31,7 +31,7 @@ CLAUDE_NAMES = {
     "create_session": ("Agent", "Task"),
     "send_message": ("SendMessage",),
 }
-"""The first is today's name."""
+"""Claude Code's names for each of Covey's tools. The first is the current one."""
 
 _FILE_TOOLS = ("read", "write", "edit")
 _ARGUMENTS = {
@@ -48,7 +48,7 @@ class ToolUse(Struct, frozen=True):
 
 
 def covey_names(name: str) -> list[str]:
-    """The tools that a name in either spelling stands for. An MCP server's stands for all its."""
+    """The tools that a name in either spelling stands for. An MCP server's covers all it has."""
     folded = name.lower()
     tools = [
         tool for tool, names in CLAUDE_NAMES.items() if folded in (tool, *map(str.lower, names))
@@ -65,7 +65,7 @@ def arguments_of(call: ToolCall) -> JsonObject:
 
 
 def uses_of(call: ToolCall, cwd: Path) -> list[ToolUse]:
-    """One for each edit and each file of a patch, so that a guard of `Edit` sees them all."""
+    """A call as uses of Claude Code's tools: one for each edit, so that a hook sees them all."""
     arguments = arguments_of(call)
     if call.name == "apply_patch":
         return _of_patch(str(arguments.get("input")), cwd)

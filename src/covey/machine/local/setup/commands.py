@@ -9,7 +9,7 @@ from covey.machine.interface.workspace import Skill
 from covey.machine.local.paths import Readable, folders_down_to, spell
 from covey.machine.local.project.layout import project_folders
 from covey.machine.local.setup import skills
-from covey.machine.local.setup.front_matter import Document
+from covey.machine.local.setup.front_matter import MarkdownFile
 from covey.machine.local.setup.guidance import (
     MAX_BYTES,
     Found,
@@ -27,9 +27,9 @@ DESCRIPTION_LENGTH = 100
 
 
 def find_commands(home: Home, cwd: Path) -> Found[Template]:
-    """Of two with one name, the later wins.
+    """The commands for a folder. Of two with one name, the later wins.
 
-    A project's need no trust, so a link must not bring in a file from outside it. Blocks.
+    A project's commands need no trust, so no link may bring in a file from outside it. It blocks.
     """
     found: Found[Template] = Found()
     folders = nearest_first(cwd)
@@ -83,7 +83,7 @@ def _template(
         return _broken(file, name, error.strerror or str(error))
     if is_cut:
         return _broken(file, name, f"The template is over the limit of {MAX_BYTES:,} bytes.")
-    document = Document.parse(text)
+    document = MarkdownFile.parse(text)
     if not document.body:
         return _broken(file, name, "The template is empty.")
     found.remarks.extend(skills.unused_fields(file, document))
@@ -94,7 +94,7 @@ def _template(
 
 def _of_skill(skill: Skill, cwd: Path) -> Template:
     try:
-        document = Document.parse(read_guidance(skill.path, _anywhere)[0])
+        document = MarkdownFile.parse(read_guidance(skill.path, _anywhere)[0])
         body = skills.read_skill(skill, _anywhere)
     except OSError as error:
         return _broken(skill.path, skill.name, error.strerror or str(error))
@@ -102,13 +102,13 @@ def _of_skill(skill: Skill, cwd: Path) -> Template:
     return _claudes(skill.path, skill.name, document, body, cwd)
 
 
-def _claudes(file: Path, name: str, document: Document, body: str, cwd: Path) -> Template:
+def _claudes(file: Path, name: str, document: MarkdownFile, body: str, cwd: Path) -> Template:
     body = body.replace("${CLAUDE_PROJECT_DIR}", spell(folders_down_to(cwd)[0]))
     names = document.names("arguments") or []
     return Template(_about(file, name, document), body, is_claudes=True, argument_names=names)
 
 
-def _about(file: Path, name: str, document: Document) -> TemplateInfo:
+def _about(file: Path, name: str, document: MarkdownFile) -> TemplateInfo:
     description = document.description[:DESCRIPTION_LENGTH]
     command = Command(_one_word(name), description, document.text("argument-hint"))
     return TemplateInfo(command, spell(file), None)

@@ -18,13 +18,13 @@ _NEEDS_YAML = re.compile(r"""\A\s*["'|>\[-]|\s#""")
 _ITEM = re.compile(r"(?:[^\s,(){}]|\([^()]*\)|\{[^{}]*\})+")
 
 
-class Document(Struct, frozen=True):
+class MarkdownFile(Struct, frozen=True):
     fields: dict[str, str]
     """Each value as it is written, by its key in lower case and without `-` and `_`."""
     body: str
 
     @classmethod
-    def parse(cls, text: str) -> "Document":
+    def parse(cls, text: str) -> "MarkdownFile":
         found = _FRONT_MATTER.match(text)
         if found is None:
             return cls({}, text.strip())

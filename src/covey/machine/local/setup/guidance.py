@@ -46,7 +46,7 @@ class Found(Struct, Generic[Item], frozen=True):
     items: list[Item] = []
     problems: list[Problem] = []
     remarks: list[Problem] = []
-    """What is left out by design. It is no warning, but `/context` tells it."""
+    """What is left out by design. It causes no warning, but `/context` shows it."""
 
 
 def user_home() -> Path:
@@ -88,6 +88,6 @@ def as_guidance(path: Path, data: bytes) -> tuple[str, bool]:
 
 
 def garbled(path: Path, text: str) -> Problem | None:
-    """For a text that is whole: a cut may split a character of a sound file."""
+    """The problem of a file that is not UTF-8. Pass no cut text: a cut may split a character."""
     before, replacement, _ = text.partition("\ufffd")
     return Problem(path, _GARBLED, before.count("\n") + 1) if replacement else None

@@ -51,7 +51,7 @@ class Hook(Struct, frozen=True):
 
     @property
     def command(self) -> str:
-        """With `args` it is a program, and only the project's folder is put in."""
+        """The shell command. With `args`, all is quoted but `${CLAUDE_PROJECT_DIR}`."""
         handler = self.handler
         if handler.args is None:
             return handler.command
@@ -135,7 +135,7 @@ def _add_faulty(
 
 
 def _matcher_in(written: object) -> str:
-    """That of a faulty entry. If even the matcher is faulty, it matches everything."""
+    """The matcher of a faulty entry. If even that is faulty, it matches everything."""
     match written:
         case {"matcher": str(matcher)}:
             with suppress(re.error):

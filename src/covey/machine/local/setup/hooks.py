@@ -49,7 +49,7 @@ OUTPUT_BYTES = 4_000_000
 TOLD_CHARACTERS = 10_000
 
 _GUARDS = ("PreToolUse", "UserPromptSubmit")
-"""These never wait for approval, since what they guard could not go on without them."""
+"""These hooks never wait for approval, since what they guard could not go on without them."""
 _STOPS = ("Stop", "SubagentStop")
 _CLAUDE_MODES = {
     "plan": "plan",
@@ -90,7 +90,7 @@ class _Ruling(Struct):
 
 class _Allowance(Struct, frozen=True):
     arguments: str
-    """Those that the hooks saw, or gave. An extension may yet change them."""
+    """The arguments that the hooks saw or gave. An extension may yet change them."""
     by_own_hooks: bool
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from covey.common.worktree_paths import original, persons_own
 from covey.machine.interface.workspace import Instructions
+from covey.machine.local.boundaries import real
 from covey.machine.local.files.globs import Glob
 from covey.machine.local.paths import Readable, folders_down_to, spell
 from covey.machine.local.project.settings import LocalSettings
-from covey.machine.local.setup.front_matter import Document
+from covey.machine.local.setup.front_matter import MarkdownFile
 from covey.machine.local.setup.guidance import (
     MAX_BYTES,
     Found,
@@ -23,7 +24,7 @@ from covey.settings.agent_homes import claude_home, codex_home
 
 MAX_HOPS = 5
 MAX_TOTAL = 200_000
-"""Characters. Once the files come to so many, no further one is read."""
+"""Once the instructions have this many characters, no further file is read."""
 
 _ALTERNATIVES = ("AGENTS.override.md", "AGENTS.md", "CLAUDE.md")
 _CODE = re.compile(r"^ {0,3}(```|~~~).*?(^ {0,3}\1|\Z)|`[^`\n]*`", re.DOTALL | re.MULTILINE)
@@ -55,7 +56,7 @@ class _Collector:
         self._readable = readable
         self._folders = folders_down_to(persons_own(cwd))
         self._root = self._folders[0]
-        self._own = [_real(each) for each in (settings.home.path, claude_home(), codex_home())]
+        self._own = [real(each) for each in (settings.home.path, claude_home(), codex_home())]
         self._taken: set[Path] = set()
         self._visited: set[Path] = set()
         self._for_paths: list[tuple[Path, Path, list[Glob]]] = []
@@ -94,19 +95,22 @@ class _Collector:
         self._add(local if os.path.lexists(local) else original(folder) / local.name)
 
     def _add_first(self, files: list[Path]) -> None:
-        """People keep one text under several names. A file that imports the first adds to it."""
+        """Add the first of these files that exists, and any later one that imports it.
+
+        People keep one text under several names, and it must not be loaded twice.
+        """
         chosen = None
         for file in filter(os.path.lexists, files):
             if chosen is None:
                 chosen = file if self._add(file) else None
-            elif _real(chosen) in map(_real, _imports(file, self._read(file))):
+            elif real(chosen) in map(real, _imports(file, self._read(file))):
                 self._add(file)
-            elif _real(file) not in self._taken:
+            elif real(file) not in self._taken:
                 self.found.remarks.append(Problem(file, f"{spell(chosen)} takes its place."))
 
     def _add_rules(self, top: Path, start: Path) -> None:
         for file in markdown_below(top):
-            patterns = Document.parse(self._read(file)).names("paths")
+            patterns = MarkdownFile.parse(self._read(file)).names("paths")
             if not patterns:
                 self._add(file)
                 continue
@@ -122,7 +126,7 @@ class _Collector:
         """Tells whether the file's text is among the instructions now."""
         if not os.path.lexists(file):
             return False
-        if (real := _real(file)) in self._taken:
+        if (target := real(file)) in self._taken:
             return True
         if sum(len(each.text) for each in self.found.items) >= MAX_TOTAL:
             cause = f"Left out, because the instructions before it have {MAX_TOTAL:,} characters."
@@ -131,8 +135,8 @@ class _Collector:
         text = self._read(file)
         if not text:
             return False
-        self._taken.add(real)
-        may_hold_secrets = hops > 0 or real.suffix != ".md"
+        self._taken.add(target)
+        may_hold_secrets = hops > 0 or target.suffix != ".md"
         self.found.items.append(Instructions(Path(spell(file)), text, may_hold_secrets))
         for imported in _imports(file, text):
             if objection := self._objection_to_import(file, imported, hops):
@@ -146,12 +150,12 @@ class _Collector:
 
     def _objection_to_import(self, file: Path, imported: Path, hops: int) -> str | None:
         """A stranger's project must not have the person's other files sent to a provider."""
-        if not os.path.isfile(imported) or _real(imported) in self._taken:
+        if not os.path.isfile(imported) or real(imported) in self._taken:
             return None
         if hops == MAX_HOPS:
             return f"Left out, because imports are followed only {MAX_HOPS} deep."
         project = (self._root, original(self._root))
-        leaves = _is_in(file, project) and not _is_in(_real(imported), project)
+        leaves = _is_in(file, project) and not _is_in(real(imported), project)
         if (
             leaves
             and not _is_in(file, self._own)
@@ -162,9 +166,9 @@ class _Collector:
         return None
 
     def _read(self, file: Path) -> str:
-        def readable(real: Path) -> bool:
-            is_own = real.suffix == ".md" and _is_in(real, self._own)
-            return (is_own and not file.is_relative_to(self._root)) or self._readable(real)
+        def readable(target: Path) -> bool:
+            is_own = target.suffix == ".md" and _is_in(target, self._own)
+            return (is_own and not file.is_relative_to(self._root)) or self._readable(target)
 
         try:
             text, is_cut = read_guidance(file, readable)
@@ -178,17 +182,13 @@ class _Collector:
 
 
 def _imports(file: Path, text: str) -> list[Path]:
-    """What follows each `@` outside of code, as a path. Most that name no file are no imports."""
+    """What follows each `@` outside of code, as a path. One that names no file is not an import."""
     names = (name.replace("\\ ", " ") for name in _IMPORT.findall(_CODE.sub(" ", text)))
     bare = (
         name.partition("#")[0].rstrip(".,;:!?)*\u3002\uff0c") for name in names if "\0" not in name
     )
     paths = (file.parent / os.path.expanduser(name) for name in dict.fromkeys(bare) if name)
     return [Path(os.path.normpath(path)) for path in paths]
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
 
 
 def _is_in(path: Path, folders: Iterable[Path]) -> bool:

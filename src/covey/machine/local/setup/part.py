@@ -32,7 +32,7 @@ from covey.protocol.content import ToolCall
 from covey.protocol.methods.setup import SetupReport
 
 WORDS_OF_A_COMMAND = 50
-"""So many words of a command are tried as paths."""
+"""How many words of a command are tried as paths."""
 
 _WORD = re.compile(r"""'([^'\n]+)'|"([^"\n]+)"|([^\s;&|<>()='"]+)""")
 

@@ -81,7 +81,7 @@ def _add_commands(told: SetupReport, templates: list[Template]) -> None:
 
 
 def _add_rules(told: SetupReport, settings: LocalSettings, cwd: Path) -> None:
-    """Those of Claude Code's files. Covey's own have a list of their own."""
+    """Add the rules of Claude Code's files. Covey's own rules are listed elsewhere."""
     rules: list[StoredRule] = []
     for folder, name in [(None, ""), *settings.guarded.holding(cwd, layout.CLAUDE_SETTINGS)]:
         try:

@@ -13,7 +13,7 @@ from covey.machine.local.project import layout
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.project.versions import Version
 from covey.machine.local.setup.claude_tools import covey_names
-from covey.machine.local.setup.front_matter import Document
+from covey.machine.local.setup.front_matter import MarkdownFile
 from covey.machine.local.setup.guidance import (
     Found,
     Problem,
@@ -77,7 +77,7 @@ def find_roles(settings: LocalSettings, cwd: Path) -> Found[RoleFile]:
     found: Found[RoleFile] = Found()
     roles = {role.name: RoleFile(role, None) for role in SHIPPED}
     for path, text, untrusted in _texts(settings, cwd, found):
-        document = Document.parse(text)
+        document = MarkdownFile.parse(text)
         if not document.fields and path.stem.upper() == "README":
             continue
         try:
@@ -136,7 +136,7 @@ def _accepted_text(path: Path, version: Version, *, is_in_bounds: bool) -> str:
     return as_guidance(path, version.data)[0]
 
 
-def _role(path: Path, document: Document, found: Found[RoleFile]) -> Role:
+def _role(path: Path, document: MarkdownFile, found: Found[RoleFile]) -> Role:
     """Raises ValueError rather than give a role with more rights than its author meant."""
     name = "-".join((document.text("name") or spell(path.stem)).split())
     mode = document.text("mode") or document.text("permissionMode")
@@ -170,7 +170,7 @@ def _role(path: Path, document: Document, found: Found[RoleFile]) -> Role:
     )
 
 
-def _tools(path: Path, document: Document, found: Found[RoleFile]) -> list[str] | None:
+def _tools(path: Path, document: MarkdownFile, found: Found[RoleFile]) -> list[str] | None:
     names = document.names("tools")
     if names is None:
         return None

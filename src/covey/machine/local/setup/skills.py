@@ -7,7 +7,7 @@ from pathlib import Path
 from covey.common.worktree_paths import original
 from covey.machine.interface.workspace import Skill
 from covey.machine.local.paths import Readable, spell
-from covey.machine.local.setup.front_matter import Document
+from covey.machine.local.setup.front_matter import MarkdownFile
 from covey.machine.local.setup.guidance import (
     Found,
     Problem,
@@ -28,7 +28,7 @@ _INLINE_COMMANDS = "[Where this has !`command`, run that command first, and use 
 
 
 def find_skills(cwd: Path, readable: Readable) -> Found[Skill]:
-    """The person's and the project's skills. Of two with one name, the nearer wins. Blocks."""
+    """The person's and the project's skills. Of two with one name, the nearer wins. It blocks."""
     found: Found[Skill] = Found()
     skills: dict[str, Skill] = {}
     for path in _skill_files(cwd):
@@ -42,7 +42,7 @@ def find_skills(cwd: Path, readable: Readable) -> Found[Skill]:
         except OSError as error:
             found.problems.append(Problem.of(path, error))
             continue
-        document = Document.parse(text)
+        document = MarkdownFile.parse(text)
         skill = _skill(path, document)
         if len(skill.name) > MAX_NAME:
             found.problems.append(Problem(path, f"`name` may have up to {MAX_NAME} characters."))
@@ -61,9 +61,9 @@ def find_skills(cwd: Path, readable: Readable) -> Found[Skill]:
 
 
 def read_skill(skill: Skill, readable: Readable) -> str:
-    """A skill's instructions, without the front matter. Blocks."""
+    """A skill's instructions, without the front matter. It blocks."""
     text, _ = read_guidance(skill.path, readable)
-    body = Document.parse(text).body.replace("${CLAUDE_SKILL_DIR}", spell(skill.path.parent))
+    body = MarkdownFile.parse(text).body.replace("${CLAUDE_SKILL_DIR}", spell(skill.path.parent))
     return with_inline_commands(body)
 
 
@@ -72,7 +72,7 @@ def with_inline_commands(body: str) -> str:
     return f"{_INLINE_COMMANDS}\n{body}" if "!`" in body else body
 
 
-def unused_fields(path: Path, document: Document) -> list[Problem]:
+def unused_fields(path: Path, document: MarkdownFile) -> list[Problem]:
     names = ", ".join(f"`{key}`" for key in document.having(_UNUSED_FIELDS))
     cause = f"Its {names} has no effect: it runs with the session's own model and permissions."
     return [Problem(path, cause)] if names else []
@@ -88,7 +88,7 @@ def _skill_files(cwd: Path) -> Iterator[Path]:
         yield from sorted(filter(os.path.lexists, (each / "SKILL.md" for each in folder.glob("*"))))
 
 
-def _skill(path: Path, document: Document) -> Skill:
+def _skill(path: Path, document: MarkdownFile) -> Skill:
     description = f"{document.description} {document.text('when_to_use')}".strip()
     return Skill(
         document.text("name") or spell(path.parent.name),

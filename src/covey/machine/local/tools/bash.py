@@ -166,7 +166,7 @@ def _credential_notes(command: str, result: CommandResult, withheld: list[str]) 
 
 
 def _sandbox_notes(result: CommandResult, *, network: bool | NetworkTerms) -> Iterator[str]:
-    """The kernel does not say what it refused, so this goes by the command's own complaints."""
+    """Hints on what the sandbox blocked. Only the command's own complaints can tell that."""
     text = result.output.text
     if blocked := [line for line in text.split("\n") if _BLOCKED_WRITE.search(line)]:
         complaint = blocked[0].strip()[:500]

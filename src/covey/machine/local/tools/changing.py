@@ -22,7 +22,7 @@ from covey.machine.tools import Output, ToolError
 from covey.protocol.content import FileChange
 
 SHOWN_LINES = 60
-"""Of the changed lines and their neighbours, in one result."""
+"""How many changed and neighbouring lines one result shows."""
 
 
 class Target(Struct, frozen=True):
@@ -35,7 +35,7 @@ class Target(Struct, frozen=True):
     found: Located
 
     def refuse_overwrite(self) -> None:
-        """For a tool that is about to replace all of it."""
+        """Raise unless the model has read this very file. Call it before replacing all of it."""
         if self.found.difference:
             raise ToolError(
                 f"{self.name} already exists, and its name only looks the same: "

@@ -59,7 +59,7 @@ async def _read_path(path: Path, first: int, count: int, call: LocalCall) -> Out
 
 
 def _list_folder(folder: Path, first: int, count: int, readable: Readable) -> str:
-    """What may not be read leaves no trace."""
+    """Entries that the agent may not read are left out."""
     entries = (it for it in sorted(folder.iterdir()) if readable(Path(os.path.realpath(it))))
     count = min(count, MAX_ENTRIES)
     shown = list(islice(entries, first - 1, first + count))

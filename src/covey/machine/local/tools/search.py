@@ -25,7 +25,7 @@ from covey.machine.tools import Output, ToolError
 MAX_MATCHES = 100
 MAX_PATHS = 200
 MAX_ROWS = 400
-"""With context, or where the call gives its own limit."""
+"""The most rows of a search with context, or of one that gives its own limit."""
 MAX_CONTEXT = 100
 LOOKALIKES = 5
 

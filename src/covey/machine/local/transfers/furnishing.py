@@ -94,7 +94,7 @@ async def furnish(
 
 
 async def _stock(shared: Path, origin: Origin, wants: set[str]) -> None:
-    """Each object that has come with all that it leads to has a ref of its own name."""
+    """Fetch what the shared repository lacks. Each complete object gets a ref of its own name."""
     run = partial(git, cwd=shared, environment=WITHOUT_USER_CONFIG | {"GIT_DIR": str(shared)})
     haves = (await run("for-each-ref", "--format=%(objectname)")).text.split()
     if missing := wants.difference(haves):
@@ -120,7 +120,10 @@ def _write_files(root: Path, shared: Path, origin: Origin, files: list[SideFile]
 
 
 def _patterns_for(files: list[SideFile]) -> bytes:
-    """Only an ignored file is copied into a worktree, and no `.gitignore` is checked out here."""
+    """Patterns that ignore these files, which a worktree would otherwise not be given.
+
+    No `.gitignore` is checked out on a node.
+    """
     names = (bytes(file.path) for file in files if file.path != Path(preparing.INCLUDE_FILE))
     return b"".join(b"/" + re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", name) + b"\n" for name in names)
 

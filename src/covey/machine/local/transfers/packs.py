@@ -45,7 +45,7 @@ class PackOffer(Offer):
 async def fetch(
     git: Git, objects: Path, offer: Offer, haves: Iterable[str], *, is_trusted: bool
 ) -> None:
-    """Git checks what is not trusted. An old history may not pass, so that is not checked."""
+    """Fetch an offer's objects. Git checks only untrusted ones, as an old history may not pass."""
     checks = () if is_trusted else ("--strict",)
     with _scratch(objects) as folder:
         pack = Path(folder, "in.pack")
@@ -70,7 +70,7 @@ def lines(texts: Iterable[str]) -> bytes:
 
 
 def _scratch(objects: Path) -> "tempfile.TemporaryDirectory[str]":
-    """Git renames packs, so it is on their disk. By this prefix, `git gc` clears a leftover."""
+    """A temporary folder on the disk of the packs. By its prefix, `git gc` clears a leftover."""
     return tempfile.TemporaryDirectory(prefix="tmp_covey-", dir=objects)
 
 

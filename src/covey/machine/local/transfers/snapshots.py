@@ -75,7 +75,7 @@ async def join(own: Checkout, base: Snapshot, home: Snapshot, node: Snapshot) ->
 
 
 async def keep(own: Checkout, worktree: Worktree, snapshot: Snapshot) -> str:
-    """Gives the name of a new ref to it."""
+    """Save a snapshot as a commit, and return the name of a new ref to that."""
     parents = list(dict.fromkeys(filter(None, _history(snapshot))))
     commit = await own.commit(snapshot.files, parents, f"Keep the changes to {worktree.branch}")
     name = f"{KEPT_REFS}/{Path(worktree.path).name}-{commit[:8]}"
@@ -84,7 +84,10 @@ async def keep(own: Checkout, worktree: Worktree, snapshot: Snapshot) -> str:
 
 
 async def apply(own: Checkout, worktree: Worktree, old: Snapshot, new: Snapshot) -> None:
-    """`old` was just taken. It fails rather than overwrite a file that has changed since."""
+    """Bring a worktree from `old`, which was just taken, to `new`.
+
+    It fails rather than overwrite a file that has changed since.
+    """
     if new.files != old.files:
         files = _with_own_index(own)
         await files.git("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
@@ -113,7 +116,7 @@ def _history(snapshot: Snapshot) -> tuple[str, str | None, str | None]:
 
 
 async def _staged(own: Checkout) -> tuple[str, bytes]:
-    """An index with conflicts has no tree, so they are given apart."""
+    """The staged tree, and the conflicts, which no tree can hold."""
     async with scratch_index(own) as copy:
         if tree := (await copy.git("write-tree", ok=(0, 128))).text:
             return tree, b""

@@ -44,7 +44,10 @@ _UNFINISHED = {
 
 @dataclass(frozen=True)
 class Checkout:
-    """Use no command that enters a submodule, as `status` and `add` do: it has its own config."""
+    """Run no git command that enters a submodule, whose own settings could name a program.
+
+    `status` and `add` enter them by default.
+    """
 
     root: Path
     repository: Repository
@@ -67,7 +70,7 @@ class Checkout:
         return cls(root, repository, environment, config, config.own_filters, bool(launcher))
 
     def setting(self, key: str) -> str:
-        """As it was when this was opened. The key's first and last parts are in lower case."""
+        """A value from when this was opened. Give the key's first and last parts in lower case."""
         return self._config.get(key)
 
     @property
@@ -79,7 +82,7 @@ class Checkout:
         ]
 
     async def hooks(self, *names: str) -> dict[str, Path]:
-        """Those of the person's checkout: a worktree may lack them, or have changed them."""
+        """These hooks, from the person's checkout. A worktree may lack or have changed them."""
 
         def look() -> dict[str, Path]:
             folder = self.repository.common / "hooks"
@@ -127,7 +130,7 @@ class Checkout:
         return (await self.git("merge-base", "--is-ancestor", commit, of, ok=(0, 1))).status == 0
 
     async def commit(self, tree: str, parents: list[str], message: str) -> str:
-        """Makes the object, and moves no branch."""
+        """Make a commit object, and move no branch."""
         options = [word for parent in parents for word in ("-p", parent)]
         text = f"{message}\n".encode()
         return (await self.git("commit-tree", "--no-gpg-sign", *options, tree, stdin=text)).text
@@ -197,7 +200,7 @@ class _Config:
     of_user: dict[str, str]
     of_repository: dict[str, str]
     own_entries: list[tuple[str, str]]
-    """The repository's, with each value of a key that has several."""
+    """The repository's settings, with each value of a key that has several."""
 
     @classmethod
     async def read(cls, root: Path, place: dict[str, str]) -> "_Config":

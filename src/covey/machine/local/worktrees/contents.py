@@ -39,7 +39,7 @@ class Contents:
     ignored: list[str]
     """Ignored files and folders that no build would make again."""
     inner: list[Inner]
-    """At any depth."""
+    """The repositories inside it, at any depth."""
 
     @classmethod
     async def read(cls, checkout: Checkout) -> "Contents":
@@ -108,14 +108,14 @@ async def ignored_work(checkout: Checkout) -> tuple[list[str], list[str]]:
 
 
 def stamps_below(root: Path, paths: Iterable[str]) -> dict[str, str]:
-    """For each of `files_below`, spelt for the wire, what any write changes. This blocks."""
+    """The size and time of each of `files_below`, by its name on the wire. It blocks."""
     files = (file for path in paths for file in files_below(root, path))
     found = ((file, (root / file).lstat()) for file in files)
     return {spell(file): f"{it.st_size}:{it.st_mtime_ns}" for file, it in found}
 
 
 def files_below(root: Path, path: str) -> Iterator[str]:
-    """The files and links at or below `path`, without `.git` and build output. This blocks."""
+    """The files and links at or below `path`, without `.git` and build output. It blocks."""
     place = root / path
     if place.is_symlink() or place.is_file():
         yield path
@@ -140,7 +140,7 @@ async def stage_all(copy: Checkout) -> list[str]:
 
 
 async def _as_stored(copy: Checkout, paths: list[str]) -> set[str]:
-    """Those that were checked out without their filter. To filter them would encrypt them twice."""
+    """The files that were checked out without their filter, which must not run on them twice."""
     entries = await _entries(copy)
 
     def keeps_its_mode(path: str) -> bool:
@@ -168,7 +168,7 @@ async def _entries(checkout: Checkout) -> dict[str, tuple[str, str]]:
 
 
 def _sort_ignored(root: Path, listed: list[str]) -> tuple[list[str], list[str]]:
-    """Of what git lists as ignored: what holds work, and the repositories in it."""
+    """Of the paths that git lists as ignored, those that hold work, and the repositories there."""
     work: list[str] = []
     repositories: list[str] = []
     for path in sorted(map(Path, listed)):

@@ -69,14 +69,14 @@ async def has_repository(worktree: Worktree) -> bool:
 
 
 async def open_source(worktree: Worktree, confine: Confine | None = None) -> Checkout:
-    """What it merges into: the checkout, if it came from another worktree that is gone."""
+    """What a worktree merges into. If that was a worktree that is gone, it is the checkout."""
     source = Path(worktree.source)
     is_there = await in_thread(os.path.exists, source / ".git")
     return await Checkout.open(source if is_there else holder_of(Path(worktree.path)), confine)
 
 
 async def make(worktree: Worktree, confine: Confine) -> None:
-    """For a worktree that is not whole. It goes on from whatever is left: files, index, branch."""
+    """Make a worktree, or complete one from whatever is left of its files, index and branch."""
     path = Path(worktree.path)
     holder = await Checkout.open(holder_of(path))
     await in_thread(_prepare_place, worktree)
@@ -114,7 +114,7 @@ async def name_branch(worktree: Worktree, task: str) -> str:
 
 
 async def remove(worktree: Worktree) -> None:
-    """With its branch, whatever they hold."""
+    """Remove a worktree and its branch, whatever work they hold."""
     path = Path(worktree.path)
     await in_thread(_check_place, worktree)
     with suppress(FileNotFoundError):
@@ -145,7 +145,7 @@ def share_keys(repository: Repository) -> None:
 
 
 def _branch_for(path: Path, task: str) -> str:
-    """The id keeps apart the branches of like tasks, and tells Covey's from the person's."""
+    """The id in the name tells like tasks apart, and Covey's branches from the person's."""
     words = "-".join(re.findall(r"[^\W_]+", task.partition("\n")[0][:200].lower()))
     if len(words) > TASK_CHARACTERS:
         words = words[: TASK_CHARACTERS + 1].rpartition("-")[0] or words[:TASK_CHARACTERS]

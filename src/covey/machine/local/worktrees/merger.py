@@ -34,7 +34,7 @@ class MergeJob:
     revision: str | None
     supervisor: MergeSupervisor
     shell: Callable[[], Awaitable[Shell]]
-    """For hooks. It starts in the worktree's root."""
+    """Gives the shell for hooks, which starts in the worktree's root."""
     confinement: Confinement | None
     """How hooks run. None if they may not, as for lack of a sandbox."""
     record: Callable[[], Awaitable[None]]
@@ -51,7 +51,7 @@ class Merger:
         self._changes = Background()
 
     def start(self) -> None:
-        """Begin to complete the merges that a kill has cut short."""
+        """Complete, in the background, the merges that a kill has cut short."""
         self._changes.start(self._finish_all_cut())
 
     async def close(self) -> None:

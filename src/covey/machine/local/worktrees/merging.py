@@ -47,7 +47,7 @@ class NoMerge:
 @dataclass(frozen=True)
 class Messages:
     commit: str
-    """For what is uncommitted."""
+    """The message of the commit that holds the worktree's uncommitted changes."""
     merge: str
     squash: bool = False
     """Whether all the work becomes one commit, with the first message."""
@@ -71,7 +71,7 @@ class Merge:
         return MergePlan(self.work.revision, [self.work.source.root / path for path in self.paths])
 
     async def describe(self) -> str:
-        """The list of files comes first, so that none hides behind the end of a long diff."""
+        """The list of files and the diff. The list comes first, since a long diff is cut."""
         work = self.work
         files = "".join(f"  {spell(path)}\n" for path in self.paths)
         diff = (await patch(work.source, work.source_head, self.result))[:MAX_DIFF_CHARACTERS]
@@ -263,7 +263,7 @@ async def _plan_handovers(work: Work, result: str, paths: list[str]) -> list[Han
         if not (inner.checkout and inner.is_recorded and is_changed):
             continue
         commit = await inner.checkout.head()
-        if taker := await submodules.counterpart(work.source, inner.path):
+        if taker := await submodules.open_clone(work.source, inner.path):
             handovers.append(Handover(commit, inner.checkout, taker))
         elif not await submodules.can_be_fetched(work.source, result, inner, commit):
             reason = (

@@ -32,15 +32,15 @@ def with_own_source(environment: Mapping[str, str], cwd: Path) -> Mapping[str, s
     }
     # Installers write where these lead, and would make the person's environment use the worktree.
     for name in (*_ACTIVE_ENVIRONMENT, "UV_PROJECT_ENVIRONMENT"):
-        if _counterpart(environment.get(name, ""), root):
+        if _in_worktree(environment.get(name, ""), root):
             del changed[name]
 
     # The checkout's programs stay within reach, for as long as the worktree has none of its own.
     folders = os.get_exec_path(environment)
-    own_first = [each for folder in folders for each in (_counterpart(folder, root), folder)]
+    own_first = [each for folder in folders for each in (_in_worktree(folder, root), folder)]
     changed["PATH"] = os.pathsep.join(str(each) for each in own_first if each)
 
-    installed = (_counterpart(path, root) for path in _editable_roots(environment, original(root)))
+    installed = (_in_worktree(path, root) for path in _editable_roots(environment, original(root)))
     if sources := list(dict.fromkeys(str(path) for path in installed if path and path.is_dir())):
         given = filter(None, [changed.get("PYTHONPATH")])
         changed["PYTHONPATH"] = os.pathsep.join([*given, *sources])
@@ -55,14 +55,14 @@ def workspace_links(root: Path) -> dict[str, Path]:
     checkout, links = original(root), {}
     for pattern in ("node_modules/*", "node_modules/@*/*"):
         for link in filter(Path.is_symlink, checkout.glob(pattern)):
-            target = _counterpart(str(link), root)
+            target = _in_worktree(str(link), root)
             if target and "node_modules" not in target.relative_to(root).parts:
                 links[str(link.relative_to(checkout))] = target
     return links
 
 
-def _counterpart(text: str, root: Path) -> Path | None:
-    """What stands in the worktree for an absolute path in the checkout. It need not exist."""
+def _in_worktree(text: str, root: Path) -> Path | None:
+    """The path in the worktree that corresponds to one in the checkout. It need not exist."""
     if not os.path.isabs(text):
         return None
     path, checkout = original(real(Path(text))), original(root)
@@ -71,7 +71,7 @@ def _counterpart(text: str, root: Path) -> Path | None:
 
 def _moved_list(value: str, root: Path) -> str:
     def moved(entry: str) -> str:
-        path = _counterpart(entry, root)
+        path = _in_worktree(entry, root)
         return str(path) if path and os.path.exists(path) else entry
 
     return os.pathsep.join(map(moved, value.split(os.pathsep)))

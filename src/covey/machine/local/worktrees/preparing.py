@@ -32,7 +32,10 @@ OUTPUT_CHARACTERS = 4_000
 async def prepare(
     own: Checkout, source: Checkout, access: Access, mode: Mode, watcher: SetupWatcher
 ) -> tuple[Preparation, dict[str, str]]:
-    """`access` is that of the worktree's root. It also gives the stamps of new ignored files."""
+    """Returns what was done, and the stamps of the new ignored files.
+
+    `access` must be that of the worktree's root.
+    """
     before = await _ignored_stamps(own)
     copied, problems = await _copy_included(source, own.root, access.boundaries)
     await _link_workspaces(own)

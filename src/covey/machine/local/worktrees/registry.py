@@ -31,7 +31,7 @@ class Registration(Wire):
     kept: str = ""
     """The ref with its work as it was when its last session was deleted."""
     preparation: Preparation | None = msgspec.field(default_factory=Preparation)
-    """None for as long as it is due."""
+    """What its preparation did. None until that has run."""
     provided: dict[str, str] = {}
     """The stamps of the ignored files that the preparation made. Unchanged, they are not work."""
 
@@ -91,7 +91,7 @@ class Registry:
         self._file(root, "merge").unlink(missing_ok=True)
 
     def merges(self) -> dict[str, MergeInProgress]:
-        """By checkout. If nobody holds that checkout's lock, the merge was cut short."""
+        """The merges under way, by checkout. One whose lock nobody holds was cut short."""
         found = (_read(file, MergeInProgress) for file in self._folder.glob("*.merge"))
         return {merge.root: merge for merge in found if merge}
 

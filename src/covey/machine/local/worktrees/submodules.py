@@ -30,7 +30,7 @@ class Handover:
         await self.taker.git("update-ref", f"refs/covey/merged/{self.commit[:12]}", self.commit)
 
 
-async def counterpart(source: Checkout, path: str) -> Checkout | None:
+async def open_clone(source: Checkout, path: str) -> Checkout | None:
     """The checkout's own clone of a submodule, if it is initialised there."""
     repository = await in_thread(find_repository_at, source.root / path)
     return await Checkout.open(source.root / path, None, repository) if repository else None
@@ -51,7 +51,7 @@ async def with_own_commits(
     found = {}
     for path, checkout in repositories.items():
         if unpushed := (await checkout.git("rev-list", *UNPUSHED)).stdout:
-            other = await counterpart(source, path)
+            other = await open_clone(source, path)
             answer = other and await other.git("cat-file", "--batch-check", stdin=unpushed)
             if not answer or b" missing" in answer.stdout:
                 found[path] = checkout
@@ -70,6 +70,6 @@ async def can_be_fetched(source: Checkout, result: str, inner: Inner, commit: st
 
 
 def _quoted(git_directory: Path) -> str:
-    """Its objects, as one entry of a list in which a colon would otherwise part two."""
+    """Its `objects` folder, quoted for a list whose entries are separated by colons."""
     text = str(git_directory / "objects").replace("\\", "\\\\").replace('"', '\\"')
     return f'"{text}"'

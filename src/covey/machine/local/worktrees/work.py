@@ -28,7 +28,7 @@ KEPT_REFS = "refs/covey/kept"
 
 _CHANGES: dict[str, Literal["added", "modified", "deleted"]] = {"A": "added", "D": "deleted"}
 _BY_PRODUCTS = (".log", ".pid")
-"""The endings of what tests and servers leave behind."""
+"""The suffixes of the files that tests and servers leave behind."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Work:
 
     @property
     def revision(self) -> str:
-        """Names what a review shows: these changes, for this branch of this checkout."""
+        """A digest of what a review shows: these changes, for this branch of this checkout."""
         facts = "\0".join([self.tree, self.base, self.target, str(self.source.root)])
         return hashlib.sha256(os.fsencode(facts)).hexdigest()[:40]
 

@@ -67,7 +67,7 @@ class Source(Struct, frozen=True):
 
 
 def render(data: bytes) -> Rendering | None:
-    """None if it is no valid notebook, as after a merge with conflicts."""
+    """None if it is not a valid notebook, as after a merge with conflicts."""
     try:
         cells = [msgspec.json.decode(cell, type=_Cell) for cell in _cells(Document.decode(data))]
     except (OSError, ValueError, RecursionError):
@@ -85,7 +85,7 @@ def render(data: bytes) -> Rendering | None:
 
 
 def sources(document: Document) -> list[Source]:
-    """There are none if it is no valid notebook."""
+    """The source of each cell. Empty if it is not a valid notebook."""
     try:
         return list(_sources(document))
     except (ValueError, RecursionError):
