@@ -162,9 +162,10 @@ def _filters(arguments: list[str]) -> tuple[list[str], list[str]]:
 
 def _read_by_git(command: Command, places: Places) -> list[Path]:
     """The files whose contents a git command would show by name, from disk or from history."""
-    call = GitCall.parse(
-        [each for word in command[1:] for each in _expanded(word, places) or [None]]
-    )
+    words: list[str | None] = []
+    for word in command[1:]:
+        words.extend(_expanded(word, places) or (None,))
+    call = GitCall.parse(words)
     if call is None or call.subcommand not in _GIT_READERS:
         return []
     arguments = [word for word in call.arguments if word is not None]

@@ -184,7 +184,7 @@ class LossJudge:
         ]
 
     def _is_in_folders(self, path: Path) -> bool:
-        """Whether it is in the session's folder or an added one. All else is scratch or read-only."""
+        """Whether it is in the session's folder or an added one. The rest is scratch or closed."""
         cwd = self.boundaries.cwd
         is_open = any(map(path.is_relative_to, (cwd, *self.boundaries.writable)))
         return is_open and worktree_around(path) in (None, worktree_around(cwd))
