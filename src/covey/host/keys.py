@@ -20,7 +20,8 @@ def own_keys(settings: Settings, command_keys: Callable[[], list[str]]) -> OwnKe
 
     def find() -> NamedKeys:
         with suppress(CoveyError):  # A turn reports broken settings when it starts.
-            yield from configured_keys(settings.home, settings.config(), key_variables(settings))
+            config = settings.config()
+            yield from configured_keys(settings.home, config, KEY_VARIABLES | config.key_variables)
         yield from (("api_key", key) for key in command_keys())
         yield from login_secrets(settings.home)
 

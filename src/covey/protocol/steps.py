@@ -35,6 +35,16 @@ def latest_step(branch: Sequence[ev.Entry]) -> Sequence[ev.Entry]:
     return []
 
 
+def count_results(branch: Sequence[ev.Entry]) -> int:
+    """How many calls of the open turn have their results."""
+    count = 0
+    for kind in map(type, reversed(branch)):
+        if kind is ev.TurnStart:
+            break
+        count += kind is ev.ToolResult
+    return count
+
+
 def open_calls(branch: Sequence[ev.Entry]) -> list[OpenCall]:
     calls: dict[str, OpenCall] = {}
     for entry in latest_step(branch):

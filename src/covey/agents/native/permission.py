@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from covey.agents.asking import ask_person, raise_unless_allowed
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
-from covey.agents.native.context import start_of_turn
 from covey.agents.native.sources import source_of
 from covey.agents.tools import DeniedError, Output
 from covey.agents.workspace import Workspace
@@ -20,7 +19,7 @@ from covey.protocol.base import Mode
 from covey.protocol.content import ToolCall
 from covey.protocol.events import ToolResult, ToolStart
 from covey.protocol.state import SessionState
-from covey.protocol.steps import OpenCall
+from covey.protocol.steps import OpenCall, count_results
 from covey.store.transaction import Transaction
 
 
@@ -152,6 +151,6 @@ class CallContext(Caller):
 
     def _request(self, call: ToolCall, seen: Mapping[str, str]) -> CallRequest:
         branch = self._turn.branch
-        start, _ = start_of_turn(branch)
-        results = sum(isinstance(entry, ToolResult) for entry in branch[start:])
-        return CallRequest(call, self._terms(), results, seen, source_of(call, branch))
+        return CallRequest(
+            call, self._terms(), count_results(branch), seen, source_of(call, branch)
+        )

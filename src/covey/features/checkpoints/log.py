@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from itertools import takewhile
 from pathlib import Path
 
 import msgspec
@@ -24,6 +23,7 @@ from covey.protocol import events as ev
 from covey.protocol.checkpoints import CheckpointBegun
 from covey.protocol.content import ToolCall
 from covey.protocol.methods.sessions import SessionList
+from covey.protocol.steps import count_results
 from covey.store.store import Store
 from covey.store.transaction import Transaction
 
@@ -39,20 +39,14 @@ class OpenTurnLog(TurnLog):
         self._turn.add(CheckpointBegun(checkpoint))
 
     async def count_results(self) -> int:
-        return self._count_results()
+        return count_results(self._turn.branch)
 
     async def commit(self) -> tuple[int, int]:
         await self._turn.commit()
-        return self._count_results(), self._turn.session.seq
+        return count_results(self._turn.branch), self._turn.session.seq
 
     def warn(self, warnings: list[str]) -> None:
         warn_once(self._turn, warnings)
-
-    def _count_results(self) -> int:
-        entries = takewhile(
-            lambda it: not isinstance(it, ev.TurnStart), reversed(self._turn.branch)
-        )
-        return sum(isinstance(entry, ev.ToolResult) for entry in entries)
 
 
 class StoredLog(SessionLog):

@@ -127,7 +127,7 @@ class Shell(Struct, frozen=True):
         """Start a job that is already in the log. `on_task` hears of whatever becomes of it."""
         command, launch = await self._launch(text, confinement, credentials, task_id, variables)
         try:
-            await self._make_ready(command, launch)
+            await self._attach_git(command, launch)
             self._adopt(command)
         except BaseException:
             await command.stop(CANCEL_GRACE)
@@ -174,7 +174,7 @@ class Shell(Struct, frozen=True):
         command.pump.on_output = live.notice
         job = None
         try:
-            await self._make_ready(command, launch)
+            await self._attach_git(command, launch)
             command.release()
             timed_out = await _attend(command, timeout, background=background)
             not_kept = await self.git_accesses.save(launch.git) if launch.git else []
@@ -197,13 +197,9 @@ class Shell(Struct, frozen=True):
                 await in_thread(_mask_file, result.log, self.secrets.masker)
         return result
 
-    async def _make_ready(self, command: Command, launch: Launch) -> None:
+    async def _attach_git(self, command: Command, launch: Launch) -> None:
         if launch.git:
             await launch.git.attach(self.guardian, command.sandbox_status)
-        if launch.reach:
-            await self.watch.follow(
-                self.session_id, self.boundaries.cwd, command.child, launch.reach
-            )
 
     async def _launcher(self, text: str, confinement: Confinement) -> Launch:
         """Deny rules bind even a command that runs outside the sandbox, if bubblewrap is here."""
@@ -276,19 +272,37 @@ class Shell(Struct, frozen=True):
         environment = {**inherited, **UNATTENDED, "PWD": str(cwd), **(variables or {})}
         if launch.git and launch.git.programs:
             environment["PATH"] = f"{launch.git.programs}:{environment.get('PATH', os.defpath)}"
+        async with self.watch.starting(self.session_id, cwd, launch.reach) as follow:
+            command = await self._spawn(text, task_id, environment, launch, confinement)
+            follow(command.child)
+        if launch.git:
+            self.git_accesses.follow(launch.git, command.child)
+        self.jobs.upkeep.start(self._look_after(command, launch, confinement))
+        return command, launch
+
+    async def _spawn(
+        self,
+        text: str,
+        task_id: str | None,
+        environment: dict[str, str],
+        launch: Launch,
+        confinement: Confinement,
+    ) -> Command:
+        """Start the shell, in the folder's own network if it is to have one."""
         output = self.jobs.new_output(self.session_id, task_id)
         visit = await self._enter_network() if confinement != "none" else None
+        argv = launch.argv
         if visit:
-            environment |= visit.door.variables(environment)
-            launch = launch._replace(argv=[*visit.door.entrance, *(launch.argv or ())])
+            environment = environment | visit.door.variables(environment)
+            argv = [*visit.door.entrance, *(argv or ())]
         try:
             command = Command(
                 self.guardian,
                 text,
                 output,
-                cwd=cwd,
+                cwd=self.boundaries.cwd,
                 environment=environment,
-                sandbox=launch.argv,
+                sandbox=argv,
                 masker=self.secrets.masker,
             )
         except OSError as error:
@@ -297,10 +311,7 @@ class Shell(Struct, frozen=True):
             raise LaunchError(f"The command was not run: {error}.") from error
         if visit:
             visit.follow(command)
-        if launch.git:
-            self.git_accesses.follow(launch.git, command.child)
-        self.jobs.upkeep.start(self._look_after(command, launch, confinement))
-        return command, launch
+        return command
 
     async def _enter_network(self) -> Visit | None:
         """Where none can be made, the policy has asked a person to do without."""

@@ -1,16 +1,23 @@
-"""How acceptance hears that files may change by other hands than the person's."""
+"""How the watch on guarded files hears that something other than the person may change them."""
 
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 
 from covey.machine.local.children.child import Child
 
+Follow = Callable[[Child], None]
+"""Makes the watch last until that process and all its descendants have ended."""
+
 
 class ChangeWatch:
     """Each default does nothing. `reach` is the files and folders that may be written."""
 
-    async def follow(self, session_id: str, cwd: Path, child: Child, reach: list[Path]) -> None:
-        """Before a command, job, script or check is released."""
+    def starting(
+        self, session_id: str, cwd: Path, reach: list[Path]
+    ) -> AbstractAsyncContextManager[Follow]:
+        """Around the start of a command. The block passes its process to the function it gets."""
+        return nullcontext(lambda child: None)
 
     def changing(
         self, session_id: str, cwd: Path | None, reach: list[Path]

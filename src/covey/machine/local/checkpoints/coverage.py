@@ -57,7 +57,7 @@ async def _survey(scope: Scope) -> Snapshot:
     """A snapshot for which no file is read. Git needs a repository to judge ignore rules."""
     scratch = await in_thread(tempfile.mkdtemp)
     try:
-        return await Scan(scope, Shadow(Path(scratch)), Snapshot(), _size_up).run()
+        return await Scan(scope, Shadow(Path(scratch)), Snapshot, _size_up).run()
     finally:
         await in_thread(shutil.rmtree, scratch, ignore_errors=True)
 

@@ -15,7 +15,6 @@ from glob import iglob
 from itertools import chain, islice
 from pathlib import Path
 
-from covey.common.threads import in_thread
 from covey.machine.interface.checkpoints import BRIEF, Action
 from covey.machine.local.checkpoints.images import Change, Image, blob_name, is_before, parents_of
 from covey.machine.local.checkpoints.mentions import Mentions, mentions_of, tokens_of
@@ -87,15 +86,13 @@ class Comparison:
     new_contents: set[str] = field(default_factory=set, init=False)
     """The blobs of the files that were added, unless they are empty."""
 
-    async def attribute(self, changes: Sequence[Change]) -> set[bytes]:
-        """Mark what is `shared`. Returns the paths with better evidence than brevity."""
-        if not changes:
-            return set()
+    async def read_index(self) -> None:
+        """Call it before `attribute`."""
         if any(_checks_out(action) for action in self.actions):
             self.staged = await _staged_blobs(self.folder)
-        return await in_thread(self._attribute, changes)
 
-    def _attribute(self, changes: Sequence[Change]) -> set[bytes]:
+    def attribute(self, changes: Sequence[Change]) -> set[bytes]:
+        """Mark what is `shared`. Returns the paths with better evidence than brevity. It blocks."""
         added = {each.after.blob for each in changes if each.after and not each.before}
         self.new_contents = added - {blob_name(b"")}
         suspects = [_Suspect(action, self) for action in self.actions]

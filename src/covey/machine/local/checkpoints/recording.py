@@ -86,6 +86,7 @@ class Recording:
         self._rewrites: Rewrites | None = None
         self._session_id = owner_of(name)
         self._checkpoint = storage.checkpoint(name)
+        self._cache = storage.cache_of(scope.folder)
         self._span: tuple[Span, Posting] | None = None
         self._heartbeat: asyncio.Task[None] | None = None
         self.is_attached = False
@@ -156,7 +157,7 @@ class Recording:
     def _post_span(self, watch: Watch) -> None:
         reach = [self._scope.root + path for path in watch.files]
         if watch.whole_folder:
-            self._storage.cache_of(self._scope.folder).add_user(self._session_id)
+            self._cache.add_user(self._session_id)
             reach = [os.fsencode(self._scope.folder)]
         is_background = watch.whole_folder and not watch.is_in_log
         span = Span(self._session_id, reach, not watch.whole_folder, is_background)
@@ -204,8 +205,7 @@ class Recording:
         return not folder.is_dir()
 
     async def _compare(self, watch: Watch, died_at: int | None) -> Snapshot | None:
-        folder, after = self._scope.folder, None
-        proven: set[bytes] = set()
+        folder, after, comparison = self._scope.folder, None, None
         if watch.snapshot:
             after = await self._storage.scanner(self._scope).snapshot()
         changes = await in_thread(self._find_changes, watch, after, died_at)
@@ -213,13 +213,13 @@ class Recording:
             actions = await self._actions(watch, died_at)
             files = after or Snapshot()
             comparison = Comparison(folder, files, self._content, actions, self._rewrites)
-            proven = await comparison.attribute(changes)
+            await comparison.read_index()
         if changes and (watch.has_leads or not watch.is_in_log) and not self.is_attached:
             self._to_attach = watch
             await self._attach()
         batch = Batch(watch.results_before, changes, died_at or time.time_ns())
         batch.added_folder = watch.folder if watch.is_added else b""
-        await in_thread(self._record, watch, batch, proven)
+        await in_thread(self._record, watch, batch, comparison)
         return after
 
     async def _attach(self) -> None:
@@ -239,8 +239,10 @@ class Recording:
             found = changes_between(watch.snapshot, after)
             changes = [change for change in found if change.path not in watch.images]
             mark_moved_in(changes, self._scope.folder, watch.snapshot, watch.began)
-            for folder in {self._scope.folder, Path(os.fsdecode(watch.folder))}:
-                self._checkpoint.keep_contents(changes, self._storage.cache_of(folder).shadow)
+            self._checkpoint.keep_contents(changes, self._cache.shadow)
+            if watch.folder != os.fsencode(self._scope.folder):  # The folder has moved since.
+                earlier = self._storage.cache_of(Path(os.fsdecode(watch.folder)))
+                self._checkpoint.keep_contents(changes, earlier.shadow)
         for path, before in watch.images.items():
             if (image := self._capture(path)) != before:
                 change = Change(path, before, image, watch.missing_folders[path])
@@ -260,7 +262,8 @@ class Recording:
             replace(it, ended=min(it.ended or died_at, died_at), is_alone=False) for it in actions
         ]
 
-    def _record(self, watch: Watch, batch: Batch, proven: set[bytes]) -> None:
+    def _record(self, watch: Watch, batch: Batch, comparison: Comparison | None) -> None:
+        proven = comparison.attribute(batch.changes) if comparison else set()
         if self._span:
             (span, posting), self._span = self._span, None
             activity, folder = self._storage.activity, self._scope.folder
@@ -300,10 +303,10 @@ class Recording:
         return self._checkpoint.shadow.capture(self._scope.root + path, self._scope.max_file_bytes)
 
     def _content(self, image: Image) -> bytes | None:
-        shadow, cache = self._checkpoint.shadow, self._storage.cache_of(self._scope.folder)
         if image.omitted:
             return None
-        return (shadow if shadow.has(image.blob) else cache.shadow).content(image.blob)
+        shadow = self._checkpoint.shadow
+        return (shadow if shadow.has(image.blob) else self._cache.shadow).content(image.blob)
 
     def _note_gap(self, error: Exception) -> None:
         if isinstance(error, TooLargeError):

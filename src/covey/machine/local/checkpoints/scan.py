@@ -83,6 +83,11 @@ class Scope:
         return os.path.join(os.fsencode(self.folder), b"")
 
     @cached_property
+    def holds_home(self) -> bool:
+        """Whether the user's home directory is in the folder. It blocks."""
+        return real(Path.home()).is_relative_to(self.folder)
+
+    @cached_property
     def hidden_paths(self) -> frozenset[bytes]:
         return frozenset(os.fsencode(path.relative_to(self.folder)) for path in self.hidden)
 
@@ -100,11 +105,15 @@ class _Unjudged:
 class Scan:
     """It walks the folder in a thread, and stops at each depth to ask git about new names."""
 
-    def __init__(self, scope: Scope, shadow: Shadow, previous: Snapshot, capture: Capture) -> None:
+    def __init__(
+        self, scope: Scope, shadow: Shadow, find_previous: Callable[[], Snapshot], capture: Capture
+    ) -> None:
+        """`find_previous` is called in the thread, and gives the snapshot whose stamps to trust."""
         self.files_read = 0
         self._scope = scope
         self._shadow = shadow
-        self._previous = previous
+        self._find_previous = find_previous
+        self._previous = Snapshot()
         self._capture = capture
         self._snapshot = Snapshot()
         self._stop = threading.Event()
@@ -125,8 +134,9 @@ class Scan:
         return self._snapshot
 
     def _begin(self) -> Ignores:
-        if real(Path.home()).is_relative_to(self._scope.folder):
+        if self._scope.holds_home:
             raise TooLargeError("it holds your whole home directory")
+        self._previous = self._find_previous()
         ignores = Ignores(self._scope.folder, self._shadow)
         self._unlisted.append((b"", ignores.inherited))
         self._go_on(set())
@@ -302,8 +312,9 @@ class FolderCache:
         return [file.name for file in self._users.glob("*")]
 
     def add_user(self, session_id: str) -> None:
-        self._users.mkdir(parents=True, exist_ok=True)
-        (self._users / session_id).touch()
+        if not (mark := self._users / session_id).exists():
+            self._users.mkdir(parents=True, exist_ok=True)
+            mark.touch()
 
     def remove_user(self, session_id: str) -> None:
         (self._users / session_id).unlink(missing_ok=True)
@@ -392,18 +403,18 @@ class Scanner:
             return self._latest
 
     async def _scan(self) -> Snapshot:
-        await in_thread(self._check_cache)
-        scan = Scan(self.scope, self.cache.shadow, self._latest, self.cache.shadow.capture)
+        scan = Scan(self.scope, self.cache.shadow, self._previous, self.cache.shadow.capture)
         snapshot = await scan.run()
         if scan.files_read >= _READS_WORTH_SAVING:
             saved = _Saved(self._generation, self.scope.max_file_bytes, snapshot)
             await in_thread(self.cache.save, saved)
         return snapshot
 
-    def _check_cache(self) -> None:
-        """Start from the saved snapshot if blobs of the latest one may have been removed."""
+    def _previous(self) -> Snapshot:
+        """The latest snapshot, or the saved one if blobs of the latest may have been removed."""
         if (generation := self.cache.generation()) != self._generation:
             saved = self.cache.load()
             fits = saved and saved.max_file_bytes == self.scope.max_file_bytes
             self._latest = saved.snapshot if saved and fits else Snapshot()
             self._generation = generation
+        return self._latest

@@ -19,9 +19,9 @@ ARGUMENT_BYTES = 100_000
 GATE = "read -r _ || exit; exec </dev/null; "
 """Holds a command back for the steps that need its process and must precede its effects.
 
-Those are mounting git's settings into its sandbox, starting to watch what it changes, and on macOS
-recording its group for the guardian. If Covey dies first, the shell reads nothing and exits. The
-gate shares the command's first line, so that line numbers stay true.
+Those are mounting git's settings into its sandbox, and on macOS recording its group for the
+guardian. If Covey dies first, the shell reads nothing and exits. The gate shares the command's
+first line, so that line numbers stay true.
 """
 
 

@@ -86,9 +86,8 @@ class RuleBook(Struct, frozen=True):
         book = cls(cwd)
         sources: list[Callable[[], list[StoredRule]]] = [settings.home_rules, settings.claude_rules]
         for folder in settings.guarded.folders(cwd):
-            sources += [
-                partial(_in_force_in_project, settings, folder, name) for name in RULE_FILES
-            ]
+            names = settings.guarded.known_among(folder, RULE_FILES)
+            sources += [partial(_in_force_in_project, settings, folder, name) for name in names]
         for source in sources:
             try:
                 stored_rules = source()

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -32,7 +33,7 @@ from covey.machine.local.project.command_log import Span
 from covey.machine.local.project.guarded import GuardedFiles, Review
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.project.versions import Survey, read_version, survey
-from covey.machine.local.watch import ChangeWatch
+from covey.machine.local.watch import ChangeWatch, Follow
 from covey.machine.local.workspaces import LocalWorkspace
 from covey.machine.needs import EditFile, Need, UseTool
 from covey.machine.tools import Output
@@ -47,6 +48,12 @@ POLL_SECONDS = 2.0
 PATIENCE_SECONDS = 2.0
 """How long a command waits for the folder of another project, which may be on a hung mount."""
 EVERYWHERE = [Path("/")]
+
+
+class _Begun(NamedTuple):
+    span: Span
+    other_projects: list[Path]
+    """Those within its reach. Each is noted in a thread of its own, since its mount may hang."""
 
 
 class LocalAcceptance(Acceptance, ChangeWatch):
@@ -115,23 +122,25 @@ class LocalAcceptance(Acceptance, ChangeWatch):
         await self._update_asks(session_id, waiting)
         return list(map(showing.names, waiting))
 
-    async def follow(self, session_id: str, cwd: Path, child: Child, reach: list[Path]) -> None:
-        has_begun = asyncio.Event()
-
-        async def to_its_end() -> None:
+    @asynccontextmanager
+    async def starting(
+        self, session_id: str, cwd: Path, reach: list[Path]
+    ) -> AsyncIterator[Follow]:
+        async def watch_to_end(child: Child, watch: AsyncExitStack) -> None:
             try:
-                async with self.changing(session_id, cwd, reach):
-                    has_begun.set()
+                async with watch:
                     await child.wait()
             finally:
-                has_begun.set()
                 del self._followers[child]
 
-        follower = self._work.start(to_its_end())
-        self._followers[child] = session_id, follower
-        await has_begun.wait()
-        if follower.done():
-            follower.result()
+        def follow(child: Child) -> None:
+            follower = self._work.start(watch_to_end(child, stack.pop_all()))
+            self._followers[child] = session_id, follower
+
+        async with AsyncExitStack() as stack:
+            if reach:
+                await stack.enter_async_context(self.changing(session_id, cwd, reach))
+            yield follow
 
     @asynccontextmanager
     async def changing(
@@ -140,7 +149,9 @@ class LocalAcceptance(Acceptance, ChangeWatch):
         """What changes within `reach` during this block is not the person's own work."""
         beginning = self._work.start(self._begin(session_id, cwd, reach))
         try:
-            polling = self._polling.start(self._poll_span(await shielded(beginning)))
+            span, other_projects = await shielded(beginning)
+            await self._note_in_time(other_projects)
+            polling = self._polling.start(self._poll_span(span))
             try:
                 yield
             finally:
@@ -159,19 +170,18 @@ class LocalAcceptance(Acceptance, ChangeWatch):
             self._news[session_id] = {}
         return list(news.values())
 
-    async def _begin(self, session_id: str, cwd: Path | None, reach: list[Path]) -> Span:
+    async def _begin(self, session_id: str, cwd: Path | None, reach: list[Path]) -> _Begun:
         """What has changed up to now is not the work of this span, so it is noted first."""
         # Covey reads nothing from a session's worktree, and a merge of it is a span of its own.
         surveyed = os.fsencode(cwd) if cwd and worktree_around(cwd) is None else None
         guardian = os.fsencode(self._processes.guardian.stand_guard())
         span = Span(session_id, guardian, tuple(map(os.fsencode, reach)), surveyed)
-        await self._note_other_projects(span)
         return await in_thread(_note_and_begin, self._guarded, span, cwd)
 
-    async def _end_after(self, beginning: asyncio.Task[Span]) -> None:
+    async def _end_after(self, beginning: asyncio.Task[_Begun]) -> None:
         await asyncio.wait([beginning])
         if beginning.exception() is None:
-            await self._end(beginning.result())
+            await self._end(beginning.result().span)
 
     async def _end(self, span: Span) -> None:
         try:
@@ -203,12 +213,8 @@ class LocalAcceptance(Acceptance, ChangeWatch):
 
     async def _note_changes_by(self, span: Span) -> list[Review]:
         """The span must still count as running."""
-        reviews = await in_thread(_note_surveyed, self._guarded, span)
-        return reviews + await self._note_other_projects(span)
-
-    async def _note_other_projects(self, span: Span) -> list[Review]:
-        reached = filter(span.reaches, await in_thread(self._guarded.known_folders))
-        return await self._note_in_time(it for it in reached if not span.has_surveyed(it))
+        reviews, other_projects = await in_thread(_note_surveyed, self._guarded, span)
+        return reviews + await self._note_in_time(other_projects)
 
     async def _note_in_time(self, folders: Iterable[Path]) -> list[Review]:
         """Leaves out a folder that does not answer. The times of its files will still tell."""
@@ -343,29 +349,38 @@ async def _real_folder(spelled: str) -> Path:
     return await in_thread(paths.resolve, spelled, Path("/"))
 
 
-def _note_and_begin(guarded: GuardedFiles, span: Span, cwd: Path | None) -> Span:
+def _note_and_begin(guarded: GuardedFiles, span: Span, cwd: Path | None) -> _Begun:
     found = _survey_of(span)
-    above = guarded.folders(cwd) if cwd else []
-    _note(guarded, [*above, *_surveyed_folders(guarded, span, found)])
+    surveyed, other_projects = _folders_to_note(guarded, span, found)
+    _note(guarded, [*(guarded.folders(cwd) if cwd else []), *surveyed])
     repositories = tuple(map(os.fsencode, found.repositories))
-    return guarded.commands.begin(replace(span, repositories=repositories))
+    return _Begun(guarded.commands.begin(replace(span, repositories=repositories)), other_projects)
 
 
-def _note_surveyed(guarded: GuardedFiles, span: Span) -> list[Review]:
+def _note_surveyed(guarded: GuardedFiles, span: Span) -> tuple[list[Review], list[Path]]:
+    """Also returns the other projects within the span's reach, which are not noted yet."""
     found = _survey_of(span)
     for root in found.repositories:
         if os.fsencode(root) not in span.repositories:
             guarded.note_repository_by_command(root)
-    return _note(guarded, _surveyed_folders(guarded, span, found))
+    surveyed, other_projects = _folders_to_note(guarded, span, found)
+    return _note(guarded, surveyed), other_projects
 
 
 def _survey_of(span: Span) -> Survey:
     return survey(Path(os.fsdecode(span.surveyed))) if span.surveyed else Survey([], [])
 
 
-def _surveyed_folders(guarded: GuardedFiles, span: Span, found: Survey) -> list[Path]:
-    """The survey misses a folder whose guarded files are all gone, but that one is known."""
-    return [*found.with_settings, *filter(span.has_surveyed, guarded.known_folders())]
+def _folders_to_note(
+    guarded: GuardedFiles, span: Span, found: Survey
+) -> tuple[list[Path], list[Path]]:
+    """Those in the surveyed tree, and those of other projects within the span's reach.
+
+    The survey misses a folder whose guarded files are all gone, but that one is known.
+    """
+    known = guarded.known_folders()
+    other_projects = [it for it in known if span.reaches(it) and not span.has_surveyed(it)]
+    return [*found.with_settings, *filter(span.has_surveyed, known)], other_projects
 
 
 def _note_around(guarded: GuardedFiles, cwd: Path) -> list[Review]:

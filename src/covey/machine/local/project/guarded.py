@@ -9,7 +9,7 @@ Reads write nothing, and judge a change that has not been noted yet just as `not
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -158,6 +158,14 @@ class GuardedFiles:
             if self.version(folder, name).exists
         ]
 
+    def known_among(self, folder: Path, names: Sequence[str]) -> Sequence[str]:
+        """Those of these files that are on disk or have a record. Most projects have none."""
+        try:
+            state = self._state(folder)
+        except CoveyError:
+            return names  # Reading one of them reports the damaged record.
+        return [name for name in names if _is_known(state, folder, name)]
+
     def version(self, folder: Path, name: str) -> Version:
         """The accepted version of a file."""
         return self._record(folder, name).accepted
@@ -285,7 +293,8 @@ class GuardedFiles:
             self._update_record(folder, name, lambda record: replace(record, accepted=edited))
 
     def _is_repository_by_command(self, folder: Path) -> bool:
-        if folder == folder.parent or not is_in_repository(folder.parent):
+        parent = folder.parent
+        if folder == parent or not is_in_repository(parent):
             return False
         return self._state(folder).repository_by_command or any(
             span.has_surveyed(folder) and os.fsencode(folder) not in span.repositories
@@ -294,8 +303,7 @@ class GuardedFiles:
 
     def _record(self, folder: Path, name: str) -> Record:
         state = self._state(folder)
-        is_absent = os.fsencode(name) not in state.records and not names_on_disk(folder, name)
-        if is_absent or not self._is_guarded(folder, name):
+        if not (_is_known(state, folder, name) and self._is_guarded(folder, name)):
             return _UNKNOWN
         return self._judge(state, folder, name)[0]
 
@@ -366,6 +374,10 @@ _UNKNOWN = Record()
 
 _File = tuple[str, Record, Version]
 """A name, its record as it stands now, and what is on disk."""
+
+
+def _is_known(state: FolderState, folder: Path, name: str) -> bool:
+    return os.fsencode(name) in state.records or bool(names_on_disk(folder, name))
 
 
 def _with_records(state: FolderState, files: list[_File]) -> FolderState:
