@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from copy import copy
 from pathlib import Path
 
 from covey.common.worktree_paths import original, persons_own
@@ -38,15 +39,24 @@ def find_instructions(
     return _Collector(settings, cwd, readable).at_start()
 
 
-def instructions_for(
-    settings: LocalSettings, cwd: Path, readable: Readable, paths: Iterable[Path]
-) -> list[Instructions]:
-    """Those that apply to these real paths, beyond what `find_instructions` gives. Blocks."""
-    collector = _Collector(settings, cwd, readable)
-    known = len(collector.at_start().items)
-    for path in paths:
-        collector.add_for(persons_own(path))
-    return collector.found.items[known:]
+class PathInstructions:
+    """Finds those that apply to a path, beyond what `find_instructions` gives. For one turn."""
+
+    def __init__(self, settings: LocalSettings, cwd: Path) -> None:
+        self._settings = settings
+        self._cwd = cwd
+        self._start: _Collector | None = None
+
+    def find(self, paths: Iterable[Path], readable: Readable) -> list[Instructions]:
+        """The paths are real ones. It blocks."""
+        if (start := self._start) is None:
+            start = _Collector(self._settings, self._cwd, readable)
+            start.at_start()
+            self._start = start
+        collector = start.continued(readable)
+        for path in paths:
+            collector.add_for(persons_own(path))
+        return collector.found.items[len(start.found.items) :]
 
 
 class _Collector:
@@ -71,11 +81,21 @@ class _Collector:
             self._add_folder(folder)
         return self.found
 
+    def continued(self, readable: Readable) -> "_Collector":
+        """A copy to add to, which leaves this one as it is."""
+        other = copy(self)
+        other.found, other._readable = Found(list(self.found.items)), readable
+        other._taken, other._visited = set(self._taken), set(self._visited)
+        other._for_paths = list(self._for_paths)
+        return other
+
     def add_for(self, path: Path) -> None:
         if not path.is_relative_to(self._root):
             return
-        for folder in reversed([path, *path.parents]):
-            if folder.is_relative_to(self._root) and "node_modules" not in folder.parts:
+        folder = self._root
+        for name in path.relative_to(self._root).parts:
+            folder /= name
+            if "node_modules" not in folder.parts and os.path.isdir(folder):
                 self._add_folder(folder)
         for file, start, globs in self._for_paths:
             if path.is_relative_to(start):

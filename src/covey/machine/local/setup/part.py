@@ -22,7 +22,7 @@ from covey.machine.local.setup.claude_tools import uses_of
 from covey.machine.local.setup.guidance import Found
 from covey.machine.local.setup.hook_files import Hook, find_hooks
 from covey.machine.local.setup.hooks import AroundCalls, LocalCommandHooks
-from covey.machine.local.setup.instructions import instructions_for
+from covey.machine.local.setup.instructions import PathInstructions
 from covey.machine.local.setup.report import report
 from covey.machine.local.setup.roles import find_roles
 from covey.machine.local.workspaces import LocalWorkspace, Workspaces
@@ -53,7 +53,9 @@ class LocalSetup(Setup):
     async def instructions_for(
         self, workspace: WorkspaceHandle, calls: list[ToolCall], mode: Mode
     ) -> list[Instructions]:
-        return await _instructions(self._settings, LocalWorkspace.of(workspace).access, calls, mode)
+        access = LocalWorkspace.of(workspace).access
+        finder = PathInstructions(self._settings, access.cwd)
+        return await _instructions(finder, access, calls, mode)
 
     async def hook_events(self, cwd: Path) -> list[HookEvent]:
         return _events_of(await in_thread(find_hooks, self._settings, cwd))
@@ -66,7 +68,8 @@ class LocalSetup(Setup):
         hooks = LocalCommandHooks(local.access, local.observers, self._settings.guarded, found)
         if found.items:
             local.observers.insert(0, AroundCalls(hooks))
-        local.observers.append(_Subfolders(self._settings, watcher))
+        finder = PathInstructions(self._settings, local.access.cwd)
+        local.observers.append(_Subfolders(finder, watcher))
         return hooks, _events_of(found), await self.roles(local.access.cwd)
 
     async def before_prompt(self, workspace: WorkspaceHandle, text: str, mode: Mode) -> HookOutcome:
@@ -77,25 +80,25 @@ class LocalSetup(Setup):
 
 
 class _Subfolders(Observer):
-    def __init__(self, settings: LocalSettings, watcher: InstructionWatcher) -> None:
-        self._settings = settings
+    def __init__(self, finder: PathInstructions, watcher: InstructionWatcher) -> None:
+        self._finder = finder
         self._watcher = watcher
 
     async def after_call(self, call: LocalCall, output: Output) -> Output:
         calls = [call.request.call]
-        if files := await _instructions(self._settings, call.access, calls, call.mode):
+        if files := await _instructions(self._finder, call.access, calls, call.mode):
             self._watcher.found(files)
         return output
 
 
 async def _instructions(
-    settings: LocalSettings, access: Access, calls: list[ToolCall], mode: Mode
+    finder: PathInstructions, access: Access, calls: list[ToolCall], mode: Mode
 ) -> list[Instructions]:
     cwd, readable = access.cwd, partial(access.policy.may_read, mode=mode)
 
     def find() -> list[Instructions]:
         paths = [path for call in calls for path in _paths_of(call, cwd)]
-        return instructions_for(settings, cwd, readable, paths) if paths else []
+        return finder.find(paths, readable) if paths else []
 
     return await access.masked(await in_thread(find))
 
