@@ -85,7 +85,7 @@ def test_a_turn_streams_while_the_editor_steers_queues_and_stops(
     assert not re.search(rb"\x1b\[(\d+;)*(3[0-8]|9[0-7])[;m]", terminal.raw)
 
     terminal.press(control("o") * 3)
-    terminal.expect("path: notes.txt", "old_string: two")
+    terminal.expect("path: notes.txt", "Edited notes.txt", "2|two")
     terminal.press("!echo $((6 * 7))\r")
     terminal.expect("! echo $((6 * 7))\n  42")
     terminal.press("/modle\r")
@@ -170,6 +170,24 @@ def test_asks_are_answered_in_place_and_never_by_earlier_keys(chat, web, cast, p
     terminal.expect(f"{READY}auto")
     terminal.press(SHIFT_TAB)
     terminal.expect(f"{READY}plan")
+
+
+def test_a_tools_approval_and_a_patch_are_shown_whole(chat, web, model, project):
+    web.call("rule.add", effect="ask", rule="tool(edit)")
+    edits = [{"old_string": "one", "new_string": "uno\ndos"}]
+    files = "*** Add File: first\n+alpha\n*** Add File: second\n+beta"
+    model.script(
+        Calls(call("edit", path="notes.txt", edits=edits)),
+        Calls(call("apply_patch", input=f"*** Begin Patch\n{files}\n*** End Patch")),
+        "Done.",
+    )
+    terminal = chat("chat", "--mode", "auto", "Begin")
+    terminal.expect("Call edit with this?", "path: notes.txt", "-one", "+uno", "+dos", TAKES_KEYS)
+    terminal.press("1")
+    terminal.expect("Call edit with this?", "input:", "  *** Add File: second", TAKES_KEYS)
+    terminal.press("1")
+    terminal.expect_gone("*** Add File")
+    terminal.expect("✓ apply_patch", "+alpha", "+beta", "Done.")
 
 
 def test_pickers_go_back_with_the_files_and_into_other_sessions(chat, web, model, project):

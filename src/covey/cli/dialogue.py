@@ -16,7 +16,7 @@ from covey.protocol.errors import CoveyError
 
 ERASE_LINE = "\r\x1b[K"
 
-_WISHES = {
+_QUESTIONS = {
     "read": "Read this?",
     "edit": "Change this file?",
     "command": "Run this command?",
@@ -26,8 +26,8 @@ _WISHES = {
 }
 
 
-def wish_of(approval: Approval) -> str:
-    return _WISHES.get(approval.action, f"Call {visible(approval.tool)} with this?")
+def question_for(approval: Approval) -> str:
+    return _QUESTIONS.get(approval.action, f"Call {visible(approval.tool)} with this?")
 
 
 async def put_to_person(ask: Ask, child: str | None, client: Client, keyboard: Keyboard) -> None:
@@ -42,7 +42,7 @@ async def put_to_person(ask: Ask, child: str | None, client: Client, keyboard: K
             except CoveyError as error:
                 if error.code == "storage":
                     raise
-                dialogue.object(error.message)
+                dialogue.show_error(error.message)
 
 
 class _Dialogue:
@@ -62,15 +62,12 @@ class _Dialogue:
                 return Decision("deny")
         return Answers([await self._answer(question) for question in ask.request.questions])
 
-    def object(self, message: str) -> None:
+    def show_error(self, message: str) -> None:
         self._console.print(drawing.indented(Text(printable(message), "red")))
 
     def _show_approval(self, approval: Approval) -> None:
-        self._heading(wish_of(approval))
-        self._console.print(drawing.indented(Text(visible(approval.target), "cyan")))
-        if approval.diff:
-            self._console.print(drawing.indented(drawing.diff(approval.diff)))
-        self._console.print(drawing.indented(Text(visible(approval.why), "dim")))
+        self._heading(question_for(approval))
+        self._console.print(drawing.indented(drawing.approval(approval)))
 
     async def _decide(self, approval: Approval) -> Decision:
         choices = "[y]es, [a]lways or [n]o?" if approval.rules else "[y]es or [n]o?"
@@ -113,7 +110,7 @@ class _Dialogue:
         try:
             plan = await edit_text(plan, "plan.md", self._keyboard.descriptor)
         except EditorError as error:
-            self.object(str(error))
+            self.show_error(str(error))
         else:
             self._show_plan(plan)
         return plan
@@ -142,7 +139,7 @@ class _Dialogue:
                 return Answer(question.id, text=typed)
             if question.multiple or len(words) <= 1:
                 return Answer(question.id, [options[word] for word in words])
-            self.object("Choose only one.")
+            self.show_error("Choose only one.")
 
     def _heading(self, text: str) -> None:
         self._console.print(Text.assemble(("\n? ", "bold yellow"), self._who, (text, "bold")))

@@ -138,7 +138,7 @@ async def _check_model(client: Client, defaults: Defaults) -> list[Finding]:
 
 
 async def _check_unlisted_provider(client: Client, name: str, model: str) -> Finding:
-    """It is incomplete, or only a project defines it, or nothing does."""
+    """A provider is unlisted if it is incomplete, defined only by a project, or not defined."""
     try:
         return await _ask_provider(client, name, model)
     except CoveyError:
@@ -218,7 +218,7 @@ async def _check_extensions(client: Client) -> list[Finding]:
 
 
 async def _check_mcp_files(client: Client) -> list[Finding]:
-    """Sessions work without the servers, so none is a problem."""
+    """Sessions work without MCP servers, so a faulty entry is only a warning."""
     found = await client.call(McpList(cwd="."))
     faults = [
         f"{each.server} in {each.file}: {each.reason}" if each.server else each.reason
@@ -229,7 +229,7 @@ async def _check_mcp_files(client: Client) -> list[Finding]:
 
 
 async def _check_language_servers(client: Client) -> list[Finding]:
-    """Covey works without any, so none is a problem."""
+    """Covey works without language servers, so a faulty one is only a warning."""
     has_sandbox = (await client.call(HostDescribe())).sandbox.available
     limit = "" if has_sandbox else " With no sandbox here, it runs only in mode full."
     findings = []
@@ -241,7 +241,7 @@ async def _check_language_servers(client: Client) -> list[Finding]:
 
 
 def _check_agent(agent: AgentInfo) -> Finding:
-    """Covey works without any, so none is a problem."""
+    """Covey works without other agents, so a faulty one is only a warning."""
     name, title = agent.name, agent.title
     if agent.error:
         return Finding("warning", name, agent.error)

@@ -48,7 +48,8 @@ class Family:
 
     async def _admit(self, session_id: str) -> bool:
         if session_id not in self._members and session_id not in self._strangers:
-            self._strangers.add(session_id)  # first, so that imported parents in a circle end here
+            # Imported sessions may be each other's parents, so this must precede the recursion.
+            self._strangers.add(session_id)
             session = await self._find(session_id)
             if session and session.parent_id and await self._admit(session.parent_id):
                 self._members[session_id] = session

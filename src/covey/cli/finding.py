@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 
 from covey.client.client import Client
+from covey.common.locations import with_machine
 from covey.protocol.errors import CoveyError, invalid, not_found
 from covey.protocol.methods.sessions import SessionGet, SessionList
 from covey.protocol.sessions import Summary
@@ -23,6 +24,11 @@ async def all_sessions(
 def recency(session: Summary) -> tuple[bool, int]:
     """The key for finding the latest session. A night's run does not displace a person's work."""
     return not session.scheduled, session.updated_at
+
+
+def folder_of(session: Summary) -> str:
+    """As methods take it: with its machine, if that is not the host's."""
+    return with_machine(session.machine, session.cwd)
 
 
 def project_of(session: Summary) -> str:

@@ -207,5 +207,5 @@ async def _pass_on_pasted(client: Client, login_id: str) -> None:
         try:
             await client.call(api.McpFinishLogin(login_id, address))
         except CoveyError as error:
-            if error.details.field == "$.address":  # any other ends the wait for the browser too
+            if error.details.field == "$.address":  # The wait for the browser reports any other.
                 complain(error.message)

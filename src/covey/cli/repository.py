@@ -41,7 +41,7 @@ def with_session(
 
 
 def _is_here(session: Summary) -> bool:
-    """One in a worktree also belongs to the folder in which it was started."""
+    """A session in a worktree also belongs to the folder in which it was started."""
     return session.machine is None and os.getcwd() in (session.cwd, project_of(session))
 
 

@@ -91,7 +91,7 @@ class RunRequest(Struct, frozen=True):
         )
 
     async def as_command(self, client: Client, session_id: str) -> api.SessionCommand | None:
-        """Any other text that starts with a slash, such as a path, is a prompt."""
+        """The slash command that the text names, or None for a prompt such as `/etc is full`."""
         found = re.fullmatch(r"/(\S+)\s*(.*)", self.text, re.DOTALL)
         if found is None or self.attachments:
             return None
@@ -121,7 +121,10 @@ class RunRequest(Struct, frozen=True):
             raise
 
     async def _resume(self, client: Client, session: Summary) -> bool:
-        """Whether that is enough. It takes no limits, and may leave a stopped turn alone."""
+        """Resume the session, and return False if it needs a prompt to go on.
+
+        It does if limits were given, since a resume takes none, or if a stopped turn stays stopped.
+        """
         is_unfinished = session.status == "idle" and session.last_outcome not in (None, "completed")
         if is_unfinished and self.limits:
             return False
@@ -191,7 +194,7 @@ async def latest_reply(client: Client, session_id: str) -> Reply:
 
 
 async def outcome_of_command(client: Client, before: Summary) -> Reply:
-    """That of the work which a command has started, if any."""
+    """How the work that a slash command started has ended. If it started none, it completed."""
     log = await client.call(api.SessionLog(before.session_id, after=before.seq))
     if all(event.type != ev.TurnStart.TYPE for event in log.events):
         return Reply("completed", "")
@@ -201,13 +204,13 @@ async def outcome_of_command(client: Client, before: Summary) -> Reply:
     return await latest_reply(client, before.session_id)
 
 
-def is_persons(session: Summary) -> bool:
+def is_started_by_person(session: Summary) -> bool:
     return session.parent_id is None and session.agent != OUTSIDE_AGENT
 
 
 async def _latest_session(client: Client, folder: str) -> Summary:
     sessions = all_sessions(client, cwd=folder, archived=False)
-    roots = [session async for session in sessions if is_persons(session)]
+    roots = [session async for session in sessions if is_started_by_person(session)]
     if not roots:
         raise invalid(f"There is no session to continue in {folder}. Leave out -c to start one.")
     return max(roots, key=recency)

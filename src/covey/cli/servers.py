@@ -3,10 +3,10 @@
 import click
 
 from covey.cli.embedded import with_client
+from covey.cli.finding import all_sessions
 from covey.cli.output import say, visible
 from covey.client.client import Client
 from covey.protocol.methods.network import NetworkServers
-from covey.protocol.methods.sessions import SessionList
 
 
 @click.command(short_help="List the servers that sandboxed commands run.")
@@ -18,12 +18,7 @@ def servers() -> None:
 
 async def _lines(client: Client) -> list[str]:
     """A server on another machine has no address on this one."""
-    page = await client.call(SessionList())
-    sessions = list(page.sessions)
-    while page.next:
-        page = await client.call(SessionList(after=page.next))
-        sessions += page.sessions
-    folders = {session.cwd: session.session_id for session in sessions if not session.machine}
+    folders = {it.cwd: it.session_id async for it in all_sessions(client) if not it.machine}
     return [
         f"http://localhost:{server.public_port}  port {server.port} in {visible(folder)}"
         for folder, session_id in sorted(folders.items())

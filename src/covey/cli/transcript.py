@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from covey.cli.finding import folder_of
 from covey.cli.output import local_time, one_line
 from covey.cli.progress import wording
 from covey.client.client import Client
 from covey.client.links import correct_links
-from covey.common.locations import with_machine
 from covey.protocol import events as ev
 from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import Reasoning, ToolCall, Usage
@@ -42,7 +42,7 @@ def _heading(session: Summary, total: Usage) -> Iterator[str]:
     yield f"# {one_line(session.title) or 'Untitled'}"
     facts = {
         "Session": f"{session.session_id} ({wording.state_of(session)})",
-        "Folder": with_machine(session.machine, session.cwd),
+        "Folder": folder_of(session),
         "Agent": f"{session.agent}, {session.model or 'default model'}, mode {session.mode}",
         "Started": local_time(session.created_at),
         "Used": wording.spending(session.usage),

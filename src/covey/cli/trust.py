@@ -1,11 +1,10 @@
 """`covey trust`."""
 
-import os
-
 import click
 
 from covey.cli.embedded import with_client
 from covey.cli.output import say
+from covey.protocol.base import well_formed
 from covey.protocol.errors import invalid
 from covey.protocol.methods.acceptance import AcceptanceList
 from covey.protocol.methods.folders import FolderTrust
@@ -19,7 +18,7 @@ def trust(folder: str, remove: bool) -> None:
 
     They can change providers and permissions, so read what is in .covey/ first.
     """
-    if os.fsencode(folder).decode(errors="replace") != folder:
+    if well_formed(folder) != folder:
         raise invalid(f"The path of {folder!r} is not valid UTF-8 text.")
     result = with_client(lambda client: client.call(FolderTrust(folder, trusted=not remove)))
     if not result.trusted:

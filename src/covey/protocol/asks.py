@@ -48,7 +48,7 @@ class Ask(Wire):
 
     @property
     def holds_up_work(self) -> bool:
-        """An ask that does not also outlasts its turn."""
+        """Whether a call waits for the answer. Any other ask stays pending after its turn."""
         request = self.request
         return not (isinstance(request, Approval) and request.action in ("accept", "connect"))
 

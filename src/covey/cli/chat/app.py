@@ -21,11 +21,11 @@ from covey.cli.chat.commands import LocalCommands
 from covey.cli.chat.editor import Completions, images_named_in
 from covey.cli.chat.keys import Actions, bind_keys
 from covey.cli.chat.link import Link, is_loss
-from covey.cli.chat.overview import Overview, folder_of
+from covey.cli.chat.overview import Overview
 from covey.cli.chat.screen import Foot, Screen
 from covey.cli.chat.streaming import Prose, load_markdown
 from covey.cli.chat.transcript import LISTED_ROWS, Transcript
-from covey.cli.finding import project_of
+from covey.cli.finding import folder_of, project_of
 from covey.cli.output import one_line
 from covey.cli.progress import activity, drawing
 from covey.cli.run_request import RunRequest
@@ -104,7 +104,7 @@ class Chat:
         self._start(self._poll())
         for text in messages:
             self._submit(text, "queue")
-        self._start(_spare_keys_from_pauses())
+        self._start(_keep_typing_responsive())
 
     async def close(self) -> str:
         """Returns what to tell the person, who has left."""
@@ -520,7 +520,7 @@ class Chat:
         return "\n".join(["", *lines])
 
 
-async def _spare_keys_from_pauses() -> None:
+async def _keep_typing_responsive() -> None:
     """Loading Markdown's libraries would hold up a key, and so would a rare, long collection.
 
     Each redraw leaves cycles behind, so the collector runs often, and skips what the start made.

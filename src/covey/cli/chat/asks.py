@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import TypeVar
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 from rich.text import Text
 
 from covey.cli.chat.menus import Choice, Entry, Menu
 from covey.cli.chat.screen import Screen
 from covey.cli.chat.streaming import Prose
-from covey.cli.dialogue import wish_of
+from covey.cli.dialogue import question_for
 from covey.cli.output import printable, visible
 from covey.cli.progress import drawing
 from covey.cli.text_editor import EditorError
@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class AskDialogue:
-    """One ask. Its first menu comes unbidden, and the later ones follow from the person's keys."""
+    """One ask. Its first menu opens by itself, and the later ones follow from the person's keys."""
 
     def __init__(self, screen: Screen, ask: Ask, child: str | None) -> None:
         self._ask = ask
@@ -38,17 +38,13 @@ class AskDialogue:
         return await self._decide(request)
 
     async def _decide(self, approval: Approval) -> Decision | None:
-        body: list[RenderableType] = [Text(visible(approval.target), "cyan")]
-        if approval.diff:
-            body.append(drawing.diff(approval.diff))
-        body.append(Text(visible(approval.why), "dim"))
         choices = [Choice("Yes", "allow"), Choice("No, and say why", "deny")]
         if approval.rules:
             rules = visible(", ".join(approval.rules))
             choices.insert(1, Choice(f"Yes, and always allow {rules}", "always"))
             choices.append(Choice("Yes, and always allow a rule of mine", "edit"))
         while True:
-            match await self._choose(wish_of(approval), choices, Group(*body)):
+            match await self._choose(question_for(approval), choices, drawing.approval(approval)):
                 case None:
                     return None
                 case "allow":
@@ -115,7 +111,7 @@ class AskDialogue:
 
     async def _show(self, menu: Menu[T]) -> T | None:
         menu.is_ask = True
-        menu.is_unbidden, self._is_first = self._is_first, False
+        menu.is_unprompted, self._is_first = self._is_first, False
         return await self._screen.show(menu)
 
     def _title(self, text: str) -> Text:

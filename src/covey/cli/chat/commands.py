@@ -12,10 +12,10 @@ from covey.cli.chat import status
 from covey.cli.chat.editor import Editor
 from covey.cli.chat.link import Link
 from covey.cli.chat.menus import Choice, Menu, Picker
-from covey.cli.chat.overview import Overview, folder_of
+from covey.cli.chat.overview import Overview
 from covey.cli.chat.screen import Screen
 from covey.cli.chat.transcript import Transcript
-from covey.cli.finding import project_of
+from covey.cli.finding import folder_of, project_of
 from covey.cli.model_choice import chat_models
 from covey.cli.output import one_line, printable
 from covey.cli.progress import wording

@@ -39,7 +39,7 @@ class Menu(Generic[T]):
         self.field = Buffer(multiline=False)
         self.is_ask = False
         """Closing it without a choice stops the turn."""
-        self.is_unbidden = False
+        self.is_unprompted = False
         """It came up by itself, so keys that were meant for the editor must not reach it."""
         self.result: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
         self.position = 0

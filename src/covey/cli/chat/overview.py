@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from covey.cli.chat.link import Link
 from covey.cli.output import one_line
-from covey.common.locations import with_machine
 from covey.protocol import frames
 from covey.protocol.asks import Ask
 from covey.protocol.errors import CoveyError
@@ -92,8 +91,3 @@ class Overview:
 def cost_of(sessions: Iterable[Summary]) -> float | None:
     costs = [session.usage.cost for session in sessions if session.usage.cost is not None]
     return sum(costs) if costs else None
-
-
-def folder_of(session: Summary) -> str:
-    """As methods take it: with its machine, if that is not the host's."""
-    return with_machine(session.machine, session.cwd)

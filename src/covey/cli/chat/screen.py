@@ -161,7 +161,7 @@ class Screen:
     async def show(self, menu: Menu[T]) -> T | None:
         """Wait for the choice. Cancelling takes the menu away."""
         # An ask waits behind what the person has opened.
-        self._menus.insert(0 if menu.is_unbidden else len(self._menus), menu)
+        self._menus.insert(0 if menu.is_unprompted else len(self._menus), menu)
         if menu is self._menus[-1]:
             self._on_new_top()
         try:
@@ -212,7 +212,7 @@ class Screen:
 
     def _on_new_top(self) -> None:
         self._shown_at = None
-        self._set_armed(bool(self._menus) and not self._menus[-1].is_unbidden)
+        self._set_armed(bool(self._menus) and not self._menus[-1].is_unprompted)
         self.refresh()
 
     def _set_armed(self, is_armed: bool) -> None:

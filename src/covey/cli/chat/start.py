@@ -14,7 +14,7 @@ from covey.cli.chat.screen import Foot, Screen
 from covey.cli.finding import all_sessions, find_session
 from covey.cli.output import note, one_line
 from covey.cli.progress import drawing
-from covey.cli.run_request import RunRequest, is_persons
+from covey.cli.run_request import RunRequest, is_started_by_person
 from covey.cli.signals import calling_on_stop
 from covey.client.client import Client
 from covey.client.scope import Scope
@@ -97,6 +97,6 @@ class _Start:
 async def _likeliest(client: Client) -> Summary:
     for folder in (os.getcwd(), None):
         sessions = all_sessions(client, cwd=folder, archived=False)
-        if roots := [session async for session in sessions if is_persons(session)]:
+        if roots := [session async for session in sessions if is_started_by_person(session)]:
             return max(roots, key=lambda session: (session.status != "idle", session.updated_at))
     raise invalid("There is no session to attach to. `covey chat` starts one.")

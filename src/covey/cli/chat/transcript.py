@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import msgspec
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
@@ -27,8 +26,6 @@ OUTPUT_ROWS = 4
 LISTED_ROWS = 6
 KEPT_CALLS = 200
 
-_MARKS = {"done": ("✓", "green"), "failed": ("✗", "red"), "denied": ("✗", "yellow")}
-
 
 @dataclass
 class Call:
@@ -39,7 +36,7 @@ class Call:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         if self.result:
-            mark = Text(*_MARKS.get(self.result.state, ("?", "yellow")))
+            mark = drawing.mark_of(self.result)
             remark = self.result.state if self.result.state != "done" else _size_of(self.result)
         elif self.started:
             mark, remark = activity.spinner(), f"{time.monotonic() - self.started:.0f} s"
@@ -53,10 +50,9 @@ class Call:
         return f"{one_line(self.request.name)} {self.subject}"
 
     def in_full(self) -> RenderableType:
-        parts: list[RenderableType] = [_arguments_of(self.request)]
-        if self.result and self.result.change:
-            parts.append(drawing.diff(self.result.change.diff))
+        parts: list[RenderableType] = [drawing.arguments(self.request.arguments, "dim")]
         if self.result:
+            parts += drawing.changes(self.result)
             parts.append(Text(printable(self.result.text).rstrip()))
         return Group("", self, drawing.indented(Group(*parts)))
 
@@ -293,7 +289,7 @@ class Transcript:
         self._show(call)
         self._follows_call = True
         if result.change:
-            self._show(drawing.indented(drawing.diff(result.change.diff, DIFF_LINES)))
+            self._show(*map(drawing.indented, drawing.changes(result, DIFF_LINES)))
         elif result.state != "done" and result.text.strip():
             self._show(_Tail(result.text, "dim"))
 
@@ -338,11 +334,3 @@ def _size_of(result: ev.ToolResult) -> str:
     if result.duration_ms and result.duration_ms >= 1000:
         parts.append(wording.duration(result.duration_ms))
     return " · ".join(parts)
-
-
-def _arguments_of(call: ToolCall) -> Text:
-    try:
-        arguments = msgspec.json.decode(call.arguments, type=dict)
-    except (msgspec.DecodeError, RecursionError):
-        return Text(printable(call.arguments), "dim")
-    return Text(printable("\n".join(f"{name}: {it}" for name, it in arguments.items())), "dim")

@@ -1,20 +1,30 @@
 """Pieces of the terminal view. None of them reads its text as markup or lets a control through."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 from rich.theme import Theme
 
 from covey.cli.output import one_line, printable, visible
+from covey.protocol.arguments import describe_arguments
+from covey.protocol.asks import Approval
 from covey.protocol.content import Todo
+from covey.protocol.events import ToolResult
 
 TAIL_CHARACTERS = 6_000
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _TODO_LOOKS = {"pending": ("○", ""), "active": ("●", "bold"), "done": ("✓", "dim")}
+_RESULT_MARKS = {
+    "done": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "denied": ("⊘", "yellow"),
+    "not-run": ("-", "dim"),
+    "unknown": ("?", "yellow"),
+}
 _THEME = Theme({"markdown.code": "cyan"})
 """rich puts code on black, which makes bars of it in a light terminal."""
 
@@ -46,6 +56,34 @@ def diff(unified: str, most_lines: int | None = None) -> Text:
     if hidden := len(lines) - len(shown):
         shown.append(Text(f"… {hidden:,} more lines", "dim"))
     return Text("\n").join(shown)
+
+
+def mark_of(result: ToolResult) -> Text:
+    return Text(*_RESULT_MARKS[result.state])
+
+
+def changes(result: ToolResult, most_lines: int | None = None) -> Iterator[Text]:
+    """The diff of each changed file, under its path where the call's own line does not tell it."""
+    for change in result.changes:
+        if result.more_changes or result.name == "bash":
+            yield Text(one_line(change.path), "bold")
+        yield diff(change.diff, most_lines)
+
+
+def arguments(of_call: str, style: str) -> Text:
+    lines = visible(describe_arguments(of_call)).split("\n")
+    return Text("\n").join(Text(each, _DIFF_STYLES.get(each[:1], style)) for each in lines)
+
+
+def approval(request: Approval) -> Group:
+    """All that the person would allow, and why they are asked."""
+    if request.action == "tool":
+        parts = [arguments(request.target, "cyan")]
+    else:
+        parts = [Text(visible(request.target), "cyan")]
+    if request.diff:
+        parts.append(diff(request.diff))
+    return Group(*parts, Text(visible(request.why), "dim"))
 
 
 def todo_list(todos: Iterable[Todo]) -> Text:

@@ -26,14 +26,6 @@ DIFF_LINES = 40
 RESULT_ROWS = 4
 REASONING_ROWS = 2
 
-_MARKS = {
-    "done": ("✓", "green"),
-    "failed": ("✗", "red"),
-    "denied": ("⊘", "yellow"),
-    "not-run": ("-", "dim"),
-    "unknown": ("?", "yellow"),
-}
-
 
 class TerminalView(View):
     """It draws once a frame, however many events come, so that it never slows a turn."""
@@ -111,13 +103,10 @@ class TerminalView(View):
         remarks = [] if result.state == "done" else [result.state.replace("-", " ")]
         if result.duration_ms is not None:
             remarks.append(wording.duration(result.duration_ms))
-        mark = Text(*_MARKS[result.state])
+        mark = drawing.mark_of(result)
         self._unprinted.append(call_line(self._console, mark, call, " · ".join(remarks)))
         if result.more_changes or not call.was_previewed:
-            for change in result.changes:
-                if result.more_changes or result.name == "bash":
-                    self._unprinted.append(drawing.indented(Text(one_line(change.path), "bold")))
-                self._unprinted.append(drawing.indented(drawing.diff(change.diff, DIFF_LINES)))
+            self._unprinted += map(drawing.indented, drawing.changes(result, DIFF_LINES))
         has_remarks = result.change and result.remarks
         if has_remarks or result.state not in ("done", "not-run") or result.name == "bash":
             end = drawing.tail(self._console, result.remarks, RESULT_ROWS, "dim")

@@ -9,6 +9,7 @@ from acp.schema import ToolKind
 
 from covey.doors.acp.editor import text_block
 from covey.machine.patches import paths_in
+from covey.protocol.arguments import describe_arguments
 from covey.protocol.asks import Approval
 from covey.protocol.base import JsonObject
 from covey.protocol.content import ToolCall
@@ -116,9 +117,10 @@ def describe_approval(approval: Approval) -> JsonObject:
     """All that is to be allowed is in the content: a title may be cut short."""
     kind = _ACTION_KINDS.get(approval.action, "other")
     verb = _LOOKS[approval.tool][1] if approval.tool in _LOOKS else approval.tool
-    subject = diff_blocks(approval.target, approval.diff or "") or [verbatim(approval.target)]
+    target = describe_arguments(approval.target) if approval.action == "tool" else approval.target
+    subject = diff_blocks(target, approval.diff or "") or [verbatim(target)]
     fields: JsonObject = {
-        "title": _shortened(f"{verb} {approval.target}"),
+        "title": _shortened(f"{verb} {target}"),
         "kind": kind,
         "content": [*subject, paragraph(approval.why)],
     }

@@ -40,7 +40,7 @@ class Header:
     def options(self) -> list[JsonObject]:
         summary = self.summary
         options = config_options(summary.mode, summary.effort, self.model, self._models.names)
-        if summary.agent != NATIVE_AGENT:  # whose models are not those of Covey's providers
+        if summary.agent != NATIVE_AGENT:  # Its models are not those of Covey's providers.
             return [option for option in options if option["id"] != "model"]
         return options
 

@@ -33,6 +33,4 @@ async def pair(authentication: Authentication, site: Site, request: Request) -> 
     for url in site.outside_urls(request.headers):
         link = f"{url}?token={ticket}"
         links.append(PairingLink(url, link, segno.make_qr(link).svg_data_uri(light="#fff")))
-    response = json_response(Pairing(ticket, TICKET_SECONDS, links))
-    response.headers["Cache-Control"] = "no-store"
-    return response
+    return json_response(Pairing(ticket, TICKET_SECONDS, links))
