@@ -14,14 +14,14 @@ class CompactionAdvice(Struct, frozen=True):
     instructions: str = ""
     """What the summary should keep."""
     summary: str | None = None
-    """One to use, in place of asking the model."""
+    """A summary to use instead of asking the model for one."""
 
 
 class Hooks:
     """One feature's part in one run of a turn. After a restart, a turn runs with new hooks."""
 
     async def before_turn(self) -> None:
-        """It delays the first request, and may be cancelled."""
+        """Runs before the turn's first request, and may be cancelled."""
 
     def tools(self) -> Sequence[Tool[Any]]:
         """Asked at each step. Give the same objects for as long as nothing changes."""
@@ -40,15 +40,15 @@ class Hooks:
         return []
 
     async def before_step(self) -> TurnEnd | None:
-        """Before each request, with the branch committed. An answer ends the turn."""
+        """Runs before each request, with the branch committed. Return a `TurnEnd` to end there."""
         return None
 
     async def before_request(self, forecast: Usage) -> TurnEnd | None:
-        """The last call before money is spent. It may wait for long. An answer ends the turn."""
+        """Runs last before money is spent, and may wait. Return a `TurnEnd` to end there."""
         return None
 
     async def is_out_of_budget(self) -> bool:
-        """For an agent that makes its own requests: it must pause, and call `before_request`."""
+        """Whether an agent that makes its own requests must pause and call `before_request`."""
         return False
 
     async def before_call(self, call: ToolCall) -> ToolCall:
@@ -56,7 +56,7 @@ class Hooks:
         return call
 
     def broken_guards(self) -> list[str]:
-        """What should have a say in each call and cannot, a sentence each. Every call then asks."""
+        """A sentence for each guard that cannot run. While there is one, every call asks."""
         return []
 
     async def before_other_agent(self) -> None:

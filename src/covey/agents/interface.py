@@ -23,7 +23,7 @@ class Turn(Protocol):
 
     @property
     def epoch(self) -> int:
-        """That of the claim. A later runner has a higher one."""
+        """The epoch of the claim. A later runner has a higher one."""
 
     @property
     def branch(self) -> Sequence[Entry]:

@@ -24,7 +24,7 @@ class Verdict(Struct, frozen=True):
     is_amended: bool
     """Whether the person has edited the plan, or has said something about it."""
     text: str
-    """For the model."""
+    """What the model is told."""
 
 
 async def present_plan(turn: Turn, call: OpenCall, plan: str, *, can_ask: bool) -> Verdict:
@@ -45,7 +45,7 @@ async def present_plan(turn: Turn, call: OpenCall, plan: str, *, can_ask: bool) 
 
 
 async def approvable_modes(turn: Turn, *, can_ask: bool) -> list[Mode]:
-    """None where the plan is a reply: to a parent, a script, or a run without a terminal."""
+    """It is empty if nobody can approve: a parent or a script asked, or there is no terminal."""
     if not can_ask or _works_for_an_agent(turn):
         return []
     ceiling = await turn.read(lambda tx: _ceiling(tx, turn.session))

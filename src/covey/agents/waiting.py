@@ -33,7 +33,7 @@ class WaitCutError(Exception):
 
 
 class Waiter:
-    """The attempts at one request, and the waits between them.
+    """Makes the attempts at one request, and waits between them.
 
     It takes up the wait that the turn's previous runner has left, with its deadline.
     """
@@ -58,7 +58,7 @@ class Waiter:
             pace.lift_hold(model)
         with pace.line_up(ticket):
             if not ticket.granted.is_set():
-                await self._sit_out(ticket)
+                await self._wait_for_turn(ticket)
             if self._is_cut(self._turn.session):
                 raise self._start_afresh()
             started = time.monotonic()
@@ -130,7 +130,7 @@ class Waiter:
             after=wait.reason if wait.attempts else None,
         )
 
-    async def _sit_out(self, ticket: Ticket) -> None:
+    async def _wait_for_turn(self, ticket: Ticket) -> None:
         ends = ticket.granted.wait(), self._turn.wait_until(self._is_cut)
         async with _running(*ends) as tasks:
             await self._keep_shown(ticket)
@@ -138,7 +138,7 @@ class Waiter:
                 await self._keep_shown(ticket)
 
     async def _keep_shown(self, ticket: Ticket) -> None:
-        """Store what the passing of time changes: the wait is long now, or only for its turn."""
+        """Update the stored wait as time passes: it has become long, or is now a wait in line."""
         wait, long_after = self.wait, self._policy.config.notify_after * 1000
         if wait and wait.reason == "queue":
             return
@@ -149,7 +149,7 @@ class Waiter:
             self.wait = await self._turn.transact(lambda tx, it: mark_long(tx, it, wait))
 
     async def _watch(self, attempt: Attempt[T], on_answer: Callable[[], None]) -> T:
-        """A wait lasts until the answer begins, so another model also ends one that hangs."""
+        """Make the attempt. Until its answer begins, choosing another model abandons it."""
         wait = self._turn.session.wait
         if wait and wait.reason == "machine":
             return await attempt(lambda: None)

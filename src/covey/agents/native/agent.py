@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
+from covey.agents.native.call_repair import repair_calls
 from covey.agents.native.calls import Calls
 from covey.agents.native.compaction import Compactor
 from covey.agents.native.context import (
@@ -14,11 +15,10 @@ from covey.agents.native.context import (
     update_facts,
 )
 from covey.agents.native.failed_edits import remind_of_failed_edits
-from covey.agents.native.mending import mend_calls
+from covey.agents.native.limits import TurnLimits
 from covey.agents.native.replies import Replies
 from covey.agents.native.toolbox import Toolbox, builtin_tools
 from covey.agents.native.unfinished import follow_up
-from covey.agents.native.watch import Watch
 from covey.agents.workspace import Workspace
 from covey.machine.configs import Configs
 from covey.models.interface import ModelError
@@ -57,18 +57,18 @@ class NativeAgent(Struct, frozen=True):
         survey = await workspace.handle.survey(turn.session.mode)
         builtin = [tool for tool in builtin_tools(turn, survey) if hooks.allows_tool(tool.name)]
         calls = Calls(turn, workspace, hooks, self.can_ask)
-        watch = Watch(turn, config.limits)
+        limits = TurnLimits(turn, config.limits)
         toolbox = Toolbox(turn, replies.window, config.model)
         toolbox.update([*builtin, *hooks.tools()])
 
-        await calls.run_open(toolbox.callable)  # those that a restart left
+        await calls.run_open(toolbox.callable)  # A restart may have left calls open.
         told_mode = turn.session.mode
         await prepare_context(turn, toolbox.shown, survey, hooks)
         while True:
             if end := follow_up(turn, config.retry.attempts):
                 return end
             remind_of_failed_edits(turn)
-            if end := watch.review():
+            if end := limits.review():
                 return end
             if toolbox.update([*builtin, *hooks.tools()]):
                 offer_tools(turn, toolbox.shown)
@@ -78,14 +78,14 @@ class NativeAgent(Struct, frozen=True):
                 if awaits_reply(turn.branch):
                     continue
                 return TurnEnd("completed")
-            if turn.session.mode != told_mode:  # as when a plan has been approved
+            if turn.session.mode != told_mode:  # This happens when a plan is approved.
                 told_mode = turn.session.mode
                 await update_facts(turn, survey, hooks)
             if end := await hooks.before_step() or await hooks.before_request(replies.forecast()):
                 return end
             await compactor.make_room()
             reply = await _ask_model(replies, compactor)
-            turn.add(mend_calls(reply, toolbox.callable, turn.session.cwd))
+            turn.add(repair_calls(reply, toolbox.callable, turn.session.cwd))
             await calls.run_open(toolbox.callable)
 
 

@@ -44,7 +44,7 @@ class Calls:
         self._seen = files_seen(turn.branch)
         self._entries_checked = len(turn.branch)
         self._read_in_this_step: dict[str, str] = {}
-        """Not seen yet: the model wrote the step's other calls before it got these results."""
+        """These count as seen only in the next step: the model has not had the results yet."""
 
     async def run_open(self, tools: Sequence[Tool[Any]]) -> None:
         """Give each open call its result. The last result is left for the caller to commit."""
@@ -142,7 +142,7 @@ class Calls:
         self._turn.add(unknown_result(call, cause, output))
 
     async def _output_of(self, call: ToolCall, context: CallContext) -> Output:
-        """With the secrets that the machine knows masked."""
+        """Run the call. The secrets that the machine knows are masked in the output."""
         tool = self._tools.get(call.name)
         if tool and tool.run is None:
             if not tool.read_only:

@@ -100,14 +100,14 @@ class Compactor:
         self._hooks = hooks
         self._is_automatic = config.automatic
         self._looks_ahead = config.automatic
-        """False once that has not helped in this turn, or it would be tried after every step."""
+        """Whether to compact before the window is full. It stops once that has not helped."""
 
     async def on_request(self, note: str) -> ev.TurnEnd:
-        """All of a turn whose purpose is `compact`."""
+        """Run a whole turn whose purpose is `compact`."""
         ends = ContextSummary | ev.TurnStart
         latest = next(entry for entry in reversed(self._turn.branch) if isinstance(entry, ends))
         if isinstance(latest, ContextSummary):
-            return ev.TurnEnd("completed")  # only the turn's end was missing when the host fell
+            return ev.TurnEnd("completed")  # The host died just before the turn's end.
         try:
             await self._compact(self._replies.window() or self._replies.tokens(), note=note)
         except SummaryError as error:

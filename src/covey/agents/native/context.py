@@ -38,7 +38,7 @@ async def prepare_context(
     last = _last_said(turn.branch)
     if isinstance(last, ev.AssistantMessage):
         if last.stop == "end":
-            return  # only the turn's end was missing when the host went down
+            return  # The host died just before the turn's end.
         turn.add(ev.ContextNote("continue", CONTINUE))
 
     facts = describe_facts(turn.session.mode, survey) | await hooks.facts()

@@ -17,7 +17,7 @@ from covey.machine import patches
 Fields = dict[str, Any]
 
 
-class Draft(Struct):
+class Translation(Struct):
     """A call while it is translated."""
 
     tool: str
@@ -37,7 +37,7 @@ class Dialect(Struct, frozen=True):
     """Arguments that change nothing of what the call does, whatever their value."""
     defaults: Fields = {}
     """Arguments that change nothing while they have this value."""
-    convert: Callable[[Draft], None] | None = None
+    convert: Callable[[Translation], None] | None = None
     """For what is more than another name. It runs after the renaming."""
 
 
@@ -67,7 +67,7 @@ def _objects(value: object) -> list[Fields]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def _read(call: Draft) -> None:
+def _read(call: Translation) -> None:
     fields = call.fields
     if "list" in plain(call.written_name) or plain(call.written_name) == "ls":
         fields.setdefault("path", ".")
@@ -99,7 +99,7 @@ _BLOCK = re.compile(
 )
 
 
-def _edit(call: Draft) -> None:
+def _edit(call: Translation) -> None:
     fields = call.fields
     for edit in _objects(fields.get("edits")):
         rename(edit, _EDIT)
@@ -127,7 +127,7 @@ _LONGEST_SECONDS = 3600
 _IN_MILLISECONDS = ("Bash", "shell", "shell_command", "local_shell", "container.exec", "TaskOutput")
 
 
-def _timeout(call: Draft) -> None:
+def _timeout(call: Translation) -> None:
     """More than any command may take is milliseconds, unless it reads as half hours."""
     fields, value = call.fields, call.fields.get("timeout")
     if value is None:
@@ -140,7 +140,7 @@ def _timeout(call: Draft) -> None:
             fields["timeout"] = value / 1000
 
 
-def _bash(call: Draft) -> None:
+def _bash(call: Translation) -> None:
     fields = call.fields
     _timeout(call)
     if fields.get("sandbox_permissions") == "require_escalated":
@@ -166,7 +166,7 @@ _HARMLESS_TO_A_PATCH = {"command", "description", "timeout", "background", "outs
 _OUTPUTS = {"content": "lines", "files_with_matches": "files"}
 
 
-def _grep(call: Draft) -> None:
+def _grep(call: Translation) -> None:
     fields = call.fields
     if isinstance(output := fields.get("output"), str):
         fields["output"] = _OUTPUTS.get(output, output)
@@ -179,7 +179,7 @@ def _grep(call: Draft) -> None:
 _STATES = {"in_progress": "active", "in-progress": "active", "completed": "done"}
 
 
-def _todo(call: Draft) -> None:
+def _todo(call: Translation) -> None:
     for item in _objects(call.fields.get("todos")):
         rename(item, {"text": "content step title task description", "state": "status"})
         if isinstance(state := item.get("state"), str):
@@ -189,7 +189,7 @@ def _todo(call: Draft) -> None:
 _QUESTION = {"text": "question", "multiple": "multiselect", "options": "choices"}
 
 
-def _ask_user(call: Draft) -> None:
+def _ask_user(call: Translation) -> None:
     fields = call.fields
     if "questions" not in fields and fields.keys() <= {"question", "options", "choices"}:
         call.fields = fields = {"questions": [fields]}
@@ -208,7 +208,7 @@ def _option(option: object) -> object:
     return option
 
 
-def _job(call: Draft) -> None:
+def _job(call: Translation) -> None:
     name = plain(call.written_name)
     _timeout(call)
     if name != "job":
@@ -217,7 +217,7 @@ def _job(call: Draft) -> None:
         call.fields.setdefault("action", action if name.endswith("output") else "stop")
 
 
-def _create_session(call: Draft) -> None:
+def _create_session(call: Translation) -> None:
     role = _take(call.fields, "subagenttype agenttype", str)
     if role and role.lower() not in ("general", "general-purpose", "default"):
         call.fields.setdefault("role", "explorer" if role.lower() == "explore" else role)

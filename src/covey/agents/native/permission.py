@@ -63,7 +63,7 @@ class CallContext(Caller):
             self._show(self._shown.finish())
 
     async def open(self, call: ToolCall) -> None:
-        """For any other call, this comes before all that judges or finishes it."""
+        """Open a call that is not built in. Do so before anything judges or finishes it."""
         request = self._request(call, {})
         self._handle, self._is_named = await self.workspace.handle.open_call(request, self)
 

@@ -22,7 +22,7 @@ from covey.protocol.events import AssistantMessage
 from covey.protocol.steps import latest_step
 
 MOST_TOOLS = 64
-"""Of those that load on demand. With Covey's own, they stay under OpenAI's limit of 128."""
+"""The limit for MCP tools. With Covey's own, they stay under OpenAI's limit of 128."""
 MOST_BYTES = 40_000
 BYTES_PER_TOKEN_OF_WINDOW = 0.5
 """That is about an eighth of the window."""
@@ -130,7 +130,7 @@ class Toolbox:
         return [call.name] if call.name in self._on_demand else []
 
     def _as_many_as_fit(self, tools: list[Tool[Any]]) -> list[Tool[Any]]:
-        """Always the first, however large it is."""
+        """The first tool is always among them, however large it is."""
         size = 0
         for count, tool in enumerate(tools):
             size += len(msgspec.json.encode(tool.spec))

@@ -13,11 +13,11 @@ from covey.protocol.base import Outcome
 
 class Flaw(NamedTuple):
     problem: str
-    """For the person."""
+    """What the person is told."""
     note: str
-    """For the model."""
+    """What the model is told."""
     remedy: str
-    """For the person, once the model has been asked too often."""
+    """What the person is advised once the model has been asked too often."""
     outcome: Outcome = "failed"
 
 

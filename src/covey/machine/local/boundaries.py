@@ -46,7 +46,7 @@ CREDENTIALS = (
     ".vault-token",
     "Library/Keychains",
 )
-"""Under the user's home, as is gpg's folder."""
+"""The hidden paths under the user's home. gpg's folder is hidden too."""
 
 SSH_SETTINGS = ("config", "config.d", "known_hosts", "allowed_signers", "*.pub")
 """What ssh needs of `~/.ssh` when an agent holds the keys."""
@@ -63,7 +63,7 @@ PROJECT_FILES = (
     ".covey/extensions",
     ".covey/agents",
 )
-"""With `.git`, what other programs take code from when they open a project."""
+"""Other programs run code from these, and from `.git`, when they open a project."""
 
 LOGIN_FILES = (
     ".bash_profile",
@@ -78,7 +78,7 @@ LOGIN_FILES = (
     ".zshenv",
     ".zshrc",
 )
-"""Files of that kind under the user's home. They matter when the home is the session's folder."""
+"""The files under the user's home that run code. They matter when a session works in the home."""
 
 CLAUDES_OWN = ("settings.json", "hooks", "agents")
 """What runs code or widens permissions in Claude Code's home. People link these to dotfiles."""
@@ -93,7 +93,7 @@ class Grants(Struct, frozen=True):
     readable: Sequence[str] = ()
     pass_env: Sequence[str] = ()
     added: Sequence[str] = ()
-    """Folders to work in beside its own. They are writable, and have checkpoints too."""
+    """Further folders that the session works in. They are writable, and have checkpoints too."""
 
     @property
     def passes_gpg(self) -> bool:
@@ -257,7 +257,7 @@ class Boundaries:
         return [real(Path(folder, "hosts.yml")) for folder in folders if os.path.isabs(folder)]
 
     def _is_temporary(self, path: Path) -> bool:
-        """The user's home and checkout are not, even where they lie in a temporary folder."""
+        """The user's home and checkout never count as temporary, even if they lie under /tmp."""
         checkout = Path(from_repository_root(original(self.cwd))[0])
         own = [folder for folder in (self.user_home, checkout) if path.is_relative_to(folder)]
         return any(
@@ -266,7 +266,7 @@ class Boundaries:
         )
 
     def _granted(self, names: Sequence[str]) -> list[Path]:
-        """A link counts for nothing where a command could have made it."""
+        """Their real paths. A grant is dropped if a command could have made a link on its way."""
         given = [Path(os.path.normpath(self.cwd / os.path.expanduser(name))) for name in names]
 
         def is_doubtful(place: Path) -> bool:

@@ -33,10 +33,10 @@ class Observer:
         return False
 
     async def before_effect(self, call: "LocalCall", need: Need) -> None:
-        """The need is allowed, and is no `ReadPath`. A call may have several effects, or none."""
+        """Runs once an effect is allowed. A call may have several effects, and a read has none."""
 
     async def before_edits(self, call: "LocalCall", needs: Sequence[EditFile]) -> None:
-        """`before_effect`, for files that all change in one effect."""
+        """Like `before_effect`, for several files that change in one effect."""
         for need in needs:
             await self.before_effect(call, need)
 
@@ -48,10 +48,10 @@ class Observer:
         return output
 
     async def before_standing_command(self, command: str, mode: Mode) -> None:
-        """For one that runs while no call does, as a goal's check or a hook for a stop."""
+        """Runs before a command that is no tool call, such as a goal's check or a Stop hook."""
 
     async def after_standing_command(self, output: Output) -> Output:
-        """It may add to the warnings. One that is cancelled does not get here."""
+        """It may add to the warnings. A command that is cancelled does not get here."""
         return output
 
 
@@ -80,7 +80,10 @@ class LocalCall(CallHandle):
         return self._terms.mode
 
     async def require(self, need: Need) -> Confinement:
-        """`permit` for a built-in tool. Let its error pass, and hold no lock while it waits."""
+        """Get permission for a built-in tool's need. Raises `DeniedError`, which must propagate.
+
+        It may wait for a person for days, so the caller must hold no lock.
+        """
         return await self.permit(need, self._terms)
 
     async def check(self, need: Need) -> None:
@@ -90,7 +93,7 @@ class LocalCall(CallHandle):
             raise DeniedError(verdict.reason)
 
     async def require_edits(self, needs: Sequence[EditFile]) -> None:
-        """`require` for files that change together: none starts until all are allowed."""
+        """Like `require`, for files that change together: all are allowed before any changes."""
         for need in needs:
             await self.approve(need, self._terms)
         for observer in self._observers:
@@ -105,7 +108,7 @@ class LocalCall(CallHandle):
         self._caller.show(well_formed(self.access.secrets.masker.mask(output)))
 
     async def approve_tool(self, tool: str | None = None) -> None:
-        """`tool` is another one whose work this call does, and whose rules it must pass too."""
+        """Apply the rules that name the call's tool, or another `tool` whose work it does."""
         call = self.request.call
         if await in_thread(self.access.policy.restricts_tool, tool or call.name, call.arguments):
             await self.approve(UseTool(call.arguments, "", harmless=True), self._terms, tool)

@@ -39,9 +39,10 @@ CANCEL_GRACE = 0.04
 """Seconds between SIGTERM and SIGKILL on a cancel: enough for git to remove its lock."""
 LINGER = 0.1
 """Seconds that the shell's children get to finish before they count as a job."""
-LOOK_SECONDS = 0.5
-LOOK_PAUSES = 20
-"""A running command is looked after so often, or after so many times as long as a look takes."""
+POLL_SECONDS = 0.5
+"""How often Covey looks for new denied files and secrets while a command runs."""
+POLL_BACKOFF = 20
+"""Where a look is slow, the next one comes only after this many times its duration."""
 
 FindMasks = Callable[[str, bool], Awaitable[Masks]]
 """What the deny rules take from a command, given its text and whether it runs in the sandbox."""
@@ -54,17 +55,17 @@ class LaunchError(Exception):
 class CommandResult(Struct, frozen=True):
     output: Excerpt
     size: int
-    """Of all the output, in bytes."""
+    """The size of the whole output, in bytes."""
     log: Path
-    """Holds more, if the excerpt is not whole."""
+    """The file that holds the whole output, if the excerpt does not."""
     log_error: str | None
     exit_code: int | None
     signal: int | None
     timed_out: bool
     job: Task | None
-    """What still runs."""
+    """The job that it has become, if any of its processes still runs."""
     not_kept: list[str]
-    """What it did to the settings of git that was not kept, a sentence each."""
+    """Its changes to git's settings that were not kept, in one sentence each."""
 
 
 class Shell(Struct, frozen=True):
@@ -136,22 +137,22 @@ class Shell(Struct, frozen=True):
         command.release()
 
     async def confinement_in(self, mode: Mode) -> Confinement:
-        """For a command that a person chose. It needs no approval, but it runs the agent's code."""
+        """How to confine a command that a person chose, since it may run the agent's code."""
         if mode == "full" or not (await self.sandbox.state()).available:
             return "none"
         return "read-only" if mode == "plan" else "folder"
 
     async def lacks_own_network(self) -> bool:
-        """Whether the folder should have one, and none can be made. Ask only with a sandbox."""
+        """Whether the folder's own network cannot be made. Ask only if there is a sandbox."""
         return isinstance(self.network, NetworkTerms) and bool(await self.networks.problem())
 
     async def without_open_network(self, confinement: Confinement) -> "Shell":
-        """For the agent's code where nobody is asked. It has the folder's network, or none."""
+        """A shell for code that runs unasked. It has the folder's own network, or else none."""
         is_open = confinement != "none" and await self.lacks_own_network()
         return replace(self, network=False) if is_open else self
 
     def list_jobs(self) -> list[Task]:
-        """Those that this process is running. Each is in the log only a moment after its start."""
+        """The jobs that this process runs. A job reaches the log only a moment after its start."""
         return self.jobs.running(self.session_id)
 
     async def stop_job(self, task_id: str) -> None:
@@ -176,7 +177,7 @@ class Shell(Struct, frozen=True):
         try:
             await self._attach_git(command, launch)
             command.release()
-            timed_out = await _attend(command, timeout, background=background)
+            timed_out = await _wait_for_shell(command, timeout, background=background)
             not_kept = await self.git_accesses.save(launch.git) if launch.git else []
             if background or command.child.is_alive():
                 job = self._adopt(command, attached=attached and command.child.is_alive())
@@ -231,10 +232,10 @@ class Shell(Struct, frozen=True):
         nested = staying_put(self.boundaries, text)
         return self.sandbox.launch(text, self.boundaries, masks, nested, network=network)
 
-    async def _look_after(self, command: Command, launch: Launch, confinement: Confinement) -> None:
+    async def _supervise(self, command: Command, launch: Launch, confinement: Confinement) -> None:
         """While a command runs, denied files may appear, and it may make secrets."""
         remounter = Remounter(self.guardian, command.child)
-        pause, printed = LOOK_SECONDS, 0
+        pause, printed = POLL_SECONDS, 0
         known = len(self.secrets.masker)
         while not await command.child.wait(pause):
             began = time.monotonic()
@@ -245,7 +246,7 @@ class Shell(Struct, frozen=True):
             if command.is_job and printed != command.output.size:
                 printed = command.output.size
                 known = await self._mask_new_secrets(command, known)
-            pause = max(LOOK_SECONDS, LOOK_PAUSES * (time.monotonic() - began))
+            pause = max(POLL_SECONDS, POLL_BACKOFF * (time.monotonic() - began))
         if command.is_job:
             await self._mask_new_secrets(command, known)
 
@@ -277,7 +278,7 @@ class Shell(Struct, frozen=True):
             follow(command.child)
         if launch.git:
             self.git_accesses.follow(launch.git, command.child)
-        self.jobs.upkeep.start(self._look_after(command, launch, confinement))
+        self.jobs.upkeep.start(self._supervise(command, launch, confinement))
         return command, launch
 
     async def _spawn(
@@ -314,7 +315,7 @@ class Shell(Struct, frozen=True):
         return command
 
     async def _enter_network(self) -> Visit | None:
-        """Where none can be made, the policy has asked a person to do without."""
+        """None if it is not wanted or cannot be made. The policy has then asked a person."""
         if isinstance(self.network, bool) or await self.networks.problem():
             return None
         try:
@@ -330,7 +331,7 @@ class Shell(Struct, frozen=True):
             raise LaunchError(message) from error
 
 
-async def _attend(command: Command, timeout: float, *, background: bool) -> bool:
+async def _wait_for_shell(command: Command, timeout: float, *, background: bool) -> bool:
     """Wait for the shell to exit, and tell whether it had to be stopped for lack of time."""
     exited = await command.child.wait_for_exit(timeout)
     if exited:

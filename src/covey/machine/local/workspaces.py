@@ -55,13 +55,13 @@ from covey.protocol.errors import invalid
 from covey.settings.home import Home
 
 FOLDERS_MASKED = 256
-"""For so many folders, a secret stays masked in later turns although its file has gone."""
+"""How many folders keep their masker between turns, so a deleted file's secret stays masked."""
 
 
 class Workspaces:
     def __init__(self, home: Home, settings: LocalSettings, processes: Processes) -> None:
         self.host_keys: Callable[[], NamedKeys] = tuple
-        """Set only in the host's own process, so that saved outputs and edits know these too."""
+        """Gives the host's keys. Only the host sets it, since a worker must not know them."""
         self._home = home
         self._settings = settings
         self._processes = processes
@@ -130,7 +130,7 @@ class LocalWorkspace(WorkspaceHandle):
 
     @staticmethod
     def of(handle: WorkspaceHandle) -> "LocalWorkspace":
-        """What a handle that the host has passed back stands for."""
+        """The workspace behind a handle that the host has passed back."""
         assert isinstance(handle, LocalWorkspace)
         return handle
 

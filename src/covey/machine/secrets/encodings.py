@@ -13,7 +13,7 @@ _URL_SAFE = str.maketrans("+/", "-_")
 
 
 def encodings_of(value: str) -> Iterator[tuple[str, str]]:
-    """Each with a name of its own. Characters that also depend on a neighbour are left out."""
+    """Yields each encoding's name and text, without the characters that depend on a neighbour."""
     data = value.encode(errors="replace")
     if len(data) < SHORTEST:
         return

@@ -68,7 +68,7 @@ class Masker:
         return mask in self._masks.values() or unbroken in self._encoded.values()
 
     def mask(self, text: str) -> str:
-        """For a whole text. What a cut in a line has left of a secret is masked too."""
+        """Mask a whole text, including the part of a secret that a truncated line has kept."""
         text = _replaced(text, self.spans(text))
         if not self or _CUT not in text:
             return text
@@ -96,7 +96,7 @@ class Masker:
         return bytes(masked)
 
     def mask_piece(self, text: str) -> tuple[str, str]:
-        """For text that goes on: the masked start, and the end that may yet become a secret."""
+        """Split unfinished text into its masked start and an end that may become a secret."""
         end = min(self._unfinished(text)[0], self._unfinished_encoding(text))
         matches = self._matches(text)
         end = min([end, *(found.start() for found in matches if found.end() > end)])

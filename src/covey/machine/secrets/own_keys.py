@@ -15,7 +15,7 @@ from covey.settings.home import Home
 from covey.settings.secrets import Secrets
 
 NamedKeys = Iterable[tuple[str, str]]
-"""Each with a name for its mask."""
+"""Pairs of the name to show in a mask and the key itself."""
 
 _HOST = "host."
 
@@ -52,7 +52,7 @@ class OwnKeys:
 
 
 def configured_keys(home: Home, config: Config, variables: frozenset[str]) -> NamedKeys:
-    """Those in a home's store, in the given variables and in providers' headers. It blocks."""
+    """The keys in a home's store, in the given variables and in providers' headers. It blocks."""
     with suppress(CoveyError):  # The next request to a model reports a damaged store.
         yield from Secrets(home).all().items()
     yield from ((name, os.environ[name]) for name in sorted(variables) if name in os.environ)

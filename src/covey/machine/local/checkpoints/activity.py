@@ -27,9 +27,9 @@ class Span(msgspec.Struct):
     is_exact: bool
     """Whether it writes those very files itself, as a file tool does and a command does not."""
     is_background: bool = False
-    """It watches jobs, which may run for days. That is no reason to doubt anybody else."""
+    """Whether it watches jobs. Those run for days, so they put no other change in doubt."""
     changed: dict[bytes, Image | None] | None = None
-    """Once it has ended, if it is known: what it saw change, and into what."""
+    """The new image of each file that changed. None while it runs, or if that is unknown."""
     doubted: set[bytes] = set()
     """Those of `changed` that it does not take for its own."""
 
@@ -94,7 +94,7 @@ class Activity:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Meanwhile no span begins or ends."""
+        """No span begins or ends during the block, in any process."""
         try:
             descriptor = os.open(self._folder, os.O_RDONLY)
         except FileNotFoundError:
@@ -138,7 +138,7 @@ class Activity:
         try:
             with open(self._file(posting), "rb") as file:
                 return msgspec.msgpack.decode(file.read(), type=Span)
-        except msgspec.DecodeError:  # torn, so it may have changed anything
+        except msgspec.DecodeError:  # The file is torn, so it may have changed anything.
             return Span("", [b"/"], is_exact=False)
 
     def _write(self, posting: Posting, span: Span) -> None:
@@ -146,7 +146,7 @@ class Activity:
             with open(self._file(posting), "wb") as file:
                 file.write(msgspec.msgpack.encode(span))
         except OSError:
-            if posting.ended == _OPEN:  # nobody would ever end it
+            if posting.ended == _OPEN:  # Nobody would ever end this span.
                 with suppress(OSError):
                     os.unlink(self._file(posting))
             raise

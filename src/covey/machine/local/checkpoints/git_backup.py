@@ -53,7 +53,7 @@ MAX_COPIED_BYTES = 1_000_000_000
 KEEP_SECONDS = 14 * 24 * 3600
 
 _OBJECT = re.compile(r"(^|/)objects/([0-9a-f]{2}/[0-9a-f]+|pack/pack-\w+\.(pack|idx))$")
-"""Git never changes the content of such a file."""
+"""The names of git's object files, whose content never changes."""
 
 
 def allows_loss(call: LocalCall) -> bool:
@@ -86,7 +86,7 @@ class GitObserver(Observer):
         return output
 
     async def watch(self, mode: Mode) -> None:
-        """Before anything that may run git. It lasts until `check` or `leave`."""
+        """Call it before anything that may run git. The watch lasts until `check` or `leave`."""
         if self._watched or mode in ("plan", "full") or not self._access.config.checkpoints.enabled:
             return
         for backup in await in_thread(self._find_backups):
@@ -164,15 +164,15 @@ class GitBackup:
     async def _update(self, undo_losses: bool, accept_damage: bool) -> list[str]:
         # Only what is missing now may leave the copy, since a deletion may be under way.
         stamp, state = await in_thread(self._look)
-        missing, spoilt = await in_thread(self._compare)
-        if spoilt and undo_losses and not accept_damage:
-            await in_thread(self._put_back, spoilt, False)
+        missing, corrupted = await in_thread(self._compare)
+        if corrupted and undo_losses and not accept_damage:
+            await in_thread(self._put_back, corrupted, False)
             news = [
                 f"Git's own files were overwritten in {self.git_directory}, with history in "
                 "them. Covey has put them back from its copy."
             ]
         else:
-            missing, news = missing | spoilt, []
+            missing, news = missing | corrupted, []
         refs = await self._refs()
         if state.refs and not accept_damage:
             lost = await self._lost(missing, state.refs, refs, undo_losses)
@@ -210,11 +210,8 @@ class GitBackup:
         if objects and not await self._is_intact((old if undo else new).values()):
             return objects
         modules = {path for path in missing if path.parts[0] == "modules"}
-        return (
-            modules
-            if undo and any(it.name == "HEAD" and "refs" not in it.parts for it in modules)
-            else set()
-        )
+        has_lost_submodule = any(it.name == "HEAD" and "refs" not in it.parts for it in modules)
+        return modules if undo and has_lost_submodule else set()
 
     async def _name_dropped_commits(self, old: dict[str, str], new: dict[str, str]) -> list[str]:
         news = []
@@ -294,12 +291,12 @@ class GitBackup:
     def _compare(self) -> tuple[set[Path], set[Path]]:
         """The files that only the copy has, and the objects whose content is not the copy's."""
         copied, present = set(_files(self._copy)), set(_files(self.git_directory))
-        spoilt = set()
+        corrupted = set()
         for name in filter(_OBJECT.search, copied & present):
             with suppress(FileNotFoundError):  # Git may be at work.
                 if not filecmp.cmp(self.git_directory / name, self._copy / name):
-                    spoilt.add(Path(name))
-        return set(map(Path, copied - present)), spoilt
+                    corrupted.add(Path(name))
+        return set(map(Path, copied - present)), corrupted
 
     def _mirror(self, missing: set[Path]) -> None:
         for path in missing:
@@ -323,7 +320,7 @@ class GitBackup:
                     _copy_whole(source, copy)
 
     def _put_back(self, paths: set[Path], head_too: bool) -> None:
-        """`head_too`: git does not know a repository whose HEAD was overwritten."""
+        """Set `head_too` if git no longer finds the repository: HEAD may be overwritten."""
         for path in {*paths, Path("HEAD")} if head_too else paths:
             place = self.git_directory / path
             # A command may have put a link in place of a folder, and Covey is not confined.
@@ -364,7 +361,7 @@ def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
 
 
 def _files(git_directory: Path) -> Iterator[str]:
-    """Without what is half written, and what names programs, which the sandbox keeps closed."""
+    """The files to copy. Git's temporary files are left out, and so are its hooks and settings."""
     start = len(str(git_directory)) + 1
     for entry in _entries(str(git_directory)):
         name = entry.path[start:]
@@ -376,7 +373,7 @@ def _files(git_directory: Path) -> Iterator[str]:
 
 
 def _is_same(source: Path, copy: Path) -> bool:
-    """A ref keeps its size, and may change twice within one tick of the clock."""
+    """Small files are read, since a ref keeps its size and may change twice in one clock tick."""
     one, other = source.stat(), copy.stat()
     if (one.st_size, one.st_mtime_ns) != (other.st_size, other.st_mtime_ns):
         return False

@@ -50,14 +50,14 @@ class Recorded:
 
 
 def _is_seen_twice(first: Change, second: Change) -> bool:
-    """The one without doubt counts, or of two doubtful ones the first."""
+    """Whether two watches that overlapped, such as a job's and a call's, saw the same change."""
     if first.after != second.after:
         return False
     return first.before == second.before or (second.shared and not first.shared)
 
 
 def read_marks(storage: Storage, marks: Iterable[Mark]) -> Recorded:
-    """It blocks."""
+    """Read the checkpoints that these marks name. It blocks."""
     recorded = Recorded()
     under_way = storage.unfinished.under_way()
     for mark in marks:

@@ -18,7 +18,7 @@ from covey.common.worktree_paths import WORKTREES
 from covey.machine.local.checkpoints.images import Stamp, read_file, stamp_of
 from covey.machine.local.checkpoints.shadow import Shadow
 from covey.machine.local.checkpoints.snapshots import Ignored, Listing, join
-from covey.machine.local.git import git
+from covey.machine.local.git import config_variables, git
 from covey.machine.local.paths import folders_down_to
 
 ALWAYS_IGNORED = frozenset(
@@ -38,7 +38,7 @@ def with_rules(inherited: bytes, ignore_file: bytes) -> bytes:
 
 
 class Ignores:
-    """For one snapshot. Making one blocks."""
+    """Asks git which paths are ignored, for one snapshot. The constructor blocks."""
 
     def __init__(self, folder: Path, shadow: Shadow) -> None:
         self._folder = folder
@@ -59,23 +59,22 @@ class Ignores:
             here = os.fsencode(self._folder.relative_to(self._root))
             if not await self._check(self._root, b"", [here]):
                 return await self._check(self._root, here + b"/", paths)
-        # Who works in an ignored folder wants its files kept, so the rules above it don't count.
+        # A session in an ignored folder needs its files kept, so the rules above it do not count.
         return await self._check(self._folder, b"", paths)
 
     async def _check(self, root: Path, prefix: bytes, paths: Iterable[bytes]) -> set[bytes]:
         environment = await in_thread(self._shadow.prepare_for_git)
         has_excludes = root == self._root and self._has_excludes
-        prefix = b"./" + prefix  # or git would take a name that starts with a colon for a pattern
+        excludes = self._exclude_file if has_excludes else os.devnull
+        prefix = b"./" + prefix  # Git would take a name that starts with a colon for a pattern.
         output = await git(
             *("check-ignore", "--no-index", "--stdin", "-z"),
             cwd=root,
             stdin=b"".join(prefix + path + b"\0" for path in paths),
             environment={
                 **environment,
+                **config_variables({"core.excludesFile": excludes}),
                 "GIT_WORK_TREE": str(root),
-                "GIT_CONFIG_COUNT": "1",
-                "GIT_CONFIG_KEY_0": "core.excludesFile",
-                "GIT_CONFIG_VALUE_0": self._exclude_file if has_excludes else os.devnull,
             },
             ok=(0, 1),
         )
@@ -91,7 +90,7 @@ def _has_rules(file: str) -> bool:
 MAX_IGNORED_FILES = 20_000
 MAX_IGNORED_BYTES = 250_000_000
 REMEASURE_SECONDS = 60
-"""A folder that was too large is not counted again for so long."""
+"""A folder that was too large is counted again only after this time."""
 _MAX_DEPTH = 100
 
 _BUILD_FOLDERS = {
@@ -131,7 +130,7 @@ class _Tree:
 
 
 class IgnoredFiles:
-    """For one snapshot."""
+    """Chooses which of the ignored files one snapshot copies."""
 
     def __init__(
         self,

@@ -16,18 +16,18 @@ from covey.protocol.events import Task
 CUT_SECONDS = 600
 """The longest watch. Every span that it overlaps is kept on disk until it ends."""
 JOB_EVIDENCE = 120 * SECOND
-"""For so long a job's text explains a change. A server may name a file that is edited all day."""
+"""How long a job's command is evidence. A server may name a file that is edited all day."""
 
 
 class JobRecorder:
-    """For all the sessions whose jobs this process runs."""
+    """Records the changes of all the sessions whose jobs this process runs."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._sessions: dict[str, _SessionJobs] = {}
         self._waits = Background()
         self.logged: dict[str, list[Task]] = {}
-        """By session, while any of its jobs or scripts runs: all of them, as the log has them."""
+        """The logged jobs and scripts of each session that has one running."""
 
     async def follow(self, session_id: str, scopes: list[Scope], running: Sequence[Task]) -> None:
         """Once this returns, no change is missed until the last of these jobs has ended."""
@@ -49,7 +49,7 @@ class JobRecorder:
             await shielded(self._storage.writes[session_id].start(jobs.cut(entry)))
 
     async def cut_team(self, session_id: str) -> None:
-        """The same for a session and its descendants."""
+        """Call `cut` for a session and its descendants."""
         team = [key for key, jobs in self._sessions.items() if session_id in (key, *jobs.ancestors)]
         await asyncio.gather(*map(self.cut, team))
 
@@ -137,7 +137,7 @@ class _SessionJobs:
                 self._job_ended.set()
 
     async def _begin(self, scope: Scope, snapshot: Snapshot | None) -> None:
-        """If it fails, so does the watch of the session's next command, which warns."""
+        """A failure is not reported here. The next command's watch fails too, and warns."""
         recording = Recording(self._storage, Storage.new_name(self._session_id), scope)
         actions = list(map(_action_of, self._jobs.values()))
         await recording.begin(Watch(whole_folder=True, actions=actions, is_in_log=False), snapshot)

@@ -16,7 +16,7 @@ from covey.machine.local.checkpoints.images import Change, spelled
 from covey.machine.local.checkpoints.shadow import Shadow
 
 _all_held: WeakSet[BinaryIO] = WeakSet()
-"""By all the watches of this process, which together take a quarter of its descriptors at most."""
+"""The files that this process holds open. They may take a quarter of its file descriptors."""
 
 
 class LargeFiles:
@@ -35,7 +35,7 @@ class LargeFiles:
                 self._held[path] = file, os.fstat(file.fileno())
 
     def rescue(self, changes: Sequence[Change], shadow: Shadow) -> Iterator[str]:
-        """Copy those that were deleted, or replaced by a small file. Tells of each failure."""
+        """Copy the files that were deleted or replaced by a small one. Yields each failure."""
         renamed = self._inodes_of(changes) if self._held else set()
         for change in changes:
             is_gone = not (change.after and change.after.omitted)

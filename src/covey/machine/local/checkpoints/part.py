@@ -23,7 +23,8 @@ from covey.machine.interface.workspace import Place, WorkspaceHandle
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.checkpoints.git_backup import BACKUPS, GitObserver
 from covey.machine.local.checkpoints.jobs import JobRecorder
-from covey.machine.local.checkpoints.recording import Recording, Recovery, Watch
+from covey.machine.local.checkpoints.recording import Recording, Watch
+from covey.machine.local.checkpoints.recovery import Recovery
 from covey.machine.local.checkpoints.restores import Restores
 from covey.machine.local.checkpoints.review import diff_of, list_changes
 from covey.machine.local.checkpoints.scan import Scope
@@ -60,7 +61,7 @@ class LocalCheckpoints(Checkpoints):
         await self.storage.close()
 
     def leave_turns(self, but_those_of: Collection[str]) -> None:
-        """For a host that has gone without doing so."""
+        """End the recording of the turns that a host has left open when it went away."""
         for session_id in self._turns.keys() - but_those_of:
             self._turns[session_id].leave()
 

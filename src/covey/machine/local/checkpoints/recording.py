@@ -16,7 +16,6 @@ import msgspec
 from msgspec.structs import replace
 
 from covey.common.atomic import write_atomically
-from covey.common.background import Background, shielded
 from covey.common.threads import in_thread
 from covey.machine.interface.checkpoints import SECOND, Action, owner_of
 from covey.machine.local.checkpoints.activity import Posting, Span
@@ -40,17 +39,17 @@ _SHORTEST_BEAT, _LONGEST_BEAT = SECOND // 4, 10 * SECOND
 
 
 class Watch(msgspec.Struct):
-    """What to compare, and once it has begun, how that was at first."""
+    """Which files to compare. The fields from `began` on say how they were at the start."""
 
     files: list[bytes] = []
-    """Compared one by one, which needs no scan and works in a folder of any size."""
+    """These are compared one by one, which needs no scan and works in a folder of any size."""
     whole_folder: bool = False
     actions: list[Action] = []
     calls_after: int | None = None
     """For another agent: its calls in the log after this `seq` are the actions."""
     results_before: int = 0
     is_in_log: bool = True
-    """If not, as for a job, the checkpoint is attached to the session once it holds a change."""
+    """Whether an entry names the checkpoint. A job's is attached once it holds a change."""
     has_leads: bool = False
     """Whether the session has ancestors, to which it is attached as well."""
     is_loss_meant: bool = False
@@ -79,7 +78,7 @@ class Recording:
         self.entry: int | None = None
         """Where to attach a checkpoint that is not in the log, if not at the head."""
         self.screen: Callable[[list[Change]], list[Change]] | None = None
-        """Is given the attributed changes in a thread, and returns those that it has left."""
+        """Filters the changes before they are recorded, and may undo some. It runs in a thread."""
         self._storage = storage
         self._scope = scope
         self._large_files = LargeFiles()
@@ -126,14 +125,14 @@ class Recording:
             await self._withdraw()
 
     async def finish(self) -> None:
-        """Call `end` first."""
+        """Mark the checkpoint as complete. Call `end` first."""
         with suppress(CoveyError):
             await self._attach()
-        with suppress(OSError):  # the checkpoint then reads as unknown
+        with suppress(OSError):  # The checkpoint then reads as unknown.
             await in_thread(self._finish)
 
     async def discard(self) -> None:
-        """In place of `finish`, for a checkpoint that nothing refers to."""
+        """Call this in place of `finish` for a checkpoint that nothing refers to."""
         await in_thread(shutil.rmtree, self._checkpoint.shadow.path, ignore_errors=True)
         with suppress(OSError):
             await in_thread(self._storage.unfinished.remove, self.name)
@@ -321,84 +320,3 @@ class Recording:
 
 def _without_reads(actions: list[Action]) -> list[Action]:
     return [each for each in actions if not (each.is_command and only_reads(each.text))]
-
-
-class Recovery:
-    """Finishes the checkpoints that a crash or a moved folder has cut short.
-
-    Each has a task of its own, so a folder that hangs delays only those who work in it.
-    """
-
-    def __init__(self, storage: Storage) -> None:
-        self._storage = storage
-        self._taking_over = asyncio.Lock()
-        self._tasks = Background()
-        self._folders: dict[asyncio.Task[None], Path] = {}
-
-    def start(self) -> "asyncio.Task[None]":
-        """The task ends once the work on each checkpoint has begun."""
-        return self._tasks.start(self._take_over())
-
-    async def finish_for(self, session_id: str) -> None:
-        """Call it before a session's checkpoints are read, or its files are changed."""
-        await shielded(self.start())
-        if self._folders and (session := await self._storage.log.session(session_id)):
-            await _all_done(self._tasks_in(session.folders))
-
-    async def close(self) -> None:
-        await self._tasks.finish()
-
-    async def _take_over(self) -> None:
-        async with self._taking_over:
-            for name, died_at in await in_thread(self._storage.unfinished.take_over):
-                with suppress(OSError):  # The checkpoint then reads as unknown.
-                    await self._begin(name, died_at)
-
-    async def _begin(self, name: str, died_at: int) -> None:
-        storage = self._storage
-        session = await storage.log.session(owner_of(name))
-        try:
-            watch = await in_thread(_read_watch, storage.checkpoint(name).watch_file)
-        except (OSError, msgspec.DecodeError):  # Its changes stay unknown.
-            session = None
-        if session is None:
-            await in_thread(storage.unfinished.remove, name)
-            return
-        limits = watch or Watch()
-        folder = Path(os.fsdecode(limits.folder)) if limits.is_added else session.cwd
-        hidden = tuple(folder / os.fsdecode(path) for path in limits.hidden)
-        scope = Scope(folder, hidden, limits.max_files, limits.max_file_bytes, limits.is_added)
-        earlier = self._tasks_in([folder])
-
-        async def resume() -> None:
-            await _all_done(earlier)
-            with suppress(OSError):
-                if await in_thread(os.path.isdir, session.cwd):
-                    await Recording(storage, name, scope).resume(watch, died_at)
-                else:
-                    await in_thread(storage.unfinished.abandon, name)
-
-        task = self._tasks.start(resume())
-        self._folders[task] = folder
-        task.add_done_callback(self._folders.pop)
-
-    def _tasks_in(self, folders: Sequence[Path]) -> list["asyncio.Task[None]"]:
-        return [
-            task
-            for task, busy in self._folders.items()
-            if any(busy.is_relative_to(each) or each.is_relative_to(busy) for each in folders)
-        ]
-
-
-async def _all_done(tasks: Sequence["asyncio.Task[None]"]) -> None:
-    """A cancel leaves the tasks running."""
-    if tasks:
-        await asyncio.wait(tasks)
-
-
-def _read_watch(file: Path) -> Watch | None:
-    """None if no effect was under way."""
-    try:
-        return msgspec.msgpack.decode(file.read_bytes(), type=Watch)
-    except FileNotFoundError:
-        return None

@@ -35,7 +35,7 @@ class _Proposal:
     sources: Sources
     warnings: list[str]
     brings_agents_work: bool = False
-    """If so, settings among the files need the person's acceptance, as when they were written."""
+    """If it does, any settings among the files need the person's acceptance again."""
 
 
 class _Paths:

@@ -90,7 +90,7 @@ class Route:
     steps: Sequence[Change]
     sources: Sources
     own: Sequence[Change] = ()
-    """What the session did on any branch. It may be lying about, after a move without the files."""
+    """What the session did on any branch. A move that kept the files may have left it on disk."""
     moved_in: Set[str] = frozenset()
     """The contents that `steps` would take away but not return to where they came from."""
 
@@ -98,7 +98,7 @@ class Route:
 @dataclass
 class Plan:
     changes: list[Change] = field(default_factory=list)
-    """From how each file is now. Deletions come first, as a folder may give way to a file."""
+    """Each starts from the file as it is. Deletions come first, as a file may replace a folder."""
     conflicts: list[FileConflict] = field(default_factory=list)
     merged: dict[bytes, bytes] = field(default_factory=dict)
     """By path, the new content of each file that keeps somebody else's lines."""

@@ -164,7 +164,7 @@ class Scan:
         try:
             stamp = stamp_of(os.lstat(path))
             if previous and (previous.rules, previous.stamp) == (inherited, stamp):
-                rules = inherited  # it had no ignore file, and no name has come since
+                rules = inherited  # It had no ignore file, and has gained no name since.
             else:
                 rules = with_rules(inherited, path + b".gitignore")
             if previous and self._is_unchanged(previous, path, rules, stamp):
@@ -183,7 +183,7 @@ class Scan:
         self._sort_out(folder, entries, listing, previous)
 
     def _is_unchanged(self, listing: Listing, path: bytes, rules: bytes, stamp: Stamp) -> bool:
-        """Nearly all of a warm scan is spent here."""
+        """Whether a folder and its files keep their stamps. Most of a scan is spent here."""
         if (listing.rules, listing.stamp) != (rules, stamp) or self._scope.hidden_paths:
             return False
         if len(listing.stamps) != len(listing.images):
@@ -285,7 +285,7 @@ _RETRY_AFTER_SCANS = 10
 
 
 class _Saved(msgspec.Struct):
-    """Lets the next process start warm."""
+    """A snapshot on disk, with which the next process need not read every file again."""
 
     generation: str
     max_file_bytes: int
@@ -373,7 +373,7 @@ class Scanner:
         self._scans = Background()
 
     async def snapshot(self) -> Snapshot:
-        """One that begins after this call. All who ask while a scan runs share the next one.
+        """Take a snapshot that begins after this call. Callers that wait together share it.
 
         Raises `TooLargeError`, `GitError` or `OSError`. A cancel leaves the scan running.
         """

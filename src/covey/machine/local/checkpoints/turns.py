@@ -21,7 +21,8 @@ from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.checkpoints.denied_creations import DeniedCreations
 from covey.machine.local.checkpoints.git_backup import GitObserver, allows_loss
 from covey.machine.local.checkpoints.jobs import JobRecorder
-from covey.machine.local.checkpoints.recording import Recording, Recovery, Watch
+from covey.machine.local.checkpoints.recording import Recording, Watch
+from covey.machine.local.checkpoints.recovery import Recovery
 from covey.machine.local.checkpoints.scan import Scope
 from covey.machine.local.checkpoints.storage import Storage
 from covey.machine.local.policy.command_effects import only_reads
@@ -66,7 +67,7 @@ class LocalTurnRecorder(TurnRecorder, Observer):
             return
         results = call.request.results_before
         if isinstance(need, RunCommand) and only_reads(need.command):
-            await self._begin([], results)  # Or its turn would read as unrecorded.
+            await self._begin([], results)  # Otherwise the turn would read as unrecorded.
             return
         denied = self._denied = DeniedCreations.for_need(call.access, need)
         for recorder in await self._begin_change(None, results):
@@ -200,12 +201,12 @@ class _FolderRecorder:
             await shielded(self._start(step))
 
     async def watch_turn(self, needs: Sequence[Need]) -> None:
-        """For another agent. `needs` are those of an effect that it has announced."""
+        """Watch another agent's whole turn. `needs` are those of an effect that it announced."""
         results, seq = await self._log.commit()  # Its calls so far are read from the log.
         await shielded(self._start(partial(self._watch_turn, needs, results, seq)))
 
     async def before_standing_command(self, command: str, denied: DeniedCreations | None) -> None:
-        """It has no result, so it is on every branch that has this checkpoint."""
+        """Such a command has no result, so it lies on every branch that has this checkpoint."""
         await self.before_effect([RunCommand(command)], self._results_at_start - 1, denied=denied)
 
     def note_end(self, output: str) -> None:

@@ -65,7 +65,7 @@ class LocalAcceptance(Acceptance, ChangeWatch):
         self._followers: dict[Child, tuple[str, asyncio.Task[None]]] = {}
         """For each command that runs, its session and the task that waits for its end."""
         self._news: dict[str, dict[Path, Review]] = {}
-        """For each session that has a turn here, what its spans found and it has not been told."""
+        """For each session with an open turn, the findings that it has not been told of yet."""
         self._unresponsive: set[Path] = set()
         self._work = Background()
         self._polling = Background()
@@ -212,7 +212,7 @@ class LocalAcceptance(Acceptance, ChangeWatch):
                 await self._update_asks(None, await self._note_in_time(folders))
 
     async def _note_changes_by(self, span: Span) -> list[Review]:
-        """The span must still count as running."""
+        """Call it while the span still counts as running, or the changes pass for the person's."""
         reviews, other_projects = await in_thread(_note_surveyed, self._guarded, span)
         return reviews + await self._note_in_time(other_projects)
 
@@ -254,7 +254,7 @@ class LocalAcceptance(Acceptance, ChangeWatch):
 
 
 class _TurnWatch(TurnWatch, Observer):
-    """Covers the effects that are no command of Covey's, and tells of what has come to wait."""
+    """Watches the effects that are no shell command, and warns of changes that need acceptance."""
 
     def __init__(
         self, acceptance: LocalAcceptance, guarded: GuardedFiles, access: Access, warnings: Warnings

@@ -38,7 +38,7 @@ from covey.settings.home import Home
 from covey.settings.storage import decode_text, editing, mistake, replace_file
 
 _UNREADABLE = b"The host's copy of this file cannot be read. Mend it there."
-"""It is malformed in every format, so its guards block."""
+"""This text is malformed in every format, so a guard that should be in its file blocks."""
 
 
 class Record(Struct, frozen=True):
@@ -195,7 +195,7 @@ class GuardedFiles:
         return version == record.accepted or version.digest in record.accepted_before
 
     def in_force(self, folder: Path) -> list[AcceptedFile]:
-        """All of a folder's, for `adopt` on a pool's node."""
+        """All the accepted files of a folder, which a pool's node then passes to `adopt`."""
         return [
             AcceptedFile(
                 name,
@@ -390,7 +390,7 @@ def _review(state: FolderState, files: list[_File]) -> Review:
     changes = [
         Change(name, record.accepted, now, sorted(record.lifted_by(name, now)))
         for name, record, now in files
-        if record.is_waiting and os.path.isdir(folder)  # else no session can start there
+        if record.is_waiting and os.path.isdir(folder)  # No session can start in a missing one.
     ]
     shown = [(each.name, each.before.digest, each.after.digest, each.lifts) for each in changes]
     fingerprint = hashlib.sha256(ascii((folder, shown)).encode()).hexdigest()[:32]

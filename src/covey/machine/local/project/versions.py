@@ -77,9 +77,8 @@ def read_version(folder: Path, name: str) -> tuple[Version, int]:
     try:
         status = os.stat(path)
         read = _read_cached if _is_cacheable(status) else _read
-        return read(path, link, status.st_ino, status.st_ctime_ns), max(
-            changed_at, status.st_ctime_ns
-        )
+        version = read(path, link, status.st_ino, status.st_ctime_ns)
+        return version, max(changed_at, status.st_ctime_ns)
     except (FileNotFoundError, NotADirectoryError):
         version = Version(link=link) if link else MISSING
     except OSError as error:

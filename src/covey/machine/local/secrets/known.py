@@ -23,7 +23,7 @@ from covey.settings.home import Home
 
 FILE_BYTES = 1_000_000
 FOLDERS_SEARCHED = 500
-"""The nearest so many. A file beyond them is learnt when a call or its output names it."""
+"""The search stops after this many. A file further off is read once a call or output names it."""
 
 USER_FILES = (
     ".aws/credentials",
@@ -54,7 +54,7 @@ USER_FILES = (
     ".zshenv",
     ".zshrc",
 )
-"""Under the user's home. Some are hidden, but a command outside the sandbox can print them."""
+"""These lie under the user's home. Some are hidden, but an unsandboxed command can print them."""
 
 _FILE_NAME = re.compile(
     r"""\.env(?:rc|[._-][\w.-]*\w)? | [\w.-]+\.env | \.dev\.vars | \.flaskenv | \.mcp\.json
@@ -95,7 +95,7 @@ class KnownSecrets:
         self.masker.learn(found)
 
     async def learn_from(self, paths: Iterable[Path]) -> None:
-        """`refresh`, only if one of these may be a file of secrets."""
+        """Call `refresh` if one of these may be a file of secrets."""
         if shown := [path for path in paths if _holds_secrets(path.name)]:
             await self.refresh(paths=shown)
 

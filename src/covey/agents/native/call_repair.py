@@ -1,4 +1,4 @@
-"""Mending the calls whose meaning is certain, before anything logs, judges or shows them."""
+"""Repairing the calls whose meaning is certain, before anything logs, judges or shows them."""
 
 import json
 import re
@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from covey.agents.native import dialects
-from covey.agents.native.dialects import DIALECTS, Dialect, Draft, Fields, plain
+from covey.agents.native.dialects import DIALECTS, Dialect, Fields, Translation, plain
 from covey.agents.tools import Tool
 from covey.machine import patches
 from covey.protocol.content import ToolCall, WrittenCall
@@ -33,28 +33,28 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-def mend_calls(reply: AssistantMessage, tools: Sequence[Tool[Any]], cwd: str) -> AssistantMessage:
+def repair_calls(reply: AssistantMessage, tools: Sequence[Tool[Any]], cwd: str) -> AssistantMessage:
     by_name = {tool.name: tool for tool in tools}
-    blocks = [mend(it, by_name, cwd) if isinstance(it, ToolCall) else it for it in reply.blocks]
+    blocks = [repair(it, by_name, cwd) if isinstance(it, ToolCall) else it for it in reply.blocks]
     return replace(reply, blocks=blocks)
 
 
-def mend(call: ToolCall, tools: Mapping[str, Tool[Any]], cwd: str) -> ToolCall:
+def repair(call: ToolCall, tools: Mapping[str, Tool[Any]], cwd: str) -> ToolCall:
     """The call in Covey's words, with what the model wrote as its `original`; or else as it is."""
     # A RecursionError is from arguments nested too deeply, which the tool then refuses.
     with suppress(RecursionError, UnicodeEncodeError):
-        if draft := _translate(call, tools, cwd):
-            arguments = msgspec.json.encode(draft.fields).decode()
+        if translation := _translate(call, tools, cwd):
+            arguments = msgspec.json.encode(translation.fields).decode()
             with suppress(msgspec.DecodeError):
                 written = msgspec.json.decode(call.arguments.strip() or "{}")
-                if (draft.tool, draft.fields) == (call.name, written):
+                if (translation.tool, translation.fields) == (call.name, written):
                     return call
             original = WrittenCall(call.name, call.arguments)
-            return replace(call, name=draft.tool, arguments=arguments, original=original)
+            return replace(call, name=translation.tool, arguments=arguments, original=original)
     return call
 
 
-def _translate(call: ToolCall, tools: Mapping[str, Tool[Any]], cwd: str) -> Draft | None:
+def _translate(call: ToolCall, tools: Mapping[str, Tool[Any]], cwd: str) -> Translation | None:
     written_name = call.name if call.name in tools else _AROUND_A_NAME.sub("", call.name).strip()
     value = _decoded(_PLACEHOLDER.sub("", call.arguments.strip()) or "{}")
     is_bare_patch = isinstance(value, str) and value.lstrip().startswith(patches.BEGIN)
@@ -65,19 +65,19 @@ def _translate(call: ToolCall, tools: Mapping[str, Tool[Any]], cwd: str) -> Draf
     if name is None or name not in tools:
         return None
     schema = tools[name].spec.parameters
-    draft = Draft(name, fields, written_name, cwd)
+    translation = Translation(name, fields, written_name, cwd)
     if tools[name].is_foreign:
-        draft.fields = _typed(fields, schema)
-        return draft
-    draft.fields = _unwrapped(fields, schema)
+        translation.fields = _typed(fields, schema)
+        return translation
+    translation.fields = _unwrapped(fields, schema)
     dialect = DIALECTS.get(name, Dialect())
-    _rename(draft.fields, dialect, schema)
-    draft.fields = _typed(draft.fields, schema)
+    _rename(translation.fields, dialect, schema)
+    translation.fields = _typed(translation.fields, schema)
     if dialect.convert:
-        converted = deepcopy(draft)
+        converted = deepcopy(translation)
         dialect.convert(converted)
-        draft = converted if converted.tool in tools else draft
-    return draft
+        translation = converted if converted.tool in tools else translation
+    return translation
 
 
 def _tool_named(name: str, fields: Fields, tools: Mapping[str, Tool[Any]]) -> str | None:

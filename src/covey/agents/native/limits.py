@@ -14,7 +14,7 @@ NO_PRICE = (
 )
 
 
-class Watch:
+class TurnLimits:
     """Derives all that it knows from the turn's entries, so a restart resets no count."""
 
     def __init__(self, turn: Turn, defaults: LimitsConfig) -> None:
