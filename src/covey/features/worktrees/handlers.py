@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from covey.common.background import Background, shielded
-from covey.common.locations import split_machine, with_machine
+from covey.common.locations import Location, split_machine, with_machine
 from covey.features.worktrees.members import StoredMembers, as_member, worktree_of
 from covey.features.worktrees.remote import RemoteWorktree, merge_target
 from covey.host.places import Places
@@ -26,7 +26,7 @@ from covey.machine.interface.worktrees import (
 from covey.machine.machines import Machines
 from covey.protocol.errors import forbidden, not_found
 from covey.protocol.methods import worktrees as api
-from covey.protocol.seats import is_seat
+from covey.protocol.seats import is_seat, owner_of_paths
 from covey.protocol.sessions import Summary
 from covey.protocol.state import SessionState
 from covey.protocol.worktrees import Worktree
@@ -67,8 +67,7 @@ class WorktreeHandlers:
         self, ctx: Context[api.WorktreePatch], request: api.WorktreeDiff
     ) -> api.WorktreePatch:
         session, agent_id = await self._target(ctx, request.session_id)
-        reader = await self.actor(agent_id) if agent_id else None
-        return await self.diff_of(session, request.path, reader)
+        return await self.diff_of(session, request.path, agent_id)
 
     @handles(api.WorktreeMerge)
     async def merge(
@@ -150,8 +149,11 @@ class WorktreeHandlers:
         return await self._machines.of(session).worktrees.review(worktree_of(session))
 
     async def diff_of(
-        self, session: SessionState, file: str | None, reader: Actor | None
+        self, session: SessionState, file: str | None, agent_id: str | None
     ) -> api.WorktreePatch:
+        """What that agent may not read is left out."""
+        folder = Location(session.machine, Path(session.folder))
+        reader = await self.actor_at(agent_id, folder) if agent_id else None
         if remote := self._remote(session):
             return await remote.diff(file, reader)
         return await self._machines.of(session).worktrees.diff(worktree_of(session), file, reader)
@@ -219,6 +221,13 @@ class WorktreeHandlers:
         """The session is read afresh, since its mode may have changed."""
         session = await self._store.session(session_id)
         return Actor(await self._places.of(session), session.mode)
+
+    async def actor_at(self, agent_id: str, folder: Location) -> Actor:
+        """On another machine an agent's own folder means nothing, so it is judged in `folder`."""
+        agent = await self._store.session(agent_id)
+        if owner_of_paths(agent.machine) != owner_of_paths(folder.machine):
+            agent = replace(agent, machine=folder.machine, cwd=str(folder.path), add_dirs=[])
+        return Actor(await self._places.of(agent), agent.mode)
 
     async def _target(self, ctx: Context[Any], session_id: str) -> tuple[SessionState, str | None]:
         """The session of a request, and the id of the agent that asks, unless a person does."""

@@ -8,12 +8,13 @@ import msgspec
 from msgspec import Meta, Struct
 
 from covey.agents.tools import Call, Output, ToolError
+from covey.common.locations import Location
 from covey.features.worktrees.command import describe_review
 from covey.features.worktrees.handlers import WorktreeHandlers
 from covey.features.worktrees.members import StoredMembers, worktree_of
 from covey.features.worktrees.remote import merge_target
 from covey.host.feature import ToolDeclaration
-from covey.machine.interface.worktrees import TOOL_NAME, EditVerdict, MergePlan, Worktrees
+from covey.machine.interface.worktrees import TOOL_NAME, EditVerdict, MergePlan
 from covey.machine.machines import Machines
 from covey.machine.needs import EditFile, UseTool
 from covey.protocol.state import SessionState
@@ -60,8 +61,7 @@ class WorktreeTool:
                 return await self._discard(child, call, use)
 
     async def _review(self, child: SessionState, file: str | None) -> Output:
-        reader = await self.handlers.actor(self.agent_id)
-        text = (await self.handlers.diff_of(child, file, reader)).diff
+        text = (await self.handlers.diff_of(child, file, self.agent_id)).diff
         if file is None:
             text = f"{describe_review(await self.handlers.review_of(child))}\n\n{text}".strip()
         if len(text) > REVIEW_CHARACTERS:
@@ -75,8 +75,7 @@ class WorktreeTool:
         preview = await self.handlers.preview_of(child)
         elsewhere = await self._checkout_elsewhere(child)
         if preview:
-            worktrees = self.machines.named(merge_target(child).machine).worktrees
-            strictest = await self._judge(worktrees, worktree, preview.plan.files)
+            strictest = await self._judge(merge_target(child), worktree, preview.plan.files)
             if elsewhere and strictest.decision != "deny":
                 # As an edit, it would pass for one of the same path on the agent's own machine.
                 why = f"It merges {worktree.branch} into {elsewhere}, on another machine."
@@ -112,7 +111,8 @@ class WorktreeTool:
     async def _discard(self, child: SessionState, call: Call, use: UseTool) -> Output:
         worktrees, worktree = self.machines.of(child).worktrees, worktree_of(child)
         drops_work = await worktrees.is_unmerged(worktree)
-        verdict = await self._judge(worktrees, worktree, [])
+        agent = await self.store.session(self.agent_id)
+        verdict = await self._judge(Location(agent.machine, Path(agent.cwd)), worktree, [])
         if drops_work and verdict.decision != "deny":
             review = await worktrees.review(worktree)
             paths = [*(file.path for file in review.files), *review.left_out]
@@ -125,7 +125,6 @@ class WorktreeTool:
         discarded = await worktrees.discard(worktree, members, force=drops_work)
         return Output(f"Discarded.{describe_kept(discarded.kept)}")
 
-    async def _judge(
-        self, worktrees: Worktrees, worktree: Worktree, files: list[Path]
-    ) -> EditVerdict:
-        return await worktrees.judge(await self.handlers.actor(self.agent_id), worktree, files)
+    async def _judge(self, folder: Location, worktree: Worktree, files: list[Path]) -> EditVerdict:
+        actor = await self.handlers.actor_at(self.agent_id, folder)
+        return await self.machines.named(folder.machine).worktrees.judge(actor, worktree, files)

@@ -279,5 +279,8 @@ def _json(value: object) -> str:
 @lru_cache(maxsize=1)
 def _create_anywhere(machines: str) -> ToolDeclaration[CreateSessionAnywhere]:
     """It is cached, so that its schema is not derived again in each turn."""
-    description = f"{CREATE.spec.description} The other machines are: {machines}."
+    description = (
+        f"{CREATE.spec.description} The other machines are: {machines}. "
+        "Give a child there a worktree if you want to merge its work."
+    )
     return ToolDeclaration(CREATE.name, description, CreateSessionAnywhere, read_only=False)
