@@ -10,13 +10,12 @@ from pathlib import Path
 
 from covey.common.locations import Location
 from covey.machine.machines import Machines
+from covey.machine.mirror import HOSTS_TABLES
 from covey.protocol.seats import owner_of_paths
 from covey.protocol.state import SessionState
 from covey.settings.config import Config
 from covey.settings.settings import ConfigLayer, Settings
 from covey.settings.toml_files import parse
-
-_HOSTS_OWN = ("providers", "web_search", "notifications", "machines")
 
 
 class FolderConfig:
@@ -69,7 +68,7 @@ def _without_keys(layer: ConfigLayer) -> ConfigLayer:
     import tomlkit
 
     table = deepcopy(parse(*layer))
-    for name in _HOSTS_OWN:
+    for name in ("providers", *HOSTS_TABLES):
         table.pop(name, None)
     with suppress(AttributeError, TypeError):  # A value of the wrong type is reported later.
         for agent in table.get("agents", {}).values():

@@ -29,7 +29,7 @@ class _Saved(Struct):
 
 
 class _Call(Caller):
-    """It stands between the work and whichever host waits for it."""
+    """The `Caller` of a running call. It forwards to whichever host now waits for the call."""
 
     def __init__(
         self, ticket: CallTicket, work: Work, caller: Caller, is_backed_up: Callable[[], bool]
@@ -54,7 +54,7 @@ class _Call(Caller):
         self.has_begun = True
 
     def show(self, output: str) -> None:
-        """Of a flood during a cut, only the end is kept, which is all that a host shows."""
+        """While the link is backed up, only the end of the output is kept. A host shows no more."""
         self.shown = (self.shown + output)[-OUTPUT_CHARACTERS:]
         self._held_back = (self._held_back + output)[-OUTPUT_CHARACTERS:]
         if not self._is_backed_up():
@@ -89,7 +89,7 @@ class KeptCalls:
         return [*self._calls, *(file.name for file in self._folder.glob("[!.]*"))]
 
     def have_effects(self) -> bool:
-        """Whether the next host would miss anything."""
+        """Whether any call has begun, so that the next host will want its result."""
         return any(call.has_begun for call in self._calls.values())
 
     async def run(self, ticket: CallTicket, work: Work, caller: Caller) -> Output:

@@ -70,11 +70,11 @@ class Machines:
         return remote.machine if remote else self.local
 
     def remote_of(self, session: SessionState) -> RemoteMachine | None:
-        """None if its folder is served by this very process."""
+        """None if this process serves the session's folder itself."""
         return self.remote(session.machine) if session.machine else self._remotes.get(None)
 
     def named(self, name: str | None) -> Machine:
-        """A pool's folders are the host's."""
+        """The name of a pool gives the host's machine, since a pool works on the host's folders."""
         if name is None or (name not in self._remotes and self.pool_of(name) == name):
             return self.local
         return self.remote(name).machine
@@ -91,7 +91,7 @@ class Machines:
         return self._remotes[name].clock_lead if name in self._remotes else 0
 
     def connected(self) -> list[str]:
-        """Those with folders of their own, which a pool has not."""
+        """The names of the connected machines. Seats are left out: their folders are the host's."""
         names = (name for name, it in self._remotes.items() if it.state == "connected")
         return [name for name in names if name and not is_seat(name)]
 
@@ -113,7 +113,7 @@ class Machines:
         raise CoveyError("not-found", message, ErrorDetails(kind="machine", id=name))
 
     def on_trial(self, name: str, config: MachineConfig) -> RemoteMachine:
-        """One that is not saved yet, with a worker that disturbs no other. Close it afterwards."""
+        """Reach a machine that is not saved yet, through a separate worker. Close it afterwards."""
         hello = Hello(build(), self._home_on(name), f"trial-{secrets.token_hex(4)}", lease=None)
         return RemoteMachine(name, lambda: (self.carrier(config.command), hello), _Trial(self))
 
@@ -129,7 +129,7 @@ class Machines:
         return Location(name, await self.named(name).folders.existing(path, field))
 
     def running(self) -> list[Machine]:
-        """Those that this process has started."""
+        """The machines that can have processes of this host's on them."""
         started = [remote.machine for remote in self._remotes.values() if remote.worker]
         return started if None in self._remotes else [self.local, *started]
 

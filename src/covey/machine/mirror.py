@@ -14,7 +14,7 @@ from covey.settings.home import Home
 
 _FILES = ("config.toml", "rules.toml", "trust.json", "mcp.json", "AGENTS.md", HOSTS_RESTRICTIONS)
 _FOLDERS = ("extensions", "prompts", "agents")
-_HOSTS_OWN = ("machines", "notifications", "web_search")
+HOSTS_TABLES = ("machines", "notifications", "web_search")
 """The tables of config.toml that stay behind."""
 _UNREADABLE = b"The host's copy of this file cannot be read. Mend it there."
 """It stands for a file that may hold anything. It is malformed too, so its guards block."""
@@ -79,7 +79,7 @@ def _shared_config(data: bytes, machine: str | None) -> bytes:
         for name, provider in providers.items()
         if "api_key_env" in provider
     }
-    return _toml({key: value for key, value in config.items() if key not in _HOSTS_OWN})
+    return _toml({key: value for key, value in config.items() if key not in HOSTS_TABLES})
 
 
 def _shared_rules(data: bytes, machine: str | None) -> bytes:

@@ -81,12 +81,13 @@ class RemoteMachine:
         self._owner = owner
         self._link: Link | None = None
         self._worker: Worker | None = None
-        """Set once it is prepared."""
+        """It is set once the worker has been prepared."""
         self._serving: asyncio.Task[CarrierError | None]
         self._has_connection = False
         self._has_worked = False
-        self._has_logged_in = False
         """Whether the latest connection got as far as a prepared worker."""
+        self._has_logged_in = False
+        """Whether any connection has been welcomed."""
         self._watchers: set[Watcher] = set()
         self._connecting: asyncio.Task[None] | None = None
         self._tasks = Background()
@@ -113,7 +114,7 @@ class RemoteMachine:
 
     @property
     def worker(self) -> Worker | None:
-        """The present one, even while the link to it is cut."""
+        """The present worker, even while the link to it is cut."""
         return self._worker
 
     @contextmanager
@@ -210,7 +211,7 @@ class RemoteMachine:
                 return
             if self._link and self._has_lapsed(self._link):
                 self._drop_link()
-            # Commands may be running behind a link, so that is worth a wait even for a person.
+            # While there is a link, commands may run behind it, so any problem is waited out.
             is_passing = self.lease is not None and self._may_pass(problem)
             goes_on = self._link is not None or (bool(self._watchers) and is_passing)
             self._hurry.clear()
@@ -349,7 +350,7 @@ class _SettingsSender:
         return mirror.read_settings(self._home, self._machine)
 
     def send_if_changed(self) -> None:
-        """One look serves a pass of the event loop, since none of its tasks can know of more."""
+        """The files are checked at most once in each pass of the event loop."""
         if self._has_just_looked:
             return
         self._has_just_looked = True

@@ -170,7 +170,7 @@ class Pools(Feature):
         raise CoveyError("unavailable", message, ErrorDetails(kind="machine", id=pool))
 
     def _driver(self, config: MachineConfig) -> Driver:
-        """Pools of one cluster share theirs."""
+        """Pools with the same address and command share one driver."""
         address, command = config.ray or "", config.command or RAY_DRIVER
         key = (address, *command)
         if key not in self._drivers:
@@ -208,7 +208,7 @@ class _SeatHooks(Hooks):
         return None
 
     async def after_call(self, call: ToolCall, output: Output) -> Output:
-        """Its result is not committed yet. So the files of a finished call are always at home."""
+        """This runs before the result is committed, so a finished call's files are at home."""
         starts = (it.start for it in open_calls(self._turn.branch) if it.call.id == call.id)
         may_have_changed = any(start and not start.read_only for start in starts)
         if may_have_changed and (problem := await self._bring_home()):

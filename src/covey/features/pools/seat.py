@@ -47,6 +47,8 @@ LOOK_SECONDS = 5.0
 
 
 class Pool(Protocol):
+    """What a seat needs of the feature that holds all seats."""
+
     async def cluster(self, config: MachineConfig) -> Cluster:
         """Raises `CarrierError`."""
 
@@ -61,12 +63,15 @@ class Pool(Protocol):
 
 
 class Seat(RemoteMachine):
+    """It is also its own `Carrier` and `Owner`: to connect takes the seat, and copies its files."""
+
     def __init__(self, name: str, machines: Machines, store: Store, pool: Pool) -> None:
         super().__init__(name, self._find_route, self)
         self.home, self.host_name = machines.home, machines.host_name
         self.is_in_line = False
-        """Whether its sessions have been told so."""
+        """Whether it has waited so long that its sessions are shown as in line."""
         self.lacks_room = False
+        """Whether it waits for room, so that idle seats should go. This is known sooner."""
         self.placement: Placement | None = None
         self._name = name
         self._machines = machines
@@ -91,7 +96,7 @@ class Seat(RemoteMachine):
         return bool(self._watchers or self._router.calls)
 
     def look(self) -> None:
-        """It may be time to give the seat back."""
+        """Check now whether the seat should be given back."""
         self._look.set()
 
     def keep(self) -> None:
@@ -136,7 +141,6 @@ class Seat(RemoteMachine):
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Connection]:
-        """The seat is its own carrier."""
         if self._releasing:
             await shielded(self._releasing)
         self.keep()
@@ -153,7 +157,7 @@ class Seat(RemoteMachine):
         yield _Connection(channel, self.placement.node)
 
     async def prepare(self, remote: RemoteMachine, worker: Worker, earlier: list[Machine]) -> None:
-        """The seat is its own owner, so that a worker has its files before it does any work."""
+        """A worker gets its files before it does any work."""
         placement, name = self.placement, self._name
         assert placement
         await self._store.write(lambda tx: stays.arrive(tx, name, placement))
@@ -227,7 +231,7 @@ class Seat(RemoteMachine):
                 await self.bring_home()
 
     async def _keep(self) -> None:
-        """From the first request for the seat until it is given back."""
+        """Bring home the work that no step brings, until the seat is idle. Then give it back."""
         clock = asyncio.get_running_loop().time
         busy_at, was_unseen = clock(), False
         while not self.is_closed:
@@ -243,7 +247,7 @@ class Seat(RemoteMachine):
                 was_unseen = is_unseen
                 if any(map(stays.is_at_work, members)) or self.is_used:
                     busy_at = clock()
-                elif self._is_due(members, clock() - max(busy_at, self._router.used_at)):
+                elif self._should_go(members, clock() - max(busy_at, self._router.used_at)):
                     await self._exchange_if_connected()
                     if not self.is_used:
                         await self._give_back()
@@ -251,7 +255,7 @@ class Seat(RemoteMachine):
             except CoveyError as error:  # The seat is kept, since its work may not be at home.
                 logger.warning("The work of %s has not come home: %s", self._name, error.message)
 
-    def _is_due(self, members: list[SessionState], idle_seconds: float) -> bool:
+    def _should_go(self, members: list[SessionState], idle_seconds: float) -> bool:
         is_wanted = any(it.worktree and it.worktree.state == "open" for it in members)
         if not is_wanted or self.state != "connected" or self._pool.has_line():
             return True
@@ -278,6 +282,7 @@ def name_in_cluster(hello: Hello, seat_id: str) -> str:
 
 
 def _works_unseen(session: SessionState) -> bool:
+    """Whether its files may change outside a call of Covey's own agent."""
     has_jobs = any(task.state == "running" for task in session.tasks)
     return has_jobs or (session.turn is not None and session.agent != NATIVE_AGENT)
 

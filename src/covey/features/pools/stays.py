@@ -59,5 +59,5 @@ def tell_of_kept(tx: Transaction, seat: str, ref: str) -> None:
 
 
 def is_at_work(session: SessionState) -> bool:
-    """One that only waits for its children is not: they may need its seat."""
+    """A session that only waits for its children is not at work, since they may need its seat."""
     return session.needs_runner or any(task.state == "running" for task in session.tasks)

@@ -97,6 +97,18 @@ class Machine(Interface):
     def checkpoints(self) -> Checkpoints:
         raise NotImplementedError
 
+    @property
+    def acceptance(self) -> Acceptance:
+        raise NotImplementedError
+
+    @property
+    def rules(self) -> Rules:
+        raise NotImplementedError
+
+    @property
+    def setup(self) -> Setup:
+        raise NotImplementedError
+
     async def open(self, place: Place) -> WorkspaceHandle:
         """Once a turn. Raises `CoveyError` if the folder is gone, or its settings are broken."""
         raise NotImplementedError
@@ -113,18 +125,6 @@ class Machine(Interface):
         return await workspace.run_tool(request, caller)
 
     async def sandbox(self) -> SandboxState:
-        raise NotImplementedError
-
-    @property
-    def acceptance(self) -> Acceptance:
-        raise NotImplementedError
-
-    @property
-    def rules(self) -> Rules:
-        raise NotImplementedError
-
-    @property
-    def setup(self) -> Setup:
         raise NotImplementedError
 
     async def close(self) -> None:

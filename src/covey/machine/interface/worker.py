@@ -14,7 +14,7 @@ SettingsFiles = list[tuple[Path, bytes]]
 
 
 class Underway(Struct, frozen=True):
-    """What a worker has to show for itself when a new host takes it over."""
+    """The work that a worker has when a new host takes it over."""
 
     calls: list[str]
     """The sessions for which it runs a call, or keeps a result."""

@@ -20,7 +20,7 @@ class UnreachableError(PortableError):
 
 class Inventory(Struct, frozen=True):
     nodes: list[PoolNode]
-    """Those that live."""
+    """The nodes that are alive."""
     may_grow: bool = False
     """Whether it may add nodes of other kinds. It then judges each need when a seat is placed."""
 
@@ -57,7 +57,7 @@ class Channel(Interface):
     """One connection to a worker."""
 
     async def read(self) -> bytes:
-        """Nothing at the end, whatever its cause."""
+        """The next bytes, or none once the connection has ended for any reason."""
         raise NotImplementedError
 
     def write(self, data: bytes) -> None: ...
@@ -67,7 +67,7 @@ class Cluster(Interface):
     """A seat has a name, outlives its host, and is given up when its worker or its node ends."""
 
     async def open(self, address: str, build: str) -> None:
-        """Before all else."""
+        """Connect to the cluster. Call it before any other method."""
 
     async def inventory(self) -> Inventory:
         raise NotImplementedError

@@ -91,7 +91,7 @@ class NodeWorker:
         self._lock.close()
 
     async def stop(self, seconds: float = ENDING_SECONDS) -> None:
-        """One that its host has left ends by itself, and gets so long for that."""
+        """Kill it unless it ends within `seconds`, as it does once its host has left it."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._process.wait(), seconds)
         with suppress(ProcessLookupError):

@@ -193,7 +193,7 @@ class RayCluster(Cluster):
             raise UnreachableError("Its node or its worker has died.") from None
 
     async def _leave_silent_node(self, seat: str, actor: Any, needs: Needs) -> None:
-        """Only if another node has room. Otherwise there is no gain in not waiting for Ray."""
+        """The seat leaves only if another node has room. Otherwise it waits for Ray's verdict."""
         self._silent[self._placed[seat]] = time.monotonic()
         if await self._with_room(needs) - self._silent_nodes():
             await asyncio.to_thread(self._ray.kill, actor)
