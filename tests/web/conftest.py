@@ -18,6 +18,9 @@ from tests.support.web import Door, WebHost
 
 PATIENCE_MS = 20_000
 
+# The headless shell has the same engine, and with no windows to draw it takes a third less work.
+EXECUTABLES = ("chromium-headless-shell", "chromium", "chromium-browser")
+
 # Each window would load two pages for an address bar that nobody sees.
 UNSEEN_FEATURES = ("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess")
 # Our switch replaces Playwright's own, so it repeats the features that disturb automation.
@@ -49,7 +52,7 @@ expect.set_options(timeout=PATIENCE_MS)
 
 def run_browser():
     """While Playwright runs, this thread can run no other event loop. So mind a fixture's scope."""
-    installed = shutil.which("chromium") or shutil.which("chromium-browser")
+    installed = next(filter(None, map(shutil.which, EXECUTABLES)), None)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=installed, args=ARGUMENTS)
 

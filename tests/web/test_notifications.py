@@ -9,9 +9,11 @@ from tests.support.browser import LAN_NAME, open_session, serious_findings
 from tests.support.web import WebHost, create, wait_idle
 
 # A headless browser has no screen to show them on, so they are noted as they are made.
+# The headless shell reports the permission as denied, even where it was granted.
 NOTE_NOTIFICATIONS = """
     window.shown = [];
     window.Notification = class extends Notification {
+        static permission = "granted";
         constructor(...parts) { super(...parts); shown.push(this); }
     };
 """
