@@ -13,6 +13,7 @@ from tests.support.web import WebHost, create, wait_idle
 from tests.web.helpers import box, write
 
 PROMPT = "POST /api/session.prompt"
+GIT_STATUS = "POST /api/git.status"
 LOST = "Connection lost"
 CONNECTIONS_TO_A_HOST = 6
 
@@ -123,12 +124,17 @@ def test_many_tabs_share_one_stream_and_are_silent_while_idle(page, network, web
     until(lambda: network.streams == 1)
     until(lambda: all(map(is_settled, web.call("session.list")["sessions"])))
 
+    def is_disturbed():
+        """A tab in view does ask for git's status every 20 seconds, so each may do that once."""
+        requests = network.requests.copy()
+        return len(requests) > len(tabs) or any(request != GIT_STATUS for request in requests)
+
     def is_silent():
         """Only waiting shows this: here for longer than a stream may go without a beat."""
         network.requests.clear()
         deadline = time.monotonic() + 5
-        until(lambda: network.requests or time.monotonic() > deadline)
-        return network.requests == []
+        until(lambda: is_disturbed() or time.monotonic() > deadline)
+        return not is_disturbed()
 
     # A request that the last reply caused may come late. Polling would never cease.
     until(is_silent)
