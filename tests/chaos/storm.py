@@ -13,7 +13,7 @@ from covey.protocol.base import now
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods.goals import GoalSet
 from covey.protocol.methods.schedules import ScheduleCreate, ScheduleList
-from covey.protocol.methods.sessions import SessionDelete, SessionList
+from covey.protocol.methods.sessions import SessionDelete, SessionList, SessionLog
 from covey.protocol.methods.tree import SessionBranch
 from covey.testing import HttpError
 from tests.chaos.plans import Planner, file_of
@@ -75,11 +75,13 @@ class Storm:
         ]
         try:
             while not striking.done():
-                with _despite_cuts():
-                    await self._act()
-                await asyncio.sleep(self._dice.uniform(0, 0.1))
+                await self._act_and_pause()
         finally:
             await asyncio.gather(striking, *beside)
+        # In a short storm, chance may stop or delete every child before it has replied.
+        deadline = time.monotonic() + 4 * self._site.patience
+        while not await self._has_completed_reply() and time.monotonic() < deadline:
+            await self._act_and_pause()
         await self._calm_down()
 
     async def catch_up(self):
@@ -129,6 +131,20 @@ class Storm:
     def _effects(self):
         ledger = self._site.ledger(self._site.machine)
         return ledger.stat().st_size if ledger.exists() else 0
+
+    async def _has_completed_reply(self):
+        page = await self._covey.call(SessionList(limit=1000))
+        for child in (each for each in page.sessions if each.parent_id):
+            log = await self._covey.call(SessionLog(child.session_id))
+            replies = [event.decode() for event in log.events if event.type == "reply/sent"]
+            if any(reply.outcome == "completed" for reply in replies):
+                return True
+        return False
+
+    async def _act_and_pause(self):
+        with _despite_cuts():
+            await self._act()
+        await asyncio.sleep(self._dice.uniform(0, 0.1))
 
     async def _act(self):
         busy = await self._busy_sessions()
