@@ -193,11 +193,12 @@ async def test_a_script_runs_once_in_an_existing_session(client, project):
         ({"at": 1_800_000_000}, "has passed"),
         ({}, "either a cron"),
         ({"cron": YEARLY, "agent": "nobody"}, "no agent"),
+        ({"cron": YEARLY, "prompt": None, "goal": "x" * 10_001}, "goal.*10,000"),
     ],
 )
 async def test_what_could_never_run_is_refused_at_once(covey, project, fields, cause):
     with pytest.raises(CoveyError, match=cause):
-        await covey.call(api.ScheduleCreate(str(project), prompt="work", **fields))
+        await covey.call(api.ScheduleCreate(str(project), **{"prompt": "work"} | fields))
 
 
 async def test_an_agent_is_woken_and_must_ask_to_repeat_even_in_full_mode(client, model, project):
