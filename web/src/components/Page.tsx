@@ -22,11 +22,13 @@ interface PageHeaderProps {
   /** Also the tab's title, after the count of pending asks. */
   title: string;
   detail?: ReactNode;
+  /** Small buttons beside the title. They move below it where they would leave it no room. */
+  chips?: ReactNode;
   actions?: ReactNode;
 }
 
 /** Every page has one, because on a phone it holds the way to the sidebar. */
-export function PageHeader({ title, detail, actions }: PageHeaderProps) {
+export function PageHeader({ title, detail, chips, actions }: PageHeaderProps) {
   const asks = useStore(host.list, (list) => list.asks.length);
   useEffect(() => {
     document.title = `${asks > 0 ? `(${asks}) ` : ""}${title} · Covey`;
@@ -34,11 +36,14 @@ export function PageHeader({ title, detail, actions }: PageHeaderProps) {
   return (
     <header className={styles.header}>
       {useStore(narrow) && <DrawerButton asks={asks} />}
-      <div className={styles.heading}>
-        <h1>{title}</h1>
-        {detail && <div className={styles.detail}>{detail}</div>}
+      <div className={styles.middle}>
+        <div className={styles.heading}>
+          <h1>{title}</h1>
+          {detail && <div className={styles.detail}>{detail}</div>}
+        </div>
+        {chips && <div className={styles.chips}>{chips}</div>}
       </div>
-      {actions}
+      {actions && <div className={styles.actions}>{actions}</div>}
     </header>
   );
 }

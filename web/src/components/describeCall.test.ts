@@ -12,6 +12,7 @@ test.each([
   ["write", "null", "null"],
   ["apply_patch", '{"input":"*** Add File: /app/a\\n+x\\n*** Delete File: b"}', "a, b"],
   ["job", "", ""],
+  ["worktree", '{"session_id":"abc","action":"merge"}', "merge"],
   ["create_session", '{"prompt":"Do it all","title":"Docs"}', "Docs"],
   ["mcp__covey__send_message", '{"session_id":"abc","text":"Hurry"}', "Hurry"],
   ["run_script", '{"path":"review.py","args":["a","b"]}', "review.py · a b"],

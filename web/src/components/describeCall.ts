@@ -23,7 +23,9 @@ const SUBJECTS: Record<string, readonly string[]> = {
   list_sessions: ["scope"],
   get_session: [],
   stop_session: [],
+  worktree: ["action", "path"],
   set_title: ["title"],
+  wake_later: ["note", "cancel"],
   run_script: ["path", "args"],
   Grep: ["pattern", "path"],
   Glob: ["pattern", "path"],
@@ -33,10 +35,10 @@ const SUBJECTS: Record<string, readonly string[]> = {
   Agent: ["description"],
 };
 
-const AIMED_AT_A_SESSION = new Set(["send_message", "get_session", "stop_session"]);
+const AIMED_AT_A_SESSION = new Set(["send_message", "get_session", "stop_session", "worktree"]);
 
 /** Null where the model wrote something other than a JSON object. */
-export function argumentsOf(call: ToolCall): Arguments | null {
+export function argumentsOf(call: Pick<ToolCall, "arguments">): Arguments | null {
   try {
     const value = JSON.parse(call.arguments || "{}");
     return value?.constructor === Object ? value : null;

@@ -33,7 +33,7 @@ export function SessionHeader({ session }: { session: Session }) {
     <PageHeader
       title={title || t.untitled}
       detail={[folder, ...addDirs.map((added) => shortPath(added, home))].join(" + ")}
-      actions={
+      chips={
         <>
           {summary.role && <Badge>{summary.role}</Badge>}
           <TeamChips session={session} />
@@ -43,9 +43,9 @@ export function SessionHeader({ session }: { session: Session }) {
           <GitChip status={git} />
           <UsageChip summary={summary} />
           <ChangesButton />
-          <PanelMenu />
         </>
       }
+      actions={<PanelMenu />}
     />
   );
 }

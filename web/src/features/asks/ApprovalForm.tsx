@@ -11,6 +11,7 @@ import { useHostText } from "../../i18n/hostText";
 import { useKept } from "../../state/kept";
 import styles from "./AskCard.module.css";
 import { useStrings } from "./strings";
+import { ToolArguments } from "./ToolArguments";
 
 interface ApprovalFormProps {
   askId: string;
@@ -100,12 +101,14 @@ export function ApprovalForm({ askId, approval, cwd, disabled, onAnswer }: Appro
 
 /** Whether the target is taken in at a glance, so that the buttons may stay in view below it. */
 function isShort({ target }: Approval): boolean {
-  return target.length <= 200 && target.split("\n").length <= 3;
+  // In a tool's arguments, which are JSON, a line break is written as `\n`.
+  return target.length <= 200 && target.split(/\n|\\n/).length <= 3;
 }
 
 /** A command is never cut or folded: whoever reaches Allow has passed all of it. */
 function Target({ approval, cwd }: { approval: Approval; cwd: string | undefined }) {
-  const { action, target, diff } = approval;
+  const { tool, action, target, diff } = approval;
+  if (action === "tool") return <ToolArguments tool={tool} json={target} />;
   const isInFolder = action !== "command" && cwd !== undefined && target.startsWith(`${cwd}/`);
   return (
     <>

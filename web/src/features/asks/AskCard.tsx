@@ -13,6 +13,7 @@ import { messageOf } from "../../api/errors";
 import type { AnswersInit, Ask, DecisionInit } from "../../api/types";
 import { RelativeTime } from "../../components/RelativeTime";
 import { showError } from "../../components/Toast";
+import { useHostText } from "../../i18n/hostText";
 import { host, respond, useOnline, useStore } from "../../state";
 import { keep } from "../../state/kept";
 import { lineageOf } from "../../state/lineage";
@@ -44,6 +45,7 @@ const ICONS = {
 export function AskCard({ ask }: { ask: Ask }) {
   const t = useStrings();
   const { askId, sessionId, request } = ask;
+  const translate = useHostText();
   const titleId = useId();
   const card = useRef<HTMLDivElement>(null);
   const isAtHome = useStore(route, (at) => sessionIdIn(at) === sessionId);
@@ -97,7 +99,7 @@ export function AskCard({ ask }: { ask: Ask }) {
       )}
       {error && (
         <p className={styles.error} role="alert">
-          {error}
+          {translate(error)}
         </p>
       )}
     </div>
