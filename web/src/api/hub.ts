@@ -9,14 +9,14 @@ const SILENCE_MS = 4_500;
 const OVERDUE_MS = 2_500;
 const FIRST_BACKOFF_MS = 250;
 const LONGEST_BACKOFF_MS = 8_000;
-/** A tab that crashes says no goodbye, so its look is passed on for this long at most. */
+/** A tab that crashes never leaves, so the session that it shows is reported this long at most. */
 const LOOK_MS = 180_000;
 
 export type StreamStatus = "connecting" | "live" | "lost" | "unauthorized";
 
 export type Command =
   | { type: "watch"; sessions: string[]; ticket: number }
-  /** The session that the person has before their eyes. The host does not notify them of it. */
+  /** The session that the person is viewing. The host sends no notifications about it. */
   | { type: "look"; sessionId: string | null }
   /** Reconnect now, unless the stream is live and has beaten lately. */
   | { type: "wake" }
@@ -97,7 +97,7 @@ export class Hub {
     if (this.cursor !== null) this.confirm();
   }
 
-  /** The host is told with the stream's request, so that a look ends when the stream does. */
+  /** The stream's request names the viewed sessions, so the host forgets them when it ends. */
   private look(tab: Tab, sessionId: string | null): void {
     if (sessionId !== null) this.looks.set(tab, { sessionId, at: Date.now() });
     else if (!this.looks.delete(tab)) return;

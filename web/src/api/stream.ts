@@ -33,7 +33,7 @@ export class Stream {
     });
   }
 
-  /** It lapses after some minutes unless it is repeated. */
+  /** Names the session that the person is viewing. Repeat it, or it lapses after some minutes. */
   look(sessionId: string | null): void {
     this.send({ type: "look", sessionId });
   }

@@ -1,9 +1,6 @@
 import { useEffect } from "react";
 import { call, host, useStore } from "../state";
-import { Store } from "../state/store";
-
-const tabVisible = new Store(!document.hidden);
-document.addEventListener("visibilitychange", () => tabVisible.set(!document.hidden));
+import { tabVisible } from "../state/layout";
 
 /** Clears the unread mark of the session that is shown, once somebody can see it. */
 export function useMarkAsRead(sessionId: string | null): void {

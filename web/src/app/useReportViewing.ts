@@ -1,12 +1,12 @@
 import { useEffect } from "react";
 import { host } from "../state";
 
-/** Well within the three minutes after which the host takes a look to be over. */
+/** Well within the three minutes after which the host forgets a viewer. */
 const RENEWAL_MS = 60_000;
 const SIGNS_OF_LIFE = ["pointermove", "pointerdown", "keydown", "wheel"];
 
 /**
- * Tells the host that this session is before the person's eyes, while the tab is visible and has
+ * Tells the host that the person is viewing this session, while the tab is visible and has
  * the focus. Only their input renews that, so an idle page sends nothing and they can walk away.
  */
 export function useReportViewing(sessionId: string | null): void {

@@ -1,4 +1,4 @@
-/** The parts of which the lists of servers and of extensions are made. */
+/** A list of cards and the parts of a card, as for servers, extensions, agents and machines. */
 import { type ReactNode, useId, useState } from "react";
 import { useUserHome } from "../state";
 import styles from "./Cards.module.css";

@@ -18,7 +18,7 @@ function findOpener(): Element | null {
   return button ? document.getElementById(button) : document.activeElement;
 }
 
-/** To press Undo in a toast is not to leave the dialog. */
+/** A press on a toast, such as on its Undo, must not close the dialog. */
 function stayForToasts(event: Event): void {
   if (event.target instanceof Element && event.target.closest("[data-toast]")) {
     event.preventDefault();

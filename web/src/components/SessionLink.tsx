@@ -1,10 +1,8 @@
-import { defineStrings } from "../i18n";
 import { host, useStore } from "../state";
 import { hrefOf } from "../state/router";
 import { classes } from "./classes";
 import styles from "./SessionLink.module.css";
-
-const useUntitled = defineStrings("Untitled", "未命名");
+import { useUntitled } from "./strings";
 
 interface SessionLinkProps {
   sessionId: string;

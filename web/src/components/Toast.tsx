@@ -30,7 +30,7 @@ export function showError(error: unknown): void {
   setTimeout(() => dismiss(id), SHOWN_MS);
 }
 
-/** For what a person may want to note down, once its place is gone. It stays until it is closed. */
+/** For a result that the person may want to note down. It stays until it is closed. */
 export function showNews(message: string): void {
   show({ message, isNews: true });
 }

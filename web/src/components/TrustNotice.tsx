@@ -1,10 +1,9 @@
 import { ShieldQuestionMark } from "lucide-react";
 import { defineStrings } from "../i18n";
 import { call } from "../state";
-import { Button } from "./Button";
+import { ActionButton } from "./ActionButton";
 import { Notice } from "./Notice";
-import { folderName } from "./paths";
-import { useAction } from "./useAction";
+import { baseName } from "./paths";
 
 const useStrings = defineStrings(
   {
@@ -21,19 +20,18 @@ const useStrings = defineStrings(
 
 export function TrustNotice({ path, onTrusted }: { path: string; onTrusted(): void }) {
   const t = useStrings();
-  const { busy, run } = useAction();
-  const trust = () => run(() => call("folder.trust", { path }).then(onTrusted));
+  const trust = () => call("folder.trust", { path }).then(onTrusted);
   return (
     <Notice
       tone="attention"
       icon={<ShieldQuestionMark />}
       action={
-        <Button size="small" busy={busy} onClick={trust}>
+        <ActionButton size="small" action={trust}>
           {t.trust}
-        </Button>
+        </ActionButton>
       }
     >
-      {t.untrusted(folderName(path))}
+      {t.untrusted(baseName(path))}
     </Notice>
   );
 }

@@ -47,31 +47,3 @@ export function diffCounts(diff: string): { added: number; removed: number } {
   }
   return counts;
 }
-
-/** What tells a line from the others, wherever later edits move it. */
-export interface LineAnchor {
-  line: DiffLine;
-  /** The texts of its neighbours. */
-  around: string[];
-}
-
-const NEIGHBOURS = [-2, -1, 1, 2];
-
-export function anchorOf(lines: readonly DiffLine[], line: DiffLine): LineAnchor {
-  return { line, around: NEIGHBOURS.map((step) => lines[line.index + step]?.text ?? "") };
-}
-
-/** Of the lines with its text, the one with most of its neighbours, and then the nearest. */
-export function findLine(
-  lines: readonly DiffLine[],
-  { line, around }: LineAnchor,
-): DiffLine | undefined {
-  const isSame = ({ kind, text }: DiffLine) =>
-    text === line.text && kind !== "heading" && (kind === "removed") === (line.kind === "removed");
-  const likeness = (other: DiffLine) =>
-    anchorOf(lines, other).around.filter((text, place) => text === around[place]).length;
-  const distance = ({ number = 0 }: DiffLine) => Math.abs(number - (line.number ?? 0));
-  return lines
-    .filter(isSame)
-    .sort((a, b) => likeness(b) - likeness(a) || distance(a) - distance(b))[0];
-}

@@ -1,5 +1,10 @@
-export function folderName(path: string): string {
+export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1) || "/";
+}
+
+/** Empty for a file at the top. */
+export function dirName(path: string): string {
+  return path.slice(0, Math.max(0, path.lastIndexOf("/")));
 }
 
 /** With `~` for the user's home. */

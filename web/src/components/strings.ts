@@ -34,3 +34,6 @@ export const useStrings = defineStrings(
     reload: "重新加载",
   },
 );
+
+/** What stands for the title of a session that has none. */
+export const useUntitled = defineStrings("Untitled", "未命名");

@@ -49,7 +49,7 @@ export class Host {
 
   readonly reconnect = () => this.stream.wake();
 
-  /** Says which session the person has before their eyes. */
+  /** Tells the host which session the person is viewing. */
   look(sessionId: string | null): void {
     this.stream.look(sessionId);
   }

@@ -2,7 +2,9 @@ import { Host } from "./host";
 import { useStore } from "./useStore";
 
 /** The URL is relative to the page, so the app works at any path behind a proxy. */
-export const host = new Host(new URL("api/", document.baseURI).href);
+export const API_ROOT = new URL("api/", document.baseURI).href;
+
+export const host = new Host(API_ROOT);
 
 export const { call, callUndoably, respond } = host.client;
 

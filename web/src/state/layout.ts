@@ -15,3 +15,6 @@ export function openSearch(): void {
   drawerOpen.set(false);
   openDialog.set("search");
 }
+
+export const tabVisible = new Store(!document.hidden);
+document.addEventListener("visibilitychange", () => tabVisible.set(!document.hidden));

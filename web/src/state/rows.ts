@@ -52,7 +52,7 @@ export type RetryRow = EntryRow<"retry", "step/retry">;
 export type WarningRow = EntryRow<"warning", "step/warning">;
 export type NoteRow = EntryRow<"note", "context/note">;
 export type TrimmedRow = EntryRow<"trimmed", "context/trimmed">;
-/** Of a turn that did not complete. */
+/** The end of a turn that did not complete. */
 export type TurnEndRow = EntryRow<"turn-end", "turn/end">;
 
 export type SummaryRow = EntryRow<"summary", "context/summary">;

@@ -11,7 +11,6 @@ import type {
   Todo,
 } from "../api/types";
 import { Drafts } from "./drafts";
-import { upsert } from "./lists";
 import { Loader } from "./loader";
 import { foldRows, type Row } from "./rows";
 import { Revisions } from "./sessionRevisions";
@@ -34,7 +33,7 @@ export interface SessionSnapshot {
   inbox: readonly Input[];
   todos: readonly Todo[];
   tasks: readonly Task[];
-  /** The latest that the stream has brought since the head last moved. */
+  /** The latest restore of files that the stream has brought since the head last moved. */
   lastRestore: FilesRestored | null;
 }
 
@@ -226,4 +225,20 @@ function waitingWorkAfter(
 export interface RowProps<Kind extends Row = Row> {
   session: Session;
   row: Kind;
+}
+
+/** Keeps one value for each session, made at its first use, for as long as that is in memory. */
+export function perSession<Value>(make: (session: Session) => Value): (session: Session) => Value {
+  const values = new WeakMap<Session, Value>();
+  return (session) => {
+    const value = values.get(session) ?? make(session);
+    values.set(session, value);
+    return value;
+  };
+}
+
+/** Puts `item` in place of the one with the same `key`, or else at the end. */
+function upsert<T>(items: readonly T[], item: T, key: keyof T): T[] {
+  const index = items.findIndex((other) => other[key] === item[key]);
+  return index < 0 ? [...items, item] : items.with(index, item);
 }

@@ -1,4 +1,4 @@
-import type { AnyFrame, Summary } from "../api/types";
+import type { AnyFrame, Ask, Summary } from "../api/types";
 
 export function sessionIdOf(frame: AnyFrame): string | undefined {
   return (frame.payload as { sessionId?: string }).sessionId;
@@ -52,4 +52,20 @@ export function withoutMachine(folder: string): string {
 /** Null for a folder on the host's own machine. */
 export function machineOf(folder: string): string | null {
   return /^([\w.-]+):(?:[/~]|$)/.exec(folder)?.[1] ?? null;
+}
+
+/** The session, its parent, and so on up to its root. Imported sessions could form a ring. */
+export function lineageOf(sessionId: string, byId: ReadonlyMap<string, Summary>): Summary[] {
+  const lineage: Summary[] = [];
+  let session = byId.get(sessionId);
+  while (session && !lineage.includes(session)) {
+    lineage.push(session);
+    session = session.parentId === null ? undefined : byId.get(session.parentId);
+  }
+  return lineage;
+}
+
+/** A session goes on working while changed settings, or a command's connection, wait for a person. */
+export function holdsUpWork({ request }: Ask): boolean {
+  return request.kind !== "approval" || !["accept", "connect"].includes(request.action);
 }

@@ -4,6 +4,7 @@ import { IconButton } from "../../components/Button";
 import { Menu, MenuItem } from "../../components/Menu";
 import { PageHeader } from "../../components/Page";
 import { shortPath } from "../../components/paths";
+import { useUntitled } from "../../components/strings";
 import { ChangesButton } from "../../features/changes";
 import { GitChip, useGitStatus } from "../../features/git";
 import { McpChip } from "../../features/mcp";
@@ -19,19 +20,19 @@ import { PANELS } from "./panels";
 import { useStrings } from "./strings";
 
 export function SessionHeader({ session }: { session: Session }) {
-  const t = useStrings();
+  const untitled = useUntitled();
   const listed = useStore(host.list, ({ byId }) => byId.get(session.id));
   const summary = useStore(session, (snapshot) => snapshot.summary) ?? listed;
   const home = useUserHome();
   const git = useGitStatus(session).value;
-  if (!summary) return <PageHeader title={t.untitled} />;
+  if (!summary) return <PageHeader title={untitled} />;
   const { title, worktree, addDirs } = summary;
   const project = shortPath(projectOf(summary), home);
   const branch = git?.branch || worktree?.branch;
   const folder = branch ? `${branch} · ${project}` : project;
   return (
     <PageHeader
-      title={title || t.untitled}
+      title={title || untitled}
       detail={[folder, ...addDirs.map((added) => shortPath(added, home))].join(" + ")}
       chips={
         <>

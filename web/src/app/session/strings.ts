@@ -2,7 +2,6 @@ import { defineStrings } from "../../i18n";
 
 export const useStrings = defineStrings(
   {
-    untitled: "Untitled",
     missing: "This session does not exist",
     failed: "This session could not be opened",
     retry: "Try again",
@@ -11,7 +10,6 @@ export const useStrings = defineStrings(
     panels: "Panels",
   },
   {
-    untitled: "未命名",
     missing: "此会话不存在",
     failed: "无法打开此会话",
     retry: "重试",

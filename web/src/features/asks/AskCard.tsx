@@ -12,12 +12,13 @@ import { useId, useRef, useState } from "react";
 import { messageOf } from "../../api/errors";
 import type { AnswersInit, Ask, DecisionInit } from "../../api/types";
 import { RelativeTime } from "../../components/RelativeTime";
+import { useUntitled } from "../../components/strings";
 import { showError } from "../../components/Toast";
 import { useHostText } from "../../i18n/hostText";
 import { host, respond, useOnline, useStore } from "../../state";
 import { keep } from "../../state/kept";
-import { lineageOf } from "../../state/lineage";
 import { hrefOf, route, sessionIdIn } from "../../state/router";
+import { lineageOf } from "../../state/summary";
 import { AcceptanceForm } from "./AcceptanceForm";
 import { ApprovalForm } from "./ApprovalForm";
 import styles from "./AskCard.module.css";
@@ -108,6 +109,7 @@ export function AskCard({ ask }: { ask: Ask }) {
 
 function Asker({ ask: { sessionId, askedAt } }: { ask: Ask }) {
   const t = useStrings();
+  const untitled = useUntitled();
   const byId = useStore(host.list, (list) => list.byId);
   const [asker, ...ancestors] = lineageOf(sessionId, byId);
   const root = ancestors.at(-1);
@@ -115,9 +117,9 @@ function Asker({ ask: { sessionId, askedAt } }: { ask: Ask }) {
   return (
     <div className={styles.asker}>
       <a href={hrefOf({ page: "session", sessionId })}>
-        <span>{asker?.title || t.untitled}</span>
+        <span>{asker?.title || untitled}</span>
       </a>
-      <small title={asker?.cwd}>{root ? t.under(root.title || t.untitled) : folder}</small>
+      <small title={asker?.cwd}>{root ? t.under(root.title || untitled) : folder}</small>
       <RelativeTime time={askedAt} />
     </div>
   );

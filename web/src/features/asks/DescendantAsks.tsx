@@ -1,5 +1,5 @@
 import { host, useStore } from "../../state";
-import { lineageOf } from "../../state/lineage";
+import { lineageOf } from "../../state/summary";
 import { AskCard } from "./AskCard";
 
 /** What a session's children, and theirs, are waiting to be told. */

@@ -59,7 +59,7 @@ export function SiblingSwitch({ session, row, siblings: { entry, entries } }: Si
       : null,
   );
 
-  // The switch that was pressed went with its row.
+  // A flip replaces the row and its switch, so the focus moves to the new row's switch.
   useEffect(() => {
     if (flippedBy === null || document.activeElement !== document.body) return;
     const buttons = [...(group.current?.querySelectorAll<HTMLElement>("button:enabled") ?? [])];

@@ -5,6 +5,7 @@ import { keep, keptValue } from "../../state/kept";
 import { narrow } from "../../state/layout";
 import { navigate } from "../../state/router";
 import type { Session } from "../../state/session";
+import { perSession } from "../../state/session";
 import { Store } from "../../state/store";
 import type { FileChoice } from "../changes";
 import { focusComposer } from "../composer";
@@ -17,7 +18,7 @@ export type Move = { entry: number; summarise?: boolean } & (
   | {
       kind: "flip";
       step: 1 | -1;
-      /** Of the switch, from the top of the conversation. */
+      /** The switch's distance from the top of the conversation, in pixels. */
       top: number;
     }
 );
@@ -28,7 +29,7 @@ export type MovePhase =
   | { name: "offered"; move: Move; preview: Restored }
   | { name: "busy"; move: Move }
   | { name: "failed"; move: Move; message: string }
-  /** `files` is what became of them, or with nothing to put back, what stood in the way. */
+  /** `files` reports the restore or, if nothing could be restored, why not. */
   | { name: "moved"; move: Move; moved: Moved; files: Restored | null };
 
 interface MoverSnapshot {
@@ -67,7 +68,7 @@ class Mover extends Store<MoverSnapshot> {
       const files = moved.restored ?? obstacles ?? null;
       const editing = move.kind === "edit" ? null : this.get().editing;
       this.patch({ phase: { name: "moved", move, moved, files }, editing });
-      // What was pressed has gone with its row.
+      // The pressed button went with its row, so the focus needs a new place.
       if (move.kind !== "flip" && !narrow.get()) focusComposer(this.session.id);
     } catch (error) {
       const failed = { name: "failed", move, message: messageOf(error) } as const;
@@ -129,10 +130,4 @@ class Mover extends Store<MoverSnapshot> {
   }
 }
 
-const movers = new WeakMap<Session, Mover>();
-
-export function moverOf(session: Session): Mover {
-  const mover = movers.get(session) ?? new Mover(session);
-  movers.set(session, mover);
-  return mover;
-}
+export const moverOf = perSession((session) => new Mover(session));

@@ -1,12 +1,13 @@
 import { ChevronRight, FileDiff, Info } from "lucide-react";
 import { useCallback } from "react";
 import type { Changes } from "../../api/types";
+import { LineCounts } from "../../components/LineCounts";
+import { baseName } from "../../components/paths";
 import { useQuery } from "../../components/useQuery";
 import { call, useStore } from "../../state";
 import { openPanel } from "../../state/panel";
 import type { ChangesRow } from "../../state/rows";
 import type { RowProps, Session } from "../../state/session";
-import { Counts } from "./Counts";
 import styles from "./changes.module.css";
 import { useStrings } from "./strings";
 
@@ -45,7 +46,7 @@ export default function TurnChanges({ session, row }: RowProps<ChangesRow>) {
   if (!value) return null;
   const { files, total, warnings } = value.changes;
   if (total === 0 && warnings.length === 0) return null;
-  const names = files.slice(0, FILES_NAMED).map(({ path }) => path.split("/").at(-1));
+  const names = files.slice(0, FILES_NAMED).map(({ path }) => baseName(path));
   const skipped = files.filter(({ omitted }) => omitted && !RESTORABLE.has(omitted)).length;
   return (
     <button
@@ -58,7 +59,7 @@ export default function TurnChanges({ session, row }: RowProps<ChangesRow>) {
       <span className={styles.names}>{names.join(", ") || warnings[0]}</span>{" "}
       {skipped > 0 && <span>{t.skipped(skipped)}</span>}
       {total > 0 && warnings.length > 0 && <Info role="img" aria-label={t.notTracked} />}
-      <Counts files={files} />
+      <LineCounts files={files} />
       <ChevronRight />
     </button>
   );

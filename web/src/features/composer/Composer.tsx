@@ -1,7 +1,8 @@
 import { CirclePause, Play, Square } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import type { Input, Summary } from "../../api/types";
-import { Button, IconButton } from "../../components/Button";
+import { ActionButton, ActionIconButton } from "../../components/ActionButton";
+import { Button } from "../../components/Button";
 import { IS_APPLE, IS_TOUCH } from "../../components/device";
 import { Notice } from "../../components/Notice";
 import { showError } from "../../components/Toast";
@@ -166,15 +167,12 @@ function SessionPickers({ summary }: { summary: Summary }) {
 
 function StopButton({ sessionId }: { sessionId: string }) {
   const t = useStrings();
-  const { busy, run } = useAction();
   return (
-    <IconButton
+    <ActionIconButton
       variant="secondary"
       label={t.stop}
       icon={<Square className={styles.stop} />}
-      busy={busy}
-      disabled={!useOnline()}
-      onClick={() => run(() => call("session.cancel", { sessionId }))}
+      action={() => call("session.cancel", { sessionId })}
     />
   );
 }
@@ -183,22 +181,18 @@ function ResumeNotice({ summary, held }: { summary: Summary; held: number }) {
   const { sessionId, stopped, lastOutcome } = summary;
   const why = lastOutcome === "failed" ? "heldByFailure" : "held";
   const t = useStrings();
-  const online = useOnline();
-  const { busy, run } = useAction();
   return (
     <Notice
       tone="attention"
       icon={<CirclePause />}
       action={
-        <Button
+        <ActionButton
           size="small"
           icon={<Play />}
-          busy={busy}
-          disabled={!online}
-          onClick={() => run(() => call("session.resume", { sessionId }))}
+          action={() => call("session.resume", { sessionId })}
         >
           {t.resume}
-        </Button>
+        </ActionButton>
       }
     >
       {t[stopped ? why : "setAside"](held)}

@@ -4,10 +4,11 @@ import { messageOf } from "../../api/errors";
 import { Button } from "../../components/Button";
 import { TextField, VERBATIM } from "../../components/Field";
 import { isComposing } from "../../components/keys";
+import { OptionList } from "../../components/OptionList";
 import { Popover } from "../../components/Popover";
 import { Spinner } from "../../components/Spinner";
+import { useOptionCursor } from "../../components/useOptionCursor";
 import type { ModelChoice, ModelChoices } from "./models";
-import { OptionList, useOptionCursor } from "./OptionList";
 import styles from "./Pickers.module.css";
 import { useStrings } from "./strings";
 
@@ -79,7 +80,7 @@ function ModelSearch({ value, onChange, listModels, ofAgent }: ModelPickerProps)
       })),
     [listed, value, query],
   );
-  const cursor = useOptionCursor(options);
+  const cursor = useOptionCursor(options.length, query);
   const findLabel = ofAgent ? t.findAgentModel : t.findModel;
 
   return (

@@ -1,9 +1,8 @@
 import { Plug } from "lucide-react";
-import { Button } from "../../components/Button";
+import { ActionButton } from "../../components/ActionButton";
 import { Notice } from "../../components/Notice";
-import { useAction } from "../../components/useAction";
 import { defineStrings } from "../../i18n";
-import { call, useOnline, useStore } from "../../state";
+import { call, useStore } from "../../state";
 import type { Session } from "../../state/session";
 import { DescendantAsks } from "../asks";
 import styles from "./Composer.module.css";
@@ -24,20 +23,13 @@ const useStrings = defineStrings(
 /** In the composer's place, for a session that has no agent to talk to. */
 export default function OutsideAgentFooter({ session }: { session: Session }) {
   const t = useStrings();
-  const online = useOnline();
-  const { busy, run } = useAction();
   const atWork = useStore(session, ({ summary }) => summary?.status !== "idle");
   const stopped = useStore(session, ({ summary }) => summary?.stopped);
   const method = atWork ? "session.cancel" : "session.resume";
   const action = (atWork || stopped) && (
-    <Button
-      size="small"
-      busy={busy}
-      disabled={!online}
-      onClick={() => run(() => call(method, { sessionId: session.id }))}
-    >
+    <ActionButton size="small" action={() => call(method, { sessionId: session.id })}>
       {atWork ? t.stopOutside : t.resumeOutside}
-    </Button>
+    </ActionButton>
   );
   return (
     <div className={styles.composer}>

@@ -2,8 +2,9 @@ import { type KeyboardEvent, type RefObject, useState } from "react";
 import { flushSync } from "react-dom";
 import { IS_TOUCH } from "../../components/device";
 import { isComposing } from "../../components/keys";
+import { OptionList } from "../../components/OptionList";
+import { useOptionCursor } from "../../components/useOptionCursor";
 import { completed, isPlainlyMeant, type Suggestion, triggerAt } from "./completion";
-import { OptionList, useOptionCursor } from "./OptionList";
 import styles from "./PromptBox.module.css";
 import { useStrings } from "./strings";
 import { type Destination, useSuggestions } from "./useSuggestions";
@@ -35,6 +36,7 @@ export function PromptText(props: PromptTextProps) {
   const { suggestions, stale } = useSuggestions(trigger, props.to);
   const [first] = suggestions;
   const cursor = useOptionCursor(
+    suggestions.length,
     suggestions,
     trigger && first && isPlainlyMeant(trigger, first) ? 0 : -1,
   );

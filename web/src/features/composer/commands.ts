@@ -11,7 +11,7 @@ import { type Prompt, payloadOf } from "./prompt";
 export interface Answer {
   text: string;
   failed: boolean;
-  /** The state that it spoke of, in which alone it is shown. A refusal spoke of the present one. */
+  /** The answer is shown only while `stateOf` gives this. A refusal has no such state. */
   state?: string;
 }
 
@@ -32,7 +32,7 @@ export function dismissAnswer(sessionId: string): void {
   commandRuns.patch({ [sessionId]: undefined });
 }
 
-/** Runs the `/` or `!` command in `prompt`. If that works, it leaves the draft and this gives true. */
+/** Runs the `/` or `!` command in `prompt`. On success it clears the draft and returns true. */
 export async function runCommand(sessionId: string, prompt: Prompt): Promise<boolean> {
   const shellCommand = parseShellCommand(prompt.text);
   if (shellCommand) return runShellCommand(sessionId, shellCommand, prompt.text);

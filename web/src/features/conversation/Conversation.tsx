@@ -4,7 +4,6 @@ import { Virtualizer } from "virtua";
 import { Button } from "../../components/Button";
 import { classes } from "../../components/classes";
 import { showError } from "../../components/Toast";
-import { useHasPainted } from "../../components/useHasPainted";
 import { useOnline, useStore } from "../../state";
 import type { Row } from "../../state/rows";
 import type { Session } from "../../state/session";
@@ -17,7 +16,7 @@ import {
   useSiblings,
 } from "../branches";
 import styles from "./Conversation.module.css";
-import { BeforeFirstPaint } from "./firstPaint";
+import { BeforeFirstPaint, useHasPainted } from "./firstPaint";
 import { type LivePart, LivePartView, useLiveParts } from "./LiveParts";
 import { RowView } from "./rows/RowView";
 import { useStrings } from "./strings";

@@ -7,9 +7,9 @@ import { Notice } from "../../components/Notice";
 import { SessionLink } from "../../components/SessionLink";
 import { Spinner } from "../../components/Spinner";
 import { useStore } from "../../state";
-import { holdsUpWork } from "../../state/holdsUpWork";
 import type { Row } from "../../state/rows";
 import type { Session, SessionSnapshot } from "../../state/session";
+import { holdsUpWork } from "../../state/summary";
 import { AskCard } from "../asks";
 import { correctLinks, useServers } from "../network";
 import styles from "./LiveParts.module.css";
@@ -123,7 +123,7 @@ function isOpenCall(row: Row): row is Row & { kind: "tool" } {
   return row.kind === "tool" && !row.result;
 }
 
-/** Null where the latest turn failed of it, since that turn's row has the cause and Retry. */
+/** Null if the latest turn failed with this error, since that turn's row shows it with Retry. */
 function untoldStartupError({ summary, entries }: SessionSnapshot): string | null {
   const cause = summary?.startup.error;
   if (!cause) return null;
@@ -131,7 +131,7 @@ function untoldStartupError({ summary, entries }: SessionSnapshot): string | nul
   return latest?.data.error?.message.includes(cause) ? null : cause;
 }
 
-/** Null where a row or a card says it already. */
+/** What the session is doing, or null where a row or a card already says so. */
 function doingOf({ summary, rows, entries }: SessionSnapshot) {
   if (!summary || summary.status === "idle" || summary.asks.some(holdsUpWork)) return null;
   if (summary.wait) return null;

@@ -31,7 +31,6 @@ export const useStrings = defineStrings(
     note: "Note to the model",
     event: "Event",
     waitingFor: "Waiting for",
-    untitled: "Untitled",
     wakeUp: "Woken by its own note",
     from: {
       message: "Message from",
@@ -109,7 +108,6 @@ export const useStrings = defineStrings(
     note: "给模型的提示",
     event: "事件",
     waitingFor: "正在等待",
-    untitled: "未命名",
     wakeUp: "被自己的备忘唤醒",
     from: {
       message: "消息来自",

@@ -6,7 +6,7 @@ import { type Route, route } from "../../state/router";
 import { indexOfEntry } from "../../state/rows";
 import type { Session } from "../../state/session";
 
-/** Loads the history back to an entry, and then shows it, once a visit: off the branch, in the tree. */
+/** Shows an entry once for each visit. One that is on another branch is shown in the tree. */
 export function useScrollToEntry(
   session: Session,
   entry: number | undefined,

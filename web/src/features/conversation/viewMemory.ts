@@ -1,5 +1,7 @@
 import type { CacheSnapshot } from "virtua";
+import { useStore } from "../../state";
 import type { Session } from "../../state/session";
+import { perSession } from "../../state/session";
 import { Store } from "../../state/store";
 
 interface ScrollPosition {
@@ -23,10 +25,11 @@ class ViewMemory {
   }
 }
 
-const memories = new WeakMap<Session, ViewMemory>();
+export const memoryOf = perSession(() => new ViewMemory());
 
-export function memoryOf(session: Session): ViewMemory {
-  const memory = memories.get(session) ?? new ViewMemory();
-  memories.set(session, memory);
-  return memory;
+/** The `open` and `onToggle` of a `Fold`, remembered for as long as the session is in memory. */
+export function useFold(session: Session, id: string) {
+  const memory = memoryOf(session);
+  const open = useStore(memory.opened, (opened) => opened.has(id));
+  return { open, onToggle: () => memory.toggle(id) };
 }

@@ -7,25 +7,22 @@ import type {
   SessionExtensions,
   TemplateInfo,
 } from "../../api/types";
+import { ActionButton } from "../../components/ActionButton";
 import { Answered } from "../../components/Answered";
 import { Badge, type Tone } from "../../components/Badge";
-import { Button } from "../../components/Button";
 import { Card, Detail, Part, Place, Stack, Term, Toolbar } from "../../components/Cards";
 import type { PanelProps } from "../../components/definePanel";
 import { EmptyState } from "../../components/EmptyState";
 import { Notice } from "../../components/Notice";
 import { TrustNotice } from "../../components/TrustNotice";
-import { useAction } from "../../components/useAction";
 import { useOnChange } from "../../components/useOnChange";
-import { useWorkQuery } from "../../components/useWorkQuery";
-import { call, useOnline, useStore } from "../../state";
+import { useWorkQuery } from "../../components/useQuery";
+import { call, useStore } from "../../state";
 import { useStrings } from "./strings";
 
 export default function ExtensionsPanel({ session }: PanelProps) {
   const t = useStrings();
   const sessionId = session.id;
-  const online = useOnline();
-  const { busy, run } = useAction();
   const query = useWorkQuery(
     session,
     useCallback(() => call("extension.list", { sessionId }), [sessionId]),
@@ -39,15 +36,13 @@ export default function ExtensionsPanel({ session }: PanelProps) {
   return (
     <Stack>
       <Toolbar text={t.intro}>
-        <Button
+        <ActionButton
           size="small"
           icon={<RotateCw />}
-          busy={busy}
-          disabled={!online}
-          onClick={() => run(() => call("extension.reload", { sessionId }).then(query.reload))}
+          action={() => call("extension.reload", { sessionId }).then(query.reload)}
         >
           {t.reload}
-        </Button>
+        </ActionButton>
       </Toolbar>
       <Answered query={query}>
         {(listed) => <Listing listed={listed} onTrusted={query.reload} />}

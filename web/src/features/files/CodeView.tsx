@@ -4,7 +4,7 @@ import { classes } from "../../components/classes";
 import { useHighlighter } from "../../components/markdown/CodeBlock";
 import type { FilePlace } from "../../components/markdown/fileLinks";
 import codeStyles from "../../components/markdown/syntax.module.css";
-import { folderName } from "../../components/paths";
+import { baseName } from "../../components/paths";
 import styles from "./files.module.css";
 
 /** Longer code stays plain, since highlighting it would hold up the page. */
@@ -13,7 +13,7 @@ const LONGEST_HIGHLIGHTED = 200_000;
 /** The whole text is in the page, so that the browser can search and select it. */
 export function CodeView({ file: { path, text }, place }: { file: FileContent; place: FilePlace }) {
   // A name with no dot, such as Makefile, is that of its language.
-  const highlight = useHighlighter(folderName(path).split(".").at(-1)?.toLowerCase() ?? "");
+  const highlight = useHighlighter(baseName(path).split(".").at(-1)?.toLowerCase() ?? "");
   const code = useMemo(
     () => (highlight && text.length <= LONGEST_HIGHLIGHTED ? highlight(text) : text),
     [highlight, text],

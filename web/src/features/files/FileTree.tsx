@@ -1,7 +1,7 @@
 import { ChevronDown, ChevronRight, File } from "lucide-react";
 import { useCallback } from "react";
 import { Answered } from "../../components/Answered";
-import { useWorkQuery } from "../../components/useWorkQuery";
+import { useWorkQuery } from "../../components/useQuery";
 import { call, useStore } from "../../state";
 import type { Session } from "../../state/session";
 import { browsingOf, openFile, toggleFolder } from "./browsing";

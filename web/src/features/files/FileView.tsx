@@ -8,9 +8,10 @@ import { EmptyState } from "../../components/EmptyState";
 import type { FilePlace } from "../../components/markdown/fileLinks";
 import { Markdown } from "../../components/markdown/Markdown";
 import { Notice } from "../../components/Notice";
-import { useWorkQuery } from "../../components/useWorkQuery";
+import { dirName } from "../../components/paths";
+import { useWorkQuery } from "../../components/useQuery";
 import type { Session } from "../../state/session";
-import { browsingOf, folderOf, readFile, reveal } from "./browsing";
+import { browsingOf, readFile, reveal } from "./browsing";
 import { CodeView } from "./CodeView";
 import { FileTree } from "./FileTree";
 import styles from "./files.module.css";
@@ -35,7 +36,7 @@ export function FileView({ session, place }: { session: Session; place: FilePlac
   const path = file?.path ?? place.path;
   const [choseSource, setChoseSource] = useState<boolean>();
   const asSource = choseSource ?? place.line !== undefined;
-  useEffect(() => reveal(sessionId, folderOf(path)), [sessionId, path]);
+  useEffect(() => reveal(sessionId, dirName(path)), [sessionId, path]);
   const content = useRef<HTMLDivElement>(null);
   useEffect(() => {
     // Where the file covers the tree, the focus would be lost with the row that had it.
@@ -95,7 +96,7 @@ function Content({ session, file, place, asSource }: ContentProps) {
   }
   if (asSource || !canRender(file)) return <CodeView file={file} place={place} />;
   return (
-    <SessionFiles sessionId={session.id} folder={folderOf(file.path)}>
+    <SessionFiles sessionId={session.id} folder={dirName(file.path)}>
       <Markdown className={styles.document} text={file.text} />
     </SessionFiles>
   );

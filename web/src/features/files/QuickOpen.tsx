@@ -3,17 +3,17 @@ import {
   type ReactNode,
   useCallback,
   useEffect,
-  useId,
   useRef,
   useState,
 } from "react";
 import { TextField, VERBATIM } from "../../components/Field";
 import { isComposing } from "../../components/keys";
-import { folderName } from "../../components/paths";
+import { baseName, dirName } from "../../components/paths";
 import { showError } from "../../components/Toast";
+import { useOptionCursor } from "../../components/useOptionCursor";
 import { useQuery } from "../../components/useQuery";
 import { call, useStore } from "../../state";
-import { browsingOf, folderOf, openFile } from "./browsing";
+import { browsingOf, openFile } from "./browsing";
 import styles from "./files.module.css";
 import { useStrings } from "./strings";
 
@@ -21,20 +21,17 @@ async function find(sessionId: string, query: string): Promise<string[]> {
   return query ? (await call("file.find", { sessionId, query })).paths : [];
 }
 
-function scrollTo(element: HTMLElement | null): void {
-  element?.scrollIntoView({ block: "nearest" });
-}
-
 /** A field that finds a file by a few letters. `children` show while it is empty. */
 export function QuickOpen({ sessionId, children }: { sessionId: string; children: ReactNode }) {
   const t = useStrings();
-  const listId = useId();
+
   const field = useFocusOnRequest(sessionId);
   const [typed, setTyped] = useState("");
-  const [active, setActive] = useState(0);
+
   const [name = "", line] = typed.trim().split(/:(\d*)(?::\d*)?$/);
   const found = useQuery(useCallback(() => find(sessionId, name), [sessionId, name]));
   const paths = found.value ?? [];
+  const cursor = useOptionCursor(paths.length, typed);
 
   function choose(path: string | undefined) {
     if (!path) return;
@@ -43,14 +40,11 @@ export function QuickOpen({ sessionId, children }: { sessionId: string; children
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    if (isComposing(event)) return;
-    if (event.key === "ArrowDown" || event.key === "ArrowUp") {
-      const step = event.key === "ArrowDown" ? 1 : -1;
-      if (paths.length > 0) setActive((active + step + paths.length) % paths.length);
-    } else if (event.key === "Enter") {
-      // What is on show may still be for fewer letters than were typed.
+    if (isComposing(event) || cursor.move(event)) return;
+    if (event.key === "Enter") {
+      // The paths on the screen may still be for fewer letters than were typed.
       if (found.loading) find(sessionId, name).then(([best]) => choose(best), showError);
-      else choose(paths[active]);
+      else choose(paths[cursor.active]);
     } else if (event.key === "Escape" && typed) {
       setTyped("");
     } else {
@@ -70,34 +64,32 @@ export function QuickOpen({ sessionId, children }: { sessionId: string; children
         placeholder={t.find}
         role="combobox"
         aria-expanded={paths.length > 0}
-        aria-controls={listId}
-        aria-activedescendant={paths[active] && `${listId}-${active}`}
+        {...cursor.fieldProps}
         enterKeyHint="go"
         value={typed}
         error={found.error}
-        onChange={({ target }) => {
-          setTyped(target.value);
-          setActive(0);
-        }}
+        onChange={({ target }) => setTyped(target.value)}
         onKeyDown={onKeyDown}
       />
       <div className={styles.list}>
         {!name && children}
-        <div id={listId} role="listbox" aria-label={t.found} hidden={!name || paths.length === 0}>
+        <div
+          id={cursor.id}
+          role="listbox"
+          aria-label={t.found}
+          hidden={!name || paths.length === 0}
+        >
           {paths.map((path, index) => (
             <button
               key={path}
               type="button"
-              id={`${listId}-${index}`}
-              ref={index === active ? scrollTo : undefined}
+              {...cursor.optionProps(index)}
               className={styles.row}
               title={path}
-              role="option"
-              aria-selected={index === active}
               onClick={() => choose(path)}
             >
               <span>
-                {folderName(path)} <small>{folderOf(path)}</small>
+                {baseName(path)} <small>{dirName(path)}</small>
               </span>
             </button>
           ))}

@@ -50,8 +50,3 @@ export function toggleFolder(sessionId: string, folder: string): void {
   if (!unfolded.delete(folder)) unfolded.add(folder);
   store.patch({ unfolded });
 }
-
-/** Empty for a file at the top. */
-export function folderOf(path: string): string {
-  return path.slice(0, Math.max(0, path.lastIndexOf("/")));
-}

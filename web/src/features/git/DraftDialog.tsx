@@ -48,7 +48,7 @@ export function DraftDialog({ draft, label, hint, onSubmit, children, ...form }:
     });
   }
 
-  // Only opening the dialog drafts unasked.
+  // The model drafts a text when the dialog opens empty, and after that only on request.
   useEffect(() => {
     if (!text) write();
   }, []);

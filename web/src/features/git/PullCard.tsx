@@ -1,6 +1,7 @@
 import { ExternalLink, GitPullRequestCreate, Send } from "lucide-react";
 import { useCallback, useState } from "react";
 import type { GitStatus, Pull, PullStatus, PushTarget } from "../../api/types";
+import { ActionButton } from "../../components/ActionButton";
 import { Answered } from "../../components/Answered";
 import { Badge } from "../../components/Badge";
 import { Button, LinkButton } from "../../components/Button";
@@ -201,17 +202,14 @@ function PullDetail({ sessionId, pull, found: { checks, comments, following } }:
 }
 
 function SendButton({ label, ...payload }: { sessionId: string; ids: string[]; label: string }) {
-  const { busy, run } = useAction();
   return (
-    <Button
+    <ActionButton
       size="small"
       icon={<Send />}
-      busy={busy}
-      disabled={!useOnline()}
-      onClick={() => run(() => call("pull.send", payload).then(gitChanged))}
+      action={() => call("pull.send", payload).then(gitChanged)}
     >
       {label}
-    </Button>
+    </ActionButton>
   );
 }
 

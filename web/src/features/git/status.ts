@@ -1,7 +1,7 @@
-import { useCallback, useEffect, useState } from "react";
+import { useCallback } from "react";
 import type { GitStatus } from "../../api/types";
 import type { Query } from "../../components/useQuery";
-import { useWorkQuery } from "../../components/useWorkQuery";
+import { usePolling, useWorkQuery } from "../../components/useQuery";
 import { call, useStore } from "../../state";
 import type { Session } from "../../state/session";
 import { Store } from "../../state/store";
@@ -10,7 +10,7 @@ const STATUS_MS = 20_000;
 
 const changes = new Store(0);
 
-/** Has every view of git look again. */
+/** Makes every view of git fetch its data again. */
 export function gitChanged(): void {
   changes.set(changes.get() + 1);
 }
@@ -24,20 +24,10 @@ export function useGitStatus(session: Session): Query<GitStatus> {
 /** Git and forges also change behind Covey's back, so this asks again while the page is in view. */
 export function useGitQuery<Value>(session: Session, fetch: () => Promise<Value>, everyMs: number) {
   const changed = useStore(changes);
-  const [looks, setLooks] = useState(0);
   const query = useWorkQuery(
     session,
-    useCallback(() => fetch(), [fetch, changed, looks]),
+    useCallback(() => fetch(), [fetch, changed]),
   );
-  useEffect(() => {
-    if (query.loading) return;
-    const look = () => document.hidden || setLooks((count) => count + 1);
-    const timer = setInterval(look, everyMs);
-    addEventListener("focus", look);
-    return () => {
-      clearInterval(timer);
-      removeEventListener("focus", look);
-    };
-  }, [everyMs, query.loading]);
+  usePolling(query, everyMs);
   return query;
 }

@@ -2,9 +2,10 @@ import type { FoundHistory } from "../../api/types";
 import { Badge } from "../../components/Badge";
 import { Button, LinkButton } from "../../components/Button";
 import { Notice } from "../../components/Notice";
-import { folderName } from "../../components/paths";
+import { baseName } from "../../components/paths";
 import { RelativeTime } from "../../components/RelativeTime";
 import { Row } from "../../components/SettingsRows";
+import { useUntitled } from "../../components/strings";
 import { useStore } from "../../state";
 import { hrefOf } from "../../state/router";
 import { titleOf } from "../agents";
@@ -13,6 +14,7 @@ import { useStrings } from "./strings";
 
 export function HistoryRow({ history, disabled }: { history: FoundHistory; disabled: boolean }) {
   const t = useStrings();
+  const untitled = useUntitled();
   const { path, source, cwd, updatedAt } = history;
   const error = useStore(batch, ({ errors }) => errors.get(path));
   // While a batch runs, its reports are ahead of the list.
@@ -21,7 +23,7 @@ export function HistoryRow({ history, disabled }: { history: FoundHistory; disab
   );
   const state = justImported ? "imported" : history.state;
   const sessionId = justImported ?? history.sessionId;
-  const name = history.title || t.untitled;
+  const name = history.title || untitled;
   const action = state === "new" ? t.import : t.update;
 
   const title = (
@@ -33,7 +35,7 @@ export function HistoryRow({ history, disabled }: { history: FoundHistory; disab
   );
   const detail = (
     <>
-      {titleOf(source)} · <span title={cwd}>{folderName(cwd)}</span> ·{" "}
+      {titleOf(source)} · <span title={cwd}>{baseName(cwd)}</span> ·{" "}
       <RelativeTime time={updatedAt} />
       {error && <Notice tone="danger">{error}</Notice>}
     </>

@@ -11,7 +11,7 @@ interface Batch {
   errors: ReadonlyMap<string, string>;
 }
 
-/** The latest run of imports. It is no component's, so it goes on while other pages are shown. */
+/** The latest run of imports. It lives outside React, so it goes on while other pages are shown. */
 export const batch = new Store<Batch>({
   phase: "idle",
   total: 0,
@@ -34,7 +34,7 @@ export async function importEach(paths: string[]): Promise<void> {
   batch.patch({ phase: "idle" });
 }
 
-/** After the file that is being imported. */
+/** Stops after the file that is being imported. */
 export function stop(): void {
   batch.patch({ phase: "stopping" });
 }

@@ -6,7 +6,8 @@ import { Button } from "../../components/Button";
 import { EmptyState } from "../../components/EmptyState";
 import { Page } from "../../components/Page";
 import { showError } from "../../components/Toast";
-import { usePolledQuery } from "../../components/usePolledQuery";
+import { usePolling, useQuery } from "../../components/useQuery";
+
 import { call, useOnline } from "../../state";
 import { AddMachineDialog } from "./AddMachineDialog";
 import { MachineCard } from "./MachineCard";
@@ -19,7 +20,8 @@ const listMachines = () => call("machine.list", {});
 export default function MachinesPage() {
   const t = useStrings();
   const offline = !useOnline();
-  const query = usePolledQuery(listMachines, REFRESH_MS);
+  const query = useQuery(listMachines);
+  usePolling(query, REFRESH_MS);
   const [adding, setAdding] = useState(false);
   const [reports, setReports] = useState<ReadonlyMap<string, MachineReport | null>>(new Map());
 

@@ -1,5 +1,5 @@
 import { Pencil, Plus, Trash2 } from "lucide-react";
-import { useCallback, useEffect, useEffectEvent, useMemo, useState } from "react";
+import { useCallback, useMemo, useState } from "react";
 import { Answered } from "../../components/Answered";
 import { Button, IconButton } from "../../components/Button";
 import { Stack } from "../../components/Cards";
@@ -8,13 +8,12 @@ import { shortPath } from "../../components/paths";
 import { Intro } from "../../components/SettingsRows";
 import { showError } from "../../components/Toast";
 import { undoably } from "../../components/undo";
-import { useQuery } from "../../components/useQuery";
+import { usePolling, useQuery } from "../../components/useQuery";
 import { call, callUndoably, host, useOnline, useStore, useUserHome } from "../../state";
 import { folderOf } from "../../state/summary";
-import { AddServerDialog } from "./AddServerDialog";
-import { EditServerDialog } from "./EditServerDialog";
 import { type Listed, ownerOf } from "./entries";
 import { ServerList } from "./ServerList";
+import { AddServerDialog, EditServerDialog } from "./serverDialogs";
 import { useStrings } from "./strings";
 
 export const mcpSection = { useTitle: () => useStrings().title, Body: McpSection };
@@ -56,13 +55,7 @@ function FolderServers({ cwd }: { cwd: string }) {
   const [adding, setAdding] = useState(false);
 
   const online = useOnline();
-  const refresh = useEffectEvent(() => {
-    if (online && !document.hidden && !query.loading) query.reload();
-  });
-  useEffect(() => {
-    const timer = setInterval(refresh, REFRESH_MS);
-    return () => clearInterval(timer);
-  }, []);
+  usePolling(query, REFRESH_MS);
 
   function saved() {
     setAdding(false);

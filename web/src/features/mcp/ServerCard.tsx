@@ -1,13 +1,13 @@
 import { LogOut, ScrollText, SquareSlash, Wrench } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { McpServer } from "../../api/types";
+import { ActionButton } from "../../components/ActionButton";
 import { Button, IconButton } from "../../components/Button";
 import { Card, Detail, Part, Place, Switch, Term } from "../../components/Cards";
 import { FormDialog } from "../../components/Form";
 import { Notice } from "../../components/Notice";
 import { Output } from "../../components/Output";
 import { showError } from "../../components/Toast";
-import { useAction } from "../../components/useAction";
 import { call, useOnline } from "../../state";
 import { LoginDialog } from "./LoginDialog";
 import { Cause, ReloadOne, StateBadge } from "./mountParts";
@@ -122,11 +122,10 @@ function SessionSwitch({ where, info, tool, on, onChanged, children }: SessionSw
 
 function NotRunning({ connect }: { connect(): Promise<unknown> }) {
   const t = useStrings();
-  const { busy, run } = useAction();
   const start = (
-    <Button size="small" busy={busy} disabled={!useOnline()} onClick={() => run(connect)}>
+    <ActionButton size="small" action={connect}>
       {t.start}
-    </Button>
+    </ActionButton>
   );
   return <Notice action={start}>{t.notRunning}</Notice>;
 }

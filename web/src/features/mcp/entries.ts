@@ -1,4 +1,4 @@
-/** Between what a person types and the entries of `mcp.json`. */
+/** Converts between what a person types and the entries of `mcp.json`. */
 
 /** What the host tells of an entry. A rejected one has no target. */
 export interface Listed {

@@ -1,10 +1,9 @@
 import { RotateCw } from "lucide-react";
 import type { Mount } from "../../api/types";
+import { ActionButton, ActionIconButton } from "../../components/ActionButton";
 import { Badge } from "../../components/Badge";
-import { Button, IconButton } from "../../components/Button";
 import { Notice } from "../../components/Notice";
-import { useAction } from "../../components/useAction";
-import { call, useOnline } from "../../state";
+import { call } from "../../state";
 import { useStrings } from "./strings";
 import type { Where } from "./where";
 
@@ -40,31 +39,25 @@ interface ReloadProps {
 
 export function ReloadAll({ where, onDone }: ReloadProps) {
   const t = useStrings();
-  const { busy, run } = useAction();
   return (
-    <Button
+    <ActionButton
       size="small"
       icon={<RotateCw />}
-      busy={busy}
-      disabled={!useOnline()}
-      onClick={() => run(() => call("mcp.reload", where).finally(onDone))}
+      action={() => call("mcp.reload", where).finally(onDone)}
     >
       {t.reloadAll}
-    </Button>
+    </ActionButton>
   );
 }
 
 export function ReloadOne({ where, server, onDone }: ReloadProps & { server: string }) {
   const t = useStrings();
-  const { busy, run } = useAction();
   return (
-    <IconButton
+    <ActionIconButton
       size="small"
       label={t.reload(server)}
       icon={<RotateCw />}
-      busy={busy}
-      disabled={!useOnline()}
-      onClick={() => run(() => call("mcp.reload", { ...where, server }).finally(onDone))}
+      action={() => call("mcp.reload", { ...where, server }).finally(onDone)}
     />
   );
 }

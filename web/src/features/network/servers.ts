@@ -2,17 +2,12 @@ import { useEffect } from "react";
 import type { FolderServer } from "../../api/types";
 import { call, host, useOnline, useStore } from "../../state";
 import type { Session } from "../../state/session";
+import { perSession } from "../../state/session";
 import { Store } from "../../state/store";
 
 const ASK_EVERY_MS = 2_000;
 
-const stores = new WeakMap<Session, Store<readonly FolderServer[]>>();
-
-function storeOf(session: Session) {
-  const store = stores.get(session) ?? new Store<readonly FolderServer[]>([]);
-  stores.set(session, store);
-  return store;
-}
+const storeOf = perSession(() => new Store<readonly FolderServer[]>([]));
 
 /** The servers of the session's folder, as `useWatchServers` last found them. */
 export function useServers(session: Session): readonly FolderServer[] {

@@ -8,7 +8,7 @@ import { TextField, VERBATIM } from "../../components/Field";
 import { Menu, MenuItem } from "../../components/Menu";
 import { Loading } from "../../components/Spinner";
 import { showError } from "../../components/Toast";
-import { useQuery } from "../../components/useQuery";
+import { usePolling, useQuery } from "../../components/useQuery";
 import { call, useOnline } from "../../state";
 import { useKept } from "../../state/kept";
 import { type Address, entranceTo, parseAddress, spellAddress } from "./address";
@@ -128,13 +128,7 @@ async function openInTab(sessionId: string, address: Address, withoutUrl: string
 
 /** A port opens with no event, so this keeps asking. */
 function usePorts(sessionId: string): number[] | undefined {
-  const { value, error, loading, reload } = useQuery(
-    useCallback(() => call("preview.list", { sessionId }), [sessionId]),
-  );
-  useEffect(() => {
-    if (loading) return;
-    const timer = setInterval(() => document.hidden || reload(), ASK_EVERY_MS);
-    return () => clearInterval(timer);
-  }, [loading, reload]);
-  return error ? [] : value?.ports;
+  const query = useQuery(useCallback(() => call("preview.list", { sessionId }), [sessionId]));
+  usePolling(query, ASK_EVERY_MS);
+  return query.error ? [] : query.value?.ports;
 }

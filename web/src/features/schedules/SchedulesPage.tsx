@@ -5,7 +5,8 @@ import { Answered } from "../../components/Answered";
 import { Button } from "../../components/Button";
 import { EmptyState } from "../../components/EmptyState";
 import { Page } from "../../components/Page";
-import { usePolledQuery } from "../../components/usePolledQuery";
+import { usePolling, useQuery } from "../../components/useQuery";
+
 import { call, useOnline } from "../../state";
 import { ScheduleCard } from "./ScheduleCard";
 import { ScheduleDialog } from "./ScheduleDialog";
@@ -19,7 +20,8 @@ const listSchedules = () => call("schedule.list", {});
 export default function SchedulesPage() {
   const t = useStrings();
   const offline = !useOnline();
-  const query = usePolledQuery(listSchedules, REFRESH_MS);
+  const query = useQuery(listSchedules);
+  usePolling(query, REFRESH_MS);
   const [editing, setEditing] = useState<Schedule | "new" | null>(null);
   const add = (
     <Button icon={<Plus />} disabled={offline} onClick={() => setEditing("new")}>

@@ -5,7 +5,7 @@ import { Answered } from "../../components/Answered";
 import { Button } from "../../components/Button";
 import type { PanelProps } from "../../components/definePanel";
 import { EmptyState } from "../../components/EmptyState";
-import { useWorkQuery } from "../../components/useWorkQuery";
+import { useWorkQuery } from "../../components/useQuery";
 import { call, useOnline, useStore } from "../../state";
 import { TaskView } from "../tasks";
 import { RunDialog } from "./RunDialog";

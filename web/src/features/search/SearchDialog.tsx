@@ -1,11 +1,13 @@
-import { type KeyboardEvent, useCallback, useId, useState } from "react";
+import { type KeyboardEvent, useCallback, useState } from "react";
 import { Badge } from "../../components/Badge";
 import { Button } from "../../components/Button";
 import { Dialog } from "../../components/Dialog";
 import { TextField } from "../../components/Field";
 import { isComposing } from "../../components/keys";
-import { folderName } from "../../components/paths";
+import { baseName } from "../../components/paths";
 import { RelativeTime } from "../../components/RelativeTime";
+import { useUntitled } from "../../components/strings";
+import { useOptionCursor } from "../../components/useOptionCursor";
 import { useQuery } from "../../components/useQuery";
 import { hrefOf, navigate, type Route } from "../../state/router";
 import { type Found, find, PAGE, wordsOf } from "./find";
@@ -18,18 +20,15 @@ function routeTo({ session, message }: Found): Route {
   return { page: "session", sessionId: session.sessionId, entry: message?.seq };
 }
 
-function reveal(element: HTMLElement | null): void {
-  element?.scrollIntoView({ block: "nearest" });
-}
-
 export function SearchDialog({ onClose }: { onClose(): void }) {
   const t = useStrings();
-  const listId = useId();
+
   const [query, setQuery] = useState("");
-  const [active, setActive] = useState(0);
+
   const [count, setCount] = useState(PAGE);
   const { value, error, loading } = useQuery(useCallback(() => find(query, count), [query, count]));
   const results = value?.results ?? [];
+  const cursor = useOptionCursor(results.length, query);
 
   function choose(found: Found) {
     navigate(routeTo(found));
@@ -37,19 +36,12 @@ export function SearchDialog({ onClose }: { onClose(): void }) {
   }
 
   async function onKeyDown(event: KeyboardEvent) {
-    if (isComposing(event)) return;
-    if (event.key === "ArrowDown" || event.key === "ArrowUp") {
-      event.preventDefault();
-      const step = event.key === "ArrowDown" ? 1 : -1;
-      if (results.length > 0) setActive((active + step + results.length) % results.length);
-    } else if (event.key === "Enter") {
-      event.preventDefault();
-      // What is on show may still be for fewer letters than were typed.
-      const chosen = (loading ? await find(query, count).catch(() => undefined) : value)?.results[
-        active
-      ];
-      if (chosen) choose(chosen);
-    }
+    if (isComposing(event) || cursor.move(event) || event.key !== "Enter") return;
+    event.preventDefault();
+    // The results on the screen may still be for fewer letters than were typed.
+    const current = loading ? await find(query, count).catch(() => undefined) : value;
+    const chosen = current?.results[cursor.active];
+    if (chosen) choose(chosen);
   }
 
   return (
@@ -60,8 +52,7 @@ export function SearchDialog({ onClose }: { onClose(): void }) {
         placeholder={t.label}
         role="combobox"
         aria-expanded={results.length > 0}
-        aria-controls={listId}
-        aria-activedescendant={results[active] && `${listId}-${active}`}
+        {...cursor.fieldProps}
         autoComplete="off"
         enterKeyHint="search"
         maxLength={LONGEST_QUERY}
@@ -69,14 +60,14 @@ export function SearchDialog({ onClose }: { onClose(): void }) {
         error={error}
         onChange={(event) => {
           setQuery(event.target.value);
-          setActive(0);
+
           setCount(PAGE);
         }}
         onKeyDown={onKeyDown}
       />
       <div
         className={styles.results}
-        id={listId}
+        id={cursor.id}
         role="listbox"
         aria-label={t.results}
         hidden={results.length === 0}
@@ -84,13 +75,9 @@ export function SearchDialog({ onClose }: { onClose(): void }) {
         {results.map((found, index) => (
           <a
             key={hrefOf(routeTo(found))}
-            id={`${listId}-${index}`}
-            ref={index === active ? reveal : undefined}
+            {...cursor.optionProps(index)}
             className={styles.result}
             href={hrefOf(routeTo(found))}
-            role="option"
-            aria-selected={index === active}
-            tabIndex={-1}
             onClick={({ ctrlKey, metaKey, shiftKey }) =>
               ctrlKey || metaKey || shiftKey ? onClose() : choose(found)
             }
@@ -104,7 +91,7 @@ export function SearchDialog({ onClose }: { onClose(): void }) {
           size="small"
           variant="ghost"
           onClick={() => {
-            setActive(results.length);
+            cursor.moveTo(results.length);
             setCount(count + PAGE);
           }}
         >
@@ -122,13 +109,14 @@ export function SearchDialog({ onClose }: { onClose(): void }) {
 
 function Result({ found: { session, time, message }, words }: { found: Found; words: string[] }) {
   const t = useStrings();
+  const untitled = useUntitled();
   return (
     <>
       <span className={styles.title}>
-        <Marked text={session.title || t.untitled} words={message ? [] : words} />
+        <Marked text={session.title || untitled} words={message ? [] : words} />
       </span>
       <span className={styles.detail}>
-        {folderName(session.cwd)} · <RelativeTime time={time} />
+        {baseName(session.cwd)} · <RelativeTime time={time} />
       </span>
       {message && (
         <span className={styles.snippet}>

@@ -8,7 +8,6 @@ export const useStrings = defineStrings(
     more: "Show more",
     nothing: "Nothing found.",
     offBranch: "On another branch",
-    untitled: "Untitled",
   },
   {
     title: "搜索",
@@ -17,6 +16,5 @@ export const useStrings = defineStrings(
     more: "显示更多",
     nothing: "没有找到结果。",
     offBranch: "在其他分支上",
-    untitled: "未命名",
   },
 );

@@ -1,31 +1,27 @@
 import { Archive } from "lucide-react";
-import { Button } from "../../components/Button";
+import { ActionButton } from "../../components/ActionButton";
 import { Notice } from "../../components/Notice";
-import { showError } from "../../components/Toast";
-import { call, host, useOnline, useStore } from "../../state";
-import { lineageOf } from "../../state/lineage";
+import { call, host, useStore } from "../../state";
+import { lineageOf } from "../../state/summary";
 import styles from "../../styles/column.module.css";
 import { useStrings } from "./strings";
 
 /** Shows on a session that is in the archive, by itself or along with an ancestor. */
 export function ArchivedNotice({ sessionId }: { sessionId: string }) {
   const t = useStrings();
-  const online = useOnline();
+
   const archivedId = useStore(
     host.list,
     ({ byId }) => lineageOf(sessionId, byId).find(({ archived }) => archived)?.sessionId,
   );
   if (!archivedId) return null;
   const unarchive = (
-    <Button
+    <ActionButton
       size="small"
-      disabled={!online}
-      onClick={() =>
-        call("session.update", { sessionId: archivedId, archived: false }).catch(showError)
-      }
+      action={() => call("session.update", { sessionId: archivedId, archived: false })}
     >
       {t.unarchive}
-    </Button>
+    </ActionButton>
   );
   return (
     <div className={styles.column}>

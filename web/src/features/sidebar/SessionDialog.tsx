@@ -1,11 +1,11 @@
 import { useState } from "react";
 import type { Summary } from "../../api/types";
-import { TextField } from "../../components/Field";
+import { TextField, VERBATIM } from "../../components/Field";
 import { FormDialog } from "../../components/Form";
+import { useUntitled } from "../../components/strings";
 import { undoably } from "../../components/undo";
 import { call, callUndoably } from "../../state";
 import { navigate, route, sessionIdIn } from "../../state/router";
-import { ChangeFolder } from "./ChangeFolder";
 import { useStrings } from "./strings";
 
 const LONGEST_TITLE = 500;
@@ -55,7 +55,8 @@ function Rename({ session, onClose }: DialogProps) {
 
 function Delete({ session: { sessionId, title, worktree }, onClose }: DialogProps) {
   const t = useStrings();
-  const name = title || t.untitled;
+  const untitled = useUntitled();
+  const name = title || untitled;
 
   async function remove() {
     await undoably(t.deleting(name), () => callUndoably("session.trash", { sessionId }));
@@ -73,6 +74,35 @@ function Delete({ session: { sessionId, title, worktree }, onClose }: DialogProp
     >
       <p>{t.deleteWarning(name)}</p>
       {worktree && <p>{t.workIsKept}</p>}
+    </FormDialog>
+  );
+}
+
+/** Lets a session follow a project that has moved. */
+function ChangeFolder({ session, onClose }: DialogProps) {
+  const t = useStrings();
+  const [cwd, setCwd] = useState(session.cwd);
+
+  async function follow() {
+    await call("session.update", { sessionId: session.sessionId, cwd: cwd.trim() });
+    onClose();
+  }
+
+  return (
+    <FormDialog
+      title={t.changeFolder}
+      submitLabel={t.useFolder}
+      disabled={!cwd.trim()}
+      onSubmit={follow}
+      onClose={onClose}
+    >
+      <TextField
+        {...VERBATIM}
+        label={t.newFolder}
+        hint={t.newFolderHint}
+        value={cwd}
+        onChange={(event) => setCwd(event.target.value)}
+      />
     </FormDialog>
   );
 }

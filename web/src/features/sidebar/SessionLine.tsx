@@ -3,6 +3,7 @@ import { memo } from "react";
 import type { Summary } from "../../api/types";
 import { classes } from "../../components/classes";
 import { RelativeTime } from "../../components/RelativeTime";
+import { useUntitled } from "../../components/strings";
 import { formatClock } from "../../components/waitStrings";
 import { hrefOf } from "../../state/router";
 import styles from "./lines.module.css";
@@ -26,7 +27,8 @@ interface SessionLineProps {
 export const SessionLine = memo(function SessionLine(props: SessionLineProps) {
   const { session, depth, askedBelow, current, online, onIntent } = props;
   const t = useStrings();
-  const title = session.title || t.untitled;
+  const untitled = useUntitled();
+  const title = session.title || untitled;
   return (
     <div
       className={classes(styles.session, current && styles.current)}

@@ -13,6 +13,7 @@ import {
 import type { Summary } from "../../api/types";
 import { Button } from "../../components/Button";
 import { Menu, MenuItem, MenuSeparator } from "../../components/Menu";
+import { useUntitled } from "../../components/strings";
 import { showError } from "../../components/Toast";
 import { call } from "../../state";
 import styles from "./lines.module.css";
@@ -28,6 +29,7 @@ interface SessionMenuProps {
 
 export function SessionMenu({ session, current, online, onIntent }: SessionMenuProps) {
   const t = useStrings();
+  const untitled = useUntitled();
   const { sessionId, pinned, archived, unread } = session;
   const toggle = (flag: "pinned" | "archived" | "unread") => () =>
     call("session.update", { sessionId, [flag]: !session[flag] }).catch(showError);
@@ -37,7 +39,7 @@ export function SessionMenu({ session, current, online, onIntent }: SessionMenuP
       variant="ghost"
       size="small"
       icon={<Ellipsis />}
-      aria-label={t.actionsFor(session.title || t.untitled)}
+      aria-label={t.actionsFor(session.title || untitled)}
       disabled={!online}
     />
   );

@@ -1,9 +1,8 @@
 /** Lays the sessions out as the lines of the sidebar. */
 
 import type { Summary } from "../../api/types";
-import { folderName } from "../../components/paths";
-import { lineageOf } from "../../state/lineage";
-import { machineOf, projectOf, withMachine } from "../../state/summary";
+import { baseName } from "../../components/paths";
+import { lineageOf, machineOf, projectOf, withMachine } from "../../state/summary";
 
 /** Groups that are not folders. A folder's group is its path, which has a slash. */
 export const PINNED = "pinned";
@@ -87,7 +86,7 @@ function groupsOf(sessions: readonly Summary[]): [string, Family[]][] {
     .map(([group, members]) => [group, members.map((root) => familyOf(root, 0))]);
 }
 
-/** Those at work come first, by age: by their latest message they would keep changing places. */
+/** Busy sessions come first, by age. Sorted by their latest message they would keep moving. */
 function steadied(sessions: readonly Summary[]): Summary[] {
   const atWork = sessions.filter(({ status }) => status !== "idle");
   const idle = sessions.filter(({ status }) => status === "idle");
@@ -97,7 +96,7 @@ function steadied(sessions: readonly Summary[]): Summary[] {
 /** A folder goes by its machine and its last name, or its last two if another has the same. */
 function namer(paths: string[]): (path: string) => string {
   const counts = new Map<string, number>();
-  const short = (path: string) => withMachine(machineOf(path), folderName(path));
+  const short = (path: string) => withMachine(machineOf(path), baseName(path));
   const long = (path: string) =>
     withMachine(machineOf(path), path.slice(path.indexOf("/")).split("/").slice(-2).join("/"));
   for (const name of paths.map(short)) counts.set(name, (counts.get(name) ?? 0) + 1);

@@ -1,15 +1,14 @@
 import { Check, CircleHelp, CircleStop, X } from "lucide-react";
 import { useState } from "react";
 import type { Task } from "../../api/types";
-import { Button } from "../../components/Button";
+import { ActionButton } from "../../components/ActionButton";
 import { Elapsed } from "../../components/clock";
 import { Fold } from "../../components/Fold";
 import { formatDuration } from "../../components/format";
 import { Notice } from "../../components/Notice";
 import { Output } from "../../components/Output";
 import { Spinner } from "../../components/Spinner";
-import { useAction } from "../../components/useAction";
-import { call, useOnline } from "../../state";
+import { call } from "../../state";
 import { useStrings } from "./strings";
 import styles from "./TaskView.module.css";
 import { useTaskOutput } from "./useTaskOutput";
@@ -68,19 +67,15 @@ function TaskOutput({ sessionId, task }: TaskProps) {
 
 function StopButton({ sessionId, task: { taskId } }: TaskProps) {
   const t = useStrings();
-  const online = useOnline();
-  const { busy, run } = useAction();
   return (
-    <Button
+    <ActionButton
       className={styles.stop}
       variant="danger"
       size="small"
       icon={<CircleStop />}
-      busy={busy}
-      disabled={!online}
-      onClick={() => run(() => call("task.stop", { sessionId, taskId }))}
+      action={() => call("task.stop", { sessionId, taskId })}
     >
       {t.stop}
-    </Button>
+    </ActionButton>
   );
 }

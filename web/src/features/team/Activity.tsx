@@ -1,6 +1,7 @@
 import type { Summary } from "../../api/types";
 import { useStrings as useToolStrings } from "../../components/callStrings";
 import { subjectOf, verbOf } from "../../components/describeCall";
+import { useUntitled } from "../../components/strings";
 import { useWaitLine } from "../../components/waitStrings";
 import { host, useStore } from "../../state";
 import { steps } from "./steps";
@@ -49,10 +50,11 @@ function CurrentStep({ session, asking }: { session: Summary; asking: boolean })
 
 function Awaited({ ids }: { ids: string[] }) {
   const t = useStrings();
+  const untitled = useUntitled();
   const names = useStore(host.list, ({ byId }) =>
     ids
       .slice(0, NAMES_SHOWN)
-      .map((id) => byId.get(id)?.title || t.untitled)
+      .map((id) => byId.get(id)?.title || untitled)
       .join(t.comma),
   );
   return ids.length > 0 ? t.waitsFor(names, ids.length - NAMES_SHOWN) : t.waitsForScript;

@@ -2,24 +2,23 @@ import { CornerLeftUp, FolderGit2, Users } from "lucide-react";
 import type { Summary } from "../../api/types";
 import { Button, IconButton, LinkButton } from "../../components/Button";
 import { classes } from "../../components/classes";
+import { useUntitled } from "../../components/strings";
 import { defineStrings } from "../../i18n";
 import { host, useStore } from "../../state";
-import { holdsUpWork } from "../../state/holdsUpWork";
 import { leavePanelFor, openPanel, togglePanel } from "../../state/panel";
 import { hrefOf } from "../../state/router";
+import { holdsUpWork } from "../../state/summary";
 import styles from "./Chips.module.css";
 import { teamOf } from "./tree";
 
 const useStrings = defineStrings(
   {
-    untitled: "Untitled",
     worktree: (branch: string) => `Worktree: ${branch}`,
     parent: (title: string) => `Parent: ${title}`,
     team: (size: number, working: number, asking: number) =>
       `Team of ${size}: ${working} working${asking > 0 ? `, ${asking} waiting for you` : ""}`,
   },
   {
-    untitled: "未命名",
     worktree: (branch) => `工作树：${branch}`,
     parent: (title) => `父会话：${title}`,
     team: (size, working, asking) =>
@@ -43,7 +42,8 @@ export default function Chips({ sessionId }: { sessionId: string }) {
 
 function ParentLink({ parent: { sessionId, title } }: { parent: Summary }) {
   const t = useStrings();
-  const name = title || t.untitled;
+  const untitled = useUntitled();
+  const name = title || untitled;
   return (
     <LinkButton
       variant="ghost"

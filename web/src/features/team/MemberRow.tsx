@@ -13,11 +13,11 @@ import {
 } from "lucide-react";
 import { memo } from "react";
 import type { Summary } from "../../api/types";
-import { IconButton } from "../../components/Button";
+import { ActionIconButton } from "../../components/ActionButton";
 import { classes } from "../../components/classes";
 import { formatCost, formatTokens } from "../../components/format";
 import { Spinner } from "../../components/Spinner";
-import { useAction } from "../../components/useAction";
+import { useUntitled } from "../../components/strings";
 import { call } from "../../state";
 import { leavePanelFor } from "../../state/panel";
 import { hrefOf } from "../../state/router";
@@ -44,15 +44,15 @@ interface MemberRowProps {
   rails: string;
   hasChildren: boolean;
   current: boolean;
-  online: boolean;
 }
 
 export const MemberRow = memo(function MemberRow(props: MemberRowProps) {
-  const { session, rails, hasChildren, current, online } = props;
+  const { session, rails, hasChildren, current } = props;
   const { sessionId, agent, model, usage, worktree, machine } = session;
   const t = useStrings();
+  const untitled = useUntitled();
   const state = stateOf(session);
-  const title = session.title || t.untitled;
+  const title = session.title || untitled;
   const tokens = usage.inputTokens + usage.outputTokens;
   return (
     // biome-ignore lint/a11y/useAriaPropsSupportedByRole: ARIA 1.2 gives a list item a level
@@ -100,27 +100,24 @@ export const MemberRow = memo(function MemberRow(props: MemberRowProps) {
         </span>
       </a>
       <span className={styles.control}>
-        <Control session={session} title={title} online={online} />
+        <Control session={session} title={title} />
       </span>
     </li>
   );
 });
 
-function Control({ session, title, online }: { session: Summary; title: string; online: boolean }) {
+function Control({ session, title }: { session: Summary; title: string }) {
   const t = useStrings();
-  const { busy, run } = useAction();
   const { sessionId, status, stopped } = session;
   const atWork = status !== "idle";
   if (!atWork && !stopped && stateOf(session) !== "failed") return null;
   return (
-    <IconButton
+    <ActionIconButton
       variant="secondary"
       size="small"
       label={atWork ? t.stop(title) : t.resume(title)}
       icon={atWork ? <Square /> : <Play />}
-      busy={busy}
-      disabled={!online}
-      onClick={() => run(() => call(atWork ? "session.cancel" : "session.resume", { sessionId }))}
+      action={() => call(atWork ? "session.cancel" : "session.resume", { sessionId })}
     />
   );
 }

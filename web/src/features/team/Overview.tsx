@@ -1,10 +1,9 @@
 import { Play, RotateCw } from "lucide-react";
 import type { Summary } from "../../api/types";
-import { Button } from "../../components/Button";
+import { ActionButton } from "../../components/ActionButton";
 import { formatCost, formatTokens } from "../../components/format";
-import { useAction } from "../../components/useAction";
 import { useWaitStrings } from "../../components/waitStrings";
-import { call, useOnline } from "../../state";
+import { call } from "../../state";
 import { useStrings } from "./strings";
 import styles from "./Team.module.css";
 import { STATES, stateOf } from "./tree";
@@ -51,28 +50,22 @@ export function Overview({ sessions }: { sessions: Summary[] }) {
 /** `sessions` begins with the root, and a retry there reaches all of its team. */
 function RetryDelayed({ sessions }: { sessions: Summary[] }) {
   const t = useWaitStrings();
-  const online = useOnline();
-  const { busy, run } = useAction();
   const sessionId = sessions[0]?.sessionId;
   if (!sessionId || !sessions.some(({ wait }) => wait?.retryAt)) return null;
   return (
-    <Button
+    <ActionButton
       size="small"
       icon={<RotateCw />}
-      busy={busy}
-      disabled={!online}
-      onClick={() => run(() => call("session.retryNow", { sessionId }))}
+      action={() => call("session.retryNow", { sessionId })}
     >
       {t.retryNow}
-    </Button>
+    </ActionButton>
   );
 }
 
 /** `sessions` begins with the root. Resuming that first puts the others under one budget. */
 function ResumeFailed({ sessions }: { sessions: Summary[] }) {
   const t = useStrings();
-  const online = useOnline();
-  const { busy, run } = useAction();
   const failed = sessions.filter((session) => stateOf(session) === "failed");
   if (failed.length < 2) return null;
 
@@ -83,8 +76,8 @@ function ResumeFailed({ sessions }: { sessions: Summary[] }) {
   }
 
   return (
-    <Button size="small" icon={<Play />} busy={busy} disabled={!online} onClick={() => run(resume)}>
+    <ActionButton size="small" icon={<Play />} action={resume}>
       {t.resumeFailed(failed.length)}
-    </Button>
+    </ActionButton>
   );
 }

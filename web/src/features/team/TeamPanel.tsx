@@ -3,7 +3,7 @@ import { useEffect, useMemo } from "react";
 import type { PanelProps } from "../../components/definePanel";
 import { EmptyState } from "../../components/EmptyState";
 import { Loading } from "../../components/Spinner";
-import { host, useOnline, useStore } from "../../state";
+import { host, useStore } from "../../state";
 import { AskCard } from "../asks";
 import { MemberRow } from "./MemberRow";
 import { Overview } from "./Overview";
@@ -23,7 +23,7 @@ export default function TeamPanel({ session }: PanelProps) {
 
 function Team({ members, currentId }: { members: Member[]; currentId: string }) {
   const t = useStrings();
-  const online = useOnline();
+
   const sessions = members.map(({ session }) => session);
   const ids = sessions.map(({ sessionId }) => sessionId).join();
   useEffect(() => steps.follow(ids.split(",")), [ids]);
@@ -39,7 +39,6 @@ function Team({ members, currentId }: { members: Member[]; currentId: string }) 
             rails={branches.map((goesOn) => (goesOn ? "|" : " ")).join("")}
             hasChildren={members[index + 1]?.session.parentId === session.sessionId}
             current={session.sessionId === currentId}
-            online={online}
           />
         ))}
       </ul>

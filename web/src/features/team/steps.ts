@@ -1,8 +1,9 @@
 /** What each member of a team is doing now. */
+
 import { Stream, type StreamReport } from "../../api/stream";
 import type { AnyEvent, AnyFrame, SessionDelta, Team, ToolCall } from "../../api/types";
 import { showError } from "../../components/Toast";
-import { call } from "../../state";
+import { API_ROOT, call } from "../../state";
 import { Loader } from "../../state/loader";
 import { Store } from "../../state/store";
 
@@ -22,9 +23,7 @@ export interface Step {
  */
 class Steps extends Store<ReadonlyMap<string, Step>> {
   private memberIds: string[] = [];
-  private readonly stream = new Stream(new URL("api/", document.baseURI).href, (report) =>
-    this.receive(report),
-  );
+  private readonly stream = new Stream(API_ROOT, (report) => this.receive(report));
   private readonly loader = new Loader<Team | null>({
     follow: () => this.stream.watch(this.memberIds),
     fetch: () => this.fetch(),

@@ -3,7 +3,6 @@ import { defineStrings } from "../../i18n";
 export const useStrings = defineStrings(
   {
     machine: "Machine",
-    untitled: "Untitled",
     none: "No team yet",
     noneHint:
       "Ask for one in plain words: “Have one child review the code and another write the tests.”",
@@ -35,7 +34,6 @@ export const useStrings = defineStrings(
   },
   {
     machine: "机器",
-    untitled: "未命名",
     none: "还没有团队",
     noneHint: "直接提出即可：“让一个子会话审查代码，另一个编写测试。”",
     members: "成员",

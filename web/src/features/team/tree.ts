@@ -1,7 +1,7 @@
 /** A team, as the list of sessions has it. */
 import type { Summary } from "../../api/types";
-import { lineageOf } from "../../state/lineage";
 import type { SessionListSnapshot } from "../../state/sessionList";
+import { lineageOf } from "../../state/summary";
 
 export interface Member {
   session: Summary;

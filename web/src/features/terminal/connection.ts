@@ -10,8 +10,7 @@ const RETRY_MS = 1_000;
 /** The host answers within 20 seconds, so a request that takes longer was lost on the way. */
 const LOST_AFTER_MS = 30_000;
 
-export type Phase =
-  { name: "connecting" | "live" | "lost" | "gone" } | { name: "exited"; code: number };
+type Phase = { name: "connecting" | "live" | "lost" | "gone" } | { name: "exited"; code: number };
 
 /**
  * Joins an xterm.js terminal to a shell on the host, by plain requests, which pass any proxy.

@@ -10,7 +10,7 @@ import { Page } from "../../components/Page";
 import { shortPath } from "../../components/paths";
 import { useOnChange } from "../../components/useOnChange";
 import { useQuery } from "../../components/useQuery";
-import { call, host, useStore } from "../../state";
+import { call, host, useStore, useUserHome } from "../../state";
 import { Budget } from "./Budget";
 import { DayChart, Ranking } from "./Charts";
 import { daysAgo, everyDay } from "./days";
@@ -75,7 +75,7 @@ export default function UsagePage() {
 function Overview({ since, days, folders, models }: Reports) {
   const t = usePageStrings();
   const measures = useMeasures();
-  const home = useStore(host.connection, ({ description }) => description?.userHome);
+  const home = useUserHome();
   const { total } = days;
   const [chosen, setChosen] = useState<MeasureName>(total.usage.cost ? "cost" : "tokens");
   const measure = measures[chosen];

@@ -6,7 +6,7 @@ const NOTHING = {
 };
 
 /** As the host names a day, in the browser's time zone. */
-export function dayName(date: Date): string {
+function dayName(date: Date): string {
   const parts = [date.getFullYear(), date.getMonth() + 1, date.getDate()];
   return parts.map((part) => String(part).padStart(2, "0")).join("-");
 }

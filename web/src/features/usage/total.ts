@@ -1,6 +1,6 @@
 import type { Summary, Usage } from "../../api/types";
-import { lineageOf } from "../../state/lineage";
 import type { SessionListSnapshot } from "../../state/sessionList";
+import { lineageOf } from "../../state/summary";
 
 /** What a session has used together with its descendants, or null if it has none. */
 export function usageWithChildren(summary: Summary, list: SessionListSnapshot): Usage | null {

@@ -5,7 +5,7 @@ import { Button } from "../../components/Button";
 import { IS_TOUCH } from "../../components/device";
 import { Checkbox, TextField, VERBATIM } from "../../components/Field";
 import { FormDialog } from "../../components/Form";
-import { folderName, shortPath } from "../../components/paths";
+import { baseName, shortPath } from "../../components/paths";
 import { showError } from "../../components/Toast";
 import { useQuery } from "../../components/useQuery";
 import { call, useUserHome } from "../../state";
@@ -76,7 +76,7 @@ export function FolderPicker({ start, onChoose, onClose }: FolderPickerProps) {
               title={cwd}
               onClick={() => choose(cwd).catch(showError)}
             >
-              <span>{withMachine(machineOf(cwd), folderName(cwd))}</span>
+              <span>{withMachine(machineOf(cwd), baseName(cwd))}</span>
             </Button>
           ))}
         </div>

@@ -34,7 +34,7 @@ interface Options extends Partial<Pick<Choices, "effort" | "mode">> {
 interface NewSessionProps {
   cwd: string;
   agent: string;
-  /** Like `defaults`, it is still that of the last `cwd` on its machine just after a change. */
+  /** Just after `cwd` changes, this and `defaults` still describe the previous folder. */
   folder?: Folder;
   defaults?: Defaults;
   /** Why one of those two is missing. */

@@ -31,7 +31,7 @@ export function ChangedFiles({ files }: { files: WorktreeFile[] }) {
             {added === null || removed === null ? (
               t.binary
             ) : (
-              <LineCounts added={added} removed={removed} />
+              <LineCounts files={[{ added, removed }]} />
             )}
           </button>
         );

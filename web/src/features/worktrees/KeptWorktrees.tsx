@@ -1,11 +1,12 @@
 import { Trash2 } from "lucide-react";
 import { useState } from "react";
 import type { ListedWorktree } from "../../api/types";
+import { ActionButton } from "../../components/ActionButton";
 import { Badge } from "../../components/Badge";
-import { Button, IconButton } from "../../components/Button";
+import { IconButton } from "../../components/Button";
 import { Notice } from "../../components/Notice";
+import { useUntitled } from "../../components/strings";
 import { showNews } from "../../components/Toast";
-import { useAction } from "../../components/useAction";
 import { useQuery } from "../../components/useQuery";
 import { call, callUndoably, useOnline } from "../../state";
 import { leavePanelFor, openPanel } from "../../state/panel";
@@ -38,9 +39,9 @@ export function KeptWorktrees() {
 
 export function Kept({ worktree, onRemoved }: { worktree: ListedWorktree; onRemoved(): void }) {
   const t = useStrings();
+  const untitled = useUntitled();
   const { path, branch, title, unmerged, kept } = worktree;
   const online = useOnline();
-  const { busy, run } = useAction();
   const [discarding, setDiscarding] = useState(false);
 
   async function review() {
@@ -59,13 +60,13 @@ export function Kept({ worktree, onRemoved }: { worktree: ListedWorktree; onRemo
   return (
     <div className={styles.card}>
       <div>
-        {title || t.untitled} {unmerged && <Badge tone="attention">{t.unmerged}</Badge>}
+        {title || untitled} {unmerged && <Badge tone="attention">{t.unmerged}</Badge>}
         <small title={path}>{branch}</small>
         {kept && <small>{kept}</small>}
       </div>
-      <Button size="small" busy={busy} disabled={!online} onClick={() => run(review)}>
+      <ActionButton size="small" action={review}>
         {t.review}
-      </Button>
+      </ActionButton>
       <IconButton
         size="small"
         label={t.discardNamed(branch)}

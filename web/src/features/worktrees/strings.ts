@@ -2,7 +2,6 @@ import { defineStrings } from "../../i18n";
 
 export const useStrings = defineStrings(
   {
-    untitled: "Untitled",
     none: "This session has no worktree",
     noneHint: "Turn on Worktree for a new session, and it works on a branch of its own.",
     into: (folder: string) => `Merges into ${folder}`,
@@ -49,7 +48,6 @@ export const useStrings = defineStrings(
     review: "Review",
   },
   {
-    untitled: "未命名",
     none: "此会话没有工作树",
     noneHint: "新建会话时打开“工作树”，它就会在独立分支上工作。",
     into: (folder) => `合并到 ${folder}`,

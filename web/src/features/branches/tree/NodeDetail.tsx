@@ -1,6 +1,7 @@
 import { GitFork, Tag } from "lucide-react";
 import { useCallback, useState } from "react";
 import type { Node } from "../../../api/types";
+import { ActionButton } from "../../../components/ActionButton";
 import { Answered } from "../../../components/Answered";
 import { Button } from "../../../components/Button";
 import { plainName, subjectOf } from "../../../components/describeCall";
@@ -8,7 +9,6 @@ import { Checkbox, TextField } from "../../../components/Field";
 import { Form } from "../../../components/Form";
 import { Markdown } from "../../../components/markdown/Markdown";
 import { RelativeTime } from "../../../components/RelativeTime";
-import { useAction } from "../../../components/useAction";
 import { useQuery } from "../../../components/useQuery";
 import { call, useOnline, useStore } from "../../../state";
 import { narrow } from "../../../state/layout";
@@ -44,7 +44,7 @@ export function NodeDetail({
   const online = useOnline();
   const mover = moverOf(session);
   const working = useStore(mover, ({ phase }) => phase?.name === "working");
-  const forking = useAction();
+
   const [summarise, setSummarise] = useState(false);
   const [labelling, setLabelling] = useState(false);
 
@@ -79,15 +79,9 @@ export function NodeDetail({
                 {t.go}
               </Button>
             )}
-            <Button
-              size="small"
-              icon={<GitFork />}
-              busy={forking.busy}
-              disabled={!online}
-              onClick={() => forking.run(() => mover.fork(node.end))}
-            >
+            <ActionButton size="small" icon={<GitFork />} action={() => mover.fork(node.end)}>
               {t.fork}
-            </Button>
+            </ActionButton>
             <Button
               size="small"
               icon={<Tag />}

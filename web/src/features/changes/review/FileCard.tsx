@@ -3,8 +3,9 @@ import { memo } from "react";
 import type { ReviewFile } from "../../../api/types";
 import { Badge } from "../../../components/Badge";
 import { IconButton } from "../../../components/Button";
+import { LineCounts } from "../../../components/LineCounts";
+import { baseName, dirName } from "../../../components/paths";
 import { useOnline } from "../../../state";
-import { Counts } from "../Counts";
 import { useReview } from "./context";
 import { FileDiff } from "./FileDiff";
 import styles from "./review.module.css";
@@ -37,7 +38,7 @@ export const FileCard = memo(({ file, isOpen, isViewed, onOpen, onViewed }: File
             {file.movedFrom && <Badge>{t.renamed}</Badge>}
             {mark && <Badge>{mark}</Badge>}
             {file.shared && <Badge tone="attention">{t.sharedMark}</Badge>}
-            <Counts files={[file]} />
+            <LineCounts files={[file]} />
           </span>
         </button>
         {REVERTIBLE.has(omitted) && (
@@ -72,10 +73,9 @@ export const FileCard = memo(({ file, isOpen, isViewed, onOpen, onViewed }: File
 
 /** The name comes first, so that it is the folder which is cut short. */
 export function FileName({ path }: { path: string }) {
-  const cut = path.lastIndexOf("/") + 1;
   return (
     <span className={styles.name} title={path}>
-      <strong>{path.slice(cut)}</strong> {path.slice(0, Math.max(cut - 1, 0))}
+      <strong>{baseName(path)}</strong> {dirName(path)}
     </span>
   );
 }

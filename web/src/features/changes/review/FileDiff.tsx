@@ -19,7 +19,7 @@ import { useComments } from "./useComments";
 import { useFileDiff } from "./useFileDiff";
 
 const MORE_CONTEXT = 20;
-/** A file up to so long is highlighted whole. Of a longer one, only the lines that show. */
+/** A file of up to this many lines is highlighted whole. In a longer one, only shown lines are. */
 const HIGHLIGHTED_WHOLE = 1500;
 const MOST_HIGHLIGHTED = 5000;
 const TYPES = { added: "add", modified: "modify", deleted: "delete" } as const;

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "react";
 import { VList, type VListHandle } from "virtua";
 import type { ReviewFile } from "../../../api/types";
 import { TextField, VERBATIM } from "../../../components/Field";
-import { Counts } from "../Counts";
+import { LineCounts } from "../../../components/LineCounts";
 import { FileName } from "./FileCard";
 import styles from "./review.module.css";
 import { useStrings } from "./strings";
@@ -49,7 +49,7 @@ export function FileList({ files, current, isViewed, onChoose }: FileListProps) 
           >
             {isViewed(file) ? <Check role="img" aria-label={t.viewed} /> : ICONS[file.status]}
             <FileName path={file.path} />
-            <Counts files={[file]} />
+            <LineCounts files={[file]} />
           </button>
         )}
       </VList>

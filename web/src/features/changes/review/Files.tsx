@@ -3,8 +3,8 @@ import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "react
 import { VList, type VListHandle } from "virtua";
 import type { ReviewFile, ReviewListing } from "../../../api/types";
 import { IconButton } from "../../../components/Button";
+import { LineCounts } from "../../../components/LineCounts";
 import { keep, keptValue, useKept } from "../../../state/kept";
-import { Counts } from "../Counts";
 import { useReview } from "./context";
 import { FileCard } from "./FileCard";
 import { FileList } from "./FileList";
@@ -97,7 +97,7 @@ export function Files({ listing, path }: { listing: ReviewListing; path?: string
           aria-pressed={showsList}
           onClick={() => setShowsList(!showsList)}
         />
-        <strong>{t.changed(total)}</strong> <Counts files={files} />
+        <strong>{t.changed(total)}</strong> <LineCounts files={files} />
         <span>{t.viewedCount(files.filter(isViewed).length, files.length)}</span>
       </div>
       {total > files.length && <p className={styles.note}>{t.unlisted(total - files.length)}</p>}

@@ -1,9 +1,10 @@
 import { Check } from "lucide-react";
 import { type ReactNode, useMemo, useRef, useState } from "react";
 import { type ChangeData, getChangeKey } from "react-diff-view";
-import { anchorOf, type DiffLine, findLine, type LineAnchor } from "../../../components/diffLines";
+import type { DiffLine } from "../../../components/diffLines";
 import { useKept } from "../../../state/kept";
 import { addToComposer, PromptEditor } from "../../composer";
+import { anchorOf, findLine, type LineAnchor } from "./anchors";
 import { useReview } from "./context";
 import { numberOf } from "./layout";
 import styles from "./review.module.css";
@@ -31,7 +32,7 @@ export function useComments(
   const key = `comment.${session.id}.${path}`;
   const [draft, setDraft] = useKept<{ anchor: LineAnchor; text: string } | null>(key, null);
   const [sent, setSent] = useState<readonly LineAnchor[]>([]);
-  // The editor is made anew when its line moves or scrolls back in. It takes only a focus it had.
+  // The editor remounts when its line moves or scrolls back in, and refocuses only if it had focus.
   const hasFocus = useRef(false);
   const lines = useMemo(() => all.map(asDiffLine), [all]);
 

@@ -5,7 +5,7 @@ import { Markdown } from "../../../components/markdown/Markdown";
 import type { SummaryRow } from "../../../state/rows";
 import type { RowProps } from "../../../state/session";
 import { useStrings } from "../strings";
-import { useFold } from "../useFold";
+import { useFold } from "../viewMemory";
 import styles from "./rows.module.css";
 
 /** The line above which the model no longer sees the messages themselves. */

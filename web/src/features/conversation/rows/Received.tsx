@@ -13,6 +13,7 @@ import { Markdown } from "../../../components/markdown/Markdown";
 import { Output } from "../../../components/Output";
 import { RelativeTime } from "../../../components/RelativeTime";
 import { SessionLink } from "../../../components/SessionLink";
+import { useUntitled } from "../../../components/strings";
 import type { ReceivedRow } from "../../../state/rows";
 import type { RowProps } from "../../../state/session";
 import { useStrings } from "../strings";
@@ -32,6 +33,7 @@ const TONES: Partial<Record<Outcome, Tone>> = { completed: "success", failed: "d
 /** A card that names its sender, so that it is never taken for the person's own words. */
 export function Received({ session, row }: RowProps<ReceivedRow>) {
   const t = useStrings();
+  const untitled = useUntitled();
   const { text } = row.data;
   const { kind, sessionId, title, outcome, error, requestId } = row.sender;
   if (kind === "goal") {
@@ -65,7 +67,7 @@ export function Received({ session, row }: RowProps<ReceivedRow>) {
         {ICONS[kind]}
         {t.from[kind]}{" "}
         {sessionId ? (
-          <SessionLink sessionId={sessionId} fallback={title || t.untitled} />
+          <SessionLink sessionId={sessionId} fallback={title || untitled} />
         ) : (
           <code>{title}</code>
         )}

@@ -6,7 +6,7 @@ import type { ProseRow } from "../../../state/rows";
 import type { RowProps, Session } from "../../../state/session";
 import { correctLinks, useServers } from "../../network";
 import { useStrings } from "../strings";
-import { useFold } from "../useFold";
+import { useFold } from "../viewMemory";
 import { MessageActions } from "./MessageActions";
 import styles from "./rows.module.css";
 

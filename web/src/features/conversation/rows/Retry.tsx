@@ -5,7 +5,7 @@ import { useHostText } from "../../../i18n/hostText";
 import type { RetryRow } from "../../../state/rows";
 import type { RowProps } from "../../../state/session";
 import { useStrings } from "../strings";
-import { useFold } from "../useFold";
+import { useFold } from "../viewMemory";
 
 /** An attempt that has failed. While the session waits for the next, `WaitCard` says how long. */
 export function Retry({ session, row }: RowProps<RetryRow>) {

@@ -1,9 +1,9 @@
 import { CircleAlert, CirclePause, CircleStop, RotateCw } from "lucide-react";
-import { Button, LinkButton } from "../../../components/Button";
+import { ActionButton } from "../../../components/ActionButton";
+import { LinkButton } from "../../../components/Button";
 import { classes } from "../../../components/classes";
-import { useAction } from "../../../components/useAction";
 import { useHostText } from "../../../i18n/hostText";
-import { call, useOnline, useStore } from "../../../state";
+import { call, useStore } from "../../../state";
 import { hrefOf } from "../../../state/router";
 import type { TurnEndRow } from "../../../state/rows";
 import type { RowProps, Session } from "../../../state/session";
@@ -61,17 +61,13 @@ export function TurnEnd({ session, row }: RowProps<TurnEndRow>) {
 }
 
 export function ResumeButton({ session, label }: { session: Session; label: string }) {
-  const online = useOnline();
-  const { busy, run } = useAction();
   return (
-    <Button
+    <ActionButton
       size="small"
       icon={<RotateCw />}
-      busy={busy}
-      disabled={!online}
-      onClick={() => run(() => call("session.resume", { sessionId: session.id }))}
+      action={() => call("session.resume", { sessionId: session.id })}
     >
       {label}
-    </Button>
+    </ActionButton>
   );
 }

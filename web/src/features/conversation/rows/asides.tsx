@@ -1,4 +1,4 @@
-/** Rows for what is neither said nor done. */
+/** Rows for entries that are neither messages nor tool calls. */
 
 import {
   Bot,
@@ -32,7 +32,7 @@ import type { RowProps } from "../../../state/session";
 import { titleOf } from "../../agents";
 import { Pictures } from "../Pictures";
 import { useStrings } from "../strings";
-import { useFold } from "../useFold";
+import { useFold } from "../viewMemory";
 import styles from "./rows.module.css";
 
 const GLIMPSE = 200;

@@ -9,7 +9,7 @@ import type { ReceivedRow, UserRow } from "../../../state/rows";
 import type { RowProps, Session } from "../../../state/session";
 import { Pictures } from "../Pictures";
 import { useStrings } from "../strings";
-import { useFold } from "../useFold";
+import { useFold } from "../viewMemory";
 
 const FIRST_LINES = 20;
 const FIRST_CHARACTERS = 2_000;

@@ -40,7 +40,7 @@ function ChangedFile({ change, isOneOfMany }: { change: FileChange; isOneOfMany:
       <div className={styles.file}>
         <code className={styles.given}>{isMoved ? `${before} → ${after}` : change.path}</code>
         {fate && <span className={styles.silent}>{fate}</span>}
-        {isOneOfMany && hasLines && <LineCounts {...diffCounts(change.diff)} />}
+        {isOneOfMany && hasLines && <LineCounts files={[diffCounts(change.diff)]} />}
       </div>
       {hasLines && <Diff diff={change.diff} />}
     </>

@@ -21,7 +21,7 @@ import type { RowProps } from "../../../state/session";
 import { AskCard } from "../../asks";
 import { BranchMenu } from "../../branches";
 import { Pictures } from "../Pictures";
-import { useFold } from "../useFold";
+import { useFold } from "../viewMemory";
 import { changesOf } from "./Changes";
 import { FindingsFact } from "./Findings";
 import { ToolDetail } from "./ToolDetail";
@@ -85,23 +85,15 @@ export function ToolCall({ session, row }: RowProps<ToolRow>) {
 
 function Facts({ row: { state, result, startedAt } }: { row: ToolRow }) {
   const t = useStrings();
-  const counts = useMemo(
-    () => totalOf(changesOf(result).map(({ diff }) => diffCounts(diff))),
-    [result],
-  );
+  const counts = useMemo(() => changesOf(result).map(({ diff }) => diffCounts(diff)), [result]);
   const iconSaysIt = state === "done" || state === "running";
   return (
     <>
       <FindingsFact result={result} />
-      {counts && <LineCounts {...counts} />}
+      <LineCounts files={counts} />
       <span className={iconSaysIt ? "visually-hidden" : undefined}>{t.states[state]}</span>
       {state === "running" && startedAt !== undefined && <Elapsed since={startedAt} />}
       {typeof result?.durationMs === "number" && formatDuration(result.durationMs)}
     </>
   );
-}
-
-function totalOf(files: ReturnType<typeof diffCounts>[]) {
-  const sum = (kind: "added" | "removed") => files.reduce((all, file) => all + file[kind], 0);
-  return files.length > 0 && { added: sum("added"), removed: sum("removed") };
 }
