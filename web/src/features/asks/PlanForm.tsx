@@ -6,6 +6,7 @@ import { TextArea } from "../../components/Field";
 import { handleEditorKey } from "../../components/keys";
 import { Markdown } from "../../components/markdown/Markdown";
 import { useKept } from "../../state/kept";
+import { useChoiceStrings } from "../pickers";
 import styles from "./AskCard.module.css";
 import { usePlanStrings } from "./planStrings";
 
@@ -21,6 +22,7 @@ const MOST_ROWS = 20;
 /** An edit and a comment go with either answer. */
 export function PlanForm({ askId, approval, disabled, onAnswer }: PlanFormProps) {
   const t = usePlanStrings();
+  const names = useChoiceStrings();
   const initial = { plan: approval.target, comment: "", isEditing: false };
   const [form, setForm] = useKept(`ask.${askId}`, initial);
   const text = useRef<HTMLDivElement>(null);
@@ -76,7 +78,7 @@ export function PlanForm({ askId, approval, disabled, onAnswer }: PlanFormProps)
             disabled={cannotAnswer}
             onClick={(event) => approve(mode, event)}
           >
-            {t.approveInto(t.modes[mode])}
+            {t.approveInto(names.modes[mode])}
           </Button>
         ))}
         <Button disabled={cannotAnswer} onClick={sendBack}>

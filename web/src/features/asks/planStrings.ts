@@ -4,7 +4,6 @@ export const usePlanStrings = defineStrings(
   {
     plan: "The plan",
     comment: "Comment (optional)",
-    modes: { plan: "Plan", ask: "Ask", auto: "Auto", full: "Full" },
     approveInto: (mode: string) => `Approve in ${mode}`,
     sendBack: "Send back",
     edit: "Edit",
@@ -13,7 +12,6 @@ export const usePlanStrings = defineStrings(
   {
     plan: "计划",
     comment: "意见（可选）",
-    modes: { plan: "规划", ask: "询问", auto: "自动", full: "完全" },
     approveInto: (mode) => `批准（${mode}模式）`,
     sendBack: "退回",
     edit: "编辑",

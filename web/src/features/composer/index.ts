@@ -4,11 +4,8 @@ export { forgetAttachments } from "./attachments";
 export { Composer } from "./Composer";
 export { runCommand } from "./commands";
 export { addToComposer, focusComposer, lastSent } from "./drafts";
-export { ModelPicker } from "./ModelPicker";
-export { type Choices, Pickers } from "./Pickers";
 export { PromptEditor } from "./PromptEditor";
 export { PromptForm } from "./PromptForm";
 export { EMPTY_PROMPT, type Prompt, payloadOf } from "./prompt";
-export { useStrings as useChoiceStrings } from "./strings";
 
 export const OutsideAgentFooter = lazy(() => import("./OutsideAgentFooter"));

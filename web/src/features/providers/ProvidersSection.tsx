@@ -11,10 +11,10 @@ import { showError } from "../../components/Toast";
 import { undoably } from "../../components/undo";
 import { useQuery } from "../../components/useQuery";
 import { call, callUndoably, useOnline } from "../../state";
-import { ModelPicker } from "../composer";
+import { ModelPicker } from "../pickers";
 import { ConnectForm, type Connection } from "./ConnectForm";
 import { PriceList } from "./PriceList";
-import { isSetUp, listModels, listProviders } from "./providers";
+import { isSetUp, listProviders } from "./providers";
 import { useStrings } from "./settingsStrings";
 
 export const providersSection = { useTitle: () => useStrings().providers.title, Body: Providers };
@@ -69,7 +69,6 @@ function Providers() {
           action={
             <ModelPicker
               value={null}
-              listModels={listModels}
               disabled={offline}
               onChange={(model) => call("settings.update", { model }).then(reload, showError)}
             />

@@ -1,3 +1,3 @@
 export { ConnectForm, type Connection } from "./ConnectForm";
 export { providersSection } from "./ProvidersSection";
-export { isSetUp, listModels, listProviders } from "./providers";
+export { isSetUp, listProviders } from "./providers";

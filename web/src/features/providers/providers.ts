@@ -10,8 +10,3 @@ export function isSetUp({ key, configured }: ProviderInfo): boolean {
 export async function listProviders(): Promise<ProviderInfo[]> {
   return (await call("provider.list", {})).providers;
 }
-
-/** Asks each provider that is set up. */
-export function listModels() {
-  return call("model.list", {});
-}

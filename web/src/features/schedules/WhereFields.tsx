@@ -6,9 +6,16 @@ import { Notice } from "../../components/Notice";
 import { shortPath } from "../../components/paths";
 import { useQuery } from "../../components/useQuery";
 import { call, host, useStore, useUserHome } from "../../state";
-import { NATIVE_AGENT } from "../agents";
-import { type Choices, Pickers } from "../composer";
-import { FolderPicker, MachinePicker, RolePicker, useMachines, useRoles } from "../welcome";
+import {
+  type Choices,
+  FolderPicker,
+  MachinePicker,
+  Pickers,
+  RolePicker,
+  useMachines,
+  useRoles,
+  withDefaults,
+} from "../pickers";
 import styles from "./schedules.module.css";
 import { useStrings } from "./strings";
 
@@ -64,12 +71,11 @@ function SessionChoices({ value, onChange }: WhereFieldsProps) {
   const machines = useMachines();
   const roles = useRoles(cwd);
   const inRole = roles.find(({ name }) => name === value.role);
-  const roleModel = inRole?.model?.includes("/") ? inRole.model : null;
+
   const found = useQuery(useCallback(() => call("folder.get", { path: cwd }), [cwd]));
   const folder = found.loading ? undefined : found.value;
   const defaults = useQuery(useCallback(() => call("settings.get", { cwd }), [cwd])).value;
   const path = shortPath(folder?.path ?? cwd, useUserHome());
-  const agent = chosen.agent ?? NATIVE_AGENT;
 
   function choose(change: Partial<Choices>) {
     const model = change.agent ? null : chosen.model; // A model belongs to its agent.
@@ -96,17 +102,7 @@ function SessionChoices({ value, onChange }: WhereFieldsProps) {
         onChange={(role) => onChange({ ...value, role })}
       />
       {defaults && (
-        <Pickers
-          value={{
-            ...defaults,
-            mode: inRole?.mode ?? defaults.mode,
-            ...chosen,
-            agent,
-            model: chosen.model ?? (agent === NATIVE_AGENT ? (roleModel ?? defaults.model) : null),
-          }}
-          cwd={cwd}
-          onChange={choose}
-        />
+        <Pickers value={withDefaults(chosen, inRole, defaults)} cwd={cwd} onChange={choose} />
       )}
       {found.error && !found.loading && <Notice tone="danger">{found.error}</Notice>}
       {picking && (

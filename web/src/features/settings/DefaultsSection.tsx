@@ -5,8 +5,7 @@ import { Intro, Row, Rows } from "../../components/SettingsRows";
 import { showError } from "../../components/Toast";
 import { useQuery } from "../../components/useQuery";
 import { call, useOnline } from "../../state";
-import { ModelPicker, useChoiceStrings } from "../composer";
-import { listModels } from "../providers";
+import { ModelPicker, useChoiceStrings } from "../pickers";
 import { useStrings } from "./strings";
 
 export const defaultsSection = { useTitle: () => useStrings().defaults.title, Body: Defaults };
@@ -29,7 +28,6 @@ function Defaults() {
             <Row title={names.model} detail={model ?? t.noModel}>
               <ModelPicker
                 value={model}
-                listModels={listModels}
                 disabled={offline}
                 onChange={(model) => change({ model })}
               />

@@ -13,13 +13,21 @@ import { call, host, useOnline, useStore } from "../../state";
 import { useKept } from "../../state/kept";
 import { navigate } from "../../state/router";
 import { AgentStatus, chosenAgent, NATIVE_AGENT } from "../agents";
-import { type Choices, EMPTY_PROMPT, Pickers, type Prompt, PromptForm } from "../composer";
+import { EMPTY_PROMPT, type Prompt, PromptForm } from "../composer";
 import { FromForgeButton } from "../git";
+import {
+  type Choices,
+  FolderPicker,
+  isInPool,
+  MachinePicker,
+  Pickers,
+  RolePicker,
+  useMachines,
+  useRoles,
+  withDefaults,
+} from "../pickers";
 import { WorktreeToggle } from "../worktrees";
-import { FolderPicker } from "./FolderPicker";
-import { isInPool, MachinePicker, useMachines } from "./MachinePicker";
 import styles from "./NewSession.module.css";
-import { RolePicker, useRoles } from "./RolePicker";
 import { draft, start, startFromForge, startWithCommand } from "./start";
 import { useStrings } from "./strings";
 
@@ -54,7 +62,7 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
   const inPool = isInPool(cwd, machines);
   const roles = useRoles(cwd);
   const inRole = roles.find(({ name }) => name === role);
-  const roleModel = inRole?.model?.includes("/") ? inRole.model : null;
+
   const isNative = agent === NATIVE_AGENT;
   const pickedModel = picked?.agent === agent ? picked.model : null;
   const model = useIsProviderGone(isNative ? pickedModel : null) ? null : pickedModel;
@@ -133,14 +141,7 @@ export function NewSession({ cwd, agent, folder, defaults, problem, onReload }: 
         >
           {defaults && (
             <Pickers
-              value={{
-                ...defaults,
-                mode: inRole?.mode ?? defaults.mode,
-                effort: inRole?.effort ?? defaults.effort,
-                ...chosen,
-                agent,
-                model: model ?? (isNative ? (roleModel ?? defaults.model) : null),
-              }}
+              value={withDefaults({ ...chosen, agent, model }, inRole, defaults)}
               cwd={cwd}
               onChange={choose}
             />

@@ -1,75 +1,50 @@
-import { ChevronDown } from "lucide-react";
-import { useEffect, useEffectEvent, useMemo, useState } from "react";
-import { messageOf } from "../../api/errors";
-import { Button } from "../../components/Button";
+import { useCallback, useMemo, useState } from "react";
 import { TextField, VERBATIM } from "../../components/Field";
+import { formatTokens } from "../../components/format";
 import { isComposing } from "../../components/keys";
 import { OptionList } from "../../components/OptionList";
-import { Popover } from "../../components/Popover";
 import { Spinner } from "../../components/Spinner";
 import { useOptionCursor } from "../../components/useOptionCursor";
-import type { ModelChoice, ModelChoices } from "./models";
-import styles from "./Pickers.module.css";
+import { useQuery } from "../../components/useQuery";
+import { call } from "../../state";
+import { NATIVE_AGENT } from "../agents";
 import { useStrings } from "./strings";
 
 /** A provider may have hundreds; typing narrows them. */
 const MOST_SHOWN = 100;
-const TOKENS = new Intl.NumberFormat("en", { notation: "compact" });
 
-interface ModelPickerProps {
+/** A provider's model, or one of another agent's own. */
+interface ModelChoice {
+  id: string;
+  name?: string;
+  description?: string;
+  contextWindow?: number | null;
+}
+
+export interface ModelSearchProps {
   value: string | null;
+  /** An agent other than Covey's own has its own models, which may depend on the folder. */
+  agent?: string;
+  cwd?: string;
   onChange(model: string): void;
-  listModels(): Promise<ModelChoices>;
-  /** They are another agent's own, and so are not named `provider/model`. */
-  ofAgent?: boolean;
-  disabled?: boolean;
 }
 
-export function ModelPicker({ value, onChange, listModels, ofAgent, disabled }: ModelPickerProps) {
-  const t = useStrings();
-  const [open, setOpen] = useState(false);
-  return (
-    <Popover
-      label={t.model}
-      className={styles.models}
-      open={open}
-      onOpenChange={setOpen}
-      trigger={
-        <Button
-          variant="ghost"
-          size="small"
-          className={styles.model}
-          aria-label={`${t.model}: ${value ?? t.defaultModel}`}
-          disabled={disabled}
-        >
-          <span>{value?.split("/").at(-1) ?? t.defaultModel}</span>
-          <ChevronDown />
-        </Button>
-      }
-    >
-      <ModelSearch
-        value={value}
-        listModels={listModels}
-        ofAgent={ofAgent}
-        onChange={(model) => {
-          setOpen(false);
-          onChange(model);
-        }}
-      />
-    </Popover>
-  );
+/** `errors` has the cause for each provider that could not be asked. */
+async function listModels(
+  agent: string,
+  cwd: string | undefined,
+): Promise<{ models: ModelChoice[]; errors?: Record<string, string> }> {
+  return agent === NATIVE_AGENT ? call("model.list", {}) : call("agent.models", { agent, cwd });
 }
 
-function ModelSearch({ value, onChange, listModels, ofAgent }: ModelPickerProps) {
+export function ModelSearch({ value, agent = NATIVE_AGENT, cwd, onChange }: ModelSearchProps) {
   const t = useStrings();
   const [query, setQuery] = useState("");
-  const [listed, setListed] = useState<ModelChoices | null>(null);
-  const load = useEffectEvent(() =>
-    listModels().then(setListed, (error) =>
-      setListed({ models: [], errors: { Covey: messageOf(error) } }),
-    ),
-  );
-  useEffect(() => void load(), []);
+  const {
+    value: listed,
+    error,
+    loading,
+  } = useQuery(useCallback(() => listModels(agent, cwd), [agent, cwd]));
 
   const options = useMemo(
     () =>
@@ -81,7 +56,7 @@ function ModelSearch({ value, onChange, listModels, ofAgent }: ModelPickerProps)
     [listed, value, query],
   );
   const cursor = useOptionCursor(options.length, query);
-  const findLabel = ofAgent ? t.findAgentModel : t.findModel;
+  const findLabel = agent === NATIVE_AGENT ? t.findModel : t.findAgentModel;
 
   return (
     <>
@@ -106,7 +81,8 @@ function ModelSearch({ value, onChange, listModels, ofAgent }: ModelPickerProps)
         cursor={cursor}
         onPick={({ label }) => onChange(label)}
       />
-      {!listed && <Spinner />}
+      {loading && <Spinner />}
+      {error && <p>{error}</p>}
       {listed && options.length === 0 && <p>{t.noModel}</p>}
       {Object.entries(listed?.errors ?? {}).map(([provider, error]) => (
         <p key={provider}>
@@ -118,7 +94,7 @@ function ModelSearch({ value, onChange, listModels, ofAgent }: ModelPickerProps)
 }
 
 function detailOf({ name, description, contextWindow }: ModelChoice): string {
-  if (contextWindow) return TOKENS.format(contextWindow);
+  if (contextWindow) return formatTokens(contextWindow);
   return [name, description].filter(Boolean).join(" · ");
 }
 

@@ -7,8 +7,8 @@ import { type Query, useQuery } from "../../components/useQuery";
 import { call } from "../../state";
 import { machineOf, withMachine, withoutMachine } from "../../state/summary";
 import { useMachineLine } from "../machines";
+import { useStrings } from "./placeStrings";
 import { recentFolders } from "./recentFolders";
-import { useStrings } from "./strings";
 
 const OWN_MACHINE = "";
 

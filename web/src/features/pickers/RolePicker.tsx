@@ -5,7 +5,7 @@ import { Button } from "../../components/Button";
 import { Menu, MenuChoices } from "../../components/Menu";
 import { useQuery } from "../../components/useQuery";
 import { call } from "../../state";
-import { useStrings } from "./strings";
+import { useStrings } from "./placeStrings";
 
 const NO_ROLE = "";
 const HINT_LENGTH = 60;

@@ -11,8 +11,8 @@ import { useQuery } from "../../components/useQuery";
 import { call, useUserHome } from "../../state";
 import { machineOf, withMachine } from "../../state/summary";
 import styles from "./FolderPicker.module.css";
+import { useStrings } from "./placeStrings";
 import { recentFolders } from "./recentFolders";
-import { useStrings } from "./strings";
 
 const MOST_RECENT = 5;
 /** Typing narrows a folder that holds more. */

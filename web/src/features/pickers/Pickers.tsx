@@ -3,10 +3,8 @@ import type { Effort, Mode } from "../../api/types";
 import { classes } from "../../components/classes";
 import { optionsOf } from "../../components/Field";
 import { MenuChoices } from "../../components/Menu";
-import { NATIVE_AGENT } from "../agents";
 import { AgentPicker } from "./AgentPicker";
 import { ModelPicker } from "./ModelPicker";
-import { listModelsOf } from "./models";
 import { PickerMenu } from "./PickerMenu";
 import styles from "./Pickers.module.css";
 import { useStrings } from "./strings";
@@ -41,8 +39,8 @@ export function Pickers({ value, onChange, cwd, disabled }: PickersProps) {
       />
       <ModelPicker
         value={value.model}
-        listModels={() => listModelsOf(value.agent, cwd)}
-        ofAgent={value.agent !== NATIVE_AGENT}
+        agent={value.agent}
+        cwd={cwd}
         disabled={disabled}
         onChange={(model) => onChange({ model })}
       />

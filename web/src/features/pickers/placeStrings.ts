@@ -1,0 +1,41 @@
+import { defineStrings } from "../../i18n";
+
+/** For the pickers of a new session. They are apart, since the first load does not need them. */
+export const useStrings = defineStrings(
+  {
+    role: "Role",
+    noRole: "No role",
+    noRoleHint: "All tools, and the usual prompt",
+    explorerHint: "Answers a question about the code. Read-only.",
+    reviewerHint: "Finds the faults of a change. Read-only.",
+    machine: "Machine",
+    ownMachine: "This machine",
+    ownMachineHint: "Where Covey runs",
+    chooseFolder: "Choose a folder",
+    useFolder: "Use this folder",
+    path: "Path",
+    up: "Up one folder",
+    noFolders: "No folders here.",
+    typeForMore: "There are more. Type the beginning of a name.",
+    trusted: "Trust this folder",
+    trustedHint: "Lets its own settings load, and those of every folder in it.",
+  },
+  {
+    role: "角色",
+    noRole: "无角色",
+    noRoleHint: "全部工具，常规提示词",
+    explorerHint: "回答有关代码的问题。只读。",
+    reviewerHint: "找出改动中的问题。只读。",
+    machine: "机器",
+    ownMachine: "本机",
+    ownMachineHint: "运行 Covey 的机器",
+    chooseFolder: "选择文件夹",
+    useFolder: "使用此文件夹",
+    path: "路径",
+    up: "上一级",
+    noFolders: "这里没有文件夹。",
+    typeForMore: "还有更多，请输入名称的开头。",
+    trusted: "信任此文件夹",
+    trustedHint: "允许加载它及其所有子文件夹自带的设置。",
+  },
+);

@@ -1,0 +1,53 @@
+import { defineStrings } from "../../i18n";
+
+export const useStrings = defineStrings(
+  {
+    agent: "Agent",
+    ownAgent: "Uses your providers’ models",
+    notInstalled: "Not installed",
+    setUpAgents: "Set up other agents",
+    model: "Model",
+    defaultModel: "Default model",
+    findModel: "Search, or type provider/model",
+    findAgentModel: "Search the agent’s models",
+    noModel: "No model matches.",
+    effort: "Effort",
+    efforts: {
+      default: "Default",
+      off: "Off",
+      low: "Low",
+      medium: "Medium",
+      high: "High",
+      max: "Max",
+    },
+    mode: "Mode",
+    modes: { plan: "Plan", ask: "Ask", auto: "Auto", full: "Full" },
+    modeHints: {
+      plan: "Reads, and changes nothing",
+      ask: "Asks before each edit and command",
+      auto: "Edits the folder, runs commands in the sandbox",
+      full: "Does anything, with no sandbox",
+    },
+  },
+  {
+    agent: "智能体",
+    ownAgent: "使用你的服务商的模型",
+    notInstalled: "未安装",
+    setUpAgents: "设置其他智能体",
+    model: "模型",
+    defaultModel: "默认模型",
+    findModel: "搜索，或输入 provider/model",
+    findAgentModel: "搜索该智能体的模型",
+    noModel: "没有匹配的模型。",
+    effort: "思考强度",
+    efforts: { default: "默认", off: "关闭", low: "低", medium: "中", high: "高", max: "最高" },
+    mode: "模式",
+    modes: { plan: "规划", ask: "询问", auto: "自动", full: "完全" },
+    modeHints: {
+      plan: "只读取，不做任何更改",
+      ask: "每次编辑和运行命令前都先询问",
+      auto: "可编辑文件夹，在沙箱中运行命令",
+      full: "不受限制，不使用沙箱",
+    },
+  },
+);
