@@ -5,7 +5,6 @@ import { Menu, MenuItem } from "../../components/Menu";
 import { PageHeader } from "../../components/Page";
 import { shortPath } from "../../components/paths";
 import { useUntitled } from "../../components/strings";
-import { ChangesButton } from "../../features/changes";
 import { GitChip, useGitStatus } from "../../features/git";
 import { McpChip } from "../../features/mcp";
 import { ServersChip } from "../../features/network";
@@ -13,7 +12,7 @@ import { TasksChip } from "../../features/tasks";
 import { TeamChips } from "../../features/team";
 import { UsageChip } from "../../features/usage";
 import { host, useStore, useUserHome } from "../../state";
-import { openPanel, type PanelName } from "../../state/panel";
+import { openPanel, type PanelName, togglePanel } from "../../state/panel";
 import type { Session } from "../../state/session";
 import { projectOf } from "../../state/summary";
 import { PANELS } from "./panels";
@@ -43,12 +42,17 @@ export function SessionHeader({ session }: { session: Session }) {
           <TasksChip session={session} />
           <GitChip status={git} />
           <UsageChip summary={summary} />
-          <ChangesButton />
+          <PanelButton name="changes" />
         </>
       }
       actions={<PanelMenu />}
     />
   );
+}
+
+function PanelButton({ name }: { name: PanelName }) {
+  const { Icon, useTitle } = PANELS[name];
+  return <IconButton label={useTitle()} icon={<Icon />} onClick={() => togglePanel(name)} />;
 }
 
 function PanelMenu() {

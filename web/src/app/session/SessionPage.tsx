@@ -1,5 +1,5 @@
 import { SearchX, TriangleAlert } from "lucide-react";
-import { Suspense, useMemo } from "react";
+import { useMemo } from "react";
 import { Boundary } from "../../components/Boundary";
 import { Button } from "../../components/Button";
 import { EmptyState } from "../../components/EmptyState";
@@ -59,13 +59,7 @@ function Thread({ session, entry }: { session: Session; entry?: number }) {
           <StartupNotice session={session} />
           <GoalNotice session={session} />
           <Todos session={session} />
-          {isOutside ? (
-            <Suspense>
-              <OutsideAgentFooter session={session} />
-            </Suspense>
-          ) : (
-            <Composer session={session} />
-          )}
+          {isOutside ? <OutsideAgentFooter session={session} /> : <Composer session={session} />}
         </>
       );
   }

@@ -43,7 +43,7 @@ const ICONS = {
  * A pending ask, answerable in place. Outside its own session's page, it names who asks.
  * Give it the ask's id as its `key`.
  */
-export function AskCard({ ask }: { ask: Ask }) {
+export default function AskCard({ ask }: { ask: Ask }) {
   const t = useStrings();
   const { askId, sessionId, request } = ask;
   const translate = useHostText();

@@ -1,2 +1,3 @@
-export { AskCard } from "./AskCard";
-export { DescendantAsks } from "./DescendantAsks";
+import { lazyPart } from "../../components/lazyPart";
+
+export const AskCard = lazyPart(() => import("./AskCard"));

@@ -1,8 +1,7 @@
 import { FileDiff } from "lucide-react";
-import { lazy } from "react";
 import { definePanel } from "../../components/definePanel";
+import { lazyPart } from "../../components/lazyPart";
 
-export { ChangesButton } from "./ChangesButton";
 export { type FileChoice, RestoreOffer, RestoreReport } from "./Restore";
 
 export const changesPanel = definePanel(
@@ -12,4 +11,4 @@ export const changesPanel = definePanel(
   () => import("./review/ChangesPanel"),
   { fills: true },
 );
-export const TurnChanges = lazy(() => import("./TurnChanges"));
+export const TurnChanges = lazyPart(() => import("./TurnChanges"));

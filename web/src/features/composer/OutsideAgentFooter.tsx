@@ -4,8 +4,8 @@ import { Notice } from "../../components/Notice";
 import { defineStrings } from "../../i18n";
 import { call, useStore } from "../../state";
 import type { Session } from "../../state/session";
-import { DescendantAsks } from "../asks";
 import styles from "./Composer.module.css";
+import { DescendantAsks } from "./DescendantAsks";
 
 const useStrings = defineStrings(
   {

@@ -1,4 +1,4 @@
-import { lazy } from "react";
+import { lazyPart } from "../../components/lazyPart";
 
 export { forgetAttachments } from "./attachments";
 export { Composer } from "./Composer";
@@ -8,4 +8,4 @@ export { PromptEditor } from "./PromptEditor";
 export { PromptForm } from "./PromptForm";
 export { EMPTY_PROMPT, type Prompt, payloadOf } from "./prompt";
 
-export const OutsideAgentFooter = lazy(() => import("./OutsideAgentFooter"));
+export const OutsideAgentFooter = lazyPart(() => import("./OutsideAgentFooter"));

@@ -1,7 +1,9 @@
 /** What follows the finished rows: the reply under way, and what the session is doing. */
+
 import { MessageSquare, TriangleAlert } from "lucide-react";
 import { useMemo } from "react";
 import { EmptyState } from "../../components/EmptyState";
+import { lazyPart } from "../../components/lazyPart";
 import { Markdown } from "../../components/markdown/Markdown";
 import { Notice } from "../../components/Notice";
 import { SessionLink } from "../../components/SessionLink";
@@ -17,7 +19,8 @@ import { Reasoning } from "./rows/Reply";
 import rowStyles from "./rows/rows.module.css";
 import { ResumeButton } from "./rows/TurnEnd";
 import { useStrings } from "./strings";
-import { WaitCard } from "./WaitCard";
+
+const WaitCard = lazyPart(() => import("./WaitCard"));
 
 export type LivePart = "reasoning" | "text" | "status";
 

@@ -19,7 +19,7 @@ interface WaitCardProps {
 }
 
 /** What a session waits for at its provider or its machine, until when, and the ways to end that. */
-export function WaitCard({ sessionId, wait, stopped }: WaitCardProps) {
+export default function WaitCard({ sessionId, wait, stopped }: WaitCardProps) {
   const t = useWaitStrings();
   const online = useOnline();
   const { busy, run } = useAction();

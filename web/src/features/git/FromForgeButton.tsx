@@ -1,10 +1,10 @@
 import { CircleDot } from "lucide-react";
-import { lazy, useState } from "react";
-import { Boundary } from "../../components/Boundary";
+import { useState } from "react";
 import { Button } from "../../components/Button";
+import { lazyPart } from "../../components/lazyPart";
 import { useChipStrings } from "./GitChip";
 
-const IssuesDialog = lazy(() => import("./IssuesDialog"));
+const IssuesDialog = lazyPart(() => import("./IssuesDialog"));
 
 interface FromForgeProps {
   cwd: string;
@@ -26,11 +26,7 @@ export function FromForgeButton({ disabled, ...dialog }: FromForgeProps) {
       >
         {t.fromForge}
       </Button>
-      {open && (
-        <Boundary>
-          <IssuesDialog {...dialog} onClose={() => setOpen(false)} />
-        </Boundary>
-      )}
+      {open && <IssuesDialog {...dialog} onClose={() => setOpen(false)} />}
     </>
   );
 }

@@ -21,7 +21,7 @@ interface DialogProps {
   onClose(): void;
 }
 
-export function SessionDialog({ action, ...props }: Intent & DialogProps) {
+export default function SessionDialog({ action, ...props }: Intent & DialogProps) {
   if (action === "folder") return <ChangeFolder {...props} />;
   return action === "rename" ? <Rename {...props} /> : <Delete {...props} />;
 }

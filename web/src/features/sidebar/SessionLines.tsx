@@ -1,16 +1,19 @@
 import { useEffect, useRef, useState } from "react";
 import { VList, type VListHandle } from "virtua";
 import { Button } from "../../components/Button";
+import { lazyPart } from "../../components/lazyPart";
 import { Notice } from "../../components/Notice";
 import { host, useOnline, useStore } from "../../state";
 import { route, sessionIdIn } from "../../state/router";
 import { GroupLine } from "./GroupLine";
 import styles from "./lines.module.css";
 import type { Line } from "./outline";
-import { type Intent, SessionDialog } from "./SessionDialog";
+import type { Intent } from "./SessionDialog";
 import { SessionLine } from "./SessionLine";
 import { useStrings } from "./strings";
 import { setOpen, showMore, useLines } from "./visibleLines";
+
+const SessionDialog = lazyPart(() => import("./SessionDialog"));
 
 /** Renders only the lines in view, so a session that is not among them costs nothing. */
 export function SessionLines() {

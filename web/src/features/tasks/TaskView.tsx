@@ -23,7 +23,7 @@ interface TaskViewProps extends TaskProps {
   latest?: boolean;
 }
 
-export function TaskView({ sessionId, task, latest = false }: TaskViewProps) {
+export default function TaskView({ sessionId, task, latest = false }: TaskViewProps) {
   const t = useStrings();
   const { state, exitCode, startedAt, endedAt, command } = task;
   const [open, setOpen] = useState(latest || state === "running");

@@ -3,7 +3,7 @@ import type { PanelProps } from "../../components/definePanel";
 import { EmptyState } from "../../components/EmptyState";
 import { useStore } from "../../state";
 import { useStrings } from "./strings";
-import { TaskView } from "./TaskView";
+import TaskView from "./TaskView";
 
 export default function TasksPanel({ session }: PanelProps) {
   const t = useStrings();

@@ -1,8 +1,8 @@
 import { SquareTerminal } from "lucide-react";
 import { definePanel } from "../../components/definePanel";
+import { lazyPart } from "../../components/lazyPart";
 
 export { TasksChip } from "./TasksChip";
-export { TaskView } from "./TaskView";
 
 export const tasksPanel = definePanel(
   SquareTerminal,
@@ -10,3 +10,5 @@ export const tasksPanel = definePanel(
   "后台任务",
   () => import("./TasksPanel"),
 );
+
+export const TaskView = lazyPart(() => import("./TaskView"));

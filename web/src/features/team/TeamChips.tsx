@@ -1,8 +1,8 @@
-import { lazy, Suspense } from "react";
+import { lazyPart } from "../../components/lazyPart";
 import { host, useStore } from "../../state";
 import type { Session } from "../../state/session";
 
-const Chips = lazy(() => import("./Chips"));
+const Chips = lazyPart(() => import("./Chips"));
 
 /** In the session's header. A session that works alone loads none of it. */
 export function TeamChips({ session }: { session: Session }) {
@@ -11,5 +11,5 @@ export function TeamChips({ session }: { session: Session }) {
     const hasChild = sessions.some(({ parentId }) => parentId === session.id);
     return Boolean(own?.parentId || own?.worktree || hasChild);
   });
-  return <Suspense>{hasAny && <Chips sessionId={session.id} />}</Suspense>;
+  return hasAny && <Chips sessionId={session.id} />;
 }

@@ -2,7 +2,6 @@ import { GitMerge, RefreshCw, Trash2 } from "lucide-react";
 import { useCallback, useState } from "react";
 import type { WorktreeMergeResult } from "../../api/types";
 import { Answered } from "../../components/Answered";
-import { Boundary } from "../../components/Boundary";
 import { Button, IconButton } from "../../components/Button";
 import { Notice } from "../../components/Notice";
 import { useOnChange } from "../../components/useOnChange";
@@ -113,13 +112,7 @@ export function Review({ session, branch }: { session: Session; branch: string }
         </div>
       </div>
       {squashing && (
-        <Boundary>
-          <SquashDialog
-            sessionId={sessionId}
-            onSquash={merge}
-            onClose={() => setSquashing(false)}
-          />
-        </Boundary>
+        <SquashDialog sessionId={sessionId} onSquash={merge} onClose={() => setSquashing(false)} />
       )}
       {discarding && (
         <DiscardDialog

@@ -1,4 +1,4 @@
-import { memo, Suspense } from "react";
+import { memo } from "react";
 import type { RowProps } from "../../../state/session";
 import { TurnChanges } from "../../changes";
 import { ToolCall } from "../tools/ToolCall";
@@ -60,11 +60,7 @@ export const RowView = memo(function RowView({ session, row }: RowProps) {
     case "notice":
       return <ExtensionNotice row={row} />;
     case "changes":
-      return (
-        <Suspense>
-          <TurnChanges session={session} row={row} />
-        </Suspense>
-      );
+      return <TurnChanges session={session} row={row} />;
     case "unknown":
       return <Unknown session={session} row={row} />;
     default:

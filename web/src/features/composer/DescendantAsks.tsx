@@ -1,6 +1,6 @@
 import { host, useStore } from "../../state";
 import { lineageOf } from "../../state/summary";
-import { AskCard } from "./AskCard";
+import { AskCard } from "../asks";
 
 /** What a session's children, and theirs, are waiting to be told. */
 export function DescendantAsks({ sessionId }: { sessionId: string }) {
