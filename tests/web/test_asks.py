@@ -1,5 +1,6 @@
 """Approvals and questions: in the conversation, in an ancestor's, and in the inbox."""
 
+import json
 import re
 
 from playwright.sync_api import expect
@@ -58,6 +59,23 @@ def test_a_phone_denies_with_a_reason_allows_and_saves_an_edited_rule(phone, web
     assert sorted(path.name for path in project.iterdir()) == ["notes.txt", "one", "two"]
     saved = [rule["rule"] for rule in web.call("rule.list")["rules"]]
     assert saved == ["bash(mkdir one)", "bash(mkdir two)"]
+
+
+def test_an_edit_that_a_hook_asks_about_is_shown_as_a_diff(phone, web, model, project):
+    answer = json.dumps({"hookSpecificOutput": {"permissionDecision": "ask"}})
+    hook = {"matcher": "Edit", "hooks": [{"type": "command", "command": f"echo '{answer}'"}]}
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.json").write_text(json.dumps({"hooks": {"PreToolUse": [hook]}}))
+    web.call("folder.trust", path=str(project))
+    edit = call("edit", path="a.py", old_string="one\ntwo", new_string="3\u202e", replace_all=True)
+    model.script(Calls(edit))
+    open_session(phone, web, start_asking(web, project))
+
+    asked = phone.locator("[data-ask]")
+    lines = ["\N{MINUS SIGN}one", "\N{MINUS SIGN}two", r"+3\u{202e}"]
+    expect(asked.get_by_role("figure").locator("div")).to_have_text(lines)
+    expect(asked.get_by_role("definition")).to_have_text(["a.py", "true"])
+    assert serious_findings(phone) == []
 
 
 def test_questions_take_options_and_free_text_or_are_skipped(page, web, model, project):

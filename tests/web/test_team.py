@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from covey.testing import Calls, Gate, HttpError, Say, Tokens, call
 from tests.support.browser import open_session, serious_findings, small_targets
-from tests.support.cast import spawn
+from tests.support.cast import last_child, spawn
 from tests.support.waiting import until
 from tests.support.web import create
 from tests.web.helpers import box, button, make_repository, open_panel, write
@@ -80,6 +80,24 @@ def test_a_phone_shows_two_hundred_members_under_an_outside_agent(phone, web, pr
     sheet.get_by_text("child 198").tap()
     expect(phone.get_by_role("link", name="Parent: Outside")).to_be_visible()
     expect(sheet).to_be_hidden()
+
+
+def test_a_phone_shows_a_leads_title_and_whose_worktree_it_reviews(phone, web, cast, project):
+    def review(request):
+        return Calls(call("worktree", session_id=last_child(request), action="review"))
+
+    make_repository(project)
+    cast.role("lead", spawn("builder", worktree=True), review, "Reviewed.")
+    title = "Get the release ready"
+    open_session(phone, web, create(web, project, prompt="lead", title=title))
+    thread = phone.get_by_role("region", name="Conversation")
+    expect(thread).to_contain_text("Reviewed.")
+    row = thread.locator("[data-entry]").filter(has_text="Worktreereview")
+    expect(row.get_by_role("link")).to_have_text("builder")
+    for chip in "Team of 2", "Git: ", "Usage":
+        expect(phone.get_by_role("button", name=chip)).to_be_in_viewport(ratio=1)
+    heading = phone.get_by_role("heading", name=title)
+    assert heading.evaluate("(title) => title.scrollWidth <= title.clientWidth")
 
 
 def test_a_goal_is_set_paused_met_and_dropped(page, web, model, project):

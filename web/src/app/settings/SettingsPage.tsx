@@ -30,9 +30,17 @@ export default function SettingsPage({ section: wanted }: { section?: string }) 
   );
 }
 
+function reveal(tab: HTMLElement | null): void {
+  tab?.scrollIntoView({ block: "nearest", inline: "center" });
+}
+
 function Tab({ name, section, current }: { name: string; section: Section; current: boolean }) {
   return (
-    <a href={hrefOf({ page: "settings", section: name })} aria-current={current && "page"}>
+    <a
+      ref={current ? reveal : undefined}
+      href={hrefOf({ page: "settings", section: name })}
+      aria-current={current && "page"}
+    >
       {section.useTitle()}
     </a>
   );

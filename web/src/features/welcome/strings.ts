@@ -4,7 +4,7 @@ export const useStrings = defineStrings(
   {
     title: "New session",
     heading: "What shall we work on?",
-    placeholder: "Describe a task, @ for files, / for commands",
+    placeholder: "Describe a task, or type @ or /",
     start: "Start the session",
     startEmpty: "Start without a message",
     demoIdeas: ["Explain this project", "Run the tests", "Put a team on it", "Ask me a question"],
