@@ -5,8 +5,14 @@ import pytest
 from covey.protocol.asks import Decision
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import ToolResult
+from covey.protocol.methods.git import GitGetStatus
 from covey.protocol.methods.sessions import SessionCreate
-from covey.protocol.methods.worktrees import WorktreeChanges, WorktreeList, WorktreeMerge
+from covey.protocol.methods.worktrees import (
+    WorktreeChanges,
+    WorktreeDiscard,
+    WorktreeList,
+    WorktreeMerge,
+)
 from covey.testing import Calls, call
 from tests.support import history
 from tests.support.cast import last_child, spawn
@@ -88,9 +94,10 @@ async def test_a_merge_from_there_meets_the_same_checks_as_any(box, covey, model
     commit(project, {"a": "lead\n"})
     conflict = await covey.call(WorktreeMerge(child.id))
     assert conflict.outcome == "conflict"
-    advice = conflict.message.split("`")[1]
+    (target,) = (await covey.call(GitGetStatus(child.id))).sources[:1]
+    assert target.behind == 1
     as_child = "git -c user.name=C -c user.email=c@example.invalid"
-    merge = advice.replace("git", as_child)
+    merge = f"{as_child} merge {target.name}"
     await run(f"{as_child} commit -am One; {merge}; echo both > a; {as_child} commit -am Two")
     await run("echo bad > b")
 
@@ -104,6 +111,11 @@ async def test_a_merge_from_there_meets_the_same_checks_as_any(box, covey, model
     await covey.call(WorktreeMerge(child.id, revision=reviewed.revision, squash=True))
     assert [(project / name).read_text() for name in "ab"] == ["both\n", "good\n"]
     assert (await covey.call(WorktreeChanges(child.id))).files == []
+
+    await covey.call(WorktreeDiscard(child.id))
+    commit(project, {"later": "l\n"})
+    await run("cp later again")
+    assert (await covey.call(WorktreeMerge(child.id))).files == ["again"]
 
 
 async def test_a_lead_is_told_that_a_merge_in_another_repository_leaves_its_own_alone(

@@ -29,7 +29,12 @@ class Worktree(Wire):
     """If it was `discarded` with unmerged work, the git ref from which that work can be had."""
     merges_into: str = ""
     """For a child on another machine than its parent: the parent's checkout, as `PATH` on the host
-    or `MACHINE:PATH`, which takes the place of `source`. Each merge then moves `base` forward."""
+    or `MACHINE:PATH`, which takes the place of `source`."""
+
+    @property
+    def target_copy(self) -> str:
+        """With `merges_into`: the branch beside this worktree that follows that checkout's HEAD."""
+        return f"covey-target-{self.path.rpartition('/')[2]}"
 
 
 class WorktreeChanged(Payload):

@@ -3348,7 +3348,7 @@ export interface Worktree {
   kept: string;
   /**
    * For a child on another machine than its parent: the parent's checkout, as `PATH` on the host
-   * or `MACHINE:PATH`, which takes the place of `source`. Each merge then moves `base` forward.
+   * or `MACHINE:PATH`, which takes the place of `source`.
    */
   mergesInto: string;
 }

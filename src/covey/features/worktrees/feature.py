@@ -41,6 +41,7 @@ class Worktrees(Feature):
         checkpoint: Checkpoint,
     ) -> None:
         self._store = store
+        self._places = places
         self._machines = machines
         self._table = table
         self._handlers = WorktreeHandlers(store, places, machines, checkpoint)
@@ -73,6 +74,8 @@ class Worktrees(Feature):
 
     async def prepare_folder(self, turn: Turn) -> None:
         if worktree := turn.session.worktree:
+            if worktree.merges_into and worktree.state == "discarded":
+                await remote.RemoteWorktree(self._machines, self._places, turn.session).send_head()
             stored = StoredMembers(self._store, turn.session.machine, worktree.path, turn)
             worktrees = self._machines.of(turn.session).worktrees
             await worktrees.make(worktree.path, turn.session.session_id, stored, reopen=True)

@@ -77,6 +77,7 @@ class WorktreeHandlers:
 
         async def vet(plan: MergePlan) -> None:
             if agent_id:
+                await self._require_own_machine(agent_id, session)
                 await self._require_allowed(agent_id, worktree_of(session), plan.files)
             target = self._machines.named(merge_target(session).machine)
             await target.scripts.suspect_files(plan.files)
@@ -236,6 +237,12 @@ class WorktreeHandlers:
             return session, None
         await self.check_authority(ctx.actor.session_id, session)
         return session, ctx.actor.session_id
+
+    async def _require_own_machine(self, agent_id: str, session: SessionState) -> None:
+        agent, target = await self._store.session(agent_id), merge_target(session)
+        if agent.mode != "full" and owner_of_paths(agent.machine) != owner_of_paths(target.machine):
+            message = f"A merge into {target} needs approval, and a script cannot ask."
+            raise forbidden(message, "session", agent_id)
 
     async def _require_allowed(self, agent_id: str, worktree: Worktree, files: list[Path]) -> None:
         """Refuse unless the agent could edit these files without asking."""

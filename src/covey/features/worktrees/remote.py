@@ -38,7 +38,7 @@ async def send_start(machines: Machines, parent: SessionState, child: SessionSta
     if parent.is_beside(child) or is_seat(parent.machine):
         return None
     head = await machines.of(parent).transfers.offer_head(Path(parent.cwd))
-    if head and await machines.of(child).transfers.take_head(Path(child.cwd), head):
+    if head and await machines.of(child).transfers.take_head(Path(child.cwd), head, None):
         return head
     return None
 
@@ -75,15 +75,24 @@ class RemoteWorktree:
         self._here = machines.named(self._target.machine)
         self._there = machines.of(session)
 
+    async def send_head(self) -> Head:
+        """The child's machine needs the target's latest commit to compare work, or to merge it."""
+        worktree, there = self._worktree, self._there.transfers
+        head = await self._here.transfers.offer_head(self._target.path)
+        if head and await there.take_head(Path(worktree.source), head, worktree.target_copy):
+            return head
+        cause = f"The worktree merges into {self._target}, which is gone or is another repository."
+        raise conflict(cause, "worktree", worktree.path)
+
     async def review(self) -> WorktreeReview:
-        head = await self._send_head()
-        review = await self._there.worktrees.review(replace(self._worktree, base=head.commit))
+        head = await self.send_head()
+        review = await self._there.worktrees.review(self._worktree)
         revision = hashlib.sha256(f"{review.revision} {head.branch}".encode()).hexdigest()[:40]
-        return replace(review, worktree=self._worktree, revision=revision, target=head.branch)
+        return replace(review, revision=revision, target=head.branch)
 
     async def diff(self, file: str | None, reader: Actor | None) -> WorktreePatch:
-        against_head = replace(self._worktree, base=(await self._send_head()).commit)
-        return await self._there.worktrees.diff(against_head, file, reader)
+        await self.send_head()
+        return await self._there.worktrees.diff(self._worktree, file, reader)
 
     async def preview(self) -> MergePreview | None:
         async with self._copied() as copy:
@@ -121,21 +130,13 @@ class RemoteWorktree:
         """Give the original the commit that the merge has made of its work."""
         merged = await self._here.transfers.report(copy.member.worktree)
         await self._there.transfers.take_in(self._worktree, replace(merged, agreed=copy.snapshot))
-        tip = merged.now.elsewhere or merged.now.tip
-        await members.record(replace(self._worktree, state="merged", base=tip))
-
-    async def _send_head(self) -> Head:
-        """The child needs the target's latest commit to compare its work, or to resolve it."""
-        head = await self._here.transfers.offer_head(self._target.path)
-        if head and await self._there.transfers.take_head(Path(self._worktree.source), head):
-            return head
-        cause = f"The worktree merges into {self._target}, which no longer shares its history."
-        raise conflict(cause, "worktree", self._worktree.path)
+        await self.send_head()
+        await members.record(replace(self._worktree, state="merged"))
 
     @asynccontextmanager
     async def _copied(self) -> AsyncIterator[_Copy]:
         here, session = self._here, self._session
-        await self._send_head()
+        await self.send_head()
         original = await self._there.transfers.report(self._worktree)
         name = secrets.token_hex(8)
         worktree, cwd = await here.worktrees.plan(self._target.path, name, session.title, None)

@@ -163,10 +163,10 @@ class Transfers(Interface):
         """That of the checkout around `cwd`. None if there is none, or if it has no commit."""
         raise NotImplementedError
 
-    async def take_head(self, cwd: Path, head: Head) -> bool:
+    async def take_head(self, cwd: Path, head: Head, branch: str | None) -> bool:
         """Fetch it into the repository around `cwd`, unless that shares no history with it.
 
-        Tells whether the commit is there. No branch moves.
+        Tells whether the commit is there. If so, `branch` is set to it.
         """
         raise NotImplementedError
 

@@ -65,7 +65,9 @@ class Position:
 
         prefix = f"refs/remotes/{base_remote}/"
         usual = [base, targets.get(f"{prefix}HEAD", "").removeprefix(prefix), "main", "master"]
-        if worktree:
+        if worktree and worktree.merges_into:
+            local_base = worktree.target_copy
+        elif worktree:
             local_base = await (await folders.open_source(worktree)).branch()
             usual.insert(1, local_base)
         else:

@@ -130,13 +130,15 @@ class LocalTransfers(Transfers):
             offer = PackOffer(checkout.git, _objects(checkout), [commit])
             return Head(checkout.root, spell(await checkout.branch()), commit, history, offer)
 
-    async def take_head(self, cwd: Path, head: Head) -> bool:
+    async def take_head(self, cwd: Path, head: Head, branch: str | None) -> bool:
         with reporting(str(cwd)):
             checkout = await _checkout_around(cwd)
             if checkout is None or not (shared := await present(checkout.git, head.history)):
                 return False
             if head.commit not in shared:
                 await fetch(checkout.git, _objects(checkout), head.offer, shared, is_trusted=False)
+            if branch:
+                await checkout.git("update-ref", f"refs/heads/{branch}", head.commit)
             return True
 
     async def remove_copy(self, worktree: Worktree) -> None:

@@ -75,6 +75,15 @@ async def open_source(worktree: Worktree, confine: Confine | None = None) -> Che
     return await Checkout.open(source if is_there else holder_of(Path(worktree.path)), confine)
 
 
+async def target_head(worktree: Worktree, source: Checkout) -> str:
+    """The last commit of what it merges into. Of a checkout on another machine, the last seen."""
+    if worktree.merges_into:
+        for name in (f"refs/heads/{worktree.target_copy}", f"{worktree.base}^{{commit}}"):
+            if commit := await source.find(name):
+                return commit
+    return await source.head()
+
+
 async def make(worktree: Worktree, confine: Confine) -> None:
     """Make a worktree, or complete one from whatever is left of its files, index and branch."""
     path = Path(worktree.path)
@@ -124,7 +133,7 @@ async def remove(worktree: Worktree) -> None:
         with suppress(FileNotFoundError):
             await in_thread(shutil.rmtree, _records(holder, path))
         # It fails if there is no such branch, or if the user has checked it out.
-        await holder.git("branch", "-D", "--", worktree.branch, ok=(0, 1))
+        await holder.git("branch", "-D", "--", worktree.branch, worktree.target_copy, ok=(0, 1))
     await in_thread(_clear_aside, path)
 
 

@@ -105,7 +105,8 @@ class LocalWorktrees(Worktrees):
             if member.worktree.state != "open" and not reopen:
                 return
             if member.worktree.state == "discarded":
-                worktree.base = await (await folders.open_source(worktree)).head()
+                source = await folders.open_source(worktree)
+                worktree.base = await folders.target_head(worktree, source)
                 await self._put(Registration(worktree, member.title, is_being_made=True))
             if worktree != member.worktree:
                 await members.record(worktree)
@@ -223,7 +224,8 @@ class LocalWorktrees(Worktrees):
                 raise conflict(cause, "worktree", worktree.path)
             entry = Registration(worktree, discarded.title, is_being_made=True, preparation=None)
             await self._put(entry)
-            tip = f"{kept}^" if kept else await (await folders.open_source(worktree)).head()
+            source = await folders.open_source(worktree)
+            tip = f"{kept}^" if kept else await folders.target_head(worktree, source)
             await folders.make(replace(worktree, base=tip), self.confine)
             if kept:
                 own = await Checkout.open(Path(worktree.path), self.confine)

@@ -68,9 +68,7 @@ class Work:
         `provided` are the stamps of ignored files that are not work for as long as they keep them.
         """
         source = await folders.open_source(worktree, confine)
-        head = await source.head()
-        if worktree.merges_into:  # Its target is on another machine, and was last seen at `base`.
-            head = await source.find(f"{worktree.base}^{{commit}}") or head
+        head = await folders.target_head(worktree, source)
         own, inner_commits = None, {}
         tip = await source.find(f"refs/heads/{worktree.branch}") or head
         if await folders.is_whole(worktree):
