@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.waiting import until
+from tests.support.waiting import TIMEOUT, until
 
 EXECUTABLE = Path(sys.executable).with_name("covey")
 UNSHARE = ("unshare", "--map-root-user", "--mount", "sh", "-c")
@@ -33,9 +33,9 @@ class Process(subprocess.Popen):
     def err(self):
         return self._err.read_text(encoding="utf-8", errors="replace")
 
-    def wait_for(self, text):
+    def wait_for(self, text, timeout=TIMEOUT):
         """Wait until either stream holds `text`."""
-        until(lambda: self.poll() is not None or text in self.out + self.err)
+        until(lambda: self.poll() is not None or text in self.out + self.err, timeout)
         assert text in self.out + self.err, f"it ended without {text!r}:\n{self.out}\n{self.err}"
 
     def destroy(self):

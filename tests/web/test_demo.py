@@ -23,7 +23,7 @@ ANSWERS = {
 class DemoHost(WebHost):
     def start(self):
         self.process = self._cli.start("demo", "--no-open", "--port", 0, env=self._env)
-        self.process.wait_for("Sandbox:")
+        self.process.wait_for("Sandbox:", timeout=90)  # It first plays dozens of turns.
         self.link, self.url = re.search(r"((http://\S+)/\?token=\S+)", self.process.out).group(1, 2)
         return self
 
