@@ -10,6 +10,7 @@ from subprocess import CalledProcessError
 
 import pytest
 
+from covey.features.pools.exchange import Exchange
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning, ToolResult, TurnEnd
 from covey.protocol.methods.changes import ChangesList
@@ -298,6 +299,26 @@ async def test_a_restore_keeps_what_the_person_saved_at_home(pool, covey, cast, 
     await covey.call(SessionBranch(session.id, 1, restore_files=True))
     assert (folder / "mine").read_text() == "person\n"
     assert not (folder / "theirs").exists()
+
+
+async def test_a_restore_that_dies_with_its_node_is_not_reported_as_done(
+    pool, covey, cast, project, monkeypatch
+):
+    cast.role("work", bash("echo agent > made"))
+    session = await covey.create(project, machine="pool", prompt="work")
+    await finish(covey, session)
+    on_its_node, exchange = await on_node(pool, "node1", "made"), Exchange.run
+
+    async def die_once_restored(self):
+        if not on_its_node.exists():
+            await pool.kill("node1")
+        await exchange(self)
+
+    monkeypatch.setattr(Exchange, "run", die_once_restored)
+    restored = (await covey.call(SessionBranch(session.id, 1, restore_files=True))).restored
+    assert not restored.files
+    assert "The files were not put back" in restored.warnings[0]
+    assert (await at_home(session) / "made").exists()
 
 
 FAN_OUT = """

@@ -54,7 +54,6 @@ _EXCHANGE_BEFORE = {
     *_TAKING_BACK,
     *_CHANGING_HOME,
 }
-_EXCHANGE_AFTER = {*_TAKING_BACK, *_CHANGING_HOME}
 
 
 class Router:
@@ -64,7 +63,9 @@ class Router:
         node: Machine,
         is_away: Callable[[], bool],
         exchange: Callable[[], Awaitable[None]],
+        bring_home: Callable[[], Awaitable[None]],
     ) -> None:
+        """If the worker has gone, `exchange` does nothing, and `bring_home` raises."""
         self.machine = cast(Machine, _Part(self, node, ()))
         self.calls = 0
         """How many are under way that only the node can answer."""
@@ -74,6 +75,7 @@ class Router:
         self._node = node
         self._is_away = is_away
         self._exchange = exchange
+        self._bring_home = bring_home
 
     async def request(self, path: tuple[str, ...], /, *args: Any, **kwargs: Any) -> Any:
         name = ".".join(path)
@@ -84,7 +86,9 @@ class Router:
             if name in _EXCHANGE_BEFORE:
                 await self._exchange()
             result = await cast(Any, method)(*args, **kwargs)
-            if name in _EXCHANGE_AFTER:
+            if name in _TAKING_BACK:  # It has not happened until the original shows it.
+                await self._bring_home()
+            elif name in _CHANGING_HOME:
                 await self._exchange()
             return result
 

@@ -78,7 +78,11 @@ class Seat(RemoteMachine):
         self._store = store
         self._pool = pool
         self._router = Router(
-            machines.local, self.machine, self._is_away, self._exchange_if_connected
+            machines.local,
+            self.machine,
+            self._is_away,
+            self._exchange_if_connected,
+            self.bring_home,
         )
         self.machine = self._router.machine
         self._config: MachineConfig
@@ -127,9 +131,10 @@ class Seat(RemoteMachine):
             await self._exchange.send_settings()
 
     async def bring_home(self) -> None:
-        """Raises `CoveyError`."""
-        if self._exchange:
-            await self._exchange.run()
+        """Raises `CoveyError`, also if the worker has gone with its work."""
+        if self._exchange is None:
+            raise DisconnectedError(shown_machine(self._name))
+        await self._exchange.run()
 
     async def close(self) -> None:
         """A worker gives its seat back by ending. A place in line is kept only for a next host."""
