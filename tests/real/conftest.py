@@ -23,6 +23,8 @@ def llama_url(components, tmp_path_factory):
     try:
         server.start()
         yield server.origin
+        # It goes on without one, and then nothing holds a model's calls to their schemas.
+        assert "failed to parse grammar" not in server.log
     finally:
         server.kill()
 

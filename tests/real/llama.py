@@ -39,9 +39,13 @@ class LlamaServer:
 
         def address():
             assert server.poll() is None, server.err
-            return re.search(r"listening on http://\S+:(\d+)", server.out + server.err)
+            return re.search(r"listening on http://\S+:(\d+)", self.log)
 
         self.port = int(until(address, timeout=120)[1])
+
+    @property
+    def log(self):
+        return self._process.out + self._process.err
 
     def kill(self):
         if self._process:
