@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from covey.features.branches.moves import before_last_turn, require_idle
 from covey.host.feature import SlashCommand
@@ -24,12 +25,11 @@ _PATH_OPTION = re.compile(r"""--(include|exclude)[=\s]\s*(?:"([^"]+)"|'([^']+)'|
 _SPEAKERS = {"user": "you: ", "reply": "reply: ", "summary": "summary: ", "other": "·"}
 
 
-@dataclass
-class _Options:
+class _Options(Struct):
     rest: str = ""
-    flags: set[str] = field(default_factory=set)
-    include: list[str] = field(default_factory=list)
-    exclude: list[str] = field(default_factory=list)
+    flags: set[str] = set()
+    include: list[str] = []
+    exclude: list[str] = []
 
     @classmethod
     def parse(cls, args: str) -> "_Options":

@@ -1,7 +1,8 @@
 """A session's tree as a person sees it: messages and whole replies, not single entries."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from covey.host.tree import ROOT
 from covey.protocol import events as ev
@@ -20,8 +21,7 @@ _KINDS: dict[str, NodeKind] = {
 }
 
 
-@dataclass
-class _Run:
+class _Run(Struct):
     """A node while it grows."""
 
     parent: "_Run | None"

@@ -1,8 +1,9 @@
 """A turn of an ACP agent: prompts, until nothing is left to tell it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from covey.agents.hooks import Hooks
 from covey.agents.interface import Turn
@@ -62,8 +63,7 @@ UNKNOWN_MODES = (
 )
 
 
-@dataclass(frozen=True)
-class AcpAgent:
+class AcpAgent(Struct, frozen=True):
     profile: Profile
     pool: Pool
     config: Config

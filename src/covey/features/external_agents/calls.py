@@ -4,10 +4,10 @@ import re
 import shlex
 import time
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct, field
 
 from covey.features.external_agents.folder import Folder
 from covey.features.external_agents.wire import CallContent, CallUpdate, dig
@@ -33,15 +33,14 @@ CLAUDES_HARMLESS_TOOLS = {
 _LINK_TOOL = re.compile(rf"(?:mcp__)?{LINK}(?:__|_|: |[./])(.+)")
 
 
-@dataclass
-class AgentCall:
+class AgentCall(Struct):
     told: CallUpdate
     """All that the agent has said of it so far."""
     output: str = ""
     """The end of what its terminal has shown."""
     is_recorded: bool = False
     """Whether the log has its outcome, after which updates no longer matter."""
-    resolved: dict[str, RealPath] = field(default_factory=dict)
+    resolved: dict[str, RealPath] = {}
     """Its paths, as the machine found them when it was last judged."""
     began: float = field(default_factory=time.monotonic)
 

@@ -6,10 +6,10 @@ import secrets
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.agents.hooks import Hooks
@@ -44,8 +44,7 @@ CODEX_ASKS_FOR_EDITS = "read-only"
 _PATCH = re.compile(r"apply_patch <<'(\w+)'\n(?:(?!\1$).*\n)*\1\n?", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class TurnContext:
+class TurnContext(Struct, frozen=True):
     """What the calls of one turn are judged and logged with."""
 
     turn: Turn

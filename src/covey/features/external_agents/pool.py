@@ -2,11 +2,11 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 from weakref import WeakValueDictionary
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.common.background import Background
@@ -42,8 +42,7 @@ LEASE = "link"
 MCP_PREFIX = "mcp__"
 
 
-@dataclass
-class _Open:
+class _Open(Struct):
     conversation: Conversation
     cwd: str
     seq: int | None

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.common.locks import exclusive_soon
@@ -35,8 +35,7 @@ TICK_SECONDS = 1.0
 RETRY_SECONDS = 60.0
 
 
-@dataclass(frozen=True)
-class _Branch:
+class _Branch(Struct, frozen=True):
     """A session's branch, as its forge knows it."""
 
     forge: Forge

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from covey.agents.tools import Call, DeniedError
 from covey.features.mcp.catalog import RequestError
@@ -138,8 +138,7 @@ class _SkippedError(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class _Field:
+class _Field(Struct, frozen=True):
     name: str
     schema: JsonObject
     is_required: bool

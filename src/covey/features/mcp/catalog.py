@@ -4,10 +4,10 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Literal
 
 import msgspec
+from msgspec import Struct
 
 from covey.protocol.base import JsonObject
 
@@ -15,8 +15,7 @@ NAME_LENGTH = 64
 """The longest name of a tool that every provider accepts."""
 
 
-@dataclass(frozen=True)
-class OfferedTool:
+class OfferedTool(Struct, frozen=True):
     name: str
     description: str
     schema: JsonObject
@@ -39,12 +38,11 @@ class Prompt(msgspec.Struct, frozen=True):
         return " ".join(it.name if it.required else f"[{it.name}]" for it in self.parameters)
 
 
-@dataclass(frozen=True)
-class Catalog:
+class Catalog(Struct, frozen=True):
     protocol_version: str | None = None
     instructions: str = ""
-    tools: list[OfferedTool] = field(default_factory=list)
-    prompts: list[Prompt] = field(default_factory=list)
+    tools: list[OfferedTool] = []
+    prompts: list[Prompt] = []
     has_resources: bool = False
 
 

@@ -1,9 +1,9 @@
 """What is committed of a session's servers: its mounts, its choices, and what it shares."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import msgspec
+from msgspec import Struct
 
 from covey.features.mcp.catalog import Prompt
 from covey.machine.interface.mcp import Choices
@@ -31,8 +31,7 @@ class Share(msgspec.Struct):
     """A Covey process whose copy of the server is older restarts it."""
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     """A server's state, taken on the event loop for the writer's thread."""
 
     key: str

@@ -5,11 +5,11 @@ import base64
 import mimetypes
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
+from msgspec import Struct
 
 from covey.agents.tools import Call, Output, Tool, ToolError
 from covey.agents.workspace import Workspace
@@ -48,8 +48,7 @@ READ_RESOURCE = OfferedTool(
 MAX_IMAGES = 8
 
 
-@dataclass(frozen=True)
-class NamedTool:
+class NamedTool(Struct, frozen=True):
     server: Server
     offered: OfferedTool
     full_name: str
@@ -124,11 +123,10 @@ async def _request(
         ) from None
 
 
-@dataclass
-class Content:
-    texts: list[str] = field(default_factory=list)
-    images: list[Image] = field(default_factory=list)
-    others: list[tuple[str, bytes]] = field(default_factory=list)
+class Content(Struct):
+    texts: list[str] = []
+    images: list[Image] = []
+    others: list[tuple[str, bytes]] = []
     """What no model takes, with its media type."""
 
     @classmethod

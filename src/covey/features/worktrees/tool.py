@@ -1,6 +1,5 @@
 """The tool with which an agent reviews, merges and discards its children's worktrees."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -39,8 +38,7 @@ class Arguments(Struct, omit_defaults=True):
 WORKTREE = ToolDeclaration(TOOL_NAME, DESCRIPTION, Arguments, read_only=False)
 
 
-@dataclass(frozen=True)
-class WorktreeTool:
+class WorktreeTool(Struct, frozen=True):
     store: Store
     machines: Machines
     handlers: WorktreeHandlers

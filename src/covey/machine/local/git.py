@@ -8,8 +8,9 @@ import os
 import signal
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 WITHOUT_USER_CONFIG = {
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -59,8 +60,7 @@ class GitError(Exception):
     """Git could not be run, or failed. The message is for a person."""
 
 
-@dataclass(frozen=True)
-class GitOutput:
+class GitOutput(Struct, frozen=True):
     status: int
     stdout: bytes
     stderr: str

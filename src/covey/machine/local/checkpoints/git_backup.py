@@ -15,11 +15,11 @@ import time
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.common.atomic import write_atomically
@@ -135,8 +135,7 @@ class _State(msgspec.Struct):
     """The branches and tags when the copy was made. None if there is no copy to trust."""
 
 
-@dataclass(frozen=True)
-class GitBackup:
+class GitBackup(Struct, frozen=True):
     git_directory: Path
     backups: Path
     sharers: int = 1

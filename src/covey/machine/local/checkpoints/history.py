@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.machine.interface.checkpoints import Mark
@@ -17,14 +17,13 @@ UNKNOWN = (
 UNRECORDED = "A turn ran while checkpoints were off, so what it changed is unknown."
 
 
-@dataclass
-class Recorded:
+class Recorded(Struct):
     """What the checkpoints of a branch hold."""
 
-    batches: dict[tuple[str, int], tuple[Mark, Batch]] = field(default_factory=dict)
+    batches: dict[tuple[str, int], tuple[Mark, Batch]] = {}
     """By checkpoint and index."""
-    sources: dict[str, Shadow] = field(default_factory=dict)
-    gaps: list[tuple[Mark, str]] = field(default_factory=list)
+    sources: dict[str, Shadow] = {}
+    gaps: list[tuple[Mark, str]] = []
 
     def changes(self, without: "Recorded | None" = None) -> list[Change]:
         """In the order in which they were made. A change that two watches saw is given once."""

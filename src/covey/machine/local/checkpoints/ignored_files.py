@@ -9,9 +9,10 @@ import os
 import stat
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import WORKTREES
@@ -115,12 +116,11 @@ def is_build_output(path: Path) -> bool:
     return not path.is_file() and (name in _BUILD_FOLDERS or any(map(os.path.exists, markers)))
 
 
-@dataclass
-class _Tree:
+class _Tree(Struct):
     """An ignored file, or an ignored folder with what is in it."""
 
-    files: dict[bytes, Stamp] = field(default_factory=dict)
-    folders: set[bytes] = field(default_factory=set)
+    files: dict[bytes, Stamp] = {}
+    folders: set[bytes] = set()
     bytes_to_copy: int = 0
 
     def add(self, other: "_Tree") -> None:

@@ -5,9 +5,10 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.machine.interface.checkpoints import Action
 from covey.machine.local.policy import read_only
@@ -39,13 +40,12 @@ _REWRITES = {"--fix", "--write", "--in-place"}
 _OUTPUT_OPTIONS = {"-o", "--out", "--output", "--outfile", "--out-dir", "--outdir", "--outDir"}
 
 
-@dataclass
-class Mentions:
+class Mentions(Struct):
     """Paths are relative to the session's folder."""
 
-    paths: set[str] = field(default_factory=set)
-    patterns: set[str] = field(default_factory=set)
-    scripts: set[str] = field(default_factory=set)
+    paths: set[str] = set()
+    patterns: set[str] = set()
+    scripts: set[str] = set()
     """The files that the command runs."""
 
     def has(self, path: str) -> bool:

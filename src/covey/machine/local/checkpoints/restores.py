@@ -6,8 +6,10 @@ Both sides of every file are backed up, and the intent is committed, before the 
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from covey.common.background import shielded
 from covey.common.threads import in_thread
@@ -29,8 +31,7 @@ from covey.protocol.errors import CoveyError, invalid
 _JOB_RUNS = "A background job is still running, and may change files again."
 
 
-@dataclass(frozen=True)
-class _Proposal:
+class _Proposal(Struct, frozen=True):
     plan: Plan
     sources: Sources
     warnings: list[str]

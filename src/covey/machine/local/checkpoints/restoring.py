@@ -5,10 +5,11 @@ import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from covey.common.atomic import replacing, write_new
 from covey.machine.local.checkpoints.images import (
@@ -83,8 +84,7 @@ def _common_length(old: list[bytes], new: list[bytes]) -> int:
     return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(Struct, frozen=True):
     """The changes to make, to get from the files of one place in a session to those of another."""
 
     steps: Sequence[Change]
@@ -95,24 +95,21 @@ class Route:
     """The contents that `steps` would take away but not return to where they came from."""
 
 
-@dataclass
-class Plan:
-    changes: list[Change] = field(default_factory=list)
+class Plan(Struct):
+    changes: list[Change] = []
     """Each starts from the file as it is. Deletions come first, as a file may replace a folder."""
-    conflicts: list[FileConflict] = field(default_factory=list)
-    merged: dict[bytes, bytes] = field(default_factory=dict)
+    conflicts: list[FileConflict] = []
+    merged: dict[bytes, bytes] = {}
     """By path, the new content of each file that keeps somebody else's lines."""
 
 
-@dataclass(frozen=True)
-class _Version:
+class _Version(Struct, frozen=True):
     image: Image | None
     content: bytes | None = None
     is_merged: bool = False
 
 
-@dataclass(frozen=True)
-class Restorer:
+class Restorer(Struct, frozen=True):
     folder: Path
     max_file_bytes: int
 

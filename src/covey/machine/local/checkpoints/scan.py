@@ -9,11 +9,11 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from covey.common.atomic import write_atomically
 from covey.common.background import Background, shielded
@@ -41,8 +41,7 @@ class TooLargeError(Exception):
     """The message says how the folder is too large, as a clause."""
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(Struct, frozen=True, dict=True):
     """What snapshots cover."""
 
     folder: Path
@@ -92,8 +91,7 @@ class Scope:
         return frozenset(os.fsencode(path.relative_to(self.folder)) for path in self.hidden)
 
 
-@dataclass(frozen=True)
-class _Unjudged:
+class _Unjudged(Struct, frozen=True):
     folder: bytes
     entry: os.DirEntry[bytes]
 

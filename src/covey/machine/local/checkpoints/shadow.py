@@ -9,17 +9,17 @@ import os
 import shutil
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
+
+from msgspec import Struct
 
 from covey.common.atomic import replacing, write_atomically
 from covey.machine.local.checkpoints.images import Image, blob_header, blob_name, read_file
 from covey.machine.local.git import WITHOUT_USER_CONFIG
 
 
-@dataclass(frozen=True)
-class Shadow:
+class Shadow(Struct, frozen=True):
     path: Path
 
     def prepare_for_git(self) -> dict[str, str]:

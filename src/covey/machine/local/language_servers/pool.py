@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from covey.common.background import Background, shielded
 from covey.machine.local.language_servers.server import LanguageServer
@@ -15,8 +16,7 @@ Launch = Callable[[], Awaitable[LanguageServer]]
 """Starts the process, and raises `ServerError` if it cannot."""
 
 
-@dataclass
-class _Slot:
+class _Slot(Struct):
     in_use: asyncio.Lock = field(default_factory=asyncio.Lock)
     users: int = 0
     """How many callers use the server or wait for it."""

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -51,10 +50,9 @@ _ASSIGNMENT = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Variables:
+class Variables(Struct, frozen=True):
     project: Path
-    inputs: Mapping[str, str] = field(default_factory=dict)
+    inputs: Mapping[str, str] = {}
     """The defaults of what VS Code would prompt for."""
 
     def fill(self, text: str) -> str:

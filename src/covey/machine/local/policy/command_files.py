@@ -8,10 +8,11 @@ import fnmatch
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from glob import iglob
 from itertools import chain, islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.machine.local.policy import read_only
 from covey.machine.local.policy.command_paths import MAX_GLOB_MATCHES, Places, names_in
@@ -36,8 +37,7 @@ _PATCHED_PATH = re.compile(r"^\s*\*\*\* (?:\w+ File|Move to): *(.*\S)", re.MULTI
 _QUOTED_PATH = re.compile(r"""(?<=['"])[\w~@+-]*[./][\w./~@+-]*(?=\\?['"])""")
 
 
-@dataclass(frozen=True)
-class Descent:
+class Descent(Struct, frozen=True):
     """A program reads all that is below a folder, but for what its options leave out."""
 
     folder: Path
@@ -54,16 +54,15 @@ class Descent:
         return is_included or not self.included or path.is_dir()
 
 
-@dataclass
-class NamedFiles:
+class NamedFiles(Struct):
     """Real paths, which need not exist."""
 
-    read: list[Path] = field(default_factory=list)
-    written: list[Path] = field(default_factory=list)
-    descents: list[Descent] = field(default_factory=list)
-    other: list[Path] = field(default_factory=list)
+    read: list[Path] = []
+    written: list[Path] = []
+    descents: list[Descent] = []
+    other: list[Path] = []
     """The arguments of programs that Covey does not know, which may be anything."""
-    in_code: list[Path] = field(default_factory=list)
+    in_code: list[Path] = []
     """Quoted words that look like paths, in a program that is part of the command."""
 
     @classmethod

@@ -4,8 +4,9 @@ import fnmatch
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.machine.local.policy.patterns import has_wildcard
 from covey.machine.local.policy.shell_syntax import Script, Word
@@ -19,8 +20,7 @@ _STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
 _MOVES_UNSEEN = ("pushd", "popd", "eval", "source", ".", "builtin", "command")
 
 
-@dataclass(frozen=True)
-class Places:
+class Places(Struct, frozen=True):
     """Every folder in which some part of a script may run, since any `cd` in it may fail."""
 
     folders: tuple[str, ...]

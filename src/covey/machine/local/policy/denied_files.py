@@ -11,11 +11,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from glob import glob
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.common.threads import in_thread
@@ -43,8 +43,7 @@ _SSH_SETTINGS = ("/etc/ssh/ssh_config.d/*.conf", "/etc/crypto-policies/back-ends
 """ssh refuses these unless root or the user owns them, and in a user namespace nobody does."""
 
 
-@dataclass(frozen=True)
-class DeniedFiles:
+class DeniedFiles(Struct, frozen=True, dict=True):
     boundaries: Boundaries
     rules: dict[Path, Rule]
     """The rule for each denied file or topmost folder, by its real path. `read` beats `edit`."""

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries, real
@@ -27,8 +28,7 @@ _SHOWS_BINARY_FILES = re.compile(r"-[a-zA-Z]*a[a-zA-Z]*|--text|--binary")
 _SHOWS_NO_CONTENTS = re.compile(r"--(stat|name-only|name-status|no-patch|numstat)|:[!^(].*")
 
 
-@dataclass(frozen=True)
-class FileRules:
+class FileRules(Struct, frozen=True):
     book: RuleBook
     boundaries: Boundaries
     masks: Masks | None

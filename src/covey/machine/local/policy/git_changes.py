@@ -6,9 +6,10 @@ The policy must know of a denied one beforehand. In doubt, this names too many f
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.machine.local.git import git, without_own_filters
 from covey.machine.local.policy import read_only
@@ -37,8 +38,7 @@ _RESUMES = {"--abort", "--continue", "--quit", "--skip"}
 _DISCARDS = {"-f", "--force", "--discard-changes", "--hard", "--autostash"}
 
 
-@dataclass(frozen=True)
-class GitCall:
+class GitCall(Struct, frozen=True):
     folder: str
     """Where `-C` leads, from the shell's folder."""
     subcommand: str

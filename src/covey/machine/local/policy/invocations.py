@@ -9,9 +9,10 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import islice, product
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.machine.local.files.globs import expand_braces
 from covey.machine.local.policy.shell_syntax import Command, Script, Word, parse
@@ -43,8 +44,7 @@ _LISTED = "\0"
 """The value of a word that stands for the names that another command lists."""
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(Struct, frozen=True):
     program: str
     arguments: list[str]
     """The arguments, without those that only the running command would know."""
@@ -60,12 +60,11 @@ class Invocation:
         return Path(os.path.realpath(parent), last)
 
 
-@dataclass
-class Options:
+class Options(Struct):
     """A command line as getopt would read it."""
 
-    flags: set[str] = field(default_factory=set)
-    operands: list[str] = field(default_factory=list)
+    flags: set[str] = set()
+    operands: list[str] = []
 
     @classmethod
     def read(cls, arguments: list[str], with_value: tuple[str, ...] = ()) -> "Options":

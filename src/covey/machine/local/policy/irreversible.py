@@ -8,10 +8,10 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.common.threads import in_thread
@@ -54,8 +54,7 @@ _FIND_PRINTS = ("-delete", "-print", "-print0", "-ls")
 _FIND_USES_FILES = re.compile(r"-(fls|fprint.*|files0-from)")
 
 
-@dataclass(frozen=True)
-class LossJudge:
+class LossJudge(Struct, frozen=True):
     boundaries: Boundaries
     settings: LocalSettings
     rules: RuleBook

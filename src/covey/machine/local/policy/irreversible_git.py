@@ -4,9 +4,10 @@ import codecs
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.common.threads import in_thread
 from covey.machine.local.git import git
@@ -36,16 +37,14 @@ _DROP_NOTHING = {
 """Common commands, which need not be looked up as aliases."""
 
 
-@dataclass
-class Effects:
+class Effects(Struct):
     loss: str = ""
     """What is lost for certain, in words that follow "it"."""
-    deleted: list[Path] = field(default_factory=list)
-    overwritten: list[Path] = field(default_factory=list)
+    deleted: list[Path] = []
+    overwritten: list[Path] = []
 
 
-@dataclass(frozen=True)
-class GitCommand:
+class GitCommand(Struct, frozen=True):
     name: str
     arguments: list[str]
     folder: Path
@@ -99,8 +98,7 @@ async def local_effects(command: GitCommand, earlier: Sequence[GitCommand]) -> E
     return await _Judge(command, command.options, checkout, earlier).effects()
 
 
-@dataclass(frozen=True)
-class _Judge:
+class _Judge(Struct, frozen=True):
     command: GitCommand
     options: Options
     checkout: Checkout

@@ -5,13 +5,13 @@ descends, or takes file names from a file is known. When in doubt, it is not rea
 """
 
 import re
-from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class Reach:
+
+class Reach(Struct, frozen=True):
     """What a read-only command looks at."""
 
     opens_arguments: bool = True
@@ -22,8 +22,7 @@ class Reach:
     """Given a folder, it would open what is in it through links."""
 
 
-@dataclass(frozen=True)
-class _Unsafe:
+class _Unsafe(Struct, frozen=True):
     letters: str = ""
     words: tuple[str, ...] = ()
 

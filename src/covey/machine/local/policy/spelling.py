@@ -7,7 +7,8 @@ Everything here raises ValueError with the cause.
 
 import re
 import unicodedata
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 MAX_RULE_LENGTH = 500
 
@@ -68,8 +69,7 @@ class UnknownToolError(ValueError):
     """The rule is only a name, and Covey knows no such tool."""
 
 
-@dataclass(frozen=True)
-class Spelled:
+class Spelled(Struct, frozen=True):
     """A rule's text, taken apart."""
 
     kind: str

@@ -3,8 +3,9 @@
 import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.machine.local.access import Access
 from covey.machine.local.git import GitError
@@ -19,8 +20,7 @@ from covey.machine.local.worktrees.hooks import (
 from covey.protocol.base import Mode
 
 
-@dataclass(frozen=True)
-class Hooks:
+class Hooks(Struct, frozen=True):
     checkout: Checkout
     access: Callable[[], Awaitable[Access]]
     """Its shell starts in the checkout's root."""

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from covey.common.threads import in_thread
 from covey.machine.interface.repositories import GitPlace, Remotes
@@ -19,8 +20,7 @@ Change = Literal["added", "modified", "deleted", "conflicted"]
 _LOGIN = re.compile(r"(?<=^http://)[^/]*@|(?<=^https://)[^/]*@")
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     """A branch to update from."""
 
     remote: str
@@ -36,8 +36,7 @@ class Source:
         return f"refs/{'remotes' if self.remote else 'heads'}/{self.name}"
 
 
-@dataclass(frozen=True)
-class Position:
+class Position(Struct, frozen=True):
     """Where a checkout's branch is, where it came from and where it goes."""
 
     checkout: Checkout

@@ -4,9 +4,9 @@ import io
 import os
 import stat
 from collections.abc import Set
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.common.threads import in_thread
@@ -30,8 +30,7 @@ _BINARY_PROBE = 8000
 """Git takes a file for binary if it finds a NUL within so many bytes."""
 
 
-@dataclass
-class _Entry:
+class _Entry(Struct):
     """What git says of one path."""
 
     before: Image | None = None
@@ -42,8 +41,7 @@ class _Entry:
     """Lines added and removed, or dashes for a binary file. An untracked file has none."""
 
 
-@dataclass(frozen=True)
-class GitSource:
+class GitSource(Struct, frozen=True):
     checkout: Checkout
     cwd: Path
     compare: Comparison

@@ -1,9 +1,9 @@
 """What the two sources of a review have in common, and the one that reads checkpoints."""
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
 from typing import Protocol
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from covey.common.threads import in_thread
@@ -17,8 +17,7 @@ from covey.machine.local.review.generated import looks_generated
 from covey.protocol.methods.review import ReviewFile, ReviewListing
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Struct, frozen=True):
     """The two sides of one file, as they are or would be on disk."""
 
     change: Change
@@ -49,8 +48,7 @@ class Source(Protocol):
         """The changes of many files, exact enough to find renames. Git's filters do not run."""
 
 
-@dataclass(frozen=True)
-class CheckpointSource:
+class CheckpointSource(Struct, frozen=True):
     storage: Storage
     marks: list[Mark]
 

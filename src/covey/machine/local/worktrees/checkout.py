@@ -8,8 +8,10 @@ import re
 import secrets
 import shlex
 from collections.abc import Awaitable, Callable, Container, Iterable
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import WORKTREES, worktree_around
@@ -42,8 +44,7 @@ _UNFINISHED = {
 }
 
 
-@dataclass(frozen=True)
-class Checkout:
+class Checkout(Struct, frozen=True):
     """Run no git command that enters a submodule, whose own settings could name a program.
 
     `status` and `add` enter them by default.
@@ -195,8 +196,7 @@ def _repository_at(root: Path) -> Repository:
     raise GitError(f"There is no git repository at {holder_of(root)} any more.")
 
 
-@dataclass(frozen=True)
-class _Config:
+class _Config(Struct, frozen=True):
     of_user: dict[str, str]
     of_repository: dict[str, str]
     own_entries: list[tuple[str, str]]

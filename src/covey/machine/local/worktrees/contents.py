@@ -5,8 +5,10 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from covey.common.threads import in_thread
 from covey.machine.local.checkpoints.ignored_files import is_build_output
@@ -19,8 +21,7 @@ _FILE_MODES = ("100644", "100755")
 _PATHS_AT_ONCE = 200
 
 
-@dataclass(frozen=True)
-class Inner:
+class Inner(Struct, frozen=True):
     """A submodule, or another repository inside the folder."""
 
     path: str
@@ -32,8 +33,7 @@ class Inner:
     """Files that are in none of its commits. Like `path`, they start at the outermost root."""
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(Struct, frozen=True):
     tree: str
     """What `git add -A` would stage."""
     ignored: list[str]

@@ -6,8 +6,9 @@ Even a hook that no agent can change runs the project's tests and settings, whic
 import re
 import shlex
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from covey.machine.local.git import GitError
 from covey.machine.local.secrets.variables import Credentials
@@ -43,8 +44,7 @@ class RejectedError(Exception):
     """The message is for a person, and holds what the hook printed."""
 
 
-@dataclass(frozen=True)
-class Passed:
+class Passed(Struct, frozen=True):
     tree: str
     """A hook may have changed files and staged them."""
     messages: list[str]

@@ -3,9 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from covey.common.background import Background, shielded
 from covey.common.threads import in_thread
@@ -26,8 +28,7 @@ from covey.protocol.methods.worktrees import WorktreeMergeResult
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class MergeJob:
+class MergeJob(Struct, frozen=True):
     session_id: str
     read: Callable[[], Awaitable[Work]]
     messages: Messages

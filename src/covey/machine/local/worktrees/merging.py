@@ -3,9 +3,11 @@
 import asyncio
 import os
 import tempfile
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from covey.common.threads import in_thread
 from covey.machine.diffs import MAX_DIFF_CHARACTERS
@@ -36,16 +38,14 @@ _FAST_FORWARD = (
 )
 
 
-@dataclass(frozen=True)
-class NoMerge:
+class NoMerge(Struct, frozen=True):
     outcome: Literal["nothing", "conflict", "overlap", "refused"]
     paths: list[str]
     reason: str = ""
     """For `refused`: why, and what to do."""
 
 
-@dataclass(frozen=True)
-class Messages:
+class Messages(Struct, frozen=True):
     commit: str
     """The message of the commit that holds the worktree's uncommitted changes."""
     merge: str
@@ -53,8 +53,7 @@ class Messages:
     """Whether all the work becomes one commit, with the first message."""
 
 
-@dataclass(frozen=True)
-class Merge:
+class Merge(Struct, frozen=True):
     """A merge that would succeed. So far, no branch leads to its commits."""
 
     work: Work

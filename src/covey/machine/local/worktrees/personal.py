@@ -8,7 +8,8 @@ import asyncio
 import os
 import re
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from covey.machine.local.git import GitError, GitOutput, git
 from covey.machine.local.worktrees.checkout import Checkout
@@ -30,8 +31,7 @@ _INSTALLED_HELPER = re.compile(r"[\w-]*")
 """Such as `store` or `osxkeychain`, which git looks for among its own programs."""
 
 
-@dataclass(frozen=True)
-class PersonalGit:
+class PersonalGit(Struct, frozen=True):
     checkout: Checkout
     shell_variables: Mapping[str, str] | None
     """Those of the shell that started the session. Without them, this process's count."""

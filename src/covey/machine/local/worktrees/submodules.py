@@ -1,7 +1,9 @@
 """The commits of the repositories inside a worktree, which would go with its folder."""
 
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from covey.common.threads import in_thread
 from covey.machine.local.sandbox.repository import Repository, submodule_directories
@@ -11,8 +13,7 @@ from covey.machine.local.worktrees.contents import Inner
 UNPUSHED = ("--all", "--not", "--remotes")
 
 
-@dataclass(frozen=True)
-class Handover:
+class Handover(Struct, frozen=True):
     """A commit that a merge records for a submodule, and that the checkout's clone of it lacks."""
 
     commit: str

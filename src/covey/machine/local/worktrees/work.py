@@ -5,9 +5,10 @@ import itertools
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from covey.common.threads import in_thread
 from covey.machine.local.git import nul_separated
@@ -31,8 +32,7 @@ _BY_PRODUCTS = (".log", ".pid")
 """The suffixes of the files that tests and servers leave behind."""
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(Struct, frozen=True):
     worktree: Worktree
     source: Checkout
     source_head: str
