@@ -190,8 +190,9 @@ async def test_a_native_lead_has_a_child_of_each_kind(covey, scripts, project):
 
 @both
 async def test_an_edit_is_approved_and_a_command_denied(covey, scripts, project, agent):
-    (Path.home() / ".claude").mkdir()
-    (Path.home() / ".claude/settings.json").write_text('{"permissions":{"allow":["Bash","Write"]}}')
+    # Covey takes no allow rule from an untrusted project, so Claude Code must not either.
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.json").write_text('{"permissions":{"allow":["Bash","Write"]}}')
     scripts.add(agent, Calls(Think("Hm."), write(agent, project / "a.txt")))
     scripts.add(agent, Calls(run(agent, "touch b.txt")))
     session = await covey.create(cwd=str(project), agent=agent, mode="ask", prompt="Go")
