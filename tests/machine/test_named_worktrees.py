@@ -118,6 +118,37 @@ async def test_a_merge_from_there_meets_the_same_checks_as_any(box, covey, model
     assert (await covey.call(WorktreeMerge(child.id))).files == ["again"]
 
 
+async def test_a_merge_from_there_takes_just_what_the_review_shows(
+    box, covey, model, project, clone
+):
+    write(clone, {".git/info/exclude": "private\n"})
+    write(project, {".git/info/exclude": "wanted\n"})
+    lead = await covey.create(project)
+    request = SessionCreate(cwd=str(clone), machine="box", parent_id=lead.id, worktree=True)
+    child = covey.session((await covey.call(request)).session_id)
+
+    async def run(command):
+        model.script(Calls(call("bash", command=command)), "Done.")
+        await child.run("Go")
+
+    await run("echo p > private; echo w > wanted; git init -q inner; echo i > inner/file")
+    reviewed = await covey.call(WorktreeChanges(child.id))
+    merged = await covey.call(WorktreeMerge(child.id, revision=reviewed.revision))
+    assert merged.files == [file.path for file in reviewed.files] == ["wanted"]
+    assert merged.message.endswith("it stays in the worktree: inner, inner/file, private.")
+    after = await covey.call(WorktreeChanges(child.id))
+    assert (after.files, after.left_out) == ([], reviewed.left_out)
+
+    commit(project, {"a": "lead\n"})
+    await covey.call(WorktreeChanges(child.id))
+    (target,) = (await covey.call(GitGetStatus(child.id))).sources[:1]
+    as_child = "git -c user.name=C -c user.email=c@example.invalid"
+    await run(f"echo child > a; {as_child} commit -am One; {as_child} rebase {target.name}")
+    with pytest.raises(CoveyError, match="rebase"):
+        await covey.call(WorktreeMerge(child.id))
+    assert (project / "a").read_text() == "lead\n"
+
+
 async def test_a_lead_is_told_that_a_merge_in_another_repository_leaves_its_own_alone(
     box, covey, cast, project, clone, scratch
 ):

@@ -62,6 +62,13 @@ def describe_kept(ref: str) -> str:
     return f" Its unmerged work is kept as {ref}. To get it back: git branch recovered {ref}"
 
 
+def describe_left_out(paths: list[str]) -> str:
+    """What to add to the news of a merge. It is empty if the merge leaves no work behind."""
+    if not paths:
+        return ""
+    return f" Git tracks none of this, so it stays in the worktree: {name_some(paths)}."
+
+
 def name_some(files: list[str]) -> str:
     names = ", ".join(files[:NAMED_FILES]) or "no file"
     return names + (f" and {len(files) - NAMED_FILES} more" if len(files) > NAMED_FILES else "")

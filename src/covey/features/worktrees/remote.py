@@ -31,6 +31,7 @@ from covey.protocol.errors import CoveyError, conflict
 from covey.protocol.methods.worktrees import WorktreeMergeResult, WorktreePatch, WorktreeReview
 from covey.protocol.seats import is_seat
 from covey.protocol.state import SessionState
+from covey.protocol.worktrees import describe_kept, describe_left_out
 
 
 async def send_start(machines: Machines, parent: SessionState, child: SessionState) -> Head | None:
@@ -102,6 +103,7 @@ class RemoteWorktree:
         self, request: MergeRequest, members: Members, supervisor: MergeSupervisor
     ) -> WorktreeMergeResult:
         await members.check_idle(jobs_too=False)
+        left_out = (await self._there.worktrees.review(self._worktree)).left_out
         async with self._copied() as copy:
             worktree = copy.member.worktree
             in_copy = replace(self._session, machine=self._target.machine, cwd=worktree.path)
@@ -109,9 +111,11 @@ class RemoteWorktree:
             revision = await self._revision_of(copy, request.revision)
             request = replace(request, worktree=worktree, session=actor, revision=revision)
             result = await self._here.worktrees.merge(request, copy, supervisor)
+            if result.outcome in ("merged", "nothing"):
+                result.message += describe_left_out(left_out)
             if result.outcome == "merged":
                 try:
-                    await self._follow(copy, members)
+                    result.message += describe_kept(await self._follow(copy, members))
                 except CoveyError as error:
                     result.message += f" The worktree still shows it as unmerged. {error.message}"
         return result
@@ -126,18 +130,23 @@ class RemoteWorktree:
             raise conflict(cause, "worktree", self._worktree.path)
         return revision
 
-    async def _follow(self, copy: _Copy, members: Members) -> None:
-        """Give the original the commit that the merge has made of its work."""
+    async def _follow(self, copy: _Copy, members: Members) -> str:
+        """Give the original the commit that the merge has made of its work.
+
+        If work that was done there meanwhile is in the way, this returns the ref that keeps it.
+        """
         merged = await self._here.transfers.report(copy.member.worktree)
-        await self._there.transfers.take_in(self._worktree, replace(merged, agreed=copy.snapshot))
+        report = replace(merged, agreed=copy.snapshot)
+        agreement = await self._there.transfers.take_in(self._worktree, report)
         await self.send_head()
         await members.record(replace(self._worktree, state="merged"))
+        return agreement.kept
 
     @asynccontextmanager
     async def _copied(self) -> AsyncIterator[_Copy]:
         here, session = self._here, self._session
         await self.send_head()
-        original = await self._there.transfers.report(self._worktree)
+        original = await self._there.transfers.report_for_merge(self._worktree)
         name = secrets.token_hex(8)
         worktree, cwd = await here.worktrees.plan(self._target.path, name, session.title, None)
         member = replace(as_member(session), worktree=worktree, cwd=cwd, has_run=False)

@@ -170,6 +170,13 @@ class Transfers(Interface):
         """
         raise NotImplementedError
 
+    async def report_for_merge(self, worktree: Worktree) -> Report:
+        """Just the files that its review shows, all staged, so that no other ignore rule applies.
+
+        It is refused in the middle of a rebase or the like, of which a copy would show no sign.
+        """
+        raise NotImplementedError
+
     async def remove_copy(self, worktree: Worktree) -> None:
         """Remove a worktree whose original is elsewhere, and keep none of its work."""
 

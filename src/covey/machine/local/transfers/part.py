@@ -32,6 +32,7 @@ from covey.machine.local.transfers import furnishing, snapshots
 from covey.machine.local.transfers.packs import PackOffer, fetch, present
 from covey.machine.local.worktrees import folders
 from covey.machine.local.worktrees.checkout import Checkout, Confine, holder_of
+from covey.machine.local.worktrees.contents import Contents
 from covey.machine.local.worktrees.manager import reporting
 from covey.machine.local.worktrees.registry import Registration, Registry
 from covey.protocol.worktrees import Worktree
@@ -140,6 +141,13 @@ class LocalTransfers(Transfers):
             if branch:
                 await checkout.git("update-ref", f"refs/heads/{branch}", head.commit)
             return True
+
+    async def report_for_merge(self, worktree: Worktree) -> Report:
+        async with self._opened(worktree) as own:
+            await own.check_at_rest()
+            tree = (await Contents.read(own)).tree
+            now = replace(await self._snapshot(own, worktree), staged=tree, files=tree)
+            return Report(None, now, _offer(own, now))
 
     async def remove_copy(self, worktree: Worktree) -> None:
         with reporting(worktree.path):

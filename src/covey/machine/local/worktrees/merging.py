@@ -22,7 +22,7 @@ from covey.machine.local.worktrees.submodules import Handover
 from covey.machine.local.worktrees.work import Work, changed_files, patch
 from covey.protocol.errors import conflict
 from covey.protocol.methods.worktrees import WorktreeMergeResult
-from covey.protocol.worktrees import WorktreeFile, name_some
+from covey.protocol.worktrees import WorktreeFile, describe_left_out, name_some
 
 GRACE = 2
 """Seconds that git has to finish changing the checkout, if Covey is killed meanwhile."""
@@ -131,9 +131,7 @@ def result_of(merge: Merge | NoMerge, work: Work) -> WorktreeMergeResult:
     files = [spell(path) for path in merge.paths]
     names = name_some(files)
     left_out = [spell(path) for path in sorted(set(work.outside_git) - set(merge.paths))]
-    stays = ""
-    if left_out:
-        stays = f" Git tracks none of this, so it stays in the worktree: {name_some(left_out)}."
+    stays = describe_left_out(left_out)
     if isinstance(merge, Merge):
         message = f"Merged into {work.target_in_words}: {names}."
         if merge.handovers:
