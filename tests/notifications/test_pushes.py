@@ -75,7 +75,7 @@ async def test_an_outage_is_told_once_however_many_wait(covey, project, cast, re
 
     await eventually(lambda: "Finished: lead" in receiver.titles)
     told, _ = receiver.messages
-    assert told["title"].startswith("Waiting for its provider")
+    assert told["title"].startswith("Still waiting: ")
     assert "test/scripted is unavailable: next attempt at" in told["message"]
 
 

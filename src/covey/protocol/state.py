@@ -132,7 +132,7 @@ class SessionState(Wire):
 
     @property
     def wait(self) -> Wait | None:
-        """Its wait for a provider."""
+        """Its wait for a provider or a machine."""
         return self.turn.wait if self.turn else None
 
     @property

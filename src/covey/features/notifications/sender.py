@@ -24,7 +24,7 @@ HEADINGS = {
     "failed": "Stopped early",
     "approval": "Needs your approval",
     "question": "Has a question",
-    "waiting": "Waiting for its provider",
+    "waiting": "Still waiting",
 }
 
 

@@ -19,7 +19,7 @@ class Occasion(Wire):
     kind: Literal["finished", "failed", "approval", "question", "waiting"]
     """`failed`: a root session went idle after an error, a limit or a crash.
 
-    `waiting`: a wait for a provider has lasted some minutes.
+    `waiting`: a wait for a provider or a machine has lasted some minutes.
     """
     title: str
     """The session's."""

@@ -7,13 +7,13 @@ export const useHeadings = defineStrings(
     failed: "Stopped early",
     approval: "Needs your approval",
     question: "Has a question",
-    waiting: "Waiting for its provider",
+    waiting: "Still waiting",
   },
   {
     finished: "已完成",
     failed: "提前停止",
     approval: "需要你批准",
     question: "有问题要问你",
-    waiting: "正在等待服务商",
+    waiting: "仍在等待",
   },
 );

@@ -43,7 +43,7 @@ export const useStrings = defineStrings(
     states: {
       asking: "等你处理",
       running: "工作中",
-      delayed: "等待服务商",
+      delayed: "已延迟",
       waiting: "等待中",
       failed: "失败",
       stopped: "已停止",
