@@ -102,6 +102,16 @@ async def test_ordinary_work_does_not_ask(judge, crowded):
     assert await verdicts(judge, commands, sandbox=True) == {Allow: commands}
 
 
+async def test_a_long_loop_is_followed_and_one_past_the_limit_asks(judge, repository):
+    def loop(body, last=""):
+        return f"for f in {' '.join(f'v{n}' for n in range(800))} {last}; do {body} done"
+
+    losing = await judge(loop("echo x; " * 800 + "rm -rf $f;", ".git"), sandbox=True)
+    assert "cannot be undone" in losing.approval.why
+    for command in (loop("rm $f; " * 800), "cd x; " * 1000 + "rm x"):
+        assert "too long to check" in (await judge(command, sandbox=True)).approval.why
+
+
 async def test_only_a_rule_that_names_the_loss_allows_it(judge, repository, rules):
     rules(allow=["bash(git *)", "bash(rm -rf *)", "unsandboxed(git push *)"])
     for need in ("git push -f", "rm -rf .git", RunCommand("git push -f", outside_sandbox=True)):
@@ -115,6 +125,7 @@ async def test_deleting_another_sessions_worktree_is_refused(covey, judge, repos
     commands = ["git clean -ffdx", "rm -rf .covey", f"git worktree remove -f {folder.name}"]
     for mode in ("auto", "full"):
         assert await verdicts(judge, commands, mode, sandbox=True) == {Deny: commands}
+    assert "Split it up" in (await judge("true; " * 2001 + "rm -rf .covey", "full")).reason
     assert await judge("git clean -fdx", sandbox=True) == Allow("folder")
     branch = git(folder, "branch", "--show-current")
     moving = await judge(f"git checkout -B {branch}", sandbox=True)

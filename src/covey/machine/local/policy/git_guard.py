@@ -17,7 +17,7 @@ from covey.common.threads import in_thread
 from covey.machine.local.boundaries import real
 from covey.machine.local.git import git
 from covey.machine.local.policy.git_changes import GitCall, rewritten
-from covey.machine.local.policy.invocations import Invocation, invocations
+from covey.machine.local.policy.invocations import Invocation, TooLongError, invocations
 from covey.machine.local.policy.irreversible_git import GitCommand, loss_on_remote
 from covey.machine.local.sandbox.git_access import GUARD_CONTEXT, GuardContext
 from covey.machine.local.sandbox.repository import find_repository
@@ -72,7 +72,11 @@ async def unasked_loss(command: GitCommand) -> str:
     repository = find_repository(command.folder)
     if not repository or os.fsencode(repository.common) not in context.git_directories:
         return ""
-    for shown in invocations(context.text, Path(os.fsdecode(context.cwd)), lambda path: True):
+    try:
+        script = invocations(context.text, Path(os.fsdecode(context.cwd)), lambda path: True)
+    except TooLongError:
+        return loss
+    for shown in script:
         if shown.program == "git" and loss_on_remote(await GitCommand.of(shown)):
             return ""
     return loss

@@ -15,14 +15,20 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.machine.local.files.globs import expand_braces
-from covey.machine.local.policy.shell_syntax import Command, Script, Word, parse
-from covey.machine.local.policy.wrappers import unwrapped
+from covey.machine.local.policy.shell_syntax import Command, Word, parse
+from covey.machine.local.policy.wrappers import MAX_FORMS, unwrapped
 from covey.machine.local.sandbox.repository import find_repository
 
 MAX_FOLDERS = 16
 MAX_SCRIPT_BYTES = 20_000
 MAX_VALUES = 1000
 """How many values one word may stand for, before its patterns are matched."""
+MAX_WORDS = 100_000
+"""How many words may be worked out for one command. Loops multiply them."""
+_WORD_CHARACTERS = 20
+"""Longer text counts as a word for each so many characters."""
+_SEARCHED_CHARACTERS = 2000
+"""A search through the command's text counts as a word for each so many characters."""
 
 _PIECE = re.compile(
     r"""
@@ -42,6 +48,10 @@ _MAKES_FOLDERS = ("mkdir", "mktemp", "git", "cp", "tar", "unzip")
 _DECLARATIONS = ("export", "local", "declare", "readonly")
 _LISTED = "\0"
 """The value of a word that stands for the names that another command lists."""
+
+
+class TooLongError(Exception):
+    """The command is past `MAX_FORMS` or `MAX_WORDS`, so what it would run is not known."""
 
 
 class Invocation(Struct, frozen=True):
@@ -95,20 +105,40 @@ def invocations(text: str, cwd: Path, may_read: Callable[[Path], bool]) -> list[
     """In the order of the text, once for each folder in which it may run. This blocks.
 
     It looks into the shell scripts that the command runs, but not into those that they run.
+    Raises `TooLongError`.
     """
-    found = []
-    for invocation in _Walk(text, parse(text), cwd).run():
+    found, work = [], _Work()
+    for invocation in _Walk(text, cwd, work).run():
         found.append(invocation)
-        for script in _scripts_run_by(invocation, text, may_read):
-            found += _Walk(script, parse(script), invocation.folder).run()
+        for script in _scripts_run_by(invocation, text, may_read, work):
+            found += _Walk(work.counted(script), invocation.folder, work).run()
     return found
 
 
-def _scripts_run_by(run: Invocation, text: str, may_read: Callable[[Path], bool]) -> Iterator[str]:
+class _Work:
+    """Counts the work that could grow faster than the command, and stops it at `MAX_WORDS`."""
+
+    def __init__(self) -> None:
+        self._words = 0
+
+    def add(self, words: int) -> None:
+        self._words += words
+        if self._words > MAX_WORDS:
+            raise TooLongError
+
+    def counted(self, text: str, characters_a_word: int = _WORD_CHARACTERS) -> str:
+        self.add(1 + len(text) // characters_a_word)
+        return text
+
+
+def _scripts_run_by(
+    run: Invocation, text: str, may_read: Callable[[Path], bool], work: _Work
+) -> Iterator[str]:
     if run.program in _SHELLS and not Options.read(run.arguments).has("-c"):
         names = Options.read(run.arguments).operands[:1]
         if not names:
-            yield from (found["body"] for found in _HEREDOC.finditer(text))
+            heredocs = _HEREDOC.finditer(work.counted(text, _SEARCHED_CHARACTERS))
+            yield from (found["body"] for found in heredocs)
         for file in (Path(os.path.realpath(run.path(name))) for name in names):
             with suppress(OSError):
                 if may_read(file) and file.is_file() and file.stat().st_size <= MAX_SCRIPT_BYTES:
@@ -116,29 +146,37 @@ def _scripts_run_by(run: Invocation, text: str, may_read: Callable[[Path], bool]
 
 
 class _Walk:
-    def __init__(self, text: str, script: Script, cwd: Path) -> None:
+    def __init__(self, text: str, cwd: Path, work: _Work) -> None:
         self._text = text
-        self._script = script
+        self._script = parse(text)
+        self._work = work
+        self._cd_may_be_local = bool(_CD_MAY_BE_LOCAL.search(text))
         self._folders = [cwd]
         self._visited = [cwd]
         self._variables = {"HOME": [_literal(str(Path.home()))]}
         """Values are patterns, in which what was quoted is escaped."""
+        self._are_loops_stale = True
+        """Whether a variable or the folder has changed since the loops' values were worked out."""
         self._may_have_made_folders = False
 
     def run(self) -> Iterator[Invocation]:
-        for command in unwrapped(self._script):
+        commands = unwrapped(self._script)
+        if len(commands) > MAX_FORMS:
+            raise TooLongError
+        for command in commands:
             yield from self._step(command)
         for word in self._script.writes:
-            if re.search(rf"(?<!>)>\|?\s*{re.escape(word.source)}", self._text):
+            if self._mentions(rf">(?<!>>)\|?\s*{re.escape(word.source)}"):
                 yield from (self._invoke(">", (word,), folder) for folder in self._visited)
 
     def _step(self, command: Command) -> Iterator[Invocation]:
-        for name, values in self._script.loop_values.items():
-            self._variables[name] = [it for word in values for it in self._everywhere(word.source)]
+        if self._are_loops_stale:
+            self._work_out_loops()
         words = command[1:] if command and command[0].text in _DECLARATIONS else command
         while words and words[0].is_assignment:
             name, _, value = words[0].source.partition("=")
             self._variables[name] = self._everywhere(value)
+            self._are_loops_stale = True
             words = words[1:]
         if not words:
             return
@@ -150,11 +188,24 @@ class _Walk:
         found = [self._invoke(program, words[1:], folder) for folder in self._folders]
         if program in ("cd", "pushd", "popd"):
             self._move(found, words)
+            self._are_loops_stale = True
         elif program == "read":
             self._variables |= {name: [_LISTED] for name in found[0].arguments}
+            self._are_loops_stale = True
         else:
             self._may_have_made_folders |= program in _MAKES_FOLDERS
             yield from found
+
+    def _work_out_loops(self) -> None:
+        """One loop may run through another's variable, so they stay stale until none changes."""
+        self._are_loops_stale = False
+        for name, words in self._script.loop_values.items():
+            values = list(dict.fromkeys(it for w in words for it in self._everywhere(w.source)))
+            self._are_loops_stale |= values != self._variables.get(name)
+            self._variables[name] = values
+
+    def _mentions(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self._work.counted(self._text, _SEARCHED_CHARACTERS)))
 
     def _invoke(self, program: str, words: Command, folder: Path) -> Invocation:
         values = [value for word in words for value in self._expand(word, folder)]
@@ -168,10 +219,11 @@ class _Walk:
         targets = [
             move.path(f"{it}/") for move in moves for it in Options.read(move.arguments).operands
         ]
-        is_guarded = re.search(rf"{re.escape(words[-1].source)}\s*(&&|\|\|)", self._text)
+        self._work.add(sum(len(target.parts) for target in targets))  # Each `cd` may go deeper.
+        is_guarded = self._mentions(rf"{re.escape(words[-1].source)}\s*(&&|\|\|)")
         exists = bool(targets) and all(map(os.path.isdir, targets))
         may_fail = not (exists or is_guarded or self._may_have_made_folders)
-        stays = self._folders if may_fail or _CD_MAY_BE_LOCAL.search(self._text) else []
+        stays = self._folders if may_fail or self._cd_may_be_local else []
         # Where nothing is known of the folder, relative paths still have to lead somewhere.
         self._folders = list(dict.fromkeys([*targets, *stays]))[:MAX_FOLDERS] or [Path(os.devnull)]
         self._visited = list(dict.fromkeys([*self._visited, *self._folders]))[:MAX_FOLDERS]
@@ -194,7 +246,7 @@ class _Walk:
         """The glob patterns that a word stands for. Empty if some part of it is unknown."""
         parts: list[list[str]] = []
         quote = ""
-        for piece in _PIECE.finditer(re.sub(r"^~(?=/|$)", "$HOME", source)):
+        for piece in _PIECE.finditer(re.sub(r"^~(?=/|$)", "$HOME", self._work.counted(source))):
             if piece["quote"] and quote in ("", piece["quote"]):
                 quote = "" if quote else piece["quote"]
             elif quote == "'":
@@ -209,7 +261,7 @@ class _Walk:
                 parts.append([piece[0] if is_active else _literal(piece["escaped"] or piece[0])])
         joined = map("".join, islice(product(*parts), MAX_VALUES))
         patterns = (each for word in joined for each in expand_braces(word, MAX_VALUES))
-        return list(islice(patterns, MAX_VALUES))
+        return [self._work.counted(pattern) for pattern in islice(patterns, MAX_VALUES)]
 
 
 def _output_of(substitution: str, folder: Path) -> list[str]:

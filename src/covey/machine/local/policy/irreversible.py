@@ -22,7 +22,7 @@ from covey.machine.local.checkpoints.coverage import not_held
 from covey.machine.local.checkpoints.ignored_files import is_build_output
 from covey.machine.local.git import GitError
 from covey.machine.local.paths import spell
-from covey.machine.local.policy.invocations import Invocation, Options, invocations
+from covey.machine.local.policy.invocations import Invocation, Options, TooLongError, invocations
 from covey.machine.local.policy.irreversible_git import (
     Effects,
     GitCommand,
@@ -43,6 +43,7 @@ from covey.protocol.base import Mode
 CANNOT_BE_UNDONE = "This cannot be undone"
 FIND_SECONDS = 10
 
+_TOO_LONG = "The command, with its loops written out, is too long to check what it would delete."
 _DELETERS = ("rm", "unlink", "shred", "rimraf")
 _WORTH_PARSING = re.compile(
     r"\b(rm|unlink|shred|rimraf|find|rsync|mv|cp|dd|truncate|git|(ba|da|z)?sh)\b|(?<![>2&=-])>(?![>&]|\s*/dev/)"
@@ -84,7 +85,10 @@ class LossJudge(Struct, frozen=True):
         worktrees = await in_thread(self._others_worktrees)
         if may_lose and not worktrees:
             return None
-        script = await in_thread(invocations, command, self.boundaries.cwd, self._is_in_folders)
+        try:
+            script = await in_thread(invocations, command, self.boundaries.cwd, self._is_in_folders)
+        except TooLongError:
+            return Deny(f"{_TOO_LONG} Split it up.") if may_lose else Doubt(_TOO_LONG)
         doubt = None
         earlier: list[GitCommand] = []
         for invocation in script:
