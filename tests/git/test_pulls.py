@@ -8,6 +8,7 @@ import pytest
 from covey.protocol.errors import CoveyError
 from covey.protocol.methods import pulls as api
 from covey.protocol.methods.folders import FolderTrust
+from covey.protocol.methods.sessions import SessionList
 from covey.testing import Calls, Say, call
 from tests.git.journey import from_issue_to_merge
 from tests.support import eventually, until
@@ -53,6 +54,40 @@ async def test_a_prompt_for_an_issue_is_a_prompt_like_any_other(covey, home, mod
     assert "Mend it with care." in str(model.requests[0].body)
 
 
+async def test_a_refused_prompt_leaves_no_session_and_ends_none(covey, model, project, forge):
+    await covey.call(api.ForgeAdd(forge.url, token=forge.token))
+    model.script(Say("done"))
+    number = forge.open_issue("Tax is wrong", "")
+    first = api.ForgeStart(cwd=str(project), number=number, key="first")
+    started = await covey.call(first)
+    await covey.session(started.session_id).wait_idle()
+
+    hooks = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}
+    write(Path.home(), {".claude/settings.json": json.dumps({"hooks": hooks})})
+    for request in (first, api.ForgeStart(cwd=str(project), number=number, worktree=True)):
+        with pytest.raises(CoveyError, match="A hook refused this prompt"):
+            await covey.call(request)
+    listed = await covey.call(SessionList())
+    assert [it.session_id for it in listed.sessions] == [started.session_id]
+
+
+async def test_a_long_thread_is_read_to_its_end_or_refused(covey, model, project, forge):
+    await covey.call(api.ForgeAdd(forge.url, token=forge.token))
+    model.script(Say("done"))
+    request = api.ForgeStart(cwd=str(project), number=forge.open_issue("Tax is wrong", ""))
+    for count in range(1, 51):  # The stand-in's pages hold two.
+        forge.comment(request.number, "bob", f"Remark {count}.")
+    await covey.session((await covey.call(request)).session_id).wait_idle()
+    sent = "".join(model.requests[0].user_texts)
+    assert "Remark 50." in sent
+    assert "Earlier comments that are left out: 10" in sent
+
+    for _ in range(351):
+        forge.comment(request.number, "bob", "Me too.")
+    with pytest.raises(CoveyError, match="comments is too long"):
+        await covey.call(request)
+
+
 async def test_a_repository_that_hangs_holds_up_no_other_follower(project, forge, scratch):
     stuck = scratch / "stuck"
     git(scratch, "clone", forge.remote, stuck)
@@ -63,6 +98,7 @@ async def test_a_repository_that_hangs_holds_up_no_other_follower(project, forge
         asked.add(path)
         if "ada/stuck" in path:
             may_answer.wait()
+            raise TimeoutError  # The client has gone, and this makes the server hang up in silence.
         return answer(path, query)
 
     async def follow(folder, repository):

@@ -14,7 +14,7 @@ from covey.protocol.methods.pulls import CheckState, ForgeIssue, Pull, PullCheck
 T = TypeVar("T")
 
 PAGE_SIZE = 50
-PAGES = 20
+MAX_PAGES = 200
 
 _VERDICTS: dict[str, Literal["approved", "changes-requested"]] = {
     "APPROVED": "approved",
@@ -263,12 +263,15 @@ class Forge(ABC):
 
     async def _pages(self, path: str, of: type[T], **query: str) -> list[T]:
         pages = []
-        for number in range(1, PAGES + 1):
+        for number in range(1, MAX_PAGES + 1):
             answer = await self._transport.send(f"{self._root}{path}?{_page(number, **query)}")
             pages.append(decode(answer, of))
             if not answer.has_next_page:
-                break
-        return pages
+                return pages
+        raise forge_error(
+            f"The list {self.repository}{path} is too long: "
+            f"Covey reads at most {MAX_PAGES} pages of {PAGE_SIZE} items."
+        )
 
 
 class GitHub(Forge):

@@ -11,9 +11,10 @@ from covey.host.table import Context, MethodTable, handles
 from covey.machine.interface.repositories import Remotes
 from covey.machine.machines import Machines
 from covey.machine.secrets.own_keys import OwnKeys
+from covey.protocol.errors import CoveyError
 from covey.protocol.events import Input
 from covey.protocol.methods import pulls as api
-from covey.protocol.methods.sessions import SessionCreate
+from covey.protocol.methods.sessions import SessionCreate, SessionDelete
 from covey.protocol.senders import Sender
 from covey.protocol.sessions import Summary
 from covey.protocol.state import SessionState
@@ -57,7 +58,8 @@ class Starting:
         forge = await self._accounts.open(address, request.env)
         issue = await forge.issue(number)
         origin = links.Origin(number, is_pull=issue.pull_request is not None)
-        comments = (await forge.comments(number, is_pull=origin.is_pull))[-LATEST_COMMENTS:]
+        thread = await forge.comments(number, is_pull=origin.is_pull)
+        comments = thread[-LATEST_COMMENTS:]
 
         options = {name: getattr(request, name) for name in SessionCreate.__struct_fields__}
         creation = replace(SessionCreate(**options), prompt=None)
@@ -79,14 +81,22 @@ class Starting:
 
         await self._keys.refresh()
         name = f"{'pull request' if origin.is_pull else 'issue'} #{number}"
-        text = "\n\n".join([quoting.of_issue(issue), *map(quoting.of_comment, comments)])
+        left_out = len(thread) - len(comments)
+        gap = [f"[Earlier comments that are left out: {left_out:,}]"] if left_out else []
+        text = "\n\n".join([quoting.of_issue(issue), *gap, *map(quoting.of_comment, comments)])
         news = Input("", "inject", self._keys.masker.mask(text), sender=Sender("forge", title=name))
         task = (
             f"Review {name}, which is checked out here." if origin.is_pull else f"Work on {name}."
         )
         prompt = checked(Input("", "queue", (request.prompt or "").strip() or task))
         created = await ctx.store.session((await self._table.request(creation)).session_id)
-        prompt = await self._features.rewrite_input(created, prompt)
+        try:
+            prompt = await self._features.rewrite_input(created, prompt)
+        except CoveyError:
+            # A repeat of a request finds the session that it has begun, and that one must stay.
+            if await ctx.store.read(lambda tx: links.origin_of(tx, created.session_id)) is None:
+                await self._table.request(SessionDelete(created.session_id))
+            raise
 
         def begin(tx: Transaction, session: SessionState) -> Summary:
             if links.origin_of(tx, session.session_id) is None:
