@@ -12,6 +12,7 @@ from covey.machine.rpc import Peer
 from covey.protocol.asks import Decision
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import ToolResult
+from covey.protocol.methods.agents import AgentList
 from covey.protocol.methods.changes import ChangesList
 from covey.protocol.methods.folders import FolderTrust
 from covey.protocol.methods.machines import MachineAdd, MachineList
@@ -417,6 +418,8 @@ async def test_scripts_and_other_agents_run_there_and_reach_no_other_session(
     assert (await other.run("Go")).text == "Done."
     (worker,) = box.workers()
     assert worker in psutil.Process(*puppet.running).parents()
+    there, here = [await covey.call(AgentList(cwd)) for cwd in (f"box:{project}", str(project))]
+    assert (there.agents[-1].login, here.agents[-1].login) == ("Puppet Pro", None)
 
 
 def test_a_hung_worker_does_not_hold_up_the_end_of_a_command(box, cli, home, model, project):

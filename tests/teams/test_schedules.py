@@ -5,6 +5,7 @@ import sqlite3
 import time
 from contextlib import closing
 from datetime import datetime
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -21,6 +22,7 @@ from tests.support.forge import begin_repository
 from tests.support.machines import Box
 from tests.support.waiting import first_ask
 from tests.support.web import WebHost
+from tests.worktrees.repositories import write
 
 pytestmark = pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")  # Apprise imports it
 
@@ -123,6 +125,15 @@ async def test_a_goal_has_its_budget_and_a_missing_folder_is_an_outcome(
     project.with_name("moved").rename(project)
     await client.call(SessionResume(run.session_id))
     await eventually(lambda: run.error in model.requests[-1].raw.decode())
+
+
+async def test_a_hook_can_refuse_a_scheduled_goal(client, model, project):
+    hooks = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}
+    write(Path.home(), {".claude/settings.json": json.dumps({"hooks": hooks})})
+    schedule = await client.call(api.ScheduleCreate(str(project), goal="win", cron=YEARLY))
+    with pytest.raises(CoveyError, match="A hook refused this prompt"):
+        await client.call(api.ScheduleRun(schedule.schedule_id))
+    assert not model.requests
 
 
 async def test_a_schedule_made_again_under_its_key_gets_new_sessions(client, model, project):

@@ -1693,7 +1693,7 @@ export interface Occasion {
   /**
    * `failed`: a root session went idle after an error, a limit or a crash.
    *
-   * `waiting`: a wait for a provider has lasted some minutes.
+   * `waiting`: a wait for a provider or a machine has lasted some minutes.
    */
   kind: "approval" | "failed" | "finished" | "question" | "waiting";
   /** The session's. */
