@@ -28,6 +28,9 @@ from covey.protocol.worktrees import Worktree, WorktreeChanged
 TITLE_LENGTH = 60
 ENDED_TASKS_KEPT = 20
 
+SideCharge = ContextSummary | SummaryRejected | AttemptWasted | SearchCharged | DraftCharged
+"""The events whose `usage` a session pays for, besides its replies."""
+
 
 class Waiting(Wire):
     """An input in the inbox."""
@@ -316,7 +319,7 @@ class SessionState(Wire):
             case ContextSummary():
                 self.usage += payload.usage
                 self.context_tokens = payload.context_tokens
-            case SummaryRejected() | AttemptWasted() | SearchCharged() | DraftCharged():
+            case _ if isinstance(payload, SideCharge):
                 self.usage += payload.usage
             case ev.TodoList():
                 self.todos = payload.todos
@@ -397,13 +400,7 @@ class SessionState(Wire):
                 elif payload.stop != "interrupted":
                     context = payload.context_tokens or 0
                     self.errand_guess += guessed_tokens(context, self.context_tokens)
-            case (
-                ContextSummary()
-                | SummaryRejected()
-                | AttemptWasted()
-                | SearchCharged()
-                | DraftCharged()
-            ):
+            case _ if isinstance(payload, SideCharge):
                 self._charge(payload.usage, 0)
 
     def _charge(self, usage: Usage, guess: int) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from covey.protocol.events import Event, Payload
+from covey.protocol.events import AskResolved, Event, Payload
 from covey.store.table import Table, json_text
 
 NO_LIMIT = -1
@@ -138,6 +138,14 @@ class Log(Table):
         names = json_text([payload_type.TYPE for payload_type in types])
         parameters = {"id": session_id, "after": after, "types": names, "input": input_id}
         return next(iter(self._events(select, parameters)), None)
+
+    def resolution(self, session_id: str, ask_id: str, after: int) -> AskResolved | None:
+        """How an ask ended, if it has. `after` is the event that requested it."""
+        while event := self.first(session_id, [AskResolved], after):
+            if (resolved := event.expect(AskResolved)).ask_id == ask_id:
+                return resolved
+            after = event.seq
+        return None
 
     def last(self, session_id: str, of: type[Payload], after: int, before: int) -> Event | None:
         """The last event of a type between two others."""

@@ -7,13 +7,10 @@ from msgspec import Struct
 from covey.common.locations import with_machine
 from covey.protocol import events as ev
 from covey.protocol.base import NATIVE_AGENT
-from covey.protocol.compaction import ContextSummary, SummaryRejected
 from covey.protocol.content import Usage
 from covey.protocol.drafting import DraftCharged
-from covey.protocol.state import SessionState
+from covey.protocol.state import SessionState, SideCharge
 from covey.protocol.tree import HeadMoved
-from covey.protocol.waits import AttemptWasted
-from covey.protocol.web_search import SearchCharged
 from covey.store.table import Table
 
 SLOT_MS = 15 * 60 * 1000
@@ -72,11 +69,6 @@ class UsageTotals(Table):
 
 
 def _usage_of(payload: ev.Payload) -> Usage | None:
-    match payload:
-        case ev.AssistantMessage() | ContextSummary() | SummaryRejected():
-            return payload.usage
-        case AttemptWasted() | SearchCharged() | DraftCharged():
-            return payload.usage
-        case HeadMoved():
-            return payload.summary_usage
-    return None
+    if isinstance(payload, ev.AssistantMessage | SideCharge):
+        return payload.usage
+    return payload.summary_usage if isinstance(payload, HeadMoved) else None

@@ -102,7 +102,10 @@ class Binding:
         try:
             asked_at = await store.write(put)
             await store.until(lambda tx: _asking_session(tx, lease) is None)
-            return await self.read(lambda tx, _: _answers_to(tx, ask, asked_at))
+            resolved = await self.read(
+                lambda tx, _: tx.log.resolution(ask.session_id, ask.ask_id, asked_at)
+            )
+            return resolved.answers if resolved else None
         finally:
             await store.write(withdraw)
 
@@ -168,12 +171,3 @@ def expire_ask(tx: Transaction, lease: Lease) -> None:
 def _asking_session(tx: Transaction, lease: Lease) -> SessionState | None:
     session = tx.find(lease.session_id)
     return session if session and any(ask.ask_id == lease.name for ask in session.asks) else None
-
-
-def _answers_to(tx: Transaction, ask: Ask, after: int) -> Answers | None:
-    while event := tx.log.first(ask.session_id, [AskResolved], after):
-        resolved = event.expect(AskResolved)
-        if resolved.ask_id == ask.ask_id:
-            return resolved.answers
-        after = event.seq
-    return None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from covey.agents.interface import Turn
+from covey.common.text import cut_middle
 from covey.protocol import events as ev
 from covey.protocol.base import JsonObject
 from covey.protocol.compaction import ContextSummary, since_summary
@@ -157,5 +158,4 @@ def _describe(call: ToolCall) -> str:
 
 
 def _cut(text: str, characters: int) -> str:
-    half = characters // 2
-    return text if len(text) <= characters else f"{text[:half]} […] {text[-half:]}"
+    return cut_middle(text, characters, " […] ")

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
+from covey.common.text import cut_middle
 from covey.features.external_agents.folder import Folder
 from covey.features.external_agents.wire import CallContent, CallUpdate, dig
 from covey.machine.diffs import MAX_DIFF_CHARACTERS, unified_diff
@@ -155,7 +156,7 @@ class AgentCall(Struct):
         return ToolResult(
             self.id,
             self.name,
-            _shortened(folder.mask(self._text())),
+            cut_middle(folder.mask(self._text()), OUTPUT_CHARACTERS_KEPT),
             "failed" if has_failed else "done",
             change=FileChange(self._shown(self._diffs[0].path, folder), diff) if diff else None,
             duration_ms=round((time.monotonic() - self.began) * 1000),
@@ -245,10 +246,3 @@ class AgentCall(Struct):
 def _ended(text: str | None) -> str | None:
     """Agents send excerpts, whose last line lacks its end although the file has it."""
     return text + "\n" if text and not text.endswith("\n") else text
-
-
-def _shortened(text: str) -> str:
-    if len(text) <= OUTPUT_CHARACTERS_KEPT:
-        return text
-    half = OUTPUT_CHARACTERS_KEPT // 2
-    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"

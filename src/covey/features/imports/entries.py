@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from covey.common.text import cut_middle
 from covey.features.imports.history import (
     Compaction,
     Ending,
@@ -23,6 +24,8 @@ from covey.protocol.compaction import ContextSummary
 from covey.protocol.content import Block, Image, Limits, Text, ToolCall, Usage
 
 RESULT_CHARACTERS = 30_000
+_GAP = "\n[{:,} characters were not imported.]\n"
+"""A later import compares its entries with the stored ones, so this wording must stay."""
 
 NO_RESULT = "Outcome unknown: the imported history holds no result for this call."
 NO_START = "The start of this conversation is missing: it could not be imported."
@@ -162,15 +165,8 @@ def _with_texts_apart(blocks: list[Block]) -> list[Block]:
 def _result_of(call: ToolCall, result: Result | None) -> ev.ToolResult:
     if result is None:
         return ev.ToolResult(call.id, call.name, NO_RESULT, "unknown")
-    text, images = _with_images(_shortened(result.text), result.images)
+    text, images = _with_images(cut_middle(result.text, RESULT_CHARACTERS, _GAP), result.images)
     return ev.ToolResult(call.id, call.name, text, "failed" if result.failed else "done", images)
-
-
-def _shortened(text: str) -> str:
-    half, excess = RESULT_CHARACTERS // 2, len(text) - RESULT_CHARACTERS
-    if excess <= 0:
-        return text
-    return f"{text[:half]}\n[{excess:,} characters were not imported.]\n{text[-half:]}"
 
 
 def _with_images(text: str, encoded: Sequence[str]) -> tuple[str, list[Image]]:

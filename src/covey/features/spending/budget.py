@@ -79,7 +79,7 @@ def standing_of(tx: Transaction, errand: Errand, limits: LimitsConfig) -> Standi
     asked = _latest_ask(tx, errand)
     if asked is None:
         return Standing(spent, limits.cost_ceiling, is_fixed=False)
-    resolved = _resolution_of(tx, asked)
+    resolved = tx.log.resolution(asked.ask.session_id, asked.ask.ask_id, asked.seq)
     answers = resolved.answers if resolved else None
     if answers and _agrees(answers):
         return Standing(spent, max(asked.raised, limits.cost_ceiling), is_fixed=False)
@@ -118,15 +118,6 @@ def ask_to_go_on(tx: Transaction, session: SessionState, limits: LimitsConfig) -
 def _latest_ask(tx: Transaction, errand: Errand) -> _Asked | None:
     holders = tx.records.holders(_RECORD, errand.errand_id)
     return tx.records.get(holders[0], _RECORD, errand.errand_id, _Asked) if holders else None
-
-
-def _resolution_of(tx: Transaction, asked: _Asked) -> ev.AskResolved | None:
-    after = asked.seq
-    while event := tx.log.first(asked.ask.session_id, [ev.AskResolved], after):
-        if (resolved := event.expect(ev.AskResolved)).ask_id == asked.ask.ask_id:
-            return resolved
-        after = event.seq
-    return None
 
 
 def _agrees(answers: Answers) -> bool:

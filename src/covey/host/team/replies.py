@@ -4,6 +4,7 @@ import secrets
 
 from msgspec.structs import replace
 
+from covey.common.text import cut_middle
 from covey.host.inputs import deliver
 from covey.host.lifecycle import last_end, waiting_input, whole_text
 from covey.host.team.waits import awaited_by, waits_on
@@ -141,7 +142,7 @@ def _last_words(tx: Transaction, session: SessionState, debt: Debt) -> str:
         return ""
     for draft in tx.drafts.of([session.session_id]):
         if (draft.kind, draft.call_id) == ("text", REPLY) and draft.text:
-            return _capped(draft.text)
+            return cut_middle(draft.text, REPLY_CHARACTERS)
     return last_text(tx, session, after=debt.read_at)
 
 
@@ -149,16 +150,9 @@ def last_text(tx: Transaction, session: SessionState, after: int) -> str:
     before = session.seq + 1
     while said := tx.log.last(session.session_id, ev.AssistantMessage, after, before):
         if text := whole_text(tx, session.session_id, said, after).strip():
-            return _capped(text)
+            return cut_middle(text, REPLY_CHARACTERS)
         before = said.seq
     return ""
-
-
-def _capped(text: str) -> str:
-    if len(text) <= REPLY_CHARACTERS:
-        return text
-    half = REPLY_CHARACTERS // 2
-    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"
 
 
 def _pay(tx: Transaction, session: SessionState, debt: Debt, reply: Reply) -> None:
