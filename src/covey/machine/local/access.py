@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from covey.common.threads import in_thread
 from covey.machine.interface.workspace import Instructions, Place
-from covey.machine.local.boundaries import Boundaries, real
+from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.files.files import Files
+from covey.machine.local.paths import real
 from covey.machine.local.policy.policy import AskFirst, Deny, Policy
 from covey.machine.local.secrets.known import KnownSecrets
 from covey.machine.local.shell import Shell

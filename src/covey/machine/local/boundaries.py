@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.common.worktree_paths import original
+from covey.machine.local.paths import real
 from covey.machine.local.project.layout import from_repository_root
 from covey.machine.local.secrets.variables import is_passed
 from covey.machine.local.worktrees.registry import Registry
@@ -285,11 +286,6 @@ def _temporary_folders(named: str) -> list[Path]:
 
 def _is_below(path: Path, folders: Sequence[Path]) -> bool:
     return any(map(path.is_relative_to, folders))
-
-
-def real(path: Path) -> Path:
-    """Unlike `Path.resolve`, this does not raise on a loop of links."""
-    return Path(os.path.realpath(path))
 
 
 def _link_targets(*files: Path) -> list[Path]:

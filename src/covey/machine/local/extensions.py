@@ -23,7 +23,7 @@ from covey.machine.interface.extensions import (
 )
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.children.piped import PipedProcess
-from covey.machine.local.paths import spell
+from covey.machine.local.paths import real, spell
 from covey.machine.local.project.layout import EXTENSIONS
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.setup.commands import find_commands
@@ -140,14 +140,14 @@ def _own_folder() -> Path:
         return Path.home()
 
 
-def _source(kind: SourceKind, file: Path, real: Path) -> Source:
-    location = os.fsencode(real)
+def _source(kind: SourceKind, file: Path, target: Path) -> Source:
+    location = os.fsencode(target)
     module = f"covey_extension_{hashlib.sha256(location).hexdigest()[:16]}"
     return Source(well_formed(file.stem), kind, location, module)
 
 
 def _from_file(kind: SourceKind, file: Path) -> Source:
-    source = _source(kind, file, Path(os.path.realpath(file)))
+    source = _source(kind, file, real(file))
     try:
         if not stat.S_ISREG(file.stat().st_mode):  # To read a named pipe would never end.
             return replace(source, problem="It is not a regular file.")

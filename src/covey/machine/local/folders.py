@@ -9,7 +9,7 @@ from covey.machine.interface.workspace import WorkspaceHandle
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.files.search import find_paths
 from covey.machine.local.language_servers.catalog import describe_servers
-from covey.machine.local.paths import spell
+from covey.machine.local.paths import real, spell
 from covey.machine.local.project import layout
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.relocation import has_moved, new_name_of
@@ -94,7 +94,7 @@ class _MoveWatch(MoveWatch, Observer):
 
 def _real_folder(base: Path, given: str, field: str) -> Path:
     try:
-        folder = Path(os.path.realpath(base / os.path.expanduser(given)))
+        folder = real(base / os.path.expanduser(given))
         str(folder).encode()
     except ValueError:
         raise invalid(f"{given!r} cannot be the path of a folder.", field=field) from None

@@ -122,7 +122,7 @@ class LocalMachine(Machine):
     def transfers(self) -> Transfers:
         from covey.machine.local.transfers.part import LocalTransfers
 
-        return LocalTransfers(self.settings, self._worktrees.confine)
+        return LocalTransfers(self.settings, self._worktrees.confine, self._checkpoints.storage)
 
     @property
     def checkpoints(self) -> LocalCheckpoints:

@@ -14,9 +14,14 @@ Readable = Callable[[Path], bool]
 _ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
 
+def real(path: Path | str) -> Path:
+    """Unlike `Path.resolve`, this does not raise on a loop of links."""
+    return Path(os.path.realpath(path))
+
+
 def resolve(given: str, cwd: Path) -> Path:
     """The real path that `given` names, which need not exist. Takes what `spell` returns."""
-    return Path(os.path.realpath(as_given(given, cwd)))
+    return real(as_given(given, cwd))
 
 
 def as_given(given: str, cwd: Path) -> str:

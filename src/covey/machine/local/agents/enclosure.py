@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from covey.common.threads import in_thread
 from covey.machine.interface.agents import AgentError
-from covey.machine.local.boundaries import Boundaries, real
+from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.paths import real
 from covey.machine.local.policy.denied_files import DeniedFiles
 from covey.machine.local.policy.patterns import ToolPattern
 from covey.machine.local.policy.rules import RuleBook

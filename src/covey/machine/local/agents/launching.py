@@ -30,9 +30,10 @@ from covey.machine.local.agents import codex
 from covey.machine.local.agents.credentials import without_credentials
 from covey.machine.local.agents.enclosure import Enclosure
 from covey.machine.local.agents.project_settings import project_settings
-from covey.machine.local.boundaries import Boundaries, Grants, real
+from covey.machine.local.boundaries import Boundaries, Grants
 from covey.machine.local.children.environment import child_environment, session_environment
 from covey.machine.local.children.piped import PipedProcess
+from covey.machine.local.paths import real
 from covey.machine.local.policy.policy import Policy
 from covey.machine.local.processes import Processes
 from covey.machine.local.project.settings import LocalSettings

@@ -18,7 +18,7 @@ from msgspec import Struct
 from covey.common.atomic import write_atomically
 from covey.common.background import Background, shielded
 from covey.common.threads import in_thread
-from covey.machine.local.boundaries import Boundaries, real
+from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.checkpoints.ignored_files import (
     ALWAYS_IGNORED,
     NO_RULES,
@@ -29,6 +29,7 @@ from covey.machine.local.checkpoints.ignored_files import (
 from covey.machine.local.checkpoints.images import Image, Stamp, is_stable, stamp_of
 from covey.machine.local.checkpoints.shadow import Shadow
 from covey.machine.local.checkpoints.snapshots import Listing, Snapshot, join
+from covey.machine.local.paths import real
 from covey.settings.config import CheckpointsConfig
 
 MAX_NEW_BYTES = 1_000_000_000

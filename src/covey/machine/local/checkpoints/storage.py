@@ -166,6 +166,10 @@ class Storage:
     def new_name(session_id: str) -> str:
         return f"{session_id}/{secrets.token_hex(8)}"
 
+    def folder_of(self, session_id: str) -> Path:
+        """Where a session's checkpoints are kept."""
+        return self._sessions / session_id
+
     def checkpoint(self, name: str) -> Checkpoint:
         """An imported log may hold any name. One that is not Covey's leads to an empty one."""
         return Checkpoint(self._sessions / (name if _NAME.fullmatch(name) else "none"))
@@ -216,15 +220,15 @@ class Storage:
         for name in names:
             shutil.rmtree(self._sessions / name, ignore_errors=True)
         for session_id in gone:
-            if not any((self._sessions / session_id).glob("*")):
-                shutil.rmtree(self._sessions / session_id, ignore_errors=True)
+            if not any(self.folder_of(session_id).glob("*")):
+                shutil.rmtree(self.folder_of(session_id), ignore_errors=True)
         for cache in self._caches():
             if leavers := gone.intersection(cache.users()):
                 with suppress(OSError):  # they stay its users, so the next sweep tries again
                     self._leave(cache, leavers)
         users = {user for cache in self._caches() for user in cache.users()}
         for session_id in gone - users:
-            if not (self._sessions / session_id).exists():
+            if not self.folder_of(session_id).exists():
                 (self._deleted / session_id).unlink(missing_ok=True)
         for leftover in self.scratch.glob("*"):
             with suppress(OSError):

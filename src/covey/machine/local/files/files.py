@@ -12,7 +12,7 @@ from covey.machine.interface.workspace import Skill
 from covey.machine.local import paths
 from covey.machine.local.files import lookalikes, reading, saving, search
 from covey.machine.local.files.globs import Glob
-from covey.machine.local.paths import Readable
+from covey.machine.local.paths import Readable, real
 from covey.machine.local.setup import skills
 from covey.machine.secrets.masking import Masker
 
@@ -49,10 +49,10 @@ class Files(Struct, frozen=True):
         """Like `resolve`, but a missing path is replaced by one that looks like it. It blocks."""
         path = self.resolve(given)
         if twin := lookalikes.find_path(path):
-            real = Path(os.path.realpath(twin))
-            if readable(real):
+            target = real(twin)
+            if readable(target):
                 difference = lookalikes.describe(self.name(twin), self.name(path))
-                return Located(real, twin.is_symlink(), difference)
+                return Located(target, twin.is_symlink(), difference)
         return Located(path, os.path.islink(paths.as_given(given, self.cwd)))
 
     def name(self, path: Path) -> str:

@@ -17,7 +17,7 @@ from covey.machine.errors import FileError
 from covey.machine.local.files.encodings import SNIFFED_BYTES, is_binary
 from covey.machine.local.files.globs import Glob
 from covey.machine.local.files.reading import read_start
-from covey.machine.local.paths import Readable, spell
+from covey.machine.local.paths import Readable, real, spell
 from covey.machine.local.programs import output_of, ripgrep
 
 SEARCH_SECONDS = 20
@@ -65,7 +65,7 @@ async def _list_files(folder: Path) -> AsyncGenerator[list[str]]:
 
 def _first_readable(folder: Path, names: list[str], readable: Readable, count: int) -> list[Path]:
     paths = (folder / name for name in sorted(names))
-    return list(islice((path for path in paths if readable(Path(os.path.realpath(path)))), count))
+    return list(islice((path for path in paths if readable(real(path))), count))
 
 
 async def find_paths(folder: Path, query: str, limit: int) -> list[str]:

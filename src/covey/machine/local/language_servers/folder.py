@@ -20,6 +20,7 @@ from covey.machine.local.language_servers.catalog import Installed, find_servers
 from covey.machine.local.language_servers.connection import ServerError
 from covey.machine.local.language_servers.pool import ServerPool
 from covey.machine.local.language_servers.server import LanguageServer
+from covey.machine.local.paths import real
 from covey.machine.local.programs import output_of, ripgrep
 from covey.machine.local.sandbox.masks import MaskError, Masks
 from covey.protocol.base import Mode
@@ -82,7 +83,7 @@ class LanguageServers:
         return await in_thread(lambda: {path for path in paths if self._may_read(path, mode)})
 
     def _may_read(self, path: Path, mode: Mode) -> bool:
-        return self.access.policy.may_read(Path(os.path.realpath(path)), mode)
+        return self.access.policy.may_read(real(path), mode)
 
     def _text_of(self, path: Path, mode: Mode) -> str | None:
         try:

@@ -19,8 +19,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from covey.common.threads import in_thread
-from covey.machine.local.boundaries import Boundaries, real
+from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.git import GitError, git
+from covey.machine.local.paths import real
 from covey.machine.local.policy import path_search
 from covey.machine.local.policy.command_files import NamedFiles
 from covey.machine.local.policy.command_paths import Places

@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.common.threads import in_thread
-from covey.machine.local.boundaries import Boundaries, real
+from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.git import GitError
-from covey.machine.local.paths import spell
+from covey.machine.local.paths import real, spell
 from covey.machine.local.policy.command_files import NamedFiles
 from covey.machine.local.policy.command_paths import Places
 from covey.machine.local.policy.denied_files import DeniedFiles, gains_privileges, read_command
@@ -64,7 +64,7 @@ class FileRules(Struct, frozen=True):
         yield from (self._objection(path, ("read",)) for path in read)
         yield from (self._objection(path, PATH_KINDS) for path in written)
         for path in named.in_code:
-            if not path.exists() and (rule := self._denying(path)):
+            if not path.exists() and (rule := self.book.against_editing(path)):
                 yield Doubt(f"Its code may create {spell(path)}, which the rule {rule} denies.")
 
     async def _against_git(
@@ -94,7 +94,7 @@ class FileRules(Struct, frozen=True):
         for folder in await in_thread(places.repository_folders, call.folder):
             root = Path((await in_thread(from_repository_root, folder))[0])
             paths += [root / name for name in await rewritten(call, folder)]
-        return await in_thread(lambda: [path for path in paths if self._denying(path)])
+        return await in_thread(lambda: [path for path in paths if self.book.against_editing(path)])
 
     def _against_reading(self, call: GitCall, is_alone: bool, denied: DeniedFiles) -> Deny | None:
         """Git holds copies of the files that it tracks, which no mask hides."""
@@ -123,7 +123,7 @@ class FileRules(Struct, frozen=True):
         if not changed:
             return None
         file = changed[0]
-        rule = self._denying(file) or denied.rule_for(file).text
+        rule = self.book.against_editing(file) or denied.rule_for(file).text
         what = f"git {call.subcommand} may change {spell(file)}, which the rule {rule} denies."
         stay_masked = denied.rules.keys() - set(denied.tracked)
         if self.masks or (self.masks is None and stay_masked.intersection(changed)):
@@ -134,10 +134,6 @@ class FileRules(Struct, frozen=True):
 
     def _objection(self, path: Path, kinds: tuple[str, ...]) -> Objection | None:
         return self.book.objection(kinds, PathPattern, lambda pattern: pattern.matches(path))
-
-    def _denying(self, path: Path) -> str | None:
-        rules = self.book.select("deny", PATH_KINDS, PathPattern)
-        return next((rule.text for rule, pattern in rules if pattern.matches(path)), None)
 
 
 def doubt_of_arguments(book: RuleBook, arguments: str) -> Doubt | None:

@@ -14,8 +14,8 @@ from pathlib import Path
 import msgspec
 
 from covey.common.threads import in_thread
-from covey.machine.local.boundaries import real
 from covey.machine.local.git import git
+from covey.machine.local.paths import real
 from covey.machine.local.policy.git_changes import GitCall, rewritten
 from covey.machine.local.policy.invocations import Invocation, TooLongError, invocations
 from covey.machine.local.policy.irreversible_git import GitCommand, loss_on_remote

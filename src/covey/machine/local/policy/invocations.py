@@ -15,6 +15,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from covey.machine.local.files.globs import expand_braces
+from covey.machine.local.paths import real
 from covey.machine.local.policy.shell_syntax import Command, Word, parse
 from covey.machine.local.policy.wrappers import MAX_FORMS, unwrapped
 from covey.machine.local.sandbox.repository import find_repository
@@ -66,8 +67,8 @@ class Invocation(Struct, frozen=True):
         """An argument's path. As in `rm`, a link at its end is followed only before a slash."""
         parent, last = os.path.split(os.path.join(self.folder, name))
         if last in ("", ".", ".."):
-            return Path(os.path.realpath(os.path.join(parent, last)))
-        return Path(os.path.realpath(parent), last)
+            return real(os.path.join(parent, last))
+        return real(parent) / last
 
 
 class Options(Struct):
@@ -139,7 +140,7 @@ def _scripts_run_by(
         if not names:
             heredocs = _HEREDOC.finditer(work.counted(text, _SEARCHED_CHARACTERS))
             yield from (found["body"] for found in heredocs)
-        for file in (Path(os.path.realpath(run.path(name))) for name in names):
+        for file in (real(run.path(name)) for name in names):
             with suppress(OSError):
                 if may_read(file) and file.is_file() and file.stat().st_size <= MAX_SCRIPT_BYTES:
                     yield file.read_text(errors="replace")

@@ -16,6 +16,7 @@ from msgspec import Struct
 
 from covey.common.worktree_paths import WORKTREES, original, worktree_around
 from covey.machine.local.files.globs import advance
+from covey.machine.local.paths import real
 from covey.protocol.base import JsonObject
 
 Words = Sequence[str | None]
@@ -179,7 +180,7 @@ class PathPattern:
             base = Path(os.path.normpath(start.joinpath(*names[:count])))
             yield base, wild
             if self._restricts:
-                yield Path(os.path.realpath(base)), wild
+                yield real(base), wild
         if "/" not in text.rstrip("/") and names not in ([], [".."]):
             yield Path("/") if self._restricts else self._anchor, ["**", escape(names[0])]
         elif self._restricts and self._is_claudes and re.fullmatch(r"[^/]+/\*\*", text) and count:

@@ -15,7 +15,7 @@ from covey.machine.local.policy.file_rules import FileRules, doubt_of_arguments
 from covey.machine.local.policy.hosts import KnownHosts
 from covey.machine.local.policy.irreversible import LossJudge
 from covey.machine.local.policy.paths import PathJudge
-from covey.machine.local.policy.patterns import HostPattern, PathPattern, ToolPattern, address
+from covey.machine.local.policy.patterns import HostPattern, ToolPattern, address
 from covey.machine.local.policy.rules import PATH_KINDS, Rule, RuleBook
 from covey.machine.local.policy.shell_syntax import parse
 from covey.machine.local.policy.unmasked_reads import review_unmasked
@@ -124,8 +124,7 @@ class Policy:
 
     def rule_against_editing(self, path: Path) -> str | None:
         """The deny rule that covers a real path, by the rules of the last `judge`."""
-        rules = self._rules.select("deny", PATH_KINDS, PathPattern)
-        return next((rule.text for rule, pattern in rules if pattern.matches(path)), None)
+        return self._rules.against_editing(path)
 
     def problems(self) -> list[str]:
         """What is wrong with the rules, a sentence each."""

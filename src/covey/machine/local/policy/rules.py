@@ -138,6 +138,11 @@ class RuleBook(Struct, frozen=True):
     def denies_paths(self) -> bool:
         return any(self.select("deny", PATH_KINDS, PathPattern))
 
+    def against_editing(self, path: Path) -> str | None:
+        """The text of the deny rule that covers a real path."""
+        rules = self.select("deny", PATH_KINDS, PathPattern)
+        return next((rule.text for rule, pattern in rules if pattern.matches(path)), None)
+
     def restricts(self, kinds: tuple[str, ...]) -> bool:
         return bool(self.broken) or any(
             rule.effect != "allow" and rule.kind in kinds for rule in self.rules

@@ -7,9 +7,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from covey.common.threads import in_thread
-from covey.machine.local.boundaries import real
 from covey.machine.local.git import GitError
-from covey.machine.local.paths import spell
+from covey.machine.local.paths import real, spell
 from covey.machine.local.repositories.hooks import Hooks
 from covey.machine.local.repositories.status import Position, without_login
 from covey.machine.local.worktrees.checkout import Confine

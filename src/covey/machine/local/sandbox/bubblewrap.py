@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from covey.common.threads import in_thread
-from covey.machine.local.boundaries import Boundaries, real
+from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.children.environment import find_installed
 from covey.machine.local.children.guardian import Guardian
+from covey.machine.local.paths import real
 from covey.machine.local.sandbox.git_access import GitAccess
 from covey.machine.local.sandbox.layout import Access, layout
 from covey.machine.local.sandbox.masks import Masks

@@ -18,6 +18,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from covey.machine.local.git import WITHOUT_USER_CONFIG
+from covey.machine.local.paths import real
 from covey.settings.storage import MAX_BYTES
 
 INSIDE = "/dev/.covey-git"
@@ -148,7 +149,7 @@ def _is_harmless(file: Path, key: str, values: list[str]) -> bool:
         return set(values) <= {"checkout", "merge", "none", "rebase"}
     if key == "core.worktree":  # git sets and unsets that of a submodule
         root, is_submodule, _ = str(file).partition("/.git/modules/")
-        places = (Path(os.path.realpath(file.parent / value)) for value in values)
+        places = (real(file.parent / value) for value in values)
         return bool(is_submodule) and all(Path(root) in place.parents for place in places)
     if key == "extensions.worktreeconfig":  # it brings in files that a command may have made
         brought = [*file.parent.glob("config.worktree"), *file.parent.glob("*/*/config.worktree")]

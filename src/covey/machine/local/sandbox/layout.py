@@ -9,7 +9,8 @@ from enum import Enum
 from functools import cache
 from pathlib import Path
 
-from covey.machine.local.boundaries import Boundaries, real
+from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.paths import real
 from covey.machine.local.sandbox.repository import Repository, find_repository
 from covey.machine.local.secrets.variables import is_passed
 

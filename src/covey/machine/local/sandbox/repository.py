@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from covey.machine.local.boundaries import real
+from covey.machine.local.paths import real
 
 CONTROL_FILES = ("commondir", "config", "config.worktree", "hooks")
 """In a git directory, what names a program or says where to find the configuration."""

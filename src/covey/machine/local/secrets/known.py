@@ -9,9 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from covey.common.threads import in_thread
-from covey.machine.local.boundaries import Boundaries, real
+from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.files.encodings import readable_text
 from covey.machine.local.files.reading import read_start
+from covey.machine.local.paths import real
 from covey.machine.secrets.masking import Masker
 from covey.machine.secrets.own_keys import maskable_in, secrets_of_keys
 from covey.machine.secrets.recognition import (
@@ -164,7 +165,7 @@ def _read(file: str) -> tuple[Secret, ...]:
     if not os.path.isfile(file):
         return ()
     try:
-        return _parse(read_start(Path(os.path.realpath(file)), FILE_BYTES))
+        return _parse(read_start(real(file), FILE_BYTES))
     except OSError:
         return ()
 

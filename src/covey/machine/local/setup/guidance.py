@@ -12,7 +12,7 @@ from covey.common.worktree_paths import original, persons_own
 from covey.machine.errors import FileError
 from covey.machine.local.files.encodings import is_binary, readable_text
 from covey.machine.local.files.reading import read_start
-from covey.machine.local.paths import Readable, folders_down_to, spell
+from covey.machine.local.paths import Readable, folders_down_to, real, spell
 
 MAX_BYTES = 40_000
 MAX_FOLDERS = 200
@@ -72,10 +72,10 @@ def is_markdown(name: str) -> bool:
 
 def read_guidance(path: Path, readable: Readable) -> tuple[str, bool]:
     """The text of a file that goes to the model whole, and whether it had to be cut."""
-    real = Path(os.path.realpath(path))
-    if not readable(real):
-        raise FileError(f"Left out, because the agent may not read {spell(real)}.")
-    return as_guidance(path, read_start(real, MAX_BYTES + 1))
+    target = real(path)
+    if not readable(target):
+        raise FileError(f"Left out, because the agent may not read {spell(target)}.")
+    return as_guidance(path, read_start(target, MAX_BYTES + 1))
 
 
 def as_guidance(path: Path, data: bytes) -> tuple[str, bool]:

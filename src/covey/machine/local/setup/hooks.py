@@ -23,7 +23,7 @@ from covey.machine.local.access import Access
 from covey.machine.local.agents.project_settings import digest_of, save_copy, with_scripts_in
 from covey.machine.local.calls import LocalCall, Observer
 from covey.machine.local.files.reading import read_start
-from covey.machine.local.paths import folders_down_to, spell
+from covey.machine.local.paths import folders_down_to, real, spell
 from covey.machine.local.policy.commands import CommandJudge
 from covey.machine.local.policy.paths import PathJudge
 from covey.machine.local.policy.patterns import CommandPattern, HostPattern, PathPattern
@@ -229,7 +229,7 @@ class LocalCommandHooks(CommandHooks):
                 paths = PathJudge(RuleBook(cwd, [rule]), self._access.boundaries, "full")
                 return CommandJudge(parse(command), paths, False, False).objection() is not None
             case PathPattern() as pattern, {"file_path": str(path)} if "\0" not in path:
-                return pattern.matches(Path(os.path.realpath(path)))
+                return pattern.matches(real(path))
             case HostPattern() as host, {"url": str(url)}:
                 with suppress(ValueError):
                     return host.matches(url)

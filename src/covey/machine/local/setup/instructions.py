@@ -8,9 +8,8 @@ from pathlib import Path
 
 from covey.common.worktree_paths import original, persons_own
 from covey.machine.interface.workspace import Instructions
-from covey.machine.local.boundaries import real
 from covey.machine.local.files.globs import Glob
-from covey.machine.local.paths import Readable, folders_down_to, spell
+from covey.machine.local.paths import Readable, folders_down_to, real, spell
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.setup.front_matter import MarkdownFile
 from covey.machine.local.setup.guidance import (

@@ -17,6 +17,7 @@ from covey.machine.interface.setup import (
 from covey.machine.interface.workspace import Instructions, Place, WorkspaceHandle
 from covey.machine.local.access import Access
 from covey.machine.local.calls import LocalCall, Observer
+from covey.machine.local.paths import real
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.setup.claude_tools import uses_of
 from covey.machine.local.setup.guidance import Found
@@ -116,4 +117,4 @@ def _paths_of(call: ToolCall, cwd: Path) -> list[Path]:
             words = _WORD.findall(str(use.input.get("command", "")))
             names += ["".join(word) for word in words[:WORDS_OF_A_COMMAND]]
     paths = (cwd / name for name in dict.fromkeys(each for each in names if isinstance(each, str)))
-    return [Path(os.path.realpath(path)) for path in paths if os.path.exists(path)]
+    return [real(path) for path in paths if os.path.exists(path)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from covey.common.worktree_paths import original
 from covey.machine.interface.workspace import Skill
-from covey.machine.local.paths import Readable, spell
+from covey.machine.local.paths import Readable, real, spell
 from covey.machine.local.setup.front_matter import MarkdownFile
 from covey.machine.local.setup.guidance import (
     Found,
@@ -93,7 +93,7 @@ def _skill(path: Path, document: MarkdownFile) -> Skill:
     return Skill(
         document.text("name") or spell(path.parent.name),
         description[:MAX_DESCRIPTION],
-        Path(os.path.realpath(path)),
+        real(path),
         for_model=not document.flag("disable-model-invocation", default=False),
         for_person=document.flag("user-invocable", default=True),
     )

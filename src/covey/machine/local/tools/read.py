@@ -12,7 +12,7 @@ from covey.machine.images import load_image
 from covey.machine.local.calls import BuiltinTool, LocalCall
 from covey.machine.local.files.formats.pdfs import PdfPages, read_pdf
 from covey.machine.local.files.reading import PAGE_BYTES, Folder, Line, Page, Pdf
-from covey.machine.local.paths import Readable, spell
+from covey.machine.local.paths import Readable, real, spell
 from covey.machine.needs import ReadPath
 from covey.machine.secrets.masking import Masker
 from covey.machine.tools import Output, ToolError
@@ -60,7 +60,7 @@ async def _read_path(path: Path, first: int, count: int, call: LocalCall) -> Out
 
 def _list_folder(folder: Path, first: int, count: int, readable: Readable) -> str:
     """Entries that the agent may not read are left out."""
-    entries = (it for it in sorted(folder.iterdir()) if readable(Path(os.path.realpath(it))))
+    entries = (it for it in sorted(folder.iterdir()) if readable(real(it)))
     count = min(count, MAX_ENTRIES)
     shown = list(islice(entries, first - 1, first + count))
     rows = [spell(entry.name) + "/" * os.path.isdir(entry) for entry in shown[:count]]

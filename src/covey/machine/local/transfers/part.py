@@ -24,6 +24,7 @@ from covey.machine.interface.transfers import (
     Transfers,
 )
 from covey.machine.local.boundaries import Boundaries
+from covey.machine.local.checkpoints.storage import Storage
 from covey.machine.local.git import GitError
 from covey.machine.local.paths import spell
 from covey.machine.local.project.settings import LocalSettings
@@ -41,10 +42,11 @@ HISTORY_COMMITS = 1000
 
 
 class LocalTransfers(Transfers):
-    def __init__(self, settings: LocalSettings, confine: Confine) -> None:
+    def __init__(self, settings: LocalSettings, confine: Confine, checkpoints: Storage) -> None:
         self._home = settings.home
         self._guarded = settings.guarded
         self._confine = confine
+        self._checkpoints = checkpoints
         self._registry = Registry(settings.home)
         self._agreed_file = settings.home.path / "agreed.json"
         """A node's worker has a home of its own, and only one worktree."""
@@ -156,7 +158,7 @@ class LocalTransfers(Transfers):
 
     async def checkpoint_files(self, session_id: str) -> dict[CheckpointFile, Stamp]:
         def stamps() -> dict[str, Stamp]:
-            folder, found = self._checkpoints(session_id), {}
+            folder, found = self._checkpoints.folder_of(session_id), {}
             for file in folder.rglob("*"):
                 with suppress(OSError, msgspec.ValidationError):
                     name = msgspec.convert(str(file.relative_to(folder)), CheckpointFile)
@@ -173,22 +175,19 @@ class LocalTransfers(Transfers):
             found = {}
             for name in names:
                 with suppress(OSError):
-                    found[name] = (self._checkpoints(session_id) / name).read_bytes()
+                    found[name] = (self._checkpoints.folder_of(session_id) / name).read_bytes()
             return found
 
         return await in_thread(read)
 
     async def write_checkpoints(self, session_id: str, files: dict[CheckpointFile, bytes]) -> None:
         def write() -> None:
-            (self._home.path / "checkpoints").mkdir(mode=0o700, exist_ok=True)
+            self._checkpoints.make_root()
             for name, data in files.items():
-                write_atomically(self._checkpoints(session_id) / name, data, parents=True)
+                write_atomically(self._checkpoints.folder_of(session_id) / name, data, parents=True)
 
-        with reporting(str(self._checkpoints(session_id))):
+        with reporting(str(self._checkpoints.folder_of(session_id))):
             await in_thread(write)
-
-    def _checkpoints(self, session_id: str) -> Path:
-        return self._home.path / "checkpoints" / "sessions" / session_id
 
     def _agreed(self) -> Snapshot | None:
         with suppress(FileNotFoundError, msgspec.DecodeError):

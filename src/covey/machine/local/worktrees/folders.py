@@ -12,8 +12,8 @@ from pathlib import Path
 
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import PULL_MARK, WORKTREES, is_in_pull_request, original
-from covey.machine.local.boundaries import real
 from covey.machine.local.git import GitError
+from covey.machine.local.paths import real
 from covey.machine.local.sandbox.repository import Repository
 from covey.machine.local.worktrees.checkout import (
     Checkout,

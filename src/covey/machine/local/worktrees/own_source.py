@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from covey.common.worktree_paths import original, worktree_around
-from covey.machine.local.boundaries import real
+from covey.machine.local.paths import real
 
 _SITE_FOLDERS = ("lib/python*/site-packages", "lib/python*/dist-packages")
 _QUOTED_PATH = re.compile(r"""["'](/[^"'\n]+)["']""")

@@ -14,9 +14,9 @@ from covey.common.threads import in_thread
 from covey.common.worktree_paths import WORKTREES
 from covey.machine.interface.worktrees import Preparation, SetupRun, SetupWatcher
 from covey.machine.local.access import Access
-from covey.machine.local.boundaries import Boundaries, real
+from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.git import nul_separated
-from covey.machine.local.paths import spell
+from covey.machine.local.paths import real, spell
 from covey.machine.local.secrets.variables import credentials_in
 from covey.machine.local.shell import LaunchError
 from covey.machine.local.worktrees.checkout import Checkout, holder_of
