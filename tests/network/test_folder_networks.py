@@ -14,7 +14,7 @@ from aiohttp.test_utils import RawTestServer
 
 from covey.agents.native.sources import source_of
 from covey.common.own_ports import marked_as_own
-from covey.machine.local.network import door
+from covey.machine.local.network import egress
 from covey.machine.local.network.tool_settings import read_tool_settings
 from covey.protocol.asks import Decision
 from covey.protocol.content import ToolCall
@@ -165,7 +165,7 @@ async def test_another_host_is_asked_for(upstream, names, covey, session, bash):
 
 
 async def test_an_ask_outlasts_its_connection(upstream, covey, session, bash, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(door, "ANSWER_SECONDS", 0.05)
+    monkeypatch.setattr(egress, "ANSWER_SECONDS", 0.05)
     assert "No answer about late.test:80" in (await bash("curl -sSf http://late.test/")).text
     summary = await session.summary()
     assert summary.status == "idle"

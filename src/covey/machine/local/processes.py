@@ -9,7 +9,7 @@ from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.language_servers.pool import ServerPool
-from covey.machine.local.network.door import NetworkTerms
+from covey.machine.local.network.egress import NetworkTerms
 from covey.machine.local.network.networks import LocalNetworks
 from covey.machine.local.sandbox.bubblewrap import Sandbox
 from covey.machine.local.sandbox.git_access import GitAccesses

@@ -20,7 +20,7 @@ from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command, find_shell
 from covey.machine.local.commands.jobs import LocalJobs
 from covey.machine.local.commands.output import Live
-from covey.machine.local.network.door import NetworkTerms
+from covey.machine.local.network.egress import NetworkTerms
 from covey.machine.local.network.networks import LocalNetworks, Visit
 from covey.machine.local.sandbox.bubblewrap import Launch, Network, Sandbox
 from covey.machine.local.sandbox.git_access import GitAccesses
@@ -294,8 +294,8 @@ class Shell(Struct, frozen=True):
         visit = await self._enter_network() if confinement != "none" else None
         argv = launch.argv
         if visit:
-            environment = environment | visit.door.variables(environment)
-            argv = [*visit.door.entrance, *(argv or ())]
+            environment = environment | visit.egress.variables(environment)
+            argv = [*visit.egress.entrance, *(argv or ())]
         try:
             command = Command(
                 self.guardian,

@@ -30,7 +30,7 @@ from covey.machine.local.files.files import Files
 from covey.machine.local.language_servers.folder import LanguageServers
 from covey.machine.local.language_servers.new_errors import NewErrors
 from covey.machine.local.language_servers.tool import lsp_tool
-from covey.machine.local.network.door import NetworkTerms, why_unreachable
+from covey.machine.local.network.egress import NetworkTerms, why_unreachable
 from covey.machine.local.network.tool_settings import read_tool_settings
 from covey.machine.local.policy.denied_files import masks_for
 from covey.machine.local.policy.hosts import KnownHosts

@@ -24,7 +24,7 @@ from covey.machine.local.children.environment import find_installed
 from covey.machine.local.children.guardian import Guardian
 from covey.machine.local.commands.command import Command
 from covey.machine.local.network.dev_servers import own_ports, ports_opened_in
-from covey.machine.local.network.door import Door, NetworkTerms
+from covey.machine.local.network.egress import Egress, NetworkTerms
 from covey.machine.local.network.listeners import loopback_listeners
 from covey.machine.local.network.namespace import Namespace
 from covey.machine.local.network.ports import FREED_SECONDS, Ports, refused_ports
@@ -148,7 +148,7 @@ class FolderNetwork:
         self._cwd = cwd
         self._tasks = Background()
         self._ports = Ports(namespace, self._tasks)
-        self._doors: dict[int, Door | None] = {}
+        self._egresses: dict[int, Egress | None] = {}
         """By the port of each proxy. None marks a proxy that is free for the next command."""
         self._proxies = ExitStack()
         self._closed_ports: Set[int] = frozenset()
@@ -168,14 +168,14 @@ class FolderNetwork:
         except BaseException:
             self._visitors -= 1
             raise
-        door = self._doors[port] = Door(self._namespace.entrance, port, terms, asks)
-        return Visit(door, partial(self._leave, door), self._tasks, self._ports)
+        egress = self._egresses[port] = Egress(self._namespace.entrance, port, terms, asks)
+        return Visit(egress, partial(self._leave, egress), self._tasks, self._ports)
 
     async def look(self) -> None:
         async with self._looking:
             if self.is_closed:
                 return
-            is_empty = not (any(self._doors.values()) or self._ports.servers)
+            is_empty = not (any(self._egresses.values()) or self._ports.servers)
             await self._ports.refresh(self._closed_ports, is_empty=is_empty)
             if self._recorded != (servers := self._ports.servers):
                 with suppress(OSError):  # A full disk must not stop commands.
@@ -210,13 +210,13 @@ class FolderNetwork:
             await self._tasks.cancel()
             self._namespace.close()
 
-    def _leave(self, door: Door) -> None:
-        door.tell = lambda note: None
-        self._doors[door.port] = None
+    def _leave(self, egress: Egress) -> None:
+        egress.tell = lambda note: None
+        self._egresses[egress.port] = None
         self._visitors -= 1
 
     async def _free_proxy(self) -> int:
-        if free := [port for port, door in self._doors.items() if door is None]:
+        if free := [port for port, egress in self._egresses.items() if egress is None]:
             return free[0]
         proxy = await self._ports.listen_inside(socket.AF_INET, ("127.0.0.1", 0), self._serve)
         self._proxies.enter_context(proxy.closer)
@@ -226,20 +226,20 @@ class FolderNetwork:
         # This is imported late: h11 and python-socks are slow, and few commands connect.
         from covey.machine.local.network.proxy import Proxy
 
-        if door := self._doors.get(near[1].get_extra_info("sockname")[1]):
-            await Proxy(door.find_way, self._ports.connect_inside).serve(near)
+        if egress := self._egresses.get(near[1].get_extra_info("sockname")[1]):
+            await Proxy(egress.find_way, self._ports.connect_inside).serve(near)
 
 
 class Visit(NamedTuple):
     """One command's stay in a network. Either `leave` it or let it `follow` the command."""
 
-    door: Door
+    egress: Egress
     leave: Callable[[], None]
     tasks: Background
     ports: Ports
 
     def follow(self, command: Command) -> None:
-        self.door.tell = command.pump.add_note
+        self.egress.tell = command.pump.add_note
         command.pump.last_note = partial(self._free_refused_port, command)
         self.tasks.start(command.child.wait()).add_done_callback(lambda _: self.leave())
 

@@ -23,7 +23,7 @@ _HOP_HEADERS = (b"host", b"connection", b"keep-alive", b"proxy-connection", b"pr
 
 Headers = list[tuple[bytes, bytes]]
 Judge = Callable[[str], Awaitable[tuple[list[str], str | None]]]
-"""See `Door.find_way`."""
+"""See `Egress.find_way`."""
 
 
 class Proxy:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from covey.machine import patches
 from covey.machine.local.calls import BuiltinTool, LocalCall
-from covey.machine.local.network.door import NetworkTerms, why_unreachable
+from covey.machine.local.network.egress import NetworkTerms, why_unreachable
 from covey.machine.local.sandbox.masks import MaskError
 from covey.machine.local.secrets.variables import credentials_in
 from covey.machine.local.shell import CommandResult, LaunchError, Shell

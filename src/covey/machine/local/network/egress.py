@@ -62,7 +62,7 @@ def why_unreachable(network: bool | NetworkTerms, output: str) -> str | None:
     )
 
 
-class Door:
+class Egress:
     """Each command has a proxy port to itself, which is how a connection is traced to it."""
 
     def __init__(self, entrance: list[str], port: int, terms: NetworkTerms, asks: HostAsks) -> None:
