@@ -108,7 +108,8 @@ async def test_a_long_loop_is_followed_and_one_past_the_limit_asks(judge, reposi
 
     losing = await judge(loop("echo x; " * 800 + "rm -rf $f;", ".git"), sandbox=True)
     assert "cannot be undone" in losing.approval.why
-    for command in (loop("rm $f; " * 800), "cd x; " * 1000 + "rm x"):
+    padded = f"echo {'x' * 300_000}; git reset --hard"
+    for command in (loop("rm $f; " * 800), "cd x; " * 1000 + "rm x", padded):
         assert "too long to check" in (await judge(command, sandbox=True)).approval.why
 
 

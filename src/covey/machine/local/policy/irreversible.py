@@ -31,6 +31,7 @@ from covey.machine.local.policy.irreversible_git import (
 )
 from covey.machine.local.policy.patterns import CommandPattern
 from covey.machine.local.policy.rules import RuleBook
+from covey.machine.local.policy.shell_syntax import MAX_BYTES
 from covey.machine.local.policy.verdicts import BY_FULL, Allow, AskFirst, Deny, Doubt, Verdict
 from covey.machine.local.programs import output_of
 from covey.machine.local.project.settings import LocalSettings
@@ -45,9 +46,10 @@ FIND_SECONDS = 10
 
 _TOO_LONG = "The command, with its loops written out, is too long to check what it would delete."
 _DELETERS = ("rm", "unlink", "shred", "rimraf")
-_WORTH_PARSING = re.compile(
-    r"\b(rm|unlink|shred|rimraf|find|rsync|mv|cp|dd|truncate|git|(ba|da|z)?sh)\b|(?<![>2&=-])>(?![>&]|\s*/dev/)"
+_MAY_DESTROY = re.compile(
+    r"\b(rm|unlink|shred|rimraf|find|rsync|mv|cp|dd|truncate|git|(ba|da|z)?sh)\b"
 )
+_REDIRECTS = re.compile(r"(?<![>2&=-])>(?![>&]|\s*/dev/)")
 _HISTORY = ("HEAD", "git-crypt", "lfs", "logs", "modules", "objects", "packed-refs", "refs")
 """What a git directory cannot do without. A stale lock or a broken index may go."""
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -80,15 +82,20 @@ class LossJudge(Struct, frozen=True):
     ) -> Deny | Doubt | None:
         """With `may_lose`, as in `full` mode, only a loss in another session's worktree counts."""
         command = need.command
-        if not _WORTH_PARSING.search(re.sub(r"""['"\\]""", "", command)):
+        unquoted = re.sub(r"""['"\\]""", "", command)
+        may_destroy = _MAY_DESTROY.search(unquoted)
+        if not (may_destroy or _REDIRECTS.search(unquoted)):
             return None
         worktrees = await in_thread(self._others_worktrees)
         if may_lose and not worktrees:
             return None
+        too_long = Deny(f"{_TOO_LONG} Split it up.") if may_lose else Doubt(_TOO_LONG)
+        if may_destroy and len(command.encode(errors="replace")) > MAX_BYTES:
+            return too_long
         try:
             script = await in_thread(invocations, command, self.boundaries.cwd, self._is_in_folders)
         except TooLongError:
-            return Deny(f"{_TOO_LONG} Split it up.") if may_lose else Doubt(_TOO_LONG)
+            return too_long
         doubt = None
         earlier: list[GitCommand] = []
         for invocation in script:
