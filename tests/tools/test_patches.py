@@ -133,6 +133,7 @@ def test_a_save_that_fails_takes_back_those_before_it(project):
     assert contents(project) == {"a": b"old"}
 
 
+@pytest.mark.skipif("config.option.worker", reason="A worker outlives its host, and patches on.")
 @pytest.mark.parametrize("is_built_on", [False, True])
 def test_half_a_patch_is_taken_back_after_a_kill(is_built_on, cli, model, project):
     (project / "sub").mkdir()

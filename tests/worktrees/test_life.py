@@ -24,7 +24,7 @@ from covey.protocol.methods.sessions import (
 )
 from covey.protocol.methods.tree import SessionFork
 from covey.testing import Calls, call
-from tests.support import history, until
+from tests.support import eventually, history, until
 from tests.support.processes import is_running
 from tests.support.web import Door
 from tests.teams.successor import after_killing
@@ -274,9 +274,9 @@ async def test_git_ends_after_a_kill_and_the_next_host_finishes_the_merge(web, r
     assert git(repository, "rev-list", "--count", "HEAD") == "1"
 
     go.touch()
-    async with Door.open():
-        pass
-    assert git(repository, "rev-list", "--count", "HEAD") == "2"
+    async with Door.open() as door:
+        await door.host.request(api.WorktreeList())  # A worker is reached only when it is needed.
+        await eventually(lambda: git(repository, "rev-list", "--count", "HEAD") == "2")
     assert git(repository, "status", "--porcelain") == ""
 
 
