@@ -93,14 +93,13 @@ class RayCluster(Cluster):
             self._gcs = ray._raylet.GcsClient(address=address)
             ray.init(address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.ERROR)
         except ray.exceptions.AuthenticationError:
+            await _require_token(address)  # Ray 2.61 also raises this if the cluster has none.
             raise ClusterError(f"Ray's token is missing or wrong. {_TOKEN_REMEDY}") from None
         except (ConnectionError, ray.exceptions.RpcError) as error:
             raise UnreachableError(f"Ray does not answer: {_last_line(error)}") from None
         except (RuntimeError, ValueError) as error:
             raise ClusterError(f"Ray refuses the driver: {' '.join(str(error).split())}") from None
-        if not await _refuses_strangers(address):
-            cause = "The cluster asks for no token, so anyone who reaches it can run anything."
-            raise ClusterError(f"{cause} {_TOKEN_REMEDY}")
+        await _require_token(address)
 
     async def inventory(self) -> Inventory:
         return await asyncio.to_thread(self._inventory)
@@ -271,8 +270,8 @@ class _ActorChannel(Channel):
             self._is_broken = True
 
 
-async def _refuses_strangers(address: str) -> bool:
-    """A cluster that asks for no token accepts any, so it is tried once without."""
+async def _require_token(address: str) -> None:
+    """A cluster that asks for no token may accept any, so it is tried once without."""
     environment = {k: v for k, v in os.environ.items() if not k.startswith("RAY_AUTH_")}
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-c", _IS_REFUSED, address),
@@ -280,7 +279,9 @@ async def _refuses_strangers(address: str) -> bool:
         stdout=DEVNULL,
         stderr=DEVNULL,
     )
-    return await process.wait() == 0
+    if await process.wait() != 0:
+        cause = "The cluster asks for no token, so anyone who reaches it can run anything."
+        raise ClusterError(f"{cause} {_TOKEN_REMEDY}") from None
 
 
 def _amounts(resources: Mapping[str, float], labels: dict[str, str]) -> Needs:
