@@ -22,6 +22,7 @@ from unittest import mock
 import platformdirs
 import pytest
 
+from covey.cli import collector
 from covey.cli.group import execute
 from covey.protocol.events import ToolResult
 from covey.testing import Calls, Say, ScriptedModel, call
@@ -44,7 +45,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
-    gc.set_threshold(50_000)  # This is the threshold that the `covey` executable runs with.
+    gc.set_threshold(collector.WHILE_WORKING)
     # Children inherit an ignored signal but not a handler. Under nohup, Covey would ignore
     # the hang-ups that tests send it.
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:

@@ -1,20 +1,19 @@
 """The event loop of a Covey process, whose clock stands still while the process is suspended."""
 
 import asyncio
-import gc
 from collections.abc import Coroutine
 from typing import Any, TypeVar
+
+from covey.cli import collector
 
 T = TypeVar("T")
 
 TICK_SECONDS = 1.0
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:
     """Like `asyncio.run`, for a process that may hold a host."""
-    gc.freeze()  # What the imports have made stays for good, so no collection need search it.
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    collector.begin_phase(collector.WHILE_WORKING)
     with asyncio.Runner(loop_factory=_AwakeLoop) as runner:
         return runner.run(main)
 

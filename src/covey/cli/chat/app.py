@@ -1,7 +1,6 @@
 """The chat at work: it follows one session at a time, and sends what the person does."""
 
 import asyncio
-import gc
 import logging
 import re
 import secrets
@@ -14,6 +13,7 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
+from covey.cli import collector
 from covey.cli.background import shell_environment
 from covey.cli.chat import status
 from covey.cli.chat.asks import AskDialogue
@@ -49,7 +49,6 @@ POLL_SECONDS = 0.5
 TWICE_SECONDS = 2.0
 """A key that is pressed again within this time counts as pressed twice."""
 LEAVING_SECONDS = 2.0
-OBJECTS_BETWEEN_COLLECTIONS = 2_000
 
 _COMMAND = re.compile(r"/([^\s/]+)(?:\s+(.*))?", re.DOTALL)
 _OTHER_NAMES = {"clear": "new", "resume": "sessions", "exit": "quit"}
@@ -521,10 +520,6 @@ class Chat:
 
 
 async def _keep_typing_responsive() -> None:
-    """Loading Markdown's libraries would hold up a key, and so would a rare, long collection.
-
-    Each redraw leaves cycles behind, so the collector runs often, and skips what the start made.
-    """
+    """Loading Markdown's libraries would hold up a key, and so would a long collection."""
     await asyncio.to_thread(load_markdown)
-    gc.freeze()
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    collector.begin_phase(collector.WHILE_TYPING)
