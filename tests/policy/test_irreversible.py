@@ -113,6 +113,16 @@ async def test_a_long_loop_is_followed_and_one_past_the_limit_asks(judge, reposi
         assert "too long to check" in (await judge(command, sandbox=True)).approval.why
 
 
+async def test_a_long_heredoc_hides_no_loss_and_is_none_itself(judge, repository):
+    body = "git reset --hard; rm -rf .git\n" * 10_000
+    assert await judge(f"cat > new.sh <<'END'\n{body}END", sandbox=True) == Allow("folder")
+    write(repository, {"data/large.csv": LARGE})
+    for losing in (f"cat > data/large.csv <<'E'\n{body}E", f"cat <<'E'\n{body}E\nrm -rf .git"):
+        assert "cannot be undone" in (await judge(losing, sandbox=True)).approval.why
+    for unread in (f"sh <<'E'\n{body}E", f"echo \"<<'E'\"\n{body}", f"echo {'x' * 300_000} > a"):
+        assert "too long to check" in (await judge(unread, sandbox=True)).approval.why
+
+
 async def test_only_a_rule_that_names_the_loss_allows_it(judge, repository, rules):
     rules(allow=["bash(git *)", "bash(rm -rf *)", "unsandboxed(git push *)"])
     for need in ("git push -f", "rm -rf .git", RunCommand("git push -f", outside_sandbox=True)):

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from covey.machine.local.files.globs import expand_braces
 from covey.machine.local.paths import real
-from covey.machine.local.policy.shell_syntax import Command, Word, parse
+from covey.machine.local.policy.shell_syntax import Command, Word, is_too_long, parse
 from covey.machine.local.policy.wrappers import MAX_FORMS, unwrapped
 from covey.machine.local.sandbox.repository import find_repository
 
@@ -44,6 +44,10 @@ _PIECE = re.compile(
 _LISTS_NAMES = re.compile(r"\s*(find|ls|git\s+(branch|for-each-ref|ls-files))\b")
 _CD_MAY_BE_LOCAL = re.compile(r"\(\s*(cd|pushd)\b|(?<![$\\])\(|sh\s+-\w*c")
 _HEREDOC = re.compile(r"""sh\b[^\n<]*<<-? ?['"]?(\w+).*\n(?P<body>(?s:.*?))\n\t*\1$""", re.M)
+_QUOTED_HEREDOC = re.compile(
+    r"""(?P<start><<-? ?(['"])(?P<name>\w+)\2.*\n?)(?s:.*?)(?P<end>^\t*(?P=name)$|\Z)""", re.M
+)
+"""It also matches one that never ends, so that the text is searched only once."""
 _SHELLS = ("sh", "bash", "dash", "zsh", "source", ".")
 _MAKES_FOLDERS = ("mkdir", "mktemp", "git", "cp", "tar", "unzip")
 _DECLARATIONS = ("export", "local", "declare", "readonly")
@@ -52,7 +56,7 @@ _LISTED = "\0"
 
 
 class TooLongError(Exception):
-    """The command is past `MAX_FORMS` or `MAX_WORDS`, so what it would run is not known."""
+    """The command is past a limit on its bytes, forms or words, so what it would run is unknown."""
 
 
 class Invocation(Struct, frozen=True):
@@ -146,9 +150,18 @@ def _scripts_run_by(
                     yield file.read_text(errors="replace")
 
 
+def _within_limit(text: str) -> str:
+    """A long command is mostly a quoted heredoc, in whose body this shell runs nothing."""
+    if is_too_long(text):
+        text = _QUOTED_HEREDOC.sub(lambda it: it["start"] + it["end"] if it["end"] else it[0], text)
+    if is_too_long(text):
+        raise TooLongError
+    return text
+
+
 class _Walk:
     def __init__(self, text: str, cwd: Path, work: _Work) -> None:
-        self._text = text
+        self._text = text = _within_limit(text)
         self._script = parse(text)
         self._work = work
         self._cd_may_be_local = bool(_CD_MAY_BE_LOCAL.search(text))

@@ -31,7 +31,6 @@ from covey.machine.local.policy.irreversible_git import (
 )
 from covey.machine.local.policy.patterns import CommandPattern
 from covey.machine.local.policy.rules import RuleBook
-from covey.machine.local.policy.shell_syntax import MAX_BYTES
 from covey.machine.local.policy.verdicts import BY_FULL, Allow, AskFirst, Deny, Doubt, Verdict
 from covey.machine.local.programs import output_of
 from covey.machine.local.project.settings import LocalSettings
@@ -83,19 +82,15 @@ class LossJudge(Struct, frozen=True):
         """With `may_lose`, as in `full` mode, only a loss in another session's worktree counts."""
         command = need.command
         unquoted = re.sub(r"""['"\\]""", "", command)
-        may_destroy = _MAY_DESTROY.search(unquoted)
-        if not (may_destroy or _REDIRECTS.search(unquoted)):
+        if not (_MAY_DESTROY.search(unquoted) or _REDIRECTS.search(unquoted)):
             return None
         worktrees = await in_thread(self._others_worktrees)
         if may_lose and not worktrees:
             return None
-        too_long = Deny(f"{_TOO_LONG} Split it up.") if may_lose else Doubt(_TOO_LONG)
-        if may_destroy and len(command.encode(errors="replace")) > MAX_BYTES:
-            return too_long
         try:
             script = await in_thread(invocations, command, self.boundaries.cwd, self._is_in_folders)
         except TooLongError:
-            return too_long
+            return Deny(f"{_TOO_LONG} Split it up.") if may_lose else Doubt(_TOO_LONG)
         doubt = None
         earlier: list[GitCommand] = []
         for invocation in script:

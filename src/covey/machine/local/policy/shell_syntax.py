@@ -126,13 +126,17 @@ class Script:
     has_inline_input: bool = False
 
 
+def is_too_long(text: str) -> bool:
+    """Whether `parse` would give up on it unread."""
+    return len(text.encode(errors="replace")) > MAX_BYTES
+
+
 @lru_cache(maxsize=16)
 def parse(text: str) -> Script:
     """The result is cached and shared, so do not change it."""
-    source = text.encode(errors="replace")
-    if len(source) > MAX_BYTES or b"\0" in source:
+    if is_too_long(text) or "\0" in text:
         return Script(understood=False)
-    return _Reader(source).read()
+    return _Reader(text.encode(errors="replace")).read()
 
 
 @cache
