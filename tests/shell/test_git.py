@@ -1,5 +1,6 @@
 """In the sandbox, git works whole or does not begin, and its programs stay the person's."""
 
+import asyncio
 import sys
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 
 from covey.protocol.events import ToolResult
 from covey.testing import Calls, Say, call
-from tests.support import history
+from tests.support import eventually, history
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 
@@ -42,6 +43,18 @@ async def test_what_writes_harmless_settings_works_whole(bash, git, project, scr
     assert {"inner>origin/inner", "outer>origin/outer", "renamed>origin/new"} <= set(upstreams)
     assert git(project, "config", "user.name") == "A B\n"
     assert git(project, "remote").split() == ["origin", "third"]
+
+
+async def test_a_stop_just_before_the_start_leaves_no_copy_of_the_settings(session, model, home):
+    def copies():
+        return list(home.path.glob("git-settings/*.*"))
+
+    model.script(Calls(call("bash", command="git status; sleep 600")))
+    await session.prompt("go")
+    while not copies():  # The shell starts only milliseconds after they are made.
+        await asyncio.sleep(0.001)
+    await session.cancel()
+    await eventually(lambda: not copies())
 
 
 async def test_settings_that_run_programs_are_not_kept(bash, git, project):

@@ -1,5 +1,6 @@
 """A session's commands and jobs, as its tools see them."""
 
+import asyncio
 import os
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -10,6 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from covey.common.background import shielded
 from covey.common.threads import in_thread
 from covey.machine.excerpt import Excerpt
 from covey.machine.interface.jobs import RUNNING_JOBS
@@ -268,18 +270,29 @@ class Shell(Struct, frozen=True):
         cwd = self.boundaries.cwd
         await in_thread(_check_start, cwd)
         await self.secrets.refresh(text)
-        launch = await self._launcher(text, confinement)
-        inherited = self.variables.for_command(text, credentials)
-        environment = {**inherited, **UNATTENDED, "PWD": str(cwd), **(variables or {})}
-        if launch.git and launch.git.programs:
-            environment["PATH"] = f"{launch.git.programs}:{environment.get('PATH', os.defpath)}"
-        async with self.watch.starting(self.session_id, cwd, launch.reach) as follow:
-            command = await self._spawn(text, task_id, environment, launch, confinement)
-            follow(command.child)
+        preparing = self.jobs.upkeep.start(self._launcher(text, confinement))
+        try:
+            launch = await shielded(preparing)
+            environment = self._environment(text, launch, credentials, variables or {})
+            async with self.watch.starting(self.session_id, cwd, launch.reach) as follow:
+                command = await self._spawn(text, task_id, environment, launch, confinement)
+                follow(command.child)
+        except BaseException:
+            self.jobs.upkeep.start(_discard(preparing))
+            raise
         if launch.git:
             self.git_accesses.follow(launch.git, command.child)
         self.jobs.upkeep.start(self._supervise(command, launch, confinement))
         return command, launch
+
+    def _environment(
+        self, text: str, launch: Launch, credentials: Credentials, variables: Mapping[str, str]
+    ) -> dict[str, str]:
+        inherited = self.variables.for_command(text, credentials)
+        environment = {**inherited, **UNATTENDED, "PWD": str(self.boundaries.cwd), **variables}
+        if launch.git and launch.git.programs:
+            environment["PATH"] = f"{launch.git.programs}:{environment.get('PATH', os.defpath)}"
+        return environment
 
     async def _spawn(
         self,
@@ -344,6 +357,13 @@ async def _wait_for_shell(command: Command, timeout: float, *, background: bool)
         complaint = command.output.excerpt().text.strip()
         raise LaunchError(f"The command was not run: the sandbox failed to start. {complaint}")
     return False
+
+
+async def _discard(preparing: asyncio.Task[Launch]) -> None:
+    """Remove what was made for a command that has not started, once all of it has been made."""
+    await asyncio.wait([preparing])
+    if preparing.exception() is None and (git := preparing.result().git):
+        await in_thread(git.save, is_last=True)
 
 
 def _check_start(cwd: Path) -> None:
