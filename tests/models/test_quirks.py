@@ -147,6 +147,15 @@ def tool(name, **properties):
     return ToolSpec(name, "A tool.", {"type": "object", "properties": properties})
 
 
+async def test_bounds_that_would_break_llama_cpps_grammar_are_not_sent(ask, model):
+    short, long = {"type": "string", "maxLength": 1_999}, {"type": "string", "maxLength": 2_000}
+    notes = tool("notes", maxLength=short, texts={"anyOf": [{"items": long, "maxItems": 5_000}]})
+    await ask(ContextSetup("", [notes]), user())
+
+    sent = model.requests[0].tools["notes"]["properties"]
+    assert sent == {"maxLength": short, "texts": {"anyOf": [{"items": {"type": "string"}}]}}
+
+
 async def test_a_refused_schema_is_made_plain_and_the_others_stay(protocol, ask, model, heard):
     model.rules.unknown_keywords = ("$ref",)
     node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}}}

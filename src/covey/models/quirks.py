@@ -25,6 +25,8 @@ _BASIC_KEYWORDS = {
 _TYPES = ("object", "array", "string", "integer", "number", "boolean")
 _DEEPEST = 6
 _MOST_NODES = 2_000
+_UPPER_BOUNDS = ("maxLength", "maxItems")
+_LONG_BOUND = 2_000
 
 _BRIDGE = "I have read the results, and will go on."
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
@@ -60,6 +62,22 @@ def is_basic(schema: Any) -> bool:
         *([schema["items"]] if "items" in schema else []),
     ]
     return schema["type"] in _TYPES and all(map(is_basic, inner))
+
+
+def without_long_bounds(schema: Any) -> Any:
+    """Leave out the upper bounds that llama.cpp cannot compile. The tool still checks them.
+
+    This cannot be learned from a refusal: some versions go on with no grammar for any tool.
+    """
+    if isinstance(schema, list):
+        return list(map(without_long_bounds, schema))
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: without_long_bounds(value)
+        for key, value in schema.items()
+        if not (key in _UPPER_BOUNDS and isinstance(value, int) and value >= _LONG_BOUND)
+    }
 
 
 def plain_schema(schema: JsonObject) -> JsonObject:

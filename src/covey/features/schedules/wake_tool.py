@@ -24,14 +24,11 @@ PENDING_WAKES = 20
 WAKES_UNASKED = 10
 """A chain of single wake-ups repeats as cron does, so the person is asked after this many."""
 
-NOTE_CHARACTERS = 4_000
-"""It is not in the schema, where a bound of 2,000 or more breaks llama.cpp's tool grammar."""
-
 _RECORD = "wakes"
 
 
 class WakeLater(Struct):
-    note: str = ""
+    note: Annotated[str, Meta(max_length=4_000)] = ""
     minutes: Annotated[float, Meta(gt=0, le=1_000_000)] | None = None
     cron: Annotated[str, Meta(max_length=200)] | None = None
     cancel: str | None = None
@@ -60,8 +57,6 @@ class WakeHooks(Hooks):
             return await call.conclude(lambda tx: self._cancel(tx, schedule_id))
         if not arguments.note.strip():
             raise ToolError("Give a note that says what you are to do then.")
-        if len(arguments.note) > NOTE_CHARACTERS:
-            raise ToolError(f"The note may have at most {NOTE_CHARACTERS:,} characters.")
         note = await call.workspace.mask(arguments.note)
         self._schedule_for(
             arguments, note
