@@ -4,7 +4,6 @@ import os
 import shlex
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 from pathlib import Path
 
 from covey.agents.native.agent import NativeAgent
@@ -211,5 +210,10 @@ async def _open_machines(
         local = LocalMachine(settings.home, store.presence)
         local.workspaces.host_keys = keys.find  # A worker is never told them.
         await local.start()
-    withheld, name = partial(key_variables, settings), store.presence.name
-    return Machines(local, settings, withheld, name, resident=options.resident)
+    return Machines(
+        local,
+        settings,
+        lambda: key_variables(settings.config()),
+        store.presence.name,
+        resident=options.resident,
+    )

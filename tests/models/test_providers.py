@@ -112,7 +112,7 @@ async def test_a_malformed_model_name_is_refused_with_the_known_providers(covey,
 async def test_every_variable_that_may_hold_a_key_is_known(home):
     home.provider(api_key_env="MY_KEY")
     assert {"MY_KEY", "ANTHROPIC_API_KEY", "GOOGLE_API_KEY"} <= key_variables(
-        Settings(Home.locate())
+        Settings(Home.locate()).config()
     )
 
 

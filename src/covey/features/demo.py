@@ -50,7 +50,7 @@ class DemoProcess(Feature):
 
     async def _start(self) -> str:
         # The demo has a home of its own, so it cannot know which variables hold this one's keys.
-        dropped = {*_HOSTS_OWN, *key_variables(self._settings)}
+        dropped = {*_HOSTS_OWN, *key_variables(self._settings.config())}
         self._process = await asyncio.create_subprocess_exec(
             *COMMAND,
             cwd="/",

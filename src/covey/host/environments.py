@@ -56,7 +56,7 @@ class Environments(Feature):
         _check(request.env)
         self._remember(_credentials_in(request.env))
         unused = []
-        for name in sorted(key_variables(self._settings)):
+        for name in sorted(key_variables(self._settings.config())):
             if not (key := request.env.get(name)):
                 continue
             if addresses := _other_addresses(name, request.env):
@@ -84,7 +84,7 @@ class Environments(Feature):
 
     def to_store(self, environment: dict[str, str]) -> StoredEnvironment:
         _check(environment)
-        keys = key_variables(self._settings)
+        keys = key_variables(self._settings.config())
         given = {name: value for name, value in environment.items() if name not in keys}
         credentials = _credentials_in(given)
         # Without its login, a setting such as PIP_INDEX_URL still names the right server.

@@ -6,13 +6,14 @@ from contextlib import suppress
 from covey.machine.secrets.own_keys import NamedKeys, OwnKeys, configured_keys
 from covey.models.presets import KEY_VARIABLES
 from covey.protocol.errors import CoveyError
+from covey.settings.config import Config
 from covey.settings.settings import Settings
 from covey.store.mcp_logins import login_secrets
 
 
-def key_variables(settings: Settings) -> frozenset[str]:
-    """Every environment variable that may hold the key of a provider of the home's."""
-    return KEY_VARIABLES | settings.config().key_variables
+def key_variables(config: Config) -> frozenset[str]:
+    """Every environment variable that may hold the key of a built-in or a configured provider."""
+    return KEY_VARIABLES | config.key_variables
 
 
 def own_keys(settings: Settings, command_keys: Callable[[], list[str]]) -> OwnKeys:
@@ -21,7 +22,7 @@ def own_keys(settings: Settings, command_keys: Callable[[], list[str]]) -> OwnKe
     def find() -> NamedKeys:
         with suppress(CoveyError):  # A turn reports broken settings when it starts.
             config = settings.config()
-            yield from configured_keys(settings.home, config, KEY_VARIABLES | config.key_variables)
+            yield from configured_keys(settings.home, config, key_variables(config))
         yield from (("api_key", key) for key in command_keys())
         yield from login_secrets(settings.home)
 

@@ -19,7 +19,7 @@ class Places:
             session.session_id,
             Path(session.cwd),
             tuple(session.add_dirs),
-            key_variables(self._settings),
+            key_variables(self._settings.config()),
             # A shell's paths mean nothing on another machine, and its credentials stay here.
             None if session.machine else await self.environments.of(session),
         )

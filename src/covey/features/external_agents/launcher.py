@@ -92,7 +92,7 @@ class Launcher:
 
     def _keys(self, profile: Profile, config: Config) -> Keys:
         """No key leaves the host unless the person has named it in `pass_keys`."""
-        variables = key_variables(self._settings) | config.key_variables
+        variables = key_variables(self._settings.config()) | config.key_variables
         named = profile.config.pass_keys
         passed = {name: os.environ[name] for name in named if name in variables & os.environ.keys()}
         for provider in self._providers.describe() if named else []:

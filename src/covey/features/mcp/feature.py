@@ -205,7 +205,7 @@ class Mounts(Feature):
 
     async def _start_process(self, server: ServerConfig) -> Process:
         machine = self._machines.named(server.machine)
-        return await machine.mcp.start(server, key_variables(self._settings))
+        return await machine.mcp.start(server, key_variables(self._settings.config()))
 
     async def _edit_list(self, project: str | None, edit: ListEdit) -> Edited:
         if project is None:

@@ -137,9 +137,11 @@ class LocalAcceptance(Acceptance, ChangeWatch):
             follower = self._work.start(watch_to_end(child, stack.pop_all()))
             self._followers[child] = session_id, follower
 
+        if not reach:
+            yield lambda child: None
+            return
         async with AsyncExitStack() as stack:
-            if reach:
-                await stack.enter_async_context(self.changing(session_id, cwd, reach))
+            await stack.enter_async_context(self.changing(session_id, cwd, reach))
             yield follow
 
     @asynccontextmanager
