@@ -7,8 +7,8 @@ NODE_MODULES := web/node_modules/.package-lock.json
 WEB_APP := src/covey/doors/http/static/index.html
 # Folders are listed too, so that removing a file counts as a change.
 WEB_SOURCES := $(shell find web/src web/public) web/index.html web/vite.config.ts
-# One more than the cores, as tests spend a third of their time waiting for other processes.
-WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+# Two more than the cores, as tests spend much of their time waiting for other processes.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 
 .PHONY: run test test-worker chaos bench lint format generate pin web browser
 
