@@ -113,14 +113,22 @@ async def test_a_long_loop_is_followed_and_one_past_the_limit_asks(judge, reposi
         assert "too long to check" in (await judge(command, sandbox=True)).approval.why
 
 
-async def test_a_long_heredoc_hides_no_loss_and_is_none_itself(judge, repository):
-    body = "git reset --hard; rm -rf .git\n" * 10_000
-    assert await judge(f"cat > new.sh <<'END'\n{body}END", sandbox=True) == Allow("folder")
-    write(repository, {"data/large.csv": LARGE})
-    for losing in (f"cat > data/large.csv <<'E'\n{body}E", f"cat <<'E'\n{body}E\nrm -rf .git"):
-        assert "cannot be undone" in (await judge(losing, sandbox=True)).approval.why
-    for unread in (f"sh <<'E'\n{body}E", f"echo \"<<'E'\"\n{body}", f"echo {'x' * 300_000} > a"):
-        assert "too long to check" in (await judge(unread, sandbox=True)).approval.why
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat > data.csv <<'E'\nBODY\nE",
+        "cat <<'E'\nBODY\nE\nrm -rf .git",
+        "cat <<'E' | sh\nBODY\nE",
+        "# write it with <<'E'\nrm -rf .git\ncat <<'E'\nBODY\nE",
+        "cat <<'E' && \\\nrm -rf .git\nBODY\nE",
+        "echo BODY > data.csv",
+    ],
+)
+async def test_a_command_too_long_to_read_asks_if_it_could_lose_anything(
+    judge, repository, command
+):
+    verdict = await judge(command.replace("BODY", "x" * 300_000), sandbox=True)
+    assert "too long to check" in verdict.approval.why
 
 
 async def test_only_a_rule_that_names_the_loss_allows_it(judge, repository, rules):

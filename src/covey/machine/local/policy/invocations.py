@@ -44,10 +44,6 @@ _PIECE = re.compile(
 _LISTS_NAMES = re.compile(r"\s*(find|ls|git\s+(branch|for-each-ref|ls-files))\b")
 _CD_MAY_BE_LOCAL = re.compile(r"\(\s*(cd|pushd)\b|(?<![$\\])\(|sh\s+-\w*c")
 _HEREDOC = re.compile(r"""sh\b[^\n<]*<<-? ?['"]?(\w+).*\n(?P<body>(?s:.*?))\n\t*\1$""", re.M)
-_QUOTED_HEREDOC = re.compile(
-    r"""(?P<start><<-? ?(['"])(?P<name>\w+)\2.*\n?)(?s:.*?)(?P<end>^\t*(?P=name)$|\Z)""", re.M
-)
-"""It also matches one that never ends, so that the text is searched only once."""
 _SHELLS = ("sh", "bash", "dash", "zsh", "source", ".")
 _MAKES_FOLDERS = ("mkdir", "mktemp", "git", "cp", "tar", "unzip")
 _DECLARATIONS = ("export", "local", "declare", "readonly")
@@ -150,18 +146,11 @@ def _scripts_run_by(
                     yield file.read_text(errors="replace")
 
 
-def _within_limit(text: str) -> str:
-    """A long command is mostly a quoted heredoc, in whose body this shell runs nothing."""
-    if is_too_long(text):
-        text = _QUOTED_HEREDOC.sub(lambda it: it["start"] + it["end"] if it["end"] else it[0], text)
-    if is_too_long(text):
-        raise TooLongError
-    return text
-
-
 class _Walk:
     def __init__(self, text: str, cwd: Path, work: _Work) -> None:
-        self._text = text = _within_limit(text)
+        if is_too_long(text):
+            raise TooLongError
+        self._text = text
         self._script = parse(text)
         self._work = work
         self._cd_may_be_local = bool(_CD_MAY_BE_LOCAL.search(text))
