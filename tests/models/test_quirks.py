@@ -156,6 +156,15 @@ async def test_bounds_that_would_break_llama_cpps_grammar_are_not_sent(ask, mode
     assert sent == {"maxLength": short, "texts": {"anyOf": [{"items": {"type": "string"}}]}}
 
 
+async def test_a_value_that_looks_like_a_long_bound_is_sent(ask, model):
+    options = {"type": "object", "default": {"maxLength": 5_000}}
+    search = tool("search", options=options, default={"type": "string", "maxLength": 5_000})
+    await ask(ContextSetup("", [search]), user())
+
+    sent = model.requests[0].tools["search"]["properties"]
+    assert sent == {"options": options, "default": {"type": "string"}}
+
+
 async def test_a_refused_schema_is_made_plain_and_the_others_stay(protocol, ask, model, heard):
     model.rules.unknown_keywords = ("$ref",)
     node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}}}

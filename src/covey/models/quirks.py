@@ -27,6 +27,7 @@ _DEEPEST = 6
 _MOST_NODES = 2_000
 _UPPER_BOUNDS = ("maxLength", "maxItems")
 _LONG_BOUND = 2_000
+_DATA_KEYWORDS = ("const", "default", "enum", "examples")
 
 _BRIDGE = "I have read the results, and will go on."
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
@@ -65,7 +66,7 @@ def is_basic(schema: Any) -> bool:
 
 
 def without_long_bounds(schema: Any) -> Any:
-    """Leave out the upper bounds that llama.cpp cannot compile. The tool still checks them.
+    """Leave out the upper bounds that llama.cpp cannot compile.
 
     This cannot be learned from a refusal: some versions go on with no grammar for any tool.
     """
@@ -73,11 +74,15 @@ def without_long_bounds(schema: Any) -> Any:
         return list(map(without_long_bounds, schema))
     if not isinstance(schema, dict):
         return schema
-    return {
-        key: without_long_bounds(value)
-        for key, value in schema.items()
-        if not (key in _UPPER_BOUNDS and isinstance(value, int) and value >= _LONG_BOUND)
-    }
+    kept: dict[str, Any] = {}
+    for key, value in schema.items():
+        if key == "properties" and isinstance(value, dict):
+            kept[key] = {name: without_long_bounds(each) for name, each in value.items()}
+        elif key in _DATA_KEYWORDS:
+            kept[key] = value
+        elif not (key in _UPPER_BOUNDS and isinstance(value, int | float) and value >= _LONG_BOUND):
+            kept[key] = without_long_bounds(value)
+    return kept
 
 
 def plain_schema(schema: JsonObject) -> JsonObject:
