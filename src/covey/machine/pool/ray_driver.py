@@ -82,7 +82,9 @@ class RayCluster(Cluster):
         if "://" in address or (address != "auto" and ":" not in address):
             raise ClusterError("Its address must be `auto` or HOST:PORT, as for `ray start`.")
         if find_spec("ray") is None:
-            raise ClusterError("Ray is not installed. Install Covey with the extra `covey[ray]`.")
+            raise ClusterError(
+                "Ray is not installed. In Covey's clone, run `pip install '.[ray]'`."
+            )
         os.environ.update(RAY_AUTH_MODE="token", RAY_USAGE_STATS_ENABLED="0")
         import ray
 
@@ -159,7 +161,7 @@ class RayCluster(Cluster):
             answer = placing.result()
         except self._ray.exceptions.RayError as error:
             if "ModuleNotFoundError" in str(error):
-                cause = "A node lacks Covey. Install `covey[ray]` in the Python that runs Ray."
+                cause = "A node lacks Covey. Install it in the Python that runs Ray."
                 raise ClusterError(cause) from None
             raise UnreachableError("Its node does not answer.") from None
         if isinstance(answer, str):
