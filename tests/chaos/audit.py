@@ -86,7 +86,8 @@ class Audit:
             new["input"]["text"] for each in self._logs for new in self._data(each, "input/queued")
         )
         for text, runs in self._acknowledged.runs.items():
-            was_deleted = any(run.session_id is None and not run.error for run in runs)
+            started = [run for run in runs if not run.error or REFUSAL in run.error]
+            was_deleted = any(run.session_id is None for run in started)
             if len(runs) != 1 or (queued[text] != 1 and not was_deleted):
                 yield f"the schedule {text!r} was stored {queued[text]} times, in the runs {runs}"
 
