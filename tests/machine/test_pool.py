@@ -11,6 +11,7 @@ from subprocess import CalledProcessError
 import pytest
 
 from covey.features.pools.exchange import Exchange
+from covey.machine.local.transfers import snapshots
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning, ToolResult, TurnEnd
 from covey.protocol.methods.changes import ChangesList
@@ -219,15 +220,17 @@ async def test_nothing_stays_in_line_for_a_session_without_work(
 
 
 async def test_changes_on_both_sides_are_joined_or_kept(pool, covey, cast, project):
-    cast.role("work", bash(f"{HELD}; echo node > a.txt"))
+    cast.role("work", bash(f"{HELD}; echo node | tee a.txt made"))
     session = await covey.create(project, machine="pool", prompt="work")
     runs = await on_node(pool, "node1", "runs")
     folder = await at_home(session)
-    write(folder, {"a.txt": "person\n"})
+    write(folder, {"a.txt": "person\n", "notes": "person\n", "made/by hand": "person\n"})
     (runs.parent / "go").touch()
     await finish(covey, session)
     (warning,) = await history(covey, session.id, StepWarning)
-    assert (folder / "a.txt").read_text() == "node\n"
+    assert (folder / "a.txt").read_text() == (folder / "made").read_text() == "node\n"
+    assert (folder / "notes").read_text() == "person\n"
+    assert git(project, "show", f"{warning.text.split()[-1]}:made/by hand") == "person"
     assert git(project, "show", f"{warning.text.split()[-1]}:a.txt") == "person"
 
     write(folder, {"mine": "person\n"})
@@ -288,6 +291,49 @@ async def test_jobs_agents_forks_and_restores_work_there(pool, covey, cast, proj
     puppet.play("Done.")
     other = await covey.create(project, machine="pool", agent="puppet")
     assert (await other.run("Go")).text == "Done."
+
+
+async def test_a_save_that_reached_the_node_in_a_broken_exchange_does_not_come_back(
+    pool, covey, cast, project
+):
+    cast.role("work", bash("echo agent > made"))
+    session = await covey.create(project, machine="pool", prompt="work")
+    await finish(covey, session)
+    folder, copy = await at_home(session), (await on_node(pool, "node1", "made")).parent
+    (records,) = (copy.parents[2] / ".git/worktrees").iterdir()
+    # The exchange then breaks off between the files and the index, as it may at a kill.
+    (records / "index.lock").touch()
+    write(folder, {"notes": "first\n"})
+    git(folder, "add", "notes")
+    with pytest.raises(CoveyError, match=r"index\.lock"):
+        await changed(covey, session)
+    assert (copy / "notes").read_text() == "first\n"
+
+    (records / "index.lock").unlink()
+    write(folder, {"notes": "second\n"})
+    write(copy, {"theirs": "job\n"})
+    assert {"notes", "theirs"} <= set(await changed(covey, session))
+    assert (folder / "notes").read_text() == (copy / "notes").read_text() == "second\n"
+    assert not await history(covey, session.id, StepWarning)
+
+
+async def test_a_save_during_an_exchange_is_kept_and_fails_no_turn(
+    pool, covey, cast, project, monkeypatch
+):
+    apply, saves = snapshots.apply, ["person\n"]
+
+    async def save_first(own, worktree, old, new):
+        if saves and old != new:
+            write(own.root, {"a.txt": saves.pop()})
+        await apply(own, worktree, old, new)
+
+    monkeypatch.setattr(snapshots, "apply", save_first)
+    cast.role("work", bash("echo node > a.txt"))
+    session = await covey.create(project, machine="pool", prompt="work")
+    (result,) = await finish(covey, session)
+    (warning,) = await history(covey, session.id, StepWarning)
+    assert result.state == "done"
+    assert git(project, "show", f"{warning.text.split()[-1]}:a.txt") == "person"
 
 
 async def test_a_restore_keeps_what_the_person_saved_at_home(pool, covey, cast, project):

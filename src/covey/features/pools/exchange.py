@@ -1,6 +1,7 @@
 """What passes between a worktree at home and its copy with one worker."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 from covey.features.pools import stays
@@ -12,6 +13,7 @@ from covey.protocol.state import SessionState
 from covey.protocol.worktrees import Worktree
 from covey.store.store import Store
 
+ATTEMPTS = 5
 BATCH_BYTES = 4 * 2**20
 LARGEST_BYTES = 100 * 2**20
 """A checkpoint's copy of a larger file stays on its node."""
@@ -63,6 +65,14 @@ class Exchange:
                 await _copy_checkpoints(session.session_id, self._node, self._home, update=True)
 
     async def _agree(self, worktree: Worktree) -> None:
+        """An attempt fails if a person or a job writes a file that it was about to replace."""
+        for _ in range(ATTEMPTS - 1):
+            with suppress(CoveyError):
+                await self._try_to_agree(worktree)
+                return
+        await self._try_to_agree(worktree)
+
+    async def _try_to_agree(self, worktree: Worktree) -> None:
         report = await self._node.report(worktree)
         agreement = await self._home.take_in(worktree, report)
         if agreement.kept:

@@ -15,8 +15,9 @@ MOVED = (
     "other branches, and files outside the worktree. Its set-up, if it has one, is run again."
 )
 KEPT = (
-    "The worktree was changed in the same place both on the host and on its node. It now has the "
-    "node's version. The host's is kept as {ref}. To get it back: git branch recovered {ref}"
+    "The worktree was changed in the same place both on the host and on its node. That place now "
+    "has the node's version. The host's is kept as {ref}. To get it back: "
+    "git branch recovered {ref}"
 )
 
 _SEAT = "seat"

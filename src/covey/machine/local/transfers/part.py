@@ -41,6 +41,14 @@ from covey.protocol.worktrees import Worktree
 HISTORY_COMMITS = 1000
 
 
+class _Agreed(msgspec.Struct, frozen=True):
+    """The last state of a node's worktree that home is known to have."""
+
+    snapshot: Snapshot
+    coming: Snapshot | None = None
+    """Set while the worktree is being changed to this, so a kill may leave it in between."""
+
+
 class LocalTransfers(Transfers):
     def __init__(self, settings: LocalSettings, confine: Confine, checkpoints: Storage) -> None:
         self._home = settings.home
@@ -96,7 +104,9 @@ class LocalTransfers(Transfers):
     async def report(self, worktree: Worktree) -> Report:
         async with self._opened(worktree) as own:
             now = await self._snapshot(own, worktree)
-            return Report(await in_thread(self._agreed), now, _offer(own, now))
+            agreed = await self._agreed(own, now)
+            objects = [*now.objects, *(agreed.objects if agreed else [])]
+            return Report(agreed, now, PackOffer(own.git, _objects(own), objects))
 
     async def take_in(self, worktree: Worktree, report: Report) -> Agreement:
         async with self._opened(worktree) as own:
@@ -105,10 +115,9 @@ class LocalTransfers(Transfers):
             if report.agreed and report.now not in (report.agreed, ours):
                 haves = [*ours.objects, *report.agreed.objects]
                 await fetch(own.git, _objects(own), report.offer, haves, is_trusted=False)
-                joined = await snapshots.join(own, report.agreed, ours, report.now)
-                if joined is None:
+                agreed, has_given_way = await snapshots.join(own, report.agreed, ours, report.now)
+                if has_given_way:
                     kept = await snapshots.keep(own, worktree, ours)
-                agreed = joined or report.now
                 await snapshots.apply(own, worktree, ours, agreed)
             return Agreement(agreed, _offer(own, agreed), kept)
 
@@ -118,9 +127,11 @@ class LocalTransfers(Transfers):
             async with self._opened(worktree) as own:
                 haves = reported.objects
                 await fetch(own.git, _objects(own), agreement.offer, haves, is_trusted=True)
+                if await in_thread(self._agreed_file.exists):
+                    await self._record(_Agreed(reported, coming=new))
                 await snapshots.apply(own, worktree, reported, new)
         with reporting(worktree.path):
-            await in_thread(write_atomically, self._agreed_file, msgspec.json.encode(new))
+            await self._record(_Agreed(new))
 
     async def offer_head(self, cwd: Path) -> Head | None:
         with reporting(str(cwd)):
@@ -189,10 +200,20 @@ class LocalTransfers(Transfers):
         with reporting(str(self._checkpoints.folder_of(session_id))):
             await in_thread(write)
 
-    def _agreed(self) -> Snapshot | None:
-        with suppress(FileNotFoundError, msgspec.DecodeError):
-            return msgspec.json.decode(self._agreed_file.read_bytes(), type=Snapshot)
-        return None
+    async def _agreed(self, own: Checkout, now: Snapshot) -> Snapshot | None:
+        """What came from home must never pass for the node's own change, which would win there."""
+        try:
+            stored = await in_thread(self._agreed_file.read_bytes)
+            record = msgspec.json.decode(stored, type=_Agreed)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return None
+        if record.coming:
+            record = _Agreed(await snapshots.progress(own, record.snapshot, record.coming, now))
+            await self._record(record)
+        return record.snapshot
+
+    async def _record(self, agreed: _Agreed) -> None:
+        await in_thread(write_atomically, self._agreed_file, msgspec.json.encode(agreed))
 
     async def _snapshot(self, own: Checkout, worktree: Worktree) -> Snapshot:
         entry = await in_thread(self._registry.get, worktree.path) or Registration(worktree, "")

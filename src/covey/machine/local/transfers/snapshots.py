@@ -9,9 +9,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import asdict, replace
+
 from covey.common.threads import in_thread
 from covey.machine.interface.transfers import Snapshot
-from covey.machine.local.git import GitError, nul_separated
+from covey.machine.local.git import nul_separated
 from covey.machine.local.paths import spell
 from covey.machine.local.worktrees.checkout import Checkout
 from covey.machine.local.worktrees.contents import (
@@ -52,26 +54,35 @@ async def take(
     )
 
 
-async def join(own: Checkout, base: Snapshot, home: Snapshot, node: Snapshot) -> Snapshot | None:
-    """The changes of both since `base`. None if both have changed one file, or the history."""
+async def join(
+    own: Checkout, base: Snapshot, home: Snapshot, node: Snapshot
+) -> tuple[Snapshot, bool]:
+    """The changes of both since `base`, and whether any of home's had to give way to the node's.
+
+    Of a file that both have changed, it has the node's version. If both have changed the history,
+    it is the node's snapshot.
+    """
     if home in (base, node):
-        return node
+        return node, False
     if node == base:
-        return home
+        return home, False
     moved = [it for it in (node, home) if _history(it) != _history(base)]
     if len({_history(it) for it in moved}) > 1:
-        return None
-    async with scratch_index(own) as copy:
-        try:
-            await copy.git("read-tree", "--empty")
-            options = ("-m", "-i", "--aggressive")
-            await copy.git("read-tree", *options, base.files, home.files, node.files)
-            files = (await copy.git("write-tree")).text
-        except GitError:
-            return None
+        return node, True
+    files = await _with_changes(own, home.files, await _changes(own, base.files, node.files))
+    made_at_home = await _changes(own, base.files, home.files)
+    has_given_way = bool(made_at_home - await _changes(own, base.files, files))
     has_node_staged = (node.staged, node.conflicts) != (base.staged, base.conflicts)
     leader = moved[0] if moved else node if has_node_staged else home
-    return Snapshot(*_history(leader), leader.staged, files, leader.conflicts)
+    return Snapshot(*_history(leader), leader.staged, files, leader.conflicts), has_given_way
+
+
+async def progress(own: Checkout, old: Snapshot, new: Snapshot, now: Snapshot) -> Snapshot:
+    """`old`, with as much of `new` as an interrupted `apply` has left in the worktree."""
+    due = await _changes(own, old.files, new.files)
+    done = due & await _changes(own, old.files, now.files)
+    arrived = {name: value for name, value in asdict(new).items() if value == getattr(now, name)}
+    return replace(replace(old, **arrived), files=await _with_changes(own, old.files, done))
 
 
 async def keep(own: Checkout, worktree: Worktree, snapshot: Snapshot) -> str:
@@ -113,6 +124,25 @@ async def apply(own: Checkout, worktree: Worktree, old: Snapshot, new: Snapshot)
 
 def _history(snapshot: Snapshot) -> tuple[str, str | None, str | None]:
     return snapshot.tip, snapshot.elsewhere, snapshot.merging
+
+
+async def _changes(own: Checkout, old: str, new: str) -> set[str]:
+    """What differs between two trees, as entries for `update-index --index-info`."""
+    fields = (await own.git("diff-tree", "-r", "-z", "--no-renames", old, new)).fields
+    changes = set()
+    for summary, path in zip(fields[::2], fields[1::2], strict=True):
+        _, mode, _, name, _ = summary.split()
+        changes.add(f"{mode} {name}\t{path}")
+    return changes
+
+
+async def _with_changes(own: Checkout, tree: str, changes: set[str]) -> str:
+    """A new file replaces a folder of its name, and a new folder a file."""
+    async with scratch_index(own) as copy:
+        await copy.git("read-tree", tree)
+        # Removals have the mode 0, so sorting puts them first.
+        await copy.git("update-index", "-z", "--index-info", stdin=nul_separated(sorted(changes)))
+        return (await copy.git("write-tree")).text
 
 
 async def _staged(own: Checkout) -> tuple[str, bytes]:
