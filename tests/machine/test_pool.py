@@ -12,6 +12,7 @@ import pytest
 
 from covey.features.pools.exchange import Exchange
 from covey.machine.local.transfers import snapshots
+from covey.machine.local.transfers.part import LocalTransfers
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning, ToolResult, TurnEnd
 from covey.protocol.methods.changes import ChangesList
@@ -314,6 +315,68 @@ async def test_a_save_that_reached_the_node_in_a_broken_exchange_does_not_come_b
     write(copy, {"theirs": "job\n"})
     assert {"notes", "theirs"} <= set(await changed(covey, session))
     assert (folder / "notes").read_text() == (copy / "notes").read_text() == "second\n"
+    assert not await history(covey, session.id, StepWarning)
+
+
+async def test_work_that_reached_home_in_a_broken_exchange_undoes_nothing(
+    pool, covey, cast, project, monkeypatch
+):
+    cast.role("work", bash("echo agent > made"))
+    session = await covey.create(project, machine="pool", prompt="work")
+    await finish(covey, session)
+    folder, copy = await at_home(session), (await on_node(pool, "node1", "made")).parent
+    take_in = LocalTransfers.take_in
+
+    async def break_off(*arguments):
+        await take_in(*arguments)
+        raise CoveyError("unavailable", "The link is cut.")
+
+    write(copy, {"scratch": "job\n", "a.txt": "job\n"})
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalTransfers, "take_in", break_off)
+        with pytest.raises(CoveyError, match="The link is cut"):
+            await changed(covey, session)
+    assert (folder / "scratch").exists()
+
+    (copy / "scratch").unlink()
+    write(folder, {"a.txt": "person\n"})
+    assert set(await changed(covey, session)) == {"a.txt", "made"}
+    assert (folder / "a.txt").read_text() == (copy / "a.txt").read_text() == "person\n"
+    assert not await history(covey, session.id, StepWarning)
+
+
+async def test_a_conflict_is_told_though_its_exchange_breaks_off(pool, covey, cast, project):
+    cast.role("work", bash("echo agent > made"))
+    session = await covey.create(project, machine="pool", prompt="work")
+    await finish(covey, session)
+    folder, copy = await at_home(session), (await on_node(pool, "node1", "made")).parent
+    (records,) = (copy.parents[2] / ".git/worktrees").iterdir()
+    write(copy, {"a.txt": "job\n"})
+    git(copy.parents[2], f"--git-dir={records}", f"--work-tree={copy}", "rm", "--cached", "a.txt")
+    write(folder, {"a.txt": "person\n"})
+    (project / ".git/worktrees" / folder.name / "index.lock").touch()
+    with pytest.raises(CoveyError, match=r"index\.lock"):
+        await changed(covey, session)
+    (warning,) = await history(covey, session.id, StepWarning)
+    assert git(project, "show", f"{warning.text.split()[-1]}:a.txt") == "person"
+
+
+async def test_work_comes_home_after_git_has_pruned_on_both_sides(pool, covey, cast, project):
+    prune = "git gc -q --prune=now"
+    cast.role(
+        "work",
+        bash("echo 1 > a.txt; echo new > new; touch -d 2020-01-01 new"),
+        bash(f"echo 2 > a.txt; {prune}"),
+    )
+    session = await covey.create(project, machine="pool", prompt="work")
+    await finish(covey, session)
+    folder = await at_home(session)
+    assert (folder / "a.txt").read_text() == "2\n"
+
+    git(project, *prune.split()[1:])
+    write(folder, {"notes": "person\n"})
+    write((await on_node(pool, "node1", "new")).parent, {"theirs": "job\n"})
+    assert set(await changed(covey, session)) == {"a.txt", "new", "notes", "theirs"}
     assert not await history(covey, session.id, StepWarning)
 
 

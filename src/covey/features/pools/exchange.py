@@ -6,7 +6,7 @@ from pathlib import Path
 
 from covey.features.pools import stays
 from covey.machine.interface import Machine
-from covey.machine.interface.transfers import Accepted, Transfers
+from covey.machine.interface.transfers import Accepted, ConflictListener, Transfers
 from covey.machine.pool.cluster import Placement
 from covey.protocol.errors import CoveyError
 from covey.protocol.state import SessionState
@@ -74,14 +74,21 @@ class Exchange:
 
     async def _try_to_agree(self, worktree: Worktree) -> None:
         report = await self._node.report(worktree)
-        agreement = await self._home.take_in(worktree, report)
-        if agreement.kept:
-            await self._store.write(lambda tx: stays.tell_of_kept(tx, self._seat, agreement.kept))
+        agreement = await self._home.take_in(worktree, report, _Warner(self._store, self._seat))
         if not report.agreed == report.now == agreement.snapshot:
             await self._node.follow(worktree, report.now, agreement)
 
     async def _members(self) -> list[SessionState]:
         return (await self._store.read(lambda tx: stays.of(tx, self._seat)))[1]
+
+
+class _Warner(ConflictListener):
+    def __init__(self, store: Store, seat: str) -> None:
+        self._store = store
+        self._seat = seat
+
+    async def kept(self, ref: str) -> None:
+        await self._store.write(lambda tx: stays.tell_of_kept(tx, self._seat, ref))
 
 
 def _open_worktree(members: list[SessionState]) -> Worktree | None:

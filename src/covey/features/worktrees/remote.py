@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from covey.common.locations import Location, split_machine
 from covey.features.worktrees.members import as_member, worktree_of
 from covey.host.places import Places
-from covey.machine.interface.transfers import Head, Report, Snapshot
+from covey.machine.interface.transfers import ConflictListener, Head, Report, Snapshot
 from covey.machine.interface.worktrees import (
     Actor,
     Member,
@@ -63,6 +63,13 @@ class _Copy(Members):
 
     async def get(self, session_id: str) -> Member:
         return self.member
+
+
+class _ConflictRef(ConflictListener):
+    name = ""
+
+    async def kept(self, ref: str) -> None:
+        self.name = ref
 
 
 class RemoteWorktree:
@@ -137,10 +144,11 @@ class RemoteWorktree:
         """
         merged = await self._here.transfers.report(copy.member.worktree)
         report = replace(merged, agreed=copy.snapshot)
-        agreement = await self._there.transfers.take_in(self._worktree, report)
+        conflict_ref = _ConflictRef()
+        await self._there.transfers.take_in(self._worktree, report, conflict_ref)
         await self.send_head()
         await members.record(replace(self._worktree, state="merged"))
-        return agreement.kept
+        return conflict_ref.name
 
     @asynccontextmanager
     async def _copied(self) -> AsyncIterator[_Copy]:
@@ -154,7 +162,8 @@ class RemoteWorktree:
             fresh = _Copy(member, original.now)
             await here.worktrees.make(worktree.path, session.session_id, fresh, reopen=False)
             empty = await here.transfers.report(worktree)
-            await here.transfers.take_in(worktree, Report(empty.now, original.now, original.offer))
+            report = Report(empty.now, original.now, original.offer)
+            await here.transfers.take_in(worktree, report, _ConflictRef())
             # By its base, a merge tells whether the target has left the branch that it began on.
             begun = replace(worktree, base=self._worktree.base)
             yield _Copy(replace(member, worktree=begun), original.now)

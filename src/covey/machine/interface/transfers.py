@@ -59,6 +59,8 @@ class Report(Struct, frozen=True):
     """What it and the original both were at the last exchange. None for a new copy."""
     now: Snapshot
     offer: Offer
+    mark: str = ""
+    """It changes whenever the node hears of an agreement, so home can tell that one was missed."""
 
 
 class Agreement(Struct, frozen=True):
@@ -66,8 +68,11 @@ class Agreement(Struct, frozen=True):
 
     snapshot: Snapshot
     offer: Offer
-    kept: str
-    """If both had changed the same thing, the node's change wins, and this ref has the other."""
+
+
+class ConflictListener(Interface):
+    async def kept(self, ref: str) -> None:
+        """Both have changed the same thing. The node's is about to win, and `ref` has the other."""
 
 
 class Origin(Struct, frozen=True):
@@ -152,7 +157,9 @@ class Transfers(Interface):
         """On a node."""
         raise NotImplementedError
 
-    async def take_in(self, worktree: Worktree, report: Report) -> Agreement:
+    async def take_in(
+        self, worktree: Worktree, report: Report, listener: ConflictListener
+    ) -> Agreement:
         """At home: add the node's changes to any that were made here."""
         raise NotImplementedError
 

@@ -14,6 +14,7 @@ from covey.machine.interface.transfers import (
     Accepted,
     Agreement,
     CheckpointFile,
+    ConflictListener,
     Head,
     Offer,
     Origin,
@@ -29,7 +30,7 @@ from covey.machine.local.git import GitError
 from covey.machine.local.paths import spell
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.sandbox.repository import find_repository
-from covey.machine.local.transfers import furnishing, snapshots
+from covey.machine.local.transfers import agreements, furnishing, snapshots
 from covey.machine.local.transfers.packs import PackOffer, fetch, present
 from covey.machine.local.worktrees import folders
 from covey.machine.local.worktrees.checkout import Checkout, Confine, holder_of
@@ -39,14 +40,6 @@ from covey.machine.local.worktrees.registry import Registration, Registry
 from covey.protocol.worktrees import Worktree
 
 HISTORY_COMMITS = 1000
-
-
-class _Agreed(msgspec.Struct, frozen=True):
-    """The last state of a node's worktree that home is known to have."""
-
-    snapshot: Snapshot
-    coming: Snapshot | None = None
-    """Set while the worktree is being changed to this, so a kill may leave it in between."""
 
 
 class LocalTransfers(Transfers):
@@ -104,22 +97,30 @@ class LocalTransfers(Transfers):
     async def report(self, worktree: Worktree) -> Report:
         async with self._opened(worktree) as own:
             now = await self._snapshot(own, worktree)
-            agreed = await self._agreed(own, now)
-            objects = [*now.objects, *(agreed.objects if agreed else [])]
-            return Report(agreed, now, PackOffer(own.git, _objects(own), objects))
+            agreed = await agreements.last_agreed(own, self._agreed_file, now)
+            if agreed is None:
+                return Report(None, now, _offer(own, now))
+            # Home may lack what an interrupted exchange has left, and `git gc` may have pruned it.
+            objects = [*now.objects, *await present(own.git, agreed.snapshot.objects)]
+            offer = PackOffer(own.git, _objects(own), objects)
+            return Report(agreed.snapshot, now, offer, agreed.mark)
 
-    async def take_in(self, worktree: Worktree, report: Report) -> Agreement:
+    async def take_in(
+        self, worktree: Worktree, report: Report, listener: ConflictListener
+    ) -> Agreement:
         async with self._opened(worktree) as own:
             agreed = ours = await self._snapshot(own, worktree)
-            kept = ""
-            if report.agreed and report.now not in (report.agreed, ours):
-                haves = [*ours.objects, *report.agreed.objects]
-                await fetch(own.git, _objects(own), report.offer, haves, is_trusted=False)
-                agreed, has_given_way = await snapshots.join(own, report.agreed, ours, report.now)
-                if has_given_way:
-                    kept = await snapshots.keep(own, worktree, ours)
-                await snapshots.apply(own, worktree, ours, agreed)
-            return Agreement(agreed, _offer(own, agreed), kept)
+            base = await agreements.last_taken(own, report)
+            if base and report.now != base:
+                if report.now != ours:
+                    haves = [*ours.objects, *base.objects]
+                    await fetch(own.git, _objects(own), report.offer, haves, is_trusted=False)
+                    agreed, has_given_way = await snapshots.join(own, base, ours, report.now)
+                    if has_given_way:
+                        await listener.kept(await snapshots.keep(own, worktree, ours))
+                    await snapshots.apply(own, worktree, ours, agreed)
+                await agreements.record_taken(own, report)
+            return Agreement(agreed, _offer(own, agreed))
 
     async def follow(self, worktree: Worktree, reported: Snapshot, agreement: Agreement) -> None:
         new = agreement.snapshot
@@ -128,10 +129,10 @@ class LocalTransfers(Transfers):
                 haves = reported.objects
                 await fetch(own.git, _objects(own), agreement.offer, haves, is_trusted=True)
                 if await in_thread(self._agreed_file.exists):
-                    await self._record(_Agreed(reported, coming=new))
+                    await agreements.record_agreed(self._agreed_file, reported, coming=new)
                 await snapshots.apply(own, worktree, reported, new)
         with reporting(worktree.path):
-            await self._record(_Agreed(new))
+            await agreements.record_agreed(self._agreed_file, new)
 
     async def offer_head(self, cwd: Path) -> Head | None:
         with reporting(str(cwd)):
@@ -199,21 +200,6 @@ class LocalTransfers(Transfers):
 
         with reporting(str(self._checkpoints.folder_of(session_id))):
             await in_thread(write)
-
-    async def _agreed(self, own: Checkout, now: Snapshot) -> Snapshot | None:
-        """What came from home must never pass for the node's own change, which would win there."""
-        try:
-            stored = await in_thread(self._agreed_file.read_bytes)
-            record = msgspec.json.decode(stored, type=_Agreed)
-        except (FileNotFoundError, msgspec.DecodeError):
-            return None
-        if record.coming:
-            record = _Agreed(await snapshots.progress(own, record.snapshot, record.coming, now))
-            await self._record(record)
-        return record.snapshot
-
-    async def _record(self, agreed: _Agreed) -> None:
-        await in_thread(write_atomically, self._agreed_file, msgspec.json.encode(agreed))
 
     async def _snapshot(self, own: Checkout, worktree: Worktree) -> Snapshot:
         entry = await in_thread(self._registry.get, worktree.path) or Registration(worktree, "")

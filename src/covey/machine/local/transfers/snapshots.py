@@ -13,12 +13,15 @@ from msgspec.structs import asdict, replace
 
 from covey.common.threads import in_thread
 from covey.machine.interface.transfers import Snapshot
-from covey.machine.local.git import nul_separated
+from covey.machine.local.git import GitError, nul_separated
 from covey.machine.local.paths import spell
+from covey.machine.local.transfers.packs import present
 from covey.machine.local.worktrees.checkout import Checkout
 from covey.machine.local.worktrees.contents import (
+    SUBMODULE_MODE,
     files_below,
     ignored_work,
+    index_entries,
     scratch_index,
     stage,
     stage_all,
@@ -69,8 +72,11 @@ async def join(
     moved = [it for it in (node, home) if _history(it) != _history(base)]
     if len({_history(it) for it in moved}) > 1:
         return node, True
-    files = await _with_changes(own, home.files, await _changes(own, base.files, node.files))
-    made_at_home = await _changes(own, base.files, home.files)
+    try:
+        files = await _with_changes(own, home.files, await _changes(own, base.files, node.files))
+        made_at_home = await _changes(own, base.files, home.files)
+    except GitError:  # `git gc` has pruned the base.
+        return node, True
     has_given_way = bool(made_at_home - await _changes(own, base.files, files))
     has_node_staged = (node.staged, node.conflicts) != (base.staged, base.conflicts)
     leader = moved[0] if moved else node if has_node_staged else home
@@ -79,10 +85,13 @@ async def join(
 
 async def progress(own: Checkout, old: Snapshot, new: Snapshot, now: Snapshot) -> Snapshot:
     """`old`, with as much of `new` as an interrupted `apply` has left in the worktree."""
-    due = await _changes(own, old.files, new.files)
-    done = due & await _changes(own, old.files, now.files)
+    try:
+        due = await _changes(own, old.files, new.files)
+        files = await _with_changes(own, old.files, due & await _changes(own, old.files, now.files))
+    except GitError:  # `git gc` has pruned one of them.
+        return old
     arrived = {name: value for name, value in asdict(new).items() if value == getattr(now, name)}
-    return replace(replace(old, **arrived), files=await _with_changes(own, old.files, done))
+    return replace(replace(old, **arrived), files=files)
 
 
 async def keep(own: Checkout, worktree: Worktree, snapshot: Snapshot) -> str:
@@ -128,7 +137,8 @@ def _history(snapshot: Snapshot) -> tuple[str, str | None, str | None]:
 
 async def _changes(own: Checkout, old: str, new: str) -> set[str]:
     """What differs between two trees, as entries for `update-index --index-info`."""
-    fields = (await own.git("diff-tree", "-r", "-z", "--no-renames", old, new)).fields
+    options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+    fields = (await own.git("diff-tree", *options, old, new)).fields
     changes = set()
     for summary, path in zip(fields[::2], fields[1::2], strict=True):
         _, mode, _, name, _ = summary.split()
@@ -174,7 +184,20 @@ async def _files(own: Checkout, written: Sequence[str], provided: Mapping[str, s
         return [*named, *(file for file in found if _is_work(own.root, file, provided))]
 
     await stage(files, await in_thread(more_files))
+    if tree := (await files.git("write-tree", ok=(0, 128))).text:
+        return tree
+    await _store_pruned(files)
     return (await files.git("write-tree")).text
+
+
+async def _store_pruned(files: Checkout) -> None:
+    """`git gc` does not know of Covey's index, so it may prune what only that one lists."""
+    entries = await index_entries(files)
+    blobs = {path: name for path, (mode, name) in entries.items() if mode != SUBMODULE_MODE}
+    stored = set(await present(files.git, blobs.values()))
+    pruned = [path for path, name in blobs.items() if name not in stored]
+    await files.git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(pruned))
+    await stage(files, pruned)
 
 
 def _begin_index(folder: Path) -> None:

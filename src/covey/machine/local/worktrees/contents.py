@@ -16,7 +16,7 @@ from covey.machine.local.git import nul_separated
 from covey.machine.local.paths import spell
 from covey.machine.local.worktrees.checkout import Checkout, find_repository_at
 
-_SUBMODULE_MODE = "160000"
+SUBMODULE_MODE = "160000"
 _FILE_MODES = ("100644", "100755")
 _PATHS_AT_ONCE = 200
 
@@ -47,9 +47,9 @@ class Contents(Struct, frozen=True):
         async with scratch_index(checkout) as copy:
             untracked = await stage_all(copy)
             tree = (await copy.git("write-tree")).text
-            entries = await _entries(copy)
+            entries = await index_entries(copy)
             ignored, clones = await ignored_work(copy)
-        submodules = [path for path, (mode, _) in entries.items() if mode == _SUBMODULE_MODE]
+        submodules = [path for path, (mode, _) in entries.items() if mode == SUBMODULE_MODE]
 
         contents = cls(tree, ignored, [])
         for path in (*submodules, *untracked, *clones):
@@ -141,7 +141,7 @@ async def stage_all(copy: Checkout) -> list[str]:
 
 async def _as_stored(copy: Checkout, paths: list[str]) -> set[str]:
     """The files that were checked out without their filter, which must not run on them twice."""
-    entries = await _entries(copy)
+    entries = await index_entries(copy)
 
     def keeps_its_mode(path: str) -> bool:
         file = copy.root / path
@@ -157,7 +157,7 @@ async def _as_stored(copy: Checkout, paths: list[str]) -> set[str]:
     return found
 
 
-async def _entries(checkout: Checkout) -> dict[str, tuple[str, str]]:
+async def index_entries(checkout: Checkout) -> dict[str, tuple[str, str]]:
     """The mode and the object of each path in the index."""
     entries = {}
     for line in (await checkout.git("ls-files", "-z", "--stage")).fields:
