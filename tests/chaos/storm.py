@@ -294,6 +294,10 @@ def _despite_cuts():
 
 
 def _wait_for_more(count, more, patience):
-    enough, deadline = count() + more, time.monotonic() + patience
-    while count() < enough and time.monotonic() < deadline:
+    """It gives up only when the count stands still, so that a slow machine gets as much done."""
+    seen = count()
+    enough, deadline = seen + more, time.monotonic() + patience
+    while seen < enough and time.monotonic() < deadline:
         time.sleep(0.005)
+        if seen != (seen := count()):
+            deadline = time.monotonic() + patience
