@@ -49,7 +49,8 @@ def test_a_prompt_an_approval_the_file_and_a_restart(browser, web, model, projec
     browser.find("//section[@aria-label='Files']//code[contains(., 'answer = 42')]")
 
     web.restart()
-    browser.type("//textarea[@aria-label='Message']", f"And now?{ENTER}")
+    browser.type("//textarea[@aria-label='Message']", "And now?")
+    browser.click("//button[@aria-label='Send'][not(@disabled)]")
     browser.find("//p[.='Still here']")
 
 
