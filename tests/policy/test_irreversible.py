@@ -116,7 +116,7 @@ async def test_a_long_loop_is_followed_and_one_past_the_limit_asks(judge, reposi
 @pytest.mark.parametrize(
     "command",
     [
-        "cat > data.csv <<'E'\nBODY\nE",
+        "cat > new.sh <<'E' && \\\nrm -rf .git\nBODY\nE",
         "cat <<'E'\nBODY\nE\nrm -rf .git",
         "cat <<'E' | sh\nBODY\nE",
         "# write it with <<'E'\nrm -rf .git\ncat <<'E'\nBODY\nE",
@@ -129,6 +129,14 @@ async def test_a_command_too_long_to_read_asks_if_it_could_lose_anything(
 ):
     verdict = await judge(command.replace("BODY", "x" * 300_000), sandbox=True)
     assert "too long to check" in verdict.approval.why
+
+
+async def test_the_text_of_a_long_file_is_no_loss_and_hides_none(judge, repository):
+    heredoc = "<<'END'\n" + "git reset --hard; rm -rf .git\n" * 10_000 + "END"
+    assert await judge(f"cat > new.sh {heredoc}", sandbox=True) == Allow("folder")
+    write(repository, {"data/large.csv": LARGE})
+    for losing in (f"cat > data/large.csv {heredoc}", f"cat > new.sh {heredoc}\nrm -rf .git"):
+        assert "cannot be undone" in (await judge(losing, sandbox=True)).approval.why
 
 
 async def test_only_a_rule_that_names_the_loss_allows_it(judge, repository, rules):

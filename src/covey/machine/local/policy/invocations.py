@@ -44,6 +44,10 @@ _PIECE = re.compile(
 _LISTS_NAMES = re.compile(r"\s*(find|ls|git\s+(branch|for-each-ref|ls-files))\b")
 _CD_MAY_BE_LOCAL = re.compile(r"\(\s*(cd|pushd)\b|(?<![$\\])\(|sh\s+-\w*c")
 _HEREDOC = re.compile(r"""sh\b[^\n<]*<<-? ?['"]?(\w+).*\n(?P<body>(?s:.*?))\n\t*\1$""", re.M)
+_WRITES_FILE = re.compile(
+    r"""\A(?P<start>cat >>? ?[\w./-]+ <<'(?P<name>\w+)'\n)(?s:.*?)^(?P<end>(?P=name)$)""", re.M
+)
+"""Only at the very start is it sure to be a heredoc, and not part of a comment or a string."""
 _SHELLS = ("sh", "bash", "dash", "zsh", "source", ".")
 _MAKES_FOLDERS = ("mkdir", "mktemp", "git", "cp", "tar", "unzip")
 _DECLARATIONS = ("export", "local", "declare", "readonly")
@@ -148,6 +152,8 @@ def _scripts_run_by(
 
 class _Walk:
     def __init__(self, text: str, cwd: Path, work: _Work) -> None:
+        if is_too_long(text):
+            text = _WRITES_FILE.sub(r"\g<start>\g<end>", text)
         if is_too_long(text):
             raise TooLongError
         self._text = text
