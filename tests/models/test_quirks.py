@@ -147,7 +147,7 @@ def tool(name, **properties):
     return ToolSpec(name, "A tool.", {"type": "object", "properties": properties})
 
 
-async def test_bounds_that_would_break_llama_cpps_grammar_are_not_sent(ask, model):
+async def test_bounds_that_would_break_llama_cpps_grammar_are_not_sent(protocol, ask, model):
     short, long = {"type": "string", "maxLength": 1_999}, {"type": "string", "maxLength": 2_000}
     notes = tool("notes", maxLength=short, texts={"anyOf": [{"items": long, "maxItems": 5_000}]})
     await ask(ContextSetup("", [notes]), user())
