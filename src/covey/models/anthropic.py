@@ -10,7 +10,6 @@ from covey.models.adapter import Adapter, EventReader
 from covey.models.assembly import Assembly, Part
 from covey.models.effort import Level
 from covey.models.history import AssistantTurn, Result, UserTurn
-from covey.models.quirks import without_long_bounds
 from covey.models.rejections import Rejection
 from covey.models.wire_json import decode
 from covey.protocol.base import JsonObject, to_json
@@ -53,7 +52,7 @@ class AnthropicAdapter(Adapter):
                 {
                     "name": tool.name,
                     "description": tool.description,
-                    "input_schema": _without_root_choices(without_long_bounds(tool.parameters)),
+                    "input_schema": _without_root_choices(tool.parameters),
                 }
                 for tool in setup.tools
             ]

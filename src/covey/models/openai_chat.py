@@ -9,7 +9,6 @@ from covey.models.adapter import Adapter, EventReader, data_url
 from covey.models.assembly import CLOSING, OPENING, Assembly, Part
 from covey.models.effort import LEVELS, Level
 from covey.models.history import AssistantTurn, UserTurn
-from covey.models.quirks import without_long_bounds
 from covey.models.rejections import Rejection
 from covey.models.wire_json import decode, json_object
 from covey.protocol.base import JsonObject, to_json
@@ -260,7 +259,7 @@ class ChatAdapter(Adapter):
                     "function": {
                         "name": tool.name,
                         "description": tool.description,
-                        "parameters": without_long_bounds(tool.parameters),
+                        "parameters": tool.parameters,
                     },
                 }
                 for tool in setup.tools

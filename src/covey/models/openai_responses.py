@@ -9,7 +9,6 @@ from covey.models.adapter import Adapter, EventReader, data_url
 from covey.models.assembly import Assembly, Part, PartKind
 from covey.models.effort import Level
 from covey.models.history import AssistantTurn, UserTurn
-from covey.models.quirks import without_long_bounds
 from covey.models.rejections import Rejection
 from covey.models.wire_json import decode
 from covey.protocol.base import JsonObject, to_json
@@ -46,7 +45,7 @@ class ResponsesAdapter(Adapter):
                     "type": "function",
                     "name": tool.name,
                     "description": tool.description,
-                    "parameters": without_long_bounds(tool.parameters),
+                    "parameters": tool.parameters,
                     **strict,
                 }
                 for tool in setup.tools

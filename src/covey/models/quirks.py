@@ -65,23 +65,23 @@ def is_basic(schema: Any) -> bool:
     return schema["type"] in _TYPES and all(map(is_basic, inner))
 
 
-def without_long_bounds(schema: Any) -> Any:
+def _without_long_bounds(schema: Any) -> Any:
     """Leave out the upper bounds that llama.cpp cannot compile.
 
     This cannot be learned from a refusal: some versions go on with no grammar for any tool.
     """
     if isinstance(schema, list):
-        return list(map(without_long_bounds, schema))
+        return list(map(_without_long_bounds, schema))
     if not isinstance(schema, dict):
         return schema
     kept: dict[str, Any] = {}
     for key, value in schema.items():
         if key == "properties" and isinstance(value, dict):
-            kept[key] = {name: without_long_bounds(each) for name, each in value.items()}
+            kept[key] = {name: _without_long_bounds(each) for name, each in value.items()}
         elif key in _DATA_KEYWORDS:
             kept[key] = value
         elif not (key in _UPPER_BOUNDS and isinstance(value, int | float) and value >= _LONG_BOUND):
-            kept[key] = without_long_bounds(value)
+            kept[key] = _without_long_bounds(value)
     return kept
 
 
@@ -154,10 +154,10 @@ class Quirks(Struct, frozen=True):
     """Both sets hold whole tools as JSON, so a tool is tried again once it has changed."""
 
     def tools(self, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
-        if not self.plain_tools:
-            return list(tools)
-        kept = [tool for tool in tools if to_json(tool) not in self.omitted_tools]
-        return [_plain(tool) if to_json(tool) in self.plain_tools else tool for tool in kept]
+        if self.plain_tools:
+            kept = [tool for tool in tools if to_json(tool) not in self.omitted_tools]
+            tools = [_plain(tool) if to_json(tool) in self.plain_tools else tool for tool in kept]
+        return [replace(tool, parameters=_without_long_bounds(tool.parameters)) for tool in tools]
 
     def names_of_omitted(self, tools: Sequence[ToolSpec]) -> list[str]:
         omitted = self.omitted_tools
