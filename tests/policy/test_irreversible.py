@@ -122,6 +122,8 @@ async def test_a_long_loop_is_followed_and_one_past_the_limit_asks(judge, reposi
         "# write it with <<'E'\nrm -rf .git\ncat <<'E'\nBODY\nE",
         "cat <<'E' && \\\nrm -rf .git\nBODY\nE",
         "echo BODY > data.csv",
+        "sh <<'E'\nBODY\nE",
+        "echo \"<<'E'\"\nBODY\nrm -rf .git",
     ],
 )
 async def test_a_command_too_long_to_read_asks_if_it_could_lose_anything(
