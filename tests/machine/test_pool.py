@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 from subprocess import CalledProcessError
 
@@ -78,6 +79,15 @@ async def on_node(pool, name, file):
         return next((path for place in places for path in place), None)
 
     return await eventually(found, timeout=60)
+
+
+@pytest.fixture
+async def worked(pool, covey, cast, project):
+    """An idle session that has written `made`, with its worktree and the node's copy of that."""
+    cast.role("work", bash("echo agent > made"))
+    session = await covey.create(project, machine="pool", prompt="work")
+    await finish(covey, session)
+    return session, await at_home(session), (await on_node(pool, "node1", "made")).parent
 
 
 async def test_work_goes_out_comes_home_and_is_merged(pool, covey, cast, project, home):
@@ -251,6 +261,29 @@ async def test_changes_on_both_sides_are_joined_or_kept(pool, covey, cast, proje
     assert not git(folder, "status", "-suno")
 
 
+async def test_what_both_sides_have_staged_is_joined_or_kept(covey, worked, project):
+    session, folder, copy = worked
+    (records,) = (copy.parents[2] / ".git/worktrees").iterdir()
+    git_on_node = partial(git, copy.parents[2], f"--git-dir={records}", f"--work-tree={copy}")
+    write(folder, {"notes": "staged\n"})
+    git(folder, "add", "notes")
+    write(folder, {"notes": "later\n"})
+    git_on_node("add", "made")
+    await changed(covey, session)
+    assert git(folder, "status", "-s") == git_on_node("status", "-s") == "A  made\nAM notes"
+    assert not await history(covey, session.id, StepWarning)
+
+    write(folder, {"a.txt": "only staged\n"})
+    git(folder, "add", "a.txt")
+    write(folder, {"a.txt": "a\n"})
+    write(copy, {"a.txt": "job\n"})
+    git_on_node("add", "a.txt")
+    await changed(covey, session)
+    (warning,) = await history(covey, session.id, StepWarning)
+    assert git(folder, "show", ":a.txt") == "job"
+    assert git(project, "show", f"{warning.text.split()[-1]}^2:a.txt") == "only staged"
+
+
 async def test_a_command_outlasts_its_host_and_an_idle_seat_does_not(pool, cli, cast, project):
     cast.role("lead", spawn("child", machine="pool"), "Waiting.")
     cast.role("child", bash(HELD))
@@ -294,13 +327,8 @@ async def test_jobs_agents_forks_and_restores_work_there(pool, covey, cast, proj
     assert (await other.run("Go")).text == "Done."
 
 
-async def test_a_save_that_reached_the_node_in_a_broken_exchange_does_not_come_back(
-    pool, covey, cast, project
-):
-    cast.role("work", bash("echo agent > made"))
-    session = await covey.create(project, machine="pool", prompt="work")
-    await finish(covey, session)
-    folder, copy = await at_home(session), (await on_node(pool, "node1", "made")).parent
+async def test_a_save_that_reached_the_node_in_a_broken_exchange_does_not_come_back(covey, worked):
+    session, folder, copy = worked
     (records,) = (copy.parents[2] / ".git/worktrees").iterdir()
     # The exchange then breaks off between the files and the index, as it may at a kill.
     (records / "index.lock").touch()
@@ -319,12 +347,9 @@ async def test_a_save_that_reached_the_node_in_a_broken_exchange_does_not_come_b
 
 
 async def test_work_that_reached_home_in_a_broken_exchange_undoes_nothing(
-    pool, covey, cast, project, monkeypatch
+    covey, worked, monkeypatch
 ):
-    cast.role("work", bash("echo agent > made"))
-    session = await covey.create(project, machine="pool", prompt="work")
-    await finish(covey, session)
-    folder, copy = await at_home(session), (await on_node(pool, "node1", "made")).parent
+    session, folder, copy = worked
     take_in = LocalTransfers.take_in
 
     async def break_off(*arguments):
@@ -345,11 +370,8 @@ async def test_work_that_reached_home_in_a_broken_exchange_undoes_nothing(
     assert not await history(covey, session.id, StepWarning)
 
 
-async def test_a_conflict_is_told_though_its_exchange_breaks_off(pool, covey, cast, project):
-    cast.role("work", bash("echo agent > made"))
-    session = await covey.create(project, machine="pool", prompt="work")
-    await finish(covey, session)
-    folder, copy = await at_home(session), (await on_node(pool, "node1", "made")).parent
+async def test_a_conflict_is_told_though_its_exchange_breaks_off(covey, worked, project):
+    session, folder, copy = worked
     (records,) = (copy.parents[2] / ".git/worktrees").iterdir()
     write(copy, {"a.txt": "job\n"})
     git(copy.parents[2], f"--git-dir={records}", f"--work-tree={copy}", "rm", "--cached", "a.txt")
@@ -411,15 +433,13 @@ async def test_a_restore_keeps_what_the_person_saved_at_home(pool, covey, cast, 
 
 
 async def test_a_restore_that_dies_with_its_node_is_not_reported_as_done(
-    pool, covey, cast, project, monkeypatch
+    pool, covey, worked, monkeypatch
 ):
-    cast.role("work", bash("echo agent > made"))
-    session = await covey.create(project, machine="pool", prompt="work")
-    await finish(covey, session)
-    on_its_node, exchange = await on_node(pool, "node1", "made"), Exchange.run
+    session, folder, copy = worked
+    exchange = Exchange.run
 
     async def die_once_restored(self):
-        if not on_its_node.exists():
+        if not (copy / "made").exists():
             await pool.kill("node1")
         await exchange(self)
 
@@ -427,7 +447,7 @@ async def test_a_restore_that_dies_with_its_node_is_not_reported_as_done(
     restored = (await covey.call(SessionBranch(session.id, 1, restore_files=True))).restored
     assert not restored.files
     assert "The files were not put back" in restored.warnings[0]
-    assert (await at_home(session) / "made").exists()
+    assert (folder / "made").exists()
 
 
 FAN_OUT = """

@@ -65,7 +65,10 @@ class Exchange:
                 await _copy_checkpoints(session.session_id, self._node, self._home, update=True)
 
     async def _agree(self, worktree: Worktree) -> None:
-        """An attempt fails if a person or a job writes a file that it was about to replace."""
+        """Any step fails if a person or a job changes a file that it is reading or replacing.
+
+        Git's errors do not tell that apart from a lasting failure, so each is tried again.
+        """
         for _ in range(ATTEMPTS - 1):
             with suppress(CoveyError):
                 await self._try_to_agree(worktree)

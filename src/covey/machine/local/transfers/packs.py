@@ -1,7 +1,7 @@
 """Sending git objects from one repository to another, as a pack in pieces."""
 
 import tempfile
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Iterable, Sequence
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -21,16 +21,20 @@ class Git(Protocol):
 
 
 class PackOffer(Offer):
-    def __init__(self, git: Git, objects: Path, wants: list[str]) -> None:
-        """`objects` is the repository's folder of that name."""
+    def __init__(
+        self, git: Git, objects: Path, wants: list[str], if_present: Sequence[str] = ()
+    ) -> None:
+        """`objects` is the repository's folder of that name. `if_present` may have been pruned."""
         self._git = git
         self._objects = objects
         self._wants = wants
+        self._if_present = if_present
 
     async def send(self, haves: list[ObjectId], sink: Sink) -> None:
         try:
-            known = await present(self._git, haves)
-            revisions = lines([*self._wants, *(f"^{name}" for name in known)])
+            stored = set(await present(self._git, [*haves, *self._if_present]))
+            wants = [*self._wants, *stored.intersection(self._if_present)]
+            revisions = lines([*wants, *(f"^{name}" for name in stored.intersection(haves))])
             with _scratch(self._objects) as folder:
                 options = ("-q", "--revs", "--delta-base-offset", "--max-pack-size=0")
                 made = await self._git("pack-objects", *options, f"{folder}/out", stdin=revisions)

@@ -100,9 +100,8 @@ class LocalTransfers(Transfers):
             agreed = await agreements.last_agreed(own, self._agreed_file, now)
             if agreed is None:
                 return Report(None, now, _offer(own, now))
-            # Home may lack what an interrupted exchange has left, and `git gc` may have pruned it.
-            objects = [*now.objects, *await present(own.git, agreed.snapshot.objects)]
-            offer = PackOffer(own.git, _objects(own), objects)
+            # Home may lack what an interrupted exchange has left.
+            offer = PackOffer(own.git, _objects(own), now.objects, agreed.snapshot.objects)
             return Report(agreed.snapshot, now, offer, agreed.mark)
 
     async def take_in(

@@ -62,8 +62,8 @@ async def join(
 ) -> tuple[Snapshot, bool]:
     """The changes of both since `base`, and whether any of home's had to give way to the node's.
 
-    Of a file that both have changed, it has the node's version. If both have changed the history,
-    it is the node's snapshot.
+    Of a file that both have changed or staged, it has the node's version. If both have changed the
+    history, it is the node's snapshot.
     """
     if home in (base, node):
         return node, False
@@ -72,15 +72,19 @@ async def join(
     moved = [it for it in (node, home) if _history(it) != _history(base)]
     if len({_history(it) for it in moved}) > 1:
         return node, True
-    try:
-        files = await _with_changes(own, home.files, await _changes(own, base.files, node.files))
-        made_at_home = await _changes(own, base.files, home.files)
-    except GitError:  # `git gc` has pruned the base.
-        return node, True
-    has_given_way = bool(made_at_home - await _changes(own, base.files, files))
     has_node_staged = (node.staged, node.conflicts) != (base.staged, base.conflicts)
     leader = moved[0] if moved else node if has_node_staged else home
-    return Snapshot(*_history(leader), leader.staged, files, leader.conflicts), has_given_way
+    try:
+        files = await _joined_tree(own, base.files, home.files, node.files)
+        if leader.conflicts:  # A file cannot be both staged and in conflict.
+            staged = leader.staged
+        else:
+            staged = await _joined_tree(own, base.staged, home.staged, node.staged)
+        has_given_way = await _lacks_changes(own, files, base.files, home.files)
+        has_given_way |= await _lacks_changes(own, staged, base.staged, home.staged)
+    except GitError:  # `git gc` has pruned the base.
+        return node, True
+    return Snapshot(*_history(leader), staged, files, leader.conflicts), has_given_way
 
 
 async def progress(own: Checkout, old: Snapshot, new: Snapshot, now: Snapshot) -> Snapshot:
@@ -95,8 +99,12 @@ async def progress(own: Checkout, old: Snapshot, new: Snapshot, now: Snapshot) -
 
 
 async def keep(own: Checkout, worktree: Worktree, snapshot: Snapshot) -> str:
-    """Save a snapshot as a commit, and return the name of a new ref to that."""
+    """Save a snapshot as a commit, and return the name of a new ref to that.
+
+    As in a stash, the commit's last parent holds what was staged.
+    """
     parents = list(dict.fromkeys(filter(None, _history(snapshot))))
+    parents.append(await own.commit(snapshot.staged, parents, "Keep what was staged"))
     commit = await own.commit(snapshot.files, parents, f"Keep the changes to {worktree.branch}")
     name = f"{KEPT_REFS}/{Path(worktree.path).name}-{commit[:8]}"
     await own.git("update-ref", name, commit)
@@ -144,6 +152,19 @@ async def _changes(own: Checkout, old: str, new: str) -> set[str]:
         _, mode, _, name, _ = summary.split()
         changes.add(f"{mode} {name}\t{path}")
     return changes
+
+
+async def _joined_tree(own: Checkout, base: str, home: str, node: str) -> str:
+    if base in (home, node):
+        return node if home == base else home
+    return await _with_changes(own, home, await _changes(own, base, node))
+
+
+async def _lacks_changes(own: Checkout, tree: str, old: str, new: str) -> bool:
+    """Whether `tree` lacks any of the changes that lead from `old` to `new`."""
+    if new in (old, tree):
+        return False
+    return bool(await _changes(own, old, new) - await _changes(own, old, tree))
 
 
 async def _with_changes(own: Checkout, tree: str, changes: set[str]) -> str:
