@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from covey.protocol.errors import CoveyError
+from covey.protocol.methods.git import GitGetStatus
 from covey.protocol.methods.review import (
     Comparison,
     ReviewDiff,
@@ -35,6 +36,17 @@ async def undo(chat, revert_id):
 
 def edit(file, old, new):
     file.write_text(file.read_text().replace(old, new))
+
+
+async def test_another_sessions_unfinished_save_is_no_change(chat, shell):
+    shell(f"git init -qb main; mkdir out; echo out > .gitignore; {COMMIT}")
+    unfinished = ".covey-0123456789ab.tmp"
+    await chat.turn(f"touch {unfinished} out/{unfinished} .covey-mine.tmp")
+    assert set(await chat.changed()) == {".covey-mine.tmp"}
+    for compare in (SESSION, UNCOMMITTED, BRANCH):
+        assert set(await listed(chat, compare)) == {".covey-mine.tmp"}
+    status = await chat.covey.call(GitGetStatus(chat.id))
+    assert [file.path for file in status.files] == [".covey-mine.tmp"]
 
 
 async def test_each_comparison_lists_its_files_and_writes_nothing(chat, shell, picture):

@@ -1,6 +1,7 @@
 import asyncio
 import codecs
 import os
+import signal
 import stat
 import sys
 
@@ -12,6 +13,17 @@ from covey.machine.secrets.masking import Masker
 from covey.protocol.events import ToolResult
 from covey.testing import Calls, Say, call
 from tests.support import history
+from tests.support.web import WebHost, create, wait_idle
+
+DIE_BEFORE_RENAME = """
+import os, signal, sys
+
+def die(event, arguments):
+    if event == "os.rename" and os.fsdecode(arguments[1]).endswith("/saved.txt"):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(die)
+"""
 
 
 async def test_write_creates_a_file_and_its_folders(use_tool, project):
@@ -20,6 +32,19 @@ async def test_write_creates_a_file_and_its_folders(use_tool, project):
     assert result.change.diff == "--- /dev/null\n+++ a/b/hello.txt\n@@ -0,0 +1,1 @@\n+hi\n"
     await use_tool("write", path="a/b/hello.txt", content="again")
     assert {path.name: path.read_text() for path in project.glob("a/b/*")} == {"hello.txt": "again"}
+
+
+@pytest.mark.skipif("config.option.worker", reason="There the worker saves, and not the host.")
+def test_a_save_that_a_kill_cuts_short_leaves_no_file(cli, model, project, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(DIE_BEFORE_RENAME)
+    model.script(Calls(call("write", path="saved.txt", content="text")), "Done.")
+    doomed = WebHost(cli, env={"PYTHONPATH": str(tmp_path)}).start()
+    session_id = create(doomed, project, prompt="Go")
+    assert doomed.process.wait(30) == -signal.SIGKILL
+    assert [file.read_text() for file in project.iterdir()] == ["text"]
+
+    assert wait_idle(WebHost(cli).start(), session_id)["lastOutcome"] == "completed"
+    assert not list(project.iterdir())
 
 
 async def test_a_file_that_was_never_read_is_not_overwritten(use_tool, project):

@@ -64,6 +64,12 @@ async def test_a_merge_keeps_both_sides_and_the_users_uncommitted_changes(covey,
     assert (await covey.call(api.WorktreeMerge(session.id))).files == ["second"]
 
 
+async def test_a_merge_leaves_out_an_unfinished_save(covey, repository):
+    session, folder = await in_worktree(covey, repository)
+    write(folder, {"new": "x", "lib/.covey-0123456789ab.tmp": "half"})
+    assert (await covey.call(api.WorktreeMerge(session.id))).files == ["new"]
+
+
 async def test_a_folder_and_a_file_can_swap_places(covey, repository):
     session, folder = await in_worktree(covey, repository)
     (folder / "lib/b.txt").unlink()

@@ -4,6 +4,7 @@ import asyncio
 import os
 from pathlib import Path
 
+from covey.common.atomic import is_temporary
 from covey.common.threads import in_thread
 from covey.machine.interface.workspace import GitPosition, SandboxReach
 from covey.machine.local.access import Access
@@ -40,7 +41,7 @@ async def uncommitted_files(access: Access, mode: Mode) -> list[str] | None:
         return [
             f"{state} {spell(os.path.relpath(path, access.cwd))}"
             for state, path in paths
-            if access.policy.may_read(path, mode)
+            if access.policy.may_read(path, mode) and not is_temporary(path)
         ]
 
     return await in_thread(readable)

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from covey.common.atomic import is_temporary
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import WORKTREES
 from covey.machine.local.checkpoints.images import Stamp, read_file, stamp_of
@@ -22,12 +23,14 @@ from covey.machine.local.checkpoints.snapshots import Ignored, Listing, join
 from covey.machine.local.git import config_variables, git
 from covey.machine.local.paths import folders_down_to
 
-ALWAYS_IGNORED = frozenset(
-    {b".git", b".hg", b".jj", b".svn", b".venv", b"__pycache__", b"node_modules"}
-)
+_ALWAYS_IGNORED = {b".git", b".hg", b".jj", b".svn", b".venv", b"__pycache__", b"node_modules"}
 
 NO_RULES = b""
 _MAX_RULES_BYTES = 10_000_000
+
+
+def is_always_ignored(name: bytes) -> bool:
+    return name in _ALWAYS_IGNORED or is_temporary(name)
 
 
 def with_rules(inherited: bytes, ignore_file: bytes) -> bytes:
@@ -110,7 +113,7 @@ _LITTER = ("/.DS_Store", "/.coverage", "/.eslintcache", "/.husky/_", "/coverage.
 def is_build_output(path: Path) -> bool:
     """Whether a path looks like a tool's, which the tool would make again. It need not exist."""
     name = os.fsencode(path.name)
-    if name in ALWAYS_IGNORED or name.endswith(_BUILD_SUFFIXES) or str(path).endswith(_LITTER):
+    if is_always_ignored(name) or name.endswith(_BUILD_SUFFIXES) or str(path).endswith(_LITTER):
         return True
     markers = (os.path.join(os.fsencode(path), marker) for marker in _BUILD_MARKERS)
     return not path.is_file() and (name in _BUILD_FOLDERS or any(map(os.path.exists, markers)))
@@ -171,7 +174,7 @@ class IgnoredFiles:
     def _measure(self, path: bytes) -> _Tree | None:
         """None if the path is left out, which is then noted."""
         name = os.path.basename(path)
-        if name in ALWAYS_IGNORED or name.endswith(_BUILD_SUFFIXES) or path in self._hidden:
+        if is_always_ignored(name) or name.endswith(_BUILD_SUFFIXES) or path in self._hidden:
             self._found.unseen.add(path)
             return None
         try:

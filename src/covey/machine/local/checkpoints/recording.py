@@ -26,6 +26,7 @@ from covey.machine.local.checkpoints.large_files import LargeFiles
 from covey.machine.local.checkpoints.scan import Scope, TooLargeError
 from covey.machine.local.checkpoints.snapshots import Snapshot, changes_between
 from covey.machine.local.checkpoints.storage import Batch, Manifest, Storage
+from covey.machine.local.files.saving import remove_leftovers
 from covey.machine.local.git import GitError
 from covey.machine.local.policy.command_effects import only_reads
 from covey.machine.local.relocation import has_moved
@@ -143,10 +144,16 @@ class Recording:
         self.is_attached = bool(self.manifest.batches)
         self.watch = watch
         if watch:
+            await in_thread(self._remove_leftovers, watch)
             with suppress(OSError):
                 await in_thread(self._post_span, watch)
             await self.end(died_at)
         await self.finish()
+
+    def _remove_leftovers(self, watch: Watch) -> None:
+        for folder in {(self._scope.folder / os.fsdecode(path)).parent for path in watch.files}:
+            with suppress(OSError):
+                remove_leftovers(folder)
 
     def _post(self, watch: Watch) -> None:
         self._storage.make_root()

@@ -20,10 +20,10 @@ from covey.common.background import Background, shielded
 from covey.common.threads import in_thread
 from covey.machine.local.boundaries import Boundaries
 from covey.machine.local.checkpoints.ignored_files import (
-    ALWAYS_IGNORED,
     NO_RULES,
     IgnoredFiles,
     Ignores,
+    is_always_ignored,
     with_rules,
 )
 from covey.machine.local.checkpoints.images import Image, Stamp, is_stable, stamp_of
@@ -205,7 +205,7 @@ class Scan:
         hidden = self._scope.hidden_paths
         for entry in entries:
             name, is_folder = entry.name, entry.is_dir(follow_symlinks=False)
-            if name in ALWAYS_IGNORED or (hidden and join(folder, name) in hidden):
+            if is_always_ignored(name) or (hidden and join(folder, name) in hidden):
                 listing.unseen.add(name)
             elif rules == NO_RULES or name in (judged.folders if is_folder else judged.images):
                 self._take(folder, entry, listing, previous)

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from covey.common.atomic import replacing, write_atomically, write_new
+from covey.common.atomic import is_temporary, replacing, write_atomically, write_new
 from covey.machine.errors import FileError
 from covey.machine.local.files.reading import digest, read_whole
 from covey.machine.local.paths import spell
@@ -102,6 +102,13 @@ def take_back_cut(journal: Path) -> list[Path]:
             _save(Save(note.path, note.old, data), note.mode)
         journal.unlink()
     return [note.path for note, _ in undone]
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Remove the temporary files of saves that a crash cut short. The lock keeps live ones out."""
+    with _locked(folder):
+        for file in filter(is_temporary, folder.iterdir()):
+            file.unlink()
 
 
 def _digest(data: bytes | None) -> str | None:

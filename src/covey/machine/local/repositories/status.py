@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from covey.common.atomic import is_temporary
 from covey.common.threads import in_thread
 from covey.machine.interface.repositories import GitPlace, Remotes
 from covey.machine.local.paths import spell
@@ -164,7 +165,11 @@ async def uncommitted(checkout: Checkout) -> dict[str, Change]:
     """By path as the file system has it. An untracked repository is left out."""
     options = ("--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", "-uall")
     entries = (await checkout.git("status", *options)).fields
-    return {entry[3:]: _change(entry[:2]) for entry in entries if not entry.endswith("/")}
+    return {
+        path: _change(code)
+        for code, path in ((entry[:2], entry[3:]) for entry in entries)
+        if not (path.endswith("/") or (code == "??" and is_temporary(path)))
+    }
 
 
 async def messages_of(checkout: Checkout, *selection: str) -> list[str]:

@@ -4,11 +4,13 @@ import io
 import os
 import stat
 from collections.abc import Set
+from itertools import filterfalse
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from covey.common.atomic import is_temporary
 from covey.common.threads import in_thread
 from covey.machine.local.checkpoints.images import Change, Image, blob_name, read_file, spelled
 from covey.machine.local.checkpoints.review import MAX_FILES, status_of
@@ -155,7 +157,7 @@ class GitSource(Struct, frozen=True):
 
         others = ("-z", "--others", "--exclude-standard")
         untracked = await self.checkout.git("ls-files", *others, "--", *pathspecs)
-        for name in untracked.fields:
+        for name in filterfalse(is_temporary, untracked.fields):
             entry = entries.setdefault(name.removesuffix("/"), _Entry())
             entry.is_on_disk, entry.is_repository = True, name.endswith("/")
         return entries

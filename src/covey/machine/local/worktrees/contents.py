@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from covey.common.atomic import is_temporary
 from covey.common.threads import in_thread
 from covey.machine.local.checkpoints.ignored_files import is_build_output
 from covey.machine.local.git import nul_separated
@@ -131,7 +132,7 @@ async def stage_all(copy: Checkout) -> list[str]:
     if deleted := (await copy.git("diff-files", *gone)).stdout:
         await copy.git("update-index", "--force-remove", "-z", "--stdin", stdin=deleted)
     listing = await copy.git("ls-files", "-z", "--modified", "--others", "--exclude-standard")
-    changed = [path for path in listing.fields if not path.endswith("/")]
+    changed = [path for path in listing.fields if not (path.endswith("/") or is_temporary(path))]
     if copy.own_filters and changed:
         as_stored = await _as_stored(copy, changed)
         changed = [path for path in changed if path not in as_stored]
