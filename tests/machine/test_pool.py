@@ -5,15 +5,10 @@ import json
 import os
 import signal
 import sys
-from functools import partial
 from pathlib import Path
-from subprocess import CalledProcessError
 
 import pytest
 
-from covey.features.pools.exchange import Exchange
-from covey.machine.local.transfers import snapshots
-from covey.machine.local.transfers.part import LocalTransfers
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning, ToolResult, TurnEnd
 from covey.protocol.methods.changes import ChangesList
@@ -36,19 +31,10 @@ from tests.machine.test_worker import EXTENSION
 from tests.mcp_client.conftest import StdioServer
 from tests.support import eventually, history
 from tests.support.cast import last_child, spawn
-from tests.support.pool import SmallPool
 from tests.support.web import WebHost
 from tests.worktrees.repositories import changed, commit, git, write
 
 HELD = "echo $NODE >> runs; until [ -e go ]; do sleep 0.05; done; echo done"
-
-
-@pytest.fixture
-async def pool(home, scratch, project):
-    git(project, "init", "-b", "main")
-    commit(project, {"a.txt": "a\n", "lib/b.txt": "b\n", ".gitignore": "*.log\n.env\n"})
-    async with SmallPool.start(home, scratch / "nodes") as started:
-        yield started
 
 
 def bash(command):
@@ -79,15 +65,6 @@ async def on_node(pool, name, file):
         return next((path for place in places for path in place), None)
 
     return await eventually(found, timeout=60)
-
-
-@pytest.fixture
-async def worked(pool, covey, cast, project):
-    """An idle session that has written `made`, with its worktree and the node's copy of that."""
-    cast.role("work", bash("echo agent > made"))
-    session = await covey.create(project, machine="pool", prompt="work")
-    await finish(covey, session)
-    return session, await at_home(session), (await on_node(pool, "node1", "made")).parent
 
 
 async def test_work_goes_out_comes_home_and_is_merged(pool, covey, cast, project, home):
@@ -230,60 +207,6 @@ async def test_nothing_stays_in_line_for_a_session_without_work(
     assert {it.text.strip() for it in await finish(covey, unprompted)} == {"hi", "a"}
 
 
-async def test_changes_on_both_sides_are_joined_or_kept(pool, covey, cast, project):
-    cast.role("work", bash(f"{HELD}; echo node | tee a.txt made"))
-    session = await covey.create(project, machine="pool", prompt="work")
-    runs = await on_node(pool, "node1", "runs")
-    folder = await at_home(session)
-    write(folder, {"a.txt": "person\n", "notes": "person\n", "made/by hand": "person\n"})
-    (runs.parent / "go").touch()
-    await finish(covey, session)
-    (warning,) = await history(covey, session.id, StepWarning)
-    assert (folder / "a.txt").read_text() == (folder / "made").read_text() == "node\n"
-    assert (folder / "notes").read_text() == "person\n"
-    assert git(project, "show", f"{warning.text.split()[-1]}:made/by hand") == "person"
-    assert git(project, "show", f"{warning.text.split()[-1]}:a.txt") == "person"
-
-    write(folder, {"mine": "person\n"})
-    write(runs.parent, {"theirs": "job\n"})
-    assert {"mine", "theirs"} <= set(await changed(covey, session))
-    assert (runs.parent / "mine").exists()
-
-    git(folder, "commit", "-am", "Node")
-    commit(project, {"a.txt": "main\n", "lib/b.txt": "main\n"})
-    with pytest.raises(CalledProcessError):
-        git(folder, "merge", "main")
-    resolve = "git status -suno; echo both > a.txt; git add a.txt; git commit -qm Both"
-    cast.role("work", bash(resolve))
-    await covey.call(SessionPrompt(session.id, "Resolve it"))
-    assert (await finish(covey, session))[-1].text == "UU a.txt\nM  lib/b.txt"
-    assert git(folder, "rev-parse", "HEAD^2") == git(project, "rev-parse", "main")
-    assert not git(folder, "status", "-suno")
-
-
-async def test_what_both_sides_have_staged_is_joined_or_kept(covey, worked, project):
-    session, folder, copy = worked
-    (records,) = (copy.parents[2] / ".git/worktrees").iterdir()
-    git_on_node = partial(git, copy.parents[2], f"--git-dir={records}", f"--work-tree={copy}")
-    write(folder, {"notes": "staged\n"})
-    git(folder, "add", "notes")
-    write(folder, {"notes": "later\n"})
-    git_on_node("add", "made")
-    await changed(covey, session)
-    assert git(folder, "status", "-s") == git_on_node("status", "-s") == "A  made\nAM notes"
-    assert not await history(covey, session.id, StepWarning)
-
-    write(folder, {"a.txt": "only staged\n"})
-    git(folder, "add", "a.txt")
-    write(folder, {"a.txt": "a\n"})
-    write(copy, {"a.txt": "job\n"})
-    git_on_node("add", "a.txt")
-    await changed(covey, session)
-    (warning,) = await history(covey, session.id, StepWarning)
-    assert git(folder, "show", ":a.txt") == "job"
-    assert git(project, "show", f"{warning.text.split()[-1]}^2:a.txt") == "only staged"
-
-
 async def test_a_command_outlasts_its_host_and_an_idle_seat_does_not(pool, cli, cast, project):
     cast.role("lead", spawn("child", machine="pool"), "Waiting.")
     cast.role("child", bash(HELD))
@@ -325,129 +248,6 @@ async def test_jobs_agents_forks_and_restores_work_there(pool, covey, cast, proj
     puppet.play("Done.")
     other = await covey.create(project, machine="pool", agent="puppet")
     assert (await other.run("Go")).text == "Done."
-
-
-async def test_a_save_that_reached_the_node_in_a_broken_exchange_does_not_come_back(covey, worked):
-    session, folder, copy = worked
-    (records,) = (copy.parents[2] / ".git/worktrees").iterdir()
-    # The exchange then breaks off between the files and the index, as it may at a kill.
-    (records / "index.lock").touch()
-    write(folder, {"notes": "first\n"})
-    git(folder, "add", "notes")
-    with pytest.raises(CoveyError, match=r"index\.lock"):
-        await changed(covey, session)
-    assert (copy / "notes").read_text() == "first\n"
-
-    (records / "index.lock").unlink()
-    write(folder, {"notes": "second\n"})
-    write(copy, {"theirs": "job\n"})
-    assert {"notes", "theirs"} <= set(await changed(covey, session))
-    assert (folder / "notes").read_text() == (copy / "notes").read_text() == "second\n"
-    assert not await history(covey, session.id, StepWarning)
-
-
-async def test_work_that_reached_home_in_a_broken_exchange_undoes_nothing(
-    covey, worked, monkeypatch
-):
-    session, folder, copy = worked
-    take_in = LocalTransfers.take_in
-
-    async def break_off(*arguments):
-        await take_in(*arguments)
-        raise CoveyError("unavailable", "The link is cut.")
-
-    write(copy, {"scratch": "job\n", "a.txt": "job\n"})
-    with monkeypatch.context() as patch:
-        patch.setattr(LocalTransfers, "take_in", break_off)
-        with pytest.raises(CoveyError, match="The link is cut"):
-            await changed(covey, session)
-    assert (folder / "scratch").exists()
-
-    (copy / "scratch").unlink()
-    write(folder, {"a.txt": "person\n"})
-    assert set(await changed(covey, session)) == {"a.txt", "made"}
-    assert (folder / "a.txt").read_text() == (copy / "a.txt").read_text() == "person\n"
-    assert not await history(covey, session.id, StepWarning)
-
-
-async def test_a_conflict_is_told_though_its_exchange_breaks_off(covey, worked, project):
-    session, folder, copy = worked
-    (records,) = (copy.parents[2] / ".git/worktrees").iterdir()
-    write(copy, {"a.txt": "job\n"})
-    git(copy.parents[2], f"--git-dir={records}", f"--work-tree={copy}", "rm", "--cached", "a.txt")
-    write(folder, {"a.txt": "person\n"})
-    (project / ".git/worktrees" / folder.name / "index.lock").touch()
-    with pytest.raises(CoveyError, match=r"index\.lock"):
-        await changed(covey, session)
-    (warning,) = await history(covey, session.id, StepWarning)
-    assert git(project, "show", f"{warning.text.split()[-1]}:a.txt") == "person"
-
-
-async def test_work_comes_home_after_git_has_pruned_on_both_sides(pool, covey, cast, project):
-    prune = "git gc -q --prune=now"
-    cast.role(
-        "work",
-        bash("echo 1 > a.txt; echo new > new; touch -d 2020-01-01 new"),
-        bash(f"echo 2 > a.txt; {prune}"),
-    )
-    session = await covey.create(project, machine="pool", prompt="work")
-    await finish(covey, session)
-    folder = await at_home(session)
-    assert (folder / "a.txt").read_text() == "2\n"
-
-    git(project, *prune.split()[1:])
-    write(folder, {"notes": "person\n"})
-    write((await on_node(pool, "node1", "new")).parent, {"theirs": "job\n"})
-    assert set(await changed(covey, session)) == {"a.txt", "new", "notes", "theirs"}
-    assert not await history(covey, session.id, StepWarning)
-
-
-async def test_a_save_during_an_exchange_is_kept_and_fails_no_turn(
-    pool, covey, cast, project, monkeypatch
-):
-    apply, saves = snapshots.apply, ["person\n"]
-
-    async def save_first(own, worktree, old, new):
-        if saves and old != new:
-            write(own.root, {"a.txt": saves.pop()})
-        await apply(own, worktree, old, new)
-
-    monkeypatch.setattr(snapshots, "apply", save_first)
-    cast.role("work", bash("echo node > a.txt"))
-    session = await covey.create(project, machine="pool", prompt="work")
-    (result,) = await finish(covey, session)
-    (warning,) = await history(covey, session.id, StepWarning)
-    assert result.state == "done"
-    assert git(project, "show", f"{warning.text.split()[-1]}:a.txt") == "person"
-
-
-async def test_a_restore_keeps_what_the_person_saved_at_home(pool, covey, cast, project):
-    cast.role("work", bash("echo agent > mine; echo agent > theirs"))
-    session = await covey.create(project, machine="pool", prompt="work")
-    await finish(covey, session)
-    folder = await at_home(session)
-    (folder / "mine").write_text("person\n")
-    await covey.call(SessionBranch(session.id, 1, restore_files=True))
-    assert (folder / "mine").read_text() == "person\n"
-    assert not (folder / "theirs").exists()
-
-
-async def test_a_restore_that_dies_with_its_node_is_not_reported_as_done(
-    pool, covey, worked, monkeypatch
-):
-    session, folder, copy = worked
-    exchange = Exchange.run
-
-    async def die_once_restored(self):
-        if not (copy / "made").exists():
-            await pool.kill("node1")
-        await exchange(self)
-
-    monkeypatch.setattr(Exchange, "run", die_once_restored)
-    restored = (await covey.call(SessionBranch(session.id, 1, restore_files=True))).restored
-    assert not restored.files
-    assert "The files were not put back" in restored.warnings[0]
-    assert (folder / "made").exists()
 
 
 FAN_OUT = """

@@ -16,7 +16,8 @@ MOVED = (
 )
 KEPT = (
     "The worktree was changed in the same place both on the host and on its node. That place now "
-    "has the node's version. The host's is kept as {ref}. To get it back: "
+    "has the node's version. The host's is kept as {ref}, whose last parent holds what was staged. "
+    "To get it back: "
     "git branch recovered {ref}"
 )
 

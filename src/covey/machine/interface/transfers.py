@@ -18,6 +18,8 @@ CheckpointFile = Annotated[
     str, Meta(pattern=r"^[0-9a-f]{16}/(ledger|objects/[0-9a-f]{2}/[0-9a-f]+|large/[0-9a-f]+)\Z")
 ]
 """Its path within the checkpoints of one session."""
+History = tuple[str, str | None, str | None]
+"""The `tip`, `elsewhere` and `merging` of a snapshot."""
 
 
 class Snapshot(Struct, frozen=True):
@@ -36,9 +38,16 @@ class Snapshot(Struct, frozen=True):
     """Those of that merge, as `git ls-files --unmerged -z` has them. `staged` leaves them out."""
 
     @property
+    def head(self) -> str:
+        return self.elsewhere or self.tip
+
+    @property
+    def history(self) -> History:
+        return self.tip, self.elsewhere, self.merging
+
+    @property
     def objects(self) -> list[str]:
-        found = (self.tip, self.elsewhere, self.merging, self.staged, self.files)
-        return [name for name in found if name]
+        return [name for name in (*self.history, self.staged, self.files) if name]
 
 
 class Sink(Interface):

@@ -24,7 +24,10 @@ class PackOffer(Offer):
     def __init__(
         self, git: Git, objects: Path, wants: list[str], if_present: Sequence[str] = ()
     ) -> None:
-        """`objects` is the repository's folder of that name. `if_present` may have been pruned."""
+        """`objects` is the repository's folder of that name.
+
+        The objects in `if_present` are sent too, unless `git gc` has pruned them.
+        """
         self._git = git
         self._objects = objects
         self._wants = wants

@@ -30,7 +30,7 @@ from covey.machine.local.git import GitError
 from covey.machine.local.paths import spell
 from covey.machine.local.project.settings import LocalSettings
 from covey.machine.local.sandbox.repository import find_repository
-from covey.machine.local.transfers import agreements, furnishing, snapshots
+from covey.machine.local.transfers import agreements, furnishing, joining, snapshots
 from covey.machine.local.transfers.packs import PackOffer, fetch, present
 from covey.machine.local.worktrees import folders
 from covey.machine.local.worktrees.checkout import Checkout, Confine, holder_of
@@ -109,16 +109,11 @@ class LocalTransfers(Transfers):
     ) -> Agreement:
         async with self._opened(worktree) as own:
             agreed = ours = await self._snapshot(own, worktree)
-            base = await agreements.last_taken(own, report)
-            if base and report.now != base:
+            taken = await agreements.last_taken(own, report, ours)
+            if taken and report.now != taken.snapshot:
                 if report.now != ours:
-                    haves = [*ours.objects, *base.objects]
-                    await fetch(own.git, _objects(own), report.offer, haves, is_trusted=False)
-                    agreed, has_given_way = await snapshots.join(own, base, ours, report.now)
-                    if has_given_way:
-                        await listener.kept(await snapshots.keep(own, worktree, ours))
-                    await snapshots.apply(own, worktree, ours, agreed)
-                await agreements.record_taken(own, report)
+                    agreed = await _take_changes(own, worktree, ours, report, taken, listener)
+                await agreements.record_taken(own, agreements.Record(report.now, report.mark))
             return Agreement(agreed, _offer(own, agreed))
 
     async def follow(self, worktree: Worktree, reported: Snapshot, agreement: Agreement) -> None:
@@ -211,6 +206,26 @@ class LocalTransfers(Transfers):
                 if not await folders.is_whole(worktree):
                     raise GitError(f"The worktree {worktree.path} is gone.")
                 yield await Checkout.open(Path(worktree.path), self._confine)
+
+
+async def _take_changes(
+    own: Checkout,
+    worktree: Worktree,
+    ours: Snapshot,
+    report: Report,
+    taken: agreements.Record,
+    listener: ConflictListener,
+) -> Snapshot:
+    """Give the worktree at home the node's changes. What they override is kept and told first."""
+    haves = [*ours.objects, *taken.snapshot.objects]
+    await fetch(own.git, _objects(own), report.offer, haves, is_trusted=False)
+    joined = await joining.join(own, taken.snapshot, ours, report.now)
+    if joined.overridden - taken.kept:
+        await listener.kept(await snapshots.keep(own, worktree, ours))
+    kept = taken.kept | joined.overridden
+    await agreements.record_taken(own, replace(taken, coming=report.now, kept=kept))
+    await snapshots.apply(own, worktree, ours, joined.snapshot)
+    return joined.snapshot
 
 
 async def _checkout_around(folder: Path) -> Checkout | None:

@@ -1,4 +1,4 @@
-"""Taking a worktree's snapshot, joining two that have parted, and making a worktree match one.
+"""Taking a worktree's snapshot, and making a worktree match one.
 
 The files go through an index of Covey's own, so the session's is left as it is. That index lasts,
 so a file that has come once is followed from then on, whatever ignores it.
@@ -9,12 +9,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec.structs import asdict, replace
-
 from covey.common.threads import in_thread
-from covey.machine.interface.transfers import Snapshot
+from covey.machine.interface.transfers import History, Snapshot
 from covey.machine.local.git import GitError, nul_separated
 from covey.machine.local.paths import spell
+from covey.machine.local.transfers import trees
 from covey.machine.local.transfers.packs import present
 from covey.machine.local.worktrees.checkout import Checkout
 from covey.machine.local.worktrees.contents import (
@@ -22,6 +21,7 @@ from covey.machine.local.worktrees.contents import (
     files_below,
     ignored_work,
     index_entries,
+    is_file_in,
     scratch_index,
     stage,
     stage_all,
@@ -36,66 +36,18 @@ FINISH_SECONDS = 10
 """How long git may go on changing files after Covey has been killed."""
 
 _INDEX = "covey-index"
+_OURS = "2"
+"""The stage under which the index lists the current branch's side of a conflict."""
 
 
 async def take(
     own: Checkout, worktree: Worktree, written: Sequence[str], provided: Mapping[str, str]
 ) -> Snapshot:
     """`written` and `provided` are as for `Work.read`."""
-    head = await own.head()
-    is_on_branch = await own.branch() == worktree.branch
-    tip = head if is_on_branch else await own.find(f"refs/heads/{worktree.branch}") or head
-    staged, conflicts = await _staged(own)
-    merging = await own.find("MERGE_HEAD")
-    return Snapshot(
-        tip,
-        elsewhere=None if is_on_branch else head,
-        merging=merging,
-        staged=staged,
-        files=await _files(own, written, provided),
-        conflicts=conflicts if merging else b"",
-    )
-
-
-async def join(
-    own: Checkout, base: Snapshot, home: Snapshot, node: Snapshot
-) -> tuple[Snapshot, bool]:
-    """The changes of both since `base`, and whether any of home's had to give way to the node's.
-
-    Of a file that both have changed or staged, it has the node's version. If both have changed the
-    history, it is the node's snapshot.
-    """
-    if home in (base, node):
-        return node, False
-    if node == base:
-        return home, False
-    moved = [it for it in (node, home) if _history(it) != _history(base)]
-    if len({_history(it) for it in moved}) > 1:
-        return node, True
-    has_node_staged = (node.staged, node.conflicts) != (base.staged, base.conflicts)
-    leader = moved[0] if moved else node if has_node_staged else home
-    try:
-        files = await _joined_tree(own, base.files, home.files, node.files)
-        if leader.conflicts:  # A file cannot be both staged and in conflict.
-            staged = leader.staged
-        else:
-            staged = await _joined_tree(own, base.staged, home.staged, node.staged)
-        has_given_way = await _lacks_changes(own, files, base.files, home.files)
-        has_given_way |= await _lacks_changes(own, staged, base.staged, home.staged)
-    except GitError:  # `git gc` has pruned the base.
-        return node, True
-    return Snapshot(*_history(leader), staged, files, leader.conflicts), has_given_way
-
-
-async def progress(own: Checkout, old: Snapshot, new: Snapshot, now: Snapshot) -> Snapshot:
-    """`old`, with as much of `new` as an interrupted `apply` has left in the worktree."""
-    try:
-        due = await _changes(own, old.files, new.files)
-        files = await _with_changes(own, old.files, due & await _changes(own, old.files, now.files))
-    except GitError:  # `git gc` has pruned one of them.
-        return old
-    arrived = {name: value for name, value in asdict(new).items() if value == getattr(now, name)}
-    return replace(replace(old, **arrived), files=files)
+    tip, elsewhere, merging = await _history(own, worktree)
+    staged, conflicts = await _staged(own, is_merging=merging is not None)
+    files = await _files(own, written, provided)
+    return Snapshot(tip, elsewhere, merging, staged, files, conflicts)
 
 
 async def keep(own: Checkout, worktree: Worktree, snapshot: Snapshot) -> str:
@@ -103,7 +55,7 @@ async def keep(own: Checkout, worktree: Worktree, snapshot: Snapshot) -> str:
 
     As in a stash, the commit's last parent holds what was staged.
     """
-    parents = list(dict.fromkeys(filter(None, _history(snapshot))))
+    parents = list(dict.fromkeys(filter(None, snapshot.history)))
     parents.append(await own.commit(snapshot.staged, parents, "Keep what was staged"))
     commit = await own.commit(snapshot.files, parents, f"Keep the changes to {worktree.branch}")
     name = f"{KEPT_REFS}/{Path(worktree.path).name}-{commit[:8]}"
@@ -114,19 +66,20 @@ async def keep(own: Checkout, worktree: Worktree, snapshot: Snapshot) -> str:
 async def apply(own: Checkout, worktree: Worktree, old: Snapshot, new: Snapshot) -> None:
     """Bring a worktree from `old`, which was just taken, to `new`.
 
-    It fails rather than overwrite a file that has changed since.
+    It fails rather than overwrite a file that has changed since, or drop a new commit.
     """
+    if new.history != old.history and await _history(own, worktree) != old.history:
+        raise GitError("A commit was made in the worktree while it was being updated.")
     if new.files != old.files:
         files = _with_own_index(own)
         await files.git("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
         await files.git("read-tree", "-m", "-u", old.files, new.files, grace=FINISH_SECONDS)
     if (new.staged, new.conflicts) != (old.staged, old.conflicts):
-        await own.git("read-tree", "--reset", new.staged)
-        if new.conflicts:
-            await own.git("update-index", "-z", "--index-info", stdin=new.conflicts)
+        await _apply_to_index(own, old, new)
     branch = f"refs/heads/{worktree.branch}"
     if new.tip != old.tip:
-        await own.git("update-ref", branch, new.tip)
+        expected = old.tip if await own.find(branch) else ""
+        await own.git("update-ref", branch, new.tip, expected)
     if new.elsewhere != old.elsewhere:
         if new.elsewhere:
             await own.git("update-ref", "--no-deref", "HEAD", new.elsewhere)
@@ -139,52 +92,41 @@ async def apply(own: Checkout, worktree: Worktree, old: Snapshot, new: Snapshot)
             await in_thread(file.write_text, f"{new.merging}\n")
 
 
-def _history(snapshot: Snapshot) -> tuple[str, str | None, str | None]:
-    return snapshot.tip, snapshot.elsewhere, snapshot.merging
+async def _history(own: Checkout, worktree: Worktree) -> History:
+    head = await own.head()
+    merging = await own.find("MERGE_HEAD")
+    if await own.branch() == worktree.branch:
+        return head, None, merging
+    return await own.find(f"refs/heads/{worktree.branch}") or head, head, merging
 
 
-async def _changes(own: Checkout, old: str, new: str) -> set[str]:
-    """What differs between two trees, as entries for `update-index --index-info`."""
-    options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
-    fields = (await own.git("diff-tree", *options, old, new)).fields
-    changes = set()
-    for summary, path in zip(fields[::2], fields[1::2], strict=True):
-        _, mode, _, name, _ = summary.split()
-        changes.add(f"{mode} {name}\t{path}")
-    return changes
+async def _staged(own: Checkout, is_merging: bool) -> tuple[str, bytes]:
+    """The staged tree, and a merge's conflicts, which no tree can hold.
 
-
-async def _joined_tree(own: Checkout, base: str, home: str, node: str) -> str:
-    if base in (home, node):
-        return node if home == base else home
-    return await _with_changes(own, home, await _changes(own, base, node))
-
-
-async def _lacks_changes(own: Checkout, tree: str, old: str, new: str) -> bool:
-    """Whether `tree` lacks any of the changes that lead from `old` to `new`."""
-    if new in (old, tree):
-        return False
-    return bool(await _changes(own, old, new) - await _changes(own, old, tree))
-
-
-async def _with_changes(own: Checkout, tree: str, changes: set[str]) -> str:
-    """A new file replaces a folder of its name, and a new folder a file."""
-    async with scratch_index(own) as copy:
-        await copy.git("read-tree", tree)
-        # Removals have the mode 0, so sorting puts them first.
-        await copy.git("update-index", "-z", "--index-info", stdin=nul_separated(sorted(changes)))
-        return (await copy.git("write-tree")).text
-
-
-async def _staged(own: Checkout) -> tuple[str, bytes]:
-    """The staged tree, and the conflicts, which no tree can hold."""
+    Other conflicts, as of a rebase, stay where they are. The tree has "our" side of those files.
+    """
     async with scratch_index(own) as copy:
         if tree := (await copy.git("write-tree", ok=(0, 128))).text:
             return tree, b""
         unmerged = await copy.git("ls-files", "--unmerged", "-z")
-        paths = nul_separated(entry.partition("\t")[2] for entry in unmerged.fields)
-        await copy.git("update-index", "--force-remove", "-z", "--stdin", stdin=paths)
-        return (await copy.git("write-tree")).text, unmerged.stdout
+        entries = set()
+        for entry in unmerged.fields:
+            mode, name, side = entry.partition("\t")[0].split()
+            path = trees.path_of(entry)
+            entries |= trees.removals([path], like=name)
+            if side == _OURS and not is_merging:
+                entries.add(f"{mode} {name}\t{path}")
+        await trees.update_index(copy, entries)
+        return (await copy.git("write-tree")).text, unmerged.stdout if is_merging else b""
+
+
+async def _apply_to_index(own: Checkout, old: Snapshot, new: Snapshot) -> None:
+    """It touches only the paths that differ, so what was staged a moment ago stays."""
+    paths = trees.differing_conflicts(old.conflicts, new.conflicts)
+    entries = await trees.changes(own, old.staged, new.staged)
+    entries |= trees.removals(paths, like=new.staged)
+    conflicts = (it for path, it in trees.conflicts_by_path(new.conflicts).items() if path in paths)
+    await trees.update_index(own, entries, b"".join(conflicts))
 
 
 def _with_own_index(own: Checkout) -> Checkout:
@@ -199,7 +141,7 @@ async def _files(own: Checkout, written: Sequence[str], provided: Mapping[str, s
     forced = await own.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
 
     def more_files() -> list[str]:
-        named = [path for path in (*written, *forced.fields) if (own.root / path).is_file()]
+        named = [path for path in (*written, *forced.fields) if is_file_in(own.root, path)]
         places = [*ignored, *repositories]
         found = (file for place in places for file in files_below(own.root, place))
         return [*named, *(file for file in found if _is_work(own.root, file, provided))]

@@ -108,6 +108,12 @@ async def ignored_work(checkout: Checkout) -> tuple[list[str], list[str]]:
     return await in_thread(_sort_ignored, checkout.root, listed)
 
 
+def is_file_in(root: Path, path: str) -> bool:
+    """Whether git could stage a file there. It cannot follow a link to a folder. It blocks."""
+    folders = Path(path).parents[:-1]
+    return (root / path).is_file() and not any((root / it).is_symlink() for it in folders)
+
+
 def stamps_below(root: Path, paths: Iterable[str]) -> dict[str, str]:
     """The size and time of each of `files_below`, by its name on the wire. It blocks."""
     files = (file for path in paths for file in files_below(root, path))
