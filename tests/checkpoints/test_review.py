@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from covey.protocol.errors import CoveyError
+from covey.protocol.events import ToolResult
 from covey.protocol.methods.git import GitGetStatus
 from covey.protocol.methods.review import (
     Comparison,
@@ -13,6 +14,8 @@ from covey.protocol.methods.review import (
     ReviewRevert,
     ReviewUndoRevert,
 )
+from covey.testing import call
+from tests.support import history
 from tests.support.waiting import eventually
 
 SESSION, UNCOMMITTED, BRANCH = map(Comparison, ["session", "uncommitted", "branch"])
@@ -47,6 +50,8 @@ async def test_another_sessions_unfinished_save_is_no_change(chat, shell):
         assert set(await listed(chat, compare)) == {".covey-mine.tmp"}
     status = await chat.covey.call(GitGetStatus(chat.id))
     assert [file.path for file in status.files] == [".covey-mine.tmp"]
+    await chat.turn(call("glob", pattern=".covey-*"))
+    assert (await history(chat.covey, chat.id, ToolResult))[-1].text == ".covey-mine.tmp"
 
 
 async def test_each_comparison_lists_its_files_and_writes_nothing(chat, shell, picture):

@@ -1,17 +1,17 @@
 """Replacing a file so that a reader finds the old one or the new one, whatever happens."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-_TEMPORARY_NAME = re.compile(rb"\.covey-[0-9a-f]{12}\.tmp")
+TEMPORARY_GLOB = f".covey-{'[0-9a-f]' * 12}.tmp"
 
 
 def is_temporary(path: str | bytes | Path) -> bool:
     """Whether `replacing` chose this name. Whatever lists a folder's work must leave it out."""
-    return bool(_TEMPORARY_NAME.fullmatch(os.path.basename(os.fsencode(path))))
+    return fnmatchcase(os.path.basename(os.fsdecode(path)), TEMPORARY_GLOB)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from covey.common.atomic import TEMPORARY_GLOB
 from covey.machine.errors import FileError
 from covey.machine.local.children.environment import in_folder
 from covey.machine.local.project.layout import is_in_repository
@@ -47,7 +48,7 @@ async def output_of(command: Sequence[str], cwd: Path) -> AsyncIterator[asyncio.
 def ripgrep(folder: Path, *options: str) -> list[str]:
     """A command line that covers hidden files but not ignored ones, nor `.git`. It blocks."""
     command = [_find_ripgrep(), "--no-config", "--no-messages", "--null", "--hidden"]
-    command += [*options, "--glob=!.git"]
+    command += [*options, "--glob=!.git", f"--glob=!{TEMPORARY_GLOB}"]
     # Inside a repository, this flag would also bring in ignore files from above its root.
     return command if is_in_repository(folder) else [*command, "--no-require-git"]
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from covey.common.atomic import replacing, write_new
+from covey.common.atomic import write_new
 from covey.machine.local.checkpoints.images import (
     Change,
     Image,
@@ -21,7 +21,7 @@ from covey.machine.local.checkpoints.images import (
     spelled,
 )
 from covey.machine.local.checkpoints.shadow import Shadow, Sources
-from covey.machine.local.files.saving import save
+from covey.machine.local.files.saving import replacing_under_lock, save
 from covey.protocol.checkpoints import ConflictCause, FileConflict, RestoreAction
 
 _MAX_LINES_TO_ALIGN = 20_000
@@ -280,8 +280,7 @@ def _merged(version: _Version, step: Change, sources: Sources) -> _Version | Non
 
 def _put(file: bytes, content: bytes, mode: int) -> None:
     path = Path(os.fsdecode(file))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
+    with replacing_under_lock(path) as draft:
         if stat.S_ISLNK(mode):
             os.symlink(content, draft)
         else:
@@ -292,8 +291,7 @@ def _put(file: bytes, content: bytes, mode: int) -> None:
 
 def _put_large(file: bytes, image: Image, shadow: Shadow) -> None:
     path = Path(os.fsdecode(file))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
+    with replacing_under_lock(path) as draft:
         write_new(draft, b"", mode=0o600)
         shadow.copy_large(image.blob, draft)
         draft.chmod(stat.S_IMODE(image.mode))

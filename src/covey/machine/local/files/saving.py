@@ -104,6 +104,14 @@ def take_back_cut(journal: Path) -> list[Path]:
     return [note.path for note, _ in undone]
 
 
+@contextmanager
+def replacing_under_lock(path: Path) -> Iterator[Path]:
+    """`replacing`, for a file of the project. Its folder is made if that is missing."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _locked(path.parent), replacing(path) as draft:
+        yield draft
+
+
 def remove_leftovers(folder: Path) -> None:
     """Remove the temporary files of saves that a crash cut short. The lock keeps live ones out."""
     with _locked(folder):

@@ -8,8 +8,10 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Mapping
+from itertools import filterfalse
 from pathlib import Path
 
+from covey.common.atomic import is_temporary
 from covey.common.threads import in_thread
 from covey.common.worktree_paths import WORKTREES
 from covey.machine.interface.worktrees import Preparation, SetupRun, SetupWatcher
@@ -59,7 +61,7 @@ async def included_files(source: Checkout) -> list[str]:
     listed = (await source.git("ls-files", *options)).fields
     # Git lists a repository within the folder by its name and a slash.
     files = [it for it in listed if not it.endswith("/") and not it.startswith(f"{WORKTREES}/")]
-    return await _ignored_among(source, files)
+    return await _ignored_among(source, list(filterfalse(is_temporary, files)))
 
 
 async def _copy_included(
