@@ -138,6 +138,7 @@ async def test_a_merge_from_there_takes_just_what_the_review_shows(
     assert merged.message.endswith("it stays in the worktree: inner, inner/file, private.")
     after = await covey.call(WorktreeChanges(child.id))
     assert (after.files, after.left_out) == ([], reviewed.left_out)
+    assert git((await child.summary()).cwd, "status", "-s") == "?? inner/"
 
     commit(project, {"a": "lead\n"})
     await covey.call(WorktreeChanges(child.id))

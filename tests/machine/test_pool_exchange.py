@@ -1,5 +1,6 @@
 """A worktree at home and its copy on a node, while both change and exchanges break off."""
 
+import os
 from subprocess import CalledProcessError
 
 import pytest
@@ -9,6 +10,7 @@ from covey.machine.local.transfers import snapshots
 from covey.machine.local.transfers.part import LocalTransfers
 from covey.protocol.errors import CoveyError
 from covey.protocol.events import StepWarning
+from covey.protocol.methods.git import GitGetStatus
 from covey.protocol.methods.sessions import SessionPrompt
 from covey.protocol.methods.tree import SessionBranch
 from tests.machine.test_pool import HELD, at_home, bash, finish, on_node
@@ -275,6 +277,72 @@ async def test_a_committed_version_is_no_conflict_with_a_staged_one(covey, worke
     await changed(covey, session)
     assert git(folder, "status", "-s") == "M  made"
     assert not await history(covey, session.id, StepWarning)
+
+
+async def test_a_merge_can_be_aborted_or_committed_on_the_other_side(covey, worked, project):
+    session, folder, copy = worked
+    commit(folder, {"a.txt": "branch\n"})
+    commit(project, {"a.txt": "main\n", "lib/b.txt": "main\n"})
+
+    async def merge_at_home():
+        with pytest.raises(CalledProcessError):
+            git(folder, "merge", "main")
+        await changed(covey, session)
+
+    await merge_at_home()
+    git_on_node(copy, "merge", "--abort")
+    await changed(covey, session)
+    assert not git(folder, "status", "-s")
+
+    await merge_at_home()
+    write(copy, {"a.txt": "both\n"})
+    git_on_node(copy, "commit", "-a", "--no-edit")
+    await changed(covey, session)
+    assert git(folder, "rev-parse", "HEAD^2") == git(project, "rev-parse", "main")
+
+
+async def test_unstaging_what_the_other_side_commits_stages_no_revert(covey, worked):
+    session, folder, copy = worked
+    git(folder, "add", "made")
+    await changed(covey, session)
+    git(folder, "commit", "-m", "Person")
+    git_on_node(copy, "reset")
+    await changed(covey, session)
+    assert git(folder, "status", "-s") == git_on_node(copy, "status", "-s") == ""
+
+
+async def test_what_no_snapshot_holds_is_not_overwritten(covey, worked, project, monkeypatch):
+    session, folder, copy = worked
+    before_next_apply(monkeypatch, lambda: write(folder, {".env": "person\n"}))
+    write(copy, {".env": "job\n"})
+    await changed(covey, session)
+    (warning,) = await history(covey, session.id, StepWarning)
+    assert git(project, "show", f"{warning.text.split()[-1]}:.env") == "person"
+
+    write(folder, {"large.log": ""})
+    os.truncate(folder / "large.log", snapshots.IGNORED_BYTES + 1)
+    write(copy, {"large.log": "job\n"})
+    with pytest.raises(CoveyError, match=r"would destroy large\.log"):
+        await changed(covey, session)
+    assert (folder / "large.log").stat().st_size > snapshots.IGNORED_BYTES
+
+    (folder / "large.log").unlink()
+    git(folder, "clone", str(project), "clone")
+    await changed(covey, session)
+    assert (folder / "large.log").read_text() == "job\n"
+    (copy / "clone").rename(copy / "real")
+    (copy / "clone").symlink_to("real")
+    with pytest.raises(CoveyError, match=r"would destroy clone/\.git"):
+        await changed(covey, session)
+
+
+async def test_a_detached_head_and_its_commits_come_home(covey, worked):
+    session, folder, copy = worked
+    git_on_node(copy, "checkout", "--detach")
+    for subject in ("First", "Second"):
+        git_on_node(copy, "commit", "--allow-empty", "-m", subject)
+        await covey.call(GitGetStatus(session.id))
+        assert git(folder, "log", "-1", "--format=%s%d") == f"{subject} (HEAD)"
 
 
 async def test_a_folder_can_become_a_link(covey, worked):

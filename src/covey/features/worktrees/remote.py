@@ -162,7 +162,9 @@ class RemoteWorktree:
             fresh = _Copy(member, original.now)
             await here.worktrees.make(worktree.path, session.session_id, fresh, reopen=False)
             empty = await here.transfers.report(worktree)
-            report = Report(empty.now, original.now, original.offer)
+            # It is all staged, or a file that only the target ignores would be left out.
+            staged = replace(original.now, staged=original.now.files)
+            report = Report(empty.now, staged, original.offer)
             await here.transfers.take_in(worktree, report, _ConflictRef())
             # By its base, a merge tells whether the target has left the branch that it began on.
             begun = replace(worktree, base=self._worktree.base)

@@ -187,7 +187,7 @@ class Transfers(Interface):
         raise NotImplementedError
 
     async def report_for_merge(self, worktree: Worktree) -> Report:
-        """Just the files that its review shows, all staged, so that no other ignore rule applies.
+        """A report whose files are just those that the worktree's review shows.
 
         It is refused in the middle of a rebase or the like, of which a copy would show no sign.
         """

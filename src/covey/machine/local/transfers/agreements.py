@@ -58,8 +58,8 @@ async def last_taken(own: Checkout, report: Report, now: Snapshot) -> Record | N
 
 
 async def record_taken(own: Checkout, record: Record) -> Record:
-    """At home."""
-    return await _write(own.repository.own / _TAKEN, record)
+    """At home. A report with no mark stands alone, so nothing of it is remembered."""
+    return await _write(own.repository.own / _TAKEN, record) if record.mark else record
 
 
 async def _write(file: Path, record: Record) -> Record:

@@ -65,9 +65,19 @@ async def _with_work_of_both(
     # A path cannot be both staged and in conflict.
     staged_on_node |= trees.removals(conflicts, like=home.staged)
     staged = await trees.changed(own, home.staged, staged_on_node)
+    staged = await _without_reverts(own, staged, base.head, history)
 
     unmerged = b"".join(conflicts[path] for path in sorted(conflicts, key=os.fsencode))
     return replace(history, files=files, staged=staged, conflicts=unmerged)
+
+
+async def _without_reverts(own: Checkout, staged: str, old_head: str, history: Snapshot) -> str:
+    """If one side unstaged what the other committed, the next commit must not take it back."""
+    reverts = await trees.changes(own, history.head, old_head)
+    reverts &= await trees.changes(own, history.staged, staged)
+    paths = set(map(trees.path_of, reverts))
+    back = await trees.changes(own, staged, history.staged)
+    return await trees.changed(own, staged, {it for it in back if trees.path_of(it) in paths})
 
 
 async def _overridden(own: Checkout, base: Snapshot, home: Snapshot, joined: Snapshot) -> set[str]:
@@ -91,5 +101,5 @@ async def _tree_progress(own: Checkout, old: str, new: str, now: str) -> str:
 
 async def _are_stored(own: Checkout, *snapshots: Snapshot) -> bool:
     """No ref leads to a snapshot's trees, so `git gc` may have pruned them."""
-    names = {tree for it in snapshots for tree in (it.files, it.staged)}
+    names = {name for it in snapshots for name in it.objects}
     return names == set(await present(own.git, names))

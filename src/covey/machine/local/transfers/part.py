@@ -112,9 +112,29 @@ class LocalTransfers(Transfers):
             taken = await agreements.last_taken(own, report, ours)
             if taken and report.now != taken.snapshot:
                 if report.now != ours:
-                    agreed = await _take_changes(own, worktree, ours, report, taken, listener)
+                    agreed = await self._take_changes(own, worktree, ours, report, taken, listener)
                 await agreements.record_taken(own, agreements.Record(report.now, report.mark))
             return Agreement(agreed, _offer(own, agreed))
+
+    async def _take_changes(
+        self,
+        own: Checkout,
+        worktree: Worktree,
+        ours: Snapshot,
+        report: Report,
+        taken: agreements.Record,
+        listener: ConflictListener,
+    ) -> Snapshot:
+        """Apply the node's changes at home. What they override is kept and told first."""
+        haves = [*ours.objects, *taken.snapshot.objects]
+        await fetch(own.git, _objects(own), report.offer, haves, is_trusted=False)
+        joined = await joining.join(own, taken.snapshot, ours, report.now)
+        if joined.overridden - taken.kept:
+            await listener.kept(await snapshots.keep(own, worktree, ours))
+        kept = taken.kept | joined.overridden
+        await agreements.record_taken(own, replace(taken, coming=report.now, kept=kept))
+        await self._apply(own, worktree, ours, joined.snapshot)
+        return joined.snapshot
 
     async def follow(self, worktree: Worktree, reported: Snapshot, agreement: Agreement) -> None:
         new = agreement.snapshot
@@ -124,7 +144,7 @@ class LocalTransfers(Transfers):
                 await fetch(own.git, _objects(own), agreement.offer, haves, is_trusted=True)
                 if await in_thread(self._agreed_file.exists):
                     await agreements.record_agreed(self._agreed_file, reported, coming=new)
-                await snapshots.apply(own, worktree, reported, new)
+                await self._apply(own, worktree, reported, new)
         with reporting(worktree.path):
             await agreements.record_agreed(self._agreed_file, new)
 
@@ -154,7 +174,7 @@ class LocalTransfers(Transfers):
         async with self._opened(worktree) as own:
             await own.check_at_rest()
             tree = (await Contents.read(own)).tree
-            now = replace(await self._snapshot(own, worktree), staged=tree, files=tree)
+            now = replace(await self._snapshot(own, worktree), files=tree)
             return Report(None, now, _offer(own, now))
 
     async def remove_copy(self, worktree: Worktree) -> None:
@@ -196,8 +216,15 @@ class LocalTransfers(Transfers):
             await in_thread(write)
 
     async def _snapshot(self, own: Checkout, worktree: Worktree) -> Snapshot:
-        entry = await in_thread(self._registry.get, worktree.path) or Registration(worktree, "")
+        entry = await self._registration(worktree)
         return await snapshots.take(own, worktree, entry.written, entry.provided)
+
+    async def _apply(self, own: Checkout, worktree: Worktree, old: Snapshot, new: Snapshot) -> None:
+        entry = await self._registration(worktree)
+        await snapshots.apply(own, worktree, old, new, entry.provided)
+
+    async def _registration(self, worktree: Worktree) -> Registration:
+        return await in_thread(self._registry.get, worktree.path) or Registration(worktree, "")
 
     @asynccontextmanager
     async def _opened(self, worktree: Worktree) -> AsyncIterator[Checkout]:
@@ -206,26 +233,6 @@ class LocalTransfers(Transfers):
                 if not await folders.is_whole(worktree):
                     raise GitError(f"The worktree {worktree.path} is gone.")
                 yield await Checkout.open(Path(worktree.path), self._confine)
-
-
-async def _take_changes(
-    own: Checkout,
-    worktree: Worktree,
-    ours: Snapshot,
-    report: Report,
-    taken: agreements.Record,
-    listener: ConflictListener,
-) -> Snapshot:
-    """Give the worktree at home the node's changes. What they override is kept and told first."""
-    haves = [*ours.objects, *taken.snapshot.objects]
-    await fetch(own.git, _objects(own), report.offer, haves, is_trusted=False)
-    joined = await joining.join(own, taken.snapshot, ours, report.now)
-    if joined.overridden - taken.kept:
-        await listener.kept(await snapshots.keep(own, worktree, ours))
-    kept = taken.kept | joined.overridden
-    await agreements.record_taken(own, replace(taken, coming=report.now, kept=kept))
-    await snapshots.apply(own, worktree, ours, joined.snapshot)
-    return joined.snapshot
 
 
 async def _checkout_around(folder: Path) -> Checkout | None:

@@ -12,8 +12,8 @@ from pathlib import Path
 from covey.common.threads import in_thread
 from covey.machine.interface.transfers import History, Snapshot
 from covey.machine.local.git import GitError, nul_separated
-from covey.machine.local.paths import spell
 from covey.machine.local.transfers import trees
+from covey.machine.local.transfers.obstacles import check_way_is_clear
 from covey.machine.local.transfers.packs import present
 from covey.machine.local.worktrees.checkout import Checkout
 from covey.machine.local.worktrees.contents import (
@@ -21,11 +21,11 @@ from covey.machine.local.worktrees.contents import (
     files_below,
     ignored_work,
     index_entries,
+    is_as_provided,
     is_file_in,
     scratch_index,
     stage,
     stage_all,
-    stamps_below,
 )
 from covey.machine.local.worktrees.work import KEPT_REFS
 from covey.protocol.worktrees import Worktree
@@ -63,33 +63,52 @@ async def keep(own: Checkout, worktree: Worktree, snapshot: Snapshot) -> str:
     return name
 
 
-async def apply(own: Checkout, worktree: Worktree, old: Snapshot, new: Snapshot) -> None:
+async def apply(
+    own: Checkout, worktree: Worktree, old: Snapshot, new: Snapshot, provided: Mapping[str, str]
+) -> None:
     """Bring a worktree from `old`, which was just taken, to `new`.
 
-    It fails rather than overwrite a file that has changed since, or drop a new commit.
+    It fails rather than overwrite a file, a staged change or a commit that `old` does not hold.
     """
     if new.history != old.history and await _history(own, worktree) != old.history:
         raise GitError("A commit was made in the worktree while it was being updated.")
+    old_index, new_index = (old.staged, old.conflicts), (new.staged, new.conflicts)
+    if new_index != old_index and await _staged(own, old.merging is not None) != old_index:
+        raise GitError("Changes were staged in the worktree while it was being updated.")
     if new.files != old.files:
+        await check_way_is_clear(own, old.files, new.files, provided)
         files = _with_own_index(own)
-        await files.git("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
+        await _refresh_index(files)
         await files.git("read-tree", "-m", "-u", old.files, new.files, grace=FINISH_SECONDS)
-    if (new.staged, new.conflicts) != (old.staged, old.conflicts):
+    if new_index != old_index:
         await _apply_to_index(own, old, new)
+    await _apply_to_history(own, worktree, old, new)
+
+
+async def _apply_to_history(
+    own: Checkout, worktree: Worktree, old: Snapshot, new: Snapshot
+) -> None:
+    """A ref moves only from where `old` has it."""
     branch = f"refs/heads/{worktree.branch}"
     if new.tip != old.tip:
         expected = old.tip if await own.find(branch) else ""
         await own.git("update-ref", branch, new.tip, expected)
     if new.elsewhere != old.elsewhere:
         if new.elsewhere:
-            await own.git("update-ref", "--no-deref", "HEAD", new.elsewhere)
+            expected = old.elsewhere or new.tip
+            await own.git("update-ref", "--no-deref", "HEAD", new.elsewhere, expected)
         else:
             await own.git("symbolic-ref", "HEAD", branch)
     if new.merging != old.merging:
-        file = own.repository.own / "MERGE_HEAD"
-        await in_thread(file.unlink, missing_ok=True)
-        if new.merging:
-            await in_thread(file.write_text, f"{new.merging}\n")
+        await in_thread(_set_merging, own.repository.own, new.merging)
+
+
+def _set_merging(git_folder: Path, commit: str | None) -> None:
+    texts = {"MERGE_MSG": f"Merge commit '{commit}'\n", "MERGE_HEAD": f"{commit}\n"}
+    for name, text in texts.items():
+        (git_folder / name).unlink(missing_ok=True)
+        if commit:
+            (git_folder / name).write_text(text)
 
 
 async def _history(own: Checkout, worktree: Worktree) -> History:
@@ -121,12 +140,17 @@ async def _staged(own: Checkout, is_merging: bool) -> tuple[str, bytes]:
 
 
 async def _apply_to_index(own: Checkout, old: Snapshot, new: Snapshot) -> None:
-    """It touches only the paths that differ, so what was staged a moment ago stays."""
+    """It touches only the paths that differ, so a conflict that no snapshot holds stays."""
     paths = trees.differing_conflicts(old.conflicts, new.conflicts)
     entries = await trees.changes(own, old.staged, new.staged)
     entries |= trees.removals(paths, like=new.staged)
     conflicts = (it for path, it in trees.conflicts_by_path(new.conflicts).items() if path in paths)
     await trees.update_index(own, entries, b"".join(conflicts))
+    await _refresh_index(own)  # Otherwise `git merge --abort` takes those files for changed.
+
+
+async def _refresh_index(own: Checkout) -> None:
+    await own.git("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", ok=(0, 1))
 
 
 def _with_own_index(own: Checkout) -> Checkout:
@@ -173,6 +197,6 @@ def _begin_index(folder: Path) -> None:
 
 def _is_work(root: Path, file: str, provided: Mapping[str, str]) -> bool:
     with suppress(FileNotFoundError):
-        is_provided = stamps_below(root, [file]) == {spell(file): provided.get(spell(file))}
-        return not is_provided and (root / file).lstat().st_size <= IGNORED_BYTES
+        is_small = (root / file).lstat().st_size <= IGNORED_BYTES
+        return is_small and not is_as_provided(root, file, provided)
     return False

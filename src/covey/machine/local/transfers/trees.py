@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 from covey.machine.local.git import nul_separated
 from covey.machine.local.worktrees.checkout import Checkout
-from covey.machine.local.worktrees.contents import scratch_index
+from covey.machine.local.worktrees.contents import SUBMODULE_MODE, scratch_index
+
+_REMOVED_MODE = "000000"
 
 Entries = set[str]
 """Each is `MODE OBJECT\\tPATH`, as `git update-index --index-info` takes it. Mode 0 removes."""
@@ -43,11 +45,16 @@ async def update_index(own: Checkout, entries: Entries, conflicts: bytes = b"") 
 
 def removals(paths: Iterable[str], like: str) -> Entries:
     """`like` is any object of the repository, since the length of a name depends on its hash."""
-    return {f"000000 {'0' * len(like)}\t{path}" for path in paths}
+    return {f"{_REMOVED_MODE} {'0' * len(like)}\t{path}" for path in paths}
 
 
 def path_of(entry: str) -> str:
     return entry.partition("\t")[2]
+
+
+def files_among(entries: Entries) -> list[str]:
+    """The paths of the entries that are neither removals nor submodules."""
+    return [path_of(it) for it in entries if not it.startswith((_REMOVED_MODE, SUBMODULE_MODE))]
 
 
 def conflicts_by_path(unmerged: bytes) -> dict[str, bytes]:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -121,6 +121,11 @@ def stamps_below(root: Path, paths: Iterable[str]) -> dict[str, str]:
     return {spell(file): f"{it.st_size}:{it.st_mtime_ns}" for file, it in found}
 
 
+def is_as_provided(root: Path, file: str, provided: Mapping[str, str]) -> bool:
+    """Whether a file still has the stamp that the worktree's set-up left it with. It blocks."""
+    return stamps_below(root, [file]) == {spell(file): provided.get(spell(file))}
+
+
 def files_below(root: Path, path: str) -> Iterator[str]:
     """The files and links at or below `path`, without `.git` and build output. It blocks."""
     place = root / path
@@ -186,11 +191,11 @@ def _sort_ignored(root: Path, listed: list[str]) -> tuple[list[str], list[str]]:
             continue
         if any(files_below(root, str(path))):
             work.append(str(path))
-            repositories += _repositories_below(root, path)
+            repositories += repositories_below(root, path)
     return work, repositories
 
 
-def _repositories_below(root: Path, path: Path) -> Iterator[str]:
+def repositories_below(root: Path, path: Path) -> Iterator[str]:
     if (root / path).is_symlink():
         return
     for folder, children, files in os.walk(root / path):
