@@ -538,7 +538,7 @@ async def test_codex_keeps_to_the_accepted_settings(cli, covey, scripts, project
 
 
 @both
-async def test_what_it_leaves_running_is_not_the_person(covey, scripts, project, agent):
+async def test_what_it_leaves_running_is_not_the_person(home, covey, scripts, project, agent):
     def unasked(command):
         return run(agent, command) if agent == "claude" else call("exec_command", cmd=command)
 
@@ -546,6 +546,8 @@ async def test_what_it_leaves_running_is_not_the_person(covey, scripts, project,
     session = await covey.create(cwd=str(project), agent=agent, mode="full")
     scripts.add(agent, Calls(unasked("touch ran")))
     await session.run("Go")
+    # A helper process of the agent's may outlive the turn, and a save meanwhile is rightly doubted.
+    await eventually(lambda: not any((home.path / "accepted/commands/running").iterdir()))
     (project / ".covey").mkdir()
     (project / ".covey/config.toml").write_text("")
     scripts.add(agent, Calls(unasked(f'setsid sh -c "{late}" >/dev/null 2>&1 & sleep 0.5')))
